@@ -1,0 +1,16 @@
+export function chunks<T>(items: readonly T[], size: number): T[][] {
+  const result: T[][] = [];
+  for (let start = 0; start < items.length; start += size) result.push(items.slice(start, start + size));
+  return result;
+}
+
+/** Reads in batches of at most `size` distinct values. No values means no request: to most APIs it means everything. */
+export async function inChunks<T, R>(
+  items: readonly T[],
+  size: number,
+  read: (chunk: T[]) => Promise<readonly R[]>,
+): Promise<R[]> {
+  return (await Promise.all(chunks([...new Set(items)], size).map(read))).flat();
+}
+
+export { groupBy } from "../../src/model/collections.ts";

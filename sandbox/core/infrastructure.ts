@@ -1,0 +1,22 @@
+/** What a simulated cluster or Juju controller may ask of the simulated cloud that it runs on. */
+export interface Infrastructure {
+  readonly provider: "aws" | "openstack";
+  /** Makes a running machine and returns its id. */
+  createMachine(name: string, tags?: Readonly<Record<string, string>>): string;
+  /** Makes a loose disk and returns its id. */
+  createDisk(name: string, sizeGiB: number, tags?: Readonly<Record<string, string>>): string;
+  /** Makes a balancer, and returns its id and what a Service would show as its ingress: a host name or an IP. */
+  createBalancer(name: string, tags?: Readonly<Record<string, string>>): { id: string; ingress: string };
+  /** `spec.providerID` for a machine. */
+  providerId(machineId: string): string;
+  machineState(machineId: string): "running" | "stopped" | "gone";
+  /** The machines that a disk is attached to, or undefined if the disk is gone. */
+  attachedTo(diskId: string): readonly string[] | undefined;
+  /** These take effect at once, and are not API calls. */
+  attachDisk(diskId: string, machineId: string): void;
+  detachDisk(diskId: string, machineId: string): void;
+  /** These start the cloud's own slow deletion. */
+  deleteDisk(diskId: string): void;
+  deleteMachine(machineId: string): void;
+  deleteBalancer(balancerId: string): void;
+}

@@ -1,0 +1,191 @@
+import type { Address } from "./address.ts";
+import type { Clock, Random } from "./clock.ts";
+import type { Run, RunEvent, RunResult, StuckStep } from "./events.ts";
+import type { Blocker, Incomplete, Plan, PlanCloud } from "./plan.ts";
+import type { Identity, Provider } from "./provider.ts";
+import type { TeardownRequest } from "./request.ts";
+import type { Transport } from "./transport.ts";
+
+export interface TeardownOptions {
+  readonly providers: readonly Provider[];
+  /** Where `apply` keeps journals and locks. Default: `$TEARDOWN_STATE_DIR`, or `teardown` in `$XDG_STATE_HOME`. */
+  readonly stateDir?: string;
+  /** Replaces the files in `stateDir`. */
+  readonly journals?: JournalStore;
+  /** The fraction of each published rate limit to use, above 0 and up to 1. Default: 0.5. */
+  readonly apiShare?: number;
+  readonly guards?: Guards;
+  readonly logger?: Logger;
+  /** Where providers look for credentials and endpoints. Default: `process.env`. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
+  /** Reads the providers' configuration files. Default: the disk. */
+  readonly readFile?: (path: string) => string | undefined;
+  readonly clock?: Clock;
+  readonly random?: Random;
+  readonly transport?: Transport;
+}
+
+/** Accounts, project ids, cluster uids and controller uuids, by provider. `doctor` prints them. */
+export interface Guards {
+  /** A provider that is listed here may be used only with these. */
+  readonly allow?: Readonly<Record<string, readonly string[]>>;
+  readonly forbid?: Readonly<Record<string, readonly string[]>>;
+  /** Caps every request's own `maxDeletions`. */
+  readonly maxDeletions?: number;
+}
+
+/** Gets a line for each request. No secret is ever passed to it. */
+export interface Logger {
+  debug(message: string, fields?: Readonly<Record<string, string | number | undefined>>): void;
+}
+
+/** Where journals are kept. Each is an append-only text. */
+export interface JournalStore {
+  /** The names of all journals. */
+  list(): Promise<readonly string[]>;
+  read(name: string): Promise<string>;
+  create(name: string): Promise<JournalFile>;
+  /** Claims the keys for this run and returns the release. Throws RefusedError if a live run holds any of them. */
+  lock(keys: readonly string[], runId: string): Promise<() => Promise<void>>;
+}
+
+export interface JournalFile {
+  /** Resolves once the text would survive a power cut. */
+  append(text: string): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface Cancellable {
+  readonly signal?: AbortSignal;
+}
+
+export interface ApplyOptions extends Cancellable {
+  readonly onEvent?: (event: RunEvent) => void;
+  /** When to stop waiting and report what is left. Default: 30 min. */
+  readonly timeoutMs?: number;
+}
+
+export interface ReconcileOptions extends Cancellable {
+  readonly onEvent?: (event: RunEvent) => void;
+}
+
+export interface Teardown {
+  /** Only reads. Blockers are part of the plan, not errors. */
+  plan(request: TeardownRequest, options?: Cancellable): Promise<Plan>;
+  /** Throws, having changed nothing, if the plan may not run. Once it has begun, it resolves with what happened. */
+  apply(plan: Plan, options?: ApplyOptions): Promise<RunResult>;
+  /**
+   * Does what can be done now, and never sleeps. Store `state` and pass it back. It changes only what the state passed
+   * in lists, so the first call only plans. It throws for bad input and refusals; a cloud's failure is a status.
+   */
+  reconcile(request: TeardownRequest, state?: ReconcileState | null, options?: ReconcileOptions): Promise<Reconciled>;
+  /** Only reads: what holds the target, down to the root causes. */
+  explain(target: string, options?: Cancellable): Promise<Explanation>;
+  /** Only reads: what is stuck or leaked in each `provider[@scope]`. */
+  scan(clouds: readonly string[], options?: ScanOptions): Promise<ScanReport>;
+  /** Logs in to a `provider[@scope]`, and says whose cloud it is. */
+  identify(cloud: string, options?: Cancellable): Promise<Identity & PlanCloud>;
+  /** Past runs, newest first. With an id, or the start of one, only those that match. */
+  runs(id?: string): Promise<Run[]>;
+}
+
+/** Plain JSON. */
+export interface ReconcileState {
+  readonly version: 1;
+  /** A digest of what the plan would do: the name to approve it by. */
+  readonly planId: string;
+  readonly plan: Plan;
+  /** By the step's index in the plan: `true` once done, or its attempts and deadlines. */
+  readonly progress: Readonly<Record<string, true | StepRecord>>;
+}
+
+/** What a step remembers between looks. Times are milliseconds since 1970. */
+export interface StepRecord {
+  readonly startedAt: number;
+  /** Calls sent, and how many in a row have failed. */
+  readonly attempts: number;
+  readonly failures: number;
+  /** When the first call, and the latest, were accepted. */
+  readonly firstActedAt?: number;
+  readonly actedAt?: number;
+  /** The next escalation to try, and when the last one was accepted. */
+  readonly rung: number;
+  readonly forcedAt?: number;
+  /** No call before this. */
+  readonly notBefore?: number;
+}
+
+export type Reconciled =
+  | {
+      readonly done: true;
+      readonly requeueAfterMs?: undefined;
+      readonly state: ReconcileState;
+      readonly status: ReconcileStatus;
+    }
+  | {
+      readonly done: false;
+      readonly requeueAfterMs: number;
+      /** Undefined only while no plan could be made. */
+      readonly state: ReconcileState | undefined;
+      readonly status: ReconcileStatus;
+    };
+
+/** `reason` and `message` fit a Kubernetes condition. */
+export interface ReconcileStatus {
+  readonly reason: "Planned" | "Deleting" | "Blocked" | "Stuck" | "CloudError" | "Done";
+  readonly message: string;
+  readonly steps: number;
+  readonly stepsDone: number;
+  readonly blockers: readonly Blocker[];
+  readonly stuck: readonly StuckStep[];
+}
+
+export interface Explanation {
+  readonly target: string;
+  /** Set instead of `holders` when the target is already gone. */
+  readonly lookedIn?: string;
+  /** The target first, then what holds it, depth first. Each resource appears once. */
+  readonly holders: readonly Holder[];
+}
+
+export interface Holder {
+  readonly address: Address;
+  readonly name?: string;
+  readonly status?: string;
+  /** 0 for the target. */
+  readonly depth: number;
+  /** What it holds, and how. Absent on the target. */
+  readonly holds?: Address;
+  readonly because?: string;
+  /** Set on a root cause. */
+  readonly cause?: Cause;
+}
+
+export interface Cause {
+  readonly code: string;
+  readonly evidence: string;
+  readonly remedy: string;
+  /** The same with the cloud's own CLI. */
+  readonly native?: string;
+}
+
+export interface ScanOptions extends Cancellable {
+  /** The least age to report. What has no known age is always reported. Default: `10m`. */
+  readonly staleAfter?: string;
+}
+
+export interface ScanReport {
+  readonly version: 1;
+  readonly clouds: readonly PlanCloud[];
+  readonly leaks: readonly Leak[];
+  readonly incomplete: readonly Incomplete[];
+}
+
+export interface Leak {
+  readonly address: Address;
+  readonly name?: string;
+  readonly evidence: string;
+  /** Null when unknown. */
+  readonly ageMs: number | null;
+  readonly sizeGiB?: number;
+}

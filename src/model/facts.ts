@@ -1,0 +1,141 @@
+import type { Address } from "./address.ts";
+import type { Hold, Include } from "./resource.ts";
+
+/**
+ * What providers tell the planner. A fact is true whether or not anything is to be deleted; the planner decides
+ * what follows. Addresses may name another provider, with or without a scope. A fact that names something which
+ * does not exist has no effect. Each `reason` is printed on the edge that it makes, so word it as why that order.
+ */
+export type Fact = Part | Extra | Link | Uses | Wants | Requires | Order | Lock | Blocks | Warns | Gap | Waits;
+
+/** A resource and one of its kind's goals. */
+export interface StepRef {
+  readonly address: Address;
+  readonly goal: string;
+}
+
+/** Deleting `owner` deletes `part`. Protecting `owner` protects `part`. */
+export interface Part {
+  readonly type: "part";
+  readonly part: Address;
+  readonly owner: Address;
+  /** When the part goes, relative to its owner. A kept part that goes `before` keeps its owner too. */
+  readonly when: "before" | "after";
+  /** The cloud deletes it with its owner, so keeping it keeps the owner, unless it is `preservable`. */
+  readonly implicit?: boolean;
+  /** The part's `preserved` goal stops the cloud from deleting it with its owner. */
+  readonly preservable?: boolean;
+  /** It cannot go while its owner stays, like a VPC's default group. */
+  readonly inseparable?: boolean;
+  /** Such parts come and go by themselves and hold no data, so a new one does not stop the owner's deletion. */
+  readonly volatile?: boolean;
+  readonly reason: string;
+}
+
+/** Deleting `owner` releases and keeps `extra`, unless `--include` covers it. A kept owner keeps it. */
+export interface Extra {
+  readonly type: "extra";
+  readonly extra: Address;
+  readonly owner: Address;
+  readonly include: Include;
+  /** Left out: they need no order, or a link gives it. */
+  readonly when?: "before" | "after";
+  readonly reason: string;
+}
+
+/** `link` is an attachment, rule or relation, and deleting `end` cuts it. State one for each end. */
+export interface Link {
+  readonly type: "link";
+  readonly link: Address;
+  readonly end: Address;
+  /** `before`: it must be cut first. `after`: it goes with this end, and is only then confirmed. */
+  readonly when: "before" | "after";
+  /** The running machine that uses `end` through this link. If it stays, `end` goes only when named by id. */
+  readonly inUseBy?: Address;
+  readonly reason: string;
+}
+
+/** `user` cannot live without `used`, and goes first. If it stays it is a blocker, unless `--cascade` takes it. */
+export interface Uses {
+  readonly type: "uses";
+  readonly user: Address;
+  readonly used: Address;
+  readonly reason: string;
+  /** Replaces the advice to name the user or add `--cascade`. */
+  readonly remedy?: string;
+}
+
+/** If `user` is kept, so is `used`, as a subnet's router is. It gives no order and no blocker. */
+export interface Wants {
+  readonly type: "wants";
+  readonly user: Address;
+  readonly used: Address;
+  readonly reason: string;
+}
+
+/**
+ * If `step` is in the plan, `first` is added and comes before it. Just before `first` acts, the resource that stated
+ * this is inspected again, and `first` is stopped unless it is still stated.
+ */
+export interface Requires {
+  readonly type: "requires";
+  readonly step: StepRef;
+  readonly first: StepRef;
+  /** Someone else should reach `first`. We only watch, and act once `--force` and `--force-after` allow. */
+  readonly standby?: boolean;
+  readonly reason: string;
+}
+
+/** If both are in the plan, `first` comes before `step`. */
+export interface Order {
+  readonly type: "order";
+  readonly step: StepRef;
+  readonly first: StepRef;
+  readonly reason: string;
+}
+
+/** The cloud's own lock on deleting `address`: a blocker, or with `--unlock` an `unlocked` step. */
+export interface Lock {
+  readonly type: "lock";
+  readonly address: Address;
+  /** The resource whose `unlocked` goal lifts it. Default: `address`. */
+  readonly on?: Address;
+  readonly reason: string;
+}
+
+/** A blocker if `address` is to be deleted, unless `heldBy` is too and `unlessHolderGoes` is set. */
+export interface Blocks extends Hold {
+  readonly type: "blocks";
+  readonly address: Address;
+  readonly unlessHolderGoes?: boolean;
+}
+
+/** A warning if `address` is to be deleted, unless `unless` is too. */
+export interface Warns {
+  readonly type: "warns";
+  readonly address: Address;
+  readonly code: string;
+  readonly message: string;
+  readonly unless?: Address;
+}
+
+/** Part of what `address` holds could not be listed. The rest goes ahead, but the plan is incomplete. */
+export interface Gap {
+  readonly type: "gap";
+  readonly address: Address;
+  readonly what: string;
+  readonly reason: string;
+}
+
+/** For `explain` alone: `address` is waiting for `on`, as a pod waits for a stale attachment to go. */
+export interface Waits {
+  readonly type: "waits";
+  readonly address: Address;
+  readonly on: Address;
+  readonly reason: string;
+}
+
+/** The `deleted` step of a resource. */
+export function deleted(address: Address): StepRef {
+  return { address, goal: "deleted" };
+}

@@ -1,0 +1,11 @@
+// The contract that providers are written against.
+export * from "./address.ts";
+export * from "./clock.ts";
+export * from "./duration.ts";
+export * from "./errors.ts";
+export * from "./facts.ts";
+export * from "./provider.ts";
+export type { Options } from "./request.ts";
+export * from "./resource.ts";
+export * from "./text.ts";
+export type * from "./transport.ts";

@@ -1,0 +1,101 @@
+import type { Address } from "./address.ts";
+import type { TeardownRequest } from "./request.ts";
+import type { Hold, JsonObject, Tags } from "./resource.ts";
+
+/** Read-only data, and plain JSON. It holds no secret and no time, so the same world gives the same plan. */
+export interface Plan {
+  readonly version: 1;
+  readonly request: TeardownRequest;
+  /** Whose clouds it was made for. It is applied nowhere else. */
+  readonly clouds: readonly PlanCloud[];
+  /** Each comes after every step that it waits for. */
+  readonly steps: readonly Step[];
+  readonly kept: readonly Kept[];
+  /** A plan that has any is never applied. */
+  readonly blockers: readonly Blocker[];
+  readonly warnings: readonly Warning[];
+  /** What could not be listed. The steps still run, but the run cannot end in success. */
+  readonly incomplete: readonly Incomplete[];
+  /** Targets that were already gone, and where we looked. */
+  readonly absent: readonly Absent[];
+}
+
+export interface PlanCloud {
+  readonly provider: string;
+  readonly scope: string;
+  readonly id: string;
+  readonly label: string;
+}
+
+/** How a step came to be in the plan. */
+export const ORIGINS = ["named", "filter", "leftover", "part", "included", "link", "cascade", "required"] as const;
+export type Origin = (typeof ORIGINS)[number];
+
+export interface Step {
+  /** `<goal>:<address>`. */
+  readonly id: string;
+  readonly address: Address;
+  /** `deleted`, `marked`, `preserved`, `unlocked`, `snapshotted`, or one of the kind's own, such as `stopped`. */
+  readonly goal: string;
+  readonly after: readonly Edge[];
+  readonly origin: Origin;
+  /** Why it is in the plan. */
+  readonly reason: string;
+  /** The resource that brought it in. Following these leads to a target. */
+  readonly via?: Address;
+  /** The immutable id, where the address holds only a name. */
+  readonly uid?: string;
+  readonly name?: string;
+  readonly sizeGiB?: number;
+  /** The cloud removes it along with something else. We confirm that, and act only if it is left behind. */
+  readonly implicit?: boolean;
+  /** Someone else should do this. We act only with `force`. */
+  readonly standby?: boolean;
+  /** What `force` may try, in order. Present only when the request has `force`. */
+  readonly escalations?: readonly string[];
+  /** Set on a link: the ends that stay, and are changed by losing it. */
+  readonly changes?: readonly Address[];
+  /** Its owners and users that stay. Any other that appears before the step runs stops it. */
+  readonly neighbours?: readonly Address[];
+  /** The tags that a `marked` step adds. */
+  readonly marks?: Tags;
+  /** The provider's own notes. */
+  readonly data?: JsonObject;
+}
+
+export interface Edge {
+  readonly step: string;
+  readonly reason: string;
+}
+
+export interface Kept {
+  readonly address: Address;
+  readonly reason: string;
+  readonly name?: string;
+  readonly sizeGiB?: number;
+}
+
+export interface Blocker extends Hold {
+  readonly address: Address;
+  readonly name?: string;
+}
+
+export interface Warning {
+  readonly code: string;
+  readonly message: string;
+  readonly address?: Address;
+}
+
+export interface Incomplete {
+  readonly what: string;
+  readonly reason: string;
+}
+
+export interface Absent {
+  readonly target: string;
+  readonly lookedIn: string;
+}
+
+export function stepId(address: Address, goal: string): string {
+  return `${goal}:${address}`;
+}

@@ -1,0 +1,218 @@
+import type { Address, AddressParts } from "./address.ts";
+import type { Clock, Random } from "./clock.ts";
+import type { Fact } from "./facts.ts";
+import type { Options } from "./request.ts";
+import type { Hold, Include, JsonObject, Resource, ResourceRef, Sighting, TagFilter, Tags } from "./resource.ts";
+import type { Transport } from "./transport.ts";
+
+/** A cloud. Importing or making one is cheap and contacts nothing: load SDKs in `connect`. */
+export interface Provider<Client = unknown> {
+  readonly name: string;
+  readonly kinds: readonly Kind<Client>[];
+  /** The scope that the provider's own CLI would use. Contacts nothing. Throws, saying what to set, if there is none. */
+  defaultScope(runtime: Runtime): string | Promise<string>;
+  /** Logs in. Each `plan` and each `apply` connects once to each scope; `reconcile` calls share a session. */
+  connect(scope: string, runtime: Runtime): Promise<Session<Client>>;
+  /** Reads a native form, such as `i-0abc`, an ARN or a providerID. */
+  parseNative?(text: string): AddressParts | undefined;
+  /** The targets that one Terraform resource names; empty if they go with another; undefined for an unknown type. */
+  fromTerraform?(type: string, attributes: JsonObject): readonly AddressParts[] | undefined;
+  /** Said in each plan that selects by tag, such as which services were not searched. */
+  readonly tagCaveat?: string;
+}
+
+export interface Session<Client = unknown> {
+  readonly client: Client;
+  readonly identity: Identity;
+  /** What this cluster or controller knows that it owns in a cloud, so that `scan` can find what it has forgotten. */
+  inventories?(context: Context<Client>): Promise<readonly Inventory[]>;
+  /** Closes every socket, watch and timer. A later call opens what it needs again. */
+  release(): void | Promise<void>;
+}
+
+/** Whose cloud a session opens. */
+export interface Identity {
+  /** The account, project id, cluster uid or controller uuid. A plan is applied only where this is the same. */
+  readonly id: string;
+  /** For people: `project shop at https://keystone.example`. */
+  readonly label: string;
+  /** Who we are there, for the audit trail. */
+  readonly user?: string;
+  /** Where the credentials came from, for `doctor`. Never the credentials. */
+  readonly source?: string;
+}
+
+export interface Inventory {
+  /** For people: `model admin/default`. */
+  readonly owner: string;
+  /** How its machines or volumes are marked in the cloud. */
+  readonly tags: TagFilter;
+  readonly categories: readonly Include[];
+  /** The cloud ids that it still knows. */
+  readonly knownIds: readonly string[];
+}
+
+/** All that a provider may use of the outside world. */
+export interface Runtime {
+  readonly clock: Clock;
+  readonly random: Random;
+  /** When set, it replaces the network. */
+  readonly transport: Transport | undefined;
+  readonly env: Readonly<Record<string, string | undefined>>;
+  /** A file's text, whatever its encoding, or undefined if it does not exist. */
+  readFile(path: string): string | undefined;
+  /** Wrap what takes real time but is no API call (an `import()`, a child process), so that virtual time waits. */
+  io<T>(work: Promise<T>): Promise<T>;
+  /** False under `reconcile`, where nothing may outlive a call: list instead of watching. */
+  readonly mayWatch: boolean;
+  /** A watch saw a change in this kind, so whoever waits on it looks now. */
+  changed(kind: string): void;
+  /**
+   * Sends one request through the rate limit, with a deadline. `send` makes one attempt and throws only CloudError.
+   * A read is retried here; a write never is.
+   */
+  call<T>(call: Call, send: (attempt: Attempt) => Promise<T>): Promise<T>;
+}
+
+export interface Call {
+  /** For the log and the audit trail: `DELETE /v2.0/ports/3980`. Nothing secret. */
+  readonly describe: string;
+  readonly write: boolean;
+  /** The buckets that it draws on. The first one's name is also its queue. */
+  readonly limits: readonly [RateLimit, ...RateLimit[]];
+  /** Default: 30 s. */
+  readonly deadlineMs?: number;
+}
+
+/** A limit as the API publishes it. The engine takes only its `apiShare` of it, and less once throttled. */
+export interface RateLimit {
+  readonly name: string;
+  readonly burst: number;
+  readonly perSecond: number;
+  /** Tokens that this call spends. Default: 1. */
+  readonly cost?: number;
+  /** Most calls in flight. Default: 16. */
+  readonly concurrency?: number;
+}
+
+export interface Attempt {
+  /** Aborts at the deadline, or when the run is cancelled. */
+  readonly signal: AbortSignal;
+  /** Records the cloud's id for this request. */
+  setRequestId(id: string | undefined): void;
+}
+
+/** What a kind is given for one look at the cloud, or for one action. */
+export interface Context<Client = unknown> {
+  readonly client: Client;
+  readonly scope: string;
+  readonly options: Options;
+  readonly clock: Clock;
+  /** The address of a resource in this scope. */
+  address(kind: string, id: string): Address;
+  /** Shares one read among all the kinds in this look. The next look reads afresh. */
+  once<T>(key: string, load: () => Promise<T>): Promise<T>;
+  /** Reads resources of other providers or scopes, in bulk. The answers are in the order asked. */
+  lookup(addresses: readonly Address[]): Promise<Lookup[]>;
+}
+
+export type Lookup =
+  | { readonly state: "found"; readonly address: Address; readonly resource: Resource }
+  /** The account that we reached does not have it. That may be the wrong account. */
+  | { readonly state: "absent"; readonly address: Address; readonly poweredOff: boolean }
+  /** No such provider, no credentials, or no answer. */
+  | { readonly state: "unknown"; readonly address: Address; readonly why: string };
+
+/** What `inspect` learnt about one resource. There may be several for each, or none. */
+export interface Finding {
+  /** The id of the inspected resource. */
+  readonly about: string;
+  /** Neighbours in this scope that were read on the way, of any kind. The engine reads the others that facts name. */
+  readonly resources?: readonly Resource[];
+  readonly facts?: readonly Fact[];
+}
+
+/** One kind of resource. Every read takes many resources at once, and must not cost a request for each. */
+export interface Kind<Client = unknown, Raw = unknown> {
+  readonly name: string;
+  /** One line, for the table of kinds. */
+  readonly summary: string;
+  /** The most real thing that its deletion is tested against. */
+  readonly testedOn: "real" | "moto" | "sandbox";
+  /** Which `--include` word covers it. */
+  readonly category?: Include;
+  /**
+   * Reads by id, both to plan and to watch progress. Leave out what is not there, and the engine looks a second time
+   * before it believes that; return a tombstone where there is proof. Leave out what cannot be an id of this kind.
+   */
+  read(refs: readonly ResourceRef[], context: Context<Client>): Promise<readonly Sighting<Raw>[]>;
+  /**
+   * Everything that holds these resources or would go with them, beyond their own `facts`. Called when planning, and
+   * again just before a deletion, when a part, link, user, lock or blocker that the plan does not know stops the step.
+   */
+  inspect?(resources: readonly Resource<Raw>[], context: Context<Client>): Promise<readonly Finding[]>;
+  /** Resources with any of these names. It may return more: the engine compares `name` itself. */
+  named?(names: readonly string[], context: Context<Client>): Promise<readonly Resource<Raw>[]>;
+  /** Resources that match. It may return more: the engine applies the filter itself. */
+  tagged?(filter: TagFilter, context: Context<Client>): Promise<readonly Resource<Raw>[]>;
+  /** What `--stale` selects, each with its `evidence`. The engine applies `--stale-after` and `--volume`. */
+  stale?(context: Context<Client>): Promise<readonly Resource<Raw>[]>;
+  /** What `scan` reports besides the stale: loose or broken resources, each with its `evidence`. */
+  leaked?(context: Context<Client>): Promise<readonly Resource<Raw>[]>;
+  /** Adds tags, so that `tagged` leads a later run back here once the owner is gone. */
+  mark?(resource: Resource<Raw>, tags: Tags, context: Context<Client>): Promise<void>;
+  /**
+   * A kind without `deleted` is a container that stays while its parts go, like an OpenStack project. The planner
+   * itself adds `preserved` (see `Part`), `unlocked` (see `Lock`) and, for `--snapshot-first`, `snapshotted`.
+   */
+  readonly goals: Readonly<Record<string, Goal<Client, Raw>>>;
+}
+
+/** Where a resource that still exists stands with respect to a goal. One that is gone has reached every goal. */
+export type Observation =
+  | { readonly state: "reached" }
+  /** `act` may be called. Seen after an accepted call, it means "not yet", and in the end "try again". */
+  | { readonly state: "ready" }
+  /** It is on its way: wait. */
+  | { readonly state: "moving"; readonly detail?: string }
+  /** Something else must let go: wait, say why, and force it after `--force-after`. */
+  | { readonly state: "held"; readonly hold: Hold }
+  /** Waiting will not help: force it now if allowed, or else give up. */
+  | { readonly state: "stuck"; readonly hold: Hold };
+
+export interface Goal<Client = unknown, Raw = unknown> {
+  /** Default: `ready`. Makes no request: `read` gathers what it needs. */
+  observe?(resource: Resource<Raw>, options: Options): Observation;
+  /** Asks the cloud once, and does not wait for the outcome. A `fatal` CloudError with a `hold` stops the step. */
+  act(resource: Resource<Raw>, context: Context<Client>): Promise<void>;
+  /** Tried in turn, only with `--force`, each once the one before has had `--force-after` to work. */
+  readonly escalations?: readonly Escalation<Client, Raw>[];
+  /** `act` returning is itself the proof, as for a user's fence program. Never for `deleted`. */
+  readonly provedByAct?: boolean;
+  /** How long it usually takes once accepted. It sets the pace of the first looks. Default: 2 s. */
+  readonly typicalMs?: number;
+  /** How long to wait without progress before calling it stuck. Default: 10 min. */
+  readonly patienceMs?: number;
+  /** Throws `forbidden` if the API can tell that we may not. Called before the first change; must change nothing. */
+  checkPermission?(refs: readonly ResourceRef[], context: Context<Client>): Promise<void>;
+  /** The same action with the cloud's own CLI, as the words of a command. */
+  native?(resource: Resource<Raw>, scope: string): readonly string[];
+}
+
+export interface Escalation<Client = unknown, Raw = unknown> {
+  /** For the plan and the log: `force the detach, losing unflushed writes`. */
+  readonly describe: string;
+  /** Default: always. A rung that does not apply is passed over. */
+  applies?(resource: Resource<Raw>): boolean;
+  act(resource: Resource<Raw>, context: Context<Client>): Promise<void>;
+}
+
+/** Checks a kind's types, and hides its record type so that it can be listed beside other kinds. */
+export function defineKind<Client, Raw>(kind: Kind<Client, Raw>): Kind<Client> {
+  return kind;
+}
+
+/** Checks a provider's types, and hides its client type so that it can be listed beside other providers. */
+export function defineProvider<Client>(provider: Provider<Client>): Provider {
+  return provider;
+}

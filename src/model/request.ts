@@ -1,0 +1,93 @@
+import { z } from "zod";
+import { DURATION_PATTERN, parseDuration } from "./duration.ts";
+import { INCLUDES, type Include, type TagFilter } from "./resource.ts";
+
+const MAX_ADDRESSES = 200_000;
+const DEFAULT_STALE_AFTER = "10m";
+const DEFAULT_FORCE_AFTER = "1m";
+
+const text = z.string().min(1).max(2048);
+const duration = z.string().regex(DURATION_PATTERN, "expected a duration such as 90s, 10m or 1h30m");
+
+/** What to delete. A spec file holds the same keys. */
+export interface TeardownRequest {
+  /** Addresses or native ids. A provider or a kind alone selects by `tags` or `stale`. */
+  readonly targets: readonly string[];
+  /** Never deleted, nor their parts, nor what they need. */
+  readonly keep?: readonly string[];
+  readonly include?: readonly Include[];
+  /** Every key must match. An empty value matches a plain tag that has none. */
+  readonly tags?: Readonly<Record<string, string>>;
+  readonly stale?: boolean;
+  /** The least age that `stale` selects. Default: `10m`. */
+  readonly staleAfter?: string;
+  /** Narrows `stale` to one PV, claim or disk id. */
+  readonly volume?: string;
+  /** Also delete what cannot live without a target. */
+  readonly cascade?: boolean;
+  readonly force?: boolean;
+  /** How long each gentler attempt gets before the next is forced. Implies `force`. Default: `1m`. */
+  readonly forceAfter?: string;
+  /** Lift the cloud's own locks, as steps of the plan. */
+  readonly unlock?: boolean;
+  /** Take the caller's word that an unreachable node is powered off. */
+  readonly assumeFenced?: boolean;
+  /** A program that powers a node off. It is run without a shell, with the node's name as its argument. */
+  readonly fenceCommand?: string;
+  /** Snapshot each data volume, and wait for that, before it is deleted. */
+  readonly snapshotFirst?: boolean;
+  /** A plan that deletes more resources than this has a blocker. */
+  readonly maxDeletions?: number;
+}
+
+export const requestSchema = z.strictObject({
+  targets: z.array(text).min(1, "name at least one target").max(MAX_ADDRESSES),
+  keep: z.array(text).max(MAX_ADDRESSES).optional(),
+  include: z.array(z.enum(INCLUDES)).optional(),
+  tags: z.record(text, z.string().max(2048)).optional(),
+  stale: z.boolean().optional(),
+  staleAfter: duration.optional(),
+  volume: text.optional(),
+  cascade: z.boolean().optional(),
+  force: z.boolean().optional(),
+  forceAfter: duration.optional(),
+  unlock: z.boolean().optional(),
+  assumeFenced: z.boolean().optional(),
+  fenceCommand: text.optional(),
+  snapshotFirst: z.boolean().optional(),
+  maxDeletions: z.int().min(0).optional(),
+}) satisfies z.ZodType<TeardownRequest>;
+
+/** The part of a request that providers may go by, with the defaults filled in. */
+export interface Options {
+  readonly include: readonly Include[];
+  readonly stale: boolean;
+  readonly staleAfterMs: number;
+  readonly cascade: boolean;
+  readonly force: boolean;
+  readonly forceAfterMs: number;
+  readonly unlock: boolean;
+  readonly assumeFenced: boolean;
+  readonly fenceCommand: string | undefined;
+  readonly snapshotFirst: boolean;
+}
+
+export function optionsOf(request: Omit<TeardownRequest, "targets">): Options {
+  return {
+    include: INCLUDES.filter((word) => request.include?.includes(word)),
+    stale: request.stale ?? false,
+    staleAfterMs: parseDuration(request.staleAfter ?? DEFAULT_STALE_AFTER),
+    cascade: request.cascade ?? false,
+    force: request.force ?? request.forceAfter !== undefined,
+    forceAfterMs: parseDuration(request.forceAfter ?? DEFAULT_FORCE_AFTER),
+    unlock: request.unlock ?? false,
+    assumeFenced: request.assumeFenced ?? false,
+    fenceCommand: request.fenceCommand,
+    snapshotFirst: request.snapshotFirst ?? false,
+  };
+}
+
+export function tagFilterOf(request: TeardownRequest): TagFilter | undefined {
+  const entries = Object.entries(request.tags ?? {});
+  return entries.length > 0 ? Object.fromEntries(entries.map(([key, value]) => [key, [value]])) : undefined;
+}

@@ -1,0 +1,92 @@
+import type { Address } from "./address.ts";
+import type { Fact } from "./facts.ts";
+
+export type Json = string | number | boolean | null | readonly Json[] | JsonObject;
+export interface JsonObject {
+  readonly [key: string]: Json | undefined;
+}
+
+/** Tags, labels and metadata together. A plain string tag `k=v` is `{k: "v"}`, and `k` alone is `{k: ""}`. */
+export type Tags = Readonly<Record<string, string>>;
+/** Matches a resource that has every key, each with any one of its values. Values are literal, never patterns. */
+export type TagFilter = Readonly<Record<string, readonly string[]>>;
+
+export const PROTECT_TAG = "teardown-protect";
+
+export const INCLUDES = ["volumes", "addresses", "snapshots", "machines"] as const;
+export type Include = (typeof INCLUDES)[number];
+
+/** Names a resource within one scope of one provider. */
+export interface ResourceRef {
+  readonly id: string;
+  /** The `data` that the plan recorded for it. Absent while planning. */
+  readonly planned?: JsonObject;
+}
+
+/** One thing in a cloud, as it was just read. `Raw` is the provider's own record of it. */
+export interface Resource<Raw = unknown> extends ResourceRef {
+  readonly kind: string;
+  /** What never changes and is never reused, where `id` is a name. Default: `id`. */
+  readonly uid?: string;
+  readonly name?: string;
+  /** Other names that `--volume` may give. */
+  readonly aliases?: readonly string[];
+  readonly status?: string;
+  readonly tags?: Tags;
+  /** Set on what holds data, so that a plan can put the loss first. */
+  readonly sizeGiB?: number;
+  /** Milliseconds since 1970, for `--stale-after` and `scan`. */
+  readonly createdAt?: number;
+  /** Set on a machine: it is seen not to be running, so it cannot write to a disk. */
+  readonly poweredOff?: boolean;
+  /** Why it counts as stale or leaked. */
+  readonly evidence?: string;
+  /** Why it is protected although it has no `teardown-protect` tag. Its parts are protected with it. */
+  readonly protectedBecause?: string;
+  /** Why it is not ours to delete, such as being shared by another account. Its parts may still be ours. */
+  readonly foreignBecause?: string;
+  /** What its own record says: whose part it is, what it uses, which ends it links. */
+  readonly facts?: readonly Fact[];
+  /** Stored in the plan, and handed back as `planned`. Small, the same for the same world, and never secret. */
+  readonly data?: JsonObject;
+  /** Never stored. */
+  readonly raw: Raw;
+}
+
+/** Proof that a resource is gone: the API's own 404 for it, a final state, or a consistent snapshot without it. */
+export interface Tombstone {
+  readonly id: string;
+  readonly gone: true;
+  /** Set on a machine whose end proves that it stopped running. A Nova deletion does not. */
+  readonly poweredOff?: boolean;
+}
+
+export type Sighting<Raw = unknown> = Resource<Raw> | Tombstone;
+
+/** Why something cannot go now. */
+export interface Hold {
+  /** Stable, in kebab case, for scripts. */
+  readonly code: string;
+  readonly reason: string;
+  /** What to do or run next. Build commands with `command()`. */
+  readonly remedy: string;
+  readonly heldBy?: Address;
+}
+
+export function isLive<Raw>(sighting: Sighting<Raw> | undefined): sighting is Resource<Raw> {
+  return sighting !== undefined && !("gone" in sighting);
+}
+
+export function matchesTags(tags: Tags | undefined, filter: TagFilter): boolean {
+  const wanted = Object.entries(filter);
+  const has = (key: string, values: readonly string[]): boolean =>
+    tags !== undefined && Object.hasOwn(tags, key) && values.includes(tags[key] ?? "");
+  return wanted.length > 0 && wanted.every(([key, values]) => has(key, values));
+}
+
+/** Why the resource may never be deleted, if that is so. */
+export function protectionOf(resource: Resource): string | undefined {
+  return resource.tags && Object.hasOwn(resource.tags, PROTECT_TAG)
+    ? `it has ${PROTECT_TAG}`
+    : resource.protectedBecause;
+}

@@ -1,0 +1,53 @@
+// Control characters, line separators and the marks that reorder text on screen.
+const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\u200e\u200f\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Makes text from a cloud safe for one line of a terminal or a log. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (character) => {
+    const code = character.charCodeAt(0);
+    return code < 0x80 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16).padStart(4, "0")}`;
+  });
+}
+
+function shellWord(word: string): string {
+  if (/^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word)) return word;
+  if (printable(word) === word) return `'${word.replaceAll("'", `'\\''`)}'`;
+  return `$'${printable(word.replace(/[\\']/g, "\\$&"))}'`;
+}
+
+/** A command that is safe to paste into a shell, whatever its words hold. */
+export function command(...words: readonly string[]): string {
+  return words.map(shellWord).join(" ");
+}
+
+function editDistance(from: string, to: string): number {
+  let row = Array.from({ length: to.length + 1 }, (_, index) => index);
+  for (let i = 0; i < from.length; i++) {
+    const next = [i + 1];
+    for (let j = 0; j < to.length; j++) {
+      const replace = (row[j] ?? 0) + (from[i] === to[j] ? 0 : 1);
+      next.push(Math.min(replace, (row[j + 1] ?? 0) + 1, (next[j] ?? 0) + 1));
+    }
+    row = next;
+  }
+  return row[to.length] ?? 0;
+}
+
+/** The end of an error about a wrong word: the nearest valid one, if any is near, and then all of them. */
+export function suggest(wrong: string, valid: readonly string[]): string {
+  const typed = wrong.slice(0, 64).toLowerCase();
+  const [nearest] = valid
+    .map((word) => ({ word, distance: editDistance(typed, word.toLowerCase()) }))
+    .filter(({ word, distance }) => distance <= Math.max(2, word.length / 3))
+    .sort((a, b) => a.distance - b.distance);
+  return `${nearest ? `Did you mean "${nearest.word}"? ` : ""}Valid values: ${valid.join(", ")}.`;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Orders by code unit, so that no locale can change a plan. */
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : a > b ? 1 : 0;
+}
