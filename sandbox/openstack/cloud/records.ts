@@ -1,0 +1,153 @@
+// What the simulated cloud stores. A field that the API shows as it is has the API's name.
+
+export type Metadata = Readonly<Record<string, string>>;
+
+export interface Row {
+  readonly id: string;
+  /** Counts up in the order of creation. */
+  readonly serial: number;
+  readonly project_id: string;
+  readonly name: string;
+  readonly description: string;
+  readonly tags: readonly string[];
+  readonly metadata: Metadata;
+  readonly revision_number: number;
+  readonly createdAt: number;
+  readonly updatedAt: number;
+}
+
+export interface Server extends Row {
+  readonly status: string;
+  readonly task_state: string | null;
+  /** Whether the guest runs, as Nova last heard. */
+  readonly running: boolean;
+  readonly host: string;
+  readonly lockedBy: "owner" | "admin" | null;
+  readonly image_id: string | null;
+  readonly key_name: string | null;
+  readonly group_id: string | null;
+  /** The primary first. */
+  readonly port_ids: readonly string[];
+  readonly fault: string | null;
+  /** Newest first. */
+  readonly actions: readonly InstanceAction[];
+}
+
+export interface InstanceAction {
+  readonly action: string;
+  readonly requestId: string;
+  readonly at: number;
+  failed: boolean;
+}
+
+export interface ServerGroup extends Row {
+  readonly policy: string;
+}
+
+export interface KeyPair extends Row {
+  readonly user_id: string;
+  readonly fingerprint: string;
+}
+
+export interface Network extends Row {
+  readonly shared: boolean;
+  readonly external: boolean;
+}
+
+export interface Subnet extends Row {
+  readonly network_id: string;
+  readonly cidr: string;
+  readonly enable_dhcp: boolean;
+}
+
+export interface Port extends Row {
+  readonly network_id: string;
+  readonly subnet_id: string | null;
+  readonly ip_address: string;
+  readonly device_id: string;
+  readonly device_owner: string;
+  readonly security_groups: readonly string[];
+  /** Nova made it, and so deletes it with its server. The API does not show this. */
+  readonly madeByNova: boolean;
+}
+
+export interface Trunk extends Row {
+  readonly port_id: string;
+  readonly subport_ids: readonly string[];
+}
+
+export interface FloatingIp extends Row {
+  readonly floating_network_id: string;
+  readonly floating_ip_address: string;
+  readonly port_id: string | null;
+  readonly router_id: string | null;
+}
+
+export interface StaticRoute {
+  readonly destination: string;
+  readonly nexthop: string;
+}
+
+export interface Router extends Row {
+  readonly routes: readonly StaticRoute[];
+}
+
+export interface Rule extends Row {
+  readonly security_group_id: string;
+  readonly remote_group_id: string | null;
+  readonly direction: string;
+  readonly ethertype: string;
+}
+
+export interface Volume extends Row {
+  readonly status: string;
+  readonly size: number;
+  readonly bootable: boolean;
+  readonly multiattach: boolean;
+  readonly snapshot_id: string | null;
+}
+
+/** Cinder's attachment and Nova's block device in one. It outlives its server when Cinder fails to detach. */
+export interface Attachment extends Row {
+  readonly volume_id: string;
+  readonly instance_id: string;
+  readonly status: "attached" | "reserved";
+  readonly device: string;
+  readonly root: boolean;
+  readonly deleteOnTermination: boolean;
+}
+
+export interface Snapshot extends Row {
+  readonly status: string;
+  readonly size: number;
+  readonly volume_id: string;
+}
+
+export interface Backup extends Snapshot {
+  /** The backup that this one is an increment of. */
+  readonly parent_id: string | null;
+}
+
+export interface Image extends Row {
+  readonly visibility: string;
+  readonly protected: boolean;
+}
+
+export interface LoadBalancer extends Row {
+  readonly provisioning_status: string;
+  readonly vip_port_id: string;
+  readonly vip_subnet_id: string | null;
+  readonly vip_network_id: string;
+  readonly vip_address: string;
+  readonly listener_ids: readonly string[];
+}
+
+export type AccountName = "sandbox" | "sandbox-other" | "sandbox-admin";
+
+/** A project and its one user, who share a name with their clouds.yaml entry. */
+export interface Account {
+  readonly name: AccountName;
+  readonly projectId: string;
+  readonly userId: string;
+  readonly admin: boolean;
+}

@@ -1,0 +1,41 @@
+import type { Infrastructure } from "../core/infrastructure.ts";
+import type { Builder } from "./builder.ts";
+import { deleteBalancer, deleteServer, deleteVolume, guestRuns, removeAttachment } from "./cloud/lifecycle.ts";
+import type { State } from "./cloud/state.ts";
+
+export function infrastructureOf(state: State, build: Builder): Infrastructure {
+  return {
+    provider: "openstack",
+    createMachine: (name, tags) => build.server({ name, metadata: tags }).id,
+    createDisk: (name, size, tags) => build.volume({ name, size, tags }).id,
+    createBalancer: (name, tags) => {
+      const balancer = build.loadBalancer({ name, tags });
+      return { id: balancer.id, ingress: balancer.vip_address };
+    },
+    providerId: (id) => `openstack:///${id}`,
+    // A guest whose server was deleted on a dead host counts as running, because it is.
+    machineState: (id) => (guestRuns(state, id) ? "running" : state.servers.has(id) ? "stopped" : "gone"),
+    attachedTo: (id) =>
+      state.volumes.has(id) ? state.attachments.where("volume_id", id).map((each) => each.instance_id) : undefined,
+    attachDisk: (diskId, machineId) => {
+      const volume = state.volumes.get(diskId);
+      if (volume && !state.attachment(diskId, machineId)) build.attach(volume, { id: machineId });
+    },
+    detachDisk: (diskId, machineId) => {
+      const attachment = state.attachment(diskId, machineId);
+      if (attachment) removeAttachment(state, attachment);
+    },
+    deleteDisk: (id) => {
+      const volume = state.volumes.get(id);
+      if (volume && volume.status !== "deleting") deleteVolume(state, volume);
+    },
+    deleteMachine: (id) => {
+      const server = state.servers.get(id);
+      if (server) deleteServer(state, server);
+    },
+    deleteBalancer: (id) => {
+      const balancer = state.loadBalancers.get(id);
+      if (balancer) deleteBalancer(state, balancer);
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import type { Scenario } from "../core/scenario.ts";
+import { OpenStackSandbox } from "./index.ts";
+
+const machine: Scenario = {
+  name: "machine",
+  summary:
+    "An OpenStack server with two ports, a trunk, a floating IP and a data volume, beside a neighbour. " +
+    "Its ports cannot leave it while it lives, and nothing points at them once it is gone.",
+  build(world) {
+    const cloud = new OpenStackSandbox(world);
+    const network = cloud.build.network({ name: "cluster" });
+    cloud.build.router({ name: "cluster-router", networks: [network] });
+    cloud.build.machine("worker-3", { network });
+    cloud.build.machine("worker-4", { network });
+    return { clouds: [cloud], request: { targets: ["openstack:server/worker-3"] } };
+  },
+};
+
+const project: Scenario = {
+  name: "project",
+  summary:
+    "An OpenStack project whose installer is lost: servers, trunks, a balancer, a router with a static route, " +
+    "groups that admit each other, and volumes with snapshots and backups. The project beside it must not change.",
+  build(world) {
+    const cloud = new OpenStackSandbox(world);
+    const { build } = cloud;
+    const network = build.network({ name: "cluster", cidr: "10.20.0.0/24", dhcp: true });
+    const routes = [{ destination: "10.99.0.0/24", nexthop: "10.20.0.5" }];
+    build.router({ name: "cluster-router", networks: [network], routes });
+    const control = build.securityGroup({ name: "control-plane" });
+    const workers = build.securityGroup({ name: "workers" });
+    build.rule(control, workers);
+    build.rule(workers, control);
+
+    const keyPair = build.keyPair("operator");
+    const bootVolume = build.volume({ name: "control-1-root", size: 40 });
+    build.server({ name: "control-1", network, securityGroups: [control], bootVolume, keyPair });
+    const image = build.image({ name: "worker-image" });
+    const spec = { network, securityGroups: [workers], group: build.serverGroup({ name: "workers" }), image, keyPair };
+    const { volume } = build.machine("worker-1", spec);
+    build.machine("worker-2", spec);
+    build.snapshot(volume, { name: "worker-1-nightly" });
+    build.backup(volume, { name: "worker-1-weekly" });
+    const balancer = build.loadBalancer({ name: "api", network });
+    build.floatingIp({ port: cloud.state.ports.get(balancer.vip_port_id) });
+
+    cloud.buildIn("sandbox-other").machine("worker-1");
+    return { clouds: [cloud], request: { targets: ["openstack:project/sandbox"] } };
+  },
+};
+
+export const scenarios: Scenario[] = [machine, project];
