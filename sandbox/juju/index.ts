@@ -1,0 +1,157 @@
+// Juju controllers that speak the websocket API. Shapes follow Juju's published schemas; behaviour follows a reading
+// of its source, and has not been compared with a live controller.
+//
+// Not simulated:
+// - any call that deploys, configures or watches; removing a relation by its endpoints; detaching storage
+// - macaroon and OIDC logins, JAAS, users other than `admin`, high availability
+// - hooks, beyond a delay and one that has failed; suspended relations; filesystems apart from volumes
+// - the delay before a SAAS entry reads `terminated`; clearing a released volume's tags
+// - any difference between 4.0 and 3.6 beyond field names, error texts, and 4.0 always destroying a model's storage
+// Where versions differ it is the pessimist: an orphaned connection holds a dying model until it is forced.
+import { stringify } from "yaml";
+import type { ClientConfig, Endpoint, Item, SimulatedCloud } from "../core/cloud.ts";
+import type { Infrastructure } from "../core/infrastructure.ts";
+import { randomHex, randomUuid } from "../core/random.ts";
+import type { World } from "../core/world.ts";
+import { ModelBuilder } from "./builder.ts";
+import { type Certificates, makeCertificates } from "./certificate.ts";
+import { Connection, type Reply, type Request } from "./connection.ts";
+import { Removal } from "./removal.ts";
+import { type Controller, itemsOf, type Model } from "./state.ts";
+import type { JujuVersion } from "./versions.ts";
+
+export type { DeployOptions, ModelBuilder } from "./builder.ts";
+export { JUJU_VERSIONS, type JujuVersion } from "./versions.ts";
+
+export interface JujuSandboxOptions {
+  /** The first is the current one. Default: `maas` and `edge`. */
+  readonly controllers?: readonly string[];
+  /** For all controllers, or for each by name. Default: 3.6.14. */
+  readonly version?: JujuVersion | Readonly<Record<string, JujuVersion>>;
+  /** The cloud in which machines and volumes are made. Default: none. */
+  readonly infrastructure?: Infrastructure;
+  /** That cloud's region. Default: `us-east-1`. */
+  readonly region?: string;
+}
+
+export interface ModelOptions {
+  /** Default: `admin`. */
+  readonly owner?: string;
+  /** `caas` is a Kubernetes model, which has no machines. Default: `iaas`. */
+  readonly type?: Model["type"];
+}
+
+/**
+ * ```ts
+ * const juju = new JujuSandbox(world);
+ * const offerer = juju.addModel("maas", "default");
+ * offerer.deploy("etcd", { units: 3, storageGiB: 10 });
+ * const consumer = juju.addModel("edge", "k8s-worker");
+ * consumer.deploy("worker");
+ * consumer.consume(offerer.offer("etcd"));
+ * consumer.relate("worker", "etcd");
+ * ```
+ */
+export class JujuSandbox implements SimulatedCloud {
+  readonly endpoints: readonly Endpoint[];
+  /** Removes things as another operator would, and can lose what travels between the controllers. */
+  readonly removal: Removal;
+  /** Sees each request with its reply. */
+  onExchange: ((request: Request, reply: Reply, controller: Controller) => void) | undefined;
+  readonly #world: World;
+  readonly #options: JujuSandboxOptions;
+  readonly #controllers = new Map<string, Controller>();
+  readonly #certificates = new Map<string, Certificates>();
+  readonly #connections = new Set<Connection>();
+
+  constructor(world: World, options: JujuSandboxOptions = {}) {
+    this.#world = world;
+    this.#options = options;
+    this.removal = new Removal(world, ({ uid }) => {
+      for (const connection of this.#connections) if (connection.modelUuid === uid) connection.close();
+    });
+    this.endpoints = (options.controllers ?? ["maas", "edge"]).map((name) => this.#addController(name));
+  }
+
+  get harm(): readonly string[] {
+    return this.removal.harm;
+  }
+
+  get openSockets(): number {
+    return this.#connections.size;
+  }
+
+  /** Live state: set a field to take it down, or to leave it out of the client's files. */
+  controller(name: string): Controller {
+    const controller = this.#controllers.get(name);
+    if (!controller) throw new Error(`the sandbox has no controller named ${name}`);
+    return controller;
+  }
+
+  addModel(controllerName: string, name: string, { owner = "admin", type = "iaas" }: ModelOptions = {}): ModelBuilder {
+    const controller = this.controller(controllerName);
+    const isController = controller.models.size === 0;
+    const model: Model = {
+      ...{ uid: randomUuid(this.#world.random), controller, owner, name, type, isController, access: "admin" },
+      infrastructure: isController || type === "caas" ? undefined : this.#options.infrastructure,
+      region: this.#options.region ?? "us-east-1",
+      ...{ applications: new Map(), units: new Map(), machines: new Map(), storage: new Map() },
+      ...{ relations: new Map(), offers: new Map(), saas: new Map() },
+      ...{ blocks: new Map(), annotations: new Map(), config: {}, next: {} },
+    };
+    controller.models.set(model.uid, model);
+    return new ModelBuilder(this.#world, model);
+  }
+
+  items(): Item[] {
+    return [...this.#controllers.values()].flatMap(({ models }) => [...models.values()].flatMap(itemsOf));
+  }
+
+  clientConfig(originOf: (endpoint: string) => string, dir: string): ClientConfig {
+    const registered = [...this.#controllers.values()].filter((controller) => controller.registered);
+    const each = (entry: (controller: Controller) => object): object =>
+      Object.fromEntries(registered.map((controller) => [controller.name, entry(controller)]));
+    const controllers = each(({ name, uuid }) => ({
+      uuid,
+      "api-endpoints": [new URL(originOf(`juju-${name}`)).host],
+      "ca-cert": this.#certificates.get(name)?.ca,
+    }));
+    const accounts = each(({ password }) => ({ user: "admin", password }));
+    return {
+      env: { JUJU_DATA: `${dir}/juju` },
+      files: {
+        [`${dir}/juju/controllers.yaml`]: stringify({ controllers, "current-controller": registered[0]?.name }),
+        [`${dir}/juju/accounts.yaml`]: stringify({ controllers: accounts }),
+      },
+    };
+  }
+
+  #addController(name: string): Endpoint {
+    const world = this.#world;
+    const { version } = this.#options;
+    const controller: Controller = {
+      name,
+      uuid: randomUuid(world.random),
+      version: (typeof version === "object" ? version[name] : version) ?? "3.6.14",
+      password: `sandbox-${randomHex(world.random, 16)}`,
+      models: new Map(),
+      ...{ down: false, registered: true, superuser: true },
+    };
+    this.#controllers.set(name, controller);
+    this.addModel(name, "controller").addMachine();
+    const onExchange = (request: Request, reply: Reply): void => this.onExchange?.(request, reply, controller);
+    return {
+      name: `juju-${name}`,
+      tls: () => {
+        const made = this.#certificates.get(name) ?? makeCertificates(name);
+        this.#certificates.set(name, made);
+        return { key: made.key, cert: made.cert };
+      },
+      accept: (path, socket) => {
+        const connection = new Connection({ world, removal: this.removal, controller, onExchange }, path, socket);
+        this.#connections.add(connection);
+        socket.onClose(() => this.#connections.delete(connection));
+      },
+    };
+  }
+}

@@ -1,0 +1,211 @@
+// The API's view of the state, with every field that the published schemas require.
+import {
+  type Application,
+  connectionsOf,
+  isTerminated,
+  type Machine,
+  type Model,
+  type Mortal,
+  type Offer,
+  type Relation,
+  type Storage,
+  type Unit,
+  urlOf,
+  where,
+} from "./state.ts";
+import { majorOf } from "./versions.ts";
+
+const SINCE = "2020-01-01T00:00:00Z";
+const BASE = { name: "ubuntu", channel: "22.04/stable" };
+
+export const tagOf = (kind: string, id: string): string => `${kind}-${id.replaceAll("/", "-")}`;
+export const isAdmin = (model: Model): boolean => model.controller.superuser || model.access === "admin";
+
+const major = (model: Model): number => majorOf(model.controller.version);
+const plainLife = (entity: Mortal): string => (entity.dying ? "dying" : "alive");
+const lifeOf = (model: Model, entity: Mortal): string => (entity.dying || major(model) >= 4 ? plainLife(entity) : "");
+const series = (model: Model): object => (major(model) < 3 ? { series: "jammy" } : {});
+const brief = (status: string, info = ""): object => ({ status, info, since: SINCE });
+const detailed = (status: string, info = "", life = ""): object => ({
+  ...brief(status, info),
+  ...{ data: {}, kind: "", life, version: "" },
+});
+const remoteEndpoint = ({ endpoint }: Offer): object => ({
+  name: endpoint,
+  role: "provider",
+  interface: "api",
+  limit: 0,
+});
+
+/** Go writes an empty map or list as null. */
+function keyed<T>(items: readonly T[], keyOf: (item: T) => string, view: (item: T) => object): object | null {
+  return items.length > 0 ? Object.fromEntries(items.map((item) => [keyOf(item), view(item)])) : null;
+}
+
+function unitsStatus(model: Model, test: (unit: Unit) => boolean): object | null {
+  return keyed(
+    where(model.units, test),
+    (unit) => unit.name,
+    (unit) => ({
+      "agent-status": detailed("idle", "", lifeOf(model, unit)),
+      "workload-status": unit.failedHook ? detailed("error", `hook failed: "${unit.failedHook}"`) : detailed("active"),
+      "workload-version": "",
+      machine: unit.machine ?? "",
+      "opened-ports": null,
+      "public-address": "",
+      charm: "",
+      subordinates: unitsStatus(model, (each) => each.principal?.unit === unit.name),
+    }),
+  );
+}
+
+function machinesStatus(model: Model, host: string): object | null {
+  const view = (machine: Machine): object => ({
+    ...series(model),
+    id: machine.id,
+    "instance-id": machine.instanceId,
+    "agent-status": detailed(machine.dying ? "stopped" : "started", "", lifeOf(model, machine)),
+    "instance-status": detailed("running"),
+    "modification-status": detailed("idle"),
+    base: BASE,
+    containers: machinesStatus(model, machine.id),
+    ...{ constraints: "", "display-name": "", "dns-name": "", hardware: "" },
+    ...{ jobs: ["JobHostUnits"], "has-vote": false, "wants-vote": false },
+  });
+  const hosted = where(model.machines, ({ id }) => id.split("/").slice(0, -2).join("/") === host);
+  return keyed(hosted, (machine) => machine.id, view);
+}
+
+function applicationStatus(model: Model, application: Application): object {
+  return {
+    ...series(model),
+    ...(major(model) < 4 ? { "meter-statuses": null } : {}),
+    charm: `ch:amd64/${application.name}-1`,
+    base: BASE,
+    life: lifeOf(model, application),
+    status: detailed("active"),
+    units: unitsStatus(model, (unit) => unit.application === application.name && !unit.principal),
+    ...{ "can-upgrade-to": "", "charm-profile": "", "charm-version": "", "public-address": "", "workload-version": "" },
+    ...{ exposed: false, "endpoint-bindings": null, relations: null, "subordinate-to": null },
+  };
+}
+
+function relationStatus({ id, ends, model }: Relation): object {
+  const endpoints = ends.map((end) => ({
+    ...end,
+    subordinate: model.applications.get(end.application)?.subordinate ?? false,
+  }));
+  return {
+    id,
+    key: ends.map((end) => `${end.application}:${end.name}`).join(" "),
+    interface: "api",
+    scope: ends.length > 1 && endpoints.some((end) => end.subordinate) ? "container" : "global",
+    endpoints,
+    // A dying relation reads the same as a living one.
+    status: detailed("joined"),
+  };
+}
+
+function modelStatus(model: Model): [status: string, info: string] {
+  if (!model.dying) return ["available", ""];
+  const found = `found ${model.machines.size} machines, ${model.applications.size} applications`;
+  return ["destroying", `attempt 1 to destroy model failed (will retry):  model not empty, ${found}`];
+}
+
+export function fullStatus(model: Model): object {
+  const nameOf = ({ name }: { name: string }): string => name;
+  const relations = where(model.relations, (relation) => !relation.offer);
+  return {
+    model: {
+      ...{ name: model.name, type: model.type, version: model.controller.version, "available-version": "" },
+      "cloud-tag": "cloud-sandbox",
+      "model-status": detailed(...modelStatus(model)),
+      ...(major(model) < 4 ? { sla: "unsupported", "meter-status": { color: "", message: "" } } : {}),
+    },
+    machines: machinesStatus(model, ""),
+    applications: keyed([...model.applications.values()], nameOf, (each) => applicationStatus(model, each)),
+    "remote-applications": keyed([...model.saas.values()], nameOf, (saas) => ({
+      "offer-url": saas.url,
+      "offer-name": saas.name,
+      endpoints: [remoteEndpoint(saas.offer)],
+      life: lifeOf(model, saas),
+      relations: null,
+      status: isTerminated(saas) ? detailed("terminated", "offer has been removed") : detailed("active"),
+    })),
+    offers: keyed(isAdmin(model) ? [...model.offers.values()] : [], nameOf, (offer) => ({
+      "offer-name": offer.name,
+      "application-name": offer.application,
+      charm: `ch:amd64/${offer.application}-1`,
+      endpoints: { [offer.endpoint]: remoteEndpoint(offer) },
+      "active-connected-count": connectionsOf(offer).length,
+      "total-connected-count": connectionsOf(offer).length + offer.phantomConnections,
+    })),
+    relations: relations.length > 0 ? relations.map(relationStatus) : null,
+    "controller-timestamp": SINCE,
+    branches: null,
+  };
+}
+
+export function modelSummary(model: Model, facadeVersion: number): object {
+  const provider = { aws: "ec2", openstack: "openstack", none: "maas" }[model.infrastructure?.provider ?? "none"];
+  return {
+    ...{ name: model.name, uuid: model.uid, type: model.type, life: plainLife(model) },
+    ...(facadeVersion >= 11 ? { qualifier: model.owner } : { "owner-tag": `user-${model.owner}` }),
+    ...(major(model) < 4 ? { sla: { level: "unsupported", owner: "" } } : {}),
+    "controller-uuid": model.controller.uuid,
+    "is-controller": model.isController,
+    "provider-type": model.type === "caas" ? "kubernetes" : provider,
+    "cloud-tag": "cloud-sandbox",
+    "cloud-region": model.region,
+    status: brief(...modelStatus(model)),
+    "user-access": model.access === "none" ? "" : model.access,
+    "last-connection": SINCE,
+    counts: [],
+    "agent-version": model.controller.version,
+  };
+}
+
+export function offerDetails(offer: Offer, connections: readonly Relation[]): object {
+  const views = connections.map((relation) => ({
+    "source-model-tag": `model-${relation.twin?.model.uid}`,
+    "relation-id": relation.id,
+    username: "admin",
+    endpoint: offer.endpoint,
+    status: brief("joined"),
+    "ingress-subnets": null,
+  }));
+  return {
+    ...{ "offer-name": offer.name, "offer-url": urlOf(offer), "offer-uuid": offer.uid },
+    "source-model-tag": `model-${offer.model.uid}`,
+    "application-name": offer.application,
+    "application-description": "",
+    "charm-url": `ch:amd64/${offer.application}-1`,
+    endpoints: [remoteEndpoint(offer)],
+    ...(views.length > 0 ? { connections: views } : {}),
+  };
+}
+
+export function storageDetails(model: Model, storage: Storage): object {
+  const unit = model.units.get(storage.unit ?? "");
+  const tags = { "storage-tag": tagOf("storage", storage.id), "unit-tag": unit ? tagOf("unit", unit.name) : "" };
+  const attachment = { ...tags, "machine-tag": unit?.machine ? tagOf("machine", unit.machine) : "", life: "alive" };
+  return {
+    "storage-tag": tags["storage-tag"],
+    "owner-tag": tags["unit-tag"],
+    kind: storage.volumeId ? 1 : 2,
+    life: plainLife(storage),
+    status: brief(unit ? "attached" : "detached"),
+    persistent: storage.volumeId !== undefined,
+    ...(unit ? { attachments: { [tags["unit-tag"]]: attachment } } : {}),
+  };
+}
+
+export function volumeDetails(model: Model, storage: Storage): object {
+  return {
+    "volume-tag": `volume-${storage.id.split("/")[1]}`,
+    info: { "volume-id": storage.volumeId, size: storage.sizeGiB * 1024, persistent: true },
+    life: plainLife(storage),
+    status: brief(storage.unit ? "attached" : "detached"),
+    storage: storageDetails(model, storage),
+  };
+}
