@@ -1,0 +1,33 @@
+import { hasFinished, isDeleting, isReady, type KubeObject } from "../objects.ts";
+import { ApiError } from "./errors.ts";
+import type { DeleteOptions, Registry } from "./registry.ts";
+import { matchesLabels } from "./selectors.ts";
+
+export function budgetsOver(registry: Registry, pod: KubeObject): KubeObject[] {
+  return registry.store
+    .list("poddisruptionbudgets", `namespace:${pod.metadata.namespace}`)
+    .filter((budget) => matchesLabels(budget.spec?.selector, pod));
+}
+
+function checkBudgets(registry: Registry, pod: KubeObject): void {
+  if (hasFinished(pod) || pod.status?.phase === "Pending" || isDeleting(pod)) return;
+  const [budget, another] = budgetsOver(registry, pod);
+  if (!budget) return;
+  if (another) {
+    const message = "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.";
+    throw new ApiError(500, "", message);
+  }
+  const { currentHealthy = 0, desiredHealthy = 0, disruptionsAllowed = 0 } = budget.status ?? {};
+  const isMet = currentHealthy >= desiredHealthy && desiredHealthy > 0;
+  if (!isReady(pod) && (isMet || budget.spec?.unhealthyPodEvictionPolicy === "AlwaysAllow")) return;
+  if (disruptionsAllowed > 0) return;
+  const message = `The disruption budget ${budget.metadata.name} needs ${desiredHealthy} healthy pods and has ${currentHealthy} currently`;
+  throw new ApiError(429, "TooManyRequests", "Cannot evict pod as it would violate the pod's disruption budget.", {
+    causes: [{ reason: "DisruptionBudget", message }],
+  });
+}
+
+export function evict(registry: Registry, pod: KubeObject, options: DeleteOptions): void {
+  checkBudgets(registry, pod);
+  registry.delete("pods", pod, options);
+}

@@ -1,0 +1,210 @@
+import { randomHex, randomUuid } from "../core/random.ts";
+import type { Cluster } from "./cluster.ts";
+import type { AttachDetachController } from "./controllers/attach-detach.ts";
+import type { Kubelets } from "./controllers/kubelets.ts";
+import { BALANCER_FINALIZER } from "./controllers/services.ts";
+import { PROVISIONER_FINALIZER } from "./controllers/storage.ts";
+import * as manifests from "./manifests.ts";
+import { type KubeObject, keyOf, type Spec, uidOf } from "./objects.ts";
+
+const DEFAULT_AGE_MS = 3_600_000;
+const DAEMON_TOLERATIONS = [
+  { key: "node.kubernetes.io/not-ready", operator: "Exists", effect: "NoExecute" },
+  { key: "node.kubernetes.io/unreachable", operator: "Exists", effect: "NoExecute" },
+  { key: "node.kubernetes.io/unschedulable", operator: "Exists", effect: "NoSchedule" },
+];
+
+/** Something that was built. */
+export interface Built {
+  /** `name`, or `namespace/name`. */
+  readonly key: string;
+  readonly uid: string;
+}
+
+export interface NodeOptions extends manifests.Decoration {
+  /** A machine of the infrastructure, or `false` for bare metal. Default: a new one, if there is an infrastructure. */
+  readonly machine?: string | false;
+  /** For the new machine. */
+  readonly tags?: Readonly<Record<string, string>>;
+}
+
+export interface ClaimOptions extends manifests.Decoration {
+  /** Default: `Delete`. */
+  readonly reclaimPolicy?: "Delete" | "Retain";
+  /** The name of the PersistentVolume. Default: `pvc-` and a uuid. */
+  readonly volume?: string;
+  /** Default: a new one. */
+  readonly disk?: string;
+  /** For the new disk. */
+  readonly tags?: Readonly<Record<string, string>>;
+}
+
+export interface PodOptions extends manifests.PodShape {
+  /** Makes such an owner, named as the pod is without its last `-part`, which then replaces the pod. */
+  readonly controller?: "ReplicaSet" | "StatefulSet" | "DaemonSet";
+  /** Default: `Running`, with its volumes attached and mounted. `Pending` leaves all that to the controllers. */
+  readonly phase?: "Running" | "Pending" | "Succeeded" | "Failed";
+}
+
+/** Plants things as they would stand an hour after they were made. A missing namespace is made too. */
+export class Builder {
+  readonly #cluster: Cluster;
+  readonly #kubelets: Kubelets;
+  readonly #attachDetach: AttachDetachController;
+
+  constructor(cluster: Cluster, kubelets: Kubelets, attachDetach: AttachDetachController) {
+    this.#cluster = cluster;
+    this.#kubelets = kubelets;
+    this.#attachDetach = attachDetach;
+  }
+
+  /** Any object, with its status. `type` is a built-in plural, or `plural.group`. */
+  object(type: string, object: KubeObject, ageMs = DEFAULT_AGE_MS): Built {
+    const cluster = this.#cluster;
+    const { namespace } = object.metadata;
+    if (namespace && !cluster.store.get("namespaces", namespace)) this.namespace(namespace);
+    const made = cluster.transact(() => cluster.registry.create(type, object, { plantedAt: cluster.now() - ageMs }));
+    return { key: keyOf(made), uid: uidOf(made) };
+  }
+
+  namespace(name: string, extra: manifests.Decoration = {}): Built {
+    return this.object("namespaces", { metadata: { ...extra, name } });
+  }
+
+  /** A Ready node with a live kubelet. */
+  node(name: string, { machine, tags, ...extra }: NodeOptions = {}): Built & { machineId: string | undefined } {
+    const cluster = this.#cluster;
+    const { infrastructure } = cluster;
+    const machineId = machine === false ? undefined : (machine ?? infrastructure?.createMachine(name, tags));
+    const host = {
+      name,
+      machineId,
+      kubeletAlive: true,
+      poweredOff: false,
+      lastHeartbeatAt: 0,
+      mounted: new Set<string>(),
+    };
+    cluster.hosts.set(name, host);
+    const manifest = manifests.nodeManifest(name, machineId && infrastructure?.providerId(machineId), extra);
+    const node = this.object("nodes", { ...manifest, status: manifests.readyNodeStatus(cluster.now()) });
+    cluster.transact(() => this.#kubelets.renewLease(host, cluster.now()));
+    return { ...node, machineId };
+  }
+
+  /** A claim, bound to a new PersistentVolume and its disk. `key` is `namespace/name`, or a name in `default`. */
+  claim(key: string, options: ClaimOptions = {}): Built & { volume: Built; diskId: string } {
+    const { infrastructure, world } = this.#cluster;
+    const {
+      reclaimPolicy = "Delete",
+      volume: name = `pvc-${randomUuid(world.random)}`,
+      disk,
+      tags,
+      ...extra
+    } = options;
+    const diskId = disk ?? infrastructure?.createDisk(name, 10, tags) ?? `vol-0${randomHex(world.random, 16)}`;
+    const csi = { driver: manifests.CSI_DRIVERS[infrastructure?.provider ?? "aws"], volumeHandle: diskId };
+    const finalizers = reclaimPolicy === "Delete" ? [PROVISIONER_FINALIZER] : [];
+    const { metadata, spec } = manifests.volumeManifest(name, csi, reclaimPolicy, { finalizers });
+    const status = { phase: "Bound" };
+    return this.#cluster.transact(() => {
+      const claim = this.object("persistentvolumeclaims", { ...manifests.claimManifest(key, name, extra), status });
+      const claimRef = { kind: "PersistentVolumeClaim", ...manifests.named(key), uid: claim.uid };
+      const volume = this.object("persistentvolumes", { metadata, spec: { ...spec, claimRef }, status });
+      return { ...claim, volume, diskId };
+    });
+  }
+
+  /** `attachments` has one entry for each claim of a Running pod. */
+  pod(key: string, { controller, phase = "Running", ...shape }: PodOptions = {}): Built & { attachments: Built[] } {
+    const cluster = this.#cluster;
+    const node = shape.node ?? "";
+    const pod = manifests.podManifest(key, shape);
+    const running = phase === "Running" && node !== "";
+    pod.status = running ? manifests.runningPodStatus(cluster.now()) : { phase: node ? phase : "Pending" };
+    if (controller === "DaemonSet") pod.spec = { tolerations: DAEMON_TOLERATIONS, ...pod.spec };
+    return cluster.transact(() => {
+      if (controller) pod.metadata.ownerReferences = manifests.ownedBy(this.#enlist(pod, controller));
+      const built = this.object("pods", pod);
+      const attachments = (running ? cluster.volumesOf(pod) : []).map(({ name, csi }) => {
+        const attachment = this.attachment(name, node);
+        cluster.hosts.get(node)?.mounted.add(csi.volumeHandle);
+        this.#kubelets.reportInUse(node, csi, true);
+        this.#attachDetach.track(name, csi, node);
+        return attachment;
+      });
+      return { ...built, attachments };
+    });
+  }
+
+  /**
+   * A stale VolumeAttachment: the controller has forgotten it, and the disk is still attached if the node has a
+   * machine. The node need not exist; to leave its machine behind, build it and then `delete("nodes", name)`.
+   */
+  attachment(volume: string, node: string, options: manifests.Decoration & { ageMs?: number } = {}): Built {
+    const { store, registry, hosts, infrastructure } = this.#cluster;
+    const { ageMs, ...extra } = options;
+    const csi = registry.require("persistentvolumes", volume).spec?.csi;
+    if (!csi) throw new Error(`${volume} is not a CSI volume`);
+    const existing = store.get("volumeattachments", manifests.attachmentName(csi, node));
+    if (existing) return { key: keyOf(existing), uid: uidOf(existing) };
+    const machineId = hosts.get(node)?.machineId;
+    const isLoose = infrastructure?.attachedTo(csi.volumeHandle)?.length === 0;
+    if (machineId && isLoose && infrastructure.machineState(machineId) !== "gone") {
+      infrastructure.attachDisk(csi.volumeHandle, machineId);
+    }
+    const marks = { ...manifests.attacherMarks(csi.driver, machineId), ...extra };
+    const manifest = manifests.attachmentManifest(volume, csi, node, marks);
+    return this.object("volumeattachments", { ...manifest, status: { attached: true } }, ageMs);
+  }
+
+  /** A PodDisruptionBudget, such as `budget("db/mysql", { app: "mysql" }, { minAvailable: 1 })`. */
+  budget(key: string, matchLabels: Record<string, string>, spec: Spec): Built {
+    return this.object("poddisruptionbudgets", manifests.budgetManifest(key, matchLabels, spec));
+  }
+
+  /** A LoadBalancer Service, with its balancer if there is an infrastructure. `tags` are for the balancer. */
+  loadBalancer(key: string, tags?: Readonly<Record<string, string>>): Built & { balancerId: string | undefined } {
+    const { infrastructure, balancers, world } = this.#cluster;
+    const balancer = infrastructure?.createBalancer(`a${randomHex(world.random, 31)}`, tags);
+    const ingress = balancer?.ingress ?? "192.0.2.10";
+    const service = this.object("services", {
+      metadata: { ...manifests.named(key), finalizers: [BALANCER_FINALIZER] },
+      spec: { type: "LoadBalancer", ports: [{ port: 443 }] },
+      status: { loadBalancer: { ingress: [/^[\d.]+$/.test(ingress) ? { ip: ingress } : { hostname: ingress }] } },
+    });
+    if (balancer) balancers.set(service.uid, balancer.id);
+    return { ...service, balancerId: balancer?.id };
+  }
+
+  /** Serves a custom kind with a status subresource, and returns its type: `plural.group`. */
+  definition(apiVersion: string, kind: string, scope: "Namespaced" | "Cluster" = "Namespaced"): string {
+    const [group, name] = apiVersion.split("/");
+    const plural = `${kind.toLowerCase()}s`;
+    const versions = [{ name, served: true, storage: true, subresources: { status: {} } }];
+    const spec = { group, scope, names: { plural, kind }, versions };
+    return this.object("customresourcedefinitions", { metadata: { name: `${plural}.${group}` }, spec }).key;
+  }
+
+  /** An aggregated API that is down. No namespace can finish terminating until its APIService is deleted. */
+  unavailableApi(apiVersion = "metrics.k8s.io/v1beta1"): Built {
+    const [group, version] = apiVersion.split("/");
+    const why = { reason: "ServiceNotFound", message: 'service/api in "kube-system" is not present' };
+    return this.object("apiservices", {
+      metadata: { name: `${version}.${group}` },
+      spec: { group, version, service: { namespace: "kube-system", name: "api" } },
+      status: { conditions: [{ type: "Available", status: "False", ...why }] },
+    });
+  }
+
+  #enlist({ metadata: { name, namespace } }: KubeObject, kind: string): KubeObject {
+    const { store, registry } = this.#cluster;
+    const type = `${kind.toLowerCase()}s`;
+    const metadata = { name: name.replace(/-[^-]*$/, ""), namespace };
+    const key = keyOf({ metadata });
+    if (!store.get(type, key)) this.object(type, { metadata });
+    registry.edit(type, key, (owner) => {
+      owner.spec = kind === "DaemonSet" ? {} : { replicas: (owner.spec?.replicas ?? 0) + 1 };
+    });
+    return registry.require(type, key);
+  }
+}

@@ -1,0 +1,165 @@
+import type { Cluster, Host } from "../cluster.ts";
+import {
+  attachmentName,
+  type Csi,
+  NODE_LEASES,
+  nodeLeaseManifest,
+  readyNodeStatus,
+  runningPodStatus,
+} from "../manifests.ts";
+import {
+  claimsOf,
+  hasFinished,
+  isDeleting,
+  isReady,
+  type KubeObject,
+  keyOf,
+  needsVolumes,
+  uidOf,
+  uniqueVolumeName,
+} from "../objects.ts";
+import { markUnreachable } from "./node-lifecycle.ts";
+
+const HEARTBEAT_MS = 10_000;
+const GRACE_PERIOD_MS = 50_000;
+
+/** Starts and stops pods, mounts their volumes, and renews each node's Lease. */
+export class Kubelets {
+  readonly #cluster: Cluster;
+  readonly #syncPod: (key: string) => void;
+
+  constructor(cluster: Cluster) {
+    this.#cluster = cluster;
+    this.#syncPod = cluster.queue((key) => this.#reconcile(key));
+    cluster.on("pods", ({ key, before, after }) => {
+      if (after) this.#syncPod(key);
+      if (before && needsVolumes(before) && !(after && needsVolumes(after))) this.#unmountLater(before);
+    });
+    cluster.on("volumeattachments", ({ after }) => {
+      if (!after?.status?.attached) return;
+      for (const pod of cluster.podsUsing(after.spec?.source?.persistentVolumeName)) this.#syncPod(keyOf(pod));
+    });
+  }
+
+  /** Heartbeats, and the deaths of machines, are caught up with when someone looks, so an idle cluster has no timer. */
+  catchUp(): void {
+    const cluster = this.#cluster;
+    for (const host of cluster.hosts.values()) {
+      const poweredOn = cluster.isPoweredOn(host);
+      if (!poweredOn) host.mounted.clear();
+      if (!host.kubeletAlive) continue;
+      if (!poweredOn) this.kill(host);
+      else if (cluster.now() - host.lastHeartbeatAt >= HEARTBEAT_MS) this.renewLease(host, cluster.now());
+    }
+  }
+
+  renewLease(host: Host, atMs: number): void {
+    const { store, registry } = this.#cluster;
+    host.lastHeartbeatAt = atMs;
+    const node = store.get("nodes", host.name);
+    if (!node) return;
+    const lease = nodeLeaseManifest(node, atMs);
+    const key = `${NODE_LEASES}/${host.name}`;
+    if (!store.get("leases", key)) registry.create("leases", lease);
+    else registry.edit("leases", key, (draft) => Object.assign(draft, { spec: lease.spec }));
+  }
+
+  /** `agoMs` backdates its last heartbeat. */
+  kill(host: Host, agoMs = 0): void {
+    const cluster = this.#cluster;
+    const diedAt = cluster.now() - agoMs;
+    host.kubeletAlive = false;
+    this.renewLease(host, diedAt);
+    const expire = (): void => {
+      if (!host.kubeletAlive && host.lastHeartbeatAt === diedAt) markUnreachable(cluster, host.name);
+    };
+    if (cluster.isPast(diedAt + GRACE_PERIOD_MS, `grace ${host.name}`, expire)) expire();
+  }
+
+  revive(host: Host): void {
+    const cluster = this.#cluster;
+    if (!cluster.isPoweredOn(host)) return;
+    host.kubeletAlive = true;
+    this.renewLease(host, cluster.now());
+    const pods = cluster.store.list("pods", `node:${host.name}`);
+    const volumes = pods.filter(needsVolumes).flatMap((pod) => cluster.volumesOf(pod));
+    host.mounted.clear();
+    cluster.registry.edit("nodes", host.name, (node) => {
+      const volumesInUse = [...new Set(volumes.map(({ csi }) => uniqueVolumeName(csi)))];
+      node.status = { ...node.status, ...readyNodeStatus(cluster.now()), volumesInUse };
+    });
+    for (const pod of pods) {
+      if (pod.status?.phase === "Running") this.#run(pod, host);
+      this.#syncPod(keyOf(pod));
+    }
+    cluster.wake();
+  }
+
+  reportInUse(node: string, csi: Csi, inUse: boolean): void {
+    const name = uniqueVolumeName(csi);
+    const reported = this.#cluster.store.get("nodes", node)?.status?.volumesInUse ?? [];
+    if (reported.includes(name) === inUse) return;
+    const volumesInUse = inUse ? [...reported, name] : reported.filter((each) => each !== name);
+    this.#cluster.registry.edit("nodes", node, (draft) => {
+      draft.status = { ...draft.status, volumesInUse };
+    });
+  }
+
+  #reconcile(key: string): void {
+    const cluster = this.#cluster;
+    const pod = cluster.store.get("pods", key);
+    if (!pod || !cluster.liveHost(pod.spec?.nodeName)) return;
+    const later = (name: "start-pod" | "stop-pod", act: (current: KubeObject, host: Host) => void): void =>
+      cluster.operate(name, uidOf(pod), () => {
+        const current = cluster.store.get("pods", key);
+        const host = cluster.liveHost(pod.spec?.nodeName);
+        if (current && host && uidOf(current) === uidOf(pod)) act(current, host);
+      });
+    if (pod.metadata.deletionGracePeriodSeconds) later("stop-pod", () => this.#stop(key));
+    if (isDeleting(pod) || pod.status?.phase !== "Pending") return;
+    for (const { csi } of cluster.volumesOf(pod)) this.reportInUse(pod.spec?.nodeName ?? "", csi, true);
+    if (!this.#hasItsVolumes(pod)) return;
+    later("start-pod", (current, host) => {
+      if (!isDeleting(current) && this.#hasItsVolumes(current)) this.#run(current, host);
+    });
+  }
+
+  #hasItsVolumes(pod: KubeObject): boolean {
+    const attached = this.#cluster.volumesOf(pod).filter(({ csi }) => {
+      const attachment = this.#cluster.store.get("volumeattachments", attachmentName(csi, pod.spec?.nodeName ?? ""));
+      return attachment?.status?.attached && !isDeleting(attachment);
+    });
+    return attached.length === claimsOf(pod).length;
+  }
+
+  #run(pod: KubeObject, host: Host): void {
+    const cluster = this.#cluster;
+    if (this.#hasItsVolumes(pod)) for (const { csi } of cluster.volumesOf(pod)) host.mounted.add(csi.volumeHandle);
+    if (isReady(pod)) return;
+    cluster.registry.edit("pods", keyOf(pod), (draft) => {
+      draft.status = runningPodStatus(cluster.now());
+    });
+  }
+
+  #stop(key: string): void {
+    const { registry } = this.#cluster;
+    registry.edit("pods", key, (draft) => {
+      if (!hasFinished(draft)) draft.status = { phase: "Succeeded" };
+    });
+    registry.delete("pods", registry.require("pods", key), { gracePeriodSeconds: 0 });
+  }
+
+  #unmountLater(pod: KubeObject): void {
+    const cluster = this.#cluster;
+    const node = pod.spec?.nodeName ?? "";
+    if (!cluster.liveHost(node)) return;
+    for (const { name, csi } of cluster.volumesOf(pod)) {
+      cluster.operate("unmount", `${node}/${name}`, () => {
+        const host = cluster.liveHost(node);
+        if (!host || cluster.podsUsing(name).some((each) => each.spec?.nodeName === node && needsVolumes(each))) return;
+        host.mounted.delete(csi.volumeHandle);
+        this.reportInUse(node, csi, false);
+      });
+    }
+  }
+}
