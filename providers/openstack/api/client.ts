@@ -1,0 +1,175 @@
+import { type Clock, CloudError, hasClass, type Runtime } from "../../../src/model/index.ts";
+import { chooseEndpoints, type Endpoints, SERVICES, type ServiceName, VERSION_IN_PATH } from "./catalog.ts";
+import type { CloudConfig } from "./config.ts";
+import { ApiError } from "./errors.ts";
+import { type Answer, Http, type Request } from "./http.ts";
+import { type Login, logIn } from "./keystone.ts";
+
+export type Query = Readonly<Record<string, string | readonly string[] | undefined>>;
+
+interface Extras extends Pick<Request, "body" | "headers" | "expect"> {
+  readonly query?: Query;
+}
+
+/** What one session learnt that the next may reuse, so that `apply` need not log in again after `plan`. */
+export interface Knowledge {
+  login: Login;
+  /** The minor microversion in use. */
+  readonly microversions: Map<ServiceName, number>;
+  /** Whole lists that came in one page, and so are cheaper than asking for two of their items. */
+  readonly shortLists: Set<string>;
+}
+
+interface VersionRecord {
+  readonly version?: string;
+  readonly min_version?: string;
+}
+
+const MOST_LOGINS_PER_CALL = 3;
+const RECENT_MS = 120_000;
+
+/** One project of one region, through one login. */
+export class Client {
+  readonly knowledge: Knowledge;
+  readonly endpoints: Endpoints;
+  readonly pageSize: number | undefined;
+  readonly #config: CloudConfig;
+  readonly #http: Http;
+  readonly #clock: Clock;
+  readonly #inFlight = new Map<string, Promise<unknown>>();
+  readonly #accepted = new Map<string, number>();
+
+  static async open(config: CloudConfig, runtime: Runtime, known?: Knowledge, pageSize?: number): Promise<Client> {
+    const http = new Http(runtime, config.tls);
+    try {
+      const knowledge = known ?? { login: await logIn(config, http), microversions: new Map(), shortLists: new Set() };
+      return new Client(config, http, runtime.clock, knowledge, pageSize);
+    } catch (error) {
+      await http.release();
+      throw error;
+    }
+  }
+
+  private constructor(config: CloudConfig, http: Http, clock: Clock, knowledge: Knowledge, pageSize?: number) {
+    this.#config = config;
+    this.#http = http;
+    this.#clock = clock;
+    this.knowledge = knowledge;
+    this.pageSize = pageSize;
+    this.endpoints = chooseEndpoints(config, knowledge.login);
+  }
+
+  get project(): Login["project"] {
+    return this.knowledge.login.project;
+  }
+
+  get isAdmin(): boolean {
+    return this.knowledge.login.isAdmin;
+  }
+
+  has(service: ServiceName): boolean {
+    return this.endpoints.urls[service] !== undefined;
+  }
+
+  /** Notes that the cloud accepted a change, so that what follows can be told from a state that we found. */
+  noteAccepted(change: string): void {
+    const now = this.#clock.now();
+    this.#accepted.delete(change);
+    this.#accepted.set(change, now);
+    for (const [oldest, at] of this.#accepted) {
+      if (now - at <= RECENT_MS) break;
+      this.#accepted.delete(oldest);
+    }
+  }
+
+  /** When the change was accepted, if that was in the last two minutes. */
+  acceptedAt(change: string): number | undefined {
+    const at = this.#accepted.get(change);
+    return at !== undefined && this.#clock.now() - at <= RECENT_MS ? at : undefined;
+  }
+
+  async microversion(service: ServiceName): Promise<number> {
+    const { microversions } = this.knowledge;
+    const minor = microversions.get(service) ?? (await this.#shared(service, () => this.#discover(service)));
+    microversions.set(service, minor);
+    return minor;
+  }
+
+  async request(service: ServiceName, method: string, path: string, extras: Extras = {}): Promise<Answer["body"]> {
+    const { query = {}, ...rest } = extras;
+    const url = new URL(`${this.#urlOf(service)}${path}`);
+    for (const [key, values] of Object.entries(query)) {
+      for (const value of [values ?? []].flat()) url.searchParams.append(key, value);
+    }
+    const major = SERVICES[service].microversions?.major;
+    const version = major && `${major}.${await this.microversion(service)}`;
+    const headers = {
+      ...(version && { "openstack-api-version": `${service} ${version}` }),
+      // Nova reads the standard header only from 2.27.
+      ...(version && service === "compute" && { "x-openstack-nova-api-version": version }),
+      ...rest.headers,
+    };
+    return (await this.#authorised({ ...rest, service, method, url, headers, write: method !== "GET" })).body;
+  }
+
+  release(): Promise<void> {
+    return this.#http.release();
+  }
+
+  #urlOf(service: ServiceName): string {
+    const url = this.endpoints.urls[service];
+    if (url) return url;
+    throw new CloudError("fatal", `The catalog lists no ${SERVICES[service].title} (${service}) in this region.`);
+  }
+
+  /** A 401 comes before the service sees the request, so even a write may be sent again. */
+  async #authorised(request: Request): Promise<Answer> {
+    for (let logins = 0; ; logins++) {
+      const { token } = this.knowledge.login;
+      try {
+        return await this.#http.send({ ...request, headers: { ...request.headers, "x-auth-token": token } });
+      } catch (error) {
+        if (!hasClass(error, "unauthenticated") || logins === MOST_LOGINS_PER_CALL) throw error;
+        if (this.knowledge.login.token === token) await this.#shared("login", () => this.#logInAgain());
+      }
+    }
+  }
+
+  async #logInAgain(): Promise<void> {
+    const login = await logIn(this.#config, this.#http);
+    if (login.project.id !== this.project.id) {
+      throw new CloudError("unauthenticated", `The credentials now open project ${login.project.id}. Plan again.`);
+    }
+    this.knowledge.login = login;
+  }
+
+  async #discover(service: ServiceName): Promise<number> {
+    const { title, microversions } = SERVICES[service];
+    if (!microversions) return 0;
+    const { major, least, wanted } = microversions;
+    const { origin, pathname } = new URL(this.#urlOf(service));
+    const root = pathname.replace(VERSION_IN_PATH, "").replace(/\/$/, "");
+    const ask = async (path: string, expect: string): Promise<VersionRecord[]> => {
+      const url = new URL(`${origin}${path}/`);
+      const { body } = await this.#authorised({ service, method: "GET", url, write: false, expect });
+      return [body[expect]].flat() as VersionRecord[];
+    };
+    const versions = await ask(root, "versions").catch((error: unknown) => {
+      // Some public clouds route only the versioned paths.
+      if (!(error instanceof ApiError) || error.status >= 500 || error.status === 429) throw error;
+      return ask(`${root}/${SERVICES[service].version}`, service === "compute" ? "version" : "versions");
+    });
+    const range = versions.find(({ version }) => version?.startsWith(`${major}.`));
+    const minorOf = (version: string | undefined): number => Number(version?.split(".")[1] ?? 0);
+    if (minorOf(range?.version) < least) {
+      throw new CloudError("fatal", `${title} at ${origin} is too old: microversion ${major}.${least} is needed.`);
+    }
+    return Math.max(minorOf(range?.min_version), Math.min(minorOf(range?.version), wanted));
+  }
+
+  #shared<T>(key: string, load: () => Promise<T>): Promise<T> {
+    const pending = this.#inFlight.get(key) ?? load().finally(() => this.#inFlight.delete(key));
+    this.#inFlight.set(key, pending);
+    return pending as Promise<T>;
+  }
+}

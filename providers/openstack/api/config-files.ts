@@ -1,0 +1,70 @@
+import { join } from "node:path";
+import { InputError, type Runtime } from "../../../src/model/index.ts";
+
+/** Every scalar is text, so that an id such as `012345` or `12e45678` stays what was written. */
+export type Settings = Readonly<Record<string, unknown>>;
+
+export interface ConfigFile {
+  readonly path: string;
+  readonly clouds: Readonly<Record<string, Settings>>;
+}
+
+const FILES = {
+  clouds: { variable: "OS_CLIENT_CONFIG_FILE", section: "clouds" },
+  secure: { variable: "OS_CLIENT_SECURE_FILE", section: "clouds" },
+  "clouds-public": { variable: "OS_CLIENT_VENDOR_FILE", section: "public-clouds" },
+} as const;
+
+export function isSettings(value: unknown): value is Settings {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Later layers win, key by key, also inside `auth`. */
+export function layered(...layers: readonly (Settings | undefined)[]): Settings {
+  const auth = layers.map((layer) => (isSettings(layer?.auth) ? layer.auth : {}));
+  const merge = (parts: readonly (Settings | undefined)[]): Settings =>
+    Object.fromEntries(parts.flatMap((part) => Object.entries(part ?? {})));
+  return { ...merge(layers), auth: merge(auth) };
+}
+
+/** The first file of that name in the places where the `openstack` command looks. */
+export async function findConfigFile(name: keyof typeof FILES, runtime: Runtime): Promise<ConfigFile | undefined> {
+  const { env } = runtime;
+  const { variable, section } = FILES[name];
+  const chosen = env[variable];
+  const userDir = env.XDG_CONFIG_HOME || (env.HOME && join(env.HOME, ".config"));
+  const dirs = [".", ...(userDir ? [join(userDir, "openstack")] : []), "/etc/openstack"];
+  const usual = dirs.flatMap((dir) => ["yaml", "yml", "json"].map((ending) => join(dir, `${name}.${ending}`)));
+  // Falling back from a mistyped path could open another cloud of the same name.
+  for (const path of chosen ? [chosen] : usual) {
+    const text = runtime.readFile(path);
+    if (text !== undefined) return { path, clouds: await parse(path, text, section, runtime) };
+  }
+  if (chosen) throw new InputError("bad-cloud-config", `${variable} names ${chosen}, which does not exist.`);
+  return undefined;
+}
+
+async function parse(path: string, text: string, section: string, runtime: Runtime): Promise<ConfigFile["clouds"]> {
+  const { LineCounter, parseDocument } = await runtime.io(import("yaml"));
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { schema: "failsafe", merge: true, lineCounter, logLevel: "error" });
+  const broken = (where: string, why: string): InputError => new InputError("bad-cloud-config", `${where}: ${why}`);
+  // The parser's own messages quote the line, which may hold a password.
+  const [problem] = document.errors;
+  if (problem) {
+    const what = problem.code.toLowerCase().replaceAll("_", " ");
+    throw broken(
+      `${path}:${lineCounter.linePos(problem.pos[0]).line}`,
+      `not valid YAML (${what}). Check the indentation, and quote values that hold punctuation.`,
+    );
+  }
+  let root: unknown;
+  try {
+    root = document.toJS();
+  } catch {
+    throw broken(path, "an alias cannot be resolved. Quote values that start with *.");
+  }
+  const clouds = isSettings(root) ? root[section] || {} : root || {};
+  if (!isSettings(clouds)) throw broken(path, `expected "${section}:" with one entry for each cloud.`);
+  return Object.fromEntries(Object.entries(clouds).map(([name, entry]) => [name, isSettings(entry) ? entry : {}]));
+}

@@ -1,0 +1,89 @@
+import { type Clock, CloudError, type ErrorClass, printable } from "../../../src/model/index.ts";
+import { excerpt, retryAfterMs } from "../../common/http.ts";
+import { isSettings } from "./config-files.ts";
+
+export interface Reply {
+  readonly status: number;
+  readonly headers: Readonly<Record<string, string | undefined>>;
+  readonly text: string;
+}
+
+/** A reply that said no. */
+export class ApiError extends CloudError {
+  readonly status: number;
+
+  constructor(status: number, ...rest: ConstructorParameters<typeof CloudError>) {
+    super(...rest);
+    this.status = status;
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: readonly number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+export function requestIdOf({ headers }: Reply): string | undefined {
+  return headers["x-openstack-request-id"] ?? headers["x-compute-request-id"];
+}
+
+export function jsonOf(text: string): Readonly<Record<string, unknown>> | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return isSettings(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+interface Fault {
+  readonly type: string;
+  readonly message: string;
+}
+
+/** The service's own account of an error. Each words it differently, and a proxy's page gives none. */
+function faultOf(text: string): Fault | undefined {
+  const body = jsonOf(text);
+  if (typeof body?.faultstring === "string") return { type: "OctaviaFault", message: body.faultstring };
+  const [wrapper, inner] = Object.entries(body ?? {})[0] ?? [];
+  if (wrapper && isSettings(inner) && typeof inner.message === "string") {
+    return { type: typeof inner.type === "string" ? inner.type : wrapper, message: inner.message };
+  }
+  const glance = /(No image found with ID|Failed to find image) [\w-]+/.exec(text);
+  return glance ? { type: "ImageNotFound", message: glance[0] } : undefined;
+}
+
+function classOf({ status, headers }: Reply, fault: Fault | undefined): ErrorClass {
+  if (status === 429 || ((status === 503 || status === 413) && headers["retry-after"])) return "throttled";
+  if (status === 401) return "unauthenticated";
+  if (status === 403) return "forbidden";
+  if (status === 404 && !fault) return "transient";
+  // Neutron's HTTPNotFound is about the path: an extension that is not loaded.
+  if (status === 404) return fault?.type === "HTTPNotFound" ? "fatal" : "gone";
+  if (status === 409 || status === 412) return "blocked";
+  // Cinder says 400 where the others say 409, and Nova passes that on.
+  if (status === 400 && /Invalid (volume|snapshot|backup)/i.test(fault?.message ?? "")) return "blocked";
+  return status >= 500 || status === 408 || status < 300 ? "transient" : "fatal";
+}
+
+export function errorOf(describe: string, reply: Reply, clock: Clock): ApiError {
+  const fault = faultOf(reply.text);
+  const isRedirect = reply.status > 300 && reply.status < 400;
+  const said = isRedirect
+    ? "a redirect, which credentials never follow. Use the final address in auth_url or the catalog."
+    : (fault?.message.slice(0, 500) ?? excerpt(jsonOf(reply.text)?.message?.toString() ?? reply.text));
+  return new ApiError(reply.status, classOf(reply, fault), printable(`${describe} answered ${reply.status}: ${said}`), {
+    code: fault?.type,
+    requestId: requestIdOf(reply),
+    retryAfterMs: retryAfterMs(reply.headers["retry-after"], clock),
+  });
+}
+
+/** Takes only the code from the client's error, since the rest of it holds the token. */
+export function connectionError(url: URL, error: unknown, timedOut: boolean): CloudError {
+  const code = timedOut ? "no answer in time" : String((error as { code?: unknown } | undefined)?.code ?? "no answer");
+  if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY|ERR_OSSL/.test(code)) {
+    const advice = "Set cacert in clouds.yaml, or OS_CACERT, to the cloud's CA.";
+    return new CloudError("fatal", `The TLS connection to ${url.origin} is not trusted (${code}). ${advice}`, { code });
+  }
+  return new CloudError("transient", `Cannot reach ${url.origin} (${code}). Check the address, the VPN and any proxy.`);
+}

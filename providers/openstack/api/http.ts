@@ -1,0 +1,100 @@
+import type { Agent } from "node:http";
+import type { ConnectionOptions } from "node:tls";
+import type { Method } from "got";
+import { type HttpRequest, InputError, type Runtime } from "../../../src/model/index.ts";
+import { agentFor } from "../../common/agent.ts";
+import { bodyText } from "../../common/http.ts";
+import { connectionError, errorOf, jsonOf, type Reply, requestIdOf } from "./errors.ts";
+
+export interface Request {
+  /** The service that it goes to, which is also its rate limit. */
+  readonly service: string;
+  readonly method: string;
+  readonly url: URL;
+  readonly write: boolean;
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly body?: unknown;
+  /** The key that a reply from the service itself has. Anything else is a proxy's. */
+  readonly expect?: string;
+}
+
+export interface Answer {
+  readonly headers: Reply["headers"];
+  readonly body: Readonly<Record<string, unknown>>;
+}
+
+// OpenStack publishes no limits. Its APIs run on a few workers each, so calls in flight matter more than their rate.
+const LIMIT = { burst: 200, perSecond: 100, concurrency: 8 };
+const DEADLINE_MS = 60_000;
+
+/** Single requests, with no retry and no redirect, through the engine's rate limits. */
+export class Http {
+  readonly #runtime: Runtime;
+  readonly #tls: ConnectionOptions;
+  readonly #agents = new Map<string, Promise<Agent>>();
+
+  constructor(runtime: Runtime, tls: ConnectionOptions) {
+    this.#runtime = runtime;
+    this.#tls = tls;
+  }
+
+  send({ service, method, url, write, headers, body, expect }: Request): Promise<Answer> {
+    const describe = `${method} ${url.pathname}${url.search.length > 120 ? `${url.search.slice(0, 120)}…` : url.search}`;
+    const request = {
+      method,
+      url: url.href,
+      headers: {
+        accept: "application/json",
+        "user-agent": "teardown",
+        ...(body !== undefined && { "content-type": "application/json" }),
+        ...headers,
+      },
+      body: body === undefined ? undefined : JSON.stringify(body),
+    };
+    // Reads have a queue of their own, so that slow deletions do not hide the ones that have finished.
+    const limits = [{ name: `${service}-${write ? "write" : "read"}`, ...LIMIT }] as const;
+    return this.#runtime.call({ describe, write, limits, deadlineMs: DEADLINE_MS }, async (attempt) => {
+      const reply = await this.#exchange({ ...request, signal: attempt.signal }).catch((error: unknown) => {
+        throw error instanceof InputError ? error : connectionError(url, error, attempt.signal.aborted);
+      });
+      attempt.setRequestId(requestIdOf(reply));
+      const parsed = jsonOf(reply.text);
+      const isGenuine = expect ? parsed?.[expect] !== undefined : !reply.text.trimStart().startsWith("<");
+      // A list of versions comes with 300.
+      const isSuccess = reply.status < 300 || (reply.status === 300 && expect === "versions");
+      if (!isSuccess || !(isGenuine || (write && reply.status === 202))) {
+        throw errorOf(`${service}: ${describe}`, reply, this.#runtime.clock);
+      }
+      return { headers: reply.headers, body: parsed ?? {} };
+    });
+  }
+
+  async release(): Promise<void> {
+    const agents = [...this.#agents.values()];
+    this.#agents.clear();
+    for (const agent of await Promise.allSettled(agents)) if (agent.status === "fulfilled") agent.value.destroy();
+  }
+
+  async #exchange(request: HttpRequest): Promise<Reply> {
+    const { transport, env } = this.#runtime;
+    if (transport) {
+      const { status, headers, body } = await transport.http(request);
+      return { status, headers, text: await bodyText(body) };
+    }
+    const url = new URL(request.url);
+    const pending = this.#agents.get(url.origin) ?? agentFor(url, env, this.#tls);
+    this.#agents.set(url.origin, pending);
+    const [{ default: got }, agent] = await this.#runtime.io(Promise.all([import("got"), pending]));
+    const response = await got(url, {
+      method: request.method as Method,
+      headers: request.headers,
+      body: request.body,
+      signal: request.signal,
+      agent: { [url.protocol.slice(0, -1)]: agent },
+      retry: { limit: 0 },
+      followRedirect: false,
+      throwHttpErrors: false,
+    });
+    return { status: response.statusCode, headers: response.headers as Reply["headers"], text: response.body };
+  }
+}

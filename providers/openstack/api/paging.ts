@@ -1,0 +1,67 @@
+import { CloudError } from "../../../src/model/index.ts";
+import type { ServiceName } from "./catalog.ts";
+import type { Client, Query } from "./client.ts";
+import { hasStatus } from "./errors.ts";
+
+export interface Listing {
+  readonly service: ServiceName;
+  readonly path: string;
+  /** The key of the items in a reply. */
+  readonly key: string;
+  /** For lists that are cut short with no link, and so end only with an empty page. */
+  readonly unlinked?: "marker" | "offset";
+}
+
+export interface Listed<T> {
+  readonly items: T[];
+  readonly pages: number;
+  readonly complete: boolean;
+}
+
+const MOST_RESTARTS = 5;
+
+/** Takes only the marker from a link, so that no link can lead to another host or drop a filter. */
+function linkedMarker(body: Readonly<Record<string, unknown>>, key: string): string | undefined {
+  const links = (body[`${key}_links`] ?? []) as readonly { rel?: string; href?: string }[];
+  const next = typeof body.next === "string" ? body.next : links.find(({ rel }) => rel === "next")?.href;
+  if (!next) return undefined;
+  const marker = new URLSearchParams(next.slice(next.indexOf("?") + 1)).get("marker");
+  if (!marker) throw new CloudError("fatal", `The link to the next page of ${key} has no marker.`);
+  return marker;
+}
+
+/** Reads every page, or stops once `enough` says so. */
+export async function listPages<T extends object>(
+  client: Client,
+  { service, path, key, unlinked }: Listing,
+  query: Query,
+  enough?: (items: readonly T[], pages: number) => boolean,
+): Promise<Listed<T>> {
+  let items: T[] = [];
+  let position: string | undefined;
+  let restarts = 0;
+  const visited = new Set<string>();
+  for (let pages = 1; ; pages++) {
+    const paging = { limit: client.pageSize?.toString(), [unlinked ?? "marker"]: position };
+    let body: Readonly<Record<string, unknown>>;
+    try {
+      body = await client.request(service, "GET", path, { query: { ...query, ...paging }, expect: key });
+    } catch (error) {
+      if (position === undefined || !hasStatus(error, 400, 404)) throw error;
+      // The marker was deleted meanwhile. That says nothing about the rest.
+      if (++restarts > MOST_RESTARTS) throw new CloudError("transient", `The list of ${key} keeps changing.`);
+      [items, position] = [[], undefined];
+      visited.clear();
+      continue;
+    }
+    const page = body[key] as T[];
+    items = items.concat(page);
+    const last = page.at(-1) as { id?: string } | undefined;
+    position = unlinked ? last && (unlinked === "offset" ? `${items.length}` : last.id) : linkedMarker(body, key);
+    if (position === undefined) return { items, pages, complete: true };
+    if (enough?.(items, pages)) return { items, pages, complete: false };
+    const step = last?.id ?? position;
+    if (visited.has(step)) throw new CloudError("transient", `The pages of ${key} go round in a circle.`);
+    visited.add(step);
+  }
+}

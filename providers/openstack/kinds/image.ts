@@ -1,0 +1,91 @@
+import { defineKind, deleted, type Fact, type Finding, type Resource } from "../../../src/model/index.ts";
+import type { Client } from "../api/client.ts";
+import { jsonOf } from "../api/errors.ts";
+import { byEach, byIds, inProject, type Look, pathOf, perProject } from "../api/readers.ts";
+import { IMAGES, type Image, SERVERS } from "../api/records.ts";
+import { byNames, deletion, nameOf, openstackWords, resourceOf, sightings, withEvidence } from "../resource.ts";
+import { preferring, tagsOf } from "../tags.ts";
+
+/** Glance keeps an image's own properties beside these. */
+const BUILT_IN = new Set([
+  ...["id", "name", "status", "visibility", "owner", "checksum", "disk_format", "container_format", "self", "file"],
+  ...["schema", "created_at", "updated_at", "direct_url", "os_hash_algo", "os_hash_value", "stores"],
+]);
+
+/** The image of a server that boots from a volume holds no data, and points at snapshots instead. */
+function snapshotsOf(image: Image): string[] {
+  const mappings = jsonOf(`{"list": ${image.block_device_mapping}}`)?.list;
+  return Array.isArray(mappings) ? mappings.flatMap((mapping) => mapping?.snapshot_id ?? []) : [];
+}
+
+export function imageResource(record: Image, look: Look): Resource<Image> {
+  const address = look.address("image", record.id);
+  const properties = Object.entries(record).filter(([key, value]) => typeof value === "string" && !BUILT_IN.has(key));
+  const reason = "the image is made of this snapshot";
+  const facts = snapshotsOf(record).flatMap((id): Fact[] => [
+    { type: "uses", user: address, used: look.address("snapshot", id), reason },
+    { type: "extra", extra: look.address("snapshot", id), owner: address, include: "snapshots", when: "after", reason },
+  ]);
+  if (record.protected) facts.push({ type: "lock", address, reason: "the image is protected" });
+  return {
+    ...resourceOf("image", IMAGES, record, look),
+    tags: tagsOf({ ...record, metadata: Object.fromEntries(properties) }),
+    sizeGiB: record.size ? Math.ceil(record.size / 2 ** 30) : undefined,
+    facts,
+  };
+}
+
+/** Glance lists hidden images only on their own. */
+export async function projectImages(look: Look, project?: string): Promise<Image[]> {
+  const lists = [inProject(look, IMAGES, project), inProject(look, IMAGES, project, { os_hidden: "true" })];
+  return [...new Map((await Promise.all(lists)).flat().map((record) => [record.id, record])).values()];
+}
+
+export const image = defineKind<Client, Image>({
+  name: "image",
+  summary: "A Glance image that the project owns",
+  testedOn: "real",
+  read: async (refs, look) =>
+    sightings(await byIds(look, IMAGES, refs, { prove: true }), (record) => imageResource(record, look)),
+  async inspect(images, look) {
+    const ids = new Set(images.map(({ id }) => id));
+    const servers = await perProject(look, images, (project, some) => {
+      const filters = some.map(({ id }) => ({ image: id }));
+      return byEach(look, SERVERS, filters, project);
+    });
+    return servers.flatMap((server): Finding[] => {
+      const id = server.image ? server.image.id : undefined;
+      if (!id || !ids.has(id)) return [];
+      const [address, user] = [look.address("image", id), look.address("server", server.id)];
+      const reason = "some stores cannot delete an image while a server's disk is a clone of it";
+      const message = `${nameOf(server)} stays, and can no longer be rebuilt from it.`;
+      const facts: Fact[] = [
+        { type: "order", step: deleted(address), first: deleted(user), reason },
+        { type: "wants", user, used: address, reason: "the server was built from it" },
+        { type: "warns", address, code: "image-in-use", message, unless: user },
+      ];
+      return [{ about: id, facts }];
+    });
+  },
+  named: async (names, look) => (await byNames(look, IMAGES, names)).map((record) => imageResource(record, look)),
+  tagged: async (filter, look) =>
+    (await projectImages(look)).map((record) => preferring(filter, record, imageResource(record, look))),
+  leaked: async (look) =>
+    (await projectImages(look)).flatMap((record) =>
+      withEvidence(imageResource(record, look), record.status === "killed" && "its upload failed"),
+    ),
+  goals: {
+    deleted: { ...deletion(IMAGES, "image"), typicalMs: 100 },
+    unlocked: {
+      observe: ({ raw }) => ({ state: raw.protected ? "ready" : "reached" }),
+      async act({ id }, { client }) {
+        await client.request("image", "PATCH", pathOf(IMAGES, id), {
+          body: [{ op: "replace", path: "/protected", value: false }],
+          headers: { "content-type": "application/openstack-images-v2.1-json-patch" },
+        });
+      },
+      native: ({ id }, scope) => openstackWords(scope, "image", "set", "--unprotected", id),
+      typicalMs: 100,
+    },
+  },
+});

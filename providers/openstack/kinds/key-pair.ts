@@ -1,0 +1,34 @@
+import { defineKind } from "../../../src/model/index.ts";
+import type { Client } from "../api/client.ts";
+import { listPages } from "../api/paging.ts";
+import { openstackWords } from "../resource.ts";
+
+interface KeyPair {
+  readonly name: string;
+  readonly fingerprint: string;
+}
+
+const KEY_PAIRS = { service: "compute", path: "/os-keypairs", key: "keypairs" } as const;
+
+export const keyPair = defineKind<Client, KeyPair>({
+  name: "key-pair",
+  summary: "A Nova key pair; only by name, since it belongs to a user and not to a project",
+  testedOn: "real",
+  async read(refs, { client }) {
+    const names = new Set(refs.map(({ id }) => id));
+    const { items } = await listPages<{ keypair: KeyPair }>(client, KEY_PAIRS, {});
+    const data = { region: client.endpoints.region };
+    return items
+      .filter(({ keypair }) => names.has(keypair.name))
+      .map(({ keypair }) => ({ kind: "key-pair", id: keypair.name, uid: keypair.fingerprint, data, raw: keypair }));
+  },
+  goals: {
+    deleted: {
+      async act({ id }, { client }) {
+        await client.request("compute", "DELETE", `${KEY_PAIRS.path}/${encodeURIComponent(id)}`);
+      },
+      native: ({ id }, scope) => openstackWords(scope, "keypair", "delete", "--", id),
+      typicalMs: 100,
+    },
+  },
+});

@@ -1,0 +1,48 @@
+import { defineKind, type Resource } from "../../../src/model/index.ts";
+import type { Client } from "../api/client.ts";
+import { byIds, type Look, pathOf, present, where } from "../api/readers.ts";
+import { FLOATING_IPS, ROUTERS, type Router } from "../api/records.ts";
+import { cutBefore, linkOf, linkSightings, openstackWords, resourceOf } from "../resource.ts";
+import { associationsOf } from "./floating-ip-association.ts";
+
+/** One, or none. */
+export function gatewaysOf(router: Router, look: Look): Resource<Router>[] {
+  if (!router.external_gateway_info) return [];
+  const [part, owner] = [look.address("router-gateway", router.id), look.address("router", router.id)];
+  const reason = "Neutron deletes a router's gateway with it";
+  const record = resourceOf("router", ROUTERS, router, look);
+  const gateway = linkOf("router-gateway", router.id, record, router, [
+    { type: "part", part, owner, when: "after", implicit: true, reason },
+  ]);
+  return [{ ...gateway, name: record.name }];
+}
+
+export const routerGateway = defineKind<Client, Router>({
+  name: "router-gateway",
+  summary: "A router's gateway on an external network, by the router's id",
+  testedOn: "real",
+  async read(refs, look) {
+    const routers = await byIds(look, ROUTERS, refs);
+    const gateways = present(routers).flatMap((router) => gatewaysOf(router, look));
+    return linkSightings(refs, routers, gateways);
+  },
+  async inspect(gateways, look) {
+    const ids = gateways.map(({ id }) => id);
+    const addresses = await where(look, FLOATING_IPS, "router_id", ids);
+    return gateways.map((end) => {
+      const links = addresses.flatMap((address) => (address.router_id === end.id ? associationsOf(address, look) : []));
+      return cutBefore(end, links, "a gateway cannot go while a floating IP is routed through it", look);
+    });
+  },
+  goals: {
+    deleted: {
+      async act({ id }, { client }) {
+        await client.request("network", "PUT", pathOf(ROUTERS, id), {
+          body: { router: { external_gateway_info: {} } },
+        });
+      },
+      native: ({ id }, scope) => openstackWords(scope, "router", "unset", "--external-gateway", id),
+      typicalMs: 100,
+    },
+  },
+});

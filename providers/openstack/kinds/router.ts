@@ -1,0 +1,31 @@
+import { defineKind, type Resource } from "../../../src/model/index.ts";
+import type { Client } from "../api/client.ts";
+import { type Look, where } from "../api/readers.ts";
+import { PORTS, ROUTERS, type Router } from "../api/records.ts";
+import { deletion, neutronReads, resourceOf } from "../resource.ts";
+import { roleOf } from "./port.ts";
+import { routesOf } from "./route.ts";
+import { gatewaysOf } from "./router-gateway.ts";
+import { interfaceResource } from "./router-interface.ts";
+
+export function routerResource(record: Router, look: Look): Resource<Router> {
+  return resourceOf("router", ROUTERS, record, look);
+}
+
+export const router = defineKind<Client, Router>({
+  name: "router",
+  summary: "A Neutron router, with its interfaces, gateway and static routes",
+  testedOn: "real",
+  ...neutronReads(ROUTERS, routerResource),
+  async inspect(routers, look) {
+    const ids = routers.map(({ id }) => id);
+    const ports = await where(look, PORTS, "device_id", ids);
+    return [
+      ...routers.map(({ id, raw }) => ({ about: id, resources: [...gatewaysOf(raw, look), ...routesOf(raw, look)] })),
+      ...ports
+        .filter((port) => roleOf(port) === "interface")
+        .map((port) => ({ about: port.device_id, resources: [interfaceResource(port, look)] })),
+    ];
+  },
+  goals: { deleted: deletion(ROUTERS, "router") },
+});

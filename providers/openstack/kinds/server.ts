@@ -1,0 +1,225 @@
+import {
+  CloudError,
+  defineKind,
+  type Fact,
+  type Finding,
+  type Hold,
+  type Observation,
+  printable,
+  type Resource,
+} from "../../../src/model/index.ts";
+import type { Client } from "../api/client.ts";
+import { hasStatus } from "../api/errors.ts";
+import { inProject, type Look, pathOf, present, remember, where, within } from "../api/readers.ts";
+import { PORTS, SERVERS, type Server } from "../api/records.ts";
+import {
+  byNames,
+  byTags,
+  deletion,
+  forceCommand,
+  nameOf,
+  openstackCommand,
+  openstackWords,
+  orGaps,
+  resourceOf,
+  sightings,
+  timeOf,
+  withEvidence,
+} from "../resource.ts";
+import { failedAction, readServers, taskOf, volumesOf } from "../servers.ts";
+import { plainTags, preferring } from "../tags.ts";
+import { readVolumes } from "../volumes.ts";
+import { portResource, serverNeeds } from "./port.ts";
+import { volumeResource } from "./volume.ts";
+import { attachmentsOf } from "./volume-attachment.ts";
+
+interface ServerState extends Server {
+  /** Why waiting will not delete it. */
+  readonly stuck?: Hold;
+}
+
+const POWER_SHUTDOWN = 4;
+const MARK = /^teardown-(owner|with|selection)$/;
+
+/** Only the hypervisor's own report counts. A deletion does not: Nova forgets a server whose host is down. */
+function isPoweredOff(server: Server): boolean {
+  const isOff = server.status === "SHUTOFF" && server["OS-EXT-STS:power_state"] === POWER_SHUTDOWN;
+  return (isOff || server.status === "SHELVED_OFFLOADED") && !taskOf(server);
+}
+
+function faultOf(server: Server): string {
+  return printable(server.fault?.message?.slice(0, 200) ?? "no fault is recorded");
+}
+
+export function serverResource(server: Server, look: Look, failedDeletion?: Hold): Resource<ServerState> {
+  const address = look.address("server", server.id);
+  const facts: Fact[] = [];
+  if (server.locked) facts.push({ type: "lock", address, reason: "the server is locked" });
+  if (server.status === "UNKNOWN") {
+    facts.push({
+      type: "blocks",
+      address,
+      code: "server-unknown",
+      reason: "Nova cannot reach the server's cell or host, so it cannot say what would go with it",
+      remedy: `Ask an administrator to check: ${openstackCommand(look.scope, "compute", "service", "list")}`,
+    });
+  }
+  const softDeleted: Hold = {
+    code: "server-soft-deleted",
+    reason: "the server is soft-deleted, and keeps its ports and volumes until Nova reclaims it",
+    remedy: `Give up the chance to restore it: ${forceCommand(address)}`,
+  };
+  return {
+    ...resourceOf("server", SERVERS, server, look),
+    createdAt: timeOf(server.created),
+    poweredOff: isPoweredOff(server),
+    facts,
+    raw: { ...server, stuck: server.status === "SOFT_DELETED" ? softDeleted : failedDeletion },
+  };
+}
+
+async function failedDeletionOf(server: Server, look: Look): Promise<Hold | undefined> {
+  if (server.status !== "ERROR" || taskOf(server)) return undefined;
+  const request = await failedAction(look, server.id, "delete").catch((error: unknown) => {
+    if (hasStatus(error, 403, 404)) return undefined;
+    throw error;
+  });
+  if (!request) return undefined;
+  const details = openstackCommand(look.scope, "server", "event", "show", server.id, request);
+  return {
+    code: "server-delete-failed",
+    reason: `the hypervisor failed to delete the server: ${faultOf(server)}`,
+    remedy: `An administrator can see why with: ${details}. Once that is fixed, run the same command again.`,
+  };
+}
+
+async function portFindings(servers: readonly Resource<Server>[], look: Look): Promise<Finding[]> {
+  const ids = servers.map(({ id }) => id);
+  const records = new Map(servers.map(({ id, raw }) => [id, raw]));
+  return (await where(look, PORTS, "device_id", ids)).map((port) => ({
+    about: port.device_id,
+    resources: [portResource(port, look)],
+    facts: serverNeeds(port, records.get(port.device_id), look),
+  }));
+}
+
+async function volumeFindings(servers: readonly Resource<Server>[], look: Look): Promise<Finding[]> {
+  const refs = servers.flatMap(({ raw }) => volumesOf(raw).map(({ id }) => within(raw.tenant_id, id)));
+  const volumes = await readVolumes(look, refs, { prove: true });
+  return servers.map(({ id, raw }) => ({
+    about: id,
+    resources: volumesOf(raw).flatMap((attached) => {
+      const state = volumes.get(attached.id);
+      if (!state) return [];
+      const links = attachmentsOf(state, look).filter((link) => link.raw.use.serverId === id);
+      return [volumeResource(state, look), ...links];
+    }),
+  }));
+}
+
+/** Without Cinder we cannot see whether a volume that would vanish with the server is protected. */
+function blockUnseenLosses(finding: Finding, server: Server | undefined, look: Look): Finding {
+  const doomed = server && volumesOf(server).find((volume) => volume.delete_on_termination);
+  const gap = finding.facts?.find((fact) => fact.type === "gap");
+  if (!doomed || !gap) return finding;
+  const reason = `volume ${doomed.id} would be deleted with ${nameOf(server)}, and cannot be read: ${gap.reason}`;
+  const remedy = `Try again once this works: ${openstackCommand(look.scope, "volume", "show", doomed.id)}`;
+  return { ...finding, facts: [gap, { type: "blocks", address: gap.address, code: "volume-unseen", reason, remedy }] };
+}
+
+async function serverAction({ id }: Resource, { client }: Look, action: string): Promise<void> {
+  await client.request("compute", "POST", `${pathOf(SERVERS, id)}/action`, { body: { [action]: null } });
+}
+
+export const server = defineKind<Client, ServerState>({
+  name: "server",
+  summary: "A Nova server, with its ports, trunks and delete-on-termination volumes",
+  testedOn: "real",
+  category: "machines",
+  async read(refs, look) {
+    const found = await readServers(look, refs);
+    // A failure from before this run is no reason not to try again.
+    const tried = present(found).filter(({ id }) => look.client.acceptedAt(`delete ${id}`) !== undefined);
+    const failures = new Map(
+      await Promise.all(tried.map(async (record) => [record.id, await failedDeletionOf(record, look)] as const)),
+    );
+    return sightings(found, (record) => serverResource(record, look, failures.get(record.id)));
+  },
+  async inspect(servers, look) {
+    const records = new Map(servers.map(({ id, raw }) => [id, raw]));
+    await remember(look, SERVERS, [...records.values()]);
+    const withVolumes = servers.filter(({ raw }) => volumesOf(raw).length > 0);
+    const warnOfFailure = async ({ id, raw }: Resource<Server>): Promise<Finding[]> => {
+      const hold = await failedDeletionOf(raw, look);
+      if (!hold) return [];
+      const message = `Last time ${hold.reason}. ${hold.remedy}`;
+      return [{ about: id, facts: [{ type: "warns", address: look.address("server", id), code: hold.code, message }] }];
+    };
+    const [ports, volumes, ...failures] = await Promise.all([
+      orGaps(portFindings(servers, look), servers, "ports", look),
+      orGaps(volumeFindings(withVolumes, look), withVolumes, "volumes", look),
+      ...servers.map(warnOfFailure),
+    ]);
+    const checked = volumes.map((finding) => blockUnseenLosses(finding, records.get(finding.about), look));
+    return [...ports, ...checked, ...failures.flat()];
+  },
+  named: async (names, look) => (await byNames(look, SERVERS, names)).map((record) => serverResource(record, look)),
+  async tagged(filter, look) {
+    // Nova cannot filter by metadata, so only our own marks, which are tags, spare us the whole list.
+    const isMark = Object.keys(filter).every((key) => MARK.test(key));
+    const records = await (isMark ? byTags(look, SERVERS, filter) : inProject(look, SERVERS));
+    return records.map((record) => preferring(filter, record, serverResource(record, look)));
+  },
+  leaked: async (look) =>
+    (await inProject(look, SERVERS)).flatMap((record) =>
+      withEvidence(serverResource(record, look), record.status === "ERROR" && `in ERROR: ${faultOf(record)}`),
+    ),
+  async mark({ id }, tags, { client }) {
+    for (const tag of plainTags(tags)) {
+      await client.request("compute", "PUT", `${pathOf(SERVERS, id)}/tags/${encodeURIComponent(tag)}`);
+    }
+  },
+  goals: {
+    deleted: {
+      ...deletion(SERVERS, "server"),
+      observe({ raw }): Observation {
+        if (taskOf(raw)?.endsWith("deleting")) return { state: "moving", detail: "deleting" };
+        return raw.stuck ? { state: "stuck", hold: raw.stuck } : { state: "ready" };
+      },
+      escalations: [
+        {
+          describe: "delete it for good if Nova only soft-deletes it",
+          applies: ({ status }) => status === "SOFT_DELETED",
+          act: (resource, look) => serverAction(resource, look, "forceDelete"),
+        },
+      ],
+      typicalMs: 5000,
+    },
+    stopped: {
+      observe({ raw }): Observation {
+        if (isPoweredOff(raw)) return { state: "reached" };
+        const task = taskOf(raw);
+        if (task) return { state: "moving", detail: task };
+        if (raw.status === "ACTIVE" || raw.status === "ERROR") return { state: "ready" };
+        const reason = `the server is ${raw.status}: Nova neither shows it powered off nor can stop it`;
+        const remedy = "Make the server ACTIVE, or have an administrator check its host, then run this again.";
+        return { state: "stuck", hold: { code: "server-not-stoppable", reason, remedy } };
+      },
+      act: (resource, look) => serverAction(resource, look, "os-stop"),
+      native: ({ id }, scope) => openstackWords(scope, "server", "stop", id),
+      typicalMs: 5000,
+    },
+    unlocked: {
+      observe: ({ raw }) => ({ state: raw.locked ? "ready" : "reached" }),
+      act: (resource, look) =>
+        serverAction(resource, look, "unlock").catch((error: unknown) => {
+          if (!hasStatus(error, 403)) throw error;
+          const reason = "an administrator locked the server, and only one can unlock it";
+          const remedy = `Ask an administrator to run: ${openstackCommand(look.scope, "server", "unlock", resource.id)}`;
+          throw new CloudError("fatal", error.message, { hold: { code: "admin-lock", reason, remedy } });
+        }),
+      native: ({ id }, scope) => openstackWords(scope, "server", "unlock", id),
+      typicalMs: 100,
+    },
+  },
+});

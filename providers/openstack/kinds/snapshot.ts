@@ -1,0 +1,45 @@
+import { defineKind, type Resource } from "../../../src/model/index.ts";
+import type { Client } from "../api/client.ts";
+import { byIds, inProject, type Look } from "../api/readers.ts";
+import { SNAPSHOTS, type Snapshot } from "../api/records.ts";
+import { errorEvidence, type Observed, observed, resetAndDelete } from "../cinder.ts";
+import { byNames, deletion, resourceOf, sightings, withEvidence } from "../resource.ts";
+import { addMetadata, byMetadata } from "../tags.ts";
+
+export function snapshotResource(record: Snapshot, look: Look): Resource<Observed<Snapshot>> {
+  const address = look.address("snapshot", record.id);
+  const volume = look.address("volume", record.volume_id);
+  const reason = "Cinder cannot delete a volume that has a snapshot";
+  const remedy = "Add --include snapshots to delete its snapshots too, or keep the volume with --keep.";
+  return {
+    ...observed(resourceOf("snapshot", SNAPSHOTS, record, look), look),
+    sizeGiB: record.size,
+    facts: [
+      { type: "extra", extra: address, owner: volume, include: "snapshots", when: "before", reason },
+      { type: "uses", user: address, used: volume, reason, remedy },
+    ],
+  };
+}
+
+export const snapshot = defineKind<Client, Observed<Snapshot>>({
+  name: "snapshot",
+  summary: "A Cinder snapshot, which cannot outlive its volume",
+  testedOn: "real",
+  category: "snapshots",
+  read: async (refs, look) => sightings(await byIds(look, SNAPSHOTS, refs), (record) => snapshotResource(record, look)),
+  named: async (names, look) => (await byNames(look, SNAPSHOTS, names)).map((record) => snapshotResource(record, look)),
+  tagged: async (filter, look) =>
+    (await byMetadata(look, SNAPSHOTS, filter)).map((record) => snapshotResource(record, look)),
+  leaked: async (look) =>
+    (await inProject(look, SNAPSHOTS)).flatMap((record) =>
+      withEvidence(snapshotResource(record, look), errorEvidence(record)),
+    ),
+  mark: ({ id }, tags, look) => addMetadata(look, SNAPSHOTS, id, tags),
+  goals: {
+    deleted: {
+      ...deletion(SNAPSHOTS, "volume snapshot"),
+      observe: ({ raw }) => raw.observation,
+      escalations: [resetAndDelete(SNAPSHOTS)],
+    },
+  },
+});

@@ -1,0 +1,194 @@
+import { defineKind, type Fact, type Finding, type Observation, type Resource } from "../../../src/model/index.ts";
+import type { Client } from "../api/client.ts";
+import { byEach, inProject, type Look, pathOf, perProject, present } from "../api/readers.ts";
+import { SERVERS, SNAPSHOTS, VOLUMES, type Volume } from "../api/records.ts";
+import { cinderAction, errorEvidence, type Observed, observeStatus, resetAndDelete } from "../cinder.ts";
+import {
+  byNames,
+  deletion,
+  forceCommand,
+  nameOf,
+  openstackCommand,
+  openstackWords,
+  resourceOf,
+  sightings,
+  timeOf,
+  withEvidence,
+} from "../resource.ts";
+import { backUp, backupBlockers, observeSafetyBackups } from "../safety-backup.ts";
+import { addMetadata, byMetadata } from "../tags.ts";
+import { readVolumes, type Use, type VolumeState, withUses } from "../volumes.ts";
+import { snapshotResource } from "./snapshot.ts";
+import { attachmentsOf } from "./volume-attachment.ts";
+
+interface ObservedVolume extends Observed<Volume> {
+  readonly state: VolumeState;
+  /** Read only for `--snapshot-first`. */
+  readonly backup?: Observation;
+}
+
+const CLAIMED = new Set(["reserved", "attaching", "detaching", "in-use"]);
+/** An attach or detach that is under way moves the volume on well within this time. */
+const SETTLE_MS = 60_000;
+
+/** Its status says that it is attached, or about to be, but nothing has a record of to what. */
+function isStranded({ volume, uses }: VolumeState): boolean {
+  return CLAIMED.has(volume.status ?? "") && uses.length === 0 && !volume.attachments?.length;
+}
+
+function observe(state: VolumeState, look: Look): Observation {
+  const { volume, uses } = state;
+  const [use] = uses;
+  if (use) {
+    const heldBy = look.address("volume-attachment", `${volume.id}/${use.serverId}`);
+    const reason = `the volume is ${volume.status} for ${nameOf(use.server ?? { id: use.serverId })}`;
+    return { state: "held", hold: { code: "volume-attached", reason, remedy: "Plan again, to detach it.", heldBy } };
+  }
+  if (!isStranded(state)) return observeStatus("volume", volume, look);
+  const reset = openstackCommand(look.scope, "volume", "set", "--state", "available", "--detached", volume.id);
+  const hold = {
+    code: "volume-stranded",
+    reason: `the volume is ${volume.status}, but has no attachment`,
+    remedy: `Clear the status: ${forceCommand(look.address("volume", volume.id))}. An administrator can too: ${reset}`,
+  };
+  const isSettled = look.clock.now() - (timeOf(volume.updated_at) ?? 0) > SETTLE_MS;
+  return { state: isSettled ? "stuck" : "held", hold };
+}
+
+function useFacts({ volume, canPreserve }: VolumeState, use: Use, look: Look): Fact[] {
+  if (use.isOrphan) return [];
+  const address = look.address("volume", volume.id);
+  const owner = look.address("server", use.serverId);
+  const reason = "Nova deletes a delete-on-termination volume with its server";
+  const facts: Fact[] = [
+    use.diesWithServer
+      ? { type: "part", part: address, owner, when: "after", implicit: true, preservable: canPreserve, reason }
+      : { type: "extra", extra: address, owner, include: "volumes", reason: "a volume outlives its server" },
+  ];
+  if (use.isBoot) facts.push({ type: "uses", user: owner, used: address, reason: "the server boots from this volume" });
+  return facts;
+}
+
+function blockers(volume: Volume, look: Look): Fact[] {
+  const address = look.address("volume", volume.id);
+  const block = (code: string, reason: string, advice: string, ...words: string[]): Fact[] => [
+    { type: "blocks", address, code, reason, remedy: `${advice}: ${openstackCommand(look.scope, "volume", ...words)}` },
+  ];
+  const outside = volume.attachments?.find((attachment) => !attachment.server_id);
+  if (outside) {
+    const reason = `the volume is attached outside Nova, to ${nameOf({ id: "a host", name: outside.host_name })}`;
+    const advice = "Disconnect it there, then remove the record";
+    return block("volume-attached-outside", reason, advice, "attachment", "delete", outside.attachment_id ?? "");
+  }
+  if (volume.status === "awaiting-transfer") {
+    const reason = "the volume is on offer to another project";
+    return block("volume-in-transfer", reason, "Find the transfer and delete it", "transfer", "request", "list");
+  }
+  if (!volume.group_id) return [];
+  const reason = `the volume is in volume group ${volume.group_id}`;
+  return block("volume-in-group", reason, "Delete the group first", "group", "delete", volume.group_id);
+}
+
+export function volumeResource(state: VolumeState, look: Look, backup?: Observation): Resource<ObservedVolume> {
+  const { volume, uses } = state;
+  return {
+    ...resourceOf("volume", VOLUMES, volume, look),
+    sizeGiB: volume.size,
+    facts: [...uses.flatMap((use) => useFacts(state, use, look)), ...blockers(volume, look)],
+    raw: { record: volume, state, backup, observation: observe(state, look), isAdmin: look.client.isAdmin },
+  };
+}
+
+export async function volumeResources(volumes: readonly Volume[], look: Look): Promise<Resource<ObservedVolume>[]> {
+  return (await withUses(look, volumes)).map((state) => volumeResource(state, look));
+}
+
+function leakOf({ raw: { record, state } }: Resource<ObservedVolume>): string | undefined {
+  if (record.status === "available") return "attached to nothing";
+  if (isStranded(state)) return `it is ${record.status}, but has no attachment`;
+  return record.status === "detaching" ? "it is still detaching" : errorEvidence(record);
+}
+
+export const volume = defineKind<Client, ObservedVolume>({
+  name: "volume",
+  summary: "A Cinder volume",
+  testedOn: "real",
+  category: "volumes",
+  async read(refs, look) {
+    const found = await readVolumes(look, refs);
+    const records = present(found).map((state) => state.volume);
+    const backups = look.options.snapshotFirst ? await observeSafetyBackups(records, look) : undefined;
+    return sightings(found, (state) => volumeResource(state, look, backups?.get(state.volume.id)));
+  },
+  async inspect(volumes, look) {
+    const ids = new Set(volumes.map(({ id }) => id));
+    const snapshots = await perProject(look, volumes, (project, some) => {
+      const filters = some.map(({ id }) => ({ volume_id: id }));
+      return byEach(look, SNAPSHOTS, filters, project);
+    });
+    return [
+      ...volumes.map(({ id, raw }): Finding => ({ about: id, resources: attachmentsOf(raw.state, look) })),
+      ...snapshots
+        .filter(({ volume_id }) => ids.has(volume_id))
+        .map((record) => ({ about: record.volume_id, resources: [snapshotResource(record, look)] })),
+      ...(look.options.snapshotFirst ? await backupBlockers([...ids], look) : []),
+    ];
+  },
+  named: async (names, look) => volumeResources(await byNames(look, VOLUMES, names), look),
+  async tagged(filter, look) {
+    const [key = ""] = Object.keys(filter);
+    const candidates = (await byMetadata(look, VOLUMES, filter)).filter(({ metadata }) => metadata && key in metadata);
+    return volumeResources(candidates, look);
+  },
+  leaked: async (look) =>
+    (await volumeResources(await inProject(look, VOLUMES), look)).flatMap((found) =>
+      withEvidence(found, leakOf(found)),
+    ),
+  mark: ({ id }, tags, look) => addMetadata(look, VOLUMES, id, tags),
+  goals: {
+    deleted: {
+      ...deletion(VOLUMES, "volume"),
+      observe: ({ raw }) => raw.observation,
+      escalations: [
+        {
+          describe: "if it is reserved for nothing, give up the reservation",
+          applies: ({ status, raw }) => isStranded(raw.state) && (status === "reserved" || status === "attaching"),
+          act: ({ id }, look) => cinderAction(look, VOLUMES, id, { "os-unreserve": {} }),
+        },
+        {
+          describe: "if it is in use by nothing, mark it detached",
+          applies: ({ raw }) => isStranded(raw.state),
+          act: ({ id }, look) => cinderAction(look, VOLUMES, id, { "os-detach": {} }),
+        },
+        {
+          describe: "as an administrator, reset a status that no attachment explains",
+          applies: ({ raw }) => raw.isAdmin && isStranded(raw.state),
+          act: ({ id }, look) =>
+            cinderAction(look, VOLUMES, id, { "os-reset_status": { status: "available", attach_status: "detached" } }),
+        },
+        resetAndDelete(VOLUMES),
+      ],
+    },
+    preserved: {
+      observe: ({ raw }) => ({ state: raw.state.uses.some((use) => use.diesWithServer) ? "ready" : "reached" }),
+      async act({ id, raw }, { client }) {
+        const body = { volumeAttachment: { volumeId: id, delete_on_termination: false } };
+        for (const { serverId } of raw.state.uses.filter((use) => use.diesWithServer)) {
+          await client.request("compute", "PUT", `${pathOf(SERVERS, serverId)}/os-volume_attachments/${id}`, { body });
+        }
+      },
+      native: ({ id, raw }, scope) => [
+        ...openstackWords(scope, "--os-compute-api-version=2.85", "server", "volume", "set"),
+        ...["--preserve-on-termination", raw.state.uses[0]?.serverId ?? "", id],
+      ],
+      typicalMs: 100,
+    },
+    snapshotted: {
+      observe: ({ raw }) => raw.backup ?? { state: "ready" },
+      act: ({ raw }, look) => backUp(raw.record, look),
+      native: ({ id }, scope) => openstackWords(scope, "volume", "backup", "create", "--force", id),
+      typicalMs: 20_000,
+      patienceMs: 6 * 3_600_000,
+    },
+  },
+});

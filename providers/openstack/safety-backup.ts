@@ -1,0 +1,67 @@
+// `--snapshot-first`. A Cinder snapshot cannot outlive its volume, so the copy is a backup.
+import { CloudError, type Finding, type Hold, type Observation, printable } from "../../src/model/index.ts";
+import { groupBy } from "../common/collections.ts";
+import { hasStatus } from "./api/errors.ts";
+import { byEach, type Look } from "./api/readers.ts";
+import { BACKUPS, type Backup, type Volume } from "./api/records.ts";
+import { openstackCommand, timeOf } from "./resource.ts";
+
+const PREFIX = "teardown-backup-of-";
+/** An older one is from another attempt, and the volume may have been written to since. */
+const FRESH_MS = 3_600_000;
+
+const NO_BACKUP_SERVICE: Hold = {
+  code: "no-backup-service",
+  reason:
+    "--snapshot-first needs a backup, since a Cinder snapshot cannot outlive its volume, and cinder-backup is down",
+  remedy: "Copy the data another way and leave out --snapshot-first, or keep the volume with --keep.",
+};
+
+export function isSafetyBackup({ name }: Backup): boolean {
+  return name?.startsWith(PREFIX) ?? false;
+}
+
+function observe(backups: readonly Backup[], look: Look): Observation {
+  if (backups.some(({ status }) => status === "creating")) return { state: "moving", detail: "backing up" };
+  const fresh = backups.filter(({ updated_at, created_at }) => {
+    return look.clock.now() - (timeOf(updated_at ?? created_at) ?? 0) < FRESH_MS;
+  });
+  if (fresh.some(({ status }) => status === "available")) return { state: "reached" };
+  const failed = fresh.find(({ status }) => status === "error");
+  if (!failed) return { state: "ready" };
+  const retry = openstackCommand(look.scope, "volume", "backup", "delete", failed.id);
+  const reason = `the backup for --snapshot-first failed: ${printable(failed.fail_reason ?? "Cinder gives no reason")}`;
+  const remedy = `${NO_BACKUP_SERVICE.remedy} To try again, first run: ${retry}`;
+  return { state: "stuck", hold: { code: "backup-failed", reason, remedy } };
+}
+
+/** By volume id. A backup goes into the project of whoever makes it. */
+export async function observeSafetyBackups(volumes: readonly Volume[], look: Look): Promise<Map<string, Observation>> {
+  const filters = volumes.map(({ id }) => ({ volume_id: id }));
+  const ours = groupBy((await byEach(look, BACKUPS, filters)).filter(isSafetyBackup), (backup) => backup.volume_id);
+  return new Map(volumes.map(({ id }) => [id, observe(ours.get(id) ?? [], look)]));
+}
+
+export async function backUp({ id, name }: Volume, { client }: Look): Promise<void> {
+  const description = `Made by teardown before it deleted the volume ${name || id}`.slice(0, 255);
+  const body = { backup: { volume_id: id, name: `${PREFIX}${id}`, description, force: true } };
+  await client.request("volume", "POST", BACKUPS.base, { body, expect: "backup" }).catch((error: unknown) => {
+    const isMissing = hasStatus(error, 500, 503) && error.message.includes("cinder-backup");
+    throw isMissing ? new CloudError("fatal", error.message, { hold: NO_BACKUP_SERVICE }) : error;
+  });
+}
+
+/** Only an administrator can see beforehand that no backup could be made. */
+export async function backupBlockers(volumeIds: readonly string[], look: Look): Promise<Finding[]> {
+  if (!look.client.isAdmin) return [];
+  const binary = "cinder-backup";
+  const { services } = await look.once(binary, () =>
+    look.client.request("volume", "GET", "/os-services", { query: { binary }, expect: "services" }),
+  );
+  const all = services as readonly { binary: string; state: string; status: string }[];
+  if (all.some((one) => one.binary === binary && one.state === "up" && one.status === "enabled")) return [];
+  return volumeIds.map((id) => ({
+    about: id,
+    facts: [{ type: "blocks", address: look.address("volume", id), ...NO_BACKUP_SERVICE }],
+  }));
+}

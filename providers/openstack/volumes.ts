@@ -1,0 +1,106 @@
+// A volume as Cinder and Nova see it together. They can disagree, and that is how volumes get stuck.
+import type { ResourceRef } from "../../src/model/index.ts";
+import { groupBy } from "../common/collections.ts";
+import { byEach, byIds, type Found, fetchOne, type Look, perProject, present, within } from "./api/readers.ts";
+import { CINDER_ATTACHMENTS, type Server, VOLUMES, type Volume } from "./api/records.ts";
+import { readServers, volumesOf } from "./servers.ts";
+
+/** One server's claim on a volume. */
+export interface Use {
+  readonly serverId: string;
+  /** Null when Nova says that there is no such server. */
+  readonly server: Server | null;
+  /** Cinder's own records of it. */
+  readonly attachmentIds: readonly string[];
+  readonly attachedAt: string | undefined;
+  readonly isBoot: boolean;
+  /** Nova does not know of it, so Nova cannot detach it. */
+  readonly isOrphan: boolean;
+  readonly diesWithServer: boolean;
+}
+
+export interface VolumeState {
+  readonly volume: Volume;
+  readonly uses: readonly Use[];
+  /** Nova can clear delete-on-termination. */
+  readonly canPreserve: boolean;
+}
+
+type Claim = NonNullable<Volume["attachments"]>[number];
+
+/** In these states a volume's own record leaves out the attachment that is being made or undone. */
+const UNSETTLED = new Set(["reserved", "attaching", "detaching"]);
+const ATTACHMENTS_API = 27;
+const CHANGE_DELETE_ON_TERMINATION = 85;
+
+async function hiddenClaims(look: Look, volumes: readonly Volume[]): Promise<Map<string, Claim[]>> {
+  const unsettled = volumes.filter(({ status = "", attachments }) => UNSETTLED.has(status) && !attachments?.length);
+  if (unsettled.length === 0 || (await look.client.microversion("volume")) < ATTACHMENTS_API) return new Map();
+  const scoped = unsettled.map((volume) => ({ volume_id: volume.id, data: { project: VOLUMES.projectOf?.(volume) } }));
+  const records = await perProject(look, scoped, (project, some) => {
+    const filters = some.map(({ volume_id }) => ({ volume_id }));
+    return byEach(look, CINDER_ATTACHMENTS, filters, project);
+  });
+  const claims = records.map(({ id, instance, volume_id }) => ({ attachment_id: id, server_id: instance, volume_id }));
+  return groupBy(claims, (claim) => claim.volume_id);
+}
+
+function useOf(volume: Volume, serverId: string, claims: readonly Claim[], server: Server | null): Use {
+  const mapping = server ? volumesOf(server).find(({ id }) => id === volume.id) : undefined;
+  const device = claims.find((claim) => claim.device)?.device;
+  const looksLikeRoot = device
+    ? /^(\/dev\/)?(xv|[svh])da1?$/.test(device)
+    : !server?.image && volume.bootable === "true";
+  return {
+    serverId,
+    server,
+    attachmentIds: claims.flatMap((claim) => claim.attachment_id ?? []),
+    attachedAt: claims[0]?.attached_at ?? undefined,
+    isBoot: mapping !== undefined && looksLikeRoot,
+    // A server whose cell is down lists no volumes, but may well be using them.
+    isOrphan: mapping === undefined && server?.status !== "UNKNOWN",
+    diesWithServer: mapping?.delete_on_termination === true,
+  };
+}
+
+async function join(look: Look, volumes: readonly Volume[]): Promise<VolumeState[]> {
+  const hidden = await hiddenClaims(look, volumes);
+  const claimsOn = ({ id, attachments }: Volume): Map<string, Claim[]> => {
+    const claims = (attachments?.length ? attachments : (hidden.get(id) ?? [])).filter((claim) => claim.server_id);
+    return groupBy(claims, (claim) => claim.server_id ?? "");
+  };
+  const refs = volumes.flatMap((volume) =>
+    [...claimsOn(volume).keys()].map((id) => within(VOLUMES.projectOf?.(volume) ?? look.client.project.id, id)),
+  );
+  const servers = await readServers(look, refs);
+  const canPreserve = refs.length > 0 && (await look.client.microversion("compute")) >= CHANGE_DELETE_ON_TERMINATION;
+  return volumes.map((volume) => ({
+    volume,
+    uses: [...claimsOn(volume)].map(([id, claims]) => useOf(volume, id, claims, servers.get(id) ?? null)),
+    canPreserve,
+  }));
+}
+
+/** Adds what Nova says. A volume that turns out to have vanished meanwhile is left out. */
+export async function withUses(look: Look, volumes: readonly Volume[]): Promise<VolumeState[]> {
+  const states = await join(look, volumes);
+  const isSuspect = ({ uses }: VolumeState): boolean => uses.some((use) => use.isOrphan);
+  // The detach may have finished between our two reads, so Cinder is asked again before anything is called an orphan.
+  const again = await Promise.all(
+    states
+      .filter(isSuspect)
+      .map(({ volume: { id } }) => look.once(`volume again ${id}`, () => fetchOne(look, VOLUMES, id))),
+  );
+  const live = again.filter((volume) => volume !== null);
+  return [...states.filter((state) => !isSuspect(state)), ...(await join(look, live))];
+}
+
+export async function readVolumes(
+  look: Look,
+  refs: readonly ResourceRef[],
+  options?: { prove: boolean },
+): Promise<Found<VolumeState>> {
+  const found = await byIds(look, VOLUMES, refs, options);
+  const states = new Map((await withUses(look, present(found))).map((state) => [state.volume.id, state]));
+  return new Map([...found.keys()].map((id) => [id, states.get(id) ?? null]));
+}
