@@ -1,0 +1,237 @@
+import { randomUuid } from "../core/random.ts";
+import { scale } from "./auto-scaling.ts";
+import { changeAttachment, finishTermination, powerOff, unmount } from "./lifecycle.ts";
+import { MachineBuilder } from "./machine-builder.ts";
+import type { Balancer, NetworkInterface, Tags } from "./records.ts";
+import type { Common } from "./region.ts";
+
+/** How the interfaces of services that teardown does not delete look. */
+const SERVICES = {
+  lambda: { type: "lambda", describe: (name: string): string => `AWS Lambda VPC ENI-${name}` },
+  eks: { type: "interface", describe: (name: string): string => `Amazon EKS ${name}` },
+  rds: { type: "interface", describe: (): string => "RDSNetworkInterface" },
+  efs: { type: "efs", describe: (name: string): string => `EFS mount target for ${name} (fsmt-01234567)` },
+  "transit-gateway": {
+    type: "transit_gateway",
+    describe: (name: string): string => `Network Interface for Transit Gateway Attachment ${name}`,
+  },
+};
+const SERVICE_ACCOUNT = "999900001111";
+
+export interface BalancerOptions extends Common {
+  readonly subnets?: readonly string[];
+  readonly groups?: readonly string[];
+  /** Otherwise its interfaces have public addresses, which pin the internet gateway. */
+  readonly internal?: boolean;
+}
+
+export interface AutoScalingOptions extends Common {
+  readonly subnets?: readonly string[];
+  /** How many instances it keeps. They get its tags. Default: 1. */
+  readonly size?: number;
+  readonly groups?: readonly string[];
+  readonly launchTemplate?: string;
+  readonly targetGroups?: readonly string[];
+  readonly classicBalancers?: readonly string[];
+  readonly deletionProtection?: "prevent-force-deletion" | "prevent-all-deletion";
+}
+
+type Held = Pick<NetworkInterface, "type" | "description" | "groupIds"> & Partial<NetworkInterface>;
+
+/**
+ * Makes and changes resources at once, with no API call. Each maker returns the id that ends the resource's address.
+ *
+ *     const subnet = aws.build.subnet({ vpc: aws.build.vpc({ name: "staging" }) });
+ *     const web = aws.build.instance({ name: "web", subnet });
+ *     aws.build.volume({ name: "data", instance: web, mounted: true });
+ */
+export class AwsBuilder extends MachineBuilder {
+  /** Public if it is given an `address`. */
+  natGateway(options: Common & { subnet: string; address?: string }): string {
+    const { region } = this;
+    const { id: subnetId, vpcId } = region.subnets.need(options.subnet);
+    const id = region.newId("nat");
+    const description = `Interface for NAT Gateway ${id}`;
+    const interfaceId = this.#heldInterface(subnetId, { type: "nat_gateway", description, groupIds: [], serves: id });
+    if (options.address) this.associateAddress(options.address, interfaceId);
+    region.natGateways.add({
+      ...region.row(id, options),
+      vpcId,
+      subnetId,
+      interfaceId,
+      allocationId: options.address,
+      state: "available",
+    });
+    return id;
+  }
+
+  /** An interface endpoint if it is given `subnets`, and otherwise a gateway endpoint. */
+  vpcEndpoint(
+    options: Common & {
+      vpc: string;
+      service?: string;
+      subnets?: readonly string[];
+      groups?: readonly string[];
+      routeTables?: readonly string[];
+    },
+  ): string {
+    const { region } = this;
+    const { vpc, subnets = [], groups = [this.defaultsOf(vpc).securityGroup], routeTables = [] } = options;
+    const type = subnets.length > 0 ? "Interface" : "Gateway";
+    const service = options.service ?? `com.amazonaws.${region.name}.${type === "Gateway" ? "s3" : "sts"}`;
+    const { id } = region.endpoints.add({
+      ...region.row(region.newId("vpce"), options),
+      vpcId: vpc,
+      service,
+      type,
+      state: "available",
+    });
+    for (const subnet of subnets) {
+      this.#heldInterface(subnet, {
+        type: "vpc_endpoint",
+        description: `VPC Endpoint Interface ${id}`,
+        groupIds: groups,
+        serves: id,
+      });
+    }
+    for (const table of routeTables) this.route(table, `pl-${id.slice(-8)}`, id);
+    return id;
+  }
+
+  /** An interface that a service holds. `owner` is the function, cluster, file system or attachment. */
+  serviceInterface(options: {
+    service: keyof typeof SERVICES;
+    subnet: string;
+    owner?: string;
+    groups?: readonly string[];
+  }): string {
+    const { type, describe } = SERVICES[options.service];
+    return this.#heldInterface(options.subnet, {
+      type,
+      description: describe(options.owner ?? "example"),
+      groupIds: options.groups ?? [],
+      requesterId: options.service === "rds" ? "amazon-rds" : SERVICE_ACCOUNT,
+    });
+  }
+
+  /** Returns its name. */
+  classicBalancer(options: BalancerOptions = {}): string {
+    const name = options.name ?? `lb-${this.region.hex(8)}`;
+    return this.region.classicBalancers.add(this.#balancer(name, name, options)).id;
+  }
+
+  /** Returns `<app|net>/<name>/<hex>`. */
+  balancer(
+    options: BalancerOptions & {
+      type?: "app" | "net";
+      targetGroups?: readonly string[];
+      deletionProtection?: boolean;
+    } = {},
+  ): string {
+    const { name = `lb-${this.region.hex(8)}`, type = "app", targetGroups = [], deletionProtection = false } = options;
+    const row = this.#balancer(`${type}/${name}/${this.region.hex(16)}`, name, options);
+    return this.region.balancers.add({ ...row, targetGroupIds: targetGroups, deletionProtection }).id;
+  }
+
+  /** Returns `<name>/<hex>`. */
+  targetGroup({ vpc, name = "targets", ...rest }: Common & { vpc: string }): string {
+    const { region } = this;
+    return region.targetGroups.add({ ...region.row(`${name}/${region.hex(16)}`, rest), name, vpcId: vpc }).id;
+  }
+
+  /** Launches its instances at once. Returns its name. */
+  autoScalingGroup(options: AutoScalingOptions = {}): string {
+    const { region } = this;
+    const { name = `group-${region.hex(8)}`, size = 1, tags } = options;
+    const path = `autoScalingGroup:${randomUuid(region.world.random)}:autoScalingGroupName/${name}`;
+    const group = region.autoScalingGroups.add({
+      ...region.row(name, { tags }),
+      arn: `arn:aws:autoscaling:${region.name}:${region.account}:${path}`,
+      subnetIds: options.subnets ?? [this.sharedSubnet()],
+      groupIds: options.groups ?? [],
+      launchTemplateId: options.launchTemplate,
+      targetGroupIds: options.targetGroups ?? [],
+      classicBalancers: options.classicBalancers ?? [],
+      min: size,
+      max: size,
+      desired: size,
+      suspended: [],
+      deletionProtection: options.deletionProtection ?? "none",
+      deleting: false,
+    });
+    scale(region, group);
+    return name;
+  }
+
+  /** Adds tags to a resource of any kind. */
+  tag(id: string, tags: Tags): void {
+    const table = this.region.tableOf(id);
+    if (!table) throw new Error(`The sandbox has no resource with the id ${id}.`);
+    const row = table.need(id);
+    table.update(row, { tags: { ...row.tags, ...tags } });
+  }
+
+  /** Whether the guest holds a volume. Letting go completes a detach that is `busy`. */
+  setMounted(volume: string, instance: string, mounted: boolean): void {
+    const row = this.region.volumes.need(volume);
+    if (mounted) changeAttachment(this.region, row, instance, { mounted });
+    else unmount(this.region, row, instance);
+  }
+
+  stop(instance: string): void {
+    powerOff(this.region, this.region.instances.need(instance));
+  }
+
+  /** Ends an instance, with the usual consequences for its parts. */
+  terminate(instance: string): void {
+    finishTermination(this.region, this.region.instances.need(instance));
+  }
+
+  #balancer(id: string, name: string, options: BalancerOptions): Balancer {
+    const { region } = this;
+    const { subnets = [this.sharedSubnet()], internal = false } = options;
+    const { vpcId } = region.subnets.need(subnets[0]);
+    const isNetwork = id.startsWith("net/");
+    const groupIds = options.groups ?? (isNetwork ? [] : [this.defaultsOf(vpcId).securityGroup]);
+    const host = `${internal ? "internal-" : ""}${name}`;
+    const dnsName = isNetwork
+      ? `${name}-${id.slice(-16)}.elb.${region.name}.amazonaws.com`
+      : `${host}-${1_000_000_000 + region.nextSerial()}.${region.name}.elb.amazonaws.com`;
+    for (const subnet of subnets) {
+      this.#heldInterface(subnet, {
+        type: isNetwork ? "network_load_balancer" : "interface",
+        description: `ELB ${id}`,
+        groupIds,
+        requesterId: isNetwork ? SERVICE_ACCOUNT : "amazon-elb",
+        publicIp: internal ? undefined : region.newPublicIp(),
+        // A classic balancer's name can be used again while its interfaces linger; its host name cannot.
+        serves: dnsName,
+      });
+    }
+    const common = region.row(id, { tags: options.tags });
+    return {
+      ...common,
+      name,
+      vpcId,
+      subnetIds: subnets,
+      groupIds,
+      dnsName,
+      internal,
+      deletionProtection: false,
+      targetGroupIds: [],
+    };
+  }
+
+  #heldInterface(subnet: string, fields: Held): string {
+    const { region } = this;
+    const eni = region.interfaces.need(this.networkInterface({ subnet }));
+    const attachment = {
+      id: region.newId("ela-attach"),
+      deviceIndex: 1,
+      deleteOnTermination: false,
+      status: "attached",
+    } as const;
+    region.interfaces.update(eni, { requesterId: SERVICE_ACCOUNT, attachment, ...fields });
+    return eni.id;
+  }
+}

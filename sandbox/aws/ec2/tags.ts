@@ -1,0 +1,76 @@
+import type { EC2, Tag } from "@aws-sdk/client-ec2";
+import type { Actions } from "../action.ts";
+import { ApiError, NotFound, required } from "../errors.ts";
+import { tagsFrom, withoutTags } from "../listing.ts";
+import type { Row, Tags } from "../records.ts";
+import type { Region } from "../region.ts";
+import type { Table } from "../table.ts";
+import { checkBatch } from "./describe.ts";
+
+const MAX_TAGS = 50;
+const MAX_KEY_LENGTH = 128;
+const MAX_VALUE_LENGTH = 256;
+
+const isReserved = (key: string): boolean => key.startsWith("aws:");
+
+function tableFor(region: Region, id: string): Table<Row> {
+  const table = region.tableOf(id) ?? region.tables.find(({ kind }) => kind === KIND_BY_PREFIX[id.split("-")[0] ?? ""]);
+  if (!table) throw new NotFound("InvalidID", `The ID '${id}' is not valid`);
+  return table;
+}
+
+const KIND_BY_PREFIX: Readonly<Record<string, string>> = {
+  i: "instance",
+  eni: "network-interface",
+  vol: "volume",
+  snap: "snapshot",
+  ami: "image",
+  eipalloc: "address",
+  vpc: "vpc",
+  subnet: "subnet",
+  sg: "security-group",
+  sgr: "security-group-rule",
+  rtb: "route-table",
+  acl: "network-acl",
+  igw: "internet-gateway",
+  eigw: "egress-only-internet-gateway",
+  nat: "nat-gateway",
+  vpce: "vpc-endpoint",
+  pcx: "vpc-peering-connection",
+  dopt: "dhcp-options",
+  lt: "launch-template",
+  key: "key-pair",
+  pg: "placement-group",
+};
+
+/** All or nothing: one unknown id, or one resource with too many tags, fails the call. */
+function retag(region: Region, ids: string[] | undefined, given: readonly Tag[], change: (tags: Tags) => Tags): object {
+  checkBatch(required(ids, "ResourceId"));
+  for (const { Key = "", Value = "" } of given) {
+    if (Key === "" || isReserved(Key) || Key.length > MAX_KEY_LENGTH || Value.length > MAX_VALUE_LENGTH) {
+      throw new ApiError("InvalidParameterValue", `The tag '${Key}' is reserved, empty or too long.`);
+    }
+  }
+  const changes = (ids ?? []).map((id) => {
+    const table = tableFor(region, id);
+    const row = table.need(id);
+    const tags = change(row.tags);
+    if (Object.keys(tags).filter((key) => !isReserved(key)).length > MAX_TAGS) {
+      throw new ApiError("TagLimitExceeded", `${id} would have more than ${MAX_TAGS} tags.`);
+    }
+    return { table, row, tags };
+  });
+  for (const { table, row, tags } of changes) table.update(row, { tags });
+  return {};
+}
+
+export const tagActions: Actions<EC2> = {
+  CreateTags: (region, { Resources, Tags }) =>
+    retag(region, Resources, required(Tags, "Tag"), (tags) => ({ ...tags, ...tagsFrom(Tags) })),
+
+  // Naming no tag removes all of the user's.
+  DeleteTags: (region, { Resources, Tags }) =>
+    retag(region, Resources, Tags ?? [], (tags) =>
+      withoutTags(tags, Tags ?? Object.keys(tags).flatMap((Key) => (isReserved(Key) ? [] : [{ Key }]))),
+    ),
+};

@@ -1,0 +1,127 @@
+// A simulated AWS account that speaks the Query APIs of EC2, STS, both load balancers and Auto Scaling. It was written
+// from AWS's documentation and has never been compared with AWS itself.
+//
+// It does not simulate:
+// - signatures, IAM policies or roles: every key is accepted, and `denied` is the only permission;
+// - the time that creation takes, or eventual consistency other than through the wire's faults;
+// - every filter, attribute and action: one that it lacks is refused, as an unknown one would be;
+// - malformed ids, which are just not found; address ranges, IPv6 addresses, secondary private addresses and quotas;
+// - rate limits on any API but EC2;
+// - spot instances, fleets, lifecycle hooks, warm pools, scale-in protection, or what is in a launch template;
+// - listener rules, registered targets, ACL entries, VPN and transit gateways, and the Recycle Bin;
+// - Lambda, EKS, RDS and EFS, beyond the interfaces that they hold;
+// - who may see what: a resource of another account is listed with its tags, and only refuses changes.
+import { obtain } from "../../src/model/collections.ts";
+import type { ClientConfig, Endpoint, Item, SimulatedCloud } from "../core/cloud.ts";
+import type { Infrastructure } from "../core/infrastructure.ts";
+import type { World } from "../core/world.ts";
+import { Api } from "./api.ts";
+import { reactToLeaving } from "./auto-scaling.ts";
+import { AwsBuilder } from "./builder.ts";
+import { infrastructureOf } from "./infrastructure.ts";
+import { addressIn, itemsOf } from "./items.ts";
+import type { Usage } from "./limits.ts";
+import { Region } from "./region.ts";
+
+export { type BucketLimit, EC2_LIMITS, ec2LimitOf } from "./limits.ts";
+export { AWS_TIMINGS } from "./timings.ts";
+
+const ENDPOINT = "aws";
+
+export interface AwsSandboxOptions {
+  /** Default: `eu-west-1`. */
+  readonly region?: string;
+  /** Default: `123456789012`. */
+  readonly account?: string;
+  /** EC2's published token buckets. Default: on. */
+  readonly rateLimits?: boolean;
+}
+
+export class AwsSandbox implements SimulatedCloud {
+  readonly endpoints: readonly Endpoint[];
+  readonly harm: string[] = [];
+  /** Actions that the caller has no permission for, such as `DeleteVolume`. A dry run reveals them. */
+  readonly denied = new Set<string>();
+  readonly region: string;
+  readonly account: string;
+  /** The records of the home region, such as `state.volumes.get(id)`. */
+  readonly state: Region;
+  /** Makes resources in the home region. */
+  readonly build: AwsBuilder;
+  readonly infrastructure: Infrastructure;
+  readonly #world: World;
+  readonly #regions = new Map<string, Region>();
+
+  constructor(
+    world: World,
+    { region = "eu-west-1", account = "123456789012", rateLimits = true }: AwsSandboxOptions = {},
+  ) {
+    this.#world = world;
+    this.region = region;
+    this.account = account;
+    this.state = this.#regionNamed(region);
+    this.build = new AwsBuilder(this.state);
+    this.infrastructure = infrastructureOf(this.state, this.build);
+    const api = new Api(world, {
+      regionNamed: (name) => this.#regionNamed(name ?? region),
+      denied: this.denied,
+      rateLimits,
+    });
+    this.endpoints = [{ name: ENDPOINT, http: (request) => api.answer(request) }];
+  }
+
+  /** Makes resources in another region. A request reaches the region that it is signed for, which starts empty. */
+  buildIn(region: string): AwsBuilder {
+    return new AwsBuilder(this.#regionNamed(region));
+  }
+
+  /** The address of a resource that exists in the home region. */
+  addressOf(id: string): string {
+    const table = this.state.tableOf(id);
+    if (!table) throw new Error(`The sandbox has no resource with the id ${id}.`);
+    return addressIn(this.state, table.kind, id);
+  }
+
+  /** Spends the tokens of one EC2 call, as another user of the account would. False means that it was throttled. */
+  spend(action: string, usage?: Usage): boolean {
+    return this.state.buckets.spend(action, usage);
+  }
+
+  items(): Item[] {
+    return [...this.#regions.values()].flatMap(itemsOf);
+  }
+
+  clientConfig(originOf: (endpoint: string) => string, dir: string): ClientConfig {
+    const [config, credentials] = [`${dir}/aws/config`, `${dir}/aws/credentials`];
+    return {
+      env: {
+        AWS_ENDPOINT_URL: originOf(ENDPOINT),
+        AWS_REGION: this.region,
+        AWS_ACCESS_KEY_ID: "sandbox",
+        AWS_SECRET_ACCESS_KEY: "sandbox-dummy-key",
+        AWS_EC2_METADATA_DISABLED: "true",
+        AWS_CONFIG_FILE: config,
+        AWS_SHARED_CREDENTIALS_FILE: credentials,
+        // These override what a caller's own shell may have set, each of which could lead to a real account.
+        AWS_PROFILE: "",
+        AWS_SESSION_TOKEN: "",
+        AWS_IGNORE_CONFIGURED_ENDPOINT_URLS: "false",
+        ...Object.fromEntries(
+          ["EC2", "STS", "ELASTIC_LOAD_BALANCING", "ELASTIC_LOAD_BALANCING_V2", "AUTO_SCALING"].map((id) => [
+            `AWS_ENDPOINT_URL_${id}`,
+            "",
+          ]),
+        ),
+      },
+      files: { [config]: "", [credentials]: "" },
+    };
+  }
+
+  #regionNamed(name: string): Region {
+    return obtain(this.#regions, name, () => {
+      const region = new Region(this.#world, name, this.account, this.harm);
+      region.onInstanceLeaving = (instance) => reactToLeaving(region, instance);
+      return region;
+    });
+  }
+}

@@ -1,0 +1,48 @@
+import type { Infrastructure } from "../core/infrastructure.ts";
+import { deleteBalancer } from "./balancers.ts";
+import type { AwsBuilder } from "./builder.ts";
+import { deleteVolume, dropAttachment, terminateInstance } from "./lifecycle.ts";
+import type { Region } from "./region.ts";
+import { attachmentOf } from "./relations.ts";
+
+const MAX_BALANCER_NAME = 32;
+
+export function infrastructureOf(region: Region, build: AwsBuilder): Infrastructure {
+  return {
+    provider: "aws",
+    createMachine: (name, tags) => build.instance({ name, tags }),
+    createDisk: (name, sizeGiB, tags) => build.volume({ name, sizeGiB, tags }),
+    createBalancer(name, tags) {
+      const id = build.balancer({
+        type: "net",
+        name: name.replace(/[^A-Za-z0-9]/g, "-").slice(0, MAX_BALANCER_NAME),
+        tags,
+      });
+      return { id, ingress: region.balancers.need(id).dnsName };
+    },
+    providerId: (id) => `aws:///${region.instances.need(id).zone}/${id}`,
+    machineState(id) {
+      const state = region.instances.get(id)?.state ?? "terminated";
+      // One that is on its way down may still write.
+      return state === "terminated" ? "gone" : state === "stopped" ? "stopped" : "running";
+    },
+    attachedTo: (id) => region.volumes.get(id)?.attachments.map((each) => each.instanceId),
+    attachDisk(diskId, machineId) {
+      if (!attachmentOf(region.volumes.need(diskId), machineId))
+        build.attachVolume(diskId, machineId, { byCluster: true });
+    },
+    detachDisk(diskId, machineId) {
+      const volume = region.volumes.get(diskId);
+      if (volume) dropAttachment(region, volume, machineId);
+    },
+    deleteDisk(id) {
+      const volume = region.volumes.get(id);
+      if (volume) deleteVolume(region, volume);
+    },
+    deleteMachine(id) {
+      const instance = region.instances.get(id);
+      if (instance) terminateInstance(region, instance);
+    },
+    deleteBalancer: (id) => void deleteBalancer(region, region.balancers, region.balancers.get(id)),
+  };
+}

@@ -1,0 +1,207 @@
+export type Tags = Readonly<Record<string, string>>;
+
+/** What every record has. Records are changed through their table, which keeps its indexes true. */
+export interface Row {
+  /** As it ends an address. */
+  readonly id: string;
+  /** Rises with each record made. Lists are in this order. */
+  readonly serial: number;
+  readonly createdAt: number;
+  readonly ownerId: string;
+  readonly tags: Tags;
+  /** When it reached its final state. It is still listed for an hour. */
+  readonly endedAt?: number;
+}
+
+export interface Instance extends Row {
+  readonly state: "running" | "stopping" | "stopped" | "shutting-down" | "terminated";
+  readonly zone: string;
+  readonly subnetId?: string;
+  readonly vpcId?: string;
+  readonly imageId: string;
+  readonly keyName?: string;
+  readonly placementGroup?: string;
+  readonly terminationProtection: boolean;
+  readonly stopProtection: boolean;
+  readonly autoScalingGroup?: string;
+}
+
+export interface InterfaceAttachment {
+  readonly id: string;
+  /** Absent when a service holds the interface. */
+  readonly instanceId?: string;
+  readonly deviceIndex: number;
+  readonly deleteOnTermination: boolean;
+  readonly status: "attached" | "detaching";
+}
+
+export interface NetworkInterface extends Row {
+  readonly subnetId: string;
+  readonly vpcId: string;
+  readonly zone: string;
+  readonly groupIds: readonly string[];
+  readonly description: string;
+  readonly type: string;
+  readonly privateIp: string;
+  /** A public address that is not elastic. */
+  readonly publicIp?: string;
+  /** Set when a service made it. */
+  readonly requesterId?: string;
+  /** The balancer, NAT gateway or endpoint that it serves. */
+  readonly serves?: string;
+  readonly attachment?: InterfaceAttachment;
+}
+
+export interface VolumeAttachment {
+  readonly serial: number;
+  readonly instanceId: string;
+  readonly device: string;
+  readonly attachedAt: number;
+  readonly deleteOnTermination: boolean;
+  readonly state: "attached" | "detaching" | "busy";
+  /** The guest holds it, so a plain detach stays `busy` while the instance runs. */
+  readonly mounted: boolean;
+  /** How many more forced detaches have no effect. */
+  readonly forcesIgnored: number;
+  /** A cluster's storage driver made it, and believes that it alone will undo it. */
+  readonly byCluster: boolean;
+}
+
+export interface Volume extends Row {
+  readonly sizeGiB: number;
+  readonly zone: string;
+  readonly multiAttach: boolean;
+  readonly snapshotId?: string;
+  /** The service that manages it. */
+  readonly operator?: string;
+  readonly deleting: boolean;
+  readonly attachments: readonly VolumeAttachment[];
+}
+
+export interface Snapshot extends Row {
+  readonly volumeId: string;
+  readonly sizeGiB: number;
+  readonly description: string;
+  readonly state: "pending" | "completed";
+}
+
+export interface Image extends Row {
+  readonly name: string;
+  readonly snapshotIds: readonly string[];
+  readonly deregistrationProtection: boolean;
+}
+
+export interface ElasticIp extends Row {
+  readonly publicIp: string;
+  readonly association?: { readonly id: string; readonly interfaceId: string };
+}
+
+export interface Vpc extends Row {
+  readonly cidr: string;
+  readonly isDefault: boolean;
+  readonly dhcpOptionsId: string;
+}
+
+export interface Subnet extends Row {
+  readonly vpcId: string;
+  readonly zone: string;
+  readonly cidr: string;
+  readonly aclId: string;
+  readonly aclAssociationId: string;
+}
+
+export interface SecurityGroup extends Row {
+  readonly vpcId: string;
+  readonly name: string;
+  readonly description: string;
+}
+
+export interface Rule extends Row {
+  readonly groupId: string;
+  readonly egress: boolean;
+  readonly protocol: string;
+  readonly fromPort: number;
+  readonly toPort: number;
+  readonly cidr?: string;
+  readonly peerGroupId?: string;
+}
+
+export interface Route {
+  readonly serial: number;
+  /** A CIDR block or a prefix list. */
+  readonly destination: string;
+  /** `local`, or the id of a gateway, NAT gateway, peering connection, endpoint or interface. */
+  readonly target: string;
+}
+
+export interface RouteTable extends Row {
+  readonly vpcId: string;
+  readonly routes: readonly Route[];
+  /** The one without a subnet makes this the main table. */
+  readonly associations: readonly { readonly id: string; readonly subnetId?: string }[];
+}
+
+export interface NetworkAcl extends Row {
+  readonly vpcId: string;
+  readonly isDefault: boolean;
+}
+
+export interface Gateway extends Row {
+  readonly vpcId?: string;
+}
+
+export interface NatGateway extends Row {
+  readonly vpcId: string;
+  readonly subnetId: string;
+  readonly interfaceId: string;
+  readonly allocationId?: string;
+  readonly state: "available" | "deleting" | "deleted";
+}
+
+export interface VpcEndpoint extends Row {
+  readonly vpcId: string;
+  readonly service: string;
+  readonly type: "Gateway" | "Interface";
+  readonly state: "available" | "deleting" | "deleted";
+}
+
+export interface Peering extends Row {
+  readonly requesterVpcId: string;
+  readonly accepterVpcId: string;
+  readonly accepterOwnerId: string;
+  readonly state: "active" | "deleted";
+}
+
+export interface Named extends Row {
+  readonly name: string;
+}
+
+export interface AutoScalingGroup extends Row {
+  readonly arn: string;
+  readonly subnetIds: readonly string[];
+  readonly groupIds: readonly string[];
+  readonly launchTemplateId?: string;
+  readonly targetGroupIds: readonly string[];
+  readonly classicBalancers: readonly string[];
+  readonly min: number;
+  readonly max: number;
+  readonly desired: number;
+  readonly suspended: readonly string[];
+  readonly deletionProtection: string;
+  readonly deleting: boolean;
+}
+
+export interface Balancer extends Named {
+  readonly vpcId: string;
+  readonly subnetIds: readonly string[];
+  readonly groupIds: readonly string[];
+  readonly dnsName: string;
+  readonly internal: boolean;
+  readonly deletionProtection: boolean;
+  /** It has one listener for each. */
+  readonly targetGroupIds: readonly string[];
+}
+
+export interface TargetGroup extends Named {
+  readonly vpcId: string;
+}

@@ -1,0 +1,131 @@
+import { randomHex } from "../core/random.ts";
+import type { World } from "../core/world.ts";
+import { Buckets } from "./limits.ts";
+import type * as records from "./records.ts";
+import { Table } from "./table.ts";
+import { AWS_TIMINGS, type OperationName } from "./timings.ts";
+
+/** What any new resource may be given. */
+export interface Common {
+  /** Its `Name` tag, or its name where the kind has one. */
+  readonly name?: string;
+  readonly tags?: records.Tags;
+  /** Another account, which shares it with ours. */
+  readonly ownerId?: string;
+}
+
+/** Everything that one account has in one region. */
+export class Region {
+  readonly world: World;
+  readonly name: string;
+  readonly account: string;
+  readonly harm: string[];
+  readonly buckets: Buckets;
+  readonly tables: Table<records.Row>[] = [];
+
+  readonly instances: Table<records.Instance>;
+  readonly interfaces: Table<records.NetworkInterface>;
+  readonly volumes: Table<records.Volume>;
+  readonly snapshots: Table<records.Snapshot>;
+  readonly images: Table<records.Image>;
+  readonly addresses: Table<records.ElasticIp>;
+  readonly vpcs: Table<records.Vpc>;
+  readonly subnets: Table<records.Subnet>;
+  readonly groups: Table<records.SecurityGroup>;
+  readonly rules: Table<records.Rule>;
+  readonly routeTables: Table<records.RouteTable>;
+  readonly acls: Table<records.NetworkAcl>;
+  readonly internetGateways: Table<records.Gateway>;
+  readonly egressGateways: Table<records.Gateway>;
+  readonly natGateways: Table<records.NatGateway>;
+  readonly endpoints: Table<records.VpcEndpoint>;
+  readonly peerings: Table<records.Peering>;
+  readonly dhcpOptions: Table<records.Row>;
+  readonly launchTemplates: Table<records.Named>;
+  readonly keyPairs: Table<records.Named>;
+  readonly placementGroups: Table<records.Named>;
+  readonly autoScalingGroups: Table<records.AutoScalingGroup>;
+  readonly classicBalancers: Table<records.Balancer>;
+  readonly balancers: Table<records.Balancer>;
+  readonly targetGroups: Table<records.TargetGroup>;
+
+  /** Told when an instance starts to end and when it has ended, so that Auto Scaling can react. */
+  onInstanceLeaving: ((instance: records.Instance) => void) | undefined;
+  #serial = 0;
+
+  constructor(world: World, name: string, account: string, harm: string[]) {
+    this.world = world;
+    this.name = name;
+    this.account = account;
+    this.harm = harm;
+    this.buckets = new Buckets(world.clock);
+    this.instances = this.#table("instance", "InvalidInstanceID.NotFound");
+    this.interfaces = this.#table("network-interface", "InvalidNetworkInterfaceID.NotFound");
+    this.volumes = this.#table("volume", "InvalidVolume.NotFound");
+    this.snapshots = this.#table("snapshot", "InvalidSnapshot.NotFound");
+    this.images = this.#table("image", "InvalidAMIID.NotFound");
+    this.addresses = this.#table("address", "InvalidAllocationID.NotFound");
+    this.vpcs = this.#table("vpc", "InvalidVpcID.NotFound");
+    this.subnets = this.#table("subnet", "InvalidSubnetID.NotFound");
+    this.groups = this.#table("security-group", "InvalidGroup.NotFound");
+    this.rules = this.#table("security-group-rule", "InvalidSecurityGroupRuleId.NotFound");
+    this.routeTables = this.#table("route-table", "InvalidRouteTableID.NotFound");
+    this.acls = this.#table("network-acl", "InvalidNetworkAclID.NotFound");
+    this.internetGateways = this.#table("internet-gateway", "InvalidInternetGatewayID.NotFound");
+    this.egressGateways = this.#table("egress-only-internet-gateway", "InvalidGatewayID.NotFound");
+    this.natGateways = this.#table("nat-gateway", "NatGatewayNotFound");
+    this.endpoints = this.#table("vpc-endpoint", "InvalidVpcEndpointId.NotFound");
+    this.peerings = this.#table("vpc-peering-connection", "InvalidVpcPeeringConnectionID.NotFound");
+    this.dhcpOptions = this.#table("dhcp-options", "InvalidDhcpOptionID.NotFound");
+    this.launchTemplates = this.#table("launch-template", "InvalidLaunchTemplateId.NotFound");
+    this.keyPairs = this.#table("key-pair", "InvalidKeyPair.NotFound");
+    this.placementGroups = this.#table("placement-group", "InvalidPlacementGroup.Unknown");
+    this.autoScalingGroups = this.#table("auto-scaling-group", "ValidationError");
+    this.classicBalancers = this.#table("classic-load-balancer", "LoadBalancerNotFound");
+    this.balancers = this.#table("load-balancer", "LoadBalancerNotFound");
+    this.targetGroups = this.#table("target-group", "TargetGroupNotFound");
+  }
+
+  get now(): number {
+    return this.world.clock.now();
+  }
+
+  nextSerial(): number {
+    return ++this.#serial;
+  }
+
+  hex(length: number): string {
+    return randomHex(this.world.random, length);
+  }
+
+  newId(prefix: string): string {
+    return `${prefix}-0${this.hex(16)}`;
+  }
+
+  /** From the range set aside for benchmarks, so that it is nobody's. */
+  newPublicIp(): string {
+    const serial = this.nextSerial();
+    return `198.${18 + ((serial >> 16) & 1)}.${(serial >> 8) & 255}.${serial & 255}`;
+  }
+
+  /** The common fields of a new record. */
+  row(id: string, { name, tags, ownerId = this.account }: Common = {}): records.Row {
+    const named = name === undefined ? { ...tags } : { Name: name, ...tags };
+    return { id, serial: this.nextSerial(), createdAt: this.now, ownerId, tags: named };
+  }
+
+  /** The table that holds this id, whatever its kind. */
+  tableOf(id: string): Table<records.Row> | undefined {
+    return this.tables.find((table) => table.get(id));
+  }
+
+  operate(name: OperationName, id: string, finish: () => void): void {
+    this.world.operate(`aws:${name}`, id, AWS_TIMINGS[name], finish);
+  }
+
+  #table<T extends records.Row>(kind: string, notFoundCode: string): Table<T> {
+    const table = new Table<T>(kind, notFoundCode, this.account);
+    this.tables.push(table as unknown as Table<records.Row>);
+    return table;
+  }
+}
