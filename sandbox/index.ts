@@ -1,0 +1,15 @@
+// `teardown-orchestrator/testing`: simulated clouds, for the tests of programs that embed the library.
+
+export { AwsSandbox, type AwsSandboxOptions } from "./aws/index.ts";
+export type { Item, SimulatedCloud } from "./core/cloud.ts";
+export { connectInProcess, type InProcessOptions } from "./core/in-process.ts";
+export { type Served, serveOnLoopback } from "./core/loopback.ts";
+export { MemoryJournals } from "./core/memory-journals.ts";
+export type { Scenario } from "./core/scenario.ts";
+export { VirtualClock } from "./core/virtual-clock.ts";
+export type { ApiCall, Fault, LoggedCall } from "./core/wire.ts";
+export { World, type WorldOptions } from "./core/world.ts";
+export { JujuSandbox, type JujuSandboxOptions } from "./juju/index.ts";
+export { KubernetesSandbox, type KubernetesSandboxOptions } from "./kubernetes/index.ts";
+export { type OpenStackOptions as OpenStackSandboxOptions, OpenStackSandbox } from "./openstack/index.ts";
+export { scenarios } from "./scenarios.ts";

@@ -1,0 +1,165 @@
+// `--help` loads this file, so it imports nothing heavy: each command's code is loaded when it runs.
+import {
+  CLOUD_FLAGS,
+  CONFIG_FLAG,
+  type FlagSpec,
+  type Flags,
+  JSON_FLAG,
+  SELECTION_FLAGS,
+  STATE_DIR_FLAG,
+  VERBOSE_FLAG,
+} from "./flags.ts";
+import type { Host } from "./host.ts";
+
+export interface CommandSpec {
+  readonly name: string;
+  /** As Commander reads it: `<required>`, `[optional]`, `[many...]`. */
+  readonly argument?: string;
+  /** What the shell offers for the argument. */
+  readonly completes?: "providers" | "files" | "scenarios" | "shells";
+  readonly summary: string;
+  readonly description: string;
+  readonly flags: readonly FlagSpec[];
+  readonly examples: readonly (readonly [what: string, command: string])[];
+  /** `run` resolves with the exit code. */
+  load(): Promise<{ run(args: readonly string[], flags: Flags, host: Host): Promise<number> }>;
+}
+
+export const COMMANDS: readonly CommandSpec[] = [
+  {
+    name: "plan",
+    argument: "[TARGET...]",
+    completes: "providers",
+    summary: "show what would be deleted, and in what order",
+    description:
+      "Show what would be deleted, changed and kept, and why in that order. Only reads. A TARGET is " +
+      "<provider>[@<scope>]:<kind>/<id or name>, a native id such as i-0abc, or a provider or kind with a filter.",
+    flags: [
+      { flags: "-o, --out <FILE>", description: "save the plan, for apply or graph" },
+      { flags: "--format <FORMAT>", description: "how to print it", choices: ["text", "markdown", "json"] },
+      { flags: "--json", description: "the same as --format json" },
+      VERBOSE_FLAG,
+      STATE_DIR_FLAG,
+      ...SELECTION_FLAGS,
+      ...CLOUD_FLAGS,
+    ],
+    examples: [
+      ["A machine with its data volumes", "teardown plan openstack@prod:server/worker-3 --include volumes"],
+      ["A cluster by its tag, saved", "teardown plan aws --tag kubernetes.io/cluster/blue=owned --out plan.json"],
+      ["What Terraform made, for a ticket", "teardown plan --from-terraform terraform.tfstate --format markdown"],
+    ],
+    load: () => import("./commands/plan.ts"),
+  },
+  {
+    name: "apply",
+    argument: "[FILE|TARGET...]",
+    completes: "files",
+    summary: "delete it, and confirm that it is gone",
+    description:
+      "Apply a saved plan, or plan the targets, ask, and apply that. It succeeds only once every planned resource " +
+      "is seen to be gone. If it is interrupted, the same command resumes.",
+    flags: [
+      { flags: "-y, --yes", description: "do not ask; needed without a terminal, unless the plan is a saved one" },
+      { flags: "--timeout <DURATION>", description: "when to stop waiting and say what is left (default: 30m)" },
+      { flags: "--json", description: "print one JSON event per line; the last is the summary" },
+      VERBOSE_FLAG,
+      STATE_DIR_FLAG,
+      ...SELECTION_FLAGS,
+      ...CLOUD_FLAGS,
+    ],
+    examples: [
+      ["A plan that has been reviewed", "teardown apply plan.json"],
+      ["A VPC and all that runs in it", "teardown apply aws@eu-west-1:vpc/vpc-0abc --cascade"],
+      ["In a pipeline", "teardown apply kubernetes:namespace/ci-412 --yes --json --timeout 10m"],
+    ],
+    load: () => import("./commands/apply.ts"),
+  },
+  {
+    name: "explain",
+    argument: "<TARGET>",
+    completes: "providers",
+    summary: "say why something will not go away, and what to run",
+    description: "Follow what holds the target down to the root causes, across providers. Only reads.",
+    flags: [JSON_FLAG, VERBOSE_FLAG, ...CLOUD_FLAGS],
+    examples: [
+      ["A subnet that answers DependencyViolation", "teardown explain subnet-0abc"],
+      ["A namespace stuck in Terminating", "teardown explain kubernetes:namespace/ci-412"],
+    ],
+    load: () => import("./commands/explain.ts"),
+  },
+  {
+    name: "scan",
+    argument: "<PROVIDER...>",
+    completes: "providers",
+    summary: "list stuck and leaked resources",
+    description: "List what is stuck or leaked in each <provider>[@<scope>], with the evidence. Only reads.",
+    flags: [
+      { flags: "--stale-after <DURATION>", description: "the least age to report (default: 10m)" },
+      { flags: "-o, --out <FILE>", description: "write a spec, to review and then hand to plan -f" },
+      JSON_FLAG,
+      ...CLOUD_FLAGS,
+    ],
+    examples: [
+      ["A cluster and the cloud under it", "teardown scan kubernetes aws@eu-west-1"],
+      ["What has been loose for a week", "teardown scan openstack --stale-after 7d --out leaks.yaml"],
+    ],
+    load: () => import("./commands/scan.ts"),
+  },
+  {
+    name: "runs",
+    argument: "[ID]",
+    summary: "list past runs, or show one",
+    description: "List past runs from their journals. With an id, or the start of one, show who changed what and when.",
+    flags: [JSON_FLAG, VERBOSE_FLAG, STATE_DIR_FLAG],
+    examples: [
+      ["The latest runs", "teardown runs"],
+      ["Every run, for a script", "teardown runs --json"],
+    ],
+    load: () => import("./commands/runs.ts"),
+  },
+  {
+    name: "doctor",
+    argument: "[PROVIDER...]",
+    completes: "providers",
+    summary: "say which credentials are found, and whose cloud they open",
+    description: "Log in to each <provider>[@<scope>], or to all four, and say whose cloud it is. Only reads.",
+    flags: [JSON_FLAG, CONFIG_FLAG],
+    examples: [
+      ["Every provider", "teardown doctor"],
+      ["One clouds.yaml entry", "teardown doctor openstack@prod"],
+    ],
+    load: () => import("./commands/doctor.ts"),
+  },
+  {
+    name: "demo",
+    argument: "[SCENARIO]",
+    completes: "scenarios",
+    summary: "plan and apply against the built-in sandbox",
+    description: "Plan and apply against a simulated cloud. It needs no credentials and contacts nothing.",
+    flags: [
+      { flags: "--list", description: "list the scenarios" },
+      { flags: "-o, --out <FILE>", description: "save the plan, for graph" },
+      { flags: "--json", description: "print one JSON event per line, as apply does" },
+      VERBOSE_FLAG,
+    ],
+    examples: [
+      ["Tear down one machine", "teardown demo"],
+      ["See what else there is", "teardown demo --list"],
+    ],
+    load: () => import("./commands/demo.ts"),
+  },
+  {
+    name: "completions",
+    argument: "<SHELL>",
+    completes: "shells",
+    summary: "print a completion script for bash, zsh or fish",
+    description: "Print a completion script for bash, zsh or fish.",
+    flags: [],
+    examples: [
+      ["In ~/.bashrc", "source <(teardown completions bash)"],
+      ["In ~/.zshrc, after compinit", "source <(teardown completions zsh)"],
+      ["In ~/.config/fish/config.fish", "teardown completions fish | source"],
+    ],
+    load: () => import("./commands/completions.ts"),
+  },
+];

@@ -1,0 +1,32 @@
+import { InputError } from "../../index.ts";
+import { command } from "../../model/text.ts";
+import { openEngine } from "../engine.ts";
+import { EXIT } from "../exit.ts";
+import type { Flags } from "../flags.ts";
+import { type Host, printLines, toJson } from "../host.ts";
+import { configPath, loadGuards } from "../input/config.ts";
+import { writeOutput } from "../input/files.ts";
+import { planSelection } from "../input/selection.ts";
+import { providersOf } from "../providers.ts";
+import { planMarkdown } from "../views/plan-markdown.ts";
+import { outlinePlan } from "../views/plan-outline.ts";
+import { planText } from "../views/plan-text.ts";
+import { styleFor } from "../views/style.ts";
+
+export async function run(args: readonly string[], flags: Flags, host: Host): Promise<number> {
+  const format = flags.format ?? (flags.json ? "json" : "text");
+  if (flags.json && format !== "json") throw new InputError("bad-flag", `Give --json or --format ${format}, not both.`);
+  const plan = await planSelection(openEngine(flags, host, await loadGuards(flags, host)), args, flags, host);
+  if (flags.out) await writeOutput(flags.out, toJson(plan), [flags.file, flags.fromTerraform, configPath(flags, host)]);
+
+  if (format === "json") {
+    host.stdout.write(toJson(plan));
+  } else {
+    const outline = outlinePlan(plan, { verbose: flags.verbose, providers: providersOf(host) });
+    const lines = format === "markdown" ? planMarkdown(outline) : planText(outline, styleFor(host.stdout, host.env));
+    printLines(host.stdout, lines);
+  }
+  if (plan.blockers.length > 0) return EXIT.refused;
+  if (flags.out) printLines(host.stderr, [`Saved. To apply it: ${command("teardown", "apply", flags.out)}`]);
+  return EXIT.ok;
+}

@@ -1,0 +1,61 @@
+import type { Leak, ScanReport } from "../../index.ts";
+import { formatDuration } from "../../model/duration.ts";
+import { command, plural, printable } from "../../model/text.ts";
+import { openEngine } from "../engine.ts";
+import { EXIT } from "../exit.ts";
+import type { Flags } from "../flags.ts";
+import { type Host, printLines, toJson } from "../host.ts";
+import { configPath, loadGuards } from "../input/config.ts";
+import { writeOutput } from "../input/files.ts";
+import { durationFlag } from "../input/values.ts";
+import { planText } from "../views/plan-text.ts";
+import { incompleteSection, section } from "../views/sections.ts";
+import { type Style, styleFor } from "../views/style.ts";
+import { describeCloud, formatSize, totalSize } from "../views/words.ts";
+
+function evidenceOf({ evidence, ageMs }: Leak): string {
+  return `${evidence} (age ${ageMs === null ? "unknown" : formatDuration(ageMs)})`;
+}
+
+function reportLines({ clouds, leaks, incomplete }: ScanReport, style: Style): string[] {
+  const size = totalSize(leaks) > 0 ? ` (${formatSize(totalSize(leaks))})` : "";
+  const found =
+    leaks.length > 0 ? `${plural(leaks.length, "stuck or leaked resource")}${size}` : "nothing stuck or leaked";
+  const sections = [
+    section({ title: "Stuck or leaked", mark: "!", colour: "yellow" }, leaks, leaks.length, (leak) => ({
+      resource: leak,
+      notes: [evidenceOf(leak)],
+    })),
+    incompleteSection(incomplete, incomplete.length),
+  ];
+  const verdict = `${incomplete.length > 0 ? "An incomplete scan found" : "Found"} ${found}.`;
+  return planText({ clouds: clouds.map(describeCloud), sections, footnotes: [], verdict }, style);
+}
+
+/** Each target under a comment that gives its evidence. A JSON string is also a YAML one. */
+function specText({ clouds, leaks }: ScanReport): string {
+  const comment = (leak: Leak): string =>
+    [leak.name, leak.sizeGiB === undefined ? "" : formatSize(leak.sizeGiB), evidenceOf(leak)]
+      .filter(Boolean)
+      .join(", ");
+  return [
+    ...clouds.map((cloud) => `# Found by teardown scan in ${printable(describeCloud(cloud))}`),
+    "# Loose is not the same as unwanted. Remove what should stay, then give this file to teardown plan -f.",
+    leaks.length > 0 ? "targets:" : "targets: []",
+    ...leaks.flatMap((leak) => [`  # ${printable(comment(leak))}`, `  - ${printable(JSON.stringify(leak.address))}`]),
+    "",
+  ].join("\n");
+}
+
+export async function run(clouds: readonly string[], flags: Flags, host: Host): Promise<number> {
+  durationFlag("--stale-after", flags.staleAfter);
+  const teardown = openEngine(flags, host, await loadGuards(flags, host));
+  const report = await teardown.scan(clouds, { staleAfter: flags.staleAfter, signal: host.signal });
+  if (flags.out) await writeOutput(flags.out, specText(report), [configPath(flags, host)]);
+  if (flags.json) host.stdout.write(toJson(report));
+  else printLines(host.stdout, reportLines(report, styleFor(host.stdout, host.env)));
+  if (flags.out && report.leaks.length > 0) {
+    printLines(host.stderr, [`Saved. Review it, then run: ${command("teardown", "plan", "-f", flags.out)}`]);
+  }
+  return report.incomplete.length > 0 ? EXIT.left : EXIT.ok;
+}

@@ -1,0 +1,32 @@
+import { createTeardown, type Guards, InputError, type Logger, type Teardown } from "../index.ts";
+import { printable } from "../model/text.ts";
+import type { Flags } from "./flags.ts";
+import { type Host, printLines } from "./host.ts";
+import { providersOf } from "./providers.ts";
+
+function debugLogger(host: Host): Logger {
+  return {
+    debug(message, fields = {}) {
+      const pairs = Object.entries(fields).flatMap(([key, value]) => (value === undefined ? [] : `${key}=${value}`));
+      printLines(host.stderr, [printable(["debug:", message, ...pairs].join(" "))]);
+    },
+  };
+}
+
+function parseShare(text: string): number {
+  const share = /^\d*\.?\d+$/.test(text) ? Number(text) : 0;
+  if (share > 0 && share <= 1) return share;
+  throw new InputError("bad-flag", `--api-share takes a fraction above 0 and up to 1, such as 0.25, not "${text}".`);
+}
+
+export function openEngine(flags: Flags, host: Host, guards?: Guards): Teardown {
+  return createTeardown({
+    providers: providersOf(host),
+    env: host.env,
+    stateDir: flags.stateDir,
+    apiShare: flags.apiShare === undefined ? undefined : parseShare(flags.apiShare),
+    logger: flags.debug ? debugLogger(host) : undefined,
+    guards,
+    ...host.engine,
+  });
+}

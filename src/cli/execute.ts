@@ -1,0 +1,48 @@
+import type { Plan, RunEvent, Teardown } from "../index.ts";
+import { systemClock } from "../model/clock.ts";
+import { command } from "../model/text.ts";
+import { EXIT, interruptedCode } from "./exit.ts";
+import type { Flags } from "./flags.ts";
+import { type Host, printLines } from "./host.ts";
+import { liveProgress } from "./views/live-progress.ts";
+import { type Progress, plainProgress } from "./views/progress.ts";
+import { isLive, styleFor } from "./views/style.ts";
+import { summaryLines } from "./views/summary.ts";
+
+function progressFor(plan: Plan, flags: Flags, host: Host): Progress {
+  if (flags.json) {
+    return {
+      show: (event: RunEvent) => printLines(host.stdout, [JSON.stringify(event)]),
+      say: (line) => printLines(host.stderr, [line]),
+      close: () => {},
+    };
+  }
+  const style = styleFor(host.stderr, host.env);
+  return isLive(host.stderr, host.env) && !flags.debug
+    ? liveProgress(plan, host.stderr, style, host.engine?.clock ?? systemClock)
+    : plainProgress(plan, host.stderr, style);
+}
+
+/** Applies a plan, showing its progress and how it ended. Resolves with the exit code. */
+export async function execute(
+  teardown: Teardown,
+  plan: Plan,
+  flags: Flags,
+  host: Host,
+  timeoutMs?: number,
+): Promise<number> {
+  const { signal } = host;
+  const progress = progressFor(plan, flags, host);
+  const acknowledge = (): void => progress.say("Stopping: no new work will start. Interrupt again to exit at once.");
+  signal.addEventListener("abort", acknowledge);
+  const result = await teardown.apply(plan, { signal, timeoutMs, onEvent: progress.show }).finally(() => {
+    signal.removeEventListener("abort", acknowledge);
+    progress.close();
+  });
+  if (!flags.json) {
+    printLines(host.stdout, ["", ...summaryLines(plan, result, styleFor(host.stdout, host.env), flags.verbose)]);
+  }
+  if (result.outcome === "done") return EXIT.ok;
+  printLines(host.stderr, [`To resume, run the same command: ${command("teardown", ...host.argv)}`]);
+  return result.outcome === "left" ? EXIT.left : interruptedCode(signal);
+}

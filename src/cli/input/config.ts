@@ -1,0 +1,52 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Guards } from "../../index.ts";
+import { suggest } from "../../model/text.ts";
+import type { Flags } from "../flags.ts";
+import type { Host } from "../host.ts";
+import { providerNames } from "../providers.ts";
+import { readInput } from "./files.ts";
+import { errorAt, isRecord, type KeyPath, type Source } from "./source.ts";
+
+const KEYS = ["allow", "forbid", "maxDeletions"];
+
+/** The config in force. One that was asked for must exist; the default one need not. */
+export function configPath(flags: Flags, { env }: Host): string | undefined {
+  const asked = flags.config ?? env.TEARDOWN_CONFIG;
+  if (asked) return asked;
+  const home = env.HOME || env.USERPROFILE;
+  const folder = env.XDG_CONFIG_HOME || (home && join(home, ".config"));
+  const path = folder && join(folder, "teardown", "config.yaml");
+  return path && existsSync(path) ? path : undefined;
+}
+
+/** Strict throughout: a misspelt guard would otherwise guard nothing. */
+function guardsIn(source: Source, providers: readonly string[]): Guards {
+  const bad = (path: KeyPath, message: string): Error =>
+    errorAt(source.name, source.lineOf(path), "bad-config", message);
+  const mapAt = (path: KeyPath, value: unknown, keys: readonly string[]): Readonly<Record<string, unknown>> => {
+    if (!isRecord(value)) throw bad(path, `expected a mapping with any of the keys ${keys.join(", ")}.`);
+    const wrong = Object.keys(value).find((key) => !keys.includes(key));
+    if (wrong !== undefined) throw bad([...path, wrong], `unknown key "${wrong}". ${suggest(wrong, keys)}`);
+    return value;
+  };
+  const config = mapAt([], source.value ?? {}, KEYS);
+  for (const key of ["allow", "forbid"].filter((each) => each in config)) {
+    for (const [provider, ids] of Object.entries(mapAt([key], config[key], providers))) {
+      if (Array.isArray(ids) && ids.every((id) => typeof id === "string" && id !== "")) continue;
+      throw bad([key, provider], `${key}.${provider} must be a list of ids, as teardown doctor prints them.`);
+    }
+  }
+  const { maxDeletions = 0 } = config;
+  if (!Number.isSafeInteger(maxDeletions) || Number(maxDeletions) < 0) {
+    throw bad(["maxDeletions"], "maxDeletions must be a whole number, 0 or more.");
+  }
+  return config;
+}
+
+export async function loadGuards(flags: Flags, host: Host): Promise<Guards> {
+  const path = configPath(flags, host);
+  if (path === undefined) return {};
+  const { readYaml } = await import("./yaml.ts");
+  return guardsIn(readYaml(await readInput(path, "config", host), ["maxDeletions"]), providerNames(host));
+}

@@ -1,0 +1,10 @@
+import { InputError, type Run, type Teardown } from "../../index.ts";
+
+/** The one run whose id starts like this, if there is any. */
+export async function findRun(teardown: Teardown, id: string): Promise<Run | undefined> {
+  const runs = await teardown.runs(id);
+  const exact = runs.find((run) => run.id === id);
+  if (exact || runs.length <= 1) return exact ?? runs[0];
+  const some = runs.slice(0, 5).map((run) => run.id);
+  throw new InputError("ambiguous-run", `"${id}" starts ${runs.length} run ids, such as ${some.join(", ")}.`);
+}

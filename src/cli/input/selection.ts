@@ -1,0 +1,88 @@
+import { InputError, type Plan, parseRequest, type Teardown, type TeardownRequest } from "../../index.ts";
+import type { SelectionFlags } from "../flags.ts";
+import type { Host } from "../host.ts";
+import { providersOf } from "../providers.ts";
+import { readInput, STDIN } from "./files.ts";
+import { checked, errorAt, isRecord, type Source } from "./source.ts";
+import { countFlag, durationFlag, withTagFlags } from "./values.ts";
+
+interface Spec {
+  readonly source: Source;
+  readonly request: TeardownRequest;
+}
+
+/** A spec may leave its targets, and the `--stale` that its `volume` needs, to the command line. */
+async function loadSpec(path: string, hasOtherTargets: boolean, stale: boolean | undefined, host: Host): Promise<Spec> {
+  const { readYaml } = await import("./yaml.ts");
+  const source = readYaml(await readInput(path, "spec", host), ["maxDeletions"]);
+  const { name, value } = source;
+  const bad = (key: string, message: string): Error => errorAt(name, source.lineOf([key]), "bad-spec", message);
+  if (!isRecord(value)) throw bad("", 'a spec is a mapping, such as "targets: [openstack:server/worker-3]".');
+  if ("steps" in value) throw bad("steps", "this is a saved plan, not a spec. Give it to teardown apply, without -f.");
+  if (isRecord(value.tags) && Object.keys(value.tags).length === 0) {
+    throw bad("tags", "tags is empty. Name at least one tag, or remove the key.");
+  }
+  const borrowsTargets = hasOtherTargets && !("targets" in value);
+  const whole = { ...value, ...(stale && { stale }), ...(borrowsTargets && { targets: ["given elsewhere"] }) };
+  const request = checked(source, () => parseRequest(whole));
+  return { source, request: borrowsTargets ? { ...request, targets: [] } : request };
+}
+
+function joined(...lists: readonly (readonly string[] | undefined)[]): string[] | undefined {
+  const all = lists.flatMap((list) => list ?? []);
+  return all.length > 0 ? all : undefined;
+}
+
+/** Lists add to the spec's, and come after them. Single values replace the spec's. */
+function merge(spec: TeardownRequest | undefined, targets: readonly string[], flags: SelectionFlags): TeardownRequest {
+  durationFlag("--stale-after", flags.staleAfter);
+  durationFlag("--force-after", flags.forceAfter);
+  const { cascade, stale, staleAfter, volume, force, forceAfter, unlock, assumeFenced, fenceCommand } = flags;
+  const given = {
+    targets: joined(spec?.targets, targets),
+    keep: joined(spec?.keep, flags.keep),
+    include: joined(spec?.include, flags.include),
+    tags: withTagFlags(spec?.tags, flags.tag),
+    maxDeletions: countFlag("--max-deletions", flags.maxDeletions),
+    snapshotFirst: flags.snapshotFirst,
+    ...{ cascade, stale, staleAfter, volume, force, forceAfter, unlock, assumeFenced, fenceCommand },
+  };
+  const defined = Object.entries(given).filter(([, value]) => value !== undefined);
+  return parseRequest({ ...spec, ...Object.fromEntries(defined) });
+}
+
+/** Adds the spec's line to the engine's complaint about one of the spec's addresses. */
+function locate(error: unknown, { source, request }: Spec): unknown {
+  if (!(error instanceof InputError)) return error;
+  const [key, index] = error.path;
+  if ((key !== "targets" && key !== "keep") || request[key]?.[Number(index)] === undefined) return error;
+  return errorAt(source.name, source.lineOf(error.path), error.code, error.message);
+}
+
+/** Plans what the arguments, the flags, a spec and a Terraform state select between them. */
+export async function planSelection(
+  teardown: Teardown,
+  args: readonly string[],
+  flags: SelectionFlags,
+  host: Host,
+): Promise<Plan> {
+  const { file, fromTerraform } = flags;
+  if (args.length === 0 && !file && !fromTerraform) {
+    throw new InputError(
+      "no-target",
+      "Name a target, such as openstack:server/worker-3 or aws --tag env=ci, or give -f SPEC or --from-terraform STATE.",
+    );
+  }
+  if (args.includes("")) throw new InputError("bad-address", "A target is empty. Is a shell variable unset?");
+  if (file === STDIN && fromTerraform === STDIN) {
+    throw new InputError("bad-flag", "Only one of -f and --from-terraform can read standard input.");
+  }
+  const spec = file ? await loadSpec(file, args.length > 0 || Boolean(fromTerraform), flags.stale, host) : undefined;
+  const state = fromTerraform ? await readInput(fromTerraform, "Terraform state", host) : undefined;
+  const terraform = state && (await import("./terraform.ts")).terraformTargets(state, providersOf(host));
+  const request = merge(spec?.request, [...args, ...(terraform?.targets ?? [])], flags);
+  const plan = await teardown.plan(request, { signal: host.signal }).catch((error: unknown) => {
+    throw spec ? locate(error, spec) : error;
+  });
+  return terraform ? { ...plan, warnings: [...plan.warnings, ...terraform.warnings] } : plan;
+}

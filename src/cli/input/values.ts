@@ -1,0 +1,39 @@
+import { InputError } from "../../index.ts";
+import { parseDuration } from "../../model/duration.ts";
+import { messageOf } from "../../model/errors.ts";
+
+export function durationFlag(flag: string, text: string | undefined): number | undefined {
+  try {
+    return text === undefined ? undefined : parseDuration(text);
+  } catch (error) {
+    throw new InputError("bad-duration", `${flag}: ${messageOf(error)}`);
+  }
+}
+
+export function countFlag(flag: string, text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  throw new InputError("bad-flag", `${flag} takes a whole number, 0 or more, not "${text}".`);
+}
+
+/** Adds each `--tag` to a spec's tags. An empty half is most likely an unset shell variable, so it is an error. */
+export function withTagFlags(
+  tags: Readonly<Record<string, string>> | undefined,
+  texts: readonly string[] = [],
+): Record<string, string> | undefined {
+  const all = new Map(Object.entries(tags ?? {}));
+  for (const text of texts) {
+    const bad = (why: string): InputError => new InputError("bad-tag", `--tag "${text}" ${why}`);
+    const [key = "", ...rest] = text.split("=");
+    const value = rest.join("=");
+    if (key.trim() === "") throw bad("has no key. Write --tag KEY=VALUE.");
+    if (rest.length > 0 && value === "") {
+      throw bad(`has an empty value. Is a shell variable unset? For a plain tag with no value, write --tag ${key}.`);
+    }
+    if ((all.get(key) ?? value) !== value) {
+      throw bad(`contradicts ${key}=${all.get(key)}. Every tag must match, so give each key once.`);
+    }
+    all.set(key, value);
+  }
+  return all.size > 0 ? Object.fromEntries(all) : undefined;
+}

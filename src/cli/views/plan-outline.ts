@@ -1,0 +1,162 @@
+import type { Plan, Provider, Step } from "../../index.ts";
+import { addTo, groupBy } from "../../model/collections.ts";
+import { plural } from "../../model/text.ts";
+import { countsByKind, groupByOwner, orderRows } from "./plan-groups.ts";
+import { holdNotes, incompleteSection, LIST_LIMIT, type Row, type Section, section } from "./sections.ts";
+import { describeCloud, formatSize, kindOf, labelOf, type Named, toDo, totalSize } from "./words.ts";
+
+/** What a plan has to say, in the order that it says it, for any format. */
+export interface Outline {
+  readonly clouds: readonly string[];
+  readonly sections: readonly Section[];
+  readonly footnotes: readonly string[];
+  readonly verdict: string;
+}
+
+export interface OutlineOptions {
+  readonly verbose?: boolean;
+  /** They say which kinds are machines. */
+  readonly providers: readonly Provider[];
+}
+
+/** The most rows in each list of a plan that is long enough to be summarised. */
+const SUMMARY_LIMIT = 20;
+
+function forceNotes({ standby, escalations = [] }: Step): string[] {
+  return [
+    ...(standby ? ["left to its own controller; teardown acts only with --force"] : []),
+    ...(escalations.length > 0 ? [`if it is stuck: ${escalations.join("; then ")}`] : []),
+  ];
+}
+
+function deletionRow(step: Step, preparations: readonly Step[] = []): Row {
+  const before = preparations.flatMap((first) => [`first ${first.goal}: ${first.reason}`, ...forceNotes(first)]);
+  const why = `${step.reason}${step.implicit ? " (the cloud removes it)" : ""}`;
+  return { resource: step, notes: [why, ...before, ...forceNotes(step)] };
+}
+
+/** What happens to each resource that stays: its own steps, and the links that it loses. */
+function changesIn(steps: readonly Step[], doomed: ReadonlySet<string>): Map<string, string[]> {
+  const changes = new Map<string, string[]>();
+  for (const step of steps) {
+    if (!doomed.has(step.address)) {
+      for (const note of [`${step.goal}: ${step.reason}`, ...forceNotes(step)]) addTo(changes, step.address, note);
+    }
+    if (step.goal === "deleted") for (const end of step.changes ?? []) addTo(changes, end, `loses ${labelOf(step)}`);
+  }
+  return changes;
+}
+
+function summarySections(
+  deletions: readonly Step[],
+  preparations: readonly Step[],
+  named: (address: string) => Named,
+  providers: readonly Provider[],
+): Section[] {
+  const machines = providers.flatMap(({ kinds }) => kinds.filter((kind) => kind.category === "machines"));
+  const machineKinds = new Set(machines.map((kind) => kind.name));
+  const owners = [...groupByOwner(deletions, (address) => machineKinds.has(kindOf(address)))]
+    .map(([address, steps]) => ({ address, parts: steps.filter((step) => step.address !== address) }))
+    .filter(({ address, parts }) => parts.length > 0 || machineKinds.has(kindOf(address)))
+    .sort((a, b) => b.parts.length - a.parts.length);
+  const first = [...groupBy(preparations, (step) => step.goal)].map(([goal, steps]) =>
+    toDo(goal, countsByKind(steps).join(", ")),
+  );
+  const forceful = [...deletions, ...preparations].flatMap((step) => step.escalations ?? []);
+  const force = [...groupBy(forceful, (what) => what)].map(([what, all]) => `${what} (${plural(all.length, "step")})`);
+  const list = (title: string, mark: string, texts: readonly string[]): Section =>
+    section({ title, mark, colour: "red" }, texts, LIST_LIMIT, (text) => ({ text }));
+  return [
+    list(`Deleted, by kind (${deletions.length})`, "-", countsByKind(deletions)),
+    section({ title: "Deleted, by machine or target", mark: "-", colour: "red" }, owners, SUMMARY_LIMIT, (owner) => ({
+      resource: named(owner.address),
+      notes: owner.parts.length > 0 ? [`with ${countsByKind(owner.parts).join(", ")}`] : [],
+    })),
+    list("Before they are deleted", "~", first),
+    list("Forced, if stuck", "!", force),
+  ];
+}
+
+function verdictOf(plan: Plan, deletions: readonly Step[], changed: number): string {
+  const lost = totalSize(deletions);
+  const counts =
+    `${deletions.length} to delete${lost > 0 ? ` (${formatSize(lost)} of data)` : ""}, ` +
+    `${changed} to change, ${plan.kept.length} kept`;
+  if (plan.blockers.length > 0) return `Blocked by ${plural(plan.blockers.length, "blocker")}: ${counts}.`;
+  if (plan.incomplete.length > 0) return `Incomplete plan: ${counts}.`;
+  return plan.steps.length === 0 ? "Nothing to delete." : `Plan: ${counts}.`;
+}
+
+function footnotesOf({ steps, request }: Plan): string[] {
+  const marks = steps.filter((step) => step.goal === "marked").length;
+  const notes = [
+    marks > 0 && `${plural(marks, "doomed part")} will be tagged first, so that an interrupted run can be finished.`,
+    request.fenceCommand && `To power a node off, this plan may run the program ${request.fenceCommand}`,
+    request.assumeFenced && "Unreachable nodes are taken to be powered off, on your word (--assume-fenced).",
+  ];
+  return notes.filter((note) => typeof note === "string");
+}
+
+export function outlinePlan(plan: Plan, { verbose = false, providers }: OutlineOptions): Outline {
+  const steps = plan.steps.filter((step) => step.goal !== "marked");
+  const deletions = steps.filter((step) => step.goal === "deleted");
+  const doomed = new Set(deletions.map((step) => step.address));
+  const preparations = steps.filter((step) => step.goal !== "deleted" && doomed.has(step.address));
+  const preparing = groupBy(preparations, (step) => step.address);
+  const known = new Map([...plan.kept, ...steps].map((each) => [each.address, each]));
+  const named = (address: string): Named => known.get(address) ?? { address };
+  const changes = [...changesIn(steps, doomed)];
+  const data = deletions.filter((step) => step.sizeGiB !== undefined);
+  data.sort((a, b) => (b.sizeGiB ?? 0) - (a.sizeGiB ?? 0));
+  const others = deletions.filter((step) => step.sizeGiB === undefined);
+
+  const summarised = !verbose && deletions.length > LIST_LIMIT;
+  const fullLimit = verbose ? Number.POSITIVE_INFINITY : LIST_LIMIT;
+  const limit = summarised ? SUMMARY_LIMIT : fullLimit;
+  const deleted = (title: string, list: readonly Step[]): Section =>
+    section({ title, mark: "-", colour: "red" }, list, limit, (step) => deletionRow(step, preparing.get(step.address)));
+  const firstOf = (notes: readonly string[]): readonly string[] =>
+    notes.length > limit ? [...notes.slice(0, limit), `and ${notes.length - limit} more changes`] : notes;
+  // A blocked plan will not run, so it ends on its blockers instead of its order.
+  const order = plan.blockers.length > 0 && !verbose ? [] : orderRows(steps, verbose);
+
+  const sections = [
+    deleted(`Deleted, with its data (${data.length}, ${formatSize(totalSize(data))})`, data),
+    ...(summarised
+      ? summarySections(deletions, preparations, named, providers)
+      : [deleted(`Deleted (${others.length})`, others)]),
+    section(
+      { title: `Changed, but stays (${changes.length})`, mark: "~", colour: "yellow" },
+      changes,
+      limit,
+      ([address, notes]) => ({ resource: named(address), notes: firstOf(notes) }),
+    ),
+    section({ title: `Kept (${plan.kept.length})`, mark: "=", colour: "green" }, plan.kept, limit, (kept) => ({
+      resource: kept,
+      notes: [kept.reason],
+    })),
+    section({ title: "Already gone", mark: "=", colour: "green" }, plan.absent, limit, ({ target, lookedIn }) => ({
+      text: `${target} (looked in ${lookedIn})`,
+    })),
+    section({ title: "Why in this order", mark: ">", colour: "cyan" }, order, limit, (row) => row),
+    section({ title: "Warnings", mark: "!", colour: "yellow" }, plan.warnings, fullLimit, ({ address, message }) =>
+      address ? { resource: named(address), notes: [message] } : { text: message },
+    ),
+    incompleteSection(plan.incomplete, fullLimit),
+    section(
+      { title: `Blockers (${plan.blockers.length})`, mark: "x", colour: "red" },
+      plan.blockers,
+      fullLimit,
+      (b) => ({
+        resource: b,
+        notes: holdNotes(b),
+      }),
+    ),
+  ];
+  return {
+    clouds: plan.clouds.map(describeCloud),
+    sections: sections.filter(({ rows }) => rows.length > 0),
+    footnotes: footnotesOf(plan),
+    verdict: verdictOf(plan, deletions, changes.length),
+  };
+}

@@ -1,0 +1,70 @@
+import type { Blocker, Incomplete } from "../../index.ts";
+import { printable } from "../../model/text.ts";
+import type { Colour, Style } from "./style.ts";
+import { formatSize, kindOf, type Named } from "./words.ts";
+
+/** One entry of a list. Its text is raw: each format escapes it in its own way. */
+export interface Row {
+  readonly resource?: Named & { readonly sizeGiB?: number };
+  readonly text?: string;
+  readonly notes?: readonly string[];
+}
+
+export interface Section {
+  readonly title: string;
+  /** Starts each row, so that sections differ by more than colour. */
+  readonly mark: string;
+  readonly colour: Colour;
+  readonly rows: readonly Row[];
+  /** How many rows were left out. */
+  readonly more: number;
+}
+
+/** The most rows that a list has without `--verbose`. */
+export const LIST_LIMIT = 50;
+
+export function section<T>(
+  heading: Pick<Section, "title" | "mark" | "colour">,
+  items: readonly T[],
+  limit: number,
+  toRow: (item: T) => Row,
+): Section {
+  return { ...heading, rows: items.slice(0, limit).map(toRow), more: Math.max(0, items.length - limit) };
+}
+
+export function moreNote(more: number): string {
+  return `and ${more} more; --verbose lists them`;
+}
+
+export function holdNotes({ reason, heldBy, remedy }: Pick<Blocker, "reason" | "heldBy" | "remedy">): string[] {
+  return [reason, ...(heldBy ? [`held by: ${heldBy}`] : []), `remedy: ${remedy}`];
+}
+
+export function incompleteSection(incomplete: readonly Incomplete[], limit: number): Section {
+  const title = "Could not be listed, so there may be more";
+  return section({ title, mark: "?", colour: "yellow" }, incomplete, limit, ({ what, reason }) => ({
+    text: `${what}: ${reason}`,
+  }));
+}
+
+export function resourceText({ address, name, sizeGiB }: NonNullable<Row["resource"]>, style: Style): string {
+  const size = sizeGiB === undefined ? "" : ` (${formatSize(sizeGiB)})`;
+  if (!name || address.endsWith(`/${name}`)) return `${style.bold(printable(address))}${size}`;
+  return `${printable(kindOf(address))} ${style.bold(printable(name))}${size}  ${style.dim(printable(address))}`;
+}
+
+/** Each section that has rows, followed by an empty line. */
+export function sectionLines(sections: readonly Section[], style: Style): string[] {
+  const lines: string[] = [];
+  for (const { title, mark, colour, rows, more } of sections.filter((each) => each.rows.length > 0)) {
+    lines.push(style.bold(style[colour](`${title}:`)));
+    for (const { resource, text, notes = [] } of rows) {
+      const parts = [resource && resourceText(resource, style), text && printable(text)];
+      lines.push(`  ${style[colour](mark)} ${parts.filter(Boolean).join(": ")}`);
+      for (const note of notes) lines.push(`      ${printable(note)}`);
+    }
+    if (more > 0) lines.push(style.dim(`    ${moreNote(more)}`));
+    lines.push("");
+  }
+  return lines;
+}

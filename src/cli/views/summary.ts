@@ -1,0 +1,37 @@
+import type { Plan, RunResult } from "../../index.ts";
+import { formatDuration } from "../../model/duration.ts";
+import { plural, printable } from "../../model/text.ts";
+import { holdNotes, incompleteSection, LIST_LIMIT, section, sectionLines } from "./sections.ts";
+import type { Style } from "./style.ts";
+
+/** How a run ended: what is stuck and what to run, what had to wait, and the totals. */
+export function summaryLines(plan: Plan, result: RunResult, style: Style, verbose = false): string[] {
+  const limit = verbose ? Number.POSITIVE_INFINITY : LIST_LIMIT;
+  const pendingIds = new Set(result.pending);
+  const pending = plan.steps.filter((step) => pendingIds.has(step.id) && step.goal !== "marked");
+  const sections = [
+    section({ title: `Not finished (${pending.length})`, mark: "-", colour: "yellow" }, pending, limit, (step) => ({
+      resource: step,
+      text: step.goal === "deleted" ? undefined : `not yet ${step.goal}`,
+    })),
+    incompleteSection(result.incomplete, limit),
+    section({ title: `Stuck (${result.stuck.length})`, mark: "x", colour: "red" }, result.stuck, limit, (stuck) => ({
+      resource: stuck,
+      text: `not ${stuck.goal}`,
+      notes: [
+        ...stuck.tried.map((tried) => `tried: ${tried}`),
+        ...holdNotes(stuck),
+        ...(stuck.native ? [`by hand: ${stuck.native}`] : []),
+      ],
+    })),
+  ];
+  const planned = plan.steps.filter((step) => step.goal === "deleted").length;
+  const took = `in ${formatDuration(result.durationMs)}`;
+  const partial = `${result.deleted} of ${plural(planned, "resource")} deleted ${took}`;
+  const verdict = {
+    done: style.green(`Done: ${plural(result.deleted, "resource")} confirmed gone ${took}.`),
+    left: style.red(`Something is left: ${partial}.`),
+    interrupted: style.yellow(`Interrupted: ${partial}.`),
+  }[result.outcome];
+  return [...sectionLines(sections, style), `${style.bold(verdict)} ${style.dim(`Run ${printable(result.runId)}.`)}`];
+}

@@ -1,0 +1,72 @@
+import type { PlanCloud } from "../../index.ts";
+import { formatAddress } from "../../model/address.ts";
+
+export interface Named {
+  readonly address: string;
+  readonly name?: string;
+}
+
+/** A scope holds no raw colon or slash, so the first of each bounds the kind. */
+export function kindOf(address: string): string {
+  return /:([^/]*)/.exec(address)?.[1] ?? address;
+}
+
+/** `server worker-3`, or the kind and the id of what has no name. Not yet printable. */
+export function labelOf({ address, name }: Named): string {
+  return `${kindOf(address)} ${name || address.slice(address.indexOf("/") + 1)}`;
+}
+
+export function cloudName({ provider, scope }: PlanCloud): string {
+  return formatAddress({ provider, scope });
+}
+
+export function describeCloud(cloud: PlanCloud): string {
+  return `${cloudName(cloud)} (${cloud.label})`;
+}
+
+export function formatSize(gib: number): string {
+  return gib >= 10_240 ? `${Number((gib / 1024).toFixed(1))} TiB` : `${Number(gib.toPrecision(gib < 1 ? 2 : 6))} GiB`;
+}
+
+export function totalSize(items: readonly { readonly sizeGiB?: number }[]): number {
+  return items.reduce((sum, { sizeGiB = 0 }) => sum + sizeGiB, 0);
+}
+
+export function formatTime(at: number): string {
+  const date = new Date(at);
+  return Number.isNaN(date.getTime()) ? "unknown" : `${date.toISOString().slice(0, 19)}Z`;
+}
+
+const VERBS: ReadonlyMap<string, readonly [string, string]> = new Map([
+  ["deleted", ["delete", "deleting"]],
+  ["drained", ["drain", "draining"]],
+  ["cordoned", ["cordon", "cordoning"]],
+  ["fenced", ["fence", "fencing"]],
+  ["stopped", ["stop", "stopping"]],
+  ["preserved", ["preserve", "preserving"]],
+  ["unlocked", ["unlock", "unlocking"]],
+  ["snapshotted", ["snapshot", "snapshotting"]],
+  ["marked", ["mark", "marking"]],
+]);
+
+/** `delete server a`. A provider may add goals, and those read as `get server a <goal>`. */
+export function toDo(goal: string, what: string): string {
+  const verb = VERBS.get(goal)?.[0];
+  return verb ? `${verb} ${what}` : `get ${what} ${goal}`;
+}
+
+export function doing(goal: string, what: string): string {
+  const verb = VERBS.get(goal)?.[1];
+  return verb ? `${verb} ${what}` : `getting ${what} ${goal}`;
+}
+
+/** Lines up the columns of rows that are already printable. The last column may be any length. */
+export function table(rows: readonly (readonly string[])[]): string[] {
+  const widths: number[] = [];
+  for (const row of rows) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
+  }
+  const pad = (cell: string, column: number, row: readonly string[]): string =>
+    column === row.length - 1 ? cell : cell.padEnd(widths[column] ?? 0);
+  return rows.map((row) => row.map(pad).join("  ").trimEnd());
+}
