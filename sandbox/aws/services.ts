@@ -3,6 +3,13 @@ import type { Distortion } from "../core/wire.ts";
 import type { Actions } from "./action.ts";
 import { autoScalingActions } from "./auto-scaling.ts";
 import { balancerActions, classicActions } from "./balancers.ts";
+import {
+  autoScalingCreation,
+  balancerCreation,
+  classicCreation,
+  machineCreation,
+  networkCreation,
+} from "./creation.ts";
 import { addressActions } from "./ec2/addresses.ts";
 import { connectionActions } from "./ec2/connections.ts";
 import { gatewayActions } from "./ec2/gateways.ts";
@@ -57,10 +64,12 @@ export const SERVICES: ReadonlyMap<string, Service> = new Map([
       routeActions,
       tagActions,
       volumeActions,
+      machineCreation,
+      networkCreation,
     ),
   ],
   ["2011-06-15", service("sts", identityActions)],
-  ["2012-06-01", service("elastic-load-balancing", classicActions)],
-  ["2015-12-01", service("elastic-load-balancing-v2", balancerActions)],
-  ["2011-01-01", service("auto-scaling", autoScalingActions)],
+  ["2012-06-01", service("elastic-load-balancing", classicActions, classicCreation)],
+  ["2015-12-01", service("elastic-load-balancing-v2", balancerActions, balancerCreation)],
+  ["2011-01-01", service("auto-scaling", autoScalingActions, autoScalingCreation)],
 ]);

@@ -129,13 +129,11 @@ export const networkActions: Actions<EC2> = {
       VpcId: row.vpcId,
       OwnerId: row.ownerId,
       IsDefault: row.isDefault,
-      Associations: region.subnets
-        .where(byAcl, row.id)
-        .map((subnet) => ({
-          NetworkAclAssociationId: subnet.aclAssociationId,
-          NetworkAclId: row.id,
-          SubnetId: subnet.id,
-        })),
+      Associations: region.subnets.where(byAcl, row.id).map((subnet) => ({
+        NetworkAclAssociationId: subnet.aclAssociationId,
+        NetworkAclId: row.id,
+        SubnetId: subnet.id,
+      })),
       Tags: tagList(row),
     }));
     return { NetworkAcls, NextToken: next };

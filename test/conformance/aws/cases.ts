@@ -1,0 +1,6 @@
+import { machineCases } from "./machine-cases.ts";
+import { networkCases } from "./network-cases.ts";
+import { readingCases } from "./reading-cases.ts";
+import { serviceCases } from "./service-cases.ts";
+
+export const cases = [...machineCases, ...networkCases, ...serviceCases, ...readingCases];

@@ -1,0 +1,22 @@
+import { AwsSandbox } from "../../../sandbox/aws/index.ts";
+import { VirtualClock } from "../../../sandbox/core/virtual-clock.ts";
+import { World } from "../../../sandbox/core/world.ts";
+import { Account, REGION } from "./account.ts";
+
+const LONGER_THAN_ANY_OPERATION_MS = 600_000;
+
+/** A fresh sandbox and SDK clients on it. Its time moves only in `account.settle` and `clock.advance`. */
+export function sandboxAccount() {
+  const clock = new VirtualClock();
+  const world = new World(clock, { latencyMs: [0, 0] });
+  const aws = new AwsSandbox(world, { region: REGION });
+  const endpoint = "http://aws.invalid";
+  const handle = async ({ method, headers, body }: any) => {
+    const reply = await aws.endpoints[0]!.http!({ method, url: endpoint, headers, body });
+    return { response: { statusCode: reply.status, headers: reply.headers, body: Buffer.from(reply.body as string) } };
+  };
+  const account = new Account({ endpoint, requestHandler: { handle } }, () =>
+    clock.advance(LONGER_THAN_ANY_OPERATION_MS),
+  );
+  return { clock, world, aws, build: aws.build, account, ec2: account.ec2 };
+}
