@@ -13,4 +13,4 @@ export async function inChunks<T, R>(
   return (await Promise.all(chunks([...new Set(items)], size).map(read))).flat();
 }
 
-export { groupBy } from "../../src/model/collections.ts";
+export { addTo, groupBy } from "../../src/model/collections.ts";

@@ -1,0 +1,134 @@
+// How Kubernetes objects name the machines, disks and balancers beneath them.
+import { type Address, formatAddress, type Lookup, parseAddress } from "../../src/model/index.ts";
+import type { Look } from "./cluster.ts";
+import type { Attachment, DiskSource, Node, Service, VolumeSpec } from "./objects.ts";
+import { NODES } from "./types.ts";
+
+const AWS_REGION = /^[a-z]{2,4}(?:-[a-z]+)+-\d+/;
+const AWS_INSTANCE = /^(?:aws:\/\/[^/]*\/(?:([^/]*)\/)?)?(i-[0-9a-f]+)$/;
+const NOVA_SERVER = /^openstack:\/\/[^/]*\/([0-9a-f-]{36})$/;
+const EBS_VOLUME = /^(?:aws:\/\/([^/]*)\/)?(vol-[0-9a-f]+)$/;
+const UUID = /^[0-9a-f-]{36}$/;
+const ELB_HOST = /\.(?:([a-z0-9-]+)\.elb|elb\.([a-z0-9-]+))\.amazonaws\.com(?:\.cn)?$/;
+const OCTAVIA_ID = "loadbalancer.openstack.org/load-balancer-id";
+
+/** An AWS zone starts with its region. */
+function regionOf(...zones: readonly (string | undefined)[]): string | undefined {
+  return zones.map((zone) => AWS_REGION.exec(zone ?? "")?.[0]).find(Boolean);
+}
+
+export function instanceOf({ metadata, spec }: Node): Address | undefined {
+  const [, zone, instance] = AWS_INSTANCE.exec(spec?.providerID ?? "") ?? [];
+  if (instance) {
+    const scope = regionOf(zone, metadata.labels?.["topology.kubernetes.io/region"]);
+    return formatAddress({ provider: "aws", scope, kind: "instance", id: instance });
+  }
+  const [, server] = NOVA_SERVER.exec(spec?.providerID ?? "") ?? [];
+  return server && formatAddress({ provider: "openstack", kind: "server", id: server });
+}
+
+/** The driver's own id for a disk, whether it is written for CSI or in a migrated in-tree form. */
+export function handleOf(source: DiskSource | undefined): string | undefined {
+  const lastPart = (id: string | undefined): string | undefined => id?.slice(id.lastIndexOf("/") + 1);
+  if (source?.csi?.driver === "pd.csi.storage.gke.io") return lastPart(source.csi.volumeHandle);
+  return (
+    source?.csi?.volumeHandle ??
+    lastPart(source?.awsElasticBlockStore?.volumeID) ??
+    source?.cinder?.volumeID ??
+    source?.gcePersistentDisk?.pdName ??
+    source?.azureDisk?.diskURI ??
+    source?.vsphereVolume?.volumePath ??
+    source?.portworxVolume?.volumeID
+  );
+}
+
+/** The EBS or Cinder volume. `region` is used when the volume does not say where it is. */
+export function diskOf(spec: VolumeSpec | undefined, region: string | undefined): Address | undefined {
+  const handleFor = (driver: string): string | undefined =>
+    spec?.csi?.driver === driver ? spec.csi.volumeHandle : undefined;
+  const [, zone, ebs] =
+    EBS_VOLUME.exec(handleFor("ebs.csi.aws.com") ?? spec?.awsElasticBlockStore?.volumeID ?? "") ?? [];
+  if (ebs) {
+    const terms = spec?.nodeAffinity?.required?.nodeSelectorTerms ?? [];
+    const zones = terms.flatMap((term) => term.matchExpressions ?? []).filter(({ key }) => key.endsWith("/zone"));
+    const scope = regionOf(zone, ...zones.flatMap(({ values }) => values ?? []), region);
+    return formatAddress({ provider: "aws", scope, kind: "volume", id: ebs });
+  }
+  const cinder = handleFor("cinder.csi.openstack.org") ?? spec?.cinder?.volumeID ?? "";
+  return UUID.test(cinder) ? formatAddress({ provider: "openstack", kind: "volume", id: cinder }) : undefined;
+}
+
+/** Any one node's instance, which tells in which cloud and region the cluster runs. */
+export function sampleInstance(look: Look): Promise<Address | undefined> {
+  return look.once("kubernetes sample instance", async () =>
+    (await look.client.all(look, NODES)).map(instanceOf).find(Boolean),
+  );
+}
+
+/** The cluster's AWS region, read only if one of these volumes needs it. */
+export async function regionFor(look: Look, specs: readonly (VolumeSpec | undefined)[]): Promise<string | undefined> {
+  if (!specs.some((spec) => diskOf(spec, undefined)?.startsWith("aws:"))) return undefined;
+  const instance = await sampleInstance(look);
+  return instance && parseAddress(instance).scope;
+}
+
+/** The cloud's id for the machine that an attachment is to. The annotation outlives the Node. */
+export function machineIdOf({ metadata }: Attachment, node: Node | undefined): string | undefined {
+  const noted = metadata.annotations?.["csi.alpha.kubernetes.io/node-id"] ?? "";
+  if (/^i-[0-9a-f]+$/.test(noted) || UUID.test(noted)) return noted;
+  const instance = node && instanceOf(node);
+  return instance && parseAddress(instance).id;
+}
+
+export function machineBeside(disk: Address, id: string): Address {
+  const { provider, scope } = parseAddress(disk);
+  return formatAddress({ provider, scope, kind: provider === "aws" ? "instance" : "server", id });
+}
+
+export function cloudAttachmentOf(disk: Address, machineId: string): Address {
+  const parts = parseAddress(disk);
+  return formatAddress({ ...parts, kind: "volume-attachment", id: `${parts.id}/${machineId}` });
+}
+
+export function ingressOf({ status }: Service): string[] {
+  return (status?.loadBalancer?.ingress ?? []).flatMap(({ hostname, ip }) => hostname ?? ip ?? []);
+}
+
+/** The addresses under which a Service's balancer may be found. */
+export function balancerCandidates(service: Service, onOpenStack: boolean): Address[] {
+  const octavia = (id: string): Address => formatAddress({ provider: "openstack", kind: "load-balancer", id });
+  const noted = service.metadata.annotations?.[OCTAVIA_ID];
+  if (noted) return [octavia(noted)];
+  return ingressOf(service).flatMap((id) => {
+    const [, classicRegion, networkRegion] = ELB_HOST.exec(id) ?? [];
+    const scope = classicRegion ?? networkRegion;
+    if (!scope) return onOpenStack ? [octavia(id)] : [];
+    return ["load-balancer", "classic-load-balancer"].map((kind) =>
+      formatAddress({ provider: "aws", scope, kind, id }),
+    );
+  });
+}
+
+/** A Service may be pointed at an Octavia balancer that someone else made, and that outlives it. */
+export function isBorrowedBalancer(service: Service, name: string | undefined): boolean {
+  return service.metadata.annotations?.[OCTAVIA_ID] !== undefined && !name?.startsWith("kube_service_");
+}
+
+/** The cloud's answers, by the address asked. */
+export async function lookUp(look: Look, addresses: readonly (Address | undefined)[]): Promise<Map<Address, Lookup>> {
+  const asked = [...new Set(addresses)].filter((address) => address !== undefined);
+  const answers = asked.length > 0 ? await look.lookup(asked) : [];
+  return new Map(answers.map((answer, index) => [asked[index] ?? answer.address, answer]));
+}
+
+export function isProvedOff(machine: Lookup | undefined): boolean {
+  if (machine?.state === "found") return machine.resource.poweredOff === true;
+  return machine?.state === "absent" && machine.poweredOff;
+}
+
+/** Why a lookup gave no resource. */
+export function whyNotFound(lookup: Lookup): string {
+  return lookup.state === "unknown"
+    ? `${lookup.address} could not be read (${lookup.why.replace(/\.$/, "")})`
+    : `${lookup.address} was not found, and the account may not be the cluster's own`;
+}

@@ -1,0 +1,143 @@
+import type { Context, Runtime } from "../../src/model/index.ts";
+import type { ApiClient } from "./api/client.ts";
+import { type Discovery, discover } from "./api/discovery.ts";
+import { isValidName, qualifiedName, type Selection, selectionPath } from "./api/paths.ts";
+import { idOf, type KubeObject } from "./objects.ts";
+import type { Index, ObjectType } from "./types.ts";
+import { View } from "./view.ts";
+
+export type Look = Context<Cluster>;
+
+export interface ReadOptions {
+  /** Asks the API server now, rather than trust a watch. For the reads that a fence rests on. */
+  readonly fresh?: boolean;
+}
+
+/** By resource, then by the path of the list. */
+type Views = Map<string, Map<string, View<KubeObject>>>;
+
+// Beyond this many lists of one resource, one wider list is cheaper.
+const MOST_NARROW_VIEWS = 3;
+const REDISCOVER_AFTER_MS = 60_000;
+
+function byId<T extends KubeObject>(type: ObjectType<T>): Index<T> {
+  return {
+    name: "id",
+    type,
+    keysOf: (object) => [idOf(object)],
+    selections: (id) => {
+      const [namespace = "", name = ""] = id.split("/");
+      if (!type.namespaced) return [{ fields: { "metadata.name": id } }];
+      return [{ namespace, fields: { "metadata.name": name } }, { namespace }];
+    },
+  };
+}
+
+export function isValidId(type: { readonly namespaced: boolean }, id: string): boolean {
+  const names = id.split("/");
+  return names.length === (type.namespaced ? 2 : 1) && names.every(isValidName);
+}
+
+/** One cluster's objects. Every answer comes from a consistent list, so what it lacks does not exist. */
+export class Cluster {
+  readonly api: ApiClient;
+  readonly runtime: Runtime;
+  readonly #watched: Views = new Map();
+  readonly #unwatchable = new Set<string>();
+  #discovery: { readonly at: number; readonly result: Discovery } | undefined;
+
+  constructor(api: ApiClient, runtime: Runtime) {
+    this.api = api;
+    this.runtime = runtime;
+  }
+
+  /** The objects that exist, by id. */
+  async get<T extends KubeObject>(
+    look: Look,
+    type: ObjectType<T>,
+    ids: readonly string[],
+    options?: ReadOptions,
+  ): Promise<Map<string, T>> {
+    const valid = ids.filter((id) => isValidId(type, id));
+    const found = await this.find(look, byId(type), valid, options);
+    return new Map([...found].flatMap(([id, objects]) => objects.map((object) => [id, object] as const)));
+  }
+
+  /** The objects under each key, from the fewest and narrowest lists that hold them. */
+  async find<T extends KubeObject>(
+    look: Look,
+    index: Index<T>,
+    keys: readonly string[],
+    options?: ReadOptions,
+  ): Promise<Map<string, T[]>> {
+    if (keys.length === 0) return new Map();
+    const { type } = index;
+    const { open, views } = await this.#viewsOf(look, type, options);
+    const distinct = [...new Set(keys)];
+    const whole = views.get(selectionPath(type, {}));
+    const chosen = new Map<string, View<T>>();
+    const uncovered = new Map<string, readonly Selection[]>();
+    for (const key of distinct) {
+      const selections = whole ? [] : (index.selections?.(key) ?? []);
+      const view = whole ?? selections.map((each) => views.get(selectionPath(type, each))).findLast(Boolean);
+      if (view) chosen.set(key, view);
+      else uncovered.set(key, selections);
+    }
+    const fits = (level: number): boolean => {
+      const paths = [...uncovered.values()].map((selections) => selectionPath(type, selections[level] ?? {}));
+      return views.size + new Set(paths).size <= MOST_NARROW_VIEWS;
+    };
+    const level = [0, 1].find(fits);
+    for (const [key, selections] of uncovered) chosen.set(key, open((level !== undefined && selections[level]) || {}));
+    await Promise.all([...new Set(chosen.values())].map((view) => view.loaded));
+    return new Map(distinct.map((key) => [key, chosen.get(key)?.find(index, key) ?? []]));
+  }
+
+  async all<T extends KubeObject>(look: Look, type: ObjectType<T>): Promise<T[]> {
+    const view = (await this.#viewsOf(look, type)).open({});
+    await view.loaded;
+    return view.all();
+  }
+
+  discovery(look: Look): Promise<Discovery> {
+    return look.once("kubernetes discovery", async () => {
+      const now = this.runtime.clock.now();
+      const known = this.#discovery;
+      if (known && now - known.at < REDISCOVER_AFTER_MS) return known.result;
+      this.#discovery = { at: now, result: await discover(this.api) };
+      return this.#discovery.result;
+    });
+  }
+
+  async release(): Promise<void> {
+    for (const views of this.#watched.values()) for (const view of views.values()) view.close();
+    this.#watched.clear();
+    await this.api.close();
+  }
+
+  async #viewsOf<T extends KubeObject>(
+    look: Look,
+    type: ObjectType<T>,
+    { fresh }: ReadOptions = {},
+  ): Promise<{ views: ReadonlyMap<string, View<T>>; open(selection: Selection): View<T> }> {
+    const watch = this.runtime.mayWatch && !fresh && !this.#unwatchable.has(qualifiedName(type));
+    const all = watch ? this.#watched : await look.once("kubernetes views", async (): Promise<Views> => new Map());
+    const views = (all.get(qualifiedName(type)) ?? new Map()) as Map<string, View<T>>;
+    all.set(qualifiedName(type), views as unknown as Map<string, View<KubeObject>>);
+    for (const [path, view] of views) {
+      if (view.isCurrent) continue;
+      view.close();
+      views.delete(path);
+    }
+    const open = (selection: Selection): View<T> => {
+      const path = selectionPath(type, selection);
+      const known = views.get(path);
+      if (known) return known;
+      const view = new View(this.api, this.runtime, type, selection);
+      views.set(path, view);
+      if (watch) void view.follow().then((allowed) => allowed || this.#unwatchable.add(qualifiedName(type)));
+      return view;
+    };
+    return { views, open };
+  }
+}

@@ -1,0 +1,27 @@
+import { defineProvider, type Provider } from "../../src/model/index.ts";
+import { currentContext } from "./api/kubeconfig.ts";
+import { machine } from "./kinds/machine.ts";
+import { namespace } from "./kinds/namespace.ts";
+import { node } from "./kinds/node.ts";
+import { object } from "./kinds/object.ts";
+import { pod } from "./kinds/pod.ts";
+import { pv } from "./kinds/pv.ts";
+import { pvc } from "./kinds/pvc.ts";
+import { service } from "./kinds/service.ts";
+import { volumeAttachment } from "./kinds/volumeattachment.ts";
+import { connect } from "./session.ts";
+
+export interface KubernetesOptions {
+  /** The context for addresses that name none. Default: the kubeconfig's current one, or the pod's own account. */
+  readonly context?: string;
+}
+
+export function kubernetes({ context }: KubernetesOptions = {}): Provider {
+  return defineProvider({
+    name: "kubernetes",
+    kinds: [node, pod, volumeAttachment, pvc, pv, service, namespace, object, machine],
+    tagCaveat: "In Kubernetes, --tag matches the labels of nodes, namespaces, claims, volumes and services only.",
+    defaultScope: (runtime) => context ?? currentContext(runtime),
+    connect,
+  });
+}

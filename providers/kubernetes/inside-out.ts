@@ -1,0 +1,38 @@
+import { type Address, deleted, type Fact, formatAddress, parseAddress } from "../../src/model/index.ts";
+import { instanceOf, lookUp } from "./cloud.ts";
+import type { Look } from "./cluster.ts";
+import { claimIdsOf, idOf, isResident } from "./objects.ts";
+import { byNamespace, NODES, PODS } from "./types.ts";
+
+/** The nodes, their instances, the groups that would take those along, and the pods of the cluster's controllers. */
+async function groundOf(look: Look): Promise<Address[]> {
+  const [nodes, system] = await Promise.all([
+    look.client.all(look, NODES),
+    look.client.find(look, byNamespace(PODS), ["kube-system"]),
+  ]);
+  // A pod with a claim may itself have to go before a volume.
+  const controllers = [...system.values()].flat().filter((pod) => !isResident(pod) && claimIdsOf(pod).length === 0);
+  const instances = [...(await lookUp(look, nodes.map(instanceOf))).values()].filter((each) => each.state === "found");
+  const groups = instances.flatMap(({ address, resource }) => {
+    const id = resource.tags?.["aws:autoscaling:groupName"];
+    return id ? [formatAddress({ ...parseAddress(address), kind: "auto-scaling-group", id })] : [];
+  });
+  return [
+    ...nodes.map((node) => look.address("node", idOf(node))),
+    ...controllers.map((pod) => look.address("pod", idOf(pod))),
+    ...instances.map(({ address }) => address),
+    ...new Set(groups),
+  ];
+}
+
+/** The namespaces that this look has inspected. Each orders its own contents, with far fewer edges. */
+export function inspectedNamespaces(look: Look): Promise<Set<string>> {
+  return look.once("kubernetes inspected namespaces", async () => new Set<string>());
+}
+
+/** Puts `first` before the machines that its controller runs on, where a request covers both. */
+export async function beforeItsControllers(look: Look, first: Address): Promise<Fact[]> {
+  const ground = await look.once("kubernetes ground", () => groundOf(look));
+  const reason = "the controllers that delete balancers and disks need somewhere to run";
+  return ground.map((address) => ({ type: "order", step: deleted(address), first: deleted(first), reason }));
+}

@@ -1,0 +1,50 @@
+import {
+  type Address,
+  type Include,
+  type Inventory,
+  parseAddress,
+  type TagFilter,
+  type Tags,
+} from "../../src/model/index.ts";
+import { instanceOf, lookUp } from "./cloud.ts";
+import type { Look } from "./cluster.ts";
+import { NODES, VOLUMES } from "./types.ts";
+import { describeVolumes } from "./volume-state.ts";
+
+const SAMPLE_SIZE = 20;
+const CINDER_CLUSTER = "cinder.csi.openstack.org/cluster";
+const EBS_DRIVER = "ebs.csi.aws.com/cluster";
+
+function ownershipIn(tags: Tags = {}): TagFilter[] {
+  // Root disks carry the cluster's tag too, and only the driver's own tag tells a claim's disk from them.
+  const madeByDriver = tags[EBS_DRIVER] === undefined ? {} : { [EBS_DRIVER]: [tags[EBS_DRIVER]] };
+  return Object.entries(tags)
+    .filter(([key, value]) =>
+      // "kubernetes" is the Cinder driver's default, which every cluster in a project would share.
+      key === CINDER_CLUSTER ? value !== "kubernetes" : key.startsWith("kubernetes.io/cluster/") && value === "owned",
+    )
+    .map(([key, value]): TagFilter => ({ ...(madeByDriver as TagFilter), [key]: [value] }));
+}
+
+// A cluster does not know the name that its cloud knows it by, so that is read from the tags of what it does know.
+async function inventoriesOf(look: Look, category: Include, known: readonly Address[]): Promise<Inventory[]> {
+  const sample = [...(await lookUp(look, known.slice(0, SAMPLE_SIZE))).values()];
+  const filters = sample.flatMap((each) => (each.state === "found" ? ownershipIn(each.resource.tags) : []));
+  const knownIds = known.flatMap((address) => parseAddress(address).id ?? []);
+  const distinct = new Map(filters.map((tags) => [JSON.stringify(tags), tags]));
+  return [...distinct.values()].map((tags) => ({
+    owner: `cluster ${look.scope}`,
+    tags,
+    categories: [category],
+    knownIds,
+  }));
+}
+
+export async function inventories(look: Look): Promise<Inventory[]> {
+  const [nodes, volumes] = await Promise.all([look.client.all(look, NODES), look.client.all(look, VOLUMES)]);
+  const instances = nodes.flatMap((node) => instanceOf(node) ?? []);
+  const disks = (await describeVolumes(volumes, look)).flatMap(({ raw }) => raw.disk ?? []);
+  return (
+    await Promise.all([inventoriesOf(look, "machines", instances), inventoriesOf(look, "volumes", disks)])
+  ).flat();
+}

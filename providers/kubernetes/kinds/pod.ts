@@ -1,0 +1,204 @@
+import {
+  CloudError,
+  command,
+  defineKind,
+  deleted,
+  type Fact,
+  type Hold,
+  hasClass,
+  type Resource,
+  type ResourceRef,
+  type Sighting,
+} from "../../../src/model/index.ts";
+import { hasReason } from "../api/errors.ts";
+import { objectPath } from "../api/paths.ts";
+import { answersToBudgets, budgetAddress, budgetHold, budgetsOver } from "../budgets.ts";
+import { handleOf } from "../cloud.ts";
+import type { Cluster, Look } from "../cluster.ts";
+import {
+  type Budget,
+  canStillRun,
+  claimIdsOf,
+  idOf,
+  isDeleting,
+  isOutOfService,
+  isReady,
+  type Node,
+  type Pod,
+} from "../objects.ts";
+import { needs } from "../permissions.ts";
+import { attachmentFactsOf } from "../pod-volumes.ts";
+import {
+  applyCommand,
+  deleteObject,
+  finalizerHold,
+  identify,
+  kubectl,
+  observeDeletion,
+  overdue,
+  partOfNamespace,
+  readers,
+  unlessReplaced,
+  withTombstones,
+} from "../resources.ts";
+import { BUDGETS, byNamespace, NODES, PODS, PODS_BY_NODE } from "../types.ts";
+
+interface PodState {
+  readonly pod: Pod;
+  readonly budgets: readonly Budget[];
+  /** No kubelet will ever confirm its end, and removing its record frees no disk from a running machine. */
+  readonly abandoned: boolean;
+  readonly hold: Hold | undefined;
+}
+
+function isAbandoned(pod: Pod, node: Node | undefined): boolean {
+  if (node) return isOutOfService(node);
+  const hasDisk = claimIdsOf(pod).length > 0 || (pod.spec?.volumes ?? []).some(handleOf);
+  return Boolean(pod.spec?.nodeName) && !hasDisk;
+}
+
+function kubeletHold(look: Look, pod: Pod, node: Node | undefined): Hold | undefined {
+  if (!isDeleting(pod) || !node || isReady(node) || isOutOfService(node)) return undefined;
+  const heldBy = look.address("node", idOf(node));
+  return {
+    code: "node-unreachable",
+    heldBy,
+    reason: `the kubelet on ${idOf(node)} does not answer, so nothing confirms that its containers have stopped`,
+    remedy: `power the node off and remove it with ${applyCommand(heldBy)}`,
+  };
+}
+
+export async function describePods(pods: readonly Pod[], look: Look): Promise<Resource<PodState>[]> {
+  const nodeNames = pods.flatMap(({ spec }) => spec?.nodeName ?? []);
+  const namespaces = pods.filter(answersToBudgets).map(({ metadata }) => metadata.namespace ?? "");
+  const [nodes, budgetsIn] = await Promise.all([
+    look.client.get(look, NODES, nodeNames),
+    look.client.find(look, byNamespace(BUDGETS), namespaces),
+  ]);
+  return pods.map((pod) => {
+    const { namespace = "" } = pod.metadata;
+    const node = nodes.get(pod.spec?.nodeName ?? "");
+    const budgets = budgetsOver(pod, budgetsIn.get(namespace) ?? []);
+    const abandoned = isAbandoned(pod, node);
+    const hold =
+      kubeletHold(look, pod, node) ??
+      finalizerHold(look.scope, PODS, pod) ??
+      (abandoned ? undefined : budgetHold(look, pod, budgets));
+    return {
+      ...identify("pod", pod),
+      status: isDeleting(pod) ? "Terminating" : pod.status?.phase,
+      facts: [{ ...partOfNamespace(look, look.address("pod", idOf(pod)), pod.metadata), volatile: true }],
+      data: { node: pod.spec?.nodeName ?? null },
+      raw: { pod, budgets, abandoned, hold },
+    };
+  });
+}
+
+const { read: readById, ...selectors } = readers(PODS, describePods);
+
+// A pod never changes nodes, so one list of its node's pods answers for all of them, whatever their namespaces.
+async function read(refs: readonly ResourceRef[], look: Look): Promise<Sighting<PodState>[]> {
+  const nodeOf = new Map(refs.flatMap(({ id, planned }) => (planned?.node ? [[id, String(planned.node)]] : [])));
+  const onNodes = [...(await look.client.find(look, PODS_BY_NODE, [...nodeOf.values()])).values()].flat();
+  const placed = onNodes.filter((pod) => nodeOf.get(idOf(pod)) === pod.spec?.nodeName);
+  const others = refs.filter(({ id }) => !nodeOf.has(id));
+  return [...withTombstones([...nodeOf.keys()], await describePods(placed, look)), ...(await readById(others, look))];
+}
+
+function lossFacts(pod: Pod, address: string, look: Look): Fact[] {
+  const { name, namespace = "", ownerReferences } = pod.metadata;
+  const volumes = pod.spec?.volumes ?? [];
+  const unless = look.address("namespace", namespace);
+  const facts: Fact[] = volumes
+    .filter(({ ephemeral }) => ephemeral)
+    .map((volume) => ({
+      type: "part",
+      part: look.address("pvc", `${namespace}/${name}-${volume.name}`),
+      owner: address,
+      when: "after",
+      implicit: true,
+      reason: "an ephemeral claim goes with its pod",
+    }));
+  if (!canStillRun(pod)) return facts;
+  if (!ownerReferences?.some(({ controller }) => controller)) {
+    const message = `the pod ${idOf(pod)} has no controller, so nothing will start it again`;
+    facts.push({ type: "warns", address, unless, code: "pod-without-controller", message });
+  }
+  const local = volumes.filter(({ emptyDir }) => emptyDir).map((volume) => volume.name);
+  if (local.length > 0) {
+    const message = `the pod ${idOf(pod)} has local data, which is lost with it: emptyDir ${local.join(", ")}`;
+    facts.push({ type: "warns", address, unless, code: "pod-with-local-data", message });
+  }
+  return facts;
+}
+
+async function evict({ metadata }: Pod, look: Look): Promise<void> {
+  const { name, namespace, uid } = metadata;
+  const body = {
+    apiVersion: "policy/v1",
+    kind: "Eviction",
+    metadata: { name, namespace },
+    deleteOptions: { preconditions: { uid } },
+  };
+  const path = `${objectPath(PODS, metadata)}/eviction`;
+  try {
+    await unlessReplaced(look.client.api.request({ method: "POST", path, name, body }));
+  } catch (error) {
+    // A terminating namespace takes no eviction, and its controller asks no budget either.
+    if (hasReason(error, "NamespaceTerminating")) return deleteObject(look, PODS, { metadata });
+    if (!hasClass(error, "blocked")) throw error;
+    const list = command("kubectl", "--context", look.scope, "-n", namespace ?? "", "get", "poddisruptionbudgets");
+    const hold = { code: "disruption-budget", reason: error.message, remedy: `wait, or relax the budget; see ${list}` };
+    throw new CloudError("blocked", error.message, { code: error.code, hold });
+  }
+}
+
+export const pod = defineKind<Cluster, PodState>({
+  name: "pod",
+  summary: "Evicted, within its disruption budget. Deleted outright only once its node is out of service.",
+  testedOn: "real",
+  read,
+  named: selectors.named,
+
+  async inspect(pods, look) {
+    const objects = pods.map(({ raw }) => raw.pod);
+    const volumeFacts = await attachmentFactsOf(objects, look);
+    return pods.map(({ id, raw }) => {
+      const address = look.address("pod", id);
+      const afterBudgets = raw.budgets.map(
+        (budget): Fact => ({
+          type: "order",
+          step: deleted(address),
+          first: deleted(budgetAddress(look, budget)),
+          reason: "the budget would refuse the eviction",
+        }),
+      );
+      return {
+        about: id,
+        facts: [...lossFacts(raw.pod, address, look), ...afterBudgets, ...(volumeFacts.get(raw.pod) ?? [])],
+      };
+    });
+  },
+
+  leaked: overdue(PODS, describePods),
+
+  goals: {
+    deleted: {
+      observe: ({ raw }) => (raw.abandoned && !raw.hold ? { state: "ready" } : observeDeletion(raw.pod, raw.hold)),
+      async act({ raw }, look) {
+        if (!raw.abandoned) return evict(raw.pod, look);
+        // This frees the pod's volumes at once, so it does not rest on a watch that may lag.
+        const nodeName = raw.pod.spec?.nodeName ?? "";
+        const node = (await look.client.get(look, NODES, [nodeName], { fresh: true })).get(nodeName);
+        if (!isAbandoned(raw.pod, node)) throw new CloudError("transient", `The node ${nodeName} is back in service.`);
+        await deleteObject(look, PODS, raw.pod, { gracePeriodSeconds: 0 });
+      },
+      typicalMs: 5000,
+      checkPermission: needs(
+        { verb: "create", resource: PODS, subresource: "eviction" },
+        { verb: "delete", resource: PODS },
+      ),
+      native: ({ raw }, scope) => kubectl(scope, "delete", PODS, raw.pod.metadata),
+    },
+  },
+});

@@ -1,0 +1,157 @@
+import {
+  type Address,
+  command,
+  defineKind,
+  deleted,
+  type Fact,
+  type Hold,
+  type Lookup,
+  type Observation,
+  type Resource,
+} from "../../../src/model/index.ts";
+import { type AttachmentState, attachmentsOfVolumes } from "../attachment-state.ts";
+import { cloudAttachmentOf, handleOf, lookUp, whyNotFound } from "../cloud.ts";
+import type { Cluster, Look } from "../cluster.ts";
+import { beforeItsControllers, inspectedNamespaces } from "../inside-out.ts";
+import { idOf, isDeleting, type Volume } from "../objects.ts";
+import { needs } from "../permissions.ts";
+import {
+  deleteObject,
+  finalizerHold,
+  kubectl,
+  observeDeletion,
+  overdueDeletion,
+  patchObject,
+  readers,
+} from "../resources.ts";
+import { CLAIMS, VOLUMES } from "../types.ts";
+import { describeVolumes, isReclaimed, type VolumeState } from "../volume-state.ts";
+
+function diskFacts({ volume, address }: VolumeState, disk: Lookup | undefined): Fact[] {
+  const named = handleOf(volume.spec) ?? "the storage behind it";
+  if (!isReclaimed(volume)) {
+    if (disk?.state !== "found") return [];
+    const reason = "the PersistentVolume keeps its data on this disk";
+    return [{ type: "extra", extra: disk.address, owner: address, include: "volumes", when: "after", reason }];
+  }
+  const unconfirmed =
+    disk?.state === "found"
+      ? ""
+      : `; that cannot be confirmed, since ${disk ? whyNotFound(disk) : "it is not in EBS or Cinder"}`;
+  const message = `the reclaim policy of ${idOf(volume)} is Delete, so ${named} and its data will be destroyed${unconfirmed}`;
+  const facts: Fact[] = [{ type: "warns", address, code: "reclaim-destroys-disk", message }];
+  if (disk?.state !== "found") return facts;
+  const reason = "the reclaim policy is Delete";
+  return [...facts, { type: "part", part: disk.address, owner: address, when: "after", implicit: true, reason }];
+}
+
+function attachmentFacts(address: Address, attachment: AttachmentState, look: Look): Fact[] {
+  const reason = "the attacher reads the PersistentVolume in order to detach it";
+  const facts: Fact[] = [{ type: "link", link: attachment.address, end: address, when: "before", reason }];
+  if (!attachment.disk || !attachment.machineId) return facts;
+  // With force, the attachment orders its own detach in the cloud, between `released` and `deleted`.
+  const first = { address: attachment.address, goal: look.options.force ? "released" : "deleted" };
+  const step = deleted(cloudAttachmentOf(attachment.disk, attachment.machineId));
+  return [...facts, { type: "order", step, first, reason: "Kubernetes detaches the disk once no pod uses it" }];
+}
+
+function provisionerHold({ volume, scope }: VolumeState): Hold | undefined {
+  const provisioner = volume.metadata.annotations?.["pv.kubernetes.io/provisioned-by"];
+  if (!provisioner || !isReclaimed(volume) || isDeleting(volume)) return undefined;
+  const see = command(...kubectl(scope, "describe", VOLUMES, volume.metadata));
+  const failure = volume.status?.message ? `: ${volume.status.message}` : "";
+  return {
+    code: "provisioner",
+    reason: `the provisioner ${provisioner} has not yet deleted its disk${failure}`,
+    remedy: `see that the provisioner runs, and read its events with ${see}; or add --force`,
+  };
+}
+
+// Deleting the object first would leak the disk, with a provisioner that sets no finalizer.
+function observe({ raw }: Resource<VolumeState>): Observation {
+  return observeDeletion(raw.volume, provisionerHold(raw) ?? finalizerHold(raw.scope, VOLUMES, raw.volume));
+}
+
+function remove({ raw }: Resource<VolumeState>, look: Look): Promise<void> {
+  return deleteObject(look, VOLUMES, raw.volume);
+}
+
+const { read, tagged } = readers(VOLUMES, describeVolumes);
+
+export const pv = defineKind<Cluster, VolumeState>({
+  name: "pv",
+  summary: "A PersistentVolume, after its claim and attachments. Its disk follows its reclaim policy.",
+  testedOn: "real",
+  category: "volumes",
+  read,
+  tagged,
+
+  async inspect(volumes, look) {
+    const claimIds = volumes.flatMap(({ raw }) => raw.claimId ?? []);
+    const diskAddresses = volumes.map(({ raw }) => raw.disk);
+    const [claims, attachments, disks, ordered] = await Promise.all([
+      look.client.get(look, CLAIMS, claimIds),
+      attachmentsOfVolumes(
+        look,
+        volumes.map(({ id }) => id),
+      ),
+      lookUp(look, diskAddresses),
+      inspectedNamespaces(look),
+    ]);
+    return Promise.all(
+      volumes.map(async ({ id, raw, planned }) => {
+        const { volume, address, claimId = "" } = raw;
+        const own = attachments.get(id) ?? [];
+        const facts = [
+          ...diskFacts(raw, disks.get(raw.disk ?? "")),
+          ...own.flatMap((attachment) => attachmentFacts(address, attachment.raw, look)),
+        ];
+        if (claims.get(claimId)?.spec?.volumeName === id) {
+          const user = look.address("pvc", claimId);
+          facts.push({ type: "uses", user, used: address, reason: "the claim is bound to the volume" });
+        }
+        if (!planned && isReclaimed(volume) && !ordered.has(volume.spec.claimRef?.namespace ?? "")) {
+          facts.push(...(await beforeItsControllers(look, address)));
+        }
+        return { about: id, resources: own, facts };
+      }),
+    );
+  },
+
+  async leaked(look) {
+    const evidenceOf = (volume: Volume): string | undefined => {
+      const { phase, message, lastPhaseTransitionTime } = volume.status ?? {};
+      const isRecent = look.clock.now() - Date.parse(lastPhaseTransitionTime ?? "") < look.options.staleAfterMs;
+      if ((phase !== "Released" && phase !== "Failed") || isRecent) return overdueDeletion(volume, look);
+      const policy = volume.spec.persistentVolumeReclaimPolicy;
+      return `${phase}: its claim is gone, and its reclaim policy is ${policy}${message ? ` (${message})` : ""}`;
+    };
+    const leaked = (await look.client.all(look, VOLUMES)).filter(evidenceOf);
+    return (await describeVolumes(leaked, look)).map((each) => ({ ...each, evidence: evidenceOf(each.raw.volume) }));
+  },
+
+  goals: {
+    preserved: {
+      observe: ({ raw }) => ({
+        state: raw.volume.spec.persistentVolumeReclaimPolicy === "Retain" ? "reached" : "ready",
+      }),
+      act: ({ raw }, look) =>
+        patchObject(look, VOLUMES, raw.volume, { spec: { persistentVolumeReclaimPolicy: "Retain" } }),
+      typicalMs: 200,
+      checkPermission: needs({ verb: "patch", resource: VOLUMES }),
+    },
+    deleted: {
+      observe,
+      act: remove,
+      escalations: [
+        {
+          describe: "delete the PersistentVolume without waiting for its provisioner",
+          applies: ({ raw }) => !isDeleting(raw.volume) && raw.volume.status?.phase !== "Bound",
+          act: remove,
+        },
+      ],
+      checkPermission: needs({ verb: "delete", resource: VOLUMES }),
+      native: ({ raw }, scope) => kubectl(scope, "delete", VOLUMES, raw.volume.metadata),
+    },
+  },
+});

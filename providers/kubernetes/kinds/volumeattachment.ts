@@ -1,0 +1,235 @@
+import {
+  CloudError,
+  command,
+  defineKind,
+  deleted,
+  type Fact,
+  type Hold,
+  type Lookup,
+  type Observation,
+  type Options,
+  type Resource,
+} from "../../../src/model/index.ts";
+import { hasReason } from "../api/errors.ts";
+import { objectPath } from "../api/paths.ts";
+import { type AttachmentState, describeAttachments } from "../attachment-state.ts";
+import { cloudAttachmentOf, isProvedOff, lookUp, machineBeside, whyNotFound } from "../cloud.ts";
+import type { Cluster, Look } from "../cluster.ts";
+import { idOf, isDeleting, isOutOfService, isReady } from "../objects.ts";
+import { needs } from "../permissions.ts";
+import { applyCommand, deleteObject, kubectl, readers } from "../resources.ts";
+import { ATTACHMENTS, VOLUMES } from "../types.ts";
+import { describeVolumes, reachedIndirectly } from "../volume-state.ts";
+
+type Lookups = ReadonlyMap<string, Lookup>;
+
+const ATTACHER_FINALIZER = "external-attacher/";
+const DETACH_PATIENCE_MS = 5 * 60_000;
+
+/** Every reason to think that something on its node still writes to the disk. */
+function inUse({ attachment, node, nodeAddress, users, mounted, scope }: AttachmentState): Hold[] {
+  if (!node) return [];
+  const { nodeName } = attachment.spec;
+  const fence = `the node is not Ready, so power it off and remove it with ${applyCommand(nodeAddress)}`;
+  if (users.length > 0) {
+    return users.map(({ pod, address }) => ({
+      code: "volume-in-use",
+      heldBy: address,
+      reason: `the pod ${idOf(pod)} on ${nodeName} uses the volume`,
+      remedy: isReady(node) ? `remove the pod first: ${applyCommand(address)}` : fence,
+    }));
+  }
+  if (!mounted || isOutOfService(node)) return [];
+  const see = command("kubectl", "--context", scope, "describe", "node", nodeName);
+  const remedy = isReady(node) ? `wait for its kubelet to unmount the volume; see ${see}` : fence;
+  return [{ code: "volume-mounted", reason: `the node ${nodeName} reports the volume in use`, remedy }];
+}
+
+function removeFinalizerByHand({ scope, attachment }: AttachmentState): string {
+  const patch = '--patch={"metadata":{"finalizers":null}}';
+  const words = kubectl(scope, "patch", ATTACHMENTS, attachment.metadata, "--type=merge", patch);
+  return `bring the attacher back, or make sure in the storage system that the disk is detached and run ${command(...words)}`;
+}
+
+function attacherHold(state: AttachmentState, { force }: Options): Hold {
+  const { metadata, status, spec } = state.attachment;
+  const error = status?.detachError?.message ? `; its last error was: ${status.detachError.message.slice(0, 300)}` : "";
+  const forceIt = `bring the attacher back, or detach the disk in the cloud with ${applyCommand(state.address, "--force")}`;
+  return {
+    code: "attacher-finalizer",
+    reason: `the ${spec.attacher} attacher has not removed the finalizer ${metadata.finalizers?.join(", ")}${error}`,
+    remedy: state.disk && !force ? forceIt : removeFinalizerByHand(state),
+  };
+}
+
+function observe({ raw }: Resource<AttachmentState>, options: Options): Observation {
+  const [hold] = inUse(raw);
+  // A pod that is not on its way out has come since the plan, and waiting will not make it go.
+  if (hold) return { state: raw.users.some(({ pod }) => !isDeleting(pod)) ? "stuck" : "held", hold };
+  if (!isDeleting(raw.attachment)) return { state: "ready" };
+  return raw.attachment.metadata.finalizers?.length
+    ? { state: "held", hold: attacherHold(raw, options) }
+    : { state: "moving" };
+}
+
+/** Deleting a Node does not stop its machine, so a pod that is still bound to it may still be writing. */
+function machineWithOrphans({ node, users, disk, machineId }: AttachmentState): string | undefined {
+  return !node && users.length > 0 && disk && machineId ? machineBeside(disk, machineId) : undefined;
+}
+
+function cloudLinkOf({ disk, machineId }: AttachmentState): string | undefined {
+  return disk && machineId && cloudAttachmentOf(disk, machineId);
+}
+
+function useFacts(state: AttachmentState, cloud: Lookups, { assumeFenced }: Options): Fact[] {
+  const { address, attachment, nodeAddress, users } = state;
+  const facts: Fact[] = inUse(state).map((hold) => ({
+    type: "blocks",
+    address,
+    heldBy: nodeAddress,
+    ...hold,
+    unlessHolderGoes: true,
+  }));
+  const reason = "the controller makes the attachment again while a pod wants it";
+  for (const user of users) {
+    for (const goal of ["released", "deleted"]) {
+      facts.push({ type: "order", step: { address, goal }, first: deleted(user.address), reason });
+    }
+  }
+  const [orphan] = state.node ? [] : users;
+  if (!orphan) return facts;
+  const machine = cloud.get(machineWithOrphans(state) ?? "");
+  const bound = `the pod ${idOf(orphan.pod)} is still bound to the deleted node ${attachment.spec.nodeName}`;
+  if (machine?.state !== "found" || isProvedOff(machine) || assumeFenced) {
+    const message = `${bound}; until it is collected, the controller may make the attachment again`;
+    return [...facts, { type: "warns", address, code: "pod-on-deleted-node", message, unless: orphan.address }];
+  }
+  const remedy = `power ${machine.address} off, or add --assume-fenced if nothing on it writes to the disk`;
+  return [
+    ...facts,
+    { type: "blocks", address, code: "not-fenced", reason: `${bound}, whose machine is running`, remedy },
+  ];
+}
+
+function forceFacts({ raw, planned }: Resource<AttachmentState>, cloud: Lookups): Fact[] {
+  const link = cloud.get(cloudLinkOf(raw) ?? "");
+  if (link?.state !== "found" || (planned && inUse(raw).length > 0)) return [];
+  const released = { address: raw.address, goal: "released" };
+  const detached = deleted(link.address);
+  const askFirst = "the attacher is asked first";
+  return [
+    { type: "requires", step: deleted(raw.address), first: released, reason: askFirst },
+    { type: "order", step: detached, first: released, reason: askFirst },
+    {
+      type: "requires",
+      step: deleted(raw.address),
+      first: detached,
+      standby: true,
+      reason: "the finalizer stays until the cloud shows the disk detached",
+    },
+  ];
+}
+
+/** Throws unless the cloud has the disk, which shows that the account is the right one, and not on that machine. */
+async function proveDetached(state: AttachmentState, look: Look): Promise<void> {
+  const linkAddress = cloudLinkOf(state);
+  const cloud = await lookUp(look, [state.disk, linkAddress]);
+  const disk = cloud.get(state.disk ?? "");
+  const link = cloud.get(linkAddress ?? "");
+  const doubt = (): string | undefined => {
+    if (!disk) return "its disk is in no cloud that teardown can read";
+    if (disk.state !== "found") return whyNotFound(disk);
+    if (link?.state === "unknown") return whyNotFound(link);
+    if (link) return link.state === "found" ? `${link.address} still exists` : undefined;
+    return disk.resource.status === "available" ? undefined : `${disk.address} is attached, and its machine is unknown`;
+  };
+  const why = doubt();
+  if (!why) return;
+  const hold = attacherHold(state, look.options);
+  const reason = `${hold.reason}, and nothing proves that the disk is detached: ${why}`;
+  throw new CloudError("fatal", reason, { hold: { ...hold, code: "detach-unproved", reason } });
+}
+
+async function removeAttacherFinalizer({ raw }: Resource<AttachmentState>, look: Look): Promise<void> {
+  await proveDetached(raw, look);
+  const { name, uid, finalizers = [] } = raw.attachment.metadata;
+  const body = [
+    { op: "test", path: "/metadata/uid", value: uid },
+    { op: "test", path: "/metadata/finalizers", value: finalizers },
+    { op: "replace", path: "/metadata/finalizers", value: finalizers.filter((f) => !f.startsWith(ATTACHER_FINALIZER)) },
+  ];
+  try {
+    await look.client.api.request({ method: "PATCH", path: objectPath(ATTACHMENTS, { name }), name, body });
+  } catch (error) {
+    // A failed test means that the object has changed: look again.
+    throw hasReason(error, "Invalid") ? new CloudError("transient", error.message) : error;
+  }
+}
+
+const requestDeletion = {
+  act: ({ raw }: Resource<AttachmentState>, look: Look) => deleteObject(look, ATTACHMENTS, raw.attachment),
+  native: ({ raw }: Resource<AttachmentState>, scope: string) =>
+    kubectl(scope, "delete", ATTACHMENTS, raw.attachment.metadata),
+  typicalMs: 500,
+  patienceMs: DETACH_PATIENCE_MS,
+};
+
+export const volumeAttachment = defineKind<Cluster, AttachmentState>({
+  name: "volumeattachment",
+  summary: "A VolumeAttachment that no pod uses. Its volume, claim and disk stay.",
+  testedOn: "real",
+  read: readers(ATTACHMENTS, describeAttachments).read,
+
+  async inspect(attachments, look) {
+    const { force, include } = look.options;
+    const asked = attachments.flatMap(({ raw }) => [machineWithOrphans(raw), force ? cloudLinkOf(raw) : undefined]);
+    const cloud = await lookUp(look, asked);
+    // To its instance, a pod's disk is one more data volume, which these two words would delete.
+    const atRisk = include.includes("machines") && include.includes("volumes") ? attachments : [];
+    const names = atRisk.flatMap(({ raw }) => raw.attachment.spec.source.persistentVolumeName ?? []);
+    const volumes = await describeVolumes([...(await look.client.get(look, VOLUMES, names)).values()], look);
+    const volumesByName = new Map(volumes.map((volume) => [volume.id, reachedIndirectly(volume)]));
+    return attachments.map((resource) => {
+      const facts = [...useFacts(resource.raw, cloud, look.options), ...forceFacts(resource, cloud)];
+      const volume = volumesByName.get(resource.raw.attachment.spec.source.persistentVolumeName ?? "");
+      if (!volume?.raw.disk) return { about: resource.id, facts };
+      const reason = "the PersistentVolume keeps its data on this disk";
+      facts.push({ type: "uses", user: volume.raw.address, used: volume.raw.disk, reason });
+      return { about: resource.id, resources: [volume], facts };
+    });
+  },
+
+  async stale(look) {
+    const all = await describeAttachments(await look.client.all(look, ATTACHMENTS), look);
+    return all.filter(({ evidence }) => evidence);
+  },
+
+  goals: {
+    /** Its deletion has been asked for. Planned only with force, so that the cloud's detach can come in between. */
+    released: {
+      ...requestDeletion,
+      observe: (resource, options) =>
+        isDeleting(resource.raw.attachment) && inUse(resource.raw).length === 0
+          ? { state: "reached" }
+          : observe(resource, options),
+    },
+    deleted: {
+      ...requestDeletion,
+      observe,
+      escalations: [
+        {
+          describe: "remove the attacher's finalizer, once the cloud shows the disk detached from that machine",
+          applies: ({ raw }) =>
+            isDeleting(raw.attachment) &&
+            inUse(raw).length === 0 &&
+            (raw.attachment.metadata.finalizers ?? []).some((each) => each.startsWith(ATTACHER_FINALIZER)),
+          act: removeAttacherFinalizer,
+        },
+      ],
+      async checkPermission(refs, look) {
+        await needs({ verb: "delete", resource: ATTACHMENTS })(refs, look);
+        if (look.options.force) await needs({ verb: "patch", resource: ATTACHMENTS })(refs, look);
+      },
+    },
+  },
+});

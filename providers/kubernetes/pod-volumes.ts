@@ -1,0 +1,31 @@
+import type { Fact } from "../../src/model/index.ts";
+import { type AttachmentState, attachmentsOfVolumes } from "./attachment-state.ts";
+import type { Look } from "./cluster.ts";
+import { claimIdsOf, idOf, type Pod } from "./objects.ts";
+import { CLAIMS, VOLUMES } from "./types.ts";
+
+/** For each pod, the attachments that go with it, and those on other nodes that keep its volumes from it. */
+export async function attachmentFactsOf(pods: readonly Pod[], look: Look): Promise<Map<Pod, Fact[]>> {
+  const claims = await look.client.get(look, CLAIMS, pods.flatMap(claimIdsOf));
+  const names = [...claims.values()].flatMap(({ spec }) => spec?.volumeName ?? []);
+  const [volumes, attachments] = await Promise.all([
+    look.client.get(look, VOLUMES, names),
+    attachmentsOfVolumes(look, names),
+  ]);
+  const factsAbout = (pod: Pod, volume: string, { attachment, address: other, users }: AttachmentState): Fact[] => {
+    const address = look.address("pod", idOf(pod));
+    const { nodeName } = attachment.spec;
+    if (users.length === 1 && users[0]?.address === address) {
+      const reason = "a volume is detached once its last pod is gone";
+      return [{ type: "part", part: other, owner: address, when: "after", implicit: true, volatile: true, reason }];
+    }
+    const isShareable = volumes.get(volume)?.spec.accessModes?.some((mode) => mode.endsWith("Many"));
+    if (pod.status?.phase !== "Pending" || nodeName === pod.spec?.nodeName || isShareable) return [];
+    return [{ type: "waits", address, on: other, reason: `the volume ${volume} is still attached to ${nodeName}` }];
+  };
+  const factsOf = (pod: Pod): Fact[] =>
+    claimIdsOf(pod)
+      .flatMap((id) => claims.get(id)?.spec?.volumeName ?? [])
+      .flatMap((volume) => (attachments.get(volume) ?? []).flatMap(({ raw }) => factsAbout(pod, volume, raw)));
+  return new Map(pods.map((pod) => [pod, factsOf(pod)]));
+}

@@ -1,0 +1,44 @@
+import { CloudError, hasClass, type Identity, type Runtime, type Session } from "../../src/model/index.ts";
+import { ApiClient } from "./api/client.ts";
+import { accessTo, type ClusterAccess } from "./api/kubeconfig.ts";
+import { objectPath } from "./api/paths.ts";
+import { Cluster } from "./cluster.ts";
+import { inventories } from "./inventories.ts";
+import type { Namespace } from "./objects.ts";
+import { NAMESPACES } from "./types.ts";
+
+async function whoAmI(api: ApiClient): Promise<string | undefined> {
+  try {
+    const review = await api.request<{ status?: { userInfo?: { username?: string } } }>({
+      method: "POST",
+      path: "/apis/authentication.k8s.io/v1/selfsubjectreviews",
+      readOnly: true,
+      body: { apiVersion: "authentication.k8s.io/v1", kind: "SelfSubjectReview" },
+    });
+    return review.status?.userInfo?.username;
+  } catch (error) {
+    // Clusters older than 1.28 do not serve it.
+    if (hasClass(error, "fatal", "forbidden")) return undefined;
+    throw error;
+  }
+}
+
+// A cluster has no id of its own. The uid of kube-system, which cannot be deleted, is the usual stand-in.
+async function identify(api: ApiClient, { server, userName, source }: ClusterAccess): Promise<Identity> {
+  const path = objectPath(NAMESPACES, { name: "kube-system" });
+  const { metadata } = await api.request<Partial<Namespace>>({ method: "GET", path });
+  if (!metadata?.uid)
+    throw new CloudError("fatal", `${server.origin} is not a Kubernetes API server. Check ${source}.`);
+  return { id: metadata.uid, label: `cluster at ${server.origin}`, user: (await whoAmI(api)) ?? userName, source };
+}
+
+export async function connect(context: string, runtime: Runtime): Promise<Session<Cluster>> {
+  const access = accessTo(context, runtime);
+  const client = new Cluster(new ApiClient(access, runtime), runtime);
+  try {
+    return { client, identity: await identify(client.api, access), inventories, release: () => client.release() };
+  } catch (error) {
+    await client.release();
+    throw error;
+  }
+}

@@ -1,0 +1,78 @@
+import type { Address, Fact, Resource } from "../../src/model/index.ts";
+import { diskOf, handleOf, regionFor } from "./cloud.ts";
+import type { Look } from "./cluster.ts";
+import { idOf, isDeleting, type Volume } from "./objects.ts";
+import { identify } from "./resources.ts";
+
+export interface VolumeState {
+  readonly volume: Volume;
+  readonly address: Address;
+  readonly scope: string;
+  readonly claimId: string | undefined;
+  readonly disk: Address | undefined;
+}
+
+const BYTES: Readonly<Record<string, number>> = {
+  "": 1,
+  ...Object.fromEntries(["k", "M", "G", "T", "P"].map((unit, index) => [unit, 1000 ** (index + 1)])),
+  ...Object.fromEntries(["Ki", "Mi", "Gi", "Ti", "Pi"].map((unit, index) => [unit, 1024 ** (index + 1)])),
+};
+
+function gibibytes(quantity: string | undefined): number | undefined {
+  const [, amount, unit = ""] = /^([\d.]+)([A-Za-z]*)$/.exec(quantity ?? "") ?? [];
+  const bytes = Number(amount) * (BYTES[unit] ?? Number.NaN);
+  return Number.isFinite(bytes) ? Math.ceil(bytes / 1024 ** 3) : undefined;
+}
+
+/** Its disk is destroyed once its claim is gone. A volume that was never claimed is never reclaimed. */
+export function isReclaimed({ spec }: Volume): boolean {
+  return spec.persistentVolumeReclaimPolicy === "Delete" && spec.claimRef !== undefined;
+}
+
+export function wantsDisk(user: Address, disk: Address | undefined): Fact[] {
+  return disk ? [{ type: "wants", user, used: disk, reason: "its data is on this disk" }] : [];
+}
+
+export async function describeVolumes(volumes: readonly Volume[], look: Look): Promise<Resource<VolumeState>[]> {
+  const specs = volumes.map(({ spec }) => spec);
+  const region = await regionFor(look, specs);
+  return volumes.map((volume) => {
+    const { spec, status } = volume;
+    const address = look.address("pv", idOf(volume));
+    const claimId = spec.claimRef && idOf({ metadata: spec.claimRef });
+    const disk = diskOf(spec, region);
+    return {
+      ...identify("pv", volume),
+      status: isDeleting(volume) ? "Terminating" : status?.phase,
+      sizeGiB: gibibytes(spec.capacity?.storage),
+      facts: wantsDisk(address, disk),
+      data: { disk: handleOf(spec) ?? null },
+      raw: { volume, address, scope: look.scope, claimId, disk },
+    };
+  });
+}
+
+/**
+ * A volume that was reached through something else. With `Retain` it is protected, and its disk with it, from
+ * `--include` and from a filter alike. One that the request names was read before this, and is not.
+ */
+export function reachedIndirectly(resource: Resource<VolumeState>): Resource<VolumeState> {
+  const policy = resource.raw.volume.spec.persistentVolumeReclaimPolicy;
+  return policy === "Delete"
+    ? resource
+    : { ...resource, protectedBecause: `its reclaim policy is ${policy ?? "Retain"}` };
+}
+
+/** How a volume follows `owner`, which is its claim, or the namespace of a claim that is gone. */
+export function reclaimFact({ volume, address }: VolumeState, owner: Address, when: "before" | "after"): Fact {
+  const implicit = isReclaimed(volume) && when === "after";
+  return {
+    type: "part",
+    part: address,
+    owner,
+    when,
+    implicit,
+    preservable: implicit,
+    reason: "a volume is reclaimed after its claim",
+  };
+}
