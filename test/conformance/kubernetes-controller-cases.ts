@@ -215,6 +215,8 @@ export const controllerCases: Cases = {
     expect((await api.send("POST", pathOf("secrets", `${namespace}/`), { metadata: { name: "late" } })).status).toBe(
       403,
     );
+    const eviction = await evict(subject, `${namespace}/any`);
+    expect(eviction.body).toMatchObject({ code: 403, details: { causes: [{ reason: "NamespaceTerminating" }] } });
     expect((await api.send("DELETE", pathOf("namespaces", namespace))).status).toBe(200);
     await api.patch("configmaps", held.key, { metadata: { finalizers: null } });
     await gone(subject, "namespaces", namespace);

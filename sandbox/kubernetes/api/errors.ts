@@ -38,9 +38,9 @@ export function conflict(type: ResourceType, name: string, why: string): ApiErro
   return new ApiError(409, "Conflict", message, detailsOf(type, name));
 }
 
-export function forbidden(type: ResourceType, name: string, why: string): ApiError {
+export function forbidden(type: ResourceType, name: string, why: string, causes?: readonly object[]): ApiError {
   const subject = name ? `${qualifiedName(type)} "${name}"` : qualifiedName(type);
-  return new ApiError(403, "Forbidden", `${subject} is forbidden: ${why}`, detailsOf(type, name));
+  return new ApiError(403, "Forbidden", `${subject} is forbidden: ${why}`, { ...detailsOf(type, name), causes });
 }
 
 export function invalid(type: ResourceType, name: string, field: string, why: string): ApiError {

@@ -51,16 +51,22 @@ export class Registry {
     return object;
   }
 
+  /** Nothing can be created in a Terminating namespace, not even an eviction. */
+  requireOpenNamespace(type: string, namespace: string, name: string): void {
+    if (!isDeleting(this.require("namespaces", namespace))) return;
+    const why = `unable to create new content in namespace ${namespace} because it is being terminated`;
+    const message = `namespace ${namespace} is being terminated`;
+    const cause = { reason: "NamespaceTerminating", message, field: "metadata.namespace" };
+    throw forbidden(this.catalog.type(type), name, why, [cause]);
+  }
+
   /** With `plantedAt`, the object dates from then and keeps its status, as if controllers had long since acted. */
   create(id: string, given: KubeObject, { dryRun, plantedAt }: WriteOptions & { plantedAt?: number } = {}): KubeObject {
     const type = this.catalog.type(id);
     const { generateName, namespace = "" } = given.metadata;
     const name = given.metadata.name || (generateName && generateName + randomHex(this.#world.random, 5));
     if (!name) throw invalid(type, "", "metadata.name", "Required value: name or generateName is required");
-    if (type.namespaced && isDeleting(this.require("namespaces", namespace))) {
-      const why = `unable to create new content in namespace ${namespace} because it is being terminated`;
-      throw forbidden(type, name, why);
-    }
+    if (type.namespaced) this.requireOpenNamespace(id, namespace, name);
     const object: KubeObject = {
       apiVersion: apiVersionOf(type.group, type.versions[0]),
       kind: type.kind,

@@ -73,6 +73,7 @@ export function write(registry: Registry, type: ResourceType, request: ApiReques
   if (!name || (verb === "create") !== (subresource === "eviction")) {
     throw new ApiError(405, "MethodNotAllowed", "the server does not allow this method on the requested resource", {});
   }
+  if (subresource === "eviction") registry.requireOpenNamespace(type.id, namespace ?? "", name);
   const current = registry.require(type.id, request.key);
   if (verb === "delete") return remove(registry, type, request, current);
   if (subresource === "eviction") {
