@@ -6,6 +6,7 @@
 // - IPv6, ports with several addresses, HA or distributed routers, RBAC sharing, QoS or port forwarding;
 // - volume types, groups, transfers or clones that pin their source; image data or members;
 // - Octavia's listeners, pools and amphorae, beyond a balancer that needs `cascade`;
+// - most checks on calls that create, which are served only so that a client can set up a fixture;
 // - sort keys, reverse paging, and most fields and filters that deleting has no use for;
 // - a rate limit, since OpenStack has none of its own: use the wire's `throttle` fault.
 // Octavia and volume backups are modelled on their API references, and have not been compared with a real service.
@@ -13,6 +14,7 @@ import type { ClientConfig, Endpoint, Item, SimulatedCloud } from "../core/cloud
 import type { Infrastructure } from "../core/infrastructure.ts";
 import type { World } from "../core/world.ts";
 import { cinder } from "./api/cinder.ts";
+import { creatingRoutes } from "./api/creating.ts";
 import { Gateway } from "./api/gateway.ts";
 import { glance } from "./api/glance.ts";
 import { keystone, PASSWORD, REGION } from "./api/keystone.ts";
@@ -71,7 +73,10 @@ export class OpenStackSandbox implements SimulatedCloud {
     this.build = builder("sandbox");
     this.#builders = { sandbox: this.build, "sandbox-other": builder("sandbox-other"), "sandbox-admin": admin };
     this.infrastructure = infrastructureOf(state, this.build);
-    const services = [keystone, nova, neutron, cinder, glance, octavia];
+    const services = [keystone, nova, neutron, cinder, glance, octavia].map((service) => ({
+      ...service,
+      routes: [...service.routes, ...(creatingRoutes[service.name] ?? [])],
+    }));
     const gateway = new Gateway(state, services, ({ name }) => this.buildIn(name));
     this.endpoints = [{ name: ENDPOINT, http: (request) => gateway.http(request) }];
   }

@@ -90,11 +90,17 @@ export const attachments: Listed<Attachment> = {
   title: "VolumeAttachment",
   filters: ["volume_id", "status", "instance_id"],
   table: ({ state }) => state.attachments,
-  view: (_, { id, status, instance_id, volume_id, createdAt }) => {
-    const attached_at = status === "attached" ? bareTimestamp(createdAt) : "";
-    return { id, status, instance: instance_id, volume_id, attached_at, detached_at: "", attach_mode: "rw" };
-  },
+  view: (_, attachment) => ({
+    ...attachmentSummary(attachment),
+    attached_at: attachment.status === "attached" ? bareTimestamp(attachment.createdAt) : "",
+    detached_at: "",
+    attach_mode: "rw",
+  }),
 };
+
+export function attachmentSummary({ id, status, instance_id, volume_id }: Attachment): object {
+  return { id, status, instance: instance_id, volume_id };
+}
 
 export function rowOf<T extends Row>(kind: Listed<T>, call: Call, id = call.id): T {
   return owned(call, kind.table(call).get(id), `${kind.title} ${id} could not be found.`);

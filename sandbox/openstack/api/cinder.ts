@@ -8,15 +8,24 @@ import {
   removeAttachment,
 } from "../cloud/lifecycle.ts";
 import type { Attachment, Metadata, Snapshot, Volume } from "../cloud/records.ts";
-import { attachments, backups, type Listed, list, rowOf, snapshots, volumes } from "./cinder-lists.ts";
+import {
+  attachmentSummary,
+  attachments,
+  backups,
+  type Listed,
+  list,
+  rowOf,
+  snapshots,
+  volumes,
+} from "./cinder-lists.ts";
 import { linked } from "./listing.ts";
 import {
   ACCEPTED,
   actionOf,
   bodyOf,
   type Call,
-  htmlPage,
   isTrue,
+  NO_SUCH_PATH,
   namedFault,
   type OpenCall,
   ok,
@@ -215,9 +224,9 @@ function resetRoute<T extends Snapshot>(singular: string, kind: Listed<T>): Rout
 }
 
 /** This list is cut short with no link, so a page that ends early could not be told from the last. */
-function listAttachments(call: Call): Reply {
+function listAttachments(call: Call, view: (attachment: Attachment) => object): Reply {
   const { rows } = list(attachments, call.distortion === "shift" ? { ...call, distortion: undefined } : call);
-  return ok({ attachments: rows.map((row) => attachments.view(call, row)) });
+  return ok({ attachments: rows.map(view) });
 }
 
 export const cinder: Service = {
@@ -257,8 +266,12 @@ export const cinder: Service = {
     { on: "DELETE backups/:id", handle: removeBackup },
     resetRoute("snapshot", snapshots),
     resetRoute("backup", backups),
-    { on: "GET attachments", since: 27, handle: listAttachments },
-    { on: "GET attachments/detail", since: 27, handle: listAttachments },
+    { on: "GET attachments", since: 27, handle: (call) => listAttachments(call, attachmentSummary) },
+    {
+      on: "GET attachments/detail",
+      since: 27,
+      handle: (call) => listAttachments(call, (row) => attachments.view(call, row)),
+    },
     {
       on: "GET attachments/:id",
       since: 27,
@@ -276,10 +289,10 @@ export const cinder: Service = {
         requireUnused(call, attachment);
         cutOff(call, attachment);
         const left = call.state.attachments.where("volume_id", attachment.volume_id);
-        return ok({ attachments: left.map((each) => attachments.view(call, each)) });
+        return ok({ attachments: left.map(attachmentSummary) });
       },
     },
   ],
   error: namedFault,
-  unknownPath: htmlPage(404, "The resource could not be found."),
+  unknownPath: NO_SUCH_PATH,
 };

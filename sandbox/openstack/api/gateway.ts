@@ -1,4 +1,5 @@
 // The proxy and the middleware in front of every service: routing, tokens, microversions and the wire's faults.
+import { STATUS_CODES } from "node:http";
 import type { HttpRequest, HttpResponse } from "../../../src/model/transport.ts";
 import type { Distortion, Outcome, Rejection } from "../../core/wire.ts";
 import type { Builder } from "../builder.ts";
@@ -48,9 +49,10 @@ export class Gateway {
   async http(request: HttpRequest): Promise<HttpResponse> {
     const state = this.#state;
     const url = new URL(request.url);
-    const [mount, ...path] = url.pathname.split("/").filter(Boolean).map(decode);
+    // The path is decoded before it is routed, so no id or tag in it can hold a slash.
+    const [mount, ...path] = decode(url.pathname).split("/").filter(Boolean);
     const service = this.#services.find((each) => each.mount === mount && !state.settings.missing.includes(each.name));
-    if (!service) return this.#respond(htmlPage(404, "Not Found"));
+    if (!service) return this.#respond(request, htmlPage(404, "Not Found"));
 
     const open = service.open[`${request.method} /${path.join("/")}`];
     const match = open ? undefined : this.#match(service, request.method, path);
@@ -90,9 +92,9 @@ export class Gateway {
       {
         perform: (distortion) => {
           const reply = perform(distortion);
-          return { reply: this.#respond(reply), outcome: outcomeOf(reply.status, write) };
+          return { reply: this.#respond(request, reply), outcome: outcomeOf(reply.status, write) };
         },
-        reject: (rejection) => this.#respond(this.#reject(service, rejection, open ? undefined : token)),
+        reject: (rejection) => this.#respond(request, this.#reject(service, rejection, open ? undefined : token)),
       },
       request.signal,
     );
@@ -115,7 +117,7 @@ export class Gateway {
 
   #perform(service: Service, match: Match | undefined, call: OpenCall, token: string): Reply {
     const session = this.#state.tokens.get(token);
-    if (!session || session.expiresAt <= this.#state.world.clock.now()) return UNAUTHORIZED;
+    if (!session || session.expiresAt <= this.#state.world.clock.now()) return service.unauthorized ?? UNAUTHORIZED;
     if (!match) return service.unknownPath;
     const { account } = session;
     const inUrl = call.url.pathname.split("/")[3] ?? "";
@@ -145,11 +147,13 @@ export class Gateway {
         // A login has no token to expire, and a 401 for it would mean a wrong password.
         if (token === undefined) return htmlPage(503, "Service Unavailable");
         this.#state.tokens.delete(token);
-        return UNAUTHORIZED;
+        return service.unauthorized ?? UNAUTHORIZED;
     }
   }
 
-  #respond({ status, body, headers }: Reply): HttpResponse {
+  #respond(request: HttpRequest, reply: Reply): HttpResponse {
+    const { status, headers } = reply;
+    const body = bodyFor(request, reply);
     const serial = (++this.#requests).toString(16).padStart(12, "0");
     const type = typeof body === "object" ? "application/json" : "text/html; charset=UTF-8";
     return {
@@ -158,6 +162,13 @@ export class Gateway {
       body: typeof body === "object" ? JSON.stringify(body) : (body ?? ""),
     };
   }
+}
+
+function bodyFor(request: HttpRequest, { status, body, frameworkError }: Reply): Reply["body"] {
+  if (frameworkError === undefined) return body;
+  if (!request.headers.accept?.includes("application/json")) return htmlPage(status, frameworkError).body;
+  const title = STATUS_CODES[status];
+  return { message: `${frameworkError}<br /><br />\n\n\n`, code: `${status} ${title}`, title };
 }
 
 function askedVersion(service: Service, { headers }: OpenCall): string | undefined {
@@ -186,11 +197,11 @@ function outcomeOf(status: number, write: boolean): Outcome {
   return write && [400, 403, 409, 412].includes(status) ? "refused" : "error";
 }
 
-function decode(segment: string): string {
+function decode(path: string): string {
   try {
-    return decodeURIComponent(segment);
+    return decodeURIComponent(path);
   } catch {
-    return segment;
+    return path;
   }
 }
 

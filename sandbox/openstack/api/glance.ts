@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Image } from "../cloud/records.ts";
 import { fieldTest, newestFirst, pageOf, wantedIn } from "./listing.ts";
 import type { Service } from "./service.ts";
-import { bodyOf, type Call, htmlPage, NO_CONTENT, ok, owns, type Reply, refuse, timestamp } from "./service.ts";
+import { bodyOf, type Call, NO_CONTENT, NO_SUCH_PATH, ok, owns, type Reply, refuse, timestamp } from "./service.ts";
 
 const NOT_FIELDS = ["limit", "marker", "sort", "sort_key", "sort_dir", "tag", "member_status"];
 const patchSchema = z.array(z.object({ op: z.string(), path: z.string(), value: z.unknown().optional() }));
@@ -104,6 +104,7 @@ export const glance: Service = {
       },
     },
   ],
-  error: ({ status, message }) => htmlPage(status, message),
-  unknownPath: htmlPage(404, "The resource could not be found."),
+  error: ({ status, message }) => ({ status, frameworkError: message }),
+  unauthorized: { status: 401, frameworkError: "This server could not verify that you are authorized." },
+  unknownPath: NO_SUCH_PATH,
 };

@@ -29,7 +29,7 @@ export interface Collection<T extends Row> {
   remove(call: Call, row: T): void;
 }
 
-const COMMON_FILTERS = ["id", "name", "description", "project_id", "tenant_id", "revision_number"];
+const COMMON_FILTERS = ["id", "description", "project_id", "tenant_id", "revision_number"];
 const NOT_FIELDS = [...TAG_FILTERS, "fields", "limit", "marker", "page_reverse", "sort_key", "sort_dir", "fixed_ips"];
 const tagSchema = z.string().min(1).max(255);
 

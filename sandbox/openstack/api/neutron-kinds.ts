@@ -21,7 +21,7 @@ export const networks: Collection<Network> = {
   path: "networks",
   singular: "network",
   title: "Network",
-  filters: ["shared", "router:external", "status", "admin_state_up", "mtu"],
+  filters: ["name", "shared", "router:external", "status", "admin_state_up", "mtu"],
   table: (state) => state.networks,
   fields: (state, network) => ({
     ...UP,
@@ -48,7 +48,7 @@ export const subnets: Collection<Subnet> = {
   path: "subnets",
   singular: "subnet",
   title: "Subnet",
-  filters: ["network_id", "cidr", "ip_version", "enable_dhcp", "gateway_ip"],
+  filters: ["name", "network_id", "cidr", "ip_version", "enable_dhcp", "gateway_ip"],
   table: (state) => state.subnets,
   fields: (_, { network_id, cidr, enable_dhcp }) => {
     return { network_id, cidr, enable_dhcp, ip_version: 4, gateway_ip: addressIn(cidr, 1), host_routes: [] };
@@ -80,7 +80,16 @@ export const ports: Collection<Port> = {
   path: "ports",
   singular: "port",
   title: "Port",
-  filters: ["network_id", "device_id", "device_owner", "security_groups", "status", "mac_address", "admin_state_up"],
+  filters: [
+    "name",
+    "network_id",
+    "device_id",
+    "device_owner",
+    "security_groups",
+    "status",
+    "mac_address",
+    "admin_state_up",
+  ],
   table: (state) => state.ports,
   fields: (state, port) => {
     const [trunk] = state.trunks.where("port_id", port.id);
@@ -133,7 +142,7 @@ export const trunks: Collection<Trunk> = {
   path: "trunks",
   singular: "trunk",
   title: "Trunk",
-  filters: ["port_id", "status", "admin_state_up"],
+  filters: ["name", "port_id", "status", "admin_state_up"],
   table: (state) => state.trunks,
   loaded: (state) => state.settings.trunks,
   fields: (_, trunk) => ({ ...UP, port_id: trunk.port_id, sub_ports: subportsOf(trunk) }),
@@ -170,7 +179,7 @@ export const routers: Collection<Router> = {
   path: "routers",
   singular: "router",
   title: "Router",
-  filters: ["status", "admin_state_up"],
+  filters: ["name", "status", "admin_state_up"],
   table: (state) => state.routers,
   fields: (state, router) => {
     const [gateway] = state.routerPorts(router.id, ROUTER_GATEWAY);
@@ -211,7 +220,7 @@ export const securityGroups: Collection<Row> = {
   path: "security-groups",
   singular: "security_group",
   title: "SecurityGroup",
-  filters: ["shared", "stateful"],
+  filters: ["name", "shared", "stateful"],
   table: (state) => state.securityGroups,
   fields: (state, group) => ({
     shared: false,

@@ -5,8 +5,8 @@ import { briefView, listServers, macOf, serverOf, serverView } from "./nova-serv
 import {
   bareTimestamp,
   type Call,
-  htmlPage,
   NO_CONTENT,
+  NO_SUCH_PATH,
   namedFault,
   type OpenCall,
   ok,
@@ -21,7 +21,7 @@ function version({ root, state }: OpenCall): object {
   return { id: "v2.1", status: "CURRENT", version: `2.${state.settings.computeMinor}`, min_version: "2.1", links };
 }
 
-export function blockDeviceView({ minor }: Call, attachment: Attachment): object {
+function blockDeviceView({ minor }: Call, attachment: Attachment): object {
   return {
     id: minor < 89 ? attachment.volume_id : undefined,
     attachment_id: minor >= 89 ? attachment.id : undefined,
@@ -64,6 +64,8 @@ function groupOf(call: Call): ServerGroup {
 /** These page by offset, with no marker and no link. */
 function listGroups(call: Call): Reply {
   const { state, query, account } = call;
+  const unknown = [...query.keys()].find((name) => !["all_projects", "limit", "offset"].includes(name));
+  if (unknown && call.minor >= 75) refuse(400, `Additional properties are not allowed ('${unknown}' was unexpected)`);
   const everyProject = account.admin && query.has("all_projects");
   const groups = everyProject ? state.serverGroups.all() : state.serverGroups.where("project_id", account.projectId);
   const offset = Number(query.get("offset") ?? 0);
@@ -165,5 +167,5 @@ export const nova: Service = {
     },
   ],
   error: namedFault,
-  unknownPath: htmlPage(404, "The resource could not be found."),
+  unknownPath: NO_SUCH_PATH,
 };

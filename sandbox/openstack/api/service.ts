@@ -30,6 +30,8 @@ export interface Reply {
   readonly status: number;
   /** An object is sent as JSON, and a string as HTML. */
   readonly body?: object | string;
+  /** An error that the web framework words, not the API: as JSON if the client accepts that, or else as HTML. */
+  readonly frameworkError?: string;
   readonly headers?: Readonly<Record<string, string>>;
 }
 
@@ -55,6 +57,8 @@ export interface Service {
   error(error: ApiError): Reply;
   /** The answer for a path that no route has. */
   readonly unknownPath: Reply;
+  /** The answer for a bad token, where it is not Keystone's. */
+  readonly unauthorized?: Reply;
 }
 
 export class ApiError extends Error {
@@ -84,6 +88,8 @@ export function htmlPage(status: number, text: string): Reply {
     body: `<html><head><title>${status}</title></head><body><h1>${status}</h1>${escaped}</body></html>`,
   };
 }
+
+export const NO_SUCH_PATH: Reply = { status: 404, frameworkError: "The resource could not be found." };
 
 const FAULT_NAMES: Readonly<Record<number, string>> = {
   400: "badRequest",
