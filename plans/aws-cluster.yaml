@@ -1,0 +1,7 @@
+# A cluster found by its tag, in two regions. What is tagged `shared`, or not tagged and not inside it, stays.
+targets:
+  - aws@eu-west-1
+  - aws@eu-central-1
+tags:
+  kubernetes.io/cluster/blue: owned
+include: [volumes, addresses]

@@ -1,0 +1,110 @@
+import type { Route, RouteTable } from "@aws-sdk/client-ec2";
+import { defineKind, type Finding, type Resource } from "../../../src/model/index.ts";
+import { endsOf } from "../attachments.ts";
+import type { AwsClient, AwsContext } from "../client/client.ts";
+import { addressesOf, findings, goesBefore, joins, wants } from "../facts.ts";
+import { byEc2Call, madeUp } from "../goals.ts";
+import { ROUTE_TABLES } from "../listings.ts";
+import { byId, everything, isIdOf, where } from "../query.ts";
+import { idsOf, indexBy, withEvidence } from "../records.ts";
+
+interface Raw {
+  readonly tableId: string;
+  readonly targetId: string;
+  readonly route: Route;
+}
+
+/** Undefined for a local route, and for one to an endpoint or to something that we do not delete. */
+function targetOf(route: Route): { kind: string; id: string } | undefined {
+  const targets = [
+    ["internet-gateway", isIdOf("igw", route.GatewayId) ? route.GatewayId : undefined],
+    ["egress-only-internet-gateway", route.EgressOnlyInternetGatewayId],
+    ["nat-gateway", route.NatGatewayId],
+    ["vpc-peering-connection", route.VpcPeeringConnectionId],
+    ["network-interface", route.NetworkInterfaceId],
+    ["instance", route.InstanceId],
+  ] as const;
+  const [kind, id] = targets.find(([, each]) => each) ?? [];
+  return kind && id ? { kind, id } : undefined;
+}
+
+export function routesOf(table: RouteTable, context: AwsContext): Resource<Raw>[] {
+  const tableId = table.RouteTableId ?? "";
+  // The routes of a table that is shared with us are not ours to cut.
+  if (table.OwnerId && table.OwnerId !== context.client.account) return [];
+  return (table.Routes ?? []).flatMap((route) => {
+    const target = targetOf(route);
+    if (!target) return [];
+    const id = `${tableId}/${route.DestinationCidrBlock ?? route.DestinationIpv6CidrBlock ?? route.DestinationPrefixListId}`;
+    const self = context.address("route", id);
+    const [owner, next] = [context.address("route-table", tableId), context.address(target.kind, target.id)];
+    // Cut first: once its target is gone, nothing leads back to a route.
+    const reason = "a route left behind would drop traffic silently";
+    const facts = [
+      ...joins(self, [owner, next], reason),
+      ...goesBefore(self, addressesOf(context, "instance", [route.InstanceId]), reason),
+      ...wants(owner, [self, next], "a kept route table needs its routes and their targets"),
+    ];
+    return [
+      { kind: "route", id, uid: target.id, status: route.State, facts, raw: { tableId, targetId: target.id, route } },
+    ];
+  });
+}
+
+async function routesWhere(
+  filter: string,
+  values: readonly (string | undefined)[],
+  context: AwsContext,
+): Promise<Resource<Raw>[]> {
+  return (await where(ROUTE_TABLES, context, filter, values)).flatMap((table) => routesOf(table, context));
+}
+
+export function routesInVpcs(vpcIds: readonly (string | undefined)[], context: AwsContext): Promise<Resource<Raw>[]> {
+  return routesWhere("vpc-id", vpcIds, context);
+}
+
+/** The routes that lead to these targets, among the tables that match a filter. */
+export async function routesTo(
+  targets: readonly Resource[],
+  filter: string,
+  values: readonly (string | undefined)[],
+  context: AwsContext,
+): Promise<Finding[]> {
+  return findings(
+    targets,
+    indexBy(await routesWhere(filter, values, context), ({ raw }) => [raw.targetId]),
+  );
+}
+
+export const route = defineKind<AwsClient, Raw>({
+  name: "route",
+  summary: "A route to a gateway, peering connection, interface or instance",
+  testedOn: "moto",
+  read: async (refs, context) => {
+    const wanted = new Set(idsOf(refs));
+    const tables = await byId(
+      ROUTE_TABLES,
+      context,
+      refs.map(({ id }) => endsOf(id)[0]),
+    );
+    return [...tables.values()].flatMap((table) => routesOf(table, context)).filter(({ id }) => wanted.has(id));
+  },
+  leaked: async (context) =>
+    withEvidence(
+      (await everything(ROUTE_TABLES, context)).flatMap((table) => routesOf(table, context)),
+      ({ status, raw }) =>
+        status === "blackhole" ? `it is a blackhole: ${raw.targetId} is gone or detached` : undefined,
+    ),
+  goals: {
+    deleted: byEc2Call(
+      "DeleteRoute",
+      ({ raw: { tableId, route } }) => ({
+        RouteTableId: tableId,
+        DestinationCidrBlock: route.DestinationCidrBlock,
+        DestinationIpv6CidrBlock: route.DestinationIpv6CidrBlock,
+        DestinationPrefixListId: route.DestinationPrefixListId,
+      }),
+      { RouteTableId: madeUp("rtb"), DestinationCidrBlock: "192.0.2.0/24" },
+    ),
+  },
+});

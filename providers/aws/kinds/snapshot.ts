@@ -1,0 +1,50 @@
+import type { Snapshot } from "@aws-sdk/client-ec2";
+import { defineKind, type Fact, type Resource } from "../../../src/model/index.ts";
+import type { AwsClient, AwsContext } from "../client/client.ts";
+import { addressesOf, findings } from "../facts.ts";
+import { byIdCall } from "../goals.ts";
+import { IMAGES, SNAPSHOTS } from "../listings.ts";
+import { everything, where } from "../query.ts";
+import { basics, each, ec2Records, indexBy, living, mark, withEvidence } from "../records.ts";
+import { snapshotIdsOf, toImage } from "./image.ts";
+
+/** On a snapshot that `--snapshot-first` took, with the volume's id as its value. */
+export const LAST_COPY_TAG = "teardown-snapshot-of";
+
+export function toSnapshot(snapshot: Snapshot, context: AwsContext): Resource<Snapshot> {
+  const own = basics("snapshot", snapshot.SnapshotId, snapshot, context);
+  const extra = context.address("snapshot", own.id);
+  // A resumed run with `--include snapshots` must not take the copy that was made to outlive the volume.
+  const owners = addressesOf(context, "volume", LAST_COPY_TAG in own.tags ? [] : [snapshot.VolumeId]);
+  const reason = "a snapshot outlives its volume";
+  return {
+    ...own,
+    foreignBecause: "aws:backup:source-resource" in own.tags ? "it belongs to AWS Backup" : own.foreignBecause,
+    status: snapshot.State,
+    sizeGiB: snapshot.VolumeSize,
+    createdAt: snapshot.StartTime?.getTime(),
+    facts: owners.map((owner): Fact => ({ type: "extra", extra, owner, include: "snapshots", reason })),
+    raw: snapshot,
+  };
+}
+
+export const snapshot = defineKind<AwsClient, Snapshot>({
+  name: "snapshot",
+  summary: "An EBS snapshot of this account",
+  testedOn: "moto",
+  category: "snapshots",
+  ...ec2Records(SNAPSHOTS, each(toSnapshot)),
+  mark,
+  inspect: async (snapshots, context) => {
+    const images = living((await everything(IMAGES, context)).map((image) => toImage(image, context)));
+    return findings(
+      snapshots,
+      indexBy(images, ({ raw }) => snapshotIdsOf(raw)),
+    );
+  },
+  leaked: async (context) =>
+    withEvidence(await each(toSnapshot)(await where(SNAPSHOTS, context, "status", ["error"]), context), ({ status }) =>
+      status === "error" ? "it is in the error state" : undefined,
+    ),
+  goals: { deleted: byIdCall("DeleteSnapshot", "SnapshotId", "snap") },
+});

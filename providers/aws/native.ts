@@ -1,0 +1,67 @@
+import type { AddressParts } from "../../src/model/index.ts";
+
+const KIND_BY_PREFIX: ReadonlyMap<string, string> = new Map(
+  Object.entries({
+    i: "instance",
+    eni: "network-interface",
+    vol: "volume",
+    snap: "snapshot",
+    ami: "image",
+    eipalloc: "address",
+    eipassoc: "address-association",
+    vpc: "vpc",
+    subnet: "subnet",
+    sg: "security-group",
+    sgr: "security-group-rule",
+    rtb: "route-table",
+    rtbassoc: "route-table-association",
+    acl: "network-acl",
+    igw: "internet-gateway",
+    eigw: "egress-only-internet-gateway",
+    nat: "nat-gateway",
+    vpce: "vpc-endpoint",
+    pcx: "vpc-peering-connection",
+    dopt: "dhcp-options",
+    lt: "launch-template",
+    key: "key-pair",
+    pg: "placement-group",
+  }),
+);
+
+const REGION = /^[a-z]{2,4}(?:-[a-z]+)+-\d{1,2}$/;
+
+export function isRegion(text: string): boolean {
+  return REGION.test(text);
+}
+
+/** `us-east-1` from `us-east-1a`, and from a local zone such as `us-west-2-lax-1a`. */
+export function regionOfZone(zone: string): string | undefined {
+  return /^[a-z]{2,4}(?:-[a-z]+)+-\d{1,2}/.exec(zone)?.[0];
+}
+
+export function fromId(id: string, scope?: string): AddressParts | undefined {
+  const kind = KIND_BY_PREFIX.get(/^([a-z]+)-[0-9a-f]{8,}$/.exec(id)?.[1] ?? "");
+  return kind ? { provider: "aws", scope, kind, id } : undefined;
+}
+
+export function fromArn(arn: string): AddressParts | undefined {
+  const [, service, region, resource = ""] = /^arn:aws[a-z-]*:([a-z0-9]+):([a-z0-9-]*):\d*:(.+)$/s.exec(arn) ?? [];
+  const scope = region || undefined;
+  const [type, ...path] = resource.split("/");
+  const id = path.join("/");
+  const found = (kind: string): AddressParts | undefined => (id ? { provider: "aws", scope, kind, id } : undefined);
+  if (service === "ec2") return type === "key-pair" || type === "placement-group" ? found(type) : fromId(id, scope);
+  if (service === "autoscaling")
+    return type?.endsWith(":autoScalingGroupName") ? found("auto-scaling-group") : undefined;
+  if (service !== "elasticloadbalancing") return undefined;
+  if (type === "loadbalancer") return found(path.length === 1 ? "classic-load-balancer" : "load-balancer");
+  return type === "targetgroup" ? found("target-group") : undefined;
+}
+
+/** Reads an id, an ARN, or Kubernetes' `aws:///<zone>/<id>` for an instance or a volume. */
+export function parseNative(text: string): AddressParts | undefined {
+  if (text.startsWith("arn:")) return fromArn(text);
+  if (!text.startsWith("aws://")) return fromId(text);
+  const path = text.slice("aws://".length).split("/").filter(Boolean);
+  return path.length > 2 ? undefined : fromId(path.at(-1) ?? "", regionOfZone(path.at(-2) ?? ""));
+}
