@@ -108,8 +108,9 @@ export interface StepRecord {
   /** When the first call, and the latest, were accepted. */
   readonly firstActedAt?: number;
   readonly actedAt?: number;
-  /** The next escalation to try, and when the last one was accepted. */
+  /** The next escalation to try, those already tried, and when the last one was. */
   readonly rung: number;
+  readonly forced?: readonly string[];
   readonly forcedAt?: number;
   /** No call before this. */
   readonly notBefore?: number;

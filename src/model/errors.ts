@@ -14,6 +14,13 @@ export class TeardownError extends Error {
 /** The request or a file is wrong. Nothing was changed. The CLI exits 2. */
 export class InputError extends TeardownError {
   override readonly name: string = "InputError";
+  /** The keys that lead to the wrong value, when it is part of a document. */
+  readonly path: readonly (string | number)[];
+
+  constructor(code: string, message: string, path: readonly (string | number)[] = []) {
+    super(code, message);
+    this.path = path;
+  }
 }
 
 /** The plan may not run: a blocker, a guard, another account, another run. Nothing was changed. The CLI exits 4. */

@@ -191,7 +191,7 @@ export interface Goal<Client = unknown, Raw = unknown> {
   readonly provedByAct?: boolean;
   /** How long it usually takes once accepted. It sets the pace of the first looks. Default: 2 s. */
   readonly typicalMs?: number;
-  /** How long to wait without progress before calling it stuck. Default: 10 min. */
+  /** How long to wait without progress before calling it stuck. Default: 10 min, but no limit while `moving`. */
   readonly patienceMs?: number;
   /** Throws `forbidden` if the API can tell that we may not. Called before the first change; must change nothing. */
   checkPermission?(refs: readonly ResourceRef[], context: Context<Client>): Promise<void>;
@@ -202,8 +202,8 @@ export interface Goal<Client = unknown, Raw = unknown> {
 export interface Escalation<Client = unknown, Raw = unknown> {
   /** For the plan and the log: `force the detach, losing unflushed writes`. */
   readonly describe: string;
-  /** Default: always. A rung that does not apply is passed over. */
-  applies?(resource: Resource<Raw>): boolean;
+  /** Default: always. A rung that does not apply is passed over. `doomed` says whether the plan deletes an address. */
+  applies?(resource: Resource<Raw>, doomed: (address: Address) => boolean): boolean;
   act(resource: Resource<Raw>, context: Context<Client>): Promise<void>;
 }
 

@@ -1,6 +1,9 @@
 import { z } from "zod";
+import { digest } from "./digest.ts";
 import { DURATION_PATTERN, parseDuration } from "./duration.ts";
+import { InputError } from "./errors.ts";
 import { INCLUDES, type Include, type TagFilter } from "./resource.ts";
+import { validate } from "./validate.ts";
 
 const MAX_ADDRESSES = 200_000;
 const DEFAULT_STALE_AFTER = "10m";
@@ -90,4 +93,25 @@ export function optionsOf(request: Omit<TeardownRequest, "targets">): Options {
 export function tagFilterOf(request: TeardownRequest): TagFilter | undefined {
   const entries = Object.entries(request.tags ?? {});
   return entries.length > 0 ? Object.fromEntries(entries.map(([key, value]) => [key, [value]])) : undefined;
+}
+
+/** Checks a request that came from a file or another program. Throws InputError. */
+export function parseRequest(value: unknown): TeardownRequest {
+  const request = validate(requestSchema, value, "request", Object.keys(requestSchema.shape));
+  // The schema drops this key silently, which would widen the filter.
+  if (Object.hasOwn((value as TeardownRequest).tags ?? {}, "__proto__")) {
+    throw new InputError("bad-request", 'The tag key "__proto__" is not supported. Select by another tag.', ["tags"]);
+  }
+  if (request.volume !== undefined && !request.stale) {
+    throw new InputError("bad-request", "--volume only narrows what --stale selects. Add --stale.", ["volume"]);
+  }
+  if (request.force === false && request.forceAfter !== undefined) {
+    throw new InputError("bad-request", "forceAfter implies force, but force is false. Remove one.", ["forceAfter"]);
+  }
+  return request;
+}
+
+/** The same for requests that select the same things, whatever they keep or force. */
+export function selectionKey({ targets, tags, include, cascade, stale, volume }: TeardownRequest): string {
+  return digest([[...targets].sort(), tags ?? {}, [...(include ?? [])].sort(), !!cascade, !!stale, volume ?? ""]);
 }

@@ -1,0 +1,185 @@
+import { type Address, formatAddress } from "../model/address.ts";
+import type { Clock } from "../model/clock.ts";
+import { groupBy, obtain } from "../model/collections.ts";
+import type { Fact } from "../model/facts.ts";
+import type { PlanCloud } from "../model/plan.ts";
+import type { Context, Kind, Lookup, Provider, Session } from "../model/provider.ts";
+import {
+  isLive,
+  matchesTags,
+  type Resource,
+  type ResourceRef,
+  type TagFilter,
+  type Tombstone,
+} from "../model/resource.ts";
+import { Coalescer } from "./coalescer.ts";
+import { kindOf } from "./registry.ts";
+import { afresh, type Inspection, type Look, type Seen, type View } from "./view.ts";
+
+/** What a cloud needs from the others. */
+export interface Neighbourhood {
+  readonly clock: Clock;
+  lookup(addresses: readonly Address[], view: View): Promise<Lookup[]>;
+  withScopes(facts: readonly Fact[], view: View): readonly Fact[] | Promise<readonly Fact[]>;
+}
+
+export type Readings = Map<string, Seen | Tombstone>;
+
+/** One scope of one provider. All reads of it go through here, in bulk. */
+export class Cloud {
+  /** `<provider>@<scope>`. */
+  readonly name: string;
+  readonly provider: Provider;
+  readonly scope: string;
+  readonly session: Session;
+  readonly #others: Neighbourhood;
+  readonly #coalescers = new Map<string, Coalescer<unknown, unknown>>();
+  #turnLooks: Map<string, Look> | undefined;
+
+  constructor(provider: Provider, scope: string, session: Session, others: Neighbourhood) {
+    this.name = formatAddress({ provider: provider.name, scope });
+    this.provider = provider;
+    this.scope = scope;
+    this.session = session;
+    this.#others = others;
+  }
+
+  get record(): PlanCloud {
+    const { id, label } = this.session.identity;
+    return { provider: this.provider.name, scope: this.scope, id, label };
+  }
+
+  address(kind: string, id: string): Address {
+    return `${this.name}:${kind}/${id}`;
+  }
+
+  context(view: View): Context {
+    const look: Look = view.look ?? new Map();
+    return {
+      client: this.session.client,
+      scope: this.scope,
+      options: view.options,
+      clock: this.#others.clock,
+      address: (kind, id) => this.address(kind, id),
+      lookup: (addresses) => this.#others.lookup(addresses, view),
+      once: <T>(key: string, load: () => Promise<T>) => {
+        const scoped = `${this.name} ${key}`;
+        const forget = (error: unknown): never => {
+          look.delete(scoped);
+          throw error;
+        };
+        return obtain(look, scoped, () => load().catch(forget)) as Promise<T>;
+      },
+    };
+  }
+
+  /** One look. The answer may cover other callers' ids too. */
+  read(kind: Kind, refs: readonly ResourceRef[], view: View): Promise<Readings> {
+    return this.#merged(`read ${kind.name}`, view, refs, async (all, context) => {
+      const distinct = new Map<string, ResourceRef>();
+      for (const ref of all) if (ref.planned || !distinct.has(ref.id)) distinct.set(ref.id, ref);
+      const readings: Readings = new Map();
+      for (const sighting of await kind.read([...distinct.values()], context)) {
+        readings.set(sighting.id, isLive(sighting) ? await this.#see(sighting, view) : sighting);
+      }
+      return readings;
+    });
+  }
+
+  /** Like `read`, but what is merely missing is looked for again: one list may be stale or shifting. */
+  async readSurely(kind: Kind, refs: readonly ResourceRef[], view: View): Promise<Readings> {
+    const first = await this.read(kind, refs, view);
+    const missing = refs.filter(({ id }) => !first.has(id));
+    const second = missing.length > 0 ? await this.read(kind, missing, afresh(view)) : first;
+    return new Map(refs.map(({ id }) => [id, first.get(id) ?? second.get(id) ?? { id, gone: true }]));
+  }
+
+  /** By id. */
+  async inspect(kind: Kind, resources: readonly Resource[], view: View): Promise<Map<string, Inspection>> {
+    if (!kind.inspect) return new Map();
+    return this.#merged(`inspect ${kind.name}`, view, resources, async (all, context) => {
+      const inspections = new Map<string, Inspection>();
+      const distinct = [...new Map(all.map((resource) => [resource.id, resource])).values()];
+      for (const { about, resources: neighbours = [], facts = [] } of (await kind.inspect?.(distinct, context)) ?? []) {
+        const inspection = obtain(inspections, about, () => ({ neighbours: [], facts: [] }));
+        for (const neighbour of neighbours) inspection.neighbours.push(await this.#see(neighbour, view));
+        for (const fact of await this.#others.withScopes(facts, view)) inspection.facts.push(fact);
+      }
+      return inspections;
+    });
+  }
+
+  /** By name, and by alias. */
+  async named(kind: Kind, names: readonly string[], view: View): Promise<Map<string, Seen[]>> {
+    if (!kind.named) return new Map();
+    return this.#merged(`named ${kind.name}`, view, names, async (all, context) => {
+      const found = await this.seeAll((await kind.named?.([...new Set(all)], context)) ?? [], view);
+      const entries = found.flatMap((seen) =>
+        [...new Set([seen.resource.name, ...(seen.resource.aliases ?? [])])].map((name) => ({
+          name: name ?? "",
+          seen,
+        })),
+      );
+      const groups = groupBy(entries, ({ name }) => name);
+      return new Map([...groups].map(([name, group]) => [name, group.map(({ seen }) => seen)]));
+    });
+  }
+
+  async tagged(kind: Kind, filter: TagFilter, view: View): Promise<Seen[]> {
+    const keys = Object.keys(filter).sort();
+    const found = await this.#merged(
+      `tagged ${kind.name} ${JSON.stringify(keys)}`,
+      view,
+      [filter],
+      async (all, context) => {
+        const union = keys.map((key) => [key, [...new Set(all.flatMap((each) => each[key] ?? []))]]);
+        return this.seeAll((await kind.tagged?.(Object.fromEntries(union), context)) ?? [], view);
+      },
+    );
+    // Some APIs answer a filter that they do not know with everything.
+    return found.filter(({ resource }) => matchesTags(resource.tags, filter));
+  }
+
+  async seeAll(resources: readonly Resource[], view: View): Promise<Seen[]> {
+    const seen: Seen[] = [];
+    for (const resource of new Map(resources.map((each) => [each.id, each])).values())
+      seen.push(await this.#see(resource, view));
+    return seen;
+  }
+
+  async #see(resource: Resource, view: View): Promise<Seen> {
+    const facts = await this.#others.withScopes(resource.facts ?? [], view);
+    return {
+      address: this.address(resource.kind, resource.id),
+      kind: kindOf(this.provider, resource.kind),
+      resource,
+      facts,
+    };
+  }
+
+  #merged<Ask, Answer>(
+    operation: string,
+    view: View,
+    asks: readonly Ask[],
+    read: (asks: readonly Ask[], context: Context) => Promise<Answer>,
+  ): Promise<Answer> {
+    if (view.look) return read(asks, this.context(view));
+    const make = (): Coalescer<Ask, Answer> =>
+      new Coalescer(this.#others.clock, (all) =>
+        read(all, this.context({ ...view, look: this.#lookOfThisTurn(view) })),
+      );
+    const coalescers = this.#coalescers as Map<string, Coalescer<Ask, Answer>>;
+    return obtain(coalescers, `${operation} ${view.key}`, make).ask(asks);
+  }
+
+  // Kinds that are read in the same turn share a look, so that one status call can answer them all.
+  #lookOfThisTurn(view: View): Look {
+    if (!this.#turnLooks) {
+      this.#turnLooks = new Map();
+      this.#others.clock.setTimeout(() => {
+        this.#turnLooks = undefined;
+      }, 0);
+    }
+    return obtain(this.#turnLooks, view.key, () => new Map());
+  }
+}

@@ -1,0 +1,186 @@
+import { setMaxListeners } from "node:events";
+import { type Address, type AddressParts, formatAddress, parseAddress } from "../model/address.ts";
+import type { Clock } from "../model/clock.ts";
+import { groupBy, obtain } from "../model/collections.ts";
+import { hasClass, messageOf, TeardownError } from "../model/errors.ts";
+import { addressesIn, mapAddresses } from "../model/fact-rules.ts";
+import type { Fact } from "../model/facts.ts";
+import type { Kind, Lookup, Provider, Runtime } from "../model/provider.ts";
+import type { JsonObject, Tombstone } from "../model/resource.ts";
+import { Cloud, type Neighbourhood } from "./cloud.ts";
+import { Gate, type GateMode } from "./gate.ts";
+import { checkAllowed } from "./guards.ts";
+import { kindOf, providerOf } from "./registry.ts";
+import type { Settings } from "./settings.ts";
+import { isSeen, type Seen, type View } from "./view.ts";
+
+export interface Place {
+  readonly cloud: Cloud;
+  readonly kind: Kind;
+}
+
+const lacksScope = (address: Address): boolean => /^[^@:]*:/.test(address);
+
+/** `<provider>@<scope>:<kind>`: what a bulk read has in common. */
+export function placeKey(address: Address): string {
+  return address.slice(0, address.indexOf("/"));
+}
+
+export function idOf(address: Address): string {
+  return address.slice(address.indexOf("/") + 1);
+}
+
+function newLifetime(): AbortController {
+  const lifetime = new AbortController();
+  setMaxListeners(0, lifetime.signal);
+  return lifetime;
+}
+
+/** The sessions of one operation, or of all `reconcile` calls. Each is opened when it is first needed. */
+export class Clouds implements Neighbourhood {
+  readonly settings: Settings;
+  readonly clock: Clock;
+  readonly mayWait: boolean;
+  /** Told `<provider>@<scope>:<kind>` when a watch sees a change there. */
+  onChange: ((place: string) => void) | undefined;
+  onWrite: GateMode["onWrite"];
+  readonly #opening = new Map<string, Promise<Cloud>>();
+  readonly #open = new Set<Cloud>();
+  readonly #defaultScopes = new Map<string, Promise<string>>();
+  #lifetime = newLifetime();
+
+  constructor(settings: Settings, mayWait: boolean) {
+    this.settings = settings;
+    this.clock = settings.clock;
+    this.mayWait = mayWait;
+  }
+
+  async open({ provider: name, scope: given }: Pick<AddressParts, "provider" | "scope">): Promise<Cloud> {
+    const provider = providerOf(this.settings.providers, name);
+    const scope = given ?? (await this.#defaultScope(provider));
+    const key = formatAddress({ provider: name, scope });
+    const connect = async (): Promise<Cloud> => {
+      const { signal } = this.#lifetime;
+      const cloud = new Cloud(provider, scope, await provider.connect(scope, this.#runtime(key)), this);
+      this.#open.add(cloud);
+      if (signal.aborted) await cloud.session.release();
+      return cloud;
+    };
+    const cloud = await remember(this.#opening, key, connect);
+    checkAllowed(this.settings.guards, cloud.record);
+    return cloud;
+  }
+
+  async place(address: Address): Promise<Place> {
+    const parts = parseAddress(address);
+    const cloud = await this.open(parts);
+    return { cloud, kind: kindOf(cloud.provider, parts.kind ?? "") };
+  }
+
+  /** Reads addresses of any kinds and clouds, with one bulk read for each kind. */
+  async readAll(
+    addresses: Iterable<Address>,
+    view: View,
+    plannedFor: (address: Address) => JsonObject | undefined = () => undefined,
+  ): Promise<Map<Address, Seen | Tombstone>> {
+    const answers = new Map<Address, Seen | Tombstone>();
+    const readGroup = async (group: Address[]): Promise<void> => {
+      const { cloud, kind } = await this.place(group[0] ?? "");
+      const refs = group.map((address) => ({ id: idOf(address), planned: plannedFor(address) }));
+      const readings = await cloud.readSurely(kind, refs, view);
+      for (const address of group)
+        answers.set(address, readings.get(idOf(address)) ?? { id: idOf(address), gone: true });
+    };
+    await Promise.all([...groupBy(addresses, placeKey).values()].map(readGroup));
+    return answers;
+  }
+
+  async lookup(asked: readonly Address[], view: View): Promise<Lookup[]> {
+    const addresses = await Promise.all(asked.map((address) => this.#withScope(address, view)));
+    const answers = new Map<Address, Lookup>();
+    const lookUpGroup = async (group: Address[]): Promise<void> => {
+      try {
+        const { cloud, kind } = await this.place(group[0] ?? "");
+        const readings = await this.readAll(group, view);
+        const names = group.filter((address) => !isSeen(readings.get(address))).map(idOf);
+        // A machine is always named by id, and a namesake must never stand in for it.
+        const byName = names.length > 0 && !kind.category ? await cloud.named(kind, names, view) : undefined;
+        for (const address of group) {
+          const matches = byName?.get(idOf(address));
+          const answer = matches?.length === 1 && !isSeen(readings.get(address)) ? matches[0] : readings.get(address);
+          if (isSeen(answer))
+            answers.set(address, { state: "found", address: answer.address, resource: answer.resource });
+          else answers.set(address, { state: "absent", address, poweredOff: answer?.poweredOff ?? false });
+        }
+      } catch (error) {
+        // Being told to come back later is not an answer about the resource.
+        if (!(error instanceof TeardownError) || hasClass(error, "throttled")) throw error;
+        for (const address of group) answers.set(address, { state: "unknown", address, why: messageOf(error) });
+      }
+    };
+    await Promise.all([...groupBy(new Set(addresses), placeKey).values()].map(lookUpGroup));
+    return addresses.map((address) => answers.get(address) ?? { state: "unknown", address, why: "it was not read" });
+  }
+
+  withScopes(facts: readonly Fact[], view: View): readonly Fact[] | Promise<readonly Fact[]> {
+    const partial = facts.flatMap(addressesIn).filter(lacksScope);
+    if (partial.length === 0) return facts;
+    return Promise.all(partial.map((address) => this.#withScope(address, view))).then((whole) => {
+      const scoped = new Map(partial.map((address, index) => [address, whole[index]]));
+      return facts.map((fact) => mapAddresses(fact, (address) => scoped.get(address) ?? address));
+    });
+  }
+
+  /** Cancels every request, and closes every socket. Sessions that `reconcile` shares stay usable. */
+  async release(): Promise<void> {
+    this.#lifetime.abort(new TeardownError("cancelled", "The operation has ended."));
+    if (!this.mayWait) this.#lifetime = newLifetime();
+    await Promise.all([...this.#open].map((cloud) => cloud.session.release()));
+  }
+
+  // An address whose provider is not set up stays as it is: the error comes if it is ever read.
+  async #withScope(address: Address, view: View): Promise<Address> {
+    if (!lacksScope(address)) return address;
+    const parts = parseAddress(address);
+    const provider = this.settings.providers.find(({ name }) => name === parts.provider);
+    const scope =
+      view.scopes[parts.provider] ?? (provider && (await this.#defaultScope(provider).catch(() => undefined)));
+    return formatAddress({ ...parts, scope });
+  }
+
+  #defaultScope(provider: Provider): Promise<string> {
+    return remember(this.#defaultScopes, provider.name, async () =>
+      provider.defaultScope(this.#runtime(provider.name)),
+    );
+  }
+
+  #runtime(cloud: string): Runtime {
+    const { clock, random, transport, env, readFile } = this.settings;
+    const gate = new Gate(cloud, this.settings, {
+      mayWait: this.mayWait,
+      signal: () => this.#lifetime.signal,
+      onWrite: (event) => this.onWrite?.(event),
+    });
+    return {
+      clock,
+      random,
+      transport,
+      env,
+      readFile,
+      io: (work) => clock.hold?.(work) ?? work,
+      mayWatch: this.mayWait,
+      changed: (kind) => this.onChange?.(`${cloud}:${kind}`),
+      call: (call, send) => gate.call(call, send),
+    };
+  }
+}
+
+/** Shares one attempt among callers, and forgets it if it fails. */
+function remember<T>(memory: Map<string, Promise<T>>, key: string, attempt: () => Promise<T>): Promise<T> {
+  return obtain(memory, key, () =>
+    attempt().catch((error) => {
+      memory.delete(key);
+      throw error;
+    }),
+  );
+}

@@ -1,0 +1,120 @@
+import PQueue from "p-queue";
+import { unlessAborted } from "../model/abort.ts";
+import { backoffMs } from "../model/backoff.ts";
+import { sleep } from "../model/clock.ts";
+import { obtain } from "../model/collections.ts";
+import { formatDuration } from "../model/duration.ts";
+import { CloudError, hasClass } from "../model/errors.ts";
+import type { RunEvent } from "../model/events.ts";
+import type { Attempt, Call } from "../model/provider.ts";
+import type { Settings } from "./settings.ts";
+import { TokenBucket } from "./token-bucket.ts";
+
+const DEFAULT_DEADLINE_MS = 30_000;
+const DEFAULT_CONCURRENCY = 16;
+const READ_ATTEMPTS = 12;
+const READ_BACKOFF_CAP_MS = 3000;
+// These failures are slow or unlikely to pass, so each uses up several of a read's attempts.
+const HOPELESS = /deadline|ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|CERT|certificate/;
+const HOPELESS_WEIGHT = 4;
+
+export interface GateMode {
+  /** False under `reconcile`: a call that would have to wait is thrown back as throttled. */
+  readonly mayWait: boolean;
+  readonly signal: () => AbortSignal;
+  readonly onWrite?: (event: RunEvent) => void;
+}
+
+type Send<T> = (attempt: Attempt) => Promise<T>;
+
+/** Every request to one cloud passes here, for its queue, rate limit, deadline and log line. */
+export class Gate {
+  readonly #cloud: string;
+  readonly #settings: Settings;
+  readonly #mode: GateMode;
+  readonly #queues = new Map<string, PQueue>();
+
+  constructor(cloud: string, settings: Settings, mode: GateMode) {
+    this.#cloud = cloud;
+    this.#settings = settings;
+    this.#mode = mode;
+  }
+
+  async call<T>(call: Call, send: Send<T>): Promise<T> {
+    const { clock, random } = this.#settings;
+    const signal = this.#mode.signal();
+    const [{ name, concurrency = DEFAULT_CONCURRENCY }] = call.limits;
+    const queue = obtain(this.#queues, name, () => new PQueue({ concurrency }));
+    for (let failures = 1, spent = 0; ; failures++) {
+      try {
+        return await queue.add(() => this.#attempt(call, send, signal));
+      } catch (error) {
+        if (call.write || !hasClass(error, "throttled", "transient")) throw error;
+        const costly = !this.#mode.mayWait || HOPELESS.test(`${error.code} ${error.message}`);
+        spent += costly ? HOPELESS_WEIGHT : 1;
+        if (spent >= READ_ATTEMPTS || (!this.#mode.mayWait && error.errorClass === "throttled")) throw error;
+        if (this.#mode.mayWait) {
+          await sleep(clock, backoffMs(failures, READ_BACKOFF_CAP_MS, random, error.retryAfterMs), signal);
+        }
+      }
+    }
+  }
+
+  async #attempt<T>(call: Call, send: Send<T>, runSignal: AbortSignal): Promise<T> {
+    runSignal.throwIfAborted();
+    const { clock } = this.#settings;
+    const buckets = await this.#takeTokens(call, runSignal);
+    const attempt = new AbortController();
+    const cancel = (): void => attempt.abort(runSignal.reason);
+    runSignal.addEventListener("abort", cancel, { once: true });
+    const deadlineMs = call.deadlineMs ?? DEFAULT_DEADLINE_MS;
+    const timer = clock.setTimeout(() => {
+      const message = `${this.#cloud} did not answer ${call.describe} within ${formatDuration(deadlineMs)}.`;
+      attempt.abort(new CloudError("transient", message, { code: "deadline" }));
+    }, deadlineMs);
+    const sentAt = clock.now();
+    let requestId: string | undefined;
+    const setRequestId = (id: string | undefined): void => {
+      requestId = id;
+    };
+    try {
+      const reply = await unlessAborted(send({ signal: attempt.signal, setRequestId }), attempt.signal);
+      for (const bucket of buckets) bucket.succeeded();
+      this.#record(call, sentAt, "ok", requestId);
+      return reply;
+    } catch (error) {
+      if (hasClass(error, "throttled")) for (const bucket of buckets) bucket.throttled();
+      const known = error instanceof CloudError ? error : undefined;
+      this.#record(call, sentAt, known?.errorClass ?? "unanswered", known?.requestId ?? requestId);
+      throw error;
+    } finally {
+      clock.clearTimeout(timer);
+      runSignal.removeEventListener("abort", cancel);
+    }
+  }
+
+  async #takeTokens(call: Call, signal: AbortSignal): Promise<TokenBucket[]> {
+    const { buckets, apiShare, clock } = this.#settings;
+    const draws = call.limits.map((limit) => ({
+      bucket: obtain(buckets, `${this.#cloud} ${limit.name}`, () => new TokenBucket(limit, apiShare, clock)),
+      cost: limit.cost ?? 1,
+    }));
+    const waitMs = Math.max(...draws.map(({ bucket, cost }) => bucket.waitMs(cost)));
+    if (waitMs > 0 && !this.#mode.mayWait) {
+      throw new CloudError("throttled", `Our share of the rate limit of ${this.#cloud} is used up for now.`, {
+        code: "api-share",
+        retryAfterMs: waitMs,
+      });
+    }
+    for (const { bucket, cost } of draws) bucket.spend(cost);
+    if (waitMs > 0) await sleep(clock, waitMs, signal);
+    signal.throwIfAborted();
+    return draws.map(({ bucket }) => bucket);
+  }
+
+  #record({ describe, write }: Call, sentAt: number, outcome: string, requestId: string | undefined): void {
+    const at = this.#settings.clock.now();
+    this.#settings.logger?.debug(describe, { cloud: this.#cloud, outcome, ms: at - sentAt, requestId });
+    if (write) this.#mode.onWrite?.({ type: "request", at, cloud: this.#cloud, request: describe, outcome, requestId });
+  }
+}

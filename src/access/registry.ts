@@ -1,0 +1,26 @@
+import { type AddressParts, parseAddress } from "../model/address.ts";
+import { InputError } from "../model/errors.ts";
+import type { Kind, Provider } from "../model/provider.ts";
+import { printable, suggest } from "../model/text.ts";
+
+export function providerOf(providers: readonly Provider[], name: string): Provider {
+  const provider = providers.find((each) => each.name === name);
+  if (provider) return provider;
+  const names = providers.map((each) => each.name);
+  throw new InputError("unknown-provider", `There is no provider "${printable(name)}". ${suggest(name, names)}`);
+}
+
+export function kindOf(provider: Provider, name: string): Kind {
+  const kind = provider.kinds.find((each) => each.name === name);
+  if (kind) return kind;
+  const names = provider.kinds.map((each) => each.name);
+  throw new InputError("unknown-kind", `${provider.name} has no kind "${printable(name)}". ${suggest(name, names)}`);
+}
+
+/** Reads what a user typed, an address or a native form, and checks it without contacting anything. */
+export function parseTarget(providers: readonly Provider[], text: string): AddressParts {
+  const parts = providers.map((provider) => provider.parseNative?.(text)).find(Boolean) ?? parseAddress(text);
+  const provider = providerOf(providers, parts.provider);
+  if (parts.kind !== undefined) kindOf(provider, parts.kind);
+  return parts;
+}

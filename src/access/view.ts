@@ -1,0 +1,48 @@
+import type { Address } from "../model/address.ts";
+import type { Fact } from "../model/facts.ts";
+import type { Kind } from "../model/provider.ts";
+import type { Options } from "../model/request.ts";
+import type { Resource, Tombstone } from "../model/resource.ts";
+
+/** A resource that exists, with its place in the world. */
+export interface Seen {
+  readonly address: Address;
+  readonly kind: Kind;
+  readonly resource: Resource;
+  /** Its own facts, with every address given its scope. */
+  readonly facts: readonly Fact[];
+}
+
+/** What inspecting one resource found. */
+export interface Inspection {
+  readonly neighbours: Seen[];
+  readonly facts: Fact[];
+}
+
+export function isSeen(answer: Seen | Tombstone | undefined): answer is Seen {
+  return answer !== undefined && "resource" in answer;
+}
+
+/** The reads that kinds have shared through `Context.once`. */
+export type Look = Map<string, Promise<unknown>>;
+
+/** How one request sees the clouds. Reads are merged only between equal keys. */
+export interface View {
+  readonly key: string;
+  readonly options: Options;
+  /** By provider, the scope that the request names. A fact that names that provider without a scope means it. */
+  readonly scopes: Readonly<Record<string, string>>;
+  /** Set while one caller plans alone: it reads at once, and all its reads are one look. */
+  readonly look?: Look;
+}
+
+export function viewOf(options: Options, named: readonly { provider: string; scope?: string }[]): View {
+  const scopes: Record<string, string> = {};
+  for (const { provider, scope } of named) if (scope) scopes[provider] ??= scope;
+  return { key: JSON.stringify([options, scopes]), options, scopes };
+}
+
+/** The same view, without what it has already read. */
+export function afresh(view: View): View {
+  return view.look ? { ...view, look: new Map() } : view;
+}

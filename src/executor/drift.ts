@@ -1,0 +1,197 @@
+import { type Clouds, idOf } from "../access/clouds.ts";
+import { isSeen, type Seen, type View } from "../access/view.ts";
+import type { Address } from "../model/address.ts";
+import { stakeholder } from "../model/fact-rules.ts";
+import type { Fact, Requires } from "../model/facts.ts";
+import type { Step } from "../model/plan.ts";
+import { type Hold, matchesTags, protectionOf } from "../model/resource.ts";
+import { drift } from "./holds.ts";
+import type { PlanIndex } from "./plan-index.ts";
+
+// How far up from a step its owners are checked. A real chain is a few long.
+const MOST_OWNERS = 6;
+
+interface Inspected {
+  readonly facts: readonly Fact[];
+  readonly known: ReadonlyMap<Address, Seen>;
+}
+
+const describe = ({ address, resource: { name } }: Seen): string => (name ? `${name} (${address})` : address);
+
+/** Checks, just before a change, that what the plan relied on still holds. Its reads are merged with other steps'. */
+export class DriftCheck {
+  readonly #clouds: Clouds;
+  readonly #view: View;
+  readonly #index: PlanIndex;
+
+  constructor(clouds: Clouds, view: View, index: PlanIndex) {
+    this.#clouds = clouds;
+    this.#view = view;
+    this.#index = index;
+  }
+
+  /** What forbids the step, if anything. `seen` is its resource, as just read. */
+  async objection(step: Step, seen: Seen): Promise<Hold | undefined> {
+    if (step.goal === "preserved") return undefined;
+    const protection = protectionOf(seen.resource) ?? seen.resource.foreignBecause;
+    if (protection) return drift("now-protected", `it may no longer be touched: ${protection}`);
+    if (step.origin === "filter" && this.#index.tags && !matchesTags(seen.resource.tags, this.#index.tags)) {
+      return drift("no-longer-selected", "it no longer matches the filter");
+    }
+    if (step.goal === "marked") return undefined;
+    const checks = [
+      step.goal === "deleted" ? this.#newcomers(step, seen) : undefined,
+      step.origin === "required" ? this.stillRequired(step, true) : undefined,
+      this.#owners(step),
+    ];
+    return (await Promise.all(checks)).find(Boolean);
+  }
+
+  /** Asks again the resource that called for this step, such as the node whose machine is to be stopped. */
+  async stillRequired(step: Step, mustBeStated: boolean): Promise<Hold | undefined> {
+    const { via = step.address } = step;
+    const requirer = (await this.#read([via])).get(via);
+    const { facts = [] } = requirer ? await this.#inspect(requirer) : {};
+    const blocker = facts.map((fact) => this.#blockerIn(fact, via)).find(Boolean);
+    if (blocker || !mustBeStated) return blocker;
+    if (
+      facts.some(
+        (fact) => fact.type === "requires" && fact.first.address === step.address && fact.first.goal === step.goal,
+      )
+    )
+      return undefined;
+    return drift(
+      "no-longer-needed",
+      `${via} has changed since the plan, and no longer calls for this to be ${step.goal}`,
+      via,
+    );
+  }
+
+  // A part is protected with its owner, and belongs to the plan only through it.
+  async #owners(step: Step): Promise<Hold | undefined> {
+    const owners: Address[] = [];
+    for (let via = step.via; via && owners.length < MOST_OWNERS; ) {
+      const owner = this.#index.step(via);
+      if (!owner || this.#index.done.has(owner.id)) break;
+      if (via !== step.address) owners.push(via);
+      via = owner.via;
+    }
+    for (const owner of (await this.#read(owners)).values()) {
+      const hold = this.#changeIn(owner, "which it would go with");
+      if (hold) return hold;
+    }
+    return undefined;
+  }
+
+  async #newcomers(step: Step, seen: Seen): Promise<Hold | undefined> {
+    const { address } = step;
+    const { facts, known } = await this.#inspect(seen);
+    const neighbours = new Set(step.neighbours);
+    const suspects = new Map<Address, string>();
+    const required: Requires[] = [];
+    for (const fact of facts) {
+      const blocker = this.#blockerIn(fact, address);
+      if (blocker) return blocker;
+      if (fact.type === "requires" && fact.step.address === address && fact.step.goal === "deleted") {
+        if (!this.#index.step(fact.first.address, fact.first.goal)) required.push(fact);
+      }
+      const other = stakeholder(fact, address);
+      if (!other || neighbours.has(other)) continue;
+      // One that this run has deleted is named only by a stale read, or is a namesake.
+      if (!this.#index.dooms(other) || this.#index.isDone(other))
+        suspects.set(other, "reason" in fact ? fact.reason : "");
+    }
+    const live = await this.#read([...suspects.keys(), ...required.map(({ first }) => first.address)], known);
+    for (const [other, reason] of suspects) {
+      const newcomer = live.get(other);
+      const planned = this.#index.step(other);
+      if (!newcomer || (planned && planned.uid === newcomer.resource.uid)) continue;
+      return drift("newcomer", `${describe(newcomer)} is not in the plan, and now has a stake in it: ${reason}`, other);
+    }
+    for (const { first, reason } of required) {
+      const node = live.get(first.address);
+      if (!node || node.kind.goals[first.goal]?.observe?.(node.resource, this.#view.options).state === "reached")
+        continue;
+      return drift("new-prerequisite", `${describe(node)} must now be ${first.goal} first: ${reason}`, first.address);
+    }
+    return this.#collateral(address, facts, known);
+  }
+
+  /** All that the cloud would delete along with it must be in the plan, and still be unprotected. */
+  async #collateral(address: Address, ownFacts: readonly Fact[], known: Inspected["known"]): Promise<Hold | undefined> {
+    const visited = new Set([address]);
+    for (let wave: (readonly [Address, readonly Fact[]])[] = [[address, ownFacts]]; wave.length > 0; ) {
+      const volatile = new Map<Address, boolean>();
+      for (const [owner, facts] of wave) {
+        for (const fact of facts) {
+          if (fact.type !== "part" || fact.owner !== owner || !fact.implicit || visited.has(fact.part)) continue;
+          visited.add(fact.part);
+          // The plan has already said that it cannot see this one.
+          if (!this.#index.plan.incomplete.some(({ what }) => what === fact.part))
+            volatile.set(fact.part, !!fact.volatile);
+        }
+      }
+      const parts = [...(await this.#read([...volatile.keys()], known)).values()];
+      for (const part of parts) {
+        if (volatile.get(part.address) && !protectionOf(part.resource)) continue;
+        if (!this.#index.dooms(part.address)) {
+          return drift(
+            "new-collateral",
+            `${describe(part)} would be deleted with it, and the plan does not delete that`,
+            part.address,
+          );
+        }
+        const hold = this.#changeIn(part, "which would be deleted with it");
+        if (hold) return hold;
+      }
+      wave = parts.map((part) => [part.address, part.facts]);
+    }
+    return undefined;
+  }
+
+  #changeIn(other: Seen, relation: string): Hold | undefined {
+    const protection = protectionOf(other.resource);
+    if (protection)
+      return drift("now-protected", `${describe(other)}, ${relation}, is now protected: ${protection}`, other.address);
+    if (this.#index.step(other.address)?.uid === other.resource.uid) return undefined;
+    return drift("namesake", `${describe(other)}, ${relation}, has been replaced by a namesake`, other.address);
+  }
+
+  #blockerIn(fact: Fact, address: Address): Hold | undefined {
+    if (fact.type === "lock" && fact.address === address && !this.#index.step(fact.on ?? address, "unlocked")) {
+      return {
+        code: "locked",
+        heldBy: fact.on,
+        reason: fact.reason,
+        remedy: "Plan again with --unlock to lift the lock.",
+      };
+    }
+    if (fact.type !== "blocks" || fact.address !== address) return undefined;
+    if (fact.unlessHolderGoes && fact.heldBy && this.#index.dooms(fact.heldBy)) return undefined;
+    return { code: fact.code, heldBy: fact.heldBy, reason: fact.reason, remedy: fact.remedy };
+  }
+
+  async #inspect(seen: Seen): Promise<Inspected> {
+    const { cloud, kind } = await this.#clouds.place(seen.address);
+    const resource = { ...seen.resource, planned: this.#index.plannedFor(seen.address) ?? {} };
+    const { facts = [], neighbours = [] } =
+      (await cloud.inspect(kind, [resource], this.#view)).get(idOf(seen.address)) ?? {};
+    return {
+      facts: [...seen.facts, ...facts, ...neighbours.flatMap((neighbour) => neighbour.facts)],
+      known: new Map(neighbours.map((neighbour) => [neighbour.address, neighbour])),
+    };
+  }
+
+  /** Those of the addresses that exist. */
+  async #read(addresses: readonly Address[], known: Inspected["known"] = new Map()): Promise<Map<Address, Seen>> {
+    const unread = addresses.filter((address) => !known.has(address));
+    const answers =
+      unread.length > 0 ? await this.#clouds.readAll(unread, this.#view, this.#index.plannedFor) : undefined;
+    const live = new Map<Address, Seen>();
+    for (const address of addresses) {
+      const answer = known.get(address) ?? answers?.get(address);
+      if (isSeen(answer)) live.set(address, answer);
+    }
+    return live;
+  }
+}

@@ -1,0 +1,187 @@
+import { type Actor, createActor } from "xstate";
+import { type Clouds, placeKey } from "../access/clouds.ts";
+import { checkSameCloud } from "../access/guards.ts";
+import { viewOf } from "../access/view.ts";
+import type { StepRecord } from "../model/api.ts";
+import { addTo, obtain } from "../model/collections.ts";
+import { TeardownError } from "../model/errors.ts";
+import type { RunEvent, StuckStep } from "../model/events.ts";
+import type { Plan, Step } from "../model/plan.ts";
+import { optionsOf } from "../model/request.ts";
+import { DriftCheck } from "./drift.ts";
+import { holdOfError } from "./holds.ts";
+import { Lane } from "./lane.ts";
+import { Observer } from "./observer.ts";
+import { PlanIndex } from "./plan-index.ts";
+import { stepMachine } from "./step-machine.ts";
+import { type Shared, StepRun } from "./step-run.ts";
+
+export interface Hooks {
+  emit(event: RunEvent): void;
+  /** Resolves once what was emitted so far is safely stored. */
+  persist(): Promise<void>;
+}
+
+const laneKey = ({ address, goal }: Step): string => `${placeKey(address)} ${goal}`;
+
+/** Runs a plan's steps, each the moment its own predecessors are confirmed. `apply` and `reconcile` both use it. */
+export class Execution {
+  readonly index: PlanIndex;
+  readonly lanes = new Map<string, Lane>();
+  readonly stuck: StuckStep[] = [];
+  /** Steps that have begun and not finished, by id. */
+  readonly unfinished = new Map<string, StepRun>();
+  readonly shared: Shared;
+  readonly #clouds: Clouds;
+  readonly #observers = new Map<string, Observer>();
+  readonly #actors = new Set<Actor<typeof stepMachine>>();
+  readonly #successors = new Map<string, Step[]>();
+  readonly #waitingFor = new Map<string, number>();
+  readonly #priorities = new Map<string, number>();
+  #records: ReadonlyMap<string, StepRecord> = new Map();
+  #stopped = false;
+  #finish = (): void => {};
+
+  constructor(plan: Plan, clouds: Clouds, hooks: Hooks) {
+    const view = viewOf(optionsOf(plan.request), plan.clouds);
+    this.index = new PlanIndex(plan);
+    this.#clouds = clouds;
+    this.shared = {
+      clock: clouds.clock,
+      random: clouds.settings.random,
+      view,
+      index: this.index,
+      driftCheck: new DriftCheck(clouds, view, this.index),
+      mayWait: clouds.mayWait,
+      emit: (event) => void (this.#stopped || hooks.emit(event)),
+      beforeChange: async () => {
+        await hooks.persist();
+        if (this.#stopped) throw new TeardownError("cancelled", "The run has been stopped.");
+      },
+    };
+  }
+
+  /** Logs in, and makes sure that these are the clouds that the plan was made for. Changes nothing. */
+  async prepare(): Promise<void> {
+    const { clouds, steps } = this.index.plan;
+    await Promise.all(
+      clouds.map(async (planned) => checkSameCloud(planned, (await this.#clouds.open(planned)).record)),
+    );
+    for (const step of steps) {
+      if (this.lanes.has(laneKey(step))) continue;
+      const place = await this.#clouds.place(step.address);
+      this.lanes.set(laneKey(step), new Lane(place, step.goal));
+      obtain(this.#observers, placeKey(step.address), () => new Observer(place, this.shared.view, this.shared.clock));
+    }
+  }
+
+  laneOf(step: Step): Lane {
+    return this.lanes.get(laneKey(step)) as Lane;
+  }
+
+  /** Resolves when no step can go further, or on `stop`. Steps already in `index.done` are passed over. */
+  run(records: ReadonlyMap<string, StepRecord> = new Map()): Promise<void> {
+    this.#records = records;
+    const steps = this.index.plan.steps.filter(({ id }) => !this.index.done.has(id));
+    for (const step of steps) {
+      const edges = step.after.filter((edge) => !this.index.done.has(edge.step));
+      if (edges.length > 0) this.#waitingFor.set(step.id, edges.length);
+      for (const edge of edges) addTo(this.#successors, edge.step, step);
+    }
+    // A step's priority is the longest chain that waits on it. Successors come later in a plan, so one pass does.
+    for (const step of steps.toReversed()) {
+      let longest = 0;
+      for (const { id } of this.#successors.get(step.id) ?? [])
+        longest = Math.max(longest, this.#priorities.get(id) ?? 0);
+      this.#priorities.set(step.id, longest + this.laneOf(step).typicalMs + 1);
+    }
+    return new Promise((resolve) => {
+      this.#finish = resolve;
+      this.#enqueue(steps.filter(({ id }) => !this.#waitingFor.has(id)).reverse());
+      if (this.#stopped || this.#actors.size === 0) resolve();
+    });
+  }
+
+  nudge(place: string): void {
+    this.#observers.get(place)?.nudge();
+  }
+
+  /** No call is begun after this. */
+  stop(): void {
+    this.#stopped = true;
+    for (const actor of this.#actors) actor.stop();
+    for (const observer of this.#observers.values()) observer.stop();
+    this.#finish();
+  }
+
+  #enqueue(steps: readonly Step[]): void {
+    const lanes = new Set<Lane>();
+    for (const step of steps) {
+      const lane = this.laneOf(step);
+      lane.enqueue(step, this.#priorities.get(step.id) ?? 0);
+      lanes.add(lane);
+    }
+    for (const lane of lanes) this.#fill(lane);
+  }
+
+  #fill(lane: Lane): void {
+    if (!this.#stopped) for (const step of lane.admit()) this.#start(step, lane);
+  }
+
+  // Actors are roots, dropped when done: as children of one parent they would cost quadratic time.
+  #start(step: Step, lane: Lane): void {
+    const { clock, emit } = this.shared;
+    const { id, address, goal } = step;
+    const record = this.#records.get(id);
+    const run = new StepRun(step, lane, this.#observers.get(placeKey(address)) as Observer, this.shared, record);
+    const actor = createActor(stepMachine, { input: run, clock });
+    let admittedAt: number | undefined = clock.now();
+    const leaveLane = (): void => {
+      if (admittedAt === undefined) return;
+      lane.leave(clock.now() - admittedAt);
+      admittedAt = undefined;
+      this.#fill(lane);
+    };
+    const end = (stuck: StuckStep | undefined): void => {
+      this.#actors.delete(actor);
+      leaveLane();
+      if (stuck) {
+        const { code, reason, remedy, heldBy } = stuck;
+        this.stuck.push(stuck);
+        emit({ type: "step-stuck", at: clock.now(), step: id, address, goal, hold: { code, reason, remedy, heldBy } });
+      }
+      if (this.#actors.size === 0) this.#finish();
+    };
+    actor.subscribe({
+      next: ({ value, status }) => {
+        if (value === "done") this.#done(run);
+        if (status === "done") end(value === "stuck" ? run.diagnosis() : undefined);
+        else if (value === "confirming" || value === "backoff") leaveLane();
+      },
+      error: (error) => end({ step: id, address, goal, ...holdOfError(error, step), tried: [] }),
+    });
+    this.#actors.add(actor);
+    this.unfinished.set(id, run);
+    if (!record) emit({ type: "step-started", at: clock.now(), step: id, address, goal });
+    actor.start();
+  }
+
+  #done({ step: { id, address, goal }, record }: StepRun): void {
+    this.index.done.add(id);
+    this.unfinished.delete(id);
+    this.shared.emit({
+      type: "step-done",
+      at: this.shared.clock.now(),
+      step: id,
+      address,
+      goal,
+      acted: record.attempts > 0,
+    });
+    const ready = (this.#successors.get(id) ?? []).filter((successor) => {
+      const left = (this.#waitingFor.get(successor.id) ?? 0) - 1;
+      this.#waitingFor.set(successor.id, left);
+      return left === 0;
+    });
+    this.#enqueue(ready);
+  }
+}

@@ -1,0 +1,73 @@
+import type { Place } from "../access/clouds.ts";
+import { TeardownError } from "../model/errors.ts";
+import type { Step } from "../model/plan.ts";
+import type { Goal } from "../model/provider.ts";
+import { matchesTags } from "../model/resource.ts";
+import { Pace } from "./pace.ts";
+
+const DEFAULT_TYPICAL_MS = 2000;
+const FIRST_WINDOW = 64;
+const LEAST_WINDOW = 8;
+const MOST_WINDOW = 256;
+// A step's check should be no older than about this when its call goes out.
+const FRESH_MS = 5000;
+
+/**
+ * The steps that share a scope, a kind and a goal, and so a rate limit. Only a window of them is let in at a time:
+ * that keeps actors few, and keeps a check from going stale while its call waits in a long queue.
+ */
+export class Lane {
+  readonly place: Place;
+  readonly typicalMs: number;
+  readonly pace: Pace;
+  readonly #goal: Goal | undefined;
+  readonly #ready: { step: Step; priority: number }[] = [];
+  #sorted = true;
+  #window = FIRST_WINDOW;
+  #admitted = 0;
+
+  constructor(place: Place, goalName: string) {
+    const marking = goalName === "marked" && place.kind.mark;
+    this.#goal = Object.hasOwn(place.kind.goals, goalName) ? place.kind.goals[goalName] : undefined;
+    if (!this.#goal && !marking) {
+      throw new TeardownError(
+        "unknown-goal",
+        `A ${place.kind.name} cannot be "${goalName}". Make the plan again with this version.`,
+      );
+    }
+    this.place = place;
+    this.typicalMs = marking ? 0 : (this.#goal?.typicalMs ?? DEFAULT_TYPICAL_MS);
+    this.pace = new Pace(this.typicalMs);
+  }
+
+  goalOf({ marks = {} }: Step): Goal {
+    if (this.#goal) return this.#goal;
+    const wanted = Object.fromEntries(Object.entries(marks).map(([key, value]) => [key, [value]]));
+    return {
+      observe: ({ tags }) => ({ state: matchesTags(tags, wanted) ? "reached" : "ready" }),
+      act: async (resource, context) => this.place.kind.mark?.(resource, marks, context),
+      provedByAct: true,
+    };
+  }
+
+  enqueue(step: Step, priority: number): void {
+    this.#sorted &&= priority >= (this.#ready.at(-1)?.priority ?? priority);
+    this.#ready.push({ step, priority });
+  }
+
+  /** The next steps to start, highest priority first. Waiting for half the window keeps their reads in bulk. */
+  admit(): Step[] {
+    if (this.#ready.length === 0 || this.#admitted > this.#window / 2) return [];
+    if (!this.#sorted) this.#ready.sort((a, b) => a.priority - b.priority);
+    this.#sorted = true;
+    const batch = this.#ready.splice(-Math.ceil(this.#window - this.#admitted)).reverse();
+    this.#admitted += batch.length;
+    return batch.map(({ step }) => step);
+  }
+
+  /** An admitted step has made its call, or has none to make. */
+  leave(tookMs: number): void {
+    this.#admitted--;
+    this.#window = Math.min(MOST_WINDOW, Math.max(LEAST_WINDOW, this.#window + (tookMs > FRESH_MS ? -1 : 1)));
+  }
+}

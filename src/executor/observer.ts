@@ -1,0 +1,102 @@
+import type { Place } from "../access/clouds.ts";
+import type { Seen, View } from "../access/view.ts";
+import type { Clock } from "../model/clock.ts";
+import { hasClass } from "../model/errors.ts";
+import type { ResourceRef, Tombstone } from "../model/resource.ts";
+
+const RETRY_MS = 1000;
+// The more that wait, the more each look costs, and the sooner one of them is due. This keeps looks apart.
+const GAP_PER_WATCHER_MS = 25;
+const MOST_GAP_MS = 1000;
+const CHANGE_GAP_PER_WATCHER_MS = 0.2;
+
+export interface Watcher {
+  readonly ref: ResourceRef;
+  /** Returns how long until it wants the next look, or undefined to stop watching. */
+  seen(answer: Seen | Tombstone): number | undefined;
+  /** Likewise, for a look that failed. */
+  failed(error: unknown): number | undefined;
+}
+
+/** Answers everyone who waits on one kind in one scope, from one bulk read. Steps never poll by themselves. */
+export class Observer {
+  readonly #place: Place;
+  readonly #view: View;
+  readonly #clock: Clock;
+  readonly #dueAt = new Map<Watcher, number>();
+  #timer: { handle: unknown; at: number } | undefined;
+  #looking = false;
+  #changed = false;
+  #lastLookAt = Number.NEGATIVE_INFINITY;
+
+  constructor(place: Place, view: View, clock: Clock) {
+    this.#place = place;
+    this.#view = view;
+    this.#clock = clock;
+  }
+
+  watch(watcher: Watcher, firstLookMs: number): void {
+    const dueAt = this.#clock.now() + firstLookMs;
+    this.#dueAt.set(watcher, dueAt);
+    this.#wakeAt(this.#spaced(dueAt));
+  }
+
+  /** A watch has seen something change. */
+  nudge(): void {
+    this.#changed = true;
+    if (this.#dueAt.size > 0) this.#wakeAt(this.#lastLookAt + this.#dueAt.size * CHANGE_GAP_PER_WATCHER_MS);
+  }
+
+  stop(): void {
+    this.#dueAt.clear();
+    if (this.#timer) this.#clock.clearTimeout(this.#timer.handle);
+    this.#timer = undefined;
+  }
+
+  #spaced(dueAt: number): number {
+    return Math.max(dueAt, this.#lastLookAt + Math.min(MOST_GAP_MS, this.#dueAt.size * GAP_PER_WATCHER_MS));
+  }
+
+  #wakeAt(at: number): void {
+    if (this.#looking || (this.#timer && this.#timer.at <= at)) return;
+    if (this.#timer) this.#clock.clearTimeout(this.#timer.handle);
+    this.#timer = { at, handle: this.#clock.setTimeout(() => void this.#look(), Math.max(0, at - this.#clock.now())) };
+  }
+
+  async #look(): Promise<void> {
+    this.#timer = undefined;
+    this.#looking = true;
+    this.#changed = false;
+    const watchers = [...this.#dueAt.keys()];
+    const { cloud, kind } = this.#place;
+    const tell = await cloud
+      .readSurely(
+        kind,
+        watchers.map(({ ref }) => ref),
+        this.#view,
+      )
+      .then(
+        (readings) => (watcher: Watcher) =>
+          watcher.seen(readings.get(watcher.ref.id) ?? { id: watcher.ref.id, gone: true }),
+        (error) => (watcher: Watcher) => watcher.failed(error),
+      );
+    const now = this.#clock.now();
+    for (const watcher of watchers) {
+      const againMs = this.#dueAt.has(watcher) ? tell(watcher) : undefined;
+      if (againMs === undefined) this.#dueAt.delete(watcher);
+      else this.#dueAt.set(watcher, now + againMs);
+    }
+    this.#lastLookAt = now;
+    this.#looking = false;
+    if (this.#dueAt.size === 0) return;
+    let soonest = Number.POSITIVE_INFINITY;
+    for (const dueAt of this.#dueAt.values()) soonest = Math.min(soonest, dueAt);
+    this.#wakeAt(this.#spaced(soonest));
+    if (this.#changed) this.nudge();
+  }
+}
+
+/** How long to leave a failed look before the next, or undefined if another would not help. */
+export function retryLookMs(error: unknown): number | undefined {
+  return hasClass(error, "throttled", "transient") ? Math.max(RETRY_MS, error.retryAfterMs ?? 0) : undefined;
+}

@@ -1,0 +1,28 @@
+// A look is late by half the interval on average, so this costs a chain of steps about 3% of its time.
+const SHARE_OF_WAIT = 0.06;
+const LEAST_MS = 50;
+const STEADY_MS = 250;
+const MOST_MS = 10_000;
+
+/** When to look again at one kind of operation, learnt from those that this run has seen finish. */
+export class Pace {
+  #typicalMs: number;
+  #shortestMs: number | undefined;
+
+  constructor(typicalMs: number) {
+    this.#typicalMs = typicalMs;
+  }
+
+  learn(tookMs: number): void {
+    this.#typicalMs = this.#shortestMs === undefined ? tookMs : 0.8 * this.#typicalMs + 0.2 * tookMs;
+    this.#shortestMs = Math.min(this.#shortestMs ?? tookMs, tookMs);
+  }
+
+  nextLookMs(waitedMs: number): number {
+    const steadyMs = Math.min(MOST_MS, Math.max(STEADY_MS, SHARE_OF_WAIT * Math.max(waitedMs, this.#typicalMs / 2)));
+    // Until one has finished, the first looks come quickly, in case this cloud is faster than most.
+    if (this.#shortestMs === undefined) return Math.min(steadyMs, Math.max(LEAST_MS, waitedMs));
+    const soonestMs = this.#shortestMs / 2 - waitedMs;
+    return Math.min(MOST_MS, Math.max(soonestMs, Math.min(steadyMs, Math.max(LEAST_MS, waitedMs))));
+  }
+}

@@ -1,0 +1,29 @@
+import type { Address } from "../model/address.ts";
+import { type Plan, type Step, stepId } from "../model/plan.ts";
+import { tagFilterOf } from "../model/request.ts";
+import type { JsonObject, TagFilter } from "../model/resource.ts";
+
+/** A plan by step id, and how far a run of it has come. */
+export class PlanIndex {
+  readonly plan: Plan;
+  readonly tags: TagFilter | undefined;
+  readonly done = new Set<string>();
+  readonly #steps: ReadonlyMap<string, Step>;
+
+  constructor(plan: Plan) {
+    this.plan = plan;
+    this.tags = tagFilterOf(plan.request);
+    this.#steps = new Map(plan.steps.map((step) => [step.id, step]));
+  }
+
+  step(address: Address, goal = "deleted"): Step | undefined {
+    return this.#steps.get(stepId(address, goal));
+  }
+
+  isDone(address: Address, goal = "deleted"): boolean {
+    return this.done.has(stepId(address, goal));
+  }
+
+  readonly dooms = (address: Address): boolean => this.step(address) !== undefined;
+  readonly plannedFor = (address: Address): JsonObject | undefined => this.step(address)?.data;
+}

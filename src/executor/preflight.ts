@@ -1,0 +1,36 @@
+import { idOf } from "../access/clouds.ts";
+import { groupBy } from "../model/collections.ts";
+import { hasClass, RefusedError } from "../model/errors.ts";
+import type { Blocker } from "../model/plan.ts";
+import { plural, printable } from "../model/text.ts";
+import type { Execution } from "./execution.ts";
+
+export function describeBlockers(blockers: readonly Blocker[]): string {
+  const [first] = blockers;
+  const more = blockers.length > 1 ? ` (The first of ${plural(blockers.length, "blocker")}.)` : "";
+  return first ? printable(`${first.address} cannot be deleted: ${first.reason}. ${first.remedy}${more}`) : "";
+}
+
+/** Asks each API that can tell whether we may do what the plan needs, before anything is changed. */
+export async function checkPermissions(execution: Execution): Promise<void> {
+  const { plan, done } = execution.index;
+  // What the cloud removes by itself normally needs no permission of ours.
+  const ours = plan.steps.filter(({ id, implicit, standby }) => !implicit && !standby && !done.has(id));
+  const checks = [...groupBy(ours, (step) => execution.laneOf(step))].map(async ([lane, steps]) => {
+    const refs = steps.map(({ address, data }) => ({ id: idOf(address), planned: data ?? {} }));
+    try {
+      if (steps[0])
+        await lane.goalOf(steps[0]).checkPermission?.(refs, lane.place.cloud.context(execution.shared.view));
+      return [];
+    } catch (error) {
+      // An API that cannot tell is no reason to refuse: the step itself will find out.
+      return hasClass(error, "forbidden") ? [error.message] : [];
+    }
+  });
+  const missing = [...new Set((await Promise.all(checks)).flat())];
+  if (missing.length === 0) return;
+  throw new RefusedError(
+    "missing-permission",
+    printable(`These credentials cannot finish the plan, so it was not begun. ${missing.join(" ")}`),
+  );
+}

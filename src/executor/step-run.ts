@@ -1,0 +1,259 @@
+import { idOf } from "../access/clouds.ts";
+import { isSeen, type Seen, type View } from "../access/view.ts";
+import type { StepRecord } from "../model/api.ts";
+import { backoffMs } from "../model/backoff.ts";
+import type { Clock, Random } from "../model/clock.ts";
+import { CloudError, hasClass } from "../model/errors.ts";
+import type { RunEvent, StuckStep } from "../model/events.ts";
+import type { Step } from "../model/plan.ts";
+import type { Escalation, Goal, Observation } from "../model/provider.ts";
+import type { Hold, ResourceRef, Tombstone } from "../model/resource.ts";
+import { command } from "../model/text.ts";
+import { decide, isOutOfPatience } from "./decide.ts";
+import type { DriftCheck } from "./drift.ts";
+import { drift, holdOfDelay, holdOfError } from "./holds.ts";
+import type { Lane } from "./lane.ts";
+import { type Observer, retryLookMs } from "./observer.ts";
+import type { PlanIndex } from "./plan-index.ts";
+import type { Next, StepWork } from "./step-machine.ts";
+
+const BACKOFF_CAP_MS = 10_000;
+const SLOW_AFTER_MS = 30_000;
+// A stale read can look like drift or like a dead end. Only what is still there after this long is believed.
+const SECOND_LOOK_MS = 1000;
+const MOST_MARK_FAILURES = 8;
+
+/** What the steps of one run share. */
+export interface Shared {
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly view: View;
+  readonly index: PlanIndex;
+  readonly driftCheck: DriftCheck;
+  readonly mayWait: boolean;
+  emit(event: RunEvent): void;
+  /** Resolves once all that was emitted is on disk. Rejects if it cannot be, or if the run has been stopped. */
+  beforeChange(): Promise<void>;
+}
+
+/** One step's dealings with its cloud. The machine says when; this says how. */
+export class StepRun implements StepWork {
+  readonly step: Step;
+  readonly mayWait: boolean;
+  record: StepRecord;
+  readonly #shared: Shared;
+  readonly #lane: Lane;
+  readonly #observer: Observer;
+  readonly #goal: Goal;
+  readonly #ref: ResourceRef;
+  #seen: Seen | undefined;
+  #hold: Hold | undefined;
+  #detail: string | undefined;
+  #announced: string | undefined;
+  #doubted = false;
+
+  constructor(step: Step, lane: Lane, observer: Observer, shared: Shared, record: StepRecord | undefined) {
+    this.step = step;
+    this.mayWait = shared.mayWait;
+    this.record = record ?? { startedAt: shared.clock.now(), attempts: 0, failures: 0, rung: 0 };
+    this.#shared = shared;
+    this.#lane = lane;
+    this.#observer = observer;
+    this.#goal = lane.goalOf(step);
+    this.#ref = { id: idOf(step.address), planned: step.data ?? {} };
+  }
+
+  async look(): Promise<Next> {
+    try {
+      const { cloud, kind } = this.#lane.place;
+      const answer = (await cloud.readSurely(kind, [this.#ref], this.#shared.view)).get(this.#ref.id);
+      if (!isSeen(answer) && this.step.origin === "required" && this.step.goal !== "deleted") {
+        // A machine that is gone was not thereby stopped. Whoever asked for that must say whether it will do.
+        const objection = await this.#shared.driftCheck.stillRequired(this.step, false);
+        if (objection) return this.#stop(objection);
+      }
+      return this.#judge(answer);
+    } catch (error) {
+      return this.#failed(error);
+    }
+  }
+
+  act(): Promise<Next> {
+    return this.#change(undefined);
+  }
+
+  escalate(): Promise<Next> {
+    return this.#change(this.#nextRung());
+  }
+
+  confirm(): Promise<Next> {
+    return new Promise((resolve) => {
+      const settle = (next: Next): number | undefined => {
+        if (next === "wait") return this.nextLookMs();
+        if (next === "finish" && this.record.actedAt !== undefined) this.#lane.pace.learn(this.#waitedMs());
+        resolve(next);
+        return undefined;
+      };
+      const failed = (error: unknown): number | undefined => {
+        const retryMs = retryLookMs(error);
+        if (retryMs === undefined || this.#isOutOfPatience()) return settle(this.#failed(error));
+        this.#announce(holdOfError(error, this.step));
+        return retryMs;
+      };
+      const seen = (answer: Seen | Tombstone): number | undefined => {
+        try {
+          return settle(this.#judge(answer));
+        } catch (error) {
+          return failed(error);
+        }
+      };
+      this.#observer.watch({ ref: this.#ref, seen, failed }, this.nextLookMs());
+    });
+  }
+
+  backoffMs(): number {
+    return Math.max(0, (this.record.notBefore ?? 0) - this.#shared.clock.now());
+  }
+
+  nextLookMs(): number {
+    return this.backoffMs() || this.#lane.pace.nextLookMs(this.#waitedMs());
+  }
+
+  /** Why it has not finished, as far as is known. */
+  diagnosis(): StuckStep {
+    const { id, address, goal, name } = this.step;
+    const { view, clock } = this.#shared;
+    const resource = this.#seen?.resource;
+    const couldForce = !view.options.force && this.#nextRung() !== undefined;
+    const hold =
+      this.#hold ??
+      holdOfDelay(this.step, this.#detail ?? resource?.status, clock.now() - this.record.startedAt, couldForce);
+    const native = resource && this.#goal.native?.(resource, this.#lane.place.cloud.scope);
+    const tried = this.record.forced ?? [];
+    return { step: id, address, goal, name, ...hold, tried, native: native && command(...native) };
+  }
+
+  #judge(answer: Seen | Tombstone | undefined): Next {
+    if (!isSeen(answer)) return "finish";
+    if (answer.resource.uid !== this.step.uid) {
+      // What we planned on is gone. That is success, unless the user chose it and someone else has replaced it.
+      const chosen = this.step.origin === "named" || this.step.origin === "filter" || this.step.goal !== "deleted";
+      if (!chosen || (this.step.goal === "deleted" && this.record.attempts > 0)) return "finish";
+      return this.#stop(drift("namesake", "it has been replaced by a namesake, which the plan does not cover"));
+    }
+    const { view, clock } = this.#shared;
+    this.#seen = { ...answer, resource: { ...answer.resource, planned: this.#ref.planned } };
+    const observation: Observation = this.#goal.observe?.(this.#seen.resource, view.options) ?? { state: "ready" };
+    if ("hold" in observation) this.#hold = observation.hold;
+    else if (observation.state !== "ready" || this.record.failures === 0) this.#hold = undefined;
+    this.#detail = observation.state === "moving" ? observation.detail : undefined;
+    const policy = {
+      force: view.options.force,
+      forceAfterMs: view.options.forceAfterMs,
+      standby: this.step.standby ?? false,
+      hasRung: this.#nextRung() !== undefined,
+      typicalMs: this.#lane.typicalMs,
+      patienceMs: this.#goal.patienceMs,
+    };
+    const move = decide(observation, this.record, policy, clock.now());
+    if (move === "give-up" && observation.state === "stuck") return this.#stop(observation.hold);
+    if (move === "wait") this.#announce(this.#hold);
+    return move;
+  }
+
+  async #change(escalation: Escalation | undefined): Promise<Next> {
+    const { clock, view, driftCheck, emit, beforeChange } = this.#shared;
+    const seen = this.#seen;
+    if (!seen) return "back-off";
+    try {
+      const objection = await driftCheck.objection(this.step, seen);
+      if (objection) return this.#stop(objection);
+      const { id: step, address, goal } = this.step;
+      const attempt = this.record.attempts + 1;
+      emit({ type: "step-acting", at: clock.now(), step, address, goal, attempt, forced: escalation?.describe });
+      await beforeChange();
+      this.record = { ...this.record, attempts: attempt };
+      await (escalation ?? this.#goal).act(seen.resource, this.#lane.place.cloud.context(view)).catch((error) => {
+        // Even the API's own "not found" is confirmed by a look.
+        if (!hasClass(error, "gone") || this.#goal.provedByAct) throw error;
+      });
+    } catch (error) {
+      // A rung that the cloud refuses has been tried, and the next may still work.
+      if (escalation && hasClass(error, "blocked")) this.#climbed(escalation);
+      return this.#failed(error);
+    }
+    if (this.#goal.provedByAct) return "finish";
+    const now = clock.now();
+    this.#hold = undefined;
+    this.#doubted = false;
+    this.record = { ...this.record, failures: 0, notBefore: undefined };
+    if (escalation) this.#climbed(escalation);
+    else this.record = { ...this.record, actedAt: now, firstActedAt: this.record.firstActedAt ?? now };
+    return "wait";
+  }
+
+  #climbed(escalation: Escalation): void {
+    const rung = (this.#goal.escalations?.indexOf(escalation) ?? 0) + 1;
+    const forced = [...(this.record.forced ?? []), escalation.describe];
+    this.record = { ...this.record, rung, forced, forcedAt: this.#shared.clock.now() };
+  }
+
+  #failed(error: unknown): Next {
+    const { clock, random, view, emit } = this.#shared;
+    const known = error instanceof CloudError ? error : undefined;
+    if (known?.code === "api-share") return this.#backOff(known.retryAfterMs ?? 0);
+    const failures = this.record.failures + 1;
+    this.record = { ...this.record, failures };
+    const hold = holdOfError(error, this.step);
+    const passing = hasClass(known, "throttled", "transient", "blocked");
+    if (this.step.goal === "marked" && (!hasClass(known, "throttled", "transient") || failures >= MOST_MARK_FAILURES)) {
+      const message = `Could not tag ${this.step.address}, so only this run's journal can lead back to it: ${hold.reason}`;
+      emit({ type: "warning", at: clock.now(), message, address: this.step.address });
+      return "finish";
+    }
+    if (!passing) return this.#stop(hold);
+    if (known?.errorClass === "blocked") this.#doubted = false;
+    this.#hold = hold;
+    this.#announce(hold);
+    const mayStillForce = view.options.force && hasClass(known, "blocked") && this.#nextRung() !== undefined;
+    const next = this.#backOff(backoffMs(failures, BACKOFF_CAP_MS, random, known?.retryAfterMs));
+    return this.#isOutOfPatience() && !mayStillForce ? "give-up" : next;
+  }
+
+  #stop(hold: Hold): Next {
+    this.#hold = hold;
+    if (this.#doubted || !this.mayWait) return "give-up";
+    this.#doubted = true;
+    return this.#backOff(SECOND_LOOK_MS);
+  }
+
+  #backOff(delayMs: number): Next {
+    this.record = { ...this.record, notBefore: this.#shared.clock.now() + delayMs };
+    return "back-off";
+  }
+
+  #nextRung(): Escalation | undefined {
+    const resource = this.#seen?.resource;
+    const remaining = resource ? this.#goal.escalations?.slice(this.record.rung) : undefined;
+    return remaining?.find((rung) => resource && (rung.applies?.(resource, this.#shared.index.dooms) ?? true));
+  }
+
+  #announce(hold: Hold | undefined): void {
+    const { clock, emit } = this.#shared;
+    const slow = clock.now() - this.record.startedAt >= SLOW_AFTER_MS;
+    const reason = hold?.reason ?? (slow ? (this.#detail ?? `not yet ${this.step.goal}`) : undefined);
+    if (reason === undefined || reason === this.#announced) return;
+    this.#announced = reason;
+    const { id: step, address, goal } = this.step;
+    emit({ type: "step-waiting", at: clock.now(), step, address, goal, reason, hold });
+  }
+
+  #waitedMs(): number {
+    const { actedAt = 0, forcedAt = 0, startedAt } = this.record;
+    return this.#shared.clock.now() - Math.max(actedAt, forcedAt, startedAt);
+  }
+
+  #isOutOfPatience(): boolean {
+    return isOutOfPatience(this.record, this.#goal.patienceMs, this.#shared.clock.now());
+  }
+}

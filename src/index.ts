@@ -1,0 +1,32 @@
+export { parseJournal } from "./journal/read.ts";
+export type { Address, AddressParts } from "./model/address.ts";
+export type * from "./model/api.ts";
+export type { Clock, Random } from "./model/clock.ts";
+export {
+  CloudError,
+  type CloudErrorDetails,
+  type ErrorClass,
+  InputError,
+  RefusedError,
+  TeardownError,
+} from "./model/errors.ts";
+export type * from "./model/events.ts";
+export type { Fact, StepRef } from "./model/facts.ts";
+export type { Absent, Blocker, Edge, Incomplete, Kept, Origin, Plan, PlanCloud, Step, Warning } from "./model/plan.ts";
+export { parsePlan } from "./model/plan-schema.ts";
+export * from "./model/provider.ts";
+export { type Options, parseRequest, type TeardownRequest } from "./model/request.ts";
+export type {
+  Hold,
+  Include,
+  Json,
+  JsonObject,
+  Resource,
+  ResourceRef,
+  Sighting,
+  TagFilter,
+  Tags,
+  Tombstone,
+} from "./model/resource.ts";
+export type * from "./model/transport.ts";
+export { createTeardown } from "./teardown.ts";

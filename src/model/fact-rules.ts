@@ -1,0 +1,64 @@
+import type { Address } from "./address.ts";
+import type { Fact } from "./facts.ts";
+
+const ADDRESS_KEYS = [
+  "part",
+  "owner",
+  "extra",
+  "link",
+  "end",
+  "inUseBy",
+  "user",
+  "used",
+  "address",
+  "on",
+  "heldBy",
+  "unless",
+];
+
+/** Every address that a fact names. */
+export function addressesIn(fact: Fact): Address[] {
+  switch (fact.type) {
+    case "part":
+      return [fact.part, fact.owner];
+    case "extra":
+      return [fact.extra, fact.owner];
+    case "link":
+      return fact.inUseBy ? [fact.link, fact.end, fact.inUseBy] : [fact.link, fact.end];
+    case "uses":
+    case "wants":
+      return [fact.user, fact.used];
+    case "requires":
+    case "order":
+      return [fact.step.address, fact.first.address];
+    case "lock":
+    case "waits":
+      return fact.on ? [fact.address, fact.on] : [fact.address];
+    case "blocks":
+      return fact.heldBy ? [fact.address, fact.heldBy] : [fact.address];
+    case "warns":
+      return fact.unless ? [fact.address, fact.unless] : [fact.address];
+    case "gap":
+      return [fact.address];
+  }
+}
+
+export function mapAddresses(fact: Fact, change: (address: Address) => Address): Fact {
+  const changed = Object.entries(fact).map(([key, value]) => {
+    if (typeof value === "string") return [key, ADDRESS_KEYS.includes(key) ? change(value) : value];
+    return [key, key === "step" || key === "first" ? { ...value, address: change(value.address) } : value];
+  });
+  return Object.fromEntries(changed);
+}
+
+/**
+ * The other resource that, by this fact, has a stake in deleting `address`. The planner records these, and the
+ * executor stops a step when it meets one that the plan does not know.
+ */
+export function stakeholder(fact: Fact, address: Address): Address | undefined {
+  if (fact.type === "part" && fact.part === address) return fact.owner;
+  if (fact.type === "part" && fact.owner === address && !fact.volatile) return fact.part;
+  if (fact.type === "link" && fact.end === address) return fact.link;
+  if (fact.type === "uses" && fact.used === address) return fact.user;
+  return undefined;
+}

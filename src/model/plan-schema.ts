@@ -1,0 +1,85 @@
+import { z } from "zod";
+import { formatAddress, parseAddress } from "./address.ts";
+import { InputError } from "./errors.ts";
+import { ORIGINS, type Plan, stepId } from "./plan.ts";
+import { requestSchema } from "./request.ts";
+import type { JsonObject } from "./resource.ts";
+import { printable } from "./text.ts";
+import { validate } from "./validate.ts";
+
+const MAX_STEPS = 1_000_000;
+
+const text = z.string();
+const optionalText = text.optional();
+const texts = z.array(text).optional();
+const sizeGiB = z.number().optional();
+
+const stepSchema = z.strictObject({
+  id: text,
+  address: text,
+  goal: text,
+  after: z.array(z.strictObject({ step: text, reason: text })),
+  origin: z.enum(ORIGINS),
+  reason: text,
+  via: optionalText,
+  uid: optionalText,
+  name: optionalText,
+  sizeGiB,
+  implicit: z.boolean().optional(),
+  standby: z.boolean().optional(),
+  escalations: texts,
+  changes: texts,
+  neighbours: texts,
+  marks: z.record(text, text).optional(),
+  data: (z.record(text, z.unknown()) as z.ZodType<JsonObject>).optional(),
+});
+
+export const planSchema = z.strictObject({
+  version: z.literal(1),
+  request: requestSchema,
+  clouds: z.array(z.strictObject({ provider: text, scope: text, id: text, label: text })),
+  steps: z.array(stepSchema).max(MAX_STEPS),
+  kept: z.array(z.strictObject({ address: text, reason: text, name: optionalText, sizeGiB })),
+  blockers: z.array(
+    z.strictObject({ address: text, name: optionalText, code: text, heldBy: optionalText, reason: text, remedy: text }),
+  ),
+  warnings: z.array(z.strictObject({ code: text, message: text, address: optionalText })),
+  incomplete: z.array(z.strictObject({ what: text, reason: text })),
+  absent: z.array(z.strictObject({ target: text, lookedIn: text })),
+}) satisfies z.ZodType<Plan>;
+
+/** Checks a plan that came from a file or another program. Throws InputError. */
+export function parsePlan(value: unknown): Plan {
+  const version = (value as { version?: unknown } | null | undefined)?.version;
+  if (typeof version === "number" && version > 1) {
+    throw new InputError(
+      "bad-plan",
+      `The plan has version ${version}, and this teardown reads version 1. Upgrade it.`,
+      ["version"],
+    );
+  }
+  const plan = validate(planSchema, value, "plan", Object.keys(planSchema.shape));
+  const clouds = new Set(plan.clouds.map(({ provider, scope }) => formatAddress({ provider, scope })));
+  const kept = new Set(plan.kept.map(({ address }) => address));
+  const earlier = new Set<string>();
+  plan.steps.forEach((step, index) => {
+    const fail = (key: string, problem: string): InputError =>
+      new InputError(
+        "bad-plan",
+        printable(`The plan is not valid at steps.${index}: ${problem}. Make it again with teardown plan.`),
+        ["steps", index, key],
+      );
+    const { provider, scope, id } = parseAddress(step.address);
+    if (id === undefined) throw fail("address", "its address has no id");
+    if (!clouds.has(formatAddress({ provider, scope })))
+      throw fail("address", "its cloud is not among the plan's clouds");
+    if (step.id !== stepId(step.address, step.goal)) throw fail("id", "its id does not match its goal and address");
+    if (earlier.has(step.id)) throw fail("id", "it appears twice");
+    if (step.goal === "deleted" && kept.has(step.address)) throw fail("address", "it is both deleted and kept");
+    // Steps are stored in order, so this rules out cycles too.
+    const unknown = step.after.find((edge) => !earlier.has(edge.step));
+    if (unknown) throw fail("after", `it waits for ${unknown.step}, which is not an earlier step`);
+    earlier.add(step.id);
+  });
+  return plan;
+}

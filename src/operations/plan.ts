@@ -1,0 +1,55 @@
+import type { Clouds } from "../access/clouds.ts";
+import type { Remainder } from "../executor/apply.ts";
+import { drift } from "../executor/holds.ts";
+import { lastUnfinished } from "../journal/read.ts";
+import type { Address } from "../model/address.ts";
+import type { JournalStore } from "../model/api.ts";
+import type { Plan } from "../model/plan.ts";
+import type { TeardownRequest } from "../model/request.ts";
+import { discover, type Unfinished } from "../planner/discovery.ts";
+import { makePlan } from "../planner/plan.ts";
+
+export async function planRequest(clouds: Clouds, request: TeardownRequest, unfinished?: Unfinished): Promise<Plan> {
+  return makePlan(await discover(clouds, request, unfinished), clouds.settings.guards.maxDeletions);
+}
+
+/** Plans, taking up what the journal says that the last run of this request left. */
+export async function planOrResume(clouds: Clouds, journals: JournalStore, request: TeardownRequest): Promise<Plan> {
+  const run = await lastUnfinished(journals, request);
+  const done = new Set(run?.events.flatMap((event) => (event.type === "step-done" ? [event.step] : [])));
+  return planRequest(clouds, request, run && { plan: run.plan, done });
+}
+
+/**
+ * No cloud refuses on behalf of a filter or an emptied project, as it does for a VPC that is not empty. So after
+ * such a run, this looks once more, and reports what came later or was missed.
+ */
+export async function findRemainder(clouds: Clouds, plan: Plan, always = false): Promise<Remainder> {
+  const { request, steps, absent } = plan;
+  const namedAndGone =
+    steps.filter(({ origin, goal }) => origin === "named" && goal === "deleted").length + absent.length;
+  // Things turn stale all the time, and that is no failure of this run.
+  const needless = request.stale || (!request.tags && namedAndGone >= new Set(request.targets).size);
+  if (needless && !always) return { stuck: [], incomplete: [] };
+  const again = await planRequest(clouds, request);
+  // A stale read may still show what has just gone. A new namesake of a target is not ours to report.
+  const accounted = new Set(steps.map(({ address, uid }) => `${address} ${uid}`));
+  const namesakes = new Set<Address>();
+  for (const { address, origin } of again.steps) if (origin === "named") namesakes.add(address);
+  for (let size = 0; size < namesakes.size; ) {
+    size = namesakes.size;
+    for (const { address, via } of again.steps) if (via && namesakes.has(via)) namesakes.add(address);
+  }
+  const left = again.steps.filter(
+    ({ address, uid, goal }) => goal === "deleted" && !accounted.has(`${address} ${uid}`) && !namesakes.has(address),
+  );
+  const stuck = left.map(({ id, address, goal, name, reason }) => ({
+    step: id,
+    address,
+    goal,
+    name,
+    ...drift("newcomer", `it was not in the plan, and was left alone (${reason})`),
+    tried: [],
+  }));
+  return { stuck, incomplete: again.incomplete };
+}

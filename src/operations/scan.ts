@@ -1,0 +1,88 @@
+import type { Cloud } from "../access/cloud.ts";
+import type { Clouds } from "../access/clouds.ts";
+import { kindOf, parseTarget } from "../access/registry.ts";
+import { type Seen, type View, viewOf } from "../access/view.ts";
+import type { Leak, ScanReport } from "../model/api.ts";
+import { hasClass, InputError } from "../model/errors.ts";
+import type { Incomplete } from "../model/plan.ts";
+import type { Inventory, Kind } from "../model/provider.ts";
+import { optionsOf } from "../model/request.ts";
+import { protectionOf } from "../model/resource.ts";
+import { compareText, printable } from "../model/text.ts";
+import { listKinds } from "../planner/filters.ts";
+
+/** What is stuck or leaked. Only reads. */
+export async function scan(
+  clouds: Clouds,
+  names: readonly string[],
+  staleAfter: string | undefined,
+): Promise<ScanReport> {
+  const targets = names.map((name) => parseTarget(clouds.settings.providers, name));
+  const named = names.find((_, index) => targets[index]?.id !== undefined);
+  if (named !== undefined || names.length === 0) {
+    const what = named === undefined ? "Nothing was named" : `"${printable(named)}" names one resource`;
+    throw new InputError("bad-scan", `${what}. scan takes providers, such as aws@eu-west-1 or kubernetes.`);
+  }
+  const view: View = { ...viewOf(optionsOf({ stale: true, staleAfter }), targets), look: new Map() };
+  const scanned = await Promise.all(targets.map(async (target) => ({ target, cloud: await clouds.open(target) })));
+  const distinct = [...new Set(scanned.map(({ cloud }) => cloud))];
+  const incomplete: Incomplete[] = [];
+  const inventories = (await Promise.all(distinct.map((cloud) => inventoriesOf(cloud, view, incomplete)))).flat();
+  const listings = await Promise.all(
+    scanned.map(({ target, cloud }) => {
+      const kinds = target.kind ? [kindOf(cloud.provider, target.kind)] : cloud.provider.kinds;
+      return listKinds(cloud, kinds, (kind) => suspects(cloud, kind, inventories, view));
+    }),
+  );
+  const now = clouds.clock.now();
+  const leaks = new Map<string, Leak>();
+  for (const { address, resource } of listings.flatMap(({ found }) => found)) {
+    const ageMs = resource.createdAt === undefined ? null : Math.max(0, now - resource.createdAt);
+    if (protectionOf(resource) || resource.foreignBecause || (ageMs !== null && ageMs < view.options.staleAfterMs))
+      continue;
+    const evidence = [...new Set([leaks.get(address)?.evidence, resource.evidence])].filter(Boolean).join("; ");
+    leaks.set(address, { address, name: resource.name, evidence, ageMs, sizeGiB: resource.sizeGiB });
+  }
+  return {
+    version: 1,
+    clouds: distinct.map((cloud) => cloud.record),
+    leaks: [...leaks.values()].sort((a, b) => compareText(a.address, b.address)),
+    incomplete: [...incomplete, ...listings.flatMap((listing) => listing.incomplete)],
+  };
+}
+
+async function inventoriesOf(cloud: Cloud, view: View, incomplete: Incomplete[]): Promise<readonly Inventory[]> {
+  try {
+    return (await cloud.session.inventories?.(cloud.context(view))) ?? [];
+  } catch (error) {
+    if (!hasClass(error, "forbidden", "transient", "fatal")) throw error;
+    incomplete.push({ what: `what ${cloud.name} owns in other clouds`, reason: error.message });
+    return [];
+  }
+}
+
+async function suspects(cloud: Cloud, kind: Kind, inventories: readonly Inventory[], view: View): Promise<Seen[]> {
+  const context = cloud.context(view);
+  const known = new Set(inventories.flatMap(({ knownIds }) => knownIds));
+  const [stale = [], leaked = []] = await Promise.all([kind.stale?.(context), kind.leaked?.(context)]);
+  // A disk that a cluster still knows is not leaked for being detached.
+  const unclaimed = leaked.filter(({ id, status }) => !known.has(id) || status !== "available");
+  const found = [...(await cloud.seeAll(stale, view)), ...(await cloud.seeAll(unclaimed, view))];
+  for (const { owner, tags, categories } of inventories) {
+    if (!kind.category || !categories.includes(kind.category)) continue;
+    for (const seen of await cloud.tagged(kind, tags, view)) {
+      // A root disk carries its machine's tags, and is accounted for by that machine.
+      const ownedOrAttached = seen.facts.some((fact) =>
+        fact.type === "part"
+          ? fact.part === seen.address && fact.when === "after"
+          : fact.type === "link" && fact.end === seen.address && fact.inUseBy,
+      );
+      if (known.has(seen.resource.id) || ownedOrAttached) continue;
+      found.push({
+        ...seen,
+        resource: { ...seen.resource, evidence: `marked as belonging to ${owner}, which no longer knows it` },
+      });
+    }
+  }
+  return found;
+}

@@ -1,0 +1,26 @@
+import { obtain } from "../model/collections.ts";
+import type { StepRef } from "../model/facts.ts";
+import { type Step, stepId } from "../model/plan.ts";
+
+export type Unordered = Omit<Step, "id" | "after">;
+
+/** The steps and edges of a plan, while they are being gathered. */
+export class Draft {
+  readonly steps = new Map<string, Unordered>();
+  /** For each step, the steps that it waits for, with the reason. */
+  readonly after = new Map<string, Map<string, string>>();
+
+  add(step: Unordered): void {
+    const id = stepId(step.address, step.goal);
+    if (!this.steps.has(id)) this.steps.set(id, step);
+  }
+
+  /** Has no effect unless both are steps. */
+  order(first: StepRef, then: StepRef, reason: string): void {
+    const firstId = stepId(first.address, first.goal);
+    const thenId = stepId(then.address, then.goal);
+    if (firstId === thenId || !this.steps.has(firstId) || !this.steps.has(thenId)) return;
+    const edges = obtain(this.after, thenId, () => new Map());
+    if (!edges.has(firstId)) edges.set(firstId, reason);
+  }
+}

@@ -1,0 +1,58 @@
+// Once a server is gone nothing points at its ports. Tags put on them beforehand lead a later run back to them.
+// These tags stay in clouds between runs, so their keys and the way their values are made must not change.
+import type { Cloud } from "../access/cloud.ts";
+import type { Seen, View } from "../access/view.ts";
+import { digest } from "../model/digest.ts";
+import { selectionKey, type TeardownRequest } from "../model/request.ts";
+import type { Tags } from "../model/resource.ts";
+import { type Listing, listKinds } from "./filters.ts";
+
+const OWNER = "teardown-owner";
+// For what `--include` brought in, so that a later run without that flag leaves it.
+const WITH = "teardown-with";
+// For an owner that was given by name or by filter, since a later run cannot learn its id.
+const SELECTION = "teardown-selection";
+
+/** How a request led to one resource in a cloud. */
+export interface Lead {
+  readonly ownerId?: string;
+  readonly selection?: string;
+}
+
+// Short and plain enough for every cloud's tags.
+const tagValue = (id: string): string => (/^[\w.-]{1,40}$/.test(id) ? id : digest(id));
+
+export function nameSelection(kind: string, name: string, { include, cascade }: TeardownRequest): string {
+  return selectionKey({ targets: [`${kind}/${name}`], include, cascade });
+}
+
+export function filterSelection(kind: string | undefined, request: TeardownRequest): string {
+  return selectionKey({ ...request, targets: [kind ?? ""] });
+}
+
+export function marksFor({ ownerId, selection }: Lead, included: boolean): Tags {
+  return {
+    ...(ownerId !== undefined && { [included ? WITH : OWNER]: tagValue(ownerId) }),
+    ...(selection !== undefined && { [SELECTION]: selection }),
+  };
+}
+
+export function leadOnMarks(tags: Tags = {}): Lead {
+  return { ownerId: tags[OWNER] ?? tags[WITH], selection: tags[SELECTION] };
+}
+
+/** What earlier runs marked for these leads. */
+export async function findMarked(cloud: Cloud, leads: readonly Lead[], view: View): Promise<Listing> {
+  const owners = [...new Set(leads.flatMap(({ ownerId }) => (ownerId === undefined ? [] : [tagValue(ownerId)])))];
+  const selections = [...new Set(leads.flatMap(({ selection }) => selection ?? []))];
+  const markable = cloud.provider.kinds.filter((kind) => kind.mark && kind.tagged);
+  return listKinds(cloud, markable, async (kind): Promise<Seen[]> => {
+    const included = kind.category ? view.options.include.includes(kind.category) : view.options.include.length > 0;
+    const searches = [
+      { key: OWNER, values: owners },
+      { key: WITH, values: included ? owners : [] },
+      { key: SELECTION, values: selections },
+    ].filter(({ values }) => values.length > 0);
+    return (await Promise.all(searches.map(({ key, values }) => cloud.tagged(kind, { [key]: values }, view)))).flat();
+  });
+}

@@ -1,0 +1,63 @@
+import type { Address } from "../model/address.ts";
+import { TeardownError } from "../model/errors.ts";
+import { stakeholder } from "../model/fact-rules.ts";
+import { deleted, type Fact } from "../model/facts.ts";
+import { Draft, type Unordered } from "./draft.ts";
+import { type Intent, type Scope, stays } from "./scope.ts";
+
+/** The step for an intent, with what the plan records about its resource. */
+export function stepFor({ graph, options }: Scope, intent: Intent): Unordered {
+  const node = graph.nodes.get(intent.address);
+  const goal = node?.kind.goals[intent.goal];
+  if (!node || (!goal && intent.goal !== "marked")) {
+    throw new TeardownError(
+      "provider-bug",
+      `${intent.address} is to be ${intent.goal}, but its kind has no such goal.`,
+    );
+  }
+  const { uid, name, sizeGiB, data } = node.resource;
+  const escalations = options.force ? goal?.escalations?.map(({ describe }) => describe) : undefined;
+  return { ...intent, uid, name, sizeGiB, data, escalations: escalations?.length ? escalations : undefined };
+}
+
+function deletionFor(scope: Scope, intent: Intent): Unordered {
+  const { address } = intent;
+  const neighbours = new Set<Address>();
+  const changes = new Set<Address>();
+  let implicit: true | undefined;
+  for (const fact of scope.graph.factsOf(address)) {
+    const other = stakeholder(fact, address);
+    if (other && stays(scope, other)) neighbours.add(other);
+    if (fact.type === "link" && fact.link === address) {
+      if (stays(scope, fact.end)) changes.add(fact.end);
+      else if (fact.when === "after" && scope.doomed.has(fact.end)) implicit = true;
+    }
+    if (fact.type === "part" && fact.part === address && fact.implicit && scope.doomed.has(fact.owner)) implicit = true;
+  }
+  const listed = (addresses: Set<Address>): Address[] | undefined =>
+    addresses.size > 0 ? [...addresses].sort() : undefined;
+  return { ...stepFor(scope, intent), implicit, changes: listed(changes), neighbours: listed(neighbours) };
+}
+
+function addEdge(draft: Draft, fact: Fact): void {
+  const relative = (subject: Address, when: "before" | "after", other: Address, reason: string): void => {
+    if (when === "before") draft.order(deleted(subject), deleted(other), reason);
+    else draft.order(deleted(other), deleted(subject), reason);
+  };
+  if (fact.type === "part") relative(fact.part, fact.when, fact.owner, fact.reason);
+  else if (fact.type === "link") relative(fact.link, fact.when, fact.end, fact.reason);
+  else if (fact.type === "extra" && fact.when) relative(fact.extra, fact.when, fact.owner, fact.reason);
+  else if (fact.type === "uses") relative(fact.user, "before", fact.used, fact.reason);
+  else if (fact.type === "requires" || fact.type === "order") draft.order(fact.first, fact.step, fact.reason);
+}
+
+/** Turns the scope into steps, and the facts between them into edges. */
+export function draftSteps(scope: Scope): Draft {
+  const draft = new Draft();
+  for (const intent of scope.doomed.values()) if (!stays(scope, intent.address)) draft.add(deletionFor(scope, intent));
+  for (const intent of scope.preparations.values()) draft.add(stepFor(scope, intent));
+  for (const address of new Set([...draft.steps.values()].map((step) => step.address))) {
+    for (const fact of scope.graph.factsOf(address)) addEdge(draft, fact);
+  }
+  return draft;
+}

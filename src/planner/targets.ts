@@ -1,0 +1,117 @@
+import type { Cloud } from "../access/cloud.ts";
+import type { Clouds } from "../access/clouds.ts";
+import { kindOf, parseTarget, providerOf } from "../access/registry.ts";
+import { afresh, isSeen, type Seen, type View } from "../access/view.ts";
+import { type AddressParts, formatAddress } from "../model/address.ts";
+import { groupBy } from "../model/collections.ts";
+import { InputError } from "../model/errors.ts";
+import type { Kind, Provider } from "../model/provider.ts";
+import type { TeardownRequest } from "../model/request.ts";
+import { printable } from "../model/text.ts";
+
+/** A target or a `keep`, as typed and as understood. */
+export interface Target extends AddressParts {
+  readonly text: string;
+}
+
+/** A target with an id, and what it turned out to be. */
+export interface Resolved {
+  readonly target: Target;
+  readonly cloud: Cloud;
+  readonly kind: Kind;
+  /** Undefined if it is gone. */
+  readonly seen: Seen | undefined;
+}
+
+/** The kinds that a target without an id selects from. */
+export function kindsSelected(provider: Provider, target: Target, request: TeardownRequest): Kind[] {
+  const kinds = target.kind ? [kindOf(provider, target.kind)] : provider.kinds;
+  return kinds.filter((kind) => kind.goals.deleted && (request.stale ? kind.stale : kind.tagged));
+}
+
+/** Checks everything about a request's addresses that can be checked without a cloud. */
+export function parseTargets(
+  providers: readonly Provider[],
+  request: TeardownRequest,
+): { targets: Target[]; keep: Target[] } {
+  const parseAll = (key: "targets" | "keep"): Target[] =>
+    (request[key] ?? []).map((text, index) => {
+      try {
+        const target = { ...parseTarget(providers, text), text };
+        if (target.id === undefined) checkSelector(providers, target, request, key);
+        return target;
+      } catch (error) {
+        throw error instanceof InputError ? new InputError(error.code, error.message, [key, index]) : error;
+      }
+    });
+  return { targets: parseAll("targets"), keep: parseAll("keep") };
+}
+
+function checkSelector(providers: readonly Provider[], target: Target, request: TeardownRequest, key: string): void {
+  const text = printable(target.text);
+  if (key === "keep") throw new InputError("bad-keep", `--keep ${text} names no resource. Add the kind and the id.`);
+  if (!request.stale && Object.keys(request.tags ?? {}).length === 0) {
+    throw new InputError(
+      "no-filter",
+      `"${text}" would select everything. Add an id, or a filter: --tag K=V or --stale.`,
+    );
+  }
+  if (kindsSelected(providerOf(providers, target.provider), target, request).length === 0) {
+    const filter = request.stale ? "--stale" : "--tag";
+    throw new InputError("bad-filter", `${filter} cannot select from "${text}". Name each resource by its id.`);
+  }
+}
+
+/** Finds each target by id, or else by name. */
+export async function resolveTargets(clouds: Clouds, targets: readonly Target[], view: View): Promise<Resolved[]> {
+  const groups = groupBy(targets, ({ provider, scope, kind }) => formatAddress({ provider, scope, kind }));
+  const resolveGroup = async (group: Target[]): Promise<Resolved[]> => {
+    const [first] = group as [Target];
+    const cloud = await clouds.open(first);
+    const kind = kindOf(cloud.provider, first.kind ?? "");
+    const found = new Map<string, Seen>();
+    // What one list leaves out may still exist, so only a second look makes a target absent.
+    for (const look of [view, afresh(view)]) {
+      const ids = [...new Set(group.map(({ id = "" }) => id))].filter((id) => !found.has(id));
+      if (ids.length > 0) await findByIdOrName(cloud, kind, ids, look, found);
+    }
+    return group.map((target) => ({ target, cloud, kind, seen: found.get(target.id ?? "") }));
+  };
+  return (await Promise.all([...groups.values()].map(resolveGroup))).flat();
+}
+
+async function findByIdOrName(
+  cloud: Cloud,
+  kind: Kind,
+  ids: string[],
+  view: View,
+  found: Map<string, Seen>,
+): Promise<void> {
+  const byId = await cloud.read(
+    kind,
+    ids.map((id) => ({ id })),
+    view,
+  );
+  const names = ids.filter((id) => {
+    const answer = byId.get(id);
+    if (isSeen(answer)) found.set(id, answer);
+    return !isSeen(answer);
+  });
+  if (names.length === 0) return;
+  // A list that left out one of two namesakes would hide that the name is ambiguous.
+  const first = await cloud.named(kind, names, view);
+  const second = names.some((name) => first.has(name)) ? await cloud.named(kind, names, afresh(view)) : first;
+  for (const name of names) {
+    const matches = new Map(
+      [...(first.get(name) ?? []), ...(second.get(name) ?? [])].map((seen) => [seen.address, seen]),
+    );
+    if (matches.size > 1) {
+      const listed = [...matches.keys()].sort().slice(0, 20).join(", ");
+      throw new InputError(
+        "ambiguous-name",
+        printable(`The ${kind.name} name "${name}" matches ${matches.size} resources: ${listed}. Name one by its id.`),
+      );
+    }
+    for (const seen of matches.values()) found.set(name, seen);
+  }
+}

@@ -1,0 +1,106 @@
+import { Clouds } from "./access/clouds.ts";
+import { parseTarget } from "./access/registry.ts";
+import { applyPlan } from "./executor/apply.ts";
+import { describeBlockers } from "./executor/preflight.ts";
+import { FileJournals } from "./journal/file-store.ts";
+import { readRuns } from "./journal/read.ts";
+import { unlessAborted } from "./model/abort.ts";
+import type { Teardown, TeardownOptions } from "./model/api.ts";
+import { InputError, RefusedError } from "./model/errors.ts";
+import type { RunEvent } from "./model/events.ts";
+import { parsePlan } from "./model/plan-schema.ts";
+import { parseRequest } from "./model/request.ts";
+import { explain } from "./operations/explain.ts";
+import { findRemainder, planOrResume } from "./operations/plan.ts";
+import { reconcileOnce } from "./operations/reconcile.ts";
+import { parseReconcileState } from "./operations/reconcile-state.ts";
+import { scan } from "./operations/scan.ts";
+import { traced } from "./operations/tracing.ts";
+import { deletionLimitBlockers } from "./planner/plan.ts";
+import { defaultStateDir, settingsOf } from "./settings.ts";
+
+/** Makes an engine. It contacts nothing until it is used, and its operations share their rate limits. */
+export function createTeardown(options: TeardownOptions): Teardown {
+  const settings = settingsOf(options);
+  const journals =
+    options.journals ?? new FileJournals(options.stateDir ?? defaultStateDir(settings.env), settings.clock);
+  const shared = new Clouds(settings, false);
+  let reconciling = 0;
+
+  const withClouds = async <T>(work: (clouds: Clouds) => Promise<T>, own = settings): Promise<T> => {
+    const clouds = new Clouds(own, true);
+    try {
+      return await work(clouds);
+    } finally {
+      await clouds.release();
+    }
+  };
+  const reading = <T>(
+    name: string,
+    signal: AbortSignal | undefined,
+    work: (clouds: Clouds) => Promise<T>,
+  ): Promise<T> => traced(name, {}, () => withClouds((clouds) => unlessAborted(work(clouds), signal)));
+
+  return {
+    plan: (request, { signal } = {}) =>
+      reading("plan", signal, async (clouds) => planOrResume(clouds, journals, parseRequest(request))),
+
+    apply: (given, applyOptions = {}) =>
+      traced("apply", {}, async (traceSteps) => {
+        const plan = parsePlan(given);
+        const { timeoutMs = 1, onEvent } = applyOptions;
+        if (!(timeoutMs > 0)) throw new InputError("bad-options", "The timeout must be longer than 0, such as 30m.");
+        const blockers = [
+          ...plan.blockers,
+          ...deletionLimitBlockers(plan.steps, plan.request.maxDeletions, settings.guards.maxDeletions),
+        ];
+        if (blockers.length > 0) throw new RefusedError("blocked", describeBlockers(blockers));
+        const listen = (event: RunEvent): void => {
+          traceSteps(event);
+          onEvent?.(event);
+        };
+        return withClouds((clouds) =>
+          applyPlan(plan, {
+            ...applyOptions,
+            onEvent: listen,
+            clouds,
+            journals,
+            verify: () => findRemainder(clouds, plan),
+          }),
+        );
+      }),
+
+    reconcile: (request, state, { signal, onEvent } = {}) =>
+      traced("reconcile", {}, async (traceSteps) => {
+        const checked = parseRequest(request);
+        const stored = state ? parseReconcileState(state) : undefined;
+        const listen = (event: RunEvent): void => {
+          traceSteps(event);
+          onEvent?.(event);
+        };
+        signal?.throwIfAborted();
+        reconciling++;
+        try {
+          return await reconcileOnce(shared, checked, stored, { signal, onEvent: listen });
+        } finally {
+          if (--reconciling === 0) await shared.release();
+        }
+      }),
+
+    explain: (target, { signal } = {}) => reading("explain", signal, (clouds) => explain(clouds, target)),
+
+    scan: (names, { signal, staleAfter } = {}) => reading("scan", signal, (clouds) => scan(clouds, names, staleAfter)),
+
+    // Guards are left out, since this is how a user learns the id to put in them.
+    identify: (name, { signal } = {}) =>
+      withClouds(
+        async (clouds) => {
+          const cloud = await unlessAborted(clouds.open(parseTarget(settings.providers, name)), signal);
+          return { ...cloud.session.identity, ...cloud.record };
+        },
+        { ...settings, guards: {} },
+      ),
+
+    runs: (id) => readRuns(journals, id),
+  };
+}
