@@ -30,7 +30,7 @@ export interface JujuSandboxOptions {
   readonly version?: JujuVersion | Readonly<Record<string, JujuVersion>>;
   /** The cloud in which machines and volumes are made. Default: none. */
   readonly infrastructure?: Infrastructure;
-  /** That cloud's region. Default: `us-east-1`. */
+  /** That cloud's region. Default: `eu-west-1`. */
   readonly region?: string;
 }
 
@@ -94,7 +94,7 @@ export class JujuSandbox implements SimulatedCloud {
     const model: Model = {
       ...{ uid: randomUuid(this.#world.random), controller, owner, name, type, isController, access: "admin" },
       infrastructure: isController || type === "caas" ? undefined : this.#options.infrastructure,
-      region: this.#options.region ?? "us-east-1",
+      region: this.#options.region ?? "eu-west-1",
       ...{ applications: new Map(), units: new Map(), machines: new Map(), storage: new Map() },
       ...{ relations: new Map(), offers: new Map(), saas: new Map() },
       ...{ blocks: new Map(), annotations: new Map(), config: {}, next: {} },

@@ -65,7 +65,8 @@ function machinesStatus(model: Model, host: string): object | null {
     id: machine.id,
     "instance-id": machine.instanceId,
     "agent-status": detailed(machine.dying ? "stopped" : "started", "", lifeOf(model, machine)),
-    "instance-status": detailed("running"),
+    "instance-status":
+      machine.dying && machine.cloudRefuses ? detailed("error", "cannot stop instance") : detailed("running"),
     "modification-status": detailed("idle"),
     base: BASE,
     containers: machinesStatus(model, machine.id),
@@ -108,6 +109,7 @@ function relationStatus({ id, ends, model }: Relation): object {
 
 function modelStatus(model: Model): [status: string, info: string] {
   if (!model.dying) return ["available", ""];
+  if (model.machines.size + model.applications.size === 0) return ["destroying", "tearing down cloud environment"];
   const found = `found ${model.machines.size} machines, ${model.applications.size} applications`;
   return ["destroying", `attempt 1 to destroy model failed (will retry):  model not empty, ${found}`];
 }

@@ -1,0 +1,50 @@
+import { type Clock, type Context, InputError, printable, type Runtime, suggest } from "../../src/model/index.ts";
+import { type ClientStore, noController } from "./config.ts";
+import { Controller } from "./controller.ts";
+
+export type JujuContext = Context<JujuClient>;
+
+const UNREACHABLE_FOR_MS = 30_000;
+
+/** The controller of one scope, and the user's others, which may hold the far side of a relation and are only read. */
+export class JujuClient {
+  readonly own: Controller;
+  /** The uids whose removal was accepted. A dying relation or offer reads the same as a living one. */
+  readonly asked = new Set<string>();
+  /** The controller on which each far side was last found. */
+  readonly lastSeenOn = new Map<string, string>();
+  readonly #all: readonly Controller[];
+  readonly #clock: Clock;
+  readonly #unreachable = new Map<Controller, { readonly until: number; readonly why: string }>();
+
+  constructor(runtime: Runtime, store: ClientStore, scope: string) {
+    if (store.controllers.size === 0) throw noController(store);
+    this.#all = [...store.controllers].map(([name, config]) => new Controller(runtime, name, config));
+    this.#clock = runtime.clock;
+    const own = this.#all.find(({ name }) => name === scope);
+    if (!own) {
+      const known = suggest(scope, [...store.controllers.keys()]);
+      throw new InputError("unknown-scope", `${store.source} has no Juju controller "${printable(scope)}". ${known}`);
+    }
+    this.own = own;
+  }
+
+  /** Every controller, the likeliest first. */
+  controllers(likeliest: string | undefined): Controller[] {
+    return [...new Set([...this.#all.filter(({ name }) => name === likeliest), this.own, ...this.#all])];
+  }
+
+  /** Why it failed a moment ago, so that a dead controller's timeouts are not sat through at every look. */
+  whyUnreachable(controller: Controller): string | undefined {
+    const failure = this.#unreachable.get(controller);
+    return failure && failure.until > this.#clock.now() ? failure.why : undefined;
+  }
+
+  noteUnreachable(controller: Controller, why: string): void {
+    this.#unreachable.set(controller, { until: this.#clock.now() + UNREACHABLE_FOR_MS, why });
+  }
+
+  close(): void {
+    for (const controller of this.#all) controller.close();
+  }
+}

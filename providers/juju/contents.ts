@@ -1,0 +1,169 @@
+// What the kinds inside a model have in common: their ids, how they are read, and the guards on deleting them.
+import {
+  type Address,
+  defineKind,
+  type Fact,
+  type Finding,
+  type Goal,
+  InputError,
+  type Kind,
+  printable,
+  type Resource,
+  type ResourceRef,
+} from "../../src/model/index.ts";
+import { groupBy } from "../common/collections.ts";
+import type { JujuClient, JujuContext } from "./client.ts";
+import { annotationsOf, guardsOn } from "./guards.ts";
+import { addressIn, idIn, modelFor, plannedData, tagOf } from "./models.ts";
+import { type Structure, structureOf } from "./structure.ts";
+import { allViews, type View, viewOf } from "./view.ts";
+
+/** Something in a model, with all else that was seen there. */
+export interface Placed<Entity = unknown> {
+  readonly entity: Entity;
+  readonly name: string;
+  readonly address: Address;
+  readonly view: View;
+  readonly structure: Structure;
+  /** Juju has accepted a request from this session to remove it. */
+  readonly asked: boolean;
+}
+
+export interface Found<Entity> extends Pick<Resource, "uid" | "status" | "sizeGiB" | "evidence" | "facts" | "data"> {
+  readonly entity: Entity;
+  /** What people know it by, where its id says little. */
+  readonly label?: string;
+}
+
+interface Content<Entity> extends Pick<Kind, "name" | "summary" | "category"> {
+  /** An id of this kind, to show someone who wrote a malformed one. */
+  readonly example: string;
+  readonly namePattern: RegExp;
+  /** Juju can annotate it, and so it can be protected by itself. */
+  readonly annotated?: boolean;
+  find(
+    view: View,
+    name: string,
+    context: JujuContext,
+    ref: ResourceRef,
+  ): Promise<Found<Entity> | undefined> | Found<Entity> | undefined;
+  /** Facts beyond the model's structure and guards. */
+  inspect?(placed: readonly Placed<Entity>[], context: JujuContext): Promise<readonly (readonly Fact[])[]>;
+  /** Default: the model's blocks and protection. */
+  guards?(placed: Placed<Entity>, context: JujuContext): Promise<Fact[]>;
+  /** The names that may be stale. Those that are found with `evidence` are. */
+  suspects?(view: View): readonly string[];
+  /** Throws if something about it could not be told, so that a list of the stale is known to be incomplete. */
+  checkKnown?(entity: Entity): void;
+  readonly deleted: Goal<JujuClient, Placed<Entity>>;
+}
+
+interface NamedRef extends ResourceRef {
+  readonly path: string;
+  readonly name: string;
+}
+
+export const APPLICATION_NAME = /^[a-z][a-z0-9-]*$/i;
+
+function parseRef<Entity>(content: Content<Entity>, ref: ResourceRef): NamedRef | undefined {
+  const shape = content.name === "offer" ? /^([^/]+\/[^/.]+)\.(.+)$/ : /^([^/]+\/[^/]+)\/(.+)$/;
+  const [, path, name] = shape.exec(ref.id) ?? [];
+  return path && name && content.namePattern.test(name) ? { ...ref, path, name } : undefined;
+}
+
+async function readIn<Entity>(
+  content: Content<Entity>,
+  view: View,
+  refs: readonly NamedRef[],
+  context: JujuContext,
+): Promise<Resource<Placed<Entity>>[]> {
+  const { model } = view;
+  const kind = content.name;
+  const structure = await structureOf(context, view);
+  const looked = await Promise.all(
+    refs.map(async (ref) => ({ ref, found: await content.find(view, ref.name, context, ref) })),
+  );
+  const present = looked.flatMap(({ ref, found }) => (found ? [{ ...found, id: ref.id, name: ref.name }] : []));
+  const annotated = content.annotated ? present.map(({ name }) => tagOf(kind, name)) : [];
+  const annotations = annotated.length > 0 ? await annotationsOf(context, model, annotated) : undefined;
+  return present.map(({ entity, name, label, facts = [], data, uid = `${model.uuid}/${kind}/${name}`, ...rest }) => {
+    const address = addressIn(model, kind, name);
+    return {
+      ...{ ...rest, kind, uid, name: label },
+      tags: annotations?.get(tagOf(kind, name)),
+      facts: [...structure.own(address), ...facts],
+      data: { ...plannedData(model), ...data },
+      raw: { entity, name, address, view, structure, asked: context.client.asked.has(uid) },
+    };
+  });
+}
+
+export function defineContent<Entity>(content: Content<Entity>): Kind<JujuClient> {
+  const { name: kind, summary, category, suspects, deleted } = content;
+  const guards = content.guards ?? (({ view, address }, context) => guardsOn(context, view.model, address));
+  return defineKind<JujuClient, Placed<Entity>>({
+    ...{ name: kind, summary, category },
+    testedOn: "sandbox",
+
+    async read(refs, context) {
+      const byModel = groupBy(
+        refs.flatMap((ref) => parseRef(content, ref) ?? []),
+        (ref) => ref.path,
+      );
+      const read = [...byModel].map(async ([path, group]) => {
+        const model = await modelFor(context, path, group);
+        const view = model && (await viewOf(context, model));
+        return view ? readIn(content, view, group, context) : [];
+      });
+      return (await Promise.all(read)).flat();
+    },
+
+    // These have no name but their id. A malformed one would otherwise be reported as already gone.
+    async named(names) {
+      const malformed = names.find((id) => !parseRef(content, { id }));
+      if (malformed === undefined) return [];
+      const message = `"${printable(malformed)}" cannot name a Juju ${kind}. Write it with its model, as in juju:${kind}/${content.example}.`;
+      throw new InputError("bad-address", message);
+    },
+
+    async inspect(resources, context) {
+      const placed = resources.map(({ raw }) => raw);
+      const more = await content.inspect?.(placed, context);
+      const findings = resources.map(async ({ id, raw }, index): Promise<Finding> => {
+        const facts = [
+          ...raw.structure.dependents(raw.address),
+          ...(await guards(raw, context)),
+          ...(more?.[index] ?? []),
+        ];
+        return { about: id, facts };
+      });
+      return Promise.all(findings);
+    },
+
+    stale:
+      suspects &&
+      (async (context) => {
+        const read = (await allViews(context)).map((view) => {
+          const refs = suspects(view).map((name) => ({
+            id: idIn(view.model, kind, name),
+            path: view.model.path,
+            name,
+          }));
+          return readIn(content, view, refs, context);
+        });
+        const resources = (await Promise.all(read)).flat();
+        for (const { raw } of resources) content.checkKnown?.(raw.entity);
+        return resources.filter((resource) => resource.evidence !== undefined);
+      }),
+
+    goals: {
+      deleted: {
+        ...deleted,
+        async act(resource, context) {
+          await deleted.act(resource, context);
+          context.client.asked.add(resource.uid ?? resource.id);
+        },
+      },
+    },
+  });
+}

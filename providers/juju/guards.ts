@@ -1,0 +1,78 @@
+import { type Address, type Fact, PROTECT_TAG, printable, type Tags } from "../../src/model/index.ts";
+import type { JujuContext } from "./client.ts";
+import { refusal } from "./errors.ts";
+import { addressIn, addressOf, labelOf, type Model, readFrom, tagOf } from "./models.ts";
+import * as replies from "./replies.ts";
+
+export interface Block {
+  readonly type: string;
+  readonly message: string;
+}
+
+export async function blocksOf(context: JujuContext, model: Model): Promise<Block[]> {
+  const reply = await readFrom(context, model, { action: "Block.List" }, replies.blocks);
+  return reply?.results.map(({ result }) => result) ?? [];
+}
+
+/** By entity tag. */
+export async function annotationsOf(
+  context: JujuContext,
+  model: Model,
+  tags: readonly string[],
+): Promise<Map<string, Tags>> {
+  const params = { entities: tags.map((tag) => ({ tag })) };
+  const reply = await readFrom(
+    context,
+    model,
+    { action: "Annotations.Get", params, partial: true },
+    replies.annotations,
+  );
+  const results = reply?.results ?? [];
+  // What has just gone has no annotations. Any other failure could be hiding a protection.
+  const error = results.map((each) => each.error?.error).find((each) => each && each.code !== "not found");
+  if (error) throw refusal("Annotations.Get", error);
+  return new Map(results.map((each) => [each.entity, each.annotations]));
+}
+
+// The API gives it as a map, or as the `a=1 b=2` that was typed.
+function resourceTags(value: unknown): [string, string][] {
+  if (typeof value !== "string") return Object.entries(value ?? {}).map(([key, each]) => [key, String(each)]);
+  return [...value.matchAll(/([^\s=]+)=?(\S*)/g)].map(([, key = "", each = ""]) => [key, each]);
+}
+
+/** A model's annotations and `resource-tags`, and `teardown-protect` from its config. The rest of that may be secret. */
+export async function modelTags(context: JujuContext, model: Model): Promise<Tags> {
+  const tag = tagOf("model", model.uuid);
+  const [reply, annotations] = await Promise.all([
+    readFrom(context, model, { action: "ModelConfig.ModelGet" }, replies.modelConfig),
+    annotationsOf(context, model, [tag]),
+  ]);
+  const protect = reply?.config[PROTECT_TAG];
+  return {
+    ...Object.fromEntries(resourceTags(reply?.config["resource-tags"]?.value)),
+    ...annotations.get(tag),
+    ...(protect && { [PROTECT_TAG]: String(protect.value) }),
+  };
+}
+
+/** `BlockDestroy` stops only the model's own destruction. Juju lets an offer go despite a block, but we do not. */
+export async function locksOn(context: JujuContext, model: Model, address: Address): Promise<Fact[]> {
+  return (await blocksOf(context, model))
+    .filter(({ type }) => type !== "BlockDestroy" || address === addressOf(model))
+    .map(({ type, message }) => ({
+      ...{ type: "lock", address, on: addressIn(model, "block", type) },
+      reason: `${labelOf(model)} has a ${type}${message ? `: ${printable(message)}` : ""}`,
+    }));
+}
+
+/** Stated of everything in a protected model, so that a protection added after the plan stops each step. */
+export async function protectionOn(context: JujuContext, model: Model, address: Address): Promise<Fact[]> {
+  if (!Object.hasOwn(await modelTags(context, model), PROTECT_TAG)) return [];
+  const reason = `it is in ${labelOf(model)}, which has ${PROTECT_TAG}`;
+  const remedy = `Leave it out, or remove ${PROTECT_TAG} from the model's config, resource-tags and annotations.`;
+  return [{ type: "blocks", address, heldBy: addressOf(model), code: "protected", reason, remedy }];
+}
+
+export async function guardsOn(context: JujuContext, model: Model, address: Address): Promise<Fact[]> {
+  return (await Promise.all([locksOn(context, model, address), protectionOn(context, model, address)])).flat();
+}

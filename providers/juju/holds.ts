@@ -1,0 +1,33 @@
+import { command, type Hold, type Observation, type Options, printable } from "../../src/model/index.ts";
+import { addressIn, jujuCommand, type Model } from "./models.ts";
+import type { Unit } from "./view.ts";
+
+/** What to do about something that Juju will not remove: force it, or, if that is being done, call for a repair. */
+export function forceRemedy({ force }: Options, native: readonly string[]): string {
+  return force
+    ? "If force does not remove it, the controller's own records are inconsistent, and no API call repairs that: " +
+        "upgrade the controller, or have its database repaired. Then run the same command again."
+    : `Run again with --force, or run: ${command(...native)}`;
+}
+
+/** The first of these units that runs no hooks, and so leaves no relation and does not go. */
+export function unitHold(model: Model, units: readonly Unit[]): Hold | undefined {
+  const unit = units.find((each) => each.trouble);
+  if (!unit?.trouble) return undefined;
+  const mend =
+    unit.trouble.code === "hook-failed"
+      ? `Skip the hook with ${command(...jujuCommand(model, "resolved", "--no-retry", unit.name))}`
+      : `Bring its machine back (see ${command(...jujuCommand(model, "show-unit", unit.name))})`;
+  return {
+    code: unit.trouble.code,
+    heldBy: addressIn(model, "unit", unit.name),
+    reason: `unit ${unit.name} of ${model.path} runs no hooks: ${printable(unit.trouble.message)}`,
+    remedy: `${mend}, or run again with --force.`,
+  };
+}
+
+/** For what shows its life: ready while alive, and then on its way unless something is known to hold it. */
+export function byLife(dying: boolean, hold: Hold | undefined, detail: string): Observation {
+  if (!dying) return { state: "ready" };
+  return hold ? { state: "held", hold } : { state: "moving", detail };
+}

@@ -1,0 +1,60 @@
+import { defineProvider, type Provider, type Runtime } from "../../src/model/index.ts";
+import { JujuClient } from "./client.ts";
+import { type ClientStore, type ControllerConfig, currentController, readClientStore } from "./config.ts";
+import { inventories } from "./instances.ts";
+import { application } from "./kinds/application.ts";
+import { block } from "./kinds/block.ts";
+import { machine } from "./kinds/machine.ts";
+import { model } from "./kinds/model.ts";
+import { offer } from "./kinds/offer.ts";
+import { relation } from "./kinds/relation.ts";
+import { saas } from "./kinds/saas.ts";
+import { storage } from "./kinds/storage.ts";
+import { unit } from "./kinds/unit.ts";
+
+export type { ControllerConfig } from "./config.ts";
+
+export interface JujuOptions {
+  /** By name. The first is the default scope. Default: those in the Juju client's own files. */
+  readonly controllers?: Readonly<Record<string, ControllerConfig>>;
+}
+
+/** Juju 2.9, 3 and 4. A scope is a controller's name. */
+export function juju({ controllers }: JujuOptions = {}): Provider {
+  const storeOf = (runtime: Runtime): ClientStore =>
+    controllers
+      ? {
+          controllers: new Map(Object.entries(controllers)),
+          current: Object.keys(controllers)[0],
+          source: "the options of juju()",
+        }
+      : readClientStore(runtime);
+  return defineProvider<JujuClient>({
+    name: "juju",
+    kinds: [model, offer, relation, saas, application, unit, machine, storage, block],
+    defaultScope: (runtime) => currentController(storeOf(runtime), controllers ? {} : runtime.env),
+    async connect(scope, runtime) {
+      const store = storeOf(runtime);
+      const client = new JujuClient(runtime, store, scope);
+      const { result } = await client.own.login().catch((error: unknown) => {
+        client.close();
+        throw error;
+      });
+      const user = result["user-info"].identity.replace(/^user-/, "");
+      const sight =
+        result["user-info"]["controller-access"] === "superuser" ? "" : `, among the models that ${user} may see`;
+      const id = result["controller-tag"].replace(/^controller-/, "");
+      return {
+        client,
+        identity: {
+          id,
+          label: `controller ${scope} (Juju ${result["server-version"]})${sight}`,
+          user,
+          source: store.source,
+        },
+        inventories,
+        release: () => client.close(),
+      };
+    },
+  });
+}

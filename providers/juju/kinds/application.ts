@@ -1,0 +1,54 @@
+import { type Fact, type Hold, plural } from "../../../src/model/index.ts";
+import { APPLICATION_NAME, defineContent, type Placed } from "../contents.ts";
+import { byLife, unitHold } from "../holds.ts";
+import { forcing, forcingModel } from "../ladder.ts";
+import { jujuCommand } from "../models.ts";
+import { removeApplication } from "../removals.ts";
+import { type Application, applicationsOf, relationsOf } from "../view.ts";
+
+/** A relation goes only when the units at both of its ends have left it, so a neighbour's unit can hold it too. */
+function holdOn({ view, name }: Placed<Application>): Hold | undefined {
+  const related = new Set(relationsOf(view, name).flatMap((relation) => applicationsOf(view, relation)));
+  const own = view.units.filter((unit) => unit.application === name);
+  return unitHold(view.model, [...own, ...view.units.filter((unit) => related.has(unit.application))]);
+}
+
+function inspect(placed: Placed<Application>): Fact[] {
+  const { entity, view, address } = placed;
+  const facts: Fact[] = [];
+  if (entity.unreadable)
+    facts.push({ type: "gap", address, what: `the units of ${address}`, reason: entity.unreadable });
+  const hold = holdOn(placed);
+  if (hold) facts.push({ type: "warns", address, code: hold.code, message: `${hold.reason}. ${hold.remedy}` });
+  const on = unitHold(
+    view.model,
+    view.units.filter((unit) => unit.dying && unit.application === entity.name),
+  )?.heldBy;
+  if (on && entity.dying)
+    facts.push({ type: "waits", address, on, reason: "an application goes only after its units" });
+  return facts;
+}
+
+export const application = defineContent<Application>({
+  name: "application",
+  summary: "An application, with its offers, relations and units, and the machines that it leaves empty.",
+  example: "admin/default/etcd",
+  namePattern: APPLICATION_NAME,
+  annotated: true,
+  find({ applications }, name) {
+    const entity = applications.find((each) => each.name === name);
+    return entity && { entity, status: entity.dying ? "dying" : entity.status };
+  },
+  inspect: async (placed) => placed.map(inspect),
+  deleted: {
+    observe({ raw }) {
+      const units = plural(raw.view.units.filter((unit) => unit.application === raw.name).length, "unit");
+      const relations = plural(relationsOf(raw.view, raw.name).length, "relation");
+      return byLife(raw.entity.dying, holdOn(raw), `dying, with ${units} and ${relations} left`);
+    },
+    act: ({ raw }) => removeApplication(raw.view.model, raw.name),
+    escalations: [forcing("application"), forcingModel()],
+    typicalMs: 10_000,
+    native: ({ raw }) => jujuCommand(raw.view.model, "remove-application", raw.name),
+  },
+});

@@ -1,0 +1,48 @@
+import { type Hold, type Options, printable } from "../../../src/model/index.ts";
+import { defineContent, type Placed } from "../contents.ts";
+import { byLife, forceRemedy } from "../holds.ts";
+import { instanceFacts } from "../instances.ts";
+import { forcingModel } from "../ladder.ts";
+import { jujuCommand } from "../models.ts";
+import { removeMachine } from "../removals.ts";
+import type { Machine } from "../view.ts";
+
+const native = ({ view, name }: Placed): string[] => jujuCommand(view.model, "remove-machine", name);
+
+function holdOn(placed: Placed<Machine>, options: Options): Hold | undefined {
+  const { trouble, instanceId = "its instance" } = placed.entity;
+  if (!trouble) return undefined;
+  const reason = printable(`it is dying, but Juju reports ${trouble} for ${instanceId}`);
+  return { code: "machine-failed", reason, remedy: forceRemedy(options, [...native(placed), "--force"]) };
+}
+
+export const machine = defineContent<Machine>({
+  name: "machine",
+  summary: "A machine or container. Juju stops its instance; --include machines checks that in EC2 or Nova.",
+  example: "admin/default/3",
+  namePattern: /^\d+(\/[a-z]+\/\d+)*$/,
+  annotated: true,
+  find({ machines }, name) {
+    const entity = machines.find((each) => each.name === name);
+    return entity && { entity, label: entity.instanceId, status: entity.dying ? "dying" : entity.status };
+  },
+  inspect: instanceFacts,
+  deleted: {
+    observe: ({ raw }, options) =>
+      byLife(raw.entity.dying, holdOn(raw, options), "dying, while Juju stops its instance"),
+    act: ({ raw }) => removeMachine(raw.view.model, raw.name),
+    escalations: [
+      {
+        describe: "force the machine, which can leave its instance running",
+        // Force also removes whatever has been placed on it since the plan.
+        applies: ({ raw }, doomed) =>
+          raw.structure.dependents(raw.address).every((fact) => fact.type !== "uses" || doomed(fact.user)),
+        act: ({ raw }, { options }) => removeMachine(raw.view.model, raw.name, options),
+      },
+      forcingModel(),
+    ],
+    typicalMs: 15_000,
+    patienceMs: 15 * 60_000,
+    native: ({ raw }) => native(raw),
+  },
+});

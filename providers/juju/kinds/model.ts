@@ -1,0 +1,99 @@
+import {
+  defineKind,
+  type Fact,
+  type Finding,
+  type Options,
+  printable,
+  type Resource,
+} from "../../../src/model/index.ts";
+import type { JujuClient, JujuContext } from "../client.ts";
+import { locksOn, modelTags } from "../guards.ts";
+import { forceRemedy } from "../holds.ts";
+import { addressOf, findModels, isDying, labelOf, listModels, type Model, modelFor, plannedData } from "../models.ts";
+import { removeModel } from "../removals.ts";
+import { storageFacts, storageOf } from "../storage.ts";
+import { structureOf } from "../structure.ts";
+import { viewOf } from "../view.ts";
+
+// Never zero, which would skip the clean-up of the cloud altogether.
+const ABANDON_AFTER_MS = 5 * 60_000;
+
+const destroysStorage = (options: Options): boolean => options.include.includes("volumes");
+const native = (model: Model): string[] => ["juju", "destroy-model", labelOf(model), "--release-storage"];
+
+async function toResource(context: JujuContext, model: Model): Promise<Resource<Model>> {
+  const { summary } = model;
+  return {
+    ...{ kind: "model", id: model.path, uid: model.uuid, name: summary.name, aliases: [model.uuid] },
+    status: summary.status.status,
+    tags: await modelTags(context, model),
+    protectedBecause: summary["is-controller"] ? "it is the controller's own model" : undefined,
+    data: plannedData(model),
+    raw: model,
+  };
+}
+
+async function toResources(context: JujuContext, models: readonly (Model | undefined)[]): Promise<Resource<Model>[]> {
+  return Promise.all(models.filter((each) => each !== undefined).map((each) => toResource(context, each)));
+}
+
+async function inspect(context: JujuContext, model: Model): Promise<Finding> {
+  const address = addressOf(model);
+  const [view, storage, locks] = await Promise.all([
+    viewOf(context, model),
+    storageOf(context, model),
+    locksOn(context, model, address),
+  ]);
+  const contents = view ? (await structureOf(context, view)).dependents(address) : [];
+  const facts: Fact[] = [...contents, ...storage.flatMap((each) => storageFacts(model, each)), ...locks];
+  const volumes = storage.filter((each) => each.persistent).map((each) => each.name);
+  if (model.major >= 4 && volumes.length > 0 && !destroysStorage(context.options)) {
+    const reason = `Juju 4 destroys a model's storage even when told to release it, and this one has ${volumes.join(", ")}`;
+    const remedy = "Add --include volumes to destroy it. To keep it, copy it with the cloud's own tools first.";
+    facts.push({ type: "blocks", address, code: "storage-would-be-destroyed", reason, remedy });
+  }
+  return { about: model.path, facts };
+}
+
+export const model = defineKind<JujuClient, Model>({
+  name: "model",
+  summary: "A model, with all that is in it. Its volumes are released unless --include volumes.",
+  testedOn: "sandbox",
+  read: async (refs, context) =>
+    toResources(context, await Promise.all(refs.map((ref) => modelFor(context, ref.id, [ref])))),
+  inspect: (resources, context) => Promise.all(resources.map(({ raw }) => inspect(context, raw))),
+  async named(names, context) {
+    const matches = ({ summary, uuid }: Model): boolean => names.includes(summary.name) || names.includes(uuid);
+    return toResources(context, await findModels(context, context.client.own, matches));
+  },
+  tagged: async (_, context) => toResources(context, await listModels(context)),
+  goals: {
+    deleted: {
+      observe({ raw }, options) {
+        if (!isDying(raw.summary.life)) return { state: "ready" };
+        const reason = `it is dying, and Juju says: ${printable(raw.summary.status.info || raw.summary.status.status)}`;
+        // Juju words this as a failure, but it only means that the contents are still going.
+        if (reason.includes("model not empty")) return { state: "moving", detail: reason };
+        return {
+          state: "held",
+          hold: { code: "model-dying", reason, remedy: forceRemedy(options, [...native(raw), "--force"]) },
+        };
+      },
+      act: ({ raw }, { options }) => removeModel(raw, destroysStorage(options)),
+      escalations: [
+        {
+          describe: "force the model",
+          act: ({ raw }, { options }) => removeModel(raw, destroysStorage(options), options),
+        },
+        {
+          describe: "have Juju drop the model's records after 5m, whatever is left in its cloud",
+          applies: ({ raw }) => raw.major < 4,
+          act: ({ raw }, { options }) => removeModel(raw, destroysStorage(options), options, ABANDON_AFTER_MS),
+        },
+      ],
+      typicalMs: 6000,
+      patienceMs: 15 * 60_000,
+      native: ({ raw }) => native(raw),
+    },
+  },
+});

@@ -1,0 +1,196 @@
+import {
+  CloudError,
+  type Fact,
+  type Hold,
+  type Observation,
+  type Options,
+  printable,
+  type ResourceRef,
+} from "../../../src/model/index.ts";
+import type { JujuContext } from "../client.ts";
+import { defineContent, type Found, type Placed } from "../contents.ts";
+import { consumerOf, offeredEndpoint, offererOf, whyNotFound } from "../far-side.ts";
+import { guardsOn, locksOn } from "../guards.ts";
+import {
+  type ConsumerHalf,
+  describeBothSides,
+  type Half,
+  isOrphan,
+  liveConsumerHalf,
+  type OffererHalf,
+  outOfReach,
+} from "../halves.ts";
+import { forceRemedy, unitHold } from "../holds.ts";
+import { forcing, forcingModel } from "../ladder.ts";
+import { jujuCommand } from "../models.ts";
+import { pairingFacts } from "../pairing.ts";
+import { removeRelation } from "../removals.ts";
+import { applicationsOf, type Connection, type Offer, type Relation, saasOf, type View } from "../view.ts";
+
+type PlacedHalf = Placed<Half>;
+
+async function findOwn(view: View, relation: Relation, context: JujuContext): Promise<Found<Half>> {
+  const seen = { label: relation.key, status: relation.status.status };
+  const saas = saasOf(view, relation);
+  if (!saas) return { ...seen, entity: { side: "local", relation } };
+  const far = await offererOf(context, view, saas);
+  const endpoint = offeredEndpoint(relation, saas);
+  const connections = far.state === "found" ? far.connections.filter((each) => each.endpoint === endpoint) : [];
+  const entity: ConsumerHalf = { side: "consumer", relation, saas, far, connections };
+  const [sample] = connections;
+  if (far.state !== "found" || !sample) return { ...seen, entity };
+  const consumer = await consumerOf(context, far.view, far.offer, sample);
+  if (consumer.state !== "found") return { ...seen, entity: { ...entity, far: consumer } };
+  return { ...seen, entity, facts: pairingFacts(far.view, far.offer, sample, consumer) };
+}
+
+/** A connection that has left the list is not gone while Juju's count of connections still includes it. */
+function stillCounted(offer: Offer, id: number, { planned }: ResourceRef): Connection | undefined {
+  if (planned?.offer !== offer.name || offer.unlisted <= Number(planned.unlisted)) return undefined;
+  return {
+    id,
+    consumerUuid: String(planned.consumer),
+    endpoint: String(planned.endpoint),
+    status: "counted but not listed",
+  };
+}
+
+async function findConnection(
+  view: View,
+  id: number,
+  context: JujuContext,
+  ref: ResourceRef,
+): Promise<Found<Half> | undefined> {
+  for (const offer of view.offers) {
+    const connection = offer.connections.find((each) => each.id === id) ?? stillCounted(offer, id, ref);
+    if (!connection) continue;
+    const far = await consumerOf(context, view, offer, connection);
+    const entity: OffererHalf = { side: "offerer", offer, connection, far };
+    return {
+      entity,
+      label: `${offer.name}:${connection.endpoint} connection`,
+      status: connection.status,
+      evidence: isOrphan(entity) ? describeBothSides(view, entity) : undefined,
+      facts: far.state === "found" ? pairingFacts(view, offer, connection, far) : [],
+      data: {
+        offer: offer.name,
+        unlisted: offer.unlisted,
+        consumer: connection.consumerUuid,
+        endpoint: connection.endpoint,
+      },
+    };
+  }
+  return undefined;
+}
+
+function reachFacts({ entity, view, address }: PlacedHalf, { force }: Options): Fact[] {
+  const far = outOfReach(entity);
+  if (!far) return [];
+  const reason = describeBothSides(view, entity);
+  const orphan = isOrphan(entity);
+  const code = orphan ? "orphaned-connection" : "other-side-unreachable";
+  const risk = orphan
+    ? "If that model lives on a controller that you have not registered, this cuts it off."
+    : "The other side may keep its half; clear that later with --stale.";
+  if (force) return [{ type: "warns", address, code, message: `${reason}. ${risk}` }];
+  const first =
+    far.state === "missing" ? "If it is on another controller, register that one." : "Restore access to it.";
+  return [
+    { type: "blocks", address, code, reason, remedy: `${first} Or add --force to remove this side alone. ${risk}` },
+  ];
+}
+
+function native({ view, name, entity }: PlacedHalf, forced: boolean = isOrphan(entity)): string[] {
+  return jujuCommand(view.model, "remove-relation", name, ...(forced ? ["--force"] : []));
+}
+
+function localEnds({ view, entity }: PlacedHalf): string[] {
+  return entity.side === "offerer" ? [entity.offer.application] : applicationsOf(view, entity.relation);
+}
+
+function holdOn(placed: PlacedHalf, options: Options): Hold {
+  const { view, entity } = placed;
+  const reason = describeBothSides(view, entity);
+  const remedy = forceRemedy(options, native(placed, true));
+  const heldBy = liveConsumerHalf(entity);
+  if (heldBy)
+    return {
+      code: "consumer-connected",
+      heldBy,
+      reason,
+      remedy: "Plan again, so that the consumer's half goes first.",
+    };
+  const ends = localEnds(placed);
+  const unit = unitHold(
+    view.model,
+    view.units.filter(({ application }) => ends.includes(application)),
+  );
+  if (unit && !outOfReach(entity)) return { ...unit, reason: `${reason}; ${unit.reason}` };
+  return { code: isOrphan(entity) ? "orphaned-connection" : "relation-lingers", reason, remedy };
+}
+
+function observe(placed: PlacedHalf, options: Options): Observation {
+  const { entity, view, asked } = placed;
+  const ends = localEnds(placed);
+  // Status does not show a relation's life, but a dying application's relations are dying too.
+  const dying = asked || view.applications.some((each) => each.dying && ends.includes(each.name));
+  if (entity.side !== "offerer" && !dying) return { state: "ready" };
+  if (entity.side === "local" && !asked) return { state: "moving", detail: "it goes with its application" };
+  // The offerer's half gets no gentle call: it waits for the consumer's units to leave, and so follows or is forced.
+  return {
+    state: entity.side === "offerer" && entity.far.state === "missing" ? "stuck" : "held",
+    hold: holdOn(placed, options),
+  };
+}
+
+export const relation = defineContent<Half>({
+  name: "relation",
+  summary: "A relation, or one model's half of a cross-model one. --stale selects orphaned offer connections.",
+  example: "admin/default/23",
+  namePattern: /^(0|[1-9]\d{0,9})$/,
+  find(view, name, context, ref) {
+    const own = view.relations.find(({ id }) => id === Number(name));
+    return own ? findOwn(view, own, context) : findConnection(view, Number(name), context, ref);
+  },
+  inspect: async (placed, { options }) => placed.map((each) => reachFacts(each, options)),
+  // A protected or blocked offerer still lets its consumers leave. Only forcing an orphan needs a call there.
+  async guards({ entity, view, address }, context) {
+    if (entity.side !== "offerer") return guardsOn(context, view.model, address);
+    return outOfReach(entity) || isOrphan(entity) ? locksOn(context, view.model, address) : [];
+  },
+  suspects: (view) => view.offers.flatMap(({ connections }) => connections.map(({ id }) => `${id}`)),
+  checkKnown(half) {
+    const far = outOfReach(half);
+    if (far?.state === "unreachable")
+      throw new CloudError(
+        "transient",
+        printable(`A consumer of an offer ${whyNotFound(far)}. Unregister a controller that is gone.`),
+      );
+  },
+  deleted: {
+    observe: ({ raw }, options) => observe(raw, options),
+    act: ({ raw }) => removeRelation(raw.view.model, Number(raw.name)),
+    escalations: [
+      {
+        describe: "force the relation by its id, skipping its hooks",
+        async act({ raw }, { options }) {
+          const { entity, view, name } = raw;
+          // Fatal, because a rung that is merely blocked gives way to a wider one.
+          if (liveConsumerHalf(entity))
+            throw new CloudError("fatal", "Only an orphaned connection is forced.", { hold: holdOn(raw, options) });
+          await removeRelation(view.model, Number(name), options);
+        },
+      },
+      forcing("saas", ({ entity }) => (entity.side === "consumer" ? entity.saas.name : undefined)),
+      forcing("offer", ({ entity }) => (entity.side === "offerer" ? entity.offer.name : undefined)),
+      // Juju refuses to remove an application whose offer has a connection, even by force.
+      forcing("application", ({ entity, view }) =>
+        entity.side === "consumer" ? applicationsOf(view, entity.relation)[0] : undefined,
+      ),
+      forcingModel(),
+    ],
+    typicalMs: 5000,
+    patienceMs: 5 * 60_000,
+    native: ({ raw }) => native(raw),
+  },
+});

@@ -1,0 +1,62 @@
+import { type Fact, printable } from "../../../src/model/index.ts";
+import type { JujuContext } from "../client.ts";
+import { APPLICATION_NAME, defineContent, type Placed } from "../contents.ts";
+import { offererOf, whyNotFound } from "../far-side.ts";
+import { forceRemedy } from "../holds.ts";
+import { forcing, forcingModel } from "../ladder.ts";
+import { addressIn, jujuCommand } from "../models.ts";
+import { removeSaas } from "../removals.ts";
+import { isTerminated, relationsOf, type Saas } from "../view.ts";
+
+const native = ({ view, name }: Placed): string[] => jujuCommand(view.model, "remove-saas", name);
+
+/** The offerer may still hold a relation that this side has already dropped. */
+async function farSideFacts({ view, entity, address }: Placed<Saas>, context: JujuContext): Promise<Fact[]> {
+  const offerer = await offererOf(context, view, entity);
+  if (offerer.state === "found") {
+    const reason = "removing the SAAS entry stops the worker that tells the offerer, so the offerer must drop it first";
+    return offerer.connections.map(({ id }) => {
+      const link = addressIn(offerer.view.model, "relation", id);
+      return { type: "link", link, end: address, when: "before", reason };
+    });
+  }
+  // A relation would speak for itself.
+  if (offerer.state === "terminated" || relationsOf(view, entity.name).length > 0) return [];
+  const message = `Offer ${entity.url} ${whyNotFound(offerer)}, so it was not checked for a stale connection.`;
+  return [{ type: "warns", address, code: "offerer-not-checked", message: printable(message) }];
+}
+
+export const saas = defineContent<Saas>({
+  name: "saas",
+  summary: "A consuming model's entry for an offer. --stale selects the terminated ones.",
+  example: "admin/k8s-worker/etcd",
+  namePattern: APPLICATION_NAME,
+  find(view, name) {
+    const entity = view.saas.find((each) => each.name === name);
+    const evidence = entity && isTerminated(entity) ? `it is terminated: offer ${entity.url} went first` : undefined;
+    return entity && { entity, status: entity.status, evidence };
+  },
+  inspect: (placed, context) => Promise.all(placed.map((each) => farSideFacts(each, context))),
+  suspects: (view) => view.saas.map(({ name }) => name),
+  deleted: {
+    observe({ raw }, options) {
+      const { entity, view, asked } = raw;
+      // A terminated entry can read as dead without anyone having asked for its removal.
+      if (!asked && (!entity.dying || isTerminated(entity))) return { state: "ready" };
+      const relations = relationsOf(view, entity.name).map(({ id }) => id);
+      const reason =
+        `Juju accepted its removal, but it is still ${entity.status}${entity.info && ` (${entity.info})`}, ` +
+        `with ${relations.length > 0 ? `relation ${relations.join(", ")}` : "no relation"} to ${entity.url}`;
+      const remedy = forceRemedy(options, [...native(raw), "--force"]);
+      return {
+        state: "held",
+        hold: { code: isTerminated(entity) ? "saas-terminated" : "saas-lingers", reason: printable(reason), remedy },
+      };
+    },
+    act: ({ raw }) => removeSaas(raw.view.model, raw.name),
+    escalations: [forcing("saas"), forcingModel()],
+    typicalMs: 1000,
+    patienceMs: 5 * 60_000,
+    native: ({ raw }) => native(raw),
+  },
+});

@@ -1,0 +1,51 @@
+import { CloudError, type Fact } from "../../../src/model/index.ts";
+import type { JujuContext } from "../client.ts";
+import { defineContent, type Placed } from "../contents.ts";
+import { byLife, unitHold } from "../holds.ts";
+import { forcingModel } from "../ladder.ts";
+import { jujuCommand } from "../models.ts";
+import { type Force, removeUnit } from "../removals.ts";
+import { storageFacts, storageOf } from "../storage.ts";
+import type { Unit } from "../view.ts";
+
+async function attachedStorage({ view: { model }, name }: Placed<Unit>, context: JujuContext): Promise<Fact[]> {
+  const attached = (await storageOf(context, model)).filter(({ units }) => units.includes(name));
+  return attached.flatMap((storage) => storageFacts(model, storage));
+}
+
+async function remove({ entity, view, name }: Placed<Unit>, force?: Force): Promise<void> {
+  if (!entity.principal) return removeUnit(view.model, name, force);
+  const reason = `it is a subordinate of ${entity.principal.name}, and cannot be removed by itself`;
+  const remedy = "Name its application, its principal, or the relation between them.";
+  throw new CloudError("fatal", reason, { hold: { code: "subordinate", reason, remedy } });
+}
+
+export const unit = defineContent<Unit>({
+  name: "unit",
+  summary: "A unit, with its subordinates, and its machine if that is left empty.",
+  example: "admin/default/etcd/0",
+  namePattern: /^[a-z][a-z0-9-]*\/\d+$/,
+  annotated: true,
+  find({ units }, name) {
+    const entity = units.find((each) => each.name === name);
+    return entity && { entity, status: entity.dying ? "dying" : entity.status };
+  },
+  inspect: (placed, context) => Promise.all(placed.map((each) => attachedStorage(each, context))),
+  deleted: {
+    observe({ raw: { entity, view } }) {
+      const subordinates = view.units.filter((each) => each.principal === entity);
+      return byLife(entity.dying, unitHold(view.model, [entity, ...subordinates]), "dying, and running its last hooks");
+    },
+    act: ({ raw }) => remove(raw),
+    escalations: [
+      {
+        describe: "force the unit, skipping its hooks",
+        applies: ({ raw }) => !raw.entity.principal,
+        act: ({ raw }, { options }) => remove(raw, options),
+      },
+      forcingModel(),
+    ],
+    typicalMs: 8000,
+    native: ({ raw }) => jujuCommand(raw.view.model, "remove-unit", raw.name),
+  },
+});

@@ -1,0 +1,132 @@
+import type { z } from "zod";
+import {
+  type Address,
+  CloudError,
+  command,
+  formatAddress,
+  hasClass,
+  type JsonObject,
+  type ResourceRef,
+} from "../../src/model/index.ts";
+import type { JujuContext } from "./client.ts";
+import type { Controller, Request } from "./controller.ts";
+import { majorOf } from "./login.ts";
+import { type ModelSummary, modelSummaries } from "./replies.ts";
+
+export interface Model {
+  readonly controller: Controller;
+  readonly uuid: string;
+  readonly owner: string;
+  /** `<owner>/<name>`. */
+  readonly path: string;
+  readonly summary: ModelSummary;
+  /** Only an admin is shown a model's offers. To anyone else it seems to have none. */
+  readonly isAdmin: boolean;
+  readonly user: string;
+  /** The controller's major version. */
+  readonly major: number;
+}
+
+/** Before 4.0, the living have an empty life. */
+export const isDying = (life: string): boolean => life !== "" && life !== "alive";
+export const tagOf = (kind: string, id: string): string => `${kind}-${id.replaceAll("/", "-")}`;
+
+/** The id of something in a model, as it ends an address. */
+export function idIn(model: Model, kind: string, name: string | number): string {
+  return `${model.path}${kind === "offer" ? "." : "/"}${name}`;
+}
+
+export function addressIn(model: Model, kind: string, name: string | number): Address {
+  return formatAddress({ provider: "juju", scope: model.controller.name, kind, id: idIn(model, kind, name) });
+}
+
+export function addressOf(model: Model): Address {
+  return formatAddress({ provider: "juju", scope: model.controller.name, kind: "model", id: model.path });
+}
+
+/** As juju's `-m` takes it. */
+export const labelOf = (model: Model): string => `${model.controller.name}:${model.path}`;
+
+export function jujuCommand(model: Model, verb: string, ...words: readonly string[]): string[] {
+  return ["juju", verb, "-m", labelOf(model), ...words];
+}
+
+/** What a plan records, so that the model's absence can be proved later. */
+export const plannedData = (model: Model): JsonObject => ({ model: model.uuid });
+
+async function fetchModels(controller: Controller): Promise<Model[]> {
+  const { result } = await controller.login();
+  const { identity, "controller-access": access } = result["user-info"];
+  const all = access === "superuser";
+  const params = { "user-tag": identity, all };
+  // One broken model must not hide the others. Nothing is called gone for being missing from this list alone.
+  const request = { action: "ModelManager.ListModelSummaries", params, partial: true } as const;
+  const { results } = await controller.read(request, modelSummaries);
+  return results.flatMap(({ result: summary }) => {
+    if (!summary) return [];
+    const owner = summary.qualifier || summary["owner-tag"].replace(/^user-/, "");
+    return {
+      ...{ controller, summary, owner, uuid: summary.uuid, path: `${owner}/${summary.name}` },
+      isAdmin: all || summary["user-access"] === "admin",
+      user: identity.replace(/^user-/, ""),
+      major: majorOf(result["server-version"]),
+    };
+  });
+}
+
+export function listModels(context: JujuContext, controller: Controller = context.client.own): Promise<Model[]> {
+  return context.once(`models of ${controller.name}`, () => fetchModels(controller));
+}
+
+/** Lists a second time before it says that nothing matches. */
+export async function findModels(
+  context: JujuContext,
+  controller: Controller,
+  matches: (model: Model) => boolean,
+): Promise<Model[]> {
+  const found = (await listModels(context, controller)).filter(matches);
+  if (found.length > 0) return found;
+  return (await context.once(`models of ${controller.name}, again`, () => fetchModels(controller))).filter(matches);
+}
+
+/** Throws unless the controller itself says that there is no such model. */
+export async function proveAbsent(context: JujuContext, controller: Controller, uuid: string): Promise<void> {
+  if (await context.once(`${uuid} on ${controller.name}`, () => controller.hasModel(uuid)))
+    throw new CloudError("transient", `Model ${uuid} is missing from ${controller.name}'s list, but still answers.`);
+}
+
+/** The model at `path` in this scope, for refs to it or to things in it. */
+export async function modelFor(
+  context: JujuContext,
+  path: string,
+  refs: readonly ResourceRef[],
+): Promise<Model | undefined> {
+  const [model] = await findModels(context, context.client.own, (each) => each.path === path);
+  const uuid = refs.find((ref) => ref.planned)?.planned?.model;
+  if (!model && typeof uuid === "string") await proveAbsent(context, context.client.own, uuid);
+  return model;
+}
+
+export function requireAdmin(model: Model): void {
+  if (model.isAdmin) return;
+  const grant = command("juju", "grant", "-c", model.controller.name, model.user, "admin", model.path);
+  const message = `${model.user} is not an admin of ${labelOf(model)}, so Juju hides its offers. Ask one to run: ${grant}`;
+  throw new CloudError("forbidden", message, { code: "not-model-admin" });
+}
+
+/** Reads from a model's own socket, once in each look. Undefined if the model has just gone. */
+export function readFrom<T>(
+  context: JujuContext,
+  model: Model,
+  request: Pick<Request, "action" | "partial"> & { readonly params?: JsonObject },
+  schema: z.ZodType<T>,
+): Promise<T | undefined> {
+  return context.once(`${model.uuid} ${request.action} ${JSON.stringify(request.params)}`, async () => {
+    try {
+      return await model.controller.read({ ...request, model: model.uuid, about: model.path }, schema);
+    } catch (error) {
+      if (hasClass(error, "gone")) return undefined;
+      throw error;
+    }
+  });
+}

@@ -1,0 +1,49 @@
+import { command, deleted, type Fact } from "../../src/model/index.ts";
+import type { Consumer } from "./far-side.ts";
+import { addressIn, jujuCommand, labelOf } from "./models.ts";
+import type { Connection, Offer, View } from "./view.ts";
+
+const TRAVELS = "removal starts at the consumer and travels to the offerer, and both sides must drop the relation";
+
+/** Ties the consumer's relations to one offered endpoint to the offerer's connections like `sample`. */
+export function pairingFacts(
+  offerer: View,
+  offer: Offer,
+  sample: Connection,
+  consumer: Extract<Consumer, { state: "found" }>,
+): Fact[] {
+  const consuming = consumer.view.model;
+  const connections = offer.connections
+    .filter(({ consumerUuid, endpoint }) => consumerUuid === sample.consumerUuid && endpoint === sample.endpoint)
+    .map(({ id }) => addressIn(offerer.model, "relation", id));
+  const relations = consumer.relations.map(({ id }) => addressIn(consuming, "relation", id));
+  const facts: Fact[] = [];
+  for (const [index, relation] of relations.entries()) {
+    const reason = "an offer's consumers are cut off first, while they can still be told";
+    facts.push({
+      type: "link",
+      link: relation,
+      end: addressIn(offerer.model, "offer", offer.name),
+      when: "before",
+      reason,
+    });
+    // Several relations between one model and one endpoint look alike from the offerer's side, so they go together.
+    const ambiguous = {
+      ...({ type: "blocks", code: "ambiguous-relation", unlessHolderGoes: true } as const),
+      reason: `${labelOf(consuming)} has several relations to ${offer.name}:${sample.endpoint}, and Juju does not show which connection is whose`,
+      remedy: `Name the SAAS entry or the offer to remove them all, or remove one alone with: ${command(...jujuCommand(consuming, "remove-relation", `${consumer.relations[index]?.id}`))}`,
+    };
+    for (const connection of connections) {
+      facts.push(
+        relations.length === 1
+          ? { type: "link", link: connection, end: relation, when: "after", reason: TRAVELS }
+          : { ...ambiguous, address: relation, heldBy: connection },
+        relations.length === 1 && connections.length === 1
+          ? { type: "link", link: relation, end: connection, when: "before", reason: TRAVELS }
+          : { ...ambiguous, address: connection, heldBy: relation },
+        { type: "order", step: deleted(connection), first: deleted(relation), reason: TRAVELS },
+      );
+    }
+  }
+  return facts;
+}

@@ -1,0 +1,181 @@
+// How the contents of one model hang together. All of it follows from the model's view, with no further call.
+import { type Address, deleted, type Fact } from "../../src/model/index.ts";
+import { groupBy } from "../common/collections.ts";
+import type { JujuContext } from "./client.ts";
+import { addressIn, addressOf } from "./models.ts";
+import { applicationsOf, isTerminated, type Relation, saasOf, type Unit, type View } from "./view.ts";
+
+/** A fact, with the dependent that it is about and what that depends on. */
+interface Tie {
+  readonly dependent: Address;
+  readonly on: Address;
+  readonly fact: Fact;
+}
+
+export interface Structure {
+  /** Whose part it is, what it uses, and which ends it links. */
+  own(address: Address): Fact[];
+  /** Its parts, users and links. */
+  dependents(address: Address): Fact[];
+  /** It, and all that Juju would remove with it. */
+  withParts(address: Address): Address[];
+}
+
+const part = (dependent: Address, on: Address, reason: string): Tie => ({
+  ...{ dependent, on },
+  fact: { type: "part", part: dependent, owner: on, when: "before", reason },
+});
+const implicitPart = (dependent: Address, on: Address, reason: string, inseparable?: boolean): Tie => ({
+  ...{ dependent, on },
+  fact: { type: "part", part: dependent, owner: on, when: "after", implicit: true, inseparable, reason },
+});
+const link = (dependent: Address, on: Address, when: "before" | "after", reason: string): Tie => ({
+  ...{ dependent, on },
+  fact: { type: "link", link: dependent, end: on, when, reason },
+});
+const uses = (dependent: Address, on: Address, reason: string): Tie => ({
+  ...{ dependent, on },
+  fact: { type: "uses", user: dependent, used: on, reason },
+});
+
+export const EMPTIED_FIRST = "a dying model stops its workers, so it is emptied first";
+
+function* offerTies({ model, offers }: View): Generator<Tie> {
+  for (const { name, application, connections } of offers) {
+    const offer = addressIn(model, "offer", name);
+    const offered = addressIn(model, "application", application);
+    yield part(offer, offered, "an application cannot go while it is offered");
+    for (const { id } of connections) {
+      const connection = addressIn(model, "relation", id);
+      yield link(connection, offer, "before", "an offer cannot go while it has a connection");
+      yield link(connection, offered, "before", "an application cannot go while it has a consumer");
+      yield link(connection, addressOf(model), "before", EMPTIED_FIRST);
+    }
+  }
+}
+
+function* relationTies(view: View, relation: Relation): Generator<Tie> {
+  const { model } = view;
+  const address = addressIn(model, "relation", relation.id);
+  const saas = saasOf(view, relation);
+  const names = applicationsOf(view, relation);
+  yield link(address, addressOf(model), "before", EMPTIED_FIRST);
+  for (const application of names.map((name) => addressIn(model, "application", name))) {
+    if (relation.endpoints.length === 1) {
+      yield implicitPart(address, application, "a peer relation goes only with its application", true);
+    } else if (!saas) {
+      yield link(address, application, "after", "Juju removes an application's relations with it");
+    } else {
+      const entry = addressIn(model, "saas", saas.name);
+      const reason = "an application cannot go while a SAAS entry holds on to it";
+      yield link(address, application, "before", "a cross-model relation goes first, while both sides can still talk");
+      yield isTerminated(saas)
+        ? link(address, entry, "after", "the relations of a terminated SAAS entry go only with it")
+        : link(address, entry, "before", "removing the SAAS entry stops the worker that tells the other side");
+      yield {
+        dependent: application,
+        on: entry,
+        fact: { type: "order", step: deleted(application), first: deleted(entry), reason },
+      };
+      yield {
+        dependent: address,
+        on: application,
+        fact: { type: "wants", user: application, used: address, reason: "it consumes the offer" },
+      };
+    }
+  }
+  if (relation.scope !== "container") return;
+  for (const { name, application, principal } of view.units) {
+    if (principal && names.includes(application) && names.includes(principal.application))
+      yield implicitPart(
+        addressIn(model, "unit", name),
+        address,
+        "a subordinate goes with the relation that placed it",
+      );
+  }
+}
+
+function* unitTies({ model, units }: View): Generator<Tie> {
+  for (const { name, application, principal } of units) {
+    const unit = addressIn(model, "unit", name);
+    const scaled = model.summary.type === "caas" || undefined;
+    yield implicitPart(
+      unit,
+      addressIn(model, "application", application),
+      "Juju removes an application's units with it",
+      scaled,
+    );
+    if (principal)
+      yield implicitPart(unit, addressIn(model, "unit", principal.name), "a subordinate goes with its principal");
+  }
+}
+
+function* machineTies({ model, machines, units }: View): Generator<Tie> {
+  const hosted = groupBy(units, (unit) => unit.machine);
+  const hosts = new Set(machines.map((machine) => machine.host));
+  const addressOfUnit = (unit: Unit): Address => addressIn(model, "unit", unit.name);
+  for (const { name, host } of machines) {
+    const machine = addressIn(model, "machine", name);
+    if (host) yield uses(machine, addressIn(model, "machine", host), "a machine cannot go while it hosts a container");
+    const tenants = hosted.get(name) ?? [];
+    for (const unit of tenants.map(addressOfUnit)) {
+      yield uses(unit, machine, "a machine cannot go while it has a unit");
+      if (tenants.length === 1 && !hosts.has(name)) {
+        yield implicitPart(machine, unit, "Juju removes a machine with its last unit");
+      } else {
+        const message = `Machine ${name} of ${model.path} is shared. Juju removes it by itself if this leaves it empty.`;
+        yield {
+          dependent: machine,
+          on: unit,
+          fact: { type: "warns", address: unit, code: "shared-machine", message, unless: machine },
+        };
+      }
+    }
+    const [first] = tenants;
+    if (
+      first &&
+      tenants.length > 1 &&
+      !hosts.has(name) &&
+      tenants.every((unit) => unit.application === first.application)
+    )
+      yield implicitPart(
+        machine,
+        addressIn(model, "application", first.application),
+        "Juju removes a machine with its last unit",
+      );
+  }
+}
+
+function* tiesOf(view: View): Generator<Tie> {
+  const { model, offers, saas, applications, units, machines } = view;
+  const contents = { offer: offers, saas, application: applications, unit: units, machine: machines };
+  for (const [kind, entities] of Object.entries(contents)) {
+    for (const { name } of entities) yield part(addressIn(model, kind, name), addressOf(model), EMPTIED_FIRST);
+  }
+  yield* offerTies(view);
+  for (const relation of view.relations) yield* relationTies(view, relation);
+  yield* unitTies(view);
+  yield* machineTies(view);
+}
+
+function buildStructure(view: View): Structure {
+  const ties = [...tiesOf(view)];
+  const byDependent = groupBy(ties, (tie) => tie.dependent);
+  const byTarget = groupBy(ties, (tie) => tie.on);
+  return {
+    own: (address) => (byDependent.get(address) ?? []).map((tie) => tie.fact),
+    dependents: (address) => (byTarget.get(address) ?? []).map((tie) => tie.fact),
+    withParts(address) {
+      const taken = new Set([address]);
+      for (const each of taken) {
+        for (const { dependent, fact } of byTarget.get(each) ?? [])
+          if (fact.type === "part" || fact.type === "link") taken.add(dependent);
+      }
+      return [...taken];
+    },
+  };
+}
+
+export function structureOf(context: JujuContext, view: View): Promise<Structure> {
+  return context.once(`structure of ${view.model.uuid}`, async () => buildStructure(view));
+}

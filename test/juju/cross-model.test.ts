@@ -1,0 +1,296 @@
+import { describe, expect, test } from "vitest";
+import { JUJU_VERSIONS } from "../../sandbox/juju/index.ts";
+import { deletedBy } from "../support/engine.ts";
+import {
+  blockersOf,
+  CONSUMER,
+  connection,
+  emptyJuju,
+  OFFERER,
+  orphanedCluster,
+  runWithLoss,
+  splitCluster,
+} from "./support.ts";
+
+const HOUR = 3_600_000;
+
+test("control: destroying the consumer and then the offerer hangs, on different relations each time", async () => {
+  const outcomes = new Set<string>();
+  for (let seed = 1; seed <= 6; seed++) {
+    const { juju, offerer, consumer, engine, left } = splitCluster({}, seed);
+    const { clock } = engine();
+    juju.removal.destroy(consumer.state, consumer.state);
+    await clock.advance(HOUR);
+    juju.removal.destroy(offerer.state, offerer.state);
+    await clock.advance(24 * HOUR);
+    const joined = [23, 24, 25, 26].filter((id) => left().includes(connection(id)));
+    expect(left()).not.toContain(CONSUMER);
+    expect(left().includes(OFFERER)).toBe(joined.length > 0);
+    if (joined.length > 0) outcomes.add(joined.join());
+  }
+  expect(outcomes.size).toBeGreaterThanOrEqual(3);
+});
+
+describe("naming both models", () => {
+  test.each(JUJU_VERSIONS)("removes exactly what was planned on %s, with no refusal and no force", async (version) => {
+    const { engine, left, forced, juju } = splitCluster({ version });
+    const { run, refusedCalls } = engine();
+    const { plan, result, vanished } = await run({ targets: [CONSUMER, OFFERER] });
+    expect(result.stuck).toEqual([]);
+    expect(left()).toEqual([]);
+    expect(vanished).toEqual(deletedBy(plan));
+    expect([...refusedCalls(), ...forced]).toEqual([]);
+    expect(juju.openSockets).toBe(0);
+  });
+
+  test.each([1, 3])("forces only the orphans (seed %i)", async (seed) => {
+    const { seen, wanted, lost } = await runWithLoss(seed, { maas: "2.9.47", edge: "3.6.14" });
+    expect(lost).not.toEqual([]);
+    expect(seen).toEqual(wanted);
+  });
+
+  test("without force, a lost removal stops at the orphan and gives the command", async () => {
+    const { engine, juju, forced, left } = splitCluster();
+    juju.removal.losesMessage = (relation) => relation.twin!.id === 24;
+    const { result } = await engine().run({ targets: [CONSUMER, OFFERER] });
+    expect(result.stuck).toMatchObject([{ address: connection(24), code: "orphaned-connection" }]);
+    expect(result.stuck[0]!.reason).toBe(
+      "maas:admin/default shows relation 24 on offer etcd as joined; its consumer edge:admin/k8s-worker has no such relation",
+    );
+    expect(result.stuck[0]!.remedy).toContain("juju remove-relation -m maas:admin/default 24 --force");
+    expect(forced).toEqual([]);
+    // The SAAS entry stays, and leads the next run to the orphan.
+    await engine().run({ targets: [CONSUMER], force: true });
+    expect(left().filter((address) => address.includes("edge") || address === connection(24))).toEqual([]);
+  });
+});
+
+describe("one side alone", () => {
+  test("the consumer leaves the offering model whole, with no connection, even a protected one", async () => {
+    const { engine, left, offerer } = splitCluster();
+    offerer.state.config["teardown-protect"] = "true";
+    const connections = [23, 24, 25, 26].map(connection);
+    const whole = left().filter((address) => address.includes("@maas") && !connections.includes(address));
+    const { plan, result } = await engine().run({ targets: [CONSUMER] });
+    expect(result.outcome).toBe("done");
+    expect(left()).toEqual(whole);
+    expect(plan.steps.find((step) => step.address === connection(23))?.changes).toContain(OFFERER);
+  });
+
+  test("the offerer cuts the consumers' relations, as a change to a model that stays", async () => {
+    const { engine, left } = splitCluster();
+    const kept = left().filter((address) => address.includes("@edge") && !address.includes(":relation/"));
+    const { plan, result } = await engine().run({ targets: [OFFERER] });
+    expect(result.outcome).toBe("done");
+    expect(left()).toEqual(kept);
+    const cut = plan.steps.filter((step) => step.address.includes("@edge"));
+    expect(cut.map((step) => step.changes?.includes(CONSUMER))).toEqual([true, true, true, true]);
+  });
+
+  test("either half of a relation takes the other, and nothing else", async () => {
+    const { run } = splitCluster().engine();
+    const consumed = (id: number) => `juju@edge:relation/admin/k8s-worker/${id}`;
+    expect((await run({ targets: [connection(24)] })).vanished).toEqual([consumed(1), connection(24)]);
+    expect((await run({ targets: [consumed(0)] })).vanished).toEqual([consumed(0), connection(23)]);
+  });
+
+  test("a kept consumer keeps the offer that it needs", async () => {
+    const plan = await splitCluster()
+      .engine()
+      .plan({ targets: [OFFERER], keep: [CONSUMER] });
+    expect(blockersOf(plan)).toEqual([`needed-by-kept ${OFFERER}`]);
+  });
+
+  test.each([
+    ["maas", CONSUMER],
+    ["edge", OFFERER],
+  ])("with %s down, the other side is a blocker unless forced", async (down, target) => {
+    const { engine, juju, left } = splitCluster();
+    juju.controller(down).down = true;
+    const { plan, run } = engine();
+    const { blockers } = await plan({ targets: [target] });
+    expect(blockers.map(({ code }) => code)).toEqual(Array(4).fill("other-side-unreachable"));
+    expect(blockers[0]!.reason).toContain(`controller ${down} cannot be reached`);
+    expect((await run({ targets: [target], force: true })).result.outcome).toBe("done");
+    expect(left().filter((address) => !address.includes(`@${down}`))).toEqual([]);
+  });
+});
+
+describe("matching the halves", () => {
+  test("a wrong nickname and a namesake offer do not mislead it", async () => {
+    const { juju, engine } = emptyJuju({ controllers: ["maas", "edge", "lab"] });
+    const [real, namesake] = ["maas", "lab"].map((controller) => {
+      const model = juju.addModel(controller, "default");
+      model.deploy("etcd");
+      return model.offer("etcd");
+    });
+    const [doomed, bystander] = ["doomed", "bystander"].map((name) => juju.addModel("edge", name));
+    for (const model of [doomed!, bystander!]) model.deploy("app");
+    doomed!.consume(real!, "db", "lab");
+    bystander!.consume(namesake!, "db");
+    for (const model of [doomed!, bystander!]) model.relate("app", "db");
+    const { vanished, plan } = await engine().run({ targets: ["juju@edge:model/doomed"] });
+    expect(vanished).toEqual(deletedBy(plan));
+    expect(vanished.filter((address) => !address.includes("/doomed"))).toEqual([connection(0)]);
+  });
+
+  test("relations that look alike to the offerer go together or not at all", async () => {
+    const { engine, consumer, left } = splitCluster();
+    consumer.deploy("calico");
+    consumer.relate("calico", "etcd");
+    const { plan, run } = engine();
+    const one = await plan({ targets: ["juju@edge:application/admin/k8s-worker/calico"] });
+    expect(one.blockers[0]).toMatchObject({ code: "ambiguous-relation" });
+    expect(one.blockers[0]!.remedy).toContain("juju remove-relation -m edge:admin/k8s-worker 4");
+    const all = await run({ targets: ["juju@maas:offer/admin/default.etcd"] });
+    expect(all.vanished).toEqual(deletedBy(all.plan));
+    expect(left()).not.toContain(connection(27));
+  });
+
+  test("a connection that is counted but left out of the list is not taken for gone", async () => {
+    const { engine, offerer } = splitCluster();
+    const { plan, apply } = engine();
+    const made = await plan({ targets: [CONSUMER] });
+    offerer.state.relations.delete(24);
+    offerer.state.offers.get("etcd")!.phantomConnections = 1;
+    const { stuck } = await apply(made);
+    expect(stuck.map(({ address }) => address)).toEqual([connection(24)]);
+    expect(stuck[0]!.reason).toContain("counted but not listed");
+  });
+
+  test("a consumer that relates again in mid-run is not forced", async () => {
+    const { engine, juju, consumer, forced } = splitCluster();
+    juju.removal.losesMessage = () => true;
+    const { plan, apply } = engine();
+    const result = await apply(await plan({ targets: [connection(24)], force: true }), {
+      onEvent: (event) =>
+        event.type === "step-started" &&
+        event.address === connection(24) &&
+        void consumer.relate("kubernetes-worker", "etcd"),
+    });
+    expect(result.outcome).toBe("left");
+    expect(forced).toEqual([]);
+  });
+});
+
+describe("after the consumer has gone, with 23, 24 and 26 still joined", () => {
+  const orphans = [23, 24, 26].map(connection);
+
+  test.each(JUJU_VERSIONS)("the plan names those three, and force clears the model on %s", async (version) => {
+    const { engine, left, forced } = orphanedCluster({ version });
+    const { plan, run } = engine();
+    expect(blockersOf(await plan({ targets: [OFFERER] }))).toEqual(
+      orphans.map((each) => `orphaned-connection ${each}`),
+    );
+    expect((await run({ targets: [OFFERER], force: true })).result.outcome).toBe("done");
+    expect(left()).toEqual([]);
+    expect(forced.sort()).toEqual(["DestroyRelation 23", "DestroyRelation 24", "DestroyRelation 26"]);
+  });
+
+  test("explain names them as the causes of a dying model, and force still clears it", async () => {
+    const { engine, juju, offerer, writes, left } = orphanedCluster();
+    const { clock, explain, run } = engine();
+    juju.removal.destroy(offerer.state, offerer.state);
+    await clock.advance(HOUR);
+    const causes = (await explain(OFFERER)).holders.filter((holder) => holder.cause);
+    expect(causes.map(({ address }) => address).sort()).toEqual(orphans);
+    expect(causes[0]!.cause!.native).toMatch(/^juju remove-relation -m maas:admin\/default 2\d --force$/);
+    expect(writes()).toEqual([]);
+    await run({ targets: [OFFERER], force: true });
+    expect(left()).toEqual([]);
+  });
+
+  test("--stale selects them, and leaves a living consumer alone", async () => {
+    const { engine, juju, offerer } = orphanedCluster();
+    const living = juju.addModel("maas", "living");
+    living.deploy("app");
+    living.consume(offerer.state.offers.get("etcd")!);
+    living.relate("app", "etcd");
+    const { teardown, clock, run } = engine();
+    expect((await clock.run(teardown.scan(["juju"]))).leaks.map(({ address }) => address)).toEqual(orphans);
+    expect((await run({ targets: ["juju"], stale: true, force: true })).vanished).toEqual(orphans);
+    expect((await clock.run(teardown.scan(["juju"]))).leaks).toEqual([]);
+  });
+
+  test("while a controller is down, --stale selects nothing and says that it could not tell", async () => {
+    const { engine, juju } = orphanedCluster();
+    juju.controller("edge").down = true;
+    const plan = await engine().plan({ targets: ["juju"], stale: true, force: true });
+    expect(plan.steps).toEqual([]);
+    expect(plan.incomplete[0]!.reason).toContain("controller edge cannot be reached");
+  });
+});
+
+describe("what force can and cannot do", () => {
+  test("a terminated SAAS entry is stale, and goes without force, freeing its application", async () => {
+    const { engine, juju, offerer, left, forced } = splitCluster();
+    juju.controller("maas").models.delete(offerer.state.uid);
+    const { plan, run } = engine();
+    const stale = deletedBy(await plan({ targets: ["juju@edge"], stale: true }));
+    expect(stale.map((address) => /:(\w+)/.exec(address)![1])).toEqual([
+      ...Array(4).fill("relation"),
+      ...Array(4).fill("saas"),
+    ]);
+    await run({ targets: [CONSUMER] });
+    expect([...left(), ...forced]).toEqual([]);
+  });
+
+  test("a relation that nothing removes ends the run, with both sides' views and what was tried", async () => {
+    const { engine, offerer, forced, world } = orphanedCluster();
+    offerer.state.relations.get(24)!.unremovable = true;
+    offerer.state.relations.delete(23);
+    offerer.state.relations.delete(26);
+    const { result } = await engine().run({ targets: [OFFERER], force: true }, { timeoutMs: HOUR / 2 });
+    expect(result.outcome).toBe("left");
+    expect(result.durationMs).toBeLessThan(HOUR / 6);
+    expect(result.stuck).toMatchObject([{ address: connection(24), code: "orphaned-connection" }]);
+    const [stuck] = result.stuck;
+    expect(stuck!.reason).toMatch(
+      /shows relation 24 on offer etcd as joined; its consumer, model \S+, is on none of your/,
+    );
+    expect(stuck!.remedy).toContain("no API call repairs");
+    expect(stuck!.tried).toHaveLength(3);
+    expect(forced).toEqual([
+      "DestroyRelation 24",
+      "DestroyOffers admin/default.etcd",
+      `DestroyModels model-${offerer.state.uid}`,
+    ]);
+    const at = (action: string) => world.wire.log.findLast((call) => call.action.endsWith(action))!.at;
+    expect(at("DestroyOffers") - at("DestroyRelation")).toBeGreaterThanOrEqual(60_000);
+    expect(at("DestroyModels") - at("DestroyOffers")).toBeGreaterThanOrEqual(60_000);
+  });
+
+  test("on the consumer the rungs are relation, SAAS entry, application, model", async () => {
+    const { engine, consumer, forced } = splitCluster();
+    consumer.state.relations.get(1)!.unremovable = true;
+    const { result } = await engine().run({ targets: [CONSUMER], force: true });
+    expect(result.stuck[0]!.reason).toContain("its offerer maas:admin/default has no such relation");
+    expect(forced.map((each) => each.split(" ")[0])).toEqual([
+      "DestroyRelation",
+      "DestroyConsumedApplications",
+      "DestroyApplication",
+      "DestroyModels",
+    ]);
+  });
+
+  test("no rung removes what the plan leaves", async () => {
+    const { engine, offerer, forced } = orphanedCluster();
+    offerer.state.relations.get(24)!.unremovable = true;
+    const { result, vanished } = await engine().run({ targets: [connection(24)], force: true });
+    expect(result.outcome).toBe("left");
+    expect([...forced, ...vanished]).toEqual(["DestroyRelation 24"]);
+  });
+
+  test("a count that matches no relation is named, and only forcing the offer clears it", async () => {
+    const { engine, offerer, forced, left } = splitCluster();
+    offerer.state.offers.get("etcd")!.phantomConnections = 1;
+    const { run, refusedCalls } = engine();
+    const { result } = await run({ targets: [OFFERER] });
+    expect(result.stuck.map(({ reason }) => reason)).toEqual([
+      "Juju counts 1 connection but lists 0, so the count matches no relation",
+    ]);
+    await run({ targets: [OFFERER], force: true });
+    expect(left()).not.toContain(OFFERER);
+    expect([...forced, ...refusedCalls()]).toEqual(["DestroyOffers admin/default.etcd"]);
+  });
+});
