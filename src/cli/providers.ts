@@ -1,11 +1,13 @@
 import { aws } from "../../providers/aws/index.ts";
+import { juju } from "../../providers/juju/index.ts";
+import { kubernetes } from "../../providers/kubernetes/index.ts";
 import { openstack } from "../../providers/openstack/index.ts";
 import type { Provider } from "../index.ts";
 import type { Host } from "./host.ts";
 
 /** Making a provider is cheap: each loads its SDK only when a run connects to it. */
 export function providersOf(host: Host): readonly Provider[] {
-  return host.engine?.providers ?? [aws(), openstack()];
+  return host.engine?.providers ?? [aws(), openstack(), kubernetes(), juju()];
 }
 
 export function providerNames(host: Host): string[] {

@@ -1,7 +1,7 @@
 import type { Plan, Provider, Step } from "../../index.ts";
 import { addTo, groupBy } from "../../model/collections.ts";
 import { plural } from "../../model/text.ts";
-import { countsByKind, groupByOwner, orderRows } from "./plan-groups.ts";
+import { countByKind, groupByOwner, nameByKind, orderRows } from "./plan-groups.ts";
 import { holdNotes, incompleteSection, LIST_LIMIT, type Row, type Section, section } from "./sections.ts";
 import { describeCloud, formatSize, kindOf, labelOf, type Named, toDo, totalSize } from "./words.ts";
 
@@ -31,7 +31,7 @@ function forceNotes({ standby, escalations = [] }: Step): string[] {
 
 function deletionRow(step: Step, preparations: readonly Step[] = []): Row {
   const before = preparations.flatMap((first) => [`first ${first.goal}: ${first.reason}`, ...forceNotes(first)]);
-  const why = `${step.reason}${step.implicit ? " (the cloud removes it)" : ""}`;
+  const why = `${step.reason}${step.implicit ? "; the cloud removes it" : ""}`;
   return { resource: step, notes: [why, ...before, ...forceNotes(step)] };
 }
 
@@ -59,22 +59,30 @@ function summarySections(
     .map(([address, steps]) => ({ address, parts: steps.filter((step) => step.address !== address) }))
     .filter(({ address, parts }) => parts.length > 0 || machineKinds.has(kindOf(address)))
     .sort((a, b) => b.parts.length - a.parts.length);
-  const first = [...groupBy(preparations, (step) => step.goal)].map(([goal, steps]) =>
-    toDo(goal, countsByKind(steps).join(", ")),
-  );
+  const first = [...groupBy(preparations, (step) => step.goal)].map(([goal, steps]) => toDo(goal, countByKind(steps)));
   const forceful = [...deletions, ...preparations].flatMap((step) => step.escalations ?? []);
   const force = [...groupBy(forceful, (what) => what)].map(([what, all]) => `${what} (${plural(all.length, "step")})`);
   const list = (title: string, mark: string, texts: readonly string[]): Section =>
     section({ title, mark, colour: "red" }, texts, LIST_LIMIT, (text) => ({ text }));
   return [
-    list(`Deleted, by kind (${deletions.length})`, "-", countsByKind(deletions)),
+    list(`Deleted, by kind (${deletions.length})`, "-", nameByKind(deletions)),
     section({ title: "Deleted, by machine or target", mark: "-", colour: "red" }, owners, SUMMARY_LIMIT, (owner) => ({
       resource: named(owner.address),
-      notes: owner.parts.length > 0 ? [`with ${countsByKind(owner.parts).join(", ")}`] : [],
+      notes: owner.parts.length > 0 ? [`with ${countByKind(owner.parts)}`] : [],
     })),
     list("Before they are deleted", "~", first),
     list("Forced, if stuck", "!", force),
   ];
+}
+
+/** Reasons say `name (address)`. Where the plan lists that resource anyway, its name is enough. */
+function withoutListedAddresses(listed: Section, named: (address: string) => Named): Section {
+  const shorten = (note: string): string =>
+    note.replace(/ \(([^\s()]+)\)/g, (whole, address: string, at: number) => {
+      const { name } = named(address);
+      return name && note.endsWith(name, at) ? "" : whole;
+    });
+  return { ...listed, rows: listed.rows.map((row) => ({ ...row, notes: row.notes?.map(shorten) })) };
 }
 
 function verdictOf(plan: Plan, deletions: readonly Step[], changed: number): string {
@@ -120,11 +128,11 @@ export function outlinePlan(plan: Plan, { verbose = false, providers }: OutlineO
   // A blocked plan will not run, so it ends on its blockers instead of its order.
   const order = plan.blockers.length > 0 && !verbose ? [] : orderRows(steps, verbose);
 
-  const sections = [
+  const consequences = [
     deleted(`Deleted, with its data (${data.length}, ${formatSize(totalSize(data))})`, data),
     ...(summarised
       ? summarySections(deletions, preparations, named, providers)
-      : [deleted(`Deleted (${others.length})`, others)]),
+      : [deleted(`${data.length > 0 ? "Also deleted" : "Deleted"} (${others.length})`, others)]),
     section(
       { title: `Changed, but stays (${changes.length})`, mark: "~", colour: "yellow" },
       changes,
@@ -139,6 +147,8 @@ export function outlinePlan(plan: Plan, { verbose = false, providers }: OutlineO
       text: `${target} (looked in ${lookedIn})`,
     })),
     section({ title: "Why in this order", mark: ">", colour: "cyan" }, order, limit, (row) => row),
+  ];
+  const problems = [
     section({ title: "Warnings", mark: "!", colour: "yellow" }, plan.warnings, fullLimit, ({ address, message }) =>
       address ? { resource: named(address), notes: [message] } : { text: message },
     ),
@@ -153,6 +163,7 @@ export function outlinePlan(plan: Plan, { verbose = false, providers }: OutlineO
       }),
     ),
   ];
+  const sections = [...consequences.map((each) => withoutListedAddresses(each, named)), ...problems];
   return {
     clouds: plan.clouds.map(describeCloud),
     sections: sections.filter(({ rows }) => rows.length > 0),
