@@ -169,15 +169,15 @@ export class NetworkBuilder {
     return region.egressGateways.add({ ...region.row(region.newId("eigw"), options), vpcId: options.vpc }).id;
   }
 
-  /** `peer` need not exist here: with `peerOwnerId` it is another account's. */
-  peering(options: InVpc & { peer: string; peerOwnerId?: string }): string {
+  /** `peer` need not exist here: with `peerOwnerId` it is another account's. `pending` is not yet accepted. */
+  peering(options: InVpc & { peer: string; peerOwnerId?: string; pending?: boolean }): string {
     const { region } = this;
     return region.peerings.add({
       ...region.row(region.newId("pcx"), options),
       requesterVpcId: options.vpc,
       accepterVpcId: options.peer,
       accepterOwnerId: options.peerOwnerId ?? region.vpcs.get(options.peer)?.ownerId ?? region.account,
-      state: "active",
+      state: options.pending ? "pending-acceptance" : "active",
     }).id;
   }
 

@@ -169,7 +169,7 @@ export interface Peering extends Row {
   readonly requesterVpcId: string;
   readonly accepterVpcId: string;
   readonly accepterOwnerId: string;
-  readonly state: "active" | "deleted";
+  readonly state: "pending-acceptance" | "active" | "rejected" | "deleted";
 }
 
 export interface Named extends Row {

@@ -159,3 +159,11 @@ test("a request sees only the region that it is signed for", async () => {
   expect(await outcome(ec2.deleteVolume({ VolumeId }))).toBe("InvalidVolume.NotFound");
   expect(aws.items().map((item) => item.address)).toEqual([`aws@us-east-1:volume/${VolumeId}`]);
 });
+
+test("another account's request to peer is rejected, not deleted", async () => {
+  const { aws, build, ec2 } = sandboxAccount();
+  const id = build.peering({ vpc: "vpc-0123456789abcdef0", ownerId: "210987654321", peer: build.vpc(), pending: true });
+  expect(await outcome(ec2.deleteVpcPeeringConnection({ VpcPeeringConnectionId: id }))).toBe("OperationNotPermitted");
+  await ec2.rejectVpcPeeringConnection({ VpcPeeringConnectionId: id });
+  expect(aws.items().map((item) => item.uid)).not.toContain(id);
+});

@@ -5,7 +5,7 @@ import { removeInterface } from "../lifecycle.ts";
 import { tagList } from "../listing.ts";
 import type { Peering, VpcEndpoint } from "../records.ts";
 import type { Region } from "../region.ts";
-import { interfacesServing, routeTargets } from "../relations.ts";
+import { interfacesServing, isLive, routeTargets } from "../relations.ts";
 import { byVpc } from "../table.ts";
 import { byId, byOwner, describe, type Listing } from "./describe.ts";
 
@@ -110,10 +110,25 @@ export const connectionActions: Actions<EC2> = {
     return { VpcPeeringConnections, NextToken: next };
   },
 
-  // Either side may end a peering.
+  // Either side may end an active peering, but only the requester may withdraw a request.
   DeleteVpcPeeringConnection(region, { VpcPeeringConnectionId }) {
     const row = region.peerings.need(VpcPeeringConnectionId);
-    if (row.state === "active") region.peerings.update(row, { state: "deleted", endedAt: region.now });
+    if (row.state === "pending-acceptance" && row.ownerId !== region.account) {
+      throw new ApiError("OperationNotPermitted", `Only the requester may delete the pending ${row.id}.`);
+    }
+    if (isLive(row)) region.peerings.update(row, { state: "deleted", endedAt: region.now });
+    return { Return: true };
+  },
+
+  RejectVpcPeeringConnection(region, { VpcPeeringConnectionId }) {
+    const row = region.peerings.need(VpcPeeringConnectionId);
+    if (row.accepterOwnerId !== region.account) {
+      throw new ApiError("OperationNotPermitted", `Only the accepter may reject ${row.id}.`);
+    }
+    if (row.state !== "pending-acceptance") {
+      throw new ApiError("InvalidStateTransition", `Invalid state transition for ${row.id}, which is ${row.state}.`);
+    }
+    region.peerings.update(row, { state: "rejected", endedAt: region.now });
     return { Return: true };
   },
 };
