@@ -1,8 +1,6 @@
 import {
   type AddressParts,
-  CloudError,
   defineProvider,
-  type Kind,
   type Provider,
   printable,
   type Runtime,
@@ -33,6 +31,7 @@ import { subnet } from "./kinds/subnet.ts";
 import { trunk } from "./kinds/trunk.ts";
 import { volume } from "./kinds/volume.ts";
 import { volumeAttachment } from "./kinds/volume-attachment.ts";
+import { placed } from "./placement.ts";
 import { fromTerraform } from "./terraform.ts";
 
 export interface OpenStackOptions {
@@ -50,20 +49,6 @@ const KINDS = [
 
 /** How long a login and its catalog serve later sessions. */
 const REUSE_MS = 600_000;
-
-/** A project has one id in every region, so in the wrong region a plan would find everything gone. */
-function boundToRegion(kind: Kind<Client>): Kind<Client> {
-  return {
-    ...kind,
-    async read(refs, look) {
-      const { region } = look.client.endpoints;
-      const other = refs.find(({ planned }) => planned?.region !== undefined && planned.region !== region);
-      if (!other) return kind.read(refs, look);
-      const message = `The plan is for region ${other.planned?.region}, not ${region}. Set region_name or OS_REGION_NAME.`;
-      throw new CloudError("fatal", printable(message), { code: "other-region" });
-    },
-  };
-}
 
 /** A Kubernetes providerID, with or without its region. */
 function parseNative(text: string): AddressParts | undefined {
@@ -99,7 +84,7 @@ export function openstack({ clouds, pageSize }: OpenStackOptions = {}): Provider
 
   return defineProvider<Client>({
     name: "openstack",
-    kinds: KINDS.map(boundToRegion),
+    kinds: KINDS.map(placed),
     defaultScope: (runtime) => defaultScope(runtime, clouds),
     connect,
     parseNative,

@@ -3,7 +3,7 @@ import type { Address, Fact, Finding, Resource } from "../../src/model/index.ts"
 import { groupBy } from "../common/collections.ts";
 import type { Look } from "./api/readers.ts";
 import type { CloudRecord, Port } from "./api/records.ts";
-import { portResource, portUses, roleOf, serversOf } from "./kinds/port.ts";
+import { portResource, roleOf, serversOf } from "./kinds/port.ts";
 import { interfaceResource } from "./kinds/router-interface.ts";
 
 /** `containersOf` gives the ids of the networks, subnets or groups that a port keeps from being deleted. */
@@ -42,7 +42,7 @@ export async function occupants(
     const part = look.address("port", port.id);
     const reason = `a ${container.kind} cannot go while a port is on it`;
     const contained: Fact[] = isLoose ? [{ type: "part", part, owner: used, when: "before", reason }] : [];
-    return { resources, facts: [...contained, ...portUses(port, look)] };
+    return { resources, facts: contained };
   };
 
   return relevant.flatMap((port) =>

@@ -1,6 +1,7 @@
 // Reading servers, which ports and volumes need too.
 import type { ResourceRef } from "../../src/model/index.ts";
 import { groupBy } from "../common/collections.ts";
+import { hasStatus } from "./api/errors.ts";
 import { byIds, type Found, inProject, type Look, pathOf, projectOfRef } from "./api/readers.ts";
 import { SERVERS, type Server } from "./api/records.ts";
 
@@ -34,8 +35,12 @@ export function volumesOf(server: Server): NonNullable<Server["os-extended-volum
 /** The request id of the latest action of this name, if it failed. Nova reports such a failure nowhere else. */
 export async function failedAction(look: Look, serverId: string, name: string): Promise<string | undefined> {
   const path = `${pathOf(SERVERS, serverId)}/os-instance-actions`;
-  const { instanceActions } = await look.once(path, () =>
-    look.client.request("compute", "GET", path, { expect: "instanceActions" }),
+  const { instanceActions = [] } = await look.once(path, () =>
+    look.client.request("compute", "GET", path, { expect: "instanceActions" }).catch((error: unknown) => {
+      // Policy may hide them, and the server may have gone since it was read.
+      if (hasStatus(error, 403, 404)) return { instanceActions: [] };
+      throw error;
+    }),
   );
   const newestFirst = instanceActions as readonly { action: string; message?: string | null; request_id: string }[];
   const latest = newestFirst.find(({ action }) => action === name);

@@ -18,10 +18,22 @@ export function tagsOf(record: CloudRecord): Tags {
   return Object.fromEntries(pairsOf(record));
 }
 
-/** Plain tags may give one key several values, such as `role=a` and `role=b`. Shows the one that was asked for. */
+/**
+ * Plain tags may give one key several values, such as `role=a` and `role=b`. This shows the one that was asked for,
+ * and notes it in the plan, so that `asPlanned` can show the same one.
+ */
 export function preferring<Raw>(filter: TagFilter, record: CloudRecord, resource: Resource<Raw>): Resource<Raw> {
-  const asked = pairsOf(record).filter(([key, value]) => Object.hasOwn(filter, key) && filter[key]?.includes(value));
-  return { ...resource, tags: { ...resource.tags, ...Object.fromEntries(asked) } };
+  const asks = (key: string, value = ""): boolean => Object.hasOwn(filter, key) && !!filter[key]?.includes(value);
+  const hidden = pairsOf(record).filter(([key, value]) => asks(key, value) && !asks(key, resource.tags?.[key]));
+  if (hidden.length === 0) return resource;
+  const chosenTags = Object.fromEntries(hidden);
+  return { ...resource, tags: { ...resource.tags, ...chosenTags }, data: { ...resource.data, chosenTags } };
+}
+
+export function asPlanned(resource: Resource, planned: Resource["planned"]): Resource {
+  if (!planned?.chosenTags) return resource;
+  const filter = Object.entries(planned.chosenTags as Tags).map(([key, value]) => [key, [value]]);
+  return preferring(Object.fromEntries(filter), resource.raw as CloudRecord, resource);
 }
 
 export function plainTags(tags: Tags): string[] {

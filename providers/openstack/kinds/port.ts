@@ -27,10 +27,10 @@ export function isUsersPort(port: Port): boolean {
   return !["interface", "gateway", "floating-ip", "plumbing"].includes(roleOf(port));
 }
 
-/** The network, subnets and groups that cannot be deleted while the port exists. */
-function needsOf(port: Port, look: Look): { used: Address; reason: string }[] {
+/** The network, subnets and groups that the port, and whatever it belongs to, cannot do without. */
+function needs(port: Port, users: readonly Address[], look: Look): Fact[] {
   const subnets = [...new Set(port.fixed_ips.map(({ subnet_id }) => subnet_id))];
-  return [
+  const needed = [
     { used: look.address("network", port.network_id), reason: "a network cannot go while a port is on it" },
     ...subnets.map((id) => ({
       used: look.address("subnet", id),
@@ -41,10 +41,7 @@ function needsOf(port: Port, look: Look): { used: Address; reason: string }[] {
       reason: "a security group cannot go while a port has it",
     })),
   ];
-}
-
-export function portUses(port: Port, look: Look, user: Address = look.address("port", port.id)): Fact[] {
-  return needsOf(port, look).map((need) => ({ type: "uses", user, ...need }));
+  return users.flatMap((user) => needed.map((need): Fact => ({ type: "uses", user, ...need })));
 }
 
 /** No field marks a port as primary, but Nova lists its address first. When in doubt, it is. */
@@ -79,17 +76,6 @@ export function serversOf(ports: readonly Port[], look: Look): Promise<Found<Ser
   );
 }
 
-function ownedFacts(port: Port, owner: Address, look: Look): Fact[] {
-  const first = deleted(look.address("port", port.id));
-  return [
-    ...portUses(port, look, owner),
-    ...needsOf(port, look).flatMap(({ used, reason }): Fact[] => [
-      { type: "order", step: deleted(used), first, reason },
-      { type: "wants", user: first.address, used, reason },
-    ]),
-  ];
-}
-
 function factsOf(port: Port, look: Look): Fact[] {
   const part = look.address("port", port.id);
   const standsFor = (kind: string, id: string): Fact[] => {
@@ -115,12 +101,12 @@ function factsOf(port: Port, look: Look): Fact[] {
       // Nova deletes the ports that it made, and only their empty name tells them apart.
       return [
         { type: "part", part, owner, when: "after", implicit: !port.name, reason },
-        ...ownedFacts(port, owner, look),
+        ...needs(port, [part, owner], look),
       ];
     }
     case "balancer": {
       const owner = look.address("load-balancer", port.device_id.slice(3));
-      return [balancerPort(port.device_id.slice(3), port.id, look), ...ownedFacts(port, owner, look)];
+      return [balancerPort(port.device_id.slice(3), port.id, look), ...needs(port, [part, owner], look)];
     }
     case "plumbing": {
       const owner = look.address("network", port.network_id);
@@ -135,10 +121,10 @@ function factsOf(port: Port, look: Look): Fact[] {
       return standsFor("floating-ip", port.device_id);
     case "other": {
       const message = `It is in use by ${nameOf({ id: `${port.device_owner} ${port.device_id}` })}, which stays.`;
-      return [{ type: "warns", address: part, code: "port-in-use", message }, ...portUses(port, look)];
+      return [{ type: "warns", address: part, code: "port-in-use", message }, ...needs(port, [part], look)];
     }
     case "loose":
-      return portUses(port, look);
+      return needs(port, [part], look);
   }
 }
 
@@ -161,6 +147,14 @@ async function trunkFindings(ports: readonly Resource<Port>[], look: Look): Prom
   );
 }
 
+/** A filter may not take an interface from a server that stays. */
+function onlyByName(port: Port, server: Server, look: Look): Fact {
+  const [address, heldBy] = [look.address("port", port.id), look.address("server", server.id)];
+  const reason = `attached to ${nameOf(server)}, which stays`;
+  const remedy = `Name ${heldBy} too, or --keep ${address}, or name the port by its id and leave out the filter.`;
+  return { type: "blocks", address, code: "in-use", reason, remedy, heldBy, unlessHolderGoes: true };
+}
+
 const reads = neutronReads(PORTS, portResource);
 
 export const port = defineKind<Client, Port>({
@@ -168,7 +162,20 @@ export const port = defineKind<Client, Port>({
   summary: "A Neutron port; a server's go after the server",
   testedOn: "real",
   ...reads,
-  tagged: async (filter, look) => (await reads.tagged(filter, look)).filter(({ raw }) => isUsersPort(raw)),
+  async mark(found, tags, look) {
+    if (isUsersPort(found.raw)) await reads.mark(found, tags, look);
+  },
+  async tagged(filter, look) {
+    const ports = (await reads.tagged(filter, look)).filter(({ raw }) => isUsersPort(raw));
+    const servers = await serversOf(
+      ports.map(({ raw }) => raw),
+      look,
+    );
+    return ports.map((found) => {
+      const server = servers.get(found.raw.device_id);
+      return server ? { ...found, facts: [...(found.facts ?? []), onlyByName(found.raw, server, look)] } : found;
+    });
+  },
   async inspect(ports, look) {
     const records = ports.map(({ raw }) => raw);
     const ids = ports.map(({ id }) => id);
@@ -178,12 +185,10 @@ export const port = defineKind<Client, Port>({
       trunkFindings(ports, look),
     ]);
     return [
-      ...records.map((record): Finding => {
-        const server = servers.get(record.device_id);
-        // With its server gone, the port itself is what holds the network.
-        const isOrphan = roleOf(record) === "server" && !server;
-        return { about: record.id, facts: isOrphan ? portUses(record, look) : serverNeeds(record, server, look) };
-      }),
+      ...records.map((record) => ({
+        about: record.id,
+        facts: serverNeeds(record, servers.get(record.device_id), look),
+      })),
       ...addresses.map((address) => ({
         about: address.port_id ?? "",
         resources: [floatingIpResource(address, look), ...associationsOf(address, look)],

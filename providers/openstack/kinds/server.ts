@@ -7,10 +7,11 @@ import {
   type Observation,
   printable,
   type Resource,
+  type ResourceRef,
 } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
 import { hasStatus } from "../api/errors.ts";
-import { inProject, type Look, pathOf, present, remember, where, within } from "../api/readers.ts";
+import { inProject, type Look, pathOf, remember, where, within } from "../api/readers.ts";
 import { PORTS, SERVERS, type Server } from "../api/records.ts";
 import {
   byNames,
@@ -22,7 +23,6 @@ import {
   openstackWords,
   orGaps,
   resourceOf,
-  sightings,
   timeOf,
   withEvidence,
 } from "../resource.ts";
@@ -80,10 +80,7 @@ export function serverResource(server: Server, look: Look, failedDeletion?: Hold
 
 async function failedDeletionOf(server: Server, look: Look): Promise<Hold | undefined> {
   if (server.status !== "ERROR" || taskOf(server)) return undefined;
-  const request = await failedAction(look, server.id, "delete").catch((error: unknown) => {
-    if (hasStatus(error, 403, 404)) return undefined;
-    throw error;
-  });
+  const request = await failedAction(look, server.id, "delete");
   if (!request) return undefined;
   const details = openstackCommand(look.scope, "server", "event", "show", server.id, request);
   return {
@@ -91,6 +88,10 @@ async function failedDeletionOf(server: Server, look: Look): Promise<Hold | unde
     reason: `the hypervisor failed to delete the server: ${faultOf(server)}`,
     remedy: `An administrator can see why with: ${details}. Once that is fixed, run the same command again.`,
   };
+}
+
+async function diagnosed(server: Server, look: Look): Promise<Resource<ServerState>> {
+  return serverResource(server, look, await failedDeletionOf(server, look));
 }
 
 async function portFindings(servers: readonly Resource<Server>[], look: Look): Promise<Finding[]> {
@@ -138,12 +139,16 @@ export const server = defineKind<Client, ServerState>({
   category: "machines",
   async read(refs, look) {
     const found = await readServers(look, refs);
-    // A failure from before this run is no reason not to try again.
-    const tried = present(found).filter(({ id }) => look.client.acceptedAt(`delete ${id}`) !== undefined);
-    const failures = new Map(
-      await Promise.all(tried.map(async (record) => [record.id, await failedDeletionOf(record, look)] as const)),
+    // An earlier failure explains why it is still there, but is no reason for a run not to try again.
+    const isUntried = ({ id, planned }: ResourceRef): boolean =>
+      planned !== undefined && look.client.acceptedAt(`delete ${id}`) === undefined;
+    const untried = new Set(refs.filter(isUntried).map(({ id }) => id));
+    return Promise.all(
+      [...found].map(([id, record]) => {
+        if (!record) return { id, gone: true } as const;
+        return untried.has(id) ? serverResource(record, look) : diagnosed(record, look);
+      }),
     );
-    return sightings(found, (record) => serverResource(record, look, failures.get(record.id)));
   },
   async inspect(servers, look) {
     const records = new Map(servers.map(({ id, raw }) => [id, raw]));
@@ -163,7 +168,8 @@ export const server = defineKind<Client, ServerState>({
     const checked = volumes.map((finding) => blockUnseenLosses(finding, records.get(finding.about), look));
     return [...ports, ...checked, ...failures.flat()];
   },
-  named: async (names, look) => (await byNames(look, SERVERS, names)).map((record) => serverResource(record, look)),
+  named: async (names, look) =>
+    Promise.all((await byNames(look, SERVERS, names)).map((record) => diagnosed(record, look))),
   async tagged(filter, look) {
     // Nova cannot filter by metadata, so only our own marks, which are tags, spare us the whole list.
     const isMark = Object.keys(filter).every((key) => MARK.test(key));

@@ -88,19 +88,16 @@ export function attachmentsOf({ volume, uses }: VolumeState, look: Look): Resour
 }
 
 /** A detach that fails only puts the volume back to `in-use`. */
-async function withFailure(attachment: Resource<Attachment>, look: Look): Promise<Resource<Attachment>> {
+export async function withFailure(attachment: Resource<Attachment>, look: Look): Promise<Resource<Attachment>> {
   const { use, observation } = attachment.raw;
-  if (observation.state !== "ready" || look.client.acceptedAt(`detach ${attachment.id}`) === undefined) {
-    return attachment;
-  }
+  if (observation.state !== "ready") return attachment;
   const request = await failedAction(look, use.serverId, "detach_volume");
   if (!request) return attachment;
   const stop = openstackCommand(look.scope, "server", "stop", use.serverId);
   const hold = {
     code: "detach-failed",
-    reason: `Nova failed to detach the volume (request ${request}), and it is in use again`,
+    reason: `the server's last detach failed (request ${request}), and the volume is still in use`,
     remedy: `Unmount it in the guest, or stop the server: ${stop}. Then run the same command again.`,
-    heldBy: look.address("server", use.serverId),
   };
   return { ...attachment, raw: { ...attachment.raw, observation: { state: "stuck", hold } } };
 }
@@ -112,7 +109,9 @@ export const volumeAttachment = defineKind<Client, Attachment>({
   async read(refs, look) {
     const volumes = await readVolumes(look, refs.map(holderOf));
     const links = present(volumes).flatMap((state) => attachmentsOf(state, look));
-    return linkSightings(refs, volumes, await Promise.all(links.map((link) => withFailure(link, look))));
+    const wasTried = ({ id }: Resource): boolean => look.client.acceptedAt(`detach ${id}`) !== undefined;
+    const checked = await Promise.all(links.map((link) => (wasTried(link) ? withFailure(link, look) : link)));
+    return linkSightings(refs, volumes, checked);
   },
   async stale(look) {
     const states = await withUses(look, await inProject(look, VOLUMES));

@@ -19,7 +19,7 @@ import { backUp, backupBlockers, observeSafetyBackups } from "../safety-backup.t
 import { addMetadata, byMetadata } from "../tags.ts";
 import { readVolumes, type Use, type VolumeState, withUses } from "../volumes.ts";
 import { snapshotResource } from "./snapshot.ts";
-import { attachmentsOf } from "./volume-attachment.ts";
+import { attachmentsOf, withFailure } from "./volume-attachment.ts";
 
 interface ObservedVolume extends Observed<Volume> {
   readonly state: VolumeState;
@@ -126,8 +126,17 @@ export const volume = defineKind<Client, ObservedVolume>({
       const filters = some.map(({ id }) => ({ volume_id: id }));
       return byEach(look, SNAPSHOTS, filters, project);
     });
+    const attachments = volumes.map(async ({ id, raw, planned }): Promise<Finding> => {
+      const links = attachmentsOf(raw.state, look);
+      // A request for each server is affordable only when one volume is asked about, as by `explain`.
+      const isDiagnosis = volumes.length === 1 && !planned;
+      return {
+        about: id,
+        resources: isDiagnosis ? await Promise.all(links.map((link) => withFailure(link, look))) : links,
+      };
+    });
     return [
-      ...volumes.map(({ id, raw }): Finding => ({ about: id, resources: attachmentsOf(raw.state, look) })),
+      ...(await Promise.all(attachments)),
       ...snapshots
         .filter(({ volume_id }) => ids.has(volume_id))
         .map((record) => ({ about: record.volume_id, resources: [snapshotResource(record, look)] })),
