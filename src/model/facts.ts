@@ -86,7 +86,10 @@ export interface Requires {
   readonly reason: string;
 }
 
-/** If both are in the plan, `first` comes before `step`. */
+/**
+ * If both are in the plan, `first` comes before `step`. When `step` cuts a link and `first` is in another cloud,
+ * `first` governs that link, as a VolumeAttachment does a disk's: it lets the link go, whatever its ends do.
+ */
 export interface Order {
   readonly type: "order";
   readonly step: StepRef;

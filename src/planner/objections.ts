@@ -3,7 +3,7 @@ import type { Fact, Uses } from "../model/facts.ts";
 import type { Blocker, Incomplete, Kept, Warning } from "../model/plan.ts";
 import { type Hold, PROTECT_TAG } from "../model/resource.ts";
 import type { Protection } from "./protection.ts";
-import { type Intent, type Scope, stays } from "./scope.ts";
+import { type Intent, type Scope, stays, userDeprived } from "./scope.ts";
 import { cloudNameOf } from "./spread.ts";
 
 /** What a plan says besides its steps. Entries may repeat. */
@@ -71,16 +71,17 @@ export class Objections {
         }
         return;
       case "link": {
-        if (fact.end !== address || !graph.has(fact.link) || !fact.inUseBy || !stays(scope, fact.inUseBy)) return;
-        const user = graph.describe(fact.inUseBy);
+        const machine = userDeprived(scope, fact, address);
+        if (!machine) return;
+        const user = graph.describe(machine);
         if (origin === "named") {
           const message = `${graph.describe(address)} will be detached from ${user}, which is using it and stays.`;
           this.warnings.push({ code: "detached-while-in-use", message, address });
         } else {
-          const remedy = `Name ${fact.inUseBy} too, or --keep ${address}, or name it by its id to have it detached.`;
+          const remedy = `Name ${machine} too, or --keep ${address}, or name it by its id to have it detached.`;
           this.#block(address, {
             code: "in-use",
-            heldBy: fact.inUseBy,
+            heldBy: machine,
             reason: `attached to ${user}, which stays`,
             remedy,
           });

@@ -6,6 +6,7 @@ import { matchesTags, type TagFilter } from "../model/resource.ts";
 import type { Discovered } from "./discovery.ts";
 import type { Graph } from "./graph.ts";
 import { findProtected, type Protection } from "./protection.ts";
+import { cloudNameOf } from "./spread.ts";
 
 /** A resource, a goal that it is to reach, and why. */
 export interface Intent {
@@ -52,6 +53,20 @@ export function stays({ graph, doomed }: Scope, address: Address): boolean {
   return node !== undefined && !(doomed.has(address) && node.kind.goals.deleted);
 }
 
+/** The link is let go by something that the plan deletes in another cloud. See `Order`. */
+export function isGoverned({ graph, doomed }: Scope, link: Address): boolean {
+  return graph.factsOf(link).some((fact) => {
+    if (fact.type !== "order" || fact.step.address !== link) return false;
+    return doomed.has(fact.first.address) && cloudNameOf(fact.first.address) !== cloudNameOf(link);
+  });
+}
+
+/** The machine that stays, and that deleting `address` would take it away from. */
+export function userDeprived(scope: Scope, fact: Fact, address: Address): Address | undefined {
+  if (fact.type !== "link" || fact.end !== address || !fact.inUseBy || !scope.graph.has(fact.link)) return undefined;
+  return stays(scope, fact.inUseBy) && !isGoverned(scope, fact.link) ? fact.inUseBy : undefined;
+}
+
 function reasonToSpare({ address, origin }: Intent, scope: Scope): string | undefined {
   if (origin === "named" || origin === "required") return undefined;
   const { graph } = scope;
@@ -59,15 +74,8 @@ function reasonToSpare({ address, origin }: Intent, scope: Scope): string | unde
     if (fact.type === "part" && fact.part === address && fact.inseparable && stays(scope, fact.owner)) {
       return `it goes only with ${graph.describe(fact.owner)}, which stays`;
     }
-    if (
-      origin === "included" &&
-      fact.type === "link" &&
-      fact.end === address &&
-      fact.inUseBy &&
-      stays(scope, fact.inUseBy)
-    ) {
-      return `${graph.describe(fact.inUseBy)} stays, and uses it too`;
-    }
+    const sharer = origin === "included" ? userDeprived(scope, fact, address) : undefined;
+    if (sharer) return `${graph.describe(sharer)} stays, and uses it too`;
     const newOwner =
       origin === "leftover" ? usersBy(fact, address, graph).find((user) => stays(scope, user)) : undefined;
     if (newOwner) return `an earlier run meant to delete it, but ${graph.describe(newOwner)} now uses it`;
@@ -130,7 +138,11 @@ class Selection implements Scope {
     // What is only needed must survive, but may be changed on the way, as a node is cordoned.
     const denied = protection && (goal === "deleted" || protection.level !== "needed");
     if (denied && (intent.origin === "required" || !this.#offered.has(id))) this.denied.push([intent, protection]);
-    if (this.#offered.has(id)) return;
+    if (this.#offered.has(id)) {
+      const earlier = goal === "deleted" && intent.standby ? this.doomed.get(address) : undefined;
+      if (earlier?.origin === "link") this.doomed.set(address, { ...earlier, standby: true });
+      return;
+    }
     this.#offered.add(id);
     if (!denied) (goal === "deleted" ? this.doomed : this.preparations).set(goal === "deleted" ? address : id, intent);
     if (!denied || protection.level === "needed") this.#queue.push(intent);

@@ -3,7 +3,7 @@ import { TeardownError } from "../model/errors.ts";
 import { stakeholder } from "../model/fact-rules.ts";
 import { deleted, type Fact } from "../model/facts.ts";
 import { Draft, type Unordered } from "./draft.ts";
-import { type Intent, type Scope, stays } from "./scope.ts";
+import { type Intent, isGoverned, type Scope, stays } from "./scope.ts";
 
 /** The step for an intent, with what the plan records about its resource. */
 export function stepFor({ graph, options }: Scope, intent: Intent): Unordered {
@@ -57,7 +57,9 @@ export function draftSteps(scope: Scope): Draft {
   for (const intent of scope.doomed.values()) if (!stays(scope, intent.address)) draft.add(deletionFor(scope, intent));
   for (const intent of scope.preparations.values()) draft.add(stepFor(scope, intent));
   for (const address of new Set([...draft.steps.values()].map((step) => step.address))) {
-    for (const fact of scope.graph.factsOf(address)) addEdge(draft, fact);
+    for (const fact of scope.graph.factsOf(address)) {
+      if (fact.type !== "link" || fact.when === "before" || !isGoverned(scope, fact.link)) addEdge(draft, fact);
+    }
   }
   return draft;
 }
