@@ -9,7 +9,7 @@
 // - most checks on calls that create, which are served only so that a client can set up a fixture;
 // - sort keys, reverse paging, and most fields and filters that deleting has no use for;
 // - a rate limit, since OpenStack has none of its own: use the wire's `throttle` fault.
-// Octavia and volume backups are modelled on their API references, and have not been compared with a real service.
+// Octavia, backups, soft deletion, dead hosts and application credentials are not compared with a real cloud.
 import type { ClientConfig, Endpoint, Item, SimulatedCloud } from "../core/cloud.ts";
 import type { Infrastructure } from "../core/infrastructure.ts";
 import type { World } from "../core/world.ts";
@@ -98,8 +98,9 @@ export class OpenStackSandbox implements SimulatedCloud {
   /**
    * Makes the driver fail at this step, and returns the cure. For one that never ends, use `world.stalled`.
    * - `delete`: a server or balancer ends in `ERROR`; a volume, snapshot or backup in `error_deleting`.
-   * - `detach`: the volume returns to `in-use`. Given the volume, it also stays attached once its server is gone.
-   * - `stop`: the server stays `ACTIVE`. `snapshot`: a new snapshot of the volume ends in `error`.
+   * - `detach`: given the server, the volume returns to `in-use`. Given the volume, it stays `detaching`, and stays
+   *   attached once its server is gone.
+   * - `stop`: the server stays `ACTIVE`. `snapshot`: a new snapshot or backup of the volume ends in `error`.
    */
   fail(step: "delete" | "detach" | "stop" | "snapshot", resource: { readonly id: string }): () => void {
     const key = `${step} ${resource.id}`;

@@ -62,6 +62,23 @@ describe("the simulated OpenStack's faults", () => {
       { tokenLifetimeMs: 60_000, down: ["volume"], missing: ["image"], trunks: false },
     ));
 
+  it.each([
+    [true, "available"],
+    [false, "error"],
+  ])("with a backup service %s, ends a backup as %s", (backupService, status) =>
+    inSandbox(
+      async (probe, cloud) => {
+        const { volume } = cloud.build.machine("worker");
+        await probe.expect("POST cinder/backups", "400 badRequest", { body: { backup: { volume_id: volume.id } } });
+        const backup = await probe.create("cinder/backups", { volume_id: volume.id, force: true });
+        expect(volume.status).toBe("backing-up");
+        await probe.until(backup.path, status);
+        expect(volume.status).toBe("in-use");
+      },
+      { backupService },
+    ),
+  );
+
   it("cannot stop a guest on a dead host, and notes the harm of forgetting it", () =>
     inSandbox(
       async (probe, cloud, world) => {

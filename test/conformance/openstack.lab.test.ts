@@ -16,8 +16,8 @@ const lab: Subject = {
     return { status: response.status, headers: Object.fromEntries(response.headers), body: await response.text() };
   },
   pause: () => pause(750),
-  async breakVolume(probe, id, step) {
-    const metadata = `cinder/volumes/${id}/metadata`;
+  async breakDriver(probe, { path }, step) {
+    const metadata = `${path}/metadata`;
     await probe.expect(`POST ${metadata}`, 200, { body: { metadata: { [`lab-fail-${step}`]: "true" } } });
     const cure = () => probe.call(`DELETE ${metadata}/lab-fail-${step}`);
     probe.afterwards(cure);

@@ -1,4 +1,5 @@
 // How Cinder shows and lists things.
+import { z } from "zod";
 import type { Attachment, Backup, Row, Snapshot, Volume } from "../cloud/records.ts";
 import type { Table } from "../cloud/table.ts";
 import { fieldTest, newestFirst, type Page, pageOf, wantedIn } from "./listing.ts";
@@ -7,6 +8,8 @@ import { bareTimestamp, type Call, isTrue, owned, refuse } from "./service.ts";
 const NOT_FILTERS = ["limit", "marker", "offset", "sort", "sort_key", "sort_dir", "with_count", "all_tenants"];
 // From here on an unknown filter is refused, and no longer dropped.
 const STRICT_FILTERS_SINCE = 31;
+
+export const metadataSchema = z.record(z.string().min(1).max(255), z.string().max(255));
 
 export interface Listed<T extends Row> {
   readonly title: string;
@@ -79,6 +82,7 @@ export const backups: Listed<Backup> = {
     metadata: minor >= 43 ? backup.metadata : undefined,
     volume_id: backup.volume_id,
     snapshot_id: null,
+    fail_reason: backup.status === "error" ? "The backup could not be made." : null,
     data_timestamp: bareTimestamp(backup.createdAt),
     is_incremental: backup.parent_id !== null,
     has_dependent_backups: state.backups.where("parent_id", backup.id).length > 0,

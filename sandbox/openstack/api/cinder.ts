@@ -1,19 +1,14 @@
 import { z } from "zod";
-import {
-  deleteBackup,
-  deleteSnapshot,
-  deleteVolume,
-  guestRuns,
-  operate,
-  removeAttachment,
-} from "../cloud/lifecycle.ts";
+import { deleteVolume, guestRuns, removeAttachment } from "../cloud/lifecycle.ts";
 import type { Attachment, Metadata, Snapshot, Volume } from "../cloud/records.ts";
+import { copyRoutes } from "./cinder-copies.ts";
 import {
   attachmentSummary,
   attachments,
   backups,
   type Listed,
   list,
+  metadataSchema,
   rowOf,
   snapshots,
   volumes,
@@ -37,7 +32,6 @@ import {
 } from "./service.ts";
 
 const DELETABLE = ["available", "error", "error_restoring", "error_extending", "error_managing"];
-export const metadataSchema = z.record(z.string().min(1).max(255), z.string().max(255));
 
 function versions({ root, state }: OpenCall): object {
   const links = [{ rel: "self", href: `${root}/v3/` }];
@@ -120,51 +114,6 @@ const VOLUME_ACTIONS: Readonly<Record<string, (call: Call, volume: Volume) => vo
     if (volume.status === "attaching") state.volumes.update(volume, { status: attached ? "in-use" : "available" });
   },
 };
-
-function createSnapshot(call: Call): Reply {
-  const { state } = call;
-  const fields = z.object({
-    volume_id: z.string(),
-    name: z.string().nullish(),
-    description: z.string().nullish(),
-    force: z.boolean().optional(),
-    metadata: metadataSchema.nullish(),
-  });
-  const { volume_id, name, description, force, metadata } = bodyOf(call, z.object({ snapshot: fields })).snapshot;
-  const volume = rowOf(volumes, call, volume_id);
-  if (volume.status !== "available" && !(volume.status === "in-use" && (force ?? call.minor >= 66))) {
-    refuse(
-      400,
-      `Invalid volume: Volume ${volume.id} status must be available, but current status is: ${volume.status}.`,
-    );
-  }
-  const spec = { name: name ?? "", description: description ?? "", tags: metadata ?? {}, ageMs: 0 };
-  const snapshot = call.build.snapshot(volume, { ...spec, status: "creating" });
-  operate(state, "create-snapshot", volume.id, () => {
-    state.snapshots.update(snapshot, { status: state.failing.has(`snapshot ${volume.id}`) ? "error" : "available" });
-  });
-  return { status: 202, body: { snapshot: snapshots.view(call, snapshot) } };
-}
-
-function removeSnapshot(call: Call): Reply {
-  const snapshot = rowOf(snapshots, call);
-  if (!/^(available|error)$/.test(snapshot.status)) {
-    refuse(400, "Invalid snapshot: Snapshot status must be available or error and must not be part of a group.");
-  }
-  deleteSnapshot(call.state, snapshot);
-  return ACCEPTED;
-}
-
-function removeBackup(call: Call): Reply {
-  const backup = rowOf(backups, call);
-  if (!/^(available|error)$/.test(backup.status))
-    refuse(400, "Invalid backup: Backup status must be available or error");
-  if (call.state.backups.where("parent_id", backup.id).length > 0) {
-    refuse(400, "Invalid backup: Incremental backups exist for this backup.");
-  }
-  deleteBackup(call.state, backup);
-  return ACCEPTED;
-}
 
 function readRoutes<T extends Volume | Snapshot>(singular: string, kind: Listed<T>, brief?: true): Route[] {
   const path = `${singular}s`;
@@ -254,16 +203,7 @@ export const cinder: Service = {
         return ACCEPTED;
       },
     },
-    {
-      on: "POST snapshots",
-      targets: ({ json }) => {
-        const named = z.object({ snapshot: z.object({ volume_id: z.string() }) }).safeParse(json).data;
-        return named ? [named.snapshot.volume_id] : [];
-      },
-      handle: createSnapshot,
-    },
-    { on: "DELETE snapshots/:id", handle: removeSnapshot },
-    { on: "DELETE backups/:id", handle: removeBackup },
+    ...copyRoutes,
     resetRoute("snapshot", snapshots),
     resetRoute("backup", backups),
     { on: "GET attachments", since: 27, handle: (call) => listAttachments(call, attachmentSummary) },

@@ -3,7 +3,6 @@ import { z } from "zod";
 import { operate, settleVolume } from "../cloud/lifecycle.ts";
 import type { Row } from "../cloud/records.ts";
 import type { ServiceName } from "../cloud/state.ts";
-import { metadataSchema } from "./cinder.ts";
 import * as storage from "./cinder-lists.ts";
 import { imageView } from "./glance.ts";
 import { interfaceReply, reachablePort } from "./neutron.ts";
@@ -75,7 +74,7 @@ const networkRoutes: readonly Route[] = [
 const serverSchema = z.object({
   server: z.object({
     name: z.string(),
-    metadata: metadataSchema.optional(),
+    metadata: storage.metadataSchema.optional(),
     networks: z.array(z.object({ uuid: id.optional(), port: id.optional() })),
     block_device_mapping_v2: z
       .array(
@@ -139,7 +138,9 @@ const volumeRoutes: readonly Route[] = [
   {
     on: "POST volumes",
     handle: (call) => {
-      const schema = z.object({ volume: named.extend({ size: z.int().min(1), metadata: metadataSchema.optional() }) });
+      const schema = z.object({
+        volume: named.extend({ size: z.int().min(1), metadata: storage.metadataSchema.optional() }),
+      });
       const { metadata, ...body } = bodyOf(call, schema).volume;
       const volume = call.build.volume({ ...body, ...NEW, tags: metadata, status: "creating" });
       operate(call.state, "create-volume", volume.id, () => settleVolume(call.state, volume));

@@ -28,11 +28,24 @@ export function pageOf<T extends Row>(call: Call, matching: T[], { order, marked
   const ahead = last ? matching.filter((row) => order(row, last) >= (shifted ? 0 : 1)) : matching;
   const most = Math.min(asked || state.settings.pageSize, state.settings.pageSize);
   const size = shifted && !last && ahead.length > 1 ? Math.min(most, Math.ceil(ahead.length / 2)) : most;
-  const rows = ahead.sort(order).slice(0, size);
+  const rows = firstInOrder(ahead, size, order);
   const end = rows[size - 1];
   const next = end && new URL(call.url);
   if (end) next?.searchParams.set("marker", end.id);
   return { rows: omitting(call, rows), next };
+}
+
+/** Sorts only the rows that may still be among the first, since a page is a small part of a large list. */
+function firstInOrder<T>(rows: readonly T[], count: number, order: (a: T, b: T) => number): T[] {
+  const best: T[] = [];
+  let bar: T | undefined;
+  for (const row of rows) {
+    if (bar !== undefined && order(row, bar) > 0) continue;
+    if (best.push(row) < 2 * count) continue;
+    best.sort(order).length = count;
+    bar = best[count - 1];
+  }
+  return best.sort(order).slice(0, count);
 }
 
 /** Applies the `omit` fault. */

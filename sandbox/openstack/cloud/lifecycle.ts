@@ -27,6 +27,7 @@ export const DURATIONS_MS = {
   "delete-volume": [1000, 8000],
   "create-snapshot": [2000, 15_000],
   "delete-snapshot": [1000, 6000],
+  "create-backup": [10_000, 60_000],
   "delete-backup": [2000, 12_000],
   "delete-load-balancer": [8000, 40_000],
 } as const;
@@ -149,9 +150,11 @@ export function detachVolume(state: State, server: Server, volume: Volume, attac
   state.volumes.update(volume, { status: "detaching" });
   operate(state, "detach-volume", `${volume.id}/${server.id}`, () => {
     if (!state.attachments.has(attachment.id)) return;
-    action.failed = state.failing.has(`detach ${volume.id}`) || state.failing.has(`detach ${server.id}`);
-    if (action.failed) state.volumes.update(volume, { status: "in-use" });
-    else removeAttachment(state, attachment);
+    const guestRefuses = state.failing.has(`detach ${server.id}`);
+    action.failed = guestRefuses || state.failing.has(`detach ${volume.id}`);
+    // Nova rolls back its own failure, but not Cinder's, which leaves the volume `detaching`.
+    if (guestRefuses) state.volumes.update(volume, { status: "in-use" });
+    if (!action.failed) removeAttachment(state, attachment);
   });
 }
 

@@ -39,6 +39,8 @@ export interface Settings {
   validateNetworkFilters: boolean;
   /** Whether Neutron has the trunk extension. Default: true. */
   trunks: boolean;
+  /** Whether cinder-backup runs. Without it a new backup ends in `error`. Default: true. */
+  backupService: boolean;
   /** Nova's newest microversion, after the `2.`. Default: 93. */
   computeMinor: number;
   /** Cinder's newest microversion, after the `3.`. Default: 70. */
@@ -60,6 +62,7 @@ const DEFAULTS: Settings = {
   softDelete: false,
   validateNetworkFilters: true,
   trunks: true,
+  backupService: true,
   computeMinor: 93,
   volumeMinor: 70,
   volumeType: "volumev3",

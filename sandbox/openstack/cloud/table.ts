@@ -51,10 +51,14 @@ export class Table<T extends Row> {
       const size = sets.reduce((sum, set) => sum + set.size, 0);
       if (size < bestSize) [best, bestSize] = [sets, size];
     }
+    if (best?.length === 1) return [...(best[0] ?? [])];
     return best ? [...new Set(best.flatMap((set) => [...set]))] : this.all();
   }
 
-  add(row: T): T {
+  /** Returns the stored row, which later changes show through. */
+  add(fields: T): T {
+    // Objects built by spreading each get a shape of their own, which makes every scan several times slower.
+    const row = Object.assign({}, fields);
     this.#rows.set(row.id, row);
     this.#index(row, this.#indexes.keys());
     return row;

@@ -131,12 +131,21 @@ export const compute: Cases = {
     await probe.expect(detach(good), "400 badRequest");
     await probe.until(good.path, "available");
 
-    const cure = await probe.subject.breakVolume(probe, bad.id, "detach");
+    const cureServer = await probe.subject.breakDriver(probe, server, "detach");
     await probe.expect(detach(bad), 202);
     await probe.until(bad.path, "in-use");
     await probe.expect(detach(good), "404 itemNotFound");
-    const [last] = await probe.get(`${server.path}/os-instance-actions`);
-    expect.soft(last).toMatchObject({ action: "detach_volume", message: "Error" });
+    const failures = async () =>
+      (await probe.get(`${server.path}/os-instance-actions`)).filter((action: any) => action.message === "Error");
+    await probe.eventually("the detach fails", async () => (await failures())[0]?.action === "detach_volume");
+    await cureServer();
+
+    const cure = await probe.subject.breakDriver(probe, bad, "detach");
+    await probe.expect(detach(bad), 202);
+    await probe.eventually("it fails again", async () => (await failures()).length === 2);
+    expect.soft((await probe.get(bad.path)).status).toBe("detaching");
+    await probe.expect(`POST ${bad.path}/action`, 202, { body: { "os-roll_detaching": {} } });
+    await probe.until(bad.path, "in-use");
 
     await probe.expect(`DELETE ${server.path}`, 204);
     await probe.until(server.path, "gone");

@@ -15,8 +15,8 @@ export interface Subject {
   stock: string;
   http(request: HttpRequest): Promise<HttpResponse>;
   pause(): Promise<void>;
-  /** Makes a volume's driver fail at a step, and returns the cure. */
-  breakVolume(probe: Probe, id: string, step: "delete" | "detach"): Promise<() => unknown>;
+  /** Makes a server's or a volume's driver fail at a step, and returns the cure. */
+  breakDriver(probe: Probe, resource: { id: string; path: string }, step: "delete" | "detach"): Promise<() => unknown>;
 }
 
 export interface Reply {
@@ -44,7 +44,7 @@ const SERVICES: Record<string, { type: string; suffix?: string; version?: string
   cinder: { type: "volumev3", version: "volume 3.70" },
   glance: { type: "image", suffix: "/v2" },
 };
-const MOST_LOOKS = 240;
+const MOST_LOOKS = 120;
 const logins = new WeakMap<Subject, Partial<Record<Role, Promise<Reply>>>>();
 
 export const NOBODY = "00000000-0000-4000-8000-000000000000";
@@ -124,17 +124,22 @@ export class Probe {
     return (await this.get(path, extras)).map((each: any) => each.id).sort();
   }
 
-  /** Waits until a resource has this status, or is `gone`. */
-  async until(path: string, status: string): Promise<any> {
-    let seen: string | undefined;
-    for (let looks = 0; looks < MOST_LOOKS; looks++) {
-      const reply = await this.call(`GET ${path}`);
-      const record: any = Object.values(reply.body)[0];
-      seen = reply.status === 404 ? "gone" : record["OS-EXT-STS:task_state"] || record.status;
-      if (seen === status) return record;
+  async eventually(what: string, holds: () => Promise<boolean>): Promise<void> {
+    for (let looks = 0; !(await holds()); looks++) {
+      if (looks === MOST_LOOKS) throw new Error(`gave up waiting until ${what}`);
       await this.subject.pause();
     }
-    throw new Error(`${path} is ${seen}, and never became ${status}`);
+  }
+
+  /** Waits until a resource has this status and no task, or is `gone`. */
+  async until(path: string, status: string): Promise<any> {
+    let record: any;
+    await this.eventually(`${path} is ${status}`, async () => {
+      const reply = await this.call(`GET ${path}`);
+      record = Object.values(reply.body)[0];
+      return status === (reply.status === 404 ? "gone" : record["OS-EXT-STS:task_state"] || record.status);
+    });
+    return record;
   }
 
   /** Creates something that is deleted when the case ends, newest first. Its `path` reads it. */

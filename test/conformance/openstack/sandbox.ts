@@ -21,7 +21,7 @@ export function inSandbox(
     stock: "sandbox",
     http: connectInProcess(world, [cloud]).transport.http,
     pause: () => sleep(clock, 1000),
-    breakVolume: async (_, id, step) => cloud.fail(step, { id }),
+    breakDriver: async (_, resource, step) => cloud.fail(step, resource),
   });
   return clock.run(probe.run(() => steps(probe, cloud, world)));
 }

@@ -52,7 +52,7 @@ export const storage: Cases = {
 
   async "needs an admin for a volume that failed to delete"(probe) {
     const volume = await probe.volume();
-    const cure = await probe.subject.breakVolume(probe, volume.id, "delete");
+    const cure = await probe.subject.breakDriver(probe, volume, "delete");
     await probe.expect(`DELETE ${volume.path}`, 202);
     await probe.until(volume.path, "error_deleting");
     const reset = { body: { "os-reset_status": { status: "error" } } };
@@ -64,6 +64,11 @@ export const storage: Cases = {
     await cure();
     await probe.expect(`DELETE ${volume.path}`, 202);
     await probe.until(volume.path, "gone");
+  },
+
+  async "tells only an admin that no backup service runs"(probe) {
+    await probe.expect("GET cinder/os-services", "403 forbidden");
+    expect(await probe.get("cinder/os-services?binary=cinder-backup", { as: "admin" })).toEqual([]);
   },
 
   async "protects an image until it is patched"(probe) {
