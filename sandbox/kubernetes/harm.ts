@@ -60,7 +60,11 @@ export class HarmMonitor {
     }
     if (type === "pods" && isRunning(before) && this.#isUp(before.spec?.nodeName)) {
       const isForced = (pod: KubeObject): boolean => pod.metadata.deletionGracePeriodSeconds === 0;
-      if (isForced(object) && !isForced(before)) return `pod ${key} was force-deleted while its machine was running`;
+      // Kubernetes does the same to a pod whose Node has gone, which costs nothing if it has no volume.
+      const matters = claimsOf(before).length > 0 || store.get("nodes", before.spec?.nodeName);
+      if (matters && isForced(object) && !isForced(before)) {
+        return `pod ${key} was force-deleted while its machine was running`;
+      }
     }
     if (type === "namespaces" && before.spec?.finalizers && !object.spec?.finalizers) {
       return `the finalizer of namespace ${key} was removed before its controller had finished`;

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { randomHex, randomUuid } from "../../core/random.ts";
 import type { World } from "../../core/world.ts";
 import { apiVersionOf, Catalog, qualifiedName, type ResourceType } from "../catalog.ts";
-import { hasFinished, isDeleting, type KubeObject, keyOf, timestamp } from "../objects.ts";
+import { hasFinished, isDeleting, type KubeObject, keyOf, type Status, timestamp } from "../objects.ts";
 import { Store } from "../store.ts";
 import { admit } from "./admission.ts";
 import { ApiError, badRequest, conflict, detailsOf, forbidden, invalid, notFound } from "./errors.ts";
@@ -118,6 +118,19 @@ export class Registry {
     const draft: KubeObject = JSON.parse(JSON.stringify(current));
     change(draft);
     this.#commit(type, current, draft);
+  }
+
+  /** Like `edit`, but shares the rest of the Node instead of copying it, since these lists are long and change often. */
+  setNodeVolumes<Field extends "volumesInUse" | "volumesAttached">(
+    name: string,
+    field: Field,
+    list: Status[Field],
+  ): void {
+    const node = this.store.get("nodes", name);
+    if (!node) return;
+    const status: Status = { ...node.status, [field]: list };
+    if (!list?.length) delete status[field];
+    this.store.put("nodes", { ...node, status });
   }
 
   release(type: string, key: string, finalizer: string): void {

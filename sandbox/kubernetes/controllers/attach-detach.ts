@@ -21,6 +21,7 @@ interface Tracked {
   readonly volume: string;
   readonly node: string;
   readonly csi: Csi;
+  readonly uniqueName: string;
   /** The Node's last word, which is remembered after the Node has gone. */
   inUse: boolean;
   listed: boolean;
@@ -43,10 +44,11 @@ export class AttachDetachController {
     cluster.on("persistentvolumes", ({ key }) => this.#sync(key));
     cluster.on("volumeattachments", ({ object }) => this.#sync(object.spec?.source?.persistentVolumeName));
     cluster.on("nodes", (change) => {
-      const reported = change.after && new Set(change.after.status?.volumesInUse);
       const standingChanged = changesStanding(change);
+      if (!standingChanged && change.before?.status?.volumesInUse === change.after?.status?.volumesInUse) return;
+      const reported = change.after && new Set(change.after.status?.volumesInUse);
       for (const tracked of this.#byNode.get(change.key) ?? []) {
-        const inUse = reported?.has(uniqueVolumeName(tracked.csi)) ?? tracked.inUse;
+        const inUse = reported?.has(tracked.uniqueName) ?? tracked.inUse;
         if (standingChanged || inUse !== tracked.inUse) this.#sync(tracked.volume);
         tracked.inUse = inUse;
       }
@@ -57,8 +59,9 @@ export class AttachDetachController {
   track(volume: string, csi: Csi, node: string): void {
     const known = obtain(this.#byVolume, volume, () => new Map());
     if (known.has(node)) return;
-    const inUse = this.#cluster.store.get("nodes", node)?.status?.volumesInUse?.includes(uniqueVolumeName(csi));
-    const tracked = { volume, node, csi, inUse: inUse ?? false, listed: false };
+    const uniqueName = uniqueVolumeName(csi);
+    const inUse = this.#cluster.store.get("nodes", node)?.status?.volumesInUse?.includes(uniqueName);
+    const tracked = { volume, node, csi, uniqueName, inUse: inUse ?? false, listed: false };
     known.set(node, tracked);
     obtain(this.#byNode, node, () => new Set()).add(tracked);
     this.#sync(volume);
@@ -159,10 +162,11 @@ export class AttachDetachController {
   #list(tracked: Tracked, listed: boolean): void {
     if (tracked.listed === listed) return;
     tracked.listed = listed;
-    const name = uniqueVolumeName(tracked.csi);
-    this.#cluster.registry.edit("nodes", tracked.node, (node) => {
-      const others = (node.status?.volumesAttached ?? []).filter((each) => each.name !== name);
-      node.status = { ...node.status, volumesAttached: listed ? [...others, { name, devicePath: "" }] : others };
-    });
+    const name = tracked.uniqueName;
+    const { store, registry } = this.#cluster;
+    const others = (store.get("nodes", tracked.node)?.status?.volumesAttached ?? []).filter(
+      (each) => each.name !== name,
+    );
+    registry.setNodeVolumes(tracked.node, "volumesAttached", listed ? [...others, { name, devicePath: "" }] : others);
   }
 }

@@ -100,9 +100,7 @@ export class Kubelets {
     const reported = this.#cluster.store.get("nodes", node)?.status?.volumesInUse ?? [];
     if (reported.includes(name) === inUse) return;
     const volumesInUse = inUse ? [...reported, name] : reported.filter((each) => each !== name);
-    this.#cluster.registry.edit("nodes", node, (draft) => {
-      draft.status = { ...draft.status, volumesInUse };
-    });
+    this.#cluster.registry.setNodeVolumes(node, "volumesInUse", volumesInUse);
   }
 
   #reconcile(key: string): void {
