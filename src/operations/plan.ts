@@ -32,16 +32,16 @@ export async function findRemainder(clouds: Clouds, plan: Plan, always = false):
   const needless = request.stale || (!request.tags && namedAndGone >= new Set(request.targets).size);
   if (needless && !always) return { stuck: [], incomplete: [] };
   const again = await planRequest(clouds, request);
-  // A stale read may still show what has just gone. A new namesake of a target is not ours to report.
+  // A stale read may still show what has just gone. What was kept, or took a target's name, is not left over.
   const accounted = new Set(steps.map(({ address, uid }) => `${address} ${uid}`));
-  const namesakes = new Set<Address>();
-  for (const { address, origin } of again.steps) if (origin === "named") namesakes.add(address);
-  for (let size = 0; size < namesakes.size; ) {
-    size = namesakes.size;
-    for (const { address, via } of again.steps) if (via && namesakes.has(via)) namesakes.add(address);
+  const excused = new Set<Address>(plan.kept.map(({ address }) => address));
+  for (const { address, origin } of again.steps) if (origin === "named") excused.add(address);
+  for (let size = 0; size < excused.size; ) {
+    size = excused.size;
+    for (const { address, via } of again.steps) if (via && excused.has(via)) excused.add(address);
   }
   const left = again.steps.filter(
-    ({ address, uid, goal }) => goal === "deleted" && !accounted.has(`${address} ${uid}`) && !namesakes.has(address),
+    ({ address, uid, goal }) => goal === "deleted" && !accounted.has(`${address} ${uid}`) && !excused.has(address),
   );
   const stuck = left.map(({ id, address, goal, name, reason }) => ({
     step: id,

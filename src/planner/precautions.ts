@@ -66,7 +66,10 @@ function staysFindable(scope: Scope, { address, origin }: Intent): boolean {
   if (origin !== "part" && origin !== "included") return true;
   const { graph, doomed, options } = scope;
   return graph.factsOf(address).some((fact) => {
-    if (fact.type === "part") return fact.part === address && fact.when === "before" && doomed.has(fact.owner);
+    // The cloud looks after a volatile part by itself.
+    if (fact.type === "part") {
+      return fact.part === address && (fact.when === "before" || fact.volatile) && doomed.has(fact.owner);
+    }
     if (fact.type === "uses") return fact.user === address && options.cascade && doomed.has(fact.used);
     if (fact.type !== "extra" || fact.extra !== address || fact.when !== "before") return false;
     return doomed.has(fact.owner) && options.include.includes(fact.include);

@@ -2,11 +2,13 @@ import type { Address } from "../model/address.ts";
 import { TeardownError } from "../model/errors.ts";
 import { stakeholder } from "../model/fact-rules.ts";
 import { deleted, type Fact } from "../model/facts.ts";
+import type { Escalation } from "../model/provider.ts";
 import { Draft, type Unordered } from "./draft.ts";
 import { type Intent, isGoverned, type Scope, stays } from "./scope.ts";
+import { cloudNameOf } from "./spread.ts";
 
 /** The step for an intent, with what the plan records about its resource. */
-export function stepFor({ graph, options }: Scope, intent: Intent): Unordered {
+export function stepFor({ graph, options, doomed }: Scope, intent: Intent): Unordered {
   const node = graph.nodes.get(intent.address);
   const goal = node?.kind.goals[intent.goal];
   if (!node || (!goal && intent.goal !== "marked")) {
@@ -16,7 +18,10 @@ export function stepFor({ graph, options }: Scope, intent: Intent): Unordered {
     );
   }
   const { uid, name, sizeGiB, data } = node.resource;
-  const escalations = options.force ? goal?.escalations?.map(({ describe }) => describe) : undefined;
+  // A rung may come to apply later, so only one that the plan's own reach rules out is left off the list.
+  const possible = ({ applies }: Escalation): boolean =>
+    !applies || applies(node.resource, (address) => doomed.has(address)) || !applies(node.resource, () => true);
+  const escalations = options.force ? goal?.escalations?.filter(possible).map(({ describe }) => describe) : undefined;
   return { ...intent, uid, name, sizeGiB, data, escalations: escalations?.length ? escalations : undefined };
 }
 
@@ -61,5 +66,20 @@ export function draftSteps(scope: Scope): Draft {
       if (fact.type !== "link" || fact.when === "before" || !isGoverned(scope, fact.link)) addEdge(draft, fact);
     }
   }
+  keepTheWayBack(scope, draft);
   return draft;
+}
+
+// A Node is all that leads to its machine's id, and so to the marks on that machine's parts. It goes after them too.
+function keepTheWayBack({ doomed, graph }: Scope, draft: Draft): void {
+  const entrances = new Map<Address, Address>();
+  for (const { address, via, origin } of doomed.values()) {
+    if (!via || (origin !== "part" && origin !== "included")) continue;
+    const crosses = cloudNameOf(via) !== cloudNameOf(address);
+    const precedes = (fact: Fact): boolean => fact.type === "extra" && fact.owner === via && fact.when === "before";
+    const entrance = crosses ? (graph.factsOf(address).some(precedes) ? via : undefined) : entrances.get(via);
+    if (!entrance) continue;
+    entrances.set(address, entrance);
+    draft.order(deleted(address), deleted(entrance), "only this can lead a later run back to what its machine leaves");
+  }
 }
