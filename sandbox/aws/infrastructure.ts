@@ -28,8 +28,7 @@ export function infrastructureOf(region: Region, build: AwsBuilder): Infrastruct
     },
     attachedTo: (id) => region.volumes.get(id)?.attachments.map((each) => each.instanceId),
     attachDisk(diskId, machineId) {
-      if (!attachmentOf(region.volumes.need(diskId), machineId))
-        build.attachVolume(diskId, machineId, { byCluster: true });
+      if (!attachmentOf(region.volumes.need(diskId), machineId)) build.attachVolume(diskId, machineId);
     },
     detachDisk(diskId, machineId) {
       const volume = region.volumes.get(diskId);

@@ -34,9 +34,6 @@ export function detachVolume(region: Region, volume: Volume, attachment: VolumeA
       return;
     }
     if (running && current.mounted) region.harm.push(`${volume.id} was forced off ${instanceId}, which had it mounted`);
-    else if (running && current.byCluster) {
-      region.harm.push(`${volume.id} was taken from the running ${instanceId} behind its cluster's back`);
-    }
     dropAttachment(region, volume, instanceId);
   });
 }

@@ -36,7 +36,7 @@ export interface InterfaceOptions extends Common {
 
 /** By default a volume is not mounted, and survives its instance. */
 export type AttachOptions = Partial<
-  Pick<VolumeAttachment, "device" | "deleteOnTermination" | "mounted" | "forcesIgnored" | "byCluster">
+  Pick<VolumeAttachment, "device" | "deleteOnTermination" | "mounted" | "forcesIgnored">
 >;
 
 export interface VolumeOptions extends Common, AttachOptions {
@@ -157,7 +157,6 @@ export class MachineBuilder extends NetworkBuilder {
       deleteOnTermination: options.deleteOnTermination ?? false,
       mounted: options.mounted ?? false,
       forcesIgnored: options.forcesIgnored ?? 0,
-      byCluster: options.byCluster ?? false,
     };
     region.volumes.update(row, { attachments: [...row.attachments, attachment] });
   }

@@ -63,8 +63,6 @@ export interface VolumeAttachment {
   readonly mounted: boolean;
   /** How many more forced detaches have no effect. */
   readonly forcesIgnored: number;
-  /** A cluster's storage driver made it, and believes that it alone will undo it. */
-  readonly byCluster: boolean;
 }
 
 export interface Volume extends Row {

@@ -21,7 +21,6 @@ const listing: Listing<ElasticIp> = {
     "association-id": byAssociation,
     "public-ip": byPublicIp,
     "network-interface-id": addressInterface,
-    domain: () => "vpc",
     "private-ip-address": { of: (region, row) => holderOf(region, row)?.privateIp },
     "instance-id": {
       of: (region, row) => holderOf(region, row)?.attachment?.instanceId,

@@ -17,7 +17,7 @@ interface Join<T> {
   find?(region: Region, value: string): readonly (T | undefined)[];
 }
 
-/** How one Describe action lists. Every one also takes `tag:<key>`, `tag-key` and `tag-value`. */
+/** How one Describe action lists. Every one also takes `tag:<key>` and `tag-key`. */
 export interface Listing<T> {
   readonly filters: Readonly<Record<string, Key<T> | Join<T>>>;
   /** The largest `MaxResults` that is accepted. Default: 1,000. */
@@ -43,7 +43,6 @@ interface Condition<T> {
 export const byId: Key<Row> = (row) => row.id;
 export const byOwner: Key<Row> = (row) => row.ownerId;
 const tagKeys: Key<Row> = (row) => Object.keys(row.tags);
-const tagValues: Key<Row> = (row) => Object.values(row.tags);
 const tagPairs: Key<Row> = (row) => Object.entries(row.tags).map(([key, value]) => `${key}\0${value}`);
 
 const TOKENS = /\\.|./gs;
@@ -65,7 +64,7 @@ function joinFor<T extends Row>(table: Table<T>, listing: Listing<T>, name: stri
       find: (_, value) => table.where(tagPairs, `${key}\0${value}`),
     };
   }
-  const filters: Listing<T>["filters"] = { "tag-key": tagKeys, "tag-value": tagValues, ...listing.filters };
+  const filters: Listing<T>["filters"] = { "tag-key": tagKeys, ...listing.filters };
   const filter = Object.hasOwn(filters, name) ? filters[name] : undefined;
   if (!filter) throw new ApiError("InvalidParameterValue", `The filter '${name}' is invalid`);
   if (typeof filter !== "function") return filter;
