@@ -84,7 +84,7 @@ function addressOf(type: ResourceType, object: KubeObject): string | undefined {
 export class KubernetesSandbox implements SimulatedCloud {
   readonly endpoints: readonly Endpoint[];
   readonly add: Builder;
-  /** The bearer token that every request needs. */
+  /** The bearer token that requests need, except over plain HTTP on loopback. */
   readonly token = TOKEN;
   readonly #cluster: Cluster;
   readonly #kubelets: Kubelets;

@@ -1,6 +1,7 @@
 // What the lab would take minutes to show, or cannot: timers, faults, the cloud underneath, and the record of harm.
 import { describe, expect, test } from "vitest";
 import { AwsSandbox } from "../../sandbox/aws/index.ts";
+import { serveOnLoopback } from "../../sandbox/core/loopback.ts";
 import { VirtualClock } from "../../sandbox/core/virtual-clock.ts";
 import type { Fault } from "../../sandbox/core/wire.ts";
 import { World } from "../../sandbox/core/world.ts";
@@ -260,4 +261,15 @@ test("in the stale-attachment demo, the waiting pods start once the stale attach
     cluster.delete("volumeattachments", metadata.name);
   await clock.advance(30_000);
   expect(cluster.list("pods").map(isReady)).toEqual([true, true, true]);
+});
+
+test("a token is needed, except over plain HTTP, where clients would not send one", async () => {
+  const { cluster, api } = setUp();
+  expect((await api.send("GET", "/version", undefined, { authorization: "" })).status).toBe(401);
+  const served = await serveOnLoopback([cluster]);
+  try {
+    expect((await fetch(`${served.originOf("kubernetes")}/version`)).status).toBe(200);
+  } finally {
+    await served.close();
+  }
 });

@@ -1,4 +1,4 @@
-import { test } from "vitest";
+import { expect, test } from "vitest";
 import { KubernetesLab } from "../support/kubernetes-lab.ts";
 import { apiCases } from "./kubernetes-api-cases.ts";
 import { controllerCases } from "./kubernetes-controller-cases.ts";
@@ -16,3 +16,23 @@ for (const [name, run] of Object.entries({ ...controllerCases, ...apiCases })) {
     }
   });
 }
+
+test("the fake attacher attaches and detaches in the cloud, before Kubernetes hears of it", async () => {
+  const attached = new Set<string>();
+  const lab = new KubernetesLab({
+    attach: async (disk, machine) => attached.add(`${disk} ${machine}`),
+    detach: async (disk, machine) => attached.delete(`${disk} ${machine}`),
+  });
+  try {
+    const namespace = await lab.namespace();
+    const { key: node } = await lab.node(lab.unique("node"), { providerID: "aws:///eu-west-1a/i-0abc" });
+    const { diskId } = await lab.claim(`${namespace}/data`);
+    const pod = await lab.pod(`${namespace}/db`, { node, claims: ["data"] });
+    expect([...attached]).toEqual([`${diskId} i-0abc`]);
+    await lab.api.delete("pods", pod.key);
+    await lab.until("it is detached", async () => !(await lab.api.get("volumeattachments", pod.attachments[0]!.key)));
+    expect([...attached]).toEqual([]);
+  } finally {
+    await lab.cleanUp();
+  }
+});
