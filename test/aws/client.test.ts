@@ -1,0 +1,157 @@
+import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { ACTIONS } from "../../providers/aws/client/actions.ts";
+import { refusal } from "../../providers/aws/client/errors.ts";
+import { aws as provider } from "../../providers/aws/index.ts";
+import { AwsSandbox } from "../../sandbox/aws/index.ts";
+import { connectInProcess } from "../../sandbox/core/in-process.ts";
+import type { HttpRequest, HttpResponse } from "../../src/model/index.ts";
+import { engineOn, virtualWorld } from "../support/engine.ts";
+import { account } from "./support.ts";
+
+const KEYS = { AWS_ACCESS_KEY_ID: "from-env", AWS_SECRET_ACCESS_KEY: "secret", AWS_REGION: "eu-west-1" };
+
+/** The sandbox, reached with only these variables and files, whatever host a request is for. */
+function configured(
+  env: Record<string, string>,
+  files: Record<string, string> = {},
+  answer: (request: HttpRequest) => HttpResponse | undefined = () => undefined,
+) {
+  const world = virtualWorld();
+  const cloud = new AwsSandbox(world);
+  const sent: HttpRequest[] = [];
+  const http = async (request: HttpRequest) => {
+    sent.push(request);
+    return answer(request) ?? cloud.endpoints[0]!.http!(request);
+  };
+  const transport = { ...connectInProcess(world, [cloud]).transport, http };
+  const readFile = (path: string) => files[path];
+  const engine = engineOn(world, [cloud], [provider()], { env: { HOME: "/home", ...env }, readFile, transport });
+  return {
+    ...engine,
+    cloud,
+    world,
+    sent,
+    identify: (name = "aws") => engine.clock.run(engine.teardown.identify(name)),
+  };
+}
+
+describe("settings", () => {
+  it("come from the runtime's variables, not the process's", async () => {
+    const aws = configured(KEYS);
+    expect(await aws.identify()).toMatchObject({ id: "123456789012", scope: "eu-west-1", source: "AWS_ACCESS_KEY_ID" });
+    expect(aws.sent[0]!.url).toBe("https://sts.eu-west-1.amazonaws.com/");
+    expect(aws.sent[0]!.headers.authorization).toContain("Credential=from-env/");
+  });
+
+  it("come from a profile, whose keys are read again when they expire", async () => {
+    const keys = (id: string) => `[prod]\r\naws_access_key_id = ${id} ; mine\r\naws_secret_access_key = secret\r\n`;
+    const files = {
+      "/home/.aws/config":
+        "[profile prod]\nregion=ap-south-1\nservices=own\n[services own]\nec2 =\n  endpoint_url = https://ec2.invalid\n",
+      "/home/.aws/credentials": keys("old"),
+    };
+    const aws = configured({ AWS_PROFILE: "prod" }, files);
+    aws.world.wire.faults = ({ action }) => {
+      if (action !== "DescribeKeyPairs" || aws.sent.length > 2) return undefined;
+      files["/home/.aws/credentials"] = keys("new");
+      return "expired-token";
+    };
+    await aws.plan({ targets: ["key-0123456789abcdef0"] });
+    expect(aws.sent[1]!.headers.authorization).toMatch(/Credential=old\/\d+\/ap-south-1/);
+    expect(aws.sent.at(-1)).toMatchObject({
+      url: "https://ec2.invalid/",
+      headers: { authorization: expect.stringContaining("=new/") },
+    });
+  });
+
+  it("leave a credential program to the SDK's chain", async () => {
+    const dir = mkdtempSync(join(process.env.HOME!, "aws-"));
+    const [config, keys] = [join(dir, "config"), join(dir, "keys.json")];
+    writeFileSync(keys, JSON.stringify({ Version: 1, AccessKeyId: "from-program", SecretAccessKey: "secret" }));
+    writeFileSync(config, `[default]\nregion = eu-west-1\ncredential_process = cat ${keys}\n`);
+    const aws = configured({ AWS_CONFIG_FILE: config, HOME: dir }, { [config]: readFileSync(config, "utf8") });
+    await aws.identify();
+    expect(aws.sent[0]!.headers.authorization).toContain("Credential=from-program/");
+  });
+
+  it.each([
+    [{ AWS_REGION: "eu-west-1" }, {}, /No AWS credentials.*AWS_PROFILE/],
+    [{ ...KEYS, AWS_REGION: "" }, {}, /Set AWS_REGION/],
+    [{ ...KEYS, AWS_REGION: "eu-west-2a" }, {}, /not an AWS region, such as eu-west-2/],
+    [{ ...KEYS, AWS_ENDPOINT_URL: "localhost:5000" }, {}, /AWS_ENDPOINT_URL.*not a URL/],
+    [{ ...KEYS, AWS_CA_BUNDLE: "/ca.pem" }, {}, /\/ca.pem is missing/],
+    [{ AWS_PROFILE: "prd" }, { "/home/.aws/config": "[profile prod]\n" }, /Did you mean "prod"/],
+    [
+      KEYS,
+      { "/home/.aws/credentials": "[default]\nhunter2\n" },
+      /^\/home\/.aws\/credentials:2: expected \[section\] or key = value.$/,
+    ],
+  ])("that are wrong say how, and send nothing (%#)", async (env, files, message) => {
+    const aws = configured(env, files);
+    await expect(aws.identify()).rejects.toThrow(message);
+    expect(aws.sent).toEqual([]);
+  });
+
+  it("leave the process's variables as they were", async () => {
+    const name = "AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED";
+    delete process.env[name];
+    await configured(KEYS).identify();
+    expect(process.env[name]).toBeUndefined();
+    process.env[name] = "true";
+  });
+});
+
+describe("a reply", () => {
+  it.each([
+    [200, "<html><body>Please sign in</body></html>"],
+    [200, "<DescribeVolumesResponse><requestId>1</requestId>"],
+    [404, "<html>InvalidVolume.NotFound</html>"],
+  ])("that is not AWS's own is never taken for an empty list (%#)", async (status, body) => {
+    const aws = configured(KEYS, {}, (request) =>
+      request.body?.includes("DescribeVolumes") ? { status, headers: {}, body } : undefined,
+    );
+    await expect(aws.plan({ targets: [aws.cloud.build.volume()] })).rejects.toThrow(/not as AWS does/);
+  });
+
+  it("about a bad signature does not repeat the session token", () => {
+    expect(refusal("DescribeVpcs", "SignatureDoesNotMatch", "x-amz-security-token:hunter2").message).not.toContain(
+      "hunter2",
+    );
+  });
+
+  it.each([
+    ["DeleteVolume", "RequestLimitExceeded", "", 503, "throttled"],
+    ["DeleteLoadBalancer", "Throttling", "Rate exceeded", 400, "throttled"],
+    ["CreateTags", "TagLimitExceeded", "", 400, "fatal"],
+    ["DeleteVolume", "InternalError", "", 500, "transient"],
+    ["DeleteVolume", "UnauthorizedOperation", "", 403, "forbidden"],
+    ["DeleteVolume", "AuthFailure", "", 401, "unauthenticated"],
+    ["ReleaseAddress", "AuthFailure", "", 400, "blocked"],
+    ["DeleteNetworkInterface", "InvalidParameterValue", "eni-1 is currently in use", 400, "blocked"],
+    ["DetachVolume", "IncorrectState", "vol-1 is in the 'available' state", 400, "gone"],
+    ["DeleteNatGateway", "NatGatewayNotFound", "", 400, "gone"],
+  ])("to %s of %s has the right class", (action, code, message, status, errorClass) => {
+    expect(refusal(action, code, message, status).errorClass).toBe(errorClass);
+  });
+});
+
+it("the same seed gives the same calls at the same times", async () => {
+  const run = async () => {
+    const aws = account({}, { timeScale: 0.05 });
+    await aws.run({ targets: [aws.build.instance()] });
+    return aws.world.wire.log;
+  };
+  expect(await run()).toEqual(await run());
+});
+
+it("the IAM policy allows every call that the provider can make, and no other", () => {
+  const { Statement } = JSON.parse(readFileSync(new URL("../../deploy/iam-policy.json", import.meta.url), "utf8"));
+  // GetCallerIdentity needs no permission.
+  const { sts: _, ...services } = ACTIONS;
+  const needed = Object.entries(services).flatMap(([service, actions]) =>
+    actions.map((action) => `${service.startsWith("elb") ? "elasticloadbalancing" : service}:${action}`),
+  );
+  expect(new Set(Statement.flatMap(({ Action }: { Action: string[] }) => Action))).toEqual(new Set(needed));
+});
