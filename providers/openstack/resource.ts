@@ -97,17 +97,17 @@ export function forceCommand(address: Address): string {
 export async function remove<R extends CloudRecord>(
   { client }: Look,
   collection: Collection<R>,
-  id: string,
+  { id, raw }: Resource,
   query?: Query,
 ): Promise<void> {
   await client.request(collection.service, "DELETE", pathOf(collection, id), { query });
-  client.noteAccepted(`delete ${id}`);
+  client.noteAccepted(`delete ${id}`, raw);
 }
 
 /** A plain DELETE. `noun` is the kind as the `openstack` command spells it. */
 export function deletion<R extends CloudRecord>(collection: Collection<R>, noun: string): Goal<Client, unknown> {
   return {
-    act: ({ id }, look) => remove(look, collection, id),
+    act: (resource, look) => remove(look, collection, resource),
     native: ({ id }, scope) => openstackWords(scope, ...noun.split(" "), "delete", id),
     // Neutron has finished by the time it answers.
     typicalMs: collection.service === "network" ? 100 : undefined,
@@ -141,7 +141,7 @@ export function neutronReads<R extends CloudRecord>(
       const found = new Map(await byIds(look, collection, refs));
       // Neutron deletes before it answers, so its answer and then a list without the id are two proofs.
       for (const { id } of refs) {
-        if (!found.has(id) && look.client.acceptedAt(`delete ${id}`) !== undefined) found.set(id, null);
+        if (!found.has(id) && look.client.accepted(`delete ${id}`) !== undefined) found.set(id, null);
       }
       return sightings(found, (record) => toResource(record, look));
     },

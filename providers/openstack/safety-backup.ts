@@ -45,10 +45,17 @@ export async function observeSafetyBackups(volumes: readonly Volume[], look: Loo
 export async function backUp({ id, name }: Volume, { client }: Look): Promise<void> {
   const description = `Made by teardown before it deleted the volume ${name || id}`.slice(0, 255);
   const body = { backup: { volume_id: id, name: `${PREFIX}${id}`, description, force: true } };
-  await client.request("volume", "POST", BACKUPS.base, { body, expect: "backup" }).catch((error: unknown) => {
+  await client
+    .request("volume", "POST", BACKUPS.base, { body, expect: "backup" })
+    .catch(unlessNoService(NO_BACKUP_SERVICE));
+}
+
+/** Cinder answers 503 when no backup service runs, and waiting will not start one. */
+export function unlessNoService(hold: Hold): (error: unknown) => never {
+  return (error) => {
     const isMissing = hasStatus(error, 500, 503) && error.message.includes("cinder-backup");
-    throw isMissing ? new CloudError("fatal", error.message, { hold: NO_BACKUP_SERVICE }) : error;
-  });
+    throw isMissing ? new CloudError("fatal", error.message, { hold }) : error;
+  };
 }
 
 /** Only an administrator can see beforehand that no backup could be made. */

@@ -1,25 +1,50 @@
 // Reading servers, which ports and volumes need too.
 import type { ResourceRef } from "../../src/model/index.ts";
 import { groupBy } from "../common/collections.ts";
+import type { Accepted } from "./api/client.ts";
 import { hasStatus } from "./api/errors.ts";
-import { byIds, type Found, inProject, type Look, pathOf, projectOfRef } from "./api/readers.ts";
+import { listPages } from "./api/paging.ts";
+import { byIds, type Found, inProject, type Look, pathOf, remember } from "./api/readers.ts";
 import { SERVERS, type Server } from "./api/records.ts";
 
 // Allows for Nova's clock being behind ours. What the list then lacks is asked for alone.
 const CLOCK_SKEW_MS = 30_000;
 
+const TASK_STATE_FILTER = 83;
+// A detailed list has Nova ask Neutron about every server's ports, while both are busy deleting. This one does not.
+const BRIEF_SERVERS = { service: "compute", path: SERVERS.base, key: SERVERS.key } as const;
+
+async function stillDeleting(look: Look, project: string): Promise<Set<string>> {
+  const { client } = look;
+  if ((await client.microversion("compute")) < TASK_STATE_FILTER) return new Set();
+  const query = { task_state: "deleting", ...SERVERS.bind(project, project === client.project.id) };
+  const { items } = await look.once(`deleting ${project}`, () => listPages<Server>(client, BRIEF_SERVERS, query));
+  return new Set(items.map(({ id }) => id));
+}
+
+/** Has this look see, as cheaply as it can, how the deletions that we asked for are getting on. */
+async function watchDeletions(look: Look, project: string, leaving: readonly Accepted<Server>[]): Promise<void> {
+  if (leaving.length < 2) return;
+  const deleting = await stillDeleting(look, project);
+  const unchanged = leaving.filter(({ record }) => deleting.has(record.id));
+  await remember(
+    look,
+    SERVERS,
+    unchanged.map(({ record }) => ({ ...record, "OS-EXT-STS:task_state": "deleting" })),
+  );
+  if (leaving.length - unchanged.length < 2) return;
+  // This list shows deleted servers too, so one call proves many deletions.
+  const earliest = leaving.reduce((least, { at }) => Math.min(least, at), look.clock.now());
+  const since = new Date(earliest - CLOCK_SKEW_MS).toISOString().replace(/\.\d+/, "");
+  await inProject(look, SERVERS, project, { "changes-since": since });
+}
+
 /** Every id gets an answer, since a list skips the servers of a cell that is down and those that are soft-deleted. */
 export async function readServers(look: Look, refs: readonly ResourceRef[]): Promise<Found<Server>> {
-  const deletedAt = ({ id }: ResourceRef): number | undefined => look.client.acceptedAt(`delete ${id}`);
-  const leaving = refs.filter((ref) => deletedAt(ref) !== undefined);
-  // This list shows deleted servers too, so one call proves many deletions.
-  const watch = async (project: string, some: readonly ResourceRef[]): Promise<void> => {
-    if (some.length < 2) return;
-    const earliest = some.reduce((least, ref) => Math.min(least, deletedAt(ref) ?? least), look.clock.now());
-    const since = new Date(earliest - CLOCK_SKEW_MS).toISOString().replace(/\.\d+/, "");
-    await inProject(look, SERVERS, project, { "changes-since": since });
-  };
-  await Promise.all([...groupBy(leaving, (ref) => projectOfRef(ref, look))].map((group) => watch(...group)));
+  const ids = [...new Set(refs.map(({ id }) => id))];
+  const leaving = ids.flatMap((id) => look.client.accepted<Server>(`delete ${id}`) ?? []);
+  const byProject = groupBy(leaving, ({ record }) => record.tenant_id ?? look.client.project.id);
+  await Promise.all([...byProject].map((group) => watchDeletions(look, ...group)));
   const found = await byIds(look, SERVERS, refs, { prove: true });
   return new Map([...found].map(([id, server]) => [id, server?.status === "DELETED" ? null : server]));
 }

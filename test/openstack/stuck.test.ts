@@ -49,12 +49,34 @@ describe("a stuck volume", () => {
 
   it("whose detach fails says so, and is never freed from a live server", async () => {
     const { build, cloud, run, explain } = sandbox();
-    const { volume } = build.machine("w");
-    cloud.fail("detach", volume);
+    const { volume, server } = build.machine("w");
+    cloud.fail("detach", server);
     const { result, vanished } = await run({ targets: [at("volume", volume)], force: true });
     expect([vanished, result.stuck[0]?.code]).toEqual([[], "detach-failed"]);
     expect(causes(await explain(at("volume", volume)))).toContain("detach-failed");
   });
+});
+
+it("--snapshot-first deletes nothing where no backup can be made", async () => {
+  const { build, run, state } = sandbox({ backupService: false });
+  const volume = build.volume();
+  const { result } = await run({ targets: [at("volume", volume)], snapshotFirst: true });
+  expect(result.stuck).toMatchObject([{ code: "backup-failed" }]);
+  expect(state.volumes.has(volume.id)).toBe(true);
+});
+
+it("a machine is stopped only once its hypervisor says so", async () => {
+  const { build, cloud, plan, apply, state } = sandbox({ deadHosts: ["dead"] });
+  const stop = async (server: { id: string }) => {
+    const made = await plan({ targets: [at("server", server)] });
+    const step = made.steps.find(({ address }) => address === at("server", server))!;
+    const steps = [{ ...step, id: `stopped:${step.address}`, goal: "stopped", after: [] }];
+    return (await apply({ ...made, steps }, { timeoutMs: 180_000 })).outcome;
+  };
+  const [healthy, unreachable] = [build.server(), build.server({ host: "dead" })];
+  expect([await stop(healthy), await stop(unreachable)]).toEqual(["done", "left"]);
+  expect([healthy, unreachable].map(({ id }) => state.servers.get(id)?.running)).toEqual([false, true]);
+  expect(cloud.harm).toEqual([]);
 });
 
 it("a server that its hypervisor cannot delete is explained, and tried again by the next run", async () => {

@@ -20,6 +20,12 @@ export interface Knowledge {
   readonly shortLists: Set<string>;
 }
 
+/** A change that the cloud accepted, with the record as it was before. */
+export interface Accepted<R = unknown> {
+  readonly at: number;
+  readonly record: R;
+}
+
 interface VersionRecord {
   readonly version?: string;
   readonly min_version?: string;
@@ -37,7 +43,7 @@ export class Client {
   readonly #http: Http;
   readonly #clock: Clock;
   readonly #inFlight = new Map<string, Promise<unknown>>();
-  readonly #accepted = new Map<string, number>();
+  readonly #accepted = new Map<string, Accepted>();
 
   static async open(config: CloudConfig, runtime: Runtime, known?: Knowledge, pageSize?: number): Promise<Client> {
     const http = new Http(runtime, config.tls);
@@ -72,20 +78,20 @@ export class Client {
   }
 
   /** Notes that the cloud accepted a change, so that what follows can be told from a state that we found. */
-  noteAccepted(change: string): void {
+  noteAccepted(change: string, record?: unknown): void {
     const now = this.#clock.now();
     this.#accepted.delete(change);
-    this.#accepted.set(change, now);
-    for (const [oldest, at] of this.#accepted) {
+    this.#accepted.set(change, { at: now, record });
+    for (const [oldest, { at }] of this.#accepted) {
       if (now - at <= RECENT_MS) break;
       this.#accepted.delete(oldest);
     }
   }
 
-  /** When the change was accepted, if that was in the last two minutes. */
-  acceptedAt(change: string): number | undefined {
-    const at = this.#accepted.get(change);
-    return at !== undefined && this.#clock.now() - at <= RECENT_MS ? at : undefined;
+  /** The change, if it was accepted in the last two minutes. */
+  accepted<R>(change: string): Accepted<R> | undefined {
+    const accepted = this.#accepted.get(change) as Accepted<R> | undefined;
+    return accepted && this.#clock.now() - accepted.at <= RECENT_MS ? accepted : undefined;
   }
 
   async microversion(service: ServiceName): Promise<number> {

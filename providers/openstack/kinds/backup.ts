@@ -4,8 +4,14 @@ import type { Client } from "../api/client.ts";
 import { byEach, byIds, inProject, type Look, perProject } from "../api/readers.ts";
 import { BACKUPS, type Backup } from "../api/records.ts";
 import { errorEvidence, type Observed, observed, resetAndDelete } from "../cinder.ts";
-import { byNames, deletion, resourceOf, sightings, withEvidence } from "../resource.ts";
-import { isSafetyBackup } from "../safety-backup.ts";
+import { byNames, deletion, remove, resourceOf, sightings, withEvidence } from "../resource.ts";
+import { isSafetyBackup, unlessNoService } from "../safety-backup.ts";
+
+const NO_SERVICE = {
+  code: "no-backup-service",
+  reason: "only cinder-backup can delete a backup, and it is not running",
+  remedy: "Ask an administrator to start it, or keep the backup with --keep.",
+};
 
 export function backupResource(record: Backup, look: Look): Resource<Observed<Backup>> {
   // Otherwise running the same command again would delete the only copy.
@@ -62,6 +68,7 @@ export const backup = defineKind<Client, Observed<Backup>>({
     deleted: {
       ...deletion(BACKUPS, "volume backup"),
       observe: ({ raw }) => raw.observation,
+      act: (resource, look) => remove(look, BACKUPS, resource).catch(unlessNoService(NO_SERVICE)),
       escalations: [resetAndDelete(BACKUPS)],
       typicalMs: 5000,
     },

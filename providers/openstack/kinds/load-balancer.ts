@@ -70,7 +70,7 @@ export const loadBalancer = defineKind<Client, Balancer>({
       // Octavia refuses every change while one is pending.
       observe: ({ status }) =>
         status?.startsWith("PENDING_") ? { state: "moving", detail: status } : { state: "ready" },
-      act: ({ id }, look) => remove(look, BALANCERS, id, { cascade: "true" }),
+      act: (resource, look) => remove(look, BALANCERS, resource, { cascade: "true" }),
       native: ({ id }, scope) => openstackWords(scope, "loadbalancer", "delete", "--cascade", id),
       typicalMs: 10_000,
     },

@@ -162,9 +162,6 @@ export const port = defineKind<Client, Port>({
   summary: "A Neutron port; a server's go after the server",
   testedOn: "real",
   ...reads,
-  async mark(found, tags, look) {
-    if (isUsersPort(found.raw)) await reads.mark(found, tags, look);
-  },
   async tagged(filter, look) {
     const ports = (await reads.tagged(filter, look)).filter(({ raw }) => isUsersPort(raw));
     const servers = await serversOf(

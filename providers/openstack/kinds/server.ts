@@ -141,7 +141,7 @@ export const server = defineKind<Client, ServerState>({
     const found = await readServers(look, refs);
     // An earlier failure explains why it is still there, but is no reason for a run not to try again.
     const isUntried = ({ id, planned }: ResourceRef): boolean =>
-      planned !== undefined && look.client.acceptedAt(`delete ${id}`) === undefined;
+      planned !== undefined && !look.client.accepted(`delete ${id}`);
     const untried = new Set(refs.filter(isUntried).map(({ id }) => id));
     return Promise.all(
       [...found].map(([id, record]) => {

@@ -41,7 +41,7 @@ function observe(volume: Volume, use: Use, look: Look): Observation {
     return { state: "stuck", hold: { code: "attachment-orphaned", reason: orphanEvidence(volume, use), remedy } };
   }
   if (volume.status === "in-use" || use.server?.status?.startsWith("SHELVED")) return { state: "ready" };
-  const isOurs = look.client.acceptedAt(`detach ${volume.id}`) !== undefined;
+  const isOurs = look.client.accepted(`detach ${volume.id}`) !== undefined;
   if (volume.status !== "detaching" || isOurs) return { state: "moving", detail: `the volume is ${volume.status}` };
   const reason = "the volume is still detaching: the guest has not let go of it, or Nova lost the request";
   const remedy = `Unmount it in the guest. To start the detach afresh: ${force}`;
@@ -109,7 +109,7 @@ export const volumeAttachment = defineKind<Client, Attachment>({
   async read(refs, look) {
     const volumes = await readVolumes(look, refs.map(holderOf));
     const links = present(volumes).flatMap((state) => attachmentsOf(state, look));
-    const wasTried = ({ id }: Resource): boolean => look.client.acceptedAt(`detach ${id}`) !== undefined;
+    const wasTried = ({ id }: Resource): boolean => look.client.accepted(`detach ${id}`) !== undefined;
     const checked = await Promise.all(links.map((link) => (wasTried(link) ? withFailure(link, look) : link)));
     return linkSightings(refs, volumes, checked);
   },
