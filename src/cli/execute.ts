@@ -43,6 +43,7 @@ export async function execute(
     printLines(host.stdout, ["", ...summaryLines(plan, result, styleFor(host.stdout, host.env), flags.verbose)]);
   }
   if (result.outcome === "done") return EXIT.ok;
-  printLines(host.stderr, [`To resume, run the same command: ${command("teardown", ...host.argv)}`]);
+  const advice = result.outcome === "left" ? "To try what is left again" : "To resume";
+  printLines(host.stderr, [`${advice}, run the same command: ${command("teardown", ...host.argv)}`]);
   return result.outcome === "left" ? EXIT.left : interruptedCode(signal);
 }

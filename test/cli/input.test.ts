@@ -62,6 +62,8 @@ describe("a spec", () => {
   test.each([
     ["plain", spec],
     ["with a BOM and CRLF", `\ufeff${spec.replaceAll("\n", "\r\n")}`],
+    ["with lone CRs", spec.replaceAll("\n", "\r")],
+    ["with a quoted count", spec.replace("30", '"30"')],
     ["as UTF-16", Buffer.from(`\ufeff${spec}`, "utf16le")],
     ["as big-endian UTF-16", Buffer.from(`\ufeff${spec}`, "utf16le").swap16()],
     ["between document markers", `---\n${spec}---\n`],
@@ -144,6 +146,7 @@ describe("the config", () => {
     ["forbidd: {}", ':1: .*Did you mean "forbid"'],
     ["forbid:\n  awz: [1]", ':2: .*Did you mean "aws"'],
     ["forbid:\n  aws: 123", ":2: forbid.aws must be a list"],
+    ["", "it is empty"],
     ["allow:", ":1: expected a mapping"],
     ["maxDeletions: many", ":1: maxDeletions must be a whole number"],
   ])("is refused when it says %j", async (content, message) => {

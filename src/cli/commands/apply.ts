@@ -10,7 +10,7 @@ import { loadGuards } from "../input/config.ts";
 import { fileIdentity, readInput, STDIN } from "../input/files.ts";
 import { planSelection } from "../input/selection.ts";
 import { countFlag, durationFlag } from "../input/values.ts";
-import { providerNames, providersOf } from "../providers.ts";
+import { providersOf } from "../providers.ts";
 import { outlinePlan } from "../views/plan-outline.ts";
 import { planText } from "../views/plan-text.ts";
 import { styleFor } from "../views/style.ts";
@@ -19,7 +19,7 @@ import { cloudName } from "../views/words.ts";
 /** An address is never a file, so that a stray file called `aws` cannot pass for a plan, which needs no consent. */
 function isPlanFile(arg: string, host: Host): boolean {
   const [first = ""] = arg.split(/[@:]/, 1);
-  if (providerNames(host).includes(first) || first === "arn") return false;
+  if (providersOf(host).some((provider) => provider.name === first || provider.parseNative?.(arg))) return false;
   return arg === STDIN || /[./\\]/.test(first) || fileIdentity(arg) !== undefined;
 }
 

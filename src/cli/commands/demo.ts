@@ -1,5 +1,5 @@
 import { connectInProcess, MemoryJournals, scenarios, VirtualClock, World } from "../../../sandbox/index.ts";
-import { InputError } from "../../index.ts";
+import { InputError, type Plan } from "../../index.ts";
 import { sleep, systemClock } from "../../model/clock.ts";
 import { plural, suggest } from "../../model/text.ts";
 import { openEngine } from "../engine.ts";
@@ -12,7 +12,7 @@ import { providersOf } from "../providers.ts";
 import { outlinePlan } from "../views/plan-outline.ts";
 import { planText } from "../views/plan-text.ts";
 import { isLive, styleFor } from "../views/style.ts";
-import { table } from "../views/words.ts";
+import { kindOf } from "../views/words.ts";
 
 const BEAT_MS = 80;
 
@@ -26,9 +26,27 @@ function pace(clock: VirtualClock, world: World): void {
   beat();
 }
 
+function accountOf(world: World, plan: Plan, before: readonly string[], after: ReadonlySet<string>): string {
+  const planned = new Set(plan.steps.filter((step) => step.goal === "deleted").map((step) => step.address));
+  const vanished = before.filter((address) => !after.has(address));
+  const unplanned = vanished.filter((address) => !planned.has(address));
+  const kinds = [...new Set(unplanned.map(kindOf))].join(", ");
+  const aside = unplanned.length > 0 ? ` (${unplanned.length} with no step of their own: ${kinds})` : "";
+  const refused = plural(world.wire.log.filter((call) => call.outcome === "refused").length, "call");
+  return `By the sandbox's own account: ${vanished.length} vanished${aside}, ${after.size} remain, ${refused} refused.`;
+}
+
+function wrapped(text: string, indent = ""): string[] {
+  return (text.match(/\S.{0,99}(?=\s|$)|\S+/g) ?? []).map((line) => indent + line);
+}
+
 function listScenarios(flags: Flags, host: Host): number {
   if (flags.json) host.stdout.write(toJson(scenarios.map(({ name, summary }) => ({ name, summary }))));
-  else printLines(host.stdout, table(scenarios.map(({ name, summary }) => [name, summary])));
+  else
+    printLines(
+      host.stdout,
+      scenarios.flatMap(({ name, summary }) => [name, ...wrapped(summary, "    ")]),
+    );
   return EXIT.ok;
 }
 
@@ -49,7 +67,7 @@ export async function run([name = "machine"]: readonly string[], flags: Flags, r
   try {
     printLines(output, [
       style.dim("A simulated cloud, on a fast clock. Nothing real is contacted."),
-      scenario.summary,
+      ...wrapped(scenario.summary),
       "",
     ]);
     const teardown = openEngine(flags, host);
@@ -61,11 +79,7 @@ export async function run([name = "machine"]: readonly string[], flags: Flags, r
     const before = existing();
     if (isLive(host.stderr, host.env) && !flags.json) pace(clock, world);
     const exitCode = await clock.run(execute(teardown, plan, flags, host));
-    const after = new Set(existing());
-    const vanished = before.filter((address) => !after.has(address)).length;
-    const refused = world.wire.log.filter((call) => call.outcome === "refused").length;
-    const account = `${vanished} vanished, ${after.size} remain, ${plural(refused, "call")} refused`;
-    printLines(output, [`By the sandbox's own account: ${account}.`]);
+    printLines(output, [accountOf(world, plan, before, new Set(existing()))]);
     return exitCode;
   } finally {
     world.stop();

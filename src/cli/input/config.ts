@@ -30,7 +30,8 @@ function guardsIn(source: Source, providers: readonly string[]): Guards {
     if (wrong !== undefined) throw bad([...path, wrong], `unknown key "${wrong}". ${suggest(wrong, keys)}`);
     return value;
   };
-  const config = mapAt([], source.value ?? {}, KEYS);
+  if (source.value === undefined) throw bad([], "it is empty, so it would guard nothing. If you mean that, write {}.");
+  const config = mapAt([], source.value, KEYS);
   for (const key of ["allow", "forbid"].filter((each) => each in config)) {
     for (const [provider, ids] of Object.entries(mapAt([key], config[key], providers))) {
       if (Array.isArray(ids) && ids.every((id) => typeof id === "string" && id !== "")) continue;

@@ -56,7 +56,8 @@ export function offsetOf(document: Document.Parsed | undefined, path: KeyPath): 
  * booleans, and the top-level keys in `numeric`, are anything but text.
  */
 export function readYaml(file: TextFile, numeric: readonly string[]): Source {
-  const { documents, lineAt } = compose(file, "core");
+  // The parser takes a lone CR for text, so a comment would swallow the lines after it.
+  const { documents, lineAt } = compose({ ...file, text: file.text.replace(/\r\n?/g, "\n") }, "core");
   const bad = (offset: number, message: string): Error => errorAt(file.name, lineAt(offset), "bad-yaml", message);
   const [problem] = documents.flatMap((each) => [...each.errors, ...each.warnings]);
   if (problem) throw bad(problem.pos[0], `this is not valid YAML: ${problem.message.slice(0, 200)}.`);
@@ -66,7 +67,9 @@ export function readYaml(file: TextFile, numeric: readonly string[]): Source {
   const typed = new Set<unknown>();
   for (const { key, value } of isMap(document?.contents) ? document.contents.items : []) {
     if (!isScalar(key) || !isScalar(value)) continue;
-    if (typeof value.value === "boolean" || numeric.includes(String(key.value))) typed.add(value);
+    const isCount = numeric.includes(String(key.value)) && /^\d+$/.test(value.source ?? "");
+    if (isCount) value.value = Number(value.source);
+    if (isCount || typeof value.value === "boolean") typed.add(value);
   }
   visit(document ?? null, {
     Scalar(_, scalar) {

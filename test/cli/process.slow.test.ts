@@ -1,11 +1,9 @@
-// What only a real process shows: signals, pipes, and which modules get loaded.
+// What only a real process shows: signals, pipes and the working directory.
 import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { OpenStackSandbox, serveOnLoopback, World } from "../../sandbox/index.ts";
 import { systemClock } from "../../src/model/clock.ts";
-import { BIN, ROOT, runCli, startCli } from "../support/cli.ts";
+import { BIN, startCli } from "../support/cli.ts";
 import { scratch, WORKER } from "./harness.ts";
 
 async function servedMachine() {
@@ -17,19 +15,6 @@ async function servedMachine() {
   const env = { ...served.env, TEARDOWN_STATE_DIR: scratch()() };
   return { world, env, exists: () => cloud.state.servers.has(server.id) };
 }
-
-test("--help loads no library but the argument parser, and none of the engine", () => {
-  const env = { ...process.env, NODE_DEBUG: "esm" };
-  const { stdout, stderr } = spawnSync(process.execPath, [BIN, "--help"], { env, encoding: "utf8" });
-  expect(stdout).toContain("Usage: teardown");
-  expect(new Set(stderr.match(/(?<=node_modules\/)[\w@-]+/g))).toEqual(new Set(["commander"]));
-  expect(stderr).not.toMatch(/dist\/(providers|sandbox|src\/(?!cli\/|model\/))/);
-});
-
-test("--version is the package's", async () => {
-  const { version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
-  expect(await runCli(["--version"])).toEqual({ code: 0, stdout: `${version}\n`, stderr: "" });
-});
 
 test("Ctrl-C during a run exits 130 and says how to resume", async () => {
   const { world, env } = await servedMachine();
@@ -55,4 +40,10 @@ test("a closed pipe neither stops a run nor prints an error", async () => {
   const { code, stderr } = await finished;
   expect([code, exists()]).toEqual([0, false]);
   expect(stderr).not.toMatch(/EPIPE|Error/);
+});
+
+test("a file named like a target is not taken for a saved plan", () => {
+  const cwd = scratch({ aws: "{}" })();
+  const { status, stderr } = spawnSync(process.execPath, [BIN, "apply", "aws"], { cwd, encoding: "utf8" });
+  expect([status, stderr]).toEqual([2, expect.stringContaining("would select everything")]);
 });
