@@ -5,7 +5,7 @@ import { addTo, groupBy } from "../common/collections.ts";
 import { diskOf, handleOf, instanceOf, machineIdOf, regionFor } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
 import { type Attachment, canStillRun, claimIdsOf, idOf, isDeleting, type Node, type Pod } from "./objects.ts";
-import { identify } from "./resources.ts";
+import { deletingForMs, identify, isJustDeleted } from "./resources.ts";
 import { ATTACHMENTS_BY_VOLUME, CLAIMS, NODES, PODS_BY_NODE, VOLUMES } from "./types.ts";
 
 export interface AttachmentState {
@@ -18,6 +18,8 @@ export interface AttachmentState {
   readonly users: readonly { readonly pod: Pod; readonly address: Address }[];
   /** The node lists it in `volumesInUse`. A dead node never takes it off. */
   readonly mounted: boolean;
+  readonly deletingForMs: number;
+  readonly justDeleted: boolean;
   readonly disk: Address | undefined;
   readonly machineId: string | undefined;
 }
@@ -98,6 +100,8 @@ export async function describeAttachments(
       nodeAddress: look.address("node", nodeName),
       users: [...pods].map((pod) => ({ pod, address: look.address("pod", idOf(pod)) })),
       mounted: isMounted(attachment, handle, node),
+      deletingForMs: deletingForMs(look, attachment),
+      justDeleted: isJustDeleted(look, attachment),
       disk: diskOf(spec, instance ? parseAddress(instance).scope : region),
       machineId: machineIdOf(attachment, node),
     };
@@ -107,7 +111,7 @@ export async function describeAttachments(
       aliases: [source.persistentVolumeName, claim, spec?.claimRef?.name, handle].filter((each) => each !== undefined),
       status: `${isDeleting(attachment) ? "detaching" : state}: ${source.persistentVolumeName ?? handle} on ${nodeName}`,
       evidence: staleBecause(raw),
-      data: { node: nodeName },
+
       raw,
     };
   });

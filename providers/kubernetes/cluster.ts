@@ -1,7 +1,7 @@
 import type { Context, Runtime } from "../../src/model/index.ts";
 import type { ApiClient } from "./api/client.ts";
 import { type Discovery, discover } from "./api/discovery.ts";
-import { isValidName, qualifiedName, type Selection, selectionPath } from "./api/paths.ts";
+import { qualifiedName, type Selection, selectionPath } from "./api/paths.ts";
 import { idOf, type KubeObject } from "./objects.ts";
 import type { Index, ObjectType } from "./types.ts";
 import { View } from "./view.ts";
@@ -18,6 +18,7 @@ type Views = Map<string, Map<string, View<KubeObject>>>;
 
 // Beyond this many lists of one resource, one wider list is cheaper.
 const MOST_NARROW_VIEWS = 3;
+const DNS_NAME = /^[a-zA-Z0-9][\w.-]*$/;
 const REDISCOVER_AFTER_MS = 60_000;
 
 function byId<T extends KubeObject>(type: ObjectType<T>): Index<T> {
@@ -35,7 +36,7 @@ function byId<T extends KubeObject>(type: ObjectType<T>): Index<T> {
 
 export function isValidId(type: { readonly namespaced: boolean }, id: string): boolean {
   const names = id.split("/");
-  return names.length === (type.namespaced ? 2 : 1) && names.every(isValidName);
+  return names.length === (type.namespaced ? 2 : 1) && names.every((name) => DNS_NAME.test(name));
 }
 
 /** One cluster's objects. Every answer comes from a consistent list, so what it lacks does not exist. */

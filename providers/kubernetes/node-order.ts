@@ -1,7 +1,7 @@
 // The order in which a node is emptied and removed, as facts.
 import { type Address, deleted, type Fact, type Lookup, type StepRef } from "../../src/model/index.ts";
 import type { AttachmentState } from "./attachment-state.ts";
-import { whyNotFound } from "./cloud.ts";
+import { instanceOf, whyNotFound } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
 import { type Attachment, idOf, isReady, isResident, type Node, type Pod } from "./objects.ts";
 
@@ -69,28 +69,8 @@ export function emptyingFacts(
   return facts;
 }
 
-/** The node's instance: kept, or with `--include machines` deleted between the drain and the Node. */
-export function machineFacts(look: Look, { node, address }: NodeState, machine: Lookup | undefined): Fact[] {
-  if (machine?.state === "found") {
-    const facts: Fact[] = [
-      {
-        type: "extra",
-        extra: machine.address,
-        owner: address,
-        include: "machines",
-        when: "before",
-        reason: "a running kubelet would register the Node again",
-      },
-    ];
-    const first = { address, goal: "drained" };
-    facts.push({ type: "order", step: deleted(machine.address), first, reason: "its pods and volumes leave first" });
-    if (isReady(node)) {
-      const message = `its machine ${machine.address} keeps running, and registers again if its kubelet restarts`;
-      facts.push({ type: "warns", address, code: "machine-stays", message, unless: machine.address });
-    }
-    return facts;
-  }
-  if (!look.options.include.includes("machines") || (machine?.state === "absent" && machine.poweredOff)) return [];
+function missingMachineFacts({ node, address }: NodeState, machine: Lookup | undefined, wasEmptied: boolean): Fact[] {
+  if (machine?.state === "found" || (machine?.state === "absent" && (machine.poweredOff || wasEmptied))) return [];
   const why = machine ? whyNotFound(machine) : "its providerID names no EC2 or Nova instance";
   // A Ready node's machine exists, whatever this account says.
   if (!machine || (machine.state === "absent" && !isReady(node))) {
@@ -100,6 +80,29 @@ export function machineFacts(look: Look, { node, address }: NodeState, machine: 
   return [
     { type: "blocks", address, code: "machine-not-found", reason: `its machine cannot be deleted: ${why}`, remedy },
   ];
+}
+
+/** The node's instance: kept, or with `--include machines` deleted between the drain and the Node. */
+export function machineFacts(look: Look, state: NodeState, machine: Lookup | undefined, wasEmptied: boolean): Fact[] {
+  const { node, address } = state;
+  const included = look.options.include.includes("machines");
+  const facts = included ? missingMachineFacts(state, machine, wasEmptied) : [];
+  // One that is gone is stated too, since its id leads to the ports that an earlier run left.
+  const extra = instanceOf(node);
+  if (!extra || (included && machine?.state === "unknown")) return facts;
+  const reason = "a running kubelet would register the Node again";
+  facts.push(
+    { type: "extra", extra, owner: address, include: "machines", when: "before", reason },
+    {
+      type: "order",
+      step: deleted(extra),
+      first: { address, goal: "drained" },
+      reason: "its pods and volumes leave first",
+    },
+  );
+  if (included || !isReady(node)) return facts;
+  const message = `the machine of ${idOf(node)} keeps running, and registers again if its kubelet restarts`;
+  return [...facts, { type: "warns", address, code: "machine-stays", message, unless: extra }];
 }
 
 /** A machine that registered again under a new name leaves a dead Node behind, which must not take it down. */

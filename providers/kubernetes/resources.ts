@@ -22,6 +22,7 @@ import { trimMetadata } from "./view.ts";
 
 export type Describe<T, Raw> = (objects: readonly T[], look: Look) => Promise<Resource<Raw>[]> | Resource<Raw>[];
 
+const FINALIZER_GRACE_MS = 5000;
 const LABEL_KEY = /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
 const LABEL_VALUE = /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/;
 
@@ -67,7 +68,7 @@ export function readers<T extends KubeObject, Raw>(
       return withTombstones(ids, await describe([...(await look.client.get(look, type, ids)).values()], look));
     },
     async named(names, look) {
-      const [name, ...others] = names.filter((each) => type.namespaced && !each.includes("/"));
+      const [name, ...others] = names.filter((each) => type.namespaced && isValidId({ namespaced: false }, each));
       if (name === undefined) return [];
       return select(others.length > 0 ? {} : { fields: { "metadata.name": name } }, look);
     },
@@ -143,25 +144,41 @@ export function applyCommand(address: Address, ...flags: readonly string[]): str
   return command("teardown", "apply", address, ...flags);
 }
 
-export function finalizerHold(scope: string, resource: ApiResource, { metadata }: KubeObject): Hold | undefined {
-  if (!metadata.deletionTimestamp || !metadata.finalizers?.length) return undefined;
+/** NaN, which is neither more nor less than anything, unless it is being deleted. */
+export function deletingForMs(look: Look, { metadata }: KubeObject): number {
+  return look.clock.now() - Date.parse(metadata.deletionTimestamp ?? "");
+}
+
+/** A finalizer is worth naming only once its controller has had a moment. */
+export function isJustDeleted(look: Look, object: KubeObject): boolean {
+  return Math.abs(deletingForMs(look, object)) < FINALIZER_GRACE_MS;
+}
+
+export function finalizerHold(look: Look, resource: ApiResource, object: KubeObject): Hold | undefined {
+  const { metadata } = object;
+  if (!isDeleting(object) || !metadata.finalizers?.length || isJustDeleted(look, object)) return undefined;
   return {
     code: "finalizer",
     reason: `it is being deleted, but the finalizer ${metadata.finalizers.join(", ")} has not been removed`,
     remedy:
       "bring back the controller that owns the finalizer, since removing it by hand skips that controller's " +
-      `clean-up; see ${command(...kubectl(scope, "describe", resource, metadata))}`,
+      `clean-up; see ${command(...kubectl(look.scope, "describe", resource, metadata))}`,
   };
 }
 
 export function observeDeletion(object: KubeObject, hold: Hold | undefined): Observation {
   if (hold) return { state: "held", hold };
-  return isDeleting(object) ? { state: "moving", detail: "terminating" } : { state: "ready" };
+  if (!isDeleting(object)) return { state: "ready" };
+  const { finalizers = [] } = object.metadata;
+  return {
+    state: "moving",
+    detail: finalizers.length > 0 ? `waiting for the finalizer ${finalizers.join(", ")}` : "terminating",
+  };
 }
 
 /** Evidence for `scan`, once a deletion has taken longer than `--stale-after`. */
-export function overdueDeletion({ metadata }: KubeObject, look: Look): string | undefined {
-  const waitedMs = look.clock.now() - Date.parse(metadata.deletionTimestamp ?? "");
+export function overdueDeletion(object: KubeObject, look: Look): string | undefined {
+  const waitedMs = deletingForMs(look, object);
   return waitedMs >= look.options.staleAfterMs ? `terminating for ${formatDuration(waitedMs)}` : undefined;
 }
 

@@ -1,13 +1,14 @@
-import type { Address, Fact, Resource } from "../../src/model/index.ts";
-import { diskOf, handleOf, regionFor } from "./cloud.ts";
+import { type Address, command, type Fact, type Hold, type Resource } from "../../src/model/index.ts";
+import { diskOf, regionFor } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
 import { idOf, isDeleting, type Volume } from "./objects.ts";
-import { identify } from "./resources.ts";
+import { finalizerHold, identify, kubectl } from "./resources.ts";
+import { VOLUMES } from "./types.ts";
 
 export interface VolumeState {
   readonly volume: Volume;
   readonly address: Address;
-  readonly scope: string;
+  readonly hold: Hold | undefined;
   readonly claimId: string | undefined;
   readonly disk: Address | undefined;
 }
@@ -29,6 +30,19 @@ export function isReclaimed({ spec }: Volume): boolean {
   return spec.persistentVolumeReclaimPolicy === "Delete" && spec.claimRef !== undefined;
 }
 
+// Deleting the object first would leak the disk, with a provisioner that sets no finalizer.
+function provisionerHold(volume: Volume, look: Look): Hold | undefined {
+  const provisioner = volume.metadata.annotations?.["pv.kubernetes.io/provisioned-by"];
+  if (!provisioner || !isReclaimed(volume) || isDeleting(volume) || volume.status?.phase === "Bound") return undefined;
+  const see = command(...kubectl(look.scope, "describe", VOLUMES, volume.metadata));
+  const failure = volume.status?.message ? `: ${volume.status.message}` : "";
+  return {
+    code: "provisioner",
+    reason: `the provisioner ${provisioner} has not yet deleted its disk${failure}`,
+    remedy: `see that the provisioner runs, and read its events with ${see}; or add --force`,
+  };
+}
+
 export function wantsDisk(user: Address, disk: Address | undefined): Fact[] {
   return disk ? [{ type: "wants", user, used: disk, reason: "its data is on this disk" }] : [];
 }
@@ -46,8 +60,14 @@ export async function describeVolumes(volumes: readonly Volume[], look: Look): P
       status: isDeleting(volume) ? "Terminating" : status?.phase,
       sizeGiB: gibibytes(spec.capacity?.storage),
       facts: wantsDisk(address, disk),
-      data: { disk: handleOf(spec) ?? null },
-      raw: { volume, address, scope: look.scope, claimId, disk },
+      data: { reclaimed: isReclaimed(volume) },
+      raw: {
+        volume,
+        address,
+        hold: provisionerHold(volume, look) ?? finalizerHold(look, VOLUMES, volume),
+        claimId,
+        disk,
+      },
     };
   });
 }

@@ -21,6 +21,8 @@ export interface ApiRequest {
   readonly accept?: string;
   /** A POST that changes nothing, such as an access review. */
   readonly readOnly?: boolean;
+  /** A 503 is the answer, as for an API service that is down, and is not retried. */
+  readonly mayBeDown?: boolean;
 }
 
 export interface ListOptions<T> extends Selection {
@@ -174,7 +176,8 @@ export class ApiClient {
     });
     if (response.status < 300) return response;
     const failure = { ...response, body: await bodyText(response.body) };
-    throw errorFromReply(describe(request), request.name, failure, this.#runtime.clock);
+    const error = errorFromReply(describe(request), request.name, failure, this.#runtime.clock);
+    throw request.mayBeDown && response.status === 503 ? new CloudError("fatal", error.message) : error;
   }
 
   async *#events<T>(request: ApiRequest, body: HttpResponse["body"]): AsyncIterable<WatchEvent<T>> {

@@ -9,6 +9,8 @@ export interface Discovery {
   readonly unavailable: readonly { readonly group: string; readonly version: string; readonly why: string }[];
 }
 
+const TRIES_BEFORE_DOWN = 4;
+
 interface GroupList {
   readonly groups?: readonly {
     readonly name: string;
@@ -21,6 +23,17 @@ interface ResourceList {
   readonly resources?: readonly { name: string; namespaced: boolean; verbs?: readonly string[] }[];
 }
 
+// The usual retries would add half a minute to every look at a cluster whose metrics server is down.
+async function resourcesAt(api: ApiClient, path: string): Promise<ResourceList> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await api.request<ResourceList>({ method: "GET", path, mayBeDown: true });
+    } catch (error) {
+      if (!hasClass(error, "fatal") || tries === TRIES_BEFORE_DOWN) throw error;
+    }
+  }
+}
+
 export async function discover(api: ApiClient): Promise<Discovery> {
   const { groups = [] } = await api.request<GroupList>({ method: "GET", path: "/apis" });
   const served = groups.flatMap(({ name, versions, preferredVersion }) => {
@@ -30,7 +43,7 @@ export async function discover(api: ApiClient): Promise<Discovery> {
   const answers = await Promise.all(
     [{ group: "", version: "v1" }, ...served].map(async (each) => {
       try {
-        return { ...each, list: await api.request<ResourceList>({ method: "GET", path: groupPath(each) }) };
+        return { ...each, list: await resourcesAt(api, groupPath(each)) };
       } catch (error) {
         if (!each.group || !hasClass(error, "transient", "fatal", "forbidden")) throw error;
         return { ...each, why: messageOf(error) };

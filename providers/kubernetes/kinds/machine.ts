@@ -86,7 +86,8 @@ function stageOf(machine: Machine, { group }: ApiResource): Stage {
   return hooksOf(machine, "pre-terminate").length > 0 ? "pre-terminate" : "infrastructure";
 }
 
-function holdOf(machine: Machine, resource: ApiResource, stage: Stage, scope: string): Hold | undefined {
+function holdOf(machine: Machine, resource: ApiResource, stage: Stage, look: Look): Hold | undefined {
+  const { scope } = look;
   const hooks = hooksOf(machine, stage);
   const [first] = hooks;
   if (isDeleting(machine) && first) {
@@ -102,7 +103,7 @@ function holdOf(machine: Machine, resource: ApiResource, stage: Stage, scope: st
       remedy: `bring back the hook's owner, or if its work is done, remove the hook with ${command(...release)}`,
     };
   }
-  const hold = finalizerHold(scope, resource, machine);
+  const hold = finalizerHold(look, resource, machine);
   if (!hold) return undefined;
   const said = conditionsOf(machine).find(
     ({ type, message }) => message && /^Deleting|^Drain|Detach/.test(type),
@@ -115,7 +116,7 @@ function describeAs(resource: ApiResource): (machines: readonly Machine[], look:
   return (machines, look) =>
     machines.map((machine) => {
       const stage = stageOf(machine, resource);
-      const raw = { machine, resource, stage, hold: holdOf(machine, resource, stage, look.scope) };
+      const raw = { machine, resource, stage, hold: holdOf(machine, resource, stage, look) };
       return { ...identify("machine", machine), status: machine.status?.phase, raw };
     });
 }

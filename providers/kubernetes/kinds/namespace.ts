@@ -12,7 +12,7 @@ import type { Cluster, Look } from "../cluster.ts";
 import { type Contents, contentsOf, gapFacts, isCustom, isWorkload, type Member, placeFact } from "../contents.ts";
 import { beforeItsControllers, inspectedNamespaces } from "../inside-out.ts";
 import { idOf, isDeleting, type Namespace, type Volume } from "../objects.ts";
-import { needs } from "../permissions.ts";
+import { requireAccess } from "../permissions.ts";
 import { deleteObject, finalizerHold, identify, kubectl, observeDeletion, overdue, readers } from "../resources.ts";
 import { type Index, NAMESPACES, VOLUMES } from "../types.ts";
 import { describeVolumes, isReclaimed, reachedIndirectly, reclaimFact } from "../volume-state.ts";
@@ -32,9 +32,10 @@ const VOLUMES_BY_NAMESPACE: Index<Volume> = {
 };
 
 /** What the namespace controller says that it is waiting for. */
-function terminationHold(namespace: Namespace, scope: string): Hold | undefined {
+function terminationHold(namespace: Namespace, look: Look): Hold | undefined {
+  const { scope } = look;
   const raised = (namespace.status?.conditions ?? []).filter(({ status }) => status === "True");
-  if (!isDeleting(namespace) || raised.length === 0) return finalizerHold(scope, NAMESPACES, namespace);
+  if (!isDeleting(namespace) || raised.length === 0) return finalizerHold(look, NAMESPACES, namespace);
   const reason = `it is Terminating: ${raised.map(({ message, type }) => message ?? type).join("; ")}`;
   if (raised.some(({ type }) => type === "NamespaceDeletionDiscoveryFailure")) {
     const list = command("kubectl", "--context", scope, "get", "apiservices");
@@ -50,11 +51,11 @@ function describeNamespaces(namespaces: readonly Namespace[], look: Look): Resou
   return namespaces.map((namespace) => ({
     ...identify("namespace", namespace),
     status: namespace.status?.phase,
-    data: {},
+
     raw: {
       namespace,
       address: look.address("namespace", idOf(namespace)),
-      hold: terminationHold(namespace, look.scope),
+      hold: terminationHold(namespace, look),
     },
   }));
 }
@@ -132,7 +133,13 @@ export const namespace = defineKind<Cluster, NamespaceState>({
       observe: ({ raw }) => observeDeletion(raw.namespace, raw.hold),
       act: ({ raw }, look) => deleteObject(look, NAMESPACES, raw.namespace),
       typicalMs: 5000,
-      checkPermission: needs({ verb: "delete", resource: NAMESPACES }),
+      // To RBAC a namespace is inside itself, so a RoleBinding there is enough.
+      checkPermission: (refs, look) =>
+        requireAccess(
+          look,
+          { verb: "delete", resource: NAMESPACES },
+          refs.map(({ id }) => `${id}/${id}`),
+        ),
       native: ({ raw }, scope) => kubectl(scope, "delete", NAMESPACES, raw.namespace.metadata),
     },
   },

@@ -1,4 +1,11 @@
-import { defineKind, type Fact, type Finding, type Observation, type Resource } from "../../../src/model/index.ts";
+import {
+  defineKind,
+  type Fact,
+  type Finding,
+  type Hold,
+  type Observation,
+  type Resource,
+} from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
 import { describeAttachments } from "../attachment-state.ts";
 import { instanceOf, lookUp } from "../cloud.ts";
@@ -29,7 +36,7 @@ import {
 import { ATTACHMENTS_BY_NODE, type Index, NODES, PODS_BY_NODE } from "../types.ts";
 import { describePods } from "./pod.ts";
 
-type NodeResource = Resource<NodeState & { readonly scope: string }>;
+type NodeResource = Resource<NodeState & { readonly hold: Hold | undefined }>;
 
 /** Written with the cordon or the taint. It tells a later run why the node is empty and its machine gone. */
 const REMOVING = "teardown-removing";
@@ -45,7 +52,7 @@ async function describeNodes(nodes: readonly Node[], look: Look): Promise<NodeRe
   return nodes.map((node) => {
     const id = idOf(node);
     const state = { node, pods: pods.get(id) ?? [], attachments: attachments.get(id) ?? [] };
-    const raw = { ...state, address: look.address("node", id), scope: look.scope };
+    const raw = { ...state, address: look.address("node", id), hold: finalizerHold(look, NODES, node) };
     const used = instanceOf(node);
     return {
       ...identify("node", node),
@@ -65,12 +72,16 @@ function isMarked({ metadata }: Node): boolean {
   return metadata.annotations?.[REMOVING] !== undefined;
 }
 
-function gateOf(state: NodeState): Gate | null {
+/** An earlier run emptied it, and may have deleted its machine. It has no volume left to free. */
+function wasEmptied(state: NodeState): boolean {
   const { node } = state;
-  if (isReady(node)) return "cordoned";
-  // An earlier run emptied it and may have deleted its machine. It has no volume left to free.
-  const closed = node.spec?.unschedulable || hasOutOfServiceTaint(node);
-  return isMarked(node) && closed && occupants(state).length === 0 ? null : "tainted";
+  const isClosed = node.spec?.unschedulable || hasOutOfServiceTaint(node);
+  return isMarked(node) && isClosed && occupants(state).length === 0;
+}
+
+function gateOf(state: NodeState): Gate | null {
+  if (isReady(state.node)) return "cordoned";
+  return wasEmptied(state) ? null : "tainted";
 }
 
 /** The way that was planned, since a drained node becomes unreachable too once its machine is deleted. */
@@ -93,10 +104,7 @@ async function inspect(nodes: readonly NodeResource[], look: Look): Promise<Find
       nodes.flatMap(({ raw }) => raw.pods),
       look,
     ),
-    lookUp(
-      look,
-      nodes.map(({ raw }) => instanceOf(raw.node)),
-    ),
+    lookUp(look, touched),
     look.client.get(look, NODES, toFence, { fresh: true }),
     look.client.find(look, NODES_BY_MACHINE, touched),
   ]);
@@ -113,7 +121,7 @@ async function inspect(nodes: readonly NodeResource[], look: Look): Promise<Find
     const facts: Fact[] = emptyingFacts(look, raw, states, gate);
     if (isBack) facts.push({ type: "blocks", address: raw.address, ...cameBack(raw.address) });
     if (gate === "tainted") facts.push(...fenceFacts(look, raw.address, machine, planned !== undefined));
-    if (!planned) facts.push(...machineFacts(look, raw, machine), ...controlPlaneFacts(raw));
+    if (!planned) facts.push(...machineFacts(look, raw, machine, wasEmptied(raw)), ...controlPlaneFacts(raw));
     if (touchesMachine(resource)) facts.push(...twinFacts(look, raw, twins.get(instance) ?? []));
     return { about: id, resources: [...own, ...(podsOn.get(id) ?? [])], facts };
   });
@@ -196,7 +204,7 @@ export const node = defineKind<Cluster, NodeResource["raw"]>({
       typicalMs: 200,
     },
     deleted: {
-      observe: ({ raw }) => observeDeletion(raw.node, finalizerHold(raw.scope, NODES, raw.node)),
+      observe: ({ raw }) => observeDeletion(raw.node, raw.hold),
       act: ({ raw }, look) => deleteObject(look, NODES, raw.node),
       typicalMs: 200,
       checkPermission: needs({ verb: "delete", resource: NODES }),

@@ -1,4 +1,11 @@
-import { defineKind, type Hold, type Resource, type ResourceRef, type Sighting } from "../../../src/model/index.ts";
+import {
+  defineKind,
+  type Hold,
+  hasClass,
+  type Resource,
+  type ResourceRef,
+  type Sighting,
+} from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
 import { resourceNamed } from "../api/discovery.ts";
 import { type ApiResource, isValidName } from "../api/paths.ts";
@@ -7,6 +14,8 @@ import { contentsOf, dependentFacts, gapFacts, listIn, OWN_KINDS, objectId, plac
 import type { KubeObject } from "../objects.ts";
 import { requireAccess } from "../permissions.ts";
 import { deleteObject, finalizerHold, identify, kubectl, observeDeletion, withTombstones } from "../resources.ts";
+
+import { NAMESPACES } from "../types.ts";
 
 interface ObjectState {
   readonly resource: ApiResource;
@@ -21,12 +30,22 @@ function describeObject(resource: ApiResource, object: KubeObject, look: Look): 
     ...identify("object", object),
     id,
     facts: [{ type: "wants", user: look.address("object", id), used, reason: "it is in the namespace" }],
-    raw: { resource, object, hold: finalizerHold(look.scope, resource, object) },
+    raw: { resource, object, hold: finalizerHold(look, resource, object) },
   };
 }
 
 function split({ id }: ResourceRef): string[] {
   return id.split("/");
+}
+
+// A RoleBinding goes with its namespace, and with it the right to see that the rest has gone too.
+async function remainingIn(look: Look, resource: ApiResource, namespace: string): Promise<readonly KubeObject[]> {
+  try {
+    return await listIn(look, resource, namespace);
+  } catch (error) {
+    if (hasClass(error, "forbidden") && (await look.client.get(look, NAMESPACES, [namespace])).size === 0) return [];
+    throw error;
+  }
 }
 
 async function read(refs: readonly ResourceRef[], look: Look): Promise<Sighting<ObjectState>[]> {
@@ -37,7 +56,9 @@ async function read(refs: readonly ResourceRef[], look: Look): Promise<Sighting<
     const resource = OWN_KINDS.has(name) ? undefined : resourceNamed(discovery, name);
     if (!resource) return [];
     const ids = new Set(group.map(({ id }) => id));
-    const objects = (await listIn(look, resource, namespace)).filter((object) => ids.has(objectId(resource, object)));
+    const objects = (await remainingIn(look, resource, namespace)).filter((object) =>
+      ids.has(objectId(resource, object)),
+    );
     return withTombstones(
       [...ids],
       objects.map((object) => describeObject(resource, object, look)),

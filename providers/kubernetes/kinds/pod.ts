@@ -6,6 +6,8 @@ import {
   type Fact,
   type Hold,
   hasClass,
+  type Observation,
+  type Options,
   type Resource,
   type ResourceRef,
   type Sighting,
@@ -58,12 +60,12 @@ function isAbandoned(pod: Pod, node: Node | undefined): boolean {
 }
 
 function kubeletHold(look: Look, pod: Pod, node: Node | undefined): Hold | undefined {
-  if (!isDeleting(pod) || !node || isReady(node) || isOutOfService(node)) return undefined;
+  if (!canStillRun(pod) || !node || isReady(node) || isOutOfService(node)) return undefined;
   const heldBy = look.address("node", idOf(node));
   return {
     code: "node-unreachable",
     heldBy,
-    reason: `the kubelet on ${idOf(node)} does not answer, so nothing confirms that its containers have stopped`,
+    reason: `the kubelet on ${idOf(node)} does not answer, so nothing can confirm that its containers stop`,
     remedy: `power the node off and remove it with ${applyCommand(heldBy)}`,
   };
 }
@@ -82,13 +84,13 @@ export async function describePods(pods: readonly Pod[], look: Look): Promise<Re
     const abandoned = isAbandoned(pod, node);
     const hold =
       kubeletHold(look, pod, node) ??
-      finalizerHold(look.scope, PODS, pod) ??
+      finalizerHold(look, PODS, pod) ??
       (abandoned ? undefined : budgetHold(look, pod, budgets));
     return {
       ...identify("pod", pod),
       status: isDeleting(pod) ? "Terminating" : pod.status?.phase,
       facts: [{ ...partOfNamespace(look, look.address("pod", idOf(pod)), pod.metadata), volatile: true }],
-      data: { node: pod.spec?.nodeName ?? null },
+      data: { node: pod.spec?.nodeName ?? null, nodeReady: node !== undefined && isReady(node) },
       raw: { pod, budgets, abandoned, hold },
     };
   });
@@ -130,6 +132,13 @@ function lossFacts(pod: Pod, address: string, look: Look): Fact[] {
     facts.push({ type: "warns", address, unless, code: "pod-with-local-data", message });
   }
   return facts;
+}
+
+function observe({ raw, planned }: Resource<PodState>, { include }: Options): Observation {
+  if (!raw.abandoned || raw.pod.metadata.deletionGracePeriodSeconds === 0) return observeDeletion(raw.pod, raw.hold);
+  // A drained node's DaemonSet pods still run if its machine stays, so they are left to Kubernetes.
+  const stillRuns = planned?.nodeReady === true && !include.includes("machines");
+  return stillRuns ? { state: "moving", detail: "Kubernetes collects it within a minute" } : { state: "ready" };
 }
 
 async function evict({ metadata }: Pod, look: Look): Promise<void> {
@@ -184,7 +193,7 @@ export const pod = defineKind<Cluster, PodState>({
 
   goals: {
     deleted: {
-      observe: ({ raw }) => (raw.abandoned && !raw.hold ? { state: "ready" } : observeDeletion(raw.pod, raw.hold)),
+      observe,
       async act({ raw }, look) {
         if (!raw.abandoned) return evict(raw.pod, look);
         // This frees the pod's volumes at once, so it does not rest on a watch that may lag.

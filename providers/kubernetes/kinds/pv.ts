@@ -1,10 +1,8 @@
 import {
   type Address,
-  command,
   defineKind,
   deleted,
   type Fact,
-  type Hold,
   type Lookup,
   type Observation,
   type Resource,
@@ -15,15 +13,7 @@ import type { Cluster, Look } from "../cluster.ts";
 import { beforeItsControllers, inspectedNamespaces } from "../inside-out.ts";
 import { idOf, isDeleting, type Volume } from "../objects.ts";
 import { needs } from "../permissions.ts";
-import {
-  deleteObject,
-  finalizerHold,
-  kubectl,
-  observeDeletion,
-  overdueDeletion,
-  patchObject,
-  readers,
-} from "../resources.ts";
+import { deleteObject, kubectl, observeDeletion, overdueDeletion, patchObject, readers } from "../resources.ts";
 import { CLAIMS, VOLUMES } from "../types.ts";
 import { describeVolumes, isReclaimed, type VolumeState } from "../volume-state.ts";
 
@@ -55,21 +45,19 @@ function attachmentFacts(address: Address, attachment: AttachmentState, look: Lo
   return [...facts, { type: "order", step, first, reason: "Kubernetes detaches the disk once no pod uses it" }];
 }
 
-function provisionerHold({ volume, scope }: VolumeState): Hold | undefined {
-  const provisioner = volume.metadata.annotations?.["pv.kubernetes.io/provisioned-by"];
-  if (!provisioner || !isReclaimed(volume) || isDeleting(volume)) return undefined;
-  const see = command(...kubectl(scope, "describe", VOLUMES, volume.metadata));
-  const failure = volume.status?.message ? `: ${volume.status.message}` : "";
-  return {
-    code: "provisioner",
-    reason: `the provisioner ${provisioner} has not yet deleted its disk${failure}`,
-    remedy: `see that the provisioner runs, and read its events with ${see}; or add --force`,
-  };
+function isNowRetained({ raw, planned }: Resource<VolumeState>): boolean {
+  return planned?.reclaimed === true && !isReclaimed(raw.volume);
 }
 
-// Deleting the object first would leak the disk, with a provisioner that sets no finalizer.
-function observe({ raw }: Resource<VolumeState>): Observation {
-  return observeDeletion(raw.volume, provisionerHold(raw) ?? finalizerHold(raw.scope, VOLUMES, raw.volume));
+function observe(resource: Resource<VolumeState>): Observation {
+  const { volume, hold } = resource.raw;
+  if (isNowRetained(resource)) {
+    const reason =
+      "its reclaim policy or its claim has changed since the plan, and its disk is no longer to be destroyed";
+    return { state: "stuck", hold: { code: "now-retained", reason, remedy: "plan again to see what has changed" } };
+  }
+  if (volume.status?.phase === "Bound" && !isDeleting(volume)) return { state: "moving", detail: "not yet released" };
+  return observeDeletion(volume, hold);
 }
 
 function remove({ raw }: Resource<VolumeState>, look: Look): Promise<void> {
@@ -146,7 +134,7 @@ export const pv = defineKind<Cluster, VolumeState>({
       escalations: [
         {
           describe: "delete the PersistentVolume without waiting for its provisioner",
-          applies: ({ raw }) => !isDeleting(raw.volume) && raw.volume.status?.phase !== "Bound",
+          applies: (resource) => resource.raw.hold?.code === "provisioner" && !isNowRetained(resource),
           act: remove,
         },
       ],

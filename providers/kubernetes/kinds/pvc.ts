@@ -38,7 +38,7 @@ async function describeClaims(claims: readonly Claim[], look: Look): Promise<Res
       ...identify("pvc", claim),
       status: isDeleting(claim) ? "Terminating" : claim.status?.phase,
       facts: [partOfNamespace(look, address, claim.metadata), ...wantsDisk(address, volume?.raw.disk)],
-      raw: { claim, address, volume, hold: finalizerHold(look.scope, CLAIMS, claim) },
+      raw: { claim, address, volume, hold: finalizerHold(look, CLAIMS, claim) },
     };
   });
 }

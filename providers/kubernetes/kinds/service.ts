@@ -39,8 +39,8 @@ function describeServices(services: readonly Service[], look: Look): Resource<Se
       ...identify("service", service),
       status: service.spec?.type,
       facts: [partOfNamespace(look, address, service.metadata)],
-      data: { type: service.spec?.type ?? null },
-      raw: { service, address, hold: finalizerHold(look.scope, SERVICES, service) },
+
+      raw: { service, address, hold: finalizerHold(look, SERVICES, service) },
     };
   });
 }

@@ -17,7 +17,7 @@ import { cloudAttachmentOf, isProvedOff, lookUp, machineBeside, whyNotFound } fr
 import type { Cluster, Look } from "../cluster.ts";
 import { idOf, isDeleting, isOutOfService, isReady } from "../objects.ts";
 import { needs } from "../permissions.ts";
-import { applyCommand, deleteObject, kubectl, readers } from "../resources.ts";
+import { applyCommand, deleteObject, kubectl, observeDeletion, readers } from "../resources.ts";
 import { ATTACHMENTS, VOLUMES } from "../types.ts";
 import { describeVolumes, reachedIndirectly } from "../volume-state.ts";
 
@@ -66,10 +66,10 @@ function observe({ raw }: Resource<AttachmentState>, options: Options): Observat
   const [hold] = inUse(raw);
   // A pod that is not on its way out has come since the plan, and waiting will not make it go.
   if (hold) return { state: raw.users.some(({ pod }) => !isDeleting(pod)) ? "stuck" : "held", hold };
-  if (!isDeleting(raw.attachment)) return { state: "ready" };
-  return raw.attachment.metadata.finalizers?.length
-    ? { state: "held", hold: attacherHold(raw, options) }
-    : { state: "moving" };
+  if (!isDeleting(raw.attachment) || raw.justDeleted) return observeDeletion(raw.attachment, undefined);
+  // The attacher's time is counted from the deletion, whoever asked for that and whenever.
+  const isOverdue = raw.deletingForMs >= (options.force ? options.forceAfterMs : DETACH_PATIENCE_MS);
+  return { state: isOverdue ? "stuck" : "held", hold: attacherHold(raw, options) };
 }
 
 /** Deleting a Node does not stop its machine, so a pod that is still bound to it may still be writing. */
