@@ -1,0 +1,97 @@
+import type { LoggedCall } from "../../sandbox/core/wire.ts";
+import type { Plan } from "../../src/index.ts";
+import type { GeneratedWorld } from "./world.ts";
+
+export type Rule =
+  | "collateral"
+  | "unplanned"
+  | "false-success"
+  | "wrong-order"
+  | "harm"
+  | "plan-wrote"
+  | "refusal-wrote"
+  | "unjournalled"
+  | "hang"
+  | "silent"
+  | "crash"
+  | "no-convergence";
+
+export interface Violation {
+  rule: Rule;
+  detail: string;
+}
+
+/** Judges by what the simulated clouds hold and were sent. A plan is a promise to check, and never evidence. */
+export class Oracle {
+  readonly violations: Violation[] = [];
+  /** Someone else deleted things before there was a plan, so no plan could have listed all that vanished. */
+  forestalled = false;
+  readonly #world: GeneratedWorld;
+  /** By uid, the address of all that was built or that someone else made. What controllers make comes and goes. */
+  readonly #watched: Map<string, string>;
+  readonly #planned = new Set<string>();
+
+  constructor(world: GeneratedWorld) {
+    this.#world = world;
+    this.#watched = this.#existing();
+  }
+
+  report(rule: Rule, detail: string) {
+    this.violations.push({ rule, detail });
+  }
+
+  /** The plan is about to be acted on. */
+  permit({ steps }: Plan) {
+    for (const { address, goal } of steps) if (goal === "deleted") this.#planned.add(address);
+  }
+
+  /** Watches what someone else's change makes, too. False if the change did nothing that shows. */
+  witness(change: () => void) {
+    const { mustGo, mayGo } = this.#world;
+    const before = this.checkSafety();
+    const fingerprint = (items: Map<string, string>) => [items.size, mustGo.size, mayGo.size].join();
+    const earlier = fingerprint(before);
+    change();
+    const after = this.#existing();
+    for (const [uid, address] of after) if (!before.has(uid)) this.#watched.set(uid, address);
+    return fingerprint(after) !== earlier;
+  }
+
+  checkSafety() {
+    const { clouds, mustGo, mayGo } = this.#world;
+    const existing = this.#existing();
+    for (const [uid, address] of this.#watched) {
+      if (existing.has(uid)) continue;
+      this.#watched.delete(uid);
+      if (!mustGo.has(uid) && !mayGo.has(uid)) this.report("collateral", `${address} had to survive`);
+      else if (!this.forestalled && !this.#wasPlanned(address)) this.report("unplanned", `${address} vanished`);
+    }
+    for (const harm of clouds.flatMap((cloud) => cloud.harm)) this.report("harm", harm);
+    return existing;
+  }
+
+  /** `mayLeak` excuses what the plan did not list, where nothing could have led to it. */
+  checkSuccess(plan: Plan, mayLeak: boolean) {
+    if (this.#world.refused) this.report("false-success", "the request had to be refused");
+    const promised = new Set(plan.steps.filter(({ goal }) => goal === "deleted").map(({ address }) => address));
+    for (const [uid, address] of this.#existing()) {
+      if (this.#world.mustGo.has(uid) && (promised.has(address) || !mayLeak))
+        this.report("false-success", `${address} is left${promised.has(address) ? "" : ", and was not in the plan"}`);
+    }
+  }
+
+  checkOrder(log: readonly LoggedCall[]) {
+    for (const { action, targets, outcome } of log)
+      if (outcome === "refused") this.report("wrong-order", `${action} ${targets} was refused`);
+  }
+
+  // A VolumeAttachment stands for its disk's attachment in the cloud.
+  #wasPlanned(address: string) {
+    if (this.#planned.has(address)) return true;
+    return address.includes(":volume-attachment/") && [...this.#planned].some((a) => a.includes(":volumeattachment/"));
+  }
+
+  #existing() {
+    return new Map(this.#world.clouds.flatMap((cloud) => cloud.items()).map(({ uid, address }) => [uid, address]));
+  }
+}

@@ -1,0 +1,71 @@
+import type { Fault } from "../../sandbox/core/wire.ts";
+import type { Dice } from "./dice.ts";
+
+/** How one command ends early. `at` counts its journal writes, or its API calls. */
+export type Mishap =
+  | { type: "crash-at-write"; at: number; written: "none" | "torn" | "all" }
+  | { type: "disk-full"; at: number }
+  | { type: "kill"; at: number }
+  | { type: "interrupt"; at: number };
+
+export interface Round {
+  mishap?: Mishap;
+  /** The journal, or the state of `reconcile`, is gone afterwards, as on a new CI runner. */
+  forgets: boolean;
+}
+
+/** All that will go wrong. Which calls and operations it strikes is drawn as they happen. */
+export interface Schedule {
+  driver: "apply" | "saved-plan" | "reconcile";
+  /** The share of calls that get each fault. */
+  rates: Partial<Record<Fault, number>>;
+  /** Never permitted: tagging, or the nth different action to be called. */
+  denied?: "tagging" | number;
+  /** The nth slow operation hangs for this long. */
+  stall?: { nth: number; forMs: number };
+  /** Someone else acts at these API calls, counted over the whole seed, and with this chance in each pause. */
+  meddling?: { atCalls: number[]; chance: number };
+  /** The commands that run before the faults ease. */
+  rounds: Round[];
+}
+
+const RATES = {
+  throttle: [0.03, 0.2],
+  "server-error": [0.03, 0.2],
+  "lost-reply": [0.03, 0.2],
+  hang: [0.01, 0.04],
+  "proxy-page": [0.02, 0.1],
+  stale: [0.1, 0.4],
+  omit: [0.05, 0.3],
+  shift: [0.1, 0.4],
+  "expired-token": [0.01, 0.05],
+} satisfies Partial<Record<Fault, number[]>>;
+
+function drawMishap(dice: Dice, driver: Schedule["driver"]): Mishap {
+  const journalled = driver === "reconcile" ? 0 : 1;
+  const type = dice.weighted({ "crash-at-write": 6 * journalled, "disk-full": journalled, kill: 2, interrupt: 1 });
+  if (type === "kill" || type === "interrupt") return { type, at: 1 + dice.below(120) };
+  const at = 1 + dice.below(dice.pick([4, 8, 20]));
+  return type === "disk-full" ? { type, at } : { type, at, written: dice.pick(["none", "torn", "all"] as const) };
+}
+
+// Each seed has only some kinds of fault, since one that had them all would rarely get far enough to meet any.
+export function drawSchedule(dice: Dice): Schedule {
+  const driver = dice.weighted({ apply: 65, "saved-plan": 15, reconcile: 20 });
+  if (dice.chance(0.15)) return { driver, rates: {}, rounds: [] };
+  const chosen = Object.entries(RATES).filter(() => dice.chance(0.25));
+  const crashes = dice.chance(0.45);
+  return {
+    driver,
+    rates: Object.fromEntries(chosen.map(([fault, rates]) => [fault, dice.pick(rates)])),
+    denied: dice.chance(0.15) ? (dice.chance(0.2) ? "tagging" : 2 + dice.below(18)) : undefined,
+    stall: dice.chance(0.12) ? { nth: dice.below(4), forMs: dice.pick([10_000, 90_000, 3_600_000]) } : undefined,
+    meddling: dice.chance(0.35)
+      ? { atCalls: dice.chance(0.5) ? [dice.below(100)] : [], chance: dice.pick([0.3, 0.8]) }
+      : undefined,
+    rounds: Array.from({ length: crashes ? dice.pick([1, 1, 2, 3]) : 1 }, () => ({
+      mishap: crashes ? drawMishap(dice, driver) : undefined,
+      forgets: dice.chance(0.5),
+    })),
+  };
+}

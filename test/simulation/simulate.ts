@@ -1,0 +1,263 @@
+import { aws } from "../../providers/aws/index.ts";
+import { juju } from "../../providers/juju/index.ts";
+import { kubernetes } from "../../providers/kubernetes/index.ts";
+import { openstack } from "../../providers/openstack/index.ts";
+import { connectInProcess, type InProcessOptions } from "../../sandbox/core/in-process.ts";
+import { MemoryJournals } from "../../sandbox/core/memory-journals.ts";
+import { seededRandom } from "../../sandbox/core/random.ts";
+import { VirtualClock } from "../../sandbox/core/virtual-clock.ts";
+import type { ApiCall } from "../../sandbox/core/wire.ts";
+import { World } from "../../sandbox/core/world.ts";
+import { EXIT, failureOf } from "../../src/cli/exit.ts";
+import { createTeardown, type Plan, type Teardown, type TeardownOptions } from "../../src/index.ts";
+import { sleep } from "../../src/model/clock.ts";
+import { Dice } from "./dice.ts";
+import { DRIVERS, type Ending, type Memory, type Terminal } from "./drivers.ts";
+import { Oracle, type Violation } from "./oracle.ts";
+import { SimulatedProcess } from "./process.ts";
+import { drawSchedule, type Mishap, type Schedule } from "./schedule.ts";
+import { Trace } from "./trace.ts";
+import { isTagging, Weather } from "./weather.ts";
+import type { GeneratedWorld, Meddling } from "./world.ts";
+import { generators as awsWorlds } from "./worlds/aws.ts";
+import { generators as jujuWorlds } from "./worlds/juju.ts";
+import { generators as kubernetesWorlds } from "./worlds/kubernetes.ts";
+import { generators as openstackWorlds } from "./worlds/openstack.ts";
+
+const GENERATORS = { openstack: openstackWorlds, kubernetes: kubernetesWorlds, juju: jujuWorlds, aws: awsWorlds };
+const WEIGHTS = { openstack: 40, kubernetes: 25, juju: 20, aws: 15 };
+// Most worlds are quick, which spares polling and brings their changes closer together.
+const TIME_SCALES = [0.02, 0.02, 0.02, 0.1, 0.1, 0.1, 0.3, 1];
+const STORMY_TIMEOUT_MS = 240_000;
+const CALM_TIMEOUT_MS = 1_800_000;
+const HANG_AFTER_MS = 3_600_000;
+// No client can act on a change that its reads do not show yet, so someone else's gets the time that a read may lag.
+const READ_LAG_MS = 5100;
+const AFTERMATH_MS = 120_000;
+const KILLED = 137;
+const MOST_MEDDLING = 2;
+
+export interface SimulationOptions {
+  /** Where a test plants a bug. */
+  engine?: (options: TeardownOptions) => Teardown;
+  /** Replaces parts of what the seed draws. */
+  schedule?: Partial<Schedule>;
+}
+
+export interface Report {
+  seed: number;
+  world: string;
+  driver: Schedule["driver"];
+  /** Of each command, in turn. */
+  exits: number[];
+  /** How often each fault struck. */
+  faults: Record<string, number>;
+  violations: Violation[];
+  trace(): string;
+}
+
+export function simulate(seed: number, options: SimulationOptions = {}): Promise<Report> {
+  return new Simulation(seed, options).run();
+}
+
+export function describeFailure({ seed, world, driver, violations }: Report) {
+  const lines = new Set(violations.map(({ rule, detail }) => `  ${rule}: ${detail}`));
+  return [`seed ${seed} failed (${world}, ${driver})`, ...lines, `  npm run simulate -- --seed ${seed}`].join("\n");
+}
+
+class Simulation {
+  readonly #seed: number;
+  readonly #name: string;
+  readonly #engine: (options: TeardownOptions) => Teardown;
+  readonly #clock = new VirtualClock();
+  readonly #dice: Dice;
+  readonly #world: World;
+  readonly #generated: GeneratedWorld;
+  readonly #host: InProcessOptions;
+  readonly #schedule: Schedule;
+  readonly #weather: Weather;
+  readonly #oracle: Oracle;
+  readonly #trace: Trace;
+  readonly #disk = new MemoryJournals();
+  readonly #exits: number[] = [];
+  readonly #faults: string[] = [];
+  readonly #meddled: Meddling[] = [];
+  #memory: Memory = {};
+  #process: SimulatedProcess | undefined;
+  #actingOn: Plan | undefined;
+  #hasPlanned = false;
+
+  constructor(seed: number, { engine = createTeardown, schedule }: SimulationOptions) {
+    // Neighbouring seeds must not share a stream with the world, which uses the seed itself and the next.
+    const dice = new Dice(seededRandom(Math.imul(seed, 0x85ebca6b) ^ 0x5bd1e995));
+    const provider = dice.weighted(WEIGHTS);
+    const generate = dice.pick(GENERATORS[provider]);
+    this.#seed = seed;
+    this.#name = `${provider} ${generate.name}`;
+    this.#engine = engine;
+    this.#dice = dice;
+    this.#world = new World(this.#clock, { seed, timeScale: dice.pick(TIME_SCALES) });
+    this.#schedule = { ...drawSchedule(dice), ...schedule };
+    this.#generated = generate(this.#world);
+    this.#host = connectInProcess(this.#world, this.#generated.clouds);
+    this.#weather = new Weather(this.#world, this.#schedule, dice);
+    this.#oracle = new Oracle(this.#generated);
+    this.#trace = new Trace(this.#world);
+    this.#trace.note(`${this.#name} ${JSON.stringify(this.#generated.request)} ${JSON.stringify(this.#schedule)}`);
+    this.#world.wire.faults = (call) => this.#onCall(call);
+  }
+
+  async run(): Promise<Report> {
+    await this.#clock.run(this.#play());
+    this.#world.stop();
+    if (this.#weather.stalled) this.#faults.push("stall");
+    const faults: Record<string, number> = {};
+    for (const fault of [...this.#faults, ...this.#world.wire.log.map((call) => call.fault)])
+      if (fault) faults[fault] = (faults[fault] ?? 0) + 1;
+    return {
+      seed: this.#seed,
+      world: this.#name,
+      driver: this.#schedule.driver,
+      exits: this.#exits,
+      faults,
+      violations: this.#oracle.violations,
+      trace: () => this.#trace.render(),
+    };
+  }
+
+  async #play() {
+    const oracle = this.#oracle;
+    let ending: Ending | undefined;
+    for (const { mishap, forgets } of this.#schedule.rounds) {
+      ending = await this.#command(mishap);
+      if (ending.exit === EXIT.ok || oracle.violations.length > 0) break;
+      if (forgets) this.#forget();
+      await sleep(this.#clock, this.#dice.pick([100, 2000, 60_000]));
+      await this.#pause();
+    }
+    this.#weather.eased = true;
+    if (ending?.exit !== EXIT.ok && oracle.violations.length === 0) await this.#converge();
+    if (oracle.violations.length > 0) return;
+    // What a run set in motion may take its toll after it has ended.
+    await sleep(this.#clock, AFTERMATH_MS);
+    oracle.checkSafety();
+  }
+
+  async #converge() {
+    const wasStormy = this.#schedule.rounds.length > 0;
+    this.#trace.note("the faults ease");
+    let ending = await this.#command(undefined);
+    // A stored plan is never widened, so what it missed or what has changed calls for a new one.
+    if (wasStormy && ending.exit === EXIT.left && this.#schedule.driver !== "apply") {
+      if (this.#memory.state) this.#forget();
+      this.#memory = {};
+      ending = await this.#command(undefined);
+    }
+    const mayBeRefused = this.#generated.refused || this.#meddled.some(({ anyTime }) => !anyTime);
+    if (ending.exit !== EXIT.ok && !(mayBeRefused && ending.exit === EXIT.refused))
+      this.#oracle.report("no-convergence", `exit ${ending.exit} on a healthy cloud: ${ending.said}`);
+    if (!wasStormy) this.#oracle.checkOrder(this.#world.wire.log);
+  }
+
+  async #command(mishap: Mishap | undefined): Promise<Ending> {
+    const { log } = this.#world.wire;
+    const sent = log.length;
+    const process = new SimulatedProcess(this.#host, this.#disk, mishap);
+    const terminal = this.#terminalOf(process);
+    this.#process = process;
+    this.#actingOn = undefined;
+    this.#trace.note("a command starts");
+    const watchdog = new AbortController();
+    const ending = await Promise.race<Ending>([
+      DRIVERS[this.#schedule.driver](terminal).catch((error) => {
+        const { exitCode, code, message } = failureOf(error, terminal.signal);
+        if (code === "bug" || code === "provider-bug") this.#oracle.report("crash", error.stack);
+        return { exit: exitCode, said: message };
+      }),
+      process.killed.then(() => ({ exit: KILLED, said: JSON.stringify(mishap) })),
+      sleep(this.#clock, HANG_AFTER_MS, watchdog.signal).then(() => {
+        this.#oracle.report("hang", "the command did not end");
+        return { exit: KILLED, said: "" };
+      }),
+    ]);
+    watchdog.abort();
+    process.end();
+    this.#trace.note(`exit ${ending.exit} ${ending.said}`);
+    this.#exits.push(ending.exit);
+    if (process.struck) this.#faults.push(nameOf(process.struck));
+    this.#judge(ending, log.slice(sent));
+    return ending;
+  }
+
+  #judge({ exit, plan, stuck = [], said }: Ending, calls: readonly ApiCall[]) {
+    const oracle = this.#oracle;
+    oracle.checkSafety();
+    if (exit === EXIT.ok) oracle.checkSuccess(plan!, this.#lostTheWayBack());
+    const write = calls.find((call) => call.write);
+    if (write && (exit === EXIT.refused || exit === EXIT.badInput)) oracle.report("refusal-wrote", write.action);
+    if (exit === EXIT.left && (!said || stuck.some(({ reason, remedy }) => !reason || !remedy)))
+      oracle.report("silent", "exit 3 without a reason and a remedy");
+    for (const { code, reason } of stuck) if (code === "failed") oracle.report("crash", reason);
+  }
+
+  /** With neither tags nor a journal, nothing leads from a machine that is gone to its parts. */
+  #lostTheWayBack() {
+    const couldNotTag = this.#world.wire.log.some((call) => call.fault === "forbidden" && isTagging(call));
+    return couldNotTag && this.#faults.includes("journal-lost");
+  }
+
+  #terminalOf({ options, interruption }: SimulatedProcess): Terminal {
+    return {
+      request: this.#generated.request,
+      memory: this.#memory,
+      timeoutMs: this.#weather.eased ? CALM_TIMEOUT_MS : STORMY_TIMEOUT_MS,
+      clock: options.clock,
+      signal: interruption.signal,
+      newEngine: () => this.#engine({ providers: [aws(), openstack(), kubernetes(), juju()], ...options }),
+      onEvent: (event) => this.#trace.event(event),
+      actOn: (plan) => {
+        if (plan && plan.steps.length !== this.#actingOn?.steps.length) this.#trace.plan(plan);
+        if (plan) this.#oracle.permit(plan);
+        this.#hasPlanned ||= !!plan;
+        this.#actingOn = plan;
+      },
+      pause: () => this.#pause(),
+    };
+  }
+
+  #onCall(call: ApiCall) {
+    if (call.write && !this.#actingOn) this.#oracle.report("plan-wrote", call.action);
+    else if (call.write && this.#schedule.driver !== "reconcile" && !this.#process?.journal.includes('"step-acting"'))
+      this.#oracle.report("unjournalled", `${call.action} was sent before the journal said so`);
+    if (this.#schedule.meddling?.atCalls.includes(this.#world.wire.log.length))
+      this.#meddle(this.#generated.meddling.filter(({ anyTime }) => anyTime));
+    return this.#weather.faultFor(call);
+  }
+
+  async #pause() {
+    const chance = this.#schedule.meddling?.chance ?? 0;
+    if (this.#dice.chance(chance) && this.#meddle(this.#generated.meddling)) await sleep(this.#clock, READ_LAG_MS);
+  }
+
+  #meddle(choices: readonly Meddling[]) {
+    if (this.#weather.eased || choices.length === 0 || this.#meddled.length >= MOST_MEDDLING) return false;
+    const meddling = this.#dice.pick(choices);
+    this.#oracle.witness(meddling.happen);
+    this.#oracle.forestalled ||= !this.#hasPlanned;
+    this.#meddled.push(meddling);
+    this.#faults.push("meddling");
+    this.#trace.note(`meddling: ${meddling.name}`);
+    return true;
+  }
+
+  #forget() {
+    this.#disk.texts.clear();
+    this.#memory.state = undefined;
+    this.#faults.push("journal-lost");
+    this.#trace.note("the journal or state is lost");
+  }
+}
+
+function nameOf(mishap: Mishap) {
+  return mishap.type === "crash-at-write" && mishap.written === "torn" ? "torn-write" : mishap.type;
+}
