@@ -88,6 +88,8 @@ describe("a spec", () => {
     ["keep:\n  - openstack:volume/a\n  - openstack:volme/b", ':4: .*Did you mean "volume"'],
     ["keep: [a]\nkeep: [b]", ':3: "keep" is given twice'],
     ["---\nkeep: [a]", ":2: a second YAML document"],
+    ["tags:\n\u00a0 env: ci", ":3: .*no-break space"],
+    ["cascade:\u00a0true", ":2: .*no-break space"],
     ["tags: {}", ":2: tags is empty"],
     ["tags:\n  env:", ":3: .*tags.env"],
     ["volume: {{ name }}", ":2: .*template"],

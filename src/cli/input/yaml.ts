@@ -57,8 +57,12 @@ export function offsetOf(document: Document.Parsed | undefined, path: KeyPath): 
  */
 export function readYaml(file: TextFile, numeric: readonly string[]): Source {
   // The parser takes a lone CR for text, so a comment would swallow the lines after it.
-  const { documents, lineAt } = compose({ ...file, text: file.text.replace(/\r\n?/g, "\n") }, "core");
+  const text = file.text.replace(/\r\n?/g, "\n");
+  const { documents, lineAt } = compose({ ...file, text }, "core");
   const bad = (offset: number, message: string): Error => errorAt(file.name, lineAt(offset), "bad-yaml", message);
+  // Pasting from a web page brings these. They look like spaces, and would join a key or an address.
+  const pasted = text.search(/^([ -]*|[^#"'\n]*:)\u00a0/m);
+  if (pasted >= 0) throw bad(pasted, "this line has a no-break space (U+00A0). Replace it with an ordinary one.");
   const [problem] = documents.flatMap((each) => [...each.errors, ...each.warnings]);
   if (problem) throw bad(problem.pos[0], `this is not valid YAML: ${problem.message.slice(0, 200)}.`);
   const [document, second] = documents.filter(({ contents }) => contents && !(isScalar(contents) && !contents.source));
