@@ -1,4 +1,4 @@
-import { createTeardown, type Guards, InputError, type Logger, type Teardown } from "../index.ts";
+import { createTeardown, type Guards, InputError, type Logger, type Teardown, type TeardownOptions } from "../index.ts";
 import { printable } from "../model/text.ts";
 import type { Flags } from "./flags.ts";
 import { type Host, printLines } from "./host.ts";
@@ -19,8 +19,8 @@ function parseShare(text: string): number {
   throw new InputError("bad-flag", `--api-share takes a fraction above 0 and up to 1, such as 0.25, not "${text}".`);
 }
 
-export function openEngine(flags: Flags, host: Host, guards?: Guards): Teardown {
-  return createTeardown({
+export function engineOptions(flags: Flags, host: Host, guards?: Guards): TeardownOptions {
+  return {
     providers: providersOf(host),
     env: host.env,
     stateDir: flags.stateDir,
@@ -28,5 +28,9 @@ export function openEngine(flags: Flags, host: Host, guards?: Guards): Teardown 
     logger: flags.debug ? debugLogger(host) : undefined,
     guards,
     ...host.engine,
-  });
+  };
+}
+
+export function openEngine(flags: Flags, host: Host, guards?: Guards): Teardown {
+  return createTeardown(engineOptions(flags, host, guards));
 }
