@@ -13,14 +13,13 @@ import {
   type Resource,
   type ResourceRef,
   type Sighting,
-  type TagFilter,
 } from "../../src/model/index.ts";
 import { SERVICES } from "./api/catalog.ts";
 import type { Client, Query } from "./api/client.ts";
 import { ENV_SCOPE } from "./api/config.ts";
-import { byEach, byIds, type Found, inProject, type Look, pathOf } from "./api/readers.ts";
+import { byEach, byIds, type Found, type Look, pathOf } from "./api/readers.ts";
 import type { CloudRecord, Collection } from "./api/records.ts";
-import { addNeutronTags, anyTagQueries, preferring, tagsOf } from "./tags.ts";
+import { addNeutronTags, byTags, preferring, tagsOf } from "./tags.ts";
 
 export type ToResource<R, Raw = R> = (record: R, look: Look) => Resource<Raw>;
 
@@ -150,16 +149,6 @@ export function neutronReads<R extends CloudRecord>(
       (await byTags(look, collection, filter)).map((record) => preferring(filter, record, toResource(record, look))),
     mark: ({ raw }, tags, look) => addNeutronTags(look, collection, raw, tags),
   };
-}
-
-/** Our own project's records that may match, for the APIs that filter by `tags-any`. */
-export async function byTags<R extends CloudRecord>(
-  look: Look,
-  collection: Collection<R>,
-  filter: TagFilter,
-): Promise<R[]> {
-  const lists = await Promise.all(anyTagQueries(filter).map((query) => inProject(look, collection, undefined, query)));
-  return [...new Map(lists.flat().map((record) => [record.id, record])).values()];
 }
 
 export function withEvidence<Raw>(resource: Resource<Raw>, evidence: string | false | undefined): Resource<Raw>[] {

@@ -1,7 +1,7 @@
 import type { Resource, TagFilter, Tags } from "../../src/model/index.ts";
 import { chunks } from "../common/collections.ts";
 import type { Query } from "./api/client.ts";
-import { byEach, inProject, type Look, pathOf } from "./api/readers.ts";
+import { byEach, distinct, inEveryProject, inProject, type Look, pathOf } from "./api/readers.ts";
 import type { CloudRecord, Collection } from "./api/records.ts";
 
 const TAGS_PER_URL = 20;
@@ -41,12 +41,30 @@ export function plainTags(tags: Tags): string[] {
 }
 
 /** Filters on the first key; the engine checks the others. Undefined stands for the whole list. */
-export function anyTagQueries(filter: TagFilter): (Query | undefined)[] {
+function anyTagQueries(filter: TagFilter): (Query | undefined)[] {
   const [key = "", values = []] = Object.entries(filter)[0] ?? [];
   const tags = values.flatMap((value) => (value ? [`${key}=${value}`] : [key, `${key}=`]));
   // The API splits the filter at commas.
   if (tags.some((tag) => tag.includes(","))) return [undefined];
   return chunks(tags, TAGS_PER_URL).map((chunk) => ({ "tags-any": chunk.join(",") }));
+}
+
+/** An administrator may have marked the parts of another project's server. Such a mark holds an id, so it is unique. */
+function spansProjects(filter: TagFilter, { client }: Look): boolean {
+  return client.isAdmin && Object.keys(filter).every((key) => key === "teardown-owner" || key === "teardown-with");
+}
+
+/** Our own project's records that may match, for the APIs that filter by `tags-any`. */
+export async function byTags<R extends CloudRecord>(
+  look: Look,
+  collection: Collection<R>,
+  filter: TagFilter,
+): Promise<R[]> {
+  const search = (query: Query | undefined): Promise<R[]> =>
+    query && spansProjects(filter, look)
+      ? inEveryProject(look, collection, query)
+      : inProject(look, collection, undefined, query);
+  return distinct((await Promise.all(anyTagQueries(filter).map(search))).flat());
 }
 
 /** Our own project's Cinder records that may match. */
@@ -57,6 +75,9 @@ export async function byMetadata<R extends CloudRecord>(
 ): Promise<R[]> {
   const [key = "", values = []] = Object.entries(filter)[0] ?? [];
   const filters = values.map((value) => ({ metadata: JSON.stringify({ [key]: value }) }));
+  if (spansProjects(filter, look)) {
+    return (await Promise.all(filters.map((query) => inEveryProject(look, collection, query)))).flat();
+  }
   return byEach(look, collection, filters).catch((error: unknown) => {
     // The operator chooses which filters a member may use.
     if (error instanceof Error && /Invalid filters/i.test(error.message)) return inProject(look, collection);

@@ -96,25 +96,30 @@ describe("a machine", () => {
     expect(await blockers(request)).toMatchObject([{ code: "needed-by-kept" }]);
   });
 
-  it("is finished by its marks after a run that stopped between server and ports, with no journal", async () => {
-    const { build, state, world, cloud, plan, apply } = sandbox();
-    const { server, ports, trunk } = build.machine("w");
-    const request = { targets: ["openstack:server/w"] };
-    const stop = new AbortController();
-    await apply(await plan(request), {
-      signal: stop.signal,
-      onEvent: (event) => event.type === "step-done" && event.address === at("server", server) && stop.abort(),
-    });
-    expect(ports.filter(({ id }) => state.ports.has(id))).toHaveLength(2);
+  it.each(["sandbox", "sandbox-admin"])(
+    "is finished by its marks after %s was stopped between server and ports",
+    async (scope) => {
+      const { build, state, world, cloud, plan, apply } = sandbox();
+      const { server, ports, trunk } = build.machine("w");
+      const target = `openstack@${scope}:server/${server.id}`;
+      const request = { targets: [target] };
+      const stop = new AbortController();
+      await apply(await plan(request), {
+        signal: stop.signal,
+        onEvent: (event) => event.type === "step-done" && event.address === target && stop.abort(),
+      });
+      expect(ports.filter(({ id }) => state.ports.has(id))).toHaveLength(2);
 
-    const elsewhere = engineOn(world, [cloud], [openstack()], { journals: new MemoryJournals() });
-    const { vanished } = await elsewhere.run(request);
-    expect(vanished).toEqual(expect.arrayContaining([...ports.map((port) => at("port", port)), at("trunk", trunk)]));
-  });
+      const elsewhere = engineOn(world, [cloud], [openstack()], { journals: new MemoryJournals() });
+      const { vanished } = await elsewhere.run(request);
+      expect(vanished).toEqual(expect.arrayContaining([...ports.map((port) => at("port", port)), at("trunk", trunk)]));
+    },
+  );
 
   it("is unlocked only with --unlock, and names the administrator's command for an administrator's lock", async () => {
     const { build, blockers, clean, run } = sandbox();
-    build.server({ name: "mine", lockedBy: "owner" });
+    const { volume } = build.machine("mine", { lockedBy: "owner" });
+    expect(await blockers({ targets: [at("volume", volume)] })).toMatchObject([{ code: "locked" }]);
     expect(await blockers({ targets: ["openstack:server/mine"] })).toMatchObject([{ code: "locked" }]);
     await clean({ targets: ["openstack:server/mine"], unlock: true });
 

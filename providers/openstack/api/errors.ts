@@ -82,7 +82,9 @@ export function errorOf(describe: string, reply: Reply, clock: Clock): ApiError 
 export function connectionError(url: URL, error: unknown, timedOut: boolean): CloudError {
   const code = timedOut ? "no answer in time" : String((error as { code?: unknown } | undefined)?.code ?? "no answer");
   if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY|ERR_OSSL/.test(code)) {
-    const advice = "Set cacert in clouds.yaml, or OS_CACERT, to the cloud's CA.";
+    const advice = code.includes("ALTNAME")
+      ? "Use the host name that its certificate is for."
+      : "Set cacert in clouds.yaml, or OS_CACERT, to the cloud's CA.";
     return new CloudError("fatal", `The TLS connection to ${url.origin} is not trusted (${code}). ${advice}`, { code });
   }
   return new CloudError("transient", `Cannot reach ${url.origin} (${code}). Check the address, the VPN and any proxy.`);

@@ -35,6 +35,10 @@ export function projectOfRef({ planned }: ResourceRef, look: Look): string {
   return typeof planned?.project === "string" ? planned.project : look.client.project.id;
 }
 
+export function distinct<R extends { readonly id: string }>(records: readonly R[]): R[] {
+  return [...new Map(records.map((record) => [record.id, record])).values()];
+}
+
 export function present<R>(found: Found<R>): R[] {
   return [...found.values()].filter((record) => record !== null);
 }
@@ -73,7 +77,7 @@ async function list<R extends CloudRecord>(
       { ...collection.always, ...query },
       enough,
     );
-    const records = [...new Map(items.map((record) => [record.id, record])).values()];
+    const records = distinct(items);
     await remember(look, collection, records);
     return { records, isShort: complete && pages === 1 };
   } catch (error) {
@@ -108,6 +112,16 @@ export async function inProject<R extends CloudRecord>(
   return pending;
 }
 
+/** For an administrator. The filter must be one that only the wanted records can match. */
+export async function inEveryProject<R extends CloudRecord>(
+  look: Look,
+  collection: Collection<R>,
+  filter: Query,
+): Promise<R[]> {
+  const needsAsking = collection.service === "compute" || collection.service === "volume";
+  return (await list(look, collection, { ...filter, all_tenants: needsAsking ? "1" : undefined })).records;
+}
+
 async function prefersList<R extends CloudRecord>(
   look: Look,
   collection: Collection<R>,
@@ -129,7 +143,7 @@ export async function byEach<R extends CloudRecord>(
   const isMany = filters.length > FEW || (await prefersList(look, collection, project, filters.length));
   if (isMany) return inProject(look, collection, project);
   const lists = await Promise.all(filters.map((filter) => inProject(look, collection, project, filter)));
-  return [...new Map(lists.flat().map((record) => [record.id, record])).values()];
+  return distinct(lists.flat());
 }
 
 /** Neutron's records, of any project, whose field has one of these values. */
@@ -147,7 +161,7 @@ export async function where<R extends CloudRecord>(
     }),
   );
   const matching = records.filter((record) => [record[field]].flat().some((value) => wanted.has(value as string)));
-  return [...new Map(matching.map((record) => [record.id, record])).values()];
+  return distinct(matching);
 }
 
 /** One record, read afresh, or null if the API says that this very id does not exist. */

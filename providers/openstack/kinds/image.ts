@@ -1,7 +1,7 @@
 import { defineKind, deleted, type Fact, type Finding, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
 import { jsonOf } from "../api/errors.ts";
-import { byEach, byIds, inProject, type Look, pathOf, perProject } from "../api/readers.ts";
+import { byEach, byIds, distinct, inProject, type Look, pathOf, perProject } from "../api/readers.ts";
 import { IMAGES, type Image, SERVERS } from "../api/records.ts";
 import { byNames, deletion, nameOf, openstackWords, resourceOf, sightings, withEvidence } from "../resource.ts";
 import { preferring, tagsOf } from "../tags.ts";
@@ -38,7 +38,7 @@ export function imageResource(record: Image, look: Look): Resource<Image> {
 /** Glance lists hidden images only on their own. */
 export async function projectImages(look: Look, project?: string): Promise<Image[]> {
   const lists = [inProject(look, IMAGES, project), inProject(look, IMAGES, project, { os_hidden: "true" })];
-  return [...new Map((await Promise.all(lists)).flat().map((record) => [record.id, record])).values()];
+  return distinct((await Promise.all(lists)).flat());
 }
 
 export const image = defineKind<Client, Image>({

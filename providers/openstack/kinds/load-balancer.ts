@@ -1,10 +1,10 @@
 import { isIP } from "node:net";
 import { defineKind, type Fact, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
-import { byEach, byIds, inProject, type Look } from "../api/readers.ts";
+import { byEach, byIds, distinct, inProject, type Look } from "../api/readers.ts";
 import { BALANCERS, type Balancer } from "../api/records.ts";
-import { byNames, byTags, openstackWords, remove, resourceOf, sightings, withEvidence } from "../resource.ts";
-import { preferring } from "../tags.ts";
+import { byNames, openstackWords, remove, resourceOf, sightings, withEvidence } from "../resource.ts";
+import { byTags, preferring } from "../tags.ts";
 import { byAddresses } from "./floating-ip.ts";
 
 export function isLiveBalancer({ provisioning_status }: Balancer): boolean {
@@ -55,7 +55,7 @@ export const loadBalancer = defineKind<Client, Balancer>({
   async named(names, look) {
     const named = (await byNames(look, BALANCERS, names)).map((record) => balancerResource(record, look));
     const all = [...named, ...(await byIps(names.filter(isIP), look))];
-    return [...new Map(all.map((found) => [found.id, found])).values()].filter(({ raw }) => isLiveBalancer(raw));
+    return distinct(all).filter(({ raw }) => isLiveBalancer(raw));
   },
   tagged: async (filter, look) =>
     (await byTags(look, BALANCERS, filter))

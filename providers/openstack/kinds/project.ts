@@ -60,7 +60,7 @@ async function readProject(id: string, { client }: Look): Promise<records.CloudR
     const body = await client.request("identity", "GET", `/projects/${encodeURIComponent(id)}`, { expect: "project" });
     return [body.project as records.CloudRecord];
   } catch (error) {
-    if (isOwn && hasStatus(error, 403, 404)) return [client.project];
+    if (isOwn && hasStatus(error, 403)) return [client.project];
     if (hasStatus(error, 404) && error.errorClass === "gone") return [];
     throw error;
   }

@@ -15,7 +15,6 @@ import { inProject, type Look, pathOf, remember, where, within } from "../api/re
 import { PORTS, SERVERS, type Server } from "../api/records.ts";
 import {
   byNames,
-  byTags,
   deletion,
   forceCommand,
   nameOf,
@@ -27,7 +26,7 @@ import {
   withEvidence,
 } from "../resource.ts";
 import { failedAction, readServers, taskOf, volumesOf } from "../servers.ts";
-import { plainTags, preferring } from "../tags.ts";
+import { byTags, plainTags, preferring } from "../tags.ts";
 import { readVolumes } from "../volumes.ts";
 import { portResource, serverNeeds } from "./port.ts";
 import { volumeResource } from "./volume.ts";

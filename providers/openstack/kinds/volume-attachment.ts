@@ -64,7 +64,14 @@ function factsOf(volume: Volume, use: Use, look: Look): Fact[] {
   ];
   if (use.isBoot) facts.push({ type: "uses", user: server, used: link, reason: "a boot volume cannot be detached" });
   if (use.server?.locked && !use.isOrphan) {
-    facts.push({ type: "lock", address: link, on: server, reason: `${nameOf(use.server)} is locked` });
+    const reason = `${nameOf(use.server)} is locked`;
+    const hold = { code: "locked", reason, remedy: "Add --unlock to lift the lock.", heldBy: server };
+    // As a blocker, it does not repeat the server's own when the server is to go too.
+    facts.push(
+      look.options.unlock
+        ? { type: "lock", address: link, on: server, reason }
+        : { type: "blocks", address: link, ...hold, unlessHolderGoes: true },
+    );
   }
   if (use.isOrphan) {
     const message = `${orphanEvidence(volume, use)}. Only --force removes that record.`;
