@@ -6,12 +6,6 @@ export function hasTerminated(instance: Instance | undefined): boolean {
   return instance?.State?.Name === "terminated";
 }
 
-/** The two ids in a link's id, such as `vol-1/i-2`. */
-export function endsOf(id: string): [string, string] {
-  const slash = id.indexOf("/");
-  return slash < 0 ? ["", ""] : [id.slice(0, slash), id.slice(slash + 1)];
-}
-
 interface Attached {
   readonly link: Address;
   readonly device: Address;

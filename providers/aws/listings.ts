@@ -38,9 +38,13 @@ function listing<A extends Action<"ec2">, Item>(
     idFilter,
     idOf: (item) => String(item[idField] ?? ""),
     list: (client, filters) => {
-      const Filters = filters.length > 0 ? filters : undefined;
+      // Only this action spells it in the singular.
+      const input = {
+        ...(fixed as object),
+        [action === "DescribeNatGateways" ? "Filter" : "Filters"]: filters.length > 0 ? filters : undefined,
+      };
       return allPages(
-        (NextToken) => client.send("ec2", action, { ...(fixed as object), Filters, NextToken } as Input<"ec2", A>),
+        (NextToken) => client.send("ec2", action, { ...input, NextToken } as Input<"ec2", A>),
         (page) => [itemsOf(page), (page as { NextToken?: string }).NextToken],
       );
     },
@@ -131,7 +135,6 @@ export const NAT_GATEWAYS: Listing<Ec2.NatGateway> = listing("DescribeNatGateway
 export const ENDPOINTS: Listing<Ec2.VpcEndpoint> = listing("DescribeVpcEndpoints", PAGE, (page) => page.VpcEndpoints, [
   "vpce",
   "VpcEndpointId",
-  "vpc-endpoint-id",
 ]);
 export const PEERINGS: Listing<Ec2.VpcPeeringConnection> = listing(
   "DescribeVpcPeeringConnections",

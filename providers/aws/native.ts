@@ -39,23 +39,32 @@ export function regionOfZone(zone: string): string | undefined {
   return /^[a-z]{2,4}(?:-[a-z]+)+-\d{1,2}/.exec(zone)?.[0];
 }
 
-export function fromId(id: string, scope?: string): AddressParts | undefined {
+function fromId(id: string, scope?: string): AddressParts | undefined {
   const kind = KIND_BY_PREFIX.get(/^([a-z]+)-[0-9a-f]{8,}$/.exec(id)?.[1] ?? "");
   return kind ? { provider: "aws", scope, kind, id } : undefined;
 }
 
+/** An ARN that ends in a mere name is kept whole, as an alias, so that it cannot match a namesake in another account. */
 export function fromArn(arn: string): AddressParts | undefined {
   const [, service, region, resource = ""] = /^arn:aws[a-z-]*:([a-z0-9]+):([a-z0-9-]*):\d*:(.+)$/s.exec(arn) ?? [];
   const scope = region || undefined;
-  const [type, ...path] = resource.split("/");
-  const id = path.join("/");
-  const found = (kind: string): AddressParts | undefined => (id ? { provider: "aws", scope, kind, id } : undefined);
-  if (service === "ec2") return type === "key-pair" || type === "placement-group" ? found(type) : fromId(id, scope);
+  const [type = "", ...path] = resource.split("/");
+  const rest = path.join("/");
+  const found = (kind: string, id: string): AddressParts | undefined =>
+    rest ? { provider: "aws", scope, kind, id } : undefined;
+  if (service === "ec2")
+    return fromId(rest, scope) ?? (/^(key-pair|placement-group)$/.test(type) ? found(type, arn) : undefined);
   if (service === "autoscaling")
-    return type?.endsWith(":autoScalingGroupName") ? found("auto-scaling-group") : undefined;
+    return type.endsWith(":autoScalingGroupName") ? found("auto-scaling-group", arn) : undefined;
   if (service !== "elasticloadbalancing") return undefined;
-  if (type === "loadbalancer") return found(path.length === 1 ? "classic-load-balancer" : "load-balancer");
-  return type === "targetgroup" ? found("target-group") : undefined;
+  if (type === "targetgroup") return found("target-group", rest);
+  if (type !== "loadbalancer") return undefined;
+  return path.length === 1 ? found("classic-load-balancer", arn) : found("load-balancer", rest);
+}
+
+/** The name that such an ARN ends in. Anything else is a name already. */
+export function nameIn(text: string): string {
+  return text.replace(/^arn:aws[^/]*\//, "");
 }
 
 /** Reads an id, an ARN, or Kubernetes' `aws:///<zone>/<id>` for an instance or a volume. */

@@ -1,6 +1,7 @@
 import { isLive, type Kind, type Resource, type Sighting, type Tags } from "../../src/model/index.ts";
 import type { AwsClient, AwsContext } from "./client/client.ts";
 import type { Listing } from "./listings.ts";
+import { nameIn } from "./native.ts";
 import { byId, where, withTags } from "./query.ts";
 
 const MAX_TAGGED_AT_ONCE = 200;
@@ -61,6 +62,28 @@ export function indexBy<T>(
   return (key) => index.get(key) ?? [];
 }
 
+/** The two halves of a link's id, such as `vol-1/i-2`. */
+export function endsOf(id: string): [string, string] {
+  const slash = id.indexOf("/");
+  return slash < 0 ? ["", ""] : [id.slice(0, slash), id.slice(slash + 1)];
+}
+
+/** Reads links from the record whose id starts their own. */
+export function readLinks<Item, Raw>(
+  listing: Listing<Item>,
+  linksOf: Convert<Item, Raw>,
+): Kind<AwsClient, Raw>["read"] {
+  return async (refs, context) => {
+    const wanted = new Set(idsOf(refs));
+    const holders = await byId(
+      listing,
+      context,
+      [...wanted].map((id) => endsOf(id)[0]),
+    );
+    return (await linksOf([...holders.values()], context)).filter(({ id }) => wanted.has(id));
+  };
+}
+
 /** The parts of a kind that are the same for every EC2 type with tags. */
 export function ec2Records<Item, Raw>(
   listing: Listing<Item>,
@@ -69,7 +92,8 @@ export function ec2Records<Item, Raw>(
 ): Required<Pick<Kind<AwsClient, Raw>, "read" | "named" | "tagged">> {
   return {
     read: async (refs, context) => convert([...(await byId(listing, context, idsOf(refs))).values()], context),
-    named: async (names, context) => living(await convert(await where(listing, context, nameFilter, names), context)),
+    named: async (names, context) =>
+      living(await convert(await where(listing, context, nameFilter, names.map(nameIn)), context)),
     tagged: async (filter, context) => living(await convert(await withTags(listing, context, filter), context)),
   };
 }

@@ -6,12 +6,16 @@ type Read = (attribute: string) => string | undefined;
 type Naming = (read: Read) => readonly [kind: string, ...id: (string | undefined)[]];
 
 const own =
-  (kind: string, attribute = "id"): Naming =>
-  (read) => [kind, read(attribute)];
+  (kind: string): Naming =>
+  (read) => [kind, read("id")];
 const byArn: Naming = (read) => {
   const { kind = "", id } = fromArn(read("arn") ?? read("id") ?? "") ?? {};
   return [kind, id];
 };
+// A name alone could match another account's namesake. An ARN lacks the account if Terraform was told not to ask.
+const byArnOrName =
+  (kind: string): Naming =>
+  (read) => [kind, read("arn")?.split(":")[4] ? read("arn") : read("id")];
 const rule =
   (otherGroup: string): Naming =>
   (read) => ["security-group-rule", read(otherGroup) && read("security_group_rule_id")];
@@ -31,14 +35,14 @@ const TYPES: ReadonlyMap<string, Naming> = new Map(
     aws_ami: own("image"),
     aws_ami_copy: own("image"),
     aws_ami_from_instance: own("image"),
-    aws_autoscaling_group: own("auto-scaling-group"),
+    aws_autoscaling_group: byArnOrName("auto-scaling-group"),
     aws_ebs_snapshot: own("snapshot"),
     aws_ebs_snapshot_copy: own("snapshot"),
     aws_ebs_volume: own("volume"),
     aws_egress_only_internet_gateway: own("egress-only-internet-gateway"),
     aws_eip: own("address"),
     aws_eip_association: own("address-association"),
-    aws_elb: own("classic-load-balancer"),
+    aws_elb: byArnOrName("classic-load-balancer"),
     aws_instance: own("instance"),
     aws_internet_gateway: own("internet-gateway"),
     aws_internet_gateway_attachment: (read) => [

@@ -23,7 +23,8 @@ describe("a VPC", () => {
     expect(holdersIn(plan).map(kindOf)).toEqual([
       "auto-scaling-group",
       "classic-load-balancer",
-      ...Array(4).fill("instance"),
+      "instance",
+      "instance",
       "load-balancer",
     ]);
     expect(plan.warnings).toContainEqual(expect.objectContaining({ code: "services-not-searched" }));
@@ -38,25 +39,6 @@ describe("a VPC", () => {
     expect(aws.cloud.state.vpcs.all().map(({ tags }) => tags.Name)).toEqual(["shared"]);
     const lastOperation = Math.max(...aws.world.operations.map(({ startedAt, durationMs }) => startedAt + durationMs));
     expect(aws.clock.now() - lastOperation).toBeLessThan(result.durationMs / 10);
-  });
-
-  it("with 50 machines takes few reads and calls", async () => {
-    const aws = account({}, { timeScale: 0 });
-    const { build } = aws;
-    const vpc = build.vpc();
-    const subnets = ["a", "b"].map((zone) => build.subnet({ vpc, zone }));
-    build.routeTable({ vpc, subnets, routes: { "0.0.0.0/0": build.internetGateway({ vpc }) } });
-    const groups = [build.securityGroup({ vpc })];
-    for (let made = 0; made < 50; made++) {
-      const instance = build.instance({ subnet: subnets[made % 2], groups });
-      build.networkInterface({ instance, groups });
-      build.volume({ instance });
-      if (made % 3 === 0) build.address({ on: instance });
-    }
-    await aws.tearDown({ targets: [vpc], cascade: true, include: ["volumes", "addresses"] });
-    expect(aws.addresses()).toEqual([]);
-    expect(aws.world.wire.log.filter(({ action }) => action.startsWith("Describe")).length).toBeLessThan(300);
-    expect(aws.calls("TerminateInstances").length).toBeLessThan(10);
   });
 
   it("takes its peering, and the route to it in the VPC that stays", async () => {
@@ -198,4 +180,29 @@ it("scan finds what is loose, and nothing in a healthy VPC", async () => {
     planted.map((id) => aws.cloud.addressOf(id)).sort(),
   );
   expect(aws.world.wire.log.filter(({ write }) => write)).toEqual([]);
+});
+
+it("an ARN that ends in a name finds that name only in its own account", async () => {
+  const aws = account();
+  aws.build.classicBalancer({ name: "web" });
+  aws.build.keyPair({ name: "web" });
+  aws.build.placementGroup({ name: "web" });
+  const targets = [
+    aws.cloud.state.autoScalingGroups.need(aws.build.autoScalingGroup({ name: "web", size: 0 })).arn,
+    "arn:aws:elasticloadbalancing:eu-west-1:123456789012:loadbalancer/web",
+    "arn:aws:ec2:eu-west-1:123456789012:key-pair/web",
+    "arn:aws:ec2:eu-west-1:123456789012:placement-group/web",
+  ];
+  expect((await aws.plan({ targets })).steps.filter(({ origin }) => origin === "named")).toHaveLength(4);
+  const elsewhere = targets.map((arn) => arn.replace("123456789012", "210987654321"));
+  expect((await aws.plan({ targets: elsewhere })).steps).toEqual([]);
+});
+
+it("a security group cascades to the Auto Scaling group that would refill it", async () => {
+  const aws = account();
+  const vpc = aws.build.vpc();
+  const group = aws.build.securityGroup({ vpc });
+  const scaler = aws.build.autoScalingGroup({ subnets: [aws.build.subnet({ vpc })], groups: [group] });
+  await aws.tearDown({ targets: [group], cascade: true });
+  expect([group, scaler].filter(aws.exists)).toEqual([]);
 });

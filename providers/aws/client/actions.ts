@@ -47,6 +47,7 @@ export const ACTIONS = {
     "DescribeSecurityGroups",
     "DescribeSnapshots",
     "DescribeSubnets",
+    "DescribeTags",
     "DescribeVolumes",
     "DescribeVpcEndpoints",
     "DescribeVpcPeeringConnections",

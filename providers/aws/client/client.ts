@@ -39,6 +39,7 @@ export class AwsClient {
   readonly #handler: RequestHandler;
   readonly #dryRuns: boolean;
   #account = "";
+  #partition = "";
 
   constructor(region: string, options: AwsOptions, runtime: Runtime) {
     this.batcher = new Batcher(runtime.clock);
@@ -58,11 +59,17 @@ export class AwsClient {
     return this.#account;
   }
 
+  /** The ARN of something in this account and region. */
+  arn(service: string, resource: string): string {
+    return `arn:${this.#partition}:${service}:${this.#region}:${this.#account}:${resource}`;
+  }
+
   async logIn(): Promise<Identity> {
     await this.#resolveCredentials(false);
     const { Account, Arn } = await this.send("sts", "GetCallerIdentity", {});
     if (!Account) throw new CloudError("fatal", "GetCallerIdentity named no account. Check AWS_ENDPOINT_URL.");
     this.#account = Account;
+    this.#partition = Arn?.split(":")[1] ?? "aws";
     const endpoint = this.#settings.endpoint("ec2");
     const label = `account ${Account} in ${this.#region}${endpoint ? ` at ${new URL(endpoint).origin}` : ""}`;
     return { id: Account, label, user: Arn, source: this.#credentials.source };

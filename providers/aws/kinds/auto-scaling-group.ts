@@ -6,6 +6,7 @@ import type { AwsClient, AwsContext } from "../client/client.ts";
 import { addressesOf, uses, wants } from "../facts.ts";
 import { byCall, REACHED, READY, unless } from "../goals.ts";
 import { allPages, INSTANCES } from "../listings.ts";
+import { nameIn } from "../native.ts";
 import { where } from "../query.ts";
 import { each, idsOf, indexBy, living, tagsOf } from "../records.ts";
 import { SCALING_GROUP_TAG, toInstance } from "./instance.ts";
@@ -13,7 +14,7 @@ import { SCALING_GROUP_TAG, toInstance } from "./instance.ts";
 type Group = Resource<AutoScalingGroup>;
 
 const MAX_NAMES = 50;
-const MAX_NAME_LENGTH = 255;
+const NAME = /^[^:]{1,255}$/;
 const MEMBER = "an Auto Scaling group would replace an instance that went before it";
 
 function memberIdsOf({ Instances = [] }: AutoScalingGroup): (string | undefined)[] {
@@ -42,6 +43,7 @@ function toGroup(group: AutoScalingGroup, context: AwsContext): Group {
     id,
     uid: group.AutoScalingGroupARN,
     name: id,
+    aliases: group.AutoScalingGroupARN ? [group.AutoScalingGroupARN] : [],
     // It has a status only while it is being deleted.
     status: group.Status ? "deleting" : undefined,
     tags: tagsOf(group.Tags),
@@ -72,6 +74,11 @@ async function list(
   return groups.map((group) => toGroup(group, context));
 }
 
+function withNames(names: readonly string[], context: AwsContext): Promise<Group[]> {
+  const possible = names.filter((name) => NAME.test(name));
+  return inChunks(possible, MAX_NAMES, (AutoScalingGroupNames) => list(context, { AutoScalingGroupNames }));
+}
+
 /** They can be filtered only by name and tag. */
 export function allScalingGroups(context: AwsContext): Promise<Group[]> {
   return context.once("auto scaling groups", () => list(context, {}));
@@ -93,12 +100,8 @@ export const autoScalingGroup = defineKind<AwsClient, AutoScalingGroup>({
   name: "auto-scaling-group",
   summary: "An Auto Scaling group, with its instances",
   testedOn: "moto",
-  read: (refs, context) =>
-    inChunks(
-      idsOf(refs).filter((name) => name.length <= MAX_NAME_LENGTH),
-      MAX_NAMES,
-      (AutoScalingGroupNames) => list(context, { AutoScalingGroupNames }),
-    ),
+  read: (refs, context) => withNames(idsOf(refs), context),
+  named: (names, context) => withNames(names.map(nameIn), context),
   inspect,
   // A filter here takes few values, so only the keys are sent.
   tagged: async (filter, context) => {

@@ -27,7 +27,7 @@ const source: ElbSource<LoadBalancerDescription> = {
       // It has no id but its name, so its age is what tells it from a namesake.
       uid: `${id}@${CreatedTime?.toISOString()}`,
       name: id,
-      aliases: DNSName ? [DNSName] : [],
+      aliases: [context.client.arn("elasticloadbalancing", `loadbalancer/${id}`), ...(DNSName ? [DNSName] : [])],
       createdAt: CreatedTime?.getTime(),
       facts: placementFacts(context.address(source.kind, id), Subnets, SecurityGroups, context),
       raw: balancer,

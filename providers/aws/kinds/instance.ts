@@ -5,7 +5,7 @@ import { unlessGone } from "../client/errors.ts";
 import { addressesOf, findings, together, uses } from "../facts.ts";
 import { type AwsGoal, byCall, byEc2Call, cli, explainLock, madeUp, REACHED, unless } from "../goals.ts";
 import { INSTANCES } from "../listings.ts";
-import { basics, each, ec2Records, indexBy } from "../records.ts";
+import { basics, each, ec2Records, indexBy, tagsOf } from "../records.ts";
 import { toInterfaceAttachment } from "./network-interface-attachment.ts";
 import { routesInVpcs } from "./route.ts";
 import { toVolumeAttachment } from "./volume-attachment.ts";
@@ -33,7 +33,12 @@ function diskFacts(instance: Instance, owner: string, context: AwsContext): Fact
 function networkFacts(instance: Instance, owner: string, context: AwsContext): Fact[] {
   const interfaces = instance.NetworkInterfaces ?? [];
   const subnetIds = [instance, ...interfaces].map(({ SubnetId }) => SubnetId);
-  const groups = [...(instance.SecurityGroups ?? []), ...interfaces.flatMap(({ Groups }) => Groups ?? [])];
+  const memberships = [...(instance.SecurityGroups ?? []), ...interfaces.flatMap(({ Groups }) => Groups ?? [])];
+  const groups = addressesOf(
+    context,
+    "security-group",
+    memberships.map(({ GroupId }) => GroupId),
+  );
   return [
     ...interfaces.flatMap(({ NetworkInterfaceId = "", Attachment }): Fact[] => {
       const part = context.address("network-interface", NetworkInterfaceId);
@@ -45,14 +50,10 @@ function networkFacts(instance: Instance, owner: string, context: AwsContext): F
       ];
     }),
     ...uses(owner, addressesOf(context, "subnet", subnetIds), "the instance runs in this subnet"),
-    ...uses(
-      owner,
-      addressesOf(
-        context,
-        "security-group",
-        groups.map(({ GroupId }) => GroupId),
-      ),
-      "the instance is in this security group",
+    ...uses(owner, groups, "the instance is in this security group"),
+    // Without its Auto Scaling group, `--cascade` would only make room for a replacement in the same security group.
+    ...addressesOf(context, "auto-scaling-group", [tagsOf(instance.Tags)[SCALING_GROUP_TAG]]).flatMap((scaler) =>
+      uses(scaler, groups, "it launches instances in this security group"),
     ),
   ];
 }

@@ -1,12 +1,10 @@
 import type { InternetGateway } from "@aws-sdk/client-ec2";
 import { command, defineKind, type Fact, type Resource } from "../../../src/model/index.ts";
-import { endsOf } from "../attachments.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
 import { goesBefore, holds, joins, wants } from "../facts.ts";
 import { byEc2Call, madeUp, unless } from "../goals.ts";
 import { INTERNET_GATEWAYS } from "../listings.ts";
-import { byId } from "../query.ts";
-import { basics, idsOf, indexBy } from "../records.ts";
+import { basics, indexBy, readLinks } from "../records.ts";
 import { type Interface, interfacesWhere } from "./network-interface.ts";
 
 interface Raw {
@@ -63,17 +61,7 @@ export const internetGatewayAttachment = defineKind<AwsClient, Raw>({
   name: "internet-gateway-attachment",
   summary: "An internet gateway's attachment to a VPC",
   testedOn: "moto",
-  read: async (refs, context) => {
-    const wanted = new Set(idsOf(refs));
-    const gateways = await byId(
-      INTERNET_GATEWAYS,
-      context,
-      refs.map(({ id }) => endsOf(id)[0]),
-    );
-    return [...gateways.values()]
-      .flatMap((one) => gatewayAttachmentsOf(one, context))
-      .filter(({ id }) => wanted.has(id));
-  },
+  read: readLinks(INTERNET_GATEWAYS, async (all, context) => all.flatMap((one) => gatewayAttachmentsOf(one, context))),
   inspect: async (links, context) => {
     const nics = await interfacesWhere(
       "vpc-id",

@@ -1,10 +1,11 @@
 import type { Instance, NetworkInterfaceAttachment } from "@aws-sdk/client-ec2";
 import { defineKind, type Observation, type Resource, type Sighting } from "../../../src/model/index.ts";
-import { attachmentFacts, endsOf, hasTerminated } from "../attachments.ts";
+import { attachmentFacts, hasTerminated } from "../attachments.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
 import { byCall, byEc2Call, madeUp, moving, READY } from "../goals.ts";
 import { INSTANCES, INTERFACES } from "../listings.ts";
 import { byId } from "../query.ts";
+import { endsOf } from "../records.ts";
 
 interface Raw {
   readonly attachment: NetworkInterfaceAttachment;

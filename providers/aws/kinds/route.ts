@@ -1,12 +1,11 @@
 import type { Route, RouteTable } from "@aws-sdk/client-ec2";
 import { defineKind, type Finding, type Resource } from "../../../src/model/index.ts";
-import { endsOf } from "../attachments.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
 import { addressesOf, findings, goesBefore, joins, wants } from "../facts.ts";
 import { byEc2Call, madeUp } from "../goals.ts";
 import { ROUTE_TABLES } from "../listings.ts";
-import { byId, everything, isIdOf, where } from "../query.ts";
-import { idsOf, indexBy, withEvidence } from "../records.ts";
+import { everything, isIdOf, where } from "../query.ts";
+import { indexBy, readLinks, withEvidence } from "../records.ts";
 
 interface Raw {
   readonly tableId: string;
@@ -80,15 +79,7 @@ export const route = defineKind<AwsClient, Raw>({
   name: "route",
   summary: "A route to a gateway, peering connection, interface or instance",
   testedOn: "moto",
-  read: async (refs, context) => {
-    const wanted = new Set(idsOf(refs));
-    const tables = await byId(
-      ROUTE_TABLES,
-      context,
-      refs.map(({ id }) => endsOf(id)[0]),
-    );
-    return [...tables.values()].flatMap((table) => routesOf(table, context)).filter(({ id }) => wanted.has(id));
-  },
+  read: readLinks(ROUTE_TABLES, async (tables, context) => tables.flatMap((table) => routesOf(table, context))),
   leaked: async (context) =>
     withEvidence(
       (await everything(ROUTE_TABLES, context)).flatMap((table) => routesOf(table, context)),

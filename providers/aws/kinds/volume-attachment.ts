@@ -1,11 +1,11 @@
 import type { Instance, Volume } from "@aws-sdk/client-ec2";
 import { command, defineKind, type Escalation, type Observation, type Resource } from "../../../src/model/index.ts";
-import { attachmentFacts, endsOf } from "../attachments.ts";
+import { attachmentFacts } from "../attachments.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
 import { byCall, byEc2Call, madeUp, moving, READY } from "../goals.ts";
 import { INSTANCES, VOLUMES } from "../listings.ts";
 import { byId, where } from "../query.ts";
-import { idsOf, withEvidence } from "../records.ts";
+import { readLinks, withEvidence } from "../records.ts";
 
 export interface VolumeAttachment {
   readonly VolumeId: string;
@@ -84,15 +84,7 @@ export const volumeAttachment = defineKind<AwsClient, VolumeAttachment>({
   name: "volume-attachment",
   summary: "A volume's attachment to one instance",
   testedOn: "moto",
-  read: async (refs, context) => {
-    const wanted = new Set(idsOf(refs));
-    const volumes = await byId(
-      VOLUMES,
-      context,
-      refs.map(({ id }) => endsOf(id)[0]),
-    );
-    return (await attachmentsOf([...volumes.values()], context)).filter(({ id }) => wanted.has(id));
-  },
+  read: readLinks(VOLUMES, attachmentsOf),
   leaked: async (context) =>
     withEvidence(
       await attachmentsOf(await where(VOLUMES, context, "status", ["in-use"]), context),

@@ -113,6 +113,11 @@ export const volume = defineKind<AwsClient, Raw>({
           await client.send("ec2", "ModifyInstanceAttribute", { InstanceId, BlockDeviceMappings });
         }
       },
+      checkPermission: (_, { client }) =>
+        client.dryRun("ModifyInstanceAttribute", {
+          InstanceId: madeUp("i"),
+          BlockDeviceMappings: [{ DeviceName: "/dev/sdf", Ebs: { DeleteOnTermination: false } }],
+        }),
       typicalMs: AT_ONCE_MS,
     },
     snapshotted: {

@@ -2,7 +2,7 @@ import type { VpcEndpoint } from "@aws-sdk/client-ec2";
 import { type CloudError, defineKind, type Resource, type Sighting } from "../../../src/model/index.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
 import { refusal } from "../client/errors.ts";
-import { addressesOf, inVpc, madeFor, uses } from "../facts.ts";
+import { addressesOf, inVpc, madeFor, uses, wants } from "../facts.ts";
 import { byEc2Call, madeUp, unless } from "../goals.ts";
 import { ENDPOINTS } from "../listings.ts";
 import { where } from "../query.ts";
@@ -17,9 +17,12 @@ function toEndpoint(endpoint: VpcEndpoint, context: AwsContext): Sighting<VpcEnd
   if (status === "deleted") return { id: own.id, gone: true };
   const self = context.address(own.kind, own.id);
   const groupIds = (endpoint.Groups ?? []).map(({ GroupId }) => GroupId);
+  const subnets = addressesOf(context, "subnet", endpoint.SubnetIds ?? []);
+  const served = [...subnets, ...addressesOf(context, "route-table", endpoint.RouteTableIds ?? [])];
   const facts = [
+    ...served.flatMap((user) => wants(user, [self], "what is kept reaches a service through this endpoint")),
     ...inVpc(context, self, endpoint.VpcId),
-    ...uses(self, addressesOf(context, "subnet", endpoint.SubnetIds ?? []), "the endpoint is in this subnet"),
+    ...uses(self, subnets, "the endpoint is in this subnet"),
     ...uses(self, addressesOf(context, "security-group", groupIds), "the endpoint is in this security group"),
     ...addressesOf(context, "network-interface", endpoint.NetworkInterfaceIds ?? []).map((nic) => madeFor(self, nic)),
   ];
