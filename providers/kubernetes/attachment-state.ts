@@ -4,7 +4,16 @@ import { type Address, parseAddress, type Resource } from "../../src/model/index
 import { addTo, groupBy } from "../common/collections.ts";
 import { diskOf, handleOf, instanceOf, machineIdOf, regionFor } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
-import { type Attachment, canStillRun, claimIdsOf, idOf, isDeleting, type Node, type Pod } from "./objects.ts";
+import {
+  type Attachment,
+  canStillRun,
+  claimIdsOf,
+  idOf,
+  isDeleting,
+  type Node,
+  type Pod,
+  type VolumeSpec,
+} from "./objects.ts";
 import { deletingForMs, identify, isJustDeleted } from "./resources.ts";
 import { ATTACHMENTS_BY_VOLUME, CLAIMS, NODES, PODS_BY_NODE, VOLUMES } from "./types.ts";
 
@@ -47,10 +56,12 @@ async function usersOn(look: Look, nodeNames: readonly string[]): Promise<Map<st
   return users;
 }
 
-function isMounted({ metadata, spec }: Attachment, handle: string | undefined, node: Node | undefined): boolean {
+function isMounted({ metadata, spec }: Attachment, source: VolumeSpec | undefined, node: Node | undefined): boolean {
+  const handle = handleOf(source);
   return (node?.status?.volumesInUse ?? []).some((entry) => {
-    if (handle) return entry.endsWith(`^${handle}`) || entry.endsWith(`/${handle}`);
-    // The PersistentVolume is gone, but the attachment's name is a digest of its disk, driver and node.
+    if (handle && (entry.endsWith(`^${handle}`) || entry.endsWith(`/${handle}`))) return true;
+    if (source?.csi) return false;
+    // The driver's handle is unknown, but the attachment's name is a digest of it, the driver and the node.
     const digest = createHash("sha256").update(
       `${entry.slice(entry.indexOf("^") + 1)}${spec.attacher}${spec.nodeName}`,
     );
@@ -99,7 +110,7 @@ export async function describeAttachments(
       node,
       nodeAddress: look.address("node", nodeName),
       users: [...pods].map((pod) => ({ pod, address: look.address("pod", idOf(pod)) })),
-      mounted: isMounted(attachment, handle, node),
+      mounted: isMounted(attachment, spec, node),
       deletingForMs: deletingForMs(look, attachment),
       justDeleted: isJustDeleted(look, attachment),
       disk: diskOf(spec, instance ? parseAddress(instance).scope : region),

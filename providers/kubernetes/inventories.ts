@@ -17,13 +17,13 @@ const EBS_DRIVER = "ebs.csi.aws.com/cluster";
 
 function ownershipIn(tags: Tags = {}): TagFilter[] {
   // Root disks carry the cluster's tag too, and only the driver's own tag tells a claim's disk from them.
-  const madeByDriver = tags[EBS_DRIVER] === undefined ? {} : { [EBS_DRIVER]: [tags[EBS_DRIVER]] };
+  const madeByDriver: TagFilter = tags[EBS_DRIVER] === undefined ? {} : { [EBS_DRIVER]: [tags[EBS_DRIVER]] };
   return Object.entries(tags)
     .filter(([key, value]) =>
       // "kubernetes" is the Cinder driver's default, which every cluster in a project would share.
       key === CINDER_CLUSTER ? value !== "kubernetes" : key.startsWith("kubernetes.io/cluster/") && value === "owned",
     )
-    .map(([key, value]): TagFilter => ({ ...(madeByDriver as TagFilter), [key]: [value] }));
+    .map(([key, value]): TagFilter => ({ ...madeByDriver, [key]: [value] }));
 }
 
 // A cluster does not know the name that its cloud knows it by, so that is read from the tags of what it does know.

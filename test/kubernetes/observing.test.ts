@@ -1,0 +1,71 @@
+import { expect, it } from "vitest";
+import { deletedBy } from "../support/engine.ts";
+import { clusterOn, k8s } from "./support.ts";
+
+const STALE = { targets: ["kubernetes:volumeattachment"], stale: true };
+
+function twelveStale(options?: Parameters<typeof clusterOn>[1]) {
+  const t = clusterOn("metal", options);
+  for (let n = 0; n < 12; n++) t.add.attachment(t.add.claim(`db/data-${n}`).volume.key, "deleted-node");
+  return t;
+}
+
+it("follows pages, and starts again when the snapshot expires between two", async () => {
+  const t = twelveStale({ maxPageSize: 5 });
+  let pages = 0;
+  t.world.wire.faults = ({ action }) => {
+    if (action !== "list volumeattachments" || ++pages !== 2) return undefined;
+    t.add.attachment(t.add.claim("db/late").volume.key, "deleted-node");
+    t.cluster.compact();
+  };
+  expect(deletedBy(await t.plan(STALE))).toHaveLength(13);
+});
+
+it("slows down when the server answers 429", async () => {
+  const t = twelveStale({ requestsPerSecond: 5 });
+  expect((await t.run(STALE)).result.outcome).toBe("done");
+  expect(t.world.wire.log.some(({ outcome }) => outcome === "throttled")).toBe(true);
+  expect(t.cluster.list("volumeattachments")).toEqual([]);
+});
+
+it.each(["closed", "hung", "expired"])("sees the end of a deletion though its watches are %s", async (how) => {
+  const t = twelveStale();
+  t.cluster.switch("attacher", "off");
+  t.world.wire.faults = ({ action }) => {
+    if (!action.startsWith("watch")) return undefined;
+    if (how === "expired") {
+      t.add.attachment(t.add.claim(`other/data-${t.world.wire.log.length}`).volume.key, "x", { ageMs: 0 });
+      t.cluster.compact();
+    }
+    return how === "hung" ? "hang" : undefined;
+  };
+  t.world.after(4000, () => t.cluster.closeWatches());
+  t.world.after(4001, () => t.cluster.switch("attacher", "on"));
+  const { result, vanished } = await t.run(STALE);
+  expect([result.outcome, vanished.length, t.cluster.openWatches]).toEqual(["done", 12, 0]);
+  expect(result.durationMs).toBeLessThan(25_000);
+});
+
+it("never takes a proxy's page for an empty list", async () => {
+  const t = twelveStale();
+  t.world.wire.faults = ({ action }) => (action === "list nodes" ? "proxy-page" : undefined);
+  const plan = await t.plan(STALE);
+  expect([plan.steps, plan.incomplete.length]).toEqual([[], 1]);
+});
+
+it("asks only for the one object that is named", async () => {
+  const t = twelveStale({ maxPageSize: 2 });
+  const [first] = t.cluster.list("volumeattachments");
+  await t.plan({ targets: [k8s(`volumeattachment/${first!.metadata.name}`)] });
+  expect(t.reads().filter(({ action }) => action === "list volumeattachments")).toHaveLength(1);
+});
+
+it("finds a claim by its bare name, unless two have it, and nothing by a name that is a path", async () => {
+  const t = clusterOn();
+  t.add.claim("a/data", { reclaimPolicy: "Retain" });
+  expect(deletedBy(await t.plan({ targets: ["kubernetes:pvc/data"] }))).toEqual([k8s("pvc/a/data")]);
+  t.add.claim("b/data");
+  await expect(t.plan({ targets: ["kubernetes:pvc/data"] })).rejects.toThrow(/matches 2/);
+  const odd = ["pvc/../data", "pvc/a/data,metadata.name!=x", "namespace/..", "object/pods/a/data", "node/a/b"];
+  expect((await t.plan({ targets: odd.map(k8s) })).absent).toHaveLength(odd.length);
+});

@@ -1,0 +1,57 @@
+import { aws } from "../../providers/aws/index.ts";
+import { kubernetes } from "../../providers/kubernetes/index.ts";
+import { openstack } from "../../providers/openstack/index.ts";
+import { AwsSandbox } from "../../sandbox/aws/index.ts";
+import type { Infrastructure } from "../../sandbox/core/infrastructure.ts";
+import { KubernetesSandbox, type KubernetesSandboxOptions } from "../../sandbox/kubernetes/index.ts";
+import { OpenStackSandbox } from "../../sandbox/openstack/index.ts";
+import type { Plan, TeardownOptions } from "../../src/index.ts";
+import { engineOn, virtualWorld } from "../support/engine.ts";
+
+export const CLOUDS = ["aws", "openstack"] as const;
+export type CloudName = (typeof CLOUDS)[number] | "metal";
+
+export const k8s = (rest: string) => `kubernetes@sandbox:${rest}`;
+
+/** A cluster on a simulated cloud, or on bare metal. `cloudAccess: false` withholds the cloud's provider. */
+export function clusterOn(
+  name: CloudName = "metal",
+  {
+    cloudAccess = true,
+    engine: engineOptions,
+    ...options
+  }: KubernetesSandboxOptions & { cloudAccess?: boolean; engine?: Partial<TeardownOptions> } = {},
+) {
+  const world = virtualWorld();
+  const cloud = name === "metal" ? undefined : name === "aws" ? new AwsSandbox(world) : new OpenStackSandbox(world);
+  const cluster = new KubernetesSandbox(world, { ...options, infrastructure: cloud?.infrastructure });
+  const providers = [kubernetes(), ...(cloud && cloudAccess ? [name === "aws" ? aws() : openstack()] : [])];
+  const engine = engineOn(world, cloud ? [cluster, cloud] : [cluster], providers, engineOptions);
+  return {
+    ...engine,
+    world,
+    cluster,
+    add: cluster.add,
+    infrastructure: cloud?.infrastructure as Infrastructure,
+    writes: () => world.wire.log.filter((call) => call.write),
+    reads: () => world.wire.log.filter((call) => !call.write),
+    /** The whole address of the cloud's resource with this id. */
+    addressOf: (id: string | undefined) =>
+      engine
+        .addresses()
+        .find(
+          (address) =>
+            /^(aws|openstack)[^/]*\//.test(address) && address.endsWith(`/${id}`) && !address.includes("attachment"),
+        )!,
+  };
+}
+
+/** Whether the plan makes `later` wait for `earlier`, directly or not. Both are step ids. */
+export function waitsFor(plan: Plan, later: string, earlier: string): boolean {
+  const edges = new Map(plan.steps.map((step) => [step.id, step.after.map((edge) => edge.step)]));
+  const reached = new Set([later]);
+  for (const id of reached) for (const first of edges.get(id) ?? []) reached.add(first);
+  return later !== earlier && reached.has(earlier);
+}
+
+export const codes = (entries: readonly { code: string }[]) => entries.map(({ code }) => code);
