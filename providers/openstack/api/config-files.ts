@@ -4,7 +4,7 @@ import { InputError, type Runtime } from "../../../src/model/index.ts";
 /** Every scalar is text, so that an id such as `012345` or `12e45678` stays what was written. */
 export type Settings = Readonly<Record<string, unknown>>;
 
-export interface ConfigFile {
+interface ConfigFile {
   readonly path: string;
   readonly clouds: Readonly<Record<string, Settings>>;
 }

@@ -3,7 +3,7 @@ import type { CloudConfig } from "./config.ts";
 import { hasStatus } from "./errors.ts";
 import type { Http } from "./http.ts";
 
-export interface CatalogEntry {
+interface CatalogEntry {
   readonly type: string;
   readonly endpoints: readonly { interface: string; url: string; region_id?: string; region?: string }[];
 }

@@ -12,7 +12,7 @@ export interface Listing {
   readonly unlinked?: "marker" | "offset";
 }
 
-export interface Listed<T> {
+interface Listed<T> {
   readonly items: T[];
   readonly pages: number;
   readonly complete: boolean;

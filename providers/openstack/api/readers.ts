@@ -31,7 +31,7 @@ export function within(project: string | undefined, id: string): ResourceRef {
   return { id, planned: project ? { project } : undefined };
 }
 
-export function projectOfRef({ planned }: ResourceRef, look: Look): string {
+function projectOfRef({ planned }: ResourceRef, look: Look): string {
   return typeof planned?.project === "string" ? planned.project : look.client.project.id;
 }
 

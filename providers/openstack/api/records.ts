@@ -55,7 +55,7 @@ export interface Volume extends CloudRecord {
   }[];
 }
 
-export interface CinderAttachment extends CloudRecord {
+interface CinderAttachment extends CloudRecord {
   readonly volume_id: string;
   readonly instance?: string | null;
 }
