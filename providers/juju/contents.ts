@@ -10,13 +10,14 @@ import {
   printable,
   type Resource,
   type ResourceRef,
+  type Sighting,
 } from "../../src/model/index.ts";
 import { groupBy } from "../common/collections.ts";
 import type { JujuClient, JujuContext } from "./client.ts";
 import { annotationsOf, guardsOn } from "./guards.ts";
-import { addressIn, idIn, modelFor, plannedData, tagOf } from "./models.ts";
+import { addressIn, idIn, plannedData, tagOf, wantedBy } from "./models.ts";
 import { type Structure, structureOf } from "./structure.ts";
-import { allViews, type View, viewOf } from "./view.ts";
+import { allViews, findView, type View } from "./view.ts";
 
 /** Something in a model, with all else that was seen there. */
 export interface Placed<Entity = unknown> {
@@ -110,10 +111,15 @@ export function defineContent<Entity>(content: Content<Entity>): Kind<JujuClient
         refs.flatMap((ref) => parseRef(content, ref) ?? []),
         (ref) => ref.path,
       );
-      const read = [...byModel].map(async ([path, group]) => {
-        const model = await modelFor(context, path, group);
-        const view = model && (await viewOf(context, model));
-        return view ? readIn(content, view, group, context) : [];
+      const read = [...byModel].map(async ([path, group]): Promise<Sighting<Placed<Entity>>[]> => {
+        const view = await findView(context, context.client.own, wantedBy(path, group));
+        if (!view) return [];
+        const present = await readIn(content, view, group, context);
+        // A status is whole or fails, except that it leaves out the units of an application that it cannot describe.
+        if (view.applications.some((each) => each.unreadable)) return present;
+        const ids = new Set(present.map(({ id }) => id));
+        const gone = group.filter(({ id, planned }) => planned && !ids.has(id));
+        return [...present, ...gone.map(({ id }) => ({ id, gone: true }) as const)];
       });
       return (await Promise.all(read)).flat();
     },

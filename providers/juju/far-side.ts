@@ -3,16 +3,15 @@
 import { hasClass, TeardownError } from "../../src/model/index.ts";
 import type { JujuContext } from "./client.ts";
 import type { Controller } from "./controller.ts";
-import { findModels, proveAbsent } from "./models.ts";
 import {
   type Connection,
+  findView,
   isTerminated,
   type Offer,
   type Relation,
   relationsOf,
   type Saas,
   type View,
-  viewOf,
 } from "./view.ts";
 
 export type NotFound =
@@ -71,11 +70,10 @@ export function offererOf(context: JujuContext, { model }: View, saas: Saas): Pr
   return context.once(key, async (): Promise<Offerer> => {
     if (isTerminated(saas)) return { state: "terminated" };
     // The prefix is whatever the consuming user called that controller, so it is only a hint.
-    const [, hint = model.controller.name, path, name] = /^(?:([^:/]+):)?([^:]+)\.([^.:/]+)$/.exec(saas.url) ?? [];
+    const [, hint = model.controller.name, path = "", name] = /^(?:([^:/]+):)?([^:]+)\.([^.:/]+)$/.exec(saas.url) ?? [];
     let namesake: Offerer | undefined;
     const result = await search(context, key, hint, async (controller): Promise<Offerer | undefined> => {
-      const [offering] = await findModels(context, controller, (each) => each.path === path);
-      const view = offering && (await viewOf(context, offering));
+      const view = await findView(context, controller, { path });
       const offer = view?.offers.find((each) => each.name === name);
       if (!view || !offer) return undefined;
       const connections = offer.connections.filter((each) => each.consumerUuid === model.uuid);
@@ -103,9 +101,7 @@ export async function consumerOf(
   const key = `consumer ${uuid}`;
   const found = await context.once(key, () =>
     search(context, key, undefined, async (controller) => {
-      const [model] = await findModels(context, controller, (each) => each.uuid === uuid);
-      if (!model) await proveAbsent(context, controller, uuid);
-      const view = model && (await viewOf(context, model));
+      const view = await findView(context, controller, { uuid });
       return view && ({ state: "found", view } as const);
     }),
   );

@@ -89,21 +89,31 @@ export async function findModels(
   return (await context.once(`models of ${controller.name}, again`, () => fetchModels(controller))).filter(matches);
 }
 
-/** Throws unless the controller itself says that there is no such model. */
-export async function proveAbsent(context: JujuContext, controller: Controller, uuid: string): Promise<void> {
-  if (await context.once(`${uuid} on ${controller.name}`, () => controller.hasModel(uuid)))
-    throw new CloudError("transient", `Model ${uuid} is missing from ${controller.name}'s list, but still answers.`);
+/** A model by its path, or failing that by its uuid. */
+export interface Wanted {
+  readonly path?: string;
+  readonly uuid?: string;
 }
 
-/** The model at `path` in this scope, for refs to it or to things in it. */
-export async function modelFor(
+export function wantedBy(path: string, refs: readonly ResourceRef[]): Wanted {
+  const uuid = refs.map((ref) => ref.planned?.model).find((each) => typeof each === "string");
+  return { path, uuid };
+}
+
+export function isWanted(model: Model, { path, uuid }: Wanted): boolean {
+  return path === undefined ? model.uuid === uuid : model.path === path;
+}
+
+/** Where the uuid is known, it says "none" only when the controller itself says that there is no such model. */
+export async function findModel(
   context: JujuContext,
-  path: string,
-  refs: readonly ResourceRef[],
+  controller: Controller,
+  wanted: Wanted,
 ): Promise<Model | undefined> {
-  const [model] = await findModels(context, context.client.own, (each) => each.path === path);
-  const uuid = refs.find((ref) => ref.planned)?.planned?.model;
-  if (!model && typeof uuid === "string") await proveAbsent(context, context.client.own, uuid);
+  const [model] = await findModels(context, controller, (each) => isWanted(each, wanted));
+  const { uuid } = wanted;
+  if (!model && uuid && (await context.once(`${uuid} on ${controller.name}`, () => controller.hasModel(uuid))))
+    throw new CloudError("transient", `Model ${uuid} is missing from ${controller.name}'s list, but still answers.`);
   return model;
 }
 
@@ -114,19 +124,26 @@ export function requireAdmin(model: Model): void {
   throw new CloudError("forbidden", message, { code: "not-model-admin" });
 }
 
-/** Reads from a model's own socket, once in each look. Undefined if the model has just gone. */
+type ModelRequest = Pick<Request, "action" | "partial"> & { readonly params?: JsonObject };
+
+/** Reads from a model's own socket. Undefined if the model has just gone. */
+export async function fetchFrom<T>(model: Model, request: ModelRequest, schema: z.ZodType<T>): Promise<T | undefined> {
+  try {
+    return await model.controller.read({ ...request, model: model.uuid, about: model.path }, schema);
+  } catch (error) {
+    if (hasClass(error, "gone")) return undefined;
+    throw error;
+  }
+}
+
+/** The same, once in each look. */
 export function readFrom<T>(
   context: JujuContext,
   model: Model,
-  request: Pick<Request, "action" | "partial"> & { readonly params?: JsonObject },
+  request: ModelRequest,
   schema: z.ZodType<T>,
 ): Promise<T | undefined> {
-  return context.once(`${model.uuid} ${request.action} ${JSON.stringify(request.params)}`, async () => {
-    try {
-      return await model.controller.read({ ...request, model: model.uuid, about: model.path }, schema);
-    } catch (error) {
-      if (hasClass(error, "gone")) return undefined;
-      throw error;
-    }
-  });
+  return context.once(`${model.uuid} ${request.action} ${JSON.stringify(request.params)}`, () =>
+    fetchFrom(model, request, schema),
+  );
 }

@@ -13,7 +13,7 @@ interface Tie {
 }
 
 export interface Structure {
-  /** Whose part it is, what it uses, and which ends it links. */
+  /** Whose part it is, what it uses, which ends it links, and what Juju would remove after it unasked. */
   own(address: Address): Fact[];
   /** Its parts, users and links. */
   dependents(address: Address): Fact[];
@@ -38,7 +38,8 @@ const uses = (dependent: Address, on: Address, reason: string): Tie => ({
   fact: { type: "uses", user: dependent, used: on, reason },
 });
 
-export const EMPTIED_FIRST = "a dying model stops its workers, so it is emptied first";
+export const EMPTIED_FIRST = "a model goes only once it is empty";
+export const STOPS_WORKER = "removing the SAAS entry stops the worker that tells the other side";
 
 function* offerTies({ model, offers }: View): Generator<Tie> {
   for (const { name, application, connections } of offers) {
@@ -71,7 +72,7 @@ function* relationTies(view: View, relation: Relation): Generator<Tie> {
       yield link(address, application, "before", "a cross-model relation goes first, while both sides can still talk");
       yield isTerminated(saas)
         ? link(address, entry, "after", "the relations of a terminated SAAS entry go only with it")
-        : link(address, entry, "before", "removing the SAAS entry stops the worker that tells the other side");
+        : link(address, entry, "before", STOPS_WORKER);
       yield {
         dependent: application,
         on: entry,
@@ -163,7 +164,10 @@ function buildStructure(view: View): Structure {
   const byDependent = groupBy(ties, (tie) => tie.dependent);
   const byTarget = groupBy(ties, (tie) => tie.on);
   return {
-    own: (address) => (byDependent.get(address) ?? []).map((tie) => tie.fact),
+    own(address) {
+      const taken = byTarget.get(address)?.filter(({ fact }) => fact.type === "part" && fact.implicit) ?? [];
+      return [...(byDependent.get(address) ?? []), ...taken].map((tie) => tie.fact);
+    },
     dependents: (address) => (byTarget.get(address) ?? []).map((tie) => tie.fact),
     withParts(address) {
       const taken = new Set([address]);

@@ -1,6 +1,16 @@
 import { hasClass } from "../../src/model/index.ts";
 import type { JujuContext } from "./client.ts";
-import { isDying, listModels, type Model, readFrom, requireAdmin } from "./models.ts";
+import type { Controller } from "./controller.ts";
+import {
+  fetchFrom,
+  findModel,
+  isDying,
+  isWanted,
+  listModels,
+  type Model,
+  requireAdmin,
+  type Wanted,
+} from "./models.ts";
 import * as replies from "./replies.ts";
 
 /** A model's contents, from one status call and one list of its offers. */
@@ -118,16 +128,11 @@ async function listOffers({ controller, owner, path, summary }: Model): Promise<
   }
 }
 
-async function fetchView(context: JujuContext, model: Model): Promise<View | undefined> {
+async function fetchView(model: Model): Promise<View | undefined> {
   requireAdmin(model);
   // In this order, a connection that goes between the two calls cannot look like one that the list left out.
   const listed = await listOffers(model);
-  const status = await readFrom(
-    context,
-    model,
-    { action: "Client.FullStatus", params: { patterns: [] } },
-    replies.fullStatus,
-  );
+  const status = await fetchFrom(model, { action: "Client.FullStatus", params: { patterns: [] } }, replies.fullStatus);
   if (!status) return undefined;
   // The list is cut short, with no error, when one relation cannot be loaded.
   if (offersOf(status, listed).some((offer) => offer.unlisted > 0 || !offer.uuid))
@@ -152,7 +157,27 @@ async function fetchView(context: JujuContext, model: Model): Promise<View | und
 
 /** Undefined if the model has just gone. */
 export function viewOf(context: JujuContext, model: Model): Promise<View | undefined> {
-  return context.once(`view of ${model.uuid}`, () => fetchView(context, model));
+  const { client } = context;
+  return context.once(`view of ${model.uuid}`, async () => {
+    const view = await client.paced(model, () => fetchView(model));
+    if (view) client.known.set(model.uuid, model);
+    else client.known.delete(model.uuid);
+    return view;
+  });
+}
+
+export async function findView(
+  context: JujuContext,
+  controller: Controller,
+  wanted: Wanted,
+): Promise<View | undefined> {
+  const known = [...context.client.known.values()].find(
+    (model) => model.controller === controller && isWanted(model, wanted),
+  );
+  const view = known && (await viewOf(context, known));
+  if (view) return view;
+  const model = await findModel(context, controller, wanted);
+  return model && viewOf(context, model);
 }
 
 /** Every model in this scope that the user administers. */

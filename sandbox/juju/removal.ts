@@ -134,6 +134,7 @@ export class Removal {
   #settleUnit(model: Model, unit: Unit): void {
     const subordinates = where(model.units, (each) => each.principal?.unit === unit.name);
     condemn(subordinates, unit.forced);
+    for (const subordinate of subordinates) this.#settleUnit(model, subordinate);
     if (subordinates.length > 0 || (unit.failedHook && !unit.forced)) return;
     this.#start(model, "remove-unit", unit, () => {
       model.units.delete(unit.name);
@@ -152,6 +153,7 @@ export class Removal {
   #settleMachine(model: Model, machine: Machine): void {
     const guests = [...unitsOn(model, machine), ...containersOn(model, machine)];
     condemn(guests, machine.forced);
+    for (const container of containersOn(model, machine)) this.#settleMachine(model, container);
     if (guests.length > 0 || (machine.cloudRefuses && !machine.forced)) return;
     this.#start(model, "remove-machine", machine, () => {
       model.machines.delete(machine.id);

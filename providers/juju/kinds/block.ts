@@ -1,7 +1,7 @@
 import { defineKind, type Resource, type ResourceRef } from "../../../src/model/index.ts";
 import type { JujuClient, JujuContext } from "../client.ts";
 import { blocksOf } from "../guards.ts";
-import { jujuCommand, type Model, modelFor, plannedData } from "../models.ts";
+import { findModel, jujuCommand, type Model, plannedData, wantedBy } from "../models.ts";
 import { liftBlock } from "../removals.ts";
 
 interface PlacedBlock {
@@ -17,7 +17,7 @@ const COMMAND_SETS: Readonly<Record<string, string>> = {
 
 async function read(ref: ResourceRef, context: JujuContext): Promise<Resource<PlacedBlock>[]> {
   const [, path, type] = /^(.+)\/(\w+)$/.exec(ref.id) ?? [];
-  const model = path && (await modelFor(context, path, [ref]));
+  const model = path && (await findModel(context, context.client.own, wantedBy(path, [ref])));
   if (!model || !type || !(await blocksOf(context, model)).some((each) => each.type === type)) return [];
   return [{ kind: "block", id: ref.id, uid: `${model.uuid}/${type}`, data: plannedData(model), raw: { model, type } }];
 }

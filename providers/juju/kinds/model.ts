@@ -9,7 +9,17 @@ import {
 import type { JujuClient, JujuContext } from "../client.ts";
 import { locksOn, modelTags } from "../guards.ts";
 import { forceRemedy } from "../holds.ts";
-import { addressOf, findModels, isDying, labelOf, listModels, type Model, modelFor, plannedData } from "../models.ts";
+import {
+  addressOf,
+  findModel,
+  findModels,
+  isDying,
+  labelOf,
+  listModels,
+  type Model,
+  plannedData,
+  wantedBy,
+} from "../models.ts";
 import { removeModel } from "../removals.ts";
 import { storageFacts, storageOf } from "../storage.ts";
 import { structureOf } from "../structure.ts";
@@ -60,7 +70,10 @@ export const model = defineKind<JujuClient, Model>({
   summary: "A model, with all that is in it. Its volumes are released unless --include volumes.",
   testedOn: "sandbox",
   read: async (refs, context) =>
-    toResources(context, await Promise.all(refs.map((ref) => modelFor(context, ref.id, [ref])))),
+    toResources(
+      context,
+      await Promise.all(refs.map((ref) => findModel(context, context.client.own, wantedBy(ref.id, [ref])))),
+    ),
   inspect: (resources, context) => Promise.all(resources.map(({ raw }) => inspect(context, raw))),
   async named(names, context) {
     const matches = ({ summary, uuid }: Model): boolean => names.includes(summary.name) || names.includes(uuid);

@@ -6,6 +6,7 @@ import { forceRemedy } from "../holds.ts";
 import { forcing, forcingModel } from "../ladder.ts";
 import { addressIn, jujuCommand } from "../models.ts";
 import { removeSaas } from "../removals.ts";
+import { STOPS_WORKER } from "../structure.ts";
 import { isTerminated, relationsOf, type Saas } from "../view.ts";
 
 const native = ({ view, name }: Placed): string[] => jujuCommand(view.model, "remove-saas", name);
@@ -14,10 +15,9 @@ const native = ({ view, name }: Placed): string[] => jujuCommand(view.model, "re
 async function farSideFacts({ view, entity, address }: Placed<Saas>, context: JujuContext): Promise<Fact[]> {
   const offerer = await offererOf(context, view, entity);
   if (offerer.state === "found") {
-    const reason = "removing the SAAS entry stops the worker that tells the offerer, so the offerer must drop it first";
     return offerer.connections.map(({ id }) => {
       const link = addressIn(offerer.view.model, "relation", id);
-      return { type: "link", link, end: address, when: "before", reason };
+      return { type: "link", link, end: address, when: "before", reason: STOPS_WORKER };
     });
   }
   // A relation would speak for itself.
