@@ -1,0 +1,29 @@
+// How the page speaks of one item.
+import { formatDuration } from "../../model/duration.ts";
+import { formatSize } from "../views/words.ts";
+import { type Markup, markup } from "./markup.ts";
+import { type Item, SIGNS } from "./picture.ts";
+import type { Span } from "./timing.ts";
+
+export function buttonFor({ index, fate, action, name }: Item): Markup {
+  return markup`<button class="${fate}" data-items="${index}"><i>${SIGNS[fate]}</i>${action} <b>${name}</b></button>`;
+}
+
+export function describeSpan({ start, end, state }: Span): string {
+  return `${state === "done" ? "" : `${state}, `}${formatDuration(end - start)}`;
+}
+
+/** The headed paragraphs of the side panel. */
+export function factsOf({ reason, sizeGiB, step, span, hold }: Item, isRun: boolean): [string, string][] {
+  const ran = span ? `${describeSpan(span)}, from ${formatDuration(span.start)} into the run` : "never started";
+  const facts: [string, string | false | undefined][] = [
+    ["Held", hold?.reason],
+    ["Remedy", hold?.remedy],
+    ["Why", `${reason}${step?.implicit ? "; the cloud removes it" : ""}`],
+    ["Data", sizeGiB !== undefined && formatSize(sizeGiB)],
+    ["Who acts", step?.standby && "its own controller; teardown acts only with --force"],
+    ["If it is stuck", step?.escalations?.join("; then ")],
+    ["In this run", isRun && step && [ran, ...(span?.notes ?? [])].join("; ")],
+  ];
+  return facts.filter((fact): fact is [string, string] => Boolean(fact[1]));
+}
