@@ -177,7 +177,7 @@ export async function motoRegion(region: string) {
     (await ec2.createSecurityGroup({ VpcId, GroupName: unique("group"), Description: "test" })).GroupId!;
 
   /** An instance with a second interface, a data volume and an elastic IP. */
-  async function machine(SubnetId: string, groups?: string[]) {
+  async function machine(SubnetId: string, groups?: string[], hasAddress = true) {
     const launch = { ImageId: STOCK_IMAGE, MinCount: 1, MaxCount: 1, SubnetId, SecurityGroupIds: groups };
     const [made] = (await ec2.runInstances(launch)).Instances!;
     const InstanceId = made!.InstanceId!;
@@ -186,8 +186,8 @@ export async function motoRegion(region: string) {
     await ec2.attachNetworkInterface({ InstanceId, NetworkInterfaceId: nic, DeviceIndex: 1 });
     const data = (await ec2.createVolume({ Size: 10, AvailabilityZone: made!.Placement!.AvailabilityZone })).VolumeId!;
     await ec2.attachVolume({ InstanceId, VolumeId: data, Device: "/dev/sdf" });
-    const ip = (await ec2.allocateAddress({ Domain: "vpc" })).AllocationId!;
-    await ec2.associateAddress({ AllocationId: ip, InstanceId });
+    const ip = hasAddress ? (await ec2.allocateAddress({ Domain: "vpc" })).AllocationId! : "";
+    if (ip) await ec2.associateAddress({ AllocationId: ip, InstanceId });
     const [read] = (await ec2.describeInstances({ InstanceIds: [InstanceId] })).Reservations![0]!.Instances!;
     const root = read!.BlockDeviceMappings!.map(({ Ebs }) => Ebs!.VolumeId!).find((id) => id !== data)!;
     return { instance: InstanceId, primary, nic, root, data, ip };

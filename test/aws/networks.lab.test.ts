@@ -160,3 +160,16 @@ it("still ends clean when 30% of calls are throttled or fail and 10% of replies 
   expect(met.size).toBe(4);
   expect(await moto.inventory()).toEqual(before);
 });
+
+it.runIf(process.env.TEARDOWN_LAB_LARGE === "1")("deletes 50 machines and their VPC", async () => {
+  const before = await moto.inventory();
+  const { VpcId, subnets, groups } = await baseline(0);
+  // As in the Terraform baseline, every third machine has an elastic IP.
+  for (let made = 0; made < 50; made += 10) {
+    await Promise.all(
+      Array.from({ length: 10 }, (_, at) => moto.machine(subnets[at % 2]!, [groups[0]!], (made + at) % 3 === 0)),
+    );
+  }
+  await moto.apply(VpcId, ...EVERYTHING);
+  expect(await moto.inventory()).toEqual(before);
+});

@@ -44,7 +44,7 @@ function factsOf({ nic, holder }: Interface, self: string, context: AwsContext):
   ];
 }
 
-export async function toInterfaces(nics: NetworkInterface[], context: AwsContext): Promise<Resource<Interface>[]> {
+async function toInterfaces(nics: NetworkInterface[], context: AwsContext): Promise<Resource<Interface>[]> {
   const instances = await byId(
     INSTANCES,
     context,
