@@ -40,7 +40,7 @@ export class DriftCheck {
     }
     if (step.goal === "marked") return undefined;
     const checks = [
-      step.goal === "deleted" ? this.#newcomers(step, seen) : undefined,
+      step.goal === "deleted" ? this.#newcomers(seen) : undefined,
       step.origin === "required" ? this.stillRequired(step, true) : undefined,
       this.#owners(step),
     ];
@@ -83,46 +83,72 @@ export class DriftCheck {
     return undefined;
   }
 
-  async #newcomers(step: Step, seen: Seen): Promise<Hold | undefined> {
-    const { address } = step;
-    const { facts, known } = await this.#inspect(seen);
-    const neighbours = new Set(step.neighbours);
+  async #newcomers(seen: Seen): Promise<Hold | undefined> {
+    const { address } = seen;
+    const inspected = await this.#inspect(seen);
+    const blocker = inspected.facts.map((fact) => this.#blockerIn(fact, address)).find(Boolean);
+    return (
+      blocker ??
+      (await this.#strangers(address, inspected)) ??
+      (await this.#prerequisites(address, inspected)) ??
+      this.#collateral(address, inspected)
+    );
+  }
+
+  /** What has a stake in a resource, and came after the plan or was missing from a list that it was made from. */
+  async #strangers(address: Address, { facts, known }: Inspected): Promise<Hold | undefined> {
+    const neighbours = new Set(this.#index.step(address)?.neighbours);
     const suspects = new Map<Address, string>();
-    const required: Requires[] = [];
     for (const fact of facts) {
-      const blocker = this.#blockerIn(fact, address);
-      if (blocker) return blocker;
-      if (fact.type === "requires" && fact.step.address === address && fact.step.goal === "deleted") {
-        if (!this.#index.step(fact.first.address, fact.first.goal)) required.push(fact);
-      }
-      const other = stakeholder(fact, address);
+      const other = stakeholder(fact, address) ?? this.#includedBy(fact, address);
       if (!other || neighbours.has(other)) continue;
       // One that this run has deleted is named only by a stale read, or is a namesake.
       if (!this.#index.dooms(other) || this.#index.isDone(other))
         suspects.set(other, "reason" in fact ? fact.reason : "");
     }
-    const live = await this.#read([...suspects.keys(), ...required.map(({ first }) => first.address)], known);
-    for (const [other, reason] of suspects) {
-      const newcomer = live.get(other);
+    for (const [other, newcomer] of await this.#read([...suspects.keys()], known)) {
       const planned = this.#index.step(other);
-      if (!newcomer || (planned && planned.uid === newcomer.resource.uid)) continue;
-      return drift("newcomer", `${describe(newcomer)} is not in the plan, and now has a stake in it: ${reason}`, other);
+      if (planned && planned.uid === newcomer.resource.uid) continue;
+      const reason = `${describe(newcomer)} is not in the plan, and now has a stake in ${address}: ${suspects.get(other)}`;
+      return drift("newcomer", reason, other);
     }
+    return undefined;
+  }
+
+  // What `--include` covers would be left for good, since only its owner leads to it.
+  #includedBy(fact: Fact, owner: Address): Address | undefined {
+    if (fact.type !== "extra" || fact.owner !== owner || this.#index.keeps(fact.extra)) return undefined;
+    if (fact.include === "snapshots" && this.#index.step(owner, "snapshotted")) return undefined;
+    return this.#view.options.include.includes(fact.include) ? fact.extra : undefined;
+  }
+
+  async #prerequisites(address: Address, { facts, known }: Inspected): Promise<Hold | undefined> {
+    const required = facts.filter(
+      (fact): fact is Requires =>
+        fact.type === "requires" &&
+        fact.step.address === address &&
+        fact.step.goal === "deleted" &&
+        !this.#index.step(fact.first.address, fact.first.goal),
+    );
+    const live = await this.#read(
+      required.map(({ first }) => first.address),
+      known,
+    );
     for (const { first, reason } of required) {
       const node = live.get(first.address);
       if (!node || node.kind.goals[first.goal]?.observe?.(node.resource, this.#view.options).state === "reached")
         continue;
       return drift("new-prerequisite", `${describe(node)} must now be ${first.goal} first: ${reason}`, first.address);
     }
-    return this.#collateral(address, facts, known);
+    return undefined;
   }
 
-  /** All that the cloud would delete along with it must be in the plan, and still be unprotected. */
-  async #collateral(address: Address, ownFacts: readonly Fact[], known: Inspected["known"]): Promise<Hold | undefined> {
+  /** All that the cloud would delete along with it must be in the plan, and as it was. Those get no other check. */
+  async #collateral(address: Address, inspected: Inspected): Promise<Hold | undefined> {
     const visited = new Set([address]);
-    for (let wave: (readonly [Address, readonly Fact[]])[] = [[address, ownFacts]]; wave.length > 0; ) {
+    for (let wave = [{ owner: address, ...inspected }]; wave.length > 0; ) {
       const volatile = new Map<Address, boolean>();
-      for (const [owner, facts] of wave) {
+      for (const { owner, facts } of wave) {
         for (const fact of facts) {
           if (fact.type !== "part" || fact.owner !== owner || !fact.implicit || visited.has(fact.part)) continue;
           visited.add(fact.part);
@@ -131,22 +157,21 @@ export class DriftCheck {
             volatile.set(fact.part, !!fact.volatile);
         }
       }
-      const parts = [...(await this.#read([...volatile.keys()], known)).values()];
-      for (const part of parts) {
-        if (volatile.get(part.address) && !protectionOf(part.resource)) continue;
-        if (!this.#index.dooms(part.address)) {
-          return drift(
-            "new-collateral",
-            `${describe(part)} would be deleted with it, and the plan does not delete that`,
-            part.address,
-          );
-        }
-        const hold = this.#changeIn(part, "which would be deleted with it");
-        if (hold) return hold;
-      }
-      wave = parts.map((part) => [part.address, part.facts]);
+      const found = await this.#read([...volatile.keys()], new Map(wave.flatMap(({ known }) => [...known])));
+      const parts = [...found.values()].filter((part) => !volatile.get(part.address) || protectionOf(part.resource));
+      const lost = parts.map((part) => this.#lossOf(part)).find(Boolean);
+      if (lost) return lost;
+      wave = await Promise.all(parts.map(async (part) => ({ owner: part.address, ...(await this.#inspect(part)) })));
+      const strangers = await Promise.all(wave.map((each) => this.#strangers(each.owner, each)));
+      if (strangers.some(Boolean)) return strangers.find(Boolean);
     }
     return undefined;
+  }
+
+  #lossOf(part: Seen): Hold | undefined {
+    if (this.#index.dooms(part.address)) return this.#changeIn(part, "which would be deleted with it");
+    const reason = `${describe(part)} would be deleted with it, and the plan does not delete that`;
+    return drift("new-collateral", reason, part.address);
   }
 
   #changeIn(other: Seen, relation: string): Hold | undefined {

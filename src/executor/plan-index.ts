@@ -9,15 +9,21 @@ export class PlanIndex {
   readonly tags: TagFilter | undefined;
   readonly done = new Set<string>();
   readonly #steps: ReadonlyMap<string, Step>;
+  readonly #kept: ReadonlySet<Address>;
 
   constructor(plan: Plan) {
     this.plan = plan;
     this.tags = tagFilterOf(plan.request);
     this.#steps = new Map(plan.steps.map((step) => [step.id, step]));
+    this.#kept = new Set(plan.kept.map(({ address }) => address));
   }
 
   step(address: Address, goal = "deleted"): Step | undefined {
     return this.#steps.get(stepId(address, goal));
+  }
+
+  keeps(address: Address): boolean {
+    return this.#kept.has(address);
   }
 
   isDone(address: Address, goal = "deleted"): boolean {

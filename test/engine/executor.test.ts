@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { CloudError, type RunEvent } from "../../src/index.ts";
-import { at, attachment, ids, machine, part, Toy, uses } from "./toy.ts";
+import { at, attachment, extra, ids, machine, part, Toy, uses } from "./toy.ts";
 
 const FOREVER = { takesMs: Number.POSITIVE_INFINITY };
 const times = (toy: Toy) => toy.calls.map((call) => call.at - toy.calls[0]!.at);
@@ -122,6 +122,22 @@ describe("drift between plan and apply", () => {
     expect(stuck).toMatchObject([
       { address: at("vm"), code: code === "new-collateral" ? expect.stringMatching(/^new/) : code },
     ]);
+  });
+
+  it("stops for a stranger at a part that the cloud would take along", async () => {
+    const toy = new Toy("vm port", [part("port", "vm", "after", { implicit: true })]);
+    const plan = await toy.plan("vm");
+    toy.things.set("guest", {});
+    toy.state(uses("guest", "port"));
+    expect([(await toy.apply(plan)).stuck[0]?.heldBy, toy.writes]).toEqual([at("guest"), []]);
+  });
+
+  it("stops for what --include covers and the plan missed, since only its owner leads to it", async () => {
+    const toy = new Toy("vm");
+    const plan = await toy.plan("vm", { include: ["volumes"] });
+    toy.things.set("disk", {});
+    toy.state(extra("disk", "vm"));
+    expect([(await toy.apply(plan)).stuck[0]?.heldBy, toy.writes]).toEqual([at("disk"), []]);
   });
 
   it("leaves a disk that was attached elsewhere meanwhile", async () => {
