@@ -70,12 +70,12 @@ export class Oracle {
     return existing;
   }
 
-  /** `mayLeak` excuses what the plan did not list, where nothing could have led to it. */
-  checkSuccess(plan: Plan, mayLeak: boolean) {
+  /** What is `untraceable` is excused unless the plan lists it. */
+  checkSuccess(plan: Plan, untraceable: (uid: string) => boolean) {
     if (this.#world.refused) this.report("false-success", "the request had to be refused");
     const promised = new Set(plan.steps.filter(({ goal }) => goal === "deleted").map(({ address }) => address));
     for (const [uid, address] of this.#existing()) {
-      if (this.#world.mustGo.has(uid) && (promised.has(address) || !mayLeak))
+      if (this.#world.mustGo.has(uid) && (promised.has(address) || !untraceable(uid)))
         this.report("false-success", `${address} is left${promised.has(address) ? "" : ", and was not in the plan"}`);
     }
   }

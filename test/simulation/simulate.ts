@@ -56,6 +56,19 @@ export interface Report {
   trace(): string;
 }
 
+/** The seeds that CI runs. */
+export const FIXED_SEEDS = Array.from({ length: 500 }, (_, index) => index + 1);
+
+function drawGenerator(seed: number) {
+  // Neighbouring seeds must not share a stream with the world, which uses the seed itself and the next.
+  const dice = new Dice(seededRandom(Math.imul(seed, 0x85ebca6b) ^ 0x5bd1e995));
+  const provider = dice.weighted(WEIGHTS);
+  const generate = dice.pick(GENERATORS[provider]);
+  return { dice, generate, name: `${provider} ${generate.name}` };
+}
+
+export const worldOf = (seed: number) => drawGenerator(seed).name;
+
 export function simulate(seed: number, options: SimulationOptions = {}): Promise<Report> {
   return new Simulation(seed, options).run();
 }
@@ -88,12 +101,9 @@ class Simulation {
   #hasPlanned = false;
 
   constructor(seed: number, { engine = createTeardown, schedule }: SimulationOptions) {
-    // Neighbouring seeds must not share a stream with the world, which uses the seed itself and the next.
-    const dice = new Dice(seededRandom(Math.imul(seed, 0x85ebca6b) ^ 0x5bd1e995));
-    const provider = dice.weighted(WEIGHTS);
-    const generate = dice.pick(GENERATORS[provider]);
+    const { dice, generate, name } = drawGenerator(seed);
     this.#seed = seed;
-    this.#name = `${provider} ${generate.name}`;
+    this.#name = name;
     this.#engine = engine;
     this.#dice = dice;
     this.#world = new World(this.#clock, { seed, timeScale: dice.pick(TIME_SCALES) });
@@ -192,7 +202,7 @@ class Simulation {
   #judge({ exit, plan, stuck = [], said }: Ending, calls: readonly ApiCall[]) {
     const oracle = this.#oracle;
     oracle.checkSafety();
-    if (exit === EXIT.ok) oracle.checkSuccess(plan!, this.#lostTheWayBack());
+    if (exit === EXIT.ok) oracle.checkSuccess(plan!, (uid) => this.#isUntraceable(uid));
     const write = calls.find((call) => call.write);
     if (write && (exit === EXIT.refused || exit === EXIT.badInput)) oracle.report("refusal-wrote", write.action);
     if (exit === EXIT.left && (!said || stuck.some(({ reason, remedy }) => !reason || !remedy)))
@@ -201,9 +211,9 @@ class Simulation {
   }
 
   /** With neither tags nor a journal, nothing leads from a machine that is gone to its parts. */
-  #lostTheWayBack() {
+  #isUntraceable(uid: string) {
     const couldNotTag = this.#world.wire.log.some((call) => call.fault === "forbidden" && isTagging(call));
-    return couldNotTag && this.#faults.includes("journal-lost");
+    return (couldNotTag || !!this.#generated.untaggable?.has(uid)) && this.#faults.includes("journal-lost");
   }
 
   #terminalOf({ options, interruption }: SimulatedProcess): Terminal {

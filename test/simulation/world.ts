@@ -10,6 +10,8 @@ export interface GeneratedWorld {
   mustGo: Set<string>;
   /** Uids that may go or stay, such as links. Every item in neither set must survive whatever happens. */
   mayGo: Set<string>;
+  /** Those of `mustGo` that outlast their owner and cannot be tagged, so that only a journal leads back to them. */
+  untaggable?: Set<string>;
   /** The request ought to be refused, changing nothing. */
   refused?: boolean;
   /** What other people might do. Each does nothing if it no longer applies, and corrects the sets if it does. */

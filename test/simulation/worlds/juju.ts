@@ -38,7 +38,7 @@ function crossModel(world: World): GeneratedWorld {
   const [first] = consumer.state.relations.values();
   return {
     clouds: [juju],
-    request: { targets: doomed.map(addressOf), force },
+    request: { targets: doomed.map(addressOf), forceAfter: force ? "20s" : undefined },
     mustGo: new Set([...doomed.flatMap(uidsOf), ...twins]),
     mayGo: new Set(),
     meddling: [
@@ -113,6 +113,7 @@ function oneApplication(world: World): GeneratedWorld {
     clouds: [juju],
     request: { targets: ["juju:application/admin/shop/db"], include: volumes ? ["volumes"] : [] },
     mustGo: new Set(doomed.map(({ uid }) => uid)),
+    untaggable: new Set(doomed.slice(1).map(({ uid }) => uid)),
     mayGo: new Set(),
     meddling: [],
   };
