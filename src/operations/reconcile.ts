@@ -1,6 +1,6 @@
 import type { Clouds } from "../access/clouds.ts";
 import { Execution } from "../executor/execution.ts";
-import { checkPermissions, describeBlockers } from "../executor/preflight.ts";
+import { describeBlockers } from "../executor/preflight.ts";
 import { unlessAborted } from "../model/abort.ts";
 import type { Reconciled, ReconcileOptions, ReconcileState, ReconcileStatus, StepRecord } from "../model/api.ts";
 import { digest } from "../model/digest.ts";
@@ -11,6 +11,7 @@ import { selectionKey, type TeardownRequest } from "../model/request.ts";
 import { plural, printable } from "../model/text.ts";
 import { deletionLimitBlockers } from "../planner/plan.ts";
 import { findRemainder, planRequest } from "./plan.ts";
+import { checkPermissionsTogether } from "./reconcile-permissions.ts";
 import { planIdOf } from "./reconcile-state.ts";
 
 const STALLED_MS = 30_000;
@@ -118,7 +119,8 @@ async function advance(
   });
   try {
     await unlessAborted(execution.prepare(), signal);
-    if (Object.keys(stored.progress).length === 0) await unlessAborted(checkPermissions(execution), signal);
+    if (Object.keys(stored.progress).length === 0)
+      await unlessAborted(checkPermissionsTogether(clouds, execution), signal);
     await unlessAborted(execution.run(records), signal);
   } finally {
     execution.stop();

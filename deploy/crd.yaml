@@ -1,0 +1,203 @@
+# Whoever may write a Teardown borrows the operator's cloud credentials, within its --allow and --permit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: teardowns.teardown-orchestrator.internal
+spec:
+  group: teardown-orchestrator.internal
+  scope: Cluster
+  names:
+    kind: Teardown
+    plural: teardowns
+    singular: teardown
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - { name: Phase, type: string, jsonPath: .status.phase }
+        - { name: Done, type: integer, jsonPath: .status.stepsDone }
+        - { name: Steps, type: integer, jsonPath: .status.steps }
+        - { name: Plan, type: string, jsonPath: .status.planId }
+        - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
+        - { name: Message, type: string, jsonPath: .status.message, priority: 1 }
+      schema:
+        openAPIV3Schema:
+          description: Deletes infrastructure in an order that works, once. Deleting this object stops it.
+          type: object
+          required: [spec]
+          x-kubernetes-validations:
+            - message: >-
+                targets, tags, include, cascade, stale and volume cannot change once it has started, since what it
+                has half deleted would be forgotten. Create another Teardown.
+              rule: >-
+                !has(oldSelf.status) || !has(oldSelf.status.startedAt) || (self.spec.targets == oldSelf.spec.targets &&
+                (has(self.spec.tags) ? has(oldSelf.spec.tags) && self.spec.tags == oldSelf.spec.tags : !has(oldSelf.spec.tags)) &&
+                (has(self.spec.include) ? has(oldSelf.spec.include) && self.spec.include == oldSelf.spec.include : !has(oldSelf.spec.include)) &&
+                (has(self.spec.volume) ? has(oldSelf.spec.volume) && self.spec.volume == oldSelf.spec.volume : !has(oldSelf.spec.volume)) &&
+                (has(self.spec.cascade) && self.spec.cascade) == (has(oldSelf.spec.cascade) && oldSelf.spec.cascade) &&
+                (has(self.spec.stale) && self.spec.stale) == (has(oldSelf.spec.stale) && oldSelf.spec.stale))
+          properties:
+            spec:
+              description: The keys of a spec file, but for fenceCommand, and when to start.
+              type: object
+              required: [targets]
+              # Pruning would silently drop a misspelt `keep`. An unknown key is stored, and the operator refuses it.
+              x-kubernetes-preserve-unknown-fields: true
+              not:
+                required: [fenceCommand]
+              x-kubernetes-validations:
+                - message: volume only narrows what stale selects
+                  rule: "!has(self.volume) || (has(self.stale) && self.stale)"
+                - message: forceAfter implies force, but force is false
+                  rule: "!has(self.forceAfter) || !has(self.force) || self.force"
+              properties:
+                targets:
+                  description: Addresses or native ids. A provider or a kind alone selects by tags or stale.
+                  type: array
+                  minItems: 1
+                  maxItems: 1000
+                  items: { type: string, minLength: 1, maxLength: 2048 }
+                keep:
+                  description: Never deleted, nor their parts, nor what they need.
+                  type: array
+                  maxItems: 1000
+                  items: { type: string, minLength: 1, maxLength: 2048 }
+                include:
+                  description: Also delete what would be released and kept.
+                  type: array
+                  maxItems: 4
+                  items: { type: string, enum: [volumes, addresses, snapshots, machines] }
+                tags:
+                  description: Every key must match. An empty value matches a plain tag.
+                  type: object
+                  maxProperties: 50
+                  additionalProperties: { type: string, maxLength: 2048 }
+                stale:
+                  description: Select what is stale, such as attachments to a lost node.
+                  type: boolean
+                staleAfter:
+                  description: The least age that stale selects. The default is 10m.
+                  type: string
+                  pattern: ^(0|([0-9]{1,9}(\.[0-9]{1,3})?(ms|s|m|h|d)){1,5})$
+                volume:
+                  description: Narrows stale to one PV, claim or disk id.
+                  type: string
+                  minLength: 1
+                  maxLength: 2048
+                cascade:
+                  description: Also delete what cannot live without a target.
+                  type: boolean
+                force:
+                  description: Allow forceful steps. The operator needs --permit force.
+                  type: boolean
+                forceAfter:
+                  description: How long each gentler attempt gets. It implies force. The default is 1m.
+                  type: string
+                  pattern: ^(0|([0-9]{1,9}(\.[0-9]{1,3})?(ms|s|m|h|d)){1,5})$
+                unlock:
+                  description: Lift the cloud's own locks. The operator needs --permit unlock.
+                  type: boolean
+                assumeFenced:
+                  description: An unreachable node is powered off. The operator needs --permit assumeFenced.
+                  type: boolean
+                snapshotFirst:
+                  description: Snapshot each data volume before it is deleted.
+                  type: boolean
+                maxDeletions:
+                  description: A plan that deletes more resources than this is blocked.
+                  type: integer
+                  minimum: 0
+                requireApproval:
+                  description: Change nothing until approvedPlan equals status.planId.
+                  type: boolean
+                approvedPlan:
+                  description: The only plan that may run.
+                  type: string
+                  pattern: ^[0-9a-f]{20}$
+                notBefore:
+                  description: Change nothing before this time.
+                  type: string
+                  format: date-time
+            status:
+              type: object
+              properties:
+                phase:
+                  type: string
+                  enum:
+                    [AwaitingApproval, Scheduled, Planned, Deleting, Done, Blocked, Stuck, CloudError, Refused, Invalid]
+                message: { type: string }
+                observedGeneration: { type: integer, format: int64 }
+                conditions:
+                  description: Complete and Stalled.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status, reason, message, lastTransitionTime]
+                    properties:
+                      type: { type: string }
+                      status: { type: string, enum: ["True", "False", Unknown] }
+                      reason: { type: string }
+                      message: { type: string }
+                      observedGeneration: { type: integer, format: int64 }
+                      lastTransitionTime: { type: string, format: date-time }
+                planId:
+                  description: A digest of what the plan would do, and the name to approve it by.
+                  type: string
+                plan:
+                  description: The plan, for people. Long lists are cut short; state has all of it.
+                  type: object
+                  properties:
+                    clouds:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          provider: { type: string }
+                          scope: { type: string }
+                          id: { type: string }
+                          label: { type: string }
+                    steps:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          goal: { type: string }
+                          address: { type: string }
+                          name: { type: string }
+                          reason: { type: string }
+                    omittedSteps: { type: integer }
+                    kept:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          address: { type: string }
+                          name: { type: string }
+                          reason: { type: string }
+                    warnings:
+                      type: array
+                      items: { type: string }
+                steps: { type: integer }
+                stepsDone: { type: integer }
+                obstacles:
+                  description: What blocks the plan, or what is stuck.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      address: { type: string }
+                      code: { type: string }
+                      reason: { type: string }
+                      remedy: { type: string }
+                      heldBy: { type: string }
+                plannedAt: { type: string, format: date-time }
+                startedAt: { type: string, format: date-time }
+                completedAt: { type: string, format: date-time }
+                state:
+                  description: The whole plan and its progress, as gzipped JSON in base64. It is dropped when done.
+                  type: string

@@ -1,0 +1,17 @@
+# What --sweep-delete needs, beside sweep-rbac.yaml. Without `patch`, it cannot remove a finalizer.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: teardown-sweep-delete
+rules:
+  - apiGroups: [storage.k8s.io]
+    resources: [volumeattachments]
+    verbs: [delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: teardown-sweep-delete
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: teardown-sweep-delete }
+subjects:
+  - { kind: ServiceAccount, name: teardown-controller, namespace: teardown-system }

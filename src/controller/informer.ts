@@ -1,0 +1,148 @@
+import type { ApiClient } from "../../providers/kubernetes/api/client.ts";
+import { hasReason } from "../../providers/kubernetes/api/errors.ts";
+import { type ApiResource, objectPath, qualifiedName } from "../../providers/kubernetes/api/paths.ts";
+import type { KubeObject } from "../../providers/kubernetes/objects.ts";
+import type { Clock, Random } from "../index.ts";
+import { backoffMs } from "../model/backoff.ts";
+import { hasClass, messageOf } from "../model/errors.ts";
+import type { Log } from "./options.ts";
+import { atMost, pause } from "./pause.ts";
+
+const WATCH_SECONDS = 60;
+// A connection that died silently never delivers the server's end of the watch.
+const SILENCE_MS = (WATCH_SECONDS + 15) * 1000;
+const NOT_SERVED_MS = 30_000;
+const BACKOFF_CAP_MS = 15_000;
+
+export interface Watched extends KubeObject {
+  readonly apiVersion: string;
+  readonly kind: string;
+}
+
+export interface InformerContext {
+  readonly api: ApiClient;
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly log: Log;
+}
+
+/** All objects of one resource, kept up to date by a list and a watch, and by our own writes. */
+export class Informer<T extends Watched> {
+  /** By uid. */
+  readonly objects = new Map<string, T>();
+  state: "starting" | "synced" | "not-served" | "failing" = "starting";
+  onChange: (object: T, before: T | undefined) => void = () => {};
+  readonly #context: InformerContext;
+  readonly #versions: readonly ApiResource[];
+  #resource: ApiResource;
+
+  /** The first of `versions` that the cluster serves is used. */
+  constructor(context: InformerContext, versions: readonly [ApiResource, ...ApiResource[]]) {
+    this.#context = context;
+    this.#versions = versions;
+    this.#resource = versions[0];
+  }
+
+  get name(): string {
+    return qualifiedName(this.#resource);
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const { clock, random, log } = this.#context;
+    for (let failures = 0; !signal.aborted; ) {
+      try {
+        let version = await this.#list();
+        if (version === undefined) await pause(clock, NOT_SERVED_MS, signal);
+        while (version !== undefined && !signal.aborted) {
+          version = await this.#follow(version, signal);
+          failures = 0;
+          await pause(clock, backoffMs(1, BACKOFF_CAP_MS, random), signal);
+        }
+      } catch (error) {
+        if (signal.aborted) return;
+        if (!hasReason(error, "Expired", "Gone")) {
+          this.state = "failing";
+          log("warn", "A watch failed.", { resource: this.name, error: messageOf(error) });
+        }
+        await pause(clock, backoffMs(++failures, BACKOFF_CAP_MS, random), signal);
+      }
+    }
+  }
+
+  /** Changes an object, unless someone else has since it was read: that throws a Conflict. */
+  merge(object: T, patch: { readonly metadata?: object; readonly spec?: object }): Promise<void> {
+    const { uid, resourceVersion } = object.metadata;
+    return this.#send(object, "PATCH", "", { ...patch, metadata: { ...patch.metadata, uid, resourceVersion } });
+  }
+
+  /** Like `merge`, but replaces the whole status. */
+  setStatus(object: T, status: object): Promise<void> {
+    return this.#send(object, "PUT", "/status", { ...object, status });
+  }
+
+  async #send(object: T, method: "GET" | "PUT" | "PATCH", suffix: string, body?: object): Promise<void> {
+    const { name, uid } = object.metadata;
+    const path = `${objectPath(this.#resource, object.metadata)}${suffix}`;
+    try {
+      const latest = await this.#context.api.request<T>({ method, path, name, body });
+      if (latest.metadata.uid !== uid) this.objects.delete(uid);
+      else if (this.objects.has(uid)) this.#accept(latest);
+    } catch (error) {
+      if (hasClass(error, "gone")) this.objects.delete(uid);
+      if (hasReason(error, "Conflict") && method !== "GET") await this.#send(object, "GET", "");
+      throw error;
+    }
+  }
+
+  #accept(object: T): void {
+    const before = this.objects.get(object.metadata.uid);
+    // The watch may still be delivering what came before our own write.
+    if (before && Number(before.metadata.resourceVersion) >= Number(object.metadata.resourceVersion)) return;
+    this.objects.set(object.metadata.uid, object);
+    this.onChange(object, before);
+  }
+
+  async #list(): Promise<string | undefined> {
+    const { api, log } = this.#context;
+    for (const resource of this.#versions) {
+      const listing = await api.list<T>(resource).catch((error) => {
+        if (!hasReason(error, "NotFound", "HTTP404")) throw error;
+      });
+      if (!listing) continue;
+      this.#resource = resource;
+      const listed = new Set(listing.items.map(({ metadata }) => metadata.uid));
+      for (const uid of this.objects.keys()) if (!listed.has(uid)) this.objects.delete(uid);
+      for (const object of listing.items) this.#accept(object);
+      this.state = "synced";
+      return listing.resourceVersion;
+    }
+    if (this.state !== "not-served") log("info", "The cluster does not serve this resource.", { resource: this.name });
+    this.state = "not-served";
+    this.objects.clear();
+    return undefined;
+  }
+
+  /** One watch. Resolves with the version that the next one starts from. */
+  async #follow(from: string, signal: AbortSignal): Promise<string> {
+    const { api, clock } = this.#context;
+    const over = new AbortController();
+    const close = (): void => over.abort();
+    let version = from;
+    const read = async (): Promise<void> => {
+      const options = { resourceVersion: from, timeoutSeconds: WATCH_SECONDS, signal: over.signal };
+      for await (const { type, object } of await api.watch<T>(this.#resource, options)) {
+        version = object.metadata.resourceVersion ?? version;
+        if (type === "DELETED") this.objects.delete(object.metadata.uid);
+        else if (type !== "BOOKMARK") this.#accept(object);
+      }
+    };
+    signal.addEventListener("abort", close);
+    try {
+      await atMost(clock, SILENCE_MS, read());
+      return version;
+    } finally {
+      signal.removeEventListener("abort", close);
+      close();
+    }
+  }
+}

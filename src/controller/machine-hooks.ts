@@ -1,0 +1,98 @@
+// How each kind of Machine writes its deletion hooks, and shows that its controller has reached one.
+import type { ApiResource } from "../../providers/kubernetes/api/paths.ts";
+import type { Condition } from "../../providers/kubernetes/objects.ts";
+import type { Watched } from "./informer.ts";
+import { GROUP } from "./options.ts";
+
+export const STAGES = ["pre-drain", "pre-terminate"] as const;
+export type Stage = (typeof STAGES)[number];
+
+/** The name of our hook, at either stage. */
+export const OUR_HOOK = "teardown";
+
+interface Hook {
+  readonly name: string;
+  readonly owner: string;
+}
+
+export interface Machine extends Watched {
+  readonly spec?: {
+    readonly providerID?: string;
+    readonly lifecycleHooks?: { readonly preDrain?: readonly Hook[]; readonly preTerminate?: readonly Hook[] };
+  };
+  readonly status?: { readonly phase?: string; readonly conditions?: readonly Condition[] };
+}
+
+export interface HookPatch {
+  readonly annotations?: Readonly<Record<string, string | null>>;
+  readonly spec?: object;
+}
+
+export interface Flavour {
+  readonly versions: readonly [ApiResource, ...ApiResource[]];
+  /** The names of the hooks at a stage, without any that waits for all the others. */
+  hooks(machine: Machine, stage: Stage): string[];
+  /** Where the controller of a Machine that is being deleted now waits. */
+  reached(machine: Machine): Stage | undefined;
+  /** A merge patch that leaves our hook at just these stages. */
+  patch(machine: Machine, stages: readonly Stage[]): HookPatch;
+}
+
+function has({ status }: Machine, type: string, value: string, reason?: string): boolean {
+  const condition = status?.conditions?.find((each) => each.type === type);
+  return condition?.status === value && (reason === undefined || condition.reason === reason);
+}
+
+const prefixOf = (stage: Stage): string => `${stage}.delete.hook.machine.cluster.x-k8s.io`;
+// The kubeadm control plane runs this one last, so waiting for it would be a deadlock.
+const RUNS_LAST = "kcp-cleanup";
+
+const clusterApi: Flavour = {
+  versions: [
+    { group: "cluster.x-k8s.io", version: "v1beta2", plural: "machines" },
+    { group: "cluster.x-k8s.io", version: "v1beta1", plural: "machines" },
+  ],
+  hooks: ({ metadata }, stage) =>
+    Object.keys(metadata.annotations ?? {})
+      .filter((key) => key.startsWith(prefixOf(stage)))
+      .map((key) => key.replace(`${prefixOf(stage)}/`, ""))
+      .filter((name) => name !== RUNS_LAST),
+  reached(machine) {
+    const waitsAt = (hook: string): boolean =>
+      has(machine, "Deleting", "True", `WaitingFor${hook}Hook`) ||
+      has(machine, `${hook}DeleteHookSucceeded`, "False", "WaitingExternalHook");
+    if (waitsAt("PreTerminate")) return "pre-terminate";
+    return waitsAt("PreDrain") ? "pre-drain" : undefined;
+  },
+  patch: (_, stages) => ({
+    annotations: Object.fromEntries(
+      STAGES.map((stage) => [`${prefixOf(stage)}/${OUR_HOOK}`, stages.includes(stage) ? GROUP : null]),
+    ),
+  }),
+};
+
+const FIELDS = { "pre-drain": "preDrain", "pre-terminate": "preTerminate" } as const;
+const listedAt = ({ spec }: Machine, stage: Stage): readonly Hook[] => spec?.lifecycleHooks?.[FIELDS[stage]] ?? [];
+
+const openShift: Flavour = {
+  versions: [{ group: "machine.openshift.io", version: "v1beta1", plural: "machines" }],
+  hooks: (machine, stage) => listedAt(machine, stage).map(({ name }) => name),
+  // Drainable and Terminable say only that a hook exists, even on a healthy Machine.
+  reached(machine) {
+    if (machine.status?.phase !== "Deleting") return undefined;
+    return has(machine, "Drained", "True") ? "pre-terminate" : "pre-drain";
+  },
+  // This replaces each list, which is safe because every write of ours names the version that it read.
+  patch(machine, stages) {
+    const lists = STAGES.map((stage) => {
+      const listed = listedAt(machine, stage);
+      const others = listed.filter(({ name }) => name !== OUR_HOOK);
+      const ours = listed.find(({ name }) => name === OUR_HOOK) ?? { name: OUR_HOOK, owner: GROUP };
+      const hooks = stages.includes(stage) ? [...others, ours] : others;
+      return [FIELDS[stage], hooks.length > 0 ? hooks : null];
+    });
+    return { spec: { lifecycleHooks: Object.fromEntries(lists) } };
+  },
+};
+
+export const FLAVOURS: readonly Flavour[] = [clusterApi, openShift];

@@ -1,0 +1,49 @@
+import type { TeardownOptions } from "../index.ts";
+
+/** The API group of the Teardown resource, and the prefix of every label and annotation. */
+export const GROUP = "teardown-orchestrator.internal";
+
+/** The keys of a spec that need the operator's leave. */
+export const POWERS = ["force", "unlock", "assumeFenced"] as const;
+export type Power = (typeof POWERS)[number];
+
+export type LogLevel = "debug" | "info" | "warn" | "error";
+export type Log = (level: LogLevel, message: string, fields?: Readonly<Record<string, unknown>>) => void;
+
+export interface LeaseOptions {
+  /** Replicas with the same namespace and name share the work. */
+  readonly namespace: string;
+  readonly name: string;
+  /** Unique to this process, and fit for an object's name. */
+  readonly identity: string;
+  readonly shards: number;
+  /** How long the others wait for a silent replica. It stops acting after two thirds of this. */
+  readonly durationMs: number;
+}
+
+export interface SweepOptions {
+  readonly mode: "report" | "delete";
+  readonly intervalMs: number;
+  /** The most attachments to delete in one interval. */
+  readonly limit: number;
+  /** The least age of an attachment, such as `10m`. */
+  readonly staleAfter: string;
+}
+
+export interface ControllerOptions {
+  readonly engine: Omit<TeardownOptions, "logger" | "journals" | "stateDir">;
+  /** The clouds that objects may reach, as `provider@scope`, or `provider` for its default scope. */
+  readonly allow: readonly string[];
+  readonly permit?: readonly Power[];
+  /** Every Teardown waits for approval, whatever its spec says. */
+  readonly requireApproval?: boolean;
+  /** The namespaces whose Machines are hooked, or `*` for all. Default: none. */
+  readonly machineNamespaces?: readonly string[];
+  readonly sweep?: SweepOptions;
+  readonly leases: LeaseOptions;
+  /** Where to serve metrics and health. Default: nowhere. */
+  readonly listen?: { readonly host: string; readonly port: number };
+  readonly log: Log;
+  /** Starts a graceful shutdown. */
+  readonly signal: AbortSignal;
+}

@@ -1,0 +1,51 @@
+import { existsSync, readFileSync } from "node:fs";
+import PQueue from "p-queue";
+import { ApiClient } from "../../providers/kubernetes/api/client.ts";
+import { accessTo, currentContext } from "../../providers/kubernetes/api/kubeconfig.ts";
+import { type Attempt, type Call, CloudError, type Runtime } from "../index.ts";
+import { unlessAborted } from "../model/abort.ts";
+import { systemClock } from "../model/clock.ts";
+import { decodeText } from "../model/encoding.ts";
+import type { ControllerOptions } from "./options.ts";
+
+const CONCURRENCY = 16;
+
+export interface OwnCluster {
+  readonly api: ApiClient;
+  readonly context: string;
+}
+
+function readIfThere(path: string): string | undefined {
+  return existsSync(path) ? decodeText(readFileSync(path)) : undefined;
+}
+
+/** A client, with a queue of its own, for the cluster that the operator runs in. Its callers retry; it never does. */
+export function openOwnCluster(engine: ControllerOptions["engine"], deadlineMs: number): OwnCluster {
+  const { clock = systemClock, random = Math.random, env = process.env, readFile = readIfThere, transport } = engine;
+  const queue = new PQueue({ concurrency: CONCURRENCY });
+
+  async function attempt<T>({ describe }: Call, send: (attempt: Attempt) => Promise<T>): Promise<T> {
+    const deadline = new AbortController();
+    const giveUp = (): void => deadline.abort(new CloudError("transient", `${describe} was not answered in time.`));
+    const timer = clock.setTimeout(giveUp, deadlineMs);
+    try {
+      return await unlessAborted(send({ signal: deadline.signal, setRequestId: () => {} }), deadline.signal);
+    } finally {
+      clock.clearTimeout(timer);
+    }
+  }
+
+  const runtime: Runtime = {
+    clock,
+    random,
+    transport,
+    env,
+    readFile,
+    io: (work) => clock.hold?.(work) ?? work,
+    mayWatch: true,
+    changed: () => {},
+    call: (call, send) => queue.add(() => attempt(call, send)),
+  };
+  const context = currentContext(runtime);
+  return { api: new ApiClient(accessTo(context, runtime), runtime), context };
+}

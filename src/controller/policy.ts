@@ -1,0 +1,47 @@
+import { InputError, type Provider, RefusedError, type TeardownRequest } from "../index.ts";
+import { formatAddress, parseAddress } from "../model/address.ts";
+import { optionsOf } from "../model/request.ts";
+import { printable, suggest } from "../model/text.ts";
+import { POWERS, type Power } from "./options.ts";
+
+/**
+ * Providers that log in only to the allowed scopes. The check is at the login, and not on a request's targets, so it
+ * also covers a cloud that a plan reaches by itself, such as a Node's, and one named in a stored plan.
+ */
+export function confine(providers: readonly Provider[], allow: readonly string[]): Provider[] {
+  const names = providers.map(({ name }) => name);
+  const allowed = allow.map((text) => {
+    const bad = (why: string): InputError => new InputError("bad-allow", printable(`--allow ${text}: ${why}`));
+    const { provider, scope, kind } = parseAddress(text);
+    if (kind !== undefined) throw bad("give a provider and a scope alone, such as aws@eu-west-1.");
+    if (!names.includes(provider)) throw bad(`there is no such provider. ${suggest(provider, names)}`);
+    return { provider, scope };
+  });
+  return providers.map((provider) => {
+    const scopes = allowed.filter((each) => each.provider === provider.name).map(({ scope }) => scope);
+    return {
+      ...provider,
+      async connect(scope, runtime) {
+        if (
+          scopes.includes(scope) ||
+          (scopes.includes(undefined) && scope === (await provider.defaultScope(runtime)))
+        ) {
+          return provider.connect(scope, runtime);
+        }
+        const cloud = printable(formatAddress({ provider: provider.name, scope }));
+        throw new RefusedError("scope-not-allowed", `The operator may not use ${cloud}. It needs --allow ${cloud}.`);
+      },
+    };
+  });
+}
+
+/** Refuses what an object may not ask of this operator. */
+export function checkPowers(request: TeardownRequest, permitted: readonly Power[]): void {
+  if (request.fenceCommand !== undefined) {
+    throw new InputError("bad-request", "The operator runs no command that an object names. Remove fenceCommand.");
+  }
+  const options = optionsOf(request);
+  const power = POWERS.find((each) => options[each] && !permitted.includes(each));
+  if (!power) return;
+  throw new RefusedError("not-permitted", `The operator does not permit ${power}. It needs --permit ${power}.`);
+}

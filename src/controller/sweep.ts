@@ -1,0 +1,127 @@
+import type { ApiClient } from "../../providers/kubernetes/api/client.ts";
+import { isReady, type Node } from "../../providers/kubernetes/objects.ts";
+import { NODES } from "../../providers/kubernetes/types.ts";
+import { type Clock, type Step, TeardownError } from "../index.ts";
+import { parseAddress } from "../model/address.ts";
+import { messageOf } from "../model/errors.ts";
+import { printable } from "../model/text.ts";
+import type { Advance } from "./advance.ts";
+import type { Election } from "./election.ts";
+import type { Metrics } from "./metrics.ts";
+import type { Log, SweepOptions } from "./options.ts";
+import { pause } from "./pause.ts";
+import type { Recorder, Subject } from "./recorder.ts";
+
+// More dead nodes than this look like a fault of the network or the control plane, under which they may all be fine.
+const MOST_DEAD_SHARE = 0.25;
+const FOLLOWER_MS = 1000;
+const MOST_EVENTS_PER_SWEEP = 50;
+const THE_SWEEP: Subject = { apiVersion: "", kind: "Sweep", metadata: { name: "volumeattachments" } };
+
+export interface SweepContext {
+  readonly api: ApiClient;
+  readonly clock: Clock;
+  readonly log: Log;
+  readonly metrics: Metrics;
+  readonly election: Election;
+  readonly record: Recorder;
+  readonly advance: Advance;
+  /** `kubernetes@<context>`. */
+  readonly cluster: string;
+}
+
+function subjectOf({ address, uid }: Step): Subject {
+  const metadata = { name: parseAddress(address).id ?? "", uid };
+  return { apiVersion: "storage.k8s.io/v1", kind: "VolumeAttachment", metadata };
+}
+
+/** Reports stale VolumeAttachments, or deletes a few at a time. It never forces, and so never touches a finalizer. */
+export class Sweep {
+  readonly #context: SweepContext;
+  readonly #options: SweepOptions;
+  /** What the last sweep found stale, by uid, and how far we have got with each. */
+  #known = new Map<string | undefined, "seen" | "reported" | "asked">();
+
+  constructor(context: SweepContext, options: SweepOptions) {
+    this.#context = context;
+    this.#options = options;
+  }
+
+  async run(stopping: AbortSignal): Promise<void> {
+    const { clock, election, log, metrics } = this.#context;
+    while (!stopping.aborted) {
+      const leading = election.leadership();
+      if (leading) {
+        await this.#once(leading).catch((error) => {
+          this.#known.clear();
+          if (!leading.aborted) log("error", "A sweep failed.", { error: messageOf(error) });
+        });
+      } else {
+        this.#known.clear();
+        metrics.stale.reset();
+        metrics.stoodDown.reset();
+      }
+      await pause(clock, leading ? this.#options.intervalMs : FOLLOWER_MS, stopping);
+    }
+  }
+
+  async #once(signal: AbortSignal): Promise<void> {
+    const { log, metrics, record } = this.#context;
+    const stale = await this.#findStale(signal);
+    const outage = await this.#outage();
+    metrics.stale.set(stale.length);
+    metrics.stoodDown.set(outage ? 1 : 0);
+    log("info", "Swept.", { mode: this.#options.mode, stale: stale.length });
+    if (outage) {
+      this.#known.clear();
+      return log("warn", `The sweep stands down: ${outage}.`);
+    }
+    // An attachment's age says nothing about how long it has been stale, so two sweeps in a row must agree.
+    const confirmed = stale.filter(({ uid }) => this.#known.has(uid) && this.#known.get(uid) !== "asked");
+    this.#known = new Map(stale.map(({ uid }) => [uid, this.#known.get(uid) ?? "seen"]));
+    for (const step of stale.filter(({ uid }) => this.#known.get(uid) === "seen").slice(0, MOST_EVENTS_PER_SWEEP)) {
+      signal.throwIfAborted();
+      await record(subjectOf(step), "Warning", "Stale", printable(`This attachment is stale: ${step.reason}.`));
+      this.#known.set(step.uid, "reported");
+    }
+    if (this.#options.mode !== "delete") return;
+    await Promise.all(confirmed.slice(0, this.#options.limit).map((step) => this.#delete(step, signal)));
+  }
+
+  async #findStale(signal: AbortSignal): Promise<Step[]> {
+    const { advance, cluster } = this.#context;
+    const request = { targets: [`${cluster}:volumeattachment`], stale: true, staleAfter: this.#options.staleAfter };
+    const { state, status } = await advance(THE_SWEEP, request, undefined, signal);
+    const gap = state?.plan.incomplete[0];
+    if (!state || gap) throw new TeardownError("sweep-incomplete", gap?.reason ?? status.message);
+    const blocked = new Set(state.plan.blockers.map(({ address }) => address));
+    return state.plan.steps.filter(({ origin, address }) => origin === "filter" && !blocked.has(address));
+  }
+
+  async #outage(): Promise<string | undefined> {
+    const { items: nodes } = await this.#context.api.list<Node>(NODES, { trim: NODES.trim });
+    const dead = nodes.filter((node) => !isReady(node)).length;
+    if (dead === nodes.length) return "no node is Ready";
+    return dead > Math.max(1, nodes.length * MOST_DEAD_SHARE)
+      ? `${dead} of ${nodes.length} nodes are not Ready`
+      : undefined;
+  }
+
+  // The attacher finishes the deletion. If it does not, the attachment stays in the gauge, and takes none of the cap.
+  async #delete(step: Step, signal: AbortSignal): Promise<void> {
+    const { advance, record, metrics } = this.#context;
+    const subject = subjectOf(step);
+    const request = { targets: [step.address] };
+    const { state, status } = await advance(subject, request, undefined, signal);
+    if (status.reason !== "Planned" || !state?.plan.steps.every(({ uid }) => uid === step.uid)) return;
+    const result = await advance(subject, request, state, signal);
+    if (!result.done && result.status.reason !== "Deleting") {
+      // One that is already being deleted is stuck on its attacher, and asking again would starve the others.
+      if (result.status.reason === "Stuck") this.#known.set(step.uid, "asked");
+      return record(subject, "Warning", result.status.reason, result.status.message);
+    }
+    this.#known.set(step.uid, "asked");
+    metrics.swept.inc();
+    await record(subject, "Normal", "Swept", printable(`Asked to delete this attachment: ${step.reason}.`));
+  }
+}

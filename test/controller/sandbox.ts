@@ -1,0 +1,129 @@
+import { onTestFinished } from "vitest";
+import { aws } from "../../providers/aws/index.ts";
+import { kubernetes } from "../../providers/kubernetes/index.ts";
+import { openstack } from "../../providers/openstack/index.ts";
+import {
+  AwsSandbox,
+  connectInProcess,
+  KubernetesSandbox,
+  OpenStackSandbox,
+  type VirtualClock,
+} from "../../sandbox/index.ts";
+import { type ControllerOptions, runController } from "../../src/controller/index.ts";
+import type { HttpRequest, Transport } from "../../src/index.ts";
+import { virtualWorld } from "../support/engine.ts";
+import { KubernetesApi } from "../support/kubernetes-api.ts";
+import { GROUP, type MachineKind, machineManifest, teardownManifest, typeOf } from "./machines.ts";
+
+type Overrides = Partial<Omit<ControllerOptions, "engine" | "leases">> & {
+  shards?: number;
+  guards?: ControllerOptions["engine"]["guards"];
+};
+
+/** A simulated cluster, OpenStack and AWS, and any number of replicas of the real operator, on a virtual clock. */
+export function operatorSandbox(kind?: MachineKind) {
+  const world = virtualWorld();
+  const clock = world.clock as VirtualClock;
+  const [cluster, cloud, account] = [new KubernetesSandbox(world), new OpenStackSandbox(world), new AwsSandbox(world)];
+  const api = KubernetesApi.ofSandbox(cluster);
+  const teardowns = cluster.add.definition(`${GROUP}/v1alpha1`, "Teardown", "Cluster");
+  const machines = kind ? cluster.add.definition(kind.apiVersion, "Machine") : "";
+  cluster.add.namespace("teardown-system");
+  const stops: (() => Promise<void>)[] = [];
+  onTestFinished(async () => {
+    for (const stop of stops) await stop();
+  });
+
+  function start({ shards = 1, guards, ...overrides }: Overrides = {}) {
+    const connection = connectInProcess(world, [cluster, cloud, account]);
+    const stopping = new AbortController();
+    const replica = {
+      identity: `replica-${stops.length + 1}`,
+      logs: [] as Record<string, any>[],
+      /** What this is true for never leaves the replica. */
+      cutOff: (_request: HttpRequest) => false,
+      acted: () => replica.logs.filter(({ message }) => message === "Acting."),
+      stop: () => {
+        stopping.abort();
+        return clock.run(running);
+      },
+    };
+    const transport: Transport = {
+      ...connection.transport,
+      http: (request) =>
+        replica.cutOff(request) ? Promise.reject(new Error("unreachable")) : connection.transport.http(request),
+    };
+    const running = runController({
+      engine: { ...connection, transport, guards, providers: [aws(), openstack(), kubernetes()] },
+      allow: ["openstack", "aws@eu-west-1"],
+      machineNamespaces: kind ? ["fleet"] : [],
+      leases: {
+        namespace: "teardown-system",
+        name: "teardown",
+        identity: replica.identity,
+        shards,
+        durationMs: 15_000,
+      },
+      log: (level, message, fields) =>
+        void (level === "debug" || replica.logs.push({ at: clock.now(), level, message, ...fields })),
+      signal: stopping.signal,
+      ...overrides,
+    });
+    stops.push(replica.stop);
+    return replica;
+  }
+
+  async function until(holds: () => unknown, limitS = 600) {
+    for (let waited = 0; !holds(); waited++) {
+      if (waited > limitS * 4) throw new Error(`it never came true: ${holds}`);
+      await clock.advance(250);
+    }
+  }
+
+  return {
+    world,
+    clock,
+    cluster,
+    cloud,
+    account,
+    start,
+    until,
+    wait: (seconds: number) => clock.advance(seconds * 1000),
+    changes: () => world.wire.log.filter((call) => call.write && call.cloud !== "kubernetes"),
+    events: () => cluster.list("events").map((event: any) => `${event.involvedObject.name} ${event.reason}`),
+    /** The names of the servers, ports and trunks that start so. */
+    left: (prefix: string) =>
+      cloud
+        .items()
+        .filter(({ address, name }) => /:(server|port|trunk)\//.test(address) && name?.startsWith(prefix))
+        .map(({ name }) => name)
+        .sort(),
+
+    teardown(name: string, spec: object) {
+      cluster.add.object(teardowns, teardownManifest(name, spec) as any);
+      return {
+        get status(): any {
+          return cluster.get(teardowns, name)?.status ?? {};
+        },
+        edit: (change: (draft: any) => void) => cluster.edit(teardowns, name, change),
+        set: (fields: object) => cluster.edit(teardowns, name, (draft: any) => Object.assign(draft.spec, fields)),
+        remove: () => cluster.delete(teardowns, name),
+      };
+    },
+
+    machine(key: string, providerID: string | undefined, hook: string | null = "pre-terminate") {
+      cluster.add.object(machines, machineManifest(kind!, key, providerID, hook) as any);
+      return {
+        get object(): any {
+          return cluster.get(machines, key);
+        },
+        patch: (patch: object) => clock.run(api.patch(typeOf(kind!), key, patch)),
+        /** Deletes it, and has its controller get this far. */
+        reach(stage: Parameters<MachineKind["statusAt"]>[0]) {
+          cluster.delete(machines, key);
+          cluster.edit(machines, key, (draft) => Object.assign(draft, { status: kind!.statusAt(stage) }));
+        },
+      };
+    },
+  };
+}

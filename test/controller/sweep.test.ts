@@ -1,0 +1,55 @@
+import { expect, it } from "vitest";
+import { operatorSandbox } from "./sandbox.ts";
+
+const sweep = { mode: "delete", intervalMs: 20_000, limit: 2, staleAfter: "10m" } as const;
+
+function withStale(count: number) {
+  const box = operatorSandbox();
+  const { add } = box.cluster;
+  for (const name of ["a", "b", "c", "d"]) add.node(name);
+  add.claim("db/live");
+  const [live] = add.pod("db/mysql", { node: "a", claims: ["live"] }).attachments;
+  const stale = (name: string, ageMs?: number) => add.attachment(add.claim(`db/${name}`).volume.key, "lost", { ageMs });
+  for (let index = 0; index < count; index++) stale(`data-${index}`);
+  const safe = [live!.key, stale("young", 0).key].sort();
+  const names = () => box.cluster.list("volumeattachments").map(({ metadata }) => metadata.name);
+  const deletes = () => box.world.wire.log.filter(({ action }) => action === "delete volumeattachments").length;
+  return { box, safe, names, deletes };
+}
+
+it("only reports, once for each and from one replica, unless told to delete", async () => {
+  const { box, deletes } = withStale(3);
+  box.start({ sweep: { ...sweep, mode: "report" } });
+  box.start({ sweep: { ...sweep, mode: "report" } });
+  await box.wait(70);
+  expect([deletes(), box.events().filter((event) => event.endsWith("Stale")).length]).toEqual([0, 3]);
+});
+
+it("deletes what two sweeps agree on, up to the cap, and nothing young or in use", async () => {
+  const { box, safe, names, deletes } = withStale(5);
+  box.start({ sweep, allow: [] });
+  await box.wait(10);
+  for (const expected of [0, 2, 4, 5]) {
+    expect(deletes()).toBe(expected);
+    await box.wait(21);
+  }
+  expect(names().sort()).toEqual(safe);
+});
+
+it("does not spend its cap again on attachments whose attacher is silent", async () => {
+  const { box, deletes } = withStale(3);
+  box.cluster.switch("attacher", "off");
+  box.start({ sweep });
+  await box.wait(90);
+  expect(deletes()).toBe(3);
+});
+
+it("stands down while many nodes look dead", async () => {
+  const { box, deletes } = withStale(1);
+  for (const node of ["c", "d"]) box.cluster.makeUnreachable(node);
+  const { logs } = box.start({ sweep });
+  await box.wait(70);
+  expect([deletes(), logs.at(-1)!.message]).toEqual([0, "The sweep stands down: 2 of 4 nodes are not Ready."]);
+  box.cluster.reviveKubelet("c");
+  await box.until(() => deletes() === 1, 70);
+});
