@@ -1,4 +1,5 @@
 // `--help` loads this file, so it imports nothing heavy: each command's code is loaded when it runs.
+import { CONTROLLER_FLAGS } from "./controller-flags.ts";
 import {
   CLOUD_FLAGS,
   CONFIG_FLAG,
@@ -106,6 +107,27 @@ export const COMMANDS: readonly CommandSpec[] = [
     load: () => import("./commands/scan.ts"),
   },
   {
+    name: "graph",
+    argument: "<FILE>",
+    completes: "files",
+    summary: "draw a plan or a run",
+    description: "Draw a saved plan, a journal, or the run with that id. The HTML page is one file that works offline.",
+    flags: [
+      {
+        flags: "-o, --out <FILE>",
+        description: "write it here, in the format of its ending: .html, .svg, .dot or .mmd",
+      },
+      { flags: "--format <FORMAT>", description: "what to draw it as", choices: ["html", "svg", "dot", "mermaid"] },
+      STATE_DIR_FLAG,
+    ],
+    examples: [
+      ["A page to explore", "teardown graph plan.json --out plan.html"],
+      ["A diagram for a pull request", "teardown graph plan.json --format mermaid"],
+      ["Where the time of a run went", "teardown graph 20261225-142110 --out run.html"],
+    ],
+    load: () => import("./commands/graph.ts"),
+  },
+  {
     name: "runs",
     argument: "[ID]",
     summary: "list past runs, or show one",
@@ -129,6 +151,19 @@ export const COMMANDS: readonly CommandSpec[] = [
       ["One clouds.yaml entry", "teardown doctor openstack@prod"],
     ],
     load: () => import("./commands/doctor.ts"),
+  },
+  {
+    name: "controller",
+    summary: "run the Kubernetes operator",
+    description:
+      "Carry out Teardown objects, hook the deletion of Machines, and sweep stale VolumeAttachments, in the cluster " +
+      "of the current context or of this pod. It runs until SIGTERM, and logs JSON lines to stderr.",
+    flags: [...CONTROLLER_FLAGS, ...CLOUD_FLAGS],
+    examples: [
+      ["Teardown objects, each approved first", "teardown controller --allow aws@eu-west-1 --require-approval"],
+      ["OpenShift Machines too", "teardown controller --allow openstack@prod --machines openshift-machine-api"],
+    ],
+    load: () => import("./commands/controller.ts"),
   },
   {
     name: "demo",

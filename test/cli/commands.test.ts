@@ -69,6 +69,20 @@ test("runs lists past runs, and shows one with the cloud's request ids, even if 
   expect((await run(["runs", runId])).stdout).toContain("Unfinished, with 5/6 deleted");
 });
 
+test("graph draws a plan, a journal or a run, in the format that the file's ending names", async () => {
+  const { run, journals } = twoMachines();
+  const at = scratch();
+  await run(["plan", WORKER, "--out", at("plan.json")]);
+  const [{ runId }] = eventsIn((await run(["apply", at("plan.json"), "--json"])).stdout);
+  for (const input of [at("plan.json"), fileWith([...journals.texts.values()].join(""), "run.jsonl"), runId]) {
+    expect((await run(["graph", input, "--format", "dot"])).stdout).toMatch(/digraph.*worker-3-trunk/s);
+  }
+  await run(["graph", runId, "--out", at("run.svg")]);
+  expect(readFileSync(at("run.svg"), "utf8")).toMatch(/^(<\?xml.*\s*)?<svg/);
+  expect((await run(["graph", runId, "--out", at("run.png")])).code).toBe(2);
+  expect((await run(["graph", "none.json"])).code).toBe(2);
+});
+
 test("doctor says whose cloud each provider opens, and whether the config allows it", async () => {
   const { run, cloud } = twoMachines();
   const id = cloud.build.account.projectId;
