@@ -60,11 +60,13 @@ describe("a project", () => {
 
   it("is incomplete while a service is down, and the rest goes", async () => {
     const { build, run, state } = sandbox({ down: ["volume"] });
-    const { volume } = build.machine("w");
+    const { server, volume } = build.machine("w");
+    build.server({ name: "diskless" });
     const { result } = await run(PROJECT);
     expect(result.outcome).toBe("left");
     expect(result.incomplete.map(({ what }) => what)).toEqual(expect.arrayContaining(["volumes", "snapshots"]));
-    expect([state.servers.size, state.routers.size, state.volumes.has(volume.id)]).toEqual([0, 0, true]);
+    expect(result.stuck).toMatchObject([{ name: "w", code: "parts-unseen" }]);
+    expect([state.servers.size, state.servers.has(server.id), state.volumes.has(volume.id)]).toEqual([1, true, true]);
   });
 
   it("does not lose a root volume that it cannot see", async () => {

@@ -9,7 +9,16 @@ import {
   type Resource,
 } from "../../../src/model/index.ts";
 import type { Cluster, Look } from "../cluster.ts";
-import { type Contents, contentsOf, gapFacts, isCustom, isWorkload, type Member, placeFact } from "../contents.ts";
+import {
+  type Contents,
+  contentsOf,
+  gapFacts,
+  isCustom,
+  isWorkload,
+  type Member,
+  OWN_KINDS,
+  placeFact,
+} from "../contents.ts";
 import { beforeItsControllers, inspectedNamespaces } from "../inside-out.ts";
 import { idOf, isDeleting, type Namespace, type Volume } from "../objects.ts";
 import { requireAccess } from "../permissions.ts";
@@ -75,6 +84,19 @@ function operatorFacts({ members }: Contents): Fact[] {
     );
 }
 
+/** Claims and Services take disks and balancers along, so the namespace waits until they and their pods can be seen. */
+function unseenLosses(address: Address, { unlisted }: Contents): Fact[] {
+  return unlisted
+    .filter(({ what }) => OWN_KINDS.has(what))
+    .map(({ what, reason }) => ({
+      type: "blocks",
+      address,
+      code: "parts-unseen",
+      reason: `its ${what} would be deleted with it, and cannot be listed: ${reason}`,
+      remedy: "once they can be listed, run the same command again",
+    }));
+}
+
 /** Its volumes, including those whose claims an earlier run has already deleted. */
 async function volumeFindings({ id, raw }: Resource<NamespaceState>, contents: Contents, look: Look): Promise<Finding> {
   const found = (await look.client.find(look, VOLUMES_BY_NAMESPACE, [id])).get(id) ?? [];
@@ -108,7 +130,7 @@ async function inspectOne(resource: Resource<NamespaceState>, look: Look): Promi
     ...operatorFacts(contents),
     ...gapFacts(address, contents),
   ];
-  if (planned) return [{ about: id, facts }];
+  if (planned) return [{ about: id, facts: [...facts, ...unseenLosses(address, contents)] }];
   const volumes = await volumeFindings(resource, contents, look);
   const reachesCloud = volumes.facts?.length || members.some(({ kind }) => kind === "service");
   return [

@@ -127,6 +127,15 @@ function blockUnseenLosses(finding: Finding, server: Server | undefined, look: L
   return { ...finding, facts: [gap, { type: "blocks", address: gap.address, code: "volume-unseen", reason, remedy }] };
 }
 
+/** The rest of an incomplete plan goes ahead, but the server waits: nothing else leads to what could not be listed. */
+function waitUntilSeen(finding: Finding): Finding {
+  const gap = finding.facts?.find((fact) => fact.type === "gap");
+  if (!gap) return finding;
+  const reason = `its ${gap.what} cannot be listed, and deleting it would lose track of them: ${gap.reason}`;
+  const remedy = "Once they can be listed, run the same command again.";
+  return { ...finding, facts: [{ type: "blocks", address: gap.address, code: "parts-unseen", reason, remedy }] };
+}
+
 async function serverAction({ id }: Resource, { client }: Look, action: string): Promise<void> {
   await client.request("compute", "POST", `${pathOf(SERVERS, id)}/action`, { body: { [action]: null } });
 }
@@ -165,7 +174,9 @@ export const server = defineKind<Client, ServerState>({
       ...servers.map(warnOfFailure),
     ]);
     const checked = volumes.map((finding) => blockUnseenLosses(finding, records.get(finding.about), look));
-    return [...ports, ...checked, ...failures.flat()];
+    const applying = new Set(servers.filter(({ planned }) => planned).map(({ id }) => id));
+    const parts = [...ports, ...checked].map((each) => (applying.has(each.about) ? waitUntilSeen(each) : each));
+    return [...parts, ...failures.flat()];
   },
   named: async (names, look) =>
     Promise.all((await byNames(look, SERVERS, names)).map((record) => diagnosed(record, look))),
