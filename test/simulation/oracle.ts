@@ -24,12 +24,13 @@ export interface Violation {
 /** Judges by what the simulated clouds hold and were sent. A plan is a promise to check, and never evidence. */
 export class Oracle {
   readonly violations: Violation[] = [];
-  /** Someone else deleted things before there was a plan, so no plan could have listed all that vanished. */
+  /** Someone else deleted things before there was a complete plan, so no plan could have listed all that vanished. */
   forestalled = false;
   readonly #world: GeneratedWorld;
   /** By uid, the address of all that was built or that someone else made. What controllers make comes and goes. */
   readonly #watched: Map<string, string>;
   readonly #planned = new Set<string>();
+  readonly #unlisted = new Set<string>();
 
   constructor(world: GeneratedWorld) {
     this.#world = world;
@@ -41,20 +42,18 @@ export class Oracle {
   }
 
   /** The plan is about to be acted on. */
-  permit({ steps }: Plan) {
+  permit({ steps, incomplete }: Plan) {
+    for (const { what } of incomplete) this.#unlisted.add(what);
     for (const { address, goal } of steps) if (goal === "deleted") this.#planned.add(address);
   }
 
-  /** Watches what someone else's change makes, too. False if the change did nothing that shows. */
+  /** Watches what someone else's change makes, too. */
   witness(change: () => void) {
-    const { mustGo, mayGo } = this.#world;
     const before = this.checkSafety();
-    const fingerprint = (items: Map<string, string>) => [items.size, mustGo.size, mayGo.size].join();
-    const earlier = fingerprint(before);
     change();
     const after = this.#existing();
     for (const [uid, address] of after) if (!before.has(uid)) this.#watched.set(uid, address);
-    return fingerprint(after) !== earlier;
+    for (const uid of before.keys()) if (!after.has(uid)) this.#watched.delete(uid);
   }
 
   checkSafety() {
@@ -85,9 +84,11 @@ export class Oracle {
       if (outcome === "refused") this.report("wrong-order", `${action} ${targets} was refused`);
   }
 
-  // A VolumeAttachment stands for its disk's attachment in the cloud.
   #wasPlanned(address: string) {
     if (this.#planned.has(address)) return true;
+    // A namespace's plan may say that it could not list one of the resources in it.
+    if (this.#unlisted.has(/:object\/([^/]+)/.exec(address)?.[1] ?? "")) return true;
+    // A VolumeAttachment stands for its disk's attachment in the cloud.
     return address.includes(":volume-attachment/") && [...this.#planned].some((a) => a.includes(":volumeattachment/"));
   }
 

@@ -51,14 +51,14 @@ function drawMishap(dice: Dice, driver: Schedule["driver"]): Mishap {
 
 // Each seed has only some kinds of fault, since one that had them all would rarely get far enough to meet any.
 export function drawSchedule(dice: Dice): Schedule {
-  const driver = dice.weighted({ apply: 65, "saved-plan": 15, reconcile: 20 });
+  const driver = dice.weighted({ apply: 73, "saved-plan": 15, reconcile: 12 });
   if (dice.chance(0.15)) return { driver, rates: {}, rounds: [] };
   const chosen = Object.entries(RATES).filter(() => dice.chance(0.25));
   const crashes = dice.chance(0.45);
   return {
     driver,
     rates: Object.fromEntries(chosen.map(([fault, rates]) => [fault, dice.pick(rates)])),
-    denied: dice.chance(0.15) ? (dice.chance(0.2) ? "tagging" : 2 + dice.below(18)) : undefined,
+    denied: dice.chance(0.2) ? (dice.chance(0.15) ? "tagging" : 2 + dice.below(16)) : undefined,
     stall: dice.chance(0.12) ? { nth: dice.below(4), forMs: dice.pick([10_000, 90_000, 3_600_000]) } : undefined,
     meddling: dice.chance(0.35)
       ? { atCalls: dice.chance(0.5) ? [dice.below(100)] : [], chance: dice.pick([0.3, 0.8]) }

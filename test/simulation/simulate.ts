@@ -22,13 +22,21 @@ import type { GeneratedWorld, Meddling } from "./world.ts";
 import { generators as awsWorlds } from "./worlds/aws.ts";
 import { generators as jujuWorlds } from "./worlds/juju.ts";
 import { generators as kubernetesWorlds } from "./worlds/kubernetes.ts";
+import { generators as mixedWorlds } from "./worlds/mixed.ts";
 import { generators as openstackWorlds } from "./worlds/openstack.ts";
 
-const GENERATORS = { openstack: openstackWorlds, kubernetes: kubernetesWorlds, juju: jujuWorlds, aws: awsWorlds };
-const WEIGHTS = { openstack: 40, kubernetes: 25, juju: 20, aws: 15 };
+const GENERATORS = {
+  openstack: openstackWorlds,
+  kubernetes: kubernetesWorlds,
+  juju: jujuWorlds,
+  aws: awsWorlds,
+  mixed: mixedWorlds,
+};
+// A call through the AWS SDK costs several times as much as any other.
+const WEIGHTS = { openstack: 45, kubernetes: 27, juju: 15, aws: 11, mixed: 2 };
 // Most worlds are quick, which spares polling and brings their changes closer together.
-const TIME_SCALES = [0.02, 0.02, 0.02, 0.1, 0.1, 0.1, 0.3, 1];
-const STORMY_TIMEOUT_MS = 240_000;
+const TIME_SCALES = [0.01, 0.01, 0.01, 0.01, 0.03, 0.03, 0.03, 0.1, 0.1, 0.3, 1];
+const STORMY_TIMEOUT_MS = 120_000;
 const CALM_TIMEOUT_MS = 1_800_000;
 const HANG_AFTER_MS = 3_600_000;
 // No client can act on a change that its reads do not show yet, so someone else's gets the time that a read may lag.
@@ -228,7 +236,7 @@ class Simulation {
       actOn: (plan) => {
         if (plan && plan.steps.length !== this.#actingOn?.steps.length) this.#trace.plan(plan);
         if (plan) this.#oracle.permit(plan);
-        this.#hasPlanned ||= !!plan;
+        this.#hasPlanned ||= plan?.incomplete.length === 0;
         this.#actingOn = plan;
       },
       pause: () => this.#pause(),

@@ -294,7 +294,7 @@ const taggedMachines: WorldGenerator = (world) => {
 };
 
 /** A data volume that is named by id is detached from every machine that it is on, and they stay. */
-const attachedVolume: WorldGenerator = (world) => {
+export const attachedVolume: WorldGenerator = (world) => {
   const estate = new Estate(world);
   const { build } = estate.cloud;
   const volume = build.volume({ multiAttach: estate.machines.length > 1 });

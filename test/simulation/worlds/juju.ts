@@ -16,7 +16,7 @@ const addressOf = (model: Model) => itemsOf(model)[0]!.address;
 const uidsOf = (model: Model) => itemsOf(model).map((item) => item.uid);
 
 /** An offerer, a consumer and a bystander that consumes too. One or both of the first two are destroyed. */
-function crossModel(world: World): GeneratedWorld {
+export function crossModel(world: World): GeneratedWorld {
   const { below, chance, pick } = dice(world);
   const juju = new JujuSandbox(world, { version: { maas: pick(JUJU_VERSIONS), edge: pick(JUJU_VERSIONS) } });
   const offerer = juju.addModel("maas", "default");

@@ -23,7 +23,7 @@ class Site {
   readonly meddling: Meddling[] = [];
 
   constructor(private readonly world: World) {
-    const cloud = this.chance(0.5) ? new AwsSandbox(world) : new OpenStackSandbox(world);
+    const cloud = this.chance(0.25) ? new AwsSandbox(world) : new OpenStackSandbox(world);
     const maxPageSize = this.pick([2, 500]);
     this.cluster = new KubernetesSandbox(world, { infrastructure: cloud.infrastructure, maxPageSize });
     this.clouds = [this.cluster, cloud];
@@ -137,7 +137,7 @@ const answeringAttacher: WorldGenerator = (world) => staleAttachments(new Site(w
 const silentAttacher: WorldGenerator = (world) => {
   const site = new Site(world);
   site.cluster.switch("attacher", "off");
-  return staleAttachments(site, { force: true, forceAfter: "20s" });
+  return staleAttachments(site, { force: true, forceAfter: "5s" });
 };
 
 /** A doomed node and its pods. Their claims, disks and controllers stay, and so does the machine unless included. */
@@ -197,7 +197,7 @@ function doomedNamespace(site: Site): TeardownRequest {
   return { targets: ["kubernetes:namespace/ci"] };
 }
 
-const namespaceWithClaims: WorldGenerator = (world) => {
+export const namespaceWithClaims: WorldGenerator = (world) => {
   const site = new Site(world);
   return site.asking(doomedNamespace(site));
 };

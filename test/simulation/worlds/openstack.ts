@@ -291,7 +291,7 @@ const taggedMachines: WorldGenerator = (world) => {
 };
 
 /** A data volume that is named by id is detached from a machine that stays. */
-const attachedVolume: WorldGenerator = (world) => {
+export const attachedVolume: WorldGenerator = (world) => {
   const estate = new Estate(world);
   const { volume } = estate.diskOf(estate.machines[0]!, "data");
   estate.doom([volume]);
