@@ -23,6 +23,11 @@ export function validate<T>(schema: z.ZodType<T>, value: unknown, what: string, 
       key,
     ]);
   }
+  if (issue?.code === "invalid_value" && issue.values.length === 1) {
+    throw fail(
+      `it must be ${JSON.stringify(issue.values[0])}, not ${JSON.stringify(issue.input)?.slice(0, 80) ?? "missing"}.`,
+    );
+  }
   if (issue?.code === "invalid_value") {
     const wrong = typeof issue.input === "object" ? "" : String(issue.input).slice(0, 80);
     throw fail(`"${wrong}" is not allowed. ${suggest(wrong, issue.values.map(String))}`);

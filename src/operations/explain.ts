@@ -23,8 +23,9 @@ function holderBy(fact: Fact, address: Address): Address | undefined {
       if (fact.when === "before") return fact.owner === address ? fact.part : undefined;
       return fact.part === address ? fact.owner : undefined;
     case "link":
-      if (fact.when === "before") return fact.end === address ? fact.link : undefined;
-      return fact.link === address ? fact.end : undefined;
+      // A link can be cut without losing either end, so only a machine that is using it holds it.
+      if (fact.link === address) return fact.inUseBy;
+      return fact.end === address && fact.when === "before" ? fact.link : undefined;
     case "requires":
       return fact.step.address === address && fact.first.goal === "deleted" && !fact.standby
         ? fact.first.address
