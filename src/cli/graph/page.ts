@@ -63,9 +63,13 @@ function problems({ plan, items }: Picture): Markup {
 }
 
 function canvas(diagram: Diagram, arrange: Arrange): Markup {
-  const { width, height, body } = draw(thinned(diagram), arrange, true);
+  const thin = thinned(diagram);
+  const { width, height, body } = draw(thin, arrange, true);
+  const omitted = diagram.arrows.length - thin.arrows.length;
+  const note = `Left out: ${plural(omitted, "arrow")} that a longer path covers. Choose a step to see all its edges.`;
   return markup`<div class="canvas"><svg class="${width <= MOST_SHRUNK && "fits"}" role="group" width="${width}"${" "}
-    height="${height}" viewBox="0 0 ${width} ${height}">${body}</svg></div>`;
+    height="${height}" viewBox="0 0 ${width} ${height}">${body}</svg></div>
+    ${omitted > 0 && markup`<p class="dim">${note}</p>`}`;
 }
 
 function card({ title, items }: Group, drawing: Markup): Markup {
@@ -91,9 +95,7 @@ function graphs({ items, groups, chain }: Picture): Markup | false {
   return markup`<section id="order"><div class="top">
     <h2>${groups.length === 1 ? groups[0]?.title : "The order"} ${whole.folded && markup`<small>like steps are stacked</small>`}</h2>
     <svg role="img" aria-label="Legend" width="${LEGEND_SIZE.width}" height="${LEGEND_SIZE.height}">${legend()}</svg>
-    </div>${canvas(whole, arrange)}
-    <p class="dim">A busy drawing leaves out the arrows that a longer path covers. Choose a step to see all of its own.</p>
-    </section>${cards}`;
+    </div>${canvas(whole, arrange)}</section>${cards}`;
 }
 
 function chainList({ chain }: Picture): Markup | false {
@@ -120,21 +122,22 @@ function headline({ verdict, timing, items }: Picture): string {
 
 export function toPage(picture: Picture): string {
   const { plan, timing, verdict, footnotes } = picture;
-  const context = [...(timing ? [`Run ${timing.runId ?? ""}`, verdict] : []), ...plan.clouds.map(describeCloud)];
+  const context = [...plan.clouds.map(describeCloud), ...(timing ? [`run ${timing.runId ?? ""}`, verdict] : [])];
   const page = markup`<!doctype html><html lang="en"><head><meta charset="utf-8">
     <meta http-equiv="Content-Security-Policy" content="${new Markup(policy())}">
     <meta name="viewport" content="width=device-width, initial-scale=1">
     <title>teardown: ${headline(picture)}</title><style>${new Markup(PAGE_STYLE)}</style></head><body>
-    <header><div><h1>${headline(picture)}</h1><p class="dim">${context.join(" · ")}</p></div>
+    <header><h1>${headline(picture)}</h1>
       <nav>${timing && markup`<a href="#timeline">Time</a>`}<a href="#order">Order</a>
       ${picture.groups.length > 1 && markup`<a href="#groups">Groups</a>`}
-      <label><input id="fit" type="checkbox"> Fit</label>
+      <label><input id="fit" type="checkbox"> Fit to width</label>
       <input id="search" type="search" aria-label="Search" placeholder="Search names and ids (press /)"></nav></header>
     <div class="columns">
       <aside><div id="details" tabindex="-1" role="region" aria-label="Details"></div>
         <h2 id="count" role="status"></h2><div id="results"></div>${chainList(picture)}
         <h3>Keys</h3><p class="dim">/ searches. Tab moves. Enter shows a step. Esc returns to the graph.</p></aside>
-      <main>${problems(picture)}${timing && timeline(picture, timing)}${graphs(picture)}
+      <main><p class="dim">${context.join(" · ")}</p>
+        ${problems(picture)}${timing && timeline(picture, timing)}${graphs(picture)}
         ${footnotes.map((note) => markup`<p class="dim">${note}</p>`)}</main>
     </div>
     <script id="data" type="application/json">${dataOf(picture)}</script>

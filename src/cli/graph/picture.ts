@@ -121,7 +121,7 @@ function groupsOf(items: readonly Item[], { plan, providers = [] }: GraphInput):
   }
   const owned = new Map<string | undefined, Item[]>();
   for (const item of items) {
-    addTo(owned, owners.get(item.step ? item.address : (item.incoming[0]?.from.address ?? "")), item);
+    addTo(owned, owners.get(item.address) ?? owners.get(item.incoming[0]?.from.address ?? ""), item);
   }
 
   const names = new Map([...plan.kept, ...plan.steps].map(({ address, name }) => [address, name]));

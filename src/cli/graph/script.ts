@@ -47,10 +47,20 @@ function paint(within = document) {
   }
 }
 
+// A drawing that is wider than the page starts on its longest chain.
+function centre(canvas) {
+  const box = canvas?.querySelector(".box.chain") ?? canvas?.querySelector(".box");
+  if (!box) return;
+  const [inner, outer] = [box, canvas].map((element) => element.getBoundingClientRect());
+  canvas.scrollLeft += inner.left + inner.width / 2 - (outer.left + outer.width / 2);
+}
+
 // A closed group is only a template, so that thousands of steps cost the browser little.
 function inflate(group) {
   const template = group.querySelector("template");
-  template?.replaceWith(template.content);
+  if (!template) return;
+  template.replaceWith(template.content);
+  centre(group.querySelector(".canvas"));
   paint(group);
 }
 
@@ -104,6 +114,7 @@ function filter() {
   paint();
 }
 
+centre(document.querySelector(".canvas"));
 search.addEventListener("input", filter);
 document.addEventListener("toggle", ({ target }) => inflate(target), true);
 document.addEventListener("click", ({ target }) => {

@@ -52,26 +52,26 @@ header { position: sticky; top: 0; z-index: 1; display: flex; flex-wrap: wrap; g
   justify-content: space-between; padding: 8px 20px; background: var(--paper); border-bottom: 1px solid var(--rule); }
 nav { display: flex; flex-wrap: wrap; gap: 4px 14px; align-items: center; }
 nav a { color: var(--accent); }
-header > div { flex: 1 1 400px; }
 #search { width: 340px; max-width: 100%; padding: 7px 10px; font: inherit; color: inherit; background: var(--ground);
   border: 1px solid var(--line); border-radius: 6px; }
 .columns { display: grid; grid-template-columns: minmax(0, 1fr) 340px; gap: 16px; padding: 16px 20px; align-items: start; }
 main { grid-area: 1 / 1; display: grid; grid-template-columns: minmax(0, 1fr); gap: 16px; }
-aside { grid-area: 1 / 2; position: sticky; top: 76px; max-height: calc(100vh - 92px); overflow: auto; }
+aside { grid-area: 1 / 2; position: sticky; top: 68px; max-height: calc(100vh - 84px); overflow: auto; }
 section, aside { padding: 14px 16px; background: var(--paper); border: 1px solid var(--rule); border-radius: 8px; }
 aside li button { display: block; padding-left: 1.1em; text-indent: -1.1em; }
 aside li { padding: 5px 0; border-top: 1px solid var(--rule); }
 aside li small { display: block; padding-left: 1.2em; }
 #details:not(:empty), #results:not(:empty) { margin-bottom: 14px; padding-bottom: 14px; border-bottom: 2px solid var(--rule); }
 #details:focus { outline: none; }
+main > p { margin: -4px 0; }
 .problems { border-left: 4px solid var(--tone); }
 .problems h2 { color: var(--tone); }
 .problems ul { max-height: 300px; overflow: auto; }
 .problems li { padding: 5px 2px; }
 .top { display: flex; flex-wrap: wrap; gap: 4px 16px; justify-content: space-between; }
 .top svg { max-width: 100%; }
-.canvas { overflow: auto; margin-top: 8px; }
-.canvas:has(svg:not(.fits)) { max-height: calc(100vh - 170px); }
+.canvas { overflow: auto; margin: 8px 0; }
+.canvas:has(svg:not(.fits)) { max-height: calc(100vh - 200px); border: 1px solid var(--rule); }
 .canvas svg { display: block; margin: auto; }
 .canvas svg.fits, body:has(#fit:checked) .canvas svg { max-width: 100%; height: auto; }
 .box[role] { cursor: pointer; }
