@@ -19,7 +19,7 @@ const HOPELESS = /deadline|ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|CERT|certificate/
 const HOPELESS_WEIGHT = 4;
 
 export interface GateMode {
-  /** False under `reconcile`: a call that would have to wait is thrown back as throttled. */
+  /** False under `reconcile`: a change that would have to wait is thrown back as throttled. */
   readonly mayWait: boolean;
   readonly signal: () => AbortSignal;
   readonly onWrite?: (event: RunEvent) => void;
@@ -100,7 +100,8 @@ export class Gate {
       cost: limit.cost ?? 1,
     }));
     const waitMs = Math.max(...draws.map(({ bucket, cost }) => bucket.waitMs(cost)));
-    if (waitMs > 0 && !this.#mode.mayWait) {
+    // A step resumes from its record, but a bulk read that was thrown back would start again and never finish.
+    if (waitMs > 0 && !this.#mode.mayWait && call.write) {
       throw new CloudError("throttled", `Our share of the rate limit of ${this.#cloud} is used up for now.`, {
         code: "api-share",
         retryAfterMs: waitMs,
