@@ -95,9 +95,13 @@ export class Informer<T extends Watched> {
   }
 
   #accept(object: T): void {
-    const before = this.objects.get(object.metadata.uid);
+    const known = this.objects.get(object.metadata.uid)?.metadata.resourceVersion;
     // The watch may still be delivering what came before our own write.
-    if (before && Number(before.metadata.resourceVersion) >= Number(object.metadata.resourceVersion)) return;
+    if (!(Number(known) >= Number(object.metadata.resourceVersion))) this.#replace(object);
+  }
+
+  #replace(object: T): void {
+    const before = this.objects.get(object.metadata.uid);
     this.objects.set(object.metadata.uid, object);
     this.onChange(object, before);
   }
@@ -112,7 +116,8 @@ export class Informer<T extends Watched> {
       this.#resource = resource;
       const listed = new Set(listing.items.map(({ metadata }) => metadata.uid));
       for (const uid of this.objects.keys()) if (!listed.has(uid)) this.objects.delete(uid);
-      for (const object of listing.items) this.#accept(object);
+      // A list is believed whatever its versions, which fall when etcd is restored.
+      for (const object of listing.items) this.#replace(object);
       this.state = "synced";
       return listing.resourceVersion;
     }

@@ -1,0 +1,110 @@
+import { execFile } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import PQueue from "p-queue";
+import { expect, onTestFinished } from "vitest";
+import { parse } from "yaml";
+import { ROOT, startCli } from "../support/cli.ts";
+import { KubernetesLab } from "../support/kubernetes-lab.ts";
+import { type MachineKind, machineManifest, TEARDOWNS, teardownManifest, typeOf } from "./machines.ts";
+
+const PATIENCE_MS = 400_000;
+export const deployed = (name: string) => join(ROOT, "deploy", name);
+
+/** The real control plane with the shipped CRD and roles, and the built operator running as their service account. */
+export async function operatorLab(moreDefinitions: string[] = []) {
+  const lab = new KubernetesLab();
+  const { api, env } = lab;
+  const kubectl = async (...args: string[]) =>
+    promisify(execFile)(env.KUBECTL!, args, { env: { ...process.env, ...env }, maxBuffer: 2 ** 26 });
+  const definitions = [deployed("crd.yaml"), ...moreDefinitions].flatMap((path) => ["-f", path]);
+  await kubectl("apply", "--server-side", "--force-conflicts", ...definitions, "-f", deployed("rbac.yaml"));
+  await kubectl("wait", "--for=condition=Established", "--timeout=120s", ...definitions);
+  const { stdout: token } = await kubectl("-n", "teardown-system", "create", "token", "teardown-controller");
+  const kubeconfig = join(process.env.HOME!, "operator.kubeconfig");
+  const users = [{ name: "admin", user: { token: token.trim() } }];
+  writeFileSync(kubeconfig, JSON.stringify({ ...parse(readFileSync(env.KUBECONFIG!, "utf8")), users }));
+  const namespace = await lab.namespace();
+  const until = <T>(what: string, check: () => Promise<T> | T) => lab.until(what, check, PATIENCE_MS);
+  const inBulk = <T, R>(items: T[], work: (item: T) => Promise<R>) =>
+    new PQueue({ concurrency: 16 }).addAll(items.map((item) => () => work(item)));
+
+  /** Replicas with the same `name` share their leases. */
+  async function start(args: string[], cloudEnv: Record<string, string> = {}, name = lab.unique("operator")) {
+    const own = ["--name", name, "--listen", "127.0.0.1:0", "--debug"];
+    const run = startCli(["controller", ...own, ...args], { ...cloudEnv, KUBECONFIG: kubeconfig });
+    const logs = (): any[] =>
+      run.output.stderr
+        .split("\n")
+        .slice(0, -1)
+        .map((line) => (line.startsWith("{") ? JSON.parse(line) : { level: "error", message: line }));
+    onTestFinished(async ({ task }) => {
+      run.child.kill("SIGKILL");
+      await run.finished;
+      if (task.result?.state === "fail") console.log(run.output.stderr.slice(-6000));
+    });
+    const { port, message } = await until("it has started", () => logs()[0]);
+    expect(message).toBe("Started.");
+    const get = (path: string) => fetch(`http://127.0.0.1:${port}${path}`);
+    await until("it is ready", async () => (await get("/readyz")).ok);
+    /** It ends well on SIGTERM, and its role never lacked a permission. */
+    async function stop() {
+      run.child.kill("SIGTERM");
+      expect((await run.finished).code).toBe(0);
+      expect(run.output.stderr).not.toMatch(/gave 403|"level":"error"/);
+    }
+    return { ...run, name, logs, get, stop, said: (text: string) => run.output.stderr.includes(text) };
+  }
+
+  return {
+    lab,
+    api,
+    kubectl,
+    namespace,
+    until,
+    inBulk,
+    start,
+    reasons: async (name: string) =>
+      (await api.list("events", `fieldSelector=involvedObject.name=${name}`)).map(({ reason }) => reason),
+
+    async teardown(spec: object) {
+      const { key } = await lab.object(TEARDOWNS, teardownManifest(lab.unique("teardown"), spec));
+      onTestFinished(() => api.delete(TEARDOWNS, key));
+      const reaches = (phase: string) =>
+        until(`${key} is ${phase}`, async () => {
+          const { status } = await api.get(TEARDOWNS, key);
+          return status?.phase === phase ? status : undefined;
+        });
+      return { key, reaches };
+    },
+
+    async machine(kind: MachineKind, providerID: string) {
+      const type = typeOf(kind);
+      const name = lab.unique("machine");
+      const { key } = await lab.object(
+        type,
+        machineManifest(kind, `${namespace}/${name}`, providerID, "pre-terminate"),
+      );
+      const read = () => api.get(type, key);
+      return {
+        name,
+        read,
+        hooks: async () => kind.hooksOf(await read()),
+        patch: (patch: object) => api.patch(type, key, patch),
+        /** Deletes it, and writes what its controller would on getting this far. */
+        async reach(stage: Parameters<MachineKind["statusAt"]>[0]) {
+          await api.delete(type, key);
+          await api.patchStatus(type, key, kind.statusAt(stage));
+        },
+      };
+    },
+
+    async close() {
+      await lab.cleanUp();
+      await kubectl("delete", ...definitions);
+    },
+  };
+}
+
+export type OperatorLab = Awaited<ReturnType<typeof operatorLab>>;

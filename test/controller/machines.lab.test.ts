@@ -1,0 +1,161 @@
+import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { AwsSandbox, serveOnLoopback, World } from "../../sandbox/index.ts";
+import { systemClock } from "../../src/model/clock.ts";
+import { motoRegion } from "../aws/moto.ts";
+import { Probe } from "../conformance/openstack/probe.ts";
+import { labEnv, samplesDir } from "../support/lab.ts";
+import { type OperatorLab, operatorLab } from "./lab.ts";
+import { CLUSTER_API, type MachineKind, noteOn, OPENSHIFT, typeOf } from "./machines.ts";
+
+const samples = samplesDir("Machine hooks");
+
+describe.skipIf(!samples)("with the published Machine CRDs, under the shipped role", () => {
+  let site: OperatorLab;
+  beforeAll(async () => {
+    const files = ["cluster-api", "openshift"].map((name) => join(samples!, "kubernetes", `${name}-machines.crd.yaml`));
+    site = await operatorLab(files);
+  });
+  afterAll(() => site.close());
+
+  const flags = (cloud: string) => ["--allow", cloud, "--machines", site.namespace];
+
+  async function hookedMachine(kind: MachineKind, providerID: string) {
+    const machine = await site.machine(kind, providerID);
+    await site.until("it is hooked", async () => (await machine.hooks()).includes("teardown"));
+    return { ...machine, isReleased: async () => !(await machine.hooks()).includes("teardown") };
+  }
+
+  /** A server on two ports made beforehand, which Nova leaves behind. */
+  async function withServer(test: (made: Awaited<ReturnType<typeof build>>) => Promise<void>) {
+    const env = labEnv("openstack");
+    const probe = new Probe({
+      authUrl: env.OS_AUTH_URL!,
+      password: env.OS_PASSWORD!,
+      users: { member: env.OS_USERNAME!, other: "lab-other", admin: "lab-admin" },
+      stock: "lab",
+      async http({ url, ...request }) {
+        const response = await fetch(url, request);
+        return { status: response.status, headers: Object.fromEntries(response.headers), body: await response.text() };
+      },
+      pause: () => pause(1000),
+      breakDriver: () => Promise.reject(new Error("not needed")),
+    });
+    async function build() {
+      const { network } = await probe.network();
+      const ports = await Promise.all([0, 1].map(() => probe.create("neutron/ports", { network_id: network.id })));
+      const server = await probe.server({ networks: ports.map(({ id }) => ({ port: id })) });
+      const exists = async ({ path }: { path: string }) => (await probe.call(`GET ${path}`)).status !== 404;
+      return {
+        env,
+        providerID: `openstack:///${server.id}`,
+        hasServer: () => exists(server),
+        portsLeft: async () => (await Promise.all(ports.map(exists))).filter(Boolean).length,
+      };
+    }
+    await probe.run(async () => test(await build()));
+  }
+
+  it.each([CLUSTER_API, OPENSHIFT])("$name: an OpenStack server goes, then its ports, then the hook", (kind) =>
+    withServer(async ({ env, providerID, hasServer, portsLeft }) => {
+      const operator = await site.start(flags("openstack"), env);
+      const machine = await hookedMachine(kind, providerID);
+      await machine.patch(kind.otherHook(await machine.read(), "backup", true));
+      await machine.reach("pre-terminate");
+      await site.until("it waits", async () => noteOn(await machine.read(), "phase") === "AwaitingHooks");
+      expect([await hasServer(), await machine.hooks()]).toEqual([true, ["backup", "teardown"]]);
+      await machine.patch(kind.otherHook(await machine.read(), "backup", false));
+      await site.until("the hook is released", async () => {
+        // Read in the reverse order, so that each later fact implies the earlier ones.
+        const [released, ports, server] = [await machine.isReleased(), await portsLeft(), await hasServer()];
+        expect({ ports, server }).toMatchObject(released ? { ports: 0, server: false } : server ? { ports: 2 } : {});
+        return released || (await pause(1000));
+      });
+      expect((await machine.read()).metadata.finalizers).toEqual([kind.finalizer]);
+      await operator.stop();
+      expect(await site.reasons(machine.name)).toContain("Done");
+    }),
+  );
+
+  it("when the active replica is killed after the server has gone, the other leaks nothing", () =>
+    withServer(async ({ env, providerID, hasServer, portsLeft }) => {
+      const active = await site.start(flags("openstack"), env);
+      const standby = await site.start(flags("openstack"), env, active.name);
+      const machine = await hookedMachine(CLUSTER_API, providerID);
+      // Both are frozen while Nova works, so that the kill falls between the server and its ports.
+      const frozen = new Promise<void>((resolve) => {
+        active.child.stderr!.on("data", () => {
+          if (!/"message":"DELETE [^"]*\/servers\//.test(active.output.stderr)) return;
+          for (const { child } of [active, standby]) child.kill("SIGSTOP");
+          resolve();
+        });
+      });
+      await machine.reach("pre-terminate");
+      await frozen;
+      await site.until("the server is gone", async () => !(await hasServer()) || (await pause(1000)));
+      active.child.kill("SIGKILL");
+      await active.finished;
+      expect([await portsLeft(), standby.said("Acting.")]).toEqual([2, false]);
+      standby.child.kill("SIGCONT");
+      await site.until("the hook is released", machine.isReleased);
+      expect(await portsLeft()).toBe(0);
+      await standby.stop();
+    }));
+
+  it("both kinds: an instance on moto goes with its interfaces, and its data volume stays", async () => {
+    const moto = await motoRegion("ap-south-1");
+    const { VpcId, subnets } = await moto.network();
+    const made = [await moto.machine(subnets[0]), await moto.machine(subnets[0])];
+    onTestFinished(
+      () => moto.apply(VpcId, ...made.flatMap(({ data, ip }) => [data, ip]), "--cascade").finally(moto.close),
+      300_000,
+    );
+    const operator = await site.start(flags("aws@ap-south-1"), moto.env);
+    for (const [index, kind] of [CLUSTER_API, OPENSHIFT].entries()) {
+      const { instance, primary, nic, root, data } = made[index]!;
+      const machine = await hookedMachine(kind, `aws:///ap-south-1a/${instance}`);
+      await machine.reach("pre-terminate");
+      await site.until("the hook is released", machine.isReleased);
+      const left = await moto.inventory();
+      expect([instance, primary, nic, root, data].filter((id) => left.includes(id))).toEqual([data]);
+    }
+    await operator.stop();
+  });
+
+  it.runIf(process.env.TEARDOWN_LAB_LARGE)(
+    "200 Machines finish, with at most 5 times the reads of 10",
+    async () => {
+      async function readsFor(count: number) {
+        const world = new World(systemClock);
+        const account = new AwsSandbox(world);
+        const served = await serveOnLoopback([account]);
+        onTestFinished(() => served.close().finally(() => world.stop()));
+        const operator = await site.start(flags("aws"), served.env);
+        const instances = Array.from({ length: count }, () => account.build.instance());
+        for (const instance of instances) account.build.networkInterface({ instance });
+        const machines = await site.inBulk(instances, (id) => site.machine(CLUSTER_API, `aws:///eu-west-1a/${id}`));
+        const names = new Set(machines.map(({ name }) => name));
+        const hooked = async () => {
+          await pause(2000);
+          const all = await site.api.list(typeOf(CLUSTER_API));
+          return all.filter((each) => names.has(each.metadata.name) && CLUSTER_API.hooksOf(each).length > 0).length;
+        };
+        await site.until("all are hooked", async () => (await hooked()) === count);
+        const began = Date.now();
+        await site.inBulk(machines, (machine) => machine.reach("pre-terminate"));
+        await site.until("all are released", async () => (await hooked()) === 0);
+        await operator.stop();
+        expect(account.items().filter(({ address }) => /:(instance|network-interface|volume)\//.test(address))).toEqual(
+          [],
+        );
+        const reads = world.wire.log.filter(({ write }) => !write).length;
+        console.log(`${count} Machines: ${reads} reads in ${Math.round((Date.now() - began) / 1000)} s`);
+        return reads;
+      }
+      const few = await readsFor(10);
+      expect(await readsFor(200)).toBeLessThanOrEqual(5 * few);
+    },
+    1_200_000,
+  );
+});

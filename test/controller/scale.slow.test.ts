@@ -1,0 +1,38 @@
+import { expect, it } from "vitest";
+import { CLUSTER_API } from "./machines.ts";
+import { operatorSandbox } from "./sandbox.ts";
+
+/** Each has a part that the cloud would leave behind. The sandbox has realistic times and EC2's rate limits. */
+async function readsFor(cloud: "aws" | "openstack", count: number) {
+  const box = operatorSandbox(CLUSTER_API);
+  const network = box.cloud.build.network({ name: "cluster", cidr: "10.0.0.0/16" });
+  const providerIdOf = (name: string) => {
+    if (cloud === "openstack") {
+      const ports = [box.cloud.build.port({ name, network })];
+      return `openstack:///${box.cloud.build.server({ name, ports }).id}`;
+    }
+    const instance = box.account.build.instance();
+    box.account.build.networkInterface({ instance });
+    return `aws:///eu-west-1a/${instance}`;
+  };
+  const machines = Array.from({ length: count }, (_, at) => box.machine(`fleet/w${at}`, providerIdOf(`worker-${at}`)));
+  const hooked = () => machines.filter(({ object }) => CLUSTER_API.hooksOf(object).length > 0).length;
+  const replica = box.start();
+  await box.until(() => hooked() === count);
+  const began = box.clock.now();
+  for (const machine of machines) machine.reach("pre-terminate");
+  await box.until(() => hooked() === 0, 1200);
+  const left = box.account.items().filter(({ address }) => /:(instance|network-interface|volume)\//.test(address));
+  expect([left, box.left("worker")]).toEqual([[], []]);
+  const calls = box.world.wire.log.filter((call) => call.cloud === cloud);
+  expect(calls.filter(({ outcome }) => outcome === "refused" || outcome === "throttled")).toEqual([]);
+  const reads = calls.filter(({ write }) => !write);
+  console.log(`${cloud}, ${count} Machines: ${reads.length} reads in ${(box.clock.now() - began) / 1000} s`);
+  await replica.stop();
+  return reads.length;
+}
+
+it.each(["aws", "openstack"] as const)("200 Machines on %s cost at most 5 times the reads of 10", async (cloud) => {
+  const few = await readsFor(cloud, 10);
+  expect(await readsFor(cloud, 200)).toBeLessThanOrEqual(5 * few);
+});

@@ -1,0 +1,95 @@
+import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
+import { AwsSandbox, serveOnLoopback, World } from "../../sandbox/index.ts";
+import { systemClock } from "../../src/model/clock.ts";
+import { MERGE_PATCH, pathOf } from "../support/kubernetes-api.ts";
+import { deployed, type OperatorLab, operatorLab } from "./lab.ts";
+import { TEARDOWNS, teardownManifest } from "./machines.ts";
+
+let site: OperatorLab;
+beforeAll(async () => {
+  site = await operatorLab();
+});
+afterAll(() => site.close());
+
+it("the API server takes every manifest, and the pod meets the restricted standard", async () => {
+  const { stdout, stderr } = await site.kubectl("apply", "--dry-run=server", "-k", deployed(""));
+  expect([stdout, stderr]).toEqual([
+    expect.stringContaining("deployment.apps"),
+    expect.not.stringContaining("violate"),
+  ]);
+});
+
+it.each([
+  [{ targets: [] }, /spec.targets/],
+  [{ fenceCommand: "true" }, /must not validate/],
+  [{ include: ["everything"] }, /spec.include/],
+  [{ forceAfter: "soon" }, /spec.forceAfter/],
+  [{ notBefore: "tomorrow" }, /spec.notBefore/],
+  [{ volume: "data" }, /only narrows/],
+])("the API server refuses %j", async (fields, why) => {
+  const manifest = teardownManifest("bad", { targets: ["aws:instance/i-0abc"], ...fields });
+  const { status, body } = await site.api.send("POST", `${pathOf(TEARDOWNS)}?dryRun=All`, manifest);
+  expect([status, body.message]).toEqual([422, expect.stringMatching(why)]);
+});
+
+it("runs a Teardown once it is approved, and serves its health and metrics", async () => {
+  const world = new World(systemClock, { timeScale: 0.02 });
+  const account = new AwsSandbox(world);
+  const served = await serveOnLoopback([account]);
+  onTestFinished(() => served.close().finally(() => world.stop()));
+  const [instance, other] = [account.build.instance(), account.build.instance()];
+  const nic = account.build.networkInterface({ instance });
+  const operator = await site.start(["--allow", "aws"], served.env);
+  const misspelt = await site.teardown({ targets: [other], kept: [other] });
+  const teardown = await site.teardown({ targets: [instance], requireApproval: true });
+  expect((await misspelt.reaches("Invalid")).message).toContain('Did you mean "keep"');
+  const { planId, plan } = await teardown.reaches("AwaitingApproval");
+  expect(plan.steps.map(({ address }: any) => address)).toContain(account.addressOf(nic));
+  expect(world.wire.log.filter(({ write }) => write)).toEqual([]);
+
+  await site.api.patch(TEARDOWNS, teardown.key, { spec: { approvedPlan: planId } });
+  await site.kubectl("wait", "--for=condition=Complete", "--timeout=300s", `teardown/${teardown.key}`);
+  const left = account.items().map(({ address }) => address.split("/")[1]);
+  expect([instance, nic, other].filter((id) => left.includes(id))).toEqual([other]);
+  await site.until("it has an Event", async () => (await site.reasons(teardown.key)).includes("Done"));
+  const retarget = { spec: { targets: [other] } };
+  const reply = await site.api.send("PATCH", pathOf(TEARDOWNS, teardown.key), retarget, {
+    "content-type": MERGE_PATCH,
+  });
+  expect(reply.body.message).toContain("cannot change once it has started");
+
+  expect((await operator.get("/healthz")).status).toBe(200);
+  const metrics = await (await operator.get("/metrics")).text();
+  expect(metrics).toContain('teardown_deleted_total{provider="aws",kind="instance"} 1');
+  expect(metrics).toContain("teardown_leader 1");
+  await operator.stop();
+  const leases = (await site.api.list("leases")).filter(({ metadata }) => metadata.name.startsWith(operator.name));
+  expect(leases.map(({ spec }) => spec.holderIdentity || "free")).toEqual(["free", "free"]);
+});
+
+// The sweep itself would delete the stale attachments of other tests too, so a Teardown makes the same calls.
+it("the sweep's roles are enough to report a stale attachment, and then to delete it", async () => {
+  const grant = async (file: string) => {
+    await site.kubectl("apply", "-f", deployed(file));
+    onTestFinished(() => site.kubectl("delete", "-f", deployed(file)).then(() => {}));
+  };
+  await grant("sweep-rbac.yaml");
+  const { lab } = site;
+  for (let count = 0; count < 4; count++) await lab.node(lab.unique("node"));
+  const { key } = await lab.attachment((await lab.volume()).key, lab.unique("lost"));
+  const operator = await site.start([
+    "--allow",
+    "kubernetes",
+    "--sweep",
+    "--sweep-interval",
+    "2s",
+    "--stale-after",
+    "0",
+  ]);
+  await site.until("it is reported", async () => (await site.reasons(key)).includes("Stale"));
+  expect((await site.api.get("volumeattachments", key)).metadata.deletionTimestamp).toBeUndefined();
+  await grant("sweep-delete-rbac.yaml");
+  await (await site.teardown({ targets: [`kubernetes:volumeattachment/${key}`] })).reaches("Done");
+  expect(await site.api.get("volumeattachments", key)).toBeUndefined();
+  await operator.stop();
+});
