@@ -235,7 +235,10 @@ export class StepRun implements StepWork {
   #nextRung(): Escalation | undefined {
     const resource = this.#seen?.resource;
     const remaining = resource ? this.#goal.escalations?.slice(this.record.rung) : undefined;
-    return remaining?.find((rung) => resource && (rung.applies?.(resource, this.#shared.index.dooms) ?? true));
+    return remaining?.find(
+      (rung) =>
+        resource && rung.concerns?.(resource) !== false && (rung.applies?.(resource, this.#shared.index.dooms) ?? true),
+    );
   }
 
   #announce(hold: Hold | undefined): void {

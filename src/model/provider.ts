@@ -202,6 +202,8 @@ export interface Goal<Client = unknown, Raw = unknown> {
 export interface Escalation<Client = unknown, Raw = unknown> {
   /** For the plan and the log: `force the detach, losing unflushed writes`. */
   readonly describe: string;
+  /** Default: true. False if the rung can never be for this resource, so that a plan does not list it. */
+  concerns?(resource: Resource<Raw>): boolean;
   /** Default: always. A rung that does not apply is passed over. `doomed` says whether the plan deletes an address. */
   applies?(resource: Resource<Raw>, doomed: (address: Address) => boolean): boolean;
   act(resource: Resource<Raw>, context: Context<Client>): Promise<void>;

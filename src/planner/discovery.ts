@@ -4,7 +4,7 @@ import { afresh, isSeen, type Seen, type View, viewOf } from "../access/view.ts"
 import { type Address, parseAddress } from "../model/address.ts";
 import { addTo } from "../model/collections.ts";
 import { InputError } from "../model/errors.ts";
-import type { Absent, Incomplete, Kept, Plan, PlanCloud, Warning } from "../model/plan.ts";
+import type { Absent, Incomplete, Kept, Plan, PlanCloud, Step, Warning } from "../model/plan.ts";
 import { optionsOf, type TeardownRequest, tagFilterOf } from "../model/request.ts";
 import { printable } from "../model/text.ts";
 import { selectByFilter } from "./filters.ts";
@@ -153,6 +153,10 @@ class Discovery {
       return { target, cloud, ...(await selectByFilter(cloud, kinds, this.#request, this.#view)) };
     };
     const selectors = this.#targets.filter(({ id }) => id === undefined);
+    if (selectors.length === 0 && tagFilterOf(this.#request)) {
+      const message = "A named target goes whatever its tags. Here --tag only adds what matches and depends on one.";
+      this.#warnings.push({ code: "filter-does-not-narrow", message });
+    }
     for (const { target, cloud, found, tooYoung, incomplete } of await Promise.all(selectors.map(select))) {
       const lead = { selection: filterSelection(target.kind, this.#request) };
       addTo(this.#leads, cloud, lead);
@@ -204,15 +208,26 @@ class Discovery {
     const steps = plan.steps.filter(({ id, address, goal, origin }) => {
       if (goal !== "deleted" || done.has(id) || this.#walk.isCandidate(address)) return false;
       const elsewhere = !reachable.has(cloudNameOf(address)) && providers.has(parseAddress(address).provider);
-      return !elsewhere && (origin === "part" || origin === "included" || origin === "leftover");
+      return !elsewhere && origin !== "link" && origin !== "required";
     });
     const answers = await this.#clouds.readAll(
       steps.map(({ address }) => address),
       this.#view,
     );
-    for (const { address, uid } of steps) {
-      const seen = answers.get(address);
-      if (!isSeen(seen) || seen.resource.uid !== uid) continue;
+    const living = new Map(
+      steps.flatMap((step) => {
+        const seen = answers.get(step.address);
+        return isSeen(seen) && seen.resource.uid === step.uid ? [[step.address, { step, seen }] as const] : [];
+      }),
+    );
+    // What still exists but is no longer chosen, as when its tag was taken off to save it, keeps its parts.
+    const isLetOff = ({ origin, via }: Step, depth = 0): boolean => {
+      if (origin === "named" || origin === "filter" || origin === "cascade") return true;
+      const owner = via && depth < living.size ? living.get(via) : undefined;
+      return !!owner && isLetOff(owner.step, depth + 1);
+    };
+    for (const { step, seen } of living.values()) {
+      if (isLetOff(step)) continue;
       this.#addRoot(seen, {
         origin: "leftover",
         reason: "an earlier run planned to delete it, and did not finish",

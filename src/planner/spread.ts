@@ -53,9 +53,12 @@ export class PlanningSpread implements Spread {
         if (walk.isWanted(fact.used)) walk.want(fact.user);
         if (walk.isCandidate(fact.used) && this.#cascadesTo(fact.user, walk)) walk.consider(fact.user);
         return;
-      case "wants":
-        if (walk.isWanted(fact.used)) walk.want(fact.user);
+      case "wants": {
+        // Another cloud is not contacted only to learn whether something there is kept.
+        const isNear = walk.graph.has(fact.user) || cloudNameOf(fact.user) === cloudNameOf(fact.used);
+        if (isNear && walk.isWanted(fact.used)) walk.want(fact.user);
         return;
+      }
       case "requires":
         if (!(fact.step.goal === "deleted" ? walk.isCandidate(fact.step.address) : walk.isWanted(fact.step.address)))
           return;

@@ -19,8 +19,9 @@ export function stepFor({ graph, options, doomed }: Scope, intent: Intent): Unor
   }
   const { uid, name, sizeGiB, data } = node.resource;
   // A rung may come to apply later, so only one that the plan's own reach rules out is left off the list.
-  const possible = ({ applies }: Escalation): boolean =>
-    !applies || applies(node.resource, (address) => doomed.has(address)) || !applies(node.resource, () => true);
+  const possible = ({ concerns, applies }: Escalation): boolean =>
+    concerns?.(node.resource) !== false &&
+    (!applies || applies(node.resource, (address) => doomed.has(address)) || !applies(node.resource, () => true));
   const escalations = options.force ? goal?.escalations?.filter(possible).map(({ describe }) => describe) : undefined;
   return { ...intent, uid, name, sizeGiB, data, escalations: escalations?.length ? escalations : undefined };
 }

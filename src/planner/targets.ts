@@ -44,7 +44,24 @@ export function parseTargets(
         throw error instanceof InputError ? new InputError(error.code, error.message, [key, index]) : error;
       }
     });
-  return { targets: parseAll("targets"), keep: parseAll("keep") };
+  const targets = parseAll("targets");
+  if (targets.every(({ id }) => id !== undefined)) checkIdleFilter(providers, targets, request);
+  return { targets, keep: parseAll("keep") };
+}
+
+// Someone who writes `model/shop --stale` expects less than the model to go, and would lose all of it.
+function checkIdleFilter(providers: readonly Provider[], targets: readonly Target[], request: TeardownRequest): void {
+  const tagged = Object.keys(request.tags ?? {}).length > 0;
+  const isEmptied = ({ provider, kind = "" }: Target): boolean =>
+    !kindOf(providerOf(providers, provider), kind).goals.deleted;
+  const target = request.stale ? targets[0] : targets.find((each) => tagged && isEmptied(each));
+  if (!target) return;
+  const filter = request.stale ? "--stale" : "--tag";
+  const selector = formatAddress({ provider: target.provider, scope: target.scope });
+  const message =
+    `${filter} does not narrow "${target.text}": all of it would be deleted. ` +
+    `Leave out ${filter}, or select from the whole scope with: ${selector} ${filter}`;
+  throw new InputError("bad-filter", printable(message), ["targets", targets.indexOf(target)]);
 }
 
 function checkSelector(providers: readonly Provider[], target: Target, request: TeardownRequest, key: string): void {
