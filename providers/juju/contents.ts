@@ -15,7 +15,8 @@ import {
 import { groupBy } from "../common/collections.ts";
 import type { JujuClient, JujuContext } from "./client.ts";
 import { annotationsOf, guardsOn } from "./guards.ts";
-import { addressIn, idIn, plannedData, tagOf, wantedBy } from "./models.ts";
+import { addressIn, checkNoController, idIn, plannedData, tagOf, wantedBy } from "./models.ts";
+import { storageOf } from "./storage.ts";
 import { type Structure, structureOf } from "./structure.ts";
 import { allViews, findView, type View } from "./view.ts";
 
@@ -26,6 +27,8 @@ export interface Placed<Entity = unknown> {
   readonly address: Address;
   readonly view: View;
   readonly structure: Structure;
+  /** The storage that forcing the model would destroy. Status does not show it. */
+  readonly atStake: readonly Address[];
   /** Juju has accepted a request from this session to remove it. */
   readonly asked: boolean;
 }
@@ -81,6 +84,9 @@ async function readIn<Entity>(
   const { model } = view;
   const kind = content.name;
   const structure = await structureOf(context, view);
+  const { force, include } = context.options;
+  const storage = force && include.includes("volumes") ? await storageOf(context, model) : [];
+  const atStake = storage.map(({ name }) => addressIn(model, "storage", name));
   const looked = await Promise.all(
     refs.map(async (ref) => ({ ref, found: await content.find(view, ref.name, context, ref) })),
   );
@@ -94,7 +100,7 @@ async function readIn<Entity>(
       tags: annotations?.get(tagOf(kind, name)),
       facts: [...structure.own(address), ...facts],
       data: { ...plannedData(model), ...data },
-      raw: { entity, name, address, view, structure, asked: context.client.asked.has(uid) },
+      raw: { entity, name, address, view, structure, atStake, asked: context.client.asked.has(uid) },
     };
   });
 }
@@ -126,6 +132,7 @@ export function defineContent<Entity>(content: Content<Entity>): Kind<JujuClient
 
     // These have no name but their id. A malformed one would otherwise be reported as already gone.
     async named(names) {
+      checkNoController(names);
       const malformed = names.find((id) => !parseRef(content, { id }));
       if (malformed === undefined) return [];
       const message = `"${printable(malformed)}" cannot name a Juju ${kind}. Write it with its model, as in juju:${kind}/${content.example}.`;

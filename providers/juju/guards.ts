@@ -66,7 +66,7 @@ export async function locksOn(context: JujuContext, model: Model, address: Addre
 }
 
 /** Stated of everything in a protected model, so that a protection added after the plan stops each step. */
-export async function protectionOn(context: JujuContext, model: Model, address: Address): Promise<Fact[]> {
+async function protectionOn(context: JujuContext, model: Model, address: Address): Promise<Fact[]> {
   if (!Object.hasOwn(await modelTags(context, model), PROTECT_TAG)) return [];
   const reason = `it is in ${labelOf(model)}, which has ${PROTECT_TAG}`;
   const remedy = `Leave it out, or remove ${PROTECT_TAG} from the model's config, resource-tags and annotations.`;

@@ -5,15 +5,24 @@ import type { Placed } from "./contents.ts";
 import { labelOf, type Model } from "./models.ts";
 import { allViews, type Machine } from "./view.ts";
 
-/** How to address an instance, for each type of cloud that has a provider. */
-const CLOUDS: ReadonlyMap<string, (model: Model, id: string) => Address> = new Map([
-  [
-    "ec2",
-    ({ summary }, id) => formatAddress({ provider: "aws", scope: summary["cloud-region"], kind: "instance", id }),
-  ],
-  // Juju does not know which clouds.yaml entry opens its cloud.
-  ["openstack", (_, id) => formatAddress({ provider: "openstack", kind: "server", id })],
+/** The types of cloud that have a provider. Juju does not know which clouds.yaml entry opens an OpenStack. */
+const CLOUDS = new Map([
+  ["ec2", { provider: "aws", machine: "instance", regional: true }],
+  ["openstack", { provider: "openstack", machine: "server", regional: false }],
 ]);
+
+function inCloud({ summary }: Model, what: "machine" | "volume", id: string | undefined): Address | undefined {
+  const cloud = CLOUDS.get(summary["provider-type"]);
+  if (!cloud || id === undefined) return undefined;
+  const scope = cloud.regional ? summary["cloud-region"] : undefined;
+  return formatAddress({ provider: cloud.provider, scope, kind: what === "machine" ? cloud.machine : what, id });
+}
+
+/** Juju destroys an instance or a volume with its record, so `--keep` on that must keep the record. */
+export function keptInCloud({ address, view }: Placed, what: "machine" | "volume", id: string | undefined): Fact[] {
+  const user = inCloud(view.model, what, id);
+  return user ? [{ type: "wants", user, used: address, reason: "Juju would destroy it" }] : [];
+}
 
 function factsFrom({ address, entity, view }: Placed<Machine>, lookup: Lookup | undefined): Fact[] {
   const what = `instance ${entity.instanceId} of ${address}`;
@@ -33,10 +42,9 @@ function factsFrom({ address, entity, view }: Placed<Machine>, lookup: Lookup | 
 
 /** With `--include machines`, each instance is confirmed gone after its machine, and deleted if it was left. */
 export async function instanceFacts(machines: readonly Placed<Machine>[], context: JujuContext): Promise<Fact[][]> {
-  if (!context.options.include.includes("machines")) return [];
-  const addresses = machines.map(({ entity: { instanceId }, view: { model } }) =>
-    instanceId === undefined ? undefined : CLOUDS.get(model.summary["provider-type"])?.(model, instanceId),
-  );
+  if (!context.options.include.includes("machines"))
+    return machines.map((machine) => keptInCloud(machine, "machine", machine.entity.instanceId));
+  const addresses = machines.map(({ entity, view }) => inCloud(view.model, "machine", entity.instanceId));
   const asked = addresses.filter((address) => address !== undefined);
   const lookups = new Map((await context.lookup(asked)).map((lookup, index) => [asked[index], lookup]));
   return machines.map((machine, index) => factsFrom(machine, lookups.get(addresses[index])));

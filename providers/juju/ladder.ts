@@ -1,10 +1,10 @@
 // What `--force` tries, from the narrowest to the widest. A stuck step holds up all that comes after it, so the wider
 // rungs belong to that step too. Each is taken only if everything that it would remove is in the plan.
-import { type Address, CloudError, type Escalation } from "../../src/model/index.ts";
+import { type Address, CloudError, type Escalation, PROTECT_TAG } from "../../src/model/index.ts";
 import type { JujuClient, JujuContext } from "./client.ts";
 import type { Placed } from "./contents.ts";
-import { guardsOn } from "./guards.ts";
-import { addressIn, addressOf, type Model } from "./models.ts";
+import { annotationsOf, guardsOn } from "./guards.ts";
+import { addressIn, addressOf, type Model, tagOf } from "./models.ts";
 import { type Force, removeApplication, removeModel, removeOffer, removeSaas } from "./removals.ts";
 import { storageOf } from "./storage.ts";
 
@@ -17,10 +17,20 @@ const WIDER: Readonly<Record<"saas" | "offer" | "application", readonly [string,
   application: ["force the application, skipping its hooks", removeApplication],
 };
 
-/** The engine checks only the step's own resource, so a rung that removes another checks that one's guards. */
-async function checkGuards(context: JujuContext, model: Model, address: Address): Promise<void> {
-  const [guard] = await guardsOn(context, model, address);
-  if (guard && "reason" in guard) throw new CloudError("fatal", `${address} cannot be forced: ${guard.reason}`);
+/** The engine checks only the step's own resource, so a wider rung checks the guards on all that it removes. */
+async function checkGuards(context: JujuContext, { view, structure }: Placed, address: Address): Promise<void> {
+  const { model, applications, units, machines } = view;
+  const taken = new Set(structure.withParts(address));
+  const tags = Object.entries({ application: applications, unit: units, machine: machines }).flatMap(([kind, all]) =>
+    all.filter(({ name }) => taken.has(addressIn(model, kind, name))).map(({ name }) => tagOf(kind, name)),
+  );
+  const [[guard], annotations] = await Promise.all([
+    guardsOn(context, model, address),
+    tags.length > 0 ? annotationsOf(context, model, tags) : undefined,
+  ]);
+  const guarded = tags.find((tag) => Object.hasOwn(annotations?.get(tag) ?? {}, PROTECT_TAG));
+  const reason = guard && "reason" in guard ? guard.reason : guarded && `${guarded} now has ${PROTECT_TAG}`;
+  if (reason) throw new CloudError("fatal", `${address} cannot be forced: ${reason}`);
 }
 
 /** Forces the step's own resource, or the one of that kind which `nameOf` gives. */
@@ -31,14 +41,13 @@ export function forcing<Entity>(
   const [describe, remove] = WIDER[kind];
   return {
     describe,
-    applies({ raw }, doomed) {
-      const name = nameOf(raw);
-      return name !== undefined && raw.structure.withParts(addressIn(raw.view.model, kind, name)).every(doomed);
-    },
+    concerns: ({ raw }) => nameOf(raw) !== undefined,
+    applies: ({ raw }, doomed) =>
+      raw.structure.withParts(addressIn(raw.view.model, kind, nameOf(raw) ?? "")).every(doomed),
     async act({ raw }, context) {
       const { model } = raw.view;
       const name = nameOf(raw) ?? "";
-      await checkGuards(context, model, addressIn(model, kind, name));
+      await checkGuards(context, raw, addressIn(model, kind, name));
       await remove(model, name, context.options);
     },
   };
@@ -47,10 +56,10 @@ export function forcing<Entity>(
 export function forcingModel<Entity>(): Rung<Entity> {
   return {
     describe: "force the model",
-    applies: ({ raw }, doomed) => raw.structure.withParts(addressOf(raw.view.model)).every(doomed),
+    applies: ({ raw }, doomed) => [...raw.structure.withParts(addressOf(raw.view.model)), ...raw.atStake].every(doomed),
     async act({ raw }, context) {
       const { model } = raw.view;
-      await checkGuards(context, model, addressOf(model));
+      await checkGuards(context, raw, addressOf(model));
       const keepsVolumes = !context.options.include.includes("volumes");
       if (model.major >= 4 && keepsVolumes && (await storageOf(context, model)).some((each) => each.persistent))
         throw new CloudError("fatal", `${model.path} cannot be forced: Juju 4 would destroy its storage`);

@@ -5,7 +5,9 @@ import {
   command,
   formatAddress,
   hasClass,
+  InputError,
   type JsonObject,
+  printable,
   type ResourceRef,
 } from "../../src/model/index.ts";
 import type { JujuContext } from "./client.ts";
@@ -54,15 +56,21 @@ export function jujuCommand(model: Model, verb: string, ...words: readonly strin
 /** What a plan records, so that the model's absence can be proved later. */
 export const plannedData = (model: Model): JsonObject => ({ model: model.uuid });
 
-async function fetchModels(controller: Controller): Promise<Model[]> {
+interface Listing {
+  readonly models: Model[];
+  /** Set if the list has an error in place of some model, which does not say which. */
+  readonly failure: CloudError | undefined;
+}
+
+async function fetchModels(controller: Controller): Promise<Listing> {
   const { result } = await controller.login();
   const { identity, "controller-access": access } = result["user-info"];
   const all = access === "superuser";
   const params = { "user-tag": identity, all };
-  // One broken model must not hide the others. Nothing is called gone for being missing from this list alone.
+  // One broken model must not hide the others.
   const request = { action: "ModelManager.ListModelSummaries", params, partial: true } as const;
   const { results } = await controller.read(request, modelSummaries);
-  return results.flatMap(({ result: summary }) => {
+  const models = results.flatMap(({ result: summary }) => {
     if (!summary) return [];
     const owner = summary.qualifier || summary["owner-tag"].replace(/^user-/, "");
     return {
@@ -72,21 +80,42 @@ async function fetchModels(controller: Controller): Promise<Model[]> {
       major: majorOf(result["server-version"]),
     };
   });
+  const error = results.find((each) => each.error && !each.error.code.endsWith("not found"))?.error;
+  const message = printable(`${controller.name} cannot describe one of its models: ${error?.message}`);
+  return { models, failure: error ? new CloudError("transient", message, { code: "model-unreadable" }) : undefined };
 }
 
-export function listModels(context: JujuContext, controller: Controller = context.client.own): Promise<Model[]> {
-  return context.once(`models of ${controller.name}`, () => fetchModels(controller));
+function listing(context: JujuContext, controller: Controller, which = "first"): Promise<Listing> {
+  return context.once(`${which} list of models of ${controller.name}`, () => fetchModels(controller));
 }
 
-/** Lists a second time before it says that nothing matches. */
+/** Throws rather than leave one out. */
+export async function listModels(context: JujuContext): Promise<Model[]> {
+  const { models, failure } = await listing(context, context.client.own);
+  if (failure) throw failure;
+  return models;
+}
+
+/** juju writes the controller before a model. Here that would name nothing, and be reported as already gone. */
+export function checkNoController(ids: readonly string[]): void {
+  const id = ids.find((each) => each.includes(":"));
+  if (id === undefined) return;
+  const message = `"${printable(id)}" has its controller in the wrong place. Write juju@<controller>:<kind>/<id>.`;
+  throw new InputError("bad-address", message);
+}
+
+/** Lists a second time before it says that nothing matches. `canProve`: the caller has a surer way to tell. */
 export async function findModels(
   context: JujuContext,
   controller: Controller,
   matches: (model: Model) => boolean,
+  canProve = false,
 ): Promise<Model[]> {
-  const found = (await listModels(context, controller)).filter(matches);
+  const found = (await listing(context, controller)).models.filter(matches);
   if (found.length > 0) return found;
-  return (await context.once(`models of ${controller.name}, again`, () => fetchModels(controller))).filter(matches);
+  const { models, failure } = await listing(context, controller, "second");
+  if (failure && !canProve && !models.some(matches)) throw failure;
+  return models.filter(matches);
 }
 
 /** A model by its path, or failing that by its uuid. */
@@ -110,7 +139,7 @@ export async function findModel(
   controller: Controller,
   wanted: Wanted,
 ): Promise<Model | undefined> {
-  const [model] = await findModels(context, controller, (each) => isWanted(each, wanted));
+  const [model] = await findModels(context, controller, (each) => isWanted(each, wanted), !!wanted.uuid);
   const { uuid } = wanted;
   if (!model && uuid && (await context.once(`${uuid} on ${controller.name}`, () => controller.hasModel(uuid))))
     throw new CloudError("transient", `Model ${uuid} is missing from ${controller.name}'s list, but still answers.`);

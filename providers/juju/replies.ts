@@ -51,7 +51,7 @@ const modelSummary = z.object({
   status,
 });
 export type ModelSummary = z.infer<typeof modelSummary>;
-export const modelSummaries = z.object({ results: list(z.object({ result: modelSummary.nullish() })) });
+export const modelSummaries = z.object({ results: list(z.object({ result: modelSummary.nullish(), error })) });
 
 type Status = z.infer<typeof status>;
 export interface UnitStatus {

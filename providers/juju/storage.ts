@@ -32,8 +32,9 @@ async function fetchStorage(context: JujuContext, model: Model): Promise<Storage
     const volume = volumeOf.get(tag);
     return {
       ...{ name: nameIn(tag), status: status.status, info: status.info, dying: isDying(life) },
-      // A filesystem does not call itself persistent, even when the volume under it is.
-      persistent: persistent || volume?.persistent === true,
+      // A filesystem never calls itself persistent. The volume under it may, or it may already have outlived its unit.
+      persistent:
+        persistent || volume?.persistent === true || (!isDying(life) && Object.keys(attachments).length === 0),
       units: Object.keys(attachments).map(nameIn),
       volumeId: volume?.["volume-id"] || undefined,
       sizeGiB: volume && Math.ceil(volume.size / 1024),

@@ -8,7 +8,12 @@ function listModels({ controller, params, version, omits, world }: Rpc): object 
   if (params.all && !controller.superuser && majorOf(controller.version) >= 4) throw denied();
   const visible = where(controller.models, (model) => model.access !== "none" || (params.all && controller.superuser));
   const listed = omits ? world.omitOne(visible, (model) => model.uid) : visible;
-  return { results: listed.map((model) => ({ result: modelSummary(model, version) })) };
+  const results = listed.map((model) =>
+    model.summaryError
+      ? { error: { message: model.summaryError, code: "" } }
+      : { result: modelSummary(model, version) },
+  );
+  return { results };
 }
 
 function destroyModel(rpc: Rpc, params: Params): void {

@@ -54,6 +54,8 @@ export interface Model extends Mortal {
   access: "admin" | "read" | "none";
   /** The controller that it has migrated to. A login is redirected there. */
   migratedTo?: string;
+  /** The list of models gives this error in its place. */
+  summaryError?: string;
   destroysStorage?: boolean;
 }
 

@@ -11,6 +11,7 @@ import { locksOn, modelTags } from "../guards.ts";
 import { forceRemedy } from "../holds.ts";
 import {
   addressOf,
+  checkNoController,
   findModel,
   findModels,
   isDying,
@@ -76,6 +77,7 @@ export const model = defineKind<JujuClient, Model>({
     ),
   inspect: (resources, context) => Promise.all(resources.map(({ raw }) => inspect(context, raw))),
   async named(names, context) {
+    checkNoController(names);
     const matches = ({ summary, uuid }: Model): boolean => names.includes(summary.name) || names.includes(uuid);
     return toResources(context, await findModels(context, context.client.own, matches));
   },
@@ -100,7 +102,7 @@ export const model = defineKind<JujuClient, Model>({
         },
         {
           describe: "have Juju drop the model's records after 5m, whatever is left in its cloud",
-          applies: ({ raw }) => raw.major < 4,
+          concerns: ({ raw }) => raw.major < 4,
           act: ({ raw }, { options }) => removeModel(raw, destroysStorage(options), options, ABANDON_AFTER_MS),
         },
       ],

@@ -1,6 +1,7 @@
 import { type Fact, type Options, printable } from "../../../src/model/index.ts";
 import { defineContent, type Placed } from "../contents.ts";
 import { byLife } from "../holds.ts";
+import { keptInCloud } from "../instances.ts";
 import { forcingModel } from "../ladder.ts";
 import { jujuCommand } from "../models.ts";
 import { type Force, removeStorage } from "../removals.ts";
@@ -9,13 +10,14 @@ import { type Storage, storageFacts, storageOf } from "../storage.ts";
 const isReleased = ({ persistent }: Storage, { include }: Options): boolean =>
   persistent && !include.includes("volumes");
 
-function consequences({ entity, address }: Placed<Storage>, options: Options): Fact[] {
+function consequences(placed: Placed<Storage>, options: Options): Fact[] {
+  const { entity, address } = placed;
   const volume = printable(entity.volumeId ?? `of ${entity.name}`);
   if (isReleased(entity, options)) {
     const message = `Juju forgets ${entity.name}, but volume ${volume} stays in the cloud. --include volumes would destroy it.`;
     return [{ type: "warns", address, code: "storage-released", message }];
   }
-  if (!options.snapshotFirst || !entity.persistent) return [];
+  if (!options.snapshotFirst || !entity.persistent) return keptInCloud(placed, "volume", entity.volumeId);
   const reason = `Juju would destroy volume ${volume}, and cannot take the snapshot that --snapshot-first asks for`;
   const remedy =
     "Leave out --include volumes so that it is released, then delete it in its cloud with --snapshot-first.";

@@ -40,7 +40,7 @@ export const unit = defineContent<Unit>({
     escalations: [
       {
         describe: "force the unit, skipping its hooks",
-        applies: ({ raw }) => !raw.entity.principal,
+        concerns: ({ raw }) => !raw.entity.principal,
         act: ({ raw }, { options }) => remove(raw, options),
       },
       forcingModel(),
