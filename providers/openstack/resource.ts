@@ -6,6 +6,7 @@ import {
   type Fact,
   type Finding,
   type Goal,
+  hasClass,
   InputError,
   type Kind,
   messageOf,
@@ -17,7 +18,7 @@ import {
 import { SERVICES } from "./api/catalog.ts";
 import type { Client, Query } from "./api/client.ts";
 import { ENV_SCOPE } from "./api/config.ts";
-import { byEach, byIds, type Found, type Look, pathOf } from "./api/readers.ts";
+import { byEach, byIds, type Found, isUuid, type Look, pathOf } from "./api/readers.ts";
 import type { CloudRecord, Collection } from "./api/records.ts";
 import { addNeutronTags, byTags, preferring, tagsOf } from "./tags.ts";
 
@@ -74,6 +75,18 @@ export function linkSightings<Raw>(
   return refs
     .filter((ref) => holders.has(holderOf(ref).id))
     .map(({ id }): Sighting<Raw> => byId.get(id) ?? { id, gone: true });
+}
+
+/** A link has no name but its id, and a malformed one would otherwise be reported as already gone. */
+export function checkingIds(...parts: readonly string[]): NonNullable<Kind<Client, never>["named"]> {
+  const isWellFormed = (pieces: readonly string[]): boolean =>
+    pieces.length === parts.length && parts.every((part, at) => !part.endsWith(" id") || isUuid(pieces[at] ?? ""));
+  return async (ids) => {
+    const malformed = ids.find((id) => !isWellFormed(id.split("/")));
+    if (malformed === undefined) return [];
+    const shape = parts.map((part) => `<${part}>`).join("/");
+    throw new InputError("bad-address", `"${printable(malformed)}" is not an id of this kind. Write it as ${shape}.`);
+  };
 }
 
 export function holderOf(ref: ResourceRef): ResourceRef {
@@ -165,7 +178,7 @@ export async function orGaps(
   try {
     return await findings;
   } catch (error) {
-    if (!(error instanceof CloudError) || error.errorClass === "unauthenticated") throw error;
+    if (!(error instanceof CloudError) || hasClass(error, "unauthenticated", "throttled")) throw error;
     return owners.map(({ kind, id }) => ({
       about: id,
       facts: [{ type: "gap", address: look.address(kind, id), what, reason: messageOf(error) }],

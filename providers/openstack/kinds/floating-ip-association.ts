@@ -2,7 +2,15 @@ import { defineKind, type Fact, type Resource } from "../../../src/model/index.t
 import type { Client } from "../api/client.ts";
 import { byIds, type Look, pathOf, present } from "../api/readers.ts";
 import { FLOATING_IPS, type FloatingIp } from "../api/records.ts";
-import { holderOf, linkOf, linkSightings, openstackWords, resourceOf, unchangedSince } from "../resource.ts";
+import {
+  checkingIds,
+  holderOf,
+  linkOf,
+  linkSightings,
+  openstackWords,
+  resourceOf,
+  unchangedSince,
+} from "../resource.ts";
 
 /** One, or none. */
 export function associationsOf(record: FloatingIp, look: Look): Resource<FloatingIp>[] {
@@ -27,6 +35,7 @@ export const floatingIpAssociation = defineKind<Client, FloatingIp>({
     const links = present(found).flatMap((record) => associationsOf(record, look));
     return linkSightings(refs, found, links);
   },
+  named: checkingIds("floating IP id", "port id"),
   goals: {
     deleted: {
       async act({ raw }, { client }) {

@@ -41,6 +41,16 @@ export async function projectImages(look: Look, project?: string): Promise<Image
   return distinct((await Promise.all(lists)).flat());
 }
 
+/** Cinder deletes a snapshot that an image is made of, and the image then boots nothing. */
+export async function imagesMadeOf(snapshots: readonly Resource[], look: Look): Promise<Finding[]> {
+  const ids = new Set(snapshots.map(({ id }) => id));
+  return (await perProject(look, snapshots, (project) => projectImages(look, project))).flatMap((record) =>
+    snapshotsOf(record)
+      .filter((id) => ids.has(id))
+      .map((about) => ({ about, resources: [imageResource(record, look)] })),
+  );
+}
+
 export const image = defineKind<Client, Image>({
   name: "image",
   summary: "A Glance image that the project owns",

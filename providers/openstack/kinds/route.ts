@@ -3,7 +3,15 @@ import type { Client } from "../api/client.ts";
 import { hasStatus } from "../api/errors.ts";
 import { byIds, type Look, pathOf, present } from "../api/readers.ts";
 import { ROUTERS, type Route, type Router } from "../api/records.ts";
-import { holderOf, linkOf, linkSightings, openstackWords, resourceOf, unchangedSince } from "../resource.ts";
+import {
+  checkingIds,
+  holderOf,
+  linkOf,
+  linkSightings,
+  openstackWords,
+  resourceOf,
+  unchangedSince,
+} from "../resource.ts";
 
 interface StaticRoute {
   readonly router: Router;
@@ -32,6 +40,7 @@ export const route = defineKind<Client, StaticRoute>({
     const routes = present(routers).flatMap((router) => routesOf(router, look));
     return linkSightings(refs, routers, routes);
   },
+  named: checkingIds("router id", "destination", "prefix length", "next hop"),
   goals: {
     deleted: {
       async act({ raw: { router, route: doomed } }, { client }) {

@@ -2,7 +2,7 @@ import { defineKind, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
 import { byIds, type Look, pathOf, present, where } from "../api/readers.ts";
 import { FLOATING_IPS, ROUTERS, type Router } from "../api/records.ts";
-import { cutBefore, linkOf, linkSightings, openstackWords, resourceOf } from "../resource.ts";
+import { checkingIds, cutBefore, linkOf, linkSightings, openstackWords, resourceOf } from "../resource.ts";
 import { associationsOf } from "./floating-ip-association.ts";
 
 /** One, or none. */
@@ -34,6 +34,7 @@ export const routerGateway = defineKind<Client, Router>({
       return cutBefore(end, links, "a gateway cannot go while a floating IP is routed through it", look);
     });
   },
+  named: checkingIds("router id"),
   goals: {
     deleted: {
       async act({ id }, { client }) {

@@ -4,7 +4,7 @@ import { groupBy } from "../../common/collections.ts";
 import type { Client } from "../api/client.ts";
 import { byIds, type Look, pathOf, where } from "../api/readers.ts";
 import { FLOATING_IPS, PORTS, type Port, ROUTERS, SUBNETS } from "../api/records.ts";
-import { cutBefore, linkOf, openstackCommand, openstackWords, resourceOf } from "../resource.ts";
+import { checkingIds, cutBefore, linkOf, openstackCommand, openstackWords, resourceOf } from "../resource.ts";
 import { associationsOf } from "./floating-ip-association.ts";
 import { routesOf } from "./route.ts";
 
@@ -80,6 +80,7 @@ export const routerInterface = defineKind<Client, Port>({
       ];
     });
   },
+  named: checkingIds("router id", "port id"),
   goals: {
     deleted: {
       async act({ raw }, { client }) {

@@ -1,9 +1,10 @@
 import { defineKind, type Resource } from "../../../src/model/index.ts";
+import { groupBy } from "../../common/collections.ts";
 import type { Client } from "../api/client.ts";
 import { type Look, where } from "../api/readers.ts";
 import { PORTS, ROUTERS, type Router } from "../api/records.ts";
 import { deletion, neutronReads, resourceOf } from "../resource.ts";
-import { roleOf } from "./port.ts";
+import { isUsersPort, portResource, roleOf } from "./port.ts";
 import { routesOf } from "./route.ts";
 import { gatewaysOf } from "./router-gateway.ts";
 import { interfaceResource } from "./router-interface.ts";
@@ -19,12 +20,20 @@ export const router = defineKind<Client, Router>({
   ...neutronReads(ROUTERS, routerResource),
   async inspect(routers, look) {
     const ids = routers.map(({ id }) => id);
-    const ports = await where(look, PORTS, "device_id", ids);
+    const interfaces = (await where(look, PORTS, "device_id", ids)).filter((port) => roleOf(port) === "interface");
+    // Only the ports behind a router lead to a kept server that needs it.
+    const networkIds = routers.some(({ planned }) => !planned) ? interfaces.map((port) => port.network_id) : [];
+    const users = (await where(look, PORTS, "network_id", networkIds)).filter(isUsersPort);
+    const behind = groupBy(users, (port) => port.network_id);
     return [
       ...routers.map(({ id, raw }) => ({ about: id, resources: [...gatewaysOf(raw, look), ...routesOf(raw, look)] })),
-      ...ports
-        .filter((port) => roleOf(port) === "interface")
-        .map((port) => ({ about: port.device_id, resources: [interfaceResource(port, look)] })),
+      ...interfaces.map((port) => ({
+        about: port.device_id,
+        resources: [
+          interfaceResource(port, look),
+          ...(behind.get(port.network_id) ?? []).map((user) => portResource(user, look)),
+        ],
+      })),
     ];
   },
   goals: { deleted: deletion(ROUTERS, "router") },

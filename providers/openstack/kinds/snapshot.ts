@@ -3,8 +3,9 @@ import type { Client } from "../api/client.ts";
 import { byIds, inProject, type Look } from "../api/readers.ts";
 import { SNAPSHOTS, type Snapshot } from "../api/records.ts";
 import { errorEvidence, type Observed, observed, resetAndDelete } from "../cinder.ts";
-import { byNames, deletion, resourceOf, sightings, withEvidence } from "../resource.ts";
+import { byNames, deletion, orGaps, resourceOf, sightings, withEvidence } from "../resource.ts";
 import { addMetadata, byMetadata } from "../tags.ts";
+import { imagesMadeOf } from "./image.ts";
 
 export function snapshotResource(record: Snapshot, look: Look): Resource<Observed<Snapshot>> {
   const address = look.address("snapshot", record.id);
@@ -27,6 +28,7 @@ export const snapshot = defineKind<Client, Observed<Snapshot>>({
   testedOn: "real",
   category: "snapshots",
   read: async (refs, look) => sightings(await byIds(look, SNAPSHOTS, refs), (record) => snapshotResource(record, look)),
+  inspect: (snapshots, look) => orGaps(imagesMadeOf(snapshots, look), snapshots, "images", look),
   named: async (names, look) => (await byNames(look, SNAPSHOTS, names)).map((record) => snapshotResource(record, look)),
   tagged: async (filter, look) =>
     (await byMetadata(look, SNAPSHOTS, filter)).map((record) => snapshotResource(record, look)),

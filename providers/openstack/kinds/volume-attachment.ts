@@ -4,6 +4,7 @@ import { inProject, type Look, pathOf, present } from "../api/readers.ts";
 import { CINDER_ATTACHMENTS, SERVERS, VOLUMES, type Volume } from "../api/records.ts";
 import { cinderAction } from "../cinder.ts";
 import {
+  checkingIds,
   forceCommand,
   holderOf,
   linkOf,
@@ -23,6 +24,12 @@ interface Attachment {
   readonly use: Use;
   readonly observation: Observation;
 }
+
+const NO_LONGER_ORPHANED = {
+  code: "no-longer-orphaned",
+  reason: "the plan took it for a leftover record, but its server now has the volume attached",
+  remedy: "Plan again to see what has changed.",
+};
 
 const idOf = (volume: Volume, use: Use): string => `${volume.id}/${use.serverId}`;
 
@@ -89,6 +96,7 @@ export function attachmentsOf({ volume, uses }: VolumeState, look: Look): Resour
       name: `${nameOf(volume)} on ${nameOf(use.server ?? { id: use.serverId })}`,
       aliases: [volume.id, ...(volume.name ? [volume.name] : [])],
       status: volume.status,
+      data: use.isOrphan ? { ...owner.data, orphan: true } : owner.data,
       createdAt: timeOf(use.attachedAt ?? volume.updated_at),
     };
   });
@@ -120,6 +128,7 @@ export const volumeAttachment = defineKind<Client, Attachment>({
     const checked = await Promise.all(links.map((link) => (wasTried(link) ? withFailure(link, look) : link)));
     return linkSightings(refs, volumes, checked);
   },
+  named: checkingIds("volume id", "server id"),
   async stale(look) {
     const states = await withUses(look, await inProject(look, VOLUMES));
     return states
@@ -131,7 +140,8 @@ export const volumeAttachment = defineKind<Client, Attachment>({
   },
   goals: {
     deleted: {
-      observe: ({ raw }) => raw.observation,
+      observe: ({ raw, planned }) =>
+        planned?.orphan && !raw.use.isOrphan ? { state: "stuck", hold: NO_LONGER_ORPHANED } : raw.observation,
       async act({ id, raw: { volume, use } }, { client }) {
         const path = `${pathOf(SERVERS, use.serverId)}/os-volume_attachments/${encodeURIComponent(volume.id)}`;
         await client.request("compute", "DELETE", path);
@@ -141,7 +151,7 @@ export const volumeAttachment = defineKind<Client, Attachment>({
       escalations: [
         {
           describe: "if it stays detaching, roll that back and detach again",
-          applies: ({ raw }) => !raw.use.isOrphan && raw.volume.status === "detaching",
+          applies: ({ raw, planned }) => !raw.use.isOrphan && !planned?.orphan && raw.volume.status === "detaching",
           act: ({ raw }, look) => cinderAction(look, VOLUMES, raw.volume.id, { "os-roll_detaching": {} }),
         },
         {

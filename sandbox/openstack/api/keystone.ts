@@ -125,8 +125,8 @@ function requireAdmin(call: Call, rule: string): void {
   if (!call.account.admin) refuse(403, `You are not authorized to perform the requested action: identity:${rule}.`);
 }
 
-function project({ projectId, name }: Account): object {
-  return { id: projectId, name, domain_id: DOMAIN.id, enabled: true, is_domain: false, description: "", tags: [] };
+function project({ projectId, name, tags = [] }: Account): object {
+  return { id: projectId, name, domain_id: DOMAIN.id, enabled: true, is_domain: false, description: "", tags };
 }
 
 function projects(accounts: readonly Account[]): Reply {

@@ -150,4 +150,6 @@ export interface Account {
   readonly projectId: string;
   readonly userId: string;
   readonly admin: boolean;
+  /** The project's own, in Keystone. */
+  tags?: readonly string[];
 }
