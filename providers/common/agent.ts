@@ -1,12 +1,16 @@
 import http from "node:http";
 import https from "node:https";
-import type { ConnectionOptions } from "node:tls";
+import { type ConnectionOptions, checkServerIdentity } from "node:tls";
 import { InputError, type Runtime } from "../../src/model/index.ts";
 
 type Env = Runtime["env"];
 
+function hostOf(url: URL): string {
+  return url.hostname.replace(/^\[|\]$/g, "").toLowerCase();
+}
+
 function bypassesProxy(url: URL, env: Env): boolean {
-  const host = url.hostname.replace(/^\[|\]$/g, "").toLowerCase();
+  const host = hostOf(url);
   // As in kubectl and juju: a proxy cannot reach this host's loopback.
   if (host === "localhost" || host === "::1" || /^127(\.\d+){3}$/.test(host)) return true;
   const port = url.port || (isSecure(url) ? "443" : "80");
@@ -34,7 +38,7 @@ function isSecure(url: URL): boolean {
 }
 
 /** The proxy that HTTPS_PROXY, HTTP_PROXY and NO_PROXY choose for a URL. */
-export function proxyFor(url: URL, env: Env): string | undefined {
+function proxyFor(url: URL, env: Env): string | undefined {
   const proxy = isSecure(url) ? (env.https_proxy ?? env.HTTPS_PROXY) : (env.http_proxy ?? env.HTTP_PROXY);
   if (!proxy || bypassesProxy(url, env)) return undefined;
   return proxy.includes("://") ? proxy : `http://${proxy}`;
@@ -55,6 +59,11 @@ export async function agentFor(
   const agent = new HttpsProxyAgent(proxy, { keepAlive: true });
   // The agent's own options are for reaching the proxy; these are for the server behind it.
   const connect = agent.connect.bind(agent);
-  agent.connect = (request, options) => connect(request, { ...options, ...tls } as typeof options);
+  const behind: ConnectionOptions = {
+    // Left to itself, the agent checks a server that has only an IP address against the proxy's name, or localhost.
+    checkServerIdentity: (_, certificate) => checkServerIdentity(tls.servername ?? hostOf(url), certificate),
+    ...tls,
+  };
+  agent.connect = (request, options) => connect(request, { ...options, ...behind } as typeof options);
   return agent;
 }

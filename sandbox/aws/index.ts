@@ -23,7 +23,7 @@ import { addressIn, itemsOf } from "./items.ts";
 import type { Usage } from "./limits.ts";
 import { Region } from "./region.ts";
 
-export { type BucketLimit, EC2_LIMITS, ec2LimitOf } from "./limits.ts";
+export { type BucketLimit, ec2LimitOf } from "./limits.ts";
 export { AWS_TIMINGS } from "./timings.ts";
 
 const ENDPOINT = "aws";

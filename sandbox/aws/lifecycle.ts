@@ -50,7 +50,7 @@ export function deleteVolume(region: Region, volume: Volume): void {
   region.operate("delete-volume", volume.id, () => region.volumes.remove(volume));
 }
 
-export function disassociateAddresses(region: Region, interfaceId: string): void {
+function disassociateAddresses(region: Region, interfaceId: string): void {
   for (const address of addressesOn(region, interfaceId)) region.addresses.update(address, { association: undefined });
 }
 

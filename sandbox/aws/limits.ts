@@ -7,7 +7,7 @@ export interface BucketLimit {
 }
 
 /** EC2's published defaults. Each action has a bucket of its own, shared by every caller in the account and region. */
-export const EC2_LIMITS = {
+const EC2_LIMITS = {
   describe: { size: 100, refillPerSecond: 20 },
   /** The larger kinds, described with no filter, id or page size. */
   unfilteredDescribe: { size: 50, refillPerSecond: 10 },

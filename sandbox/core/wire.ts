@@ -41,7 +41,7 @@ export interface Handler<Reply> {
 }
 
 /** The connection broke before the reply came. */
-export class ConnectionLost extends Error {
+class ConnectionLost extends Error {
   readonly code = "ECONNRESET";
 }
 

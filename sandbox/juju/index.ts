@@ -20,7 +20,7 @@ import { Removal } from "./removal.ts";
 import { type Controller, itemsOf, type Model } from "./state.ts";
 import type { JujuVersion } from "./versions.ts";
 
-export type { DeployOptions, ModelBuilder } from "./builder.ts";
+export type { ModelBuilder } from "./builder.ts";
 export { JUJU_VERSIONS, type JujuVersion } from "./versions.ts";
 
 export interface JujuSandboxOptions {

@@ -40,7 +40,6 @@ import { type KubeObject, keyOf, uidOf } from "./objects.ts";
 import { HISTORY_MS } from "./store.ts";
 
 export type { Built } from "./builder.ts";
-export type { KubeObject } from "./objects.ts";
 
 export interface KubernetesSandboxOptions extends ServerOptions {
   /** The cloud that holds its machines, disks and balancers. Default: none, as on bare metal. */

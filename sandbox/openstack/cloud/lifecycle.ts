@@ -16,7 +16,7 @@ import { ROUTER_GATEWAY, ROUTER_INTERFACE, type State } from "./state.ts";
 import type { Table } from "./table.ts";
 
 /** The least and most that each operation takes. These are estimates of a healthy cloud, not measurements. */
-export const DURATIONS_MS = {
+const DURATIONS_MS = {
   "create-server": [10_000, 40_000],
   "delete-server": [4000, 20_000],
   "stop-server": [3000, 20_000],
