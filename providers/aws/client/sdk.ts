@@ -59,6 +59,7 @@ export async function loadSdk(service: Service, settings: Settings, config: obje
     defaultsMode: "standard",
     authSchemePreference: [],
     sigv4aSigningRegionSet: ["*"],
+    disableClockSkewCorrection: false,
     userAgentAppId: "teardown",
     logger: { debug: ignore, info: ignore, warn: ignore, error: ignore },
     ...config,
