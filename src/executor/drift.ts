@@ -1,8 +1,9 @@
 import { type Clouds, idOf } from "../access/clouds.ts";
 import { isSeen, type Seen, type View } from "../access/view.ts";
 import type { Address } from "../model/address.ts";
+import { obtain } from "../model/collections.ts";
 import { stakeholder } from "../model/fact-rules.ts";
-import type { Fact, Requires } from "../model/facts.ts";
+import type { Fact, Part, Requires } from "../model/facts.ts";
 import type { Step } from "../model/plan.ts";
 import { type Hold, matchesTags, protectionOf } from "../model/resource.ts";
 import { drift } from "./holds.ts";
@@ -23,6 +24,7 @@ export class DriftCheck {
   readonly #clouds: Clouds;
   readonly #view: View;
   readonly #index: PlanIndex;
+  readonly #containers = new Map<Address, Promise<Hold | undefined>>();
 
   constructor(clouds: Clouds, view: View, index: PlanIndex) {
     this.#clouds = clouds;
@@ -72,6 +74,7 @@ export class DriftCheck {
     const owners: Address[] = [];
     for (let via = step.via; via && owners.length < MOST_OWNERS; ) {
       const owner = this.#index.step(via);
+      if (!owner && via === step.via && step.origin === "part") return this.#container(via);
       if (!owner || this.#index.done.has(owner.id)) break;
       if (via !== step.address) owners.push(via);
       via = owner.via;
@@ -81,6 +84,18 @@ export class DriftCheck {
       if (hold) return hold;
     }
     return undefined;
+  }
+
+  // What is only emptied has no step, and so no check of its own. One read serves all of its contents.
+  #container(address: Address): Promise<Hold | undefined> {
+    return obtain(this.#containers, address, async () => {
+      const answers = await this.#read([address]).catch((error) => {
+        this.#containers.delete(address);
+        throw error;
+      });
+      const seen = answers.get(address);
+      return seen && protectionOf(seen.resource) ? this.#changeIn(seen, "which it is in") : undefined;
+    });
   }
 
   async #newcomers(seen: Seen): Promise<Hold | undefined> {
@@ -149,12 +164,17 @@ export class DriftCheck {
     for (let wave = [{ owner: address, ...inspected }]; wave.length > 0; ) {
       const volatile = new Map<Address, boolean>();
       for (const { owner, facts } of wave) {
-        for (const fact of facts) {
-          if (fact.type !== "part" || fact.owner !== owner || !fact.implicit || visited.has(fact.part)) continue;
-          visited.add(fact.part);
+        const stated = facts.filter(
+          (fact): fact is Part => fact.type === "part" && fact.owner === owner && !!fact.implicit,
+        );
+        // A list may leave out a part that the plan knows of.
+        const planned = this.#index.implicitPartsOf(owner).map((part) => ({ part, volatile: false }));
+        for (const each of [...stated, ...planned]) {
+          if (visited.has(each.part)) continue;
+          visited.add(each.part);
           // The plan has already said that it cannot see this one.
-          if (!this.#index.plan.incomplete.some(({ what }) => what === fact.part))
-            volatile.set(fact.part, !!fact.volatile);
+          if (!this.#index.plan.incomplete.some(({ what }) => what === each.part))
+            volatile.set(each.part, !!each.volatile);
         }
       }
       const found = await this.#read([...volatile.keys()], new Map(wave.flatMap(({ known }) => [...known])));

@@ -124,9 +124,10 @@ describe("drift between plan and apply", () => {
     ]);
   });
 
-  it("stops for a stranger at a part that the cloud would take along", async () => {
+  it.each(["listed", "left out"])("stops for a stranger at an implicit part that is %s", async (how) => {
     const toy = new Toy("vm port", [part("port", "vm", "after", { implicit: true })]);
     const plan = await toy.plan("vm");
+    if (how === "left out") toy.facts.delete("vm");
     toy.things.set("guest", {});
     toy.state(uses("guest", "port"));
     expect([(await toy.apply(plan)).stuck[0]?.heldBy, toy.writes]).toEqual([at("guest"), []]);
