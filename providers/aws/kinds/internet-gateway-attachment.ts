@@ -1,7 +1,7 @@
 import type { InternetGateway } from "@aws-sdk/client-ec2";
 import { command, defineKind, type Fact, type Resource } from "../../../src/model/index.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
-import { goesBefore, holds, joins, wants } from "../facts.ts";
+import { holds, joins, wants } from "../facts.ts";
 import { byEc2Call, madeUp, unless } from "../goals.ts";
 import { INTERNET_GATEWAYS } from "../listings.ts";
 import { basics, indexBy, readLinks } from "../records.ts";
@@ -45,10 +45,8 @@ function publicAddressHolds({ id, raw }: Resource<Interface>, link: string, cont
     if (holder.type === "service") return [{ type: "blocks", address: link, heldBy: self, ...holder.hold }];
     if (holder.type === "appliance") {
       const remedy = `delete that too: ${command("teardown", "apply", holder.address)}`;
-      return [
-        ...holds(holder.address, link, { code: "public-address", reason, remedy }),
-        ...goesBefore(self, [link], reason),
-      ];
+      // The interface is the holder, since it lingers after its appliance has gone.
+      return holds(self, link, { code: "public-address", reason, remedy });
     }
     const bearer = holder.type === "instance" ? holder.address : self;
     const first = associationId ? context.address("address-association", associationId) : bearer;
