@@ -1,0 +1,51 @@
+import { aws } from "../providers/aws/index.ts";
+import { juju } from "../providers/juju/index.ts";
+import { kubernetes } from "../providers/kubernetes/index.ts";
+import { openstack } from "../providers/openstack/index.ts";
+import type { Kind } from "../src/index.ts";
+import { compareText } from "../src/model/text.ts";
+
+const INTRODUCTION = `# Kinds
+
+<!-- Written by \`npm run generate\` from the providers' own definitions. -->
+
+An address is \`<provider>[@<scope>]:<kind>/<id>\`.
+
+- **Tested on** is the most real thing that the kind's deletion has met: \`real\` is the system's own software in a lab,
+  \`moto\` is an independent imitation of AWS, and \`sandbox\` is only this project's simulation.
+- **Goals** are the states that a step can bring it to. A kind without \`deleted\` stays.
+- **Filters** are the ways to find it besides its id: by name, by \`--tag\`, by \`--stale\`, or in a \`scan\`.
+  \`--include\` gives the word that adds it to a plan.`;
+
+function row(kind: Kind): string[] {
+  const filters = [
+    kind.named && "name",
+    kind.tagged && "`--tag`",
+    kind.stale && "`--stale`",
+    (kind.stale || kind.leaked) && "`scan`",
+    kind.category && `\`--include ${kind.category}\``,
+  ];
+  return [
+    `\`${kind.name}\``,
+    kind.summary.replace(/[|<]/g, "\\$&"),
+    kind.testedOn,
+    Object.keys(kind.goals).join(", "),
+    filters.filter(Boolean).join(", "),
+  ];
+}
+
+/** Padded as the formatter would pad it. */
+function table(head: readonly string[], rows: readonly string[][]): string {
+  const widths = head.map((title, at) => Math.max(title.length, ...rows.map((cells) => cells[at]!.length)));
+  return [head, widths.map((width) => "-".repeat(width)), ...rows]
+    .map((cells) => `| ${cells.map((cell, at) => cell.padEnd(widths[at]!)).join(" | ")} |`)
+    .join("\n");
+}
+
+export function kindsPage(): string {
+  const sections = [aws(), openstack(), kubernetes(), juju()].map(({ name, kinds }) => {
+    const rows = kinds.toSorted((a, b) => compareText(a.name, b.name)).map(row);
+    return `## ${name}\n\n${table(["Kind", "What it is", "Tested on", "Goals", "Filters"], rows)}`;
+  });
+  return `${[INTRODUCTION, ...sections].join("\n\n")}\n`;
+}

@@ -1,0 +1,69 @@
+import { isBuiltin } from "node:module";
+import { expect, test } from "vitest";
+import { type Module, manifest, parseModule, readModules } from "../../scripts/modules.ts";
+
+const inner = ["src/model/", "src/access/", "src/planner/", "src/executor/", "src/journal/"];
+const outer = ["src/index.ts", "src/model/", "providers/*/index.ts"];
+const plainClient = ["api/", "objects.ts", "types.ts"].map((path) => `providers/kubernetes/${path}`);
+
+/** What each part may import besides itself. The first that matches a file decides, and `*` is one name. */
+const RULES: [part: string, allowed: string[]][] = [
+  ["src/model/", []],
+  ["src/access/", ["src/model/"]],
+  ["src/planner/", ["src/model/", "src/access/"]],
+  ["src/executor/", ["src/model/", "src/access/", "src/journal/"]],
+  ["src/journal/", ["src/model/"]],
+  ["src/operations/", inner],
+  ["src/*.ts", [...inner, "src/operations/"]],
+  ["src/cli/commands/demo.ts", [...outer, "src/cli/", "sandbox/index.ts"]],
+  // It completes the names of the demos.
+  ["src/cli/commands/completions.ts", [...outer, "src/cli/", "sandbox/index.ts"]],
+  ["src/cli/commands/controller.ts", [...outer, "src/cli/", "src/controller/"]],
+  ["src/cli/", outer],
+  ["src/controller/", [...outer, ...plainClient]],
+  ["providers/common/", ["src/model/"]],
+  ...["aws", "openstack", "kubernetes", "juju"].map((name): [string, string[]] => [
+    `providers/${name}/`,
+    ["src/model/", "providers/common/"],
+  ]),
+  ["sandbox/", ["src/model/"]],
+];
+
+const within = (path: string) => (part: string) =>
+  new RegExp(`^${part.replaceAll(".", "\\.").replace("*", "[^/]+")}`).test(path);
+
+const bindingsOf = ({ imports, reexports }: Module) => [...imports, ...reexports];
+
+function breaches(modules: Map<string, Module>) {
+  const found = [...modules].flatMap(([path, module]) => {
+    const rule = RULES.find(([part]) => within(path)(part));
+    if (!rule) return `${path} has no rule`;
+    const forbidden = bindingsOf(module).filter(({ from, ours }) => ours && !rule.flat().some(within(from)));
+    return forbidden.map(({ from }) => `${path} imports ${from}`);
+  });
+  return [...new Set(found)];
+}
+
+const shipped = readModules("src", "providers", "sandbox");
+
+test("each part imports only what lies below it", () => {
+  expect(breaches(shipped)).toEqual([]);
+});
+
+test.each([
+  ["src/model/a.ts", 'import type {\n  A,\n  B,\n} from "../access/b.ts";'],
+  ["src/planner/a.ts", 'export * from "../executor/b.ts";'],
+  ["src/cli/a.ts", 'const b = await import("../../providers/aws/client/client.ts");'],
+  ["src/cli/a.ts", 'import { World } from "../../sandbox/index.ts";'],
+  ["providers/aws/a.ts", 'import "../openstack/index.ts";'],
+  ["sandbox/a.ts", 'import * as b from "../providers/common/http.ts";'],
+  ["src/new/a.ts", ""],
+])("a breach in %s is found: %j", (path, source) => {
+  expect(breaches(new Map([[path, parseModule(path, source)]]))).toHaveLength(1);
+});
+
+test("the package depends on exactly the packages that it imports", () => {
+  const outside = [...shipped.values()].flatMap(bindingsOf).filter(({ from, ours }) => !ours && !isBuiltin(from));
+  const names = new Set(outside.map(({ from }) => /^(@[^/]+\/)?[^/]+/.exec(from)![0]));
+  expect([...names].sort()).toEqual(Object.keys(manifest.dependencies).sort());
+});
