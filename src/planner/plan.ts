@@ -1,6 +1,7 @@
 import type { Blocker, Plan, Step } from "../model/plan.ts";
 import { compareText } from "../model/text.ts";
 import type { Discovered } from "./discovery.ts";
+import { holdTheGround } from "./inside-out.ts";
 import { Objections } from "./objections.ts";
 import { orderSteps, withoutUndefined } from "./ordering.ts";
 import { addPrecautions } from "./precautions.ts";
@@ -35,6 +36,7 @@ export function makePlan(discovered: Discovered, maxDeletions: number | undefine
   const objections = new Objections(scope, keep);
   const draft = draftSteps(scope);
   addPrecautions(scope, roots, draft);
+  holdTheGround(scope, draft);
   const steps = orderSteps(draft);
   const blockers = [...objections.blockers, ...deletionLimitBlockers(steps, request.maxDeletions, maxDeletions)];
   const kept = [...objections.kept, ...discovered.passedOver].filter(({ address }) => !scope.doomed.has(address));
