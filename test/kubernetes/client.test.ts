@@ -7,6 +7,7 @@ import { errorFromReply } from "../../providers/kubernetes/api/errors.ts";
 import { kubernetes } from "../../providers/kubernetes/index.ts";
 import { createTeardown } from "../../src/index.ts";
 import { type HttpRequest, systemClock } from "../../src/model/index.ts";
+import { TUNNELLED_HOST, tunnelTo } from "../support/tunnel.ts";
 
 const IDENTITY = JSON.stringify({ metadata: { uid: "cluster-uid" } });
 
@@ -162,6 +163,26 @@ describe("over real sockets", () => {
     const [proxy, server] = await Promise.all([1, 2].map(() => serve((_, response) => response.end(IDENTITY))));
     await identify({ server: server!.origin, "proxy-url": proxy!.origin });
     expect([proxy!.seen.urls[0], server!.seen.urls]).toEqual([`${server!.origin}/api/v1/namespaces/kube-system`, []]);
+  });
+
+  it("tunnels through HTTPS_PROXY, which sees no token, and trusts only the cluster's authority", async () => {
+    const { ca, proxy, tunnels, received } = await tunnelTo(IDENTITY);
+    const cluster = { server: "https://api.invalid:6443", "tls-server-name": TUNNELLED_HOST };
+    const env = { HTTPS_PROXY: proxy };
+    expect((await identify({ ...cluster, "certificate-authority-data": btoa(ca) }, env)).id).toBe("cluster-uid");
+    expect(tunnels.map(({ url, headers }) => [url, headers.authorization])).toEqual([["api.invalid:6443", undefined]]);
+    const error = await identify(cluster, env).catch((thrown) => thrown);
+    expect([error.errorClass, error.message.includes("hunter2")]).toEqual(["unauthenticated", false]);
+    expect(received.map((headers) => [headers.authorization, headers["proxy-authorization"]])).toEqual([
+      ["Bearer x-token", undefined],
+      ["Bearer x-token", undefined],
+    ]);
+  });
+
+  it("checks a tunnelled certificate against the server's IP address, not against the proxy", async () => {
+    const { ca, proxy, port } = await tunnelTo(IDENTITY);
+    const cluster = { server: `https://127.0.0.1:${port}`, "proxy-url": proxy, "certificate-authority-data": btoa(ca) };
+    await expect(identify(cluster)).rejects.toThrow(/IP: 127.0.0.1 is not in the cert's list/);
   });
 });
 
