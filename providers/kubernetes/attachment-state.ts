@@ -29,6 +29,8 @@ export interface AttachmentState {
   readonly mounted: boolean;
   readonly deletingForMs: number;
   readonly justDeleted: boolean;
+  /** The driver's own id for the disk. */
+  readonly handle: string | undefined;
   readonly disk: Address | undefined;
   readonly machineId: string | undefined;
 }
@@ -113,6 +115,7 @@ export async function describeAttachments(
       mounted: isMounted(attachment, spec, node),
       deletingForMs: deletingForMs(look, attachment),
       justDeleted: isJustDeleted(look, attachment),
+      handle,
       disk: diskOf(spec, instance ? parseAddress(instance).scope : region),
       machineId: machineIdOf(attachment, node),
     };

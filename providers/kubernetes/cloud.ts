@@ -109,9 +109,9 @@ export function balancerCandidates(service: Service, onOpenStack: boolean): Addr
   });
 }
 
-/** A Service may be pointed at an Octavia balancer that someone else made, and that outlives it. */
-export function isBorrowedBalancer(service: Service, name: string | undefined): boolean {
-  return service.metadata.annotations?.[OCTAVIA_ID] !== undefined && !name?.startsWith("kube_service_");
+/** A Service may be pointed at someone else's Octavia balancer, or have its private address on another network. */
+export function isBorrowedBalancer(balancer: Address, name: string | undefined): boolean {
+  return parseAddress(balancer).provider === "openstack" && !name?.startsWith("kube_service_");
 }
 
 /** The cloud's answers, by the address asked. */
@@ -119,6 +119,10 @@ export async function lookUp(look: Look, addresses: readonly (Address | undefine
   const asked = [...new Set(addresses)].filter((address) => address !== undefined);
   const answers = asked.length > 0 ? await look.lookup(asked) : [];
   return new Map(answers.map((answer, index) => [asked[index] ?? answer.address, answer]));
+}
+
+export function scalingGroupOf(machine: Lookup): string | undefined {
+  return machine.state === "found" ? machine.resource.tags?.["aws:autoscaling:groupName"] : undefined;
 }
 
 export function isProvedOff(machine: Lookup | undefined): boolean {

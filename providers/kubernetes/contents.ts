@@ -19,7 +19,7 @@ export interface Contents {
   readonly members: ReadonlyMap<Address, Member>;
   /** By the uid of their only owner. The garbage collector spares an object while any of its owners is left. */
   readonly dependents: ReadonlyMap<string | undefined, readonly Member[]>;
-  readonly unlisted: readonly { readonly what: string; readonly reason: string }[];
+  readonly unlisted: readonly { readonly what: string; readonly reason: string; readonly passing?: boolean }[];
 }
 
 /** The resources that have a kind of their own. All others are of the kind `object`. */
@@ -50,7 +50,7 @@ export function contentsOf(look: Look, namespace: string, only?: readonly string
 
 async function listContents(look: Look, namespace: string, only: readonly string[] | undefined): Promise<Contents> {
   const { namespaced, unavailable } = await look.client.discovery(look);
-  const unlisted = (only ? [] : unavailable).map(({ group, version, why }) => ({
+  const unlisted: Contents["unlisted"][number][] = (only ? [] : unavailable).map(({ group, version, why }) => ({
     what: `the API service ${version}.${group}`,
     reason: why,
   }));
@@ -60,7 +60,7 @@ async function listContents(look: Look, namespace: string, only: readonly string
     const result = listed[index];
     if (result?.status !== "fulfilled") {
       if (!hasClass(result?.reason, "forbidden", "transient", "fatal")) throw result?.reason;
-      unlisted.push({ what: name, reason: messageOf(result.reason) });
+      unlisted.push({ what: name, reason: messageOf(result.reason), passing: hasClass(result.reason, "transient") });
       return [];
     }
     const kind = OWN_KINDS.get(name) ?? "object";
@@ -117,5 +117,5 @@ export function dependentFacts(owner: Address, { uid }: Resource, contents: Cont
 }
 
 export function gapFacts(address: Address, { unlisted }: Contents): Fact[] {
-  return unlisted.map((gap) => ({ type: "gap", address, ...gap }));
+  return unlisted.map(({ what, reason }) => ({ type: "gap", address, what, reason }));
 }

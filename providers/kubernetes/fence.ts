@@ -9,7 +9,7 @@ import {
   type Lookup,
   messageOf,
 } from "../../src/model/index.ts";
-import { instanceOf, isProvedOff, lookUp, whyNotFound } from "./cloud.ts";
+import { instanceOf, isProvedOff, lookUp, scalingGroupOf, whyNotFound } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
 import { idOf, isReady, type Node } from "./objects.ts";
 import { applyCommand } from "./resources.ts";
@@ -31,6 +31,13 @@ function unfenced(address: Address, machine: Lookup | undefined): Hold {
   };
 }
 
+function scalingWarnings(address: Address, machine: Lookup): Fact[] {
+  const group = scalingGroupOf(machine);
+  if (!group) return [];
+  const message = `Auto Scaling group ${group} will terminate and replace ${machine.address} once it is stopped`;
+  return [{ type: "warns", address, code: "stop-terminates", message, unless: machine.address }];
+}
+
 /** What must come before an unreachable node is tainted. `applying` skips what only a plan can be refused for. */
 export function fenceFacts(look: Look, address: Address, machine: Lookup | undefined, applying: boolean): Fact[] {
   const step = { address, goal: "tainted" };
@@ -41,7 +48,8 @@ export function fenceFacts(look: Look, address: Address, machine: Lookup | undef
     return [{ type: "warns", address, code: "assumed-fenced", message }];
   }
   if (machine && (machine.state === "found" || applying)) {
-    return [{ type: "requires", step, first: { address: machine.address, goal: "stopped" }, reason: WHY_FENCE }];
+    const first = { address: machine.address, goal: "stopped" };
+    return [{ type: "requires", step, first, reason: WHY_FENCE }, ...scalingWarnings(address, machine)];
   }
   return isProvedOff(machine) ? [] : [{ type: "blocks", address, ...unfenced(address, machine) }];
 }

@@ -1,5 +1,5 @@
 import { type Address, deleted, type Fact, formatAddress, parseAddress } from "../../src/model/index.ts";
-import { instanceOf, lookUp } from "./cloud.ts";
+import { instanceOf, lookUp, scalingGroupOf } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
 import { claimIdsOf, idOf, isResident } from "./objects.ts";
 import { byNamespace, NODES, PODS } from "./types.ts";
@@ -13,9 +13,9 @@ async function groundOf(look: Look): Promise<Address[]> {
   // A pod with a claim may itself have to go before a volume.
   const controllers = [...system.values()].flat().filter((pod) => !isResident(pod) && claimIdsOf(pod).length === 0);
   const instances = [...(await lookUp(look, nodes.map(instanceOf))).values()].filter((each) => each.state === "found");
-  const groups = instances.flatMap(({ address, resource }) => {
-    const id = resource.tags?.["aws:autoscaling:groupName"];
-    return id ? [formatAddress({ ...parseAddress(address), kind: "auto-scaling-group", id })] : [];
+  const groups = instances.flatMap((instance) => {
+    const id = scalingGroupOf(instance);
+    return id ? [formatAddress({ ...parseAddress(instance.address), kind: "auto-scaling-group", id })] : [];
   });
   return [
     ...nodes.map((node) => look.address("node", idOf(node))),

@@ -27,7 +27,7 @@ function gibibytes(quantity: string | undefined): number | undefined {
 
 /** Its disk is destroyed once its claim is gone. A volume that was never claimed is never reclaimed. */
 export function isReclaimed({ spec }: Volume): boolean {
-  return spec.persistentVolumeReclaimPolicy === "Delete" && spec.claimRef !== undefined;
+  return spec.persistentVolumeReclaimPolicy === "Delete" && spec.claimRef?.uid !== undefined;
 }
 
 // Deleting the object first would leak the disk, with a provisioner that sets no finalizer.
@@ -81,6 +81,14 @@ export function reachedIndirectly(resource: Resource<VolumeState>): Resource<Vol
   return policy === "Delete"
     ? resource
     : { ...resource, protectedBecause: `its reclaim policy is ${policy ?? "Retain"}` };
+}
+
+/** The volumes whose disks no selection in the cloud may take. */
+export async function retainedVolumes(look: Look): Promise<Resource<VolumeState>[]> {
+  const retained = (await look.client.all(look, VOLUMES)).filter(
+    ({ spec }) => spec.persistentVolumeReclaimPolicy !== "Delete",
+  );
+  return (await describeVolumes(retained, look)).filter(({ raw }) => raw.disk).map(reachedIndirectly);
 }
 
 /** How a volume follows `owner`, which is its claim, or the namespace of a claim that is gone. */

@@ -165,7 +165,8 @@ export class Builder {
   /** A LoadBalancer Service, with its balancer if there is an infrastructure. `tags` are for the balancer. */
   loadBalancer(key: string, tags?: Readonly<Record<string, string>>): Built & { balancerId: string | undefined } {
     const { infrastructure, balancers, world } = this.#cluster;
-    const balancer = infrastructure?.createBalancer(`a${randomHex(world.random, 31)}`, tags);
+    const prefix = infrastructure?.provider === "openstack" ? "kube_service_" : "a";
+    const balancer = infrastructure?.createBalancer(`${prefix}${randomHex(world.random, 31)}`, tags);
     const ingress = balancer?.ingress ?? "192.0.2.10";
     const service = this.object("services", {
       metadata: { ...manifests.named(key), finalizers: [BALANCER_FINALIZER] },

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import type { AwsSandbox } from "../../sandbox/aws/index.ts";
 import { deletedBy } from "../support/engine.ts";
 import { CLOUDS, type CloudName, clusterOn, codes, k8s, waitsFor } from "./support.ts";
 
@@ -30,7 +31,7 @@ describe.each(CLOUDS)("a namespace on %s", (cloud) => {
     for (const [index, later] of chain.slice(1).entries()) {
       expect(waitsFor(plan, gone(later), gone(chain[index]!)), later).toBe(true);
     }
-    expect(codes(plan.warnings)).toEqual(["reclaim-destroys-disk"]);
+    expect(codes(plan.warnings)).toEqual(["disk-detached", "reclaim-destroys-disk"]);
     expect(vanished).toEqual(expect.arrayContaining([disk, balancer, k8s("namespace/shop")]));
     // The retained disk's link in the cloud is its VolumeAttachment's.
     expect(vanished.filter((address) => !address.includes(t.archive.diskId))).toEqual(deletedBy(plan));
@@ -54,6 +55,36 @@ describe.each(CLOUDS)("a namespace on %s", (cloud) => {
     expect(t.infrastructure.machineState(t.machineId)).toBe("gone");
     expect([t.addressOf(t.data.diskId), t.addressOf(t.balancerId)]).toEqual([undefined, undefined]);
     expect([t.infrastructure.attachedTo(t.archive.diskId), t.cluster.harm]).toEqual([[], []]);
+  });
+});
+
+describe("a cluster and its VPC in one request", () => {
+  function inVpc() {
+    const t = clusterOn("aws");
+    const { build } = t.cloud as AwsSandbox;
+    const vpc = build.vpc();
+    const subnet = build.subnet({ vpc });
+    build.routeTable({ vpc, subnets: [subnet], routes: { "0.0.0.0/0": build.natGateway({ subnet }) } });
+    const groups = [build.securityGroup({ vpc }), build.securityGroup({ vpc })];
+    build.rule({ group: groups[0]!, peer: groups[1]! });
+    build.instance({ name: "control-plane", subnet, groups });
+    t.add.node("worker", { machine: build.instance({ subnet, groups }) });
+    t.add.claim("shop/data");
+    t.add.pod("shop/db-0", { node: "worker", claims: ["data"], controller: "StatefulSet" });
+    return { ...t, vpc };
+  }
+
+  it.each([
+    ["namespace/shop", gone("namespace/shop")],
+    ["node/worker", `drained:${k8s("node/worker")}`],
+  ])("loses no route, rule, gateway or other machine until %s is done with", async (target, last) => {
+    const t = inVpc();
+    const { plan, result } = await t.run({ targets: [k8s(target), t.vpc], cascade: true });
+    const ground = plan.steps.filter(({ id }) =>
+      /^deleted:aws.*:(route|security-group-rule|nat-gateway|instance)\//.test(id),
+    );
+    expect(ground.map(({ id }) => waitsFor(plan, id, last))).toEqual([true, true, true, true, true]);
+    expect([result.outcome, t.refusedCalls()]).toEqual(["done", []]);
   });
 });
 

@@ -30,7 +30,12 @@ describe("a healthy node", () => {
     t.add.pod("db/bare", { node: "worker", spec: { volumes: [{ name: "tmp", emptyDir: {} }] } });
     const { plan, result } = await t.run(WORKER);
     expect(result.outcome).toBe("done");
-    expect(codes(plan.warnings).sort()).toEqual(["machine-stays", "pod-with-local-data", "pod-without-controller"]);
+    expect(codes(plan.warnings).sort()).toEqual([
+      "disk-detached",
+      "machine-stays",
+      "pod-with-local-data",
+      "pod-without-controller",
+    ]);
     expect(plan.kept.map(({ address }) => address)).toEqual([t.addressOf(t.machineId)]);
     const evicted = t.writes().filter(({ action }) => action.endsWith("eviction"));
     expect(evicted.flatMap(({ targets }) => targets).sort()).toEqual(["db/bare", "db/mysql-0"]);
@@ -206,7 +211,7 @@ describe("fencing", () => {
     t.cluster.powerOff("worker");
     expect(codes((await t.plan({ ...WORKER, force: true })).blockers)).toEqual(["not-fenced"]);
     const { plan, result } = await t.run({ ...WORKER, assumeFenced: true });
-    expect([result.outcome, codes(plan.warnings)]).toEqual(["done", ["assumed-fenced"]]);
+    expect([result.outcome, codes(plan.warnings)]).toEqual(["done", ["assumed-fenced", "disk-detached"]]);
     expect(result.durationMs).toBeLessThan(40_000);
   });
 });

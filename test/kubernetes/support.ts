@@ -30,6 +30,7 @@ export function clusterOn(
   return {
     ...engine,
     world,
+    cloud,
     cluster,
     add: cluster.add,
     infrastructure: cloud?.infrastructure as Infrastructure,

@@ -37,7 +37,8 @@ const SYSTEM_NAMESPACES = ["default", "kube-system", "kube-public", "kube-node-l
 const VOLUMES_BY_NAMESPACE: Index<Volume> = {
   name: "claim namespace",
   type: VOLUMES,
-  keysOf: ({ spec }) => (spec.claimRef ? [spec.claimRef.namespace] : []),
+  // Without a uid it is only reserved, and has never been that namespace's.
+  keysOf: ({ spec }) => (spec.claimRef?.uid ? [spec.claimRef.namespace] : []),
 };
 
 /** What the namespace controller says that it is waiting for. */
@@ -84,10 +85,13 @@ function operatorFacts({ members }: Contents): Fact[] {
     );
 }
 
-/** Claims and Services take disks and balancers along, so the namespace waits until they and their pods can be seen. */
+/**
+ * Claims and Services take disks and balancers along, so the namespace waits until they and their pods can be seen.
+ * It waits too for any list that is only failing for now, which may be hiding a newcomer.
+ */
 function unseenLosses(address: Address, { unlisted }: Contents): Fact[] {
   return unlisted
-    .filter(({ what }) => OWN_KINDS.has(what))
+    .filter(({ what, passing }) => passing || OWN_KINDS.has(what))
     .map(({ what, reason }) => ({
       type: "blocks",
       address,

@@ -34,6 +34,7 @@ import {
   readers,
 } from "../resources.ts";
 import { ATTACHMENTS_BY_NODE, type Index, NODES, PODS_BY_NODE } from "../types.ts";
+import { retainedVolumes } from "../volume-state.ts";
 import { describePods } from "./pod.ts";
 
 type NodeResource = Resource<NodeState & { readonly hold: Hold | undefined }>;
@@ -127,6 +128,12 @@ async function inspect(nodes: readonly NodeResource[], look: Look): Promise<Find
   });
 }
 
+/** A request for nodes may select their cloud too, where a retained disk has the cluster's tag like any other. */
+async function retainedBeneath(nodes: readonly NodeResource[], look: Look): Promise<Finding[]> {
+  const onCloud = nodes.find(({ raw, planned }) => !planned && instanceOf(raw.node));
+  return onCloud ? [{ about: onCloud.id, resources: await retainedVolumes(look) }] : [];
+}
+
 function controlPlaneFacts({ node, address }: NodeState): Fact[] {
   if (node.metadata.labels?.["node-role.kubernetes.io/control-plane"] === undefined) return [];
   const message = `${idOf(node)} is a control-plane node: its etcd member is not removed, and the API may go with it`;
@@ -157,7 +164,7 @@ export const node = defineKind<Cluster, NodeResource["raw"]>({
   testedOn: "real",
   read,
   tagged,
-  inspect,
+  inspect: async (nodes, look) => (await Promise.all([inspect(nodes, look), retainedBeneath(nodes, look)])).flat(),
 
   async leaked(look) {
     const silent = (await look.client.all(look, NODES)).flatMap((each) => {

@@ -8,14 +8,38 @@ import {
   type Resource,
 } from "../../../src/model/index.ts";
 import { type AttachmentState, attachmentsOfVolumes } from "../attachment-state.ts";
-import { cloudAttachmentOf, handleOf, lookUp, whyNotFound } from "../cloud.ts";
+import { cloudAttachmentOf, diskOf, handleOf, lookUp, whyNotFound } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
 import { beforeItsControllers, inspectedNamespaces } from "../inside-out.ts";
 import { idOf, isDeleting, type Volume } from "../objects.ts";
 import { needs } from "../permissions.ts";
 import { deleteObject, kubectl, observeDeletion, overdueDeletion, patchObject, readers } from "../resources.ts";
-import { CLAIMS, VOLUMES } from "../types.ts";
-import { describeVolumes, isReclaimed, type VolumeState } from "../volume-state.ts";
+import { CLAIMS, type Index, VOLUMES } from "../types.ts";
+import { describeVolumes, isReclaimed, reachedIndirectly, type VolumeState } from "../volume-state.ts";
+
+const VOLUMES_BY_DISK: Index<Volume> = {
+  name: "disk",
+  type: VOLUMES,
+  // Other drivers' handles need not be unique, and we never delete their disks.
+  keysOf: ({ spec }) => [diskOf(spec, undefined) ? (handleOf(spec) ?? "") : ""],
+};
+
+/** A disk is often moved to a new claim by writing a second volume for it. The first must not take it along. */
+function sharingFacts({ volume, address, disk }: VolumeState, sameDisk: readonly Volume[], look: Look): Fact[] {
+  return sameDisk
+    .filter((other) => idOf(other) !== idOf(volume))
+    .map((other) => ({
+      type: "blocks",
+      address: isReclaimed(volume) ? address : (disk ?? address),
+      heldBy: look.address("pv", idOf(other)),
+      unlessHolderGoes: true,
+      code: "disk-shared",
+      reason: `the volume ${idOf(other)} keeps its data on ${handleOf(volume.spec)} too`,
+      remedy: isReclaimed(volume)
+        ? `set the reclaim policy of ${idOf(volume)} to Retain`
+        : "leave out --include volumes",
+    }));
+}
 
 function diskFacts({ volume, address }: VolumeState, disk: Lookup | undefined): Fact[] {
   const named = handleOf(volume.spec) ?? "the storage behind it";
@@ -72,12 +96,13 @@ export const pv = defineKind<Cluster, VolumeState>({
   testedOn: "real",
   category: "volumes",
   read,
-  tagged,
+  tagged: async (filter, look) => (await tagged(filter, look)).map(reachedIndirectly),
 
   async inspect(volumes, look) {
     const claimIds = volumes.flatMap(({ raw }) => raw.claimId ?? []);
     const diskAddresses = volumes.map(({ raw }) => raw.disk);
-    const [claims, attachments, disks, ordered] = await Promise.all([
+    const handles = volumes.flatMap(({ raw }) => (raw.disk && handleOf(raw.volume.spec)) ?? []);
+    const [claims, attachments, disks, ordered, sameDisk] = await Promise.all([
       look.client.get(look, CLAIMS, claimIds),
       attachmentsOfVolumes(
         look,
@@ -85,6 +110,7 @@ export const pv = defineKind<Cluster, VolumeState>({
       ),
       lookUp(look, diskAddresses),
       inspectedNamespaces(look),
+      look.client.find(look, VOLUMES_BY_DISK, handles),
     ]);
     return Promise.all(
       volumes.map(async ({ id, raw, planned }) => {
@@ -92,6 +118,7 @@ export const pv = defineKind<Cluster, VolumeState>({
         const own = attachments.get(id) ?? [];
         const facts = [
           ...diskFacts(raw, disks.get(raw.disk ?? "")),
+          ...sharingFacts(raw, sameDisk.get(handleOf(volume.spec) ?? "") ?? [], look),
           ...own.flatMap((attachment) => attachmentFacts(address, attachment.raw, look)),
         ];
         if (claims.get(claimId)?.spec?.volumeName === id) {

@@ -60,7 +60,7 @@ function balancerFacts(
   }
   const sharer = sharers.find((other) => idOf(other) !== idOf(service));
   if (sharer) return warn("balancer-shared", `${idOf(sharer)} uses ${found.address} too`);
-  if (isBorrowedBalancer(service, found.resource.name)) {
+  if (isBorrowedBalancer(found.address, found.resource.name)) {
     return warn("balancer-shared", `${found.address} was not made by Kubernetes`);
   }
   const reason = "the cloud's controller deletes a Service's balancer";

@@ -1,4 +1,5 @@
 import {
+  type Blocks,
   CloudError,
   command,
   defineKind,
@@ -100,15 +101,51 @@ function useFacts(state: AttachmentState, cloud: Lookups, { assumeFenced }: Opti
   if (!orphan) return facts;
   const machine = cloud.get(machineWithOrphans(state) ?? "");
   const bound = `the pod ${idOf(orphan.pod)} is still bound to the deleted node ${attachment.spec.nodeName}`;
-  if (machine?.state !== "found" || isProvedOff(machine) || assumeFenced) {
+  if (isProvedOff(machine) || assumeFenced) {
     const message = `${bound}; until it is collected, the controller may make the attachment again`;
     return [...facts, { type: "warns", address, code: "pod-on-deleted-node", message, unless: orphan.address }];
   }
-  const remedy = `power ${machine.address} off, or add --assume-fenced if nothing on it writes to the disk`;
-  return [
-    ...facts,
-    { type: "blocks", address, code: "not-fenced", reason: `${bound}, whose machine is running`, remedy },
-  ];
+  return [...facts, notFenced(state, bound, machine)];
+}
+
+function notFenced({ address }: AttachmentState, evidence: string, machine: Lookup | undefined): Blocks {
+  const running = machine?.state === "found" ? `${machine.address} is running` : undefined;
+  const why = running ?? (machine ? whyNotFound(machine) : "it is no EC2 or Nova instance");
+  return {
+    type: "blocks",
+    address,
+    code: "not-fenced",
+    reason: `${evidence}, and nothing proves that its machine is off: ${why}`,
+    remedy:
+      "power the machine off and run the same command, or add --assume-fenced if nothing on it writes to the disk",
+  };
+}
+
+/** The cloud is not read for this, so that a thousand attachments cost it nothing. With force, the detach is a step. */
+function detachWarning(state: AttachmentState): Fact {
+  const { address, attachment, node, handle, machineId } = state;
+  const { attacher, nodeName, source } = attachment.spec;
+  const disk = handle ? `the disk ${handle}` : `the disk of ${source.persistentVolumeName ?? "its volume"}`;
+  const machine = `${machineId ?? "the machine"} of ${node ? "the" : "the deleted"} node ${nodeName}`;
+  const caveat = node ? "" : ", which may still be running";
+  const message = `${attacher} will detach ${disk} from ${machine}${caveat}`;
+  return { type: "warns", address, code: "disk-detached", message, unless: cloudLinkOf(state) };
+}
+
+/** The machine that is slow to let go of the disk. The next rung would force that, under whatever still writes. */
+function machineHoldingOn({ raw, planned }: Resource<AttachmentState>, cloud: Lookups): string | undefined {
+  const link = cloud.get(cloudLinkOf(raw) ?? "");
+  const status = link?.state === "found" ? link.resource.status : undefined;
+  const holdsOn = status === "busy" || (status === "detaching" && !raw.node && planned !== undefined);
+  const isFenced = raw.node !== undefined && isOutOfService(raw.node);
+  return holdsOn && !isFenced && raw.disk && raw.machineId ? machineBeside(raw.disk, raw.machineId) : undefined;
+}
+
+function holdingOnFacts({ raw, planned }: Resource<AttachmentState>, machine: Lookup | undefined): Fact[] {
+  if (machine?.state === "absent" || !machine || isProvedOff(machine)) return [];
+  const fact = notFenced(raw, `${raw.handle} is not being let go of, as when it is still mounted`, machine);
+  // A plan that removes the node too has yet to drain or fence it.
+  return [planned ? fact : { ...fact, heldBy: raw.nodeAddress, unlessHolderGoes: true }];
 }
 
 function forceFacts({ raw, planned }: Resource<AttachmentState>, cloud: Lookups): Fact[] {
@@ -181,16 +218,22 @@ export const volumeAttachment = defineKind<Cluster, AttachmentState>({
   read: readers(ATTACHMENTS, describeAttachments).read,
 
   async inspect(attachments, look) {
-    const { force, include } = look.options;
+    const { force, include, assumeFenced } = look.options;
     const asked = attachments.flatMap(({ raw }) => [machineWithOrphans(raw), force ? cloudLinkOf(raw) : undefined]);
     const cloud = await lookUp(look, asked);
+    const holders = await lookUp(look, assumeFenced ? [] : attachments.map((each) => machineHoldingOn(each, cloud)));
     // To its instance, a pod's disk is one more data volume, which these two words would delete.
     const atRisk = include.includes("machines") && include.includes("volumes") ? attachments : [];
     const names = atRisk.flatMap(({ raw }) => raw.attachment.spec.source.persistentVolumeName ?? []);
     const volumes = await describeVolumes([...(await look.client.get(look, VOLUMES, names)).values()], look);
     const volumesByName = new Map(volumes.map((volume) => [volume.id, reachedIndirectly(volume)]));
     return attachments.map((resource) => {
-      const facts = [...useFacts(resource.raw, cloud, look.options), ...forceFacts(resource, cloud)];
+      const facts = [
+        ...useFacts(resource.raw, cloud, look.options),
+        ...forceFacts(resource, cloud),
+        ...holdingOnFacts(resource, holders.get(machineHoldingOn(resource, cloud) ?? "")),
+      ];
+      if (!resource.planned) facts.push(detachWarning(resource.raw));
       const volume = volumesByName.get(resource.raw.attachment.spec.source.persistentVolumeName ?? "");
       if (!volume?.raw.disk) return { about: resource.id, facts };
       const reason = "the PersistentVolume keeps its data on this disk";
