@@ -14,8 +14,8 @@ describe("flags", () => {
       "--keep openstack:server/worker-4 --include volumes,addresses --include snapshots --tag a=b=c --tag plain " +
       "--cascade --force --force-after 2m --unlock --assume-fenced --fence-command off --snapshot-first " +
       "--max-deletions 50 --stale --stale-after 1h --volume pv-1";
-    expect(await requestOf([WORKER, ...flags.split(" ")])).toEqual({
-      targets: [WORKER],
+    expect(await requestOf([WORKER, "openstack", ...flags.split(" ")])).toEqual({
+      targets: [WORKER, "openstack"],
       keep: ["openstack:server/worker-4"],
       include: ["volumes", "addresses", "snapshots"],
       tags: { a: "b=c", plain: "" },
