@@ -1,0 +1,85 @@
+import { describe, expect, it } from "vitest";
+import { at, sandbox } from "./sandbox.ts";
+
+const PROTECT = { "teardown-protect": "" };
+
+describe("what stays", () => {
+  it("an image keeps the snapshot that it is made of", async () => {
+    const { build, blockers } = sandbox();
+    const bootVolume = build.volume();
+    const server = build.server({ bootVolume });
+    const snapshot = build.snapshot(bootVolume);
+    const image = build.image({ properties: { block_device_mapping: JSON.stringify([{ snapshot_id: snapshot.id }]) } });
+    expect(await blockers({ targets: [at("server", server)], include: ["snapshots"] })).toEqual([
+      { code: "in-use", address: at("snapshot", snapshot), heldBy: at("image", image) },
+    ]);
+  });
+
+  it("a protected server keeps the router that a filter chose", async () => {
+    const { build, clean } = sandbox();
+    const network = build.network();
+    const tags = { cluster: "blue" };
+    build.router({ networks: [network], tags });
+    build.server({ network, tags: PROTECT });
+    expect((await clean({ targets: ["openstack"], tags })).vanished).toEqual([]);
+  });
+
+  it("an attachment that --stale chose is not cut once its server is using it", async () => {
+    const { build, state, plan, apply } = sandbox();
+    const [volume, server] = [build.volume(), build.server()];
+    const reservation = build.attach(volume, server, { reserved: true });
+    const made = await plan({ targets: ["openstack"], stale: true, staleAfter: "0" });
+    expect(made.steps).toHaveLength(1);
+    state.attachments.remove(reservation);
+    build.attach(volume, server);
+    expect((await apply(made)).stuck).toMatchObject([{ code: "no-longer-orphaned" }]);
+    expect(state.volumes.get(volume.id)?.status).toBe("in-use");
+  });
+
+  it("a project that was protected after the plan keeps its contents", async () => {
+    const { build, state, plan, apply, writes } = sandbox();
+    build.machine("w");
+    const made = await plan({ targets: ["openstack:project/sandbox"] });
+    state.accounts.sandbox.tags = ["teardown-protect"];
+    expect((await apply(made)).stuck[0]?.code).toBe("now-protected");
+    expect(writes()).toEqual([]);
+  });
+});
+
+it.each([
+  ["network", undefined],
+  ["volume", ["volumes"] as const],
+] as const)("a server waits while %s is down, since only it leads to what it would leave", async (service, include) => {
+  const { build, cloud, state, run } = sandbox({ down: [service] });
+  const { server, ports, volume } = build.machine("w");
+  const request = { targets: [at("server", server)], include };
+  expect((await run(request)).result.outcome).toBe("left");
+  cloud.settings.down = [];
+  expect((await run(request)).result.outcome).toBe("done");
+  expect([state.ports.has(ports[0].id), state.volumes.has(volume.id)]).toEqual([false, !include]);
+});
+
+it("being throttled does not make reconcile plan without a server's ports", async () => {
+  const { build, world, teardown, clock } = sandbox();
+  const { server } = build.machine("w");
+  world.wire.faults = ({ action }) =>
+    action === "GET ports" && world.wire.log.every(({ fault }) => !fault) ? "throttle" : undefined;
+  const { status, state } = await clock.run(teardown.reconcile({ targets: [at("server", server)] }));
+  expect([status.reason, state]).toEqual(["CloudError", undefined]);
+});
+
+describe("bad input", () => {
+  it("--tag beside a project is an error, and not the whole project", async () => {
+    const request = { targets: ["openstack:project/sandbox"], tags: { env: "ci" } };
+    await expect(sandbox().plan(request)).rejects.toMatchObject({ code: "bad-filter" });
+  });
+
+  it.each(["router-interface", "volume-attachment", "floating-ip-association", "route", "router-gateway"])(
+    "a malformed %s is an error, and not already gone",
+    async (kind) => {
+      await expect(sandbox().plan({ targets: [`openstack:${kind}/edge`] })).rejects.toMatchObject({
+        code: "bad-address",
+      });
+    },
+  );
+});
