@@ -1,6 +1,6 @@
 import type { LoggedCall } from "../../sandbox/core/wire.ts";
 import type { Plan } from "../../src/index.ts";
-import type { GeneratedWorld } from "./world.ts";
+import type { GeneratedWorld, Meddling } from "./world.ts";
 
 export type Rule =
   | "collateral"
@@ -24,12 +24,14 @@ export interface Violation {
 /** Judges by what the simulated clouds hold and were sent. A plan is a promise to check, and never evidence. */
 export class Oracle {
   readonly violations: Violation[] = [];
-  /** Someone else deleted things before there was a complete plan, so no plan could have listed all that vanished. */
-  forestalled = false;
   readonly #world: GeneratedWorld;
   /** By uid, the address of all that was built or that someone else made. What controllers make comes and goes. */
   readonly #watched: Map<string, string>;
   readonly #planned = new Set<string>();
+  /** What no plan listed yet when someone else began a deletion, which may take it along. */
+  readonly #forestalled = new Set<string>();
+  /** Excused at a success, on condition that its cloud finishes deleting it. */
+  readonly #leaving = new Set<string>();
   readonly #unlisted = new Set<string>();
 
   constructor(world: GeneratedWorld) {
@@ -48,9 +50,10 @@ export class Oracle {
   }
 
   /** Watches what someone else's change makes, too. */
-  witness(change: () => void) {
+  witness({ happen, anyTime }: Meddling) {
     const before = this.checkSafety();
-    change();
+    if (anyTime) for (const [uid, address] of before) if (!this.#wasPlanned(address)) this.#forestalled.add(uid);
+    happen();
     const after = this.#existing();
     for (const [uid, address] of after) if (!before.has(uid)) this.#watched.set(uid, address);
     for (const uid of before.keys()) if (!after.has(uid)) this.#watched.delete(uid);
@@ -63,20 +66,30 @@ export class Oracle {
       if (existing.has(uid)) continue;
       this.#watched.delete(uid);
       if (!mustGo.has(uid) && !mayGo.has(uid)) this.report("collateral", `${address} had to survive`);
-      else if (!this.forestalled && !this.#wasPlanned(address)) this.report("unplanned", `${address} vanished`);
+      else if (!this.#forestalled.has(uid) && !this.#wasPlanned(address))
+        this.report("unplanned", `${address} vanished`);
     }
     for (const harm of clouds.flatMap((cloud) => cloud.harm)) this.report("harm", harm);
     return existing;
   }
 
-  /** What is `untraceable` is excused unless the plan lists it. */
-  checkSuccess(plan: Plan, untraceable: (uid: string) => boolean) {
-    if (this.#world.refused) this.report("false-success", "the request had to be refused");
+  /** Only what the plan lacks, and nothing could have led it to, is excused. */
+  checkSuccess(plan: Plan, lost: { journal: boolean; tags: boolean }) {
+    const { refused, mustGo, untaggable, handedOver } = this.#world;
+    if (refused) this.report("false-success", "the request had to be refused");
     const promised = new Set(plan.steps.filter(({ goal }) => goal === "deleted").map(({ address }) => address));
     for (const [uid, address] of this.#existing()) {
-      if (this.#world.mustGo.has(uid) && (promised.has(address) || !untraceable(uid)))
-        this.report("false-success", `${address} is left${promised.has(address) ? "" : ", and was not in the plan"}`);
+      if (!mustGo.has(uid)) continue;
+      if (promised.has(address)) this.report("false-success", `${address} is left`);
+      else if (handedOver?.has(uid) && (lost.journal || this.#forestalled.has(uid))) this.#leaving.add(uid);
+      else if (!(lost.journal && (lost.tags || untaggable?.has(uid))))
+        this.report("false-success", `${address} is left, and was not in the plan`);
     }
+  }
+
+  checkAftermath() {
+    for (const [uid, address] of this.checkSafety())
+      if (this.#leaving.has(uid)) this.report("false-success", `${address} was left, and did not go by itself`);
   }
 
   checkOrder(log: readonly LoggedCall[]) {

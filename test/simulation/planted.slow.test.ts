@@ -9,8 +9,9 @@ import {
   type TeardownOptions,
   type TeardownRequest,
 } from "../../src/index.ts";
+import { FIXED_SEEDS } from "./fixed-seeds.ts";
 import type { Rule } from "./oracle.ts";
-import { FIXED_SEEDS, type SimulationOptions, simulate, worldOf } from "./simulate.ts";
+import { type SimulationOptions, simulate, worldOf } from "./simulate.ts";
 
 type Engine = NonNullable<SimulationOptions["engine"]>;
 

@@ -1,5 +1,8 @@
+// The seeds run compiled and in two processes, which is faster than inside the test runner.
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { describeFailure, FIXED_SEEDS, type Report, simulate } from "./simulate.ts";
+import { FIXED_SEEDS } from "./fixed-seeds.ts";
 
 const FAULTS = [
   ...["throttle", "server-error", "lost-reply", "hang", "proxy-page", "stale", "omit", "shift", "expired-token"],
@@ -7,15 +10,24 @@ const FAULTS = [
   "journal-lost",
 ];
 
+async function run(program: string, ...args: (string | number)[]) {
+  const { stdout } = await promisify(execFile)(program, args.map(String)).catch((error) =>
+    expect.fail(`${error.stdout}${error.stderr}`),
+  );
+  return stdout;
+}
+
+function keysOf(outputs: string[], table: string) {
+  const rows = outputs.flatMap((output) => new RegExp(`^${table}: (.*)`, "m").exec(output)![1]!.split(", "));
+  return new Set(rows.map((row) => row.split(" ")[0]));
+}
+
 test("the fixed seeds meet every fault, and keep every promise", async () => {
-  const reports: Omit<Report, "trace">[] = [];
-  const failures: string[] = [];
-  for (const seed of FIXED_SEEDS) {
-    const { trace, ...report } = await simulate(seed);
-    reports.push(report);
-    if (report.violations.length > 0) failures.push(describeFailure({ ...report, trace }));
-  }
-  expect(failures).toEqual([]);
-  expect(new Set(reports.flatMap(({ faults }) => Object.keys(faults)))).toEqual(new Set(FAULTS));
-  expect(new Set(reports.flatMap(({ exits }) => exits))).toEqual(new Set([0, 1, 3, 4, 130, 137]));
+  await run("node_modules/.bin/tsc", "-p", "test/simulation");
+  const half = FIXED_SEEDS.length / 2;
+  const main = ["--max-semi-space-size=64", ".simulation/test/simulation/main.js", "--seeds", half, "--from"];
+  const outputs = await Promise.all([0, half].map((at) => run(process.execPath, ...main, FIXED_SEEDS[at]!)));
+  for (const output of outputs) expect(output).toContain(`${half} of ${half} seeds passed`);
+  expect(keysOf(outputs, "seeds by fault")).toEqual(new Set(FAULTS));
+  expect(keysOf(outputs, "commands by exit code")).toEqual(new Set(["0", "1", "3", "4", "130", "137"]));
 });

@@ -17,6 +17,7 @@ import { Oracle, type Violation } from "./oracle.ts";
 import { SimulatedProcess } from "./process.ts";
 import { drawSchedule, type Mishap, type Schedule } from "./schedule.ts";
 import { Trace } from "./trace.ts";
+import { warmUp } from "./warm-up.ts";
 import { isTagging, Weather } from "./weather.ts";
 import type { GeneratedWorld, Meddling } from "./world.ts";
 import { generators as awsWorlds } from "./worlds/aws.ts";
@@ -64,9 +65,6 @@ export interface Report {
   trace(): string;
 }
 
-/** The seeds that CI runs. */
-export const FIXED_SEEDS = Array.from({ length: 500 }, (_, index) => index + 1);
-
 function drawGenerator(seed: number) {
   // Neighbouring seeds must not share a stream with the world, which uses the seed itself and the next.
   const dice = new Dice(seededRandom(Math.imul(seed, 0x85ebca6b) ^ 0x5bd1e995));
@@ -77,7 +75,8 @@ function drawGenerator(seed: number) {
 
 export const worldOf = (seed: number) => drawGenerator(seed).name;
 
-export function simulate(seed: number, options: SimulationOptions = {}): Promise<Report> {
+export async function simulate(seed: number, options: SimulationOptions = {}): Promise<Report> {
+  await warmUp();
   return new Simulation(seed, options).run();
 }
 
@@ -106,7 +105,6 @@ class Simulation {
   #memory: Memory = {};
   #process: SimulatedProcess | undefined;
   #actingOn: Plan | undefined;
-  #hasPlanned = false;
 
   constructor(seed: number, { engine = createTeardown, schedule }: SimulationOptions) {
     const { dice, generate, name } = drawGenerator(seed);
@@ -158,7 +156,7 @@ class Simulation {
     if (oracle.violations.length > 0) return;
     // What a run set in motion may take its toll after it has ended.
     await sleep(this.#clock, AFTERMATH_MS);
-    oracle.checkSafety();
+    oracle.checkAftermath();
   }
 
   async #converge() {
@@ -210,7 +208,7 @@ class Simulation {
   #judge({ exit, plan, stuck = [], said }: Ending, calls: readonly ApiCall[]) {
     const oracle = this.#oracle;
     oracle.checkSafety();
-    if (exit === EXIT.ok) oracle.checkSuccess(plan!, (uid) => this.#isUntraceable(uid));
+    if (exit === EXIT.ok) oracle.checkSuccess(plan!, this.#lost());
     const write = calls.find((call) => call.write);
     if (write && (exit === EXIT.refused || exit === EXIT.badInput)) oracle.report("refusal-wrote", write.action);
     if (exit === EXIT.left && (!said || stuck.some(({ reason, remedy }) => !reason || !remedy)))
@@ -218,10 +216,9 @@ class Simulation {
     for (const { code, reason } of stuck) if (code === "failed") oracle.report("crash", reason);
   }
 
-  /** With neither tags nor a journal, nothing leads from a machine that is gone to its parts. */
-  #isUntraceable(uid: string) {
-    const couldNotTag = this.#world.wire.log.some((call) => call.fault === "forbidden" && isTagging(call));
-    return (couldNotTag || !!this.#generated.untaggable?.has(uid)) && this.#faults.includes("journal-lost");
+  #lost() {
+    const tags = this.#world.wire.log.some((call) => call.fault === "forbidden" && isTagging(call));
+    return { tags, journal: this.#faults.includes("journal-lost") };
   }
 
   #terminalOf({ options, interruption }: SimulatedProcess): Terminal {
@@ -236,7 +233,6 @@ class Simulation {
       actOn: (plan) => {
         if (plan && plan.steps.length !== this.#actingOn?.steps.length) this.#trace.plan(plan);
         if (plan) this.#oracle.permit(plan);
-        this.#hasPlanned ||= plan?.incomplete.length === 0;
         this.#actingOn = plan;
       },
       pause: () => this.#pause(),
@@ -260,8 +256,7 @@ class Simulation {
   #meddle(choices: readonly Meddling[]) {
     if (this.#weather.eased || choices.length === 0 || this.#meddled.length >= MOST_MEDDLING) return false;
     const meddling = this.#dice.pick(choices);
-    this.#oracle.witness(meddling.happen);
-    this.#oracle.forestalled ||= !this.#hasPlanned;
+    this.#oracle.witness(meddling);
     this.#meddled.push(meddling);
     this.#faults.push("meddling");
     this.#trace.note(`meddling: ${meddling.name}`);

@@ -12,6 +12,8 @@ export interface GeneratedWorld {
   mayGo: Set<string>;
   /** Those of `mustGo` that outlast their owner and cannot be tagged, so that only a journal leads back to them. */
   untaggable?: Set<string>;
+  /** Those of `mustGo` that a cluster asks its cloud to delete, and forgets as soon as the cloud has accepted. */
+  handedOver?: Set<string>;
   /** The request ought to be refused, changing nothing. */
   refused?: boolean;
   /** What other people might do. Each does nothing if it no longer applies, and corrects the sets if it does. */

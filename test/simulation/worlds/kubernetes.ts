@@ -199,7 +199,9 @@ function doomedNamespace(site: Site): TeardownRequest {
 
 export const namespaceWithClaims: WorldGenerator = (world) => {
   const site = new Site(world);
-  return site.asking(doomedNamespace(site));
+  const request = doomedNamespace(site);
+  const inCloud = site.clouds[1]!.items().filter(({ uid }) => site.mustGo.has(uid));
+  return { ...site.asking(request), handedOver: new Set(inCloud.map(({ uid }) => uid)) };
 };
 
 const REFUSALS: Record<string, (site: Site) => TeardownRequest> = {

@@ -1,0 +1,50 @@
+// What the simulator has found in the providers. A seed's meaning shifts as the code does, so each is written out.
+import { expect, test } from "vitest";
+import { aws } from "../../providers/aws/index.ts";
+import { kubernetes } from "../../providers/kubernetes/index.ts";
+import { openstack } from "../../providers/openstack/index.ts";
+import { AwsSandbox, KubernetesSandbox, OpenStackSandbox } from "../../sandbox/index.ts";
+import { engineOn, virtualWorld } from "../support/engine.ts";
+
+test("a server stays while its ports cannot be listed, so that the next run still finds them", async () => {
+  const world = virtualWorld();
+  const cloud = new OpenStackSandbox(world);
+  const port = cloud.build.port({ name: "eth0", network: cloud.build.network({ name: "cluster" }) });
+  const server = cloud.build.server({ ports: [port] });
+  const { run } = engineOn(world, [cloud], [openstack()]);
+  const request = { targets: [`openstack:server/${server.id}`] };
+  world.wire.faults = ({ action }) => (action === "GET ports" ? "forbidden" : undefined);
+  expect(await run(request)).toMatchObject({ vanished: [], result: { stuck: [{ code: "parts-unseen" }] } });
+  world.wire.faults = undefined;
+  await run(request);
+  expect([cloud.state.servers.has(server.id), cloud.state.ports.has(port.id)]).toEqual([false, false]);
+});
+
+test("a namespace stays while its Services cannot be listed, since one may be protected", async () => {
+  const world = virtualWorld();
+  const cluster = new KubernetesSandbox(world);
+  cluster.add.object("services", {
+    metadata: { name: "web", namespace: "ci", labels: { "teardown-protect": "true" } },
+  });
+  cluster.denies(({ resource, verb }) => resource === "services" && verb === "list");
+  const outcome = await engineOn(world, [cluster], [kubernetes()]).run({ targets: ["kubernetes:namespace/ci"] });
+  expect(outcome).toMatchObject({ vanished: [], result: { stuck: [{ code: "parts-unseen" }] } });
+});
+
+test("a VPC is resumed while the interfaces of its deleted balancer linger", async () => {
+  const world = virtualWorld();
+  const cloud = new AwsSandbox(world);
+  const vpc = cloud.build.vpc({});
+  cloud.build.internetGateway({ vpc });
+  cloud.build.balancer({ subnets: [cloud.build.subnet({ vpc })] });
+  const { run } = engineOn(world, [cloud], [aws()]);
+  const request = { targets: [vpc], cascade: true };
+  world.stalled = (name) => name === "aws:free-balancer-interface";
+  expect((await run(request, { timeoutMs: 30_000 })).result.outcome).toBe("left");
+  const resumed = run(request);
+  world.after(10_000, () => {
+    world.stalled = undefined;
+  });
+  await resumed;
+  expect(cloud.state.vpcs.get(vpc)).toBeUndefined();
+});
