@@ -22,6 +22,9 @@ export interface Hooks {
   persist(): Promise<void>;
 }
 
+// The longest that a ready step waits for its lane's last batch, in which one call may hang.
+const GATHER_MS = 1000;
+
 const laneKey = ({ address, goal }: Step): string => `${placeKey(address)} ${goal}`;
 
 /** Runs a plan's steps, each the moment its own predecessors are confirmed. `apply` and `reconcile` both use it. */
@@ -38,6 +41,7 @@ export class Execution {
   readonly #successors = new Map<string, Step[]>();
   readonly #waitingFor = new Map<string, number>();
   readonly #priorities = new Map<string, number>();
+  readonly #gatherTimers = new Map<Lane, unknown>();
   #records: ReadonlyMap<string, StepRecord> = new Map();
   #stopped = false;
   #finish = (): void => {};
@@ -111,6 +115,7 @@ export class Execution {
     this.#stopped = true;
     for (const actor of this.#actors) actor.stop();
     for (const observer of this.#observers.values()) observer.stop();
+    for (const timer of this.#gatherTimers.values()) this.shared.clock.clearTimeout(timer);
     this.#finish();
   }
 
@@ -125,7 +130,17 @@ export class Execution {
   }
 
   #fill(lane: Lane): void {
-    if (!this.#stopped) for (const step of lane.admit()) this.#start(step, lane);
+    if (this.#stopped) return;
+    const { clock, mayWait } = this.shared;
+    if (mayWait && lane.isGathering)
+      obtain(this.#gatherTimers, lane, () => clock.setTimeout(() => this.#admit(lane), GATHER_MS));
+    else this.#admit(lane);
+  }
+
+  #admit(lane: Lane): void {
+    if (this.#gatherTimers.has(lane)) this.shared.clock.clearTimeout(this.#gatherTimers.get(lane));
+    this.#gatherTimers.delete(lane);
+    for (const step of lane.admit()) this.#start(step, lane);
   }
 
   // Actors are roots, dropped when done: as children of one parent they would cost quadratic time.

@@ -55,6 +55,11 @@ export class Lane {
     this.#ready.push({ step, priority });
   }
 
+  /** A few steps are ready while many are still being checked, so a short wait would let more share one check. */
+  get isGathering(): boolean {
+    return this.#admitted >= LEAST_WINDOW && this.#ready.length > 0 && this.#ready.length < this.#window / 2;
+  }
+
   /** The next steps to start, highest priority first. Waiting for half the window keeps their reads in bulk. */
   admit(): Step[] {
     if (this.#ready.length === 0 || this.#admitted > this.#window / 2) return [];

@@ -6,8 +6,13 @@ import type { ResourceRef, Tombstone } from "../model/resource.ts";
 
 const RETRY_MS = 1000;
 // The more that wait, the more each look costs, and the sooner one of them is due. This keeps looks apart.
-const GAP_PER_WATCHER_MS = 25;
+const GAP_PER_WATCHER_MS = 60;
 const MOST_GAP_MS = 1000;
+// A slow look means a long list or a busy server, which a rest leaves time for the work itself. The last few that wait
+// get hardly any, since the run's end waits on them.
+const REST_SHARE_PER_WATCHER = 0.125;
+const MOST_REST_SHARE = 2;
+const MOST_REST_MS = 5000;
 const CHANGE_GAP_PER_WATCHER_MS = 0.2;
 
 export interface Watcher {
@@ -28,6 +33,7 @@ export class Observer {
   #looking = false;
   #changed = false;
   #lastLookAt = Number.NEGATIVE_INFINITY;
+  #restMs = 0;
 
   constructor(place: Place, view: View, clock: Clock) {
     this.#place = place;
@@ -54,7 +60,8 @@ export class Observer {
   }
 
   #spaced(dueAt: number): number {
-    return Math.max(dueAt, this.#lastLookAt + Math.min(MOST_GAP_MS, this.#dueAt.size * GAP_PER_WATCHER_MS));
+    const gapMs = Math.min(MOST_GAP_MS, this.#dueAt.size * GAP_PER_WATCHER_MS);
+    return Math.max(dueAt, this.#lastLookAt + Math.max(gapMs, this.#restMs));
   }
 
   #wakeAt(at: number): void {
@@ -69,6 +76,7 @@ export class Observer {
     this.#changed = false;
     const watchers = [...this.#dueAt.keys()];
     const { cloud, kind } = this.#place;
+    const startedAt = this.#clock.now();
     const tell = await cloud
       .readSurely(
         kind,
@@ -87,6 +95,8 @@ export class Observer {
       else this.#dueAt.set(watcher, now + againMs);
     }
     this.#lastLookAt = now;
+    const restShare = Math.min(MOST_REST_SHARE, REST_SHARE_PER_WATCHER * (this.#dueAt.size - 1));
+    this.#restMs = Math.min(MOST_REST_MS, restShare * (now - startedAt));
     this.#looking = false;
     if (this.#dueAt.size === 0) return;
     let soonest = Number.POSITIVE_INFINITY;

@@ -1,5 +1,7 @@
 // A look is late by half the interval on average, so this costs a chain of steps about 3% of its time.
 const SHARE_OF_WAIT = 0.06;
+// Once a sibling has finished the rest are due, and each look answers them all.
+const SHARE_ONCE_DUE = 0.015;
 const LEAST_MS = 50;
 const STEADY_MS = 250;
 const MOST_MS = 10_000;
@@ -19,7 +21,9 @@ export class Pace {
   }
 
   nextLookMs(waitedMs: number): number {
-    const steadyMs = Math.min(MOST_MS, Math.max(STEADY_MS, SHARE_OF_WAIT * Math.max(waitedMs, this.#typicalMs / 2)));
+    const isDue = this.#shortestMs !== undefined && waitedMs >= this.#shortestMs && waitedMs < 2 * this.#typicalMs;
+    const share = isDue ? SHARE_ONCE_DUE : SHARE_OF_WAIT;
+    const steadyMs = Math.min(MOST_MS, Math.max(STEADY_MS, share * Math.max(waitedMs, this.#typicalMs / 2)));
     // Until one has finished, the first looks come quickly, in case this cloud is faster than most.
     if (this.#shortestMs === undefined) return Math.min(steadyMs, Math.max(LEAST_MS, waitedMs));
     const soonestMs = this.#shortestMs / 2 - waitedMs;
