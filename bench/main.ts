@@ -1,0 +1,89 @@
+// npm run bench -- [PART...] [--seeds N] [--save DIR] [--print DIR]
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpus, loadavg, totalmem } from "node:os";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { formatTable, type Part, type Row } from "./row.ts";
+import type { WorldName } from "./sandbox/bound.ts";
+
+const bound = (world: WorldName) => async (): Promise<{ run: Part }> => {
+  const { againstBound } = await import("./sandbox/bound.ts");
+  return { run: ({ seeds }) => againstBound(world, seeds) };
+};
+
+const PARTS: Record<string, () => Promise<{ run: Part }>> = {
+  "bound:machine": bound("machine"),
+  "bound:cluster": bound("cluster"),
+  "bound:volumes": bound("volumes"),
+  "bound:drain": bound("drain"),
+  "bound:juju": bound("juju"),
+  gentleness: () => import("./sandbox/gentleness.ts"),
+  terraform: () => import("./peers/terraform.ts"),
+  "terraform-as-is": () => import("./peers/terraform.ts").then(({ runAsIs }) => ({ run: runAsIs })),
+  cleanup: () => import("./peers/cleanup.ts"),
+  kubectl: () => import("./peers/kubectl.ts"),
+  growth: () => import("./growth/growth.ts"),
+  help: () => import("./help.ts"),
+};
+
+const USAGE = `Usage: npm run bench -- [PART...] [--seeds N] [--save DIR] [--print DIR]
+  PART         ${Object.keys(PARTS).join(", ")}
+               "bound" is all five worlds. Default: every part.
+  --seeds N    seeds for each world of "bound" (default: 20)
+  --save DIR   also write each part's result there, as JSON
+  --print DIR  run nothing, and print the results saved there`;
+
+interface Result {
+  part: string;
+  machine: string;
+  /** The one-minute load average as the part ended. */
+  load: number;
+  rows: Row[];
+}
+
+function readArguments(): { parts: string[]; seeds: number; save?: string; print?: string } {
+  const text = { type: "string" } as const;
+  try {
+    const options = { seeds: text, save: text, print: text };
+    const { values, positionals } = parseArgs({ allowPositionals: true, options });
+    const named = (name: string): string[] => Object.keys(PARTS).filter((part) => `${part}:`.startsWith(`${name}:`));
+    const unknown = positionals.find((name) => named(name).length === 0);
+    if (unknown !== undefined) throw new Error(`There is no part named "${unknown}".`);
+    if (!/^[1-9]\d{0,3}$/.test(values.seeds ?? "20")) throw new Error("--seeds takes a number from 1 to 9999.");
+    const parts = positionals.length > 0 ? positionals.flatMap(named) : Object.keys(PARTS);
+    return { ...values, parts, seeds: Number(values.seeds ?? 20) };
+  } catch (error) {
+    console.error(`${(error as Error).message}\n${USAGE}`);
+    return process.exit(2);
+  }
+}
+
+const { parts, seeds, save, print } = readArguments();
+const machine = `${cpus().length} cores (${cpus()[0]?.model}), ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`;
+const results: Result[] = [];
+
+for (const part of parts) {
+  try {
+    if (print) {
+      const path = join(print, `${part}.json`);
+      if (!existsSync(path)) throw new Error(`${print} holds no result of it`);
+      results.push(JSON.parse(readFileSync(path, "utf8")));
+      continue;
+    }
+    console.error(`Running ${part}`);
+    const rows = await (await PARTS[part]!()).run({ seeds });
+    results.push({ part, machine, load: loadavg()[0]!, rows });
+    if (!save) continue;
+    mkdirSync(save, { recursive: true });
+    writeFileSync(join(save, `${part}.json`), `${JSON.stringify(results.at(-1), undefined, 2)}\n`);
+  } catch (error) {
+    console.error(`${part} is left out: ${(error as Error).message}`);
+    process.exitCode = 1;
+  }
+}
+
+if (results.length > 0) {
+  console.log(formatTable(results.flatMap(({ rows }) => rows)));
+  console.log(`\nMachine: ${[...new Set(results.map((result) => result.machine))].join("; ")}.`);
+  console.log(`Load average: ${results.map(({ part, load }) => `${part} ${load.toFixed(1)}`).join(", ")}.`);
+}

@@ -1,0 +1,40 @@
+import assert from "node:assert/strict";
+import type { SimulatedCloud } from "../../sandbox/core/cloud.ts";
+import type { LoggedCall } from "../../sandbox/core/wire.ts";
+import type { World } from "../../sandbox/core/world.ts";
+import type { Provider, TeardownOptions, TeardownRequest } from "../../src/index.ts";
+import { deletedBy, engineOn } from "../../test/support/engine.ts";
+import type { Job } from "./jobs.ts";
+
+/** A world that is ready to be torn down. */
+export interface Stage {
+  readonly clouds: SimulatedCloud[];
+  readonly providers: Provider[];
+  readonly request: TeardownRequest;
+  /** The jobs that end its teardown. */
+  readonly jobs: readonly Job[];
+}
+
+export interface Trial {
+  /** Virtual time from the request to the end of `apply`, planning included. */
+  readonly ms: number;
+  readonly calls: readonly LoggedCall[];
+  readonly reads: number;
+  readonly throttled: number;
+}
+
+/** Plans and applies. Throws unless exactly what was planned has gone, with no harm and no refused call. */
+export async function tearDown(world: World, stage: Stage, options?: Partial<TeardownOptions>): Promise<Trial> {
+  const engine = engineOn(world, stage.clouds, stage.providers, options);
+  const startedAt = world.clock.now();
+  const { plan, result, vanished } = await engine.run(stage.request);
+  const ms = world.clock.now() - startedAt;
+  world.stop();
+  assert.deepEqual([result.outcome, result.stuck], ["done", []]);
+  assert.notEqual(vanished.length, 0, "nothing was deleted");
+  assert.deepEqual(vanished, deletedBy(plan));
+  assert.deepEqual([...engine.refusedCalls(), ...stage.clouds.flatMap(({ harm }) => harm)], []);
+  const calls = world.wire.log;
+  const reads = calls.filter(({ write }) => !write).length;
+  return { ms, calls, reads, throttled: calls.filter(({ outcome }) => outcome === "throttled").length };
+}
