@@ -1,4 +1,5 @@
-import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { ACTIONS } from "../../providers/aws/client/actions.ts";
@@ -6,8 +7,10 @@ import { refusal } from "../../providers/aws/client/errors.ts";
 import { aws as provider } from "../../providers/aws/index.ts";
 import { AwsSandbox } from "../../sandbox/aws/index.ts";
 import { connectInProcess } from "../../sandbox/core/in-process.ts";
+import { createTeardown } from "../../src/index.ts";
 import type { HttpRequest, HttpResponse } from "../../src/model/index.ts";
 import { engineOn, virtualWorld } from "../support/engine.ts";
+import { TUNNELLED_HOST, tunnelTo } from "../support/tunnel.ts";
 import { account } from "./support.ts";
 
 const KEYS = { AWS_ACCESS_KEY_ID: "from-env", AWS_SECRET_ACCESS_KEY: "secret", AWS_REGION: "eu-west-1" };
@@ -76,6 +79,43 @@ describe("settings", () => {
     expect(aws.sent[0]!.headers.authorization).toContain("Credential=from-program/");
   });
 
+  it("never fall back from a profile that fails to the pod's own role", async () => {
+    const dir = mkdtempSync(join(process.env.HOME!, "aws-"));
+    const [config, token] = [join(dir, "config"), join(dir, "token")];
+    writeFileSync(token, "token");
+    writeFileSync(config, "[profile staging]\nregion = eu-west-1\ncredential_process = false\n");
+    const role = { AWS_WEB_IDENTITY_TOKEN_FILE: token, AWS_ROLE_ARN: "arn:aws:iam::123456789012:role/prod" };
+    const wrap = (inside: string, tag: string) => `<${tag}>${inside}</${tag}>`;
+    const keys = wrap("prod", "AccessKeyId") + wrap("secret", "SecretAccessKey");
+    const body = ["Credentials", "AssumeRoleWithWebIdentityResult", "AssumeRoleWithWebIdentityResponse"].reduce(
+      wrap,
+      keys,
+    );
+    const env = { AWS_CONFIG_FILE: config, AWS_PROFILE: "staging", ...role };
+    const aws = configured(env, { [config]: readFileSync(config, "utf8") }, (request) =>
+      request.body?.includes("WebIdentity") ? { status: 200, headers: {}, body } : undefined,
+    );
+    await expect(aws.identify()).rejects.toThrow(/No AWS credentials from profile staging/);
+  });
+
+  it("send an SSO login the same way as every other request", async () => {
+    const dir = join(process.env.HOME!, ".aws", "sso", "cache");
+    const [config, start] = [join(dir, "..", "..", "config"), "https://start.invalid"];
+    mkdirSync(dir, { recursive: true });
+    const token = { accessToken: "token", expiresAt: "2999-01-01T00:00:00Z" };
+    writeFileSync(join(dir, `${createHash("sha1").update(start).digest("hex")}.json`), JSON.stringify(token));
+    const sso = `sso_start_url = ${start}\nsso_region = eu-west-1\nsso_account_id = 123456789012\nsso_role_name = SRE`;
+    writeFileSync(config, `[default]\nregion = eu-west-1\n${sso}\n`);
+    const roleCredentials = { accessKeyId: "from-sso", secretAccessKey: "s", sessionToken: "t", expiration: 4e12 };
+    const aws = configured({ AWS_CONFIG_FILE: config }, { [config]: readFileSync(config, "utf8") }, ({ url }) =>
+      url.includes("role_name=SRE")
+        ? { status: 200, headers: {}, body: JSON.stringify({ roleCredentials }) }
+        : undefined,
+    );
+    await aws.identify();
+    expect(aws.sent.at(-1)?.headers.authorization).toContain("Credential=from-sso/");
+  });
+
   it.each([
     [{ AWS_REGION: "eu-west-1" }, {}, /No AWS credentials.*AWS_PROFILE/],
     [{ ...KEYS, AWS_REGION: "" }, {}, /Set AWS_REGION/],
@@ -101,6 +141,20 @@ describe("settings", () => {
     expect(process.env[name]).toBeUndefined();
     process.env[name] = "true";
   });
+});
+
+it("tunnels through HTTPS_PROXY, which sees no signature, and trusts AWS_CA_BUNDLE behind it", async () => {
+  const result = "<GetCallerIdentityResult><Account>123456789012</Account></GetCallerIdentityResult>";
+  const reply = `<GetCallerIdentityResponse>${result}</GetCallerIdentityResponse>`;
+  const { ca, proxy, tunnels, received } = await tunnelTo(reply);
+  const env = { ...KEYS, HTTPS_PROXY: proxy, AWS_CA_BUNDLE: "/ca.pem", AWS_ENDPOINT_URL: `https://${TUNNELLED_HOST}` };
+  const readFile = (path: string) => (path === "/ca.pem" ? ca : undefined);
+  expect((await createTeardown({ providers: [provider()], env, readFile }).identify("aws")).id).toBe("123456789012");
+  expect(tunnels).toMatchObject([
+    { url: `${TUNNELLED_HOST}:443`, headers: { "proxy-authorization": `Basic ${btoa("sre:hunter2")}` } },
+  ]);
+  expect([tunnels[0]?.headers.authorization, received[0]?.["proxy-authorization"]]).toEqual([undefined, undefined]);
+  expect(received[0]?.authorization).toContain("Credential=from-env/");
 });
 
 describe("a reply", () => {

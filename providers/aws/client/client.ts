@@ -10,12 +10,12 @@ import {
 } from "../../../src/model/index.ts";
 import { type Action, type Input, isRead, type Output, type Service } from "./actions.ts";
 import { Batcher } from "./batcher.ts";
-import { type CredentialSource, findCredentials } from "./credentials.ts";
+import { type CredentialSource, findCredentials, isFallback } from "./credentials.ts";
 import { CREDENTIALS_ADVICE, isExpiry, toCloudError } from "./errors.ts";
 import { RequestHandler } from "./handler.ts";
 import { limitsFor } from "./limits.ts";
 import { loadSdk, type Sdk } from "./sdk.ts";
-import { type AwsOptions, Settings } from "./settings.ts";
+import { type AwsCredentials, type AwsOptions, Settings } from "./settings.ts";
 
 export type AwsContext = Context<AwsClient>;
 
@@ -122,10 +122,18 @@ export class AwsClient {
     }
   }
 
-  async #resolveCredentials(forceRefresh: boolean): Promise<void> {
+  async #currentCredentials(forceRefresh: boolean): Promise<AwsCredentials> {
     const { client } = await this.#sdk("sts");
+    const credentials = await client.config.credentials({ forceRefresh });
+    if (isFallback(this.#credentials, credentials)) throw new Error("the profile's login or credential program failed");
+    return credentials;
+  }
+
+  async #resolveCredentials(forceRefresh: boolean): Promise<void> {
+    // A client that cannot be made is no fault of the credentials.
+    await this.#sdk("sts");
     try {
-      await this.#runtime.io(client.config.credentials({ forceRefresh }));
+      await this.#runtime.io(this.#currentCredentials(forceRefresh));
     } catch (error) {
       const why = printable(messageOf(error).slice(0, 300)).replace(/\.$/, "");
       throw new CloudError(
@@ -143,10 +151,13 @@ export class AwsClient {
 
   async #load(service: Service): Promise<Sdk> {
     const shared = { region: this.#region, requestHandler: this.#handler };
-    if (service === "sts") return loadSdk(service, this.#settings, { ...shared, ...this.#credentials.config });
+    if (service === "sts") {
+      // The clients that log in, as SSO's does, would otherwise pass by the proxy and the CA bundle.
+      const clientConfig = { requestHandler: this.#handler };
+      return loadSdk(service, this.#settings, { ...shared, clientConfig, ...this.#credentials.config });
+    }
     // STS's client keeps the credentials for all, so that a role is assumed, and renewed, once.
-    const { client } = await this.#sdk("sts");
-    const credentials = Object.assign(() => client.config.credentials(), { memoized: true });
+    const credentials = Object.assign(() => this.#currentCredentials(false), { memoized: true });
     return loadSdk(service, this.#settings, { ...shared, credentials });
   }
 }

@@ -7,6 +7,14 @@ export interface CredentialSource {
   readonly source: string;
   /** The part of an SDK client's configuration that finds them. */
   readonly config: object;
+  /** The SDK is to work them out from the profile, and from nowhere else. */
+  readonly profileOnly?: boolean;
+}
+
+/** When a profile fails, the SDK's chain goes on to the machine's own role, which may open another account. */
+export function isFallback({ profileOnly }: CredentialSource, credentials: { readonly $source?: object }): boolean {
+  const isOfProfile = (feature: string): boolean => /^CREDENTIALS_(PROFILE|PROCESS|SSO)/.test(feature);
+  return profileOnly === true && !Object.keys(credentials.$source ?? {}).some(isOfProfile);
 }
 
 // The keys that make a profile the SDK's business: it knows how to assume a role, ask a program or log in.
@@ -18,8 +26,12 @@ function keysFrom(read: (key: string) => string | undefined): AwsCredentials | u
   return { accessKeyId, secretAccessKey, sessionToken: read("aws_session_token") || undefined };
 }
 
+function isIndirect({ profile }: Settings): boolean {
+  return INDIRECT_KEYS.some((key) => profile.has(key));
+}
+
 function sourceInChain(settings: Settings, { env, transport }: Runtime): string | undefined {
-  if (INDIRECT_KEYS.some((key) => settings.profile.has(key))) return `profile ${settings.profileName}`;
+  if (isIndirect(settings)) return `profile ${settings.profileName}`;
   // Falling back to the machine's own role would open an account that was not asked for.
   if (settings.profileName !== "default") return undefined;
   if (env.AWS_WEB_IDENTITY_TOKEN_FILE) return "AWS_WEB_IDENTITY_TOKEN_FILE";
@@ -57,5 +69,5 @@ export function findCredentials(options: AwsOptions, settings: Settings, runtime
     webIdentityTokenFile: runtime.env.AWS_WEB_IDENTITY_TOKEN_FILE,
     roleArn: runtime.env.AWS_ROLE_ARN,
   };
-  return { source, config };
+  return { source, config, profileOnly: isIndirect(settings) };
 }

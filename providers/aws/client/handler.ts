@@ -18,6 +18,8 @@ interface SdkRequest {
   readonly hostname: string;
   readonly port?: number;
   readonly path: string;
+  /** Only logins have one. */
+  readonly query?: Readonly<Record<string, string>>;
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: string;
 }
@@ -46,9 +48,10 @@ export class RequestHandler {
 
   async handle(signed: SdkRequest, { abortSignal }: { abortSignal?: AbortSignal } = {}): Promise<SdkReply> {
     const origin = `${signed.protocol}//${signed.hostname}${signed.port ? `:${signed.port}` : ""}`;
+    const query = new URLSearchParams(signed.query).toString();
     const { status, headers, body } = await this.#exchange(origin, {
       method: signed.method,
-      url: origin + signed.path,
+      url: `${origin}${signed.path}${query && `?${query}`}`,
       headers: Object.fromEntries(Object.entries(signed.headers).map(([name, value]) => [name.toLowerCase(), value])),
       body: signed.body,
       signal: abortSignal,

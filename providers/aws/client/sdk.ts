@@ -3,7 +3,7 @@ import type { AwsCredentials, Settings } from "./settings.ts";
 
 interface SdkClient {
   send(command: object, options: { abortSignal: AbortSignal }): Promise<{ $metadata: { requestId?: string } }>;
-  readonly config: { credentials(options?: { forceRefresh: boolean }): Promise<AwsCredentials> };
+  readonly config: { credentials(options?: { forceRefresh: boolean }): Promise<AwsCredentials & { $source?: object }> };
 }
 
 /** One service's client, behind the little that we use of it. */
