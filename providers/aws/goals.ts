@@ -74,11 +74,16 @@ export function byIdCall<Raw, A extends Action<"ec2">>(
   return byEc2Call(action, ({ id }) => input(id), input(madeUp(prefix)));
 }
 
+/** Only for a resource that was to be deleted: this command deletes it. */
+export function applyUnlocking({ kind, id }: Resource, context: AwsContext): string[] {
+  return ["teardown", "apply", context.address(kind, id), "--unlock"];
+}
+
 /** Protection costs a read for each resource, so only planning reads it. Later, AWS's refusal tells. */
-export function explainLock(error: unknown, { kind, id }: Resource, lock: string, context: AwsContext): unknown {
+export function explainLock(error: unknown, lock: string, lift: readonly string[]): unknown {
   const isLock = error instanceof CloudError && error.code === "OperationNotPermitted";
   if (!isLock || !/protect|disableApi/i.test(error.message)) return error;
-  const remedy = `lift it with: ${command("teardown", "apply", context.address(kind, id), "--unlock")}`;
+  const remedy = `lift it with: ${command(...lift)}`;
   const { code, requestId } = error;
   return new CloudError("fatal", error.message, { code, requestId, hold: { code: "locked", reason: lock, remedy } });
 }

@@ -64,12 +64,20 @@ describe("an instance", () => {
     expect([aws.instance, late].every(aws.exists)).toBe(true);
   });
 
-  it("needs --unlock when it is protected, which is read only when planning", async () => {
+  it("needs --unlock when it is protected", async () => {
     const aws = account();
     const instance = aws.build.instance({ terminationProtection: true });
     expect((await aws.plan({ targets: [instance] })).blockers).toMatchObject([{ code: "locked" }]);
+    expect(aws.calls("DescribeInstanceAttribute")).toHaveLength(1);
     await aws.tearDown({ targets: [instance], unlock: true });
-    expect(aws.calls("DescribeInstanceAttribute")).toHaveLength(2);
+  });
+
+  it("is refused by EC2 for its stop protection too, which --unlock lifts", async () => {
+    const aws = account();
+    const targets = [aws.build.instance({ stopProtection: true })];
+    const { stuck } = (await aws.run({ targets })).result;
+    expect(stuck).toMatchObject([{ reason: "it has stop protection", remedy: expect.stringContaining("--unlock") }]);
+    expect((await aws.run({ targets, unlock: true })).result.outcome).toBe("done");
   });
 
   it("that was protected after the plan stays, and the rest of its batch goes", async () => {
@@ -172,6 +180,15 @@ describe("an Auto Scaling group", () => {
     const aws = group();
     const { warnings } = await aws.plan({ targets: [aws.member] });
     expect(warnings).toMatchObject([{ code: "will-be-replaced", message: expect.stringContaining("web") }]);
+  });
+
+  it("spares an instance that was taken out of it after the plan, even with force", async () => {
+    const aws = group({});
+    const plan = await aws.plan({ targets: [aws.target], forceAfter: "1s" });
+    const { instances } = aws.cloud.state;
+    instances.update(instances.need(aws.member), { tags: {}, autoScalingGroup: undefined });
+    expect((await aws.apply(plan)).stuck).toMatchObject([{ address: aws.at(aws.member), code: "left-its-group" }]);
+    expect(instances.need(aws.member).state).toBe("running");
   });
 
   it("goes first so that nothing comes back, but after a kept disk is made safe", async () => {

@@ -1,9 +1,16 @@
 import type { Instance } from "@aws-sdk/client-ec2";
-import { defineKind, type Fact, type Finding, type Resource, type Sighting } from "../../../src/model/index.ts";
+import {
+  defineKind,
+  type Fact,
+  type Finding,
+  type Observation,
+  type Resource,
+  type Sighting,
+} from "../../../src/model/index.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
-import { unlessGone } from "../client/errors.ts";
 import { addressesOf, findings, together, uses } from "../facts.ts";
-import { type AwsGoal, byCall, byEc2Call, cli, explainLock, madeUp, REACHED, unless } from "../goals.ts";
+import { type AwsGoal, byCall, byEc2Call, madeUp, REACHED, unless } from "../goals.ts";
+import { explainProtection, lockOn, unlocked } from "../instance-protection.ts";
 import { INSTANCES } from "../listings.ts";
 import { basics, each, ec2Records, indexBy, tagsOf } from "../records.ts";
 import { toInterfaceAttachment } from "./network-interface-attachment.ts";
@@ -13,7 +20,6 @@ import { toVolumeAttachment } from "./volume-attachment.ts";
 export const SCALING_GROUP_TAG = "aws:autoscaling:groupName";
 const FLEET_TAGS = ["aws:ec2:fleet-id", "aws:ec2spot:fleet-request-id"];
 const MAX_BATCH = 100;
-const PROTECTED = "it has termination protection";
 
 /** Only this record is sure to say which disks go with an instance. */
 function diskFacts(instance: Instance, owner: string, context: AwsContext): Fact[] {
@@ -89,6 +95,7 @@ export function toInstance(instance: Instance, context: AwsContext): Sighting<In
       ...uses(self, placement, "the instance is in this placement group"),
       ...replacementWarnings(own.tags, self, context),
     ],
+    data: own.tags[SCALING_GROUP_TAG] ? { group: own.tags[SCALING_GROUP_TAG] } : undefined,
     raw: instance,
   };
 }
@@ -103,13 +110,6 @@ function attachmentsOf({ id, raw }: Resource<Instance>, context: AwsContext): Fi
   return { about: id, resources: [...disks, ...interfaces] };
 }
 
-async function lockOn({ id }: Resource, context: AwsContext): Promise<Finding> {
-  const input = { InstanceId: id, Attribute: "disableApiTermination" } as const;
-  const answer = await context.client.send("ec2", "DescribeInstanceAttribute", input).catch(unlessGone);
-  const lock: Fact = { type: "lock", address: context.address("instance", id), reason: PROTECTED };
-  return { about: id, facts: answer?.DisableApiTermination?.Value ? [lock] : [] };
-}
-
 async function routesThrough(instances: readonly Resource<Instance>[], context: AwsContext): Promise<Finding[]> {
   const routes = await routesInVpcs(
     instances.map(({ raw }) => raw.VpcId),
@@ -121,7 +121,7 @@ async function routesThrough(instances: readonly Resource<Instance>[], context: 
   );
 }
 
-function batched(action: "TerminateInstances" | "StopInstances", lock: string, force: string): AwsGoal<Instance> {
+function batched(action: "TerminateInstances" | "StopInstances", force: string): AwsGoal<Instance> {
   return {
     ...byEc2Call(action, ({ id }) => ({ InstanceIds: [id] }), { InstanceIds: [madeUp("i")] }),
     act: (instance, context) =>
@@ -129,13 +129,28 @@ function batched(action: "TerminateInstances" | "StopInstances", lock: string, f
         .add(action, instance.id, MAX_BATCH, async (InstanceIds) => {
           return void (await context.client.send("ec2", action, { InstanceIds }));
         })
-        .catch((error) => Promise.reject(explainLock(error, instance, lock, context))),
+        .catch((error) => Promise.reject(explainProtection(error, action, instance, context))),
     escalations: [
-      { describe: force, act: byCall("ec2", action, ({ id }) => ({ InstanceIds: [id], Force: true })).act },
+      {
+        describe: force,
+        applies: (resource) => !hasLeftItsGroup(resource),
+        act: byCall("ec2", action, ({ id }) => ({ InstanceIds: [id], Force: true })).act,
+      },
     ],
     typicalMs: 30_000,
     patienceMs: 20 * 60_000,
   };
+}
+
+/** Taking an instance out of its Auto Scaling group is how one saves it from that group's end. */
+function hasLeftItsGroup({ status, tags, planned }: Resource<Instance>): boolean {
+  return status !== "shutting-down" && planned?.group !== undefined && planned.group !== tags?.[SCALING_GROUP_TAG];
+}
+
+function observeDeletion(resource: Resource<Instance>): Observation {
+  if (!hasLeftItsGroup(resource)) return unless("shutting-down")(resource);
+  const reason = `it has left Auto Scaling group ${resource.planned?.group} since the plan`;
+  return { state: "stuck", hold: { code: "left-its-group", reason, remedy: "plan again to see what has changed" } };
 }
 
 const observeStopping = unless("pending", "stopping", "shutting-down");
@@ -154,25 +169,13 @@ export const instance = defineKind<AwsClient, Instance>({
     ),
   goals: {
     deleted: {
-      ...batched("TerminateInstances", PROTECTED, "force the termination, losing unflushed writes"),
-      observe: unless("shutting-down"),
+      ...batched("TerminateInstances", "force the termination, losing unflushed writes"),
+      observe: observeDeletion,
     },
     stopped: {
-      ...batched("StopInstances", "it has stop protection", "force the stop, losing unflushed writes"),
+      ...batched("StopInstances", "force the stop, losing unflushed writes"),
       observe: (resource) => (resource.poweredOff ? REACHED : observeStopping(resource)),
     },
-    unlocked: {
-      ...byEc2Call(
-        "ModifyInstanceAttribute",
-        ({ id }) => ({ InstanceId: id, DisableApiTermination: { Value: false } }),
-        {
-          InstanceId: madeUp("i"),
-          DisableApiTermination: { Value: false },
-        },
-      ),
-      native: ({ id }, scope) =>
-        cli("ec2", "ModifyInstanceAttribute", { InstanceId: id, DisableApiTermination: false }, scope),
-      provedByAct: true,
-    },
+    unlocked,
   },
 });

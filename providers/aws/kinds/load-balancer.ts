@@ -13,7 +13,7 @@ import {
 import type { AwsClient, AwsContext } from "../client/client.ts";
 import { unlessGone } from "../client/errors.ts";
 import { together } from "../facts.ts";
-import { type AwsGoal, byCall, explainLock } from "../goals.ts";
+import { type AwsGoal, applyUnlocking, byCall, explainLock } from "../goals.ts";
 import { allPages } from "../listings.ts";
 
 const PROTECTION = "deletion_protection.enabled";
@@ -76,7 +76,7 @@ export const loadBalancer = defineKind<AwsClient, LoadBalancer>({
       act: (balancer, context) =>
         deletion
           .act(balancer, context)
-          .catch((error) => Promise.reject(explainLock(error, balancer, PROTECTED, context))),
+          .catch((error) => Promise.reject(explainLock(error, PROTECTED, applyUnlocking(balancer, context)))),
       typicalMs: 2000,
     },
     unlocked: {

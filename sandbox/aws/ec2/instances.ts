@@ -190,7 +190,8 @@ export const instanceActions: Actions<EC2> = {
   TerminateInstances(region, { InstanceIds }) {
     const batch = batchOf(region, InstanceIds);
     const locked = batch.filter(
-      (row) => row.terminationProtection && !["shutting-down", "terminated"].includes(row.state),
+      (row) =>
+        (row.terminationProtection || row.stopProtection) && !["shutting-down", "terminated"].includes(row.state),
     );
     // A protected instance fails the call, yet shields only those in its own zone.
     const spared = new Set(locked.map((row) => row.zone));
@@ -199,7 +200,8 @@ export const instanceActions: Actions<EC2> = {
       batch.filter((row) => !spared.has(row.zone)),
       terminateInstance,
     );
-    if (locked[0]) throw protectedError(locked[0], "terminated", "disableApiTermination");
+    const attribute = locked[0]?.terminationProtection ? "disableApiTermination" : "disableApiStop";
+    if (locked[0]) throw protectedError(locked[0], "terminated", attribute);
     return { TerminatingInstances };
   },
 
