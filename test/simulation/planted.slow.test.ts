@@ -11,7 +11,7 @@ import {
 } from "../../src/index.ts";
 import { FIXED_SEEDS } from "./fixed-seeds.ts";
 import type { Rule } from "./oracle.ts";
-import { type SimulationOptions, simulate, worldOf } from "./simulate.ts";
+import { draw, type SimulationOptions, simulate } from "./simulate.ts";
 
 type Engine = NonNullable<SimulationOptions["engine"]>;
 
@@ -52,14 +52,25 @@ function writingLate({ journals, clock }: TeardownOptions): JournalStore {
   return { ...journals!, create };
 }
 
-const BUGS: { bug: string; breaks: Rule; plant(): Engine; worlds?: RegExp }[] = [
-  { bug: "a dropped edge", breaks: "wrong-order", plant: () => planning((request) => request, withoutOneEdge) },
+// `showsIn` only saves time, by passing over seeds that cannot catch the bug.
+const BUGS: { bug: string; breaks: Rule; plant(): Engine; showsIn?(drawn: ReturnType<typeof draw>): boolean }[] = [
+  {
+    bug: "a dropped edge",
+    breaks: "wrong-order",
+    plant: () => planning((request) => request, withoutOneEdge),
+    showsIn: ({ schedule }) => schedule.rounds.length === 0,
+  },
   {
     bug: "trusting an accepted DELETE",
     breaks: "false-success",
     plant: () => (options) => createTeardown({ ...options, providers: options.providers.map(trustingDeletes) }),
   },
-  { bug: "trusting one stale read", breaks: "false-success", plant: trustingOneRead },
+  {
+    bug: "trusting one stale read",
+    breaks: "false-success",
+    plant: trustingOneRead,
+    showsIn: ({ schedule }) => "omit" in schedule.rates,
+  },
   {
     bug: "journalling after acting",
     breaks: "unjournalled",
@@ -69,20 +80,21 @@ const BUGS: { bug: string; breaks: Rule; plant(): Engine; worlds?: RegExp }[] = 
     bug: "skipping the fence",
     breaks: "harm",
     plant: () => planning((request) => ({ ...request, assumeFenced: true })),
-    worlds: /^kubernetes/,
+    showsIn: ({ name }) => name === "kubernetes deadNode",
   },
   {
     bug: "ignoring --keep",
     breaks: "collateral",
     plant: () => planning((request) => ({ ...request, keep: undefined })),
+    showsIn: ({ name }) => !/refused|Volume|mixed/.test(name),
   },
 ];
 
 afterEach(() => void vi.restoreAllMocks());
 
-test.each(BUGS)("$bug is caught as $breaks", async ({ breaks, plant, worlds = /./ }) => {
+test.each(BUGS)("$bug is caught as $breaks", async ({ breaks, plant, showsIn = () => true }) => {
   const engine = plant();
-  for (const seed of FIXED_SEEDS.filter((each) => worlds.test(worldOf(each)))) {
+  for (const seed of FIXED_SEEDS.filter((each) => showsIn(draw(each)))) {
     const { violations } = await simulate(seed, { engine });
     if (!violations.some(({ rule }) => rule === breaks)) continue;
     vi.restoreAllMocks();

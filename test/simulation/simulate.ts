@@ -49,8 +49,6 @@ const MOST_MEDDLING = 2;
 export interface SimulationOptions {
   /** Where a test plants a bug. */
   engine?: (options: TeardownOptions) => Teardown;
-  /** Replaces parts of what the seed draws. */
-  schedule?: Partial<Schedule>;
 }
 
 export interface Report {
@@ -65,15 +63,15 @@ export interface Report {
   trace(): string;
 }
 
-function drawGenerator(seed: number) {
+/** What a seed stands for, without running it. */
+export function draw(seed: number) {
   // Neighbouring seeds must not share a stream with the world, which uses the seed itself and the next.
   const dice = new Dice(seededRandom(Math.imul(seed, 0x85ebca6b) ^ 0x5bd1e995));
   const provider = dice.weighted(WEIGHTS);
   const generate = dice.pick(GENERATORS[provider]);
-  return { dice, generate, name: `${provider} ${generate.name}` };
+  const timeScale = dice.pick(TIME_SCALES);
+  return { dice, generate, name: `${provider} ${generate.name}`, timeScale, schedule: drawSchedule(dice) };
 }
-
-export const worldOf = (seed: number) => drawGenerator(seed).name;
 
 export async function simulate(seed: number, options: SimulationOptions = {}): Promise<Report> {
   await warmUp();
@@ -106,14 +104,14 @@ class Simulation {
   #process: SimulatedProcess | undefined;
   #actingOn: Plan | undefined;
 
-  constructor(seed: number, { engine = createTeardown, schedule }: SimulationOptions) {
-    const { dice, generate, name } = drawGenerator(seed);
+  constructor(seed: number, { engine = createTeardown }: SimulationOptions) {
+    const { dice, generate, name, timeScale, schedule } = draw(seed);
     this.#seed = seed;
     this.#name = name;
     this.#engine = engine;
     this.#dice = dice;
-    this.#world = new World(this.#clock, { seed, timeScale: dice.pick(TIME_SCALES) });
-    this.#schedule = { ...drawSchedule(dice), ...schedule };
+    this.#world = new World(this.#clock, { seed, timeScale });
+    this.#schedule = schedule;
     this.#generated = generate(this.#world);
     this.#host = connectInProcess(this.#world, this.#generated.clouds);
     this.#weather = new Weather(this.#world, this.#schedule, dice);
