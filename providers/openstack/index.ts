@@ -2,6 +2,7 @@ import {
   type AddressParts,
   defineProvider,
   type Provider,
+  parseAddress,
   printable,
   type Runtime,
   type Session,
@@ -53,7 +54,10 @@ const REUSE_MS = 600_000;
 /** A Kubernetes providerID, with or without its region. */
 function parseNative(text: string): AddressParts | undefined {
   const id = /^openstack:\/\/[^/]*\/([0-9a-f-]{32,36})$/i.exec(text)?.[1];
-  return id ? { provider: "openstack", kind: "server", id: id.toLowerCase() } : undefined;
+  if (id) return { provider: "openstack", kind: "server", id: id.toLowerCase() };
+  // OpenStack writes ids in lower case, so one pasted in capitals would otherwise read as already gone.
+  const inCapitals = /^openstack(@[^:/]+)?:[a-z-]+\/[0-9A-F]{8}(-[0-9A-F]{4}){3}-[0-9A-F]{12}$/.test(text);
+  return inCapitals ? parseAddress(text.replace(/[^/]+$/, (uuid) => uuid.toLowerCase())) : undefined;
 }
 
 export function openstack({ clouds, pageSize }: OpenStackOptions = {}): Provider {

@@ -104,10 +104,36 @@ export class DriftCheck {
     const blocker = inspected.facts.map((fact) => this.#blockerIn(fact, address)).find(Boolean);
     return (
       blocker ??
+      this.#blindSpot(address, inspected) ??
+      (await this.#protectedUsers(address, inspected)) ??
       (await this.#strangers(address, inspected)) ??
       (await this.#prerequisites(address, inspected)) ??
       this.#collateral(address, inspected)
     );
+  }
+
+  // A list that failed looks like one with no newcomer in it.
+  #blindSpot(address: Address, { facts }: Inspected): Hold | undefined {
+    for (const fact of facts) {
+      if (fact.type !== "gap" || fact.address !== address) continue;
+      if (this.#index.plan.incomplete.some(({ what }) => what === fact.what)) continue;
+      const reason = `${fact.what} could not be listed, so it is not known what holds it now: ${fact.reason}`;
+      return { code: "unchecked", reason, remedy: "Run the same command again once that can be listed." };
+    }
+    return undefined;
+  }
+
+  /** A machine that stays, and was protected after the plan, keeps its parts and its disks. */
+  async #protectedUsers(address: Address, { facts, known }: Inspected): Promise<Hold | undefined> {
+    const cutForAnEnd = this.#index.step(address)?.origin === "link";
+    const users = facts.flatMap((fact) => {
+      if (fact.type === "part") return fact.part === address && fact.when === "after" ? [fact.owner] : [];
+      const cuts = fact.type === "link" && fact.link === address && cutForAnEnd && this.#index.dooms(fact.end);
+      return cuts && fact.inUseBy ? [fact.inUseBy] : [];
+    });
+    const staying = users.filter((user) => !this.#index.dooms(user));
+    const user = [...(await this.#read(staying, known)).values()].find(({ resource }) => protectionOf(resource));
+    return user && this.#changeIn(user, "which uses it");
   }
 
   /** What has a stake in a resource, and came after the plan or was missing from a list that it was made from. */

@@ -126,7 +126,7 @@ export class Objections {
         return;
       case "blocks":
         if (fact.address === address && !(fact.unlessHolderGoes && fact.heldBy && doomed.has(fact.heldBy)))
-          this.#block(address, fact);
+          this.#block(address, { ...fact, heldBy: fact.heldBy && this.#spokesman(fact.heldBy) });
         return;
       case "warns":
         if (fact.address === address && !(fact.unless && doomed.has(fact.unless))) {
@@ -138,6 +138,15 @@ export class Objections {
         return;
       default:
     }
+  }
+
+  // Nobody can remove a balancer's interface but by removing the balancer, so that is the one to name.
+  #spokesman(holder: Address): Address {
+    for (const fact of this.#scope.graph.factsOf(holder)) {
+      if (fact.type === "part" && fact.part === holder && fact.implicit && stays(this.#scope, fact.owner))
+        return fact.owner;
+    }
+    return holder;
   }
 
   // A server and its port both use the subnet. Naming the server is enough.

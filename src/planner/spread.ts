@@ -65,6 +65,11 @@ export class PlanningSpread implements Spread {
         if (fact.first.goal === "deleted") walk.consider(fact.first.address);
         else walk.want(fact.first.address);
         return;
+      case "blocks":
+        // A holder that may itself be deleted is read, so that the blocker can name its owner.
+        if (!fact.unlessHolderGoes || !fact.heldBy || !walk.isCandidate(fact.address)) return;
+        if (cloudNameOf(fact.heldBy) === cloudNameOf(fact.address)) walk.want(fact.heldBy);
+        return;
       case "lock":
         if (fact.on && walk.isCandidate(fact.address)) walk.want(fact.on);
         return;

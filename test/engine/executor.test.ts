@@ -149,6 +149,20 @@ describe("drift between plan and apply", () => {
     expect([(await toy.apply(plan)).stuck[0]?.heldBy, toy.writes]).toEqual([at("link"), []]);
   });
 
+  it.each(["port", "disk"])("leaves the %s of a machine that was protected meanwhile", async (target) => {
+    const toy = machine();
+    const plan = await toy.plan(target);
+    toy.things.get("vm")!.tags = { "teardown-protect": "" };
+    expect([(await toy.apply(plan)).stuck[0]?.code, toy.writes]).toEqual(["now-protected", []]);
+  });
+
+  it("does not act when it can no longer list what might hold a resource", async () => {
+    const toy = machine();
+    const plan = await toy.plan("vm");
+    toy.state({ type: "gap", address: at("vm"), what: "its disks", reason: "the service is down" });
+    expect([(await toy.apply(plan)).stuck[0]?.code, toy.writes]).toEqual(["unchecked", []]);
+  });
+
   it("leaves the contents of a container that was protected meanwhile", async () => {
     const toy = new Toy("vpc subnet", [part("subnet", "vpc", "before")]);
     const plan = await toy.plan("vpc");

@@ -83,3 +83,10 @@ describe("bad input", () => {
     },
   );
 });
+
+it("an id in capitals is not taken for one that is gone", async () => {
+  const { build, plan } = sandbox();
+  const volume = build.volume();
+  const { steps } = await plan({ targets: [`openstack:volume/${volume.id.toUpperCase()}`] });
+  expect(steps.map(({ address }) => address)).toEqual([at("volume", volume)]);
+});
