@@ -86,6 +86,18 @@ describe("a cluster and its VPC in one request", () => {
     expect(ground.map(({ id }) => waitsFor(plan, id, last))).toEqual([true, true, true, true, true]);
     expect([result.outcome, t.refusedCalls()]).toEqual(["done", []]);
   });
+
+  it("holds a machine's own route for its own drain, and for no other node's", async () => {
+    const t = inVpc();
+    const { build } = t.cloud as AwsSandbox;
+    const machine = build.instance({ subnet: build.subnet({ vpc: t.vpc }) });
+    build.routeTable({ vpc: t.vpc, routes: { "100.96.1.0/24": build.partsOf(machine).primaryInterface } });
+    t.add.node("second", { machine });
+    const plan = await t.plan({ targets: [k8s("node/worker"), k8s("node/second")], include: ["machines"] });
+    const route = plan.steps.find(({ id }) => id.includes(":route/"))!.id;
+    const drains = ["second", "worker"].map((name) => `drained:${k8s(`node/${name}`)}`);
+    expect(drains.map((drained) => waitsFor(plan, route, drained))).toEqual([true, false]);
+  });
 });
 
 describe("claims and volumes", () => {
