@@ -137,7 +137,8 @@ const answeringAttacher: WorldGenerator = (world) => staleAttachments(new Site(w
 const silentAttacher: WorldGenerator = (world) => {
   const site = new Site(world);
   site.cluster.switch("attacher", "off");
-  return staleAttachments(site, { force: true, forceAfter: "5s" });
+  // Longer than a healthy detach: one that outlasts --force-after on a running machine is rightly left alone.
+  return staleAttachments(site, { force: true, forceAfter: "20s" });
 };
 
 /** A doomed node and its pods. Their claims, disks and controllers stay, and so does the machine unless included. */
