@@ -40,10 +40,10 @@ export const run: Part = () =>
         await each((index) => lab.attachment(volumes[index]!.key, nodes[index % NODES]!));
         return { ...(await tool()), left: (await lab.api.list("volumeattachments")).length };
       };
+      const peer = await turn(() => kubectlTurn(lab, dir));
       const stale = ["kubernetes:volumeattachment", "--stale", "--stale-after", "0"];
       const ours = await turn(() => ourTurn(stale, lab.env, dir));
       assert.deepEqual([ours.left, (await lab.api.list("persistentvolumes")).length], [0, ATTACHMENTS]);
-      const peer = await turn(() => kubectlTurn(lab, dir));
       return [
         {
           measure: `${count(ATTACHMENTS)} attachments on the Kubernetes lab, against \`kubectl delete --all\``,

@@ -26,7 +26,7 @@ export function describeTurn({ ms, reads, writes, refused, left, labCpuMs }: Tur
 export function labCpuMs(labDir: string): number {
   const run = join(labDir, "run");
   const pidFiles = readdirSync(run).filter((name) => name.endsWith(".pid"));
-  const family = new Set(pidFiles.map((name) => readFileSync(join(run, name), "utf8").trim()));
+  const family = new Set(pidFiles.map((name) => readFileSync(join(run, name), "utf8").split(/\s/)[0]));
   const processes = readdirSync("/proc").flatMap((pid) => {
     try {
       const fields = readFileSync(`/proc/${Number(pid)}/stat`, "utf8")
