@@ -4,6 +4,7 @@ const setupFiles = ["test/support/isolate.ts"];
 
 export default defineConfig({
   test: {
+    maxWorkers: "100%",
     projects: [
       {
         test: {
