@@ -1,8 +1,8 @@
 import { isIP } from "node:net";
 import { defineKind, type Fact, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
-import { byEach, byIds, distinct, inProject, type Look } from "../api/readers.ts";
-import { BALANCERS, type Balancer } from "../api/records.ts";
+import { byEach, byIds, distinct, inProject, type Look, where } from "../api/readers.ts";
+import { BALANCERS, type Balancer, PORTS, type Port } from "../api/records.ts";
 import { byNames, openstackWords, remove, resourceOf, sightings, withEvidence } from "../resource.ts";
 import { byTags, preferring } from "../tags.ts";
 import { byAddresses } from "./floating-ip.ts";
@@ -16,7 +16,6 @@ export function balancerResource(record: Balancer, look: Look): Resource<Balance
   const uses = (kind: string, id: string | undefined): Fact[] =>
     id ? [{ type: "uses", user: owner, used: look.address(kind, id), reason: "a balancer has its address there" }] : [];
   const facts = [...uses("subnet", record.vip_subnet_id), ...uses("network", record.vip_network_id)];
-  if (record.vip_port_id) facts.push(balancerPort(record.id, record.vip_port_id, look));
   return {
     ...resourceOf("load-balancer", BALANCERS, record, look),
     status: record.provisioning_status,
@@ -29,6 +28,13 @@ export function balancerPort(balancerId: string, portId: string, look: Look): Fa
   const [owner, part] = [look.address("load-balancer", balancerId), look.address("port", portId)];
   const reason = "Octavia releases a balancer's port as it deletes it";
   return { type: "part", part, owner, when: "after", implicit: true, inseparable: true, reason };
+}
+
+/** Octavia deletes the port only if it made it. One that it was given stays, and bears no mark of the balancer. */
+function vipFact(balancerId: string, port: Port, look: Look): Fact {
+  if (port.device_id === `lb-${balancerId}`) return balancerPort(balancerId, port.id, look);
+  const [user, used] = [look.address("load-balancer", balancerId), look.address("port", port.id)];
+  return { type: "uses", user, used, reason: "a balancer has its address on that port" };
 }
 
 /** A Service shows a balancer's floating IP if it has one, and otherwise its own address. */
@@ -46,11 +52,19 @@ async function byIps(ips: readonly string[], look: Look): Promise<Resource<Balan
 export const loadBalancer = defineKind<Client, Balancer>({
   name: "load-balancer",
   summary: "An Octavia balancer, with its listeners, pools and port",
-  testedOn: "sandbox",
+  testedOn: "real",
   async read(refs, look) {
     const found = [...(await byIds(look, BALANCERS, refs))];
     const live = new Map(found.map(([id, record]) => [id, record && isLiveBalancer(record) ? record : null]));
     return sightings(live, (record) => balancerResource(record, look));
+  },
+  async inspect(balancers, look) {
+    const portIds = balancers.map(({ raw }) => raw.vip_port_id);
+    const ports = new Map((await where(look, PORTS, "id", portIds)).map((port) => [port.id, port]));
+    return balancers.flatMap(({ id, raw }) => {
+      const port = ports.get(raw.vip_port_id ?? "");
+      return port ? [{ about: id, facts: [vipFact(id, port, look)] }] : [];
+    });
   },
   async named(names, look) {
     const named = (await byNames(look, BALANCERS, names)).map((record) => balancerResource(record, look));

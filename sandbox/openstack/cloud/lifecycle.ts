@@ -226,7 +226,7 @@ export function deleteBalancer(state: State, balancer: LoadBalancer): void {
       return state.loadBalancers.update(balancer, { provisioning_status: "ERROR" });
     }
     const port = state.ports.get(balancer.vip_port_id);
-    if (port) removePort(state, port);
+    if (port?.device_owner === "Octavia") removePort(state, port);
     state.loadBalancers.remove(balancer);
   });
 }

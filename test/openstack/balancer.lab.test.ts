@@ -1,0 +1,85 @@
+import { spawnSync } from "node:child_process";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { ROOT } from "../support/cli.ts";
+import { type LabProject, labProject } from "./lab.ts";
+
+const status = spawnSync(join(ROOT, "test/lab/octavia.sh"), ["status"], { encoding: "utf8" });
+const octaviaUrl = /up at (\S+)/.exec(status.stdout)?.[1];
+if (!octaviaUrl) console.warn("balancers: skipped, because Octavia is down; start it with test/lab/octavia.sh up");
+
+let lab: LabProject;
+let place: Awaited<ReturnType<LabProject["routedNetwork"]>>;
+
+async function octavia(method: string, path: string, body?: object) {
+  const token = (await lab.probe.login()).headers["x-subject-token"]!;
+  return lab.probe.send(method, `${octaviaUrl}/v2/lbaas/${path}`, { "x-auth-token": token }, body);
+}
+
+async function statusOf({ id }: { id: string }) {
+  const reply = await octavia("GET", `loadbalancers/${id}`);
+  return reply.status === 404 ? "gone" : reply.body.loadbalancer.provisioning_status;
+}
+
+/** With a listener, a pool and a member. */
+async function balancer(name: string, fields: object = { vip_subnet_id: place.subnet.id }) {
+  const members = [{ address: "10.77.0.200", protocol_port: 8080 }];
+  const default_pool = { name, protocol: "TCP", lb_algorithm: "ROUND_ROBIN", members };
+  const listeners = [{ name, protocol: "TCP", protocol_port: 443, default_pool }];
+  const reply = await octavia("POST", "loadbalancers", { loadbalancer: { name, listeners, ...fields } });
+  expect(reply.status, JSON.stringify(reply.body)).toBe(201);
+  const made = reply.body.loadbalancer;
+  await lab.probe.eventually(`${name} is built`, async () => (await statusOf(made)) !== "PENDING_CREATE");
+  expect(await statusOf(made)).toBe("ACTIVE");
+  return made;
+}
+
+async function counts() {
+  const count = async (list: string) => (await octavia("GET", list)).body[list].length;
+  return Promise.all(["loadbalancers", "listeners", "pools"].map(count));
+}
+
+/** An administrator also sees the ports of Octavia's own machines. */
+async function portsOnNetwork() {
+  const ports: any[] = await lab.probe.get(`neutron/ports?network_id=${place.network.id}`, { as: "admin" });
+  return ports.filter((port) => !port.device_owner.startsWith("network:")).map((port) => port.name);
+}
+
+describe.runIf(octaviaUrl)("on a real Octavia", () => {
+  beforeAll(async () => {
+    lab = await labProject();
+    place = await lab.routedNetwork();
+  });
+  afterAll(() => lab.close());
+
+  it("a subnet under a balancer is refused, and the balancer goes by name with all but its floating IP", async () => {
+    const web = await balancer("web");
+    const address = await lab.floatingIp({ id: web.vip_port_id });
+    expect(await counts()).toEqual([1, 1, 1]);
+    expect(await portsOnNetwork()).toHaveLength(2);
+
+    const aliases = [web.vip_address, address.floating_ip_address];
+    const [refusal, ...found] = await Promise.all([
+      lab.plan([lab.at("subnet", place.subnet)], 4),
+      ...aliases.map((alias) => lab.plan([`openstack:load-balancer/${alias}`])),
+    ]);
+    expect(refusal.blockers.map(({ heldBy }) => heldBy)).toContain(lab.at("load-balancer", web));
+    for (const { steps } of found) expect(steps.map((step) => step.address)).toContain(lab.at("load-balancer", web));
+
+    expect((await lab.apply(["openstack:load-balancer/web"])).refused).toEqual([]);
+    expect(await statusOf(web)).toBe("gone");
+    expect(await counts()).toEqual([0, 0, 0]);
+    expect(await portsOnNetwork()).toEqual([]);
+    expect(await lab.probe.get(address.path)).toMatchObject({ port_id: null });
+  });
+
+  it("a port that was made beforehand outlives its balancer", async () => {
+    const port = await lab.probe.create("neutron/ports", { name: "reserved", network_id: place.network.id });
+    const internal = await balancer("internal", { vip_port_id: port.id });
+    expect(lab.deletions(await lab.plan(["openstack:load-balancer/internal"]))).toEqual([]);
+
+    expect((await lab.apply(["openstack:load-balancer/internal"])).refused).toEqual([]);
+    expect(await statusOf(internal)).toBe("gone");
+    expect(await portsOnNetwork()).toEqual(["reserved"]);
+  });
+});
