@@ -82,4 +82,14 @@ describe.runIf(octaviaUrl)("on a real Octavia", () => {
     expect(await statusOf(internal)).toBe("gone");
     expect(await portsOnNetwork()).toEqual(["reserved"]);
   });
+
+  it("a balancer goes with its project, and no call is refused", async () => {
+    const api = await balancer("api");
+    await lab.floatingIp({ id: api.vip_port_id });
+
+    expect((await lab.apply([`openstack:project/${lab.name}`])).refused).toEqual([]);
+    expect(await counts()).toEqual([0, 0, 0]);
+    expect(await portsOnNetwork()).toEqual([]);
+    expect(await lab.contents()).toEqual([]);
+  });
 });

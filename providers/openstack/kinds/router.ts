@@ -23,7 +23,9 @@ export const router = defineKind<Client, Router>({
     const interfaces = (await where(look, PORTS, "device_id", ids)).filter((port) => roleOf(port) === "interface");
     // Only the ports behind a router lead to a kept server that needs it.
     const networkIds = routers.some(({ planned }) => !planned) ? interfaces.map((port) => port.network_id) : [];
-    const users = (await where(look, PORTS, "network_id", networkIds)).filter(isUsersPort);
+    const ports = await where(look, PORTS, "network_id", networkIds);
+    // The ports of Octavia's machines go with their balancer, and would otherwise seem to hold the network.
+    const users = ports.filter((port) => isUsersPort(port) && !port.name?.startsWith("octavia-lb-vrrp-"));
     const behind = groupBy(users, (port) => port.network_id);
     return [
       ...routers.map(({ id, raw }) => ({ about: id, resources: [...gatewaysOf(raw, look), ...routesOf(raw, look)] })),
