@@ -39,7 +39,9 @@ export const planSchema = z.strictObject({
   request: requestSchema,
   clouds: z.array(z.strictObject({ provider: text, scope: text, id: text, label: text })),
   steps: z.array(stepSchema).max(MAX_STEPS),
-  kept: z.array(z.strictObject({ address: text, reason: text, name: optionalText, sizeGiB })),
+  kept: z.array(
+    z.strictObject({ address: text, reason: text, released: z.boolean().optional(), name: optionalText, sizeGiB }),
+  ),
   blockers: z.array(
     z.strictObject({ address: text, name: optionalText, code: text, heldBy: optionalText, reason: text, remedy: text }),
   ),

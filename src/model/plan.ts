@@ -71,6 +71,8 @@ export interface Edge {
 export interface Kept {
   readonly address: Address;
   readonly reason: string;
+  /** It stays only because nothing selected it, not because anything protects it. */
+  readonly released?: boolean;
   readonly name?: string;
   readonly sizeGiB?: number;
 }

@@ -34,7 +34,7 @@ export async function findRemainder(clouds: Clouds, plan: Plan, always = false):
   const again = await planRequest(clouds, request);
   // A stale read may still show what has just gone. What was kept, or took a target's name, is not left over.
   const accounted = new Set(steps.map(({ address, uid }) => `${address} ${uid}`));
-  const excused = new Set<Address>(plan.kept.map(({ address }) => address));
+  const excused = new Set<Address>(plan.kept.flatMap(({ address, released }) => (released ? [] : [address])));
   for (const { address, origin } of again.steps) if (origin === "named") excused.add(address);
   for (let size = 0; size < excused.size; ) {
     size = excused.size;

@@ -36,9 +36,9 @@ export class Objections {
     });
   }
 
-  #keep(address: Address, reason: string): void {
+  #keep(address: Address, reason: string, released?: true): void {
     const resource = this.#scope.graph.nodes.get(address)?.resource;
-    this.kept.push({ address, reason, name: resource?.name, sizeGiB: resource?.sizeGiB });
+    this.kept.push({ address, reason, released, name: resource?.name, sizeGiB: resource?.sizeGiB });
   }
 
   #deny({ address, goal, origin, via }: Intent, { level, reason, by }: Protection): void {
@@ -110,7 +110,11 @@ export class Objections {
       case "extra": {
         const unread = cloudNameOf(fact.extra) !== cloudNameOf(address) && !options.include.includes(fact.include);
         if (fact.owner === address && !doomed.has(fact.extra) && (unread || graph.has(fact.extra))) {
-          this.#keep(fact.extra, `released from ${graph.describe(address)}; --include ${fact.include} would delete it`);
+          this.#keep(
+            fact.extra,
+            `released from ${graph.describe(address)}; --include ${fact.include} would delete it`,
+            true,
+          );
         }
         return;
       }

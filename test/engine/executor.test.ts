@@ -190,6 +190,14 @@ describe("drift between plan and apply", () => {
     expect([(await toy.apply(plan)).stuck[0]?.address, toy.left]).toEqual([at("new"), "new"]);
   });
 
+  it("reports a released disk that the filter should have selected, had the list not left it out", async () => {
+    const toy = machine();
+    for (const id of ["vm", "disk"]) toy.things.get(id)!.tags = { team: "blue" };
+    toy.omit.add("disk");
+    const { outcome, stuck } = await toy.run(["toy"], { tags: { team: "blue" } });
+    expect([outcome, stuck[0]?.address]).toEqual(["left", at("disk")]);
+  });
+
   it("refuses another account, and one that the guards exclude", async () => {
     const toy = machine();
     const plan = await toy.plan("vm");

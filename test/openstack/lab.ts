@@ -11,7 +11,7 @@ import { labEnv } from "../support/lab.ts";
 
 /** Each list that a project's contents are read back from, by kind. */
 const LISTS = {
-  server: "nova/servers",
+  server: "nova/servers/detail",
   "server-group": "nova/os-server-groups",
   volume: "cinder/volumes",
   snapshot: "cinder/snapshots",
@@ -96,7 +96,9 @@ export async function labProject() {
     async contents() {
       const lists = Object.entries(LISTS).map(async ([kind, path]) => {
         const rows: any[] = await probe.get(path.endsWith("=") ? `${path}${project.id}` : path);
-        const own = rows.filter((row) => row.name !== "default" && !row.device_owner?.startsWith("network:"));
+        // Nova lists a server as DELETED for a moment before it drops the record.
+        const live = rows.filter((row) => row.status !== "DELETED");
+        const own = live.filter((row) => row.name !== "default" && !row.device_owner?.startsWith("network:"));
         return own.map((row) => lab.at(kind, row));
       });
       return (await Promise.all(lists)).flat().sort();
