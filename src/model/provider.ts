@@ -139,6 +139,11 @@ export interface Kind<Client = unknown, Raw = unknown> {
   readonly summary: string;
   /** The most real thing that its deletion is tested against. */
   readonly testedOn: "real" | "moto" | "sandbox";
+  /**
+   * It has `volatile` parts in a list that may leave one out. The check before its deletion lets those pass, so
+   * planning inspects it twice.
+   */
+  readonly hasVolatileParts?: boolean;
   /** Which `--include` word covers it. */
   readonly category?: Include;
   /**

@@ -1,5 +1,5 @@
 import { type Clouds, placeKey } from "../access/clouds.ts";
-import { isSeen, type Seen, type View } from "../access/view.ts";
+import { afresh, isSeen, type Seen, type View } from "../access/view.ts";
 import type { Address } from "../model/address.ts";
 import { groupBy } from "../model/collections.ts";
 import type { Fact } from "../model/facts.ts";
@@ -106,16 +106,14 @@ export class Walk {
     const nodes = group.flatMap((address) => this.graph.nodes.get(address) ?? []);
     if (!nodes[0]?.kind.inspect) return () => {};
     const { cloud, kind } = await this.#clouds.place(nodes[0].address);
-    const inspections = await cloud.inspect(
-      kind,
-      nodes.map(({ resource }) => resource),
-      this.#view,
-    );
+    const resources = nodes.map(({ resource }) => resource);
+    const looks = [await cloud.inspect(kind, resources, this.#view)];
+    if (kind.hasVolatileParts) looks.push(await cloud.inspect(kind, resources, afresh(this.#view)));
     return () => {
       for (const { address, resource } of nodes) {
-        const { neighbours = [], facts = [] } = inspections.get(resource.id) ?? {};
-        for (const neighbour of neighbours) this.add(neighbour);
-        for (const fact of facts) {
+        const found = looks.flatMap((inspections) => inspections.get(resource.id) ?? []);
+        for (const neighbour of found.flatMap(({ neighbours }) => neighbours)) this.add(neighbour);
+        for (const fact of found.flatMap(({ facts }) => facts)) {
           this.graph.addFact(fact, address);
           this.#spread.follow(fact, this);
         }

@@ -4,7 +4,7 @@ import { aws } from "../../providers/aws/index.ts";
 import { kubernetes } from "../../providers/kubernetes/index.ts";
 import { openstack } from "../../providers/openstack/index.ts";
 import { AwsSandbox, KubernetesSandbox, OpenStackSandbox } from "../../sandbox/index.ts";
-import { engineOn, virtualWorld } from "../support/engine.ts";
+import { deletedBy, engineOn, virtualWorld } from "../support/engine.ts";
 
 test("a server stays while its ports cannot be listed, so that the next run still finds them", async () => {
   const world = virtualWorld();
@@ -47,4 +47,18 @@ test("a VPC is resumed while the interfaces of its deleted balancer linger", asy
   });
   await resumed;
   expect(cloud.state.vpcs.get(vpc)).toBeUndefined();
+});
+
+test("a balancer's interface and a DHCP port are planned though a list leaves each out once", async () => {
+  const world = virtualWorld();
+  const [ec2, cloud] = [new AwsSandbox(world), new OpenStackSandbox(world)];
+  const balancer = ec2.build.balancer({ subnets: [ec2.build.subnet({ vpc: ec2.build.vpc({}) })] });
+  const network = cloud.build.network({ name: "cluster", dhcp: true });
+  const { plan } = engineOn(world, [ec2, cloud], [aws(), openstack()]);
+  const request = { targets: [ec2.addressOf(balancer), `openstack:network/${network.id}`] };
+  const whole = deletedBy(await plan(request));
+  world.wire.faults = ({ action }) =>
+    ["DescribeNetworkInterfaces", "GET ports"].includes(action) ? "omit" : undefined;
+  expect(whole.filter((address) => /:(port|network-interface)\//.test(address))).toHaveLength(2);
+  expect(deletedBy(await plan(request))).toEqual(whole);
 });
