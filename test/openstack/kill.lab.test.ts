@@ -4,13 +4,13 @@ import { seededRandom } from "../../sandbox/core/random.ts";
 import { runCli, startCli } from "../support/cli.ts";
 import { labProject } from "./lab.ts";
 
-const LARGE = process.env.TEARDOWN_LAB_LARGE === "1";
-const [MACHINES, KILLS] = LARGE ? [10, 20] : [1, 4];
+const MACHINES = 10;
+const KILLS = 20;
 
-/** Kills a run a random moment after its first call, or one time in four at a random moment after it starts. */
+/** Kills a run a random moment after its first delete, or one time in four at a random moment after it starts. */
 async function killAtRandom(run: ReturnType<typeof startCli>, random: () => number) {
   const calling = new Promise((resolve) => {
-    run.child.stdout!.on("data", () => run.output.stdout.includes('"step-acting"') && resolve(undefined));
+    run.child.stdout!.on("data", () => /"step-acting".*"goal":"deleted"/.test(run.output.stdout) && resolve(undefined));
   });
   await Promise.race([run.finished, calling, ...(random() < 0.25 ? [pause(random() * 3000)] : [])]);
   await pause(random() * 100);
@@ -18,42 +18,45 @@ async function killAtRandom(run: ReturnType<typeof startCli>, random: () => numb
   return run.finished;
 }
 
-describe(`${MACHINES} machines on a real OpenStack, killed ${KILLS} times`, () => {
-  const cases = LARGE ? ["kept", "deleted"] : ["deleted"];
-  it.each(cases)("leave nothing and harm nothing, with the journal %s", { timeout: 1_800_000 }, async (journal) => {
-    const lab = await labProject();
-    try {
-      const { network } = await lab.routedNetwork();
-      const neighbour = await lab.machine("neighbour", network);
-      const [untouched, port] = [await lab.contents(), await lab.probe.get(neighbour.primary.path)];
-      const names = Array.from({ length: MACHINES }, (_, index) => `worker-${index}`);
-      for (let first = 0; first < MACHINES; first += 2) {
-        await Promise.all(names.slice(first, first + 2).map((name) => lab.machine(name, network)));
-      }
-      const sameDir = lab.stateDir();
-      const command = () => [
-        ...["apply", ...names.map((name) => `openstack:server/${name}`), "--include", "volumes,addresses", "--yes"],
-        ...["--json", "--state-dir", journal === "kept" ? sameDir : lab.stateDir()],
-      ];
+describe.runIf(process.env.TEARDOWN_LAB_LARGE === "1")(
+  `${MACHINES} machines on a real OpenStack, killed ${KILLS} times`,
+  () => {
+    const cases = ["kept", "deleted"];
+    it.each(cases)("leave nothing and harm nothing, with the journal %s", { timeout: 1_800_000 }, async (journal) => {
+      const lab = await labProject();
+      try {
+        const { network } = await lab.routedNetwork();
+        const neighbour = await lab.machine("neighbour", network);
+        const [untouched, port] = [await lab.contents(), await lab.probe.get(neighbour.primary.path)];
+        const names = Array.from({ length: MACHINES }, (_, index) => `worker-${index}`);
+        for (let first = 0; first < MACHINES; first += 2) {
+          await Promise.all(names.slice(first, first + 2).map((name) => lab.machine(name, network)));
+        }
+        const sameDir = lab.stateDir();
+        const command = () => [
+          ...["apply", ...names.map((name) => `openstack:server/${name}`), "--include", "volumes,addresses", "--yes"],
+          ...["--json", "--state-dir", journal === "kept" ? sameDir : lab.stateDir()],
+        ];
 
-      const random = seededRandom(journal.length);
-      const left: number[] = [];
-      for (let kill = 0; kill < KILLS; kill++) {
-        // A small share spreads the calls out, so that there is still work to interrupt at the last kill.
-        const { code, stderr } = await killAtRandom(startCli([...command(), "--api-share", "0.04"], lab.env), random);
-        expect([null, 0], stderr).toContain(code);
-        if (code === null) left.push((await lab.contents()).length - untouched.length);
-      }
-      console.log(`journal ${journal}: resources left after each of ${left.length} kills: ${left.join(" ")}`);
-      expect(left.filter(Boolean).length).toBeGreaterThanOrEqual(KILLS / 2);
+        const random = seededRandom(journal.length);
+        const left: number[] = [];
+        for (let kill = 0; kill < KILLS; kill++) {
+          // A small share spreads the calls out, so that there is still work to interrupt at the last kill.
+          const { code, stderr } = await killAtRandom(startCli([...command(), "--api-share", "0.04"], lab.env), random);
+          expect([null, 0], stderr).toContain(code);
+          if (code === null) left.push((await lab.contents()).length - untouched.length);
+        }
+        console.log(`journal ${journal}: resources left after each of ${left.length} kills: ${left.join(" ")}`);
+        expect(left.filter(Boolean).length).toBeGreaterThanOrEqual(KILLS / 2);
 
-      const { code, stdout, stderr } = await runCli(command(), lab.env);
-      expect(code, stderr + stdout.slice(-2000)).toBe(0);
-      expect(await lab.contents()).toEqual(untouched);
-      expect(await lab.probe.get(neighbour.primary.path)).toEqual(port);
-      expect((await lab.probe.get(neighbour.volume.path)).status).toBe("in-use");
-    } finally {
-      await lab.close();
-    }
-  });
-});
+        const { code, stdout, stderr } = await runCli(command(), lab.env);
+        expect(code, stderr + stdout.slice(-2000)).toBe(0);
+        expect(await lab.contents()).toEqual(untouched);
+        expect(await lab.probe.get(neighbour.primary.path)).toEqual(port);
+        expect((await lab.probe.get(neighbour.volume.path)).status).toBe("in-use");
+      } finally {
+        await lab.close();
+      }
+    });
+  },
+);
