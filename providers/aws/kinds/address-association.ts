@@ -20,16 +20,20 @@ function bearersOf({ NetworkInterfaceId, InstanceId }: ElasticIp, context: AwsCo
     : addressesOf(context, "instance", [InstanceId]);
 }
 
+export function endsWith(association: string, bearer: string): Fact {
+  const reason = "an elastic IP is freed when its interface goes";
+  return { type: "link", link: association, end: bearer, when: "after", reason };
+}
+
 export function associationsOf(ips: readonly ElasticIp[], context: AwsContext): Resource<ElasticIp>[] {
   return ips.flatMap((ip) => {
     if (!ip.AssociationId) return [];
     const link = context.address("address-association", ip.AssociationId);
     const [inUseBy] = addressesOf(context, "instance", [ip.InstanceId]);
     const end = context.address("address", ip.AllocationId ?? "");
-    const reason = "an elastic IP is freed when its interface goes";
     const facts: Fact[] = [
       { type: "link", link, end, when: "before", inUseBy, reason: "an address cannot be released while associated" },
-      ...bearersOf(ip, context).map((bearer): Fact => ({ type: "link", link, end: bearer, when: "after", reason })),
+      ...bearersOf(ip, context).map((bearer) => endsWith(link, bearer)),
       ...ownershipOf(ip, context),
     ];
     return [{ kind: "address-association", id: ip.AssociationId, name: ip.PublicIp, facts, raw: ip }];

@@ -8,7 +8,7 @@ import { describedOwner, type Holder, holderOf } from "../interface-holders.ts";
 import { ADDRESSES, INSTANCES, INTERFACES } from "../listings.ts";
 import { byId, where } from "../query.ts";
 import { basics, ec2Records, idsOf, indexBy, mark, withEvidence } from "../records.ts";
-import { associationsOf } from "./address-association.ts";
+import { associationsOf, endsWith } from "./address-association.ts";
 import { toInterfaceAttachment } from "./network-interface-attachment.ts";
 import { routesInVpcs } from "./route.ts";
 
@@ -20,6 +20,12 @@ export interface Interface {
 
 export function groupIdsOf({ Groups = [] }: NetworkInterface): (string | undefined)[] {
   return Groups.map(({ GroupId }) => GroupId);
+}
+
+// No check comes between the plan and the end of an appliance's interface, so one list of addresses is not enough.
+function ownAssociations(nic: NetworkInterface, self: string, context: AwsContext): Fact[] {
+  const ids = [nic, ...(nic.PrivateIpAddresses ?? [])].map(({ Association }) => Association?.AssociationId);
+  return addressesOf(context, "address-association", ids).map((link) => endsWith(link, self));
 }
 
 function factsOf({ nic, holder }: Interface, self: string, context: AwsContext): Fact[] {
@@ -40,7 +46,7 @@ function factsOf({ nic, holder }: Interface, self: string, context: AwsContext):
     ...uses(holder.address, needs, `it has interface ${nic.NetworkInterfaceId} there`),
     ...goesBefore(self, needs, reason),
     ...wants(self, needs, "a kept interface needs its subnet and groups"),
-    ...(holder.type === "appliance" ? [madeFor(holder.address, self)] : []),
+    ...(holder.type === "appliance" ? [madeFor(holder.address, self), ...ownAssociations(nic, self, context)] : []),
   ];
 }
 
