@@ -15,7 +15,8 @@ export async function attachmentFactsOf(pods: readonly Pod[], look: Look): Promi
   const factsAbout = (pod: Pod, volume: string, { attachment, address: other, users }: AttachmentState): Fact[] => {
     const address = look.address("pod", idOf(pod));
     const { nodeName } = attachment.spec;
-    if (users.length === 1 && users[0]?.address === address) {
+    // A StatefulSet may since have made its namesake on another node.
+    if (users.length === 1 && users[0]?.pod.metadata.uid === pod.metadata.uid) {
       const reason = "a volume is detached once its last pod is gone";
       return [{ type: "part", part: other, owner: address, when: "after", implicit: true, volatile: true, reason }];
     }
