@@ -1,5 +1,5 @@
-import { type Clouds, idOf } from "../access/clouds.ts";
-import { isSeen, type Seen, type View } from "../access/view.ts";
+import type { Clouds } from "../access/clouds.ts";
+import { type Inspection, isSeen, type Seen, type View } from "../access/view.ts";
 import type { Address } from "../model/address.ts";
 import { obtain } from "../model/collections.ts";
 import { stakeholder } from "../model/fact-rules.ts";
@@ -245,10 +245,14 @@ export class DriftCheck {
   async #inspect(seen: Seen): Promise<Inspected> {
     const { cloud, kind } = await this.#clouds.place(seen.address);
     const resource = { ...seen.resource, planned: this.#index.plannedFor(seen.address) ?? {} };
-    const { facts = [], neighbours = [] } =
-      (await cloud.inspect(kind, [resource], this.#view)).get(idOf(seen.address)) ?? {};
+    const look = async (): Promise<Inspection[]> =>
+      [(await cloud.inspect(kind, [resource], this.#view)).get(resource.id) ?? []].flat();
+    const looks = await look();
+    // What the plan could not list would otherwise rest on this one list, which may leave something out.
+    if (this.#index.plan.incomplete.length > 0) looks.push(...(await look()));
+    const neighbours = looks.flatMap((each) => each.neighbours);
     return {
-      facts: [...seen.facts, ...facts, ...neighbours.flatMap((neighbour) => neighbour.facts)],
+      facts: [seen, ...looks, ...neighbours].flatMap(({ facts }) => facts),
       known: new Map(neighbours.map((neighbour) => [neighbour.address, neighbour])),
     };
   }

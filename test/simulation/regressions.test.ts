@@ -62,3 +62,50 @@ test("a balancer's interface and a DHCP port are planned though a list leaves ea
   expect(whole.filter((address) => /:(port|network-interface)\//.test(address))).toHaveLength(2);
   expect(deletedBy(await plan(request))).toEqual(whole);
 });
+
+test("a NAT gateway's address association is planned though the list of addresses leaves it out", async () => {
+  const world = virtualWorld();
+  const cloud = new AwsSandbox(world);
+  const subnet = cloud.build.subnet({ vpc: cloud.build.vpc({}) });
+  const gateway = cloud.build.natGateway({ subnet, address: cloud.build.address() });
+  world.wire.faults = ({ action }) => (action === "DescribeAddresses" ? "omit" : undefined);
+  const { plan, vanished } = await engineOn(world, [cloud], [aws()]).run({ targets: [gateway] });
+  expect(vanished).toContainEqual(expect.stringContaining(":address-association/"));
+  expect(deletedBy(plan)).toEqual(vanished);
+});
+
+test("a port that the plan could not list stops its server, though the next list leaves it out", async () => {
+  const world = virtualWorld();
+  const cloud = new OpenStackSandbox(world);
+  const port = cloud.build.port({ name: "", network: cloud.build.network({ name: "cluster" }) });
+  const server = cloud.build.server({ ports: [port] });
+  const { plan, apply } = engineOn(world, [cloud], [openstack()]);
+  const onPorts = (fault: "forbidden" | "omit") => {
+    world.wire.faults = ({ action }) => (action === "GET ports" ? fault : undefined);
+  };
+  onPorts("forbidden");
+  const incomplete = await plan({ targets: [`openstack:server/${server.id}`] });
+  onPorts("omit");
+  expect((await apply(incomplete)).stuck).toMatchObject([{ code: "newcomer" }]);
+  expect(cloud.state.servers.has(server.id)).toBe(true);
+});
+
+test("a pod does not take the attachment of the namesake that replaces it while the plan is made", async () => {
+  const world = virtualWorld();
+  const cluster = new KubernetesSandbox(world);
+  for (const name of ["old", "new"]) cluster.add.node(name);
+  const claims = [cluster.add.claim("db/data").key];
+  cluster.add.pod("db/main-0", { node: "old", claims });
+  world.wire.faults = ({ action }) => {
+    if (!action.endsWith(" persistentvolumeclaims")) return undefined;
+    world.wire.faults = undefined;
+    cluster.delete("pods", "db/main-0", { gracePeriodSeconds: 0 });
+    cluster.add.pod("db/main-0", { node: "new", claims });
+    return undefined;
+  };
+  const { plan, addresses } = engineOn(world, [cluster], [kubernetes()]);
+  const before = addresses();
+  const planned = deletedBy(await plan({ targets: ["kubernetes:pod/db/main-0"] }));
+  expect(addresses().filter((address) => address.includes(":volumeattachment/"))).toHaveLength(2);
+  expect(planned.filter((address) => !before.includes(address))).toEqual([]);
+});
