@@ -148,11 +148,14 @@ export class Execution {
     const { clock, emit } = this.shared;
     const { id, address, goal } = step;
     const record = this.#records.get(id);
-    const run = new StepRun(step, lane, this.#observers.get(placeKey(address)) as Observer, this.shared, record);
+    const observer = this.#observers.get(placeKey(address)) as Observer;
+    const run = new StepRun(step, lane, observer, this.shared, record);
     const actor = createActor(stepMachine, { input: run, clock });
     let admittedAt: number | undefined = clock.now();
+    observer.coming++;
     const leaveLane = (): void => {
       if (admittedAt === undefined) return;
+      observer.coming--;
       lane.leave(clock.now() - admittedAt);
       admittedAt = undefined;
       this.#fill(lane);

@@ -14,6 +14,8 @@ const REST_SHARE_PER_WATCHER = 0.125;
 const MOST_REST_SHARE = 2;
 const MOST_REST_MS = 5000;
 const CHANGE_GAP_PER_WATCHER_MS = 0.2;
+// This many fill a page of most lists, so waiting for more saves no read, and each holds an actor meanwhile.
+const FULL_LOOK = 1000;
 
 export interface Watcher {
   readonly ref: ResourceRef;
@@ -34,6 +36,9 @@ export class Observer {
   #changed = false;
   #lastLookAt = Number.NEGATIVE_INFINITY;
   #restMs = 0;
+  #unseen = 0;
+  /** Steps that are on their way to a call, and will soon wait too. */
+  coming = 0;
 
   constructor(place: Place, view: View, clock: Clock) {
     this.#place = place;
@@ -44,7 +49,8 @@ export class Observer {
   watch(watcher: Watcher, firstLookMs: number): void {
     const dueAt = this.#clock.now() + firstLookMs;
     this.#dueAt.set(watcher, dueAt);
-    this.#wakeAt(this.#spaced(dueAt));
+    const isFull = ++this.#unseen >= Math.max(FULL_LOOK, this.#dueAt.size / 2);
+    this.#wakeAt(isFull ? this.#clock.now() : this.#spaced(dueAt));
   }
 
   /** A watch has seen something change. */
@@ -60,7 +66,7 @@ export class Observer {
   }
 
   #spaced(dueAt: number): number {
-    const gapMs = Math.min(MOST_GAP_MS, this.#dueAt.size * GAP_PER_WATCHER_MS);
+    const gapMs = Math.min(MOST_GAP_MS, (this.#dueAt.size + this.coming) * GAP_PER_WATCHER_MS);
     return Math.max(dueAt, this.#lastLookAt + Math.max(gapMs, this.#restMs));
   }
 
@@ -74,6 +80,7 @@ export class Observer {
     this.#timer = undefined;
     this.#looking = true;
     this.#changed = false;
+    this.#unseen = 0;
     const watchers = [...this.#dueAt.keys()];
     const { cloud, kind } = this.#place;
     const startedAt = this.#clock.now();

@@ -79,6 +79,26 @@ describe("running a plan", () => {
     expect([toy.left, toy.reads < 250]).toEqual(["", true]);
   });
 
+  it("confirms calls in bulk while more of their kind queue for the rate limit", async () => {
+    const names = Array.from({ length: 60 }, (_, index) => `n${index}`).join(" ");
+    const toy = new Toy(names);
+    toy.limit = { name: "toy", burst: 2, perSecond: 10 };
+    await toy.run(names);
+    expect([toy.left, toy.reads < 60]).toEqual(["", true]);
+  });
+
+  it("holds few steps open when calls outrun the looks", async () => {
+    const names = Array.from({ length: 2500 }, (_, index) => `n${index}`).join(" ");
+    const toy = new Toy(names);
+    let [open, most] = [0, 0];
+    const onEvent = ({ type }: RunEvent) => {
+      open += Number(type === "step-started") - Number(type === "step-done");
+      most = Math.max(most, open);
+    };
+    await toy.run(names, {}, { onEvent });
+    expect([toy.left, most < 2000]).toEqual(["", true]);
+  });
+
   it("escalates only with force, one rung for each --force-after", async () => {
     const stuck = () => {
       const toy = new Toy({ vm: FOREVER });
