@@ -7,7 +7,6 @@ import { readRuns } from "./journal/read.ts";
 import { unlessAborted } from "./model/abort.ts";
 import type { Teardown, TeardownOptions } from "./model/api.ts";
 import { InputError, RefusedError } from "./model/errors.ts";
-import type { RunEvent } from "./model/events.ts";
 import { parsePlan } from "./model/plan-schema.ts";
 import { parseRequest } from "./model/request.ts";
 import { explain } from "./operations/explain.ts";
@@ -39,26 +38,22 @@ export function createTeardown(options: TeardownOptions): Teardown {
     name: string,
     signal: AbortSignal | undefined,
     work: (clouds: Clouds) => Promise<T>,
-  ): Promise<T> => traced(name, {}, () => withClouds((clouds) => unlessAborted(work(clouds), signal)));
+  ): Promise<T> => traced(name, undefined, () => withClouds((clouds) => unlessAborted(work(clouds), signal)));
 
   return {
     plan: (request, { signal } = {}) =>
       reading("plan", signal, async (clouds) => planOrResume(clouds, journals, parseRequest(request))),
 
     apply: (given, applyOptions = {}) =>
-      traced("apply", {}, async (traceSteps) => {
+      traced("apply", applyOptions.onEvent, async (listen) => {
         const plan = parsePlan(given);
-        const { timeoutMs = 1, onEvent } = applyOptions;
+        const { timeoutMs = 1 } = applyOptions;
         if (!(timeoutMs > 0)) throw new InputError("bad-options", "The timeout must be longer than 0, such as 30m.");
         const blockers = [
           ...plan.blockers,
           ...deletionLimitBlockers(plan.steps, plan.request.maxDeletions, settings.guards.maxDeletions),
         ];
         if (blockers.length > 0) throw new RefusedError("blocked", describeBlockers(blockers));
-        const listen = (event: RunEvent): void => {
-          traceSteps(event);
-          onEvent?.(event);
-        };
         return withClouds((clouds) =>
           applyPlan(plan, {
             ...applyOptions,
@@ -71,13 +66,9 @@ export function createTeardown(options: TeardownOptions): Teardown {
       }),
 
     reconcile: (request, state, { signal, onEvent } = {}) =>
-      traced("reconcile", {}, async (traceSteps) => {
+      traced("reconcile", onEvent, async (listen) => {
         const checked = parseRequest(request);
         const stored = state ? parseReconcileState(state) : undefined;
-        const listen = (event: RunEvent): void => {
-          traceSteps(event);
-          onEvent?.(event);
-        };
         signal?.throwIfAborted();
         reconciling++;
         try {

@@ -1,4 +1,4 @@
-import { type Attributes, context, type Span, SpanStatusCode, trace } from "@opentelemetry/api";
+import { context, type Span, SpanStatusCode, trace } from "@opentelemetry/api";
 import { messageOf } from "../model/errors.ts";
 import type { RunEvent } from "../model/events.ts";
 
@@ -6,14 +6,14 @@ const TRACER = "teardown-orchestrator";
 
 type Listener = (event: RunEvent) => void;
 
-/** Runs an operation in a span. Events given to `traceSteps` become a child span for each step. */
+/** Runs an operation in a span. Events given to `listen` become a child span for each step, and go on to `onEvent`. */
 export function traced<T>(
   name: string,
-  attributes: Attributes,
-  work: (traceSteps: Listener) => Promise<T>,
+  onEvent: Listener | undefined,
+  work: (listen: Listener) => Promise<T>,
 ): Promise<T> {
   const tracer = trace.getTracer(TRACER);
-  return tracer.startActiveSpan(`teardown.${name}`, { attributes }, async (span) => {
+  return tracer.startActiveSpan(`teardown.${name}`, async (span) => {
     const parent = trace.setSpan(context.active(), span);
     const steps = new Map<string, Span>();
     const traceSteps: Listener = (event) => {
@@ -28,7 +28,10 @@ export function traced<T>(
       steps.delete(event.step);
     };
     try {
-      return await work(traceSteps);
+      return await work((event) => {
+        traceSteps(event);
+        onEvent?.(event);
+      });
     } catch (error) {
       span.setStatus({ code: SpanStatusCode.ERROR, message: messageOf(error) });
       throw error;

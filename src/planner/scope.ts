@@ -2,11 +2,11 @@ import type { Address } from "../model/address.ts";
 import type { Fact, Requires } from "../model/facts.ts";
 import { type Origin, stepId } from "../model/plan.ts";
 import { type Options, optionsOf, tagFilterOf } from "../model/request.ts";
-import { matchesTags, type TagFilter } from "../model/resource.ts";
+import type { TagFilter } from "../model/resource.ts";
 import type { Discovered } from "./discovery.ts";
 import type { Graph } from "./graph.ts";
 import { findProtected, type Protection } from "./protection.ts";
-import { cloudNameOf } from "./spread.ts";
+import { cascadesTo, cloudNameOf } from "./spread.ts";
 
 /** A resource, a goal that it is to reach, and why. */
 export interface Intent {
@@ -175,7 +175,8 @@ class Selection implements Scope {
       if (fact.type === "extra" && fact.owner === address && this.options.include.includes(fact.include)) {
         take(fact.extra, "included", `belongs to ${owner}, and --include ${fact.include} covers it`);
       }
-      if (fact.type === "uses" && fact.used === address && this.#cascadesTo(fact.user)) {
+      if (fact.type !== "uses" || fact.used !== address) continue;
+      if (cascadesTo(this.graph.nodes.get(fact.user), this.options, this.#tags)) {
         take(fact.user, "cascade", `cannot live without ${owner}`);
       }
     }
@@ -184,9 +185,5 @@ class Selection implements Scope {
   #require(fact: Requires): void {
     const via = this.graph.statedBy(fact) ?? fact.step.address;
     this.#offer({ ...fact.first, origin: "required", reason: fact.reason, via, standby: fact.standby });
-  }
-
-  #cascadesTo(user: Address): boolean {
-    return this.options.cascade || (!!this.#tags && matchesTags(this.graph.nodes.get(user)?.resource.tags, this.#tags));
   }
 }

@@ -1,3 +1,4 @@
+import type { Seen } from "../access/view.ts";
 import type { Address } from "../model/address.ts";
 import { hasClass, messageOf, TeardownError } from "../model/errors.ts";
 import type { Fact } from "../model/facts.ts";
@@ -7,6 +8,11 @@ import { matchesTags, type TagFilter } from "../model/resource.ts";
 import type { Spread, Walk } from "./walk.ts";
 
 export const cloudNameOf = (address: Address): string => address.slice(0, address.indexOf(":"));
+
+/** Whether what cannot live without a doomed resource goes with it. */
+export function cascadesTo(user: Seen | undefined, { cascade }: Options, tags: TagFilter | undefined): boolean {
+  return cascade || (!!tags && matchesTags(user?.resource.tags, tags));
+}
 
 /**
  * How discovery spreads: it inspects whatever the request could take, and reads whatever could object to that.
@@ -51,7 +57,8 @@ export class PlanningSpread implements Spread {
         return;
       case "uses":
         if (walk.isWanted(fact.used)) walk.want(fact.user);
-        if (walk.isCandidate(fact.used) && this.#cascadesTo(fact.user, walk)) walk.consider(fact.user);
+        if (walk.isCandidate(fact.used) && cascadesTo(walk.graph.nodes.get(fact.user), this.#options, this.#tags))
+          walk.consider(fact.user);
         return;
       case "wants": {
         // Another cloud is not contacted only to learn whether something there is kept.
@@ -90,11 +97,5 @@ export class PlanningSpread implements Spread {
     const crosses = cloudNameOf(address) !== cloudNameOf(from);
     if (crosses) this.crossings.add(address);
     return crosses;
-  }
-
-  #cascadesTo(user: Address, walk: Walk): boolean {
-    return (
-      this.#options.cascade || (!!this.#tags && matchesTags(walk.graph.nodes.get(user)?.resource.tags, this.#tags))
-    );
   }
 }
