@@ -1,11 +1,17 @@
 import { type Clock, type Context, InputError, printable, type Runtime, suggest } from "../../src/model/index.ts";
 import { type ClientStore, noController } from "./config.ts";
 import { Controller } from "./controller.ts";
-import type { Model } from "./models.ts";
-import { Pacer } from "./pacer.ts";
 import type { View } from "./view.ts";
 
-export type JujuContext = Context<JujuClient>;
+export interface JujuContext extends Context<JujuClient> {
+  /** A status that has only just come will do. */
+  readonly sharesStatus?: boolean;
+}
+
+/** For what a plan lists: it existed before this session's first status, so any status without it proves it gone. */
+export function sharingStatus(context: JujuContext): JujuContext {
+  return { ...context, sharesStatus: true, once: (key, load) => context.once(`shared ${key}`, load) };
+}
 
 const UNREACHABLE_FOR_MS = 30_000;
 
@@ -16,9 +22,8 @@ export class JujuClient {
   readonly asked = new Set<string>();
   /** The controller on which each far side was last found. */
   readonly lastSeenOn = new Map<string, string>();
-  /** By uuid, the models that have answered a status, so that watching one takes no list of them all. */
-  readonly known = new Map<string, Model>();
-  readonly #pacers: Map<string, Pacer<View | undefined>> | undefined;
+  /** By uuid, the last view of each model that has answered, so that watching one takes no list of them all. */
+  readonly known = new Map<string, View>();
   readonly #all: readonly Controller[];
   readonly #clock: Clock;
   readonly #unreachable = new Map<Controller, { readonly until: number; readonly why: string }>();
@@ -27,8 +32,6 @@ export class JujuClient {
     if (store.controllers.size === 0) throw noController(store);
     this.#all = [...store.controllers].map(([name, config]) => new Controller(runtime, name, config));
     this.#clock = runtime.clock;
-    // A reconcile never sleeps, and its caller sets the pace.
-    this.#pacers = runtime.mayWatch ? new Map() : undefined;
     const own = this.#all.find(({ name }) => name === scope);
     if (!own) {
       const known = suggest(scope, [...store.controllers.keys()]);
@@ -40,12 +43,6 @@ export class JujuClient {
   /** Every controller, the likeliest first. */
   controllers(likeliest: string | undefined): Controller[] {
     return [...new Set([...this.#all.filter(({ name }) => name === likeliest), this.own, ...this.#all])];
-  }
-
-  paced({ uuid }: Model, read: () => Promise<View | undefined>): Promise<View | undefined> {
-    const pacer = this.#pacers?.get(uuid) ?? new Pacer(this.#clock);
-    this.#pacers?.set(uuid, pacer);
-    return pacer.ask(read);
   }
 
   /** Why it failed a moment ago, so that a dead controller's timeouts are not sat through at every look. */

@@ -13,8 +13,8 @@ import {
   type Sighting,
 } from "../../src/model/index.ts";
 import { groupBy } from "../common/collections.ts";
-import type { JujuClient, JujuContext } from "./client.ts";
-import { annotationsOf, guardsOn } from "./guards.ts";
+import { type JujuClient, type JujuContext, sharingStatus } from "./client.ts";
+import { annotationsOf, guardsOn, isOnlyAwaited } from "./guards.ts";
 import { addressIn, checkNoController, idIn, plannedData, tagOf, wantedBy } from "./models.ts";
 import { storageOf } from "./storage.ts";
 import { type Structure, structureOf } from "./structure.ts";
@@ -91,7 +91,9 @@ async function readIn<Entity>(
     refs.map(async (ref) => ({ ref, found: await content.find(view, ref.name, context, ref) })),
   );
   const present = looked.flatMap(({ ref, found }) => (found ? [{ ...found, id: ref.id, name: ref.name }] : []));
-  const annotated = content.annotated ? present.map(({ name }) => tagOf(kind, name)) : [];
+  const annotated = looked
+    .filter(({ ref, found }) => content.annotated && found && !isOnlyAwaited(ref, found.status === "dying", context))
+    .map(({ ref }) => tagOf(kind, ref.name));
   const annotations = annotated.length > 0 ? await annotationsOf(context, model, annotated) : undefined;
   return present.map(({ entity, name, label, facts = [], data, uid = `${model.uuid}/${kind}/${name}`, ...rest }) => {
     const address = addressIn(model, kind, name);
@@ -118,9 +120,10 @@ export function defineContent<Entity>(content: Content<Entity>): Kind<JujuClient
         (ref) => ref.path,
       );
       const read = [...byModel].map(async ([path, group]): Promise<Sighting<Placed<Entity>>[]> => {
-        const view = await findView(context, context.client.own, wantedBy(path, group));
+        const reader = group.every(({ planned }) => planned) ? sharingStatus(context) : context;
+        const view = await findView(reader, context.client.own, wantedBy(path, group));
         if (!view) return [];
-        const present = await readIn(content, view, group, context);
+        const present = await readIn(content, view, group, reader);
         // A status is whole or fails, except that it leaves out the units of an application that it cannot describe.
         if (view.applications.some((each) => each.unreadable)) return present;
         const ids = new Set(present.map(({ id }) => id));

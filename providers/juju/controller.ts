@@ -3,8 +3,10 @@ import { CloudError, hasClass, type JsonObject, type Runtime } from "../../src/m
 import type { ControllerConfig } from "./config.ts";
 import { MODEL_NOT_FOUND, refusal } from "./errors.ts";
 import { DIAL_TIMEOUT_MS, Dialer, type LoggedIn } from "./login.ts";
+import { Pacer } from "./pacer.ts";
 import { outcomes } from "./replies.ts";
 import { parseReply } from "./rpc.ts";
+import type { View } from "./view.ts";
 
 /** The versions of each facade in which our calls mean the same, from 2.9's newest to 4.0's. */
 const FACADES = {
@@ -43,6 +45,7 @@ export class Controller {
   readonly #deadlineMs: number;
   readonly #sockets = new Map<string | undefined, Promise<LoggedIn>>();
   readonly #open = new Map<string | undefined, LoggedIn>();
+  readonly #pacers = new Map<string, Pacer<View | undefined>>();
   #closed = new AbortController();
   #pingTimer: unknown;
 
@@ -53,8 +56,15 @@ export class Controller {
     this.#deadlineMs = REPLY_DEADLINE_MS + DIAL_TIMEOUT_MS * config.addresses.length;
   }
 
-  async login(): Promise<LoggedIn> {
-    return this.#open.get(undefined) ?? this.#call("Admin.Login", false, () => this.#socket(undefined));
+  /** To the controller, or to the model with this uuid. */
+  async login(model?: string): Promise<LoggedIn> {
+    return this.#open.get(model) ?? this.#call("Admin.Login", false, () => this.#socket(model));
+  }
+
+  /** Paces a model's status. Undefined under `reconcile`, which never sleeps, and whose caller sets the pace. */
+  pacerOf(uuid: string): Pacer<View | undefined> | undefined {
+    if (this.#runtime.mayWatch && !this.#pacers.has(uuid)) this.#pacers.set(uuid, new Pacer(this.#runtime.clock));
+    return this.#pacers.get(uuid);
   }
 
   /** Asks for the model itself, since a list also leaves out what we may not see. */
@@ -84,10 +94,11 @@ export class Controller {
     });
   }
 
-  write(request: Request): Promise<void> {
+  /** `changes` is the uuid of the model whose status it alters, which it may do even if it fails. */
+  write(request: Request, changes?: string): Promise<void> {
     return this.#call(describe(request), true, async (signal) =>
       throwItemError(request.action, await this.#send(request, signal)),
-    );
+    ).finally(() => changes && this.pacerOf(changes)?.outdate());
   }
 
   close(): void {

@@ -1,4 +1,4 @@
-import { type Address, type Fact, PROTECT_TAG, printable, type Tags } from "../../src/model/index.ts";
+import { type Address, type Fact, PROTECT_TAG, printable, type ResourceRef, type Tags } from "../../src/model/index.ts";
 import type { JujuContext } from "./client.ts";
 import { refusal } from "./errors.ts";
 import { addressIn, addressOf, labelOf, type Model, readFrom, tagOf } from "./models.ts";
@@ -13,6 +13,10 @@ export async function blocksOf(context: JujuContext, model: Model): Promise<Bloc
   const reply = await readFrom(context, model, { action: "Block.List" }, replies.blocks);
   return reply?.results.map(({ result }) => result) ?? [];
 }
+
+/** What is dying cannot be saved, and gets no further call without force, so waiting for it needs no tags. */
+export const isOnlyAwaited = ({ planned }: ResourceRef, dying: boolean, { options }: JujuContext): boolean =>
+  planned !== undefined && dying && !options.force;
 
 /** By entity tag. */
 export async function annotationsOf(

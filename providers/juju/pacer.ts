@@ -1,36 +1,94 @@
-import { type Clock, sleep } from "../../src/model/index.ts";
+import type { Clock } from "../../src/model/index.ts";
 
 const LEAST_GAP_MS = 1000;
+// Long enough for a step's look and drift check to follow the answer that confirmed its predecessor.
+const SHARED_FOR_MS = 500;
+// How far reads may run ahead of the steady pace. Those that only wait pay half of it back before they go on.
+const BURST_MS = 8000;
+
+interface Pending<T> {
+  readonly answer: Promise<T>;
+  readonly start: () => void;
+  urgent: boolean;
+}
 
 /**
  * Spaces out one costly read, and shares it among all who ask meanwhile. A status makes the controller load the whole
- * model, so the longer one takes, the longer the rest before the next. Nobody gets an answer from before they asked.
+ * model, so the longer one takes, the longer the rest before the next.
  */
 export class Pacer<T> {
   readonly #clock: Clock;
-  #next: Promise<T> | undefined;
-  /** Resolves when the read in flight is over, with the time at which the next may start. */
-  #restedAt: Promise<number> = Promise.resolve(0);
+  #pending: Pending<T> | undefined;
+  #timer: unknown;
+  #reading = false;
+  #last: { readonly answer: Promise<T>; sharedUntil: number } | undefined;
+  #restedAt = 0;
+  /** When the reads so far would have been rested from, had none gone early. */
+  #paidAt = 0;
 
   constructor(clock: Clock) {
     this.#clock = clock;
   }
 
-  ask(read: () => Promise<T>): Promise<T> {
-    this.#next ??= this.#start(read);
-    return this.#next;
+  /** An answer from after now, as soon as the burst allows. */
+  fresh(read: () => Promise<T>): Promise<T> {
+    return this.#next(read, true);
   }
 
-  async #start(read: () => Promise<T>): Promise<T> {
-    const waitMs = (await this.#restedAt) - this.#clock.now();
-    if (waitMs > 0) await sleep(this.#clock, waitMs);
-    this.#next = undefined;
-    const startedAt = this.#clock.now();
-    const answer = read();
-    this.#restedAt = answer.then(
-      () => startedAt + Math.max(LEAST_GAP_MS, 2 * (this.#clock.now() - startedAt)),
-      () => 0,
-    );
+  /** An answer that has only just come, or else the next at the steady pace. */
+  recent(read: () => Promise<T>): Promise<T> {
+    if (this.#last && this.#clock.now() < this.#last.sharedUntil) return this.#last.answer;
+    return this.#next(read, !this.#last);
+  }
+
+  /** We have changed something, so no earlier answer will do, and the next may go early. */
+  outdate(): void {
+    this.#last = undefined;
+  }
+
+  #next(read: () => Promise<T>, urgent: boolean): Promise<T> {
+    if (!this.#pending) {
+      let start = (): void => {};
+      const answer = new Promise<T>((resolve) => {
+        start = () => resolve(this.#read(read));
+      });
+      this.#pending = { answer, start, urgent };
+    }
+    const { answer } = this.#pending;
+    this.#pending.urgent ||= urgent;
+    this.#schedule();
     return answer;
+  }
+
+  #schedule(): void {
+    const pending = this.#pending;
+    if (!pending || this.#reading) return;
+    const dueAt = pending.urgent ? this.#paidAt - BURST_MS : Math.max(this.#restedAt, this.#paidAt - BURST_MS / 2);
+    const waitMs = dueAt - this.#clock.now();
+    this.#clock.clearTimeout(this.#timer);
+    if (waitMs > 0) this.#timer = this.#clock.setTimeout(pending.start, waitMs);
+    else pending.start();
+  }
+
+  async #read(read: () => Promise<T>): Promise<T> {
+    const startedAt = this.#clock.now();
+    this.#pending = undefined;
+    this.#reading = true;
+    const last = { answer: read(), sharedUntil: Number.POSITIVE_INFINITY };
+    this.#last = last;
+    try {
+      const answer = await last.answer;
+      const gapMs = Math.max(LEAST_GAP_MS, 2 * (this.#clock.now() - startedAt));
+      last.sharedUntil = this.#clock.now() + SHARED_FOR_MS;
+      this.#restedAt = startedAt + gapMs;
+      this.#paidAt = Math.max(this.#paidAt, startedAt) + gapMs;
+      return answer;
+    } catch (error) {
+      this.#last = undefined;
+      throw error;
+    } finally {
+      this.#reading = false;
+      this.#schedule();
+    }
   }
 }

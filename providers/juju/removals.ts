@@ -24,7 +24,7 @@ function inModel(
   force?: Force,
 ): Promise<void> {
   const about = `${model.path}/${name}${force ? " (forced)" : ""}`;
-  return model.controller.write({ action, model: model.uuid, about, params });
+  return model.controller.write({ action, model: model.uuid, about, params }, model.uuid);
 }
 
 export function removeRelation(model: Model, id: number, force?: Force): Promise<void> {
@@ -39,11 +39,8 @@ export function removeSaas(model: Model, name: string, force?: Force): Promise<v
 export function removeOffer(model: Model, name: string, force?: Force): Promise<void> {
   const url = idIn(model, "offer", name);
   const params = { "offer-urls": [url], force: force !== undefined };
-  return model.controller.write({
-    action: "ApplicationOffers.DestroyOffers",
-    about: `${url}${force ? " (forced)" : ""}`,
-    params,
-  });
+  const about = `${url}${force ? " (forced)" : ""}`;
+  return model.controller.write({ action: "ApplicationOffers.DestroyOffers", about, params }, model.uuid);
 }
 
 /** Its storage is only detached: what becomes of that is a step of its own. Likewise for a unit. */
@@ -74,7 +71,7 @@ export function removeModel(model: Model, destroyStorage: boolean, force?: Force
     { "model-tag": tagOf("model", model.uuid), "destroy-storage": destroyStorage, ...forcing(force), timeout },
   ];
   const about = `${model.path}${force ? " (forced)" : ""}`;
-  return model.controller.write({ action: "ModelManager.DestroyModels", about, params: { models } });
+  return model.controller.write({ action: "ModelManager.DestroyModels", about, params: { models } }, model.uuid);
 }
 
 export function liftBlock(model: Model, type: string): Promise<void> {

@@ -114,13 +114,15 @@ function offersOf(status: replies.FullStatus, listed: readonly replies.ListedOff
   });
 }
 
-async function listOffers({ controller, owner, path, summary }: Model): Promise<replies.ListedOffer[]> {
+/** Also logs in to the model meanwhile, for the status that follows. */
+async function listOffers({ controller, owner, path, summary, uuid }: Model): Promise<replies.ListedOffer[]> {
   const params = (version: number): { Filters: Record<string, string>[] } => ({
     Filters: [{ [version >= 6 ? "model-qualifier" : "owner-name"]: owner, "model-name": summary.name }],
   });
   try {
     const request = { action: "ApplicationOffers.ListApplicationOffers", about: path, params } as const;
-    return (await controller.read(request, replies.offers)).results;
+    const [{ results }] = await Promise.all([controller.read(request, replies.offers), controller.login(uuid)]);
+    return results;
   } catch (error) {
     // The status that follows tells whether the model has really gone.
     if (hasClass(error, "gone")) return [];
@@ -128,12 +130,14 @@ async function listOffers({ controller, owner, path, summary }: Model): Promise<
   }
 }
 
-async function fetchView(model: Model): Promise<View | undefined> {
+/** `mayOffer` is false if it had no offer when last seen, which spares a call unless it has one now. */
+async function fetchView(model: Model, mayOffer: boolean): Promise<View | undefined> {
   requireAdmin(model);
   // In this order, a connection that goes between the two calls cannot look like one that the list left out.
-  const listed = await listOffers(model);
+  const listed = mayOffer ? await listOffers(model) : [];
   const status = await fetchFrom(model, { action: "Client.FullStatus", params: { patterns: [] } }, replies.fullStatus);
   if (!status) return undefined;
+  if (!mayOffer && Object.keys(status.offers).length > 0) return fetchView(model, true);
   // The list is cut short, with no error, when one relation cannot be loaded.
   if (offersOf(status, listed).some((offer) => offer.unlisted > 0 || !offer.uuid))
     listed.push(...(await listOffers(model)));
@@ -159,8 +163,10 @@ async function fetchView(model: Model): Promise<View | undefined> {
 export function viewOf(context: JujuContext, model: Model): Promise<View | undefined> {
   const { client } = context;
   return context.once(`view of ${model.uuid}`, async () => {
-    const view = await client.paced(model, () => fetchView(model));
-    if (view) client.known.set(model.uuid, model);
+    const read = (): Promise<View | undefined> => fetchView(model, client.known.get(model.uuid)?.offers.length !== 0);
+    const pacer = model.controller.pacerOf(model.uuid);
+    const view = await (pacer?.[context.sharesStatus ? "recent" : "fresh"](read) ?? read());
+    if (view) client.known.set(model.uuid, view);
     else client.known.delete(model.uuid);
     return view;
   });
@@ -172,9 +178,9 @@ export async function findView(
   wanted: Wanted,
 ): Promise<View | undefined> {
   const known = [...context.client.known.values()].find(
-    (model) => model.controller === controller && isWanted(model, wanted),
+    ({ model }) => model.controller === controller && isWanted(model, wanted),
   );
-  const view = known && (await viewOf(context, known));
+  const view = known && (await viewOf(context, known.model));
   if (view) return view;
   const model = await findModel(context, controller, wanted);
   return model && viewOf(context, model);

@@ -5,9 +5,11 @@ import {
   type Options,
   printable,
   type Resource,
+  type ResourceRef,
+  type Sighting,
 } from "../../../src/model/index.ts";
 import type { JujuClient, JujuContext } from "../client.ts";
-import { locksOn, modelTags } from "../guards.ts";
+import { isOnlyAwaited, locksOn, modelTags } from "../guards.ts";
 import { forceRemedy } from "../holds.ts";
 import {
   addressOf,
@@ -32,20 +34,28 @@ const ABANDON_AFTER_MS = 5 * 60_000;
 const destroysStorage = (options: Options): boolean => options.include.includes("volumes");
 const native = (model: Model): string[] => ["juju", "destroy-model", labelOf(model), "--release-storage"];
 
-async function toResource(context: JujuContext, model: Model): Promise<Resource<Model>> {
+async function toResource(context: JujuContext, model: Model, tagged = true): Promise<Resource<Model>> {
   const { summary } = model;
   return {
     ...{ kind: "model", id: model.path, uid: model.uuid, name: summary.name, aliases: [model.uuid] },
     status: summary.status.status,
-    tags: await modelTags(context, model),
+    tags: tagged ? await modelTags(context, model) : undefined,
     protectedBecause: summary["is-controller"] ? "it is the controller's own model" : undefined,
     data: plannedData(model),
     raw: model,
   };
 }
 
-async function toResources(context: JujuContext, models: readonly (Model | undefined)[]): Promise<Resource<Model>[]> {
-  return Promise.all(models.filter((each) => each !== undefined).map((each) => toResource(context, each)));
+async function toResources(context: JujuContext, models: readonly Model[]): Promise<Resource<Model>[]> {
+  return Promise.all(models.map((each) => toResource(context, each)));
+}
+
+async function read(ref: ResourceRef, context: JujuContext): Promise<Sighting<Model>[]> {
+  const wanted = wantedBy(ref.id, [ref]);
+  const model = await findModel(context, context.client.own, wanted);
+  if (model) return [await toResource(context, model, !isOnlyAwaited(ref, isDying(model.summary.life), context))];
+  // Two lists lack it, and the controller has refused a login to its uuid.
+  return wanted.uuid ? [{ id: ref.id, gone: true }] : [];
 }
 
 async function inspect(context: JujuContext, model: Model): Promise<Finding> {
@@ -70,11 +80,7 @@ export const model = defineKind<JujuClient, Model>({
   name: "model",
   summary: "A model, with all that is in it. Its volumes are released unless --include volumes.",
   testedOn: "sandbox",
-  read: async (refs, context) =>
-    toResources(
-      context,
-      await Promise.all(refs.map((ref) => findModel(context, context.client.own, wantedBy(ref.id, [ref])))),
-    ),
+  read: async (refs, context) => (await Promise.all(refs.map((ref) => read(ref, context)))).flat(),
   inspect: (resources, context) => Promise.all(resources.map(({ raw }) => inspect(context, raw))),
   async named(names, context) {
     checkNoController(names);
