@@ -3,8 +3,9 @@ import type { Address, Fact, Finding, Resource } from "../../src/model/index.ts"
 import { groupBy } from "../common/collections.ts";
 import type { Look } from "./api/readers.ts";
 import type { CloudRecord, Port } from "./api/records.ts";
-import { portResource, roleOf, serversOf } from "./kinds/port.ts";
+import { portResource, roleOf, serverRefs } from "./kinds/port.ts";
 import { interfaceResource } from "./kinds/router-interface.ts";
+import { existingServers } from "./servers.ts";
 
 /** `containersOf` gives the ids of the networks, subnets or groups that a port keeps from being deleted. */
 export async function occupants(
@@ -15,7 +16,7 @@ export async function occupants(
 ): Promise<Finding[]> {
   const byId = new Map(containers.map((container) => [container.id, container]));
   const relevant = ports.filter((port) => containersOf(port).some((id) => byId.has(id)));
-  const servers = await serversOf(relevant, look);
+  const servers = await existingServers(look, serverRefs(relevant, look));
   const balancerPorts = groupBy(
     relevant.filter((port) => roleOf(port) === "balancer"),
     (port) => port.network_id,
@@ -37,7 +38,7 @@ export async function occupants(
     const isOwn = port.project_id === container.raw.project_id;
     // Octavia's machines are in a project of its own, and their ports go with the balancer.
     if (!isOwn && port.name?.startsWith("octavia-lb-vrrp-") && balancerPorts.has(port.network_id)) return {};
-    if (role === "server" && servers.get(port.device_id)) return { resources };
+    if (role === "server" && servers.has(port.device_id)) return { resources };
     const isLoose = isOwn && (role === "loose" || role === "server") && container.kind !== "security-group";
     const part = look.address("port", port.id);
     const reason = `a ${container.kind} cannot go while a port is on it`;

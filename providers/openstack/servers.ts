@@ -1,25 +1,30 @@
 // Reading servers, which ports and volumes need too.
 import type { ResourceRef } from "../../src/model/index.ts";
 import { groupBy } from "../common/collections.ts";
-import type { Accepted } from "./api/client.ts";
+import type { Accepted, Query } from "./api/client.ts";
 import { hasStatus } from "./api/errors.ts";
 import { listPages } from "./api/paging.ts";
-import { byIds, type Found, inProject, type Look, pathOf, remember } from "./api/readers.ts";
+import { byIds, type Found, inProject, type Look, pathOf, present, remember, wouldList } from "./api/readers.ts";
 import { SERVERS, type Server } from "./api/records.ts";
 
 // Allows for Nova's clock being behind ours. What the list then lacks is asked for alone.
 const CLOCK_SKEW_MS = 30_000;
 
 const TASK_STATE_FILTER = 83;
-// A detailed list has Nova ask Neutron about every server's ports, while both are busy deleting. This one does not.
+// A detailed list has Nova ask Neutron about every server's ports. This one does not.
 const BRIEF_SERVERS = { service: "compute", path: SERVERS.base, key: SERVERS.key } as const;
 
-async function stillDeleting(look: Look, project: string): Promise<Set<string>> {
+async function listIds(look: Look, project: string, filter: Query = {}): Promise<Set<string>> {
   const { client } = look;
-  if ((await client.microversion("compute")) < TASK_STATE_FILTER) return new Set();
-  const query = { task_state: "deleting", ...SERVERS.bind(project, project === client.project.id) };
-  const { items } = await look.once(`deleting ${project}`, () => listPages<Server>(client, BRIEF_SERVERS, query));
+  const query = { ...filter, ...SERVERS.bind(project, project === client.project.id) };
+  const list = (): Promise<{ items: Server[] }> => listPages<Server>(client, BRIEF_SERVERS, query);
+  const { items } = await look.once(`server ids ${JSON.stringify(query)}`, list);
   return new Set(items.map(({ id }) => id));
+}
+
+async function stillDeleting(look: Look, project: string): Promise<Set<string>> {
+  const canFilter = (await look.client.microversion("compute")) >= TASK_STATE_FILTER;
+  return canFilter ? listIds(look, project, { task_state: "deleting" }) : new Set();
 }
 
 /** Has this look see, as cheaply as it can, how the deletions that we asked for are getting on. */
@@ -47,6 +52,15 @@ export async function readServers(look: Look, refs: readonly ResourceRef[]): Pro
   await Promise.all([...byProject].map((group) => watchDeletions(look, ...group)));
   const found = await byIds(look, SERVERS, refs, { prove: true });
   return new Map([...found].map(([id, server]) => [id, server?.status === "DELETED" ? null : server]));
+}
+
+/** The ids of those that exist, and perhaps of others. Only what the brief list lacks is read in full. */
+export async function existingServers(look: Look, refs: readonly ResourceRef[]): Promise<Set<string>> {
+  const listed = (await wouldList(look, SERVERS, refs))
+    ? await listIds(look, look.client.project.id)
+    : new Set<string>();
+  const unlisted = refs.filter(({ id }) => !listed.has(id));
+  return new Set([...listed, ...present(await readServers(look, unlisted)).map(({ id }) => id)]);
 }
 
 export function taskOf(server: Server): string | undefined {

@@ -4,6 +4,7 @@ import { connectInProcess } from "../../sandbox/core/in-process.ts";
 import { PASSWORD } from "../../sandbox/openstack/api/keystone.ts";
 import { OpenStackSandbox } from "../../sandbox/openstack/index.ts";
 import type { TeardownOptions } from "../../src/index.ts";
+import { sleep } from "../../src/model/clock.ts";
 import type { HttpRequest, HttpResponse } from "../../src/model/index.ts";
 import { engineOn, virtualWorld } from "../support/engine.ts";
 import { at, sandbox } from "./sandbox.ts";
@@ -186,4 +187,29 @@ describe("other names", () => {
   ])("include Terraform's %s", (type, attributes, expected) => {
     expect(fromTerraform!(type, attributes)?.map((parts) => `${parts.kind}/${parts.id}`)).toEqual(expected);
   });
+});
+
+it("reads Neutron seldom while a backlog of its deletions drains", async () => {
+  const { build, world, clean } = sandbox();
+  const ports = Array.from({ length: 40 }, (_, index) => build.port({ name: `port-${index}` }));
+  // Like a server with one worker, it finishes a deletion every second.
+  const carry = world.wire.carry.bind(world.wire);
+  let freeAt = 0;
+  world.wire.carry = async (call, handler, signal) => {
+    if (call.write) {
+      freeAt = Math.max(freeAt, world.clock.now()) + 1000;
+      await sleep(world.clock, freeAt - world.clock.now(), signal);
+    }
+    return carry(call, handler, signal);
+  };
+  await clean({ targets: ports.map((port) => at("port", port)) });
+  const sinceFirstWrite = world.wire.log.slice(world.wire.log.findIndex(({ write }) => write));
+  expect(sinceFirstWrite.filter(({ write }) => !write).length).toBeLessThan(ports.length / 3);
+});
+
+it("plans a project from one detailed list of servers, since Nova asks Neutron for each such list", async () => {
+  const { build, world, plan } = sandbox();
+  for (const name of ["a", "b", "c"]) build.machine(name);
+  await plan({ targets: ["openstack:project/sandbox"] });
+  expect(world.wire.log.filter(({ action }) => /^GET servers\/.+/.test(action))).toHaveLength(1);
 });

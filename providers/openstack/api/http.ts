@@ -27,6 +27,14 @@ export interface Answer {
 const LIMIT = { burst: 200, perSecond: 100, concurrency: 8 };
 const DEADLINE_MS = 60_000;
 
+/**
+ * Neutron does the whole job before it answers, so a backlog of changes means that it is saturated. Reads then wait
+ * their turn, and merge into a few meanwhile. Elsewhere they have a queue of their own, to see what has finished.
+ */
+function queueOf(service: string, write: boolean): string {
+  return service === "network" ? service : `${service}-${write ? "write" : "read"}`;
+}
+
 /** Single requests, with no retry and no redirect, through the engine's rate limits. */
 export class Http {
   readonly #runtime: Runtime;
@@ -51,8 +59,7 @@ export class Http {
       },
       body: body === undefined ? undefined : JSON.stringify(body),
     };
-    // Reads have a queue of their own, so that slow deletions do not hide the ones that have finished.
-    const limits = [{ name: `${service}-${write ? "write" : "read"}`, ...LIMIT }] as const;
+    const limits = [{ name: queueOf(service, write), ...LIMIT }] as const;
     return this.#runtime.call({ describe, write, limits, deadlineMs: DEADLINE_MS }, async (attempt) => {
       const reply = await this.#exchange({ ...request, signal: attempt.signal }).catch((error: unknown) => {
         throw error instanceof InputError ? error : connectionError(url, error, attempt.signal.aborted);

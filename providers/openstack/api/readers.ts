@@ -132,6 +132,17 @@ async function prefersList<R extends CloudRecord>(
   return count > 1 && look.client.knowledge.shortLists.has(`${collection.key} ${project}`);
 }
 
+/** Whether this look has yet to read several of these, and would list its own project to do so. */
+export async function wouldList<R extends CloudRecord>(
+  look: Look,
+  collection: Collection<R>,
+  refs: readonly ResourceRef[],
+): Promise<boolean> {
+  const { records } = await seenIn(look, collection);
+  const unread = distinct(refs).filter(({ id }) => !records.has(id));
+  return unread.length > 1 && prefersList(look, collection, look.client.project.id, unread.length);
+}
+
 /** For an API whose filter takes one value: a request for each of a few, or else the whole project. It may return more. */
 export async function byEach<R extends CloudRecord>(
   look: Look,

@@ -1,4 +1,12 @@
-import { type Address, defineKind, deleted, type Fact, type Finding, type Resource } from "../../../src/model/index.ts";
+import {
+  type Address,
+  defineKind,
+  deleted,
+  type Fact,
+  type Finding,
+  type Resource,
+  type ResourceRef,
+} from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
 import { type Found, inProject, isUuid, type Look, perProject, where, within } from "../api/readers.ts";
 import { FLOATING_IPS, PORTS, type Port, type Server, TRUNKS } from "../api/records.ts";
@@ -67,13 +75,14 @@ export function serverNeeds(port: Port, server: Server | null | undefined, look:
   return facts;
 }
 
-export function serversOf(ports: readonly Port[], look: Look): Promise<Found<Server>> {
+export function serverRefs(ports: readonly Port[], look: Look): ResourceRef[] {
   const attached = ports.filter((port) => roleOf(port) === "server");
-  return readServers(
-    look,
-    // A member cannot list another project's servers.
-    attached.map((port) => within(look.client.isAdmin ? port.project_id : undefined, port.device_id)),
-  );
+  // A member cannot list another project's servers.
+  return attached.map((port) => within(look.client.isAdmin ? port.project_id : undefined, port.device_id));
+}
+
+function serversOf(ports: readonly Port[], look: Look): Promise<Found<Server>> {
+  return readServers(look, serverRefs(ports, look));
 }
 
 function factsOf(port: Port, look: Look): Fact[] {
