@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { type LabProject, labProject } from "../../test/openstack/lab.ts";
 import { ROOT } from "../../test/support/cli.ts";
 import { timed } from "../process.ts";
-import { type Part, type Row, times } from "../row.ts";
+import { type Part, type Row, seconds, times } from "../row.ts";
 import { describeTurn, LABS, labCpuMs, ourTurn, type Turn } from "./labs.ts";
 
 const MACHINES = 20;
@@ -12,6 +12,13 @@ const LAB = process.env.TEARDOWN_OPENSTACK_DIR ?? join(LABS, "openstack");
 // The lab's own openstacksdk is years older than the one that people use.
 const SDK = join(LABS, "openstacksdk/tools");
 const PYTHON = join(SDK, "bin/python");
+/** By the start of their programs' names. Neutron is one process, so no turn can be shorter than its CPU time. */
+const SERVICES = { Neutron: "neutron", Nova: "nova", Cinder: "cinder", MariaDB: "mariadb" };
+
+interface Profile {
+  totalMs: number;
+  text: string;
+}
 
 type Script = (name: string, ...args: string[]) => Promise<any>;
 
@@ -34,22 +41,39 @@ async function inSeededProject<T>(turn: (project: LabProject, script: Script) =>
   }
 }
 
+/** Starts a profile. The function returned gives the CPU time of each service since. */
+function profileLab(): () => Profile {
+  const start = new Map(Object.entries(SERVICES).map(([title, prefix]) => [title, labCpuMs(LAB, prefix)]));
+  const totalAtStart = labCpuMs(LAB);
+  return () => {
+    const used = Object.entries(SERVICES).map(([title, prefix]) => ({
+      title,
+      ms: labCpuMs(LAB, prefix) - start.get(title)!,
+    }));
+    const totalMs = labCpuMs(LAB) - totalAtStart;
+    const rest = { title: "the rest", ms: totalMs - used.reduce((sum, { ms }) => sum + ms, 0) };
+    return { totalMs, text: [...used, rest].map(({ title, ms }) => `${title} ${seconds(ms)}`).join(", ") };
+  };
+}
+
 async function compare(project: LabProject, script: Script, peerScript: Script): Promise<Row> {
+  const ourProfile = profileLab();
   const turn = await ourTurn([`openstack@lab:project/${project.name}`], project.env, LAB);
+  const ourCpu = ourProfile();
   const ours = { ...turn, left: (await script("seed", "count")).total };
   assert.equal(ours.left, 0);
-  const cpuBefore = labCpuMs(LAB);
-  const { openstacksdk, before, passes } = await peerScript("baseline");
-  const [{ seconds, http_calls, by_method, refused, left }] = passes;
-  const peer: Turn = {
-    ...{ ms: seconds * 1000, reads: by_method.GET, writes: http_calls - by_method.GET, left: left.total },
-    refused: Object.values<number>(refused).reduce((sum, each) => sum + each, 0),
-    labCpuMs: labCpuMs(LAB) - cpuBefore,
-  };
+
+  // Counting is not the peer's work, so it stays out of the profile.
+  const before = await peerScript("seed", "count");
+  const peerProfile = profileLab();
+  const { openstacksdk, ms, reads, writes, refused } = await peerScript("baseline");
+  const peerCpu = peerProfile();
+  const left = (await peerScript("seed", "count")).total;
+  const peer: Turn = { ms, reads, writes, refused, left, labCpuMs: peerCpu.totalMs };
   return {
     measure: `${MACHINES} machines (${before.total} resources) on the OpenStack lab, against \`project_cleanup\` of openstacksdk ${openstacksdk}`,
-    ours: `${times(ours.ms / peer.ms)} its time: ${describeTurn(ours)}`,
-    beside: describeTurn(peer),
+    ours: `${times(ours.ms / peer.ms)} its time: ${describeTurn(ours)} (${ourCpu.text})`,
+    beside: `${describeTurn(peer)} (${peerCpu.text})`,
     goal: { text: "≤ 1.1×, nothing left", met: ours.ms <= 1.1 * peer.ms },
   };
 }

@@ -22,10 +22,10 @@ export function describeTurn({ ms, reads, writes, refused, left, labCpuMs }: Tur
   return `${seconds(ms)}, ${calls}, ${count(left)} left; lab CPU ${seconds(labCpuMs)}`;
 }
 
-/** The CPU time so far of the processes that a lab has pid files for, and of their children. */
-export function labCpuMs(labDir: string): number {
+/** The CPU time so far of a lab's programs whose names start with `prefix`, and of their children. */
+export function labCpuMs(labDir: string, prefix = ""): number {
   const run = join(labDir, "run");
-  const pidFiles = readdirSync(run).filter((name) => name.endsWith(".pid"));
+  const pidFiles = readdirSync(run).filter((name) => name.startsWith(prefix) && name.endsWith(".pid"));
   const family = new Set(pidFiles.map((name) => readFileSync(join(run, name), "utf8").split(/\s/)[0]));
   const processes = readdirSync("/proc").flatMap((pid) => {
     try {

@@ -162,6 +162,16 @@ def count(connection):
     return {"total": sum(counts.values()), "counts": counts, "resources": {key: resources[key] for key in counts}}
 
 
+def count_when_settled(connection):
+    """Waits out accepted deletions, so that they do not count as leftovers."""
+    for _ in range(60):
+        found = count(connection)
+        if not any(item.get("status") == "deleting" for items in found["resources"].values() for item in items):
+            break
+        time.sleep(1)
+    return found
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     verbs = parser.add_subparsers(dest="verb", required=True)
@@ -176,7 +186,7 @@ def main():
     if arguments.verb == "seed":
         result = seed(connection, arguments.machines, arguments.prefix, arguments.trunks)
     else:
-        result = count(connection)
+        result = count_when_settled(connection)
     print(json.dumps(result, indent=2))
 
 
