@@ -140,10 +140,10 @@ export interface Kind<Client = unknown, Raw = unknown> {
   /** The most real thing that its deletion is tested against. */
   readonly testedOn: "real" | "moto" | "sandbox";
   /**
-   * It has `volatile` parts in a list that may leave one out. The check before its deletion lets those pass, so
-   * planning inspects it twice.
+   * Set it if a list may leave out something that the check before its deletion cannot make up for: a `volatile` part,
+   * which that check lets pass, or a user, whose routes or rules would be cut by then. Planning then inspects it twice.
    */
-  readonly hasVolatileParts?: boolean;
+  readonly needsSecondLook?: boolean;
   /** Which `--include` word covers it. */
   readonly category?: Include;
   /**
@@ -166,6 +166,8 @@ export interface Kind<Client = unknown, Raw = unknown> {
   leaked?(context: Context<Client>): Promise<readonly Resource<Raw>[]>;
   /** Adds tags, so that `tagged` leads a later run back here once the owner is gone. */
   mark?(resource: Resource<Raw>, tags: Tags, context: Context<Client>): Promise<void>;
+  /** Like `tagged`, but only for what `mark` added, on a kind that `--tag` does not select. */
+  marked?(filter: TagFilter, context: Context<Client>): Promise<readonly Resource<Raw>[]>;
   /**
    * A kind without `deleted` is a container that stays while its parts go, like an OpenStack project. The planner
    * itself adds `preserved` (see `Part`), `unlocked` (see `Lock`) and, for `--snapshot-first`, `snapshotted`.

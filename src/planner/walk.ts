@@ -20,6 +20,7 @@ export class Walk {
   readonly gone = new Set<Address>();
   readonly #clouds: Clouds;
   readonly #view: View;
+  readonly #secondView: View;
   readonly #spread: Spread;
   readonly #wanted = new Set<Address>();
   readonly #candidates = new Set<Address>();
@@ -30,6 +31,7 @@ export class Walk {
   constructor(clouds: Clouds, view: View, spread: Spread) {
     this.#clouds = clouds;
     this.#view = view;
+    this.#secondView = afresh(view);
     this.#spread = spread;
   }
 
@@ -108,7 +110,7 @@ export class Walk {
     const { cloud, kind } = await this.#clouds.place(nodes[0].address);
     const resources = nodes.map(({ resource }) => resource);
     const looks = [await cloud.inspect(kind, resources, this.#view)];
-    if (kind.hasVolatileParts) looks.push(await cloud.inspect(kind, resources, afresh(this.#view)));
+    if (kind.needsSecondLook) looks.push(await cloud.inspect(kind, resources, this.#secondView));
     return () => {
       for (const { address, resource } of nodes) {
         const found = looks.flatMap((inspections) => inspections.get(resource.id) ?? []);

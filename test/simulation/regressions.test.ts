@@ -109,3 +109,18 @@ test("a pod does not take the attachment of the namesake that replaces it while 
   expect(addresses().filter((address) => address.includes(":volumeattachment/"))).toHaveLength(2);
   expect(planned.filter((address) => !before.includes(address))).toEqual([]);
 });
+
+test("what stays and needs a target blocks the plan, though a list leaves it out", async () => {
+  const world = virtualWorld();
+  const [ec2, cloud] = [new AwsSandbox(world), new OpenStackSandbox(world)];
+  const vpc = ec2.build.vpc({});
+  ec2.build.serviceInterface({ service: "rds", subnet: ec2.build.subnet({ vpc }) });
+  const volume = cloud.build.volume({});
+  cloud.build.snapshot(volume);
+  const { plan } = engineOn(world, [ec2, cloud], [aws(), openstack()]);
+  const request = { targets: [vpc, `openstack:volume/${volume.id}`] };
+  const { blockers } = await plan(request);
+  expect(new Set(blockers.map(({ address }) => address.split("@")[0]))).toEqual(new Set(["aws", "openstack"]));
+  world.wire.faults = ({ action }) => (/^Describe(Subnets|NetworkInt)|snapshots/.test(action) ? "omit" : undefined);
+  expect((await plan(request)).blockers).toEqual(blockers);
+});

@@ -48,7 +48,7 @@ export const classicLoadBalancer = defineKind<AwsClient, LoadBalancerDescription
   name: source.kind,
   summary: "A classic load balancer",
   testedOn: "moto",
-  hasVolatileParts: true,
+  needsSecondLook: true,
   ...elbRecords(source),
   inspect: interfacesOfBalancers,
   goals: {

@@ -59,6 +59,7 @@ export const internetGatewayAttachment = defineKind<AwsClient, Raw>({
   name: "internet-gateway-attachment",
   summary: "An internet gateway's attachment to a VPC",
   testedOn: "moto",
+  needsSecondLook: true,
   read: readLinks(INTERNET_GATEWAYS, async (all, context) => all.flatMap((one) => gatewayAttachmentsOf(one, context))),
   inspect: async (links, context) => {
     const nics = await interfacesWhere(

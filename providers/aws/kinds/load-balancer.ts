@@ -64,7 +64,7 @@ export const loadBalancer = defineKind<AwsClient, LoadBalancer>({
   name: source.kind,
   summary: "An application, network or gateway load balancer, with its listeners",
   testedOn: "moto",
-  hasVolatileParts: true,
+  needsSecondLook: true,
   ...elbRecords(source),
   inspect: (balancers, context) =>
     together(

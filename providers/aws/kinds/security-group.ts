@@ -49,6 +49,7 @@ export const securityGroup = defineKind<AwsClient, SecurityGroup>({
   name: "security-group",
   summary: "A security group. The default one goes with its VPC",
   testedOn: "moto",
+  needsSecondLook: true,
   ...ec2Records(GROUPS, each(toGroup), "group-name"),
   inspect: (groups, context) =>
     together(

@@ -37,6 +37,7 @@ export const subnet = defineKind<AwsClient, Subnet>({
   name: "subnet",
   summary: "A subnet, with its NAT gateways and loose interfaces",
   testedOn: "moto",
+  needsSecondLook: true,
   ...ec2Records(SUBNETS, each(toSubnet)),
   inspect: (subnets, context) =>
     together(

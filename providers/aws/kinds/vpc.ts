@@ -65,6 +65,7 @@ export const vpc = defineKind<AwsClient, Vpc>({
   name: "vpc",
   summary: "A VPC, with its subnets, groups, tables, gateways, endpoints and target groups",
   testedOn: "moto",
+  needsSecondLook: true,
   ...ec2Records(VPCS, each(toVpc)),
   inspect,
   goals: { deleted: byIdCall("DeleteVpc", "VpcId", "vpc") },

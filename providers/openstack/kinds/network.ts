@@ -14,7 +14,7 @@ export const network = defineKind<Client, CloudRecord>({
   name: "network",
   summary: "A Neutron network, with its subnets and loose ports",
   testedOn: "real",
-  hasVolatileParts: true,
+  needsSecondLook: true,
   ...neutronReads(NETWORKS, networkResource),
   async inspect(networks, look) {
     const ids = networks.map(({ id }) => id);

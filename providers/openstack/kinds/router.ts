@@ -17,6 +17,7 @@ export const router = defineKind<Client, Router>({
   name: "router",
   summary: "A Neutron router, with its interfaces, gateway and static routes",
   testedOn: "real",
+  needsSecondLook: true,
   ...neutronReads(ROUTERS, routerResource),
   async inspect(routers, look) {
     const ids = routers.map(({ id }) => id);

@@ -19,6 +19,7 @@ export const securityGroup = defineKind<Client, SecurityGroup>({
   name: "security-group",
   summary: "A Neutron security group, but never a project's default one",
   testedOn: "real",
+  needsSecondLook: true,
   ...neutronReads(SECURITY_GROUPS, securityGroupResource),
   async inspect(groups, look) {
     const ids = groups.map(({ id }) => id);

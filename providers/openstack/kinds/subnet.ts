@@ -17,6 +17,7 @@ export const subnet = defineKind<Client, Subnet>({
   name: "subnet",
   summary: "A Neutron subnet, with its loose ports",
   testedOn: "real",
+  needsSecondLook: true,
   ...neutronReads(SUBNETS, subnetResource),
   async inspect(subnets, look) {
     const networkIds = subnets.map(({ raw }) => raw.network_id);

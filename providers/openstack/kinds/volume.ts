@@ -113,6 +113,7 @@ export const volume = defineKind<Client, ObservedVolume>({
   name: "volume",
   summary: "A Cinder volume",
   testedOn: "real",
+  needsSecondLook: true,
   category: "volumes",
   async read(refs, look) {
     const found = await readVolumes(look, refs);
