@@ -7,18 +7,21 @@ import {
   type Goal,
   InputError,
   type Kind,
+  matchesTags,
   printable,
   type Resource,
   type ResourceRef,
   type Sighting,
+  type Tags,
 } from "../../src/model/index.ts";
 import { groupBy } from "../common/collections.ts";
+import { annotationsOf } from "./annotations.ts";
 import { type JujuClient, type JujuContext, sharingStatus } from "./client.ts";
-import { annotationsOf, guardsOn, isOnlyAwaited } from "./guards.ts";
-import { addressIn, checkNoController, idIn, plannedData, tagOf, wantedBy } from "./models.ts";
+import { guardsOn, isOnlyAwaited } from "./guards.ts";
+import { addressIn, checkNoController, idIn, type Model, plannedData, tagOf, wantedBy } from "./models.ts";
 import { storageOf } from "./storage.ts";
 import { type Structure, structureOf } from "./structure.ts";
-import { allViews, findView, type View } from "./view.ts";
+import { allViews, findView, type View, viewsRead } from "./view.ts";
 
 /** Something in a model, with all else that was seen there. */
 export interface Placed<Entity = unknown> {
@@ -59,7 +62,20 @@ interface Content<Entity> extends Pick<Kind, "name" | "summary" | "category"> {
   suspects?(view: View): readonly string[];
   /** Throws if something about it could not be told, so that a list of the stale is known to be incomplete. */
   checkKnown?(entity: Entity): void;
+  readonly marks?: Marks;
   readonly deleted: Goal<JujuClient, Placed<Entity>>;
+}
+
+/** For what outlasts its application or unit, so that a later run can be led back to it. */
+interface Marks {
+  /** All of this kind in the model. */
+  among(
+    view: View,
+    context: JujuContext,
+  ): Promise<readonly { readonly name: string }[]> | readonly { readonly name: string }[];
+  /** By entity tag. */
+  read(context: JujuContext, model: Model, tags: readonly string[]): Promise<Map<string, Tags>>;
+  add(context: JujuContext, model: Model, tag: string, marks: Tags): Promise<void>;
 }
 
 interface NamedRef extends ResourceRef {
@@ -94,12 +110,12 @@ async function readIn<Entity>(
   const annotated = looked
     .filter(({ ref, found }) => content.annotated && found && !isOnlyAwaited(ref, found.status === "dying", context))
     .map(({ ref }) => tagOf(kind, ref.name));
-  const annotations = annotated.length > 0 ? await annotationsOf(context, model, annotated) : undefined;
+  const annotations = await annotationsOf(context, model, annotated);
   return present.map(({ entity, name, label, facts = [], data, uid = `${model.uuid}/${kind}/${name}`, ...rest }) => {
     const address = addressIn(model, kind, name);
     return {
       ...{ ...rest, kind, uid, name: label },
-      tags: annotations?.get(tagOf(kind, name)),
+      tags: annotations.get(tagOf(kind, name)),
       facts: [...structure.own(address), ...facts],
       data: { ...plannedData(model), ...data },
       raw: { entity, name, address, view, structure, atStake, asked: context.client.asked.has(uid) },
@@ -107,11 +123,41 @@ async function readIn<Entity>(
   });
 }
 
+function refsTo(kind: string, model: Model, names: readonly string[]): NamedRef[] {
+  return names.map((name) => ({ id: idIn(model, kind, name), path: model.path, name }));
+}
+
+// A mark is in the same model as the target that led to it, so models that this run has not read are left alone.
+function marking<Entity>(
+  content: Content<Entity>,
+  { among, read, add }: Marks,
+): Pick<Kind<JujuClient, Placed<Entity>>, "mark" | "marked"> {
+  const kind = content.name;
+  return {
+    mark: ({ raw }, marks, context) => add(context, raw.view.model, tagOf(kind, raw.name), marks),
+    async marked(filter, context) {
+      const found = (await viewsRead(context)).map(async (view) => {
+        const names = (await among(view, context)).map(({ name }) => name);
+        const marks = await read(
+          context,
+          view.model,
+          names.map((name) => tagOf(kind, name)),
+        );
+        const matching = names.filter((name) => matchesTags(marks.get(tagOf(kind, name)), filter));
+        const resources = await readIn(content, view, refsTo(kind, view.model, matching), context);
+        return resources.map((resource) => ({ ...resource, tags: marks.get(tagOf(kind, resource.raw.name)) }));
+      });
+      return (await Promise.all(found)).flat();
+    },
+  };
+}
+
 export function defineContent<Entity>(content: Content<Entity>): Kind<JujuClient> {
   const { name: kind, summary, category, suspects, deleted } = content;
   const guards = content.guards ?? (({ view, address }, context) => guardsOn(context, view.model, address));
   return defineKind<JujuClient, Placed<Entity>>({
     ...{ name: kind, summary, category },
+    ...(content.marks && marking(content, content.marks)),
     testedOn: "sandbox",
 
     async read(refs, context) {
@@ -159,14 +205,9 @@ export function defineContent<Entity>(content: Content<Entity>): Kind<JujuClient
     stale:
       suspects &&
       (async (context) => {
-        const read = (await allViews(context)).map((view) => {
-          const refs = suspects(view).map((name) => ({
-            id: idIn(view.model, kind, name),
-            path: view.model.path,
-            name,
-          }));
-          return readIn(content, view, refs, context);
-        });
+        const read = (await allViews(context)).map((view) =>
+          readIn(content, view, refsTo(kind, view.model, suspects(view)), context),
+        );
         const resources = (await Promise.all(read)).flat();
         for (const { raw } of resources) content.checkKnown?.(raw.entity);
         return resources.filter((resource) => resource.evidence !== undefined);

@@ -1,6 +1,6 @@
 import { type Address, type Fact, PROTECT_TAG, printable, type ResourceRef, type Tags } from "../../src/model/index.ts";
+import { annotationsOn } from "./annotations.ts";
 import type { JujuContext } from "./client.ts";
-import { refusal } from "./errors.ts";
 import { addressIn, addressOf, labelOf, type Model, readFrom, tagOf } from "./models.ts";
 import * as replies from "./replies.ts";
 
@@ -18,26 +18,6 @@ export async function blocksOf(context: JujuContext, model: Model): Promise<Bloc
 export const isOnlyAwaited = ({ planned }: ResourceRef, dying: boolean, { options }: JujuContext): boolean =>
   planned !== undefined && dying && !options.force;
 
-/** By entity tag. */
-export async function annotationsOf(
-  context: JujuContext,
-  model: Model,
-  tags: readonly string[],
-): Promise<Map<string, Tags>> {
-  const params = { entities: tags.map((tag) => ({ tag })) };
-  const reply = await readFrom(
-    context,
-    model,
-    { action: "Annotations.Get", params, partial: true },
-    replies.annotations,
-  );
-  const results = reply?.results ?? [];
-  // What has just gone has no annotations. Any other failure could be hiding a protection.
-  const error = results.map((each) => each.error?.error).find((each) => each && each.code !== "not found");
-  if (error) throw refusal("Annotations.Get", error);
-  return new Map(results.map((each) => [each.entity, each.annotations]));
-}
-
 // The API gives it as a map, or as the `a=1 b=2` that was typed.
 function resourceTags(value: unknown): [string, string][] {
   if (typeof value !== "string") return Object.entries(value ?? {}).map(([key, each]) => [key, String(each)]);
@@ -46,15 +26,14 @@ function resourceTags(value: unknown): [string, string][] {
 
 /** A model's annotations and `resource-tags`, and `teardown-protect` from its config. The rest of that may be secret. */
 export async function modelTags(context: JujuContext, model: Model): Promise<Tags> {
-  const tag = tagOf("model", model.uuid);
   const [reply, annotations] = await Promise.all([
     readFrom(context, model, { action: "ModelConfig.ModelGet" }, replies.modelConfig),
-    annotationsOf(context, model, [tag]),
+    annotationsOn(context, model, tagOf("model", model.uuid)),
   ]);
   const protect = reply?.config[PROTECT_TAG];
   return {
     ...Object.fromEntries(resourceTags(reply?.config["resource-tags"]?.value)),
-    ...annotations.get(tag),
+    ...annotations,
     ...(protect && { [PROTECT_TAG]: String(protect.value) }),
   };
 }

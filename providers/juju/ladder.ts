@@ -1,9 +1,10 @@
 // What `--force` tries, from the narrowest to the widest. A stuck step holds up all that comes after it, so the wider
 // rungs belong to that step too. Each is taken only if everything that it would remove is in the plan.
 import { type Address, CloudError, type Escalation, PROTECT_TAG } from "../../src/model/index.ts";
+import { annotationsOf } from "./annotations.ts";
 import type { JujuClient, JujuContext } from "./client.ts";
 import type { Placed } from "./contents.ts";
-import { annotationsOf, guardsOn } from "./guards.ts";
+import { guardsOn } from "./guards.ts";
 import { addressIn, addressOf, type Model, tagOf } from "./models.ts";
 import { type Force, removeApplication, removeModel, removeOffer, removeSaas } from "./removals.ts";
 import { storageOf } from "./storage.ts";
@@ -26,9 +27,9 @@ async function checkGuards(context: JujuContext, { view, structure }: Placed, ad
   );
   const [[guard], annotations] = await Promise.all([
     guardsOn(context, model, address),
-    tags.length > 0 ? annotationsOf(context, model, tags) : undefined,
+    annotationsOf(context, model, tags),
   ]);
-  const guarded = tags.find((tag) => Object.hasOwn(annotations?.get(tag) ?? {}, PROTECT_TAG));
+  const guarded = tags.find((tag) => Object.hasOwn(annotations.get(tag) ?? {}, PROTECT_TAG));
   const reason = guard && "reason" in guard ? guard.reason : guarded && `${guarded} now has ${PROTECT_TAG}`;
   if (reason) throw new CloudError("fatal", `${address} cannot be forced: ${reason}`);
 }

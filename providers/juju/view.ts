@@ -186,10 +186,21 @@ export async function findView(
   return model && viewOf(context, model);
 }
 
+async function viewsOf(context: JujuContext, models: readonly Model[]): Promise<View[]> {
+  return (await Promise.all(models.map((model) => viewOf(context, model)))).filter((view) => view !== undefined);
+}
+
 /** Every model in this scope that the user administers. */
 export async function allViews(context: JujuContext): Promise<View[]> {
   const models = (await listModels(context)).filter((model) => model.isAdmin);
-  return (await Promise.all(models.map((model) => viewOf(context, model)))).filter((view) => view !== undefined);
+  return viewsOf(context, models);
+}
+
+/** The models in this scope that this session has read, as they are now. */
+export function viewsRead(context: JujuContext): Promise<View[]> {
+  const { known, own } = context.client;
+  const models = [...known.values()].map(({ model }) => model).filter(({ controller }) => controller === own);
+  return viewsOf(context, models);
 }
 
 export const isTerminated = (saas: Saas): boolean => saas.status === "terminated";

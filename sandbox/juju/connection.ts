@@ -31,7 +31,7 @@ export interface Server {
   onExchange(request: Request, reply: Reply): void;
 }
 
-const WRITES = /^(Destroy|Remove|Switch)/;
+const WRITES = /^(Destroy|Remove|Set|Switch)/;
 
 function failure({ message, code, info }: RpcError): Reply {
   return { response: {}, error: message, "error-code": code || undefined, "error-info": info };

@@ -1,4 +1,5 @@
 import { plural } from "../../src/model/text.ts";
+import { getAnnotations, setAnnotations } from "./annotations.ts";
 import { fullStatus, storageDetails, tagOf, volumeDetails } from "./replies.ts";
 import { checkBlocks, forceAfterMs, forEach, listIn, type Params, type Rpc, RpcError } from "./rpc.ts";
 import { type BlockType, connectionsOf, containersOn, type Model, pathOf, unitsOn, where } from "./state.ts";
@@ -117,11 +118,6 @@ export const MODEL_METHODS: Readonly<Record<string, Method>> = {
     const entries = Object.entries({ name: model.name, uuid: model.uid, ...model.config });
     return { config: Object.fromEntries(entries.map(([key, value]) => [key, { value, source: "model" }])) };
   },
-  "Annotations.Get": ({ params }, model) => ({
-    results: listIn(params, "entities").map(({ tag }) => ({
-      entity: tag,
-      annotations: model.annotations.get(String(tag)) ?? {},
-      error: {},
-    })),
-  }),
+  "Annotations.Get": getAnnotations,
+  "Annotations.Set": setAnnotations,
 };

@@ -133,7 +133,7 @@ export class Cloud {
       [filter],
       async (all, context) => {
         const union = keys.map((key) => [key, [...new Set(all.flatMap((each) => each[key] ?? []))]]);
-        return this.seeAll((await kind.tagged?.(Object.fromEntries(union), context)) ?? [], view);
+        return this.seeAll((await (kind.tagged ?? kind.marked)?.(Object.fromEntries(union), context)) ?? [], view);
       },
     );
     // Some APIs answer a filter that they do not know with everything.

@@ -200,7 +200,10 @@ export interface Goal<Client = unknown, Raw = unknown> {
   readonly typicalMs?: number;
   /** How long to wait without progress before calling it stuck. Default: 10 min, but no limit while `moving`. */
   readonly patienceMs?: number;
-  /** Throws `forbidden` if the API can tell that we may not. Called before the first change; must change nothing. */
+  /**
+   * Throws `forbidden` if the API can tell that we may not, or a RefusedError if the plan was not made for this cloud.
+   * Called before the first change; must change nothing.
+   */
   checkPermission?(refs: readonly ResourceRef[], context: Context<Client>): Promise<void>;
   /** The same action with the cloud's own CLI, as the words of a command. */
   native?(resource: Resource<Raw>, scope: string): readonly string[];

@@ -45,7 +45,7 @@ export function leadOnMarks(tags: Tags = {}): Lead {
 export async function findMarked(cloud: Cloud, leads: readonly Lead[], view: View): Promise<Listing> {
   const owners = [...new Set(leads.flatMap(({ ownerId }) => (ownerId === undefined ? [] : [tagValue(ownerId)])))];
   const selections = [...new Set(leads.flatMap(({ selection }) => selection ?? []))];
-  const markable = cloud.provider.kinds.filter((kind) => kind.mark && kind.tagged);
+  const markable = cloud.provider.kinds.filter((kind) => kind.mark && (kind.tagged ?? kind.marked));
   return listKinds(cloud, markable, async (kind): Promise<Seen[]> => {
     const included = kind.category ? view.options.include.includes(kind.category) : view.options.include.length > 0;
     const searches = [

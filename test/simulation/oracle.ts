@@ -75,14 +75,14 @@ export class Oracle {
 
   /** Only what the plan lacks, and nothing could have led it to, is excused. */
   checkSuccess(plan: Plan, lost: { journal: boolean; tags: boolean }) {
-    const { refused, mustGo, untaggable, handedOver } = this.#world;
+    const { refused, mustGo, handedOver } = this.#world;
     if (refused) this.report("false-success", "the request had to be refused");
     const promised = new Set(plan.steps.filter(({ goal }) => goal === "deleted").map(({ address }) => address));
     for (const [uid, address] of this.#existing()) {
       if (!mustGo.has(uid)) continue;
       if (promised.has(address)) this.report("false-success", `${address} is left`);
       else if (handedOver?.has(uid) && (lost.journal || this.#forestalled.has(uid))) this.#leaving.add(uid);
-      else if (!(lost.journal && (lost.tags || untaggable?.has(uid))))
+      else if (!(lost.journal && lost.tags))
         this.report("false-success", `${address} is left, and was not in the plan`);
     }
   }

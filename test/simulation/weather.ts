@@ -3,7 +3,7 @@ import type { World } from "../../sandbox/core/world.ts";
 import type { Dice } from "./dice.ts";
 import type { Schedule } from "./schedule.ts";
 
-const TAGGING = /^CreateTags$|^(PUT|POST) .*(tags|metadata)/;
+const TAGGING = /^CreateTags$|^Annotations\.Set$|^(PUT|POST) .*(tags|metadata)/;
 
 export const isTagging = ({ action }: ApiCall) => TAGGING.test(action);
 

@@ -10,8 +10,6 @@ export interface GeneratedWorld {
   mustGo: Set<string>;
   /** Uids that may go or stay, such as links. Every item in neither set must survive whatever happens. */
   mayGo: Set<string>;
-  /** Those of `mustGo` that outlast their owner and cannot be tagged, so that only a journal leads back to them. */
-  untaggable?: Set<string>;
   /** Those of `mustGo` that a cluster asks its cloud to delete, and forgets as soon as the cloud has accepted. */
   handedOver?: Set<string>;
   /** The request ought to be refused, changing nothing. */

@@ -1,4 +1,5 @@
 import { type Hold, type Options, printable } from "../../../src/model/index.ts";
+import { annotate, annotationsOf } from "../annotations.ts";
 import { defineContent, type Placed } from "../contents.ts";
 import { byLife, forceRemedy } from "../holds.ts";
 import { instanceFacts } from "../instances.ts";
@@ -27,6 +28,7 @@ export const machine = defineContent<Machine>({
     return entity && { entity, label: entity.instanceId, status: entity.dying ? "dying" : entity.status };
   },
   inspect: instanceFacts,
+  marks: { among: (view) => view.machines, read: annotationsOf, add: annotate },
   deleted: {
     observe: ({ raw }, options) =>
       byLife(raw.entity.dying, holdOn(raw, options), "dying, while Juju stops its instance"),

@@ -1,4 +1,5 @@
 import { type Fact, type Options, printable } from "../../../src/model/index.ts";
+import { markStorage, storageMarks } from "../annotations.ts";
 import { defineContent, type Placed } from "../contents.ts";
 import { byLife } from "../holds.ts";
 import { keptInCloud } from "../instances.ts";
@@ -42,6 +43,7 @@ export const storage = defineContent<Storage>({
     return { entity, label: entity.volumeId, status: entity.status, sizeGiB, facts: storageFacts(model, entity) };
   },
   inspect: async (placed, { options }) => placed.map((each) => consequences(each, options)),
+  marks: { among: ({ model }, context) => storageOf(context, model), read: storageMarks, add: markStorage },
   deleted: {
     observe: ({ raw: { entity } }) =>
       byLife(entity.dying, undefined, printable(`dying: ${entity.info || entity.status}`)),

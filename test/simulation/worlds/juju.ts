@@ -113,7 +113,6 @@ function oneApplication(world: World): GeneratedWorld {
     clouds: [juju],
     request: { targets: ["juju:application/admin/shop/db"], include: volumes ? ["volumes"] : [] },
     mustGo: new Set(doomed.map(({ uid }) => uid)),
-    untaggable: new Set(doomed.slice(1).map(({ uid }) => uid)),
     mayGo: new Set(),
     meddling: [],
   };

@@ -1,0 +1,66 @@
+// Annotations are Juju's tags. They carry `teardown-protect`, and the marks that lead a later run back.
+import type { Tags } from "../../src/model/index.ts";
+import type { JujuContext } from "./client.ts";
+import { refusal } from "./errors.ts";
+import { type Model, readFrom, tagOf } from "./models.ts";
+import * as replies from "./replies.ts";
+import { storageOf } from "./storage.ts";
+
+// Before 4.0 a missing entity is "permission denied". A real denial does not say what was being got.
+const ENTITY_GONE = /^while getting annotations to .*(permission denied|unable to find UUID)/;
+const STORAGE_KEY = /^(storage-[a-z0-9-]+):(teardown-[a-z]+)$/i;
+
+/** By entity tag. */
+export async function annotationsOf(
+  context: JujuContext,
+  model: Model,
+  tags: readonly string[],
+): Promise<Map<string, Tags>> {
+  if (tags.length === 0) return new Map();
+  const request = { action: "Annotations.Get", params: { entities: tags.map((tag) => ({ tag })) } } as const;
+  const reply = await readFrom(context, model, { ...request, partial: true }, replies.annotations);
+  const results = reply?.results ?? [];
+  // What has just gone has no annotations. Any other failure could be hiding a protection.
+  const error = results
+    .map((each) => each.error?.error)
+    .find((each) => each && each.code !== "not found" && !ENTITY_GONE.test(each.message));
+  if (error) throw refusal(request.action, error);
+  return new Map(results.map((each) => [each.entity, each.annotations]));
+}
+
+export async function annotationsOn(context: JujuContext, model: Model, tag: string): Promise<Tags> {
+  return (await annotationsOf(context, model, [tag])).get(tag) ?? {};
+}
+
+export async function annotate(context: JujuContext, model: Model, tag: string, added: Tags): Promise<void> {
+  // Juju 4 replaces all of an entity's annotations, where earlier versions merge.
+  const kept = model.major >= 4 ? await annotationsOn(context, model, tag) : {};
+  const params = { annotations: [{ entity: tag, annotations: { ...kept, ...added } }] };
+  await model.controller.write({ action: "Annotations.Set", model: model.uuid, about: `${model.path} ${tag}`, params });
+}
+
+/** Before 4.0 storage takes no annotations, so its model holds its marks, as `storage-data-0:teardown-with`. */
+async function marksOnModel(context: JujuContext, model: Model): Promise<Map<string, Tags>> {
+  const marks = new Map<string, Tags>();
+  for (const [key, value] of Object.entries(await annotationsOn(context, model, tagOf("model", model.uuid)))) {
+    const [, tag, name] = STORAGE_KEY.exec(key) ?? [];
+    if (tag && name) marks.set(tag, { ...marks.get(tag), [name]: value });
+  }
+  return marks;
+}
+
+/** By entity tag. */
+export function storageMarks(context: JujuContext, model: Model, tags: readonly string[]): Promise<Map<string, Tags>> {
+  return model.major >= 4 ? annotationsOf(context, model, tags) : marksOnModel(context, model);
+}
+
+export async function markStorage(context: JujuContext, model: Model, tag: string, marks: Tags): Promise<void> {
+  if (model.major >= 4) return annotate(context, model, tag, marks);
+  // The model outlives its storage, so each new mark clears those of what has gone. An empty value removes a key.
+  const earlier = await marksOnModel(context, model);
+  const living = earlier.size > 0 ? await storageOf(context, model) : [];
+  for (const { name } of living) earlier.delete(tagOf("storage", name));
+  const cleared = [...earlier].flatMap(([gone, old]) => Object.keys(old).map((key) => [`${gone}:${key}`, ""]));
+  const added = Object.entries(marks).map(([key, value]) => [`${tag}:${key}`, value]);
+  await annotate(context, model, tagOf("model", model.uuid), Object.fromEntries([...cleared, ...added]));
+}
