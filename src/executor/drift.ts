@@ -2,7 +2,7 @@ import type { Clouds } from "../access/clouds.ts";
 import { type Inspection, isSeen, type Seen, type View } from "../access/view.ts";
 import type { Address } from "../model/address.ts";
 import { obtain } from "../model/collections.ts";
-import { stakeholder } from "../model/fact-rules.ts";
+import { addressesIn, stakeholder } from "../model/fact-rules.ts";
 import type { Fact, Part, Requires } from "../model/facts.ts";
 import type { Step } from "../model/plan.ts";
 import { type Hold, matchesTags, protectionOf } from "../model/resource.ts";
@@ -40,7 +40,7 @@ export class DriftCheck {
     if (step.origin === "filter" && this.#index.tags && !matchesTags(seen.resource.tags, this.#index.tags)) {
       return drift("no-longer-selected", "it no longer matches the filter");
     }
-    if (step.goal === "marked") return undefined;
+    if (step.goal === "marked") return this.#savedBeforeMarking(step, seen);
     const checks = [
       step.goal === "deleted" ? this.#newcomers(seen) : undefined,
       step.origin === "required" ? this.stillRequired(step, true) : undefined,
@@ -105,11 +105,31 @@ export class DriftCheck {
     return (
       blocker ??
       this.#blindSpot(address, inspected) ??
+      this.#saved(address, inspected.facts) ??
       (await this.#protectedUsers(address, inspected)) ??
       (await this.#strangers(address, inspected)) ??
       (await this.#prerequisites(address, inspected)) ??
       this.#collateral(address, inspected)
     );
+  }
+
+  /** Clearing delete-on-termination is how one saves a disk, which the plan would delete all the same. */
+  #saved(owner: Address, facts: readonly Fact[]): Hold | undefined {
+    for (const fact of facts) {
+      if (fact.type !== "extra" || fact.owner !== owner || this.#view.options.include.includes(fact.include)) continue;
+      const step = this.#index.step(fact.extra);
+      if (step?.origin !== "part" || step.via !== owner || !step.implicit) continue;
+      return drift("no-longer-a-part", `${fact.extra} has been set to outlive ${owner} since the plan`, fact.extra);
+    }
+    return undefined;
+  }
+
+  // A mark would lead the next plan to delete what has been saved.
+  async #savedBeforeMarking({ address, via }: Step, seen: Seen): Promise<Hold | undefined> {
+    if (!via || !seen.kind.category || !this.#index.step(address)?.implicit) return undefined;
+    const owner = (await this.#read([via])).get(via);
+    const own = [...seen.facts, ...(owner?.facts ?? [])].filter((fact) => addressesIn(fact).includes(address));
+    return this.#saved(via, own);
   }
 
   // A list that failed looks like one with no newcomer in it.

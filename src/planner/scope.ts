@@ -76,9 +76,13 @@ function reasonToSpare({ address, origin }: Intent, scope: Scope): string | unde
     }
     const sharer = origin === "included" ? userDeprived(scope, fact, address) : undefined;
     if (sharer) return `${graph.describe(sharer)} stays, and uses it too`;
-    const newOwner =
-      origin === "leftover" ? usersBy(fact, address, graph).find((user) => stays(scope, user)) : undefined;
+    if (origin !== "leftover") continue;
+    const newOwner = usersBy(fact, address, graph).find((user) => stays(scope, user));
     if (newOwner) return `an earlier run meant to delete it, but ${graph.describe(newOwner)} now uses it`;
+    const isSaved = fact.type === "extra" && fact.extra === address && fact.include === "volumes";
+    if (isSaved && graph.has(fact.owner) && !scope.options.include.includes("volumes")) {
+      return `an earlier run meant to delete it, but it is now set to outlive ${graph.describe(fact.owner)}`;
+    }
   }
   return undefined;
 }
