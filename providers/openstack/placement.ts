@@ -1,16 +1,35 @@
 // What follows, for every kind alike, from a resource being in a region and in a project.
-import { CloudError, isLive, type Kind, printable, type Resource, type ResourceRef } from "../../src/model/index.ts";
+import {
+  CloudError,
+  type Goal,
+  isLive,
+  type Kind,
+  printable,
+  RefusedError,
+  type Resource,
+  type ResourceRef,
+} from "../../src/model/index.ts";
 import type { Client } from "./api/client.ts";
 import type { Look } from "./api/readers.ts";
 import { asPlanned } from "./tags.ts";
 
 /** A project has one id in every region, so in the wrong region a plan would find everything gone. */
-function checkRegion(refs: readonly ResourceRef[], { client }: Look): void {
+function whyElsewhere(refs: readonly ResourceRef[], { client }: Look): string | undefined {
   const { region } = client.endpoints;
   const other = refs.find(({ planned }) => planned?.region !== undefined && planned.region !== region);
-  if (!other) return;
-  const message = `The plan is for region ${other.planned?.region}, not ${region}. Set region_name or OS_REGION_NAME.`;
-  throw new CloudError("fatal", printable(message), { code: "other-region" });
+  const advice = "Set region_name or OS_REGION_NAME.";
+  return other && printable(`The plan is for region ${other.planned?.region}, not ${region}. ${advice}`);
+}
+
+function checkingRegion(goal: Goal<Client>): Goal<Client> {
+  return {
+    ...goal,
+    async checkPermission(refs, look) {
+      const elsewhere = whyElsewhere(refs, look);
+      if (elsewhere) throw new RefusedError("another-cloud", elsewhere);
+      await goal.checkPermission?.(refs, look);
+    },
+  };
 }
 
 /** Lets `--keep` or a protect tag on a project cover all that is in it. */
@@ -30,8 +49,10 @@ export function placed(kind: Kind<Client>): Kind<Client> {
     resources.map((resource) => keptWithProject(resource, look));
   return {
     ...kind,
+    goals: Object.fromEntries(Object.entries(kind.goals).map(([name, goal]) => [name, checkingRegion(goal)])),
     async read(refs, look) {
-      checkRegion(refs, look);
+      const elsewhere = whyElsewhere(refs, look);
+      if (elsewhere) throw new CloudError("fatal", elsewhere, { code: "other-region" });
       const planned = new Map(refs.map((ref) => [ref.id, ref.planned]));
       const sightings = await read(refs, look);
       return sightings.map((seen) =>

@@ -23,6 +23,7 @@ export async function checkPermissions(execution: Execution): Promise<void> {
         await lane.goalOf(steps[0]).checkPermission?.(refs, lane.place.cloud.context(execution.shared.view));
       return [];
     } catch (error) {
+      if (error instanceof RefusedError) throw error;
       // An API that cannot tell is no reason to refuse: the step itself will find out.
       return hasClass(error, "forbidden") ? [error.message] : [];
     }

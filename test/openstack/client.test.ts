@@ -155,7 +155,10 @@ describe("no proof that a resource is gone", () => {
     const { build, plan, apply, writes } = sandbox();
     const made = await plan({ targets: [at("volume", build.volume())] });
     const elsewhere = JSON.parse(JSON.stringify(made).replaceAll('"region":"RegionOne"', '"region":"RegionTwo"'));
-    expect((await apply(elsewhere)).stuck[0]?.reason).toContain("The plan is for region RegionTwo");
+    await expect(apply(elsewhere)).rejects.toMatchObject({
+      code: "another-cloud",
+      message: expect.stringContaining("The plan is for region RegionTwo"),
+    });
     expect(writes()).toEqual([]);
   });
 });
