@@ -1,17 +1,20 @@
-// npm run simulate -- --seed N | --seeds N [--from M]
+// npm run simulate -- --seed N | --seeds N [--from M] [--world NAME]
 import { parseArgs } from "node:util";
-import { describeFailure, type Report, simulate } from "./simulate.ts";
+import { describeFailure, draw, GENERATORS, type Report, simulate } from "./simulate.ts";
 
-const USAGE = "Use --seed N to replay one seed with a trace, or --seeds N [--from M] to run many.";
+const USAGE = "Use --seed N to replay one seed with a trace, or --seeds N [--from M] [--world NAME] to run many.";
 
 function readArguments() {
   const option = { type: "string" } as const;
   try {
-    const { values } = parseArgs({ options: { seed: option, seeds: option, from: option } });
+    const options = { seed: option, seeds: option, from: option, world: option };
+    const { world, ...values } = parseArgs({ options }).values;
+    const worlds = Object.keys(GENERATORS);
+    if (world !== undefined && !worlds.includes(world)) throw new Error(`The worlds are ${worlds.join(", ")}.`);
     if (Object.values(values).some((value) => !/^\d{1,9}$/.test(value))) throw new Error("Give whole numbers.");
-    if (values.seed && (values.seeds || values.from)) throw new Error("--seed goes alone.");
+    if (values.seed && (values.seeds || values.from || world)) throw new Error("--seed goes alone.");
     const count = values.seed ? 1 : Number(values.seeds ?? 500);
-    return { first: Number(values.seed ?? values.from ?? 1), count, traced: values.seed !== undefined };
+    return { first: Number(values.seed ?? values.from ?? 1), count, world, traced: values.seed !== undefined };
   } catch (error) {
     console.error(`${(error as Error).message}\n${USAGE}`);
     return process.exit(2);
@@ -35,11 +38,13 @@ function record({ world, driver, exits, faults }: Report) {
   }
 }
 
-const { first, count, traced } = readArguments();
+const { first, count, world, traced } = readArguments();
 let seed = first;
+let ran = 0;
 let failed = 0;
 process.on("uncaughtExceptionMonitor", () => console.error(`npm run simulate -- --seed ${seed}`));
 for (; seed < first + count; seed++) {
+  if (world && !draw(seed).name.startsWith(`${world} `)) continue;
   const report = await simulate(seed);
   record(report);
   if (traced) console.log(report.trace());
@@ -47,7 +52,7 @@ for (; seed < first + count; seed++) {
     failed++;
     console.log(describeFailure(report));
   }
-  if ((seed - first + 1) % 1000 === 0) console.error(`${seed - first + 1} seeds, ${failed} failed`);
+  if (++ran % 1000 === 0) console.error(`${ran} seeds, ${failed} failed`);
 }
 for (const [table, counts] of traced ? [] : tallies) {
   const rows = [...counts].sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }));
@@ -55,6 +60,6 @@ for (const [table, counts] of traced ? [] : tallies) {
 }
 const { user, system } = process.cpuUsage();
 console.log(
-  `${count - failed} of ${count} seeds passed, at ${Math.round((user + system) / 1000 / count)} ms of CPU each`,
+  `${ran - failed} of ${ran} seeds passed, at ${Math.round((user + system) / 1000 / (ran || 1))} ms of CPU each`,
 );
 process.exitCode = failed > 0 ? 1 : 0;

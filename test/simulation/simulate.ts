@@ -26,7 +26,7 @@ import { generators as kubernetesWorlds } from "./worlds/kubernetes.ts";
 import { generators as mixedWorlds } from "./worlds/mixed.ts";
 import { generators as openstackWorlds } from "./worlds/openstack.ts";
 
-const GENERATORS = {
+export const GENERATORS = {
   openstack: openstackWorlds,
   kubernetes: kubernetesWorlds,
   juju: jujuWorlds,
