@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { type LabProject, labProject } from "../../test/openstack/lab.ts";
 import { ROOT } from "../../test/support/cli.ts";
 import { timed } from "../process.ts";
-import { type Part, type Row, seconds, times } from "../row.ts";
+import { type Part, seconds, times } from "../row.ts";
 import { describeTurn, LABS, labCpuMs, ourTurn, type Turn } from "./labs.ts";
 
 const MACHINES = 20;
@@ -15,9 +15,8 @@ const PYTHON = join(SDK, "bin/python");
 /** By the start of their programs' names. Neutron is one process, so no turn can be shorter than its CPU time. */
 const SERVICES = { Neutron: "neutron", Nova: "nova", Cinder: "cinder", MariaDB: "mariadb" };
 
-interface Profile {
-  totalMs: number;
-  text: string;
+interface ProfiledTurn extends Turn {
+  cpuByService: string;
 }
 
 type Script = (name: string, ...args: string[]) => Promise<any>;
@@ -41,45 +40,40 @@ async function inSeededProject<T>(turn: (project: LabProject, script: Script) =>
   }
 }
 
-/** Starts a profile. The function returned gives the CPU time of each service since. */
-function profileLab(): () => Profile {
-  const start = new Map(Object.entries(SERVICES).map(([title, prefix]) => [title, labCpuMs(LAB, prefix)]));
-  const totalAtStart = labCpuMs(LAB);
-  return () => {
-    const used = Object.entries(SERVICES).map(([title, prefix]) => ({
-      title,
-      ms: labCpuMs(LAB, prefix) - start.get(title)!,
-    }));
-    const totalMs = labCpuMs(LAB) - totalAtStart;
-    const rest = { title: "the rest", ms: totalMs - used.reduce((sum, { ms }) => sum + ms, 0) };
-    return { totalMs, text: [...used, rest].map(({ title, ms }) => `${title} ${seconds(ms)}`).join(", ") };
-  };
+/** Runs a turn, notes where the lab's CPU time went, and only then counts what is left. */
+async function profiled<T extends Omit<Turn, "left" | "labCpuMs">>(
+  script: Script,
+  turn: () => Promise<T>,
+): Promise<T & ProfiledTurn> {
+  const sample = (): number[] => ["", ...Object.values(SERVICES)].map((prefix) => labCpuMs(LAB, prefix));
+  const before = sample();
+  const result = await turn();
+  const [total = 0, ...used] = sample().map((ms, index) => ms - before[index]!);
+  const rest = used.reduce((left, ms) => left - ms, total);
+  const shares = Object.keys(SERVICES).map((title, index) => `${title} ${seconds(used[index]!)}`);
+  const cpuByService = [...shares, `the rest ${seconds(rest)}`].join(", ");
+  return { ...result, labCpuMs: total, cpuByService, left: (await script("seed", "count")).total };
 }
 
-async function compare(project: LabProject, script: Script, peerScript: Script): Promise<Row> {
-  const ourProfile = profileLab();
-  const turn = await ourTurn([`openstack@lab:project/${project.name}`], project.env, LAB);
-  const ourCpu = ourProfile();
-  const ours = { ...turn, left: (await script("seed", "count")).total };
-  assert.equal(ours.left, 0);
-
-  // Counting is not the peer's work, so it stays out of the profile.
-  const before = await peerScript("seed", "count");
-  const peerProfile = profileLab();
-  const { openstacksdk, ms, reads, writes, refused } = await peerScript("baseline");
-  const peerCpu = peerProfile();
-  const left = (await peerScript("seed", "count")).total;
-  const peer: Turn = { ms, reads, writes, refused, left, labCpuMs: peerCpu.totalMs };
-  return {
-    measure: `${MACHINES} machines (${before.total} resources) on the OpenStack lab, against \`project_cleanup\` of openstacksdk ${openstacksdk}`,
-    ours: `${times(ours.ms / peer.ms)} its time: ${describeTurn(ours)} (${ourCpu.text})`,
-    beside: `${describeTurn(peer)} (${peerCpu.text})`,
-    goal: { text: "≤ 1.1×, nothing left", met: ours.ms <= 1.1 * peer.ms },
-  };
-}
+const describe = (turn: ProfiledTurn): string => `${describeTurn(turn)} (${turn.cpuByService})`;
 
 export const run: Part = async () => {
   if (!existsSync(PYTHON)) await timed(["micromamba", "create", "-yqp", SDK, "-c", "conda-forge", "openstacksdk=4.10"]);
-  // Both are seeded first, so that one turn follows the other at once.
-  return [await inSeededProject((project, script) => inSeededProject((_, other) => compare(project, script, other)))];
+  // One project at a time, so that both turns meet a cloud of the same size.
+  const ours = await inSeededProject((project, script) =>
+    profiled(script, () => ourTurn([`openstack@lab:project/${project.name}`], project.env, LAB)),
+  );
+  assert.equal(ours.left, 0);
+  const peer = await inSeededProject(async (_, script) => {
+    const { total } = await script("seed", "count");
+    return { total, ...(await profiled<Turn & { openstacksdk: string }>(script, () => script("baseline"))) };
+  });
+  return [
+    {
+      measure: `${MACHINES} machines (${peer.total} resources) on the OpenStack lab, against \`project_cleanup\` of openstacksdk ${peer.openstacksdk}`,
+      ours: `${times(ours.ms / peer.ms)} its time: ${describe(ours)}`,
+      beside: describe(peer),
+      goal: { text: "≤ 1.1×, nothing left", met: ours.ms <= 1.1 * peer.ms },
+    },
+  ];
 };

@@ -63,6 +63,16 @@ def wait_for(service, kind, identifier, wanted):
         time.sleep(1.5)
 
 
+def wait_for_server(nova, identifier):
+    """Polls the brief list, because showing a server costs Neutron two calls."""
+    deadline = time.monotonic() + WAIT_SECONDS
+    while time.monotonic() < deadline:
+        if any(server["id"] == identifier for server in listing(nova, "/servers?status=ACTIVE&status=ERROR", "servers")):
+            break
+        time.sleep(3)
+    wait_for(nova, "server", identifier, "ACTIVE")
+
+
 def seed(connection, size, prefix, trunks):
     nova, neutron, cinder = connection.compute, connection.network, connection.block_storage
     image = send(connection.image, "GET", "/images?name=lab")["images"][0]["id"]
@@ -111,7 +121,7 @@ def seed(connection, size, prefix, trunks):
         machine["server"] = create(
             nova, "server", name=name, flavorRef="lab", imageRef="" if "root_volume" in machine else image,
             networks=[{"port": identifier} for identifier in machine["ports"]], block_device_mapping_v2=disks)
-        wait_for(nova, "server", machine["server"], "ACTIVE")
+        wait_for_server(nova, machine["server"])
         return machine
 
     with ThreadPoolExecutor(8) as pool:
