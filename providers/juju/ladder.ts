@@ -4,6 +4,7 @@ import { type Address, CloudError, type Escalation, PROTECT_TAG } from "../../sr
 import { annotationsOf } from "./annotations.ts";
 import type { JujuClient, JujuContext } from "./client.ts";
 import type { Placed } from "./contents.ts";
+import { noteOffers } from "./forced-saas.ts";
 import { guardsOn } from "./guards.ts";
 import { addressIn, addressOf, type Model, tagOf } from "./models.ts";
 import { type Force, removeApplication, removeModel, removeOffer, removeSaas } from "./removals.ts";
@@ -49,6 +50,7 @@ export function forcing<Entity>(
       const { model } = raw.view;
       const name = nameOf(raw) ?? "";
       await checkGuards(context, raw, addressIn(model, kind, name));
+      if (kind === "saas") await noteOffers(context, raw.view);
       await remove(model, name, context.options);
     },
   };
@@ -64,6 +66,7 @@ export function forcingModel<Entity>(): Rung<Entity> {
       const keepsVolumes = !context.options.include.includes("volumes");
       if (model.major >= 4 && keepsVolumes && (await storageOf(context, model)).some((each) => each.persistent))
         throw new CloudError("fatal", `${model.path} cannot be forced: Juju 4 would destroy its storage`);
+      await noteOffers(context, raw.view);
       await removeModel(model, !keepsVolumes, context.options);
     },
   };

@@ -1,5 +1,5 @@
-import { command, deleted, type Fact } from "../../src/model/index.ts";
-import type { Consumer } from "./far-side.ts";
+import { type Address, command, deleted, type Fact, printable } from "../../src/model/index.ts";
+import { type Consumer, type Offerer, whyNotFound } from "./far-side.ts";
 import { addressIn, jujuCommand, labelOf } from "./models.ts";
 import type { Connection, Offer, View } from "./view.ts";
 
@@ -46,4 +46,15 @@ export function pairingFacts(
     }
   }
   return facts;
+}
+
+/** Ties the offerer's connections from a consuming model to `end` there, or warns that they could not be read. */
+export function connectionFacts(offerer: Offerer, url: string, end: Address, reason: string): Fact[] {
+  if (offerer.state === "terminated") return [];
+  if (offerer.state === "found") {
+    const links = offerer.connections.map(({ id }) => addressIn(offerer.view.model, "relation", id));
+    return links.map((link) => ({ type: "link", link, end, when: "before", reason }));
+  }
+  const message = `Offer ${url} ${whyNotFound(offerer)}, so it was not checked for a stale connection.`;
+  return [{ type: "warns", address: end, code: "offerer-not-checked", message: printable(message) }];
 }

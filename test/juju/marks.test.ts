@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import type { JujuVersion } from "../../sandbox/juju/index.ts";
 import { deletedBy } from "../support/engine.ts";
-import { emptyJuju } from "./support.ts";
+import { CONSUMER, connection, emptyJuju, splitCluster } from "./support.ts";
 
 const at = (kind: string, id: string | number) => `juju@maas:${kind}/admin/shop/${id}`;
 const request = { targets: [at("application", "db")], include: ["volumes" as const] };
@@ -44,6 +44,27 @@ describe.each(["2.9.47", "4.0.12"] as const)("on %s", (version) => {
     juju.onExchange = ({ request }) => request === "FullStatus" && state.units.delete("db/0");
     expect((await engine().plan({ targets: [at("application", "db")] })).incomplete).toEqual([]);
   });
+});
+
+test("a consumer whose SAAS entry was forced away still leads to the offerer's connection", async () => {
+  const { juju, engine, consumer, offerer } = splitCluster();
+  const forced = { targets: [CONSUMER], forceAfter: "15s" };
+  const stuck = consumer.state.relations.get(0)!;
+  stuck.unremovable = true;
+  juju.removal.losesMessage = (relation) => relation === stuck;
+  const kill = new AbortController();
+  juju.onExchange = ({ request, params }) =>
+    request === "DestroyConsumedApplications" && JSON.stringify(params).includes('"force":true') && kill.abort();
+  const first = engine();
+  await first.run(forced, { signal: kill.signal });
+  stuck.unremovable = false;
+  juju.removal.settle(consumer.state);
+  await first.clock.advance(30_000);
+  expect(consumer.state.saas.has("easyrsa")).toBe(false);
+  const { result, vanished } = await engine().run(forced);
+  expect(result.outcome).toBe("done");
+  expect(vanished).toContain(connection(23));
+  expect(offerer.state.offers.size).toBe(4);
 });
 
 test("marked storage stays without --include volumes, or once another unit has it", async () => {

@@ -8,7 +8,9 @@ import {
   type ResourceRef,
   type Sighting,
 } from "../../../src/model/index.ts";
+import { annotationsOn } from "../annotations.ts";
 import type { JujuClient, JujuContext } from "../client.ts";
+import { notedConnections } from "../forced-saas.ts";
 import { isOnlyAwaited, locksOn, modelTags } from "../guards.ts";
 import { forceRemedy } from "../holds.ts";
 import {
@@ -21,6 +23,7 @@ import {
   listModels,
   type Model,
   plannedData,
+  tagOf,
   wantedBy,
 } from "../models.ts";
 import { removeModel } from "../removals.ts";
@@ -64,9 +67,12 @@ async function inspect(context: JujuContext, model: Model): Promise<Finding> {
     viewOf(context, model),
     storageOf(context, model),
     locksOn(context, model, address),
+    // Read alongside, for `notedConnections`.
+    annotationsOn(context, model, tagOf("model", model.uuid)),
   ]);
   const contents = view ? (await structureOf(context, view)).dependents(address) : [];
-  const facts: Fact[] = [...contents, ...storage.flatMap((each) => storageFacts(model, each)), ...locks];
+  const noted = view ? await notedConnections(context, view) : [];
+  const facts: Fact[] = [...contents, ...noted, ...storage.flatMap((each) => storageFacts(model, each)), ...locks];
   const volumes = storage.filter((each) => each.persistent).map((each) => each.name);
   if (model.major >= 4 && volumes.length > 0 && !destroysStorage(context.options)) {
     const reason = `Juju 4 destroys a model's storage even when told to release it, and this one has ${volumes.join(", ")}`;

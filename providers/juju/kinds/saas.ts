@@ -1,10 +1,11 @@
 import { type Fact, printable } from "../../../src/model/index.ts";
 import type { JujuContext } from "../client.ts";
 import { APPLICATION_NAME, defineContent, type Placed } from "../contents.ts";
-import { offererOf, whyNotFound } from "../far-side.ts";
+import { offererOf } from "../far-side.ts";
 import { forceRemedy } from "../holds.ts";
 import { forcing, forcingModel } from "../ladder.ts";
-import { addressIn, jujuCommand } from "../models.ts";
+import { jujuCommand } from "../models.ts";
+import { connectionFacts } from "../pairing.ts";
 import { removeSaas } from "../removals.ts";
 import { STOPS_WORKER } from "../structure.ts";
 import { isTerminated, relationsOf, type Saas } from "../view.ts";
@@ -14,16 +15,9 @@ const native = ({ view, name }: Placed): string[] => jujuCommand(view.model, "re
 /** The offerer may still hold a relation that this side has already dropped. */
 async function farSideFacts({ view, entity, address }: Placed<Saas>, context: JujuContext): Promise<Fact[]> {
   const offerer = await offererOf(context, view, entity);
-  if (offerer.state === "found") {
-    return offerer.connections.map(({ id }) => {
-      const link = addressIn(offerer.view.model, "relation", id);
-      return { type: "link", link, end: address, when: "before", reason: STOPS_WORKER };
-    });
-  }
   // A relation would speak for itself.
-  if (offerer.state === "terminated" || relationsOf(view, entity.name).length > 0) return [];
-  const message = `Offer ${entity.url} ${whyNotFound(offerer)}, so it was not checked for a stale connection.`;
-  return [{ type: "warns", address, code: "offerer-not-checked", message: printable(message) }];
+  if (offerer.state !== "found" && relationsOf(view, entity.name).length > 0) return [];
+  return connectionFacts(offerer, entity.url, address, STOPS_WORKER);
 }
 
 export const saas = defineContent<Saas>({

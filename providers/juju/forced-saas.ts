@@ -1,0 +1,37 @@
+// A SAAS entry is all that leads from a consuming model to the offerer, and so it goes after the offerer's connection.
+// Only force takes it sooner, and first leaves the offer's URL on the model for a later run.
+import { type Fact, hasClass } from "../../src/model/index.ts";
+import { annotate, annotationsOn } from "./annotations.ts";
+import type { JujuContext } from "./client.ts";
+import { offererOf } from "./far-side.ts";
+import { addressOf, tagOf } from "./models.ts";
+import { connectionFacts } from "./pairing.ts";
+import { isTerminated, type View } from "./view.ts";
+
+const PREFIX = "teardown-consumed:";
+
+/** Notes them all, so that rungs which race write the same. */
+export async function noteOffers(context: JujuContext, { model, saas }: View): Promise<void> {
+  const notes = saas.filter((each) => !isTerminated(each)).map(({ name, url }) => [`${PREFIX}${name}`, url]);
+  if (notes.length === 0) return;
+  try {
+    await annotate(context, model, tagOf("model", model.uuid), Object.fromEntries(notes));
+  } catch (error) {
+    // As with any mark, a refusal leaves the journal as the only way back, and does not stop the run.
+    if (!hasClass(error, "forbidden", "fatal")) throw error;
+  }
+}
+
+/** The connections that offerers still hold from this model, for SAAS entries that were forced away. */
+export async function notedConnections(context: JujuContext, view: View): Promise<Fact[]> {
+  const { model } = view;
+  const notes = Object.entries(await annotationsOn(context, model, tagOf("model", model.uuid)));
+  const facts = notes
+    .filter(([key, url]) => key.startsWith(PREFIX) && !view.saas.some((each) => each.url === url))
+    .map(async ([key, url]) => {
+      const offerer = await offererOf(context, view, { name: key, url, status: "", info: "", dying: true });
+      if (offerer.state === "missing") return [];
+      return connectionFacts(offerer, url, addressOf(model), "nothing leads to its connection once the model is gone");
+    });
+  return (await Promise.all(facts)).flat();
+}
