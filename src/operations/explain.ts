@@ -9,9 +9,8 @@ import type { Fact } from "../model/facts.ts";
 import { optionsOf } from "../model/request.ts";
 import { type Hold, PROTECT_TAG, protectionOf } from "../model/resource.ts";
 import { command, printable } from "../model/text.ts";
-import { lookedIn } from "../planner/discovery.ts";
 import type { Graph } from "../planner/graph.ts";
-import { resolveTargets } from "../planner/targets.ts";
+import { lookedIn, resolveTargets } from "../planner/targets.ts";
 import { Walk } from "../planner/walk.ts";
 
 /** What must go or let go before `address` can, by this fact: the planner's edges, read backwards. */

@@ -17,20 +17,30 @@ export async function planRequest(clouds: Clouds, request: TeardownRequest, unfi
 export async function planOrResume(clouds: Clouds, journals: JournalStore, request: TeardownRequest): Promise<Plan> {
   const run = await lastUnfinished(journals, request);
   const done = new Set(run?.events.flatMap((event) => (event.type === "step-done" ? [event.step] : [])));
-  return planRequest(clouds, request, run && { plan: run.plan, done });
+  return planRequest(clouds, request, run && { plan: run.plan, done, stoppedAt: run.events.at(-1)?.at });
 }
 
 /**
  * No cloud refuses on behalf of a filter or an emptied project, as it does for a VPC that is not empty. So after
  * such a run, this looks once more, and reports what came later or was missed.
  */
-export async function findRemainder(clouds: Clouds, plan: Plan, always = false): Promise<Remainder> {
+export async function findRemainder(clouds: Clouds, plan: Plan): Promise<Remainder> {
   const { request, steps, absent } = plan;
   const namedAndGone =
     steps.filter(({ origin, goal }) => origin === "named" && goal === "deleted").length + absent.length;
   // Things turn stale all the time, and that is no failure of this run.
   const needless = request.stale || (!request.tags && namedAndGone >= new Set(request.targets).size);
-  if (needless && !always) return { stuck: [], incomplete: [] };
+  return needless ? { stuck: [], incomplete: [] } : lookAgain(clouds, plan);
+}
+
+/** For a plan that could not list everything. That takes two looks, since one list may leave something out. */
+export async function findUnlisted(clouds: Clouds, plan: Plan): Promise<Remainder> {
+  const first = await lookAgain(clouds, plan);
+  return first.stuck.length + first.incomplete.length > 0 ? first : lookAgain(clouds, plan);
+}
+
+async function lookAgain(clouds: Clouds, plan: Plan): Promise<Remainder> {
+  const { request, steps } = plan;
   const again = await planRequest(clouds, request);
   // A stale read may still show what has just gone. What was kept, or took a target's name, is not left over.
   const accounted = new Set(steps.map(({ address, uid }) => `${address} ${uid}`));

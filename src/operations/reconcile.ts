@@ -10,7 +10,7 @@ import type { Plan } from "../model/plan.ts";
 import { selectionKey, type TeardownRequest } from "../model/request.ts";
 import { plural, printable } from "../model/text.ts";
 import { deletionLimitBlockers } from "../planner/plan.ts";
-import { findRemainder, planRequest } from "./plan.ts";
+import { findRemainder, findUnlisted, planRequest } from "./plan.ts";
 import { checkPermissionsTogether } from "./reconcile-permissions.ts";
 import { planIdOf } from "./reconcile-state.ts";
 
@@ -154,8 +154,8 @@ async function conclude(clouds: Clouds, state: ReconcileState): Promise<Reconcil
     state: next,
     status: statusOf(next, "Stuck", message, stuck),
   });
-  // What could not be listed when the plan was made is looked for again, however the request selects.
-  const { stuck, incomplete } = await findRemainder(clouds, state.plan, state.plan.incomplete.length > 0);
+  const find = state.plan.incomplete.length > 0 ? findUnlisted : findRemainder;
+  const { stuck, incomplete } = await find(clouds, state.plan);
   if (incomplete[0]) return stalled(state, `${incomplete[0].what} could not be listed: ${incomplete[0].reason}`);
   if (stuck[0])
     return stalled(state, `${stuck[0].address} is left: ${stuck[0].reason}. Drop the state to plan again.`, stuck);

@@ -3,15 +3,15 @@ import { type Clouds, idOf } from "../access/clouds.ts";
 import { afresh, isSeen, type Seen, type View, viewOf } from "../access/view.ts";
 import { type Address, parseAddress } from "../model/address.ts";
 import { addTo } from "../model/collections.ts";
-import { InputError } from "../model/errors.ts";
-import type { Absent, Incomplete, Kept, Plan, PlanCloud, Step, Warning } from "../model/plan.ts";
+import type { Absent, Blocker, Incomplete, Kept, Plan, PlanCloud, Step, Warning } from "../model/plan.ts";
 import { optionsOf, type TeardownRequest, tagFilterOf } from "../model/request.ts";
-import { printable } from "../model/text.ts";
 import { selectByFilter } from "./filters.ts";
 import type { Graph } from "./graph.ts";
+import { findKept } from "./keep.ts";
 import { filterSelection, findMarked, type Lead, leadOnMarks, nameSelection } from "./marks.ts";
+import { RESUME_WINDOW_MS, replacementBlockers } from "./replacements.ts";
 import { cloudNameOf, PlanningSpread } from "./spread.ts";
-import { kindsSelected, parseTargets, resolveTargets, type Target } from "./targets.ts";
+import { kindsSelected, lookedIn, parseTargets, resolveTargets, type Target } from "./targets.ts";
 import { Walk } from "./walk.ts";
 
 /** Where the plan starts. */
@@ -30,6 +30,7 @@ export interface Discovered {
   readonly clouds: readonly PlanCloud[];
   readonly absent: readonly Absent[];
   readonly passedOver: readonly Kept[];
+  readonly blockers: readonly Blocker[];
   readonly incomplete: readonly Incomplete[];
   readonly warnings: readonly Warning[];
 }
@@ -38,10 +39,7 @@ export interface Discovered {
 export interface Unfinished {
   readonly plan: Plan;
   readonly done: ReadonlySet<string>;
-}
-
-export function lookedIn(cloud: Cloud): string {
-  return `${cloud.name}, ${cloud.session.identity.label}`;
+  readonly stoppedAt?: number;
 }
 
 export function discover(clouds: Clouds, request: TeardownRequest, unfinished?: Unfinished): Promise<Discovered> {
@@ -62,6 +60,9 @@ class Discovery {
   readonly #onlyByMarks = new Set<Cloud>();
   readonly #absent: Absent[] = [];
   readonly #passedOver: Kept[] = [];
+  /** Targets that were given by a name, which another resource may take. */
+  readonly #byName: Seen[] = [];
+  #blockers: Blocker[] = [];
   readonly #incomplete: Incomplete[] = [];
   readonly #warnings: Warning[] = [];
 
@@ -100,6 +101,7 @@ class Discovery {
       clouds: used.map((cloud) => cloud.record),
       absent: this.#absent,
       passedOver: this.#passedOver,
+      blockers: this.#blockers,
       incomplete: [...this.#incomplete, ...this.#spread.incomplete],
       warnings: this.#warnings,
     };
@@ -112,18 +114,12 @@ class Discovery {
   }
 
   async #findKept(): Promise<Set<Address>> {
-    const keep = new Set<Address>();
-    for (const { target, cloud, seen } of await resolveTargets(this.#clouds, this.#keepTargets, this.#view)) {
-      // A misspelt name would otherwise protect nothing, silently.
-      if (!seen) {
-        const message = `--keep ${target.text} was not found in ${lookedIn(cloud)}. Correct it, or leave it out.`;
-        throw new InputError("keep-not-found", printable(message), ["keep", this.#keepTargets.indexOf(target)]);
-      }
-      keep.add(seen.address);
+    const kept = await findKept(this.#clouds, this.#keepTargets, this.#targets, this.#view);
+    for (const seen of kept) {
       this.#walk.add(seen);
       this.#walk.want(seen.address);
     }
-    return keep;
+    return new Set(kept.map(({ address }) => address));
   }
 
   async #findNamed(): Promise<void> {
@@ -139,6 +135,7 @@ class Discovery {
       addTo(this.#leads, cloud, kind.goals.deleted ? lead : {});
       if (seen) {
         this.#addRoot(seen, { origin: "named", reason: "named as a target", lead });
+        if (byName || seen.resource.uid !== undefined) this.#byName.push(seen);
       } else {
         this.#absent.push({ target: target.text, lookedIn: lookedIn(cloud) });
         this.#onlyByMarks.add(cloud);
@@ -195,7 +192,7 @@ class Discovery {
     }
   }
 
-  async #findUnfinished({ plan, done }: Unfinished): Promise<void> {
+  async #findUnfinished({ plan, done, stoppedAt }: Unfinished): Promise<void> {
     // The same command may since have been pointed at another account.
     const open = [...this.#leads.keys()].map((cloud) => cloud.record);
     const moved = plan.clouds.some(({ provider, scope, id }) =>
@@ -203,6 +200,8 @@ class Discovery {
     );
     const shared = plan.clouds.some(({ id }) => open.some((now) => now.id === id));
     if (moved || !shared) return;
+    if (stoppedAt !== undefined && this.#clouds.clock.now() - stoppedAt < RESUME_WINDOW_MS)
+      this.#blockers = replacementBlockers(plan, this.#byName);
     const reachable = new Set([...this.#leads.keys()].map(({ name }) => name));
     const providers = new Set(open.map(({ provider }) => provider));
     const steps = plan.steps.filter(({ id, address, goal, origin }) => {

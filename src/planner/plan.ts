@@ -38,7 +38,11 @@ export function makePlan(discovered: Discovered, maxDeletions: number | undefine
   addPrecautions(scope, roots, draft);
   holdTheGround(scope, draft);
   const steps = orderSteps(draft);
-  const blockers = [...objections.blockers, ...deletionLimitBlockers(steps, request.maxDeletions, maxDeletions)];
+  const blockers = [
+    ...discovered.blockers,
+    ...objections.blockers,
+    ...deletionLimitBlockers(steps, request.maxDeletions, maxDeletions),
+  ];
   const kept = [...objections.kept, ...discovered.passedOver].filter(({ address }) => !scope.doomed.has(address));
   return {
     version: 1,

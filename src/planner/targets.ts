@@ -23,6 +23,10 @@ export interface Resolved {
   readonly seen: Seen | undefined;
 }
 
+export function lookedIn(cloud: Cloud): string {
+  return `${cloud.name}, ${cloud.session.identity.label}`;
+}
+
 /** The kinds that a target without an id selects from. */
 export function kindsSelected(provider: Provider, target: Target, request: TeardownRequest): Kind[] {
   const kinds = target.kind ? [kindOf(provider, target.kind)] : provider.kinds;

@@ -124,3 +124,19 @@ test("what stays and needs a target blocks the plan, though a list leaves it out
   world.wire.faults = ({ action }) => (/^Describe(Subnets|NetworkInt)|snapshots/.test(action) ? "omit" : undefined);
   expect((await plan(request)).blockers).toEqual(blockers);
 });
+
+test("reconcile is not done with a server that its plan could not list, though the last look leaves it out", async () => {
+  const world = virtualWorld();
+  const cloud = new OpenStackSandbox(world);
+  const tags = { cluster: "blue" };
+  cloud.build.server({ tags });
+  const { teardown, clock } = engineOn(world, [cloud], [openstack()]);
+  const request = { targets: ["openstack"], tags };
+  world.wire.faults = ({ action }) => (action === "GET servers/detail" ? "forbidden" : undefined);
+  const { state } = await clock.run(teardown.reconcile(request, undefined));
+  world.wire.faults = ({ action }) => (action === "GET servers/detail" ? "omit" : undefined);
+  expect(await clock.run(teardown.reconcile(request, state))).toMatchObject({
+    done: false,
+    status: { reason: "Stuck" },
+  });
+});

@@ -1,0 +1,35 @@
+import type { Clouds } from "../access/clouds.ts";
+import { isSeen, type Seen, type View } from "../access/view.ts";
+import { InputError } from "../model/errors.ts";
+import { printable } from "../model/text.ts";
+import { lookedIn, resolveTargets, type Target } from "./targets.ts";
+
+/** What `--keep` names, under every address that the targets may reach it by. One that keeps nothing is an error. */
+export async function findKept(
+  clouds: Clouds,
+  keep: readonly Target[],
+  targets: readonly Target[],
+  view: View,
+): Promise<Seen[]> {
+  const kept: Seen[] = [];
+  for (const { target, cloud, kind, seen } of await resolveTargets(clouds, keep, view)) {
+    const refuse = (code: string, problem: string): InputError =>
+      new InputError(code, printable(`--keep ${target.text} ${problem}`), ["keep", keep.indexOf(target)]);
+    if (!seen) throw refuse("keep-not-found", `was not found in ${lookedIn(cloud)}. Correct it, or leave it out.`);
+    const beside = targets.filter(({ provider }) => provider === target.provider);
+    const targeted = new Set(await Promise.all(beside.map((each) => clouds.open(each))));
+    // Two clouds.yaml entries, or two contexts, may open the same cloud.
+    const aliases = [...targeted]
+      .filter((other) => other !== cloud && other.record.id === cloud.record.id)
+      .map((other) => other.address(kind.name, seen.resource.id));
+    const twins = [...(await clouds.readAll(aliases, view)).values()].filter(isSeen);
+    const [elsewhere] = targeted.has(cloud) || twins.length > 0 ? [] : targeted;
+    if (elsewhere && target.scope === undefined) {
+      const meant = elsewhere.address(kind.name, target.id ?? "");
+      const problem = `names no scope, so it means ${lookedIn(cloud)}, and no target is there.`;
+      throw refuse("keep-elsewhere", `${problem} Write the scope out, as in ${meant}`);
+    }
+    kept.push(seen, ...twins);
+  }
+  return kept;
+}
