@@ -1,5 +1,12 @@
 // `--snapshot-first`. A Cinder snapshot cannot outlive its volume, so the copy is a backup.
-import { CloudError, type Finding, type Hold, type Observation, printable } from "../../src/model/index.ts";
+import {
+  CloudError,
+  type Finding,
+  type Hold,
+  type JsonObject,
+  type Observation,
+  printable,
+} from "../../src/model/index.ts";
 import { groupBy } from "../common/collections.ts";
 import { hasStatus } from "./api/errors.ts";
 import { byEach, type Look } from "./api/readers.ts";
@@ -7,7 +14,7 @@ import { BACKUPS, type Backup, type Volume } from "./api/records.ts";
 import { openstackCommand, timeOf } from "./resource.ts";
 
 const PREFIX = "teardown-backup-of-";
-/** An older one is from another attempt, and the volume may have been written to since. */
+/** A saved plan may be applied again much later, and the volume may have been written to since its first try. */
 const FRESH_MS = 3_600_000;
 
 const NO_BACKUP_SERVICE: Hold = {
@@ -21,25 +28,32 @@ export function isSafetyBackup({ name }: Backup): boolean {
   return name?.startsWith(PREFIX) ?? false;
 }
 
-function observe(backups: readonly Backup[], look: Look): Observation {
+export function observeSafetyBackups(
+  backups: readonly Backup[],
+  planned: JsonObject | undefined,
+  now: number,
+  scope: string,
+): Observation {
   if (backups.some(({ status }) => status === "creating")) return { state: "moving", detail: "backing up" };
   const fresh = backups.filter(({ updated_at, created_at }) => {
-    return look.clock.now() - (timeOf(updated_at ?? created_at) ?? 0) < FRESH_MS;
+    return now - (timeOf(updated_at ?? created_at) ?? 0) < FRESH_MS;
   });
-  if (fresh.some(({ status }) => status === "available")) return { state: "reached" };
+  // One that was there when the plan was made lacks what has been written since.
+  const older = Array.isArray(planned?.olderCopies) ? planned.olderCopies : [];
+  if (fresh.some(({ id, status }) => status === "available" && !older.includes(id))) return { state: "reached" };
   const failed = fresh.find(({ status }) => status === "error");
   if (!failed) return { state: "ready" };
-  const retry = openstackCommand(look.scope, "volume", "backup", "delete", failed.id);
+  const retry = openstackCommand(scope, "volume", "backup", "delete", failed.id);
   const reason = `the backup for --snapshot-first failed: ${printable(failed.fail_reason ?? "Cinder gives no reason")}`;
   const remedy = `${NO_BACKUP_SERVICE.remedy} To try again, first run: ${retry}`;
   return { state: "stuck", hold: { code: "backup-failed", reason, remedy } };
 }
 
 /** By volume id. A backup goes into the project of whoever makes it. */
-export async function observeSafetyBackups(volumes: readonly Volume[], look: Look): Promise<Map<string, Observation>> {
+export async function safetyBackupsOf(volumes: readonly Volume[], look: Look): Promise<Map<string, Backup[]>> {
+  if (!look.options.snapshotFirst) return new Map();
   const filters = volumes.map(({ id }) => ({ volume_id: id }));
-  const ours = groupBy((await byEach(look, BACKUPS, filters)).filter(isSafetyBackup), (backup) => backup.volume_id);
-  return new Map(volumes.map(({ id }) => [id, observe(ours.get(id) ?? [], look)]));
+  return groupBy((await byEach(look, BACKUPS, filters)).filter(isSafetyBackup), (backup) => backup.volume_id);
 }
 
 export async function backUp({ id, name }: Volume, { client }: Look): Promise<void> {

@@ -2,7 +2,8 @@
 import type { ResourceRef } from "../../src/model/index.ts";
 import { groupBy } from "../common/collections.ts";
 import { byEach, byIds, type Found, fetchOne, type Look, perProject, present, within } from "./api/readers.ts";
-import { CINDER_ATTACHMENTS, type Server, VOLUMES, type Volume } from "./api/records.ts";
+import { type Backup, CINDER_ATTACHMENTS, type Server, VOLUMES, type Volume } from "./api/records.ts";
+import { safetyBackupsOf } from "./safety-backup.ts";
 import { readServers, volumesOf } from "./servers.ts";
 
 /** One server's claim on a volume. */
@@ -24,6 +25,8 @@ export interface VolumeState {
   readonly uses: readonly Use[];
   /** Nova can clear delete-on-termination. */
   readonly canPreserve: boolean;
+  /** Read only for `--snapshot-first`. */
+  readonly safetyBackups: readonly Backup[];
 }
 
 type Claim = NonNullable<Volume["attachments"]>[number];
@@ -64,7 +67,7 @@ function useOf(volume: Volume, serverId: string, claims: readonly Claim[], serve
 }
 
 async function join(look: Look, volumes: readonly Volume[]): Promise<VolumeState[]> {
-  const hidden = await hiddenClaims(look, volumes);
+  const [hidden, backups] = await Promise.all([hiddenClaims(look, volumes), safetyBackupsOf(volumes, look)]);
   const claimsOn = ({ id, attachments }: Volume): Map<string, Claim[]> => {
     const claims = (attachments?.length ? attachments : (hidden.get(id) ?? [])).filter((claim) => claim.server_id);
     return groupBy(claims, (claim) => claim.server_id ?? "");
@@ -78,6 +81,7 @@ async function join(look: Look, volumes: readonly Volume[]): Promise<VolumeState
     volume,
     uses: [...claimsOn(volume)].map(([id, claims]) => useOf(volume, id, claims, servers.get(id) ?? null)),
     canPreserve,
+    safetyBackups: backups.get(volume.id) ?? [],
   }));
 }
 

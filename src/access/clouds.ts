@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { type Address, type AddressParts, formatAddress, parseAddress } from "../model/address.ts";
 import type { Clock } from "../model/clock.ts";
 import { groupBy, obtain } from "../model/collections.ts";
-import { hasClass, messageOf, TeardownError } from "../model/errors.ts";
+import { hasClass, messageOf, RefusedError, TeardownError } from "../model/errors.ts";
 import { addressesIn, mapAddresses } from "../model/fact-rules.ts";
 import type { Fact } from "../model/facts.ts";
 import type { Kind, Lookup, Provider, Runtime } from "../model/provider.ts";
@@ -28,6 +28,14 @@ export function placeKey(address: Address): string {
 
 export function idOf(address: Address): string {
   return address.slice(address.indexOf("/") + 1);
+}
+
+/**
+ * Whether work in one cloud may go on without an answer from another. Not when told to come back later, and not
+ * when a guard forbids that cloud, since a deletion here may reach into it.
+ */
+export function isOutOfReach(error: unknown): boolean {
+  return error instanceof TeardownError && !(error instanceof RefusedError) && !hasClass(error, "throttled");
 }
 
 function newLifetime(): AbortController {
@@ -113,8 +121,7 @@ export class Clouds implements Neighbourhood {
           else answers.set(address, { state: "absent", address, poweredOff: answer?.poweredOff ?? false });
         }
       } catch (error) {
-        // Being told to come back later is not an answer about the resource.
-        if (!(error instanceof TeardownError) || hasClass(error, "throttled")) throw error;
+        if (!isOutOfReach(error)) throw error;
         for (const address of group) answers.set(address, { state: "unknown", address, why: messageOf(error) });
       }
     };

@@ -19,6 +19,14 @@ interface Inspected {
 
 const describe = ({ address, resource: { name } }: Seen): string => (name ? `${name} (${address})` : address);
 
+/** What its own record says that it is in, such as a namespace or a project. Protecting that protects it. */
+function containersOf({ address, facts }: Seen): Address[] {
+  return facts.flatMap((fact) => {
+    if (fact.type === "part") return fact.part === address && fact.when === "before" ? [fact.owner] : [];
+    return fact.type === "wants" && fact.used === address ? [fact.user] : [];
+  });
+}
+
 /** Checks, just before a change, that what the plan relied on still holds. Its reads are merged with other steps'. */
 export class DriftCheck {
   readonly #clouds: Clouds;
@@ -45,6 +53,7 @@ export class DriftCheck {
       step.goal === "deleted" ? this.#newcomers(seen) : undefined,
       step.origin === "required" ? this.stillRequired(step, true) : undefined,
       this.#owners(step),
+      ...(step.goal === "deleted" ? containersOf(seen).map((container) => this.#container(container)) : []),
     ];
     return (await Promise.all(checks)).find(Boolean);
   }
@@ -86,7 +95,7 @@ export class DriftCheck {
     return undefined;
   }
 
-  // What is only emptied has no step, and so no check of its own. One read serves all of its contents.
+  // A container may have no step, or one that comes too late. One read serves all of its contents.
   #container(address: Address): Promise<Hold | undefined> {
     return obtain(this.#containers, address, async () => {
       const answers = await this.#read([address]).catch((error) => {

@@ -5,6 +5,7 @@ import type { Hold } from "../model/resource.ts";
 import { command } from "../model/text.ts";
 
 const AGAIN = "then run the same command again.";
+const PLAN_AGAIN = "Plan again to see what has changed, and apply that plan if it is what you want.";
 
 const explain = ({ address }: Step): string => command("teardown", "explain", address);
 
@@ -47,10 +48,9 @@ export function holdOfDelay(step: Step, state: string | undefined, waitedMs: num
 
 /** Something that the plan relied on has changed. */
 export function drift(code: string, reason: string, heldBy?: string): Hold {
-  return {
-    code,
-    reason,
-    heldBy,
-    remedy: "Plan again to see what has changed, and apply that plan if it is what you want.",
-  };
+  return { code, reason, heldBy, remedy: PLAN_AGAIN };
+}
+
+export function isDrift({ remedy }: Hold): boolean {
+  return remedy === PLAN_AGAIN;
 }

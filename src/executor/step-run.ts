@@ -11,7 +11,7 @@ import type { Hold, ResourceRef, Tombstone } from "../model/resource.ts";
 import { command } from "../model/text.ts";
 import { decide, isOutOfPatience } from "./decide.ts";
 import type { DriftCheck } from "./drift.ts";
-import { drift, holdOfDelay, holdOfError } from "./holds.ts";
+import { drift, holdOfDelay, holdOfError, isDrift } from "./holds.ts";
 import type { Lane } from "./lane.ts";
 import { type Observer, retryLookMs } from "./observer.ts";
 import type { PlanIndex } from "./plan-index.ts";
@@ -72,7 +72,9 @@ export class StepRun implements StepWork {
         const objection = await this.#shared.driftCheck.stillRequired(this.step, false);
         if (objection) return this.#stop(objection);
       }
-      return this.#judge(answer);
+      const next = this.#judge(answer);
+      const newcomer = next === "wait" ? await this.#newcomerHoldingIt() : undefined;
+      return newcomer ? this.#stop(newcomer) : next;
     } catch (error) {
       return this.#failed(error);
     }
@@ -128,9 +130,19 @@ export class StepRun implements StepWork {
     const hold =
       this.#hold ??
       holdOfDelay(this.step, this.#detail ?? resource?.status, clock.now() - this.record.startedAt, couldForce);
-    const native = resource && this.#goal.native?.(resource, this.#lane.place.cloud.scope);
+    // By hand, it would be the very change that the drift check has just prevented.
+    const native = resource && !isDrift(hold) && this.#goal.native?.(resource, this.#lane.place.cloud.scope);
     const tried = this.record.forced ?? [];
-    return { step: id, address, goal, name, ...hold, tried, native: native && command(...native) };
+    return { step: id, address, goal, name, ...hold, tried, native: native ? command(...native) : undefined };
+  }
+
+  // What came after the plan will not let go, so there is no point in waiting for it.
+  async #newcomerHoldingIt(): Promise<Hold | undefined> {
+    const { index, driftCheck } = this.#shared;
+    const holder = this.#hold?.heldBy;
+    if (!holder || !this.#seen || index.dooms(holder) || this.record.attempts > 0) return undefined;
+    const objection = await driftCheck.objection(this.step, this.#seen);
+    return objection?.code === "newcomer" && objection.heldBy === holder ? objection : undefined;
   }
 
   #judge(answer: Seen | Tombstone | undefined): Next {

@@ -1,6 +1,7 @@
+import { isOutOfReach } from "../access/clouds.ts";
 import type { Seen } from "../access/view.ts";
 import type { Address } from "../model/address.ts";
-import { hasClass, messageOf, TeardownError } from "../model/errors.ts";
+import { messageOf } from "../model/errors.ts";
 import type { Fact } from "../model/facts.ts";
 import type { Incomplete } from "../model/plan.ts";
 import type { Options } from "../model/request.ts";
@@ -86,8 +87,7 @@ export class PlanningSpread implements Spread {
 
   // A disk behind a claim may be in a cloud that we cannot reach. The claim can still go, unconfirmed.
   unreadable(addresses: readonly Address[], error: unknown): void {
-    const tolerable = error instanceof TeardownError && !hasClass(error, "throttled");
-    if (!tolerable || !addresses.every((address) => this.#remoteParts.has(address))) throw error;
+    if (!isOutOfReach(error) || !addresses.every((address) => this.#remoteParts.has(address))) throw error;
     for (const what of addresses) this.incomplete.push({ what, reason: messageOf(error) });
   }
 

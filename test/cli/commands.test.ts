@@ -67,6 +67,11 @@ test("runs lists past runs, and shows one with the cloud's request ids, even if 
   for (const [name, text] of journals.texts) journals.texts.set(name, text.slice(0, text.lastIndexOf('"step-done"')));
   expect(JSON.parse((await run("runs --json")).stdout)).toMatchObject([{ id: runId, outcome: "unfinished" }]);
   expect((await run(["runs", runId])).stdout).toContain("Unfinished, with 5/6 deleted");
+
+  for (const [name, text] of journals.texts) {
+    journals.texts.set(name, text.slice(0, text.indexOf("\n", text.search(/"step-acting".*deleted:.*:server\//))));
+  }
+  expect((await run(["runs", runId])).stdout).toMatch(/attempted, not confirmed deleted: .*:server\//);
 });
 
 test("graph draws a plan, a journal or a run, in the format that the file's ending names", async () => {

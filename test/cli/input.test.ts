@@ -1,4 +1,4 @@
-import { readFileSync, truncateSync } from "node:fs";
+import { readFileSync, symlinkSync, truncateSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { emptyAws, fileWith, scratch, twoMachines, WORKER } from "./harness.ts";
 
@@ -148,12 +148,20 @@ describe("the config", () => {
     ["forbidd: {}", ':1: .*Did you mean "forbid"'],
     ["forbid:\n  awz: [1]", ':2: .*Did you mean "aws"'],
     ["forbid:\n  aws: 123", ":2: forbid.aws must be a list"],
+    ["forbid:\n  aws: [1234-5678-9012]", ":2: forbid.aws must be a list of ids"],
+    ["forbid:\n  openstack: [production]", ":2: forbid.openstack must be a list of ids"],
     ["", "it is empty"],
     ["allow:", ":1: expected a mapping"],
     ["maxDeletions: many", ":1: maxDeletions must be a whole number"],
   ])("is refused when it says %j", async (content, message) => {
     const { code, stderr } = await twoMachines().run(["plan", WORKER, "--config", fileWith(content)]);
     expect([code, stderr]).toEqual([2, expect.stringMatching(message)]);
+  });
+
+  test("is not passed over when it is a link that leads nowhere", async () => {
+    const at = scratch({ "teardown/other": "" });
+    symlinkSync(at("unmounted.yaml"), at("teardown/config.yaml"));
+    expect((await twoMachines().run(["plan", WORKER], { env: { XDG_CONFIG_HOME: at("") } })).code).toBe(2);
   });
 
   test("must exist if it was asked for", async () => {

@@ -122,3 +122,31 @@ it("a namespace stays while a list that could show a newcomer is failing", async
   expect((await t.apply(plan)).outcome).toBe("left");
   expect(t.cluster.get("secrets", "shop/late")).toBeDefined();
 });
+
+describe("a claim whose disk would be destroyed", () => {
+  const CLAIM = { targets: ["kubernetes:pvc/shop/data"] };
+
+  it("blocks --snapshot-first when the disk cannot be reached", async () => {
+    const t = clusterOn("aws", { cloudAccess: false });
+    t.add.claim("shop/data");
+    expect((await t.plan(CLAIM)).blockers).toEqual([]);
+    expect(codes((await t.plan({ ...CLAIM, snapshotFirst: true })).blockers)).toEqual(["cannot-snapshot"]);
+  });
+
+  it("is refused when the disk's account is forbidden", async () => {
+    const t = clusterOn("aws", { engine: { guards: { forbid: { aws: ["123456789012"] } } } });
+    t.add.claim("shop/data");
+    await expect(t.plan(CLAIM)).rejects.toMatchObject({ code: "forbidden-cloud" });
+  });
+
+  it("stays when its namespace is protected after the plan", async () => {
+    const t = clusterOn("aws");
+    t.add.claim("shop/data");
+    const plan = await t.plan(CLAIM);
+    t.cluster.edit("namespaces", "shop", ({ metadata }) => {
+      metadata.labels = { "teardown-protect": "true" };
+    });
+    expect(codes((await t.apply(plan)).stuck)).toEqual(["now-protected"]);
+    expect(t.cluster.get("persistentvolumeclaims", "shop/data")?.metadata.name).toBe("data");
+  });
+});

@@ -1,4 +1,9 @@
 import { describe, expect, it } from "vitest";
+import { parse } from "yaml";
+import { openstack } from "../../providers/openstack/index.ts";
+import { connectInProcess } from "../../sandbox/index.ts";
+import type { RunEvent } from "../../src/index.ts";
+import { engineOn } from "../support/engine.ts";
 import { at, sandbox } from "./sandbox.ts";
 
 const PROTECT = { "teardown-protect": "" };
@@ -36,14 +41,72 @@ describe("what stays", () => {
     expect(state.volumes.get(volume.id)?.status).toBe("in-use");
   });
 
-  it("a project that was protected after the plan keeps its contents", async () => {
-    const { build, state, plan, apply, writes } = sandbox();
-    build.machine("w");
-    const made = await plan({ targets: ["openstack:project/sandbox"] });
-    state.accounts.sandbox.tags = ["teardown-protect"];
-    expect((await apply(made)).stuck[0]?.code).toBe("now-protected");
-    expect(writes()).toEqual([]);
+  it.each(["project/sandbox", "volume/data"])(
+    "a project that was protected after the plan keeps %s",
+    async (target) => {
+      const { build, state, plan, apply, writes } = sandbox();
+      build.volume({ name: "data" });
+      const made = await plan({ targets: [`openstack:${target}`] });
+      state.accounts.sandbox.tags = ["teardown-protect"];
+      expect((await apply(made)).stuck).toMatchObject([{ code: "now-protected", native: undefined }]);
+      expect(writes()).toEqual([]);
+    },
+  );
+
+  it("a volume that was attached after the plan is reported at once", async () => {
+    const { build, plan, apply } = sandbox();
+    const volume = build.volume();
+    const made = await plan({ targets: [at("volume", volume)] });
+    build.attach(volume, build.server());
+    const { stuck, durationMs } = await apply(made);
+    expect([stuck[0]?.code, durationMs < 5000]).toEqual(["newcomer", true]);
   });
+
+  it("a server that took the name of one whose run was interrupted is not resumed upon", async () => {
+    const { build, state, clock, run, blockers } = sandbox();
+    const { server, ports } = build.machine("w");
+    const request = { targets: ["openstack:server/w"] };
+    const stop = new AbortController();
+    const onEvent = (event: RunEvent) =>
+      event.type === "step-done" && event.address === at("server", server) && stop.abort();
+    await run(request, { signal: stop.signal, onEvent });
+    const replacement = build.server({ name: "w" });
+    expect(await blockers(request)).toMatchObject([{ code: "namesake", address: at("server", replacement) }]);
+    await run({ targets: [at("server", server)] });
+    expect([state.ports.has(ports[0].id), state.servers.has(replacement.id)]).toEqual([false, true]);
+    await clock.advance(3_600_000);
+    expect(await blockers(request)).toEqual([]);
+  });
+});
+
+describe("--keep without the target's scope", () => {
+  it("holds when both scopes open the same project", async () => {
+    const { world, cloud, build, state } = sandbox();
+    const { env, readFile } = connectInProcess(world, [cloud]);
+    const { sandbox: entry } = parse(readFile(env.OS_CLIENT_CONFIG_FILE!)!).clouds;
+    const { run } = engineOn(world, [cloud], [openstack()], {
+      readFile: (path) => readFile(path) && JSON.stringify({ clouds: { sandbox: entry, prod: entry } }),
+    });
+    const { server, volume } = build.machine("w");
+    await run({ targets: ["openstack@prod:server/w"], include: ["volumes"], keep: [`openstack:volume/${volume.id}`] });
+    expect([state.servers.has(server.id), state.volumes.has(volume.id)]).toEqual([false, true]);
+  });
+
+  it("is an error when it means another project", async () => {
+    const { build, plan } = sandbox();
+    build.volume({ name: "data" });
+    const request = { targets: ["openstack@sandbox-other:project/sandbox-other"], keep: ["openstack:volume/data"] };
+    await expect(plan(request)).rejects.toThrow("as in openstack@sandbox-other:volume/data");
+  });
+});
+
+it("--snapshot-first does not count a backup that was there before the plan", async () => {
+  const { build, state, clean } = sandbox();
+  const volume = build.volume();
+  build.backup(volume, { name: `teardown-backup-of-${volume.id}`, ageMs: 60_000 });
+  build.server({ name: "w", volumes: [volume] });
+  await clean({ targets: ["openstack:server/w"], include: ["volumes"], snapshotFirst: true });
+  expect(state.backups.where("volume_id", volume.id)).toHaveLength(2);
 });
 
 it.each([

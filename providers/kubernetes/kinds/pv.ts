@@ -41,22 +41,26 @@ function sharingFacts({ volume, address, disk }: VolumeState, sameDisk: readonly
     }));
 }
 
-function diskFacts({ volume, address }: VolumeState, disk: Lookup | undefined): Fact[] {
+function diskFacts({ volume, address }: VolumeState, disk: Lookup | undefined, look: Look): Fact[] {
   const named = handleOf(volume.spec) ?? "the storage behind it";
   if (!isReclaimed(volume)) {
     if (disk?.state !== "found") return [];
     const reason = "the PersistentVolume keeps its data on this disk";
     return [{ type: "extra", extra: disk.address, owner: address, include: "volumes", when: "after", reason }];
   }
-  const unconfirmed =
-    disk?.state === "found"
-      ? ""
-      : `; that cannot be confirmed, since ${disk ? whyNotFound(disk) : "it is not in EBS or Cinder"}`;
+  const whyUnseen = disk ? whyNotFound(disk) : "it is not in EBS or Cinder";
+  const unconfirmed = disk?.state === "found" ? "" : `; that cannot be confirmed, since ${whyUnseen}`;
   const message = `the reclaim policy of ${idOf(volume)} is Delete, so ${named} and its data will be destroyed${unconfirmed}`;
   const facts: Fact[] = [{ type: "warns", address, code: "reclaim-destroys-disk", message }];
-  if (disk?.state !== "found") return facts;
-  const reason = "the reclaim policy is Delete";
-  return [...facts, { type: "part", part: disk.address, owner: address, when: "after", implicit: true, reason }];
+  if (disk?.state === "found") {
+    const reason = "the reclaim policy is Delete";
+    return [...facts, { type: "part", part: disk.address, owner: address, when: "after", implicit: true, reason }];
+  }
+  // Once it is released, its provisioner is destroying the disk already.
+  if (!look.options.snapshotFirst || volume.status?.phase === "Released") return facts;
+  const reason = `--snapshot-first cannot copy ${named}, since ${whyUnseen}`;
+  const remedy = "give teardown its cloud's credentials, or copy the data another way and leave out --snapshot-first";
+  return [...facts, { type: "blocks", address, code: "cannot-snapshot", reason, remedy }];
 }
 
 function attachmentFacts(address: Address, attachment: AttachmentState, look: Look): Fact[] {
@@ -117,7 +121,7 @@ export const pv = defineKind<Cluster, VolumeState>({
         const { volume, address, claimId = "" } = raw;
         const own = attachments.get(id) ?? [];
         const facts = [
-          ...diskFacts(raw, disks.get(raw.disk ?? "")),
+          ...diskFacts(raw, disks.get(raw.disk ?? ""), look),
           ...sharingFacts(raw, sameDisk.get(handleOf(volume.spec) ?? "") ?? [], look),
           ...own.flatMap((attachment) => attachmentFacts(address, attachment.raw, look)),
         ];

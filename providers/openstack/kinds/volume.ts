@@ -1,6 +1,13 @@
-import { defineKind, type Fact, type Finding, type Observation, type Resource } from "../../../src/model/index.ts";
+import {
+  defineKind,
+  type Fact,
+  type Finding,
+  type JsonObject,
+  type Observation,
+  type Resource,
+} from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
-import { byEach, inProject, type Look, pathOf, perProject, present } from "../api/readers.ts";
+import { byEach, inProject, type Look, pathOf, perProject } from "../api/readers.ts";
 import { SERVERS, SNAPSHOTS, VOLUMES, type Volume } from "../api/records.ts";
 import { cinderAction, errorEvidence, type Observed, observeStatus, resetAndDelete } from "../cinder.ts";
 import {
@@ -23,8 +30,7 @@ import { attachmentsOf, withFailure } from "./volume-attachment.ts";
 
 interface ObservedVolume extends Observed<Volume> {
   readonly state: VolumeState;
-  /** Read only for `--snapshot-first`. */
-  readonly backup?: Observation;
+  observeBackups(planned: JsonObject | undefined): Observation;
 }
 
 const CLAIMED = new Set(["reserved", "attaching", "detaching", "in-use"]);
@@ -89,13 +95,18 @@ function blockers(volume: Volume, look: Look): Fact[] {
   return block("volume-in-group", reason, "Delete the group first", "group", "delete", volume.group_id);
 }
 
-export function volumeResource(state: VolumeState, look: Look, backup?: Observation): Resource<ObservedVolume> {
-  const { volume, uses } = state;
+export function volumeResource(state: VolumeState, look: Look): Resource<ObservedVolume> {
+  const { volume, uses, safetyBackups } = state;
+  const own = resourceOf("volume", VOLUMES, volume, look);
+  const olderCopies = safetyBackups.map(({ id }) => id).sort();
+  const observeBackups = (planned: JsonObject | undefined): Observation =>
+    observeSafetyBackups(safetyBackups, planned, look.clock.now(), look.scope);
   return {
-    ...resourceOf("volume", VOLUMES, volume, look),
+    ...own,
+    data: olderCopies.length > 0 ? { ...own.data, olderCopies } : own.data,
     sizeGiB: volume.size,
     facts: [...uses.flatMap((use) => useFacts(state, use, look)), ...blockers(volume, look)],
-    raw: { record: volume, state, backup, observation: observe(state, look), isAdmin: look.client.isAdmin },
+    raw: { record: volume, state, observeBackups, observation: observe(state, look), isAdmin: look.client.isAdmin },
   };
 }
 
@@ -115,12 +126,7 @@ export const volume = defineKind<Client, ObservedVolume>({
   testedOn: "real",
   needsSecondLook: true,
   category: "volumes",
-  async read(refs, look) {
-    const found = await readVolumes(look, refs);
-    const records = present(found).map((state) => state.volume);
-    const backups = look.options.snapshotFirst ? await observeSafetyBackups(records, look) : undefined;
-    return sightings(found, (state) => volumeResource(state, look, backups?.get(state.volume.id)));
-  },
+  read: async (refs, look) => sightings(await readVolumes(look, refs), (state) => volumeResource(state, look)),
   async inspect(volumes, look) {
     const ids = new Set(volumes.map(({ id }) => id));
     const snapshots = await perProject(look, volumes, (project, some) => {
@@ -194,7 +200,7 @@ export const volume = defineKind<Client, ObservedVolume>({
       typicalMs: 100,
     },
     snapshotted: {
-      observe: ({ raw }) => raw.backup ?? { state: "ready" },
+      observe: ({ raw, planned }) => raw.observeBackups(planned),
       act: ({ raw }, look) => backUp(raw.record, look),
       native: ({ id }, scope) => openstackWords(scope, "volume", "backup", "create", "--force", id),
       typicalMs: 20_000,

@@ -41,12 +41,14 @@ function listLines(runs: readonly Run[], limit: number): string[] {
 }
 
 /** What an audit asks about: each change sent, with the cloud's id for it, and what came of it. */
-function auditEntry(event: RunEvent): string | undefined {
+function auditEntry(event: RunEvent, confirmed: ReadonlySet<string>): string | undefined {
   switch (event.type) {
     case "request":
       return `${event.cloud} ${event.request}: ${event.outcome}${event.requestId ? ` (${event.requestId})` : ""}`;
     case "step-acting":
-      return event.forced && `forcing ${event.address}: ${event.forced}`;
+      if (event.forced) return `forcing ${event.address}: ${event.forced}`;
+      // A call that was in flight when the run ended has no other entry, and may well have taken effect.
+      return confirmed.has(event.step) ? undefined : `attempted, not confirmed ${event.goal}: ${event.address}`;
     case "step-done":
       return event.goal === "marked" ? undefined : `confirmed ${event.goal}: ${event.address}`;
     case "step-stuck":
@@ -70,8 +72,9 @@ function runLines(run: Run, style: Style, verbose: boolean | undefined): string[
     ...clouds,
     ["Request", JSON.stringify(run.plan.request)],
   ];
+  const confirmed = new Set(run.events.flatMap((event) => (event.type === "step-done" ? [event.step] : [])));
   const trail = run.events.flatMap((event) => {
-    const entry = auditEntry(event);
+    const entry = auditEntry(event, confirmed);
     return entry ? [`${style.dim(formatTime(event.at))}  ${printable(entry)}`] : [];
   });
   const ending = run.result

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import type { Guards } from "../../index.ts";
 import { suggest } from "../../model/text.ts";
@@ -10,6 +10,26 @@ import { errorAt, isRecord, type KeyPath, type Source } from "./source.ts";
 
 const KEYS = ["allow", "forbid", "maxDeletions"];
 
+const HEX_ID = /^[0-9a-f][0-9a-f-]{4,}$/;
+// A name in `forbid` would match nothing, and so let everything through.
+const ID_SHAPES: Readonly<Record<string, RegExp>> = {
+  aws: /^\d{12}$/,
+  openstack: HEX_ID,
+  kubernetes: HEX_ID,
+  juju: HEX_ID,
+};
+
+/** A link that leads nowhere is not absent: reading it fails, and says why. */
+function isAbsent(path: string): boolean {
+  try {
+    lstatSync(path);
+    return false;
+  } catch (error) {
+    // A home folder that may not be entered, as under sudo or in a container, is someone else's.
+    return ["ENOENT", "ENOTDIR", "EACCES"].includes((error as NodeJS.ErrnoException).code ?? "");
+  }
+}
+
 /** The config in force. One that was asked for must exist; the default one need not. */
 export function configPath(flags: Flags, { env }: Host): string | undefined {
   const asked = flags.config ?? env.TEARDOWN_CONFIG;
@@ -17,7 +37,7 @@ export function configPath(flags: Flags, { env }: Host): string | undefined {
   const home = env.HOME || env.USERPROFILE;
   const folder = env.XDG_CONFIG_HOME || (home && join(home, ".config"));
   const path = folder && join(folder, "teardown", "config.yaml");
-  return path && existsSync(path) ? path : undefined;
+  return path && !isAbsent(path) ? path : undefined;
 }
 
 /** Strict throughout: a misspelt guard would otherwise guard nothing. */
@@ -34,7 +54,8 @@ function guardsIn(source: Source, providers: readonly string[]): Guards {
   const config = mapAt([], source.value, KEYS);
   for (const key of ["allow", "forbid"].filter((each) => each in config)) {
     for (const [provider, ids] of Object.entries(mapAt([key], config[key], providers))) {
-      if (Array.isArray(ids) && ids.every((id) => typeof id === "string" && id !== "")) continue;
+      const shape = (key === "forbid" && ID_SHAPES[provider]) || /./;
+      if (Array.isArray(ids) && ids.every((id) => typeof id === "string" && shape.test(id))) continue;
       throw bad([key, provider], `${key}.${provider} must be a list of ids, as teardown doctor prints them.`);
     }
   }
