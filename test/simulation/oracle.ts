@@ -1,4 +1,5 @@
 import type { LoggedCall } from "../../sandbox/core/wire.ts";
+import { KubernetesSandbox } from "../../sandbox/kubernetes/index.ts";
 import type { Plan } from "../../src/index.ts";
 import type { GeneratedWorld, Meddling } from "./world.ts";
 
@@ -33,10 +34,13 @@ export class Oracle {
   /** Excused at a success, on condition that its cloud finishes deleting it. */
   readonly #leaving = new Set<string>();
   readonly #unlisted = new Set<string>();
+  /** By the address of each VolumeAttachment, the cloud's id for its disk. */
+  readonly #attachedDisks = new Map<string, string>();
 
   constructor(world: GeneratedWorld) {
     this.#world = world;
     this.#watched = this.#existing();
+    this.#noteAttachedDisks();
   }
 
   report(rule: Rule, detail: string) {
@@ -47,6 +51,7 @@ export class Oracle {
   permit({ steps, incomplete }: Plan) {
     for (const { what } of incomplete) this.#unlisted.add(what);
     for (const { address, goal } of steps) if (goal === "deleted") this.#planned.add(address);
+    this.#noteAttachedDisks();
   }
 
   /** Watches what someone else's change makes, too. */
@@ -102,7 +107,18 @@ export class Oracle {
     // A namespace's plan may say that it could not list one of the resources in it.
     if (this.#unlisted.has(/:object\/([^/]+)/.exec(address)?.[1] ?? "")) return true;
     // A VolumeAttachment stands for its disk's attachment in the cloud.
-    return address.includes(":volume-attachment/") && [...this.#planned].some((a) => a.includes(":volumeattachment/"));
+    return [...this.#attachedDisks].some(
+      ([attachment, disk]) => this.#planned.has(attachment) && address.includes(`:volume-attachment/${disk}/`),
+    );
+  }
+
+  #noteAttachedDisks() {
+    for (const cluster of this.#world.clouds.filter((cloud) => cloud instanceof KubernetesSandbox)) {
+      for (const { metadata, spec } of cluster.list("volumeattachments")) {
+        const disk = cluster.get("persistentvolumes", spec.source.persistentVolumeName)?.spec.csi?.volumeHandle;
+        if (disk) this.#attachedDisks.set(`kubernetes@sandbox:volumeattachment/${metadata.name}`, disk);
+      }
+    }
   }
 
   #existing() {

@@ -1,7 +1,9 @@
 import type { InProcessOptions } from "../../sandbox/core/in-process.ts";
 import type { MemoryJournals } from "../../sandbox/core/memory-journals.ts";
+import type { ApiCall } from "../../sandbox/core/wire.ts";
 import { Interruption } from "../../src/cli/exit.ts";
-import type { Clock, JournalFile, JournalStore, MessageSocket, Transport } from "../../src/index.ts";
+import type { Clock, JournalFile, JournalStore, MessageSocket, RunEvent, Transport } from "../../src/index.ts";
+import { addTo } from "../../src/model/collections.ts";
 import type { Mishap } from "./schedule.ts";
 
 const never = new Promise<never>(() => {});
@@ -14,7 +16,9 @@ export class SimulatedProcess {
   /** The mishap, once it has struck. */
   struck: Mishap | undefined;
   /** What its journal holds on disk. */
-  journal = "";
+  #journal = "";
+  /** By step, each change that it has announced and not yet seen done. */
+  readonly #acting = new Map<string, RunEvent[]>();
   readonly #mishap: Mishap | undefined;
   readonly #disk: MemoryJournals;
   readonly #sockets: MessageSocket[] = [];
@@ -40,6 +44,18 @@ export class SimulatedProcess {
         create: (name) => this.#ifAlive(async () => this.#mortalFile(await disk.create(name))),
       },
     };
+  }
+
+  hear(event: RunEvent) {
+    if (event.type === "step-acting") addTo(this.#acting, event.step, event);
+    if (event.type === "step-done") this.#acting.delete(event.step);
+  }
+
+  /** Whether the disk announces the step that a write names or, for a write that names none, any step. */
+  hasJournalled({ targets = [] }: ApiCall) {
+    const named = [...this.#acting].filter(([step]) => targets.some((id) => step.endsWith(`/${id}`)));
+    const lines = named.flatMap(([, events]) => events.map((event) => JSON.stringify(event)));
+    return (lines.length > 0 ? lines : ['"step-acting"']).some((line) => this.#journal.includes(line));
   }
 
   /** Requests that are already on their way still arrive. */
@@ -104,7 +120,7 @@ export class SimulatedProcess {
       const isFull = mishap?.type === "disk-full";
       const share = { none: 0, torn: 0.6, all: 1 }[crash?.written ?? (isFull ? "torn" : "all")];
       const written = this.struck?.type === "disk-full" ? "" : text.slice(0, text.length * share);
-      this.journal += written;
+      this.#journal += written;
       await file.append(written);
       if (crash || isFull) this.struck = mishap;
       if (crash) this.#kill();

@@ -101,6 +101,7 @@ class Simulation {
   readonly #faults: string[] = [];
   readonly #meddled: Meddling[] = [];
   #memory: Memory = {};
+  #hasForgotten = false;
   #process: SimulatedProcess | undefined;
   #actingOn: Plan | undefined;
 
@@ -163,7 +164,7 @@ class Simulation {
     let ending = await this.#command(undefined);
     // A stored plan is never widened, so what it missed or what has changed calls for a new one.
     if (wasStormy && ending.exit === EXIT.left && this.#schedule.driver !== "apply") {
-      if (this.#memory.state) this.#forget();
+      this.#hasForgotten ||= this.#memory.state !== undefined;
       this.#memory = {};
       ending = await this.#command(undefined);
     }
@@ -216,10 +217,11 @@ class Simulation {
 
   #lost() {
     const tags = this.#world.wire.log.some((call) => call.fault === "forbidden" && isTagging(call));
-    return { tags, journal: this.#faults.includes("journal-lost") };
+    return { tags, journal: this.#hasForgotten };
   }
 
-  #terminalOf({ options, interruption }: SimulatedProcess): Terminal {
+  #terminalOf(process: SimulatedProcess): Terminal {
+    const { options, interruption } = process;
     return {
       request: this.#generated.request,
       memory: this.#memory,
@@ -227,7 +229,10 @@ class Simulation {
       clock: options.clock,
       signal: interruption.signal,
       newEngine: () => this.#engine({ providers: [aws(), openstack(), kubernetes(), juju()], ...options }),
-      onEvent: (event) => this.#trace.event(event),
+      onEvent: (event) => {
+        process.hear(event);
+        this.#trace.event(event);
+      },
       actOn: (plan) => {
         if (plan && plan.steps.length !== this.#actingOn?.steps.length) this.#trace.plan(plan);
         if (plan) this.#oracle.permit(plan);
@@ -239,7 +244,7 @@ class Simulation {
 
   #onCall(call: ApiCall) {
     if (call.write && !this.#actingOn) this.#oracle.report("plan-wrote", call.action);
-    else if (call.write && this.#schedule.driver !== "reconcile" && !this.#process?.journal.includes('"step-acting"'))
+    else if (call.write && this.#schedule.driver !== "reconcile" && !this.#process?.hasJournalled(call))
       this.#oracle.report("unjournalled", `${call.action} was sent before the journal said so`);
     if (this.#schedule.meddling?.atCalls.includes(this.#world.wire.log.length))
       this.#meddle(this.#generated.meddling.filter(({ anyTime }) => anyTime));
@@ -264,6 +269,7 @@ class Simulation {
   #forget() {
     this.#disk.texts.clear();
     this.#memory.state = undefined;
+    this.#hasForgotten = true;
     this.#faults.push("journal-lost");
     this.#trace.note("the journal or state is lost");
   }
