@@ -30,14 +30,6 @@ export function idOf(address: Address): string {
   return address.slice(address.indexOf("/") + 1);
 }
 
-/**
- * Whether work in one cloud may go on without an answer from another. Not when told to come back later, and not
- * when a guard forbids that cloud, since a deletion here may reach into it.
- */
-export function isOutOfReach(error: unknown): boolean {
-  return error instanceof TeardownError && !(error instanceof RefusedError) && !hasClass(error, "throttled");
-}
-
 function newLifetime(): AbortController {
   const lifetime = new AbortController();
   setMaxListeners(0, lifetime.signal);
@@ -121,12 +113,21 @@ export class Clouds implements Neighbourhood {
           else answers.set(address, { state: "absent", address, poweredOff: answer?.poweredOff ?? false });
         }
       } catch (error) {
-        if (!isOutOfReach(error)) throw error;
+        if (!this.isOutOfReach(error)) throw error;
         for (const address of group) answers.set(address, { state: "unknown", address, why: messageOf(error) });
       }
     };
     await Promise.all([...groupBy(new Set(addresses), placeKey).values()].map(lookUpGroup));
     return addresses.map((address) => answers.get(address) ?? { state: "unknown", address, why: "it was not read" });
+  }
+
+  /**
+   * Whether work in one cloud may go on without an answer from another. Not when a guard forbids that cloud, since a
+   * deletion here may reach into it, and not when a later try should get the answer: `reconcile` hardly retries a read.
+   */
+  isOutOfReach(error: unknown): boolean {
+    const isPassing = hasClass(error, "throttled") || (!this.mayWait && hasClass(error, "transient"));
+    return error instanceof TeardownError && !(error instanceof RefusedError) && !isPassing;
   }
 
   withScopes(facts: readonly Fact[], view: View): readonly Fact[] | Promise<readonly Fact[]> {

@@ -111,6 +111,8 @@ export interface Blocks extends Hold {
   readonly type: "blocks";
   readonly address: Address;
   readonly unlessHolderGoes?: boolean;
+  /** It normally passes by itself, and the goal's `observe` waits for that. So it blocks only a target. */
+  readonly passing?: boolean;
 }
 
 /** A warning if `address` is to be deleted, unless `unless` is too. */

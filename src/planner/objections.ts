@@ -129,6 +129,7 @@ export class Objections {
         }
         return;
       case "blocks":
+        if (fact.passing && origin !== "named" && origin !== "filter") return;
         if (fact.address === address && !(fact.unlessHolderGoes && fact.heldBy && doomed.has(fact.heldBy)))
           this.#block(address, { ...fact, heldBy: fact.heldBy && this.#spokesman(fact.heldBy) });
         return;

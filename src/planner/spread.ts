@@ -1,4 +1,3 @@
-import { isOutOfReach } from "../access/clouds.ts";
 import type { Seen } from "../access/view.ts";
 import type { Address } from "../model/address.ts";
 import { messageOf } from "../model/errors.ts";
@@ -86,8 +85,8 @@ export class PlanningSpread implements Spread {
   }
 
   // A disk behind a claim may be in a cloud that we cannot reach. The claim can still go, unconfirmed.
-  unreadable(addresses: readonly Address[], error: unknown): void {
-    if (!isOutOfReach(error) || !addresses.every((address) => this.#remoteParts.has(address))) throw error;
+  unreadable(addresses: readonly Address[], error: unknown, isOutOfReach: boolean): void {
+    if (!isOutOfReach || !addresses.every((address) => this.#remoteParts.has(address))) throw error;
     for (const what of addresses) this.incomplete.push({ what, reason: messageOf(error) });
   }
 

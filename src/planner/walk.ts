@@ -10,7 +10,7 @@ export interface Spread {
   /** Called for each fact, and again whenever a resource that it names is read, inspected or newly of interest. */
   follow(fact: Fact, walk: Walk): void;
   /** Returns if the walk can go on without these addresses, and throws if not. */
-  unreadable(addresses: readonly Address[], error: unknown): void;
+  unreadable(addresses: readonly Address[], error: unknown, isOutOfReach: boolean): void;
 }
 
 /** Reads outward from some resources, a wave at a time, with one bulk read for each kind in a wave. */
@@ -100,7 +100,7 @@ export class Walk {
         }
       };
     } catch (error) {
-      return () => this.#spread.unreadable(group, error);
+      return () => this.#spread.unreadable(group, error, this.#clouds.isOutOfReach(error));
     }
   }
 

@@ -4,6 +4,7 @@ import { aws } from "../../providers/aws/index.ts";
 import { kubernetes } from "../../providers/kubernetes/index.ts";
 import { openstack } from "../../providers/openstack/index.ts";
 import { AwsSandbox, KubernetesSandbox, OpenStackSandbox } from "../../sandbox/index.ts";
+import { clusterOn } from "../kubernetes/support.ts";
 import { deletedBy, engineOn, virtualWorld } from "../support/engine.ts";
 
 test("a server stays while its ports cannot be listed, so that the next run still finds them", async () => {
@@ -139,4 +140,26 @@ test("reconcile is not done with a server that its plan could not list, though t
     done: false,
     status: { reason: "Stuck" },
   });
+});
+
+test("a namespace is resumed while a kubelet is still unmounting its volume", async () => {
+  const { world, cluster, add, run, clock } = clusterOn("openstack");
+  add.node("worker");
+  add.pod("ci/job", { node: "worker", claims: [add.claim("ci/data").key] });
+  world.stalled = (name) => name.includes("unmount");
+  cluster.delete("pods", "ci/job");
+  await clock.advance(60_000);
+  world.after(10_000, () => {
+    world.stalled = undefined;
+  });
+  await run({ targets: ["kubernetes:namespace/ci"] });
+  expect([cluster.get("namespaces", "ci"), cluster.harm]).toEqual([undefined, []]);
+});
+
+test("reconcile waits out a failing cloud, rather than plan a claim without its disk", async () => {
+  const { world, add, teardown, clock } = clusterOn("openstack");
+  add.claim("ci/data");
+  world.wire.faults = ({ action }) => (action.startsWith("GET volumes") ? "server-error" : undefined);
+  const pass = await clock.run(teardown.reconcile({ targets: ["kubernetes:pvc/ci/data"] }, undefined));
+  expect(pass).toMatchObject({ state: undefined, status: { reason: "CloudError" } });
 });

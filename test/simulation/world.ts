@@ -10,7 +10,7 @@ export interface GeneratedWorld {
   mustGo: Set<string>;
   /** Uids that may go or stay, such as links. Every item in neither set must survive whatever happens. */
   mayGo: Set<string>;
-  /** Those of `mustGo` that a cluster asks its cloud to delete, and forgets as soon as the cloud has accepted. */
+  /** Those of `mustGo` that a cluster or its cloud deletes by itself, after the last thing that led to them has gone. */
   handedOver?: Set<string>;
   /** The request ought to be refused, changing nothing. */
   refused?: boolean;

@@ -83,13 +83,15 @@ function cloudLinkOf({ disk, machineId }: AttachmentState): string | undefined {
 }
 
 function useFacts(state: AttachmentState, cloud: Lookups, { assumeFenced }: Options): Fact[] {
-  const { address, attachment, nodeAddress, users } = state;
+  const { address, attachment, node, nodeAddress, users } = state;
   const facts: Fact[] = inUse(state).map((hold) => ({
     type: "blocks",
     address,
     heldBy: nodeAddress,
     ...hold,
     unlessHolderGoes: true,
+    // A kubelet takes a moment to unmount after the last pod has gone.
+    passing: users.length === 0 && node !== undefined && isReady(node),
   }));
   const reason = "the controller makes the attachment again while a pod wants it";
   for (const user of users) {

@@ -20,6 +20,7 @@ class Site {
   readonly clouds: SimulatedCloud[];
   readonly mustGo = new Set<string>();
   readonly mayGo = new Set<string>();
+  readonly handedOver = new Set<string>();
   readonly meddling: Meddling[] = [];
 
   constructor(private readonly world: World) {
@@ -77,7 +78,8 @@ class Site {
   }
 
   asking(request: TeardownRequest): GeneratedWorld {
-    return { clouds: this.clouds, request, mustGo: this.mustGo, mayGo: this.mayGo, meddling: this.meddling };
+    const { clouds, mustGo, mayGo, handedOver, meddling } = this;
+    return { clouds, request, mustGo, mayGo, handedOver, meddling };
   }
 
   refusing(request: TeardownRequest): GeneratedWorld {
@@ -154,8 +156,10 @@ function doomedNode(site: Site, { bareMetal = false } = {}): TeardownRequest {
     site.doom(pod.items, ["object"]);
     if (!controller) site.someoneDeletes("pods", pod);
   }
-  if (site.chance(0.4))
-    site.mustGo.add(add.pod("kube-system/agent-a", { node: node.key, controller: "DaemonSet" }).uid);
+  if (site.chance(0.4)) {
+    const { uid } = add.pod("kube-system/agent-a", { node: node.key, controller: "DaemonSet" });
+    for (const set of [site.mustGo, site.handedOver]) set.add(uid);
+  }
   return { targets: [`kubernetes:node/${node.key}`], include: withMachine ? ["machines"] : [] };
 }
 
@@ -201,8 +205,8 @@ function doomedNamespace(site: Site): TeardownRequest {
 export const namespaceWithClaims: WorldGenerator = (world) => {
   const site = new Site(world);
   const request = doomedNamespace(site);
-  const inCloud = site.clouds[1]!.items().filter(({ uid }) => site.mustGo.has(uid));
-  return { ...site.asking(request), handedOver: new Set(inCloud.map(({ uid }) => uid)) };
+  for (const { uid } of site.clouds[1]!.items()) if (site.mustGo.has(uid)) site.handedOver.add(uid);
+  return site.asking(request);
 };
 
 const REFUSALS: Record<string, (site: Site) => TeardownRequest> = {
