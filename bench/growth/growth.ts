@@ -15,13 +15,14 @@ const describe = ({ planMs, applyMs, cpuMs, peakBytes }: Cost): string =>
   `plan ${seconds(planMs)}, apply ${seconds(applyMs)}, CPU ${seconds(cpuMs)}, peak ${count(peakBytes / 1e6)} MB`;
 
 function grown(steps: number, cost: Cost, tenth: Cost): Row {
-  const time = cost.cpuMs / tenth.cpuMs;
+  const time = (cost.planMs + cost.applyMs) / (tenth.planMs + tenth.applyMs);
+  const cpu = cost.cpuMs / tenth.cpuMs;
   const memory = cost.peakBytes / tenth.peakBytes;
   return {
     measure: `${count(steps)} steps`,
     ours: describe(cost),
-    beside: `Over a tenth of the steps: ${times(time)} the CPU time, ${times(memory)} the memory`,
-    goal: { text: "≤ 12× both, within 1 GB", met: Math.max(time, memory) <= 12 && cost.peakBytes <= 1e9 },
+    beside: `Over a tenth of the steps: ${times(time)} the time, ${times(cpu)} the CPU time, ${times(memory)} the memory`,
+    goal: { text: "≤ 12× each, within 1 GB", met: Math.max(time, cpu, memory) <= 12 && cost.peakBytes <= 1e9 },
   };
 }
 
