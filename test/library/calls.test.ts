@@ -84,7 +84,7 @@ it("each call is a span that ends, with its steps as children", async () => {
     spans.push(span);
     return span;
   };
-  const startActiveSpan = (name: string, options: object, work: any) => work(startSpan(name, options));
+  const startActiveSpan = (name: string, work: any) => work(startSpan(name, {}));
   trace.setGlobalTracerProvider({ getTracer: () => ({ startSpan, startActiveSpan }) as any });
   onTestFinished(() => trace.disable());
   const { finish, reconcile } = withWorker();
