@@ -4,6 +4,9 @@ import { InputError } from "../model/errors.ts";
 import { printable } from "../model/text.ts";
 import { lookedIn, resolveTargets, type Target } from "./targets.ts";
 
+/** An id with one of these in it means the same resource in every scope. */
+const UUID = /[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}/;
+
 /** What `--keep` names, under every address that the targets may reach it by. One that keeps nothing is an error. */
 export async function findKept(
   clouds: Clouds,
@@ -18,11 +21,16 @@ export async function findKept(
     if (!seen) throw refuse("keep-not-found", `was not found in ${lookedIn(cloud)}. Correct it, or leave it out.`);
     const beside = targets.filter(({ provider }) => provider === target.provider);
     const targeted = new Set(await Promise.all(beside.map((each) => clouds.open(each))));
-    // Two clouds.yaml entries, or two contexts, may open the same cloud.
-    const aliases = [...targeted]
-      .filter((other) => other !== cloud && other.record.id === cloud.record.id)
-      .map((other) => other.address(kind.name, seen.resource.id));
-    const twins = [...(await clouds.readAll(aliases, view)).values()].filter(isSeen);
+    const { id, uid } = seen.resource;
+    // A target in another provider leads into this scope, as a claim leads to its disk.
+    const scope = view.scopes[target.provider];
+    const reachable = scope ? [...targeted, await clouds.open({ provider: target.provider, scope })] : [...targeted];
+    // Two clouds.yaml entries or contexts may open the same cloud, and an administrator's reaches every project.
+    const aliases = reachable
+      .filter((other) => other !== cloud && (other.record.id === cloud.record.id || UUID.test(id)))
+      .map((other) => other.address(kind.name, id));
+    const found = [...(await clouds.readAll(new Set(aliases), view)).values()].filter(isSeen);
+    const twins = found.filter(({ resource }) => resource.uid === uid);
     const [elsewhere] = targeted.has(cloud) || twins.length > 0 ? [] : targeted;
     if (elsewhere && target.scope === undefined) {
       const meant = elsewhere.address(kind.name, target.id ?? "");

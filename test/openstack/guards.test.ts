@@ -92,6 +92,14 @@ describe("--keep without the target's scope", () => {
     expect([state.servers.has(server.id), state.volumes.has(volume.id)]).toEqual([false, true]);
   });
 
+  it.each(["server/ID", "project/sandbox"])("holds against an administrator's scope, for %s", async (target) => {
+    const { build, state, run } = sandbox();
+    const { server, volume } = build.machine("w");
+    const targets = [`openstack@sandbox-admin:${target.replace("ID", server.id)}`];
+    await run({ targets, include: ["volumes"], keep: [`openstack@sandbox:volume/${volume.id}`] });
+    expect([state.servers.has(server.id), state.volumes.has(volume.id)]).toEqual([false, true]);
+  });
+
   it("is an error when it means another project", async () => {
     const { build, plan } = sandbox();
     build.volume({ name: "data" });
