@@ -28,16 +28,30 @@ export function isSafetyBackup({ name }: Backup): boolean {
   return name?.startsWith(PREFIX) ?? false;
 }
 
+function isFreshAt(time: number, { updated_at, created_at }: Backup): boolean {
+  return time - (timeOf(updated_at ?? created_at) ?? 0) < FRESH_MS;
+}
+
+/** Once its deletion has begun, a volume can be neither written to nor copied, so the backup from then is the last. */
+function observeLastBackup({ status, updated_at }: Volume, backups: readonly Backup[], now: number): Observation {
+  const began = timeOf(updated_at) ?? now;
+  if (backups.some((backup) => backup.status === "available" && isFreshAt(began, backup))) return { state: "reached" };
+  if (status === "deleting") return { state: "moving", detail: status };
+  const reason = `--snapshot-first cannot back up a volume that is in ${status}`;
+  const remedy = "Ask an administrator what is left of its data, or leave out --snapshot-first.";
+  return { state: "stuck", hold: { code: "cannot-snapshot", reason, remedy } };
+}
+
 export function observeSafetyBackups(
+  volume: Volume,
   backups: readonly Backup[],
   planned: JsonObject | undefined,
   now: number,
   scope: string,
 ): Observation {
   if (backups.some(({ status }) => status === "creating")) return { state: "moving", detail: "backing up" };
-  const fresh = backups.filter(({ updated_at, created_at }) => {
-    return now - (timeOf(updated_at ?? created_at) ?? 0) < FRESH_MS;
-  });
+  if (volume.status?.endsWith("deleting")) return observeLastBackup(volume, backups, now);
+  const fresh = backups.filter((backup) => isFreshAt(now, backup));
   // One that was there when the plan was made lacks what has been written since.
   const older = Array.isArray(planned?.olderCopies) ? planned.olderCopies : [];
   if (fresh.some(({ id, status }) => status === "available" && !older.includes(id))) return { state: "reached" };

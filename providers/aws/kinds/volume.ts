@@ -59,7 +59,8 @@ function observeDeletion({ status, raw }: Resource<Raw>): Observation {
   return attachments.length > 0 && isLeaving ? moving("leaving its instance") : READY;
 }
 
-function observeCopy({ raw, planned }: Resource<Raw>): Observation {
+function observeCopy({ status, raw, planned }: Resource<Raw>): Observation {
+  if (status === "deleting") return moving(status);
   // The volume may have been written to since a copy that was already there when the plan was made.
   const older = Array.isArray(planned?.olderCopies) ? planned.olderCopies : [];
   const copies = raw.copies.filter(({ SnapshotId }) => !older.includes(SnapshotId));

@@ -100,7 +100,7 @@ export function volumeResource(state: VolumeState, look: Look): Resource<Observe
   const own = resourceOf("volume", VOLUMES, volume, look);
   const olderCopies = safetyBackups.map(({ id }) => id).sort();
   const observeBackups = (planned: JsonObject | undefined): Observation =>
-    observeSafetyBackups(safetyBackups, planned, look.clock.now(), look.scope);
+    observeSafetyBackups(volume, safetyBackups, planned, look.clock.now(), look.scope);
   return {
     ...own,
     data: olderCopies.length > 0 ? { ...own.data, olderCopies } : own.data,
