@@ -37,14 +37,16 @@ export function oneMachine(world: World, unrelated = 0): Stage {
   const vpc = build.vpc();
   const subnet = build.subnet({ vpc });
   build.internetGateway({ vpc });
+  const before = cloud.items().length;
   const { id, last } = addMachine(world, cloud, subnet, [], true);
+  const doomed = cloud.items().length - before;
   // Neighbours in its own subnet, five at a time: an instance, its root volume and interface, and two loose things.
   for (let made = 0; made < unrelated; made += 5) {
     build.instance({ subnet });
     build.snapshot({ volume: build.volume() });
   }
   const request = { targets: [cloud.addressOf(id)], include: ["volumes" as const, "addresses" as const] };
-  return { clouds: [cloud], providers: [aws()], request, jobs: last };
+  return { clouds: [cloud], providers: [aws()], request, jobs: last, survivors: cloud.items().length - doomed };
 }
 
 export function cluster(world: World, size = 200): Stage {
@@ -76,10 +78,10 @@ export function cluster(world: World, size = 200): Stage {
     cascade: true,
     include: ["volumes" as const, "addresses" as const],
   };
-  return { clouds: [cloud], providers: [aws()], request, jobs: last };
+  return { clouds: [cloud], providers: [aws()], request, jobs: last, survivors: 0 };
 }
 
-/** Volumes that are detached from stopped machines, which stay, and are then deleted. */
+/** Volumes that are detached from stopped machines, which stay, and are then deleted. Attachments count as resources. */
 export function attachedVolumes(world: World, size = 1300): Stage {
   const cloud = new AwsSandbox(world);
   const last: Job[] = [];
@@ -91,5 +93,5 @@ export function attachedVolumes(world: World, size = 1300): Stage {
     last.push(call("DeleteVolume", [detached], drawn(world, "delete-volume", id)));
   }
   const request = { targets: ["aws:volume"], tags: { batch: "scratch" } };
-  return { clouds: [cloud], providers: [aws()], request, jobs: last };
+  return { clouds: [cloud], providers: [aws()], request, jobs: last, survivors: cloud.items().length - 2 * size };
 }

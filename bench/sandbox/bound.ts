@@ -26,7 +26,8 @@ async function measure(build: (world: World) => Stage, seed: number) {
   const bound = lowerBoundMs(stage.jobs);
   const models = Object.values(MODELS).map((model) => model(stage.jobs) / bound);
   assert.ok(Math.min(ms / bound, ...models) >= 1, `seed ${seed}: something beat the bound, so the bound is wrong`);
-  return { bound, ratio: ms / bound, models, reads, throttled, calls: calls.length };
+  const overRisky = ms / lowerBoundMs(stage.riskyJobs ?? stage.jobs);
+  return { bound, ratio: ms / bound, overRisky, models, reads, throttled, calls: calls.length };
 }
 
 export async function againstBound(name: WorldName, seeds: number): Promise<Row[]> {
@@ -39,12 +40,14 @@ export async function againstBound(name: WorldName, seeds: number): Promise<Row[
   const ratio = middle((run) => run.ratio);
   const worst = Math.max(...runs.map((run) => run.ratio));
   const models = Object.keys(MODELS).map((model, at) => `${model} ${times(middle((run) => run.models[at]!))}`);
+  const overRisky = middle((run) => run.overRisky);
+  const risky = overRisky > ratio ? `. We are at ${times(overRisky)} the bound of a riskier order` : "";
   const throttled = `${count(total("throttled"))} of ${count(total("calls"))} calls throttled in all`;
   return [
     {
       measure: `${title}: time over a bound of ${seconds(middle((run) => run.bound))}, median of ${plural(seeds, "seed")}`,
       ours: `${ratio.toFixed(3)}× (worst ${times(worst)}), ${count(middle((run) => run.reads))} reads; ${throttled}`,
-      beside: `Models: ${models.join(", ")}`,
+      beside: `Models: ${models.join(", ")}${risky}`,
       goal: { text: "≤ 1.10×, under 1% throttled", met: ratio <= 1.1 && total("throttled") < total("calls") / 100 },
     },
   ];

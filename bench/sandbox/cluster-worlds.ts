@@ -43,10 +43,14 @@ export function drain(world: World, size = 100): Stage {
     return { call: "delete node", ms: 0, after: emptied };
   });
   const request = { targets: nodes.map((node) => `kubernetes:node/${node}`) };
-  return { clouds: [cluster], providers: [kubernetes()], request, jobs: last };
+  const survivors = cluster.items().filter(({ address }) => /:(namespace|pv|pvc)\//.test(address)).length;
+  return { clouds: [cluster], providers: [kubernetes()], request, jobs: last, survivors };
 }
 
-/** An application goes only once its relations have left both controllers, and a model after its applications. */
+/**
+ * An application goes only once its relations have left both controllers, and a model after its applications. Juju
+ * also accepts an application's removal earlier, while its relations are still leaving.
+ */
 export function jujuModels(world: World): Stage {
   const sandbox = new JujuSandbox(world);
   const { offerer, consumer } = addSplitCluster(sandbox);
@@ -68,14 +72,14 @@ export function jujuModels(world: World): Stage {
     });
     return job("remove-model", model.uid, [...contents, ...alsoAfter], "destroy model");
   };
-  const last = [
+  const allLeft = relations.flatMap(({ left }) => left);
+  const saasGone = relations.map((relation) => relation.saasGone);
+  const jobs = [
     destroy(offerer.state, (name) => relations.flatMap(({ offered, left }) => (offered === name ? left : [])), []),
-    destroy(
-      consumer.state,
-      () => relations.flatMap(({ left }) => left),
-      relations.map(({ saasGone }) => saasGone),
-    ),
+    destroy(consumer.state, () => allLeft, saasGone),
   ];
+  const riskyJobs = [destroy(offerer.state, () => [], allLeft), destroy(consumer.state, () => [], saasGone)];
   const targets = ["juju@edge:model/admin/k8s-worker", "juju@maas:model/admin/default"];
-  return { clouds: [sandbox], providers: [juju()], request: { targets }, jobs: last };
+  // Each controller keeps its own model and machine.
+  return { clouds: [sandbox], providers: [juju()], request: { targets }, jobs, riskyJobs, survivors: 4 };
 }

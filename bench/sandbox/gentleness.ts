@@ -3,6 +3,7 @@ import type { World } from "../../sandbox/core/world.ts";
 import { virtualWorld } from "../../test/support/engine.ts";
 import { count, type Part, type Row, seconds } from "../row.ts";
 import { attachedVolumes, oneMachine } from "./aws-worlds.ts";
+import { lowerBoundMs } from "./jobs.ts";
 import { tearDown } from "./trial.ts";
 
 const VOLUMES = 1300;
@@ -36,11 +37,14 @@ async function besideAnotherClient(): Promise<Row> {
 
 async function readsWhileWaiting(): Promise<Row> {
   const world = virtualWorld();
-  const { reads, calls } = await tearDown(world, attachedVolumes(world, VOLUMES), { apiShare: 1 });
+  const stage = attachedVolumes(world, VOLUMES);
+  const { ms, reads, calls } = await tearDown(world, stage, { apiShare: 1 });
+  // The poller is given the bound's pace, so that being slower earns us no reads.
+  const pace = lowerBoundMs(stage.jobs) / ms;
   const firstWriteAt = calls.find(({ write }) => write)!.at;
   const untilGone = world.operations.filter(({ name }) => name === "aws:delete-volume");
   const polls = (waits: number[]): number => waits.reduce((sum, ms) => sum + Math.ceil(ms / POLL_MS), 0);
-  const whileLeft = polls(untilGone.map(({ startedAt, durationMs }) => startedAt + durationMs - firstWriteAt));
+  const whileLeft = polls(untilGone.map(({ startedAt, durationMs }) => pace * (startedAt + durationMs - firstWriteAt)));
   const whileMoving = polls(world.operations.map(({ durationMs }) => durationMs));
   return {
     measure: "All reads for 1,300 volumes at a share of 1, planning and drift checks included",

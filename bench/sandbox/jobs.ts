@@ -32,8 +32,9 @@ export function inOrder(last: readonly Job[]): Job[] {
 }
 
 /**
- * No client can be faster, even one that knows every duration and whose calls take no time. It is the longest chain,
- * or for some bucket: the earliest that a set of calls can begin, the wait for their tokens, and their shortest sequel.
+ * No client that keeps this order can be faster, even one that knows every duration and whose calls take no time. It is
+ * the longest chain, or for some bucket: the earliest that a set of calls can begin, the wait for their tokens, and
+ * their shortest sequel.
  */
 export function lowerBoundMs(last: readonly Job[]): number {
   const jobs = inOrder(last);

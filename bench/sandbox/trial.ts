@@ -13,6 +13,10 @@ export interface Stage {
   readonly request: TeardownRequest;
   /** The jobs that end its teardown. */
   readonly jobs: readonly Job[];
+  /** The same jobs in an order that the cloud accepts and that may leave something behind, if there is a faster one. */
+  readonly riskyJobs?: readonly Job[];
+  /** How many resources must be left, by the word of whoever built it. */
+  readonly survivors: number;
 }
 
 export interface Trial {
@@ -31,7 +35,7 @@ export async function tearDown(world: World, stage: Stage, options?: Partial<Tea
   const ms = world.clock.now() - startedAt;
   world.stop();
   assert.deepEqual([result.outcome, result.stuck], ["done", []]);
-  assert.notEqual(vanished.length, 0, "nothing was deleted");
+  assert.equal(engine.addresses().length, stage.survivors, "too much or too little was deleted");
   assert.deepEqual(vanished, deletedBy(plan));
   assert.deepEqual([...engine.refusedCalls(), ...stage.clouds.flatMap(({ harm }) => harm)], []);
   const calls = world.wire.log;
