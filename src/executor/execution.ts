@@ -119,11 +119,11 @@ export class Execution {
     this.#finish();
   }
 
-  #enqueue(steps: readonly Step[]): void {
+  #enqueue(steps: readonly Step[], feeder?: Lane): void {
     const lanes = new Set<Lane>();
     for (const step of steps) {
       const lane = this.laneOf(step);
-      lane.enqueue(step, this.#priorities.get(step.id) ?? 0);
+      lane.enqueue(step, this.#priorities.get(step.id) ?? 0, feeder);
       lanes.add(lane);
     }
     for (const lane of lanes) this.#fill(lane);
@@ -172,7 +172,7 @@ export class Execution {
     };
     actor.subscribe({
       next: ({ value, status }) => {
-        if (value === "done") this.#done(run);
+        if (value === "done") this.#done(run, lane);
         if (status === "done") end(value === "stuck" ? run.diagnosis() : undefined);
         else if (value === "confirming" || value === "backoff") leaveLane();
       },
@@ -184,7 +184,7 @@ export class Execution {
     actor.start();
   }
 
-  #done({ step: { id, address, goal }, record }: StepRun): void {
+  #done({ step: { id, address, goal }, record }: StepRun, lane: Lane): void {
     this.index.done.add(id);
     this.unfinished.delete(id);
     this.shared.emit({
@@ -200,6 +200,6 @@ export class Execution {
       this.#waitingFor.set(successor.id, left);
       return left === 0;
     });
-    this.#enqueue(ready);
+    this.#enqueue(ready, lane);
   }
 }

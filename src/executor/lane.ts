@@ -25,6 +25,8 @@ export class Lane {
   #sorted = true;
   #window = FIRST_WINDOW;
   #admitted = 0;
+  /** The lane whose step last made one of these ready. */
+  #feeder: Lane | undefined;
 
   constructor(place: Place, goalName: string) {
     const marking = goalName === "marked" && place.kind.mark;
@@ -50,14 +52,19 @@ export class Lane {
     };
   }
 
-  enqueue(step: Step, priority: number): void {
+  enqueue(step: Step, priority: number, feeder: Lane | undefined): void {
+    this.#feeder = feeder;
     this.#sorted &&= priority >= (this.#ready.at(-1)?.priority ?? priority);
     this.#ready.push({ step, priority });
   }
 
-  /** A few steps are ready while many are still being checked, so a short wait would let more share one check. */
+  /**
+   * A few steps are ready while many are still on their way to a call, here or just upstream, as behind a rate limit.
+   * A short wait would let more share one check.
+   */
   get isGathering(): boolean {
-    return this.#admitted >= LEAST_WINDOW && this.#ready.length > 0 && this.#ready.length < this.#window / 2;
+    const underWay = Math.max(this.#admitted, this.#feeder ? this.#feeder.#admitted : 0);
+    return underWay >= LEAST_WINDOW && this.#ready.length > 0 && this.#ready.length < this.#window / 2;
   }
 
   /** The next steps to start, highest priority first. Waiting for half the window keeps their reads in bulk. */

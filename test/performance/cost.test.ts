@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { attachedVolumes, oneMachine } from "../../bench/sandbox/aws-worlds.ts";
+import { attachedVolumes, cluster, oneMachine } from "../../bench/sandbox/aws-worlds.ts";
 import { drain } from "../../bench/sandbox/cluster-worlds.ts";
 import { otherClient, readsAmong } from "../../bench/sandbox/gentleness.ts";
 import { type Job, lowerBoundMs } from "../../bench/sandbox/jobs.ts";
@@ -45,6 +45,12 @@ describe("in virtual time", () => {
     const other = otherClient(world, stage.clouds[0] as AwsSandbox);
     const { throttled } = await tearDown(world, stage);
     expect([throttled, other.throttled]).toEqual([0, 0]);
+  });
+
+  it("machines whose marks queue for a rate limit are still terminated together", async () => {
+    const world = virtualWorld({ timeScale: 0 });
+    const { calls } = await tearDown(world, cluster(world, 100));
+    expect(calls.filter(({ action }) => action === "TerminateInstances").length).toBeLessThanOrEqual(4);
   });
 
   it("unrelated resources cost no reads", async () => {
