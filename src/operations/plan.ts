@@ -1,4 +1,5 @@
 import type { Clouds } from "../access/clouds.ts";
+import { afresh, isSeen } from "../access/view.ts";
 import type { Remainder } from "../executor/apply.ts";
 import { drift } from "../executor/holds.ts";
 import { lastUnfinished } from "../journal/read.ts";
@@ -6,11 +7,28 @@ import type { Address } from "../model/address.ts";
 import type { JournalStore } from "../model/api.ts";
 import type { Plan } from "../model/plan.ts";
 import type { TeardownRequest } from "../model/request.ts";
-import { discover, type Unfinished } from "../planner/discovery.ts";
+import { type Discovered, discover, type Unfinished } from "../planner/discovery.ts";
 import { makePlan } from "../planner/plan.ts";
 
+const MOST_DISCOVERIES = 3;
+
+/** Discovery is no snapshot: what it read early may have gone since, and would block the plan for nothing. */
+async function hasLostAHolder(clouds: Clouds, { blockers }: Plan, { graph, view }: Discovered): Promise<boolean> {
+  const holders = new Set(blockers.flatMap(({ heldBy }) => (heldBy && graph.has(heldBy) ? [heldBy] : [])));
+  try {
+    return ![...(await clouds.readAll(holders, afresh(view))).values()].every(isSeen);
+  } catch (error) {
+    if (clouds.isOutOfReach(error)) return false;
+    throw error;
+  }
+}
+
 export async function planRequest(clouds: Clouds, request: TeardownRequest, unfinished?: Unfinished): Promise<Plan> {
-  return makePlan(await discover(clouds, request, unfinished), clouds.settings.guards.maxDeletions);
+  for (let attempt = 1; ; attempt++) {
+    const discovered = await discover(clouds, request, unfinished);
+    const plan = makePlan(discovered, clouds.settings.guards.maxDeletions);
+    if (attempt === MOST_DISCOVERIES || !(await hasLostAHolder(clouds, plan, discovered))) return plan;
+  }
 }
 
 /** Plans, taking up what the journal says that the last run of this request left. */

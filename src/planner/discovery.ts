@@ -24,6 +24,7 @@ export interface Root {
 /** All that the planner needs. From here on, nothing is read. */
 export interface Discovered {
   readonly request: TeardownRequest;
+  readonly view: View;
   readonly graph: Graph;
   readonly roots: ReadonlyMap<Address, Root>;
   readonly keep: ReadonlySet<Address>;
@@ -95,6 +96,7 @@ class Discovery {
     const used = await Promise.all([...names].sort().map((name) => this.#clouds.open(parseAddress(name))));
     return {
       request: this.#request,
+      view: this.#view,
       graph,
       roots: this.#roots,
       keep,

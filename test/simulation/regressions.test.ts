@@ -163,3 +163,20 @@ test("reconcile waits out a failing cloud, rather than plan a claim without its 
   const pass = await clock.run(teardown.reconcile({ targets: ["kubernetes:pvc/ci/data"] }, undefined));
   expect(pass).toMatchObject({ state: undefined, status: { reason: "CloudError" } });
 });
+
+test("a server that goes while its project is being planned blocks nothing", async () => {
+  const world = virtualWorld();
+  const cloud = new OpenStackSandbox(world);
+  const port = cloud.build.port({ name: "eth0", network: cloud.build.network({ name: "cluster" }) });
+  const volume = cloud.build.volume({ name: "data" });
+  const server = cloud.build.server({ ports: [port], volumes: [volume] });
+  // The kept volume has its server read first. The server then goes, between the lists of ports and of servers.
+  world.wire.faults = ({ action }) => {
+    if (action === "GET servers/detail") cloud.state.servers.remove(server);
+    return undefined;
+  };
+  const request = { targets: ["openstack:project/sandbox"], keep: [`openstack:volume/${volume.id}`] };
+  const plan = await engineOn(world, [cloud], [openstack()]).plan(request);
+  expect(plan.blockers).toEqual([]);
+  expect(deletedBy(plan)).toContain(`openstack@sandbox:port/${port.id}`);
+});
