@@ -33,6 +33,15 @@ function toVpc(vpc: Vpc, context: AwsContext): Resource<Vpc> {
   return { ...own, status: vpc.State, facts, raw: vpc };
 }
 
+/** EC2 deletes a VPC from under its target groups, and nothing else leads to them. The rest of the plan goes ahead. */
+function waitUntilSeen(finding: Finding): Finding {
+  const gap = finding.facts?.find((fact) => fact.type === "gap");
+  if (!gap) return finding;
+  const reason = `its ${gap.what} cannot be listed, and deleting it would lose track of them: ${gap.reason}`;
+  const remedy = "Allow elasticloadbalancing:DescribeTargetGroups, and run the same command again.";
+  return { ...finding, facts: [{ type: "blocks", address: gap.address, code: "parts-unseen", reason, remedy }] };
+}
+
 async function inspect(vpcs: readonly Resource<Vpc>[], context: AwsContext): Promise<Finding[]> {
   const ids = idsOf(vpcs);
   const contents = async (search: Promise<Resource<{ readonly VpcId?: string }>[]>): Promise<Finding[]> =>
@@ -47,6 +56,8 @@ async function inspect(vpcs: readonly Resource<Vpc>[], context: AwsContext): Pro
     contents(
       where(listing, context, "vpc-id", ids).then((items) => living(items.map((item) => convert(item, context)))),
     );
+  const applying = new Set(idsOf(vpcs.filter(({ planned }) => planned)));
+  const targetGroups = orGap("target groups", vpcs, context, contents(targetGroupsIn(ids, context)));
   return together(
     listed(SUBNETS, toSubnet),
     listed(GROUPS, toGroup),
@@ -54,7 +65,7 @@ async function inspect(vpcs: readonly Resource<Vpc>[], context: AwsContext): Pro
     listed(ACLS, toAcl),
     listed(NAT_GATEWAYS, toNatGateway),
     contents(endpointsIn(ids, context)),
-    orGap("target groups", vpcs, context, contents(targetGroupsIn(ids, context))),
+    targetGroups.then((found) => found.map((each) => (applying.has(each.about) ? waitUntilSeen(each) : each))),
     internetGatewaysOf(vpcs, context),
     egressGatewaysOf(vpcs, context),
     peeringsOf(vpcs, context),
