@@ -7,7 +7,8 @@ import type { Address } from "../model/address.ts";
 import type { JournalStore } from "../model/api.ts";
 import type { Plan } from "../model/plan.ts";
 import type { TeardownRequest } from "../model/request.ts";
-import { type Discovered, discover, type Unfinished } from "../planner/discovery.ts";
+import { type Discovered, discover } from "../planner/discovery.ts";
+import type { Unfinished } from "../planner/leftovers.ts";
 import { makePlan } from "../planner/plan.ts";
 
 const MOST_DISCOVERIES = 3;
@@ -34,8 +35,10 @@ export async function planRequest(clouds: Clouds, request: TeardownRequest, unfi
 /** Plans, taking up what the journal says that the last run of this request left. */
 export async function planOrResume(clouds: Clouds, journals: JournalStore, request: TeardownRequest): Promise<Plan> {
   const run = await lastUnfinished(journals, request);
-  const done = new Set(run?.events.flatMap((event) => (event.type === "step-done" ? [event.step] : [])));
-  return planRequest(clouds, request, run && { plan: run.plan, done, stoppedAt: run.events.at(-1)?.at });
+  const stepsWith = (type: "step-acting" | "step-done"): Set<string> =>
+    new Set(run?.events.flatMap((event) => (event.type === type ? [event.step] : [])));
+  const [done, begun] = [stepsWith("step-done"), stepsWith("step-acting")];
+  return planRequest(clouds, request, run && { plan: run.plan, done, begun, stoppedAt: run.events.at(-1)?.at });
 }
 
 /**

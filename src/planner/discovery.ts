@@ -1,13 +1,14 @@
 import type { Cloud } from "../access/cloud.ts";
 import { type Clouds, idOf } from "../access/clouds.ts";
-import { afresh, isSeen, type Seen, type View, viewOf } from "../access/view.ts";
+import { afresh, type Seen, type View, viewOf } from "../access/view.ts";
 import { type Address, parseAddress } from "../model/address.ts";
 import { addTo } from "../model/collections.ts";
-import type { Absent, Blocker, Incomplete, Kept, Plan, PlanCloud, Step, Warning } from "../model/plan.ts";
+import type { Absent, Blocker, Incomplete, Kept, PlanCloud, Warning } from "../model/plan.ts";
 import { optionsOf, type TeardownRequest, tagFilterOf } from "../model/request.ts";
 import { selectByFilter } from "./filters.ts";
 import type { Graph } from "./graph.ts";
 import { findKept } from "./keep.ts";
+import { findLeftovers, type Unfinished } from "./leftovers.ts";
 import { filterSelection, findMarked, type Lead, leadOnMarks, nameSelection } from "./marks.ts";
 import { RESUME_WINDOW_MS, replacementBlockers } from "./replacements.ts";
 import { cloudNameOf, PlanningSpread } from "./spread.ts";
@@ -34,13 +35,6 @@ export interface Discovered {
   readonly blockers: readonly Blocker[];
   readonly incomplete: readonly Incomplete[];
   readonly warnings: readonly Warning[];
-}
-
-/** What an earlier run of the same request did not finish. */
-export interface Unfinished {
-  readonly plan: Plan;
-  readonly done: ReadonlySet<string>;
-  readonly stoppedAt?: number;
 }
 
 export function discover(clouds: Clouds, request: TeardownRequest, unfinished?: Unfinished): Promise<Discovered> {
@@ -194,7 +188,8 @@ class Discovery {
     }
   }
 
-  async #findUnfinished({ plan, done, stoppedAt }: Unfinished): Promise<void> {
+  async #findUnfinished(unfinished: Unfinished): Promise<void> {
+    const { plan, stoppedAt } = unfinished;
     // The same command may since have been pointed at another account.
     const open = [...this.#leads.keys()].map((cloud) => cloud.record);
     const moved = plan.clouds.some(({ provider, scope, id }) =>
@@ -204,36 +199,14 @@ class Discovery {
     if (moved || !shared) return;
     if (stoppedAt !== undefined && this.#clouds.clock.now() - stoppedAt < RESUME_WINDOW_MS)
       this.#blockers = replacementBlockers(plan, this.#byName);
-    const reachable = new Set([...this.#leads.keys()].map(({ name }) => name));
-    const providers = new Set(open.map(({ provider }) => provider));
-    const steps = plan.steps.filter(({ id, address, goal, origin }) => {
-      if (goal !== "deleted" || done.has(id) || this.#walk.isCandidate(address)) return false;
-      const elsewhere = !reachable.has(cloudNameOf(address)) && providers.has(parseAddress(address).provider);
-      return !elsewhere && origin !== "link" && origin !== "required";
+    const { leftovers, warnings } = await findLeftovers(this.#clouds, this.#view, unfinished, {
+      cloudNames: [...this.#leads.keys()].map(({ name }) => name),
+      isCandidate: (address) => this.#walk.isCandidate(address),
     });
-    const answers = await this.#clouds.readAll(
-      steps.map(({ address }) => address),
-      this.#view,
-    );
-    const living = new Map(
-      steps.flatMap((step) => {
-        const seen = answers.get(step.address);
-        return isSeen(seen) && seen.resource.uid === step.uid ? [[step.address, { step, seen }] as const] : [];
-      }),
-    );
-    // What still exists but is no longer chosen, as when its tag was taken off to save it, keeps its parts.
-    const isLetOff = ({ origin, via }: Step, depth = 0): boolean => {
-      if (origin === "named" || origin === "filter" || origin === "cascade") return true;
-      const owner = via && depth < living.size ? living.get(via) : undefined;
-      return !!owner && isLetOff(owner.step, depth + 1);
-    };
-    for (const { step, seen } of living.values()) {
-      if (isLetOff(step)) continue;
-      this.#addRoot(seen, {
-        origin: "leftover",
-        reason: "an earlier run planned to delete it, and did not finish",
-        lead: {},
-      });
-    }
+    this.#warnings.push(...warnings);
+    const reason = "an earlier run planned to delete it, and did not finish";
+    // An owner that no longer shows its part may have let it go, or a list may have left it out.
+    for (const { step } of leftovers) if (step.via) this.#walk.doubt(step.via);
+    for (const { seen } of leftovers) this.#addRoot(seen, { origin: "leftover", reason, lead: {} });
   }
 }

@@ -24,6 +24,7 @@ export class Walk {
   readonly #spread: Spread;
   readonly #wanted = new Set<Address>();
   readonly #candidates = new Set<Address>();
+  readonly #doubted = new Set<Address>();
   #toRead: Address[] = [];
   #toInspect: Address[] = [];
   readonly #toFollow: Address[] = [];
@@ -60,6 +61,13 @@ export class Walk {
     this.want(address);
     this.#toInspect.push(address);
     if (this.graph.has(address)) this.#toFollow.push(address);
+  }
+
+  /** Has a candidate inspected afresh, since its lists may have left something out. */
+  doubt(address: Address): void {
+    if (!this.isCandidate(address) || this.#doubted.has(address)) return;
+    this.#doubted.add(address);
+    this.#toInspect.push(address);
   }
 
   add(seen: Seen): void {
@@ -110,7 +118,8 @@ export class Walk {
     const { cloud, kind } = await this.#clouds.place(nodes[0].address);
     const resources = nodes.map(({ resource }) => resource);
     const looks = [await cloud.inspect(kind, resources, this.#view)];
-    if (kind.needsSecondLook) looks.push(await cloud.inspect(kind, resources, this.#secondView));
+    const isDoubted = nodes.some(({ address }) => this.#doubted.has(address));
+    if (kind.needsSecondLook || isDoubted) looks.push(await cloud.inspect(kind, resources, this.#secondView));
     return () => {
       for (const { address, resource } of nodes) {
         const found = looks.flatMap((inspections) => inspections.get(resource.id) ?? []);

@@ -4,6 +4,7 @@ import { aws } from "../../providers/aws/index.ts";
 import { kubernetes } from "../../providers/kubernetes/index.ts";
 import { openstack } from "../../providers/openstack/index.ts";
 import { AwsSandbox, KubernetesSandbox, OpenStackSandbox } from "../../sandbox/index.ts";
+import { OFFERER, splitCluster } from "../juju/support.ts";
 import { clusterOn } from "../kubernetes/support.ts";
 import { deletedBy, engineOn, virtualWorld } from "../support/engine.ts";
 
@@ -179,4 +180,60 @@ test("a server that goes while its project is being planned blocks nothing", asy
   const plan = await engineOn(world, [cloud], [openstack()]).plan(request);
   expect(plan.blockers).toEqual([]);
   expect(deletedBy(plan)).toContain(`openstack@sandbox:port/${port.id}`);
+});
+
+test("a VPC stays while its target groups cannot be listed, so that the next run still finds them", async () => {
+  const world = virtualWorld();
+  const cloud = new AwsSandbox(world);
+  const vpc = cloud.build.vpc({});
+  const subnet = cloud.addressOf(cloud.build.subnet({ vpc }));
+  cloud.build.targetGroup({ vpc });
+  const { run, addresses } = engineOn(world, [cloud], [aws()]);
+  world.wire.faults = ({ action }) => (action === "DescribeTargetGroups" ? "forbidden" : undefined);
+  expect(await run({ targets: [vpc] })).toMatchObject({
+    vanished: [subnet],
+    result: { stuck: [{ code: "parts-unseen" }] },
+  });
+  world.wire.faults = undefined;
+  await run({ targets: [vpc] });
+  expect(addresses()).toEqual([]);
+});
+
+test("a resumed run empties a project of a volume that one list leaves out", async () => {
+  const world = virtualWorld();
+  const cloud = new OpenStackSandbox(world);
+  const volume = cloud.build.volume({ name: "data" });
+  cloud.build.server({ volumes: [volume] });
+  const { run } = engineOn(world, [cloud], [openstack()]);
+  const request = { targets: ["openstack:project/sandbox"] };
+  world.wire.faults = ({ action }) => (action.startsWith("DELETE") ? "forbidden" : undefined);
+  await run(request);
+  world.wire.faults = ({ action }) => (action === "GET volumes/detail" ? "omit" : undefined);
+  await run(request);
+  expect(cloud.state.volumes.has(volume.id)).toBe(false);
+});
+
+test("a resumed run waits for a consumer's half of a relation that the offerer has already dropped", async () => {
+  const { world, engine, consumer } = splitCluster();
+  const { run } = engine();
+  const slow = [...consumer.state.relations.values()][0]!;
+  world.stalled = (name, id) => name === "juju:leave-relation" && id === slow.uid;
+  await run({ targets: [OFFERER] }, { timeoutMs: 60_000 });
+  world.after(200_000, () => {
+    world.stalled = undefined;
+  });
+  await run({ targets: [OFFERER] });
+  expect(consumer.state.relations.size).toBe(0);
+});
+
+test("a resumed run warns, and goes on, when that consumer's controller no longer answers", async () => {
+  const { world, juju, engine, consumer } = splitCluster();
+  const { run } = engine();
+  const slow = [...consumer.state.relations.values()][0]!;
+  world.stalled = (name, id) => name === "juju:leave-relation" && id === slow.uid;
+  await run({ targets: [OFFERER] }, { timeoutMs: 60_000 });
+  juju.controller("edge").down = true;
+  const { plan, result } = await run({ targets: [OFFERER] });
+  expect(plan.warnings).toMatchObject([{ code: "link-not-checked", address: "juju@edge:relation/admin/k8s-worker/0" }]);
+  expect(result.outcome).toBe("done");
 });
