@@ -7,12 +7,14 @@ import { labProject } from "./lab.ts";
 const MACHINES = 10;
 const KILLS = 20;
 
-/** Kills a run a random moment after its first delete, or one time in four at a random moment after it starts. */
-async function killAtRandom(run: ReturnType<typeof startCli>, random: () => number) {
+/** Kills a run a random moment after one of its first three deletes or, if `early`, after it starts. */
+async function killAtRandom(run: ReturnType<typeof startCli>, random: () => number, early: boolean) {
+  const deletes = 1 + Math.floor(random() * 3);
   const calling = new Promise((resolve) => {
-    run.child.stdout!.on("data", () => /"step-acting".*"goal":"deleted"/.test(run.output.stdout) && resolve(undefined));
+    const sent = () => run.output.stdout.match(/"request":"DELETE /g)?.length ?? 0;
+    run.child.stdout!.on("data", () => sent() >= deletes && resolve(undefined));
   });
-  await Promise.race([run.finished, calling, ...(random() < 0.25 ? [pause(random() * 3000)] : [])]);
+  await Promise.race([run.finished, calling, ...(early ? [pause(random() * 1500)] : [])]);
   await pause(random() * 100);
   run.child.kill("SIGKILL");
   return run.finished;
@@ -42,12 +44,16 @@ describe.runIf(process.env.TEARDOWN_LAB_LARGE === "1")(
         const left: number[] = [];
         for (let kill = 0; kill < KILLS; kill++) {
           // A small share spreads the calls out, so that there is still work to interrupt at the last kill.
-          const { code, stderr } = await killAtRandom(startCli([...command(), "--api-share", "0.04"], lab.env), random);
-          expect([null, 0], stderr).toContain(code);
-          if (code === null) left.push((await lab.contents()).length - untouched.length);
+          const run = startCli([...command(), "--api-share", "0.04"], lab.env);
+          const isRunningOut = (left.at(-1) ?? Number.POSITIVE_INFINITY) < 3 * (KILLS - kill);
+          const { code, stderr } = await killAtRandom(run, random, isRunningOut);
+          expect(code, stderr).toBeNull();
+          left.push((await lab.contents()).length - untouched.length);
         }
         console.log(`journal ${journal}: resources left after each of ${left.length} kills: ${left.join(" ")}`);
-        expect(left.filter(Boolean).length).toBeGreaterThanOrEqual(KILLS / 2);
+        // The kills must meet the teardown at many stages, and not only at its start.
+        expect(new Set(left).size).toBeGreaterThanOrEqual(KILLS / 2);
+        expect(Math.min(...left)).toBeLessThan(Math.max(...left) / 3);
 
         const { code, stdout, stderr } = await runCli(command(), lab.env);
         expect(code, stderr + stdout.slice(-2000)).toBe(0);
