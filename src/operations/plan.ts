@@ -14,7 +14,8 @@ import { makePlan } from "../planner/plan.ts";
 const MOST_DISCOVERIES = 3;
 
 /** Discovery is no snapshot: what it read early may have gone since, and would block the plan for nothing. */
-async function hasLostAHolder(clouds: Clouds, { blockers }: Plan, { graph, view }: Discovered): Promise<boolean> {
+async function hasLostAHolder(clouds: Clouds, { blockers }: Plan, { graph, gone, view }: Discovered): Promise<boolean> {
+  if (blockers.some(({ heldBy }) => heldBy && gone.has(heldBy))) return true;
   const holders = new Set(blockers.flatMap(({ heldBy }) => (heldBy && graph.has(heldBy) ? [heldBy] : [])));
   try {
     return ![...(await clouds.readAll(holders, afresh(view))).values()].every(isSeen);

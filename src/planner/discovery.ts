@@ -27,6 +27,8 @@ export interface Discovered {
   readonly request: TeardownRequest;
   readonly view: View;
   readonly graph: Graph;
+  /** Named by a fact, and then found not to exist. */
+  readonly gone: ReadonlySet<Address>;
   readonly roots: ReadonlyMap<Address, Root>;
   readonly keep: ReadonlySet<Address>;
   readonly clouds: readonly PlanCloud[];
@@ -81,7 +83,7 @@ class Discovery {
     await this.#findMarked();
     if (unfinished) await this.#findUnfinished(unfinished);
     await this.#walk.run();
-    const { graph } = this.#walk;
+    const { graph, gone } = this.#walk;
     graph.sortFacts();
     const names = new Set([
       ...[...this.#leads.keys()].map(({ name }) => name),
@@ -92,6 +94,7 @@ class Discovery {
       request: this.#request,
       view: this.#view,
       graph,
+      gone,
       roots: this.#roots,
       keep,
       clouds: used.map((cloud) => cloud.record),

@@ -182,6 +182,23 @@ test("a server that goes while its project is being planned blocks nothing", asy
   expect(deletedBy(plan)).toContain(`openstack@sandbox:port/${port.id}`);
 });
 
+test("an elastic IP that is freed while its VPC is being planned blocks nothing", async () => {
+  const world = virtualWorld();
+  const cloud = new AwsSandbox(world);
+  const vpc = cloud.build.vpc({});
+  cloud.build.internetGateway({ vpc });
+  const ip = cloud.build.address({ on: cloud.build.instance({ subnet: cloud.build.subnet({ vpc }) }) });
+  const { addresses } = cloud.build.region;
+  // The interfaces have been listed by then, and still name the association.
+  world.wire.faults = ({ action }) => {
+    if (action === "DescribeAddresses") addresses.update(addresses.need(ip), { association: undefined });
+    return undefined;
+  };
+  const plan = await engineOn(world, [cloud], [aws()]).plan({ targets: [cloud.addressOf(vpc)], cascade: true });
+  expect(plan.blockers).toEqual([]);
+  expect(deletedBy(plan)).toContain(cloud.addressOf(vpc));
+});
+
 test("a VPC stays while its target groups cannot be listed, so that the next run still finds them", async () => {
   const world = virtualWorld();
   const cloud = new AwsSandbox(world);
