@@ -6,9 +6,9 @@ import type { Reconciled, ReconcileOptions, ReconcileState, ReconcileStatus, Ste
 import { digest } from "../model/digest.ts";
 import { CloudError, RefusedError } from "../model/errors.ts";
 import type { StuckStep } from "../model/events.ts";
-import type { Plan } from "../model/plan.ts";
 import { selectionKey, type TeardownRequest } from "../model/request.ts";
 import { plural, printable } from "../model/text.ts";
+import type { Unfinished } from "../planner/leftovers.ts";
 import { deletionLimitBlockers } from "../planner/plan.ts";
 import { findRemainder, findUnlisted, planRequest } from "./plan.ts";
 import { checkPermissionsTogether } from "./reconcile-permissions.ts";
@@ -94,11 +94,15 @@ async function planAgain(
 }
 
 // A changed request takes over what the old one left only if it still selects the same things.
-function unfinishedOf(stored: ReconcileState, request: TeardownRequest): { plan: Plan; done: Set<string> } | undefined {
-  const begun =
-    Object.keys(stored.progress).length > 0 || stored.plan.steps.some(({ origin }) => origin === "leftover");
-  const same = selectionKey(stored.plan.request) === selectionKey(request);
-  return begun && same ? { plan: stored.plan, done: new Set(doneSteps(stored)) } : undefined;
+function unfinishedOf(stored: ReconcileState, request: TeardownRequest): Unfinished | undefined {
+  const { plan, progress } = stored;
+  const started = Object.keys(progress).length > 0 || plan.steps.some(({ origin }) => origin === "leftover");
+  if (!started || selectionKey(plan.request) !== selectionKey(request)) return undefined;
+  const actedOn = plan.steps.filter((_, position) => {
+    const record = progress[position];
+    return typeof record === "object" && record.attempts > 0;
+  });
+  return { plan, done: new Set(doneSteps(stored)), begun: new Set(actedOn.map(({ id }) => id)) };
 }
 
 async function advance(

@@ -1,6 +1,7 @@
 import type { Clouds } from "../access/clouds.ts";
 import { isSeen, type Seen, type View } from "../access/view.ts";
 import { type Address, parseAddress } from "../model/address.ts";
+import { groupBy } from "../model/collections.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Plan, Step, Warning } from "../model/plan.ts";
 import { cloudNameOf } from "./spread.ts";
@@ -10,7 +11,7 @@ export interface Unfinished {
   readonly plan: Plan;
   readonly done: ReadonlySet<string>;
   /** The steps that it had begun to act on. */
-  readonly begun?: ReadonlySet<string>;
+  readonly begun: ReadonlySet<string>;
   readonly stoppedAt?: number;
 }
 
@@ -23,6 +24,12 @@ interface Leftover {
 interface Reach {
   readonly cloudNames: readonly string[];
   isCandidate(address: Address): boolean;
+}
+
+/** False when the same words now mean another region, context or controller. */
+function hasUsed({ clouds }: Plan, cloudName: string): boolean {
+  const { provider, scope } = parseAddress(cloudName);
+  return clouds.some((cloud) => cloud.provider === provider && cloud.scope === scope);
 }
 
 /** What that run meant to delete, still exists, and is no longer found from the targets. */
@@ -51,15 +58,19 @@ export async function findLeftovers(
     undone.filter(({ address, origin }) => !isElsewhere(address) && origin !== "link" && origin !== "required"),
   );
 
-  // A link is found through its ends, but one that is half cut may no longer show there.
-  const halfCut = undone.filter(({ id, origin, uid }) => origin === "link" && uid !== undefined && begun?.has(id));
+  // A link is found through its ends, but one that is half cut may no longer show there. Once resumed, it is a leftover.
+  const isHalfCut = ({ id, address, origin, uid }: Step): boolean =>
+    uid !== undefined && (origin === "link" ? begun.has(id) : origin === "leftover" && isElsewhere(address));
+  const halfCut = cloudNames.every((name) => hasUsed(plan, name)) ? undone.filter(isHalfCut) : [];
   const warnings: Warning[] = [];
-  await read(halfCut).catch((error: unknown) => {
-    // Its cloud may be one that the request itself no longer needs.
-    if (!clouds.isOutOfReach(error)) throw error;
-    const message = `An earlier run had begun to remove it, and it could not be checked: ${messageOf(error)}`;
-    for (const { address } of halfCut) warnings.push({ code: "link-not-checked", address, message });
-  });
+  for (const links of groupBy(halfCut, ({ address }) => cloudNameOf(address)).values()) {
+    await read(links).catch((error: unknown) => {
+      // Its cloud may be one that the request itself no longer needs.
+      if (!clouds.isOutOfReach(error)) throw error;
+      const message = `An earlier run had begun to remove it, and it could not be checked: ${messageOf(error)}`;
+      for (const { address } of links) warnings.push({ code: "link-not-checked", address, message });
+    });
+  }
 
   // What still exists but is no longer chosen, as when its tag was taken off to save it, keeps its parts.
   const isLetOff = ({ origin, via }: Step, depth = 0): boolean => {

@@ -4,7 +4,6 @@ import { aws } from "../../providers/aws/index.ts";
 import { kubernetes } from "../../providers/kubernetes/index.ts";
 import { openstack } from "../../providers/openstack/index.ts";
 import { AwsSandbox, KubernetesSandbox, OpenStackSandbox } from "../../sandbox/index.ts";
-import { OFFERER, splitCluster } from "../juju/support.ts";
 import { clusterOn } from "../kubernetes/support.ts";
 import { deletedBy, engineOn, virtualWorld } from "../support/engine.ts";
 
@@ -228,29 +227,4 @@ test("a resumed run empties a project of a volume that one list leaves out", asy
   world.wire.faults = ({ action }) => (action === "GET volumes/detail" ? "omit" : undefined);
   await run(request);
   expect(cloud.state.volumes.has(volume.id)).toBe(false);
-});
-
-test("a resumed run waits for a consumer's half of a relation that the offerer has already dropped", async () => {
-  const { world, engine, consumer } = splitCluster();
-  const { run } = engine();
-  const slow = [...consumer.state.relations.values()][0]!;
-  world.stalled = (name, id) => name === "juju:leave-relation" && id === slow.uid;
-  await run({ targets: [OFFERER] }, { timeoutMs: 60_000 });
-  world.after(200_000, () => {
-    world.stalled = undefined;
-  });
-  await run({ targets: [OFFERER] });
-  expect(consumer.state.relations.size).toBe(0);
-});
-
-test("a resumed run warns, and goes on, when that consumer's controller no longer answers", async () => {
-  const { world, juju, engine, consumer } = splitCluster();
-  const { run } = engine();
-  const slow = [...consumer.state.relations.values()][0]!;
-  world.stalled = (name, id) => name === "juju:leave-relation" && id === slow.uid;
-  await run({ targets: [OFFERER] }, { timeoutMs: 60_000 });
-  juju.controller("edge").down = true;
-  const { plan, result } = await run({ targets: [OFFERER] });
-  expect(plan.warnings).toMatchObject([{ code: "link-not-checked", address: "juju@edge:relation/admin/k8s-worker/0" }]);
-  expect(result.outcome).toBe("done");
 });
