@@ -70,6 +70,16 @@ function doneSteps({ plan, progress }: ReconcileState): string[] {
   return plan.steps.filter((_, position) => progress[position] === true).map(({ id }) => id);
 }
 
+/** Of the steps that are under way, by id. */
+function recordsOf({ plan, progress }: ReconcileState): Map<string, StepRecord> {
+  const records = new Map<string, StepRecord>();
+  plan.steps.forEach(({ id }, position) => {
+    const record = progress[position];
+    if (record && record !== true) records.set(id, record);
+  });
+  return records;
+}
+
 async function planAgain(
   clouds: Clouds,
   request: TeardownRequest,
@@ -98,11 +108,8 @@ function unfinishedOf(stored: ReconcileState, request: TeardownRequest): Unfinis
   const { plan, progress } = stored;
   const started = Object.keys(progress).length > 0 || plan.steps.some(({ origin }) => origin === "leftover");
   if (!started || selectionKey(plan.request) !== selectionKey(request)) return undefined;
-  const actedOn = plan.steps.filter((_, position) => {
-    const record = progress[position];
-    return typeof record === "object" && record.attempts > 0;
-  });
-  return { plan, done: new Set(doneSteps(stored)), begun: new Set(actedOn.map(({ id }) => id)) };
+  const begun = [...recordsOf(stored)].filter(([, { attempts }]) => attempts > 0).map(([id]) => id);
+  return { plan, done: new Set(doneSteps(stored)), begun: new Set(begun) };
 }
 
 async function advance(
@@ -116,16 +123,11 @@ async function advance(
   const execution = new Execution(plan, clouds, { emit: (event) => onEvent?.(event), persist: async () => {} });
   const { index, unfinished } = execution;
   for (const id of doneSteps(stored)) index.done.add(id);
-  const records = new Map<string, StepRecord>();
-  plan.steps.forEach(({ id }, position) => {
-    const record = stored.progress[position];
-    if (record && record !== true) records.set(id, record);
-  });
   try {
     await unlessAborted(execution.prepare(), signal);
     if (Object.keys(stored.progress).length === 0)
       await unlessAborted(checkPermissionsTogether(clouds, execution), signal);
-    await unlessAborted(execution.run(records), signal);
+    await unlessAborted(execution.run(recordsOf(stored)), signal);
   } finally {
     execution.stop();
   }

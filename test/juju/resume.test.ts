@@ -31,9 +31,8 @@ test("reconcile still waits for it after the request has changed", async () => {
   let pass = await clock.run(teardown.reconcile(request, undefined));
   const reconcile = async (asked: typeof request, passes: number) => {
     for (let each = 0; each < passes && !pass.done; each++) {
-      const { requeueAfterMs, state } = pass;
-      await clock.run(new Promise<void>((resolve) => clock.setTimeout(resolve, requeueAfterMs)));
-      pass = await clock.run(teardown.reconcile(asked, state));
+      await clock.advance(pass.requeueAfterMs);
+      pass = await clock.run(teardown.reconcile(asked, pass.state));
     }
   };
   await reconcile(request, 25);
