@@ -3,8 +3,8 @@ import type { ResourceRef } from "../../src/model/index.ts";
 import { groupBy } from "../common/collections.ts";
 import type { Accepted, Query } from "./api/client.ts";
 import { hasStatus } from "./api/errors.ts";
-import { listPages } from "./api/paging.ts";
-import { byIds, type Found, inProject, type Look, pathOf, present, remember, wouldList } from "./api/readers.ts";
+import { type Listing, listPages } from "./api/paging.ts";
+import { byIds, type Found, type Look, pathOf, present, remember, rememberGone, wouldList } from "./api/readers.ts";
 import { SERVERS, type Server } from "./api/records.ts";
 
 // Allows for Nova's clock being behind ours. What the list then lacks is asked for alone.
@@ -13,13 +13,45 @@ const CLOCK_SKEW_MS = 30_000;
 const TASK_STATE_FILTER = 83;
 // A detailed list has Nova ask Neutron about every server's ports. This one does not.
 const BRIEF_SERVERS = { service: "compute", path: SERVERS.base, key: SERVERS.key } as const;
+// Alone, DELETED asks for the servers that Nova has dropped. Beside another status, it finds those that it has not.
+const UNFINISHED = { status: ["DELETED", "ERROR"] };
+
+async function listAfresh({ client }: Look, listing: Listing, project: string, filter: Query): Promise<Server[]> {
+  const query = { ...filter, ...SERVERS.bind(project, project === client.project.id) };
+  return (await listPages<Server>(client, listing, query)).items;
+}
 
 async function listIds(look: Look, project: string, filter: Query = {}): Promise<Set<string>> {
-  const { client } = look;
-  const query = { ...filter, ...SERVERS.bind(project, project === client.project.id) };
-  const list = (): Promise<{ items: Server[] }> => listPages<Server>(client, BRIEF_SERVERS, query);
-  const { items } = await look.once(`server ids ${JSON.stringify(query)}`, list);
-  return new Set(items.map(({ id }) => id));
+  const key = `server ids ${project} ${JSON.stringify(filter)}`;
+  const servers = await look.once(key, () => listAfresh(look, BRIEF_SERVERS, project, filter));
+  return new Set(servers.map(({ id }) => id));
+}
+
+/** Nova says DELETED before it frees a server's allocation. If that fails, the server comes back in ERROR. */
+export function isBeingReleased(server: Server): boolean {
+  return server.status === "DELETED";
+}
+
+/** Tells apart the servers that `changes-since` shows as DELETED: some are gone, and some only being released. */
+async function sortOutDeleted(look: Look, project: string, deleted: readonly Server[]): Promise<void> {
+  const unfinished = new Set<string>();
+  // As with any absence from a list, it takes two looks.
+  for (let looks = 0; looks < 2 && deleted.some(({ id }) => !unfinished.has(id)); looks++) {
+    for (const { id } of await listAfresh(look, BRIEF_SERVERS, project, UNFINISHED)) unfinished.add(id);
+  }
+  const dropped = deleted.map(({ id }) => id).filter((id) => !unfinished.has(id));
+  await rememberGone(look, SERVERS, dropped);
+  await remember(look, SERVERS, deleted);
+}
+
+async function readChanges(look: Look, project: string, since: string): Promise<void> {
+  const changed = await listAfresh(look, SERVERS, project, { "changes-since": since });
+  const live = changed.filter((server) => !isBeingReleased(server));
+  await remember(look, SERVERS, live);
+  await sortOutDeleted(look, project, changed.filter(isBeingReleased)).catch((error: unknown) => {
+    // If a cloud will not filter so, each is asked for alone.
+    if (!hasStatus(error, 400, 403)) throw error;
+  });
 }
 
 async function stillDeleting(look: Look, project: string): Promise<Set<string>> {
@@ -38,10 +70,10 @@ async function watchDeletions(look: Look, project: string, leaving: readonly Acc
     unchanged.map(({ record }) => ({ ...record, "OS-EXT-STS:task_state": "deleting" })),
   );
   if (leaving.length - unchanged.length < 2) return;
-  // This list shows deleted servers too, so one call proves many deletions.
+  // This list shows deleted servers too, so a few calls prove many deletions.
   const earliest = leaving.reduce((least, { at }) => Math.min(least, at), look.clock.now());
   const since = new Date(earliest - CLOCK_SKEW_MS).toISOString().replace(/\.\d+/, "");
-  await inProject(look, SERVERS, project, { "changes-since": since });
+  await look.once(`server changes ${project} ${since}`, () => readChanges(look, project, since));
 }
 
 /** Every id gets an answer, since a list skips the servers of a cell that is down and those that are soft-deleted. */
@@ -50,8 +82,7 @@ export async function readServers(look: Look, refs: readonly ResourceRef[]): Pro
   const leaving = ids.flatMap((id) => look.client.accepted<Server>(`delete ${id}`) ?? []);
   const byProject = groupBy(leaving, ({ record }) => record.tenant_id ?? look.client.project.id);
   await Promise.all([...byProject].map((group) => watchDeletions(look, ...group)));
-  const found = await byIds(look, SERVERS, refs, { prove: true });
-  return new Map([...found].map(([id, server]) => [id, server?.status === "DELETED" ? null : server]));
+  return byIds(look, SERVERS, refs, { prove: true });
 }
 
 /** The ids of those that exist, and perhaps of others. Only what the brief list lacks is read in full. */
@@ -64,7 +95,7 @@ export async function existingServers(look: Look, refs: readonly ResourceRef[]):
 }
 
 export function taskOf(server: Server): string | undefined {
-  return server["OS-EXT-STS:task_state"] ?? undefined;
+  return server["OS-EXT-STS:task_state"] ?? (isBeingReleased(server) ? "deleting" : undefined);
 }
 
 export function volumesOf(server: Server): NonNullable<Server["os-extended-volumes:volumes_attached"]> {

@@ -98,11 +98,12 @@ export class OpenStackSandbox implements SimulatedCloud {
   /**
    * Makes the driver fail at this step, and returns the cure. For one that never ends, use `world.stalled`.
    * - `delete`: a server or balancer ends in `ERROR`; a volume, snapshot or backup in `error_deleting`.
+   * - `release`: a server shows as `DELETED`, and then ends in `ERROR`.
    * - `detach`: given the server, the volume returns to `in-use`. Given the volume, it stays `detaching`, and stays
    *   attached once its server is gone.
    * - `stop`: the server stays `ACTIVE`. `snapshot`: a new snapshot or backup of the volume ends in `error`.
    */
-  fail(step: "delete" | "detach" | "stop" | "snapshot", resource: { readonly id: string }): () => void {
+  fail(step: "delete" | "release" | "detach" | "stop" | "snapshot", resource: { readonly id: string }): () => void {
     const key = `${step} ${resource.id}`;
     this.state.failing.add(key);
     return () => void this.state.failing.delete(key);

@@ -96,9 +96,7 @@ export async function labProject() {
     async contents() {
       const lists = Object.entries(LISTS).map(async ([kind, path]) => {
         const rows: any[] = await probe.get(path.endsWith("=") ? `${path}${project.id}` : path);
-        // Nova lists a server as DELETED for a moment before it drops the record.
-        const live = rows.filter((row) => row.status !== "DELETED");
-        const own = live.filter((row) => row.name !== "default" && !row.device_owner?.startsWith("network:"));
+        const own = rows.filter((row) => row.name !== "default" && !row.device_owner?.startsWith("network:"));
         return own.map((row) => lab.at(kind, row));
       });
       return (await Promise.all(lists)).flat().sort();

@@ -75,6 +75,27 @@ describe("on a real OpenStack", () => {
     expect(await probe.ids("cinder/volumes")).toEqual([healthy.volume.id]);
   });
 
+  it.each([1, 3])(
+    "of %i servers that show as DELETED, none counts as gone until Nova has dropped it",
+    async (count) => {
+      const { probe, at } = lab;
+      const slowToRelease = () => probe.server({ networks: "none", metadata: { "lab-delay-release": "8" } });
+      const [failing, ...others] = await Promise.all(Array.from({ length: count }, slowToRelease));
+      const cure = await failAt("release", failing);
+      const targets = [failing, ...others].map((server) => at("server", server));
+
+      const { summary } = await lab.apply(targets, 3);
+      expect(summary.stuck).toMatchObject([{ address: at("server", failing), code: "server-delete-failed" }]);
+      for (const { path } of others) await probe.expect(`GET ${path}`, "404 itemNotFound");
+
+      const body = { "os-resetState": { state: "active" } };
+      await probe.expect(`POST ${failing.path}/action`, 202, { body, as: "admin" });
+      await cure();
+      await lab.apply(targets);
+      await probe.expect(`GET ${failing.path}`, "404 itemNotFound");
+    },
+  );
+
   // A member would find out only by making a backup, which Cinder could then never delete.
   it("--snapshot-first is refused to an administrator, who can see that no backup could be made", async () => {
     const volume = await lab.probe.volume();

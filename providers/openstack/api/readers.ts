@@ -63,6 +63,16 @@ export async function remember<R extends CloudRecord>(
   for (const record of records) if (!seen.records.has(record.id)) seen.records.set(record.id, record);
 }
 
+/** For a proof of absence that came some other way than a 404. */
+export async function rememberGone<R extends CloudRecord>(
+  look: Look,
+  collection: Collection<R>,
+  ids: readonly string[],
+): Promise<void> {
+  const seen = await seenIn(look, collection);
+  for (const id of ids) if (!seen.records.has(id)) seen.records.set(id, null);
+}
+
 async function list<R extends CloudRecord>(
   look: Look,
   collection: Collection<R>,

@@ -25,7 +25,7 @@ import {
   timeOf,
   withEvidence,
 } from "../resource.ts";
-import { failedAction, readServers, taskOf, volumesOf } from "../servers.ts";
+import { failedAction, isBeingReleased, readServers, taskOf, volumesOf } from "../servers.ts";
 import { byTags, plainTags, preferring } from "../tags.ts";
 import { readVolumes } from "../volumes.ts";
 import { portResource, serverNeeds } from "./port.ts";
@@ -84,7 +84,7 @@ async function failedDeletionOf(server: Server, look: Look): Promise<Hold | unde
   const details = openstackCommand(look.scope, "server", "event", "show", server.id, request);
   return {
     code: "server-delete-failed",
-    reason: `the hypervisor failed to delete the server: ${faultOf(server)}`,
+    reason: `Nova failed to delete the server: ${faultOf(server)}`,
     remedy: `An administrator can see why with: ${details}. Once that is fixed, run the same command again.`,
   };
 }
@@ -199,6 +199,8 @@ export const server = defineKind<Client, ServerState>({
     deleted: {
       ...deletion(SERVERS, "server"),
       observe({ raw }): Observation {
+        // If its host died at this point, only another DELETE finishes it.
+        if (isBeingReleased(raw)) return { state: "ready" };
         if (taskOf(raw)?.endsWith("deleting")) return { state: "moving", detail: "deleting" };
         return raw.stuck ? { state: "stuck", hold: raw.stuck } : { state: "ready" };
       },

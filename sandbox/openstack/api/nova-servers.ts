@@ -50,7 +50,7 @@ export function briefView(call: Call, server: Server): object {
 export function serverView(call: Call, server: Server, alone: boolean): object {
   const { state, account } = call;
   const since = <T>(minor: number, value: T): T | undefined => (call.minor >= minor ? value : undefined);
-  const deleted = server.status === "DELETED";
+  const isForgotten = !state.servers.has(server.id);
   const groups = server.port_ids.flatMap((id) => state.ports.get(id)?.security_groups ?? []);
   return {
     ...briefView(call, server),
@@ -70,10 +70,10 @@ export function serverView(call: Call, server: Server, alone: boolean): object {
     "OS-EXT-AZ:availability_zone": "nova",
     "OS-EXT-STS:task_state": server.task_state,
     "OS-EXT-STS:vm_state": vmState(server),
-    "OS-EXT-STS:power_state": server.running ? 1 : server.status === "BUILD" || deleted ? 0 : 4,
+    "OS-EXT-STS:power_state": server.running ? 1 : ["BUILD", "DELETED"].includes(server.status) ? 0 : 4,
     "OS-EXT-SRV-ATTR:host": account.admin ? server.host : undefined,
     host_status: account.admin ? since(16, state.onDeadHost(server) ? "DOWN" : "UP") : undefined,
-    "os-extended-volumes:volumes_attached": (deleted ? [] : state.blockDevices(server.id)).map((each) => ({
+    "os-extended-volumes:volumes_attached": (isForgotten ? [] : state.blockDevices(server.id)).map((each) => ({
       id: each.volume_id,
       delete_on_termination: since(3, each.deleteOnTermination),
     })),
@@ -133,8 +133,10 @@ export function listServers(call: Call, view: (server: Server) => object): Reply
   const [name, uuid, ip] = ["name", "uuid", "ip"].map((filter) => patternIn(query, filter));
   const [since, before] = ["changes-since", "changes-before"].map((filter) => timeIn(query, filter));
   const statuses = query.getAll("status").map((status) => status.toUpperCase());
-  if (statuses.includes("DELETED") && !account.admin) refuse(403, "Only administrators may list deleted instances");
-  const onlyDeleted = isTrue(query.get("deleted")) || statuses.includes("DELETED");
+  // Beside another status, it is an ordinary filter on the servers that exist.
+  const asksForDeleted = statuses.length > 0 && statuses.every((status) => status === "DELETED");
+  if (asksForDeleted && !account.admin) refuse(403, "Only administrators may list deleted instances");
+  const onlyDeleted = isTrue(query.get("deleted")) || asksForDeleted;
   const withDeleted = onlyDeleted || since !== undefined || before !== undefined;
   const hasTags = tagTest(query);
   const equals = (filter: string, value: string | null): boolean => !query.has(filter) || query.get(filter) === value;

@@ -19,6 +19,7 @@ import type { Table } from "./table.ts";
 const DURATIONS_MS = {
   "create-server": [10_000, 40_000],
   "delete-server": [4000, 20_000],
+  "release-server": [1500, 3000],
   "stop-server": [3000, 20_000],
   "start-server": [3000, 10_000],
   "detach-interface": [1000, 5000],
@@ -49,15 +50,26 @@ export function deleteServer(state: State, server: Server): void {
   if (state.onDeadHost(server)) {
     // Nova only forgets it: the hypervisor is never asked.
     if (server.running) state.ghosts.add(server.id);
+    emptyServer(state, server);
     forgetServer(state, server);
     return;
   }
+  const fail = (fault: string): void => {
+    action.failed = true;
+    state.servers.update(server, { status: "ERROR", task_state: null, fault });
+  };
   operate(state, "delete-server", server.id, () => {
     if (!state.servers.has(server.id)) return;
-    if (!state.failing.has(`delete ${server.id}`)) return forgetServer(state, server);
-    action.failed = true;
-    releasePorts(state, server);
-    state.servers.update(server, { status: "ERROR", task_state: null, fault: "The hypervisor failed to destroy it" });
+    if (state.failing.has(`delete ${server.id}`)) {
+      releasePorts(state, server);
+      return fail("The hypervisor failed to destroy it");
+    }
+    emptyServer(state, server);
+    operate(state, "release-server", server.id, () => {
+      if (!state.servers.has(server.id)) return;
+      if (state.failing.has(`release ${server.id}`)) return fail("Failed to delete allocations for consumer");
+      forgetServer(state, server);
+    });
   });
 }
 
@@ -70,7 +82,8 @@ export function softDeleteServer(state: State, server: Server): void {
   });
 }
 
-function forgetServer(state: State, server: Server): void {
+/** The server shows as `DELETED` from here on, though it can still be read and listed. */
+function emptyServer(state: State, server: Server): void {
   releasePorts(state, server);
   for (const attachment of state.blockDevices(server.id)) {
     const volume = state.volumes.get(attachment.volume_id);
@@ -80,7 +93,11 @@ function forgetServer(state: State, server: Server): void {
     const deletable = volume.status === "available" && state.snapshots.where("volume_id", volume.id).length === 0;
     if (attachment.deleteOnTermination && deletable) deleteVolume(state, volume);
   }
-  state.servers.update(server, { status: "DELETED", task_state: null, running: false, tags: [], metadata: {} });
+  state.servers.update(server, { status: "DELETED", task_state: null, running: false });
+}
+
+function forgetServer(state: State, server: Server): void {
+  state.servers.update(server, { status: "DELETED", task_state: null, tags: [], metadata: {} });
   state.servers.remove(server);
   state.deletedServers.add(server);
 }

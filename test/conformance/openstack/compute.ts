@@ -65,6 +65,35 @@ export const compute: Cases = {
     await probe.expect(`GET ${child.path}`, 200);
   },
 
+  async "shows a server as DELETED before it is gone, and may yet fail to delete it"(probe) {
+    const { network } = await probe.network();
+    const server = await probe.server({ networks: [{ uuid: network.id }], metadata: { "lab-delay-release": "8" } });
+    const cure = await probe.subject.breakDriver(probe, server, "release");
+    const named = `nova/servers?name=${probe.name}`;
+    const unfinished = `${named}&status=DELETED&status=ERROR`;
+    expect.soft(await probe.ids(unfinished)).toEqual([]);
+
+    await probe.expect(`DELETE ${server.path}`, 204);
+    expect.soft(await probe.until(server.path, "DELETED")).toMatchObject({ "OS-EXT-STS:task_state": null });
+    const lists = [probe.ids(named), probe.ids(unfinished), probe.ids(`${unfinished}&all_tenants=1`, { as: "admin" })];
+    for (const ids of await Promise.all(lists)) expect.soft(ids).toEqual([server.id]);
+    await probe.expect(`GET ${named}&status=DELETED`, "403 forbidden");
+    await probe.until(server.path, "ERROR");
+    expect.soft(await probe.ids(unfinished)).toEqual([server.id]);
+
+    // The lab's fault is metadata, which cannot be changed in ERROR.
+    await probe.expect(`POST ${server.path}/action`, 202, {
+      body: { "os-resetState": { state: "active" } },
+      as: "admin",
+    });
+    await cure();
+    await probe.expect(`DELETE ${server.path}`, 204);
+    await probe.until(server.path, "DELETED");
+    await probe.expect(`DELETE ${server.path}`, 204);
+    await probe.until(server.path, "gone");
+    expect(await probe.ids(unfinished)).toEqual([]);
+  },
+
   async "filters, locks, marks and stops a server"(probe) {
     const { network } = await probe.network();
     const server = await probe.server({ name: `${probe.name}-10`, networks: [{ uuid: network.id }] });

@@ -16,7 +16,11 @@ export interface Subject {
   http(request: HttpRequest): Promise<HttpResponse>;
   pause(): Promise<void>;
   /** Makes a server's or a volume's driver fail at a step, and returns the cure. */
-  breakDriver(probe: Probe, resource: { id: string; path: string }, step: "delete" | "detach"): Promise<() => unknown>;
+  breakDriver(
+    probe: Probe,
+    resource: { id: string; path: string },
+    step: "delete" | "release" | "detach",
+  ): Promise<() => unknown>;
 }
 
 export interface Reply {
