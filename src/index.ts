@@ -12,7 +12,19 @@ export {
 } from "./model/errors.ts";
 export type * from "./model/events.ts";
 export type { Fact, StepRef } from "./model/facts.ts";
-export type { Absent, Blocker, Edge, Incomplete, Kept, Origin, Plan, PlanCloud, Step, Warning } from "./model/plan.ts";
+export type {
+  Absent,
+  Blocker,
+  Edge,
+  HalfCut,
+  Incomplete,
+  Kept,
+  Origin,
+  Plan,
+  PlanCloud,
+  Step,
+  Warning,
+} from "./model/plan.ts";
 export { parsePlan } from "./model/plan-schema.ts";
 export * from "./model/provider.ts";
 export { type Options, parseRequest, type TeardownRequest } from "./model/request.ts";

@@ -48,6 +48,7 @@ export const planSchema = z.strictObject({
   warnings: z.array(z.strictObject({ code: text, message: text, address: optionalText })),
   incomplete: z.array(z.strictObject({ what: text, reason: text })),
   absent: z.array(z.strictObject({ target: text, lookedIn: text })),
+  halfCut: z.array(z.strictObject({ address: text, uid: text, via: optionalText })).optional(),
 }) satisfies z.ZodType<Plan>;
 
 /** Checks a plan that came from a file or another program. Throws InputError. */

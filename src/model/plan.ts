@@ -18,6 +18,15 @@ export interface Plan {
   readonly incomplete: readonly Incomplete[];
   /** Targets that were already gone, and where we looked. */
   readonly absent: readonly Absent[];
+  /** Links that an earlier run had begun to remove. Their ends may stop showing them, so each plan hands them on. */
+  readonly halfCut?: readonly HalfCut[];
+}
+
+export interface HalfCut {
+  readonly address: Address;
+  readonly uid: string;
+  /** The end that it was being removed for. */
+  readonly via?: Address;
 }
 
 export interface PlanCloud {

@@ -106,7 +106,8 @@ async function planAgain(
 // A changed request takes over what the old one left only if it still selects the same things.
 function unfinishedOf(stored: ReconcileState, request: TeardownRequest): Unfinished | undefined {
   const { plan, progress } = stored;
-  const started = Object.keys(progress).length > 0 || plan.steps.some(({ origin }) => origin === "leftover");
+  const isResumed = plan.halfCut !== undefined || plan.steps.some(({ origin }) => origin === "leftover");
+  const started = isResumed || Object.keys(progress).length > 0;
   if (!started || selectionKey(plan.request) !== selectionKey(request)) return undefined;
   const begun = [...recordsOf(stored)].filter(([, { attempts }]) => attempts > 0).map(([id]) => id);
   return { plan, done: new Set(doneSteps(stored)), begun: new Set(begun) };

@@ -3,7 +3,7 @@ import { type Clouds, idOf } from "../access/clouds.ts";
 import { afresh, type Seen, type View, viewOf } from "../access/view.ts";
 import { type Address, parseAddress } from "../model/address.ts";
 import { addTo } from "../model/collections.ts";
-import type { Absent, Blocker, Incomplete, Kept, PlanCloud, Warning } from "../model/plan.ts";
+import type { Absent, Blocker, HalfCut, Incomplete, Kept, PlanCloud, Warning } from "../model/plan.ts";
 import { optionsOf, type TeardownRequest, tagFilterOf } from "../model/request.ts";
 import { selectByFilter } from "./filters.ts";
 import type { Graph } from "./graph.ts";
@@ -37,6 +37,7 @@ export interface Discovered {
   readonly blockers: readonly Blocker[];
   readonly incomplete: readonly Incomplete[];
   readonly warnings: readonly Warning[];
+  readonly halfCut: readonly HalfCut[];
 }
 
 export function discover(clouds: Clouds, request: TeardownRequest, unfinished?: Unfinished): Promise<Discovered> {
@@ -60,6 +61,7 @@ class Discovery {
   /** Targets that were given by a name, which another resource may take. */
   readonly #byName: Seen[] = [];
   #blockers: Blocker[] = [];
+  #halfCut: HalfCut[] = [];
   readonly #incomplete: Incomplete[] = [];
   readonly #warnings: Warning[] = [];
 
@@ -103,6 +105,7 @@ class Discovery {
       blockers: this.#blockers,
       incomplete: [...this.#incomplete, ...this.#spread.incomplete],
       warnings: this.#warnings,
+      halfCut: this.#halfCut,
     };
   }
 
@@ -202,11 +205,12 @@ class Discovery {
     if (moved || !shared) return;
     if (stoppedAt !== undefined && this.#clouds.clock.now() - stoppedAt < RESUME_WINDOW_MS)
       this.#blockers = replacementBlockers(plan, this.#byName);
-    const { leftovers, warnings } = await findLeftovers(this.#clouds, this.#view, unfinished, {
+    const { leftovers, warnings, halfCut } = await findLeftovers(this.#clouds, this.#view, unfinished, {
       cloudNames: [...this.#leads.keys()].map(({ name }) => name),
       isCandidate: (address) => this.#walk.isCandidate(address),
     });
     this.#warnings.push(...warnings);
+    this.#halfCut = halfCut;
     const reason = "an earlier run planned to delete it, and did not finish";
     // An owner that no longer shows its part may have let it go, or a list may have left it out.
     for (const { step } of leftovers) if (step.via) this.#walk.doubt(step.via);

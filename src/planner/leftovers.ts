@@ -2,8 +2,11 @@ import type { Clouds } from "../access/clouds.ts";
 import { isSeen, type Seen, type View } from "../access/view.ts";
 import { type Address, parseAddress } from "../model/address.ts";
 import { groupBy } from "../model/collections.ts";
-import { messageOf } from "../model/errors.ts";
-import type { Plan, Step, Warning } from "../model/plan.ts";
+import { CloudError, messageOf } from "../model/errors.ts";
+import { type HalfCut, type Plan, type Step, stepId, type Warning } from "../model/plan.ts";
+import { type TeardownRequest, tagFilterOf } from "../model/request.ts";
+import { matchesTags } from "../model/resource.ts";
+import { printable } from "../model/text.ts";
 import { cloudNameOf } from "./spread.ts";
 
 /** What an earlier run of the same request did not finish. */
@@ -15,8 +18,10 @@ export interface Unfinished {
   readonly stoppedAt?: number;
 }
 
+type Intent = Pick<Step, "address" | "uid" | "origin" | "via">;
+
 interface Leftover {
-  readonly step: Step;
+  readonly step: Intent;
   readonly seen: Seen;
 }
 
@@ -32,15 +37,42 @@ function hasUsed({ clouds }: Plan, cloudName: string): boolean {
   return clouds.some((cloud) => cloud.provider === provider && cloud.scope === scope);
 }
 
+/** A link is found through its ends, but one that is half cut may no longer show there. */
+function halfCutBy({ plan, done, begun }: Unfinished): HalfCut[] {
+  const own = plan.steps.flatMap(({ id, address, goal, origin, uid, via }) =>
+    goal === "deleted" && origin === "link" && uid !== undefined && begun.has(id) ? [{ address, uid, via }] : [],
+  );
+  const byAddress = new Map([...(plan.halfCut ?? []), ...own].map((link) => [link.address, link]));
+  return [...byAddress.values()].filter(({ address }) => !done.has(stepId(address, "deleted")));
+}
+
+/** The search did not find it, yet as it was read it would be found. */
+function stillMatches({ step, seen: { resource } }: Leftover, request: TeardownRequest): boolean {
+  const { name, tags } = resource;
+  if (step.origin === "named")
+    return name !== undefined && request.targets.some((target) => target.endsWith(`:${resource.kind}/${name}`));
+  const filter = tagFilterOf(request);
+  return step.origin === "filter" && !request.stale && filter !== undefined && matchesTags(tags, filter);
+}
+
+// Either guess could be wrong: one leaves its parts behind, and the other deletes what was saved.
+function disagreement(address: Address): CloudError {
+  const message =
+    `The cloud's answers disagree: ${address}, which an unfinished run was deleting, still matches this command, ` +
+    "but a search no longer finds it. Run the command again. If this repeats, name that address.";
+  return new CloudError("transient", printable(message));
+}
+
 /** What that run meant to delete, still exists, and is no longer found from the targets. */
 export async function findLeftovers(
   clouds: Clouds,
   view: View,
-  { plan, done, begun }: Unfinished,
+  unfinished: Unfinished,
   { cloudNames, isCandidate }: Reach,
-): Promise<{ leftovers: Leftover[]; warnings: Warning[] }> {
+): Promise<{ leftovers: Leftover[]; warnings: Warning[]; halfCut: HalfCut[] }> {
+  const { plan, done } = unfinished;
   const living = new Map<Address, Leftover>();
-  const read = async (steps: readonly Step[]): Promise<void> => {
+  const read = async (steps: readonly Intent[]): Promise<void> => {
     const addresses = steps.map(({ address }) => address);
     const answers = await clouds.readAll(addresses, view);
     for (const step of steps) {
@@ -58,25 +90,33 @@ export async function findLeftovers(
     undone.filter(({ address, origin }) => !isElsewhere(address) && origin !== "link" && origin !== "required"),
   );
 
-  // A link is found through its ends, but one that is half cut may no longer show there. Once resumed, it is a leftover.
-  const isHalfCut = ({ id, address, origin, uid }: Step): boolean =>
-    uid !== undefined && (origin === "link" ? begun.has(id) : origin === "leftover" && isElsewhere(address));
-  const halfCut = cloudNames.every((name) => hasUsed(plan, name)) ? undone.filter(isHalfCut) : [];
-  const warnings: Warning[] = [];
-  for (const links of groupBy(halfCut, ({ address }) => cloudNameOf(address)).values()) {
-    await read(links).catch((error: unknown) => {
-      // Its cloud may be one that the request itself no longer needs.
-      if (!clouds.isOutOfReach(error)) throw error;
-      const message = `An earlier run had begun to remove it, and it could not be checked: ${messageOf(error)}`;
-      for (const { address } of links) warnings.push({ code: "link-not-checked", address, message });
-    });
-  }
+  const disputed = [...living.values()].find((leftover) => stillMatches(leftover, plan.request));
+  if (disputed) throw disagreement(disputed.step.address);
 
   // What still exists but is no longer chosen, as when its tag was taken off to save it, keeps its parts.
-  const isLetOff = ({ origin, via }: Step, depth = 0): boolean => {
+  const isLetOff = ({ origin, via }: Intent, depth = 0): boolean => {
     if (origin === "named" || origin === "filter" || origin === "cascade") return true;
     const owner = via && depth < living.size ? living.get(via) : undefined;
     return !!owner && isLetOff(owner.step, depth + 1);
   };
-  return { leftovers: [...living.values()].filter(({ step }) => !isLetOff(step)), warnings };
+
+  const asIntent = (link: HalfCut): Intent => ({ ...link, origin: "link" });
+  const begun = cloudNames.every((name) => hasUsed(plan, name)) ? halfCutBy(unfinished) : [];
+  const lost = begun.filter(({ address }) => !isCandidate(address));
+  const unchecked = new Map<Address, Warning>();
+  for (const links of groupBy(lost, ({ address }) => cloudNameOf(address)).values()) {
+    await read(links.map(asIntent)).catch((error: unknown) => {
+      // Its cloud may be one that the request itself no longer needs.
+      if (!clouds.isOutOfReach(error)) throw error;
+      const message = `An earlier run had begun to remove it, and it could not be checked: ${messageOf(error)}`;
+      for (const { address } of links) unchecked.set(address, { code: "link-not-checked", address, message });
+    });
+  }
+  const mayExist = ({ address }: HalfCut): boolean =>
+    isCandidate(address) || living.has(address) || unchecked.has(address);
+  return {
+    leftovers: [...living.values()].filter(({ step }) => !isLetOff(step)),
+    warnings: [...unchecked.values()],
+    halfCut: begun.filter((link) => mayExist(link) && !isLetOff(asIntent(link))),
+  };
 }

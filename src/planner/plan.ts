@@ -5,7 +5,7 @@ import { holdTheGround } from "./inside-out.ts";
 import { Objections } from "./objections.ts";
 import { orderSteps, withoutUndefined } from "./ordering.ts";
 import { addPrecautions } from "./precautions.ts";
-import { decideScope } from "./scope.ts";
+import { decideScope, stays } from "./scope.ts";
 import { draftSteps } from "./steps.ts";
 
 /** The first of each key, in the order of the keys. */
@@ -44,6 +44,7 @@ export function makePlan(discovered: Discovered, maxDeletions: number | undefine
     ...deletionLimitBlockers(steps, request.maxDeletions, maxDeletions),
   ];
   const kept = [...objections.kept, ...discovered.passedOver].filter(({ address }) => !scope.doomed.has(address));
+  const halfCut = discovered.halfCut.filter(({ address }) => !stays(scope, address));
   return {
     version: 1,
     request: withoutUndefined(request),
@@ -57,5 +58,6 @@ export function makePlan(discovered: Discovered, maxDeletions: number | undefine
     ),
     incomplete: distinct([...discovered.incomplete, ...objections.incomplete], ({ what }) => what),
     absent: distinct(discovered.absent, ({ target }) => target),
+    ...(halfCut.length > 0 && { halfCut: distinct(halfCut, ({ address }) => address) }),
   };
 }

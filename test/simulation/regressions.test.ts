@@ -228,3 +228,27 @@ test("a resumed run empties a project of a volume that one list leaves out", asy
   await run(request);
   expect(cloud.state.volumes.has(volume.id)).toBe(false);
 });
+
+test.each([
+  ["name", { targets: ["openstack:server/worker"] }],
+  ["tag", { targets: ["openstack:server"], tags: { pool: "ci" } }],
+])("a stale read of a server that was chosen by %s does not let its port off", async (_, request) => {
+  const world = virtualWorld({ timeScale: 0.1 });
+  const cloud = new OpenStackSandbox(world);
+  const port = cloud.build.port({ name: "eth0", network: cloud.build.network() });
+  const server = cloud.build.server({ name: "worker", metadata: { pool: "ci" }, ports: [port] });
+  const { run, clock } = engineOn(world, [cloud], [openstack()]);
+  const stop = new AbortController();
+  world.wire.faults = ({ action }) => {
+    if (action === "DELETE servers") stop.abort();
+    return action === "PUT ports/tags" ? "forbidden" : undefined;
+  };
+  await run(request, { signal: stop.signal });
+  await clock.advance(2500);
+  expect(cloud.state.servers.has(server.id)).toBe(false);
+  world.wire.faults = ({ action }) => (action === "GET servers" ? "stale" : undefined);
+  await expect(run(request)).rejects.toThrow(/answers disagree/);
+  world.wire.faults = undefined;
+  expect((await run(request)).result.outcome).toBe("done");
+  expect(cloud.state.ports.has(port.id)).toBe(false);
+});
