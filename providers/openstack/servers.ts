@@ -1,14 +1,18 @@
 // Reading servers, which ports and volumes need too.
-import type { ResourceRef } from "../../src/model/index.ts";
+import { command, type Hold, type ResourceRef } from "../../src/model/index.ts";
 import { groupBy } from "../common/collections.ts";
 import type { Accepted, Query } from "./api/client.ts";
 import { hasStatus } from "./api/errors.ts";
 import { type Listing, listPages } from "./api/paging.ts";
 import { byIds, type Found, type Look, pathOf, present, remember, rememberGone, wouldList } from "./api/readers.ts";
 import { SERVERS, type Server } from "./api/records.ts";
+import { nameOf, timeOf } from "./resource.ts";
 
 // Allows for Nova's clock being behind ours. What the list then lacks is asked for alone.
 const CLOCK_SKEW_MS = 30_000;
+
+/** A server that shows as DELETED is dropped well within this time, unless its host has died. */
+const RELEASE_MS = 60_000;
 
 const TASK_STATE_FILTER = 83;
 // A detailed list has Nova ask Neutron about every server's ports. This one does not.
@@ -28,8 +32,18 @@ async function listIds(look: Look, project: string, filter: Query = {}): Promise
 }
 
 /** Nova says DELETED before it frees a server's allocation. If that fails, the server comes back in ERROR. */
-export function isBeingReleased(server: Server): boolean {
+function isBeingReleased(server: Server): boolean {
   return server.status === "DELETED";
+}
+
+/** For a server that Nova has left DELETED, which only another DELETE finishes. */
+export function halfDeletion(server: Server, look: Look): Hold | undefined {
+  if (!isBeingReleased(server) || look.clock.now() - (timeOf(server.updated) ?? 0) < RELEASE_MS) return undefined;
+  return {
+    code: "server-half-deleted",
+    reason: `Nova shows ${nameOf(server)} as DELETED, but has not dropped it`,
+    remedy: `Finish that first: ${command("teardown", "apply", look.address("server", server.id))}`,
+  };
 }
 
 /** Tells apart the servers that `changes-since` shows as DELETED: some are gone, and some only being released. */

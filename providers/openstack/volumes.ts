@@ -36,8 +36,13 @@ const UNSETTLED = new Set(["reserved", "attaching", "detaching"]);
 const ATTACHMENTS_API = 27;
 const CHANGE_DELETE_ON_TERMINATION = 85;
 
+/** A shared volume can have such an attachment beside those that it shows. */
+function mayHideClaims({ status = "", attachments, multiattach }: Volume): boolean {
+  return attachments?.length ? multiattach === true : UNSETTLED.has(status);
+}
+
 async function hiddenClaims(look: Look, volumes: readonly Volume[]): Promise<Map<string, Claim[]>> {
-  const unsettled = volumes.filter(({ status = "", attachments }) => UNSETTLED.has(status) && !attachments?.length);
+  const unsettled = volumes.filter(mayHideClaims);
   if (unsettled.length === 0 || (await look.client.microversion("volume")) < ATTACHMENTS_API) return new Map();
   const scoped = unsettled.map((volume) => ({ volume_id: volume.id, data: { project: VOLUMES.projectOf?.(volume) } }));
   const records = await perProject(look, scoped, (project, some) => {
@@ -68,8 +73,11 @@ function useOf(volume: Volume, serverId: string, claims: readonly Claim[], serve
 
 async function join(look: Look, volumes: readonly Volume[]): Promise<VolumeState[]> {
   const [hidden, backups] = await Promise.all([hiddenClaims(look, volumes), safetyBackupsOf(volumes, look)]);
-  const claimsOn = ({ id, attachments }: Volume): Map<string, Claim[]> => {
-    const claims = (attachments?.length ? attachments : (hidden.get(id) ?? [])).filter((claim) => claim.server_id);
+  const claimsOn = (volume: Volume): Map<string, Claim[]> => {
+    const shown = volume.attachments ?? [];
+    const isNew = ({ attachment_id }: Claim): boolean => shown.every((claim) => claim.attachment_id !== attachment_id);
+    const others = mayHideClaims(volume) ? (hidden.get(volume.id) ?? []).filter(isNew) : [];
+    const claims = [...shown, ...others].filter((claim) => claim.server_id);
     return groupBy(claims, (claim) => claim.server_id ?? "");
   };
   const refs = volumes.flatMap((volume) =>

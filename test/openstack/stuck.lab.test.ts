@@ -96,6 +96,48 @@ describe("on a real OpenStack", () => {
     },
   );
 
+  it("a kept volume keeps the half-deleted server that would still take it along", async () => {
+    const { probe, at } = lab;
+    const [volume, server] = await Promise.all([probe.volume(), probe.server({ networks: "none" })]);
+    await lab.attach(volume, server, { delete_on_termination: true });
+    const snapshot = await probe.snapshot(volume);
+    const cure = await failAt("release", server);
+    await probe.expect(`DELETE ${server.path}`, 204);
+    await probe.until(server.path, "ERROR");
+    await probe.expect(`DELETE ${snapshot.path}`, 202);
+    await probe.until(snapshot.path, "gone");
+
+    await lab.apply([at("server", server), "--keep", at("volume", volume)], 4);
+    expect((await probe.get(volume.path)).status).toBe("available");
+
+    await probe.expect(`POST ${server.path}/action`, 202, {
+      body: { "os-resetState": { state: "active" } },
+      as: "admin",
+    });
+    await cure();
+    await lab.apply([at("server", server)]);
+    for (const { path } of [server, volume]) await probe.expect(`GET ${path}`, "404 itemNotFound");
+  });
+
+  it("a reservation is found beside another server's attachment of a shared volume", async () => {
+    const { probe, at } = lab;
+    const volume_type = { name: lab.name, extra_specs: { multiattach: "<is> True" } };
+    const type = (await probe.expect("POST cinder/types", 200, { body: { volume_type }, as: "admin" })).volume_type;
+    const [volume, server] = await Promise.all([
+      probe.volume({ volume_type: type.id }),
+      probe.server({ networks: "none" }),
+    ]);
+    await lab.attach(volume, server);
+    const attachment = { volume_uuid: volume.id, instance_uuid: NOBODY };
+    await probe.expect("POST cinder/attachments", 200, { body: { attachment } });
+    expect((await probe.get(volume.path)).attachments).toMatchObject([{ server_id: server.id }]);
+
+    await lab.apply([at("volume-attachment", volume, { id: NOBODY }), "--force"]);
+    expect(await probe.get(`cinder/attachments?volume_id=${volume.id}`)).toMatchObject([{ instance: server.id }]);
+    await lab.apply([at("server", server), "--include", "volumes"]);
+    await probe.expect(`DELETE cinder/types/${type.id}`, 202, { as: "admin" });
+  });
+
   // A member would find out only by making a backup, which Cinder could then never delete.
   it("--snapshot-first is refused to an administrator, who can see that no backup could be made", async () => {
     const volume = await lab.probe.volume();

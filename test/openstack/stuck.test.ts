@@ -65,6 +65,15 @@ it("--snapshot-first deletes nothing where no backup can be made", async () => {
   expect(state.volumes.has(volume.id)).toBe(true);
 });
 
+it("a reservation is found beside another server's attachment of a shared volume", async () => {
+  const { build, run, state } = sandbox();
+  const [server, volume] = [build.server(), build.volume({ multiattach: true })];
+  build.attach(volume, server);
+  build.attach(volume, GONE, { reserved: true });
+  await run({ targets: [at("volume-attachment", volume, GONE)], force: true });
+  expect(state.attachments.where("volume_id", volume.id)).toMatchObject([{ instance_id: server.id }]);
+});
+
 it("a machine is stopped only once its hypervisor says so", async () => {
   const { build, cloud, plan, apply, state } = sandbox({ deadHosts: ["dead"] });
   const stop = async (server: { id: string }) => {

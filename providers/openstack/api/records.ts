@@ -29,6 +29,7 @@ export interface Collection<R extends CloudRecord> extends Listing {
 export interface Server extends CloudRecord {
   readonly tenant_id?: string;
   readonly created?: string;
+  readonly updated?: string;
   readonly locked?: boolean;
   readonly image?: "" | { readonly id?: string };
   readonly fault?: { readonly message?: string };
@@ -45,6 +46,7 @@ export interface ServerGroup extends CloudRecord {
 export interface Volume extends CloudRecord {
   readonly size?: number;
   readonly bootable?: string;
+  readonly multiattach?: boolean;
   readonly group_id?: string | null;
   readonly attachments?: readonly {
     readonly attachment_id?: string;

@@ -25,16 +25,17 @@ import {
   timeOf,
   withEvidence,
 } from "../resource.ts";
-import { failedAction, isBeingReleased, readServers, taskOf, volumesOf } from "../servers.ts";
+import { failedAction, halfDeletion, readServers, taskOf, volumesOf } from "../servers.ts";
 import { byTags, plainTags, preferring } from "../tags.ts";
 import { readVolumes } from "../volumes.ts";
 import { portResource, serverNeeds } from "./port.ts";
-import { volumeResource } from "./volume.ts";
+import { dyingWith, volumeResource } from "./volume.ts";
 import { attachmentsOf } from "./volume-attachment.ts";
 
 interface ServerState extends Server {
   /** Why waiting will not delete it. */
   readonly stuck?: Hold;
+  readonly halfDeleted?: Hold;
 }
 
 const POWER_SHUTDOWN = 4;
@@ -73,7 +74,11 @@ export function serverResource(server: Server, look: Look, failedDeletion?: Hold
     createdAt: timeOf(server.created),
     poweredOff: isPoweredOff(server),
     facts,
-    raw: { ...server, stuck: server.status === "SOFT_DELETED" ? softDeleted : failedDeletion },
+    raw: {
+      ...server,
+      stuck: server.status === "SOFT_DELETED" ? softDeleted : failedDeletion,
+      halfDeleted: halfDeletion(server, look),
+    },
   };
 }
 
@@ -114,6 +119,11 @@ async function volumeFindings(servers: readonly Resource<Server>[], look: Look):
       const links = attachmentsOf(state, look).filter((link) => link.raw.use.serverId === id);
       return [volumeResource(state, look), ...links];
     }),
+    // After a deletion that failed, only Nova still ties these to the server, and the next DELETE takes them.
+    facts: volumesOf(raw)
+      .filter((mapped) => mapped.delete_on_termination)
+      .filter((mapped) => volumes.get(mapped.id)?.uses.every((use) => use.serverId !== id))
+      .map((mapped) => dyingWith(id, mapped.id, false, look)),
   }));
 }
 
@@ -188,7 +198,10 @@ export const server = defineKind<Client, ServerState>({
   },
   leaked: async (look) =>
     (await inProject(look, SERVERS)).flatMap((record) =>
-      withEvidence(serverResource(record, look), record.status === "ERROR" && `in ERROR: ${faultOf(record)}`),
+      withEvidence(
+        serverResource(record, look),
+        record.status === "ERROR" ? `in ERROR: ${faultOf(record)}` : halfDeletion(record, look)?.reason,
+      ),
     ),
   async mark({ id }, tags, { client }) {
     for (const tag of plainTags(tags)) {
@@ -199,8 +212,7 @@ export const server = defineKind<Client, ServerState>({
     deleted: {
       ...deletion(SERVERS, "server"),
       observe({ raw }): Observation {
-        // If its host died at this point, only another DELETE finishes it.
-        if (isBeingReleased(raw)) return { state: "ready" };
+        if (raw.halfDeleted) return { state: "ready" };
         if (taskOf(raw)?.endsWith("deleting")) return { state: "moving", detail: "deleting" };
         return raw.stuck ? { state: "stuck", hold: raw.stuck } : { state: "ready" };
       },
@@ -216,6 +228,7 @@ export const server = defineKind<Client, ServerState>({
     stopped: {
       observe({ raw }): Observation {
         if (isPoweredOff(raw)) return { state: "reached" };
+        if (raw.halfDeleted) return { state: "stuck", hold: raw.halfDeleted };
         const task = taskOf(raw);
         if (task) return { state: "moving", detail: task };
         if (raw.status === "ACTIVE" || raw.status === "ERROR") return { state: "ready" };

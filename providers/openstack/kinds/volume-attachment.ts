@@ -16,7 +16,7 @@ import {
   timeOf,
   withEvidence,
 } from "../resource.ts";
-import { failedAction, taskOf } from "../servers.ts";
+import { failedAction, halfDeletion, taskOf } from "../servers.ts";
 import { readVolumes, type Use, type VolumeState, withUses } from "../volumes.ts";
 
 interface Attachment {
@@ -41,6 +41,8 @@ function orphanEvidence({ status }: Volume, { server, serverId }: Use): string {
 
 function observe(volume: Volume, use: Use, look: Look): Observation {
   const force = forceCommand(look.address("volume-attachment", idOf(volume, use)));
+  const halfDeleted = use.server && halfDeletion(use.server, look);
+  if (halfDeleted) return { state: "stuck", hold: halfDeleted };
   const task = use.server && taskOf(use.server);
   if (task) return { state: "moving", detail: `the server is ${task}` };
   if (use.isOrphan) {
@@ -135,7 +137,7 @@ export const volumeAttachment = defineKind<Client, Attachment>({
       .flatMap((state) => attachmentsOf(state, look))
       .flatMap((link) => {
         const { volume, use, observation } = link.raw;
-        return withEvidence(link, observation.state === "stuck" && orphanEvidence(volume, use));
+        return withEvidence(link, use.isOrphan && observation.state === "stuck" && orphanEvidence(volume, use));
       });
   },
   goals: {

@@ -61,14 +61,19 @@ function observe(state: VolumeState, look: Look): Observation {
   return { state: isSettled ? "stuck" : "held", hold };
 }
 
+export function dyingWith(serverId: string, volumeId: string, preservable: boolean, look: Look): Fact {
+  const [owner, part] = [look.address("server", serverId), look.address("volume", volumeId)];
+  const reason = "Nova deletes a delete-on-termination volume with its server";
+  return { type: "part", part, owner, when: "after", implicit: true, preservable, reason };
+}
+
 function useFacts({ volume, canPreserve }: VolumeState, use: Use, look: Look): Fact[] {
   if (use.isOrphan) return [];
   const address = look.address("volume", volume.id);
   const owner = look.address("server", use.serverId);
-  const reason = "Nova deletes a delete-on-termination volume with its server";
   const facts: Fact[] = [
     use.diesWithServer
-      ? { type: "part", part: address, owner, when: "after", implicit: true, preservable: canPreserve, reason }
+      ? dyingWith(use.serverId, volume.id, canPreserve, look)
       : { type: "extra", extra: address, owner, include: "volumes", reason: "a volume outlives its server" },
   ];
   if (use.isBoot) facts.push({ type: "uses", user: owner, used: address, reason: "the server boots from this volume" });

@@ -50,7 +50,9 @@ export function briefView(call: Call, server: Server): object {
 export function serverView(call: Call, server: Server, alone: boolean): object {
   const { state, account } = call;
   const since = <T>(minor: number, value: T): T | undefined => (call.minor >= minor ? value : undefined);
-  const isForgotten = !state.servers.has(server.id);
+  const devices = state.servers.has(server.id)
+    ? [...state.blockDevices(server.id), ...(state.formerDevices.get(server.id) ?? [])]
+    : [];
   const groups = server.port_ids.flatMap((id) => state.ports.get(id)?.security_groups ?? []);
   return {
     ...briefView(call, server),
@@ -73,7 +75,7 @@ export function serverView(call: Call, server: Server, alone: boolean): object {
     "OS-EXT-STS:power_state": server.running ? 1 : ["BUILD", "DELETED"].includes(server.status) ? 0 : 4,
     "OS-EXT-SRV-ATTR:host": account.admin ? server.host : undefined,
     host_status: account.admin ? since(16, state.onDeadHost(server) ? "DOWN" : "UP") : undefined,
-    "os-extended-volumes:volumes_attached": (isForgotten ? [] : state.blockDevices(server.id)).map((each) => ({
+    "os-extended-volumes:volumes_attached": devices.map((each) => ({
       id: each.volume_id,
       delete_on_termination: since(3, each.deleteOnTermination),
     })),

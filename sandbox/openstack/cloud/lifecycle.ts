@@ -85,10 +85,13 @@ export function softDeleteServer(state: State, server: Server): void {
 /** The server shows as `DELETED` from here on, though it can still be read and listed. */
 function emptyServer(state: State, server: Server): void {
   releasePorts(state, server);
-  for (const attachment of state.blockDevices(server.id)) {
+  const detached = state.blockDevices(server.id).filter(({ volume_id }) => !state.failing.has(`detach ${volume_id}`));
+  for (const attachment of detached) removeAttachment(state, attachment);
+  const former = [...(state.formerDevices.get(server.id) ?? []), ...detached];
+  state.formerDevices.set(server.id, former);
+  for (const attachment of former) {
     const volume = state.volumes.get(attachment.volume_id);
-    if (!volume || state.failing.has(`detach ${volume.id}`)) continue;
-    removeAttachment(state, attachment);
+    if (!volume) continue;
     // Cinder refuses a volume that has a snapshot, and Nova only logs that.
     const deletable = volume.status === "available" && state.snapshots.where("volume_id", volume.id).length === 0;
     if (attachment.deleteOnTermination && deletable) deleteVolume(state, volume);
@@ -99,6 +102,7 @@ function emptyServer(state: State, server: Server): void {
 function forgetServer(state: State, server: Server): void {
   state.servers.update(server, { status: "DELETED", task_state: null, tags: [], metadata: {} });
   state.servers.remove(server);
+  state.formerDevices.delete(server.id);
   state.deletedServers.add(server);
 }
 

@@ -103,6 +103,8 @@ export class State {
   readonly tokens = new Map<string, { readonly account: Account; readonly expiresAt: number }>();
   /** `<step> <id>` for each driver call that fails. */
   readonly failing = new Set<string>();
+  /** By server. Cinder has dropped these, but Nova keeps its side of them until it drops the server. */
+  readonly formerDevices = new Map<string, Attachment[]>();
   /** Servers that were deleted while their host was dead, and whose guests still run. */
   readonly ghosts = new Set<string>();
   readonly harm: string[] = [];

@@ -67,7 +67,13 @@ export const compute: Cases = {
 
   async "shows a server as DELETED before it is gone, and may yet fail to delete it"(probe) {
     const { network } = await probe.network();
-    const server = await probe.server({ networks: [{ uuid: network.id }], metadata: { "lab-delay-release": "8" } });
+    const pinned = await probe.volume();
+    const snapshot = await probe.snapshot(pinned);
+    const server = await probe.server({
+      networks: [{ uuid: network.id }],
+      disks: [disk(pinned, true)],
+      metadata: { "lab-delay-release": "12" },
+    });
     const cure = await probe.subject.breakDriver(probe, server, "release");
     const named = `nova/servers?name=${probe.name}`;
     const unfinished = `${named}&status=DELETED&status=ERROR`;
@@ -78,8 +84,16 @@ export const compute: Cases = {
     const lists = [probe.ids(named), probe.ids(unfinished), probe.ids(`${unfinished}&all_tenants=1`, { as: "admin" })];
     for (const ids of await Promise.all(lists)) expect.soft(ids).toEqual([server.id]);
     await probe.expect(`GET ${named}&status=DELETED`, "403 forbidden");
-    await probe.until(server.path, "ERROR");
+    const failed = await probe.until(server.path, "ERROR");
     expect.soft(await probe.ids(unfinished)).toEqual([server.id]);
+
+    // Only Nova still ties the volume to the server, and that is enough for the next DELETE to take it.
+    expect
+      .soft(failed["os-extended-volumes:volumes_attached"])
+      .toEqual([{ id: pinned.id, delete_on_termination: true }]);
+    expect.soft(await probe.get(pinned.path)).toMatchObject({ status: "available", attachments: [] });
+    await probe.expect(`DELETE ${snapshot.path}`, 202);
+    await probe.until(snapshot.path, "gone");
 
     // The lab's fault is metadata, which cannot be changed in ERROR.
     await probe.expect(`POST ${server.path}/action`, 202, {
@@ -91,6 +105,7 @@ export const compute: Cases = {
     await probe.until(server.path, "DELETED");
     await probe.expect(`DELETE ${server.path}`, 204);
     await probe.until(server.path, "gone");
+    await probe.until(pinned.path, "gone");
     expect(await probe.ids(unfinished)).toEqual([]);
   },
 

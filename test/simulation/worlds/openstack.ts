@@ -163,7 +163,9 @@ function meddlingWith(estate: Estate, machine: Machine, contained = false): Medd
   const { cloud, mustGo } = estate;
   const { state, build } = cloud;
   const { server, disks, address } = machine;
-  const isUntouched = () => mustGo.has(server.id) && state.servers.has(server.id) && server.task_state === null;
+  const isLeaving = () => server.task_state === "deleting" || server.status === "DELETED";
+  const isUntouched = () =>
+    mustGo.has(server.id) && state.servers.has(server.id) && server.task_state === null && !isLeaving();
   const doomedDisk = (statuses: string[]) =>
     disks.find(
       ({ volume }) => mustGo.has(volume.id) && state.volumes.has(volume.id) && statuses.includes(volume.status),
@@ -202,7 +204,7 @@ function meddlingWith(estate: Estate, machine: Machine, contained = false): Medd
       name: `someone protects a volume of ${server.name}`,
       happen() {
         const disk = doomedDisk(["available", "in-use"]);
-        if (!disk || (disk.diesWithServer && server.task_state === "deleting")) return;
+        if (!disk || (disk.diesWithServer && state.servers.has(server.id) && isLeaving())) return;
         cloud.tag(disk.volume, PROTECTED);
         estate.excuse(estate.withLinks(disk.snapshots));
         estate.reprieve([disk.volume]);
