@@ -206,6 +206,7 @@ class Discovery {
     if (stoppedAt !== undefined && this.#clouds.clock.now() - stoppedAt < RESUME_WINDOW_MS)
       this.#blockers = replacementBlockers(plan, this.#byName);
     const { leftovers, warnings, halfCut } = await findLeftovers(this.#clouds, this.#view, unfinished, {
+      targets: this.#targets,
       cloudNames: [...this.#leads.keys()].map(({ name }) => name),
       isCandidate: (address) => this.#walk.isCandidate(address),
     });

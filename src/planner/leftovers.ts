@@ -8,6 +8,7 @@ import { type TeardownRequest, tagFilterOf } from "../model/request.ts";
 import { matchesTags } from "../model/resource.ts";
 import { printable } from "../model/text.ts";
 import { cloudNameOf } from "./spread.ts";
+import type { Target } from "./targets.ts";
 
 /** What an earlier run of the same request did not finish. */
 export interface Unfinished {
@@ -27,6 +28,7 @@ interface Leftover {
 
 /** What the present discovery has come to by itself. */
 interface Reach {
+  readonly targets: readonly Target[];
   readonly cloudNames: readonly string[];
   isCandidate(address: Address): boolean;
 }
@@ -47,10 +49,14 @@ function halfCutBy({ plan, done, begun }: Unfinished): HalfCut[] {
 }
 
 /** The search did not find it, yet as it was read it would be found. */
-function stillMatches({ step, seen: { resource } }: Leftover, request: TeardownRequest): boolean {
-  const { name, tags } = resource;
+function stillMatches(
+  { step, seen: { resource } }: Leftover,
+  request: TeardownRequest,
+  targets: readonly Target[],
+): boolean {
+  const { kind, name, tags } = resource;
   if (step.origin === "named")
-    return name !== undefined && request.targets.some((target) => target.endsWith(`:${resource.kind}/${name}`));
+    return name !== undefined && targets.some((target) => target.kind === kind && target.id === name);
   const filter = tagFilterOf(request);
   return step.origin === "filter" && !request.stale && filter !== undefined && matchesTags(tags, filter);
 }
@@ -68,7 +74,7 @@ export async function findLeftovers(
   clouds: Clouds,
   view: View,
   unfinished: Unfinished,
-  { cloudNames, isCandidate }: Reach,
+  { targets, cloudNames, isCandidate }: Reach,
 ): Promise<{ leftovers: Leftover[]; warnings: Warning[]; halfCut: HalfCut[] }> {
   const { plan, done } = unfinished;
   const living = new Map<Address, Leftover>();
@@ -90,7 +96,7 @@ export async function findLeftovers(
     undone.filter(({ address, origin }) => !isElsewhere(address) && origin !== "link" && origin !== "required"),
   );
 
-  const disputed = [...living.values()].find((leftover) => stillMatches(leftover, plan.request));
+  const disputed = [...living.values()].find((leftover) => stillMatches(leftover, plan.request, targets));
   if (disputed) throw disagreement(disputed.step.address);
 
   // What still exists but is no longer chosen, as when its tag was taken off to save it, keeps its parts.

@@ -88,8 +88,7 @@ describe("on a real OpenStack", () => {
       expect(summary.stuck).toMatchObject([{ address: at("server", failing), code: "server-delete-failed" }]);
       for (const { path } of others) await probe.expect(`GET ${path}`, "404 itemNotFound");
 
-      const body = { "os-resetState": { state: "active" } };
-      await probe.expect(`POST ${failing.path}/action`, 202, { body, as: "admin" });
+      await probe.resetServer(failing);
       await cure();
       await lab.apply(targets);
       await probe.expect(`GET ${failing.path}`, "404 itemNotFound");
@@ -110,10 +109,7 @@ describe("on a real OpenStack", () => {
     await lab.apply([at("server", server), "--keep", at("volume", volume)], 4);
     expect((await probe.get(volume.path)).status).toBe("available");
 
-    await probe.expect(`POST ${server.path}/action`, 202, {
-      body: { "os-resetState": { state: "active" } },
-      as: "admin",
-    });
+    await probe.resetServer(server);
     await cure();
     await lab.apply([at("server", server)]);
     for (const { path } of [server, volume]) await probe.expect(`GET ${path}`, "404 itemNotFound");

@@ -212,6 +212,7 @@ export const server = defineKind<Client, ServerState>({
     deleted: {
       ...deletion(SERVERS, "server"),
       observe({ raw }): Observation {
+        // It reads as deleting, but only another DELETE moves it on.
         if (raw.halfDeleted) return { state: "ready" };
         if (taskOf(raw)?.endsWith("deleting")) return { state: "moving", detail: "deleting" };
         return raw.stuck ? { state: "stuck", hold: raw.stuck } : { state: "ready" };

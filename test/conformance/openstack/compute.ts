@@ -95,11 +95,7 @@ export const compute: Cases = {
     await probe.expect(`DELETE ${snapshot.path}`, 202);
     await probe.until(snapshot.path, "gone");
 
-    // The lab's fault is metadata, which cannot be changed in ERROR.
-    await probe.expect(`POST ${server.path}/action`, 202, {
-      body: { "os-resetState": { state: "active" } },
-      as: "admin",
-    });
+    await probe.resetServer(server);
     await cure();
     await probe.expect(`DELETE ${server.path}`, 204);
     await probe.until(server.path, "DELETED");

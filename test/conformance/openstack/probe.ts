@@ -186,6 +186,11 @@ export class Probe {
     return { ...(await this.until(path, "ACTIVE")), path };
   }
 
+  /** Takes a server out of ERROR, where its metadata, and so a fault of the lab's, cannot be changed. */
+  async resetServer({ path }: { path: string }): Promise<void> {
+    await this.expect(`POST ${path}/action`, 202, { body: { "os-resetState": { state: "active" } }, as: "admin" });
+  }
+
   afterwards(cleanup: () => unknown): void {
     this.#cleanups.unshift(cleanup);
   }
