@@ -1,7 +1,8 @@
-import { type Clock, type Context, InputError, printable, type Runtime, suggest } from "../../src/model/index.ts";
-import { type ClientStore, noController } from "./config.ts";
-import { Controller } from "./controller.ts";
-import type { View } from "./view.ts";
+import { type Context, InputError, printable, type Runtime, suggest } from "../../src/model/index.ts";
+import { type ClientStore, noController } from "./api/config.ts";
+import { Controller } from "./api/controller.ts";
+import { Pacer } from "./api/pacer.ts";
+import type { View } from "./models/view.ts";
 
 export interface JujuContext extends Context<JujuClient> {
   /** A status that has only just come will do. */
@@ -25,19 +26,27 @@ export class JujuClient {
   /** By uuid, the last view of each model that has answered, so that watching one takes no list of them all. */
   readonly known = new Map<string, View>();
   readonly #all: readonly Controller[];
-  readonly #clock: Clock;
+  readonly #runtime: Runtime;
+  readonly #pacers = new Map<string, Pacer<View | undefined>>();
   readonly #unreachable = new Map<Controller, { readonly until: number; readonly why: string }>();
 
   constructor(runtime: Runtime, store: ClientStore, scope: string) {
     if (store.controllers.size === 0) throw noController(store);
-    this.#all = [...store.controllers].map(([name, config]) => new Controller(runtime, name, config));
-    this.#clock = runtime.clock;
+    const changed = (uuid: string): void => this.#pacers.get(uuid)?.outdate();
+    this.#all = [...store.controllers].map(([name, config]) => new Controller(runtime, name, config, changed));
+    this.#runtime = runtime;
     const own = this.#all.find(({ name }) => name === scope);
     if (!own) {
       const known = suggest(scope, [...store.controllers.keys()]);
       throw new InputError("unknown-scope", `${store.source} has no Juju controller "${printable(scope)}". ${known}`);
     }
     this.own = own;
+  }
+
+  /** Paces a model's status. Undefined under `reconcile`, which never sleeps, and whose caller sets the pace. */
+  pacerOf(uuid: string): Pacer<View | undefined> | undefined {
+    if (this.#runtime.mayWatch && !this.#pacers.has(uuid)) this.#pacers.set(uuid, new Pacer(this.#runtime.clock));
+    return this.#pacers.get(uuid);
   }
 
   /** Every controller, the likeliest first. */
@@ -48,11 +57,11 @@ export class JujuClient {
   /** Why it failed a moment ago, so that a dead controller's timeouts are not sat through at every look. */
   whyUnreachable(controller: Controller): string | undefined {
     const failure = this.#unreachable.get(controller);
-    return failure && failure.until > this.#clock.now() ? failure.why : undefined;
+    return failure && failure.until > this.#runtime.clock.now() ? failure.why : undefined;
   }
 
   noteUnreachable(controller: Controller, why: string): void {
-    this.#unreachable.set(controller, { until: this.#clock.now() + UNREACHABLE_FOR_MS, why });
+    this.#unreachable.set(controller, { until: this.#runtime.clock.now() + UNREACHABLE_FOR_MS, why });
   }
 
   close(): void {

@@ -1,7 +1,6 @@
 import { defineProvider, type Provider, type Runtime } from "../../src/model/index.ts";
+import { type ClientStore, type ControllerConfig, currentController, readClientStore } from "./api/config.ts";
 import { JujuClient } from "./client.ts";
-import { type ClientStore, type ControllerConfig, currentController, readClientStore } from "./config.ts";
-import { inventories } from "./instances.ts";
 import { application } from "./kinds/application.ts";
 import { block } from "./kinds/block.ts";
 import { machine } from "./kinds/machine.ts";
@@ -11,8 +10,9 @@ import { relation } from "./kinds/relation.ts";
 import { saas } from "./kinds/saas.ts";
 import { storage } from "./kinds/storage.ts";
 import { unit } from "./kinds/unit.ts";
+import { inventories } from "./models/instances.ts";
 
-export type { ControllerConfig } from "./config.ts";
+export type { ControllerConfig } from "./api/config.ts";
 
 export interface JujuOptions {
   /** By name. The first is the default scope. Default: those in the Juju client's own files. */

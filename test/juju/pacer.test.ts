@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Pacer } from "../../providers/juju/pacer.ts";
+import { Pacer } from "../../providers/juju/api/pacer.ts";
 import { VirtualClock } from "../../sandbox/core/virtual-clock.ts";
 import { sleep } from "../../src/model/clock.ts";
 import { CONSUMER, OFFERER, splitCluster } from "./support.ts";

@@ -1,10 +1,10 @@
 import { type Fact, type Hold, plural } from "../../../src/model/index.ts";
-import { APPLICATION_NAME, defineContent, type Placed } from "../contents.ts";
-import { byLife, unitHold } from "../holds.ts";
-import { forcing, forcingModel } from "../ladder.ts";
-import { jujuCommand } from "../models.ts";
-import { removeApplication } from "../removals.ts";
-import { type Application, applicationsOf, relationsOf } from "../view.ts";
+import { APPLICATION_NAME, defineContent, type Placed } from "../models/contents.ts";
+import { jujuCommand } from "../models/model.ts";
+import { type Application, applicationsOf, relationsOf } from "../models/view.ts";
+import { byLife, unitHold } from "../removal/holds.ts";
+import { forcing, forcingModel } from "../removal/ladder.ts";
+import { removeApplication } from "../removal/removals.ts";
 
 /** A relation goes only when the units at both of its ends have left it, so a neighbour's unit can hold it too. */
 function holdOn({ view, name }: Placed<Application>): Hold | undefined {

@@ -1,8 +1,9 @@
 import { defineKind, type Resource, type ResourceRef } from "../../../src/model/index.ts";
 import type { JujuClient, JujuContext } from "../client.ts";
-import { blocksOf } from "../guards.ts";
-import { findModel, jujuCommand, type Model, plannedData, wantedBy } from "../models.ts";
-import { liftBlock } from "../removals.ts";
+import { blocksOf } from "../models/guards.ts";
+import { findModel, wantedBy } from "../models/listing.ts";
+import { jujuCommand, type Model, plannedData } from "../models/model.ts";
+import { liftBlock } from "../removal/removals.ts";
 
 interface PlacedBlock {
   readonly model: Model;

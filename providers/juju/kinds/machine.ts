@@ -1,12 +1,12 @@
 import { type Hold, type Options, printable } from "../../../src/model/index.ts";
-import { annotate, annotationsOf } from "../annotations.ts";
-import { defineContent, type Placed } from "../contents.ts";
-import { byLife, forceRemedy } from "../holds.ts";
-import { instanceFacts } from "../instances.ts";
-import { forcingModel } from "../ladder.ts";
-import { jujuCommand } from "../models.ts";
-import { removeMachine } from "../removals.ts";
-import type { Machine } from "../view.ts";
+import { annotate, annotationsOf } from "../models/annotations.ts";
+import { defineContent, type Placed } from "../models/contents.ts";
+import { instanceFacts } from "../models/instances.ts";
+import { jujuCommand } from "../models/model.ts";
+import type { Machine } from "../models/view.ts";
+import { byLife, forceRemedy } from "../removal/holds.ts";
+import { forcingModel } from "../removal/ladder.ts";
+import { removeMachine } from "../removal/removals.ts";
 
 const native = ({ view, name }: Placed): string[] => jujuCommand(view.model, "remove-machine", name);
 

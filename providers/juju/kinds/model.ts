@@ -8,28 +8,17 @@ import {
   type ResourceRef,
   type Sighting,
 } from "../../../src/model/index.ts";
-import { annotationsOn } from "../annotations.ts";
 import type { JujuClient, JujuContext } from "../client.ts";
-import { notedConnections } from "../forced-saas.ts";
-import { isOnlyAwaited, locksOn, modelTags } from "../guards.ts";
-import { forceRemedy } from "../holds.ts";
-import {
-  addressOf,
-  checkNoController,
-  findModel,
-  findModels,
-  isDying,
-  labelOf,
-  listModels,
-  type Model,
-  plannedData,
-  tagOf,
-  wantedBy,
-} from "../models.ts";
-import { removeModel } from "../removals.ts";
-import { storageFacts, storageOf } from "../storage.ts";
-import { structureOf } from "../structure.ts";
-import { viewOf } from "../view.ts";
+import { notedConnections } from "../cross-model/forced-saas.ts";
+import { annotationsOn } from "../models/annotations.ts";
+import { isOnlyAwaited, locksOn, modelTags } from "../models/guards.ts";
+import { checkNoController, findModel, findModels, listModels, wantedBy } from "../models/listing.ts";
+import { addressOf, isDying, labelOf, type Model, plannedData, tagOf } from "../models/model.ts";
+import { viewOf } from "../models/status.ts";
+import { storageFacts, storageOf } from "../models/storage.ts";
+import { structureOf } from "../models/structure.ts";
+import { forceRemedy } from "../removal/holds.ts";
+import { removeModel } from "../removal/removals.ts";
 
 // Never zero, which would skip the clean-up of the cloud altogether.
 const ABANDON_AFTER_MS = 5 * 60_000;

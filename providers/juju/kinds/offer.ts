@@ -1,10 +1,10 @@
 import { type Fact, plural } from "../../../src/model/index.ts";
-import { APPLICATION_NAME, defineContent, type Placed } from "../contents.ts";
-import { forceRemedy } from "../holds.ts";
-import { forcing, forcingModel } from "../ladder.ts";
-import { addressIn, labelOf } from "../models.ts";
-import { removeOffer } from "../removals.ts";
-import type { Offer } from "../view.ts";
+import { APPLICATION_NAME, defineContent, type Placed } from "../models/contents.ts";
+import { addressIn, labelOf } from "../models/model.ts";
+import type { Offer } from "../models/view.ts";
+import { forceRemedy } from "../removal/holds.ts";
+import { forcing, forcingModel } from "../removal/ladder.ts";
+import { removeOffer } from "../removal/removals.ts";
 
 const native = ({ view, name }: Placed): string[] => ["juju", "remove-offer", `${labelOf(view.model)}.${name}`];
 

@@ -8,9 +8,7 @@ import {
   type ResourceRef,
 } from "../../../src/model/index.ts";
 import type { JujuContext } from "../client.ts";
-import { defineContent, type Found, type Placed } from "../contents.ts";
-import { consumerOf, offeredEndpoint, offererOf, whyNotFound } from "../far-side.ts";
-import { guardsOn, locksOn } from "../guards.ts";
+import { consumerOf, offeredEndpoint, offererOf, whyNotFound } from "../cross-model/far-side.ts";
 import {
   type ConsumerHalf,
   describeBothSides,
@@ -19,13 +17,15 @@ import {
   liveConsumerHalf,
   type OffererHalf,
   outOfReach,
-} from "../halves.ts";
-import { forceRemedy, unitHold } from "../holds.ts";
-import { forcing, forcingModel } from "../ladder.ts";
-import { jujuCommand } from "../models.ts";
-import { pairingFacts } from "../pairing.ts";
-import { removeRelation } from "../removals.ts";
-import { applicationsOf, type Connection, type Offer, type Relation, saasOf, type View } from "../view.ts";
+} from "../cross-model/halves.ts";
+import { pairingFacts } from "../cross-model/pairing.ts";
+import { defineContent, type Found, type Placed } from "../models/contents.ts";
+import { guardsOn, locksOn } from "../models/guards.ts";
+import { jujuCommand } from "../models/model.ts";
+import { applicationsOf, type Connection, type Offer, type Relation, saasOf, type View } from "../models/view.ts";
+import { forceRemedy, unitHold } from "../removal/holds.ts";
+import { forcing, forcingModel } from "../removal/ladder.ts";
+import { removeRelation } from "../removal/removals.ts";
 
 type PlacedHalf = Placed<Half>;
 

@@ -1,14 +1,14 @@
 import { type Fact, printable } from "../../../src/model/index.ts";
 import type { JujuContext } from "../client.ts";
-import { APPLICATION_NAME, defineContent, type Placed } from "../contents.ts";
-import { offererOf } from "../far-side.ts";
-import { forceRemedy } from "../holds.ts";
-import { forcing, forcingModel } from "../ladder.ts";
-import { jujuCommand } from "../models.ts";
-import { connectionFacts } from "../pairing.ts";
-import { removeSaas } from "../removals.ts";
-import { STOPS_WORKER } from "../structure.ts";
-import { isTerminated, relationsOf, type Saas } from "../view.ts";
+import { offererOf } from "../cross-model/far-side.ts";
+import { connectionFacts } from "../cross-model/pairing.ts";
+import { APPLICATION_NAME, defineContent, type Placed } from "../models/contents.ts";
+import { jujuCommand } from "../models/model.ts";
+import { STOPS_WORKER } from "../models/structure.ts";
+import { isTerminated, relationsOf, type Saas } from "../models/view.ts";
+import { forceRemedy } from "../removal/holds.ts";
+import { forcing, forcingModel } from "../removal/ladder.ts";
+import { removeSaas } from "../removal/removals.ts";
 
 const native = ({ view, name }: Placed): string[] => jujuCommand(view.model, "remove-saas", name);
 

@@ -1,12 +1,12 @@
 import { type Fact, type Options, printable } from "../../../src/model/index.ts";
-import { markStorage, storageMarks } from "../annotations.ts";
-import { defineContent, type Placed } from "../contents.ts";
-import { byLife } from "../holds.ts";
-import { keptInCloud } from "../instances.ts";
-import { forcingModel } from "../ladder.ts";
-import { jujuCommand } from "../models.ts";
-import { type Force, removeStorage } from "../removals.ts";
-import { type Storage, storageFacts, storageOf } from "../storage.ts";
+import { markStorage, storageMarks } from "../models/annotations.ts";
+import { defineContent, type Placed } from "../models/contents.ts";
+import { keptInCloud } from "../models/instances.ts";
+import { jujuCommand } from "../models/model.ts";
+import { type Storage, storageFacts, storageOf } from "../models/storage.ts";
+import { byLife } from "../removal/holds.ts";
+import { forcingModel } from "../removal/ladder.ts";
+import { type Force, removeStorage } from "../removal/removals.ts";
 
 const isReleased = ({ persistent }: Storage, { include }: Options): boolean =>
   persistent && !include.includes("volumes");

@@ -1,12 +1,12 @@
 import { CloudError, type Fact } from "../../../src/model/index.ts";
 import type { JujuContext } from "../client.ts";
-import { defineContent, type Placed } from "../contents.ts";
-import { byLife, unitHold } from "../holds.ts";
-import { forcingModel } from "../ladder.ts";
-import { jujuCommand } from "../models.ts";
-import { type Force, removeUnit } from "../removals.ts";
-import { storageFacts, storageOf } from "../storage.ts";
-import type { Unit } from "../view.ts";
+import { defineContent, type Placed } from "../models/contents.ts";
+import { jujuCommand } from "../models/model.ts";
+import { storageFacts, storageOf } from "../models/storage.ts";
+import type { Unit } from "../models/view.ts";
+import { byLife, unitHold } from "../removal/holds.ts";
+import { forcingModel } from "../removal/ladder.ts";
+import { type Force, removeUnit } from "../removal/removals.ts";
 
 async function attachedStorage({ view: { model }, name }: Placed<Unit>, context: JujuContext): Promise<Fact[]> {
   const attached = (await storageOf(context, model)).filter(({ units }) => units.includes(name));

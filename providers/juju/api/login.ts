@@ -6,7 +6,7 @@ import {
   messageOf,
   printable,
   type Runtime,
-} from "../../src/model/index.ts";
+} from "../../../src/model/index.ts";
 import type { ControllerConfig } from "./config.ts";
 import { MODEL_NOT_FOUND } from "./errors.ts";
 import { type LoginResult, loginResult } from "./replies.ts";

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { CloudError, type JsonObject, type MessageSocket, printable } from "../../src/model/index.ts";
+import { CloudError, type JsonObject, type MessageSocket, printable } from "../../../src/model/index.ts";
 import { refusal } from "./errors.ts";
 import { envelope } from "./replies.ts";
 

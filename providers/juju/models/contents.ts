@@ -13,15 +13,17 @@ import {
   type ResourceRef,
   type Sighting,
   type Tags,
-} from "../../src/model/index.ts";
-import { groupBy } from "../common/collections.ts";
+} from "../../../src/model/index.ts";
+import { groupBy } from "../../common/collections.ts";
+import { type JujuClient, type JujuContext, sharingStatus } from "../client.ts";
 import { annotationsOf } from "./annotations.ts";
-import { type JujuClient, type JujuContext, sharingStatus } from "./client.ts";
 import { guardsOn, isOnlyAwaited } from "./guards.ts";
-import { addressIn, checkNoController, idIn, type Model, plannedData, tagOf, wantedBy } from "./models.ts";
+import { checkNoController, wantedBy } from "./listing.ts";
+import { addressIn, idIn, type Model, plannedData, tagOf } from "./model.ts";
+import { allViews, findView, viewsRead } from "./status.ts";
 import { storageOf } from "./storage.ts";
 import { type Structure, structureOf } from "./structure.ts";
-import { allViews, findView, type View, viewsRead } from "./view.ts";
+import type { View } from "./view.ts";
 
 /** Something in a model, with all else that was seen there. */
 export interface Placed<Entity = unknown> {

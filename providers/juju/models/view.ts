@@ -1,17 +1,5 @@
-import { hasClass } from "../../src/model/index.ts";
-import type { JujuContext } from "./client.ts";
-import type { Controller } from "./controller.ts";
-import {
-  fetchFrom,
-  findModel,
-  isDying,
-  isWanted,
-  listModels,
-  type Model,
-  requireAdmin,
-  type Wanted,
-} from "./models.ts";
-import * as replies from "./replies.ts";
+import type * as replies from "../api/replies.ts";
+import { isDying, type Model } from "./model.ts";
 
 /** A model's contents, from one status call and one list of its offers. */
 export interface View {
@@ -101,7 +89,7 @@ function machinesOf(statuses: Readonly<Record<string, replies.MachineStatus>>, h
   });
 }
 
-function offersOf(status: replies.FullStatus, listed: readonly replies.ListedOffer[]): Offer[] {
+export function offersOf(status: replies.FullStatus, listed: readonly replies.ListedOffer[]): Offer[] {
   return Object.entries(status.offers).map(([name, counted]) => {
     const details = listed.filter((each) => each["offer-name"] === name);
     const byId = new Map(details.flatMap((each) => each.connections).map((each) => [each["relation-id"], each]));
@@ -114,33 +102,7 @@ function offersOf(status: replies.FullStatus, listed: readonly replies.ListedOff
   });
 }
 
-/** Also logs in to the model meanwhile, for the status that follows. */
-async function listOffers({ controller, owner, path, summary, uuid }: Model): Promise<replies.ListedOffer[]> {
-  const params = (version: number): { Filters: Record<string, string>[] } => ({
-    Filters: [{ [version >= 6 ? "model-qualifier" : "owner-name"]: owner, "model-name": summary.name }],
-  });
-  try {
-    const request = { action: "ApplicationOffers.ListApplicationOffers", about: path, params } as const;
-    const [{ results }] = await Promise.all([controller.read(request, replies.offers), controller.login(uuid)]);
-    return results;
-  } catch (error) {
-    // The status that follows tells whether the model has really gone.
-    if (hasClass(error, "gone")) return [];
-    throw error;
-  }
-}
-
-/** `mayOffer` is false if it had no offer when last seen, which spares a call unless it has one now. */
-async function fetchView(model: Model, mayOffer: boolean): Promise<View | undefined> {
-  requireAdmin(model);
-  // In this order, a connection that goes between the two calls cannot look like one that the list left out.
-  const listed = mayOffer ? await listOffers(model) : [];
-  const status = await fetchFrom(model, { action: "Client.FullStatus", params: { patterns: [] } }, replies.fullStatus);
-  if (!status) return undefined;
-  if (!mayOffer && Object.keys(status.offers).length > 0) return fetchView(model, true);
-  // The list is cut short, with no error, when one relation cannot be loaded.
-  if (offersOf(status, listed).some((offer) => offer.unlisted > 0 || !offer.uuid))
-    listed.push(...(await listOffers(model)));
+export function buildView(model: Model, status: replies.FullStatus, listed: readonly replies.ListedOffer[]): View {
   const applications = Object.entries(status.applications);
   return {
     model,
@@ -157,50 +119,6 @@ async function fetchView(model: Model, mayOffer: boolean): Promise<View | undefi
     })),
     offers: offersOf(status, listed),
   };
-}
-
-/** Undefined if the model has just gone. */
-export function viewOf(context: JujuContext, model: Model): Promise<View | undefined> {
-  const { client } = context;
-  return context.once(`view of ${model.uuid}`, async () => {
-    const read = (): Promise<View | undefined> => fetchView(model, client.known.get(model.uuid)?.offers.length !== 0);
-    const pacer = model.controller.pacerOf(model.uuid);
-    const view = await (pacer?.[context.sharesStatus ? "recent" : "fresh"](read) ?? read());
-    if (view) client.known.set(model.uuid, view);
-    else client.known.delete(model.uuid);
-    return view;
-  });
-}
-
-export async function findView(
-  context: JujuContext,
-  controller: Controller,
-  wanted: Wanted,
-): Promise<View | undefined> {
-  const known = [...context.client.known.values()].find(
-    ({ model }) => model.controller === controller && isWanted(model, wanted),
-  );
-  const view = known && (await viewOf(context, known.model));
-  if (view) return view;
-  const model = await findModel(context, controller, wanted);
-  return model && viewOf(context, model);
-}
-
-async function viewsOf(context: JujuContext, models: readonly Model[]): Promise<View[]> {
-  return (await Promise.all(models.map((model) => viewOf(context, model)))).filter((view) => view !== undefined);
-}
-
-/** Every model in this scope that the user administers. */
-export async function allViews(context: JujuContext): Promise<View[]> {
-  const models = (await listModels(context)).filter((model) => model.isAdmin);
-  return viewsOf(context, models);
-}
-
-/** The models in this scope that this session has read, as they are now. */
-export function viewsRead(context: JujuContext): Promise<View[]> {
-  const { known, own } = context.client;
-  const models = [...known.values()].map(({ model }) => model).filter(({ controller }) => controller === own);
-  return viewsOf(context, models);
 }
 
 export const isTerminated = (saas: Saas): boolean => saas.status === "terminated";

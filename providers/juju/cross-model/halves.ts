@@ -1,7 +1,7 @@
-import { type Address, printable } from "../../src/model/index.ts";
+import { type Address, printable } from "../../../src/model/index.ts";
+import { addressIn, labelOf } from "../models/model.ts";
+import type { Connection, Offer, Relation, Saas, View } from "../models/view.ts";
 import { type Consumer, type NotFound, type Offerer, whyNotFound } from "./far-side.ts";
-import { addressIn, labelOf } from "./models.ts";
-import type { Connection, Offer, Relation, Saas, View } from "./view.ts";
 
 export interface ConsumerHalf {
   readonly side: "consumer";

@@ -1,4 +1,4 @@
-import type { Clock } from "../../src/model/index.ts";
+import type { Clock } from "../../../src/model/index.ts";
 
 const LEAST_GAP_MS = 1000;
 // Long enough for a step's look and drift check to follow the answer that confirmed its predecessor.

@@ -1,8 +1,8 @@
 // How the contents of one model hang together. All of it follows from the model's view, with no further call.
-import { type Address, deleted, type Fact } from "../../src/model/index.ts";
-import { groupBy } from "../common/collections.ts";
-import type { JujuContext } from "./client.ts";
-import { addressIn, addressOf } from "./models.ts";
+import { type Address, deleted, type Fact } from "../../../src/model/index.ts";
+import { groupBy } from "../../common/collections.ts";
+import type { JujuContext } from "../client.ts";
+import { addressIn, addressOf } from "./model.ts";
 import { applicationsOf, isTerminated, type Relation, saasOf, type Unit, type View } from "./view.ts";
 
 /** A fact, with the dependent that it is about and what that depends on. */

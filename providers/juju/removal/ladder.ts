@@ -1,14 +1,14 @@
 // What `--force` tries, from the narrowest to the widest. A stuck step holds up all that comes after it, so the wider
 // rungs belong to that step too. Each is taken only if everything that it would remove is in the plan.
-import { type Address, CloudError, type Escalation, PROTECT_TAG } from "../../src/model/index.ts";
-import { annotationsOf } from "./annotations.ts";
-import type { JujuClient, JujuContext } from "./client.ts";
-import type { Placed } from "./contents.ts";
-import { noteOffers } from "./forced-saas.ts";
-import { guardsOn } from "./guards.ts";
-import { addressIn, addressOf, type Model, tagOf } from "./models.ts";
+import { type Address, CloudError, type Escalation, PROTECT_TAG } from "../../../src/model/index.ts";
+import type { JujuClient, JujuContext } from "../client.ts";
+import { noteOffers } from "../cross-model/forced-saas.ts";
+import { annotationsOf } from "../models/annotations.ts";
+import type { Placed } from "../models/contents.ts";
+import { guardsOn } from "../models/guards.ts";
+import { addressIn, addressOf, type Model, tagOf } from "../models/model.ts";
+import { storageOf } from "../models/storage.ts";
 import { type Force, removeApplication, removeModel, removeOffer, removeSaas } from "./removals.ts";
-import { storageOf } from "./storage.ts";
 
 type Rung<Entity> = Escalation<JujuClient, Placed<Entity>>;
 type Remove = (model: Model, name: string, force: Force) => Promise<void>;

@@ -1,12 +1,10 @@
 import type { z } from "zod";
-import { CloudError, hasClass, type JsonObject, type Runtime } from "../../src/model/index.ts";
+import { CloudError, hasClass, type JsonObject, type Runtime } from "../../../src/model/index.ts";
 import type { ControllerConfig } from "./config.ts";
 import { MODEL_NOT_FOUND, refusal } from "./errors.ts";
 import { DIAL_TIMEOUT_MS, Dialer, type LoggedIn } from "./login.ts";
-import { Pacer } from "./pacer.ts";
 import { outcomes } from "./replies.ts";
 import { parseReply } from "./rpc.ts";
-import type { View } from "./view.ts";
 
 /** The versions of each facade in which our calls mean the same, from 2.9's newest to 4.0's. */
 const FACADES = {
@@ -45,11 +43,13 @@ export class Controller {
   readonly #deadlineMs: number;
   readonly #sockets = new Map<string | undefined, Promise<LoggedIn>>();
   readonly #open = new Map<string | undefined, LoggedIn>();
-  readonly #pacers = new Map<string, Pacer<View | undefined>>();
+  readonly #changed: (model: string) => void;
   #closed = new AbortController();
   #pingTimer: unknown;
 
-  constructor(runtime: Runtime, name: string, config: ControllerConfig) {
+  /** `changed` hears the uuid of each model that a write may have altered. */
+  constructor(runtime: Runtime, name: string, config: ControllerConfig, changed: (model: string) => void) {
+    this.#changed = changed;
     this.name = name;
     this.#runtime = runtime;
     this.#dialer = new Dialer(runtime, name, config);
@@ -59,12 +59,6 @@ export class Controller {
   /** To the controller, or to the model with this uuid. */
   async login(model?: string): Promise<LoggedIn> {
     return this.#open.get(model) ?? this.#call("Admin.Login", false, () => this.#socket(model));
-  }
-
-  /** Paces a model's status. Undefined under `reconcile`, which never sleeps, and whose caller sets the pace. */
-  pacerOf(uuid: string): Pacer<View | undefined> | undefined {
-    if (this.#runtime.mayWatch && !this.#pacers.has(uuid)) this.#pacers.set(uuid, new Pacer(this.#runtime.clock));
-    return this.#pacers.get(uuid);
   }
 
   /** Asks for the model itself, since a list also leaves out what we may not see. */
@@ -98,7 +92,7 @@ export class Controller {
   write(request: Request, changes?: string): Promise<void> {
     return this.#call(describe(request), true, async (signal) =>
       throwItemError(request.action, await this.#send(request, signal)),
-    ).finally(() => changes && this.pacerOf(changes)?.outdate());
+    ).finally(() => changes && this.#changed(changes));
   }
 
   close(): void {

@@ -1,6 +1,6 @@
-import { command, type Hold, type Observation, type Options, printable } from "../../src/model/index.ts";
-import { addressIn, jujuCommand, type Model } from "./models.ts";
-import type { Unit } from "./view.ts";
+import { command, type Hold, type Observation, type Options, printable } from "../../../src/model/index.ts";
+import { addressIn, jujuCommand, type Model } from "../models/model.ts";
+import type { Unit } from "../models/view.ts";
 
 /** What to do about something that Juju will not remove: force it, or, if that is being done, call for a repair. */
 export function forceRemedy({ force }: Options, native: readonly string[]): string {

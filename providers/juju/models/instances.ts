@@ -1,9 +1,10 @@
 // The cloud instances behind a model's machines.
-import { type Address, type Fact, formatAddress, type Inventory, type Lookup } from "../../src/model/index.ts";
-import type { JujuContext } from "./client.ts";
+import { type Address, type Fact, formatAddress, type Inventory, type Lookup } from "../../../src/model/index.ts";
+import type { JujuContext } from "../client.ts";
 import type { Placed } from "./contents.ts";
-import { labelOf, type Model } from "./models.ts";
-import { allViews, type Machine } from "./view.ts";
+import { labelOf, type Model } from "./model.ts";
+import { allViews } from "./status.ts";
+import type { Machine } from "./view.ts";
 
 /** The types of cloud that have a provider. Juju does not know which clouds.yaml entry opens an OpenStack. */
 const CLOUDS = new Map([

@@ -1,12 +1,12 @@
 // A SAAS entry is all that leads from a consuming model to the offerer, and so it goes after the offerer's connection.
 // Only force takes it sooner, and first leaves the offer's URL on the model for a later run.
-import { type Fact, hasClass } from "../../src/model/index.ts";
-import { annotate, annotationsOn } from "./annotations.ts";
-import type { JujuContext } from "./client.ts";
+import { type Fact, hasClass } from "../../../src/model/index.ts";
+import type { JujuContext } from "../client.ts";
+import { annotate, annotationsOn } from "../models/annotations.ts";
+import { addressOf, tagOf } from "../models/model.ts";
+import { isTerminated, type View } from "../models/view.ts";
 import { offererOf } from "./far-side.ts";
-import { addressOf, tagOf } from "./models.ts";
 import { connectionFacts } from "./pairing.ts";
-import { isTerminated, type View } from "./view.ts";
 
 const PREFIX = "teardown-consumed:";
 

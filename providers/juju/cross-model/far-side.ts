@@ -1,18 +1,18 @@
 // A cross-model relation is two records with unrelated ids. They are matched by what both sides do show: the offer's
 // URL, the offered endpoint, and the consuming model's uuid.
-import { hasClass, TeardownError } from "../../src/model/index.ts";
-import type { JujuContext } from "./client.ts";
-import type { Controller } from "./controller.ts";
+import { hasClass, TeardownError } from "../../../src/model/index.ts";
+import type { Controller } from "../api/controller.ts";
+import type { JujuContext } from "../client.ts";
+import { findView } from "../models/status.ts";
 import {
   type Connection,
-  findView,
   isTerminated,
   type Offer,
   type Relation,
   relationsOf,
   type Saas,
   type View,
-} from "./view.ts";
+} from "../models/view.ts";
 
 export type NotFound =
   /** Every controller answered, and none has it. It may still be on one that the user has not registered. */

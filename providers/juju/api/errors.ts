@@ -1,4 +1,4 @@
-import { CloudError, type ErrorClass, printable } from "../../src/model/index.ts";
+import { CloudError, type ErrorClass, printable } from "../../../src/model/index.ts";
 
 export const MODEL_NOT_FOUND = "model not found";
 

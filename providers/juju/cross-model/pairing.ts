@@ -1,7 +1,7 @@
-import { type Address, command, deleted, type Fact, printable } from "../../src/model/index.ts";
+import { type Address, command, deleted, type Fact, printable } from "../../../src/model/index.ts";
+import { addressIn, jujuCommand, labelOf } from "../models/model.ts";
+import type { Connection, Offer, View } from "../models/view.ts";
 import { type Consumer, type Offerer, whyNotFound } from "./far-side.ts";
-import { addressIn, jujuCommand, labelOf } from "./models.ts";
-import type { Connection, Offer, View } from "./view.ts";
 
 const TRAVELS = "removal starts at the consumer and travels to the offerer, and both sides must drop the relation";
 

@@ -1,8 +1,16 @@
-import { type Address, type Fact, PROTECT_TAG, printable, type ResourceRef, type Tags } from "../../src/model/index.ts";
+import {
+  type Address,
+  type Fact,
+  PROTECT_TAG,
+  printable,
+  type ResourceRef,
+  type Tags,
+} from "../../../src/model/index.ts";
+import * as replies from "../api/replies.ts";
+import type { JujuContext } from "../client.ts";
 import { annotationsOn } from "./annotations.ts";
-import type { JujuContext } from "./client.ts";
-import { addressIn, addressOf, labelOf, type Model, readFrom, tagOf } from "./models.ts";
-import * as replies from "./replies.ts";
+import { readFrom } from "./listing.ts";
+import { addressIn, addressOf, labelOf, type Model, tagOf } from "./model.ts";
 
 export interface Block {
   readonly type: string;

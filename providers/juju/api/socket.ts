@@ -1,5 +1,5 @@
-import type { MessageSocket, Runtime } from "../../src/model/index.ts";
-import { agentFor } from "../common/agent.ts";
+import type { MessageSocket, Runtime } from "../../../src/model/index.ts";
+import { agentFor } from "../../common/agent.ts";
 
 // A controller's certificate bears this name, whatever address is dialled.
 const SERVER_NAME = "juju-apiserver";

@@ -1,9 +1,10 @@
 // Annotations are Juju's tags. They carry `teardown-protect`, and the marks that lead a later run back.
-import type { Tags } from "../../src/model/index.ts";
-import type { JujuContext } from "./client.ts";
-import { refusal } from "./errors.ts";
-import { type Model, readFrom, tagOf } from "./models.ts";
-import * as replies from "./replies.ts";
+import type { Tags } from "../../../src/model/index.ts";
+import { refusal } from "../api/errors.ts";
+import * as replies from "../api/replies.ts";
+import type { JujuContext } from "../client.ts";
+import { readFrom } from "./listing.ts";
+import { type Model, tagOf } from "./model.ts";
 import { storageOf } from "./storage.ts";
 
 // Before 4.0 a missing entity is "permission denied". A real denial does not say what was being got.

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { LineCounter, parseDocument } from "yaml";
 import { z } from "zod";
-import { CloudError, command, InputError, printable, type Runtime } from "../../src/model/index.ts";
+import { CloudError, command, InputError, printable, type Runtime } from "../../../src/model/index.ts";
 
 /** How to reach one controller. */
 export interface ControllerConfig {

@@ -1,7 +1,8 @@
-import type { Fact } from "../../src/model/index.ts";
-import type { JujuContext } from "./client.ts";
-import { addressIn, addressOf, isDying, type Model, readFrom } from "./models.ts";
-import * as replies from "./replies.ts";
+import type { Fact } from "../../../src/model/index.ts";
+import * as replies from "../api/replies.ts";
+import type { JujuContext } from "../client.ts";
+import { readFrom } from "./listing.ts";
+import { addressIn, addressOf, isDying, type Model } from "./model.ts";
 import { EMPTIED_FIRST } from "./structure.ts";
 import type { Entity } from "./view.ts";
 

@@ -1,7 +1,7 @@
 // Each of these only asks. With force, Juju reports success even when the removal failed.
-import type { JsonObject, Options } from "../../src/model/index.ts";
-import type { Request } from "./controller.ts";
-import { idIn, type Model, tagOf } from "./models.ts";
+import type { JsonObject, Options } from "../../../src/model/index.ts";
+import type { Request } from "../api/controller.ts";
+import { idIn, type Model, tagOf } from "../models/model.ts";
 
 /** Passed to force a removal. */
 export type Force = Pick<Options, "forceAfterMs">;
