@@ -68,8 +68,8 @@ spec:
                 include:
                   description: Also delete what would be released and kept.
                   type: array
-                  maxItems: 4
-                  items: { type: string, enum: [volumes, addresses, snapshots, machines] }
+                  maxItems: 5
+                  items: { type: string, enum: [volumes, addresses, snapshots, machines, data] }
                 tags:
                   description: Every key must match. An empty value matches a plain tag.
                   type: object

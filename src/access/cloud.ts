@@ -12,6 +12,7 @@ import {
   type TagFilter,
   type Tombstone,
 } from "../model/resource.ts";
+import type { CloudClock } from "./cloud-clock.ts";
 import { Coalescer } from "./coalescer.ts";
 import { kindOf } from "./registry.ts";
 import { afresh, type Inspection, type Look, type Seen, type View } from "./view.ts";
@@ -32,15 +33,17 @@ export class Cloud {
   readonly provider: Provider;
   readonly scope: string;
   readonly session: Session;
+  readonly clock: CloudClock;
   readonly #others: Neighbourhood;
   readonly #coalescers = new Map<string, Coalescer<unknown, unknown>>();
   #turnLooks: Map<string, Look> | undefined;
 
-  constructor(provider: Provider, scope: string, session: Session, others: Neighbourhood) {
+  constructor(provider: Provider, scope: string, session: Session, clock: CloudClock, others: Neighbourhood) {
     this.name = formatAddress({ provider: provider.name, scope });
     this.provider = provider;
     this.scope = scope;
     this.session = session;
+    this.clock = clock;
     this.#others = others;
   }
 
@@ -59,7 +62,9 @@ export class Cloud {
       client: this.session.client,
       scope: this.scope,
       options: view.options,
+      phase: view.phase,
       clock: this.#others.clock,
+      cloudTime: () => this.clock.now(),
       address: (kind, id) => this.address(kind, id),
       lookup: (addresses) => this.#others.lookup(addresses, view),
       once: <T>(key: string, load: () => Promise<T>) => {

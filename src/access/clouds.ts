@@ -61,7 +61,9 @@ export class Clouds implements Neighbourhood {
     const key = formatAddress({ provider: name, scope });
     const connect = async (): Promise<Cloud> => {
       const { signal } = this.#lifetime;
-      const cloud = new Cloud(provider, scope, await provider.connect(scope, this.#runtime(key)), this);
+      const gate = this.#gate(key);
+      const session = await provider.connect(scope, this.#runtime(key, gate));
+      const cloud = new Cloud(provider, scope, session, gate.cloudClock, this);
       this.#open.add(cloud);
       if (signal.aborted) await cloud.session.release();
       return cloud;
@@ -103,8 +105,7 @@ export class Clouds implements Neighbourhood {
         const { cloud, kind } = await this.place(group[0] ?? "");
         const readings = await this.readAll(group, view);
         const names = group.filter((address) => !isSeen(readings.get(address))).map(idOf);
-        // A machine is always named by id, and a namesake must never stand in for it.
-        const byName = names.length > 0 && !kind.category ? await cloud.named(kind, names, view) : undefined;
+        const byName = names.length > 0 && !kind.foundByIdOnly ? await cloud.named(kind, names, view) : undefined;
         for (const address of group) {
           const matches = byName?.get(idOf(address));
           const answer = matches?.length === 1 && !isSeen(readings.get(address)) ? matches[0] : readings.get(address);
@@ -162,13 +163,16 @@ export class Clouds implements Neighbourhood {
     );
   }
 
-  #runtime(cloud: string): Runtime {
-    const { clock, random, transport, env, readFile } = this.settings;
-    const gate = new Gate(cloud, this.settings, {
+  #gate(cloud: string): Gate {
+    return new Gate(cloud, this.settings, {
       mayWait: this.mayWait,
       signal: () => this.#lifetime.signal,
       onWrite: (event) => this.onWrite?.(event),
     });
+  }
+
+  #runtime(cloud: string, gate = this.#gate(cloud)): Runtime {
+    const { clock, random, transport, env, readFile } = this.settings;
     return {
       clock,
       random,

@@ -7,6 +7,7 @@ import { formatDuration } from "../model/duration.ts";
 import { CloudError, hasClass } from "../model/errors.ts";
 import type { RunEvent } from "../model/events.ts";
 import type { Attempt, Call } from "../model/provider.ts";
+import { CloudClock } from "./cloud-clock.ts";
 import type { Settings } from "./settings.ts";
 import { TokenBucket } from "./token-bucket.ts";
 
@@ -29,12 +30,14 @@ type Send<T> = (attempt: Attempt) => Promise<T>;
 
 /** Every request to one cloud passes here, for its queue, rate limit, deadline and log line. */
 export class Gate {
+  readonly cloudClock: CloudClock;
   readonly #cloud: string;
   readonly #settings: Settings;
   readonly #mode: GateMode;
   readonly #queues = new Map<string, PQueue>();
 
   constructor(cloud: string, settings: Settings, mode: GateMode) {
+    this.cloudClock = new CloudClock(settings.clock);
     this.#cloud = cloud;
     this.#settings = settings;
     this.#mode = mode;
@@ -77,8 +80,9 @@ export class Gate {
     const setRequestId = (id: string | undefined): void => {
       requestId = id;
     };
+    const setDate = (date: string | undefined): void => this.cloudClock.learn(date, sentAt);
     try {
-      const reply = await unlessAborted(send({ signal: attempt.signal, setRequestId }), attempt.signal);
+      const reply = await unlessAborted(send({ signal: attempt.signal, setRequestId, setDate }), attempt.signal);
       for (const bucket of buckets) bucket.succeeded();
       this.#record(call, sentAt, "ok", requestId);
       return reply;

@@ -1,6 +1,6 @@
 import type { Address } from "../model/address.ts";
 import type { Fact } from "../model/facts.ts";
-import type { Kind } from "../model/provider.ts";
+import type { Kind, Phase } from "../model/provider.ts";
 import type { Options } from "../model/request.ts";
 import type { Resource, Tombstone } from "../model/resource.ts";
 
@@ -30,16 +30,21 @@ export type Look = Map<string, Promise<unknown>>;
 export interface View {
   readonly key: string;
   readonly options: Options;
+  readonly phase: Phase;
   /** By provider, the scope that the request names. A fact that names that provider without a scope means it. */
   readonly scopes: Readonly<Record<string, string>>;
   /** Set while one caller plans alone: it reads at once, and all its reads are one look. */
   readonly look?: Look;
 }
 
-export function viewOf(options: Options, named: readonly { provider: string; scope?: string }[]): View {
+export function viewOf(
+  options: Options,
+  named: readonly { provider: string; scope?: string }[],
+  phase: Phase = "plan",
+): View {
   const scopes: Record<string, string> = {};
   for (const { provider, scope } of named) if (scope) scopes[provider] ??= scope;
-  return { key: JSON.stringify([options, scopes]), options, scopes };
+  return { key: JSON.stringify([options, scopes, phase]), options, phase, scopes };
 }
 
 /** The same view, without what it has already read. */

@@ -29,7 +29,10 @@ export function openOwnCluster(engine: ControllerOptions["engine"], deadlineMs: 
     const giveUp = (): void => deadline.abort(new CloudError("transient", `${describe} was not answered in time.`));
     const timer = clock.setTimeout(giveUp, deadlineMs);
     try {
-      return await unlessAborted(send({ signal: deadline.signal, setRequestId: () => {} }), deadline.signal);
+      return await unlessAborted(
+        send({ signal: deadline.signal, setRequestId: () => {}, setDate: () => {} }),
+        deadline.signal,
+      );
     } finally {
       clock.clearTimeout(timer);
     }

@@ -47,7 +47,7 @@ export class Execution {
   #finish = (): void => {};
 
   constructor(plan: Plan, clouds: Clouds, hooks: Hooks) {
-    const view = viewOf(optionsOf(plan.request), plan.clouds);
+    const view = viewOf(optionsOf(plan.request), plan.clouds, "check");
     this.index = new PlanIndex(plan);
     this.#clouds = clouds;
     this.shared = {
@@ -68,6 +68,7 @@ export class Execution {
   /** Logs in, and makes sure that these are the clouds that the plan was made for. Changes nothing. */
   async prepare(): Promise<void> {
     const { clouds, steps } = this.index.plan;
+    const waiting = viewOf(this.shared.view.options, clouds, "wait");
     await Promise.all(
       clouds.map(async (planned) => checkSameCloud(planned, (await this.#clouds.open(planned)).record)),
     );
@@ -75,7 +76,7 @@ export class Execution {
       if (this.lanes.has(laneKey(step))) continue;
       const place = await this.#clouds.place(step.address);
       this.lanes.set(laneKey(step), new Lane(place, step.goal));
-      obtain(this.#observers, placeKey(step.address), () => new Observer(place, this.shared.view, this.shared.clock));
+      obtain(this.#observers, placeKey(step.address), () => new Observer(place, waiting, this.shared.clock));
     }
   }
 

@@ -20,7 +20,7 @@ const ADDRESS_KEYS = [
 export function addressesIn(fact: Fact): Address[] {
   switch (fact.type) {
     case "part":
-      return [fact.part, fact.owner];
+      return fact.preservedBy ? [fact.part, fact.owner, fact.preservedBy.address] : [fact.part, fact.owner];
     case "extra":
       return [fact.extra, fact.owner];
     case "link":
@@ -46,7 +46,7 @@ export function addressesIn(fact: Fact): Address[] {
 export function mapAddresses(fact: Fact, change: (address: Address) => Address): Fact {
   const changed = Object.entries(fact).map(([key, value]) => {
     if (typeof value === "string") return [key, ADDRESS_KEYS.includes(key) ? change(value) : value];
-    return [key, key === "step" || key === "first" ? { ...value, address: change(value.address) } : value];
+    return [key, value?.address ? { ...value, address: change(value.address) } : value];
   });
   return Object.fromEntries(changed);
 }

@@ -25,6 +25,8 @@ export interface Part {
   readonly implicit?: boolean;
   /** The part's `preserved` goal stops the cloud from deleting it with its owner. */
   readonly preservable?: boolean;
+  /** The step that does so, where it is not the part's own `preserved`. It implies `preservable`. */
+  readonly preservedBy?: StepRef;
   /** It cannot go while its owner stays, like a VPC's default group. */
   readonly inseparable?: boolean;
   /** Such parts come and go by themselves and hold no data, so a new one does not stop the owner's deletion. */
@@ -113,6 +115,10 @@ export interface Blocks extends Hold {
   readonly unlessHolderGoes?: boolean;
   /** It normally passes by itself, and the goal's `observe` waits for that. So it blocks only a target. */
   readonly passing?: boolean;
+  /** It is no blocker for a target that was named by its id. */
+  readonly unlessNamed?: boolean;
+  /** If a filter chose it, it is left and named while the rest goes ahead, and the run cannot end in success. */
+  readonly leaves?: boolean;
 }
 
 /** A warning if `address` is to be deleted, unless `unless` is too. */

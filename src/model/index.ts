@@ -1,5 +1,6 @@
 // The contract that providers are written against.
 export * from "./address.ts";
+export { applyCommand } from "./advice.ts";
 export * from "./clock.ts";
 export * from "./duration.ts";
 export * from "./errors.ts";

@@ -19,13 +19,23 @@ export interface Provider<Client = unknown> {
   fromTerraform?(type: string, attributes: JsonObject): readonly AddressParts[] | undefined;
   /** Said in each plan that selects by tag, such as which services were not searched. */
   readonly tagCaveat?: string;
+  /** The flags that can have no effect on its targets. One that every target's provider ignores is an error. */
+  readonly ignores?: readonly IgnorableFlag[];
 }
+
+export type IgnorableFlag =
+  "--assume-fenced" | "--fence-command" | "--snapshot-first" | "--volume" | `--include ${Include}`;
 
 export interface Session<Client = unknown> {
   readonly client: Client;
   readonly identity: Identity;
   /** What this cluster or controller knows that it owns in a cloud, so that `scan` can find what it has forgotten. */
   inventories?(context: Context<Client>): Promise<readonly Inventory[]>;
+  /**
+   * The tags that resources of these kinds have under these keys, in any letter case. It is asked only when a filter
+   * has matched nothing, to show near misses, so it may return more or less.
+   */
+  tagsInUse?(keys: readonly string[], kinds: readonly string[], context: Context<Client>): Promise<readonly Tags[]>;
   /** Closes every socket, watch and timer. A later call opens what it needs again. */
   release(): void | Promise<void>;
 }
@@ -34,6 +44,8 @@ export interface Session<Client = unknown> {
 export interface Identity {
   /** The account, project id, cluster uid or controller uuid. A plan is applied only where this is the same. */
   readonly id: string;
+  /** Set where that account has several regions, in each of which the same name is another resource. */
+  readonly region?: string;
   /** For people: `project shop at https://keystone.example`. */
   readonly label: string;
   /** Who we are there, for the audit trail. */
@@ -100,14 +112,28 @@ export interface Attempt {
   readonly signal: AbortSignal;
   /** Records the cloud's id for this request. */
   setRequestId(id: string | undefined): void;
+  /** Records the reply's `Date` header, or any other text that gives the cloud's present time. See `cloudTime`. */
+  setDate(date: string | undefined): void;
 }
+
+/**
+ * Why a kind is being asked.
+ * - `plan`: to make a plan, an explanation or a scan.
+ * - `check`: a change is about to rest on the answer, so it must come from the API now, and never from a cache.
+ *   The resource may be a neighbour of the one that changes. The change itself is made in this phase too.
+ * - `wait`: to follow a step's progress, for which a watch will do.
+ */
+export type Phase = "plan" | "check" | "wait";
 
 /** What a kind is given for one look at the cloud, or for one action. */
 export interface Context<Client = unknown> {
   readonly client: Client;
   readonly scope: string;
   readonly options: Options;
+  readonly phase: Phase;
   readonly clock: Clock;
+  /** The time by this cloud's clock, in milliseconds since 1970. Ours may be wrong, so compare its timestamps to this. */
+  cloudTime(): number;
   /** The address of a resource in this scope. */
   address(kind: string, id: string): Address;
   /** Shares one read among all the kinds in this look. The next look reads afresh. */
@@ -146,6 +172,14 @@ export interface Kind<Client = unknown, Raw = unknown> {
   readonly needsSecondLook?: boolean;
   /** Which `--include` word covers it. */
   readonly category?: Include;
+  /** It runs another system's work, as a machine runs a node's. While it waits for that work, it keeps its network. */
+  readonly hostsWork?: boolean;
+  /** It is a store of data, such as a disk or a snapshot. */
+  readonly storesData?: boolean;
+  /** Other providers know it only by its id, so `lookup` never lets a namesake stand in for it. */
+  readonly foundByIdOnly?: boolean;
+  /** Why nothing of this kind can have this id or name. It is asked only about a target that was not found. */
+  whyNoSuchId?(id: string): string | undefined;
   /**
    * Reads by id, both to plan and to watch progress. Leave out what is not there, and the engine looks a second time
    * before it believes that; return a tombstone where there is proof. Leave out what cannot be an id of this kind.
@@ -153,7 +187,8 @@ export interface Kind<Client = unknown, Raw = unknown> {
   read(refs: readonly ResourceRef[], context: Context<Client>): Promise<readonly Sighting<Raw>[]>;
   /**
    * Everything that holds these resources or would go with them, beyond their own `facts`. Called when planning, and
-   * again just before a deletion, when a part, link, user, lock or blocker that the plan does not know stops the step.
+   * again just before any change that concerns them. State the same facts both times, since the same rules judge them;
+   * only `warns`, `order` and `waits` may be left out of a check.
    */
   inspect?(resources: readonly Resource<Raw>[], context: Context<Client>): Promise<readonly Finding[]>;
   /** Resources with any of these names. It may return more: the engine compares `name` itself. */
@@ -205,7 +240,7 @@ export interface Goal<Client = unknown, Raw = unknown> {
    * Called before the first change; must change nothing.
    */
   checkPermission?(refs: readonly ResourceRef[], context: Context<Client>): Promise<void>;
-  /** The same action with the cloud's own CLI, as the words of a command. */
+  /** Exactly this action with the cloud's own CLI, as the words of a command. Leave it out if there is none. */
   native?(resource: Resource<Raw>, scope: string): readonly string[];
 }
 

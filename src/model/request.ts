@@ -75,9 +75,13 @@ export interface Options {
   readonly snapshotFirst: boolean;
 }
 
+/** What `--include data` stands for. */
+const DATA: readonly Include[] = ["volumes", "snapshots"];
+
 export function optionsOf(request: Omit<TeardownRequest, "targets">): Options {
+  const { include = [] } = request;
   return {
-    include: INCLUDES.filter((word) => request.include?.includes(word)),
+    include: INCLUDES.filter((word) => include.includes(word) || (DATA.includes(word) && include.includes("data"))),
     stale: request.stale ?? false,
     staleAfterMs: parseDuration(request.staleAfter ?? DEFAULT_STALE_AFTER),
     cascade: request.cascade ?? false,

@@ -13,13 +13,13 @@ export type TagFilter = Readonly<Record<string, readonly string[]>>;
 
 export const PROTECT_TAG = "teardown-protect";
 
-export const INCLUDES = ["volumes", "addresses", "snapshots", "machines"] as const;
+export const INCLUDES = ["volumes", "addresses", "snapshots", "machines", "data"] as const;
 export type Include = (typeof INCLUDES)[number];
 
 /** Names a resource within one scope of one provider. */
 export interface ResourceRef {
   readonly id: string;
-  /** The `data` that the plan recorded for it. Absent while planning. */
+  /** The `data` that the plan recorded for it. Absent where there is no plan, or it recorded none. */
   readonly planned?: JsonObject;
 }
 
@@ -35,12 +35,18 @@ export interface Resource<Raw = unknown> extends ResourceRef {
   readonly tags?: Tags;
   /** Set on what holds data, so that a plan can put the loss first. */
   readonly sizeGiB?: number;
-  /** Milliseconds since 1970, for `--stale-after` and `scan`. */
+  /** Milliseconds since 1970, by the cloud's clock. */
   readonly createdAt?: number;
   /** Set on a machine: it is seen not to be running, so it cannot write to a disk. */
   readonly poweredOff?: boolean;
   /** Why it counts as stale or leaked. */
   readonly evidence?: string;
+  /** When that evidence began to hold, by the cloud's clock, if that is known. `--stale-after` and `scan` go by it. */
+  readonly since?: number;
+  /** Its evidence is only that nothing uses it, which is no leak if a cluster or controller still knows it. */
+  readonly idle?: boolean;
+  /** Data that a filter alone does not delete, such as a claim's disk. The reason is worded as "it is ...". */
+  readonly precious?: { readonly include: Include; readonly reason: string };
   /** Why it is protected although it has no `teardown-protect` tag. Its parts are protected with it. */
   readonly protectedBecause?: string;
   /** Why it is not ours to delete, such as being shared by another account. Its parts may still be ours. */

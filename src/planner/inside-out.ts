@@ -12,8 +12,8 @@ const REASON = "the machines need their network and their peers until that is do
 export function holdTheGround(scope: Scope, draft: Draft): void {
   const machines = new Map<string, Address[]>();
   for (const address of scope.doomed.keys()) {
-    const isMachine = scope.graph.nodes.get(address)?.kind.category === "machines";
-    if (isMachine && gatesOf(draft, address).length > 0) addTo(machines, cloudNameOf(address), address);
+    const isHost = scope.graph.nodes.get(address)?.kind.hostsWork;
+    if (isHost && gatesOf(draft, address).length > 0) addTo(machines, cloudNameOf(address), address);
   }
   for (const [cloud, gated] of machines) holdCloud(scope, draft, cloud, gated);
 }
@@ -35,8 +35,7 @@ function holdCloud({ graph, doomed }: Scope, draft: Draft, cloud: string, machin
   const held = new Map<string, Unordered>();
   for (const [id, step] of draft.steps) {
     if (step.goal !== "deleted" || step.implicit || needed.has(id) || cloudNameOf(step.address) !== cloud) continue;
-    const category = graph.nodes.get(step.address)?.kind.category;
-    const isStorage = category === "volumes" || category === "snapshots";
+    const isStorage = graph.nodes.get(step.address)?.kind.storesData;
     if (!isStorage && gatesOf(draft, step.address).length === 0) held.set(id, step);
   }
   // A machine's own parts wait only as it does, so that one stuck node holds up no other.

@@ -26,7 +26,7 @@ export function jujuCases(subjectOf: () => JujuSubject) {
   /** One call, with no retry and no interpretation. With `inModel`, on the model's own socket. */
   async function call(place: Place, request: Request, { inModel = false, write = false } = {}): Promise<any> {
     const { environment, run } = subjectOf();
-    const attempt = { signal: new AbortController().signal, setRequestId: () => {} };
+    const attempt = { signal: new AbortController().signal, setRequestId: () => {}, setDate: () => {} };
     const runtime: Runtime = {
       ...environment,
       io: (work) => work,

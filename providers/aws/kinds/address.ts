@@ -39,6 +39,7 @@ export const address = defineKind<AwsClient, ElasticIp>({
   summary: "An elastic IP",
   testedOn: "moto",
   category: "addresses",
+  foundByIdOnly: true,
   ...records,
   mark,
   named: async (names, context) => [

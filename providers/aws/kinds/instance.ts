@@ -160,6 +160,8 @@ export const instance = defineKind<AwsClient, Instance>({
   summary: "An EC2 instance, with its interfaces and the volumes marked to go with it",
   testedOn: "moto",
   category: "machines",
+  hostsWork: true,
+  foundByIdOnly: true,
   ...ec2Records(INSTANCES, each(toInstance)),
   inspect: (instances, context) =>
     together(

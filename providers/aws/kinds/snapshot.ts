@@ -33,6 +33,8 @@ export const snapshot = defineKind<AwsClient, Snapshot>({
   summary: "An EBS snapshot of this account",
   testedOn: "moto",
   category: "snapshots",
+  storesData: true,
+  foundByIdOnly: true,
   ...ec2Records(SNAPSHOTS, each(toSnapshot)),
   mark,
   inspect: async (snapshots, context) => {

@@ -89,6 +89,8 @@ export const volume = defineKind<AwsClient, Raw>({
   summary: "An EBS volume",
   testedOn: "moto",
   category: "volumes",
+  storesData: true,
+  foundByIdOnly: true,
   ...ec2Records(VOLUMES, toVolumes),
   mark,
   inspect: async (volumes, context) => {

@@ -99,6 +99,7 @@ export const pv = defineKind<Cluster, VolumeState>({
   summary: "A PersistentVolume, after its claim and attachments. Its disk follows its reclaim policy.",
   testedOn: "real",
   category: "volumes",
+  storesData: true,
   read,
   tagged: async (filter, look) => (await tagged(filter, look)).map(reachedIndirectly),
 

@@ -33,6 +33,7 @@ export const floatingIp = defineKind<Client, FloatingIp>({
   summary: "A floating IP, by id or by address",
   testedOn: "real",
   category: "addresses",
+  foundByIdOnly: true,
   ...neutronReads(FLOATING_IPS, floatingIpResource),
   named: async (names, look) => (await byAddresses(names, look)).map((record) => floatingIpResource(record, look)),
   inspect: async (addresses, look) =>

@@ -155,6 +155,8 @@ export const server = defineKind<Client, ServerState>({
   summary: "A Nova server, with its ports, trunks and delete-on-termination volumes",
   testedOn: "real",
   category: "machines",
+  hostsWork: true,
+  foundByIdOnly: true,
   async read(refs, look) {
     const found = await readServers(look, refs);
     // An earlier failure explains why it is still there, but is no reason for a run not to try again.

@@ -27,6 +27,8 @@ export const snapshot = defineKind<Client, Observed<Snapshot>>({
   summary: "A Cinder snapshot, which cannot outlive its volume",
   testedOn: "real",
   category: "snapshots",
+  storesData: true,
+  foundByIdOnly: true,
   read: async (refs, look) => sightings(await byIds(look, SNAPSHOTS, refs), (record) => snapshotResource(record, look)),
   inspect: (snapshots, look) => orGaps(imagesMadeOf(snapshots, look), snapshots, "images", look),
   named: async (names, look) => (await byNames(look, SNAPSHOTS, names)).map((record) => snapshotResource(record, look)),

@@ -131,6 +131,8 @@ export const volume = defineKind<Client, ObservedVolume>({
   testedOn: "real",
   needsSecondLook: true,
   category: "volumes",
+  storesData: true,
+  foundByIdOnly: true,
   read: async (refs, look) => sightings(await readVolumes(look, refs), (state) => volumeResource(state, look)),
   async inspect(volumes, look) {
     const ids = new Set(volumes.map(({ id }) => id));
