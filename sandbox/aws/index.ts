@@ -14,6 +14,7 @@
 import { obtain } from "../../src/model/collections.ts";
 import type { ClientConfig, Endpoint, Item, SimulatedCloud } from "../core/cloud.ts";
 import type { Infrastructure } from "../core/infrastructure.ts";
+import type { Survey } from "../core/survey.ts";
 import type { World } from "../core/world.ts";
 import { Api } from "./api.ts";
 import { reactToLeaving } from "./auto-scaling.ts";
@@ -22,6 +23,7 @@ import { infrastructureOf } from "./infrastructure.ts";
 import { addressIn, itemsOf } from "./items.ts";
 import type { Usage } from "./limits.ts";
 import { Region } from "./region.ts";
+import { surveyRegion } from "./survey.ts";
 
 export { type BucketLimit, ec2LimitOf } from "./limits.ts";
 export { AWS_TIMINGS } from "./timings.ts";
@@ -85,6 +87,10 @@ export class AwsSandbox implements SimulatedCloud {
   /** Spends the tokens of one EC2 call, as another user of the account would. False means that it was throttled. */
   spend(action: string, usage?: Usage): boolean {
     return this.state.buckets.spend(action, usage);
+  }
+
+  survey(into: Survey): void {
+    for (const region of this.#regions.values()) surveyRegion(region, into);
   }
 
   items(): Item[] {

@@ -1,4 +1,5 @@
 import type { HttpRequest, HttpResponse, MessageSocket } from "../../src/model/transport.ts";
+import type { Survey } from "./survey.ts";
 
 /** One thing that exists, by the cloud's own account. */
 export interface Item {
@@ -34,6 +35,8 @@ export interface SimulatedCloud {
   clientConfig(originOf: (endpoint: string) => string, dir: string): ClientConfig;
   /** Everything that exists now, links included. */
   items(): Item[];
+  /** Adds what its items are doing now, and how they depend on each other. */
+  survey?(into: Survey): void;
   /** Harm that the real API would allow too, such as freeing a disk from a machine that is still running. */
   readonly harm: readonly string[];
 }

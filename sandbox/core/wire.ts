@@ -59,6 +59,8 @@ export class Wire {
   readonly log: LoggedCall[] = [];
   /** Chooses a fault for a call. It is asked just before the call takes effect, so it may change the world too. */
   faults: ((call: ApiCall) => Fault | undefined) | undefined;
+  /** Told just before a write reaches its cloud. What it returns is told just after. */
+  onWrite: ((call: ApiCall) => (outcome: Outcome) => void) | undefined;
   readonly #replies = new Map<string, { at: number; answer: Answer<unknown> }>();
   readonly #clock: Clock;
   readonly #random: Random;
@@ -93,7 +95,9 @@ export class Wire {
     const earlier = key && fault === "stale" ? this.#replies.get(key) : undefined;
     if (earlier && this.#clock.now() - earlier.at <= STALE_WINDOW_MS) return earlier.answer as Answer<Reply>;
     const distortion = fault === "omit" || fault === "shift" ? fault : undefined;
+    const afterwards = call.write ? this.onWrite?.(call) : undefined;
     const answer = handler.perform(distortion);
+    afterwards?.(answer.outcome);
     if (key && !distortion) this.#replies.set(key, { at: this.#clock.now(), answer });
     return answer;
   }

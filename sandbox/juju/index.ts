@@ -12,12 +12,14 @@ import { stringify } from "yaml";
 import type { ClientConfig, Endpoint, Item, SimulatedCloud } from "../core/cloud.ts";
 import type { Infrastructure } from "../core/infrastructure.ts";
 import { randomHex, randomUuid } from "../core/random.ts";
+import type { Survey } from "../core/survey.ts";
 import type { World } from "../core/world.ts";
 import { ModelBuilder } from "./builder.ts";
 import { type Certificates, makeCertificates } from "./certificate.ts";
 import { Connection, type Reply, type Request } from "./connection.ts";
 import { Removal } from "./removal.ts";
 import { type Controller, itemsOf, type Model } from "./state.ts";
+import { surveyModel } from "./survey.ts";
 import type { JujuVersion } from "./versions.ts";
 
 export type { ModelBuilder } from "./builder.ts";
@@ -101,6 +103,10 @@ export class JujuSandbox implements SimulatedCloud {
     };
     controller.models.set(model.uid, model);
     return new ModelBuilder(this.#world, model);
+  }
+
+  survey(into: Survey): void {
+    for (const { models } of this.#controllers.values()) for (const model of models.values()) surveyModel(model, into);
   }
 
   items(): Item[] {

@@ -18,6 +18,7 @@ import { join } from "node:path";
 import { formatAddress } from "../../src/model/address.ts";
 import type { ClientConfig, Endpoint, Item, SimulatedCloud } from "../core/cloud.ts";
 import type { Infrastructure } from "../core/infrastructure.ts";
+import type { Survey } from "../core/survey.ts";
 import type { World } from "../core/world.ts";
 import type { DeleteOptions } from "./api/registry.ts";
 import type { Access } from "./api/request.ts";
@@ -38,6 +39,7 @@ import { HarmMonitor } from "./harm.ts";
 import { NODE_LEASES } from "./manifests.ts";
 import { type KubeObject, keyOf, uidOf } from "./objects.ts";
 import { HISTORY_MS } from "./store.ts";
+import { surveyCluster } from "./survey.ts";
 
 export type { Built } from "./builder.ts";
 
@@ -136,6 +138,10 @@ export class KubernetesSandbox implements SimulatedCloud {
       users: [{ name: CONTEXT, user: { token: TOKEN } }],
     };
     return { env: { KUBECONFIG: path }, files: { [path]: JSON.stringify(config, undefined, 2) } };
+  }
+
+  survey(into: Survey): void {
+    surveyCluster(this.#cluster, into);
   }
 
   items(): Item[] {

@@ -12,6 +12,7 @@
 // Octavia, backups, soft deletion, dead hosts and application credentials are not compared with a real cloud.
 import type { ClientConfig, Endpoint, Item, SimulatedCloud } from "../core/cloud.ts";
 import type { Infrastructure } from "../core/infrastructure.ts";
+import type { Survey } from "../core/survey.ts";
 import type { World } from "../core/world.ts";
 import { cinder } from "./api/cinder.ts";
 import { creatingRoutes } from "./api/creating.ts";
@@ -25,6 +26,7 @@ import { Builder, plainTags } from "./builder.ts";
 import { itemsOf } from "./cloud/items.ts";
 import type { AccountName, Metadata, Row } from "./cloud/records.ts";
 import { type Settings, State } from "./cloud/state.ts";
+import { surveyCloud } from "./cloud/survey.ts";
 import { Table } from "./cloud/table.ts";
 import { infrastructureOf } from "./infrastructure.ts";
 
@@ -126,6 +128,10 @@ export class OpenStackSandbox implements SimulatedCloud {
       env: { OS_CLIENT_CONFIG_FILE: path, OS_CLOUD: "sandbox" },
       files: { [path]: ["clouds:", ...entries.flat(), ""].join("\n") },
     };
+  }
+
+  survey(into: Survey): void {
+    surveyCloud(this.state, into);
   }
 
   /** Each is addressed through its own project's clouds.yaml entry, unless `scope` names another. Projects are left out. */
