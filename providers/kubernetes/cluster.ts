@@ -4,12 +4,12 @@ import { type Discovery, discover } from "./api/discovery.ts";
 import { qualifiedName, type Selection, selectionPath } from "./api/paths.ts";
 import { idOf, type KubeObject } from "./objects.ts";
 import type { Index, ObjectType } from "./types.ts";
-import { View } from "./view.ts";
+import { MOST_CHECK_AGE_MS, View } from "./view.ts";
 
 export type Look = Context<Cluster>;
 
 export interface ReadOptions {
-  /** Asks the API server now, rather than trust a watch. For the reads that a fence rests on. */
+  /** Asks the API server now. Without it, a check may miss the changes of the last three seconds. */
   readonly fresh?: boolean;
 }
 
@@ -37,6 +37,11 @@ function byId<T extends KubeObject>(type: ObjectType<T>): Index<T> {
 export function isValidId(type: { readonly namespaced: boolean }, id: string): boolean {
   const names = id.split("/");
   return names.length === (type.namespaced ? 2 : 1) && names.every((name) => DNS_NAME.test(name));
+}
+
+function ready<T extends KubeObject>(view: View<T>, { phase }: Look): Promise<void> {
+  if (phase === "plan") return view.loaded;
+  return phase === "check" ? view.proveCurrent() : view.proveRecent();
 }
 
 /** One cluster's objects. Every answer comes from a consistent list, so what it lacks does not exist. */
@@ -90,23 +95,26 @@ export class Cluster {
     };
     const level = [0, 1].find(fits);
     for (const [key, selections] of uncovered) chosen.set(key, open((level !== undefined && selections[level]) || {}));
-    await Promise.all([...new Set(chosen.values())].map((view) => view.loaded));
+    await Promise.all([...new Set(chosen.values())].map((view) => ready(view, look)));
     return new Map(distinct.map((key) => [key, chosen.get(key)?.find(index, key) ?? []]));
   }
 
   async all<T extends KubeObject>(look: Look, type: ObjectType<T>): Promise<T[]> {
     const view = (await this.#viewsOf(look, type)).open({});
-    await view.loaded;
+    await ready(view, look);
     return view.all();
   }
 
-  discovery(look: Look): Promise<Discovery> {
-    return look.once("kubernetes discovery", async () => {
+  /** `exhaustive` is for a check that must not overlook a resource that was defined moments ago. */
+  discovery(look: Look, { exhaustive = false } = {}): Promise<Discovery> {
+    const mostAgeMs = exhaustive && look.phase === "check" ? MOST_CHECK_AGE_MS : REDISCOVER_AFTER_MS;
+    return look.once(`kubernetes discovery ${mostAgeMs}`, async () => {
       const now = this.runtime.clock.now();
       const known = this.#discovery;
-      if (known && now - known.at < REDISCOVER_AFTER_MS) return known.result;
-      this.#discovery = { at: now, result: await discover(this.api) };
-      return this.#discovery.result;
+      if (known && now - known.at < mostAgeMs) return known.result;
+      const result = await discover(this.api);
+      this.#discovery = { at: now, result };
+      return result;
     });
   }
 
@@ -121,12 +129,14 @@ export class Cluster {
     type: ObjectType<T>,
     { fresh }: ReadOptions = {},
   ): Promise<{ views: ReadonlyMap<string, View<T>>; open(selection: Selection): View<T> }> {
-    const watch = this.runtime.mayWatch && !fresh && !this.#unwatchable.has(qualifiedName(type));
+    // A plan is one look, and has nothing to wait for.
+    const mayWatch = this.runtime.mayWatch && look.phase !== "plan" && !this.#unwatchable.has(qualifiedName(type));
+    const watch = mayWatch && !fresh;
     const all = watch ? this.#watched : await look.once("kubernetes views", async (): Promise<Views> => new Map());
     const views = (all.get(qualifiedName(type)) ?? new Map()) as Map<string, View<T>>;
     all.set(qualifiedName(type), views as unknown as Map<string, View<KubeObject>>);
     for (const [path, view] of views) {
-      if (view.isCurrent) continue;
+      if (view.isFollowing) continue;
       view.close();
       views.delete(path);
     }

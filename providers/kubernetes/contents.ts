@@ -49,7 +49,7 @@ export function contentsOf(look: Look, namespace: string, only?: readonly string
 }
 
 async function listContents(look: Look, namespace: string, only: readonly string[] | undefined): Promise<Contents> {
-  const { namespaced, unavailable } = await look.client.discovery(look);
+  const { namespaced, unavailable } = await look.client.discovery(look, { exhaustive: !only });
   const unlisted: Contents["unlisted"][number][] = (only ? [] : unavailable).map(({ group, version, why }) => ({
     what: `the API service ${version}.${group}`,
     reason: why,

@@ -1,4 +1,5 @@
 // What every kind does alike: describing, reading, selecting and deleting its objects.
+import { isDeepStrictEqual } from "node:util";
 import {
   type Address,
   CloudError,
@@ -22,6 +23,9 @@ import { trimMetadata } from "./view.ts";
 
 export type Describe<T, Raw> = (objects: readonly T[], look: Look) => Promise<Resource<Raw>[]> | Resource<Raw>[];
 
+type Trimmable = ApiResource & Pick<ObjectType<KubeObject>, "trim">;
+
+const MOST_CONFLICTS = 2;
 const FINALIZER_GRACE_MS = 5000;
 const LABEL_KEY = /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
 const LABEL_VALUE = /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/;
@@ -87,33 +91,60 @@ export function readers<T extends KubeObject, Raw>(
   };
 }
 
-/** Sends a write that carries a uid precondition. Its failure means that ours is gone and a namesake is there. */
-export async function unlessReplaced(write: Promise<unknown>): Promise<void> {
-  try {
-    await write;
-  } catch (error) {
-    throw hasReason(error, "Conflict") && /\buid\b/i.test(error.message)
-      ? new CloudError("gone", error.message)
-      : error;
+/** What a check rests on, of the object itself. Its status is left out, since that may never stop changing. */
+function essenceOf({ metadata, spec }: KubeObject & { readonly spec?: unknown }): unknown {
+  return [metadata.labels, metadata.annotations?.[PROTECT_TAG], metadata.ownerReferences, spec];
+}
+
+/** The object as it is now, in as much detail as `known` has. */
+async function readAgain(look: Look, resource: Trimmable, known: KubeObject): Promise<KubeObject | undefined> {
+  const { name, namespace } = known.metadata;
+  const metadataOnly = !("spec" in known);
+  const selection = { namespace, fields: { "metadata.name": name }, metadataOnly };
+  const [found] = (await look.client.api.list<KubeObject>(resource, selection)).items;
+  return found && (metadataOnly ? { metadata: found.metadata } : (resource.trim?.(found) ?? found));
+}
+
+/**
+ * Sends a deletion or an eviction that holds only for the object as it was checked. If it has changed in a way that
+ * matters, the error is transient, so that it is checked again.
+ */
+export async function unlessChanged(
+  look: Look,
+  resource: Trimmable,
+  checked: KubeObject,
+  send: (preconditions: Pick<Metadata, "uid" | "resourceVersion">) => Promise<unknown>,
+): Promise<void> {
+  const { uid } = checked.metadata;
+  let { resourceVersion } = checked.metadata;
+  for (let conflicts = 1; ; conflicts++) {
+    try {
+      await send({ uid, resourceVersion });
+      return;
+    } catch (error) {
+      if (!hasReason(error, "Conflict") || resourceVersion === undefined) throw error;
+      const current = await readAgain(look, resource, checked);
+      if (current?.metadata.uid !== uid) throw new CloudError("gone", error.message);
+      if (!isDeepStrictEqual(essenceOf(current), essenceOf(checked))) throw error;
+      // A status that changes faster than a round trip would win every race. The read just made is then the check.
+      resourceVersion = conflicts < MOST_CONFLICTS ? current.metadata.resourceVersion : undefined;
+    }
   }
 }
 
 export function deleteObject(
   look: Look,
-  resource: ApiResource,
-  { metadata }: KubeObject,
+  resource: Trimmable,
+  object: KubeObject,
   options: { readonly gracePeriodSeconds?: number } = {},
 ): Promise<void> {
-  const body = {
-    apiVersion: "v1",
-    kind: "DeleteOptions",
-    preconditions: { uid: metadata.uid },
-    // A Job's default is to orphan its pods.
-    propagationPolicy: "Background",
-    ...options,
-  };
-  const path = objectPath(resource, metadata);
-  return unlessReplaced(look.client.api.request({ method: "DELETE", path, name: metadata.name, body }));
+  const { name } = object.metadata;
+  const path = objectPath(resource, object.metadata);
+  // A Job's default is to orphan its pods.
+  const body = { apiVersion: "v1", kind: "DeleteOptions", propagationPolicy: "Background", ...options };
+  return unlessChanged(look, resource, object, (preconditions) =>
+    look.client.api.request({ method: "DELETE", path, name, body: { ...body, preconditions } }),
+  );
 }
 
 /** Changes an object only if it is still exactly as it was read. A conflict is transient: read it and decide again. */
@@ -146,7 +177,7 @@ export function applyCommand(address: Address, ...flags: readonly string[]): str
 
 /** NaN, which is neither more nor less than anything, unless it is being deleted. */
 export function deletingForMs(look: Look, { metadata }: KubeObject): number {
-  return look.clock.now() - Date.parse(metadata.deletionTimestamp ?? "");
+  return look.cloudTime() - Date.parse(metadata.deletionTimestamp ?? "");
 }
 
 /** A finalizer is worth naming only once its controller has had a moment. */

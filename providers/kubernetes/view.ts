@@ -1,11 +1,17 @@
 import { hasClass, type Runtime } from "../../src/model/index.ts";
-import type { ApiClient, WatchEvent } from "./api/client.ts";
+import { type ApiClient, PAGE_SIZE, type WatchEvent } from "./api/client.ts";
 import type { Selection } from "./api/paths.ts";
 import { idOf, type KubeObject } from "./objects.ts";
 import type { Index, ObjectType } from "./types.ts";
 
-// A short watch costs one cheap request each time, and its clean end proves that the connection was alive.
+/** A check sees every change that was made at least this long before it asked. */
+export const MOST_CHECK_AGE_MS = 3000;
+const MOST_WAIT_AGE_MS = 60_000;
 const WATCH_SECONDS = 30;
+// A watch that ends on time has delivered all that happened, but for what was still queued in its last moments.
+const PROVING_WATCH_SECONDS = 2;
+const LAST_MOMENTS_MS = 500;
+const PROVE_AHEAD_FOR_MS = 5000;
 const OVERDUE_AFTER_MS = 5000;
 // How long the objects are trusted while a watch is being opened.
 const BLIND_GRACE_MS = 3000;
@@ -19,7 +25,16 @@ export function trimMetadata<T extends KubeObject>(object: T): T {
   return object;
 }
 
-/** The objects of one list, indexed, and kept current by a watch if `follow` is called. */
+interface Watch {
+  readonly seconds: number;
+  readonly interrupt: AbortController;
+  readonly ended: Promise<void>;
+}
+
+/**
+ * The objects of one list, indexed, and kept current by a watch if `follow` is called. A watch that has gone silent
+ * looks just like a quiet one, so whoever is about to change something calls `proveCurrent` first.
+ */
 export class View<T extends KubeObject> {
   /** Settles once the list has been read. */
   readonly loaded: Promise<void>;
@@ -27,12 +42,20 @@ export class View<T extends KubeObject> {
   readonly #runtime: Runtime;
   readonly #type: ObjectType<T>;
   readonly #selection: Selection;
-  readonly #objects = new Map<string, T>();
   readonly #indexes = new Map<string, { index: Index<T>; entries: Map<string, Set<T>> }>();
   readonly #closed = new AbortController();
+  #objects = new Map<string, T>();
   #resourceVersion = "";
+  /** The version of the latest list. Older events are already part of it. */
+  #listedVersion = 0;
+  #eventsDuringList: WatchEvent<T>[] | undefined;
+  #watch: Watch | undefined;
+  #proof: Promise<void> | undefined;
+  /** Every change made before this instant is known to be in it. */
+  #provedAt = Number.NEGATIVE_INFINITY;
+  #checkedAt = Number.NEGATIVE_INFINITY;
+  #readAt: number;
   #blindSince: number | undefined;
-  #wanted = true;
   #overdue: unknown;
 
   constructor(api: ApiClient, runtime: Runtime, type: ObjectType<T>, selection: Selection) {
@@ -40,25 +63,21 @@ export class View<T extends KubeObject> {
     this.#runtime = runtime;
     this.#type = type;
     this.#selection = selection;
-    this.loaded = api.list<T>(type, { ...selection, trim: (object) => this.#trim(object) }).then((listing) => {
-      for (const object of listing.items) this.#objects.set(idOf(object), object);
-      this.#resourceVersion = listing.resourceVersion;
-    });
+    this.#readAt = runtime.clock.now();
+    this.loaded = this.#list();
   }
 
-  /** False once it may have missed a change. Then list again, with a new view. */
-  get isCurrent(): boolean {
+  /** False once it is known that it may have missed a change. Then list again, with a new view. */
+  get isFollowing(): boolean {
     const blindMs = this.#blindSince === undefined ? 0 : this.#runtime.clock.now() - this.#blindSince;
     return !this.#closed.signal.aborted && blindMs <= BLIND_GRACE_MS;
   }
 
   all(): T[] {
-    this.#wanted = true;
     return [...this.#objects.values()];
   }
 
   find(index: Index<T>, key: string): T[] {
-    this.#wanted = true;
     let built = this.#indexes.get(index.name);
     if (!built) {
       built = { index, entries: new Map() };
@@ -68,16 +87,32 @@ export class View<T extends KubeObject> {
     return [...(built.entries.get(key) ?? [])];
   }
 
+  /** Resolves once it holds every change older than MOST_CHECK_AGE_MS. All who ask meanwhile share one proof. */
+  proveCurrent(): Promise<void> {
+    this.#checkedAt = this.#runtime.clock.now();
+    return this.#proveWithin(MOST_CHECK_AGE_MS);
+  }
+
+  /** The same for someone who only waits, so that a silent watch delays them and no more. */
+  proveRecent(): Promise<void> {
+    return this.#proveWithin(MOST_WAIT_AGE_MS);
+  }
+
   /** Watches for as long as someone reads the view. Resolves, never rejecting, with whether watching is allowed. */
   async follow(): Promise<boolean> {
+    const { clock } = this.#runtime;
     try {
       await this.loaded;
-      while (this.#wanted && !this.#closed.signal.aborted) {
-        this.#wanted = false;
-        const openedAt = this.#runtime.clock.now();
-        await this.#watchOnce();
-        if (this.#runtime.clock.now() - openedAt < SHORTEST_WATCH_MS) break;
-      }
+      do {
+        const openedAt = clock.now();
+        const isProving =
+          this.#isLarge && (this.#proof !== undefined || openedAt - this.#checkedAt < PROVE_AHEAD_FOR_MS);
+        const seconds = isProving ? PROVING_WATCH_SECONDS : WATCH_SECONDS;
+        const interrupt = new AbortController();
+        this.#watch = { seconds, interrupt, ended: this.#watchOnce(seconds, interrupt.signal) };
+        await this.#watch.ended;
+        if (!interrupt.signal.aborted && clock.now() - openedAt < SHORTEST_WATCH_MS) break;
+      } while (clock.now() - this.#readAt < WATCH_SECONDS * 1000 && !this.#closed.signal.aborted);
       return true;
     } catch (error) {
       // Whatever broke it, an expired version included, the next read lists again and reports what is still wrong.
@@ -92,24 +127,83 @@ export class View<T extends KubeObject> {
     this.#closed.abort();
   }
 
-  async #watchOnce(): Promise<void> {
-    const { clock } = this.#runtime;
-    this.#blindSince = clock.now();
-    const events = await this.#api.watch<T>(this.#type, {
-      ...this.#selection,
-      resourceVersion: this.#resourceVersion,
-      timeoutSeconds: WATCH_SECONDS,
-      signal: this.#closed.signal,
-    });
-    this.#blindSince = undefined;
-    if (!this.#closed.signal.aborted) {
-      this.#overdue = clock.setTimeout(() => this.close(), WATCH_SECONDS * 1000 + OVERDUE_AFTER_MS);
-    }
-    for await (const event of events) this.#apply(event);
-    clock.clearTimeout(this.#overdue);
+  get #isLarge(): boolean {
+    return this.#objects.size > PAGE_SIZE;
   }
 
-  #apply({ type, object }: WatchEvent<T>): void {
+  async #proveWithin(ageMs: number): Promise<void> {
+    this.#readAt = this.#runtime.clock.now();
+    const since = this.#readAt - ageMs;
+    await this.loaded;
+    while (this.#provedAt < since) {
+      this.#proof ??= this.#prove().finally(() => {
+        this.#proof = undefined;
+      });
+      await this.#proof;
+    }
+  }
+
+  // A list is the better proof, since it does not rest on the server's watch cache, but it costs as much as it is long.
+  async #prove(): Promise<void> {
+    const before = this.#provedAt;
+    if (this.#isLarge && this.isFollowing) {
+      if (this.#watch?.seconds === WATCH_SECONDS) {
+        this.#watch.interrupt.abort();
+        await this.#watch.ended.catch(() => {});
+      }
+      await this.#watch?.ended.catch(() => {});
+    }
+    if (this.#provedAt === before) await this.#list();
+  }
+
+  async #list(): Promise<void> {
+    const startedAt = this.#runtime.clock.now();
+    const meanwhile: WatchEvent<T>[] = [];
+    this.#eventsDuringList = meanwhile;
+    try {
+      const listing = await this.#api.list<T>(this.#type, { ...this.#selection, trim: (object) => this.#trim(object) });
+      this.#objects = new Map(listing.items.map((object) => [idOf(object), object]));
+      this.#resourceVersion = listing.resourceVersion;
+      this.#listedVersion = Number(listing.resourceVersion);
+    } finally {
+      this.#eventsDuringList = undefined;
+    }
+    this.#indexes.clear();
+    for (const event of meanwhile) this.#apply(event);
+    this.#provedAt = Math.max(this.#provedAt, startedAt);
+  }
+
+  async #watchOnce(timeoutSeconds: number, interrupt: AbortSignal): Promise<void> {
+    const { clock } = this.#runtime;
+    const signal = AbortSignal.any([this.#closed.signal, interrupt]);
+    const dueAt = clock.now() + timeoutSeconds * 1000;
+    this.#blindSince = clock.now();
+    // Counted from the request, so that one which hangs before it opens is given up on too.
+    if (!signal.aborted) this.#overdue = clock.setTimeout(() => this.close(), timeoutSeconds * 1000 + OVERDUE_AFTER_MS);
+    try {
+      const resourceVersion = this.#resourceVersion;
+      const events = await this.#api.watch<T>(this.#type, {
+        ...this.#selection,
+        resourceVersion,
+        timeoutSeconds,
+        signal,
+      });
+      this.#blindSince = undefined;
+      for await (const event of events) this.#apply(event);
+      const endedOnTime = !signal.aborted && clock.now() >= dueAt;
+      if (this.#isLarge && endedOnTime) this.#provedAt = Math.max(this.#provedAt, dueAt - LAST_MOMENTS_MS);
+    } catch (error) {
+      if (!interrupt.aborted) throw error;
+    } finally {
+      clock.clearTimeout(this.#overdue);
+    }
+  }
+
+  #apply(event: WatchEvent<T>): void {
+    const { type, object } = event;
+    // The versions of one resource count upward.
+    if (Number(object.metadata.resourceVersion) <= this.#listedVersion) return;
+    this.#eventsDuringList?.push(event);
     this.#resourceVersion = object.metadata.resourceVersion ?? this.#resourceVersion;
     if (type === "BOOKMARK") return;
     const id = idOf(object);

@@ -23,6 +23,7 @@ import type { World } from "../core/world.ts";
 import type { DeleteOptions } from "./api/registry.ts";
 import type { Access } from "./api/request.ts";
 import { ApiServer, type ServerOptions, TOKEN } from "./api/server.ts";
+import type { Silence } from "./api/watches.ts";
 import { Builder } from "./builder.ts";
 import { qualifiedName, type ResourceType } from "./catalog.ts";
 import { type AddOn, Cluster, type Host } from "./cluster.ts";
@@ -213,6 +214,11 @@ export class KubernetesSandbox implements SimulatedCloud {
   /** Ends every open watch, as a restarting API server does. */
   closeWatches(): void {
     this.#server.watches.closeAll();
+  }
+
+  /** From now on, no watch of this type, or of any type, delivers an event. Lists still tell the truth. */
+  silenceWatches(type = "*", silence: Silence = "connection"): void {
+    this.#server.watches.silences.set(type, silence);
   }
 
   #host(node: string): Host {

@@ -57,7 +57,7 @@ interface Page<T> {
 
 // The API server publishes no rate: its own fairness queues each client, and answers 429 when that is not enough.
 const LIMIT: RateLimit = { name: "kubernetes", burst: 2000, perSecond: 2000, concurrency: 32 };
-const PAGE_SIZE = "1000";
+export const PAGE_SIZE = 1000;
 const MAX_RELISTS = 3;
 const JSON_TYPE = "application/json";
 const METADATA_LIST = `${JSON_TYPE};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,${JSON_TYPE}`;
@@ -136,7 +136,7 @@ export class ApiClient {
     const accept = options.metadataOnly ? METADATA_LIST : undefined;
     let next: string | undefined;
     for (;;) {
-      const path = selectionPath(resource, options, { limit: PAGE_SIZE, continue: next });
+      const path = selectionPath(resource, options, { limit: `${PAGE_SIZE}`, continue: next });
       // A list is proof of absence, so some other JSON must not pass for an empty one.
       const page = await this.#json<Page<T>>({ method: "GET", path, accept }, (reply) => "items" in reply);
       for (const item of page.items ?? []) items.push(options.trim ? options.trim(item) : item);
@@ -151,6 +151,7 @@ export class ApiClient {
       try {
         const response = await this.#send(request, attempt.signal);
         attempt.setRequestId(response.headers["audit-id"]);
+        attempt.setDate(response.headers.date);
         const body = await bodyText(response.body);
         const reply = parseJson<T>(body);
         if (!reply || !isExpected(reply)) throw notTheApi(request, body);

@@ -169,7 +169,7 @@ export const node = defineKind<Cluster, NodeResource["raw"]>({
   async leaked(look) {
     const silent = (await look.client.all(look, NODES)).flatMap((each) => {
       const ready = each.status?.conditions?.find(({ type }) => type === "Ready");
-      const forMs = look.clock.now() - Date.parse(ready?.lastTransitionTime ?? each.metadata.creationTimestamp ?? "");
+      const forMs = look.cloudTime() - Date.parse(ready?.lastTransitionTime ?? each.metadata.creationTimestamp ?? "");
       return isReady(each) || forMs < look.options.staleAfterMs ? [] : [each];
     });
     return (await describeNodes(silent, look)).map((resource) => ({

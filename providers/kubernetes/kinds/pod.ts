@@ -40,7 +40,7 @@ import {
   overdue,
   partOfNamespace,
   readers,
-  unlessReplaced,
+  unlessChanged,
   withTombstones,
 } from "../resources.ts";
 import { BUDGETS, byNamespace, NODES, PODS, PODS_BY_NODE } from "../types.ts";
@@ -142,16 +142,13 @@ function observe({ raw, planned }: Resource<PodState>, { include }: Options): Ob
 }
 
 async function evict({ metadata }: Pod, look: Look): Promise<void> {
-  const { name, namespace, uid } = metadata;
-  const body = {
-    apiVersion: "policy/v1",
-    kind: "Eviction",
-    metadata: { name, namespace },
-    deleteOptions: { preconditions: { uid } },
-  };
+  const { name, namespace } = metadata;
+  const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name, namespace } };
   const path = `${objectPath(PODS, metadata)}/eviction`;
   try {
-    await unlessReplaced(look.client.api.request({ method: "POST", path, name, body }));
+    await unlessChanged(look, PODS, { metadata }, (preconditions) =>
+      look.client.api.request({ method: "POST", path, name, body: { ...body, deleteOptions: { preconditions } } }),
+    );
   } catch (error) {
     // A terminating namespace takes no eviction, and its controller asks no budget either.
     if (hasReason(error, "NamespaceTerminating")) return deleteObject(look, PODS, { metadata });

@@ -141,7 +141,7 @@ export const pv = defineKind<Cluster, VolumeState>({
   async leaked(look) {
     const evidenceOf = (volume: Volume): string | undefined => {
       const { phase, message, lastPhaseTransitionTime } = volume.status ?? {};
-      const isRecent = look.clock.now() - Date.parse(lastPhaseTransitionTime ?? "") < look.options.staleAfterMs;
+      const isRecent = look.cloudTime() - Date.parse(lastPhaseTransitionTime ?? "") < look.options.staleAfterMs;
       if ((phase !== "Released" && phase !== "Failed") || isRecent) return overdueDeletion(volume, look);
       const policy = volume.spec.persistentVolumeReclaimPolicy;
       return `${phase}: its claim is gone, and its reclaim policy is ${policy}${message ? ` (${message})` : ""}`;

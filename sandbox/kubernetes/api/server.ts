@@ -99,7 +99,8 @@ export class ApiServer {
       { perform: () => this.#answer(request), reject: (rejection) => this.#reject(request, rejection) },
       http.signal,
     );
-    return { ...reply, headers: { ...reply.headers, "audit-id": randomUuid(random) } };
+    const date = new Date(this.#cluster.now()).toUTCString();
+    return { ...reply, headers: { ...reply.headers, date, "audit-id": randomUuid(random) } };
   }
 
   #reject(request: ApiRequest, rejection: Rejection): HttpResponse {

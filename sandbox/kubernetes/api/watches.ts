@@ -23,7 +23,12 @@ function eventTypeOf({ before, after }: Change, matches: Matcher): string | unde
   return was ? "DELETED" : undefined;
 }
 
+/** A `connection` delivers nothing more, not even its end. A `cache` that has stalled still ends each watch on time. */
+export type Silence = "connection" | "cache";
+
 export class Watches {
+  /** By type, or under "*" for all. It holds for the watches that are open, and for those opened later. */
+  readonly silences = new Map<string, Silence>();
   readonly #closers = new Set<() => void>();
   readonly #store: Store;
   readonly #clock: Clock;
@@ -71,7 +76,9 @@ export class Watches {
     let unsent = initial.map((object) => line("ADDED", present(request, type, object))).join("");
     let open = true;
     let wake = (): void => {};
+    const silence = (): Silence | undefined => this.silences.get(type.id) ?? this.silences.get("*");
     const send = (text: string): void => {
+      if (silence()) return;
       unsent += text;
       wake();
     };
@@ -90,7 +97,7 @@ export class Watches {
       wake();
     };
     const stopListening = this.#store.listen(report);
-    const stopTimers = this.#startTimers(type, request, send, close);
+    const stopTimers = this.#startTimers(type, request, send, () => silence() === "connection" || close());
     this.#closers.add(close);
     signal?.addEventListener("abort", close);
     try {
