@@ -106,6 +106,11 @@ spec:
                 snapshotFirst:
                   description: Snapshot each data volume before it is deleted.
                   type: boolean
+                finalSnapshots:
+                  description: The volumes to snapshot before they are deleted. Each is a target too, with its scope and id.
+                  type: array
+                  items:
+                    type: string
                 maxDeletions:
                   description: A plan that deletes more resources than this is blocked.
                   type: integer

@@ -11,6 +11,8 @@ export interface AddressParts {
   /** Left out, with or without the kind: the address selects by filter. */
   readonly kind?: string;
   readonly id?: string;
+  /** Whose it is, where a native form says so, as an ARN does. It is no part of the address. */
+  readonly account?: string;
 }
 
 const MAX_LENGTH = 2048;

@@ -6,7 +6,7 @@ export * from "./duration.ts";
 export * from "./errors.ts";
 export * from "./facts.ts";
 export * from "./provider.ts";
-export type { Options } from "./request.ts";
+export { isCopiedFirst, type Options } from "./request.ts";
 export * from "./resource.ts";
 export * from "./text.ts";
 export type * from "./transport.ts";

@@ -39,6 +39,8 @@ export interface TeardownRequest {
   readonly fenceCommand?: string;
   /** Snapshot each data volume, and wait for that, before it is deleted. */
   readonly snapshotFirst?: boolean;
+  /** The same for these volumes alone. Each must be a target too, written as a whole address with its scope and id. */
+  readonly finalSnapshots?: readonly string[];
   /** A plan that deletes more resources than this has a blocker. */
   readonly maxDeletions?: number;
 }
@@ -58,6 +60,7 @@ export const requestSchema = z.strictObject({
   assumeFenced: z.boolean().optional(),
   fenceCommand: text.optional(),
   snapshotFirst: z.boolean().optional(),
+  finalSnapshots: z.array(text).max(MAX_ADDRESSES).optional(),
   maxDeletions: z.int().min(0).optional(),
 }) satisfies z.ZodType<TeardownRequest>;
 
@@ -73,6 +76,7 @@ export interface Options {
   readonly assumeFenced: boolean;
   readonly fenceCommand: string | undefined;
   readonly snapshotFirst: boolean;
+  readonly finalSnapshots: readonly string[];
 }
 
 /** What `--include data` stands for. */
@@ -91,7 +95,13 @@ export function optionsOf(request: Omit<TeardownRequest, "targets">): Options {
     assumeFenced: request.assumeFenced ?? false,
     fenceCommand: request.fenceCommand,
     snapshotFirst: request.snapshotFirst ?? false,
+    finalSnapshots: request.finalSnapshots ?? [],
   };
+}
+
+/** Whether the request asks for a snapshot of this volume before it is deleted. */
+export function isCopiedFirst({ snapshotFirst, finalSnapshots }: Options, address: string): boolean {
+  return snapshotFirst || finalSnapshots.includes(address);
 }
 
 export function tagFilterOf(request: TeardownRequest): TagFilter | undefined {

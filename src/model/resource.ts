@@ -39,6 +39,8 @@ export interface Resource<Raw = unknown> extends ResourceRef {
   readonly createdAt?: number;
   /** Set on a machine: it is seen not to be running, so it cannot write to a disk. */
   readonly poweredOff?: boolean;
+  /** Set on a machine that its cloud can only end, and never stop: why that is. */
+  readonly cannotBeStopped?: string;
   /** Why it counts as stale or leaked. */
   readonly evidence?: string;
   /** When that evidence began to hold, by the cloud's clock, if that is known. `--stale-after` and `scan` go by it. */

@@ -2,6 +2,7 @@
 import { idOf } from "../access/clouds.ts";
 import type { Address } from "../model/address.ts";
 import { deleted, type StepRef } from "../model/facts.ts";
+import { isCopiedFirst } from "../model/request.ts";
 import type { Root } from "./discovery.ts";
 import type { Draft } from "./draft.ts";
 import { type Lead, marksFor } from "./marks.ts";
@@ -48,7 +49,7 @@ export function addPrecautions(scope: Scope, roots: ReadonlyMap<Address, Root>, 
         before(destroyersOf(scope, address), { address: fact.on ?? address, goal: "unlocked" }, address, fact.reason);
       }
     }
-    if (options.snapshotFirst && graph.nodes.get(address)?.kind.goals.snapshotted) {
+    if (isCopiedFirst(options, address) && graph.nodes.get(address)?.kind.goals.snapshotted) {
       const snapshot = { address, goal: "snapshotted" };
       const destroyers = destroyersOf(scope, address);
       before(destroyers, snapshot, address, "--snapshot-first keeps a copy of its data");
