@@ -20,6 +20,8 @@ export function infrastructureOf(region: Region, build: AwsBuilder): Infrastruct
       });
       return { id, ingress: region.balancers.need(id).dnsName };
     },
+    createSnapshot: (volume, tags) => build.snapshot({ volume, tags }),
+    isHeldBySnapshot: () => false,
     providerId: (id) => `aws:///${region.instances.need(id).zone}/${id}`,
     machineState(id) {
       const state = region.instances.get(id)?.state ?? "terminated";
@@ -37,6 +39,10 @@ export function infrastructureOf(region: Region, build: AwsBuilder): Infrastruct
     deleteDisk(id) {
       const volume = region.volumes.get(id);
       if (volume) deleteVolume(region, volume);
+    },
+    deleteSnapshot(id) {
+      const snapshot = region.snapshots.get(id);
+      if (snapshot) region.snapshots.remove(snapshot);
     },
     deleteMachine(id) {
       const instance = region.instances.get(id);

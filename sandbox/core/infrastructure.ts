@@ -7,6 +7,16 @@ export interface Infrastructure {
   createDisk(name: string, sizeGiB: number, tags?: Readonly<Record<string, string>>): string;
   /** Makes a balancer, and returns its id and what a Service would show as its ingress: a host name or an IP. */
   createBalancer(name: string, tags?: Readonly<Record<string, string>>): { id: string; ingress: string };
+  /** Makes a finished snapshot of a disk and returns its id. */
+  createSnapshot(diskId: string, tags?: Readonly<Record<string, string>>): string;
+  /** Cinder refuses to delete a disk that has a snapshot. EBS does not. */
+  isHeldBySnapshot(diskId: string): boolean;
+  /** A balancer's public address, in a cloud where that is a resource of its own. */
+  readonly floatingIps?: {
+    allocate(balancerId: string, description: string): { id: string; address: string };
+    of(balancerId: string): { id: string; description: string } | undefined;
+    release(id: string): void;
+  };
   /** `spec.providerID` for a machine. */
   providerId(machineId: string): string;
   machineState(machineId: string): "running" | "stopped" | "gone";
@@ -17,6 +27,7 @@ export interface Infrastructure {
   detachDisk(diskId: string, machineId: string): void;
   /** These start the cloud's own slow deletion. */
   deleteDisk(diskId: string): void;
+  deleteSnapshot(snapshotId: string): void;
   deleteMachine(machineId: string): void;
   deleteBalancer(balancerId: string): void;
 }

@@ -2,7 +2,8 @@ import { randomHex, randomUuid } from "../core/random.ts";
 import type { Cluster } from "./cluster.ts";
 import type { AttachDetachController } from "./controllers/attach-detach.ts";
 import type { Kubelets } from "./controllers/kubelets.ts";
-import { BALANCER_FINALIZER } from "./controllers/services.ts";
+import { BALANCER_FINALIZER, INGRESS_FINALIZER, OWN_FLOATING_IP } from "./controllers/services.ts";
+import * as snapshots from "./controllers/snapshots.ts";
 import { PROVISIONER_FINALIZER } from "./controllers/storage.ts";
 import * as manifests from "./manifests.ts";
 import { type KubeObject, keyOf, type Spec, uidOf } from "./objects.ts";
@@ -36,6 +37,15 @@ export interface ClaimOptions extends manifests.Decoration {
   /** Default: a new one. */
   readonly disk?: string;
   /** For the new disk. */
+  readonly tags?: Readonly<Record<string, string>>;
+}
+
+export interface SnapshotOptions extends manifests.Decoration {
+  /** Default: `Delete`. */
+  readonly policy?: "Delete" | "Retain";
+  /** The cloud's id of a snapshot to import. Default: a new one of `disk`. */
+  readonly handle?: string;
+  /** For the new snapshot. */
   readonly tags?: Readonly<Record<string, string>>;
 }
 
@@ -175,6 +185,70 @@ export class Builder {
     });
     if (balancer) balancers.set(service.uid, balancer.id);
     return { ...service, balancerId: balancer?.id };
+  }
+
+  /** A LoadBalancer Service on OpenStack whose address is a floating IP, which its controller or its user allocated. */
+  publicLoadBalancer(
+    key: string,
+    allocatedBy: "controller" | "user" = "controller",
+  ): Built & { balancerId: string; addressId: string } {
+    const cluster = this.#cluster;
+    const { balancerId, ...service } = this.loadBalancer(key);
+    const description = allocatedBy === "user" ? "" : `${OWN_FLOATING_IP} ${service.key} from cluster kubernetes`;
+    const ip = balancerId && cluster.infrastructure?.floatingIps?.allocate(balancerId, description);
+    if (!ip) throw new Error("only OpenStack has floating IPs");
+    cluster.transact(() =>
+      cluster.registry.edit("services", service.key, (draft) => {
+        draft.status = { loadBalancer: { ingress: [{ ip: ip.address }] } };
+      }),
+    );
+    return { ...service, balancerId, addressId: ip.id };
+  }
+
+  /** Ingresses with one balancer, as the AWS Load Balancer Controller makes it: a single Ingress, or a named group. */
+  ingresses(keys: readonly string[], { group = keys[0] ?? "", tags = {} } = {}): { balancerId: string } {
+    const { infrastructure, balancers, world } = this.#cluster;
+    if (infrastructure?.provider !== "aws") throw new Error("only AWS has a controller for Ingresses");
+    const { id, ingress } = infrastructure.createBalancer(`k8s-${randomHex(world.random, 20)}`, {
+      ...tags,
+      "ingress.k8s.aws/stack": group,
+    });
+    for (const key of keys) {
+      const metadata = { ...manifests.named(key), finalizers: [INGRESS_FINALIZER] };
+      balancers.set(
+        this.object("ingresses", { metadata, status: { loadBalancer: { ingress: [{ hostname: ingress }] } } }).uid,
+        id,
+      );
+    }
+    return { balancerId: id };
+  }
+
+  /** A VolumeSnapshot that is ready, its VolumeSnapshotContent, and the cloud's snapshot of a disk. */
+  snapshot(key: string, disk: string, options: SnapshotOptions = {}): Built & { content: Built; snapshotId: string } {
+    const { infrastructure, world, store } = this.#cluster;
+    const { policy = "Delete", handle, tags, ...extra } = options;
+    if (!store.get("customresourcedefinitions", snapshots.SNAPSHOTS)) {
+      this.definition("snapshot.storage.k8s.io/v1", "VolumeSnapshot");
+      this.definition("snapshot.storage.k8s.io/v1", "VolumeSnapshotContent", "Cluster");
+    }
+    const snapshotId = handle ?? infrastructure?.createSnapshot(disk, tags) ?? `snap-0${randomHex(world.random, 16)}`;
+    const name = `snapcontent-${randomUuid(world.random)}`;
+    const finalizers = [snapshots.SOURCE_FINALIZER, ...(policy === "Delete" ? [snapshots.BOUND_FINALIZER] : [])];
+    const snapshot = this.object(snapshots.SNAPSHOTS, {
+      metadata: { ...extra, ...manifests.named(key), finalizers },
+      status: { readyToUse: true, boundVolumeSnapshotContentName: name },
+    });
+    const content = this.object(snapshots.CONTENTS, {
+      metadata: { name, finalizers: [snapshots.CONTENT_FINALIZER] },
+      spec: {
+        deletionPolicy: policy,
+        driver: manifests.CSI_DRIVERS[infrastructure?.provider ?? "aws"],
+        source: handle ? { snapshotHandle: handle } : { volumeHandle: disk },
+        volumeSnapshotRef: { ...manifests.named(key), uid: snapshot.uid },
+      },
+      status: { readyToUse: true, snapshotHandle: snapshotId, restoreSize: 10 * 1024 ** 3 },
+    });
+    return { ...snapshot, content, snapshotId };
   }
 
   /** Serves a custom kind with a status subresource, and returns its type: `plural.group`. */

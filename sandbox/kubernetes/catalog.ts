@@ -31,6 +31,10 @@ const BUILT_IN: readonly (readonly [apiVersion: string, kind: string, traits: st
   ["batch/v1", "Job", "namespaced status"],
   ["policy/v1", "PodDisruptionBudget", "namespaced status"],
   ["coordination.k8s.io/v1", "Lease", "namespaced"],
+  ["networking.k8s.io/v1", "Ingress", "namespaced status"],
+  ["rbac.authorization.k8s.io/v1", "ClusterRole", ""],
+  ["admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", ""],
+  ["admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", ""],
   ["storage.k8s.io/v1", "VolumeAttachment", "status"],
   ["storage.k8s.io/v1", "CSINode", ""],
   ["apiregistration.k8s.io/v1", "APIService", "status"],
@@ -59,7 +63,7 @@ export class Catalog {
   constructor() {
     for (const [apiVersion, kind, traits] of BUILT_IN) {
       const [version = "", group = ""] = apiVersion.split("/").reverse();
-      const plural = `${kind.toLowerCase()}s`;
+      const plural = `${kind.toLowerCase()}${kind.endsWith("ss") ? "es" : "s"}`;
       const flags = { namespaced: traits.includes("namespaced"), hasStatus: traits.includes("status"), custom: false };
       this.#types.set(plural, { id: plural, group, versions: [version], plural, kind, ...flags });
     }

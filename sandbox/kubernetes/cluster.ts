@@ -17,6 +17,7 @@ const DURATIONS_MS = {
   "collect-orphan": [40_000, 60_000],
   "delete-volume": [1000, 3000],
   "delete-balancer": [2000, 6000],
+  "delete-snapshot": [1000, 3000],
   "empty-namespace": [5000, 5000],
 } as const;
 
@@ -33,7 +34,7 @@ export interface Host {
 }
 
 /** Controllers that are deployed beside Kubernetes, and can be down. */
-export type AddOn = "attacher" | "provisioner" | "service-controller";
+export type AddOn = "attacher" | "provisioner" | "service-controller" | "snapshotter";
 
 export type Reconciler = (key: string) => void;
 
@@ -45,7 +46,7 @@ export class Cluster {
   readonly store: Store;
   readonly hosts = new Map<string, Host>();
   readonly switchedOff = new Set<AddOn>();
-  /** The cloud's id for the balancer of each Service, by the Service's uid. */
+  /** The cloud's id for the balancer of each Service or Ingress, by its uid. */
   readonly balancers = new Map<string, string>();
   readonly #dirty = new Map<Reconciler, Set<string>>();
   readonly #underWay = new Set<string>();

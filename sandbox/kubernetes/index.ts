@@ -6,7 +6,7 @@
  * - server-side apply, JSON Patch `move` and `copy`, or strategic merging (such a patch is taken as a merge patch);
  * - foreground or orphaning deletion, or conversion between the versions of a custom resource;
  * - the default ServiceAccount and ConfigMap of a namespace, or any Event but Multi-Attach;
- * - provisioning, in-tree and inline volumes (they are only stored), or balancers for Services made through the API;
+ * - provisioning or taking snapshots, in-tree and inline volumes (they are only stored), or balancers for Services made through the API;
  * - Deployments, Jobs, scaling, mirror pods, affinity, or scheduling a pod that has no controller;
  * - the pace of tainting, the pause when every node is dead, or the deletion of a Node whose machine has gone;
  * - the controllers of custom resources, Machines among them.
@@ -34,6 +34,7 @@ import { Kubelets } from "./controllers/kubelets.ts";
 import { runNamespaceController } from "./controllers/namespaces.ts";
 import { runNodeLifecycle } from "./controllers/node-lifecycle.ts";
 import { runServiceController } from "./controllers/services.ts";
+import { CONTENTS, runSnapshotController } from "./controllers/snapshots.ts";
 import { runStorage } from "./controllers/storage.ts";
 import { runDisruptionController, runReplacement, runScheduler } from "./controllers/workloads.ts";
 import { HarmMonitor } from "./harm.ts";
@@ -61,14 +62,17 @@ const ADDRESS_KINDS: Readonly<Record<string, string>> = {
   persistentvolumes: "pv",
   namespaces: "namespace",
   services: "service",
+  [CONTENTS]: "volumesnapshotcontent",
 };
+// Made and removed with a node, by its kubelet or its manager.
+const OF_A_NODE = /^(csinodes|nodeclaims\.)/;
 
-/** Undefined for what no plan names: Events, the Leases of nodes, and other things outside any namespace. */
+/** Undefined for what no plan names: Events, and the records that follow a node. */
 function addressOf(type: ResourceType, object: KubeObject): string | undefined {
   const kind = ADDRESS_KINDS[type.id];
   const scoped = { provider: "kubernetes", scope: CONTEXT };
   if (kind) return formatAddress({ ...scoped, kind, id: keyOf(object) });
-  if (!type.namespaced || type.id === "events" || object.metadata.namespace === NODE_LEASES) return undefined;
+  if (OF_A_NODE.test(type.id) || type.id === "events" || object.metadata.namespace === NODE_LEASES) return undefined;
   return formatAddress({ ...scoped, kind: "object", id: `${qualifiedName(type)}/${keyOf(object)}` });
 }
 
@@ -104,6 +108,7 @@ export class KubernetesSandbox implements SimulatedCloud {
     runNodeLifecycle(cluster);
     runAttacher(cluster);
     runStorage(cluster);
+    runSnapshotController(cluster);
     runServiceController(cluster);
     runNamespaceController(cluster);
     runReplacement(cluster);

@@ -52,7 +52,8 @@ export interface Spec {
   taints?: Taint[];
   unschedulable?: boolean;
   providerID?: string;
-  source?: { persistentVolumeName?: string; inlineVolumeSpec?: Spec };
+  source?: { persistentVolumeName?: string; inlineVolumeSpec?: Spec; volumeHandle?: string; snapshotHandle?: string };
+  volumeSnapshotRef?: { namespace: string; name: string; uid?: string };
   csi?: { driver: string; volumeHandle: string };
   accessModes?: string[];
   claimRef?: { namespace: string; name: string; uid?: string };

@@ -1,21 +1,40 @@
 import type { Cluster } from "../cluster.ts";
-import { isDeleting, keyOf, uidOf } from "../objects.ts";
+import { isDeleting, type KubeObject, keyOf, uidOf } from "../objects.ts";
 
 export const BALANCER_FINALIZER = "service.kubernetes.io/load-balancer-cleanup";
+export const INGRESS_FINALIZER = "ingress.k8s.aws/resources";
+export const OWN_FLOATING_IP = "Floating IP for Kubernetes external service";
+const KEEP_FLOATING_IP = "loadbalancer.openstack.org/keep-floatingip";
 
-/** The cloud controller manager's part: a Service's balancer is deleted before the Service may go. */
+/** The cloud's controllers: the balancer of a Service or an Ingress is deleted before the last that uses it may go. */
 export function runServiceController(cluster: Cluster): void {
-  const { store, registry } = cluster;
-  const sync = cluster.queue((key) => {
-    const service = store.get("services", key);
-    if (!service?.metadata.finalizers?.includes(BALANCER_FINALIZER) || !isDeleting(service)) return;
-    cluster.operate("delete-balancer", uidOf(service), () => {
-      if (store.get("services", key)?.metadata.uid !== uidOf(service) || !cluster.canRun("service-controller")) return;
-      const balancer = cluster.balancers.get(uidOf(service));
-      if (balancer) cluster.infrastructure?.deleteBalancer(balancer);
-      registry.release("services", key, BALANCER_FINALIZER);
+  const { store, registry, infrastructure, balancers } = cluster;
+
+  const deleteBalancerOf = (object: KubeObject): void => {
+    const balancer = balancers.get(uidOf(object));
+    balancers.delete(uidOf(object));
+    if (!balancer || [...balancers.values()].includes(balancer)) return;
+    const address = infrastructure?.floatingIps?.of(balancer);
+    const isKept = object.metadata.annotations?.[KEEP_FLOATING_IP] === "true";
+    if (address?.description.includes(OWN_FLOATING_IP) && !isKept) infrastructure?.floatingIps?.release(address.id);
+    infrastructure?.deleteBalancer(balancer);
+  };
+
+  for (const [type, finalizer] of [
+    ["services", BALANCER_FINALIZER],
+    ["ingresses", INGRESS_FINALIZER],
+  ] as const) {
+    const sync = cluster.queue((key) => {
+      const object = store.get(type, key);
+      if (!object?.metadata.finalizers?.includes(finalizer) || !isDeleting(object)) return;
+      cluster.operate("delete-balancer", uidOf(object), () => {
+        const current = store.get(type, key);
+        if (current?.metadata.uid !== uidOf(object) || !cluster.canRun("service-controller")) return;
+        deleteBalancerOf(current);
+        registry.release(type, key, finalizer);
+      });
     });
-  });
-  cluster.on("services", ({ key }) => sync(key));
-  cluster.onWake(() => store.list("services").map(keyOf).forEach(sync));
+    cluster.on(type, ({ key }) => sync(key));
+    cluster.onWake(() => store.list(type).map(keyOf).forEach(sync));
+  }
 }

@@ -45,7 +45,8 @@ export function runStorage(cluster: Cluster): void {
     if (!isReclaimable(volume)) return;
     const disk = volume.spec?.csi?.volumeHandle ?? "";
     const holders = infrastructure?.attachedTo(disk);
-    if (holders?.length) return void cluster.isPast(cluster.now() + RETRY_MS, name, () => reclaim(name));
+    const isRefused = holders?.length || infrastructure?.isHeldBySnapshot(disk);
+    if (isRefused) return void cluster.isPast(cluster.now() + RETRY_MS, name, () => reclaim(name));
     if (holders) infrastructure?.deleteDisk(disk);
     registry.delete("persistentvolumes", volume);
     registry.release("persistentvolumes", name, PROVISIONER_FINALIZER);
