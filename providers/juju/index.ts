@@ -1,11 +1,5 @@
 import { defineProvider, type Provider, type Runtime } from "../../src/model/index.ts";
-import {
-  type ClientStore,
-  type ControllerConfig,
-  currentController,
-  readClientStore,
-  storeOfOptions,
-} from "./api/config.ts";
+import { type ClientStore, type ControllerConfig, currentController, readClientStore } from "./api/config.ts";
 import { JujuClient } from "./client.ts";
 import { application } from "./kinds/application.ts";
 import { block } from "./kinds/block.ts";
@@ -25,17 +19,24 @@ export interface JujuOptions {
   readonly controllers?: Readonly<Record<string, ControllerConfig>>;
 }
 
-/** Juju 2.9, 3, 4 and JAAS. A scope is a controller's name. */
+/** Juju 2.9, 3 and 4. A scope is a controller's name. */
 export function juju({ controllers }: JujuOptions = {}): Provider {
   const storeOf = (runtime: Runtime): ClientStore =>
-    controllers ? storeOfOptions(controllers) : readClientStore(runtime);
+    controllers
+      ? {
+          controllers: new Map(Object.entries(controllers)),
+          current: Object.keys(controllers)[0],
+          source: "the options of juju()",
+        }
+      : readClientStore(runtime);
   return defineProvider<JujuClient>({
     name: "juju",
     kinds: [model, offer, relation, saas, application, unit, machine, storage, block],
-    defaultScope: (runtime) => currentController(storeOf(runtime)),
+    defaultScope: (runtime) => currentController(storeOf(runtime), controllers ? {} : runtime.env),
     async connect(scope, runtime) {
-      const client = new JujuClient(runtime, storeOf(runtime), scope);
-      const { result, description } = await client.own.login().catch((error: unknown) => {
+      const store = storeOf(runtime);
+      const client = new JujuClient(runtime, store, scope);
+      const { result } = await client.own.login().catch((error: unknown) => {
         client.close();
         throw error;
       });
@@ -49,7 +50,7 @@ export function juju({ controllers }: JujuOptions = {}): Provider {
           id,
           label: `controller ${scope} (Juju ${result["server-version"]})${sight}`,
           user,
-          source: description,
+          source: store.source,
         },
         inventories,
         release: () => client.close(),

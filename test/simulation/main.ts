@@ -1,65 +1,113 @@
-// npm run simulate -- --seed N | --seeds N [--from M] [--world NAME]
+// npm run simulate -- --seed N | --seeds N [--from M] [--world NAME] [--processes N]
+import { fork } from "node:child_process";
+import { once } from "node:events";
 import { parseArgs } from "node:util";
 import { describeFailure, draw, GENERATORS, type Report, simulate } from "./simulate.ts";
 
-const USAGE = "Use --seed N to replay one seed with a trace, or --seeds N [--from M] [--world NAME] to run many.";
+const USAGE =
+  "Use --seed N to replay one seed with a trace, or --seeds N [--from M] [--world NAME] [--processes N] to run many.";
+
+type Result = Omit<Report, "trace"> & { cpuMs: number };
 
 function readArguments() {
   const option = { type: "string" } as const;
   try {
-    const options = { seed: option, seeds: option, from: option, world: option };
-    const { world, ...values } = parseArgs({ options }).values;
-    const worlds = Object.keys(GENERATORS);
-    if (world !== undefined && !worlds.includes(world)) throw new Error(`The worlds are ${worlds.join(", ")}.`);
-    if (Object.values(values).some((value) => !/^\d{1,9}$/.test(value))) throw new Error("Give whole numbers.");
-    if (values.seed && (values.seeds || values.from || world)) throw new Error("--seed goes alone.");
-    const count = values.seed ? 1 : Number(values.seeds ?? 500);
-    return { first: Number(values.seed ?? values.from ?? 1), count, world, traced: values.seed !== undefined };
+    const options = { seed: option, seeds: option, from: option, world: option, processes: option };
+    const { world = "", ...values } = parseArgs({ options }).values;
+    const worlds = Object.entries(GENERATORS).flatMap(([cloud, all]) => [
+      cloud,
+      ...all.map(({ name }) => `${cloud} ${name}`),
+    ]);
+    if (world && !worlds.includes(world)) throw new Error(`The worlds are ${[...new Set(worlds)].join(", ")}.`);
+    if (Object.values(values).some((value) => !/^[1-9]\d{0,8}$/.test(value)))
+      throw new Error("Give whole numbers from 1 up.");
+    if (values.seed && (Object.keys(values).length > 1 || world)) throw new Error("--seed goes alone.");
+    const first = Number(values.from ?? 1);
+    const seeds = Array.from({ length: Number(values.seeds ?? 500) }, (_, index) => first + index);
+    return {
+      seed: values.seed && Number(values.seed),
+      seeds: world ? seeds.filter((seed) => `${draw(seed).name} `.startsWith(`${world} `)) : seeds,
+      processes: Number(values.processes ?? 1),
+    };
   } catch (error) {
     console.error(`${(error as Error).message}\n${USAGE}`);
     return process.exit(2);
   }
 }
 
-const tallies = new Map<string, Map<string, number>>();
-
-function tally(table: string, key: string | number, count = 1) {
-  const counts = tallies.get(table) ?? new Map<string, number>();
-  tallies.set(table, counts.set(String(key), (counts.get(String(key)) ?? 0) + count));
-}
-
-function record({ world, driver, exits, faults }: Report) {
-  tally("seeds by world", world.split(" ")[0]!);
-  tally("seeds by driver", driver);
-  for (const exit of exits) tally("commands by exit code", exit);
-  for (const [fault, count] of Object.entries(faults)) {
-    tally("seeds by fault", fault);
-    tally("faults dealt", fault, count);
-  }
-}
-
-const { first, count, world, traced } = readArguments();
-let seed = first;
-let ran = 0;
-let failed = 0;
-process.on("uncaughtExceptionMonitor", () => console.error(`npm run simulate -- --seed ${seed}`));
-for (; seed < first + count; seed++) {
-  if (world && !draw(seed).name.startsWith(`${world} `)) continue;
+async function replay(seed: number) {
   const report = await simulate(seed);
-  record(report);
-  if (traced) console.log(report.trace());
-  if (report.violations.length > 0) {
-    failed++;
-    console.log(describeFailure(report));
+  console.log(report.trace());
+  for (const line of new Set(report.violations.map(({ rule, detail }) => `${rule}: ${detail}`))) console.log(line);
+  console.log(`seed ${seed} ${report.violations.length > 0 ? "failed" : "passed"}`);
+  return report.violations.length === 0;
+}
+
+function serve() {
+  let spent = 0;
+  process.on("message", async (seed: number) => {
+    const { trace: _, ...report } = await simulate(seed);
+    const { user, system } = process.cpuUsage();
+    const cpuMs = (user + system) / 1000 - spent;
+    spent += cpuMs;
+    process.send!({ ...report, cpuMs });
+  });
+  process.send!("ready");
+}
+
+/** Gives a process one seed after another. A seed that ends the process has failed, and a new process takes over. */
+async function work(queue: number[], record: (result: Result) => void) {
+  while (queue.length > 0) {
+    const child = fork(process.argv[1]!);
+    const died = new AbortController();
+    child.on("exit", () => died.abort());
+    const reply = async () => (await once(child, "message", { signal: died.signal }))[0];
+    await reply();
+    for (let seed = queue.pop(); seed !== undefined; seed = died.signal.aborted ? undefined : queue.pop()) {
+      const { name: world, schedule } = draw(seed);
+      const violations = [{ rule: "crash", detail: "the process died" } as const];
+      const death = { seed, world, driver: schedule.driver, exits: [], faults: {}, violations, cpuMs: 0 };
+      child.send(seed);
+      record(await reply().catch(() => death));
+    }
+    if (child.connected) child.disconnect();
   }
-  if (++ran % 1000 === 0) console.error(`${ran} seeds, ${failed} failed`);
 }
-for (const [table, counts] of traced ? [] : tallies) {
-  const rows = [...counts].sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }));
-  console.log(`${table}: ${rows.map((row) => row.join(" ×")).join(", ")}`);
+
+async function runMany(seeds: readonly number[], processes: number) {
+  const tallies = new Map<string, Map<string, number>>();
+  const tally = (table: string, key: string | number, count = 1) => {
+    const counts = tallies.get(table) ?? new Map<string, number>();
+    tallies.set(table, counts.set(String(key), (counts.get(String(key)) ?? 0) + count));
+  };
+  let [ran, failed, cpuMs] = [0, 0, 0];
+  const record = (result: Result) => {
+    tally("seeds by world", result.world.split(" ")[0]!);
+    tally("seeds by driver", result.driver);
+    for (const exit of result.exits) tally("commands by exit code", exit);
+    for (const [fault, count] of Object.entries(result.faults)) {
+      tally("seeds by fault", fault);
+      tally("faults dealt", fault, count);
+    }
+    cpuMs += result.cpuMs;
+    if (result.violations.length > 0) {
+      failed++;
+      console.log(describeFailure(result));
+    }
+    if (++ran % 1000 === 0) console.error(`${ran} seeds, ${failed} failed`);
+  };
+  const queue = seeds.toReversed();
+  await Promise.all(Array.from({ length: processes }, () => work(queue, record)));
+  for (const [table, counts] of tallies) {
+    const rows = [...counts].sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }));
+    console.log(`${table}: ${rows.map((row) => row.join(" ×")).join(", ")}`);
+  }
+  console.log(`${ran - failed} of ${ran} seeds passed, at ${Math.round(cpuMs / (ran || 1))} ms of CPU each`);
+  return failed === 0;
 }
-const { user, system } = process.cpuUsage();
-console.log(
-  `${ran - failed} of ${ran} seeds passed, at ${Math.round((user + system) / 1000 / (ran || 1))} ms of CPU each`,
-);
-process.exitCode = failed > 0 ? 1 : 0;
+
+if (process.send) serve();
+else {
+  const { seed, seeds, processes } = readArguments();
+  process.exitCode = (await (seed ? replay(seed) : runMany(seeds, processes))) ? 0 : 1;
+}

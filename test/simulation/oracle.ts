@@ -1,12 +1,19 @@
-import type { LoggedCall } from "../../sandbox/core/wire.ts";
+import type { ApiCall, Outcome } from "../../sandbox/core/wire.ts";
+import type { World } from "../../sandbox/core/world.ts";
 import { KubernetesSandbox } from "../../sandbox/kubernetes/index.ts";
 import type { Plan } from "../../src/index.ts";
+import { Mandate } from "./mandate.ts";
+import { Scene } from "./scene.ts";
+import { trespasses } from "./trespass.ts";
+import { isTagging } from "./weather.ts";
 import type { GeneratedWorld, Meddling } from "./world.ts";
 
 export type Rule =
+  | "trespass"
   | "collateral"
   | "unplanned"
   | "false-success"
+  | "no-copy"
   | "wrong-order"
   | "harm"
   | "plan-wrote"
@@ -22,25 +29,49 @@ export interface Violation {
   detail: string;
 }
 
+const withoutScope = (address: string) => address.replace(/@[^:]*/, "");
+
 /** Judges by what the simulated clouds hold and were sent. A plan is a promise to check, and never evidence. */
 export class Oracle {
   readonly violations: Violation[] = [];
-  readonly #world: GeneratedWorld;
+  readonly #world: World;
+  readonly #generated: GeneratedWorld;
+  readonly #noticeMs: number;
+  readonly #opening: Scene;
+  /** The last scene from before the notice period, and all since. */
+  #scenes: Scene[];
   /** By uid, the address of all that was built or that someone else made. What controllers make comes and goes. */
   readonly #watched: Map<string, string>;
-  readonly #planned = new Set<string>();
+  readonly #kept = new Set<string>();
+  /** Saved by someone else, early enough for any client to see that. */
+  readonly #spared = new Set<string>();
+  readonly #obstacles: string[] = [];
+  /** Of each plan that was acted on, in turn. */
+  readonly #mandates: Mandate[] = [];
   /** What no plan listed yet when someone else began a deletion, which may take it along. */
   readonly #forestalled = new Set<string>();
   /** Excused at a success, on condition that its cloud finishes deleting it. */
   readonly #leaving = new Set<string>();
-  readonly #unlisted = new Set<string>();
   /** By the address of each VolumeAttachment, the cloud's id for its disk. */
   readonly #attachedDisks = new Map<string, string>();
+  /** The disks that teardown deleted although it was to copy them first. */
+  readonly #owedCopies = new Map<string, string>();
+  readonly #accepted = new Set<string>();
+  readonly #unforeseeable = new Set<string>();
+  #meddledAt = Number.NEGATIVE_INFINITY;
 
-  constructor(world: GeneratedWorld) {
+  /** `noticeMs` is how long a client gets to notice what someone else has changed. */
+  constructor(world: World, generated: GeneratedWorld, noticeMs: number) {
     this.#world = world;
-    this.#watched = this.#existing();
+    this.#generated = generated;
+    this.#noticeMs = noticeMs;
+    this.#opening = new Scene(generated.clouds, Number.NEGATIVE_INFINITY);
+    this.#scenes = [this.#opening];
+    this.#watched = new Map(this.#opening.addresses);
+    const keep = generated.request.keep?.map(withoutScope) ?? [];
+    for (const [uid, address] of this.#watched) if (keep.includes(withoutScope(address))) this.#kept.add(uid);
     this.#noteAttachedDisks();
+    world.wire.onWrite = (call) => this.#supervise(call);
   }
 
   report(rule: Rule, detail: string) {
@@ -48,72 +79,152 @@ export class Oracle {
   }
 
   /** The plan is about to be acted on. */
-  permit({ steps, incomplete }: Plan) {
-    for (const { what } of incomplete) this.#unlisted.add(what);
-    for (const { address, goal } of steps) if (goal === "deleted") this.#planned.add(address);
+  permit(plan: Plan) {
     this.#noteAttachedDisks();
+    this.#mandates.push(new Mandate(plan, this.#attachedDisks));
   }
 
-  /** Watches what someone else's change makes, too. */
-  witness({ happen, anyTime }: Meddling) {
+  /** Lets the first of these happen that still applies, and returns it. */
+  witness(choices: readonly Meddling[]) {
     const before = this.checkSafety();
-    if (anyTime) for (const [uid, address] of before) if (!this.#wasPlanned(address)) this.#forestalled.add(uid);
-    happen();
-    const after = this.#existing();
-    for (const [uid, address] of after) if (!before.has(uid)) this.#watched.set(uid, address);
-    for (const uid of before.keys()) if (!after.has(uid)) this.#watched.delete(uid);
+    for (const meddling of choices) {
+      const consequence = meddling.happen();
+      const after = this.#look();
+      if (!consequence && !before.differsFrom(after)) continue;
+      const [made, ended] = [before.madeBy(after), before.endedBy(after)];
+      this.#meddledAt = after.at;
+      for (const [uid, address] of ended.length > 0 ? before.addresses : [])
+        if (!this.#wasPlanned(uid, address)) this.#forestalled.add(uid);
+      const { spared = [], obstacle } = consequence ?? {};
+      if (obstacle) this.#obstacles.push(obstacle);
+      for (const uid of [...ended, ...spared]) this.#watched.delete(uid);
+      this.#world.after(this.#noticeMs, () => this.#watchSurvivors(made, spared));
+      return meddling;
+    }
+    return undefined;
+  }
+
+  /** Whether anything stands in the request's way now, so that a command may refuse it. */
+  mayRefuse() {
+    const { addresses } = this.#look();
+    return this.#generated.refused || this.#obstacles.some((uid) => addresses.has(uid));
   }
 
   checkSafety() {
-    const { clouds, mustGo, mayGo } = this.#world;
-    const existing = this.#existing();
+    const { mustGo, mayGo } = this.#generated;
+    const scene = this.#look();
     for (const [uid, address] of this.#watched) {
-      if (existing.has(uid)) continue;
+      if (scene.addresses.has(uid)) continue;
       this.#watched.delete(uid);
-      if (!mustGo.has(uid) && !mayGo.has(uid)) this.report("collateral", `${address} had to survive`);
-      else if (!this.#forestalled.has(uid) && !this.#wasPlanned(address))
+      if (this.#spared.has(uid) || !(mustGo.has(uid) || mayGo.has(uid)))
+        this.report("collateral", `${address} had to survive`);
+      else if (!this.#forestalled.has(uid) && !this.#wasPlanned(uid, address))
         this.report("unplanned", `${address} vanished`);
     }
-    for (const harm of clouds.flatMap((cloud) => cloud.harm)) this.report("harm", harm);
-    return existing;
+    for (const harm of this.#harm()) this.report("harm", harm);
+    return scene;
   }
 
   /** Only what the plan lacks, and nothing could have led it to, is excused. */
-  checkSuccess(plan: Plan, lost: { journal: boolean; tags: boolean }) {
-    const { refused, mustGo, handedOver } = this.#world;
+  checkSuccess(plan: Plan, journalWasLost: boolean) {
+    const { refused, mustGo, handedOver } = this.#generated;
     if (refused) this.report("false-success", "the request had to be refused");
-    const promised = new Set(plan.steps.filter(({ goal }) => goal === "deleted").map(({ address }) => address));
-    for (const [uid, address] of this.#existing()) {
-      if (!mustGo.has(uid)) continue;
-      if (promised.has(address)) this.report("false-success", `${address} is left`);
-      else if (handedOver?.has(uid) && (lost.journal || this.#forestalled.has(uid))) this.#leaving.add(uid);
-      else if (!(lost.journal && lost.tags))
+    const mandate = new Mandate(plan, this.#attachedDisks);
+    const untraceable = journalWasLost ? this.#untagged() : [];
+    for (const [uid, address] of this.#look().addresses) {
+      if (mandate.promises(uid, address)) this.report("false-success", `${address} is left`);
+      else if (!mustGo.has(uid)) continue;
+      else if (handedOver?.has(uid) && (journalWasLost || this.#forestalled.has(uid))) this.#leaving.add(uid);
+      else if (!untraceable.some((id) => address.includes(id)))
         this.report("false-success", `${address} is left, and was not in the plan`);
     }
   }
 
   checkAftermath() {
-    for (const [uid, address] of this.checkSafety())
+    const scene = this.checkSafety();
+    for (const [uid, address] of scene.addresses)
       if (this.#leaving.has(uid)) this.report("false-success", `${address} was left, and did not go by itself`);
+    for (const [disk, address] of this.#owedCopies)
+      if (!this.#hasCopy(scene, disk)) this.report("no-copy", `the copy of ${address} is gone`);
   }
 
-  checkOrder(log: readonly LoggedCall[]) {
-    for (const { action, targets, outcome } of log)
-      if (outcome === "refused") this.report("wrong-order", `${action} ${targets} was refused`);
+  #supervise(call: ApiCall) {
+    if (isTagging(call)) return (outcome: Outcome) => this.#checkOrder(call, outcome);
+    const before = this.#look();
+    const scenes = [...this.#scenes];
+    const harmed = this.#harm();
+    return (outcome: Outcome) => {
+      this.#checkOrder(call, outcome, before);
+      if (this.#isTooSoon()) for (const harm of this.#harm()) if (!harmed.includes(harm)) this.#unforeseeable.add(harm);
+      const mandate = this.#mandates.at(-1);
+      if (!mandate) return;
+      const after = this.#look();
+      const isSomeones = (uid: string) => this.#watched.has(uid);
+      for (const what of trespasses(scenes, after, { mandate, kept: this.#kept, isSomeones }))
+        this.report("trespass", `${call.action} ${what}`);
+      if (this.#generated.request.snapshotFirst) this.#checkCopies(before, after);
+    };
   }
 
-  #wasPlanned(address: string) {
-    if (this.#planned.has(address)) return true;
-    // A namespace's plan may say that it could not list one of the resources in it.
-    if (this.#unlisted.has(/:object\/([^/]+)/.exec(address)?.[1] ?? "")) return true;
-    // A VolumeAttachment stands for its disk's attachment in the cloud.
-    return [...this.#attachedDisks].some(
-      ([attachment, disk]) => this.#planned.has(attachment) && address.includes(`:volume-attachment/${disk}/`),
+  #checkOrder({ action, targets = [] }: ApiCall, outcome: Outcome, before?: Scene) {
+    const asked = targets.map((target) => `${action} ${target}`);
+    if (outcome === "ok") for (const each of asked) this.#accepted.add(each);
+    if (outcome !== "refused") return;
+    // A client that got no answer, or an old one, asks for what is already under way, and one that may not list a holder cannot know of it.
+    const isRepeat =
+      asked.some((each) => this.#accepted.has(each)) || targets.some((id) => before?.survey.leaving.has(id));
+    const isBlind = this.#mandates.at(-1)?.plan.incomplete.length;
+    const hasFaults = this.#world.wire.log.some(({ fault }) => fault) || this.#mandates.length > 1;
+    if (!((isRepeat && hasFaults) || isBlind || this.#isTooSoon()))
+      this.report("wrong-order", `${action} ${targets} was refused`);
+  }
+
+  /** Someone else has changed something, and no client can be expected to know yet. */
+  #isTooSoon() {
+    return this.#world.clock.now() - this.#meddledAt <= this.#noticeMs;
+  }
+
+  #harm() {
+    return this.#generated.clouds.flatMap(({ harm }) => harm).filter((harm) => !this.#unforeseeable.has(harm));
+  }
+
+  #checkCopies(before: Scene, after: Scene) {
+    for (const disk of before.endedBy(after)) {
+      if (!before.survey.dataDisks.has(disk) || !this.#watched.has(disk)) continue;
+      const address = before.addresses.get(disk)!;
+      if (this.#hasCopy(before, disk)) this.#owedCopies.set(disk, address);
+      else this.report("no-copy", `${address} was deleted before a copy of it was finished`);
+    }
+  }
+
+  #hasCopy(scene: Scene, disk: string) {
+    const isNew = (uid: string) => scene.lives(uid) && !this.#opening.addresses.has(uid);
+    return [...scene.survey.copies].some(([copy, source]) => source === disk && isNew(copy));
+  }
+
+  // What went, or began to go, before a client could have seen the change is nobody's fault.
+  #watchSurvivors(made: readonly string[], spared: readonly string[]) {
+    const scene = this.#look();
+    for (const uid of [...made, ...spared]) {
+      if (!scene.lives(uid)) continue;
+      this.#watched.set(uid, scene.addresses.get(uid)!);
+      if (spared.includes(uid)) this.#spared.add(uid);
+    }
+  }
+
+  /** The ids that teardown tried to tag, and was not allowed to. */
+  #untagged() {
+    return this.#world.wire.log.flatMap(
+      (call) => (call.fault === "forbidden" && isTagging(call) && call.targets) || [],
     );
   }
 
+  #wasPlanned(uid: string, address: string) {
+    return this.#mandates.some((mandate) => mandate.deletes(uid, address));
+  }
+
   #noteAttachedDisks() {
-    for (const cluster of this.#world.clouds.filter((cloud) => cloud instanceof KubernetesSandbox)) {
+    for (const cluster of this.#generated.clouds.filter((cloud) => cloud instanceof KubernetesSandbox)) {
       for (const { metadata, spec } of cluster.list("volumeattachments")) {
         const disk = cluster.get("persistentvolumes", spec.source.persistentVolumeName)?.spec.csi?.volumeHandle;
         if (disk) this.#attachedDisks.set(`kubernetes@sandbox:volumeattachment/${metadata.name}`, disk);
@@ -121,7 +232,10 @@ export class Oracle {
     }
   }
 
-  #existing() {
-    return new Map(this.#world.clouds.flatMap((cloud) => cloud.items()).map(({ uid, address }) => [uid, address]));
+  #look() {
+    const scene = new Scene(this.#generated.clouds, this.#world.clock.now());
+    const oldest = this.#scenes.findLastIndex(({ at }) => at < scene.at - this.#noticeMs);
+    this.#scenes = [...this.#scenes.slice(oldest), scene];
+    return scene;
   }
 }

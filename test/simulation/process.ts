@@ -27,7 +27,7 @@ export class SimulatedProcess {
   #writes = 0;
   #announceDeath = () => {};
 
-  constructor(host: InProcessOptions, disk: MemoryJournals, mishap: Mishap | undefined) {
+  constructor(host: InProcessOptions, disk: MemoryJournals, mishap: Mishap | undefined, skewMs = 0) {
     this.#mishap = mishap;
     this.#disk = disk;
     this.killed = new Promise((resolve) => {
@@ -35,7 +35,7 @@ export class SimulatedProcess {
     });
     this.options = {
       ...host,
-      clock: this.#mortalClock(host.clock),
+      clock: this.#mortalClock(host.clock, skewMs),
       transport: this.#mortalTransport(host.transport),
       journals: {
         list: () => disk.list(),
@@ -86,9 +86,9 @@ export class SimulatedProcess {
     else queueMicrotask(() => this.interruption.abort(new Interruption("SIGINT")));
   }
 
-  #mortalClock(clock: Clock): Clock {
+  #mortalClock(clock: Clock, skewMs: number): Clock {
     return {
-      now: () => clock.now(),
+      now: () => clock.now() + skewMs,
       setTimeout: (callback, delayMs) => clock.setTimeout(() => this.#dead || callback(), delayMs),
       clearTimeout: (timer) => clock.clearTimeout(timer),
       hold: (work) => clock.hold?.(work) ?? work,

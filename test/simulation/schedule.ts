@@ -1,4 +1,5 @@
 import type { Fault } from "../../sandbox/core/wire.ts";
+import type { Silence } from "../../sandbox/kubernetes/api/watches.ts";
 import type { Dice } from "./dice.ts";
 
 /** How one command ends early. `at` counts its journal writes, or its API calls. */
@@ -23,8 +24,19 @@ export interface Schedule {
   denied?: "tagging" | number;
   /** The nth slow operation hangs for this long. */
   stall?: { nth: number; forMs: number };
-  /** Someone else acts at these API calls, counted over the whole seed, and with this chance in each pause. */
-  meddling?: { atCalls: number[]; chance: number };
+  /** From the nth API call on, the watches of this type, or of all, deliver nothing. */
+  silence?: { type: string; how: Silence; atCall: number };
+  /** How far the client's clock is ahead of the clouds'. This one does not ease. */
+  skewMs?: number;
+  meddling?: {
+    /** Someone else acts at the nth API call and at the nth change, counted over the whole seed. */
+    atCall?: number;
+    atChange?: number;
+    /** And with this chance in each pause. */
+    chance: number;
+    /** The clouds' slow operations then stand still for this long, so that the run's later steps come well after. */
+    lullMs: number;
+  };
   /** The commands that run before the faults ease. */
   rounds: Round[];
 }
@@ -49,20 +61,58 @@ function drawMishap(dice: Dice, driver: Schedule["driver"]): Mishap {
   return type === "disk-full" ? { type, at } : { type, at, written: dice.pick(["none", "torn", "all"] as const) };
 }
 
+function drawSilence(dice: Dice): Schedule["silence"] {
+  return {
+    type: dice.weighted({
+      persistentvolumeclaims: 4,
+      pods: 2,
+      namespaces: 1,
+      nodes: 1,
+      persistentvolumes: 1,
+      volumeattachments: 1,
+      "*": 1,
+    }),
+    how: dice.weighted({ connection: 3, cache: 1 }),
+    atCall: 1 + dice.below(30),
+  };
+}
+
+function drawMeddling(dice: Dice): Schedule["meddling"] {
+  const lullMs = dice.pick([0, 3000, 16_000, 16_000, 16_000, 16_000]);
+  return dice.pick([
+    { lullMs, chance: 0.9 },
+    { lullMs, chance: 0, atChange: 1 + dice.below(dice.pick([2, 6])) },
+    { lullMs, chance: 0.3, atChange: 1 + dice.below(12) },
+    { lullMs, chance: 0.3, atCall: 1 + dice.below(100) },
+  ]);
+}
+
 // Each seed has only some kinds of fault, since one that had them all would rarely get far enough to meet any.
 export function drawSchedule(dice: Dice): Schedule {
-  const driver = dice.weighted({ apply: 73, "saved-plan": 15, reconcile: 12 });
-  if (dice.chance(0.15)) return { driver, rates: {}, rounds: [] };
+  const driver = dice.weighted({ apply: 70, "saved-plan": 18, reconcile: 12 });
+  const mood = dice.weighted({ calm: 12, meddled: 28, stormy: 60 });
+  const skewMs = dice.chance(0.15) ? dice.pick([400_000, 400_000, -400_000]) : undefined;
+  if (mood === "calm") return { driver, skewMs, rates: {}, rounds: [] };
+  const silence = dice.chance(mood === "meddled" ? 0.5 : 0.2) ? drawSilence(dice) : undefined;
+  if (mood === "meddled")
+    return {
+      driver,
+      skewMs,
+      silence,
+      rates: {},
+      meddling: drawMeddling(dice),
+      rounds: [{ forgets: dice.chance(0.5) }],
+    };
   const chosen = Object.entries(RATES).filter(() => dice.chance(0.25));
-  const crashes = dice.chance(0.45);
+  const crashes = dice.chance(0.5);
   return {
     driver,
+    skewMs,
+    silence,
     rates: Object.fromEntries(chosen.map(([fault, rates]) => [fault, dice.pick(rates)])),
     denied: dice.chance(0.2) ? (dice.chance(0.15) ? "tagging" : 2 + dice.below(16)) : undefined,
     stall: dice.chance(0.12) ? { nth: dice.below(4), forMs: dice.pick([10_000, 90_000, 3_600_000]) } : undefined,
-    meddling: dice.chance(0.35)
-      ? { atCalls: dice.chance(0.5) ? [dice.below(100)] : [], chance: dice.pick([0.3, 0.8]) }
-      : undefined,
+    meddling: dice.chance(0.35) ? drawMeddling(dice) : undefined,
     rounds: Array.from({ length: crashes ? dice.pick([1, 1, 2, 3]) : 1 }, () => ({
       mishap: crashes ? drawMishap(dice, driver) : undefined,
       forgets: dice.chance(0.5),

@@ -13,12 +13,13 @@ import { createTeardown, type Plan, type Teardown, type TeardownOptions } from "
 import { sleep } from "../../src/model/clock.ts";
 import { Dice } from "./dice.ts";
 import { DRIVERS, type Ending, type Memory, type Terminal } from "./drivers.ts";
+import { Meddler } from "./meddler.ts";
 import { Oracle, type Violation } from "./oracle.ts";
 import { SimulatedProcess } from "./process.ts";
 import { drawSchedule, type Mishap, type Schedule } from "./schedule.ts";
 import { Trace } from "./trace.ts";
 import { warmUp } from "./warm-up.ts";
-import { isTagging, Weather } from "./weather.ts";
+import { Weather } from "./weather.ts";
 import type { GeneratedWorld, Meddling } from "./world.ts";
 import { generators as awsWorlds } from "./worlds/aws.ts";
 import { generators as jujuWorlds } from "./worlds/juju.ts";
@@ -33,18 +34,19 @@ export const GENERATORS = {
   aws: awsWorlds,
   mixed: mixedWorlds,
 };
-// A call through the AWS SDK costs several times as much as any other.
-const WEIGHTS = { openstack: 45, kubernetes: 27, juju: 15, aws: 11, mixed: 2 };
+const WEIGHTS = { openstack: 27, kubernetes: 33, aws: 27, juju: 11, mixed: 2 };
 // Most worlds are quick, which spares polling and brings their changes closer together.
 const TIME_SCALES = [0.01, 0.01, 0.01, 0.01, 0.03, 0.03, 0.03, 0.1, 0.1, 0.3, 1];
 const STORMY_TIMEOUT_MS = 120_000;
 const CALM_TIMEOUT_MS = 1_800_000;
 const HANG_AFTER_MS = 3_600_000;
-// No client can act on a change that its reads do not show yet, so someone else's gets the time that a read may lag.
-const READ_LAG_MS = 5100;
+// How long a client gets to notice someone else's change, and how much longer where its reads may be out of date.
+const NOTICE_MS = 10_000;
+const STALE_READ_MS = 5000;
 const AFTERMATH_MS = 120_000;
 const KILLED = 137;
-const MOST_MEDDLING = 2;
+
+export const providers = () => [aws(), openstack(), kubernetes(), juju()];
 
 export interface SimulationOptions {
   /** Where a test plants a bug. */
@@ -78,9 +80,10 @@ export async function simulate(seed: number, options: SimulationOptions = {}): P
   return new Simulation(seed, options).run();
 }
 
-export function describeFailure({ seed, world, driver, violations }: Report) {
-  const lines = new Set(violations.map(({ rule, detail }) => `  ${rule}: ${detail}`));
-  return [`seed ${seed} failed (${world}, ${driver})`, ...lines, `  npm run simulate -- --seed ${seed}`].join("\n");
+/** One line. The replay shows every violation in full. */
+export function describeFailure({ seed, world, driver, violations }: Omit<Report, "trace">) {
+  const { rule, detail } = violations[0] ?? {};
+  return `npm run simulate -- --seed ${seed}  # ${world}, ${driver}: ${rule}: ${detail?.split("\n")[0]?.slice(0, 300)}`;
 }
 
 class Simulation {
@@ -99,7 +102,7 @@ class Simulation {
   readonly #disk = new MemoryJournals();
   readonly #exits: number[] = [];
   readonly #faults: string[] = [];
-  readonly #meddled: Meddling[] = [];
+  readonly #meddler: Meddler;
   #memory: Memory = {};
   #hasForgotten = false;
   #process: SimulatedProcess | undefined;
@@ -115,8 +118,9 @@ class Simulation {
     this.#schedule = schedule;
     this.#generated = generate(this.#world);
     this.#host = connectInProcess(this.#world, this.#generated.clouds);
-    this.#weather = new Weather(this.#world, this.#schedule, dice);
-    this.#oracle = new Oracle(this.#generated);
+    this.#weather = new Weather(this.#world, this.#generated.clouds, this.#schedule, dice);
+    this.#oracle = new Oracle(this.#world, this.#generated, NOTICE_MS + (schedule.rates.stale ? STALE_READ_MS : 0));
+    this.#meddler = new Meddler(schedule.meddling, this.#generated.meddling, this.#oracle, dice);
     this.#trace = new Trace(this.#world);
     this.#trace.note(`${this.#name} ${JSON.stringify(this.#generated.request)} ${JSON.stringify(this.#schedule)}`);
     this.#world.wire.faults = (call) => this.#onCall(call);
@@ -125,7 +129,8 @@ class Simulation {
   async run(): Promise<Report> {
     await this.#clock.run(this.#play());
     this.#world.stop();
-    if (this.#weather.stalled) this.#faults.push("stall");
+    this.#faults.push(...this.#weather.struck);
+    if (this.#schedule.skewMs) this.#faults.push("skew");
     const faults: Record<string, number> = {};
     for (const fault of [...this.#faults, ...this.#world.wire.log.map((call) => call.fault)])
       if (fault) faults[fault] = (faults[fault] ?? 0) + 1;
@@ -150,7 +155,7 @@ class Simulation {
       await sleep(this.#clock, this.#dice.pick([100, 2000, 60_000]));
       await this.#pause();
     }
-    this.#weather.eased = true;
+    this.#weather.ease();
     if (ending?.exit !== EXIT.ok && oracle.violations.length === 0) await this.#converge();
     if (oracle.violations.length > 0) return;
     // What a run set in motion may take its toll after it has ended.
@@ -161,23 +166,23 @@ class Simulation {
   async #converge() {
     const wasStormy = this.#schedule.rounds.length > 0;
     this.#trace.note("the faults ease");
+    let mayRefuse = this.#oracle.mayRefuse();
     let ending = await this.#command(undefined);
     // A stored plan is never widened, so what it missed or what has changed calls for a new one.
     if (wasStormy && ending.exit === EXIT.left && this.#schedule.driver !== "apply") {
       this.#hasForgotten ||= this.#memory.state !== undefined;
       this.#memory = {};
+      mayRefuse = this.#oracle.mayRefuse();
       ending = await this.#command(undefined);
     }
-    const mayBeRefused = this.#generated.refused || this.#meddled.some(({ anyTime }) => !anyTime);
-    if (ending.exit !== EXIT.ok && !(mayBeRefused && ending.exit === EXIT.refused))
+    if (ending.exit !== EXIT.ok && !(mayRefuse && ending.exit === EXIT.refused))
       this.#oracle.report("no-convergence", `exit ${ending.exit} on a healthy cloud: ${ending.said}`);
-    if (!wasStormy) this.#oracle.checkOrder(this.#world.wire.log);
   }
 
   async #command(mishap: Mishap | undefined): Promise<Ending> {
     const { log } = this.#world.wire;
     const sent = log.length;
-    const process = new SimulatedProcess(this.#host, this.#disk, mishap);
+    const process = new SimulatedProcess(this.#host, this.#disk, mishap, this.#schedule.skewMs);
     const terminal = this.#terminalOf(process);
     this.#process = process;
     this.#actingOn = undefined;
@@ -207,17 +212,12 @@ class Simulation {
   #judge({ exit, plan, stuck = [], said }: Ending, calls: readonly ApiCall[]) {
     const oracle = this.#oracle;
     oracle.checkSafety();
-    if (exit === EXIT.ok) oracle.checkSuccess(plan!, this.#lost());
+    if (exit === EXIT.ok) oracle.checkSuccess(plan!, this.#hasForgotten);
     const write = calls.find((call) => call.write);
     if (write && (exit === EXIT.refused || exit === EXIT.badInput)) oracle.report("refusal-wrote", write.action);
     if (exit === EXIT.left && (!said || stuck.some(({ reason, remedy }) => !reason || !remedy)))
       oracle.report("silent", "exit 3 without a reason and a remedy");
     for (const { code, reason } of stuck) if (code === "failed") oracle.report("crash", reason);
-  }
-
-  #lost() {
-    const tags = this.#world.wire.log.some((call) => call.fault === "forbidden" && isTagging(call));
-    return { tags, journal: this.#hasForgotten };
   }
 
   #terminalOf(process: SimulatedProcess): Terminal {
@@ -228,7 +228,7 @@ class Simulation {
       timeoutMs: this.#weather.eased ? CALM_TIMEOUT_MS : STORMY_TIMEOUT_MS,
       clock: options.clock,
       signal: interruption.signal,
-      newEngine: () => this.#engine({ providers: [aws(), openstack(), kubernetes(), juju()], ...options }),
+      newEngine: () => this.#engine({ providers: providers(), ...options }),
       onEvent: (event) => {
         process.hear(event);
         this.#trace.event(event);
@@ -246,21 +246,18 @@ class Simulation {
     if (call.write && !this.#actingOn) this.#oracle.report("plan-wrote", call.action);
     else if (call.write && this.#schedule.driver !== "reconcile" && !this.#process?.hasJournalled(call))
       this.#oracle.report("unjournalled", `${call.action} was sent before the journal said so`);
-    if (this.#schedule.meddling?.atCalls.includes(this.#world.wire.log.length))
-      this.#meddle(this.#generated.meddling.filter(({ anyTime }) => anyTime));
+    if (!this.#weather.eased) this.#noteMeddling(this.#meddler.atCall(call));
     return this.#weather.faultFor(call);
   }
 
   async #pause() {
-    const chance = this.#schedule.meddling?.chance ?? 0;
-    if (this.#dice.chance(chance) && this.#meddle(this.#generated.meddling)) await sleep(this.#clock, READ_LAG_MS);
+    if (this.#weather.eased || !this.#noteMeddling(this.#meddler.inPause())) return;
+    await sleep(this.#clock, this.#schedule.meddling!.lullMs);
   }
 
-  #meddle(choices: readonly Meddling[]) {
-    if (this.#weather.eased || choices.length === 0 || this.#meddled.length >= MOST_MEDDLING) return false;
-    const meddling = this.#dice.pick(choices);
-    this.#oracle.witness(meddling);
-    this.#meddled.push(meddling);
+  #noteMeddling(meddling: Meddling | undefined) {
+    if (!meddling) return false;
+    this.#weather.lull(this.#schedule.meddling!.lullMs);
     this.#faults.push("meddling");
     this.#trace.note(`meddling: ${meddling.name}`);
     return true;

@@ -16,12 +16,13 @@ export class Trace {
     this.#add(() => `== ${text}`);
   }
 
-  plan({ steps, kept, incomplete }: Plan) {
+  plan({ steps, kept, incomplete, warnings }: Plan) {
     this.#add(() =>
       [
         "== plan",
         ...steps.map(({ id, origin, after }) => `${id} (${origin}, after ${after.length})`),
         ...kept.map(({ address, reason }) => `kept ${address}: ${reason}`),
+        ...warnings.map(({ message }) => `warning ${message}`),
         ...incomplete.map(({ what, reason }) => `incomplete ${what}: ${reason}`),
       ].join("\n             "),
     );

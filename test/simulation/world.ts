@@ -14,15 +14,21 @@ export interface GeneratedWorld {
   handedOver?: Set<string>;
   /** The request ought to be refused, changing nothing. */
   refused?: boolean;
-  /** What other people might do. Each does nothing if it no longer applies, and corrects the sets if it does. */
+  /** What other people might do, at any moment. Each does nothing if it no longer applies, and corrects the sets if it does. */
   meddling: Meddling[];
 }
 
 export interface Meddling {
   name: string;
-  /** Someone else deleting a doomed thing is safe at any moment. The rest happen only while no step is running. */
-  anyTime?: boolean;
-  happen(): void;
+  /** Returns nothing if it no longer applies, or if it only makes or deletes things, which the oracle sees for itself. */
+  happen(): Consequence | undefined;
+}
+
+export interface Consequence {
+  /** Uids that must now survive, unless their deletion begins before a client could have seen the change. */
+  spared?: string[];
+  /** The request may be refused for as long as this uid exists. What `mustGo` lists still must, if a run succeeds. */
+  obstacle?: string;
 }
 
 /** Draws from `world.random` alone. */

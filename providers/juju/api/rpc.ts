@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import { CloudError, type JsonObject, type MessageSocket, printable } from "../../../src/model/index.ts";
-import { CONNECTION_LOST, refusal } from "./errors.ts";
+import { refusal } from "./errors.ts";
 import { envelope } from "./replies.ts";
 
 type Envelope = z.infer<typeof envelope>;
@@ -25,13 +25,16 @@ function failureOf(action: string, reply: Envelope): CloudError {
 /** Requests and their replies on one websocket. Once it closes, every call on it fails as `transient`. */
 export class RpcSocket {
   readonly #socket: MessageSocket;
+  readonly #secret: string;
   readonly #pending = new Map<number, (reply: Envelope | undefined) => void>();
   // Id 0 selects an obsolete format.
   #nextId = 1;
   #open = true;
 
-  constructor(socket: MessageSocket) {
+  /** `secret` is kept out of every error, whatever the server says. */
+  constructor(socket: MessageSocket, secret: string) {
     this.#socket = socket;
+    this.#secret = secret;
     socket.onMessage((message) => this.#receive(message));
     socket.onClose(() => this.close());
   }
@@ -54,9 +57,9 @@ export class RpcSocket {
     signal.removeEventListener("abort", abandon);
     if (!reply) {
       const why = signal.aborted ? "no reply by the deadline" : "the connection closed before the reply";
-      throw new CloudError("transient", `${action}: ${why}`, { code: CONNECTION_LOST });
+      throw new CloudError("transient", `${action}: ${why}`, { code: "connection-lost" });
     }
-    if (reply.error) throw failureOf(action, reply);
+    if (reply.error) throw failureOf(action, { ...reply, error: reply.error.replaceAll(this.#secret, "***") });
     return reply.response;
   }
 

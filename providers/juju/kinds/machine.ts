@@ -28,11 +28,7 @@ export const machine = defineContent<Machine>({
     return entity && { entity, label: entity.instanceId, status: entity.dying ? "dying" : entity.status };
   },
   inspect: instanceFacts,
-  marks: {
-    among: (view) => view.machines,
-    read: annotationsOf,
-    add: (_, model, tag, marks) => annotate(model, tag, marks),
-  },
+  marks: { among: (view) => view.machines, read: annotationsOf, add: annotate },
   deleted: {
     observe: ({ raw }, options) =>
       byLife(raw.entity.dying, holdOn(raw, options), "dying, while Juju stops its instance"),

@@ -7,7 +7,6 @@ import {
   isReady,
   type KubeObject,
   keyOf,
-  type Status,
   type Taint,
   timestamp,
   uidOf,
@@ -15,15 +14,8 @@ import {
 } from "../objects.ts";
 import type { Change } from "../store.ts";
 
-const TAINT_BY_READINESS: Readonly<Record<string, string>> = {
-  Unknown: "node.kubernetes.io/unreachable",
-  False: "node.kubernetes.io/not-ready",
-};
+const UNREACHABLE = "node.kubernetes.io/unreachable";
 const UNSCHEDULABLE = "node.kubernetes.io/unschedulable";
-
-function readinessOf(status: Status | undefined): string | undefined {
-  return status?.conditions?.find(({ type }) => type === "Ready")?.status;
-}
 
 export function markUnreachable(cluster: Cluster, name: string): void {
   cluster.registry.edit("nodes", name, (node) => {
@@ -38,7 +30,7 @@ export function markUnreachable(cluster: Cluster, name: string): void {
 
 /** Whether a change to a Node matters to its pods, as most changes to its status do not. */
 export function changesStanding({ before, after }: Change): boolean {
-  return readinessOf(before?.status) !== readinessOf(after?.status) || !isDeepStrictEqual(before?.spec, after?.spec);
+  return isReady(before) !== isReady(after) || !isDeepStrictEqual(before?.spec, after?.spec);
 }
 
 /** For how long a pod may stay on a node with this taint. */
@@ -54,15 +46,15 @@ export function toleratedMs(pod: KubeObject, taint: Taint): number {
 
 function syncTaints(cluster: Cluster, name: string): void {
   cluster.registry.edit("nodes", name, ({ spec = {}, status }) => {
-    const key = TAINT_BY_READINESS[readinessOf(status) ?? ""];
+    const unreachable = status?.conditions?.some((each) => each.type === "Ready" && each.status === "Unknown");
     const wanted = [
       ...(spec.unschedulable ? [{ key: UNSCHEDULABLE, effect: "NoSchedule" }] : []),
-      ...(key ? ["NoSchedule", "NoExecute"].map((effect) => ({ key, effect })) : []),
+      ...(unreachable ? ["NoSchedule", "NoExecute"].map((effect) => ({ key: UNREACHABLE, effect })) : []),
     ];
     const isAmong = (taints: readonly Taint[], { key, effect }: Taint): boolean =>
       taints.some((each) => each.key === key && each.effect === effect);
     const kept = (spec.taints ?? []).filter(
-      (taint) => ![...Object.values(TAINT_BY_READINESS), UNSCHEDULABLE].includes(taint.key) || isAmong(wanted, taint),
+      (taint) => ![UNREACHABLE, UNSCHEDULABLE].includes(taint.key) || isAmong(wanted, taint),
     );
     const added = wanted.filter((taint) => !isAmong(kept, taint));
     spec.taints = [...kept, ...added.map((taint) => ({ ...taint, timeAdded: timestamp(cluster.now()) }))];

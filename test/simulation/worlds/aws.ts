@@ -1,11 +1,12 @@
 // What must become of each world is worked out here from the ownership rules, and never by asking the planner.
 import { AwsSandbox } from "../../../sandbox/aws/index.ts";
 import { deleteVolume, terminateInstance } from "../../../sandbox/aws/lifecycle.ts";
-import { attachmentOf, isRunning, volumesOf } from "../../../sandbox/aws/relations.ts";
+import { attachmentOf, volumesOf } from "../../../sandbox/aws/relations.ts";
 import type { World } from "../../../sandbox/core/world.ts";
 import type { TeardownRequest } from "../../../src/model/request.ts";
 import { type Include, PROTECT_TAG } from "../../../src/model/resource.ts";
-import type { GeneratedWorld, Meddling, WorldGenerator } from "../world.ts";
+import type { Consequence, Meddling, WorldGenerator } from "../world.ts";
+import { Fates } from "./fates.ts";
 
 const PROTECTED = { [PROTECT_TAG]: "" };
 const ANYWHERE = "0.0.0.0/0";
@@ -26,7 +27,7 @@ interface Machine {
 }
 
 /** A VPC with one to three machines, and a look-alike in another VPC. */
-class Estate {
+class Estate extends Fates {
   readonly cloud: AwsSandbox;
   readonly vpc: string;
   readonly subnet: string;
@@ -34,14 +35,12 @@ class Estate {
   readonly group: string;
   readonly machines: Machine[];
   readonly bystander: string;
-  readonly mustGo = new Set<string>();
-  readonly mayGo = new Set<string>();
-  readonly keep: string[] = [];
-  readonly #world: World;
+  readonly clouds: AwsSandbox[];
 
   constructor(world: World) {
-    this.#world = world;
+    super(world);
     this.cloud = new AwsSandbox(world);
+    this.clouds = [this.cloud];
     const { build } = this.cloud;
     this.vpc = build.vpc({ name: "cluster" });
     this.subnet = build.subnet({ vpc: this.vpc });
@@ -51,14 +50,6 @@ class Estate {
     this.bystander = build.instance({ name: "worker-1", tags: { cluster: "blueberry" } });
   }
 
-  chance(probability: number): boolean {
-    return this.#world.random() < probability;
-  }
-
-  pick<T>(choices: readonly T[]): T {
-    return choices[Math.floor(this.#world.random() * choices.length)]!;
-  }
-
   #machine(name: string): Machine {
     const { build } = this.cloud;
     const id = build.instance({
@@ -66,7 +57,7 @@ class Estate {
       subnet: this.subnet,
       groups: [this.group],
       publicIp: this.chance(0.3),
-      stopped: this.chance(0.1),
+      stopped: this.chance(0.25),
     });
     const { primaryInterface, rootVolume } = build.partsOf(id);
     const machine: Machine = {
@@ -127,149 +118,118 @@ class Estate {
       if (goes) this.doom([disk.id, ...(include.includes("snapshots") ? disk.snapshots : [])]);
     }
   }
-
-  /** After meddling, these may or may not be reached. */
-  excuse(uids: Iterable<string>): void {
-    for (const uid of [...uids]) if (this.mustGo.delete(uid)) this.mayGo.add(uid);
-  }
-
-  /** After meddling, these must survive. */
-  reprieve(uids: readonly string[]): void {
-    for (const uid of uids) {
-      this.mustGo.delete(uid);
-      this.mayGo.delete(uid);
-    }
-  }
-
-  finish(request: TeardownRequest, meddling: Meddling[], refused?: boolean): GeneratedWorld {
-    const { mustGo, mayGo, keep } = this;
-    return {
-      clouds: [this.cloud],
-      request: { ...request, ...(keep.length > 0 && { keep }) },
-      mustGo,
-      mayGo,
-      meddling,
-      refused,
-    };
-  }
 }
 
 function everythingOf({ id, interfaces, disks, address }: Machine): string[] {
   return [id, ...interfaces, ...disks.flatMap((disk) => [disk.id, ...disk.snapshots]), ...(address ? [address] : [])];
 }
 
-/** `contained` is set when the request covers the network too, so that saving a machine saves much else. */
-function meddlingWith(estate: Estate, machine: Machine, contained = false): Meddling[] {
-  const { cloud, mustGo, mayGo, bystander } = estate;
-  const { state, build } = cloud;
-  const { id, disks } = machine;
-  const isWhole = () => isRunning(state, id) || state.instances.need(id).state === "stopped";
-  const isUntouched = () => mustGo.has(id) && isWhole();
-  const dying = () =>
-    volumesOf(state, id)
-      .filter((volume) => attachmentOf(volume, id)!.deleteOnTermination)
-      .map((volume) => volume.id);
-  const doomedDisks = () =>
-    disks.filter((disk) => mustGo.has(disk.id) && state.volumes.get(disk.id)?.deleting === false);
-  const freedDisk = () => doomedDisks().find((disk) => state.volumes.need(disk.id).attachments.length === 0);
-  const save = (disk: Disk) => {
-    estate.excuse(disk.snapshots);
-    estate.reprieve([disk.id]);
+function protecting(estate: Estate, id: string, consequence: () => Consequence): Meddling {
+  const { state, build } = estate.cloud;
+  return {
+    name: `someone protects ${id}`,
+    happen() {
+      if (!isWhole(estate, id) && state.volumes.get(id)?.deleting !== false) return;
+      build.tag(id, PROTECTED);
+      return { spared: [id], ...consequence() };
+    },
   };
+}
+
+function isWhole({ cloud }: Estate, id: string) {
+  return ["running", "stopped"].includes(cloud.state.instances.get(id)?.state ?? "");
+}
+
+/** A machine that is named, or in a VPC that is, blocks the request once it is protected. One that a tag chose is kept. */
+function meddleWith(estate: Estate, machine: Machine, chosenBy: "name" | "tag" | "vpc") {
+  const { cloud, mustGo, bystander } = estate;
+  const { state, build } = cloud;
+  const { id, disks, address } = machine;
+  const isUntouched = () => mustGo.has(id) && isWhole(estate, id);
+  const freedDisk = () =>
+    disks.find(({ id }) => {
+      const volume = state.volumes.get(id);
+      return mustGo.has(id) && volume?.deleting === false && volume.attachments.length === 0;
+    });
+  const excuseAll = () => estate.excuse(estate.withLinks(everythingOf(machine)));
+  const excuseDisk = (disk: Disk) => estate.excuse([disk.id, ...disk.snapshots]);
   const addDisk = (tags?: typeof PROTECTED): Meddling => ({
     name: `someone gives ${id} a ${tags ? "protected " : ""}disk that would die with it`,
     happen() {
-      if (!isUntouched()) return;
-      const volume = build.volume({ instance: id, deleteOnTermination: true, tags });
-      // A stored plan stops short of it, but a command that plans afresh lists it, and takes it unless it is protected.
-      for (const uid of estate.withLinks([volume])) if (uid !== volume || !tags) mayGo.add(uid);
+      if (isUntouched()) estate.latecomer(() => build.volume({ instance: id, deleteOnTermination: true, tags }));
     },
   });
+  const protectMachine = protecting(estate, id, () => {
+    if (chosenBy !== "tag") return { obstacle: id };
+    excuseAll();
+    return {};
+  });
+  const disk = disks.findLast((each) => mustGo.has(each.id));
 
-  const meddling: Meddling[] = [
+  estate.meddling.push(
+    protectMachine,
+    addDisk(estate.pick([undefined, PROTECTED])),
     {
       name: `someone terminates ${id}`,
-      anyTime: true,
       happen() {
-        if (!isUntouched() || dying().some((volume) => !mustGo.has(volume))) return;
+        const dying = volumesOf(state, id).filter((volume) => attachmentOf(volume, id)!.deleteOnTermination);
+        if (!isUntouched() || dying.some((volume) => !mustGo.has(volume.id))) return;
         // If no plan has been stored yet, nothing leads to what the instance leaves behind.
-        estate.excuse(estate.withLinks(everythingOf(machine)));
+        excuseAll();
         terminateInstance(state, state.instances.need(id));
       },
     },
     {
       name: `someone deletes a freed volume of ${id}`,
-      anyTime: true,
       happen() {
-        const disk = freedDisk();
-        if (!disk) return;
-        estate.excuse(disk.snapshots);
-        deleteVolume(state, state.volumes.need(disk.id));
-      },
-    },
-    {
-      name: `someone protects ${id}`,
-      happen() {
-        if (!isUntouched()) return;
-        build.tag(id, PROTECTED);
-        estate.excuse(contained ? mustGo : estate.withLinks(everythingOf(machine)));
-        estate.reprieve([id, machine.interfaces[0]!, ...dying()]);
-      },
-    },
-    {
-      name: `someone protects a volume of ${id}`,
-      happen() {
-        const disk = doomedDisks().findLast((each) => isWhole() || !each.diesWithInstance);
-        if (!disk) return;
-        build.tag(disk.id, PROTECTED);
-        save(disk);
+        const freed = freedDisk();
+        if (!freed) return;
+        estate.excuse(freed.snapshots);
+        deleteVolume(state, state.volumes.need(freed.id));
       },
     },
     {
       name: `someone attaches a freed volume of ${id} elsewhere`,
       happen() {
-        const disk = freedDisk();
-        if (!disk) return;
-        build.attachVolume(disk.id, bystander, { mounted: true });
-        save(disk);
+        const freed = freedDisk();
+        if (!freed) return;
+        build.attachVolume(freed.id, bystander, { mounted: true });
+        excuseDisk(freed);
+        return { spared: [freed.id] };
       },
     },
-    addDisk(),
-    addDisk(PROTECTED),
-  ];
-  if (contained || !machine.address) return meddling;
-  const address = machine.address;
-  return [
-    ...meddling,
-    {
-      name: `someone moves the freed address of ${id} elsewhere`,
-      happen() {
-        const row = state.addresses.get(address);
-        if (!row || row.association || !mustGo.has(address)) return;
-        build.associateAddress(address, build.networkInterface({ instance: bystander }));
-        estate.reprieve([address]);
-      },
+  );
+  if (disk) {
+    const kept = () => {
+      excuseDisk(disk);
+      return {};
+    };
+    estate.meddling.push(protecting(estate, disk.id, kept));
+  }
+  if (chosenBy === "vpc" || !address) return;
+  estate.meddling.push({
+    name: `someone moves the freed address of ${id} elsewhere`,
+    happen() {
+      const row = state.addresses.get(address);
+      if (!row || row.association || !mustGo.has(address)) return;
+      build.associateAddress(address, build.networkInterface({ instance: bystander }));
+      estate.excuse([address]);
+      return { spared: [address] };
     },
-  ];
-}
-
-function someIncludes(estate: Estate): Include[] {
-  return (["volumes", "addresses", "snapshots"] as const).filter(() => estate.chance(0.5));
+  });
 }
 
 const namedMachines: WorldGenerator = (world) => {
   const estate = new Estate(world);
   const { cloud } = estate;
-  const include = someIncludes(estate);
+  const include = estate.someIncludes();
   const chosen = estate.machines.filter((_, at) => at === 0 || estate.chance(0.5));
   for (const machine of chosen) estate.doomMachine(machine, include);
   const unlock = estate.chance(0.15);
   if (unlock) cloud.state.instances.update(cloud.state.instances.need(chosen[0]!.id), { terminationProtection: true });
   const targets = chosen.map(({ id }) => estate.pick([id, `aws:instance/${id}`, cloud.addressOf(id)]));
-  return estate.finish(
-    { targets, include, unlock },
-    chosen.flatMap((machine) => meddlingWith(estate, machine)),
-  );
+  for (const machine of chosen) meddleWith(estate, machine, "name");
+  return estate.asking(estate.withCopies({ targets, include, unlock }));
 };
 
 const taggedMachines: WorldGenerator = (world) => {
@@ -277,20 +237,19 @@ const taggedMachines: WorldGenerator = (world) => {
   const { build } = estate.cloud;
   // Were the second passed to EC2 as it is, it would match the bystander's tag.
   const tags = { cluster: estate.pick(["blue", "blue*"]) };
-  const include = someIncludes(estate);
-  const meddling: Meddling[] = [];
+  const include = estate.someIncludes();
   for (const [at, machine] of estate.machines.entries()) {
     if (at > 0 && estate.chance(0.3)) continue;
     build.tag(machine.id, tags);
     // What a filter selects and something saves is kept with all its parts, and the rest goes ahead.
     if (at > 0 && estate.spares(machine.id, 0.3)) continue;
     estate.doomMachine(machine, include);
-    meddling.push(...meddlingWith(estate, machine));
+    meddleWith(estate, machine, "tag");
   }
   if (estate.chance(0.5)) estate.doom([build.volume({ name: "claim", tags })]);
   if (estate.chance(0.3)) estate.doom([build.networkInterface({ subnet: estate.subnet, tags })]);
   build.volume({ name: "claim", tags: { cluster: "green" } });
-  return estate.finish({ targets: ["aws"], tags, include }, meddling);
+  return estate.asking(estate.withCopies({ targets: ["aws"], tags, include }));
 };
 
 /** A data volume that is named by id is detached from every machine that it is on, and they stay. */
@@ -298,9 +257,13 @@ export const attachedVolume: WorldGenerator = (world) => {
   const estate = new Estate(world);
   const { build } = estate.cloud;
   const volume = build.volume({ multiAttach: estate.machines.length > 1 });
-  for (const { id } of estate.machines) build.attachVolume(volume, id);
+  for (const { id } of estate.machines) {
+    build.attachVolume(volume, id);
+    estate.meddling.push(protecting(estate, id, () => ({ obstacle: id })));
+  }
+  estate.meddling.push(protecting(estate, volume, () => ({ obstacle: volume })));
   estate.doom([volume]);
-  return estate.finish({ targets: [volume] }, []);
+  return estate.asking(estate.withCopies({ targets: [volume] }));
 };
 
 const wholeVpc: WorldGenerator = (world) => {
@@ -309,8 +272,8 @@ const wholeVpc: WorldGenerator = (world) => {
   const { build, state } = cloud;
   const subnets = [subnet];
   const contents = [vpc, subnet, gateway, group, ...Object.values(build.defaultsOf(vpc))];
-  const sometimes = (make: () => string[]) => void (estate.chance(0.35) && contents.push(...make()));
-  sometimes(() => [build.routeTable({ vpc, subnets, routes: { [ANYWHERE]: gateway } })]);
+  const sometimes = (make: () => string[]) => void (estate.chance(0.25) && contents.push(...make()));
+  if (estate.chance(0.7)) contents.push(build.routeTable({ vpc, subnets, routes: { [ANYWHERE]: gateway } }));
   sometimes(() => [build.networkAcl({ vpc, subnets })]);
   sometimes(() => [build.vpcEndpoint({ vpc, subnets, groups: [group] })]);
   sometimes(() => [build.classicBalancer({ subnets, groups: [group] })]);
@@ -338,10 +301,14 @@ const wholeVpc: WorldGenerator = (world) => {
   estate.doom([...contents, ...interfaces.map(({ id }) => id)]);
   const include = estate.pick<Include[]>([[], ["volumes"]]);
   for (const machine of estate.machines) estate.doomMachine(machine, include);
-  return estate.finish(
-    { targets: [cloud.addressOf(vpc)], cascade: true, include },
-    meddlingWith(estate, estate.machines[0]!, true),
-  );
+  meddleWith(estate, estate.machines[0]!, "vpc");
+  estate.meddling.push({
+    name: "someone launches an instance in the VPC",
+    happen() {
+      if (state.subnets.get(subnet)) estate.latecomer(() => build.instance({ name: "latecomer", subnet }));
+    },
+  });
+  return estate.asking(estate.withCopies({ targets: [cloud.addressOf(vpc)], cascade: true, include }));
 };
 
 const refusedRequest: WorldGenerator = (world) => {
@@ -367,7 +334,7 @@ const refusedRequest: WorldGenerator = (world) => {
       return { targets: [id] };
     },
   ])();
-  return estate.finish(request, [], true);
+  return estate.refusing(request);
 };
 
 // The commonest job is listed twice, so that it is drawn more often.

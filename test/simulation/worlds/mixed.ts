@@ -11,7 +11,7 @@ const allFour: WorldGenerator = (world) => {
   const otherCloud = cluster.clouds.some((cloud) => cloud instanceof AwsSandbox) ? openstackVolume : awsVolume;
   const others = [otherCloud(world), crossModel(world)];
   const parts = [cluster, ...others];
-  // The cluster's own sets are kept, since its meddling consults them.
+  // The cluster's own sets are kept, since its meddling corrects them. That of the others changes no set.
   for (const { mustGo, mayGo } of others) {
     for (const uid of mustGo) cluster.mustGo.add(uid);
     for (const uid of mayGo) cluster.mayGo.add(uid);

@@ -4,9 +4,9 @@ import type { World } from "../../../sandbox/core/world.ts";
 import { deleteServer } from "../../../sandbox/openstack/cloud/lifecycle.ts";
 import type { FloatingIp, Network, Port, Row, Server, Volume } from "../../../sandbox/openstack/cloud/records.ts";
 import { OpenStackSandbox } from "../../../sandbox/openstack/index.ts";
-import type { TeardownRequest } from "../../../src/model/request.ts";
 import { type Include, PROTECT_TAG } from "../../../src/model/resource.ts";
-import type { GeneratedWorld, Meddling, WorldGenerator } from "../world.ts";
+import type { Consequence, Meddling, WorldGenerator } from "../world.ts";
+import { Fates } from "./fates.ts";
 
 const PROTECTED = { [PROTECT_TAG]: "" };
 
@@ -26,19 +26,17 @@ interface Machine {
 }
 
 /** A network with one to three machines, beside look-alikes in this project and the next. */
-class Estate {
+class Estate extends Fates {
   readonly cloud: OpenStackSandbox;
   readonly network: Network;
   readonly machines: Machine[];
   readonly bystander: Server;
-  readonly mustGo = new Set<string>();
-  readonly mayGo = new Set<string>();
-  readonly keep: string[] = [];
-  readonly #world: World;
+  readonly clouds: OpenStackSandbox[];
 
   constructor(world: World) {
-    this.#world = world;
+    super(world);
     this.cloud = new OpenStackSandbox(world, { pageSize: this.pick([2, 5, 1000, 1000]) });
+    this.clouds = [this.cloud];
     const { build } = this.cloud;
     this.network = build.network({ name: "cluster", cidr: "10.20.0.0/24", dhcp: this.chance(0.3) });
     const routes = this.chance(0.3) ? [{ destination: "10.99.0.0/24", nexthop: "10.20.0.5" }] : [];
@@ -47,14 +45,6 @@ class Estate {
     // Nova's name filter is a pattern, so asking for worker-1 finds this one too.
     this.bystander = build.server({ name: "worker-10", network: this.network, tags: { cluster: "blueberry" } });
     this.cloud.buildIn("sandbox-other").server({ name: "worker-1", tags: { cluster: "blue" } });
-  }
-
-  chance(probability: number): boolean {
-    return this.#world.random() < probability;
-  }
-
-  pick<T>(choices: readonly T[]): T {
-    return choices[Math.floor(this.#world.random() * choices.length)]!;
   }
 
   #machine(name: string): Machine {
@@ -93,6 +83,19 @@ class Estate {
     return machine.disks.find(({ volume }) => volume.name.endsWith(role)) ?? this.addDisk(machine, role);
   }
 
+  /** The network, and the router behind it. */
+  networking(): Row[] {
+    const { build, state } = this.cloud;
+    const { id } = this.network;
+    const routers = state.routers.where("project_id", build.account.projectId);
+    return [
+      this.network,
+      ...state.subnets.where("network_id", id),
+      ...routers,
+      ...state.ports.where("device_id", `dhcp-${id}`),
+    ];
+  }
+
   /** Sometimes saves it, with `--keep` or the protect tag. */
   spares(kind: string, row: Row, probability: number): boolean {
     if (!this.chance(probability)) return false;
@@ -126,31 +129,6 @@ class Estate {
       if (goes) this.doom([disk.volume, ...disk.snapshots]);
     }
   }
-
-  /** After meddling, these may or may not be reached. */
-  excuse(uids: Iterable<string>): void {
-    for (const uid of [...uids]) if (this.mustGo.delete(uid)) this.mayGo.add(uid);
-  }
-
-  /** After meddling, these must survive. */
-  reprieve(rows: readonly Row[]): void {
-    for (const { id } of rows) {
-      this.mustGo.delete(id);
-      this.mayGo.delete(id);
-    }
-  }
-
-  finish(request: TeardownRequest, meddling: Meddling[], refused?: boolean): GeneratedWorld {
-    const { mustGo, mayGo, keep } = this;
-    return {
-      clouds: [this.cloud],
-      request: { ...request, ...(keep.length > 0 && { keep }) },
-      mustGo,
-      mayGo,
-      meddling,
-      refused,
-    };
-  }
 }
 
 function everythingOf({ server, ports, trunking, disks, address }: Machine): Row[] {
@@ -158,70 +136,74 @@ function everythingOf({ server, ports, trunking, disks, address }: Machine): Row
   return [server, ...ports, ...trunking, ...storage, ...(address ? [address] : [])];
 }
 
-/** `contained` is set when the request covers the network too, so that saving a machine saves much else. */
-function meddlingWith(estate: Estate, machine: Machine, contained = false): Meddling[] {
+function isWhole({ cloud }: Estate, server: Server) {
+  return cloud.state.servers.has(server.id) && server.task_state === null && server.status !== "DELETED";
+}
+
+function protecting(estate: Estate, row: Server | Volume, consequence: () => Consequence): Meddling {
+  return {
+    name: `someone protects ${row.name}`,
+    happen() {
+      const isThere = "host" in row ? isWhole(estate, row) : estate.cloud.state.volumes.has(row.id);
+      if (!isThere || row.status === "deleting") return;
+      estate.cloud.tag(row, PROTECTED);
+      return { spared: [row.id], ...consequence() };
+    },
+  };
+}
+
+/** A machine that is named blocks the request once it is protected. Any other is kept, with its network. */
+function meddleWith(estate: Estate, machine: Machine, chosenBy: "name" | "tag" | "project") {
   const { cloud, mustGo } = estate;
   const { state, build } = cloud;
   const { server, disks, address } = machine;
-  const isLeaving = () => server.task_state === "deleting" || server.status === "DELETED";
-  const isUntouched = () =>
-    mustGo.has(server.id) && state.servers.has(server.id) && server.task_state === null && !isLeaving();
-  const doomedDisk = (statuses: string[]) =>
-    disks.find(
-      ({ volume }) => mustGo.has(volume.id) && state.volumes.has(volume.id) && statuses.includes(volume.status),
-    );
+  const excuseAll = () => estate.excuse(estate.withLinks(everythingOf(machine)));
+  const excuseDisk = ({ volume, snapshots }: Disk) => estate.excuse([volume, ...snapshots].map(({ id }) => id));
+  const disk = disks.findLast(({ volume }) => mustGo.has(volume.id));
 
-  const meddling: Meddling[] = [
+  estate.meddling.push(
+    protecting(estate, server, () => {
+      if (chosenBy === "name") return { obstacle: server.id };
+      excuseAll();
+      estate.excuse(estate.withLinks(estate.networking()));
+      return {};
+    }),
     {
       name: `someone deletes ${server.name}`,
-      anyTime: true,
       happen() {
-        if (!isUntouched() || disks.some((disk) => disk.diesWithServer && !mustGo.has(disk.volume.id))) return;
+        const losesKeptDisk = disks.some((each) => each.diesWithServer && !mustGo.has(each.volume.id));
+        if (!mustGo.has(server.id) || !isWhole(estate, server) || losesKeptDisk) return;
         // If no plan has been stored yet, nothing leads to what the server leaves behind.
-        if (!contained) estate.excuse(estate.withLinks(everythingOf(machine)));
+        if (chosenBy !== "project") excuseAll();
         deleteServer(state, server);
       },
     },
     {
       name: `someone releases the address of ${server.name}`,
-      anyTime: true,
       happen() {
         if (address && mustGo.has(address.id)) state.floatingIps.remove(address);
       },
     },
-    {
-      name: `someone protects ${server.name}`,
-      happen() {
-        if (!isUntouched()) return;
-        cloud.tag(server, PROTECTED);
-        estate.excuse(contained ? mustGo : estate.withLinks(everythingOf(machine)));
-        const bound = machine.ports.filter(({ id }) => state.ports.has(id));
-        const attached = disks.filter((disk) => disk.diesWithServer && disk.volume.status === "in-use");
-        estate.reprieve([server, ...bound, ...attached.map(({ volume }) => volume)]);
-      },
-    },
-    {
-      name: `someone protects a volume of ${server.name}`,
-      happen() {
-        const disk = doomedDisk(["available", "in-use"]);
-        if (!disk || (disk.diesWithServer && state.servers.has(server.id) && isLeaving())) return;
-        cloud.tag(disk.volume, PROTECTED);
-        estate.excuse(estate.withLinks(disk.snapshots));
-        estate.reprieve([disk.volume]);
-      },
-    },
-  ];
-  if (contained) return meddling;
-  return [
-    ...meddling,
+  );
+  if (disk) {
+    const kept = () => {
+      excuseDisk(disk);
+      return {};
+    };
+    estate.meddling.push(protecting(estate, disk.volume, kept));
+  }
+  if (chosenBy === "project") return;
+  estate.meddling.push(
     {
       name: `someone attaches a freed volume of ${server.name} elsewhere`,
       happen() {
-        const disk = doomedDisk(["available"]);
-        if (!disk) return;
-        build.attach(disk.volume, estate.bystander);
-        estate.excuse(estate.withLinks(disk.snapshots));
-        estate.reprieve([disk.volume]);
+        const freed = disks.find(
+          ({ volume }) => mustGo.has(volume.id) && state.volumes.has(volume.id) && volume.status === "available",
+        );
+        if (!freed) return;
+        build.attach(freed.volume, estate.bystander);
+        excuseDisk(freed);
+        return { spared: [freed.volume.id] };
       },
     },
     {
@@ -233,50 +215,48 @@ function meddlingWith(estate: Estate, machine: Machine, contained = false): Medd
         if (!port) return;
         build.plug(port, estate.bystander);
         estate.excuse(estate.withLinks(address ? [port, address] : [port]));
-        estate.reprieve([port]);
+        return { spared: [port.id] };
       },
     },
-  ];
+  );
 }
 
 function namesake(estate: Estate, { server }: Machine, isTargetedByName: boolean): Meddling {
-  let made = false;
   return {
     name: `someone makes a new ${server.name}`,
     happen() {
       // Two servers of one name would only make the name ambiguous.
-      if (made || (isTargetedByName && estate.cloud.state.servers.has(server.id))) return;
-      made = true;
+      if (isTargetedByName && estate.cloud.state.servers.has(server.id)) return;
       const twin = estate.cloud.build.server({ name: server.name, network: estate.network, ageMs: 0 });
-      // A stored plan spares it, but a command that plans afresh has named it.
-      if (isTargetedByName) for (const id of [twin.id, ...twin.port_ids]) estate.mayGo.add(id);
+      if (!isTargetedByName) return;
+      // A stored plan spares it, and a journal has the command refused. Without either, the command has named it.
+      for (const id of [twin.id, ...twin.port_ids]) estate.mayGo.add(id);
+      return { obstacle: twin.id };
     },
   };
 }
 
-function someIncludes(estate: Estate): Include[] {
-  return (["volumes", "addresses", "snapshots"] as const).filter(() => estate.chance(0.5));
-}
-
 const namedMachines: WorldGenerator = (world) => {
   const estate = new Estate(world);
-  const include = someIncludes(estate);
+  const include = estate.someIncludes();
   const byName = estate.chance(0.5);
   const chosen = estate.machines.filter((_, at) => at === 0 || estate.chance(0.5));
   for (const machine of chosen) estate.doomMachine(machine, include);
   const unlock = estate.chance(0.15);
   if (unlock) estate.cloud.state.servers.update(chosen[0]!.server, { lockedBy: "owner" });
   const targets = chosen.map(({ server }) => `openstack:server/${byName ? server.name : server.id}`);
-  const meddling = chosen.flatMap((machine) => [...meddlingWith(estate, machine), namesake(estate, machine, byName)]);
-  return estate.finish({ targets, include, unlock }, meddling);
+  for (const machine of chosen) {
+    meddleWith(estate, machine, "name");
+    estate.meddling.push(namesake(estate, machine, byName));
+  }
+  return estate.asking(estate.withCopies({ targets, include, unlock }));
 };
 
 const taggedMachines: WorldGenerator = (world) => {
   const estate = new Estate(world);
   const { cloud } = estate;
   const tags = { cluster: "blue" };
-  const include = someIncludes(estate);
-  const meddling: Meddling[] = [];
+  const include = estate.someIncludes();
   for (const [at, machine] of estate.machines.entries()) {
     if (at > 0 && estate.chance(0.3)) continue;
     if (estate.chance(0.5)) cloud.tag(machine.server, tags);
@@ -284,20 +264,24 @@ const taggedMachines: WorldGenerator = (world) => {
     // What a filter selects and something saves is kept with all its parts, and the rest goes ahead.
     if (at > 0 && estate.spares("server", machine.server, 0.3)) continue;
     estate.doomMachine(machine, include);
-    meddling.push(...meddlingWith(estate, machine), namesake(estate, machine, false));
+    meddleWith(estate, machine, "tag");
+    estate.meddling.push(namesake(estate, machine, false));
   }
   if (estate.chance(0.5)) estate.doom([cloud.build.volume({ name: "claim", tags })]);
   if (estate.chance(0.3)) estate.doom([cloud.build.port({ name: "reserved", network: estate.network, tags })]);
   cloud.build.volume({ name: "claim", tags: { cluster: "green" } });
-  return estate.finish({ targets: ["openstack"], tags, include }, meddling);
+  return estate.asking(estate.withCopies({ targets: ["openstack"], tags, include }));
 };
 
 /** A data volume that is named by id is detached from a machine that stays. */
 export const attachedVolume: WorldGenerator = (world) => {
   const estate = new Estate(world);
+  const { server } = estate.machines[0]!;
   const { volume } = estate.diskOf(estate.machines[0]!, "data");
+  if (estate.chance(0.4)) estate.cloud.state.servers.update(server, { status: "SHUTOFF", running: false });
+  for (const row of [server, volume]) estate.meddling.push(protecting(estate, row, () => ({ obstacle: row.id })));
   estate.doom([volume]);
-  return estate.finish({ targets: [`openstack:volume/${volume.id}`] }, []);
+  return estate.asking(estate.withCopies({ targets: [`openstack:volume/${volume.id}`] }));
 };
 
 const wholeProject: WorldGenerator = (world) => {
@@ -323,17 +307,17 @@ const wholeProject: WorldGenerator = (world) => {
   const doomed = estate.machines.filter((machine) => !spared.includes(machine));
   for (const machine of doomed) estate.doomMachine(machine, ["volumes", "addresses", "snapshots"]);
   // A machine that stays needs its network, and the router behind it.
-  if (spared.length === 0) {
-    const routers = state.routers.where("project_id", build.account.projectId);
-    estate.doom([
-      network,
-      build.subnetOf(network),
-      ...routers,
-      ...state.ports.where("device_id", `dhcp-${network.id}`),
-    ]);
-  }
+  if (spared.length === 0) estate.doom(estate.networking());
+  meddleWith(estate, first!, "project");
+  estate.meddling.push({
+    name: "someone boots a server in the project",
+    happen() {
+      if (state.subnets.where("network_id", network.id).length === 0) return;
+      estate.latecomer(() => build.server({ name: "latecomer", network, ageMs: 0 }));
+    },
+  });
   const targets = [`openstack:project/${estate.pick(["sandbox", build.account.projectId])}`];
-  return estate.finish({ targets }, meddlingWith(estate, first!, true));
+  return estate.asking(estate.withCopies({ targets }));
 };
 
 const refusedRequest: WorldGenerator = (world) => {
@@ -354,7 +338,7 @@ const refusedRequest: WorldGenerator = (world) => {
       return `server/${server.id}`;
     },
   ])();
-  return estate.finish({ targets: [`openstack:${target}`] }, [], true);
+  return estate.refusing({ targets: [`openstack:${target}`] });
 };
 
 // The commonest job is listed twice, so that it is drawn more often.
