@@ -1,34 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { openstack } from "../../providers/openstack/index.ts";
-import { connectInProcess } from "../../sandbox/core/in-process.ts";
 import { PASSWORD } from "../../sandbox/openstack/api/keystone.ts";
-import { OpenStackSandbox } from "../../sandbox/openstack/index.ts";
-import type { TeardownOptions } from "../../src/index.ts";
+import type { OpenStackSandbox } from "../../sandbox/openstack/index.ts";
 import { sleep } from "../../src/model/clock.ts";
-import type { HttpRequest, HttpResponse } from "../../src/model/index.ts";
-import { engineOn, virtualWorld } from "../support/engine.ts";
+import { AUTH_URL, behind, configured, type Meddle } from "./proxy.ts";
 import { at, sandbox } from "./sandbox.ts";
-
-const AUTH_URL = "https://openstack.invalid:8443/identity";
-type Meddle = (request: HttpRequest, pass: () => Promise<HttpResponse>) => Promise<HttpResponse>;
-
-/** The sandbox behind a meddling proxy, and with other credentials. */
-function behind(meddle: Meddle = (_, pass) => pass(), options: Partial<TeardownOptions> = {}, pageSize = 1000) {
-  const world = virtualWorld();
-  const cloud = new OpenStackSandbox(world, { pageSize });
-  const inner = connectInProcess(world, [cloud]).transport;
-  const sent: HttpRequest[] = [];
-  const http = (request: HttpRequest) => {
-    sent.push(request);
-    return meddle(request, () => inner.http(request));
-  };
-  const engine = engineOn(world, [cloud], [openstack()], { transport: { ...inner, http }, ...options });
-  const identify = (name = "openstack") => engine.clock.run(engine.teardown.identify(name));
-  return { ...engine, cloud, sent, identify };
-}
-
-const configured = (env: Record<string, string>, files: Record<string, string> = {}, meddle?: Meddle) =>
-  behind(meddle, { env, readFile: (path) => files[path] });
 
 describe("credentials", () => {
   const member = { OS_AUTH_URL: AUTH_URL, OS_USERNAME: "sandbox", OS_PASSWORD: PASSWORD, OS_PROJECT_NAME: "sandbox" };
@@ -37,7 +13,12 @@ describe("credentials", () => {
     ["a password", member],
     [
       "an application credential, which takes no scope",
-      { ...member, OS_APPLICATION_CREDENTIAL_ID: "sandbox", OS_APPLICATION_CREDENTIAL_SECRET: PASSWORD },
+      {
+        ...member,
+        OS_PASSWORD: "",
+        OS_APPLICATION_CREDENTIAL_ID: "sandbox",
+        OS_APPLICATION_CREDENTIAL_SECRET: PASSWORD,
+      },
     ],
   ])("come from OS_* as %s", async (_, env) => {
     const { identify, cloud } = configured(env);

@@ -19,12 +19,17 @@ export function isSettings(value: unknown): value is Settings {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** Later layers win, key by key, also inside `auth`. */
+export function authOf(settings: Settings | undefined): Settings {
+  return isSettings(settings?.auth) ? settings.auth : {};
+}
+
+/** Later layers win, key by key, also inside `auth`. A dash in a key is the same as an underscore. */
 export function layered(...layers: readonly (Settings | undefined)[]): Settings {
-  const auth = layers.map((layer) => (isSettings(layer?.auth) ? layer.auth : {}));
   const merge = (parts: readonly (Settings | undefined)[]): Settings =>
-    Object.fromEntries(parts.flatMap((part) => Object.entries(part ?? {})));
-  return { ...merge(layers), auth: merge(auth) };
+    Object.fromEntries(
+      parts.flatMap((part) => Object.entries(part ?? {})).map(([key, value]) => [key.replaceAll("-", "_"), value]),
+    );
+  return { ...merge(layers), auth: merge(layers.map(authOf)) };
 }
 
 /** The first file of that name in the places where the `openstack` command looks. */

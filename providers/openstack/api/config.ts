@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import type { ConnectionOptions } from "node:tls";
 import { CloudError, InputError, printable, type Runtime, suggest } from "../../../src/model/index.ts";
-import { findConfigFile, isSettings, layered, type Settings } from "./config-files.ts";
+import { findConfigFile, layered, type Settings } from "./config-files.ts";
+import { flatten, inRegion, type Values, variablesIn, withVariables } from "./config-values.ts";
 
 /** The scope that stands for the OS_* variables alone, as in openstacksdk. */
 export const ENV_SCOPE = "envvars";
@@ -10,7 +11,9 @@ export const ENV_SCOPE = "envvars";
 export interface CloudConfig {
   /** Where they came from, for messages. */
   readonly source: string;
-  readonly values: Readonly<Record<string, string | undefined>>;
+  readonly values: Values;
+  /** The same, before any variable was added to an entry. The login must open the project that these name. */
+  readonly stated: Values;
   readonly tls: ConnectionOptions;
 }
 
@@ -32,21 +35,26 @@ export async function defaultScope(runtime: Runtime, given: Clouds | undefined):
 }
 
 export async function loadConfig(scope: string, runtime: Runtime, given: Clouds | undefined): Promise<CloudConfig> {
-  const { source, values } = given
-    ? { source: "the provider's options", values: flatten(entryOf(scope, given, "the provider's options")) }
+  const found = given
+    ? fromOptions(scope, given)
     : scope === ENV_SCOPE
       ? fromEnvironment(runtime)
       : await fromFiles(scope, runtime);
-  return { source, values, tls: tlsOf(values, source, runtime) };
+  return { ...found, tls: tlsOf(found.values, found.source, runtime) };
 }
 
 type Found = Omit<CloudConfig, "tls">;
 
+function fromOptions(scope: string, clouds: Clouds): Found {
+  const source = "the provider's options";
+  const values = flatten(inRegion(entryOf(scope, clouds, source), undefined, undefined, source));
+  return { source, values, stated: values };
+}
+
 function fromEnvironment({ env }: Runtime): Found {
   if (!env.OS_AUTH_URL) throw new CloudError("unauthenticated", `OS_AUTH_URL is not set. ${HOW_TO_LOG_IN}`);
-  const variables = Object.entries(env).filter(([name]) => name.startsWith("OS_"));
-  const settings = Object.fromEntries(variables.map(([name, value]) => [name.slice(3).toLowerCase(), value]));
-  return { source: "the OS_* variables", values: flatten(settings) };
+  const values = flatten(variablesIn(env));
+  return { source: "the OS_* variables", values, stated: values };
 }
 
 async function fromFiles(scope: string, runtime: Runtime): Promise<Found> {
@@ -58,22 +66,14 @@ async function fromFiles(scope: string, runtime: Runtime): Promise<Found> {
         "Set OS_CLIENT_CONFIG_FILE to its path.",
     );
   }
-  const entry = entryOf(scope, file.clouds, file.path);
   const secrets = (await findConfigFile("secure", runtime))?.clouds[scope];
+  const entry = layered(entryOf(scope, file.clouds, file.path), secrets);
   const profile = entry.profile ?? entry.cloud;
   const vendor = profile ? (await findConfigFile("clouds-public", runtime))?.clouds[String(profile)] : undefined;
-  const values = flatten(layered(vendor, entry, secrets));
-  const { env } = runtime;
-  return {
-    source: `"${printable(scope)}" in ${file.path}`,
-    values: {
-      ...values,
-      // Horizon's clouds.yaml leaves the password out. Any other variable may be left over from another cloud.
-      password: values.password ?? (env.OS_PASSWORD || undefined),
-      region_name: values.region_name ?? (env.OS_REGION_NAME || firstRegion(entry)),
-      cacert: values.cacert ?? (env.OS_CACERT || undefined),
-    },
-  };
+  const source = `"${printable(scope)}" in ${file.path}`;
+  const settings = inRegion(entry, vendor, runtime.env.OS_REGION_NAME || undefined, source);
+  const { values, used } = withVariables(settings, runtime.env, source);
+  return { source: used.length > 0 ? `${source} with ${used.join(", ")}` : source, values, stated: flatten(settings) };
 }
 
 function entryOf(scope: string, clouds: Clouds, where: string): Settings {
@@ -83,22 +83,7 @@ function entryOf(scope: string, clouds: Clouds, where: string): Settings {
   throw new InputError("unknown-scope", `There is no cloud "${printable(scope)}" in ${where}. ${advice}`);
 }
 
-function firstRegion({ regions }: Settings): string | undefined {
-  const [first] = Array.isArray(regions) ? regions : [];
-  const name = isSettings(first) ? first.name : first;
-  return typeof name === "string" ? name : undefined;
-}
-
-function flatten(settings: Settings): CloudConfig["values"] {
-  const entries = [...Object.entries(settings), ...Object.entries(isSettings(settings.auth) ? settings.auth : {})];
-  return Object.fromEntries(
-    entries
-      .filter(([, value]) => value !== undefined && value !== "" && typeof value !== "object")
-      .map(([key, value]) => [key.replaceAll("-", "_"), String(value)]),
-  );
-}
-
-function tlsOf(values: CloudConfig["values"], source: string, runtime: Runtime): ConnectionOptions {
+function tlsOf(values: Values, source: string, runtime: Runtime): ConnectionOptions {
   const pem = (key: string): string | undefined => {
     const path = values[key]?.replace(/^~(?=\/)/, () => join(runtime.env.HOME ?? "~"));
     const text = path && runtime.readFile(path);

@@ -1,5 +1,6 @@
 import { CloudError, InputError, printable, suggest } from "../../../src/model/index.ts";
 import type { CloudConfig } from "./config.ts";
+import { withoutVersion } from "./config-values.ts";
 import { hasStatus } from "./errors.ts";
 import type { Http } from "./http.ts";
 
@@ -17,12 +18,13 @@ export interface Login {
 }
 
 interface TokenRecord {
-  readonly project?: Login["project"];
+  readonly project?: Login["project"] & { readonly domain?: { readonly id: string; readonly name: string } };
   readonly user?: { readonly name?: string };
   readonly roles?: readonly { readonly name: string }[];
   readonly catalog?: readonly CatalogEntry[];
 }
 
+const WIDER_SCOPES = ["system_scope", "domain_id", "domain_name"];
 const AUTH_TYPES = ["password", "v3password", "v3applicationcredential", "token", "v3token"];
 
 /** The root of the v3 API, whichever version `auth_url` ends with. */
@@ -32,7 +34,7 @@ export function identityUrl({ values, source }: CloudConfig): string {
     throw new InputError("bad-cloud-config", `${source} needs an auth_url such as https://keystone.example:5000/v3.`);
   }
   const { origin, pathname } = new URL(url);
-  return `${origin}${pathname.replace(/(\/v[23](\.\d+)?)?\/*$/, "")}/v3`;
+  return `${origin}${withoutVersion(pathname)}/v3`;
 }
 
 function authOf({ values, source }: CloudConfig): { identity: object; scope?: object } {
@@ -42,24 +44,31 @@ function authOf({ values, source }: CloudConfig): { identity: object; scope?: ob
     throw new CloudError("unauthenticated", `No ${key} (OS_${key.toUpperCase()}) in ${source}. Set it and try again.`);
   };
   const domain = (of: "user" | "project"): object => {
-    const id = values[`${of}_domain_id`];
-    const name = values[`${of}_domain_name`];
+    const id = values[`${of}_domain_id`] ?? values.domain_id;
+    const name = values[`${of}_domain_name`] ?? values.domain_name;
     if (id || name) return id ? { id } : { name };
-    const sharedName = values.domain_name ?? values.default_domain_name;
-    return sharedName ? { name: sharedName } : { id: values.domain_id ?? values.default_domain ?? "default" };
+    const defaultId = values.default_domain_id ?? values.default_domain;
+    return !defaultId && values.default_domain_name
+      ? { name: values.default_domain_name }
+      : { id: defaultId ?? "default" };
   };
   const user = (): object =>
     values.user_id ? { id: values.user_id } : { name: need("username"), domain: domain("user") };
-  const id = values.project_id ?? values.tenant_id;
-  const name = values.project_name ?? values.tenant_name;
-  const scope = id ? { project: { id } } : name ? { project: { name, domain: domain("project") } } : undefined;
+  const { project_id: id, project_name: name, trust_id: trust } = values;
+  const project = id ? { project: { id } } : name ? { project: { name, domain: domain("project") } } : undefined;
+  const scope = trust ? { "OS-TRUST:trust": { id: trust } } : project;
 
-  const implied = values.application_credential_secret
-    ? "v3applicationcredential"
-    : values.token
-      ? "token"
-      : "password";
-  const type = values.auth_type ?? implied;
+  // `openstack` takes the password unless auth_type says otherwise, whatever else is left in the shell.
+  const other = values.application_credential_secret ? "v3applicationcredential" : values.token ? "token" : undefined;
+  const type =
+    values.auth_type ?? (values.password && (values.username || values.user_id) ? undefined : other) ?? "password";
+  // Without this, Keystone would open the user's default project.
+  const wider = scope || type === "v3applicationcredential" ? undefined : WIDER_SCOPES.find((key) => values[key]);
+  const unsupported = values.service_provider ? "service_provider" : wider;
+  if (unsupported) {
+    const message = `${unsupported} (OS_${unsupported.toUpperCase()}) in ${source} asks for a login that is not to a project of this Keystone. Remove it, and set project_name or project_id.`;
+    throw new InputError("bad-cloud-config", message);
+  }
   if (!AUTH_TYPES.includes(type)) {
     throw new InputError(
       "bad-cloud-config",
@@ -80,6 +89,24 @@ function authOf({ values, source }: CloudConfig): { identity: object; scope?: ob
   // An application credential brings its own scope, and Keystone refuses another.
   const secret = need("application_credential_secret");
   return { identity: { methods: ["application_credential"], application_credential: { ...credential, secret } } };
+}
+
+/** A variable, a trust or an application credential can open another project than the one that is written down. */
+function demandStatedProject({ stated, source }: CloudConfig, project: NonNullable<TokenRecord["project"]>): void {
+  const pairs = stated.project_id
+    ? [[stated.project_id, project.id]]
+    : [
+        [stated.project_name, project.name],
+        stated.project_domain_id
+          ? [stated.project_domain_id, project.domain?.id]
+          : [stated.project_name && stated.project_domain_name, project.domain?.name],
+      ];
+  const [wanted] = pairs.find(([one, other]) => one && other && one.toLowerCase() !== other.toLowerCase()) ?? [];
+  if (!wanted) return;
+  const message =
+    `The login from ${source} opens project ${project.name} (${project.id}), which does not fit "${wanted}" in its settings. ` +
+    "Unset any OS_* variables that are left over from another project, or correct the settings.";
+  throw new InputError("conflicting-variables", printable(message));
 }
 
 export async function logIn(config: CloudConfig, http: Http): Promise<Login> {
@@ -106,6 +133,7 @@ export async function logIn(config: CloudConfig, http: Http): Promise<Login> {
     const advice = "Set project_name or project_id (OS_PROJECT_NAME, OS_PROJECT_ID).";
     throw new CloudError("unauthenticated", `The login from ${config.source} opens no project. ${advice}`);
   }
+  demandStatedProject(config, project);
   const isAdmin = roles.some((role) => role.name.toLowerCase() === "admin");
   return { token, project: { id: project.id, name: project.name }, user: user?.name, isAdmin, catalog };
 }
