@@ -18,6 +18,7 @@ import { keyPair } from "./kinds/key-pair.ts";
 import { loadBalancer } from "./kinds/load-balancer.ts";
 import { network } from "./kinds/network.ts";
 import { port } from "./kinds/port.ts";
+import { portForwarding } from "./kinds/port-forwarding.ts";
 import { project } from "./kinds/project.ts";
 import { route } from "./kinds/route.ts";
 import { router } from "./kinds/router.ts";
@@ -33,6 +34,7 @@ import { trunk } from "./kinds/trunk.ts";
 import { volume } from "./kinds/volume.ts";
 import { volumeAttachment } from "./kinds/volume-attachment.ts";
 import { placed } from "./placement.ts";
+import { tagsInUse } from "./tags-in-use.ts";
 import { fromTerraform } from "./terraform.ts";
 
 export interface OpenStackOptions {
@@ -43,7 +45,18 @@ export interface OpenStackOptions {
 }
 
 const KINDS = [
-  ...[server, port, trunk, floatingIp, floatingIpAssociation, volume, volumeAttachment, snapshot, backup],
+  ...[
+    server,
+    port,
+    trunk,
+    floatingIp,
+    floatingIpAssociation,
+    portForwarding,
+    volume,
+    volumeAttachment,
+    snapshot,
+    backup,
+  ],
   ...[network, subnet, router, routerInterface, routerGateway, route, securityGroup, securityGroupRule],
   ...[serverGroup, keyPair, image, loadBalancer, project],
 ];
@@ -83,7 +96,14 @@ export function openstack({ clouds, pageSize }: OpenStackOptions = {}): Provider
     const { project: opened, user } = client.knowledge.login;
     const region = client.endpoints.region && ` in ${client.endpoints.region}`;
     const label = printable(`project ${opened.name}${region} at ${new URL(identityUrl(config)).origin}`);
-    return { client, identity: { id: opened.id, label, user, source: config.source }, release: () => client.release() };
+    const identity = {
+      id: opened.id,
+      label,
+      user,
+      source: config.source,
+      region: client.endpoints.region || undefined,
+    };
+    return { client, identity, tagsInUse, release: () => client.release() };
   }
 
   return defineProvider<Client>({
@@ -93,6 +113,7 @@ export function openstack({ clouds, pageSize }: OpenStackOptions = {}): Provider
     connect,
     parseNative,
     fromTerraform,
+    ignores: ["--assume-fenced", "--fence-command", "--include machines"],
     tagCaveat:
       "Only the login's own project was searched, in Nova, Neutron, Cinder, Glance and Octavia. Server groups and " +
       "key pairs have no tags. Swift, Manila, Designate, Barbican, Heat and Magnum were not looked at.",

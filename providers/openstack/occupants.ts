@@ -1,11 +1,24 @@
 // What is on a network or in a subnet. Loose ports belong to it; machines and balancers only run there.
 import type { Address, Fact, Finding, Resource } from "../../src/model/index.ts";
-import { groupBy } from "../common/collections.ts";
-import type { Look } from "./api/readers.ts";
+import { type Look, perProject } from "./api/readers.ts";
 import type { CloudRecord, Port } from "./api/records.ts";
-import { portResource, roleOf, serverRefs } from "./kinds/port.ts";
+import { projectBalancers } from "./kinds/load-balancer.ts";
+import { portResource, serverRefs } from "./kinds/port.ts";
 import { interfaceResource } from "./kinds/router-interface.ts";
+import { isAmphoraPort, roleOf } from "./port-roles.ts";
 import { existingServers } from "./servers.ts";
+
+async function networksWithBalancers(
+  containers: readonly Resource[],
+  ports: readonly Port[],
+  look: Look,
+): Promise<Set<string | undefined>> {
+  const marked = new Set(ports.filter((port) => roleOf(port) === "balancer").map((port) => port.network_id));
+  if (ports.filter(isAmphoraPort).every((port) => marked.has(port.network_id))) return marked;
+  // A port that was made beforehand bears no mark of its balancer.
+  const balancers = await perProject(look, containers, (project) => projectBalancers(look, project));
+  return new Set([...marked, ...balancers.map((balancer) => balancer.vip_network_id)]);
+}
 
 /** `containersOf` gives the ids of the networks, subnets or groups that a port keeps from being deleted. */
 export async function occupants(
@@ -17,10 +30,7 @@ export async function occupants(
   const byId = new Map(containers.map((container) => [container.id, container]));
   const relevant = ports.filter((port) => containersOf(port).some((id) => byId.has(id)));
   const servers = await existingServers(look, serverRefs(relevant, look));
-  const balancerPorts = groupBy(
-    relevant.filter((port) => roleOf(port) === "balancer"),
-    (port) => port.network_id,
-  );
+  const balanced = await networksWithBalancers(containers, relevant, look);
 
   const findingOf = (port: Port, container: Resource<CloudRecord>): Omit<Finding, "about"> => {
     const used = look.address(container.kind, container.id);
@@ -37,9 +47,11 @@ export async function occupants(
     if (role === "plumbing") return container.kind === "network" ? { resources } : {};
     const isOwn = port.project_id === container.raw.project_id;
     // Octavia's machines are in a project of its own, and their ports go with the balancer.
-    if (!isOwn && port.name?.startsWith("octavia-lb-vrrp-") && balancerPorts.has(port.network_id)) return {};
+    if (!isOwn && isAmphoraPort(port) && balanced.has(port.network_id)) return {};
     if (role === "server" && servers.has(port.device_id)) return { resources };
-    const isLoose = isOwn && (role === "loose" || role === "server") && container.kind !== "security-group";
+    // A port that only its name gives to a balancer may have outlived it. If not, it goes only with the balancer.
+    const isUnbound = role === "loose" || role === "server" || (role === "balancer" && !port.device_id);
+    const isLoose = isOwn && isUnbound && container.kind !== "security-group";
     const part = look.address("port", port.id);
     const reason = `a ${container.kind} cannot go while a port is on it`;
     const contained: Fact[] = isLoose ? [{ type: "part", part, owner: used, when: "before", reason }] : [];

@@ -11,6 +11,7 @@ import {
 } from "../../src/model/index.ts";
 import type { Client } from "./api/client.ts";
 import type { Look } from "./api/readers.ts";
+import { whyNoIdOrName } from "./ids.ts";
 import { asPlanned } from "./tags.ts";
 
 /** A project has one id in every region, so in the wrong region a plan would find everything gone. */
@@ -48,6 +49,8 @@ export function placed(kind: Kind<Client>): Kind<Client> {
   const all = (resources: readonly Resource[], look: Look): Resource[] =>
     resources.map((resource) => keptWithProject(resource, look));
   return {
+    // A kind that can be looked up by name has UUIDs for ids, unless it says otherwise.
+    whyNoSuchId: named && whyNoIdOrName,
     ...kind,
     goals: Object.fromEntries(Object.entries(kind.goals).map(([name, goal]) => [name, checkingRegion(goal)])),
     async read(refs, look) {

@@ -1,6 +1,7 @@
 // What the kinds share: a record as a resource, a read as sightings, and a deletion.
 import {
   type Address,
+  applyCommand,
   CloudError,
   command,
   type Fact,
@@ -28,6 +29,11 @@ export type ToResource<R, Raw = R> = (record: R, look: Look) => Resource<Raw>;
 export function timeOf(text: string | null | undefined): number | undefined {
   const time = text ? Date.parse(/(Z|[+-]\d\d:?\d\d)$/.test(text) ? text : `${text}Z`) : Number.NaN;
   return Number.isNaN(time) ? undefined : time;
+}
+
+/** Whether the cloud wrote this timestamp within the last `ms`, by its own clock. */
+export function isRecent(text: string | null | undefined, ms: number, look: Look): boolean {
+  return look.cloudTime() - (timeOf(text) ?? 0) < ms;
 }
 
 /** For messages. */
@@ -103,7 +109,7 @@ export function openstackCommand(scope: string, ...words: readonly string[]): st
 }
 
 export function forceCommand(address: Address): string {
-  return command("teardown", "apply", address, "--force");
+  return applyCommand(address, "--force");
 }
 
 export async function remove<R extends CloudRecord>(
@@ -164,8 +170,17 @@ export function neutronReads<R extends CloudRecord>(
   };
 }
 
-export function withEvidence<Raw>(resource: Resource<Raw>, evidence: string | false | undefined): Resource<Raw>[] {
-  return evidence ? [{ ...resource, evidence }] : [];
+/** No record says when its state began, but that cannot be later than its last change. */
+export function lastChange({ updated_at, created_at }: CloudRecord): number | undefined {
+  return timeOf(updated_at ?? created_at);
+}
+
+export function withEvidence<Raw>(
+  resource: Resource<Raw>,
+  evidence: string | false | undefined,
+  since: number | undefined,
+): Resource<Raw>[] {
+  return evidence ? [{ ...resource, evidence, since }] : [];
 }
 
 /** What a service that is down could not tell us becomes a gap in the plan, so that the rest can go ahead. */

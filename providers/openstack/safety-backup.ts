@@ -11,7 +11,7 @@ import { groupBy } from "../common/collections.ts";
 import { hasStatus } from "./api/errors.ts";
 import { byEach, type Look } from "./api/readers.ts";
 import { BACKUPS, type Backup, type Volume } from "./api/records.ts";
-import { openstackCommand, timeOf } from "./resource.ts";
+import { lastChange, openstackCommand, timeOf } from "./resource.ts";
 
 const PREFIX = "teardown-backup-of-";
 /** A saved plan may be applied again much later, and the volume may have been written to since its first try. */
@@ -24,12 +24,16 @@ const NO_BACKUP_SERVICE: Hold = {
   remedy: "Copy the data another way and leave out --snapshot-first, or keep the volume with --keep.",
 };
 
+export function backupName(volumeId: string): string {
+  return `${PREFIX}${volumeId}`;
+}
+
 export function isSafetyBackup({ name }: Backup): boolean {
   return name?.startsWith(PREFIX) ?? false;
 }
 
-function isFreshAt(time: number, { updated_at, created_at }: Backup): boolean {
-  return time - (timeOf(updated_at ?? created_at) ?? 0) < FRESH_MS;
+function isFreshAt(time: number, backup: Backup): boolean {
+  return time - (lastChange(backup) ?? 0) < FRESH_MS;
 }
 
 /** Once its deletion has begun, a volume can be neither written to nor copied, so the backup from then is the last. */
@@ -72,7 +76,7 @@ export async function safetyBackupsOf(volumes: readonly Volume[], look: Look): P
 
 export async function backUp({ id, name }: Volume, { client }: Look): Promise<void> {
   const description = `Made by teardown before it deleted the volume ${name || id}`.slice(0, 255);
-  const body = { backup: { volume_id: id, name: `${PREFIX}${id}`, description, force: true } };
+  const body = { backup: { volume_id: id, name: backupName(id), description, force: true } };
   await client
     .request("volume", "POST", BACKUPS.base, { body, expect: "backup" })
     .catch(unlessNoService(NO_BACKUP_SERVICE));

@@ -1,14 +1,14 @@
 // Reading servers, which ports and volumes need too.
-import { command, type Hold, type ResourceRef } from "../../src/model/index.ts";
+import { applyCommand, type Hold, type ResourceRef } from "../../src/model/index.ts";
 import { groupBy } from "../common/collections.ts";
 import type { Accepted, Query } from "./api/client.ts";
 import { hasStatus } from "./api/errors.ts";
 import { type Listing, listPages } from "./api/paging.ts";
 import { byIds, type Found, type Look, pathOf, present, remember, rememberGone, wouldList } from "./api/readers.ts";
 import { SERVERS, type Server } from "./api/records.ts";
-import { nameOf, timeOf } from "./resource.ts";
+import { isRecent, nameOf, timeOf } from "./resource.ts";
 
-// Allows for Nova's clock being behind ours. What the list then lacks is asked for alone.
+// Allows for Nova's hosts disagreeing about the time. What the list then lacks is asked for alone.
 const CLOCK_SKEW_MS = 30_000;
 
 /** A server that shows as DELETED is dropped well within this time, unless its host has died. */
@@ -38,31 +38,45 @@ function isBeingReleased(server: Server): boolean {
 
 /** For a server that Nova has left DELETED, which only another DELETE finishes. */
 export function halfDeletion(server: Server, look: Look): Hold | undefined {
-  if (!isBeingReleased(server) || look.clock.now() - (timeOf(server.updated) ?? 0) < RELEASE_MS) return undefined;
+  if (!isBeingReleased(server) || isRecent(server.updated, RELEASE_MS, look)) return undefined;
   return {
     code: "server-half-deleted",
     reason: `Nova shows ${nameOf(server)} as DELETED, but has not dropped it`,
-    remedy: `Finish that first: ${command("teardown", "apply", look.address("server", server.id))}`,
+    remedy: `Finish that first: ${applyCommand(look.address("server", server.id))}`,
   };
 }
 
 /** Tells apart the servers that `changes-since` shows as DELETED: some are gone, and some only being released. */
-async function sortOutDeleted(look: Look, project: string, deleted: readonly Server[]): Promise<void> {
-  const unfinished = new Set<string>();
+async function sortOutDeleted(look: Look, project: string, since: string, deleted: readonly Server[]): Promise<void> {
+  const idsIn = async (filter: Query): Promise<Set<string>> =>
+    new Set((await listAfresh(look, BRIEF_SERVERS, project, filter)).map(({ id }) => id));
+  const unlisted = async (servers: readonly Server[]): Promise<Server[]> => {
+    const unfinished = servers.length > 0 ? await idsIn(UNFINISHED) : new Set<string>();
+    await remember(
+      look,
+      SERVERS,
+      servers.filter(({ id }) => unfinished.has(id)),
+    );
+    return servers.filter(({ id }) => !unfinished.has(id));
+  };
+  const missedOnce = await unlisted(deleted);
+  if (missedOnce.length === 0) return;
+  // A list also leaves out a cell that has just gone down. Seeing a server's row again shows that its cell has not.
+  const answering = await idsIn({ "changes-since": since });
   // As with any absence from a list, it takes two looks.
-  for (let looks = 0; looks < 2 && deleted.some(({ id }) => !unfinished.has(id)); looks++) {
-    for (const { id } of await listAfresh(look, BRIEF_SERVERS, project, UNFINISHED)) unfinished.add(id);
-  }
-  const dropped = deleted.map(({ id }) => id).filter((id) => !unfinished.has(id));
-  await rememberGone(look, SERVERS, dropped);
-  await remember(look, SERVERS, deleted);
+  const dropped = await unlisted(missedOnce.filter(({ id }) => answering.has(id)));
+  await rememberGone(
+    look,
+    SERVERS,
+    dropped.map(({ id }) => id),
+  );
 }
 
 async function readChanges(look: Look, project: string, since: string): Promise<void> {
   const changed = await listAfresh(look, SERVERS, project, { "changes-since": since });
   const live = changed.filter((server) => !isBeingReleased(server));
   await remember(look, SERVERS, live);
-  await sortOutDeleted(look, project, changed.filter(isBeingReleased)).catch((error: unknown) => {
+  await sortOutDeleted(look, project, since, changed.filter(isBeingReleased)).catch((error: unknown) => {
     // If a cloud will not filter so, each is asked for alone.
     if (!hasStatus(error, 400, 403)) throw error;
   });
@@ -86,7 +100,8 @@ async function watchDeletions(look: Look, project: string, leaving: readonly Acc
   if (leaving.length - unchanged.length < 2) return;
   // This list shows deleted servers too, so a few calls prove many deletions.
   const earliest = leaving.reduce((least, { at }) => Math.min(least, at), look.clock.now());
-  const since = new Date(earliest - CLOCK_SKEW_MS).toISOString().replace(/\.\d+/, "");
+  const ago = look.clock.now() - earliest + CLOCK_SKEW_MS;
+  const since = new Date(look.cloudTime() - ago).toISOString().replace(/\.\d+/, "");
   await look.once(`server changes ${project} ${since}`, () => readChanges(look, project, since));
 }
 
@@ -116,8 +131,16 @@ export function volumesOf(server: Server): NonNullable<Server["os-extended-volum
   return server["os-extended-volumes:volumes_attached"] ?? [];
 }
 
-/** The request id of the latest action of this name, if it failed. Nova reports such a failure nowhere else. */
-export async function failedAction(look: Look, serverId: string, name: string): Promise<string | undefined> {
+interface Action {
+  readonly action: string;
+  readonly message?: string | null;
+  readonly request_id: string;
+  readonly start_time?: string;
+  readonly updated_at?: string | null;
+}
+
+/** Newest first. Nova keeps them for a while after the server has gone. */
+async function actionsOf(look: Look, serverId: string): Promise<readonly Action[]> {
   const path = `${pathOf(SERVERS, serverId)}/os-instance-actions`;
   const { instanceActions = [] } = await look.once(path, () =>
     look.client.request("compute", "GET", path, { expect: "instanceActions" }).catch((error: unknown) => {
@@ -126,7 +149,22 @@ export async function failedAction(look: Look, serverId: string, name: string): 
       throw error;
     }),
   );
-  const newestFirst = instanceActions as readonly { action: string; message?: string | null; request_id: string }[];
-  const latest = newestFirst.find(({ action }) => action === name);
+  return instanceActions as readonly Action[];
+}
+
+/** The request id of the latest action of this name, if it failed. Nova reports such a failure nowhere else. */
+export async function failedAction(look: Look, serverId: string, name: string): Promise<string | undefined> {
+  const latest = (await actionsOf(look, serverId)).find(({ action }) => action === name);
   return latest?.message === "Error" ? latest.request_id : undefined;
+}
+
+/** The latest of these times and of the last thing that was done to the server, such as deleting it. */
+export async function abandonedSince(
+  look: Look,
+  serverId: string,
+  ...times: readonly (string | null | undefined)[]
+): Promise<number | undefined> {
+  const [last] = await actionsOf(look, serverId);
+  const known = [...times, last?.start_time, last?.updated_at].flatMap((time) => timeOf(time) ?? []);
+  return known.length > 0 ? Math.max(...known) : undefined;
 }

@@ -3,6 +3,7 @@ import type { ResourceRef } from "../../src/model/index.ts";
 import { groupBy } from "../common/collections.ts";
 import { byEach, byIds, type Found, fetchOne, type Look, perProject, present, within } from "./api/readers.ts";
 import { type Backup, CINDER_ATTACHMENTS, type Server, VOLUMES, type Volume } from "./api/records.ts";
+import { isRecent } from "./resource.ts";
 import { safetyBackupsOf } from "./safety-backup.ts";
 import { readServers, volumesOf } from "./servers.ts";
 
@@ -35,6 +36,16 @@ type Claim = NonNullable<Volume["attachments"]>[number];
 const UNSETTLED = new Set(["reserved", "attaching", "detaching"]);
 const ATTACHMENTS_API = 27;
 const CHANGE_DELETE_ON_TERMINATION = 85;
+
+/** An attach or detach that is under way moves the volume on well within this time. */
+const SETTLE_MS = 60_000;
+
+export const LET_IT_SETTLE = "It changed only moments ago, so let that finish.";
+
+/** Its status is too new to be called stuck, or for anyone to be told to force it. */
+export function isSettling(volume: Volume, look: Look): boolean {
+  return isRecent(volume.updated_at, SETTLE_MS, look);
+}
 
 /** A shared volume can have such an attachment beside those that it shows. */
 function mayHideClaims({ status = "", attachments, multiattach }: Volume): boolean {

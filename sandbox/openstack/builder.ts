@@ -1,6 +1,6 @@
 import { randomHex, randomUuid } from "../core/random.ts";
 import { addressIn } from "./cloud/addressing.ts";
-import { associate, bindPort, settleVolume } from "./cloud/lifecycle.ts";
+import { associate, bindPort, routerFor, settleVolume } from "./cloud/lifecycle.ts";
 import type {
   Account,
   Attachment,
@@ -12,6 +12,7 @@ import type {
   Metadata,
   Network,
   Port,
+  PortForwarding,
   Router,
   Row,
   Rule,
@@ -25,6 +26,7 @@ import type {
 import { DHCP, ROUTER_GATEWAY, ROUTER_INTERFACE, type State } from "./cloud/state.ts";
 import type * as Spec from "./specs.ts";
 
+const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
 // The addresses below this one are for routers and for the next hops of static routes.
 const FIRST_HOST = 10;
@@ -138,6 +140,17 @@ export class Builder {
     return ip;
   }
 
+  /** Forwards one TCP port of a floating IP that is associated with nothing. */
+  forward(ip: FloatingIp, port: Port, external_port = 22): PortForwarding {
+    this.#state.floatingIps.update(ip, { router_id: routerFor(this.#state, port) ?? null });
+    return this.#state.forwardings.add({
+      ...this.#row({}),
+      floatingip_id: ip.id,
+      internal_port_id: port.id,
+      external_port,
+    });
+  }
+
   /** A running server. Without `ports`, Nova makes one on `network`. */
   server({ status = "ACTIVE", ports, network, securityGroups, bootVolume, ...spec }: Spec.Server = {}): Server {
     const server = this.#state.servers.add({
@@ -164,6 +177,8 @@ export class Builder {
 
   /** Gives a server one more port, which was made beforehand and so outlives it. */
   plug(port: Port, server: Server): void {
+    const isTwin = !port.madeByNova && Math.abs(port.createdAt - server.createdAt) < MINUTE_MS;
+    if (isTwin) this.#state.ports.update(port, { createdAt: server.createdAt - MINUTE_MS });
     bindPort(this.#state, port, server);
   }
 
@@ -216,8 +231,8 @@ export class Builder {
     return this.#state.backups.add({ ...this.#stored(common), status, ...source });
   }
 
-  image({ visibility = "private", properties = {}, ...spec }: Spec.Image = {}): Image {
-    const flags = { visibility, protected: spec.protected ?? false };
+  image({ visibility = "private", properties = {}, members = [], ...spec }: Spec.Image = {}): Image {
+    const flags = { visibility, protected: spec.protected ?? false, members: members.map((each) => each.projectId) };
     return this.#state.images.add({ ...this.#tagged(spec), metadata: properties, ...flags });
   }
 

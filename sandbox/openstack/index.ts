@@ -3,13 +3,13 @@
 // It does not simulate:
 // - quotas, scheduling, flavors, migration, resize, shelving, rescue or volume swaps;
 // - domains, a second region, trusts, or roles beyond member and admin;
-// - IPv6, ports with several addresses, HA or distributed routers, RBAC sharing, QoS or port forwarding;
-// - volume types, groups, transfers or clones that pin their source; image data or members;
+// - IPv6, ports with several addresses, HA or distributed routers, RBAC sharing or QoS;
+// - volume types, groups, transfers or clones that pin their source; image data;
 // - Octavia's listeners, pools and amphorae, beyond a balancer that needs `cascade`;
 // - most checks on calls that create, which are served only so that a client can set up a fixture;
 // - sort keys, reverse paging, and most fields and filters that deleting has no use for;
 // - a rate limit, since OpenStack has none of its own: use the wire's `throttle` fault.
-// Octavia, backups, soft deletion, dead hosts and application credentials are not compared with a real cloud.
+// Octavia, backups, soft deletion, dead hosts and cells, port forwarding and application credentials are not compared with a real cloud.
 import type { ClientConfig, Endpoint, Item, SimulatedCloud } from "../core/cloud.ts";
 import type { Infrastructure } from "../core/infrastructure.ts";
 import type { Survey } from "../core/survey.ts";

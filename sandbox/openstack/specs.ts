@@ -117,6 +117,8 @@ export interface Image extends Common {
   /** Default: `private`. */
   readonly visibility?: string;
   readonly protected?: boolean;
+  /** The projects that a `shared` image is shared with. */
+  readonly members?: readonly Stored.Account[];
   readonly properties?: Stored.Metadata;
 }
 

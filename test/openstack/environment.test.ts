@@ -58,6 +58,13 @@ describe("a project", () => {
     expect(state.servers.size).toBe(0);
   });
 
+  it("names the catalog's services that were not looked at", async () => {
+    const { plan } = sandbox({ otherServices: ["placement", "sharev2", "object-store"] });
+    expect((await plan(PROJECT)).warnings).toMatchObject([
+      { code: "not-searched", message: expect.stringContaining("lists object-store, sharev2. ") },
+    ]);
+  });
+
   it("is incomplete while a service is down, and the rest goes", async () => {
     const { build, run, state } = sandbox({ down: ["volume"] });
     const { server, volume } = build.machine("w");
@@ -180,17 +187,27 @@ describe("a tagged cluster", () => {
   });
 });
 
-it.each([
-  ["machine", "server"],
-  ["project", "network"],
-  ["cluster", "server"],
-])("the example spec for a %s runs", async (name, kind) => {
-  const { build, clean } = sandbox();
-  const network = build.network();
-  build.router({ networks: [network] });
-  build.machine("worker-3", { network, tags: { openshiftClusterID: "blue-x7k2p" } });
-  const kept = build.server({ name: "control-1" });
-  const { vanished } = await clean(parse(readFileSync(join(ROOT, `plans/openstack-${name}.yaml`), "utf8")));
-  expect(kindsOf(vanished)).toEqual(expect.arrayContaining([kind, "volume"]));
-  expect(vanished).not.toContain(at("server", kept));
+describe("the example spec", () => {
+  async function running(name: string) {
+    const { build, clean } = sandbox();
+    const network = build.network();
+    build.router({ networks: [network] });
+    const machine = build.machine("worker-3", { network, tags: { openshiftClusterID: "blue-x7k2p" } });
+    const kept = build.server({ name: "control-1" });
+    const { vanished } = await clean(parse(readFileSync(join(ROOT, `plans/openstack-${name}.yaml`), "utf8")));
+    expect(vanished).toContain(at("server", machine.server));
+    expect(vanished).not.toContain(at("server", kept));
+    return kindsOf(vanished);
+  }
+
+  it.each(["machine", "cluster"])(
+    "for a %s keeps the volume and the floating IP that were only attached",
+    async (name) => {
+      expect((await running(name)).filter((kind) => kind === "volume" || kind === "floating-ip")).toEqual([]);
+    },
+  );
+
+  it("for a project empties it", async () => {
+    expect(await running("project")).toEqual(expect.arrayContaining(["network", "volume", "floating-ip"]));
+  });
 });

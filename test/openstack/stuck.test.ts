@@ -80,10 +80,10 @@ it("a machine is stopped only once its hypervisor says so", async () => {
     const made = await plan({ targets: [at("server", server)] });
     const step = made.steps.find(({ address }) => address === at("server", server))!;
     const steps = [{ ...step, id: `stopped:${step.address}`, goal: "stopped", after: [] }];
-    return (await apply({ ...made, steps }, { timeoutMs: 180_000 })).outcome;
+    return (await apply({ ...made, steps }, { timeoutMs: 3_600_000 })).stuck.map(({ code }) => code);
   };
   const [healthy, unreachable] = [build.server(), build.server({ host: "dead" })];
-  expect([await stop(healthy), await stop(unreachable)]).toEqual(["done", "left"]);
+  expect([await stop(healthy), await stop(unreachable)]).toEqual([[], ["stop-unanswered"]]);
   expect([healthy, unreachable].map(({ id }) => state.servers.get(id)?.running)).toEqual([false, true]);
   expect(cloud.harm).toEqual([]);
 });

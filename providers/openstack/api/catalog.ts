@@ -30,11 +30,20 @@ export const SERVICES: Readonly<Record<ServiceName, ServiceSpec>> = {
   "load-balancer": { title: "Octavia", types: ["load-balancer"], version: "v2" },
 };
 
+/** Services in which a project has nothing to delete, and older names of those that we read. */
+const WITHOUT_CONTENTS = ["identity", "placement", "compute_legacy", "volumev2"];
+
 export const VERSION_IN_PATH = /\/v\d+(\.\d+)?(\/[^/]+)?$/;
 
 export interface Endpoints {
   readonly region: string;
   readonly urls: Readonly<Partial<Record<ServiceName, string>>>;
+  /** The types of the region's other services that may hold a project's resources. */
+  readonly others: readonly string[];
+}
+
+function regionOf(endpoint: { readonly region_id?: string; readonly region?: string }): string {
+  return endpoint.region_id ?? endpoint.region ?? "";
 }
 
 /** Picks one endpoint for each service. A wrong region is an error, since it would look like an empty cloud. */
@@ -43,9 +52,7 @@ export function chooseEndpoints(config: CloudConfig, { catalog, project }: Login
   const known = Object.values(SERVICES).flatMap((spec) => spec.types);
   const all = catalog
     .filter(({ type }) => known.includes(type))
-    .flatMap(({ type, endpoints }) =>
-      endpoints.map((endpoint) => ({ ...endpoint, type, region: endpoint.region_id ?? endpoint.region ?? "" })),
-    );
+    .flatMap(({ type, endpoints }) => endpoints.map((endpoint) => ({ ...endpoint, type, region: regionOf(endpoint) })));
   const demand = (what: string, chosen: string, valid: readonly string[]): void => {
     if (valid.length === 0 || valid.includes(chosen)) return;
     const advice = suggest(chosen, [...new Set(valid)]);
@@ -63,12 +70,19 @@ export function chooseEndpoints(config: CloudConfig, { catalog, project }: Login
   const region = values.region_name ?? regions[0] ?? "";
   demand("region", region, regions);
   const local = all.filter((endpoint) => endpoint.region === region || !endpoint.region);
-  const side = (values.interface ?? values.endpoint_type ?? "public").replace(/URL$/, "");
+  const side = (values.endpoint_type ?? values.interface ?? "public").replace(/URL$/, "");
   const sides = local.map((endpoint) => endpoint.interface);
   demand("interface", side, sides);
 
   const urlOf = ({ types, version, title }: ServiceSpec): string | undefined => {
-    const override = types.map((type) => values[`${type.replaceAll("-", "_")}_endpoint_override`]).find(Boolean);
+    const setting = (key: string): string | undefined =>
+      types.map((type) => values[`${type.replaceAll("-", "_")}_${key}`]).find(Boolean);
+    const override = setting("endpoint_override");
+    const elsewhere = setting("region_name");
+    if (elsewhere && elsewhere !== region && !override) {
+      const message = `${source} puts ${title} in the region "${elsewhere}", apart from "${region}". Give that region an entry of its own, or set the service's endpoint_override.`;
+      throw new InputError("bad-cloud-config", printable(message));
+    }
     const offered = types.flatMap((type) => local.filter((endpoint) => endpoint.type === type));
     if (!override) {
       const offeredSides = offered.map((endpoint) => endpoint.interface);
@@ -80,8 +94,14 @@ export function chooseEndpoints(config: CloudConfig, { catalog, project }: Login
     if (url === undefined) return undefined;
     if (!URL.canParse(url))
       throw new InputError("bad-cloud-config", `The endpoint of ${title} is not a URL (${source}).`);
-    return VERSION_IN_PATH.test(new URL(url).pathname) ? url : `${url}/${version}`;
+    if (!VERSION_IN_PATH.test(new URL(url).pathname)) return `${url}/${version}`;
+    // Under /v2, Nova ignores microversions, and so shows neither locks nor delete-on-termination.
+    return types.includes("compute") ? url.replace(/\/v2(\.0)?(?=(\/[^/]+)?$)/, `/${version}`) : url;
   };
   const urls = Object.fromEntries(Object.entries(SERVICES).map(([name, spec]) => [name, urlOf(spec)]));
-  return { region, urls: { ...urls, identity: identityUrl(config) } };
+  const others = catalog
+    .filter(({ type }) => !known.includes(type) && !WITHOUT_CONTENTS.includes(type))
+    .filter(({ endpoints }) => endpoints.some((endpoint) => [region, ""].includes(regionOf(endpoint))))
+    .map(({ type }) => type);
+  return { region, urls: { ...urls, identity: identityUrl(config) }, others: [...new Set(others)].sort() };
 }

@@ -9,6 +9,8 @@ export type Query = Readonly<Record<string, string | readonly string[] | undefin
 
 interface Extras extends Pick<Request, "body" | "headers" | "expect"> {
   readonly query?: Query;
+  /** The newest minor microversion to ask for, if not the newest that we can use. */
+  readonly upTo?: number;
 }
 
 /** What one session learnt that the next may reuse, so that `apply` need not log in again after `plan`. */
@@ -102,13 +104,13 @@ export class Client {
   }
 
   async request(service: ServiceName, method: string, path: string, extras: Extras = {}): Promise<Answer["body"]> {
-    const { query = {}, ...rest } = extras;
+    const { query = {}, upTo = Number.POSITIVE_INFINITY, ...rest } = extras;
     const url = new URL(`${this.#urlOf(service)}${path}`);
     for (const [key, values] of Object.entries(query)) {
       for (const value of [values ?? []].flat()) url.searchParams.append(key, value);
     }
     const major = SERVICES[service].microversions?.major;
-    const version = major && `${major}.${await this.microversion(service)}`;
+    const version = major && `${major}.${Math.min(await this.microversion(service), upTo)}`;
     const headers = {
       ...(version && { "openstack-api-version": `${service} ${version}` }),
       // Nova reads the standard header only from 2.27.

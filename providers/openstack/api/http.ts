@@ -65,6 +65,7 @@ export class Http {
         throw error instanceof InputError ? error : connectionError(url, error, attempt.signal.aborted);
       });
       attempt.setRequestId(requestIdOf(reply));
+      attempt.setDate(reply.headers.date);
       const parsed = jsonOf(reply.text);
       const isGenuine = expect ? parsed?.[expect] !== undefined : !reply.text.trimStart().startsWith("<");
       // A list of versions comes with 300.

@@ -31,8 +31,12 @@ export function within(project: string | undefined, id: string): ResourceRef {
   return { id, planned: project ? { project } : undefined };
 }
 
-function projectOfRef({ planned }: ResourceRef, look: Look): string {
-  return typeof planned?.project === "string" ? planned.project : look.client.project.id;
+function knownProject({ planned }: ResourceRef): string | undefined {
+  return typeof planned?.project === "string" ? planned.project : undefined;
+}
+
+function projectOfRef(ref: ResourceRef, look: Look): string {
+  return knownProject(ref) ?? look.client.project.id;
 }
 
 export function distinct<R extends { readonly id: string }>(records: readonly R[]): R[] {
@@ -185,21 +189,45 @@ export async function where<R extends CloudRecord>(
   return distinct(matching);
 }
 
-/** One record, read afresh, or null if the API says that this very id does not exist. */
-export async function fetchOne<R extends CloudRecord>(
+async function show<R extends CloudRecord>(
   { client }: Look,
   collection: Collection<R>,
   id: string,
+  upTo?: number,
 ): Promise<R | null> {
   const { service, item, always } = collection;
   try {
-    const body = await client.request(service, "GET", pathOf(collection, id), { query: always, expect: item ?? "id" });
+    const body = await client.request(service, "GET", pathOf(collection, id), {
+      query: always,
+      expect: item ?? "id",
+      upTo,
+    });
     return (item ? body[item] : body) as R;
   } catch (error) {
     if (!hasClass(error, "gone")) throw error;
     // The message starts with the request, which has the id too.
     if (error.message.split(" answered ")[1]?.includes(id)) return null;
     throw new CloudError("transient", error.message, { requestId: error.requestId });
+  }
+}
+
+/** One record, read afresh, or null if the API says that this very id does not exist. */
+export async function fetchOne<R extends CloudRecord>(
+  look: Look,
+  collection: Collection<R>,
+  id: string,
+): Promise<R | null> {
+  const upTo = collection.provesAbsenceUpTo;
+  try {
+    return await show(look, collection, id, upTo);
+  } catch (error) {
+    if (upTo === undefined || !hasStatus(error, 500)) throw error;
+    // The newest microversion gives a stub for a server whose cell is down.
+    const stub = await show(look, collection, id);
+    if (stub) return stub;
+    if (look.phase === "wait") return { id, status: "UNKNOWN" } as R;
+    const why = `Nova cannot say whether server ${id} is gone, as when its cell is down. ${error.message}`;
+    throw new CloudError("transient", why, { requestId: error.requestId });
   }
 }
 
@@ -212,7 +240,7 @@ export async function byIds<R extends CloudRecord>(
 ): Promise<Found<R>> {
   const valid = [...new Map(refs.filter(({ id }) => isUuid(id)).map((ref) => [ref.id, ref])).values()];
   // A plan that names a service which has since left the catalog must fail, not find everything gone.
-  if (!look.client.has(collection.service) && !valid.some((ref) => ref.planned)) return new Map();
+  if (!look.client.has(collection.service) && !valid.some(knownProject)) return new Map();
   const { records } = await seenIn(look, collection);
   const unknown = (some: readonly ResourceRef[]): ResourceRef[] => some.filter(({ id }) => !records.has(id));
   const fetchEach = async (some: readonly ResourceRef[]): Promise<void> => {
@@ -223,7 +251,7 @@ export async function byIds<R extends CloudRecord>(
     if (await prefersList(look, collection, project, wanted.length)) {
       await inProject(look, collection, project);
       // An id that was merely named may be in another project.
-      return fetchEach(wanted.filter((ref) => prove || !ref.planned));
+      return fetchEach(wanted.filter((ref) => prove || !knownProject(ref)));
     }
     if (wanted.length > FEW) {
       // Stop paging once asking for the rest one by one would have been as cheap.
@@ -233,7 +261,7 @@ export async function byIds<R extends CloudRecord>(
       const query = collection.bind(project, project === look.client.project.id);
       const { isShort } = await list(look, collection, query, enough);
       if (isShort) look.client.knowledge.shortLists.add(`${collection.key} ${project}`);
-      if (isShort) return fetchEach(wanted.filter((ref) => prove || !ref.planned));
+      if (isShort) return fetchEach(wanted.filter((ref) => prove || !knownProject(ref)));
     }
     return fetchEach(wanted);
   };

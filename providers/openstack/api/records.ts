@@ -5,6 +5,7 @@ import type { Listing } from "./paging.ts";
 export interface CloudRecord {
   readonly id: string;
   readonly name?: string | null;
+  readonly description?: string | null;
   readonly status?: string;
   readonly tags?: readonly string[];
   readonly metadata?: Readonly<Record<string, string>> | null;
@@ -24,6 +25,8 @@ export interface Collection<R extends CloudRecord> extends Listing {
   /** The filter that keeps a list to one project, even for an administrator. */
   bind(project: string, isOwn: boolean): Query;
   projectOf?(record: R): string | undefined;
+  /** The newest microversion whose 404 proves that a record is gone. */
+  readonly provesAbsenceUpTo?: number;
 }
 
 export interface Server extends CloudRecord {
@@ -95,7 +98,15 @@ export interface FloatingIp extends CloudRecord {
   readonly fixed_ip_address?: string | null;
   readonly port_id?: string | null;
   readonly router_id?: string | null;
-  readonly port_forwardings?: readonly unknown[];
+  readonly port_forwardings?: readonly PortForwarding[];
+}
+
+/** Older clouds leave the ids out of a floating IP's record. */
+export interface PortForwarding {
+  readonly id?: string;
+  readonly internal_port_id?: string;
+  readonly internal_ip_address?: string;
+  readonly external_port?: number | null;
 }
 
 export interface Subnet extends CloudRecord {
@@ -126,6 +137,7 @@ export interface SecurityGroup extends CloudRecord {
 
 export interface Image extends CloudRecord {
   readonly owner?: string;
+  readonly visibility?: string;
   readonly protected?: boolean;
   readonly size?: number | null;
   readonly block_device_mapping?: string;
@@ -163,6 +175,8 @@ export const SERVERS: Collection<Server> = {
   item: "server",
   bind: acrossProjects,
   projectOf: (server) => server.tenant_id,
+  // From 2.69, a server whose deletion was only asked for is 404 while its cell is down. Before that it is 500.
+  provesAbsenceUpTo: 68,
 };
 
 export const SERVER_GROUPS: Collection<ServerGroup> = {
@@ -195,6 +209,7 @@ export const PORTS = neutron<Port>("port", {
   fields: [
     ...["id", "name", "status", "tags", "created_at", "project_id", "revision_number", "network_id", "device_id"],
     ...["device_owner", "mac_address", "fixed_ips", "security_groups", "allowed_address_pairs", "trunk_details"],
+    ...["description", "updated_at"],
   ],
 });
 export const TRUNKS = neutron<Trunk>("trunk");

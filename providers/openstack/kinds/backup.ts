@@ -4,7 +4,8 @@ import type { Client } from "../api/client.ts";
 import { byEach, byIds, inProject, type Look, perProject } from "../api/readers.ts";
 import { BACKUPS, type Backup } from "../api/records.ts";
 import { errorEvidence, type Observed, observed, resetAndDelete } from "../cinder.ts";
-import { byNames, deletion, remove, resourceOf, sightings, withEvidence } from "../resource.ts";
+import { preciousCopy } from "../precious.ts";
+import { byNames, deletion, lastChange, remove, resourceOf, sightings, withEvidence } from "../resource.ts";
 import { isSafetyBackup, unlessNoService } from "../safety-backup.ts";
 
 const NO_SERVICE = {
@@ -19,6 +20,7 @@ export function backupResource(record: Backup, look: Look): Resource<Observed<Ba
   return {
     ...observed(resourceOf("backup", BACKUPS, record, look), look),
     sizeGiB: record.size,
+    precious: preciousCopy(record),
     protectedBecause: isOnlyCopy ? "--snapshot-first made it; rename it to let it go" : undefined,
   };
 }
@@ -46,6 +48,7 @@ export const backup = defineKind<Client, Observed<Backup>>({
   name: "backup",
   summary: "A Cinder volume backup; incremental ones go newest first",
   testedOn: "sandbox",
+  storesData: true,
   read: async (refs, look) => sightings(await byIds(look, BACKUPS, refs), (record) => backupResource(record, look)),
   async inspect(backups, look) {
     const parents = backups.filter(({ raw }) => raw.record.has_dependent_backups);
@@ -62,7 +65,7 @@ export const backup = defineKind<Client, Observed<Backup>>({
   tagged: async (_filter, look) => (await inProject(look, BACKUPS)).map((record) => backupResource(record, look)),
   leaked: async (look) =>
     (await inProject(look, BACKUPS)).flatMap((record) =>
-      withEvidence(backupResource(record, look), errorEvidence(record)),
+      withEvidence(backupResource(record, look), errorEvidence(record), lastChange(record)),
     ),
   goals: {
     deleted: {

@@ -21,6 +21,12 @@ export function associationsOf(record: FloatingIp, look: Look): Resource<Floatin
   const facts = [look.address("floating-ip", record.id), look.address("port", record.port_id)].map(
     (end): Fact => ({ type: "link", link, end, when: "after", reason }),
   );
+  facts.push({
+    type: "wants",
+    user: look.address("port", record.port_id),
+    used: link,
+    reason: "the port is reached through it",
+  });
   const address = resourceOf("floating-ip", FLOATING_IPS, record, look);
   const name = `${record.floating_ip_address} to ${record.fixed_ip_address}`;
   return [{ ...linkOf("floating-ip-association", id, address, record, facts), name }];

@@ -1,9 +1,12 @@
+import { isIP } from "node:net";
 import { defineKind, type Fact, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
 import { byEach, inProject, type Look } from "../api/readers.ts";
 import { FLOATING_IPS, type FloatingIp } from "../api/records.ts";
-import { deletion, neutronReads, resourceOf, withEvidence } from "../resource.ts";
+import { whyNoIdOrAddress } from "../ids.ts";
+import { deletion, lastChange, neutronReads, resourceOf, withEvidence } from "../resource.ts";
 import { associationsOf } from "./floating-ip-association.ts";
+import { forwardingsOf } from "./port-forwarding.ts";
 
 export function floatingIpResource(record: FloatingIp, look: Look): Resource<FloatingIp> {
   const extra = look.address("floating-ip", record.id);
@@ -12,15 +15,15 @@ export function floatingIpResource(record: FloatingIp, look: Look): Resource<Flo
     const owner = look.address("port", record.port_id);
     facts.push({ type: "extra", extra, owner, include: "addresses", reason: "a floating IP outlives its port" });
   }
-  if (record.port_forwardings?.length) {
-    facts.push({
-      type: "warns",
-      address: extra,
-      code: "port-forwardings",
-      message: "Its port forwardings go with it.",
-    });
-  }
   return { ...resourceOf("floating-ip", FLOATING_IPS, record, look), name: record.floating_ip_address, facts };
+}
+
+/** The links that lead from a floating IP to a fixed address. */
+export function mappingsOf(record: FloatingIp, look: Look): { link: Resource; to: string | null | undefined }[] {
+  return [
+    ...associationsOf(record, look).map((link) => ({ link, to: record.fixed_ip_address })),
+    ...forwardingsOf(record, look).map((link) => ({ link, to: link.raw.internal_ip_address })),
+  ];
 }
 
 export function byAddresses(addresses: readonly string[], look: Look): Promise<FloatingIp[]> {
@@ -35,13 +38,19 @@ export const floatingIp = defineKind<Client, FloatingIp>({
   category: "addresses",
   foundByIdOnly: true,
   ...neutronReads(FLOATING_IPS, floatingIpResource),
-  named: async (names, look) => (await byAddresses(names, look)).map((record) => floatingIpResource(record, look)),
+  named: async (names, look) =>
+    (await byAddresses(names.filter(isIP), look)).map((record) => floatingIpResource(record, look)),
+  whyNoSuchId: whyNoIdOrAddress,
   inspect: async (addresses, look) =>
-    addresses.map(({ id, raw }) => ({ about: id, resources: associationsOf(raw, look) })),
+    addresses.map(({ id, raw }) => ({ about: id, resources: mappingsOf(raw, look).map(({ link }) => link) })),
   leaked: async (look) =>
     (await inProject(look, FLOATING_IPS)).flatMap((record) => {
       const isLoose = !record.port_id && !record.port_forwardings?.length;
-      return withEvidence(floatingIpResource(record, look), isLoose && "associated with nothing");
+      return withEvidence(
+        { ...floatingIpResource(record, look), idle: true },
+        isLoose && "associated with nothing",
+        lastChange(record),
+      );
     }),
   goals: { deleted: deletion(FLOATING_IPS, "floating ip") },
 });

@@ -3,7 +3,17 @@ import type { Client } from "../api/client.ts";
 import { jsonOf } from "../api/errors.ts";
 import { byEach, byIds, distinct, inProject, type Look, pathOf, perProject } from "../api/readers.ts";
 import { IMAGES, type Image, SERVERS } from "../api/records.ts";
-import { byNames, deletion, nameOf, openstackWords, resourceOf, sightings, withEvidence } from "../resource.ts";
+import { preciousCopy } from "../precious.ts";
+import {
+  byNames,
+  deletion,
+  lastChange,
+  nameOf,
+  openstackWords,
+  resourceOf,
+  sightings,
+  withEvidence,
+} from "../resource.ts";
 import { preferring, tagsOf } from "../tags.ts";
 
 /** Glance keeps an image's own properties beside these. */
@@ -27,18 +37,22 @@ export function imageResource(record: Image, look: Look): Resource<Image> {
     { type: "extra", extra: look.address("snapshot", id), owner: address, include: "snapshots", when: "after", reason },
   ]);
   if (record.protected) facts.push({ type: "lock", address, reason: "the image is protected" });
+  const described = { ...record, metadata: Object.fromEntries(properties) };
   return {
     ...resourceOf("image", IMAGES, record, look),
-    tags: tagsOf({ ...record, metadata: Object.fromEntries(properties) }),
+    tags: tagsOf(described),
+    precious: preciousCopy(described),
     sizeGiB: record.size ? Math.ceil(record.size / 2 ** 30) : undefined,
     facts,
   };
 }
 
-/** Glance lists hidden images only on their own. */
-export async function projectImages(look: Look, project?: string): Promise<Image[]> {
-  const lists = [inProject(look, IMAGES, project), inProject(look, IMAGES, project, { os_hidden: "true" })];
-  return distinct((await Promise.all(lists)).flat());
+/** Glance lists hidden images only on their own, and so too another project's community images. */
+export async function projectImages(look: Look, project: string = look.client.project.id): Promise<Image[]> {
+  const [hidden, community] = [{ os_hidden: "true" }, { visibility: "community" }];
+  const isOwn = project === look.client.project.id;
+  const filters = [undefined, hidden, ...(isOwn ? [] : [community, { ...community, ...hidden }])];
+  return distinct((await Promise.all(filters.map((filter) => inProject(look, IMAGES, project, filter)))).flat());
 }
 
 /** Cinder deletes a snapshot that an image is made of, and the image then boots nothing. */
@@ -82,7 +96,7 @@ export const image = defineKind<Client, Image>({
     (await projectImages(look)).map((record) => preferring(filter, record, imageResource(record, look))),
   leaked: async (look) =>
     (await projectImages(look)).flatMap((record) =>
-      withEvidence(imageResource(record, look), record.status === "killed" && "its upload failed"),
+      withEvidence(imageResource(record, look), record.status === "killed" && "its upload failed", lastChange(record)),
     ),
   goals: {
     deleted: { ...deletion(IMAGES, "image"), typicalMs: 100 },

@@ -1,14 +1,26 @@
 import { isIP } from "node:net";
 import { defineKind, type Fact, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
+import { hasStatus } from "../api/errors.ts";
 import { byEach, byIds, distinct, inProject, type Look, where } from "../api/readers.ts";
 import { BALANCERS, type Balancer, PORTS, type Port } from "../api/records.ts";
-import { byNames, openstackWords, remove, resourceOf, sightings, withEvidence } from "../resource.ts";
+import { balancerOf } from "../port-roles.ts";
+import { byNames, lastChange, openstackWords, remove, resourceOf, sightings, withEvidence } from "../resource.ts";
 import { byTags, preferring } from "../tags.ts";
 import { byAddresses } from "./floating-ip.ts";
 
 export function isLiveBalancer({ provisioning_status }: Balancer): boolean {
   return provisioning_status !== "DELETED";
+}
+
+/** Octavia has roles of its own, and a member without one has made no balancer. */
+export async function projectBalancers(look: Look, project?: string): Promise<Balancer[]> {
+  try {
+    return (await inProject(look, BALANCERS, project)).filter(isLiveBalancer);
+  } catch (error) {
+    if (hasStatus(error, 403)) return [];
+    throw error;
+  }
 }
 
 export function balancerResource(record: Balancer, look: Look): Resource<Balancer> {
@@ -31,8 +43,8 @@ export function balancerPort(balancerId: string, portId: string, look: Look): Fa
 }
 
 /** Octavia deletes the port only if it made it. One that it was given stays, and bears no mark of the balancer. */
-function vipFact(balancerId: string, port: Port, look: Look): Fact {
-  if (port.device_id === `lb-${balancerId}`) return balancerPort(balancerId, port.id, look);
+export function vipFact(balancerId: string, port: Port, look: Look): Fact {
+  if (balancerOf(port) === balancerId) return balancerPort(balancerId, port.id, look);
   const [user, used] = [look.address("load-balancer", balancerId), look.address("port", port.id)];
   return { type: "uses", user, used, reason: "a balancer has its address on that port" };
 }
@@ -77,7 +89,11 @@ export const loadBalancer = defineKind<Client, Balancer>({
       .map((record) => preferring(filter, record, balancerResource(record, look))),
   leaked: async (look) =>
     (await inProject(look, BALANCERS)).flatMap((record) =>
-      withEvidence(balancerResource(record, look), record.provisioning_status === "ERROR" && "its status is ERROR"),
+      withEvidence(
+        balancerResource(record, look),
+        record.provisioning_status === "ERROR" && "its status is ERROR",
+        lastChange(record),
+      ),
     ),
   goals: {
     deleted: {

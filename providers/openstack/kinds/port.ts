@@ -3,37 +3,20 @@ import {
   defineKind,
   deleted,
   type Fact,
-  type Finding,
   type Resource,
   type ResourceRef,
 } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
-import { type Found, inProject, isUuid, type Look, perProject, where, within } from "../api/readers.ts";
+import { type Found, inProject, type Look, where, within } from "../api/readers.ts";
 import { FLOATING_IPS, PORTS, type Port, type Server, TRUNKS } from "../api/records.ts";
-import { deletion, nameOf, neutronReads, resourceOf, withEvidence } from "../resource.ts";
-import { readServers } from "../servers.ts";
+import { balancerFindings, trunkFindings } from "../port-holders.ts";
+import { balancerOf, isUsersPort, roleOf } from "../port-roles.ts";
+import { deletion, lastChange, nameOf, neutronReads, orGaps, resourceOf, timeOf } from "../resource.ts";
+import { abandonedSince, readServers } from "../servers.ts";
 import { floatingIpResource } from "./floating-ip.ts";
 import { associationsOf } from "./floating-ip-association.ts";
-import { balancerPort } from "./load-balancer.ts";
-import { serverUsesTrunk, trunkResource } from "./trunk.ts";
-
-type Role = "server" | "interface" | "gateway" | "floating-ip" | "plumbing" | "balancer" | "loose" | "other";
-
-/** What a port is for, which decides who deletes it. */
-export function roleOf({ device_owner: owner, device_id: device }: Port): Role {
-  if (/^network:(router_interface|ha_router_replicated_interface)/.test(owner)) return "interface";
-  if (owner === "network:router_gateway") return "gateway";
-  if (owner === "network:floatingip") return "floating-ip";
-  if (/^network:(dhcp|distributed|router_|floatingip_agent)/.test(owner)) return "plumbing";
-  if (device.startsWith("lb-") && isUuid(device.slice(3))) return "balancer";
-  if ((owner.startsWith("compute:") || !owner) && isUuid(device)) return "server";
-  return !device || owner === "trunk:subport" ? "loose" : "other";
-}
-
-/** Not one of the ports that Neutron makes and removes for itself. */
-export function isUsersPort(port: Port): boolean {
-  return !["interface", "gateway", "floating-ip", "plumbing"].includes(roleOf(port));
-}
+import { balancerPort, projectBalancers } from "./load-balancer.ts";
+import { serverUsesTrunk } from "./trunk.ts";
 
 /** The network, subnets and groups that the port, and whatever it belongs to, cannot do without. */
 function needs(port: Port, users: readonly Address[], look: Look): Fact[] {
@@ -61,6 +44,17 @@ function isPrimary(port: Port, server: Server): boolean {
   return macs.length === 0 || macs.includes(port.mac_address ?? "");
 }
 
+export function serverPort(serverId: string, portId: string, implicit: boolean, look: Look): Fact {
+  const [owner, part] = [look.address("server", serverId), look.address("port", portId)];
+  const reason = "a server's ports are deleted after it, so that none has to be detached";
+  return { type: "part", part, owner, when: "after", implicit, reason };
+}
+
+/** Anyone can name a port that Nova made, so only one that is older than its server is sure to outlive it. */
+function mayBeNovas(port: Port, server: Server): boolean {
+  return !port.trunk_details && (timeOf(port.created_at) ?? 0) >= (timeOf(server.created) ?? Number.POSITIVE_INFINITY);
+}
+
 /** What a server needs through one of its ports. Neutron would let a live server lose any of them. */
 export function serverNeeds(port: Port, server: Server | null | undefined, look: Look): Fact[] {
   if (!server) return [];
@@ -71,6 +65,7 @@ export function serverNeeds(port: Port, server: Server | null | undefined, look:
       ? { type: "uses", user, used: address, reason: "a primary port cannot leave a live server" }
       : { type: "warns", address, code: "port-in-use", message, unless: user },
   ];
+  if (mayBeNovas(port, server)) facts.push(serverPort(server.id, port.id, true, look));
   if (port.trunk_details) facts.push(serverUsesTrunk(server.id, port.trunk_details.trunk_id, look));
   return facts;
 }
@@ -106,16 +101,12 @@ function factsOf(port: Port, look: Look): Fact[] {
   switch (roleOf(port)) {
     case "server": {
       const owner = look.address("server", port.device_id);
-      const reason = "a server's ports are deleted after it, so that none has to be detached";
-      // Nova deletes the ports that it made, and only their empty name tells them apart.
-      return [
-        { type: "part", part, owner, when: "after", implicit: !port.name, reason },
-        ...needs(port, [part, owner], look),
-      ];
+      // Nova deletes the ports that it made, which have no name.
+      return [serverPort(port.device_id, port.id, !port.name, look), ...needs(port, [part, owner], look)];
     }
     case "balancer": {
-      const owner = look.address("load-balancer", port.device_id.slice(3));
-      return [balancerPort(port.device_id.slice(3), port.id, look), ...needs(port, [part, owner], look)];
+      const id = balancerOf(port) ?? "";
+      return [balancerPort(id, port.id, look), ...needs(port, [part, look.address("load-balancer", id)], look)];
     }
     case "plumbing": {
       const owner = look.address("network", port.network_id);
@@ -138,30 +129,9 @@ function factsOf(port: Port, look: Look): Fact[] {
 }
 
 export function portResource(port: Port, look: Look): Resource<Port> {
-  return { ...resourceOf("port", PORTS, port, look), facts: factsOf(port, look) };
-}
-
-async function trunkFindings(ports: readonly Resource<Port>[], look: Look): Promise<Finding[]> {
-  const parents = ports.filter(({ raw }) => raw.trunk_details).map(({ id }) => id);
-  // A subport's own record may not show its trunk, and trunks cannot be filtered by subport.
-  const maybeSubports = ports.filter(({ raw }) => roleOf(raw) === "loose" && !raw.trunk_details);
-  const listed = await perProject(look, maybeSubports, (project) => inProject(look, TRUNKS, project));
-  const listedParents = new Set(listed.map(({ port_id }) => port_id));
-  const unlisted = parents.filter((id) => !listedParents.has(id));
-  const ids = new Set(ports.map(({ id }) => id));
-  return [...listed, ...(await where(look, TRUNKS, "port_id", unlisted))].flatMap((trunk) =>
-    [trunk, ...trunk.sub_ports]
-      .filter(({ port_id }) => ids.has(port_id))
-      .map(({ port_id }) => ({ about: port_id, resources: [trunkResource(trunk, look)] })),
-  );
-}
-
-/** A filter may not take an interface from a server that stays. */
-function onlyByName(port: Port, server: Server, look: Look): Fact {
-  const [address, heldBy] = [look.address("port", port.id), look.address("server", server.id)];
-  const reason = `attached to ${nameOf(server)}, which stays`;
-  const remedy = `Name ${heldBy} too, or --keep ${address}, or name the port by its id and leave out the filter.`;
-  return { type: "blocks", address, code: "in-use", reason, remedy, heldBy, unlessHolderGoes: true };
+  const own = resourceOf("port", PORTS, port, look);
+  const data = roleOf(port) === "server" ? { ...own.data, ofServer: true } : own.data;
+  return { ...own, data, facts: factsOf(port, look) };
 }
 
 const reads = neutronReads(PORTS, portResource);
@@ -171,24 +141,18 @@ export const port = defineKind<Client, Port>({
   summary: "A Neutron port; a server's go after the server",
   testedOn: "real",
   ...reads,
-  async tagged(filter, look) {
-    const ports = (await reads.tagged(filter, look)).filter(({ raw }) => isUsersPort(raw));
-    const servers = await serversOf(
-      ports.map(({ raw }) => raw),
-      look,
-    );
-    return ports.map((found) => {
-      const server = servers.get(found.raw.device_id);
-      return server ? { ...found, facts: [...(found.facts ?? []), onlyByName(found.raw, server, look)] } : found;
-    });
-  },
+  tagged: async (filter, look) => (await reads.tagged(filter, look)).filter(({ raw }) => isUsersPort(raw)),
   async inspect(ports, look) {
     const records = ports.map(({ raw }) => raw);
     const ids = ports.map(({ id }) => id);
-    const [servers, addresses, trunks] = await Promise.all([
+    // A port that its server has just let go is no balancer's, and need not wait for Octavia to answer.
+    const unclaimed = ports.filter(({ raw, planned }) => roleOf(raw) === "loose" && !planned?.ofServer);
+    const unclaimedRecords = unclaimed.map(({ raw }) => raw);
+    const [servers, addresses, trunks, balancers] = await Promise.all([
       serversOf(records, look),
       where(look, FLOATING_IPS, "port_id", ids),
-      trunkFindings(ports, look),
+      trunkFindings(records, look),
+      orGaps(balancerFindings(unclaimedRecords, look), unclaimed, "load balancers", look),
     ]);
     return [
       ...records.map((record) => ({
@@ -200,25 +164,44 @@ export const port = defineKind<Client, Port>({
         resources: [floatingIpResource(address, look), ...associationsOf(address, look)],
       })),
       ...trunks,
+      ...balancers,
     ];
   },
   async leaked(look) {
-    const [ports, trunks] = await Promise.all([inProject(look, PORTS), inProject(look, TRUNKS)]);
+    const [ports, trunks, balancers] = await Promise.all([
+      inProject(look, PORTS),
+      inProject(look, TRUNKS),
+      projectBalancers(look),
+    ]);
     const servers = await serversOf(ports, look);
-    const subports = new Set(trunks.flatMap(({ sub_ports }) => sub_ports.map(({ port_id }) => port_id)));
+    const held = new Set([
+      ...trunks.flatMap(({ sub_ports }) => sub_ports.map(({ port_id }) => port_id)),
+      ...balancers.map(({ vip_port_id }) => vip_port_id),
+    ]);
     // An unbound port may be there to reserve an address that other ports share, as for keepalived.
     const shared = new Set(
       ports.flatMap(({ network_id, allowed_address_pairs = [] }) =>
         allowed_address_pairs.map(({ ip_address }) => `${network_id} ${ip_address.replace(/\/(32|128)$/, "")}`),
       ),
     );
-    const evidenceOf = (record: Port): string | false => {
-      if (servers.get(record.device_id) === null) return `bound to server ${record.device_id}, which no longer exists`;
+    const isIdle = (record: Port): boolean => {
       const isShared = record.fixed_ips.some(({ ip_address }) => shared.has(`${record.network_id} ${ip_address}`));
-      const isSpokenFor = isShared || subports.has(record.id) || record.name?.startsWith("ovn-lb-");
-      return roleOf(record) === "loose" && !isSpokenFor && "attached to nothing";
+      return roleOf(record) === "loose" && !isShared && !held.has(record.id) && !record.name?.startsWith("ovn-lb-");
     };
-    return ports.flatMap((record) => withEvidence(portResource(record, look), evidenceOf(record)));
+    const idle = ports.filter(isIdle).map((record) => ({
+      ...portResource(record, look),
+      evidence: "attached to nothing",
+      idle: true,
+      since: lastChange(record),
+    }));
+    const abandoned = ports
+      .filter(({ device_id }) => servers.get(device_id) === null)
+      .map(async (record) => ({
+        ...portResource(record, look),
+        evidence: `bound to server ${record.device_id}, which no longer exists`,
+        since: await abandonedSince(look, record.device_id, record.updated_at),
+      }));
+    return [...idle, ...(await Promise.all(abandoned))];
   },
   goals: {
     deleted: {

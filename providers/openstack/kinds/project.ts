@@ -1,8 +1,10 @@
-import { defineKind, type Fact, InputError, printable, type Resource } from "../../../src/model/index.ts";
+import { defineKind, type Fact, type Finding, InputError, printable, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
 import { hasStatus } from "../api/errors.ts";
 import { inProject, type Look } from "../api/readers.ts";
 import * as records from "../api/records.ts";
+import { projectServers } from "../cells.ts";
+import { isUsersPort } from "../port-roles.ts";
 import { orGaps, type ToResource } from "../resource.ts";
 import { tagsOf } from "../tags.ts";
 import { backupResource } from "./backup.ts";
@@ -10,7 +12,7 @@ import { floatingIpResource } from "./floating-ip.ts";
 import { imageResource, projectImages } from "./image.ts";
 import { balancerResource, isLiveBalancer } from "./load-balancer.ts";
 import { networkResource } from "./network.ts";
-import { isUsersPort, portResource } from "./port.ts";
+import { portResource } from "./port.ts";
 import { routerResource } from "./router.ts";
 import { isDefaultGroup, securityGroupResource } from "./security-group.ts";
 import { serverResource } from "./server.ts";
@@ -32,7 +34,7 @@ function all<R extends records.CloudRecord>(
 }
 
 const CONTENTS: Readonly<Record<string, Lister>> = {
-  servers: all(records.SERVERS, serverResource),
+  servers: async (project, look) => (await projectServers(look, project)).map((record) => serverResource(record, look)),
   "server groups": all(records.SERVER_GROUPS, serverGroupResource),
   volumes: async (project, look) => volumeResources(await inProject(look, records.VOLUMES, project), look),
   snapshots: all(records.SNAPSHOTS, snapshotResource),
@@ -79,6 +81,15 @@ async function findProjects(name: string, look: Look): Promise<readonly records.
   throw new InputError("other-project", printable(`Cannot look into project "${name}". ${why}`));
 }
 
+function unsearched(id: string, look: Look): Finding {
+  const { others } = look.client.endpoints;
+  const message = printable(
+    `The catalog also lists ${others.join(", ")}. What the project has there was not looked at, and stays.`,
+  );
+  const warning: Fact = { type: "warns", address: look.address("project", id), code: "not-searched", message };
+  return { about: id, facts: others.length > 0 ? [warning] : [] };
+}
+
 export const project = defineKind<Client, records.CloudRecord>({
   name: "project",
   summary: "Everything in a project; the Keystone project itself stays",
@@ -100,7 +111,7 @@ export const project = defineKind<Client, records.CloudRecord>({
         return orGaps(listed, [container], what, look);
       }),
     );
-    return (await Promise.all(findings)).flat();
+    return [...(await Promise.all(findings)).flat(), ...projects.map(({ id }) => unsearched(id, look))];
   },
   goals: {},
 });

@@ -12,6 +12,7 @@ import {
   resourceOf,
   unchangedSince,
 } from "../resource.ts";
+import { servedBy } from "../routed.ts";
 
 interface StaticRoute {
   readonly router: Router;
@@ -26,6 +27,7 @@ export function routesOf(router: Router, look: Look): Resource<StaticRoute>[] {
     const reason = "a router's routes hold its interfaces, so they go first";
     const link = linkOf("route", id, owner, { router, route: one }, [
       { type: "link", link: look.address("route", id), end, when: "before", reason },
+      { type: "wants", user: end, used: look.address("route", id), reason: "the router sends traffic by it" },
     ]);
     return { ...link, name: `${one.destination} via ${one.nexthop}` };
   });
@@ -40,6 +42,7 @@ export const route = defineKind<Client, StaticRoute>({
     const routes = present(routers).flatMap((router) => routesOf(router, look));
     return linkSightings(refs, routers, routes);
   },
+  inspect: (routes, look) => servedBy(routes, (id) => holderOf({ id }).id, "this route", look),
   named: checkingIds("router id", "destination", "prefix length", "next hop"),
   goals: {
     deleted: {

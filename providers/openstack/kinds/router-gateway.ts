@@ -3,7 +3,8 @@ import type { Client } from "../api/client.ts";
 import { byIds, type Look, pathOf, present, where } from "../api/readers.ts";
 import { FLOATING_IPS, ROUTERS, type Router } from "../api/records.ts";
 import { checkingIds, cutBefore, linkOf, linkSightings, openstackWords, resourceOf } from "../resource.ts";
-import { associationsOf } from "./floating-ip-association.ts";
+import { servedBy } from "../routed.ts";
+import { mappingsOf } from "./floating-ip.ts";
 
 /** One, or none. */
 export function gatewaysOf(router: Router, look: Look): Resource<Router>[] {
@@ -13,6 +14,7 @@ export function gatewaysOf(router: Router, look: Look): Resource<Router>[] {
   const record = resourceOf("router", ROUTERS, router, look);
   const gateway = linkOf("router-gateway", router.id, record, router, [
     { type: "part", part, owner, when: "after", implicit: true, reason },
+    { type: "wants", user: owner, used: part, reason: "the router reaches the outside through it" },
   ]);
   return [{ ...gateway, name: record.name }];
 }
@@ -28,11 +30,17 @@ export const routerGateway = defineKind<Client, Router>({
   },
   async inspect(gateways, look) {
     const ids = gateways.map(({ id }) => id);
-    const addresses = await where(look, FLOATING_IPS, "router_id", ids);
-    return gateways.map((end) => {
-      const links = addresses.flatMap((address) => (address.router_id === end.id ? associationsOf(address, look) : []));
+    const [addresses, served] = await Promise.all([
+      where(look, FLOATING_IPS, "router_id", ids),
+      servedBy(gateways, (id) => id, "its way to the outside", look),
+    ]);
+    const cuts = gateways.map((end) => {
+      const links = addresses.flatMap((address) =>
+        address.router_id === end.id ? mappingsOf(address, look).map(({ link }) => link) : [],
+      );
       return cutBefore(end, links, "a gateway cannot go while a floating IP is routed through it", look);
     });
+    return [...cuts, ...served];
   },
   named: checkingIds("router id"),
   goals: {

@@ -4,8 +4,9 @@ import { groupBy } from "../../common/collections.ts";
 import type { Client } from "../api/client.ts";
 import { byIds, type Look, pathOf, where } from "../api/readers.ts";
 import { FLOATING_IPS, PORTS, type Port, ROUTERS, SUBNETS } from "../api/records.ts";
-import { checkingIds, cutBefore, linkOf, openstackCommand, openstackWords, resourceOf } from "../resource.ts";
-import { associationsOf } from "./floating-ip-association.ts";
+import { checkingIds, cutBefore, linkOf, nameOf, openstackCommand, openstackWords, resourceOf } from "../resource.ts";
+import { legFindings, legsAt, workloadsOn } from "../routed.ts";
+import { mappingsOf } from "./floating-ip.ts";
 import { routesOf } from "./route.ts";
 
 function inRange(ip: string | null | undefined, cidr: string | undefined): boolean {
@@ -28,6 +29,7 @@ export function interfaceResource(port: Port, look: Look): Resource<Port> {
       return [
         { type: "link", link, end: subnet, when: "before", reason: "a subnet cannot go while a router is attached" },
         { type: "wants", user: subnet, used: router, reason: "the subnet is routed through it" },
+        { type: "wants", user: subnet, used: link, reason: "the subnet reaches its router through it" },
       ];
     }),
   ];
@@ -59,22 +61,33 @@ export const routerInterface = defineKind<Client, Port>({
     const routerIds = interfaces.map(({ raw }) => raw.device_id);
     const subnetRefs = interfaces.flatMap(({ raw }) => raw.fixed_ips.map(({ subnet_id }) => ({ id: subnet_id })));
     const routerRefs = routerIds.map((id) => ({ id }));
-    const [routers, subnets, addresses] = await Promise.all([
+    const [routers, subnets, addresses, legs] = await Promise.all([
       byIds(look, ROUTERS, routerRefs),
       byIds(look, SUBNETS, subnetRefs),
       where(look, FLOATING_IPS, "router_id", routerIds),
+      legsAt(
+        interfaces.map(({ raw }) => raw),
+        look,
+      ),
     ]);
     const addressesOf = groupBy(addresses, (address) => address.router_id);
-    return interfaces.flatMap((end) => {
+    return interfaces.flatMap((end, index) => {
       const { fixed_ips, device_id } = end.raw;
       const isBehind = (ip: string | null | undefined): boolean =>
         fixed_ips.some(({ subnet_id }) => inRange(ip, subnets.get(subnet_id)?.cidr));
       const router = routers.get(device_id);
       const routes = router ? routesOf(router, look).filter(({ raw }) => isBehind(raw.route.nexthop)) : [];
       const associations = (addressesOf.get(device_id) ?? [])
-        .filter(({ fixed_ip_address }) => isBehind(fixed_ip_address))
-        .flatMap((address) => associationsOf(address, look));
+        .flatMap((address) => mappingsOf(address, look))
+        .flatMap(({ link, to }) => (isBehind(to) ? [link] : []));
+      const leg = legs.slice(index, index + 1);
+      const warnings = workloadsOn(leg, look).map((user): Fact => {
+        const message = `${user} stays, and is cut off from the router ${nameOf(router ?? { id: device_id })}.`;
+        return { type: "warns", address: look.address(end.kind, end.id), code: "cut-off", message, unless: user };
+      });
       return [
+        ...legFindings(end.id, leg),
+        { about: end.id, facts: warnings },
         cutBefore(end, routes, "an interface cannot go while a route leads through it", look),
         cutBefore(end, associations, "an interface cannot go while a floating IP is routed through it", look),
       ];

@@ -7,16 +7,18 @@ import {
   type Observation,
   printable,
   type Resource,
-  type ResourceRef,
 } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
 import { hasStatus } from "../api/errors.ts";
-import { inProject, type Look, pathOf, remember, where, within } from "../api/readers.ts";
+import { isUuid, type Look, pathOf, remember, where, within } from "../api/readers.ts";
 import { PORTS, SERVERS, type Server } from "../api/records.ts";
+import { demandEveryCell, isStub, searchableServers, unknownState } from "../cells.ts";
+import { releasedPorts } from "../released-ports.ts";
 import {
   byNames,
   deletion,
   forceCommand,
+  isRecent,
   nameOf,
   openstackCommand,
   openstackWords,
@@ -36,9 +38,26 @@ interface ServerState extends Server {
   /** Why waiting will not delete it. */
   readonly stuck?: Hold;
   readonly halfDeleted?: Hold;
+  /** Why we can only wait: its cell or its host does not answer. */
+  readonly unanswered?: Hold;
 }
 
 const POWER_SHUTDOWN = 4;
+/** A guest gets 60 s to shut down by default, and is then powered off. */
+const STOP_MS = 300_000;
+
+const NO_MICROVERSIONS: Hold = {
+  code: "microversion-ignored",
+  reason: "Nova answered without the microversion that shows locks and delete-on-termination volumes",
+  remedy: "Set compute_endpoint_override to Nova's v2.1 endpoint, and check that no proxy drops OpenStack-API-Version.",
+};
+
+const STOP_UNANSWERED: Hold = {
+  code: "stop-unanswered",
+  reason: "Nova accepted the stop minutes ago, but the server's host has not carried it out, as when that host is down",
+  remedy: "Have an administrator check the host. To power the machine off another way, give --fence-command.",
+};
+
 const MARK = /^teardown-(owner|with|selection)$/;
 
 /** Only the hypervisor's own report counts. A deletion does not: Nova forgets a server whose host is down. */
@@ -51,19 +70,17 @@ function faultOf(server: Server): string {
   return printable(server.fault?.message?.slice(0, 200) ?? "no fault is recorded");
 }
 
+function unansweredBy(server: Server, look: Look): Hold | undefined {
+  if (isStub(server)) return unknownState(look);
+  return taskOf(server) === "powering-off" && !isRecent(server.updated, STOP_MS, look) ? STOP_UNANSWERED : undefined;
+}
+
 export function serverResource(server: Server, look: Look, failedDeletion?: Hold): Resource<ServerState> {
   const address = look.address("server", server.id);
   const facts: Fact[] = [];
   if (server.locked) facts.push({ type: "lock", address, reason: "the server is locked" });
-  if (server.status === "UNKNOWN") {
-    facts.push({
-      type: "blocks",
-      address,
-      code: "server-unknown",
-      reason: "Nova cannot reach the server's cell or host, so it cannot say what would go with it",
-      remedy: `Ask an administrator to check: ${openstackCommand(look.scope, "compute", "service", "list")}`,
-    });
-  }
+  if (server.status === "UNKNOWN") facts.push({ type: "blocks", address, ...unknownState(look) });
+  else if (server.locked === undefined) facts.push({ type: "blocks", address, ...NO_MICROVERSIONS });
   const softDeleted: Hold = {
     code: "server-soft-deleted",
     reason: "the server is soft-deleted, and keeps its ports and volumes until Nova reclaims it",
@@ -78,6 +95,7 @@ export function serverResource(server: Server, look: Look, failedDeletion?: Hold
       ...server,
       stuck: server.status === "SOFT_DELETED" ? softDeleted : failedDeletion,
       halfDeleted: halfDeletion(server, look),
+      unanswered: unansweredBy(server, look),
     },
   };
 }
@@ -101,11 +119,13 @@ async function diagnosed(server: Server, look: Look): Promise<Resource<ServerSta
 async function portFindings(servers: readonly Resource<Server>[], look: Look): Promise<Finding[]> {
   const ids = servers.map(({ id }) => id);
   const records = new Map(servers.map(({ id, raw }) => [id, raw]));
-  return (await where(look, PORTS, "device_id", ids)).map((port) => ({
+  const [ports, released] = await Promise.all([where(look, PORTS, "device_id", ids), releasedPorts(servers, look)]);
+  const bound = ports.map((port) => ({
     about: port.device_id,
     resources: [portResource(port, look)],
     facts: serverNeeds(port, records.get(port.device_id), look),
   }));
+  return [...bound, ...released];
 }
 
 async function volumeFindings(servers: readonly Resource<Server>[], look: Look): Promise<Finding[]> {
@@ -160,13 +180,11 @@ export const server = defineKind<Client, ServerState>({
   async read(refs, look) {
     const found = await readServers(look, refs);
     // An earlier failure explains why it is still there, but is no reason for a run not to try again.
-    const isUntried = ({ id, planned }: ResourceRef): boolean =>
-      planned !== undefined && !look.client.accepted(`delete ${id}`);
-    const untried = new Set(refs.filter(isUntried).map(({ id }) => id));
+    const isUntried = (id: string): boolean => look.phase !== "plan" && !look.client.accepted(`delete ${id}`);
     return Promise.all(
       [...found].map(([id, record]) => {
         if (!record) return { id, gone: true } as const;
-        return untried.has(id) ? serverResource(record, look) : diagnosed(record, look);
+        return isUntried(id) ? serverResource(record, look) : diagnosed(record, look);
       }),
     );
   },
@@ -183,26 +201,31 @@ export const server = defineKind<Client, ServerState>({
     const [ports, volumes, ...failures] = await Promise.all([
       orGaps(portFindings(servers, look), servers, "ports", look),
       orGaps(volumeFindings(withVolumes, look), withVolumes, "volumes", look),
-      ...servers.map(warnOfFailure),
+      ...(look.phase === "plan" ? servers.map(warnOfFailure) : []),
     ]);
     const checked = volumes.map((finding) => blockUnseenLosses(finding, records.get(finding.about), look));
-    const applying = new Set(servers.filter(({ planned }) => planned).map(({ id }) => id));
-    const parts = [...ports, ...checked].map((each) => (applying.has(each.about) ? waitUntilSeen(each) : each));
+    const parts = [...ports, ...checked].map((each) => (look.phase === "plan" ? each : waitUntilSeen(each)));
     return [...parts, ...failures.flat()];
   },
-  named: async (names, look) =>
-    Promise.all((await byNames(look, SERVERS, names)).map((record) => diagnosed(record, look))),
+  async named(names, look) {
+    const records = await byNames(look, SERVERS, names);
+    const found = new Set(records.map(({ name }) => name));
+    // An id has had its own answer.
+    if (names.some((name) => !found.has(name) && !isUuid(name))) await demandEveryCell(look);
+    return Promise.all(records.map((record) => diagnosed(record, look)));
+  },
   async tagged(filter, look) {
     // Nova cannot filter by metadata, so only our own marks, which are tags, spare us the whole list.
     const isMark = Object.keys(filter).every((key) => MARK.test(key));
-    const records = await (isMark ? byTags(look, SERVERS, filter) : inProject(look, SERVERS));
+    const records = await (isMark ? byTags(look, SERVERS, filter) : searchableServers(look));
     return records.map((record) => preferring(filter, record, serverResource(record, look)));
   },
   leaked: async (look) =>
-    (await inProject(look, SERVERS)).flatMap((record) =>
+    (await searchableServers(look)).flatMap((record) =>
       withEvidence(
         serverResource(record, look),
         record.status === "ERROR" ? `in ERROR: ${faultOf(record)}` : halfDeletion(record, look)?.reason,
+        timeOf(record.updated),
       ),
     ),
   async mark({ id }, tags, { client }) {
@@ -214,6 +237,7 @@ export const server = defineKind<Client, ServerState>({
     deleted: {
       ...deletion(SERVERS, "server"),
       observe({ raw }): Observation {
+        if (isStub(raw) && raw.unanswered) return { state: "held", hold: raw.unanswered };
         // It reads as deleting, but only another DELETE moves it on.
         if (raw.halfDeleted) return { state: "ready" };
         if (taskOf(raw)?.endsWith("deleting")) return { state: "moving", detail: "deleting" };
@@ -232,6 +256,7 @@ export const server = defineKind<Client, ServerState>({
       observe({ raw }): Observation {
         if (isPoweredOff(raw)) return { state: "reached" };
         if (raw.halfDeleted) return { state: "stuck", hold: raw.halfDeleted };
+        if (raw.unanswered) return { state: "held", hold: raw.unanswered };
         const task = taskOf(raw);
         if (task) return { state: "moving", detail: task };
         if (raw.status === "ACTIVE" || raw.status === "ERROR") return { state: "ready" };

@@ -3,7 +3,8 @@ import type { Client } from "../api/client.ts";
 import { byIds, inProject, type Look } from "../api/readers.ts";
 import { SNAPSHOTS, type Snapshot } from "../api/records.ts";
 import { errorEvidence, type Observed, observed, resetAndDelete } from "../cinder.ts";
-import { byNames, deletion, orGaps, resourceOf, sightings, withEvidence } from "../resource.ts";
+import { preciousCopy } from "../precious.ts";
+import { byNames, deletion, lastChange, orGaps, resourceOf, sightings, withEvidence } from "../resource.ts";
 import { addMetadata, byMetadata } from "../tags.ts";
 import { imagesMadeOf } from "./image.ts";
 
@@ -15,6 +16,7 @@ export function snapshotResource(record: Snapshot, look: Look): Resource<Observe
   return {
     ...observed(resourceOf("snapshot", SNAPSHOTS, record, look), look),
     sizeGiB: record.size,
+    precious: preciousCopy(record),
     facts: [
       { type: "extra", extra: address, owner: volume, include: "snapshots", when: "before", reason },
       { type: "uses", user: address, used: volume, reason, remedy },
@@ -36,7 +38,7 @@ export const snapshot = defineKind<Client, Observed<Snapshot>>({
     (await byMetadata(look, SNAPSHOTS, filter)).map((record) => snapshotResource(record, look)),
   leaked: async (look) =>
     (await inProject(look, SNAPSHOTS)).flatMap((record) =>
-      withEvidence(snapshotResource(record, look), errorEvidence(record)),
+      withEvidence(snapshotResource(record, look), errorEvidence(record), lastChange(record)),
     ),
   mark: ({ id }, tags, look) => addMetadata(look, SNAPSHOTS, id, tags),
   goals: {

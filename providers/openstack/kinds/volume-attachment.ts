@@ -10,14 +10,12 @@ import {
   linkOf,
   linkSightings,
   nameOf,
-  openstackCommand,
   openstackWords,
   resourceOf,
   timeOf,
-  withEvidence,
 } from "../resource.ts";
-import { failedAction, halfDeletion, taskOf } from "../servers.ts";
-import { readVolumes, type Use, type VolumeState, withUses } from "../volumes.ts";
+import { abandonedSince, failedAction, halfDeletion, taskOf } from "../servers.ts";
+import { isSettling, LET_IT_SETTLE, readVolumes, type Use, type VolumeState, withUses } from "../volumes.ts";
 
 interface Attachment {
   readonly volume: Volume;
@@ -52,9 +50,14 @@ function observe(volume: Volume, use: Use, look: Look): Observation {
   if (volume.status === "in-use" || use.server?.status?.startsWith("SHELVED")) return { state: "ready" };
   const isOurs = look.client.accepted(`detach ${volume.id}`) !== undefined;
   if (volume.status !== "detaching" || isOurs) return { state: "moving", detail: `the volume is ${volume.status}` };
+  const code = "volume-detaching";
+  if (isSettling(volume, look))
+    return { state: "held", hold: { code, reason: "the volume is detaching", remedy: LET_IT_SETTLE } };
   const reason = "the volume is still detaching: the guest has not let go of it, or Nova lost the request";
-  const remedy = `Unmount it in the guest. To start the detach afresh: ${force}`;
-  return { state: "held", hold: { code: "volume-detaching", reason, remedy } };
+  return {
+    state: "held",
+    hold: { code, reason, remedy: `Unmount it in the guest. To start the detach afresh: ${force}` },
+  };
 }
 
 function factsOf(volume: Volume, use: Use, look: Look): Fact[] {
@@ -71,6 +74,7 @@ function factsOf(volume: Volume, use: Use, look: Look): Fact[] {
       reason: "an attached volume cannot be deleted",
     },
   ];
+  if (!use.isOrphan) facts.push({ type: "wants", user: server, used: link, reason: "the server uses the volume" });
   if (use.isBoot) facts.push({ type: "uses", user: server, used: link, reason: "a boot volume cannot be detached" });
   if (use.server?.locked && !use.isOrphan) {
     const reason = `${nameOf(use.server)} is locked`;
@@ -110,11 +114,10 @@ export async function withFailure(attachment: Resource<Attachment>, look: Look):
   if (observation.state !== "ready") return attachment;
   const request = await failedAction(look, use.serverId, "detach_volume");
   if (!request) return attachment;
-  const stop = openstackCommand(look.scope, "server", "stop", use.serverId);
   const hold = {
     code: "detach-failed",
     reason: `the server's last detach failed (request ${request}), and the volume is still in use`,
-    remedy: `Unmount it in the guest, or stop the server: ${stop}. Then run the same command again.`,
+    remedy: "Unmount it in the guest, and then run the same command again.",
   };
   return { ...attachment, raw: { ...attachment.raw, observation: { state: "stuck", hold } } };
 }
@@ -133,12 +136,16 @@ export const volumeAttachment = defineKind<Client, Attachment>({
   named: checkingIds("volume id", "server id"),
   async stale(look) {
     const states = await withUses(look, await inProject(look, VOLUMES));
-    return states
+    const orphans = states
       .flatMap((state) => attachmentsOf(state, look))
-      .flatMap((link) => {
-        const { volume, use, observation } = link.raw;
-        return withEvidence(link, use.isOrphan && observation.state === "stuck" && orphanEvidence(volume, use));
-      });
+      .filter(({ raw }) => raw.use.isOrphan && raw.observation.state === "stuck");
+    return Promise.all(
+      orphans.map(async (link) => {
+        const { volume, use } = link.raw;
+        const since = await abandonedSince(look, use.serverId, use.attachedAt, volume.updated_at);
+        return { ...link, evidence: orphanEvidence(volume, use), since };
+      }),
+    );
   },
   goals: {
     deleted: {
@@ -167,16 +174,7 @@ export const volumeAttachment = defineKind<Client, Attachment>({
         },
       ],
       native: ({ raw: { volume, use } }, scope) =>
-        use.isOrphan
-          ? openstackWords(
-              scope,
-              "--os-volume-api-version=3.27",
-              "volume",
-              "attachment",
-              "delete",
-              ...use.attachmentIds,
-            )
-          : openstackWords(scope, "server", "remove", "volume", use.serverId, volume.id),
+        openstackWords(scope, "server", "remove", "volume", use.serverId, volume.id),
       typicalMs: 3000,
     },
   },

@@ -1,4 +1,5 @@
 import {
+  command,
   defineKind,
   type Fact,
   type Finding,
@@ -10,21 +11,23 @@ import type { Client } from "../api/client.ts";
 import { byEach, inProject, type Look, pathOf, perProject } from "../api/readers.ts";
 import { SERVERS, SNAPSHOTS, VOLUMES, type Volume } from "../api/records.ts";
 import { cinderAction, errorEvidence, type Observed, observeStatus, resetAndDelete } from "../cinder.ts";
+import { preciousVolume } from "../precious.ts";
 import {
   byNames,
   deletion,
   forceCommand,
+  lastChange,
   nameOf,
   openstackCommand,
   openstackWords,
   resourceOf,
   sightings,
-  timeOf,
   withEvidence,
 } from "../resource.ts";
-import { backUp, backupBlockers, observeSafetyBackups } from "../safety-backup.ts";
+import { backUp, backupBlockers, backupName, observeSafetyBackups } from "../safety-backup.ts";
+import { areApart } from "../sharing.ts";
 import { addMetadata, byMetadata } from "../tags.ts";
-import { readVolumes, type Use, type VolumeState, withUses } from "../volumes.ts";
+import { isSettling, LET_IT_SETTLE, readVolumes, type Use, type VolumeState, withUses } from "../volumes.ts";
 import { snapshotResource } from "./snapshot.ts";
 import { attachmentsOf, withFailure } from "./volume-attachment.ts";
 
@@ -34,8 +37,6 @@ interface ObservedVolume extends Observed<Volume> {
 }
 
 const CLAIMED = new Set(["reserved", "attaching", "detaching", "in-use"]);
-/** An attach or detach that is under way moves the volume on well within this time. */
-const SETTLE_MS = 60_000;
 
 /** Its status says that it is attached, or about to be, but nothing has a record of to what. */
 function isStranded({ volume, uses }: VolumeState): boolean {
@@ -57,8 +58,9 @@ function observe(state: VolumeState, look: Look): Observation {
     reason: `the volume is ${volume.status}, but has no attachment`,
     remedy: `Clear the status: ${forceCommand(look.address("volume", volume.id))}. An administrator can too: ${reset}`,
   };
-  const isSettled = look.clock.now() - (timeOf(volume.updated_at) ?? 0) > SETTLE_MS;
-  return { state: isSettled ? "stuck" : "held", hold };
+  return isSettling(volume, look)
+    ? { state: "held", hold: { ...hold, remedy: LET_IT_SETTLE } }
+    : { state: "stuck", hold };
 }
 
 export function dyingWith(serverId: string, volumeId: string, preservable: boolean, look: Look): Fact {
@@ -71,11 +73,12 @@ function useFacts({ volume, canPreserve }: VolumeState, use: Use, look: Look): F
   if (use.isOrphan) return [];
   const address = look.address("volume", volume.id);
   const owner = look.address("server", use.serverId);
-  const facts: Fact[] = [
-    use.diesWithServer
-      ? dyingWith(use.serverId, volume.id, canPreserve, look)
-      : { type: "extra", extra: address, owner, include: "volumes", reason: "a volume outlives its server" },
-  ];
+  const facts: Fact[] = [];
+  if (use.diesWithServer) facts.push(dyingWith(use.serverId, volume.id, canPreserve, look));
+  // An administrator can attach one project's volume to another's server, which does not make it that server's.
+  else if (!areApart(VOLUMES.projectOf?.(volume), use.server?.tenant_id)) {
+    facts.push({ type: "extra", extra: address, owner, include: "volumes", reason: "a volume outlives its server" });
+  }
   if (use.isBoot) facts.push({ type: "uses", user: owner, used: address, reason: "the server boots from this volume" });
   return facts;
 }
@@ -97,7 +100,17 @@ function blockers(volume: Volume, look: Look): Fact[] {
   }
   if (!volume.group_id) return [];
   const reason = `the volume is in volume group ${volume.group_id}`;
-  return block("volume-in-group", reason, "Delete the group first", "group", "delete", volume.group_id);
+  const takeOut = command(
+    "cinder",
+    "--os-volume-api-version=3.13",
+    "group-update",
+    "--remove-volumes",
+    volume.id,
+    volume.group_id,
+  );
+  return [
+    { type: "blocks", address, code: "volume-in-group", reason, remedy: `Take it out of the group first: ${takeOut}` },
+  ];
 }
 
 export function volumeResource(state: VolumeState, look: Look): Resource<ObservedVolume> {
@@ -105,11 +118,12 @@ export function volumeResource(state: VolumeState, look: Look): Resource<Observe
   const own = resourceOf("volume", VOLUMES, volume, look);
   const olderCopies = safetyBackups.map(({ id }) => id).sort();
   const observeBackups = (planned: JsonObject | undefined): Observation =>
-    observeSafetyBackups(volume, safetyBackups, planned, look.clock.now(), look.scope);
+    observeSafetyBackups(volume, safetyBackups, planned, look.cloudTime(), look.scope);
   return {
     ...own,
     data: olderCopies.length > 0 ? { ...own.data, olderCopies } : own.data,
     sizeGiB: volume.size,
+    precious: preciousVolume(volume),
     facts: [...uses.flatMap((use) => useFacts(state, use, look)), ...blockers(volume, look)],
     raw: { record: volume, state, observeBackups, observation: observe(state, look), isAdmin: look.client.isAdmin },
   };
@@ -140,10 +154,10 @@ export const volume = defineKind<Client, ObservedVolume>({
       const filters = some.map(({ id }) => ({ volume_id: id }));
       return byEach(look, SNAPSHOTS, filters, project);
     });
-    const attachments = volumes.map(async ({ id, raw, planned }): Promise<Finding> => {
+    const attachments = volumes.map(async ({ id, raw }): Promise<Finding> => {
       const links = attachmentsOf(raw.state, look);
       // A request for each server is affordable only when one volume is asked about, as by `explain`.
-      const isDiagnosis = volumes.length === 1 && !planned;
+      const isDiagnosis = volumes.length === 1 && look.phase === "plan";
       return {
         about: id,
         resources: isDiagnosis ? await Promise.all(links.map((link) => withFailure(link, look))) : links,
@@ -165,7 +179,7 @@ export const volume = defineKind<Client, ObservedVolume>({
   },
   leaked: async (look) =>
     (await volumeResources(await inProject(look, VOLUMES), look)).flatMap((found) =>
-      withEvidence(found, leakOf(found)),
+      withEvidence({ ...found, idle: found.status === "available" }, leakOf(found), lastChange(found.raw.record)),
     ),
   mark: ({ id }, tags, look) => addMetadata(look, VOLUMES, id, tags),
   goals: {
@@ -209,7 +223,8 @@ export const volume = defineKind<Client, ObservedVolume>({
     snapshotted: {
       observe: ({ raw, planned }) => raw.observeBackups(planned),
       act: ({ raw }, look) => backUp(raw.record, look),
-      native: ({ id }, scope) => openstackWords(scope, "volume", "backup", "create", "--force", id),
+      native: ({ id }, scope) =>
+        openstackWords(scope, "volume", "backup", "create", "--force", "--name", backupName(id), id),
       typicalMs: 20_000,
       patienceMs: 6 * 3_600_000,
     },

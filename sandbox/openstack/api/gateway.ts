@@ -101,7 +101,7 @@ export class Gateway {
   }
 
   #match(service: Service, method: string, [version, ...path]: readonly string[]): Match | undefined {
-    if (version !== service.version) return undefined;
+    if (version !== service.version && version !== service.legacyVersion) return undefined;
     const inProject = service.microversions && PROJECT_ID.test(path[0] ?? "");
     const parts = [method, ...path.slice(inProject ? 1 : 0)];
     for (const route of service.routes) {
@@ -122,10 +122,11 @@ export class Gateway {
     const { account } = session;
     const inUrl = call.url.pathname.split("/")[3] ?? "";
     if (PROJECT_ID.test(inUrl) && inUrl !== account.projectId) refuse(400, "Malformed request url");
-    const minor = negotiate(service, call);
+    const isLegacy = call.url.pathname.split("/")[2] === service.legacyVersion;
+    const minor = isLegacy ? (service.microversions?.least ?? 0) : negotiate(service, call);
     if (minor < (match.route.since ?? 0)) refuse(404, "The resource could not be found.");
     const reply = match.route.handle({ ...call, minor, account, build: this.#builderFor(account) });
-    if (!service.microversions) return reply;
+    if (!service.microversions || isLegacy) return reply;
     return {
       ...reply,
       headers: { "openstack-api-version": `${service.name} ${service.microversions.major}.${minor}` },
@@ -158,7 +159,12 @@ export class Gateway {
     const type = typeof body === "object" ? "application/json" : "text/html; charset=UTF-8";
     return {
       status,
-      headers: { "content-type": type, "x-openstack-request-id": `req-00000000-0000-4000-8000-${serial}`, ...headers },
+      headers: {
+        date: new Date(this.#state.world.clock.now()).toUTCString(),
+        "content-type": type,
+        "x-openstack-request-id": `req-00000000-0000-4000-8000-${serial}`,
+        ...headers,
+      },
       body: typeof body === "object" ? JSON.stringify(body) : (body ?? ""),
     };
   }

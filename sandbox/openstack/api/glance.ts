@@ -27,7 +27,22 @@ export function imageView(image: Image): object {
   };
 }
 
-const visible = (call: Call, image: Image): boolean => owns(call, image) || image.visibility === "public";
+function visible(call: Call, image: Image): boolean {
+  if (owns(call, image) || image.visibility === "public" || image.visibility === "community") return true;
+  return image.visibility === "shared" && image.members.includes(call.account.projectId);
+}
+
+/** Even an administrator is shown another project's community images only on asking for them. */
+function listed(call: Call, image: Image): boolean {
+  const isAskedFor = call.query.has("visibility") || image.project_id === call.account.projectId;
+  return visible(call, image) && (image.visibility !== "community" || isAskedFor);
+}
+
+function listMembers(call: Call): Reply {
+  const { id, visibility, members } = imageOf(call);
+  if (visibility !== "shared") refuse(403, "Only shared images have members.");
+  return ok({ members: members.map((member_id) => ({ image_id: id, member_id, status: "accepted" })) });
+}
 
 function imageOf(call: Call, id = call.id, status = 404): Image {
   const image = call.state.images.get(id);
@@ -52,7 +67,7 @@ function list(call: Call): Reply {
   const tags = query.getAll("tag");
   const matching = state.images
     .candidates({ ...wanted, project_id: wanted.owner })
-    .filter((image) => visible(call, image) && hasFields(image) && tags.every((tag) => image.tags.includes(tag)));
+    .filter((image) => listed(call, image) && hasFields(image) && tags.every((tag) => image.tags.includes(tag)));
   const { rows, next } = pageOf(call, matching, { order: newestFirst, marked: (id) => imageOf(call, id, 400) });
   // The link is relative to the service, and knows nothing of where the proxy has mounted it.
   return ok({ images: rows.map(imageView), first: "/v2/images", next: next && `/v2/images${next.search}` });
@@ -84,6 +99,7 @@ export const glance: Service = {
   routes: [
     { on: "GET images", handle: list },
     { on: "GET images/:id", handle: (call) => ok(imageView(imageOf(call))) },
+    { on: "GET images/:id/members", handle: listMembers },
     { on: "PATCH images/:id", handle: patch },
     {
       on: "DELETE images/:id",

@@ -70,17 +70,18 @@ function login(call: OpenCall): Reply {
 }
 
 function catalog({ state, url }: OpenCall, account: Account): object[] {
-  const { missing, volumeType } = state.settings;
+  const { missing, volumeType, legacyCompute, otherServices } = state.settings;
   const entries = [
     ["identity", "keystone", "identity/v3"],
-    ["compute", "nova", "compute/v2.1"],
+    ["compute", "nova", legacyCompute ? `compute/v2/${account.projectId}` : "compute/v2.1"],
     ["network", "neutron", "networking"],
     ["volume", "cinder", `volume/v3/${account.projectId}`],
     ["image", "glance", "image"],
     ["load-balancer", "octavia", "load-balancer"],
+    ...otherServices.map((type) => [type, type, type] as const),
   ] as const;
   return entries
-    .filter(([type]) => !missing.includes(type))
+    .filter(([type]) => !missing.some((name) => name === type))
     .map(([type, name, path]) => ({
       id: name,
       name,

@@ -158,7 +158,7 @@ export const floatingIps: Collection<FloatingIp> = {
   title: "FloatingIP",
   filters: ["port_id", "router_id", "floating_ip_address", "floating_network_id", "fixed_ip_address", "status"],
   table: (state) => state.floatingIps,
-  fields: (state, { port_id, router_id, floating_ip_address, floating_network_id }) => {
+  fields: (state, { id, port_id, router_id, floating_ip_address, floating_network_id }) => {
     const port = state.ports.get(port_id);
     const details = port && { name: port.name, network_id: port.network_id };
     return {
@@ -169,10 +169,22 @@ export const floatingIps: Collection<FloatingIp> = {
       floating_network_id,
       fixed_ip_address: port?.ip_address ?? null,
       status: port ? "ACTIVE" : "DOWN",
+      port_forwardings: state.forwardings.where("floatingip_id", id).map((each) => ({
+        id: each.id,
+        protocol: "tcp",
+        external_port: each.external_port,
+        internal_port_id: each.internal_port_id,
+        internal_ip_address: state.ports.get(each.internal_port_id)?.ip_address,
+      })),
       port_details: port ? { ...details, device_id: port.device_id, device_owner: port.device_owner } : null,
     };
   },
-  remove: ({ state }, ip) => state.floatingIps.remove(ip),
+  remove: ({ state }, ip) => {
+    if (state.forwardings.where("floatingip_id", ip.id).length > 0) {
+      refuse(409, `Floating IP ${ip.id} in use by Port Forwarding resources.`, "FipInUseByPortForwarding");
+    }
+    state.floatingIps.remove(ip);
+  },
 };
 
 export const routers: Collection<Router> = {

@@ -1,7 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import { z } from "zod";
 import { contains } from "../cloud/addressing.ts";
-import { associate, removePort, routerFor } from "../cloud/lifecycle.ts";
+import { associate, removeForwarding, removePort, routerFor } from "../cloud/lifecycle.ts";
 import type { Port, Router, StaticRoute } from "../cloud/records.ts";
 import { ROUTER_GATEWAY, ROUTER_INTERFACE, type State } from "../cloud/state.ts";
 import { routesOf, rowOf, rowToChange, shown } from "./neutron-collection.ts";
@@ -16,7 +16,17 @@ import {
   subportsOf,
   trunks,
 } from "./neutron-kinds.ts";
-import { ApiError, bodyOf, type Call, type OpenCall, ok, type Reply, refuse, type Service } from "./service.ts";
+import {
+  ApiError,
+  bodyOf,
+  type Call,
+  NO_CONTENT,
+  type OpenCall,
+  ok,
+  type Reply,
+  refuse,
+  type Service,
+} from "./service.ts";
 
 const EXTENSIONS = [
   "external-net",
@@ -66,9 +76,13 @@ function removeInterface(call: Call): Reply {
   const subnet = rowOf(subnets, call, port?.subnet_id ?? subnet_id);
   if (!port) refuse(404, `${lacks} on subnet ${subnet.id}`, "RouterInterfaceNotFoundForSubnet");
   const needed = `Router interface for subnet ${subnet.id} on router ${router.id} cannot be deleted, as it is required by`;
-  if (
-    state.floatingIps.where("router_id", router.id).some((ip) => state.ports.get(ip.port_id)?.subnet_id === subnet.id)
-  ) {
+  const reached = state.floatingIps
+    .where("router_id", router.id)
+    .flatMap((ip) => [
+      ip.port_id,
+      ...state.forwardings.where("floatingip_id", ip.id).map((each) => each.internal_port_id),
+    ]);
+  if (reached.some((id) => state.ports.get(id)?.subnet_id === subnet.id)) {
     refuse(409, `${needed} one or more floating IPs.`, "RouterInterfaceInUseByFloatingIP");
   }
   if (router.routes.some((route) => contains(subnet.cidr, route.nexthop))) {
@@ -190,6 +204,18 @@ export const neutron: Service = {
         return [portId ? `${id}/${portId}` : id];
       },
       handle: updateFloatingIp,
+    },
+    {
+      on: "DELETE floatingips/:id/port_forwardings/:forwarding",
+      targets: ({ id, subId }) => [`${id}/${subId}`],
+      handle: (call) => {
+        const forwarding = call.state.forwardings.get(call.subId);
+        if (forwarding?.floatingip_id !== rowToChange(floatingIps, call).id) {
+          refuse(404, `Port Forwarding ${call.subId} could not be found.`, "PortForwardingNotFound");
+        }
+        removeForwarding(call.state, forwarding);
+        return NO_CONTENT;
+      },
     },
     { on: "GET trunks/:id/get_subports", handle: (call) => ok({ sub_ports: subportsOf(rowOf(trunks, call)) }) },
     { on: "PUT trunks/:id/remove_subports", handle: removeSubports },

@@ -9,6 +9,8 @@ const OPENED_AT_83 = ["availability_zone", "key_name", "power_state", "task_stat
 const ADMIN_FILTERS = [...OPENED_AT_83, "uuid", "host", "node", "project_id", "tenant_id", "deleted", "locked_by"];
 // The schema takes these, and then nobody's list goes by them.
 const IGNORED = ["metadata", "system_metadata", "id", "ip6", "description", "display_name", "hostname"];
+const STUBS_SINCE = 69;
+const CELL_ERROR = "Unexpected API Error. <class 'nova.exception.NovaException'>";
 const VM_STATES: Readonly<Record<string, string>> = {
   SHUTOFF: "stopped",
   BUILD: "building",
@@ -16,7 +18,26 @@ const VM_STATES: Readonly<Record<string, string>> = {
 };
 
 export function serverOf(call: Call): Server {
-  return owned(call, call.state.servers.get(call.id), `Instance ${call.id} could not be found.`);
+  const server = owned(call, call.state.servers.get(call.id), `Instance ${call.id} could not be found.`);
+  return call.state.inDownCell(server) ? refuse(500, CELL_ERROR) : server;
+}
+
+/** The API's own database notes this when a deletion is asked for, whatever then becomes of it. */
+function isQueuedForDelete(server: Server): boolean {
+  return server.actions.some(({ action }) => action === "delete");
+}
+
+function stubView({ id, project_id, createdAt }: Server, detailed: boolean): object {
+  return { id, status: "UNKNOWN", ...(detailed && { tenant_id: project_id, created: timestamp(createdAt) }) };
+}
+
+export function showServer(call: Call): Reply {
+  const { state, id } = call;
+  const known = state.servers.get(id) ?? state.deletedServers.get(id);
+  if (!known || !state.inDownCell(known)) return ok({ server: serverView(call, serverOf(call), true) });
+  if (call.minor < STUBS_SINCE) refuse(500, CELL_ERROR);
+  const server = owned(call, isQueuedForDelete(known) ? undefined : known, `Instance ${id} could not be found.`);
+  return ok({ server: stubView(server, true) });
 }
 
 export function vmState(server: Server): string {
@@ -126,7 +147,7 @@ function timeIn(query: URLSearchParams, name: string): number | undefined {
   return Number.isNaN(ms) ? refuse(400, `Invalid input for query parameters ${name}. Value: ${text}.`) : ms;
 }
 
-export function listServers(call: Call, view: (server: Server) => object): Reply {
+export function listServers(call: Call, view: (server: Server) => object, detailed: boolean): Reply {
   const { state, account } = call;
   const query = effectiveQuery(call);
   const everyProject = query.get("all_tenants") === "" || isTrue(query.get("all_tenants"));
@@ -167,5 +188,17 @@ export function listServers(call: Call, view: (server: Server) => object): Reply
     );
   const marked = (id: string): Server =>
     state.servers.get(id) ?? state.deletedServers.get(id) ?? refuse(400, `marker [${id}] not found`);
-  return ok(linked("servers", pageOf(call, matching, { order: newestFirst, marked }), view));
+  const isDown = (server: Server): boolean => state.inDownCell(server);
+  const page = pageOf(
+    call,
+    matching.filter((server) => !isDown(server)),
+    { order: newestFirst, marked },
+  );
+  // With any filter or paging, a cell that is down is skipped.
+  const isPlain = call.minor >= STUBS_SINCE && [...call.query.keys()].every((key) => key === "all_tenants");
+  const stubs = isPlain ? matching.filter((server) => isDown(server) && !isQueuedForDelete(server)) : [];
+  const rows = [...stubs, ...page.rows];
+  return ok(
+    linked("servers", { ...page, rows }, (server) => (isDown(server) ? stubView(server, detailed) : view(server))),
+  );
 }

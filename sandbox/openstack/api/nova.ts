@@ -1,7 +1,7 @@
 import type { Attachment, InstanceAction, KeyPair, Port, Server, ServerGroup } from "../cloud/records.ts";
 import { linked, omitting, pageOf } from "./listing.ts";
 import { blockDeviceOf, serverChanges } from "./nova-changes.ts";
-import { briefView, listServers, macOf, serverOf, serverView } from "./nova-servers.ts";
+import { briefView, listServers, macOf, serverOf, serverView, showServer } from "./nova-servers.ts";
 import {
   bareTimestamp,
   type Call,
@@ -104,6 +104,7 @@ export const nova: Service = {
   name: "compute",
   mount: "compute",
   version: "v2.1",
+  legacyVersion: "v2",
   microversions: { major: 2, least: 1, most: (settings) => settings.computeMinor },
   open: {
     "GET /": (call) => {
@@ -115,9 +116,12 @@ export const nova: Service = {
     "GET /v2.1": (call) => ok({ version: version(call) }),
   },
   routes: [
-    { on: "GET servers", handle: (call) => listServers(call, (server) => briefView(call, server)) },
-    { on: "GET servers/detail", handle: (call) => listServers(call, (server) => serverView(call, server, false)) },
-    { on: "GET servers/:id", handle: (call) => ok({ server: serverView(call, serverOf(call), true) }) },
+    { on: "GET servers", handle: (call) => listServers(call, (server) => briefView(call, server), false) },
+    {
+      on: "GET servers/detail",
+      handle: (call) => listServers(call, (server) => serverView(call, server, false), true),
+    },
+    { on: "GET servers/:id", handle: showServer },
     { on: "GET servers/:id/tags", since: 26, handle: (call) => ok({ tags: serverOf(call).tags }) },
     { on: "GET servers/:id/metadata", handle: (call) => ok({ metadata: serverOf(call).metadata }) },
     {

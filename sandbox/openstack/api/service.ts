@@ -50,6 +50,8 @@ export interface Service {
   /** Its first path segment. All services share one host, as in DevStack. */
   readonly mount: string;
   readonly version: string;
+  /** Another path to the same routes, which ignores microversions. */
+  readonly legacyVersion?: string;
   readonly microversions?: { readonly major: number; readonly least: number; most(settings: Settings): number };
   /** What needs no token, by method and path below the mount. */
   readonly open: Readonly<Record<string, (call: OpenCall) => Reply>>;

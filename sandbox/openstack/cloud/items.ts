@@ -37,6 +37,7 @@ export function itemsOf(state: State, scope?: string): Item[] {
     if (rule.remote_group_id && rule.remote_group_id !== rule.security_group_id) resource("security-group-rule", rule);
   }
   for (const ip of state.floatingIps.all()) if (ip.port_id) link("floating-ip-association", ip, ip.id, ip.port_id);
+  for (const each of state.forwardings.all()) link("port-forwarding", each, each.floatingip_id, each.id);
   for (const each of state.attachments.all()) link("volume-attachment", each, each.volume_id, each.instance_id);
   for (const router of state.routers.all()) {
     for (const port of state.routerPorts(router.id, ROUTER_INTERFACE)) {

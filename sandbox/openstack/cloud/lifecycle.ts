@@ -7,6 +7,7 @@ import type {
   InstanceAction,
   LoadBalancer,
   Port,
+  PortForwarding,
   Server,
   Snapshot,
   Trunk,
@@ -130,7 +131,14 @@ function unbindPort(state: State, port: Port): void {
 export function removePort(state: State, port: Port): void {
   unbindPort(state, port);
   for (const ip of state.floatingIps.where("port_id", port.id)) associate(state, ip, undefined);
+  for (const forwarding of state.forwardings.where("internal_port_id", port.id)) removeForwarding(state, forwarding);
   state.ports.remove(port);
+}
+
+export function removeForwarding(state: State, forwarding: PortForwarding): void {
+  state.forwardings.remove(forwarding);
+  const ip = state.floatingIps.get(forwarding.floatingip_id);
+  if (ip && state.forwardings.where("floatingip_id", ip.id).length === 0) associate(state, ip, undefined);
 }
 
 export function removeTrunk(state: State, trunk: Trunk): void {

@@ -83,6 +83,12 @@ export interface FloatingIp extends Row {
   readonly router_id: string | null;
 }
 
+export interface PortForwarding extends Row {
+  readonly floatingip_id: string;
+  readonly internal_port_id: string;
+  readonly external_port: number;
+}
+
 export interface StaticRoute {
   readonly destination: string;
   readonly nexthop: string;
@@ -131,6 +137,8 @@ export interface Backup extends Snapshot {
 export interface Image extends Row {
   readonly visibility: string;
   readonly protected: boolean;
+  /** The projects that it is shared with. */
+  readonly members: readonly string[];
 }
 
 export interface LoadBalancer extends Row {

@@ -11,6 +11,7 @@ import type {
   LoadBalancer,
   Network,
   Port,
+  PortForwarding,
   Router,
   Row,
   Rule,
@@ -53,6 +54,12 @@ export interface Settings {
   down: readonly ServiceName[];
   /** Compute hosts that Nova cannot reach. Their guests run on. */
   deadHosts: readonly string[];
+  /** Compute hosts whose cell's database does not answer. */
+  downCellHosts: readonly string[];
+  /** The catalog gives Nova's `/v2/<project>`, which ignores microversions. Default: false. */
+  legacyCompute: boolean;
+  /** The types of more services for the catalog to list. Nothing answers there. */
+  otherServices: readonly string[];
 }
 
 const DEFAULTS: Settings = {
@@ -69,6 +76,9 @@ const DEFAULTS: Settings = {
   missing: [],
   down: [],
   deadHosts: [],
+  downCellHosts: [],
+  legacyCompute: false,
+  otherServices: [],
 };
 
 export const ROUTER_INTERFACE = "network:router_interface";
@@ -90,6 +100,7 @@ export class State {
   readonly ports: Table<Port>;
   readonly trunks: Table<Trunk>;
   readonly floatingIps: Table<FloatingIp>;
+  readonly forwardings: Table<PortForwarding>;
   readonly routers: Table<Router>;
   readonly securityGroups: Table<Row>;
   readonly rules: Table<Rule>;
@@ -135,6 +146,7 @@ export class State {
     this.ports = new Table<Port>(clock, ["network_id", "subnet_id", "device_id", "device_owner", "security_groups"]);
     this.trunks = new Table<Trunk>(clock, ["port_id", "subport_ids"]);
     this.floatingIps = new Table<FloatingIp>(clock, ["port_id", "router_id", "floating_ip_address"]);
+    this.forwardings = new Table<PortForwarding>(clock, ["floatingip_id", "internal_port_id"]);
     this.routers = new Table<Router>(clock);
     this.securityGroups = new Table<Row>(clock);
     this.rules = new Table<Rule>(clock, ["security_group_id", "remote_group_id"]);
@@ -178,6 +190,10 @@ export class State {
 
   routerPorts(routerId: string, owner: typeof ROUTER_INTERFACE | typeof ROUTER_GATEWAY): Port[] {
     return this.ports.where("device_id", routerId).filter((port) => port.device_owner === owner);
+  }
+
+  inDownCell(server: Server): boolean {
+    return this.settings.downCellHosts.includes(server.host);
   }
 
   onDeadHost(server: Server): boolean {

@@ -1,0 +1,32 @@
+import { isUuid } from "./api/readers.ts";
+import type { Port } from "./api/records.ts";
+
+type Role = "server" | "interface" | "gateway" | "floating-ip" | "plumbing" | "balancer" | "loose" | "other";
+
+/** Octavia's OVN provider long left `device_id` empty, so there only the name ties a port to its balancer. */
+export function balancerOf({ device_id: device, name }: Port): string | undefined {
+  const id = device ? /^lb-(.+)/.exec(device)?.[1] : /^ovn-lb-vip-(?:additional-\d+-)?(.+)/.exec(name ?? "")?.[1];
+  return id && isUuid(id) ? id : undefined;
+}
+
+/** What a port is for, which decides who deletes it. */
+export function roleOf(port: Port): Role {
+  const { device_owner: owner, device_id: device } = port;
+  if (/^network:(router_interface|ha_router_replicated_interface)/.test(owner)) return "interface";
+  if (owner === "network:router_gateway") return "gateway";
+  if (owner === "network:floatingip") return "floating-ip";
+  if (/^network:(dhcp|distributed|router_|floatingip_agent)/.test(owner)) return "plumbing";
+  if (balancerOf(port)) return "balancer";
+  if ((owner.startsWith("compute:") || !owner) && isUuid(device)) return "server";
+  return !device || owner === "trunk:subport" ? "loose" : "other";
+}
+
+/** Not one of the ports that Neutron makes and removes for itself. */
+export function isUsersPort(port: Port): boolean {
+  return !["interface", "gateway", "floating-ip", "plumbing"].includes(roleOf(port));
+}
+
+/** The port that one of Octavia's machines has beside a balancer's address. It goes with that balancer. */
+export function isAmphoraPort({ name }: Port): boolean {
+  return name?.startsWith("octavia-lb-vrrp-") ?? false;
+}

@@ -1,0 +1,93 @@
+// The ports that were made for a server, once Nova has let them go or before it has bound them.
+// Nothing in Neutron ties them to the server then, so they are known only by how their makers name and mark them.
+import type { Fact, Finding, Resource } from "../../src/model/index.ts";
+import { groupBy } from "../common/collections.ts";
+import { distinct, inProject, type Look, perProject } from "./api/readers.ts";
+import { PORTS, type Port, SERVERS, type Server } from "./api/records.ts";
+import { portResource, serverPort } from "./kinds/port.ts";
+import { nameOf } from "./resource.ts";
+
+/** A failed build and a failed deletion both end in ERROR, and both clear the ports' `device_id`. */
+const UNBOUND = new Set(["ERROR", "BUILD", "DELETED"]);
+const CLUSTER_API = "cluster-api-provider-openstack";
+const OPENSHIFT_TAG = "openshiftClusterID=";
+
+/**
+ * Cluster API and OpenShift's Machine API name a port `<server>-<index>` or `<server>-<suffix>`, and at first used the
+ * server's own name. A suffix with a dash could as well be the port of a machine with a longer name.
+ */
+function isClusterApis({ name, description, tags }: Port, server: string): boolean {
+  const isMarked = description?.startsWith(`Created by ${CLUSTER_API} cluster`) || tags?.includes(CLUSTER_API);
+  return Boolean(isMarked && name?.startsWith(server) && /^(-[^-]+)?$/.test(name.slice(server.length)));
+}
+
+/** OpenShift's installer gives `<cluster>-master-0` the port `<cluster>-master-port-0`, and likewise the other roles. */
+function isInstallers({ name, tags = [] }: Port, server: string): boolean {
+  const cluster = tags.find((tag) => tag.startsWith(OPENSHIFT_TAG))?.slice(OPENSHIFT_TAG.length);
+  return server.startsWith(`${cluster}-`) && cluster !== undefined && name === installerName(server);
+}
+
+function installerName(server: string): string {
+  return server.replace(/(-\d+)?$/, "-port$1");
+}
+
+/** A maker gives a port its server's tags, so two that each have a tag of their own are of different clusters. */
+function tagsDisagree(port: Port, server: Server): boolean {
+  const lacks = ({ tags = [] }: Port | Server, other: Port | Server): boolean =>
+    (other.tags ?? []).some((tag) => !tag.startsWith("teardown-") && !tags.includes(tag));
+  return lacks(port, server) && lacks(server, port);
+}
+
+/** The names of the servers that a port's name could be derived from. */
+function namesakesOf({ name }: Port): string[] {
+  const parts = (name ?? "").split("-");
+  const prefixes = parts.map((_, at) => parts.slice(0, at + 1).join("-"));
+  return [...new Set([...prefixes, prefixes.at(-1)?.replace(/-port(-\d+)$/, "$1") ?? ""])].filter(Boolean);
+}
+
+function findingsIn(
+  servers: readonly Server[],
+  ports: readonly Port[],
+  everyServer: readonly Server[],
+  look: Look,
+): Finding[] {
+  const wanted = new Set(servers.map(({ id }) => id));
+  const byName = groupBy(distinct([...everyServer, ...servers]), ({ name }) => name);
+  return ports
+    .filter((port) => !port.device_id && !port.device_owner)
+    .flatMap((port) => {
+      const near = namesakesOf(port).flatMap((name) => byName.get(name) ?? []);
+      const makers = near.filter(
+        (server) =>
+          [isClusterApis, isInstallers].some((isIts) => isIts(port, server.name ?? "")) && !tagsDisagree(port, server),
+      );
+      const [maker] = makers.length === 1 ? makers : [];
+      if (maker) {
+        const facts = [serverPort(maker.id, port.id, false, look)];
+        return wanted.has(maker.id) ? [{ about: maker.id, resources: [portResource(port, look)], facts }] : [];
+      }
+      return near
+        .filter(({ id }) => wanted.has(id))
+        .map((server) => ({ about: server.id, facts: [doubt(port, server, look)] }));
+    });
+}
+
+function doubt(port: Port, server: Server, look: Look): Fact {
+  const unless = look.address("port", port.id);
+  const message =
+    `The loose port ${nameOf(port)} may have been made for ${nameOf(server)}, but nothing proves that, so it stays. ` +
+    `To delete it too, name ${unless}.`;
+  return { type: "warns", address: look.address("server", server.id), code: "port-left", message, unless };
+}
+
+export function releasedPorts(servers: readonly Resource<Server>[], look: Look): Promise<Finding[]> {
+  const unbound = servers.filter(({ status = "" }) => UNBOUND.has(status));
+  return perProject(look, unbound, async (project, some) => {
+    const [ports, everyServer] = await Promise.all([
+      inProject(look, PORTS, project),
+      inProject(look, SERVERS, project),
+    ]);
+    const records = some.map(({ raw }) => raw);
+    return findingsIn(records, ports, everyServer, look);
+  });
+}

@@ -1,0 +1,111 @@
+// Whatever a kept server needs stays, however far away it is and whenever the server was protected.
+import { describe, expect, it } from "vitest";
+import { at, sandbox } from "./sandbox.ts";
+
+const PROTECT = { "teardown-protect": "" };
+const ROUTE = { destination: "10.9.0.0/24", nexthop: "10.5.0.5" };
+
+function routedMachine(status = "ACTIVE") {
+  const t = sandbox();
+  const { build, state } = t;
+  const network = build.network({ cidr: "10.5.0.0/24" });
+  const router = build.router({ networks: [network], routes: [ROUTE] });
+  const group = build.securityGroup();
+  const { server, ports, volume, floatingIp } = build.machine("w", { network, securityGroups: [group], status });
+  const forwarded = build.floatingIp();
+  const needs = {
+    router: at("router", router),
+    gateway: at("router-gateway", router),
+    interface: at("router-interface", router, state.routerPorts(router.id, "network:router_interface")[0]!),
+    route: `${at("route", router)}/${ROUTE.destination}/${ROUTE.nexthop}`,
+    "floating IP": at("floating-ip", floatingIp),
+    association: at("floating-ip-association", floatingIp, ports[0]),
+    "forwarded address": at("floating-ip", forwarded),
+    forwarding: at("port-forwarding", forwarded, build.forward(forwarded, ports[1])),
+    rule: at("security-group-rule", build.rule(group)),
+    "rule for another group": at("security-group-rule", build.rule(group, build.securityGroup())),
+    volume: at("volume", volume),
+    attachment: at("volume-attachment", volume, server),
+  };
+  return { ...t, network, router, server, needs };
+}
+
+const NEEDS = Object.keys(routedMachine().needs) as (keyof ReturnType<typeof routedMachine>["needs"])[];
+
+describe("a server that is protected", () => {
+  it.each(NEEDS)("keeps its %s", async (need) => {
+    const { cloud, server, needs, blockers } = routedMachine();
+    expect(await blockers({ targets: [needs[need]] })).toEqual([]);
+    cloud.tag(server, PROTECT);
+    expect(await blockers({ targets: [needs[need]] })).toMatchObject([
+      { code: "needed-by-kept", heldBy: at("server", server) },
+    ]);
+  });
+
+  it("keeps the router of its trunk's subport", async () => {
+    const { build, blockers } = sandbox();
+    const [parent, network] = [build.port(), build.network()];
+    const router = build.router({ networks: [network] });
+    build.trunk(parent, { subports: [build.port({ network })] });
+    build.server({ ports: [parent], tags: PROTECT });
+    expect(await blockers({ targets: [at("router", router)] })).toMatchObject([{ code: "needed-by-kept" }]);
+  });
+});
+
+// AFTER-PLAN
+
+it.each(["router", "gateway", "route"] as const)("a plan names the server that loses its %s", async (need) => {
+  const { plan, server, needs } = routedMachine();
+  const { warnings } = await plan({ targets: [needs[need]] });
+  expect(warnings).toMatchObject([{ code: "cut-off", message: expect.stringContaining(at("server", server)) }]);
+});
+
+it.each(["router", "gateway", "forwarded address"] as const)("port forwardings are cut before the %s", async (need) => {
+  const { clean, needs } = routedMachine();
+  expect((await clean({ targets: [needs[need]] })).vanished).toContain(needs.forwarding);
+});
+
+it("keeping a port that Nova made and someone named keeps its server", async () => {
+  const { build, state, blockers } = sandbox();
+  const server = build.server();
+  const port = build.novaPort(server);
+  state.ports.update(port, { name: "renamed" });
+  expect(await blockers({ targets: [at("server", server)], keep: [at("port", port)] })).toMatchObject([
+    { code: "needed-by-kept", address: at("server", server) },
+  ]);
+});
+
+describe.each([
+  ["that OVN made without a device id", (id: string) => `ovn-lb-vip-${id}`, "inseparable"],
+  ["that was made beforehand", () => "reserved", "in-use"],
+])("a balancer's port %s", (_, nameFor, code) => {
+  function balanced() {
+    const t = sandbox();
+    const network = t.build.network();
+    const balancer = t.build.loadBalancer({ network });
+    const port = t.state.ports.get(balancer.vip_port_id)!;
+    t.state.ports.update(port, { name: nameFor(balancer.id), device_id: "", device_owner: "" });
+    return { ...t, network, balancer, port };
+  }
+
+  it("is not loose", async () => {
+    const { blockers, teardown, clock, network, balancer, port } = balanced();
+    const heldBy = at("load-balancer", balancer);
+    expect(await blockers({ targets: [at("port", port)] })).toMatchObject([{ code, heldBy }]);
+    expect(await blockers({ targets: [at("network", network)] })).toContainEqual(expect.objectContaining({ heldBy }));
+    expect((await clock.run(teardown.scan(["openstack"]))).leaks).toEqual([]);
+  });
+
+  it("goes after its balancer, and with its network if the balancer left it", async () => {
+    const { clean, state, network, balancer, port } = balanced();
+    await clean({ targets: [at("network", network)], cascade: true });
+    expect([state.loadBalancers.has(balancer.id), state.ports.has(port.id)]).toEqual([false, false]);
+  });
+});
+
+it("a port that outlived its OVN balancer goes with its network", async () => {
+  const { build, clean } = sandbox();
+  const network = build.network();
+  const port = build.port({ network, name: "ovn-lb-vip-additional-1-00000000-0000-4000-8000-000000000000" });
+  expect((await clean({ targets: [at("network", network)] })).vanished).toContain(at("port", port));
+});
