@@ -33,7 +33,7 @@ export class JujuClient {
   constructor(runtime: Runtime, store: ClientStore, scope: string) {
     if (store.controllers.size === 0) throw noController(store);
     const changed = (uuid: string): void => this.#pacers.get(uuid)?.outdate();
-    this.#all = [...store.controllers].map(([name, config]) => new Controller(runtime, name, config, changed));
+    this.#all = [...store.controllers].map(([name, register]) => new Controller(runtime, name, register, changed));
     this.#runtime = runtime;
     const own = this.#all.find(({ name }) => name === scope);
     if (!own) {

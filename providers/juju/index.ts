@@ -1,5 +1,11 @@
 import { defineProvider, type Provider, type Runtime } from "../../src/model/index.ts";
-import { type ClientStore, type ControllerConfig, currentController, readClientStore } from "./api/config.ts";
+import {
+  type ClientStore,
+  type ControllerConfig,
+  currentController,
+  readClientStore,
+  storeOfOptions,
+} from "./api/config.ts";
 import { JujuClient } from "./client.ts";
 import { application } from "./kinds/application.ts";
 import { block } from "./kinds/block.ts";
@@ -19,24 +25,17 @@ export interface JujuOptions {
   readonly controllers?: Readonly<Record<string, ControllerConfig>>;
 }
 
-/** Juju 2.9, 3 and 4. A scope is a controller's name. */
+/** Juju 2.9, 3, 4 and JAAS. A scope is a controller's name. */
 export function juju({ controllers }: JujuOptions = {}): Provider {
   const storeOf = (runtime: Runtime): ClientStore =>
-    controllers
-      ? {
-          controllers: new Map(Object.entries(controllers)),
-          current: Object.keys(controllers)[0],
-          source: "the options of juju()",
-        }
-      : readClientStore(runtime);
+    controllers ? storeOfOptions(controllers) : readClientStore(runtime);
   return defineProvider<JujuClient>({
     name: "juju",
     kinds: [model, offer, relation, saas, application, unit, machine, storage, block],
-    defaultScope: (runtime) => currentController(storeOf(runtime), controllers ? {} : runtime.env),
+    defaultScope: (runtime) => currentController(storeOf(runtime)),
     async connect(scope, runtime) {
-      const store = storeOf(runtime);
-      const client = new JujuClient(runtime, store, scope);
-      const { result } = await client.own.login().catch((error: unknown) => {
+      const client = new JujuClient(runtime, storeOf(runtime), scope);
+      const { result, description } = await client.own.login().catch((error: unknown) => {
         client.close();
         throw error;
       });
@@ -50,7 +49,7 @@ export function juju({ controllers }: JujuOptions = {}): Provider {
           id,
           label: `controller ${scope} (Juju ${result["server-version"]})${sight}`,
           user,
-          source: store.source,
+          source: description,
         },
         inventories,
         release: () => client.close(),

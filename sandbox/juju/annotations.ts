@@ -9,11 +9,11 @@ interface Failure {
 }
 
 function failureOf({ controller }: Rpc, model: Model, tag: string, doing: string): Failure | undefined {
+  const isModern = majorOf(controller.version) >= 4;
   const failure = (why: string, code = ""): Failure => ({
-    message: `while ${doing} annotations to "${tag}": ${why}`,
+    message: `${isModern ? `${doing} annotations for` : `while ${doing} annotations to`} "${tag}": ${why}`,
     code,
   });
-  const isModern = majorOf(controller.version) >= 4;
   if (tag.startsWith("storage-") && !isModern) return failure("unsupported tag");
   const { applications, units, machines, storage } = model;
   const exists = Object.entries({ application: applications, unit: units, machine: machines, storage }).some(
@@ -38,9 +38,9 @@ export function setAnnotations(rpc: Rpc, model: Model): object {
     rpc.targets.push(`${pathOf(model)}/${entity}`);
     const error = failureOf(rpc, model, entity, "setting");
     if (error) return [{ error }];
-    // 4.0 replaces them all. Earlier versions merge, and drop a key that is given no value.
+    // A key that is given no value is dropped.
     const merged = Object.entries({ ...model.annotations.get(entity), ...annotations }).filter(([, value]) => value);
-    model.annotations.set(entity, majorOf(rpc.controller.version) >= 4 ? annotations : Object.fromEntries(merged));
+    model.annotations.set(entity, Object.fromEntries(merged));
     return [];
   });
   return { results };

@@ -119,7 +119,7 @@ export class ModelBuilder {
     const volumeId = persistent ? (infrastructure?.createDisk(name, sizeGiB, tags) ?? name) : undefined;
     const machine = machines.get(unit.machine ?? "");
     if (volumeId && machine) infrastructure?.attachDisk(volumeId, machine.instanceId);
-    const storage: Storage = { uid: this.#uid(), id, sizeGiB, volumeId, unit: unit.name };
+    const storage: Storage = { uid: this.#uid(), id, sizeGiB, volumeId, unit: unit.name, machine: unit.machine };
     this.state.storage.set(id, storage);
   }
 

@@ -2,11 +2,12 @@ import type { MessageSocket } from "../../src/model/transport.ts";
 import type { Answer, Rejection } from "../core/wire.ts";
 import type { World } from "../core/world.ts";
 import { CONTROLLER_METHODS } from "./controller-facades.ts";
+import { challenge } from "./logins.ts";
 import { MODEL_METHODS } from "./model-facades.ts";
 import type { Removal } from "./removal.ts";
 import { isAdmin } from "./replies.ts";
 import { denied, type Params, type Rpc, RpcError } from "./rpc.ts";
-import type { Controller, Model } from "./state.ts";
+import { type Controller, exists, isJaas, type Model } from "./state.ts";
 import { facadesOf, majorOf } from "./versions.ts";
 
 export interface Request {
@@ -37,11 +38,20 @@ function failure({ message, code, info }: RpcError): Reply {
   return { response: {}, error: message, "error-code": code || undefined, "error-info": info };
 }
 
-/** Undefined hangs up: a websocket has no place for a proxy's page, and a password login has no token to expire. */
+/** Undefined hangs up: a websocket has no place for a proxy's page, and a login lasts as long as its socket. */
 function rejected(rejection: Rejection): Reply | undefined {
   if (rejection === "throttle") return failure(new RpcError("try again", "try again"));
   if (rejection === "server-error") return failure(new RpcError("upgrade in progress", "upgrade in progress"));
   return rejection === "forbidden" ? failure(denied()) : undefined;
+}
+
+/** A socket that has outlived its model. Nothing that it says names the model as what is missing. */
+function afterRemoval({ controller }: Rpc, action: string): object {
+  if (action === "Pinger.Ping") return {};
+  if (!controller.superuser) throw denied();
+  if (majorOf(controller.version) >= 4) throw new RpcError("database is dead");
+  if (/^(Block|Storage)\.List/.test(action)) return {};
+  throw new RpcError("cannot get model: model not found", "not found");
 }
 
 /** The server's end of one websocket, to the controller or to one of its models. */
@@ -52,6 +62,7 @@ export class Connection {
   readonly #socket: MessageSocket;
   /** Set by a login. */
   #clientVersion: string | undefined;
+  #model: Model | undefined;
 
   constructor(server: Server, path: string, socket: MessageSocket) {
     this.#server = server;
@@ -68,6 +79,7 @@ export class Connection {
     const { world, controller } = this.#server;
     const request: Request = JSON.parse(message);
     if (controller.down || !(request["request-id"] > 0)) return this.close();
+    if (request.type === "Admin" && controller.hangsUpOnMissingModel && this.#isForMissingModel()) return this.close();
     const action = `${request.type}.${request.request}`;
     const targets: string[] = [];
     const asks = `${controller.name} ${this.modelUuid} ${action} ${JSON.stringify(request.params)}`;
@@ -110,7 +122,7 @@ export class Connection {
 
   #dispatch({ type, version, request }: Request, rpc: Rpc): object {
     const action = `${type}.${request}`;
-    if (action === "Admin.Login" && version === 3) return this.#login(rpc);
+    if (type === "Admin") return this.#login(rpc, request);
     if (this.#clientVersion === undefined) throw new RpcError("not logged in", "unauthorized access");
     const served = rpc.controller.version;
     const known = facadesOf(served).some((facade) => facade.name === type && facade.versions.includes(version));
@@ -120,9 +132,10 @@ export class Connection {
         `no such request - method ${type}(${version}).${request} is not implemented`,
         "not implemented",
       );
-    if (served === "2.9.47" && WRITES.test(request) && majorOf(this.#clientVersion) !== 2)
+    if (served === "2.9.47" && !isJaas(rpc.controller) && WRITES.test(request) && majorOf(this.#clientVersion) !== 2)
       throw new RpcError(`client incompatible with server ${served}`, "incompatible client");
-    const model = this.#model();
+    const model = this.#model;
+    if (model && !exists(model)) return afterRemoval(rpc, action);
     if (!model && onController) return onController(rpc);
     if (!model || !onModel || (model.type === "caas" && type === "MachineManager")) {
       const socket = model ? "model" : "controller";
@@ -132,26 +145,26 @@ export class Connection {
     return onModel(rpc, model);
   }
 
-  #model(): Model | undefined {
-    if (this.modelUuid === undefined) return undefined;
-    const model = this.#server.controller.models.get(this.modelUuid);
-    if (!model) throw new RpcError(`unknown model: "${this.modelUuid}"`, "model not found");
-    return model;
+  #isForMissingModel(): boolean {
+    return this.modelUuid !== undefined && !this.#server.controller.models.has(this.modelUuid);
   }
 
-  #login({ controller, params }: Rpc): object {
-    const model = this.#model();
+  #login(rpc: Rpc, method: string): object {
+    const { controller, params } = rpc;
+    if (this.#isForMissingModel())
+      throw new RpcError(`unknown model: "${this.modelUuid}"`, isJaas(controller) ? "not found" : "model not found");
+    const model = controller.models.get(this.modelUuid ?? "");
     if (model?.migratedTo) {
       const info = { servers: [], "ca-cert": "", "controller-alias": model.migratedTo };
       throw new RpcError("redirection to alternative server required", "redirection required", info);
     }
-    if (!params.credentials) return { "discharge-required": {}, "discharge-required-error": "interaction required" };
-    if (params["auth-tag"] !== "user-admin" || params.credentials !== controller.password)
-      throw new RpcError("invalid entity name or password", "unauthorized access");
+    const demand = challenge(rpc, method);
+    if (demand) return demand;
     if (model?.access === "none" && !controller.superuser) throw denied();
     this.#clientVersion = String(params["client-version"] ?? "2.0.0");
+    this.#model = model;
     return {
-      "server-version": controller.version,
+      "server-version": controller.reportsVersion ?? controller.version,
       "controller-tag": `controller-${controller.uuid}`,
       "model-tag": model && `model-${model.uid}`,
       facades: facadesOf(controller.version),

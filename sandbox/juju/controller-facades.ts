@@ -1,12 +1,16 @@
 import { plural } from "../../src/model/text.ts";
 import { isAdmin, modelSummary, offerDetails } from "./replies.ts";
 import { checkBlocks, denied, forceAfterMs, forEach, listIn, type Params, type Rpc, RpcError } from "./rpc.ts";
-import { connectionsOf, type Offer, pathOf, urlOf, where } from "./state.ts";
+import { backingOf, connectionsOf, isJaas, type Offer, pathOf, urlOf, where } from "./state.ts";
+import { canRelease } from "./storage.ts";
 import { majorOf } from "./versions.ts";
 
 function listModels({ controller, params, version, omits, world }: Rpc): object {
   if (params.all && !controller.superuser && majorOf(controller.version) >= 4) throw denied();
-  const visible = where(controller.models, (model) => model.access !== "none" || (params.all && controller.superuser));
+  const visible = where(
+    controller.models,
+    (model) => model.access !== "none" || (params.all && controller.superuser && !isJaas(controller)),
+  );
   const listed = omits ? world.omitOne(visible, (model) => model.uid) : visible;
   const results = listed.map((model) =>
     model.summaryError
@@ -26,11 +30,15 @@ function destroyModel(rpc: Rpc, params: Params): void {
   if (model.isController)
     throw new RpcError(`hosting ${plural(controller.models.size - 1, "other model")}`, "controller has hosted models");
   const ignoresChoices = majorOf(controller.version) >= 4;
-  model.destroysStorage = ignoresChoices || params["destroy-storage"];
-  if (model.destroysStorage === undefined && where(model.storage, (storage) => storage.volumeId).length > 0) {
+  const destroysStorage = ignoresChoices || params["destroy-storage"];
+  const hasStorage = where(model.storage, backingOf).length > 0;
+  if (destroysStorage === false && hasStorage && !canRelease(model) && !params.force)
+    throw new RpcError(`storage provider "${model.cloud}" does not support releasing storage`);
+  if (destroysStorage === undefined && hasStorage) {
     const message = "failed to destroy model: model contains persistent storage";
     throw new RpcError(message, "controller/model has persistent storage");
   }
+  model.destroysStorage = destroysStorage;
   removal.destroy(model, model, forceAfterMs(rpc, params));
   if (params.force && typeof params.timeout === "number" && !ignoresChoices)
     removal.abandonAfter(model, params.timeout / 1e6);

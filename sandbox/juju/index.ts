@@ -3,10 +3,10 @@
 //
 // Not simulated:
 // - any call that deploys, configures or watches; removing a relation by its endpoints; detaching storage
-// - macaroon and OIDC logins, JAAS, users other than `admin`, high availability
-// - hooks, beyond a delay and one that has failed; suspended relations; filesystems apart from volumes
+// - getting a discharge or a token, and a macaroon's cryptography; users other than `admin`; high availability
+// - JAAS, beyond its logins and its list of models; a port-forward
+// - hooks, beyond a delay and one that has failed; suspended relations; a filesystem on top of a volume
 // - the delay before a SAAS entry reads `terminated`; clearing a released volume's tags
-// - any difference between 4.0 and 3.6 beyond field names, error texts, and 4.0 always destroying a model's storage
 // Where versions differ it is the pessimist: an orphaned connection holds a dying model until it is forced.
 import { stringify } from "yaml";
 import type { ClientConfig, Endpoint, Item, SimulatedCloud } from "../core/cloud.ts";
@@ -17,19 +17,25 @@ import type { World } from "../core/world.ts";
 import { ModelBuilder } from "./builder.ts";
 import { type Certificates, makeCertificates } from "./certificate.ts";
 import { Connection, type Reply, type Request } from "./connection.ts";
+import { loginEnv, loginFiles } from "./logins.ts";
 import { Removal } from "./removal.ts";
-import { type Controller, itemsOf, type Model } from "./state.ts";
+import { type Controller, isJaas, itemsOf, type JujuLogin, type Model } from "./state.ts";
 import { surveyModel } from "./survey.ts";
 import type { JujuVersion } from "./versions.ts";
 
 export type { ModelBuilder } from "./builder.ts";
+export { JUJU_LOGINS, type JujuLogin } from "./state.ts";
 export { JUJU_VERSIONS, type JujuVersion } from "./versions.ts";
+
+const LOGIN_LASTS_MS = 24 * 3_600_000;
 
 export interface JujuSandboxOptions {
   /** The first is the current one. Default: `maas` and `edge`. */
   readonly controllers?: readonly string[];
   /** For all controllers, or for each by name. Default: 3.6.14. */
   readonly version?: JujuVersion | Readonly<Record<string, JujuVersion>>;
+  /** For all controllers, or for each by name. At most one can have `client-credentials`. Default: `password`. */
+  readonly login?: JujuLogin | Readonly<Record<string, JujuLogin>>;
   /** The cloud in which machines and volumes are made. Default: none. */
   readonly infrastructure?: Infrastructure;
   /** That cloud's region. Default: `eu-west-1`. */
@@ -41,6 +47,8 @@ export interface ModelOptions {
   readonly owner?: string;
   /** `caas` is a Kubernetes model, which has no machines. Default: `iaas`. */
   readonly type?: Model["type"];
+  /** Juju's name for the type of cloud, such as `azure` or `lxd`. Default: that of `infrastructure`, or `gce`. */
+  readonly cloud?: string;
 }
 
 /**
@@ -69,7 +77,9 @@ export class JujuSandbox implements SimulatedCloud {
   constructor(world: World, options: JujuSandboxOptions = {}) {
     this.#world = world;
     this.#options = options;
-    this.removal = new Removal(world, ({ uid }) => {
+    this.removal = new Removal(world, ({ uid, controller }) => {
+      // Only 3.5.5 to 3.6 do this.
+      if (controller.version !== "3.6.14") return;
       for (const connection of this.#connections) if (connection.modelUuid === uid) connection.close();
     });
     this.endpoints = (options.controllers ?? ["maas", "edge"]).map((name) => this.#addController(name));
@@ -90,16 +100,21 @@ export class JujuSandbox implements SimulatedCloud {
     return controller;
   }
 
-  addModel(controllerName: string, name: string, { owner = "admin", type = "iaas" }: ModelOptions = {}): ModelBuilder {
+  addModel(controllerName: string, name: string, options: ModelOptions = {}): ModelBuilder {
+    const machinesIn = { aws: "ec2", openstack: "openstack", none: "gce" }[
+      this.#options.infrastructure?.provider ?? "none"
+    ];
+    const { owner = "admin", type = "iaas", cloud = type === "caas" ? "kubernetes" : machinesIn } = options;
     const controller = this.controller(controllerName);
     const isController = controller.models.size === 0;
     const model: Model = {
       ...{ uid: randomUuid(this.#world.random), controller, owner, name, type, isController, access: "admin" },
       infrastructure: isController || type === "caas" ? undefined : this.#options.infrastructure,
+      cloud: isController ? "maas" : cloud,
       region: this.#options.region ?? "eu-west-1",
       ...{ applications: new Map(), units: new Map(), machines: new Map(), storage: new Map() },
       ...{ relations: new Map(), offers: new Map(), saas: new Map() },
-      ...{ blocks: new Map(), annotations: new Map(), config: {}, next: {} },
+      ...{ blocks: new Map(), annotations: new Map(), config: {}, next: {}, forgottenClaims: [] },
     };
     controller.models.set(model.uid, model);
     return new ModelBuilder(this.#world, model);
@@ -115,30 +130,34 @@ export class JujuSandbox implements SimulatedCloud {
 
   clientConfig(originOf: (endpoint: string) => string, dir: string): ClientConfig {
     const registered = [...this.#controllers.values()].filter((controller) => controller.registered);
-    const each = (entry: (controller: Controller) => object): object =>
-      Object.fromEntries(registered.map((controller) => [controller.name, entry(controller)]));
-    const controllers = each(({ name, uuid }) => ({
-      uuid,
-      "api-endpoints": [new URL(originOf(`juju-${name}`)).host],
-      "ca-cert": this.#certificates.get(name)?.ca,
-    }));
-    const accounts = each(({ password }) => ({ user: "admin", password }));
+    const entries = registered.map((controller) => [
+      controller.name,
+      {
+        uuid: controller.uuid,
+        "api-endpoints": [new URL(originOf(`juju-${controller.name}`)).host],
+        "ca-cert": this.#certificates.get(controller.name)?.ca,
+        "oidc-login": isJaas(controller) || undefined,
+      },
+    ]);
+    const controllers = Object.fromEntries(entries);
     return {
-      env: { JUJU_DATA: `${dir}/juju` },
+      env: { JUJU_DATA: `${dir}/juju`, ...loginEnv(registered) },
       files: {
         [`${dir}/juju/controllers.yaml`]: stringify({ controllers, "current-controller": registered[0]?.name }),
-        [`${dir}/juju/accounts.yaml`]: stringify({ controllers: accounts }),
+        ...loginFiles(registered, `${dir}/juju`),
       },
     };
   }
 
   #addController(name: string): Endpoint {
     const world = this.#world;
-    const { version } = this.#options;
+    const { version, login } = this.#options;
     const controller: Controller = {
       name,
       uuid: randomUuid(world.random),
       version: (typeof version === "object" ? version[name] : version) ?? "3.6.14",
+      login: (typeof login === "object" ? login[name] : login) ?? "password",
+      loginExpiresAt: world.clock.now() + LOGIN_LASTS_MS,
       password: `sandbox-${randomHex(world.random, 16)}`,
       models: new Map(),
       ...{ down: false, registered: true, superuser: true },

@@ -1,8 +1,18 @@
 import { plural } from "../../src/model/text.ts";
 import { getAnnotations, setAnnotations } from "./annotations.ts";
-import { fullStatus, storageDetails, tagOf, volumeDetails } from "./replies.ts";
-import { checkBlocks, forceAfterMs, forEach, listIn, type Params, type Rpc, RpcError } from "./rpc.ts";
-import { type BlockType, connectionsOf, containersOn, type Model, pathOf, unitsOn, where } from "./state.ts";
+import { fullStatus, tagOf } from "./replies.ts";
+import { checkBlocks, forceAfterMs, forEach, type Params, type Rpc, RpcError } from "./rpc.ts";
+import {
+  type BlockType,
+  connectionsOf,
+  containersOn,
+  type Model,
+  pathOf,
+  relationsOf,
+  unitsOn,
+  where,
+} from "./state.ts";
+import { hasRecord, STORAGE_READS } from "./storage.ts";
 import { majorOf } from "./versions.ts";
 
 type Method = (rpc: Rpc, model: Model) => object;
@@ -33,6 +43,8 @@ function destroyRelation(rpc: Rpc, model: Model): object {
   const relation = model.relations.get(id);
   if (!relation) throw new RpcError(`relation ${id} not found`, "not found");
   if (relation.ends.length === 1) throw new RpcError(`cannot destroy relation ${id}: is a peer relation`);
+  if (relation.saas && majorOf(rpc.controller.version) >= 4)
+    for (const other of relationsOf(model, relation.saas.name)) other.lostRemoteUnits = true;
   rpc.removal.destroy(model, relation, forceAfterMs(rpc, rpc.params));
   return {};
 }
@@ -78,8 +90,12 @@ function destroyMachine(rpc: Rpc, model: Model, tag: string): void {
 
 function removeStorage(rpc: Rpc, model: Model, params: Params): void {
   const storage = target(rpc, model, "storage", model.storage, params.tag);
-  if (storage.unit)
-    throw new RpcError(`cannot destroy storage "${storage.id}": storage is attached`, "storage is attached");
+  if (!hasRecord(model, storage)) throw new RpcError(`storage instance "${storage.id}" not found`, "not found");
+  if (storage.unit) {
+    throw majorOf(rpc.controller.version) >= 4
+      ? new RpcError(`removing storage "${storage.id}": storage instance still attached`)
+      : new RpcError(`cannot destroy storage "${storage.id}": storage is attached`, "storage is attached");
+  }
   storage.destroysVolume = params["destroy-storage"];
   rpc.removal.destroy(model, storage, forceAfterMs(rpc, params));
 }
@@ -87,23 +103,14 @@ function removeStorage(rpc: Rpc, model: Model, params: Params): void {
 /** The methods of a `/model/<uuid>/api` socket. */
 export const MODEL_METHODS: Readonly<Record<string, Method>> = {
   "Pinger.Ping": () => ({}),
-  "Client.FullStatus": (_, model) => fullStatus(model),
+  "Client.FullStatus": ({ world }, model) => fullStatus(model, world.clock.now()),
   "Application.DestroyRelation": destroyRelation,
   "Application.DestroyConsumedApplications": removing("applications", destroySaas),
   "Application.DestroyApplication": removing("applications", destroyApplication),
   "Application.DestroyUnit": removing("units", destroyUnit),
   "MachineManager.DestroyMachineWithParams": removing("machine-tags", destroyMachine),
   "Storage.Remove": removing("storage", removeStorage),
-  "Storage.ListStorageDetails": ({ params }, model) => ({
-    results: listIn(params, "filters").map(() => ({
-      result: [...model.storage.values()].map((storage) => storageDetails(model, storage)),
-    })),
-  }),
-  "Storage.ListVolumes": ({ params }, model) => ({
-    results: listIn(params, "filters").map(() => ({
-      result: where(model.storage, (storage) => storage.volumeId).map((storage) => volumeDetails(model, storage)),
-    })),
-  }),
+  ...STORAGE_READS,
   "Block.List": (_, model) => ({
     results: [...model.blocks].map(([type, message], id) => ({
       result: { id: `${id}`, tag: `model-${model.uid}`, type, message },

@@ -1,6 +1,7 @@
 import type { World } from "../core/world.ts";
 import {
   type Application,
+  backingOf,
   connectionsOf,
   containersOn,
   exists,
@@ -18,6 +19,7 @@ import {
   unitsOn,
   where,
 } from "./state.ts";
+import { canRelease } from "./storage.ts";
 
 const DURATIONS_MS = {
   notify: [1000, 12_000],
@@ -99,6 +101,7 @@ export class Removal {
     condemn(connections, offer.forced);
     if (connections.length > 0 || offer.unremovable || (offer.phantomConnections > 0 && !offer.forced)) return;
     model.offers.delete(offer.name);
+    offer.removedAt = this.#world.clock.now();
     this.#world.after(0, () => this.settle(model));
   }
 
@@ -142,7 +145,8 @@ export class Removal {
       for (const storage of where(model.storage, (each) => each.unit === unit.name)) {
         storage.unit = undefined;
         if (storage.volumeId && machine) model.infrastructure?.detachDisk(storage.volumeId, machine.instanceId);
-        if (!storage.volumeId || unit.destroysStorage) Object.assign(storage, { dying: true, destroysVolume: true });
+        if ((!backingOf(storage) && !storage.unbacked) || unit.destroysStorage)
+          Object.assign(storage, { dying: true, destroysVolume: true });
       }
       // A machine goes with its last unit.
       if (machine && !model.isController && unitsOn(model, machine).length + containersOn(model, machine).length === 0)
@@ -157,21 +161,33 @@ export class Removal {
     if (guests.length > 0 || (machine.cloudRefuses && !machine.forced)) return;
     this.#start(model, "remove-machine", machine, () => {
       model.machines.delete(machine.id);
+      for (const { id } of where(model.storage, (each) => each.machine === machine.id && !backingOf(each)))
+        model.storage.delete(id);
       if (!machine.cloudRefuses && !machine.id.includes("/")) model.infrastructure?.deleteMachine(machine.instanceId);
     });
   }
 
   #settleStorage(model: Model, storage: Storage): void {
-    if (storage.unit) return;
+    const refused = storage.cloudRefuses || (!storage.destroysVolume && !canRelease(model));
+    if (storage.unit || (refused && !model.forced)) return;
     this.#start(model, "remove-storage", storage, () => {
       model.storage.delete(storage.id);
-      if (!storage.volumeId || !storage.destroysVolume) return;
-      this.destroyedVolumes.push(storage.volumeId);
-      model.infrastructure?.deleteDisk(storage.volumeId);
+      const backing = backingOf(storage);
+      if (!backing) return;
+      // A forced model drops a volume's record with its tags still on, and then deletes whatever has those tags.
+      if (storage.destroysVolume || model.forced) this.#destroyVolume(model, backing, !storage.destroysVolume);
+      else if (model.type === "caas") model.forgottenClaims.push(backing);
     });
   }
 
+  #destroyVolume(model: Model, id: string, wasReleased: boolean): void {
+    if (wasReleased) this.harm.push(`volume ${id} of ${pathOf(model)} was released, and yet destroyed`);
+    this.destroyedVolumes.push(id);
+    model.infrastructure?.deleteDisk(id);
+  }
+
   #dropModel(model: Model): void {
+    for (const claim of model.forgottenClaims.splice(0)) this.#destroyVolume(model, claim, true);
     model.controller.models.delete(model.uid);
     this.#onModelGone(model);
   }

@@ -8,26 +8,26 @@ import {
   type Mortal,
   type Offer,
   type Relation,
-  type Storage,
   type Unit,
   urlOf,
   where,
 } from "./state.ts";
 import { majorOf } from "./versions.ts";
 
-const SINCE = "2020-01-01T00:00:00Z";
+const LONG_AGO = Date.parse("2020-01-01T00:00:00Z");
 const BASE = { name: "ubuntu", channel: "22.04/stable" };
 
 export const tagOf = (kind: string, id: string): string => `${kind}-${id.replaceAll("/", "-")}`;
 export const isAdmin = (model: Model): boolean => model.controller.superuser || model.access === "admin";
 
 const major = (model: Model): number => majorOf(model.controller.version);
-const plainLife = (entity: Mortal): string => (entity.dying ? "dying" : "alive");
+export const plainLife = (entity: Mortal): string => (entity.dying ? "dying" : "alive");
 const lifeOf = (model: Model, entity: Mortal): string => (entity.dying || major(model) >= 4 ? plainLife(entity) : "");
 const series = (model: Model): object => (major(model) < 3 ? { series: "jammy" } : {});
-const brief = (status: string, info = ""): object => ({ status, info, since: SINCE });
-const detailed = (status: string, info = "", life = ""): object => ({
-  ...brief(status, info),
+const timeOf = (at = LONG_AGO): string => new Date(at).toISOString();
+export const brief = (status: string, info = "", at?: number): object => ({ status, info, since: timeOf(at) });
+const detailed = (status: string, info = "", life = "", at?: number): object => ({
+  ...brief(status, info, at),
   ...{ data: {}, kind: "", life, version: "" },
 });
 const remoteEndpoint = ({ endpoint }: Offer): object => ({
@@ -82,6 +82,7 @@ function applicationStatus(model: Model, application: Application): object {
     ...series(model),
     ...(major(model) < 4 ? { "meter-statuses": null } : {}),
     charm: `ch:amd64/${application.name}-1`,
+    ...(model.type === "caas" ? { "provider-id": application.uid } : {}),
     base: BASE,
     life: lifeOf(model, application),
     status: detailed("active"),
@@ -114,7 +115,7 @@ function modelStatus(model: Model): [status: string, info: string] {
   return ["destroying", `attempt 1 to destroy model failed (will retry):  model not empty, ${found}`];
 }
 
-export function fullStatus(model: Model): object {
+export function fullStatus(model: Model, now: number): object {
   const nameOf = ({ name }: { name: string }): string => name;
   const relations = where(model.relations, (relation) => !relation.offer);
   return {
@@ -132,7 +133,9 @@ export function fullStatus(model: Model): object {
       endpoints: [remoteEndpoint(saas.offer)],
       life: lifeOf(model, saas),
       relations: null,
-      status: isTerminated(saas) ? detailed("terminated", "offer has been removed") : detailed("active"),
+      status: isTerminated(saas)
+        ? detailed("terminated", "offer has been removed", "", saas.offer.removedAt)
+        : detailed("active"),
     })),
     offers: keyed(isAdmin(model) ? [...model.offers.values()] : [], nameOf, (offer) => ({
       "offer-name": offer.name,
@@ -143,25 +146,24 @@ export function fullStatus(model: Model): object {
       "total-connected-count": connectionsOf(offer).length + offer.phantomConnections,
     })),
     relations: relations.length > 0 ? relations.map(relationStatus) : null,
-    "controller-timestamp": SINCE,
+    "controller-timestamp": timeOf(now),
     branches: null,
   };
 }
 
 export function modelSummary(model: Model, facadeVersion: number): object {
-  const provider = { aws: "ec2", openstack: "openstack", none: "maas" }[model.infrastructure?.provider ?? "none"];
   return {
     ...{ name: model.name, uuid: model.uid, type: model.type, life: plainLife(model) },
     ...(facadeVersion >= 11 ? { qualifier: model.owner } : { "owner-tag": `user-${model.owner}` }),
     ...(major(model) < 4 ? { sla: { level: "unsupported", owner: "" } } : {}),
     "controller-uuid": model.controller.uuid,
     "is-controller": model.isController,
-    "provider-type": model.type === "caas" ? "kubernetes" : provider,
+    "provider-type": model.cloud,
     "cloud-tag": "cloud-sandbox",
     "cloud-region": model.region,
     status: brief(...modelStatus(model)),
     "user-access": model.access === "none" ? "" : model.access,
-    "last-connection": SINCE,
+    "last-connection": timeOf(),
     counts: [],
     "agent-version": model.controller.version,
   };
@@ -173,7 +175,7 @@ export function offerDetails(offer: Offer, connections: readonly Relation[]): ob
     "relation-id": relation.id,
     username: "admin",
     endpoint: offer.endpoint,
-    status: brief("joined"),
+    status: brief("joined", "", relation.joinedAt),
     "ingress-subnets": null,
   }));
   return {
@@ -184,30 +186,5 @@ export function offerDetails(offer: Offer, connections: readonly Relation[]): ob
     "charm-url": `ch:amd64/${offer.application}-1`,
     endpoints: [remoteEndpoint(offer)],
     ...(views.length > 0 ? { connections: views } : {}),
-  };
-}
-
-export function storageDetails(model: Model, storage: Storage): object {
-  const unit = model.units.get(storage.unit ?? "");
-  const tags = { "storage-tag": tagOf("storage", storage.id), "unit-tag": unit ? tagOf("unit", unit.name) : "" };
-  const attachment = { ...tags, "machine-tag": unit?.machine ? tagOf("machine", unit.machine) : "", life: "alive" };
-  return {
-    "storage-tag": tags["storage-tag"],
-    "owner-tag": tags["unit-tag"],
-    kind: storage.volumeId ? 1 : 2,
-    life: plainLife(storage),
-    status: brief(unit ? "attached" : "detached"),
-    persistent: storage.volumeId !== undefined,
-    ...(unit ? { attachments: { [tags["unit-tag"]]: attachment } } : {}),
-  };
-}
-
-export function volumeDetails(model: Model, storage: Storage): object {
-  return {
-    "volume-tag": `volume-${storage.id.split("/")[1]}`,
-    info: { "volume-id": storage.volumeId, size: storage.sizeGiB * 1024, persistent: true },
-    life: plainLife(storage),
-    status: brief(storage.unit ? "attached" : "detached"),
-    storage: storageDetails(model, storage),
   };
 }

@@ -2,11 +2,23 @@ import type { Item } from "../core/cloud.ts";
 import type { Infrastructure } from "../core/infrastructure.ts";
 import type { JujuVersion } from "./versions.ts";
 
+/** What the client's files hold. The last two are JAAS's, which also makes the controller answer as JAAS does. */
+export const JUJU_LOGINS = ["password", "cookie", "session-token", "client-credentials"] as const;
+export type JujuLogin = (typeof JUJU_LOGINS)[number];
+
 export interface Controller {
   readonly name: string;
   readonly uuid: string;
   readonly version: JujuVersion;
-  readonly password: string;
+  readonly login: JujuLogin;
+  /** It also serves as the macaroon's signature, the session token and the client secret. */
+  password: string;
+  /** When a cookie or a session token stops working. */
+  loginExpiresAt: number;
+  /** A release to report in place of `version`, which still decides how it behaves. */
+  reportsVersion?: string;
+  /** It closes the socket of a model that it does not have with no reply, as 4.0 can. */
+  hangsUpOnMissingModel?: boolean;
   /** By uuid. */
   readonly models: Map<string, Model>;
   /** It drops every connection, and hears nothing from the other controller. */
@@ -34,6 +46,8 @@ export interface Model extends Mortal {
   readonly owner: string;
   readonly name: string;
   readonly type: "iaas" | "caas";
+  /** Juju's name for the type of cloud, such as `ec2`. */
+  readonly cloud: string;
   readonly isController: boolean;
   readonly infrastructure: Infrastructure | undefined;
   readonly region: string;
@@ -44,6 +58,8 @@ export interface Model extends Mortal {
   readonly relations: Map<number, Relation>;
   readonly offers: Map<string, Offer>;
   readonly saas: Map<string, Saas>;
+  /** The claims that were "released" on Kubernetes, and so are still in the model's namespace. */
+  readonly forgottenClaims: string[];
   /** The operator's message for each. */
   readonly blocks: Map<BlockType, string>;
   readonly config: Record<string, string>;
@@ -87,8 +103,15 @@ export interface Machine extends Mortal {
 export interface Storage extends Mortal {
   readonly id: string;
   readonly sizeGiB: number;
-  /** Absent for storage that lives on the machine's own disk. */
+  /** Absent for a filesystem that has no volume under it. */
   readonly volumeId?: string;
+  /** Such a filesystem's pool. Default: `rootfs`, which is the own disk of `machine`. */
+  readonly pool?: string;
+  readonly machine?: string;
+  /** It has neither a volume nor a filesystem, which before 4.0 makes the whole list of storage fail. */
+  readonly unbacked?: boolean;
+  /** The cloud refuses to release or delete its volume. */
+  cloudRefuses?: boolean;
   unit?: string;
   destroysVolume?: boolean;
 }
@@ -111,6 +134,10 @@ export interface Relation extends Mortal {
   twin?: Relation;
   /** On the offerer's half: the consumer has reported that its units left. */
   remoteUnitsLeft?: boolean;
+  /** On the consumer's half: 4.0 took the offerer's units out of it, on removing another relation of its SAAS entry. */
+  lostRemoteUnits?: boolean;
+  /** When it was joined. Default: long ago. */
+  joinedAt?: number;
 }
 
 export interface Offer extends Mortal {
@@ -120,6 +147,8 @@ export interface Offer extends Mortal {
   readonly endpoint: string;
   /** Connections that are counted, but match no relation. */
   phantomConnections: number;
+  /** When it went, and so when its SAAS entries were terminated. Default: long ago. */
+  removedAt?: number;
 }
 
 export interface Saas extends Mortal {
@@ -128,6 +157,10 @@ export interface Saas extends Mortal {
   readonly offer: Offer;
 }
 
+export const isJaas = ({ login }: Controller): boolean => login === "session-token" || login === "client-credentials";
+/** The cloud's id for what holds its data, unless that is its machine's own disk. */
+export const backingOf = ({ id, volumeId, pool = "rootfs" }: Storage): string | undefined =>
+  volumeId ?? (pool === "rootfs" ? undefined : `${pool}:${id}`);
 export const pathOf = (model: Model): string => `${model.owner}/${model.name}`;
 export const urlOf = (offer: Offer): string => `${pathOf(offer.model)}.${offer.name}`;
 export const exists = (model: Model): boolean => model.controller.models.has(model.uid);

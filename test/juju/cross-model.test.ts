@@ -65,6 +65,33 @@ describe("naming both models", () => {
   });
 });
 
+describe("a model whose socket outlives it", () => {
+  test.each([
+    ["2.9.47", false, false],
+    ["4.0.12", false, false],
+    ["4.0.12", true, true],
+  ] as const)("is seen gone on %s (superuser: %s, hangs up: %s)", async (version, superuser, hangsUpOnMissingModel) => {
+    const { juju, engine, left, consumer } = splitCluster({ version });
+    for (const name of ["maas", "edge"]) Object.assign(juju.controller(name), { superuser, hangsUpOnMissingModel });
+    // Someone else destroys one of them meanwhile, so its contents are still being read when it goes.
+    juju.onExchange = ({ request }, _, { name }) =>
+      request === "DestroyApplication" && name === "edge" && juju.removal.destroy(consumer.state, consumer.state, 0);
+    const { result } = await engine().run({ targets: [CONSUMER, OFFERER] });
+    expect([result.outcome, left()]).toEqual(["done", []]);
+    expect(result.durationMs).toBeLessThan(120_000);
+  });
+
+  test("is not taken for gone because a controller that is down hangs up", async () => {
+    const { juju, engine } = orphanedCluster({ version: "4.0.12" });
+    juju.onExchange = ({ request }, _, controller) => {
+      if (controller.name === "edge" && request === "ListModelSummaries" && ++lists === 2) controller.down = true;
+    };
+    let lists = 0;
+    const { blockers } = await engine().plan({ targets: [connection(23)] });
+    expect(blockers).toMatchObject([{ code: "other-side-unreachable" }]);
+  });
+});
+
 describe("one side alone", () => {
   test("the consumer leaves the offering model whole, with no connection, even a protected one", async () => {
     const { engine, left, offerer } = splitCluster();

@@ -22,8 +22,8 @@ test("each of a controller's addresses is tried in turn", async () => {
 });
 
 test.each([
-  ["no saved password", `api-endpoints: ["${ADDRESS}"]`, "", /no saved password.*password login is supported/],
-  ["OIDC", `api-endpoints: ["${ADDRESS}"]\n    oidc-login: true`, "", /OIDC.*password login is supported/],
+  ["no saved login", `api-endpoints: ["${ADDRESS}"]`, "", /not logged in.*juju login -c maas/],
+  ["no saved token", `api-endpoints: ["${ADDRESS}"]\n    oidc-login: true`, "", /not logged in.*juju login -c maas/],
   ["a wrong password", `api-endpoints: ["${ADDRESS}"]`, "password: 012345", /refused the password of admin/],
   [
     "a dead address",
@@ -33,9 +33,9 @@ test.each([
   ],
   [
     "a port-forward",
-    'api-endpoints: ["dead.invalid:17070"]\n    proxy-config: {type: x}',
+    'api-endpoints: ["dead.invalid:17070"]\n    proxy-config: {config: {namespace: controller-k8s, service: controller-service, remote-port: "17070", service-account-token: x}}',
     "password: SECRET",
-    /port-forward/,
+    /kubectl port-forward -n controller-k8s service\/controller-service 17070. Then set JUJU_CONTROLLER_ADDRESSES=127.0.0.1:17070/,
   ],
   ["a malformed address", 'api-endpoints: ["a/b@c"]', "password: SECRET", /controllers.yaml:4: .*expected host:port/],
   [
@@ -50,6 +50,40 @@ test.each([
   expect(error.message).toMatch(message);
   expect(`${error.stack} ${JSON.stringify(error)}`).not.toContain(juju.controller("maas").password);
   expect(juju.openSockets).toBe(0);
+});
+
+test("a port-forward that the user has opened is used, and only for a controller that needs one", async () => {
+  const env = { JUJU_CONTROLLER_ADDRESSES: ADDRESS };
+  const dead = 'api-endpoints: ["dead.invalid:17070"]';
+  const forwarded = withFiles(`${dead}\n    proxy-config: {type: kubernetes-port-forward}`, "password: SECRET", env);
+  expect((await forwarded.identify()).id).toBe(forwarded.juju.controller("maas").uuid);
+  await expect(withFiles(dead, "password: SECRET", env).identify()).rejects.toThrow("cannot be reached");
+});
+
+test("an endpoint may have a path, and a malformed entry disables only its own controller", async () => {
+  const { world, juju, engine } = splitCluster();
+  const { readFile, transport } = connectInProcess(world, [juju]);
+  const urls: string[] = [];
+  const { plan } = engine({
+    readFile: (path) =>
+      readFile(path)
+        ?.replaceAll(":8443", ":8443/jimm/v1")
+        .replace("controllers:", "controllers:\n  old:\n    api-endpoints: [a b]"),
+    transport: { ...transport, socket: (url) => transport.socket(urls[urls.push(url) - 1]!.replace("/jimm/v1", "")) },
+  });
+  expect((await plan({ targets: [CONSUMER] })).blockers).toEqual([]);
+  expect(urls.filter((url) => !/:8443\/jimm\/v1(\/model\/[\w-]+)?\/api$/.test(url))).toEqual([]);
+  await expect(plan({ targets: ["juju@old:model/x"] })).rejects.toThrow(/controllers.yaml:3: .*expected host:port/);
+});
+
+test.each(["4.0-rc1", "4.0.0", "4.0.5", "4.0.5.1"])("%s is refused by name, also as the far side", async (version) => {
+  const { juju, engine } = splitCluster({ version: "4.0.12" });
+  juju.controller("maas").reportsVersion = version;
+  const { plan } = engine();
+  await expect(plan({ targets: [OFFERER], force: true })).rejects.toThrow(`maas (${version}) does not list`);
+  expect((await plan({ targets: [CONSUMER] })).blockers[0]!.reason).toContain("4.0.6 and later");
+  juju.controller("maas").reportsVersion = "4.0.10";
+  expect((await plan({ targets: [OFFERER] })).blockers).toEqual([]);
 });
 
 test("an unknown controller suggests the nearest, and none at all says what to set", async () => {

@@ -67,7 +67,7 @@ test("the provider plans across both controllers over TLS, from the client's fil
 
 test("a certificate from another authority is refused before the password is sent", async () => {
   const calls = world.wire.log.length;
-  await expect(identify({ caCert: caOf("edge") })).rejects.toThrow(/certificate.*ca-cert/);
+  await expect(identify({ caCert: caOf("edge") })).rejects.toThrow(/certificate.*caCert/);
   expect(world.wire.log).toHaveLength(calls);
 });
 

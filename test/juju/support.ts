@@ -10,7 +10,7 @@ export const connection = (id: number) => `juju@maas:relation/admin/default/${id
 
 export function emptyJuju(options: JujuSandboxOptions = {}, seed = 1) {
   const world = virtualWorld({ seed });
-  const juju = new JujuSandbox(world, options);
+  const juju = new JujuSandbox(world, { login: { edge: "cookie" }, ...options });
   /** Each forced removal that reached a controller, as `<method> <what it named>`. */
   const forced: string[] = [];
   juju.onExchange = ({ request, params }) => {

@@ -1,97 +1,150 @@
+// Which controllers there are, and how each is reached.
 import { join } from "node:path";
-import { LineCounter, parseDocument } from "yaml";
 import { z } from "zod";
 import { CloudError, command, InputError, printable, type Runtime } from "../../../src/model/index.ts";
+import {
+  type Credential,
+  clientInEnv,
+  credentialsIn,
+  passwordInEnv,
+  type Secrets,
+  savedCredentials,
+} from "./credentials.ts";
+import { readYaml } from "./yaml-file.ts";
 
-/** How to reach one controller. */
-export interface ControllerConfig {
-  /** Each `host:port`, tried in turn. */
+/** How to reach one controller, and log in to it. */
+export interface ControllerConfig extends Secrets {
+  /** Each `host:port` or `host:port/path`, tried in turn. */
   readonly addresses: readonly string[];
   /** PEM. Left out: the system's roots. */
   readonly caCert?: string;
-  readonly user?: string;
-  readonly password?: string;
+  /** The name on a certificate from a public authority, which is accepted besides one from `caCert`. */
+  readonly publicHostname?: string;
   /** The controller's release, if known, which saves a second login. */
   readonly version?: string;
-  /** Juju's client logs in through an identity provider. */
-  readonly oidc?: boolean;
-  /** Juju's client reaches it through a Kubernetes port-forward. */
-  readonly portForwarded?: boolean;
+}
+
+export interface Registration extends Omit<ControllerConfig, keyof Secrets> {
+  /** In the order to try them. Read anew at each call, since a saved login expires and is renewed. */
+  credentials(): Credential[];
+  /** What to do if no address answers. */
+  readonly advice: string;
 }
 
 export interface ClientStore {
-  readonly controllers: ReadonlyMap<string, ControllerConfig>;
+  /** Each throws if its own entry is malformed. */
+  readonly controllers: ReadonlyMap<string, () => Registration>;
   readonly current: string | undefined;
   /** Where it came from, for messages. */
   readonly source: string;
 }
 
-const hostPort = z.string().regex(/^(\[[\da-f:.]+\]|[\w.-]+):\d{1,5}$/i, "expected host:port");
+const ADDRESS = /^(?:(?:wss|https):\/\/)?((\[[\da-f:.]+\]|[\w.-]+)(?::\d{1,5})?(?:\/[\w.~%-]+)*)\/?$/i;
+const address = z
+  .string()
+  .regex(ADDRESS, "expected host:port or host:port/path")
+  .transform((text) => ADDRESS.exec(text)?.[1] ?? text);
+const hostOf = (text: string): string => ADDRESS.exec(text)?.[2] ?? text;
+
 const controllersFile = z.object({
   "current-controller": z.string().optional(),
-  controllers: z
-    .record(
-      z.string(),
-      z.object({
-        "api-endpoints": z.array(hostPort).default([]),
-        "ca-cert": z.string().optional(),
-        "agent-version": z.string().optional(),
-        "oidc-login": z.string().optional(),
-        "proxy-config": z.unknown().optional(),
-      }),
-    )
-    .default({}),
+  controllers: z.preprocess((value) => value || {}, z.record(z.string(), z.unknown())),
 });
-const accountsFile = z.object({
-  controllers: z
-    .record(z.string(), z.object({ user: z.string().optional(), password: z.string().optional() }))
-    .default({}),
+const tunnel = z.object({
+  "api-host": z.string().default("its cluster"),
+  namespace: z.string().optional(),
+  service: z.string().default("controller-service"),
+  "remote-port": z.string().default("17070"),
+});
+const controllerEntry = z.object({
+  uuid: z.string().optional(),
+  "api-endpoints": z.array(address).default([]),
+  "ca-cert": z.string().optional(),
+  "public-hostname": z.string().optional(),
+  "agent-version": z.string().optional(),
+  "oidc-login": z.string().optional(),
+  "proxy-config": z.object({ config: tunnel.prefault({}) }).optional(),
 });
 
-function readYaml<T>(runtime: Runtime, path: string, schema: z.ZodType<T>): T {
-  const lineCounter = new LineCounter();
-  // Every scalar stays text, so that a password of digits survives.
-  const document = parseDocument(runtime.readFile(path) ?? "", {
-    schema: "failsafe",
-    lineCounter,
-    prettyErrors: false,
-  });
-  // The parser's own messages can quote the line, which may hold a password.
-  const malformed = (offset: number, why: string): InputError =>
-    new InputError("bad-config", `${path}:${lineCounter.linePos(offset).line}: ${printable(why)}. Correct that line.`);
-  const [error] = document.errors;
-  if (error) throw malformed(error.pos[0], `it is not valid YAML (${error.code})`);
-  let value: unknown;
-  try {
-    value = document.toJS();
-  } catch {
-    throw malformed(0, "it has a YAML alias that cannot be resolved");
-  }
-  const parsed = schema.safeParse(value || {});
+function addressesInEnv({ JUJU_CONTROLLER_ADDRESSES = "" }: Runtime["env"]): string[] {
+  const parsed = z.array(address).safeParse(JUJU_CONTROLLER_ADDRESSES.split(/[\s,]+/).filter(Boolean));
   if (parsed.success) return parsed.data;
-  const { path: keys = [], message = "" } = parsed.error.issues[0] ?? {};
-  const node = document.getIn(keys, true) as { range?: number[] } | undefined;
-  throw malformed(node?.range?.[0] ?? 0, `${keys.join(".") || "the file"}: ${message}`);
+  throw new InputError("bad-config", "JUJU_CONTROLLER_ADDRESSES must be a list of host:port, with commas between.");
 }
 
-/** Reads the Juju client's own files. */
+function portForwardAdvice(name: string, config: z.infer<typeof tunnel>): string {
+  const { namespace = `controller-${name}`, service, "remote-port": port } = config;
+  const forward = command("kubectl", "port-forward", "-n", namespace, `service/${service}`, port);
+  return printable(
+    `juju reaches it through a port-forward. In the context of ${config["api-host"]}, leave this running: ` +
+      `${forward}. Then set JUJU_CONTROLLER_ADDRESSES=127.0.0.1:${port}`,
+  );
+}
+
+function registered(
+  runtime: Runtime,
+  dir: string,
+  name: string,
+  entry: z.infer<typeof controllerEntry>,
+  isCurrent: boolean,
+): Registration {
+  const { "api-endpoints": endpoints, "public-hostname": publicHostname, "proxy-config": proxy } = entry;
+  const given = addressesInEnv(runtime.env);
+  // One controller's password is never sent to another.
+  const ownsPassword = given.length > 0 && !proxy ? endpoints.some((each) => given.includes(each)) : isCurrent;
+  const domains = [entry.uuid, publicHostname, ...endpoints.map(hostOf)].filter((each) => each !== undefined);
+  const login = { dir, name, domains, oidc: entry["oidc-login"] === "true" };
+  return {
+    // Its own authority vouches for whatever answers there, before any login is sent.
+    addresses: proxy ? [...given, ...endpoints] : endpoints,
+    caCert: entry["ca-cert"] || undefined,
+    publicHostname: publicHostname || undefined,
+    version: entry["agent-version"],
+    credentials() {
+      const password = ownsPassword && !login.oidc ? passwordInEnv(runtime.env) : [];
+      return password.length > 0 ? password : savedCredentials(runtime, login);
+    },
+    advice: proxy
+      ? portForwardAdvice(name, proxy.config)
+      : "Check its api-endpoints and ca-cert in controllers.yaml, and HTTPS_PROXY",
+  };
+}
+
+/** The one controller that the variables of Terraform's provider describe. */
+function storeInEnv(env: Runtime["env"], name = "default"): ClientStore {
+  const registration = (): Registration => ({
+    addresses: addressesInEnv(env),
+    caCert: env.JUJU_CA_CERT || undefined,
+    credentials: () => [...clientInEnv(env), ...passwordInEnv(env)],
+    advice: "Check JUJU_CONTROLLER_ADDRESSES, JUJU_CA_CERT and HTTPS_PROXY",
+  });
+  return { controllers: new Map([[name, registration]]), current: name, source: "the environment" };
+}
+
+export function storeOfOptions(configs: Readonly<Record<string, ControllerConfig>>): ClientStore {
+  const source = "the options of juju()";
+  const registration = (config: ControllerConfig) => (): Registration => ({
+    ...config,
+    credentials: () => credentialsIn(config, `in ${source}`),
+    advice: `Check its addresses and caCert in ${source}, and HTTPS_PROXY`,
+  });
+  const controllers = new Map(Object.entries(configs).map(([name, config]) => [name, registration(config)]));
+  return { controllers, current: Object.keys(configs)[0], source };
+}
+
+/** Reads the Juju client's own files, or the environment if they name no controller. */
 export function readClientStore(runtime: Runtime): ClientStore {
-  const { JUJU_DATA, XDG_DATA_HOME, HOME } = runtime.env;
-  const source = JUJU_DATA || join(XDG_DATA_HOME || join(HOME ?? "~", ".local/share"), "juju");
-  const file = readYaml(runtime, join(source, "controllers.yaml"), controllersFile);
-  const accounts = readYaml(runtime, join(source, "accounts.yaml"), accountsFile).controllers;
-  const controllers = new Map<string, ControllerConfig>();
-  for (const [name, entry] of Object.entries(file.controllers)) {
-    controllers.set(name, {
-      ...accounts[name],
-      addresses: entry["api-endpoints"],
-      caCert: entry["ca-cert"] || undefined,
-      version: entry["agent-version"],
-      oidc: entry["oidc-login"] === "true",
-      portForwarded: entry["proxy-config"] !== undefined,
-    });
-  }
-  return { controllers, current: file["current-controller"], source };
+  const { env } = runtime;
+  const dir = env.JUJU_DATA || join(env.XDG_DATA_HOME || join(env.HOME ?? "~", ".local/share"), "juju");
+  const read = readYaml(runtime, join(dir, "controllers.yaml"));
+  const file = read(controllersFile);
+  const names = Object.keys(file.controllers);
+  const chosen = env.JUJU_CONTROLLER || /^([^:]+):/.exec(env.JUJU_MODEL ?? "")?.[1];
+  if (names.length === 0 && env.JUJU_CONTROLLER_ADDRESSES) return storeInEnv(env, chosen);
+  const current = chosen ?? file["current-controller"];
+  const registration = (name: string) => (): Registration =>
+    registered(runtime, dir, name, read(controllerEntry, "controllers", name), name === current);
+  return { controllers: new Map(names.map((name) => [name, registration(name)])), current, source: dir };
 }
 
 export function noController(store: ClientStore): CloudError {
@@ -102,9 +155,7 @@ export function noController(store: ClientStore): CloudError {
   return new CloudError("unauthenticated", message, { code: "no-credentials" });
 }
 
-export function currentController(store: ClientStore, env: Runtime["env"]): string {
-  const ofModel = /^([^:]+):/.exec(env.JUJU_MODEL ?? "")?.[1];
-  const name = env.JUJU_CONTROLLER || ofModel || store.current;
-  if (!name) throw noController(store);
-  return name;
+export function currentController(store: ClientStore): string {
+  if (!store.current) throw noController(store);
+  return store.current;
 }

@@ -1,11 +1,15 @@
 import { CloudError, type ErrorClass, printable } from "../../../src/model/index.ts";
 
 export const MODEL_NOT_FOUND = "model not found";
+export const CONNECTION_LOST = "connection-lost";
+/** The controller closed a model's socket on hearing the login, which is one way that 4.0 says it has no such model. */
+export const HUNG_UP = "hung-up";
 
 const CLASS_OF_CODE: ReadonlyMap<string, ErrorClass> = new Map([
   ["not found", "gone"],
   [MODEL_NOT_FOUND, "gone"],
   ["unauthorized access", "forbidden"],
+  ["session token invalid", "unauthenticated"],
   ["try again", "throttled"],
   ["excessive contention", "throttled"],
   ["upgrade in progress", "transient"],
@@ -21,8 +25,8 @@ const CLASS_OF_CODE: ReadonlyMap<string, ErrorClass> = new Map([
 const CLASS_OF_MESSAGE: readonly (readonly [RegExp, ErrorClass])[] = [
   [/invalid entity name or password/, "unauthenticated"],
   [/change to the application detected/, "transient"],
-  [/unit "[^"]*" does not exist|offer not found/, "gone"],
-  [/has \d+ (relation|connection)|is used by \d+|invalid cloud credential/, "blocked"],
+  [/unit "[^"]*" does not exist|offer not found|unable to find UUID/, "gone"],
+  [/has \d+ (relation|connection)|is used by \d+|invalid cloud credential|storage instance still attached/, "blocked"],
 ];
 
 /** Classifies a refusal from either layer: the call's own error, or one item's in a bulk reply. */

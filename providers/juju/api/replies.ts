@@ -34,6 +34,8 @@ export const loginResult = z.object({
 });
 export type LoginResult = z.infer<typeof loginResult>;
 
+export const timestamped = z.object({ "controller-timestamp": z.string().nullish() });
+
 /** The second layer of errors: one for the whole of a simple call, or one for each item of a bulk call. */
 export const outcomes = z.object({ error, results: list(z.object({ error })) });
 
@@ -42,6 +44,7 @@ const modelSummary = z.object({
   uuid: z.string(),
   "owner-tag": text,
   qualifier: text,
+  "agent-version": z.string().nullish(),
   type: text,
   life: text,
   "is-controller": z.boolean().default(false),

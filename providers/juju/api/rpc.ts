@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import { CloudError, type JsonObject, type MessageSocket, printable } from "../../../src/model/index.ts";
-import { refusal } from "./errors.ts";
+import { CONNECTION_LOST, refusal } from "./errors.ts";
 import { envelope } from "./replies.ts";
 
 type Envelope = z.infer<typeof envelope>;
@@ -25,16 +25,13 @@ function failureOf(action: string, reply: Envelope): CloudError {
 /** Requests and their replies on one websocket. Once it closes, every call on it fails as `transient`. */
 export class RpcSocket {
   readonly #socket: MessageSocket;
-  readonly #secret: string;
   readonly #pending = new Map<number, (reply: Envelope | undefined) => void>();
   // Id 0 selects an obsolete format.
   #nextId = 1;
   #open = true;
 
-  /** `secret` is kept out of every error, whatever the server says. */
-  constructor(socket: MessageSocket, secret: string) {
+  constructor(socket: MessageSocket) {
     this.#socket = socket;
-    this.#secret = secret;
     socket.onMessage((message) => this.#receive(message));
     socket.onClose(() => this.close());
   }
@@ -57,9 +54,9 @@ export class RpcSocket {
     signal.removeEventListener("abort", abandon);
     if (!reply) {
       const why = signal.aborted ? "no reply by the deadline" : "the connection closed before the reply";
-      throw new CloudError("transient", `${action}: ${why}`, { code: "connection-lost" });
+      throw new CloudError("transient", `${action}: ${why}`, { code: CONNECTION_LOST });
     }
-    if (reply.error) throw failureOf(action, { ...reply, error: reply.error.replaceAll(this.#secret, "***") });
+    if (reply.error) throw failureOf(action, reply);
     return reply.response;
   }
 

@@ -11,11 +11,11 @@ import { connectionFacts } from "./pairing.ts";
 const PREFIX = "teardown-consumed:";
 
 /** Notes them all, so that rungs which race write the same. */
-export async function noteOffers(context: JujuContext, { model, saas }: View): Promise<void> {
+export async function noteOffers({ model, saas }: View): Promise<void> {
   const notes = saas.filter((each) => !isTerminated(each)).map(({ name, url }) => [`${PREFIX}${name}`, url]);
   if (notes.length === 0) return;
   try {
-    await annotate(context, model, tagOf("model", model.uuid), Object.fromEntries(notes));
+    await annotate(model, tagOf("model", model.uuid), Object.fromEntries(notes));
   } catch (error) {
     // As with any mark, a refusal leaves the journal as the only way back, and does not stop the run.
     if (!hasClass(error, "forbidden", "fatal")) throw error;

@@ -28,7 +28,11 @@ export const machine = defineContent<Machine>({
     return entity && { entity, label: entity.instanceId, status: entity.dying ? "dying" : entity.status };
   },
   inspect: instanceFacts,
-  marks: { among: (view) => view.machines, read: annotationsOf, add: annotate },
+  marks: {
+    among: (view) => view.machines,
+    read: annotationsOf,
+    add: (_, model, tag, marks) => annotate(model, tag, marks),
+  },
   deleted: {
     observe: ({ raw }, options) =>
       byLife(raw.entity.dying, holdOn(raw, options), "dying, while Juju stops its instance"),

@@ -8,7 +8,7 @@ import { type Model, tagOf } from "./model.ts";
 import { storageOf } from "./storage.ts";
 
 // Before 4.0 a missing entity is "permission denied". A real denial does not say what was being got.
-const ENTITY_GONE = /^while getting annotations to .*(permission denied|unable to find UUID)/;
+export const ENTITY_GONE = /^(while )?getting annotations (to|for) .*(permission denied|unable to find UUID)/;
 const STORAGE_KEY = /^(storage-[a-z0-9-]+):(teardown-[a-z]+)$/i;
 
 /** By entity tag. */
@@ -33,10 +33,9 @@ export async function annotationsOn(context: JujuContext, model: Model, tag: str
   return (await annotationsOf(context, model, [tag])).get(tag) ?? {};
 }
 
-export async function annotate(context: JujuContext, model: Model, tag: string, added: Tags): Promise<void> {
-  // Juju 4 replaces all of an entity's annotations, where earlier versions merge.
-  const kept = model.major >= 4 ? await annotationsOn(context, model, tag) : {};
-  const params = { annotations: [{ entity: tag, annotations: { ...kept, ...added } }] };
+/** Other keys stay. One that is given an empty value is removed. */
+export async function annotate(model: Model, tag: string, annotations: Tags): Promise<void> {
+  const params = { annotations: [{ entity: tag, annotations }] };
   await model.controller.write({ action: "Annotations.Set", model: model.uuid, about: `${model.path} ${tag}`, params });
 }
 
@@ -56,12 +55,12 @@ export function storageMarks(context: JujuContext, model: Model, tags: readonly 
 }
 
 export async function markStorage(context: JujuContext, model: Model, tag: string, marks: Tags): Promise<void> {
-  if (model.major >= 4) return annotate(context, model, tag, marks);
-  // The model outlives its storage, so each new mark clears those of what has gone. An empty value removes a key.
+  if (model.major >= 4) return annotate(model, tag, marks);
+  // The model outlives its storage, so each new mark clears those of what has gone.
   const earlier = await marksOnModel(context, model);
   const living = earlier.size > 0 ? await storageOf(context, model) : [];
   for (const { name } of living) earlier.delete(tagOf("storage", name));
   const cleared = [...earlier].flatMap(([gone, old]) => Object.keys(old).map((key) => [`${gone}:${key}`, ""]));
   const added = Object.entries(marks).map(([key, value]) => [`${tag}:${key}`, value]);
-  await annotate(context, model, tagOf("model", model.uuid), Object.fromEntries([...cleared, ...added]));
+  await annotate(model, tagOf("model", model.uuid), Object.fromEntries([...cleared, ...added]));
 }

@@ -9,8 +9,8 @@ import {
   type ResourceRef,
 } from "../../../src/model/index.ts";
 import type { Controller, Request } from "../api/controller.ts";
-import { majorOf } from "../api/login.ts";
 import { modelSummaries } from "../api/replies.ts";
+import { majorOf } from "../api/versions.ts";
 import type { JujuContext } from "../client.ts";
 import { labelOf, type Model } from "./model.ts";
 
@@ -21,9 +21,10 @@ interface Listing {
 }
 
 async function fetchModels(controller: Controller): Promise<Listing> {
-  const { result } = await controller.login();
+  const { result, isJaas } = await controller.login();
   const { identity, "controller-access": access } = result["user-info"];
-  const all = access === "superuser";
+  // JAAS ignores `all`, and gives its own administrators no more than each model's access says.
+  const all = access === "superuser" && !isJaas;
   const params = { "user-tag": identity, all };
   // One broken model must not hide the others.
   const request = { action: "ModelManager.ListModelSummaries", params, partial: true } as const;
@@ -35,7 +36,8 @@ async function fetchModels(controller: Controller): Promise<Listing> {
       ...{ controller, summary, owner, uuid: summary.uuid, path: `${owner}/${summary.name}` },
       isAdmin: all || summary["user-access"] === "admin",
       user: identity.replace(/^user-/, ""),
-      major: majorOf(result["server-version"]),
+      // JAAS reports the oldest of its controllers.
+      major: Math.max(majorOf(result["server-version"]), majorOf(summary["agent-version"] ?? "")),
     };
   });
   const error = results.find((each) => each.error && !each.error.code.endsWith("not found"))?.error;

@@ -1,5 +1,6 @@
 import { hasClass } from "../../../src/model/index.ts";
 import type { Controller } from "../api/controller.ts";
+import { HUNG_UP } from "../api/errors.ts";
 import * as replies from "../api/replies.ts";
 import type { JujuContext } from "../client.ts";
 import { fetchFrom, findModel, isWanted, listModels, requireAdmin, type Wanted } from "./listing.ts";
@@ -57,7 +58,10 @@ export async function findView(
   const known = [...context.client.known.values()].find(
     ({ model }) => model.controller === controller && isWanted(model, wanted),
   );
-  const view = known && (await viewOf(context, known.model));
+  const unlessHungUp = (error: unknown): undefined => {
+    if (!hasClass(error, "transient") || error.code !== HUNG_UP) throw error;
+  };
+  const view = known && (await viewOf(context, known.model).catch(unlessHungUp));
   if (view) return view;
   const model = await findModel(context, controller, wanted);
   return model && viewOf(context, model);

@@ -50,7 +50,7 @@ export function forcing<Entity>(
       const { model } = raw.view;
       const name = nameOf(raw) ?? "";
       await checkGuards(context, raw, addressIn(model, kind, name));
-      if (kind === "saas") await noteOffers(context, raw.view);
+      if (kind === "saas") await noteOffers(raw.view);
       await remove(model, name, context.options);
     },
   };
@@ -66,7 +66,7 @@ export function forcingModel<Entity>(): Rung<Entity> {
       const keepsVolumes = !context.options.include.includes("volumes");
       if (model.major >= 4 && keepsVolumes && (await storageOf(context, model)).some((each) => each.persistent))
         throw new CloudError("fatal", `${model.path} cannot be forced: Juju 4 would destroy its storage`);
-      await noteOffers(context, raw.view);
+      await noteOffers(raw.view);
       await removeModel(model, !keepsVolumes, context.options);
     },
   };

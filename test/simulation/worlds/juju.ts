@@ -1,5 +1,5 @@
 import type { World } from "../../../sandbox/core/world.ts";
-import { JUJU_VERSIONS, JujuSandbox, type ModelBuilder } from "../../../sandbox/juju/index.ts";
+import { JUJU_LOGINS, JUJU_VERSIONS, JujuSandbox, type ModelBuilder } from "../../../sandbox/juju/index.ts";
 import { exists, itemsOf, type Model } from "../../../sandbox/juju/state.ts";
 import type { GeneratedWorld, WorldGenerator } from "../world.ts";
 
@@ -12,13 +12,29 @@ function dice(world: World) {
   };
 }
 
+/** Two controllers, each with a release and a login of its own. */
+function controllers(world: World): JujuSandbox {
+  const { chance, pick } = dice(world);
+  // One pair of variables holds the client credentials, so only one controller can use them.
+  const saved = JUJU_LOGINS.filter((login) => login !== "client-credentials");
+  const juju = new JujuSandbox(world, {
+    version: { maas: pick(JUJU_VERSIONS), edge: pick(JUJU_VERSIONS) },
+    login: { maas: pick(JUJU_LOGINS), edge: pick(saved) },
+  });
+  for (const controller of ["maas", "edge"].map((name) => juju.controller(name))) {
+    controller.superuser = chance(0.7);
+    controller.hangsUpOnMissingModel = controller.version === "4.0.12" && chance(0.5);
+  }
+  return juju;
+}
+
 const addressOf = (model: Model) => itemsOf(model)[0]!.address;
 const uidsOf = (model: Model) => itemsOf(model).map((item) => item.uid);
 
 /** An offerer, a consumer and a bystander that consumes too. One or both of the first two are destroyed. */
 export function crossModel(world: World): GeneratedWorld {
   const { below, chance, pick } = dice(world);
-  const juju = new JujuSandbox(world, { version: { maas: pick(JUJU_VERSIONS), edge: pick(JUJU_VERSIONS) } });
+  const juju = controllers(world);
   const offerer = juju.addModel("maas", "default");
   const consumer = juju.addModel(pick(["maas", "edge", "edge"]), "workers");
   const bystander = juju.addModel("edge", "default");
@@ -63,8 +79,8 @@ function addShop(world: World, juju: JujuSandbox): ModelBuilder {
 /** A model beside another owner's namesake. It may be blocked, protected, or hold storage that Juju 4 would destroy. */
 function wholeModel(world: World): GeneratedWorld {
   const { chance, pick } = dice(world);
-  const version = pick(JUJU_VERSIONS);
-  const juju = new JujuSandbox(world, { version });
+  const juju = controllers(world);
+  const { version } = juju.controller("maas");
   const model = addShop(world, juju);
   const { state } = model;
   juju.addModel("maas", "shop", { owner: "ops" }).deploy("db");
@@ -97,8 +113,8 @@ function wholeModel(world: World): GeneratedWorld {
 
 /** One application, whose neighbour and whose volumes stay unless they are included. */
 function oneApplication(world: World): GeneratedWorld {
-  const { chance, pick } = dice(world);
-  const juju = new JujuSandbox(world, { version: pick(JUJU_VERSIONS) });
+  const { chance } = dice(world);
+  const juju = controllers(world);
   const { state } = addShop(world, juju);
   const volumes = chance(0.5);
   const units = [...state.units.values()].filter((unit) => unit.application === "db");
