@@ -4,19 +4,11 @@ import { Controller } from "./api/controller.ts";
 import { Pacer } from "./api/pacer.ts";
 import type { View } from "./models/view.ts";
 
-export interface JujuContext extends Context<JujuClient> {
-  /** A status that has only just come will do. */
-  readonly sharesStatus?: boolean;
-}
-
-/** For what a plan lists: it existed before this session's first status, so any status without it proves it gone. */
-export function sharingStatus(context: JujuContext): JujuContext {
-  return { ...context, sharesStatus: true, once: (key, load) => context.once(`shared ${key}`, load) };
-}
+export type JujuContext = Context<JujuClient>;
 
 const UNREACHABLE_FOR_MS = 30_000;
 
-/** The controller of one scope, and the user's others, which may hold the far side of a relation and are only read. */
+/** The controller of one scope, and the user's others, which may hold the far side of a relation and are only read and annotated. */
 export class JujuClient {
   readonly own: Controller;
   /** The uids whose removal was accepted. A dying relation or offer reads the same as a living one. */

@@ -174,7 +174,7 @@ export function offerDetails(offer: Offer, connections: readonly Relation[]): ob
     "source-model-tag": `model-${relation.twin?.model.uid}`,
     "relation-id": relation.id,
     username: "admin",
-    endpoint: offer.endpoint,
+    endpoint: relation.ends.find((end) => end.role === "provider")?.name,
     status: brief("joined", "", relation.joinedAt),
     "ingress-subnets": null,
   }));

@@ -11,7 +11,7 @@ export const canRelease = ({ cloud }: Model): boolean => cloud !== "azure" && cl
 
 /** Before 4.0, removing detached storage drops its own record at once, and leaves its volume's until the cloud is done. */
 export const hasRecord = (model: Model, storage: Storage): boolean =>
-  isModern(model) || !storage.dying || storage.unit !== undefined || !!storage.unremovable;
+  isModern(model) || !storage.dying || storage.unit !== undefined || !!(storage.unremovable || storage.unbacked);
 
 function storageDetails(model: Model, storage: Storage): object {
   if (storage.unbacked && !isModern(model))

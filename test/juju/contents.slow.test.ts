@@ -56,7 +56,7 @@ describe("what a target takes", () => {
     juju.addModel("maas", "shop", { type: "caas" }).deploy("db", { units: 2, storageGiB: 1 });
     const { plan, run } = engine();
     expect(blockersOf(await plan({ targets: [at("unit", "db/0")] }))).toEqual([`inseparable ${at("unit", "db/0")}`]);
-    await run({ targets: [MODEL] });
+    await run({ targets: [MODEL], include: ["volumes"] });
     expect(left()).toEqual([]);
   });
 
@@ -211,7 +211,7 @@ test("a failed hook is named by explain and by a stuck run, and force gets past 
   const { run, explain, clock } = engine();
   const { result } = await run({ targets: [at("application", "web")] });
   expect(result.stuck).toMatchObject([{ code: "hook-failed", heldBy: at("unit", "web/0") }]);
-  expect(result.stuck[0]!.remedy).toContain("juju resolved -m maas:admin/shop --no-retry web/0");
+  expect(result.stuck[0]!.remedy).toContain("juju resolved -m maas:admin/shop web/0");
   juju.removal.destroy(model.state, model.state);
   await clock.advance(600_000);
   const causes = (await explain(MODEL)).holders.filter(({ cause }) => cause && cause.code !== "in-progress");

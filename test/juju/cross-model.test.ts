@@ -49,7 +49,7 @@ describe("naming both models", () => {
     expect(seen).toEqual(wanted);
   });
 
-  test("without force, a lost removal stops at the orphan and gives the command", async () => {
+  test("without force, a lost removal stops at the orphan and says what to do", async () => {
     const { engine, juju, forced, left } = splitCluster();
     juju.removal.losesMessage = (relation) => relation.twin!.id === 24;
     const { result } = await engine().run({ targets: [CONSUMER, OFFERER] });
@@ -57,7 +57,7 @@ describe("naming both models", () => {
     expect(result.stuck[0]!.reason).toBe(
       "maas:admin/default shows relation 24 on offer etcd as joined; its consumer edge:admin/k8s-worker has no such relation",
     );
-    expect(result.stuck[0]!.remedy).toContain("juju remove-relation -m maas:admin/default 24 --force");
+    expect(result.stuck[0]!.remedy).toContain("Run again with --force");
     expect(forced).toEqual([]);
     // The SAAS entry stays, and leads the next run to the orphan.
     await engine().run({ targets: [CONSUMER], force: true });
@@ -93,16 +93,20 @@ describe("a model whose socket outlives it", () => {
 });
 
 describe("one side alone", () => {
-  test("the consumer leaves the offering model whole, with no connection, even a protected one", async () => {
-    const { engine, left, offerer } = splitCluster();
-    offerer.state.config["teardown-protect"] = "true";
-    const connections = [23, 24, 25, 26].map(connection);
-    const whole = left().filter((address) => address.includes("@maas") && !connections.includes(address));
-    const { plan, result } = await engine().run({ targets: [CONSUMER] });
-    expect(result.outcome).toBe("done");
-    expect(left()).toEqual(whole);
-    expect(plan.steps.find((step) => step.address === connection(23))?.changes).toContain(OFFERER);
-  });
+  test.each(JUJU_VERSIONS)(
+    "the consumer leaves even a protected offerer whole, with no connection, on %s",
+    async (version) => {
+      const { engine, left, offerer } = splitCluster({ version });
+      offerer.state.config["teardown-protect"] = "true";
+      const connections = [23, 24, 25, 26].map(connection);
+      const whole = left().filter((address) => address.includes("@maas") && !connections.includes(address));
+      const { plan, result } = await engine().run({ targets: [CONSUMER] });
+      expect(result.outcome).toBe("done");
+      expect(left()).toEqual(whole);
+      expect(offerer.state.annotations.size).toBe(0);
+      expect(plan.steps.find((step) => step.address === connection(23))?.changes).toContain(OFFERER);
+    },
+  );
 
   test("the offerer cuts the consumers' relations, as a change to a model that stays", async () => {
     const { engine, left } = splitCluster();
@@ -110,6 +114,7 @@ describe("one side alone", () => {
     const { plan, result } = await engine().run({ targets: [OFFERER] });
     expect(result.outcome).toBe("done");
     expect(left()).toEqual(kept);
+    expect(plan.warnings.map(({ code }) => code)).toEqual(Array(4).fill("saas-terminated"));
     const cut = plan.steps.filter((step) => step.address.includes("@edge"));
     expect(cut.map((step) => step.changes?.includes(CONSUMER))).toEqual([true, true, true, true]);
   });
@@ -174,6 +179,22 @@ describe("matching the halves", () => {
     expect(left()).not.toContain(connection(27));
   });
 
+  test("on Juju 4, which would break a SAAS entry's other relations, they go together or by force", async () => {
+    const { engine, consumer, offerer } = splitCluster({ version: "4.0.12" });
+    consumer.deploy("calico");
+    const other = consumer.relate("calico", "etcd");
+    // Another endpoint of the same offer, so that the two are not ambiguous.
+    Object.assign(other.ends[1]!, { name: "proxy" });
+    Object.assign(other.twin!.ends[1]!, { name: "proxy" });
+    const [first, second] = [1, other.id].map((id) => `juju@edge:relation/admin/k8s-worker/${id}`);
+    const { plan, run } = engine();
+    expect(blockersOf(await plan({ targets: [first!] }))).toEqual([`breaks-other-relation ${first}`]);
+    expect((await plan({ targets: [first!, second!] })).blockers).toEqual([]);
+    const forced = await run({ targets: [first!], force: true });
+    expect(forced.plan.warnings).toMatchObject([{ code: "breaks-other-relation" }]);
+    expect([other.lostRemoteUnits, offerer.state.relations.has(24)]).toEqual([true, false]);
+  });
+
   test("a connection that is counted but left out of the list is not taken for gone", async () => {
     const { engine, offerer } = splitCluster();
     const { plan, apply } = engine();
@@ -221,7 +242,7 @@ describe("after the consumer has gone, with 23, 24 and 26 still joined", () => {
     await clock.advance(HOUR);
     const causes = (await explain(OFFERER)).holders.filter((holder) => holder.cause);
     expect(causes.map(({ address }) => address).sort()).toEqual(orphans);
-    expect(causes[0]!.cause!.native).toMatch(/^juju remove-relation -m maas:admin\/default 2\d --force$/);
+    expect(JSON.stringify(causes)).not.toMatch(/juju [^"]*--force/);
     expect(writes()).toEqual([]);
     await run({ targets: [OFFERER], force: true });
     expect(left()).toEqual([]);
@@ -262,30 +283,33 @@ describe("what force can and cannot do", () => {
     expect([...left(), ...forced]).toEqual([]);
   });
 
-  test("a relation that nothing removes ends the run, with both sides' views and what was tried", async () => {
-    const { engine, offerer, forced, world } = orphanedCluster();
-    offerer.state.relations.get(24)!.unremovable = true;
-    offerer.state.relations.delete(23);
-    offerer.state.relations.delete(26);
-    const { result } = await engine().run({ targets: [OFFERER], force: true }, { timeoutMs: HOUR / 2 });
-    expect(result.outcome).toBe("left");
-    expect(result.durationMs).toBeLessThan(HOUR / 6);
-    expect(result.stuck).toMatchObject([{ address: connection(24), code: "orphaned-connection" }]);
-    const [stuck] = result.stuck;
-    expect(stuck!.reason).toMatch(
-      /shows relation 24 on offer etcd as joined; its consumer, model \S+, is on none of your/,
-    );
-    expect(stuck!.remedy).toContain("no API call repairs");
-    expect(stuck!.tried).toHaveLength(3);
-    expect(forced).toEqual([
-      "DestroyRelation 24",
-      "DestroyOffers admin/default.etcd",
-      `DestroyModels model-${offerer.state.uid}`,
-    ]);
-    const at = (action: string) => world.wire.log.findLast((call) => call.action.endsWith(action))!.at;
-    expect(at("DestroyOffers") - at("DestroyRelation")).toBeGreaterThanOrEqual(60_000);
-    expect(at("DestroyModels") - at("DestroyOffers")).toBeGreaterThanOrEqual(60_000);
-  });
+  test.each(JUJU_VERSIONS)(
+    "a relation that nothing removes ends the run on %s, with what was tried",
+    async (version) => {
+      const { engine, offerer, forced, world } = orphanedCluster({ version });
+      offerer.state.relations.get(24)!.unremovable = true;
+      offerer.state.relations.delete(23);
+      offerer.state.relations.delete(26);
+      const { result } = await engine().run({ targets: [OFFERER], force: true }, { timeoutMs: HOUR / 2 });
+      expect(result.outcome).toBe("left");
+      expect(result.durationMs).toBeLessThan(HOUR / 6);
+      expect(result.stuck).toMatchObject([{ address: connection(24), code: "orphaned-connection" }]);
+      const [stuck] = result.stuck;
+      expect(stuck!.reason).toMatch(
+        /shows relation 24 on offer etcd as joined; its consumer, model \S+, is on none of your/,
+      );
+      expect(stuck!.remedy).toContain("no API call repairs");
+      expect(stuck!.tried).toHaveLength(3);
+      expect(forced).toEqual([
+        "DestroyRelation 24",
+        "DestroyOffers admin/default.etcd",
+        `DestroyModels model-${offerer.state.uid}`,
+      ]);
+      const at = (action: string) => world.wire.log.findLast((call) => call.action.endsWith(action))!.at;
+      expect(at("DestroyOffers") - at("DestroyRelation")).toBeGreaterThanOrEqual(60_000);
+      expect(at("DestroyModels") - at("DestroyOffers")).toBeGreaterThanOrEqual(60_000);
+    },
+  );
 
   test("on the consumer the rungs are relation, SAAS entry, application, model", async () => {
     const { engine, consumer, forced } = splitCluster();

@@ -40,29 +40,73 @@ describe("a stuck step does not force its model", () => {
   });
 });
 
-test("--keep on the instance or the volume behind a model blocks it, and nothing else contacts their cloud", async () => {
-  const world = virtualWorld();
-  const cloud = new OpenStackSandbox(world);
-  const juju = new JujuSandbox(world, { infrastructure: cloud.infrastructure });
-  const model = juju.addModel("maas", "shop");
-  model.deploy("db", { storageGiB: 1 });
-  const { plan } = engineOn(world, [juju, cloud], [provider(), openstack()]);
+describe("what Juju would destroy in its cloud", () => {
+  function onOpenStack() {
+    const world = virtualWorld();
+    const cloud = new OpenStackSandbox(world);
+    const juju = new JujuSandbox(world, { infrastructure: cloud.infrastructure });
+    const { state } = juju.addModel("maas", "shop");
+    const tags = { "teardown-protect": "true" };
+    const add = (guarded: "machine" | "volume" | "nothing") => {
+      const instanceId = cloud.infrastructure.createMachine("juju-0", guarded === "machine" ? tags : {});
+      const volumeId = cloud.infrastructure.createDisk("juju-data", 1, guarded === "volume" ? tags : {});
+      state.machines.set("0", { uid: "machine", id: "0", instanceId });
+      state.storage.set("data/0", { uid: "data", id: "data/0", sizeGiB: 1, volumeId });
+      return { instanceId, volumeId };
+    };
+    return { world, juju, add, ...engineOn(world, [juju, cloud], [provider(), openstack()]) };
+  }
   const request = { targets: [MODEL], include: ["volumes"] as const };
-  await plan(request);
-  expect(world.wire.log.filter((call) => call.cloud === "openstack")).toEqual([]);
-  const { machines, storage } = model.state;
-  for (const kept of [`server/${machines.get("0")!.instanceId}`, `volume/${storage.get("data/0")!.volumeId}`])
-    expect(blockersOf(await plan({ ...request, keep: [`openstack:${kept}`] }))).toEqual([`needed-by-kept ${MODEL}`]);
+
+  test("is named in the plan, and --keep on it is a blocker", async () => {
+    const { add, plan } = onOpenStack();
+    const { instanceId, volumeId } = add("nothing");
+    const messages = (await plan(request)).warnings.map(({ message }) => message).join();
+    for (const kept of [`server/${instanceId}`, `volume/${volumeId}`]) {
+      expect(messages).toContain(kept);
+      expect(blockersOf(await plan({ ...request, keep: [`openstack:${kept}`] }))).toContain(`needed-by-kept ${MODEL}`);
+    }
+  });
+
+  test.each(["machine", "volume"] as const)("is a blocker if the %s is protected there", async (guarded) => {
+    const { add, plan } = onOpenStack();
+    add(guarded);
+    expect((await plan(request)).blockers).not.toEqual([]);
+  });
+
+  test("is said not to have been checked where that cloud cannot be asked", async () => {
+    const { add, world, juju } = onOpenStack();
+    add("nothing");
+    const { warnings, blockers } = await engineOn(world, [juju], [provider()]).plan({ targets: [MODEL] });
+    expect([blockers, warnings.map(({ code }) => code).sort()]).toEqual([
+      [],
+      ["cloud-not-checked", "storage-released"],
+    ]);
+  });
 });
 
-test("a filesystem that outlives its unit is released, though Juju does not call it persistent", async () => {
-  const { juju, engine, model } = shop();
-  model.state.storage.set("share/9", { uid: "share", id: "share/9", sizeGiB: 1 });
-  const removals: string[] = [];
-  juju.onExchange = ({ request, params }) => request === "Remove" && removals.push(JSON.stringify(params));
-  const { plan } = await engine().run({ targets: ["juju@maas:storage/admin/shop/share/9"] });
-  expect(removals).toEqual([expect.stringContaining('"destroy-storage":false')]);
-  expect(plan.warnings).toMatchObject([{ code: "storage-released" }]);
+test("a unit that comes just before its application's removal is seen, however recent the last status", async () => {
+  const { juju, engine, model, writes } = shop();
+  model.offer("db");
+  const { plan, apply } = engine();
+  const made = await plan({ targets: ["juju:application/admin/shop/db"] });
+  // The status that shows the offer gone is the one that lets the application's step begin.
+  juju.onExchange = ({ request }) => {
+    if (request === "FullStatus" && model.state.offers.size === 0 && model.state.units.size === 1) model.addUnit("db");
+  };
+  await apply(made);
+  expect(writes().map(({ action }) => action)).not.toContain("Application.DestroyApplication");
+});
+
+test("a saved plan spares a Kubernetes application that was deployed again, with the same units", async () => {
+  const { juju, engine } = emptyJuju();
+  const model = juju.addModel("maas", "shop", { type: "caas" });
+  const first = model.deploy("db");
+  const { plan, apply } = engine();
+  const made = await plan({ targets: ["juju:application/admin/shop/db"] });
+  model.state.applications.set("db", { ...first, uid: "again" });
+  await apply(made).catch((error) => expect(error.name).toBe("RefusedError"));
+  expect(model.state.applications.get("db")).toEqual({ ...first, uid: "again" });
 });
 
 test("a model that the controller fails to describe is not already gone", async () => {
@@ -73,13 +117,23 @@ test("a model that the controller fails to describe is not already gone", async 
   expect((await plan({ targets: ["juju:model"], tags: { env: "ci" } })).incomplete).toHaveLength(1);
 });
 
-test.each(["model/maas:admin/shop", "model/maas:shop", "application/maas:admin/shop/db"])(
-  "%s, with its controller as juju writes it, is an error and not already gone",
-  async (id) => {
-    const { plan } = shop().engine();
-    await expect(plan({ targets: [`juju:${id}`] })).rejects.toMatchObject({ code: "bad-address" });
-  },
-);
+test.each([
+  "model/maas:admin/shop",
+  "model/maas:shop",
+  "application/maas:admin/shop/db",
+  "model/Shop",
+  "model/admin/shop/db",
+  "model/admin/shop.db",
+  "application/admin/shop/db-0",
+  "application/admin/Shop/db",
+  "application/admin/shop/DB",
+  "machine/admin/shop/00",
+  "unit/admin/shop/db/01",
+  "offer/admin/shop.db:api",
+])("%s, which nothing can be called, is an error and not already gone", async (id) => {
+  const { plan } = shop().engine();
+  await expect(plan({ targets: [`juju:${id}`] })).rejects.toMatchObject({ name: "InputError" });
+});
 
 test("a plan lists only the forceful steps that could be taken", async () => {
   const { plan } = orphanedCluster().engine();

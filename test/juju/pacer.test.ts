@@ -44,14 +44,14 @@ test("a failure is not shared", async () => {
 });
 
 test.each([
-  [50, 1000, 9],
+  [50, 200, 54],
   [3000, 6000, 3],
 ])("reads of %d ms settle at one every %d ms after a burst of %d", async (takesMs, gapMs, burst) => {
   const { fresh } = paced(takesMs);
   const starts: number[] = [];
-  while (starts.length < 30) starts.push(await fresh());
+  while (starts.length < 80) starts.push(await fresh());
   expect(starts.filter((at, index) => at === index * takesMs)).toHaveLength(burst);
-  expect(starts[29]! - starts[19]!).toBe(10 * gapMs);
+  expect(starts[79]! - starts[69]!).toBe(10 * gapMs);
 });
 
 test("an application's removal follows its offer's with no wait for the pace", async () => {

@@ -1,4 +1,4 @@
-// Once the offerer has dropped its half of a relation, only the journal or the stored state leads to the consumer's.
+// Once the offerer has dropped its half of a relation, the journal or the stored state must still lead to the consumer's.
 import { expect, test } from "vitest";
 import type { TeardownRequest } from "../../src/index.ts";
 import { OFFERER, splitCluster } from "./support.ts";
@@ -75,7 +75,10 @@ test("a consumer's controller that no longer answers gets a warning, and the oth
   juju.controller("edge").down = true;
   recoverSoon();
   const { plan, result } = await run(request);
-  expect(plan.warnings).toMatchObject([{ code: "link-not-checked", address: "juju@edge:relation/admin/k8s-worker/0" }]);
+  expect(plan.warnings).toMatchObject([
+    { code: "link-not-checked", address: "juju@edge:relation/admin/k8s-worker/0" },
+    { code: "other-half-not-checked", address: OFFERER },
+  ]);
   expect([result.outcome, other.state.relations.size]).toEqual(["done", 0]);
 });
 

@@ -57,6 +57,7 @@ describe.skipIf(!samples)("against Juju's published schemas", () => {
     };
     const model = juju.addModel("maas", "shop");
     model.deploy("db", { units: 2, storageGiB: 5, localStorage: true });
+    model.state.storage.set("share/9", { uid: "share", id: "share/9", sizeGiB: 1, pool: "fast" });
     model.deploy("logs", { subordinate: true });
     model.relate("logs", "db");
     model.addMachine(model.addMachine().id);
@@ -96,6 +97,8 @@ describe.skipIf(!samples)("against Juju's published schemas", () => {
       "ListModelSummaries",
       "ListStorageDetails",
       "ListVolumes",
+      "ListFilesystems",
+      "ListPools",
       "SwitchBlockOff",
     ];
     expect([...seen].sort()).toEqual([...removals, ...removals.map((each) => `${each} forced`), ...others].sort());

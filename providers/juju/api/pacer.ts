@@ -1,7 +1,9 @@
 import type { Clock } from "../../../src/model/index.ts";
 
 const LEAST_GAP_MS = 1000;
-// Long enough for a step's look and drift check to follow the answer that confirmed its predecessor.
+// A check is several reads in a row, and there is one only for each change.
+const LEAST_URGENT_GAP_MS = 200;
+// Long enough for a step's first look to follow the answer that confirmed its predecessor.
 const SHARED_FOR_MS = 500;
 // How far reads may run ahead of the steady pace. Those that only wait pay half of it back before they go on.
 const BURST_MS = 8000;
@@ -72,15 +74,16 @@ export class Pacer<T> {
 
   async #read(read: () => Promise<T>): Promise<T> {
     const startedAt = this.#clock.now();
+    const leastGapMs = this.#pending?.urgent ? LEAST_URGENT_GAP_MS : LEAST_GAP_MS;
     this.#pending = undefined;
     this.#reading = true;
     const last = { answer: read(), sharedUntil: Number.POSITIVE_INFINITY };
     this.#last = last;
     try {
       const answer = await last.answer;
-      const gapMs = Math.max(LEAST_GAP_MS, 2 * (this.#clock.now() - startedAt));
+      const gapMs = Math.max(leastGapMs, 2 * (this.#clock.now() - startedAt));
       last.sharedUntil = this.#clock.now() + SHARED_FOR_MS;
-      this.#restedAt = startedAt + gapMs;
+      this.#restedAt = startedAt + Math.max(LEAST_GAP_MS, gapMs);
       this.#paidAt = Math.max(this.#paidAt, startedAt) + gapMs;
       return answer;
     } catch (error) {

@@ -14,7 +14,12 @@ const map = <T>(item: z.ZodType<T>): z.ZodType<Record<string, T>> =>
     .transform((items) => items ?? {});
 const text = z.string().default("");
 const error = z.object({ message: z.string(), code: text }).nullish();
-const status = z.object({ status: text, info: text, life: text }).prefault({});
+// Where Juju has no time it gives Go's zero, or the start of 1970.
+const time = z
+  .string()
+  .nullish()
+  .transform((written) => (Date.parse(written ?? "") > 0 ? Date.parse(written ?? "") : undefined));
+const status = z.object({ status: text, info: text, life: text, since: time }).prefault({});
 
 export const envelope = z.object({
   "request-id": z.number(),
@@ -81,7 +86,7 @@ export const fullStatus = z.object({
   // Required, so that an empty reply cannot pass for an empty model.
   model: z.object({ name: z.string() }),
   machines: map(machine),
-  applications: map(z.object({ life: text, status, units: map(unit), err: error })),
+  applications: map(z.object({ life: text, status, units: map(unit), "provider-id": text, err: error })),
   "remote-applications": map(z.object({ "offer-url": text, life: text, status })),
   offers: map(z.object({ "application-name": text, "total-connected-count": z.number().default(0) })),
   relations: list(
@@ -109,22 +114,33 @@ const listed = <T>(item: z.ZodType<T>): z.ZodType<T[]> =>
     .object({ results: list(z.object({ result: list(item) })) })
     .transform(({ results }) => results.flatMap((each) => each.result));
 
-export const storageDetails = listed(
-  z.object({
-    "storage-tag": z.string(),
-    life: text,
-    status,
-    persistent: z.boolean().default(false),
-    attachments: map(z.unknown()),
-  }),
-);
+const storage = z.object({ "storage-tag": z.string(), life: text, status, attachments: map(z.unknown()) });
+export type StorageDetails = z.infer<typeof storage>;
+export const storageList = z.object({ results: list(z.object({ result: list(storage), error })) });
+
+const backing = { status, storage: storage.nullish(), "machine-attachments": map(z.unknown()) };
+const size = z.number().default(0);
 
 export const volumes = listed(
   z.object({
-    info: z.object({ "volume-id": text, size: z.number().default(0), persistent: z.boolean().default(false) }),
-    storage: z.object({ "storage-tag": text }).nullish(),
+    ...backing,
+    "volume-tag": z.string(),
+    info: z.object({ "volume-id": text, size, persistent: z.boolean().default(false) }),
   }),
 );
+
+export const filesystems = listed(
+  z.object({
+    ...backing,
+    "filesystem-tag": z.string(),
+    "volume-tag": text,
+    info: z.object({ "filesystem-id": text, size, pool: text }),
+  }),
+);
+
+export const pools = z
+  .object({ results: list(z.object({ "storage-pools": list(z.object({ name: z.string(), provider: z.string() })) })) })
+  .transform(({ results }) => results.flatMap((each) => each["storage-pools"]));
 
 export const blocks = z.object({ results: list(z.object({ result: z.object({ type: text, message: text }) })) });
 

@@ -90,6 +90,25 @@ export function offererOf(context: JujuContext, { model }: View, saas: Saas): Pr
 export const offeredEndpoint = (relation: Relation, saas: Saas): string | undefined =>
   relation.endpoints.find((end) => end.application === saas.name)?.name;
 
+/** The model with this uuid, on whichever controller has it. */
+export function viewByUuid(
+  context: JujuContext,
+  uuid: string,
+  hint?: string,
+): Promise<{ readonly state: "found"; readonly view: View } | NotFound> {
+  const key = `model ${uuid}`;
+  return context.once(key, () =>
+    search(context, key, hint, async (controller) => {
+      const view = await findView(context, controller, { uuid });
+      return view && ({ state: "found", view } as const);
+    }),
+  );
+}
+
+/** Whether a SAAS entry's URL is this offer's, apart from the controller, which it gives only as a nickname. */
+export const hasUrlOf = ({ url }: Saas, { model }: View, offer: string): boolean =>
+  url.replace(/^[^:/]+:/, "") === `${model.path}.${offer}`;
+
 /** The model that made a connection. A connection does not name its controller. */
 export async function consumerOf(
   context: JujuContext,
@@ -98,17 +117,11 @@ export async function consumerOf(
   connection: Connection,
 ): Promise<Consumer> {
   const { consumerUuid: uuid, endpoint } = connection;
-  const key = `consumer ${uuid}`;
-  const found = await context.once(key, () =>
-    search(context, key, undefined, async (controller) => {
-      const view = await findView(context, controller, { uuid });
-      return view && ({ state: "found", view } as const);
-    }),
-  );
+  const found = await viewByUuid(context, uuid);
   if (found.state !== "found") return found;
   const { view } = found;
   const saas: Saas[] = [];
-  for (const each of view.saas.filter(({ url }) => url.replace(/^[^:/]+:/, "") === `${own.model.path}.${offer.name}`)) {
+  for (const each of view.saas.filter((entry) => hasUrlOf(entry, own, offer.name))) {
     // Another controller may have an offer at the same URL.
     const offerer = await offererOf(context, view, each);
     if (offerer.state === "unreachable") return offerer;

@@ -1,9 +1,9 @@
 // A SAAS entry is all that leads from a consuming model to the offerer, and so it goes after the offerer's connection.
 // Only force takes it sooner, and first leaves the offer's URL on the model for a later run.
-import { type Fact, hasClass } from "../../../src/model/index.ts";
+import type { Fact } from "../../../src/model/index.ts";
 import type { JujuContext } from "../client.ts";
-import { annotate, annotationsOn } from "../models/annotations.ts";
-import { addressOf, tagOf } from "../models/model.ts";
+import { modelAnnotations, noteOnModel } from "../models/annotations.ts";
+import { addressOf } from "../models/model.ts";
 import { isTerminated, type View } from "../models/view.ts";
 import { offererOf } from "./far-side.ts";
 import { connectionFacts } from "./pairing.ts";
@@ -13,19 +13,13 @@ const PREFIX = "teardown-consumed:";
 /** Notes them all, so that rungs which race write the same. */
 export async function noteOffers({ model, saas }: View): Promise<void> {
   const notes = saas.filter((each) => !isTerminated(each)).map(({ name, url }) => [`${PREFIX}${name}`, url]);
-  if (notes.length === 0) return;
-  try {
-    await annotate(model, tagOf("model", model.uuid), Object.fromEntries(notes));
-  } catch (error) {
-    // As with any mark, a refusal leaves the journal as the only way back, and does not stop the run.
-    if (!hasClass(error, "forbidden", "fatal")) throw error;
-  }
+  await noteOnModel(model, Object.fromEntries(notes));
 }
 
 /** The connections that offerers still hold from this model, for SAAS entries that were forced away. */
 export async function notedConnections(context: JujuContext, view: View): Promise<Fact[]> {
   const { model } = view;
-  const notes = Object.entries(await annotationsOn(context, model, tagOf("model", model.uuid)));
+  const notes = Object.entries(await modelAnnotations(context, model));
   const facts = notes
     .filter(([key, url]) => key.startsWith(PREFIX) && !view.saas.some((each) => each.url === url))
     .map(async ([key, url]) => {

@@ -1,9 +1,12 @@
 import { type Address, command, deleted, type Fact, printable } from "../../../src/model/index.ts";
 import { addressIn, jujuCommand, labelOf } from "../models/model.ts";
-import type { Connection, Offer, View } from "../models/view.ts";
+import { applicationsOf, type Connection, type Offer, type View } from "../models/view.ts";
 import { type Consumer, type Offerer, whyNotFound } from "./far-side.ts";
 
 const TRAVELS = "removal starts at the consumer and travels to the offerer, and both sides must drop the relation";
+
+const LEADS =
+  "an application stays until the offerer has dropped its relations, so that it can lead a later run to them";
 
 /** Ties the consumer's relations to one offered endpoint to the offerer's connections like `sample`. */
 export function pairingFacts(
@@ -17,7 +20,15 @@ export function pairingFacts(
     .filter(({ consumerUuid, endpoint }) => consumerUuid === sample.consumerUuid && endpoint === sample.endpoint)
     .map(({ id }) => addressIn(offerer.model, "relation", id));
   const relations = consumer.relations.map(({ id }) => addressIn(consuming, "relation", id));
-  const facts: Fact[] = [];
+  const facts = consumer.saas.map(
+    ({ name }): Fact => ({
+      type: "warns",
+      address: addressIn(offerer.model, "offer", offer.name),
+      code: "saas-terminated",
+      message: `SAAS entry ${name} of ${labelOf(consuming)} stays, but can no longer be used once its offer has gone.`,
+      unless: addressIn(consuming, "saas", name),
+    }),
+  );
   for (const [index, relation] of relations.entries()) {
     const reason = "an offer's consumers are cut off first, while they can still be told";
     facts.push({
@@ -33,6 +44,10 @@ export function pairingFacts(
       reason: `${labelOf(consuming)} has several relations to ${offer.name}:${sample.endpoint}, and Juju does not show which connection is whose`,
       remedy: `Name the SAAS entry or the offer to remove them all, or remove one alone with: ${command(...jujuCommand(consuming, "remove-relation", `${consumer.relations[index]?.id}`))}`,
     };
+    const own = consumer.relations[index];
+    const applications = (own ? applicationsOf(consumer.view, own) : []).map((name) =>
+      addressIn(consuming, "application", name),
+    );
     for (const connection of connections) {
       facts.push(
         relations.length === 1
@@ -42,6 +57,9 @@ export function pairingFacts(
           ? { type: "link", link: relation, end: connection, when: "before", reason: TRAVELS }
           : { ...ambiguous, address: connection, heldBy: relation },
         { type: "order", step: deleted(connection), first: deleted(relation), reason: TRAVELS },
+        ...applications.map(
+          (each): Fact => ({ type: "order", step: deleted(each), first: deleted(connection), reason: LEADS }),
+        ),
       );
     }
   }

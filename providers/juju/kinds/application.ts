@@ -1,6 +1,8 @@
 import { type Fact, type Hold, plural } from "../../../src/model/index.ts";
-import { APPLICATION_NAME, defineContent, type Placed } from "../models/contents.ts";
+import { trailFacts } from "../cross-model/trail.ts";
+import { defineContent, type Placed } from "../models/contents.ts";
 import { jujuCommand } from "../models/model.ts";
+import { NAME } from "../models/names.ts";
 import { type Application, applicationsOf, relationsOf } from "../models/view.ts";
 import { byLife, unitHold } from "../removal/holds.ts";
 import { forcing, forcingModel } from "../removal/ladder.ts";
@@ -33,13 +35,21 @@ export const application = defineContent<Application>({
   name: "application",
   summary: "An application, with its offers, relations and units, and the machines that it leaves empty.",
   example: "admin/default/etcd",
-  namePattern: APPLICATION_NAME,
+  namePattern: NAME,
   annotated: true,
-  find({ applications }, name) {
+  find({ applications }, name, _, { planned }) {
     const entity = applications.find((each) => each.name === name);
-    return entity && { entity, status: entity.dying ? "dying" : entity.status };
+    if (!entity) return undefined;
+    const { providerId } = entity;
+    // On Kubernetes a namesake's units have the same names as before, and only this tells the two apart.
+    const isNamesake = providerId && planned?.providerId && planned.providerId !== providerId;
+    const status = entity.dying ? "dying" : entity.status;
+    return { entity, status, uid: isNamesake ? providerId : undefined, data: { providerId } };
   },
-  inspect: async (placed) => placed.map(inspect),
+  inspect: (placed, context) =>
+    Promise.all(
+      placed.map(async (each) => [...inspect(each), ...(await trailFacts(context, each.view, each.address))]),
+    ),
   deleted: {
     observe({ raw }) {
       const units = plural(raw.view.units.filter((unit) => unit.application === raw.name).length, "unit");

@@ -1,8 +1,11 @@
-import { type Hold, type Options, printable } from "../../../src/model/index.ts";
+import { type Fact, type Hold, type Options, printable } from "../../../src/model/index.ts";
+import type { JujuContext } from "../client.ts";
 import { annotate, annotationsOf } from "../models/annotations.ts";
 import { defineContent, type Placed } from "../models/contents.ts";
 import { instanceFacts } from "../models/instances.ts";
 import { jujuCommand } from "../models/model.ts";
+import { NUMBER } from "../models/names.ts";
+import { storageFacts, storageOf } from "../models/storage.ts";
 import type { Machine } from "../models/view.ts";
 import { byLife, forceRemedy } from "../removal/holds.ts";
 import { forcingModel } from "../removal/ladder.ts";
@@ -14,20 +17,29 @@ function holdOn(placed: Placed<Machine>, options: Options): Hold | undefined {
   const { trouble, instanceId = "its instance" } = placed.entity;
   if (!trouble) return undefined;
   const reason = printable(`it is dying, but Juju reports ${trouble} for ${instanceId}`);
-  return { code: "machine-failed", reason, remedy: forceRemedy(options, [...native(placed), "--force"]) };
+  return { code: "machine-failed", reason, remedy: forceRemedy(options) };
+}
+
+async function inspect(placed: readonly Placed<Machine>[], context: JujuContext): Promise<Fact[][]> {
+  const onOwnDisk = async ({ view: { model }, name }: Placed<Machine>): Promise<Fact[]> =>
+    (await storageOf(context, model))
+      .filter(({ backing }) => backing?.machine === name && !backing.persistent)
+      .flatMap((storage) => storageFacts(model, storage));
+  const [instances, storage] = await Promise.all([instanceFacts(placed, context), Promise.all(placed.map(onOwnDisk))]);
+  return instances.map((facts, index) => [...facts, ...(storage[index] ?? [])]);
 }
 
 export const machine = defineContent<Machine>({
   name: "machine",
   summary: "A machine or container. Juju stops its instance; --include machines checks that in EC2 or Nova.",
   example: "admin/default/3",
-  namePattern: /^\d+(\/[a-z]+\/\d+)*$/,
+  namePattern: `${NUMBER}(?:/[a-z]+/${NUMBER})*`,
   annotated: true,
   find({ machines }, name) {
     const entity = machines.find((each) => each.name === name);
     return entity && { entity, label: entity.instanceId, status: entity.dying ? "dying" : entity.status };
   },
-  inspect: instanceFacts,
+  inspect,
   marks: {
     among: (view) => view.machines,
     read: annotationsOf,

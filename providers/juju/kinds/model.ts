@@ -2,7 +2,6 @@ import {
   defineKind,
   type Fact,
   type Finding,
-  type Options,
   printable,
   type Resource,
   type ResourceRef,
@@ -10,21 +9,27 @@ import {
 } from "../../../src/model/index.ts";
 import type { JujuClient, JujuContext } from "../client.ts";
 import { notedConnections } from "../cross-model/forced-saas.ts";
-import { annotationsOn } from "../models/annotations.ts";
+import { trailFacts } from "../cross-model/trail.ts";
+import { modelAnnotations } from "../models/annotations.ts";
+import { whyNoRelease } from "../models/backings.ts";
 import { isOnlyAwaited, locksOn, modelTags } from "../models/guards.ts";
-import { checkNoController, findModel, findModels, listModels, wantedBy } from "../models/listing.ts";
-import { addressOf, isDying, labelOf, type Model, plannedData, tagOf } from "../models/model.ts";
+import { findModel, findModels, listModels, wantedBy } from "../models/listing.ts";
+import { addressOf, isDying, type Model, plannedData } from "../models/model.ts";
+import { checkModelIds } from "../models/names.ts";
 import { viewOf } from "../models/status.ts";
-import { storageFacts, storageOf } from "../models/storage.ts";
+import { storageFacts, storageListOf } from "../models/storage.ts";
 import { structureOf } from "../models/structure.ts";
 import { forceRemedy } from "../removal/holds.ts";
-import { removeModel } from "../removal/removals.ts";
+import { checkNothingKept } from "../removal/ladder.ts";
+import { destroysStorage, removeModel } from "../removal/removals.ts";
 
 // Never zero, which would skip the clean-up of the cloud altogether.
 const ABANDON_AFTER_MS = 5 * 60_000;
 
-const destroysStorage = (options: Options): boolean => options.include.includes("volumes");
-const native = (model: Model): string[] => ["juju", "destroy-model", labelOf(model), "--release-storage"];
+async function force(model: Model, context: JujuContext, timeoutMs?: number): Promise<void> {
+  await checkNothingKept(context, model);
+  await removeModel(model, destroysStorage(context.options), context.options, timeoutMs);
+}
 
 async function toResource(context: JujuContext, model: Model, tagged = true): Promise<Resource<Model>> {
   const { summary } = model;
@@ -45,27 +50,34 @@ async function toResources(context: JujuContext, models: readonly Model[]): Prom
 async function read(ref: ResourceRef, context: JujuContext): Promise<Sighting<Model>[]> {
   const wanted = wantedBy(ref.id, [ref]);
   const model = await findModel(context, context.client.own, wanted);
-  if (model) return [await toResource(context, model, !isOnlyAwaited(ref, isDying(model.summary.life), context))];
+  if (model) return [await toResource(context, model, !isOnlyAwaited(isDying(model.summary.life), context))];
   // Two lists lack it, and the controller has refused a login to its uuid.
   return wanted.uuid ? [{ id: ref.id, gone: true }] : [];
 }
 
 async function inspect(context: JujuContext, model: Model): Promise<Finding> {
   const address = addressOf(model);
-  const [view, storage, locks] = await Promise.all([
+  const [view, { storage, failure }, locks] = await Promise.all([
     viewOf(context, model),
-    storageOf(context, model),
+    storageListOf(context, model),
     locksOn(context, model, address),
     // Read alongside, for `notedConnections`.
-    annotationsOn(context, model, tagOf("model", model.uuid)),
+    modelAnnotations(context, model),
   ]);
   const contents = view ? (await structureOf(context, view)).dependents(address) : [];
-  const noted = view ? await notedConnections(context, view) : [];
+  const noted = view ? [...(await notedConnections(context, view)), ...(await trailFacts(context, view, address))] : [];
   const facts: Fact[] = [...contents, ...noted, ...storage.flatMap((each) => storageFacts(model, each)), ...locks];
-  const volumes = storage.filter((each) => each.persistent).map((each) => each.name);
+  if (failure) facts.push({ type: "gap", address, what: `the storage of ${address}`, reason: failure });
+  if (model.summary.type === "caas") {
+    const message = `Juju deletes the Kubernetes namespace ${model.summary.name} with all that is in it, even what Juju did not put there.`;
+    facts.push({ type: "warns", address, code: "deleted-in-cloud", message });
+  }
+  // Storage that cannot be released at all is its own blocker.
+  const volumes = storage.filter((each) => each.backing?.persistent && !whyNoRelease(model)).map((each) => each.name);
   if (model.major >= 4 && volumes.length > 0 && !destroysStorage(context.options)) {
     const reason = `Juju 4 destroys a model's storage even when told to release it, and this one has ${volumes.join(", ")}`;
-    const remedy = "Add --include volumes to destroy it. To keep it, copy it with the cloud's own tools first.";
+    const remedy =
+      "To keep it, first remove its applications and then name the storage alone, which releases it. To destroy it, add --include volumes.";
     facts.push({ type: "blocks", address, code: "storage-would-be-destroyed", reason, remedy });
   }
   return { about: model.path, facts };
@@ -73,12 +85,12 @@ async function inspect(context: JujuContext, model: Model): Promise<Finding> {
 
 export const model = defineKind<JujuClient, Model>({
   name: "model",
-  summary: "A model, with all that is in it. Its volumes are released unless --include volumes.",
+  summary: "A model, with all that is in it. Its volumes are released where Juju can, unless --include volumes.",
   testedOn: "sandbox",
   read: async (refs, context) => (await Promise.all(refs.map((ref) => read(ref, context)))).flat(),
   inspect: (resources, context) => Promise.all(resources.map(({ raw }) => inspect(context, raw))),
   async named(names, context) {
-    checkNoController(names);
+    checkModelIds(names);
     const matches = ({ summary, uuid }: Model): boolean => names.includes(summary.name) || names.includes(uuid);
     return toResources(context, await findModels(context, context.client.own, matches));
   },
@@ -92,24 +104,23 @@ export const model = defineKind<JujuClient, Model>({
         if (reason.includes("model not empty")) return { state: "moving", detail: reason };
         return {
           state: "held",
-          hold: { code: "model-dying", reason, remedy: forceRemedy(options, [...native(raw), "--force"]) },
+          hold: { code: "model-dying", reason, remedy: forceRemedy(options) },
         };
       },
       act: ({ raw }, { options }) => removeModel(raw, destroysStorage(options)),
       escalations: [
         {
           describe: "force the model",
-          act: ({ raw }, { options }) => removeModel(raw, destroysStorage(options), options),
+          act: ({ raw }, context) => force(raw, context),
         },
         {
           describe: "have Juju drop the model's records after 5m, whatever is left in its cloud",
           concerns: ({ raw }) => raw.major < 4,
-          act: ({ raw }, { options }) => removeModel(raw, destroysStorage(options), options, ABANDON_AFTER_MS),
+          act: ({ raw }, context) => force(raw, context, ABANDON_AFTER_MS),
         },
       ],
       typicalMs: 6000,
       patienceMs: 15 * 60_000,
-      native: ({ raw }) => native(raw),
     },
   },
 });

@@ -1,6 +1,8 @@
 import { type Fact, plural } from "../../../src/model/index.ts";
-import { APPLICATION_NAME, defineContent, type Placed } from "../models/contents.ts";
+import { trailFacts } from "../cross-model/trail.ts";
+import { defineContent, type Placed } from "../models/contents.ts";
 import { addressIn, labelOf } from "../models/model.ts";
+import { NAME } from "../models/names.ts";
 import type { Offer } from "../models/view.ts";
 import { forceRemedy } from "../removal/holds.ts";
 import { forcing, forcingModel } from "../removal/ladder.ts";
@@ -21,7 +23,7 @@ export const offer = defineContent<Offer>({
   name: "offer",
   summary: "An application offered to other models. Its consumers' relations are cut.",
   example: "admin/default.etcd",
-  namePattern: APPLICATION_NAME,
+  namePattern: NAME,
   find({ offers }, name, _, { planned }) {
     const entity = offers.find((each) => each.name === name);
     // Status proves that it exists even when the list of offers, which has its uuid, skips it.
@@ -35,11 +37,14 @@ export const offer = defineContent<Offer>({
       }
     );
   },
-  inspect: async (placed) => placed.map(warnings),
+  inspect: (placed, context) =>
+    Promise.all(
+      placed.map(async (each) => [...warnings(each), ...(await trailFacts(context, each.view, each.address))]),
+    ),
   deleted: {
     observe({ raw }, options) {
       const [connection] = raw.entity.connections;
-      const remedy = forceRemedy(options, [...native(raw), "--force"]);
+      const remedy = forceRemedy(options);
       if (raw.entity.unlisted > 0)
         return { state: "held", hold: { code: "connection-count", reason: miscount(raw.entity), remedy } };
       if (!connection && raw.asked)

@@ -19,17 +19,38 @@ import {
   outOfReach,
 } from "../cross-model/halves.ts";
 import { pairingFacts } from "../cross-model/pairing.ts";
+import { type Notes, notesFor, trailFacts } from "../cross-model/trail.ts";
+import { noteOnModel } from "../models/annotations.ts";
 import { defineContent, type Found, type Placed } from "../models/contents.ts";
 import { guardsOn, locksOn } from "../models/guards.ts";
-import { jujuCommand } from "../models/model.ts";
-import { applicationsOf, type Connection, type Offer, type Relation, saasOf, type View } from "../models/view.ts";
+import { addressIn, jujuCommand, uidIn } from "../models/model.ts";
+import { NUMBER } from "../models/names.ts";
+import {
+  applicationsOf,
+  type Connection,
+  type Offer,
+  type Relation,
+  relationsOf,
+  saasOf,
+  type View,
+} from "../models/view.ts";
 import { forceRemedy, unitHold } from "../removal/holds.ts";
 import { forcing, forcingModel } from "../removal/ladder.ts";
 import { removeRelation } from "../removal/removals.ts";
 
+/** It has gone from this model, and stands in for the other half, which an earlier run left. */
+interface Dropped {
+  readonly side: "dropped";
+}
+
+/** `notes` are read beforehand, so that nothing slow comes between the last check and the removal. */
+type Entity = (Half & { readonly notes?: readonly Notes[] }) | Dropped;
 type PlacedHalf = Placed<Half>;
 
-async function findOwn(view: View, relation: Relation, context: JujuContext): Promise<Found<Half>> {
+const isPresent = (placed: Placed<Entity>): placed is Placed<Exclude<Entity, Dropped>> =>
+  placed.entity.side !== "dropped";
+
+async function findOwn(view: View, relation: Relation, context: JujuContext): Promise<Found<Entity>> {
   const seen = { label: relation.key, status: relation.status.status };
   const saas = saasOf(view, relation);
   if (!saas) return { ...seen, entity: { side: "local", relation } };
@@ -41,7 +62,9 @@ async function findOwn(view: View, relation: Relation, context: JujuContext): Pr
   if (far.state !== "found" || !sample) return { ...seen, entity };
   const consumer = await consumerOf(context, far.view, far.offer, sample);
   if (consumer.state !== "found") return { ...seen, entity: { ...entity, far: consumer } };
-  return { ...seen, entity, facts: pairingFacts(far.view, far.offer, sample, consumer) };
+  const isAsked = context.client.asked.has(uidIn(view.model, "relation", relation.id));
+  const notes = context.phase === "plan" || isAsked ? [] : await notesFor(context, view, entity);
+  return { ...seen, entity: { ...entity, notes }, facts: pairingFacts(far.view, far.offer, sample, consumer) };
 }
 
 /** A connection that has left the list is not gone while Juju's count of connections still includes it. */
@@ -71,6 +94,7 @@ async function findConnection(
       label: `${offer.name}:${connection.endpoint} connection`,
       status: connection.status,
       evidence: isOrphan(entity) ? describeBothSides(view, entity) : undefined,
+      since: connection.since,
       facts: far.state === "found" ? pairingFacts(view, offer, connection, far) : [],
       data: {
         offer: offer.name,
@@ -81,6 +105,38 @@ async function findConnection(
     };
   }
   return undefined;
+}
+
+async function findDropped(
+  view: View,
+  id: number,
+  context: JujuContext,
+  { planned }: ResourceRef,
+): Promise<Found<Dropped> | undefined> {
+  // A plan that saw the half itself has a step of its own for the other.
+  if (planned && !planned.dropped) return undefined;
+  const facts = await trailFacts(context, view, addressIn(view.model, "relation", id));
+  const remains = planned ? facts.some(({ type }) => type === "link") : facts.length > 0;
+  return remains
+    ? { entity: { side: "dropped" }, status: "gone on this side", facts, data: { dropped: true } }
+    : undefined;
+}
+
+/** Juju 4 takes the offerer's units out of all of a SAAS entry's relations when one of them is removed. */
+function siblingFacts({ entity, view, address }: PlacedHalf, { force }: Options): Fact[] {
+  if (entity.side !== "consumer" || view.model.major < 4 || entity.far.state === "terminated") return [];
+  const { saas, relation } = entity;
+  return relationsOf(view, saas.name)
+    .filter(({ id }) => id !== relation.id)
+    .map(({ id, key }): Fact => {
+      const [code, other] = ["breaks-other-relation", addressIn(view.model, "relation", id)];
+      const reason = printable(
+        `Juju 4 would also take the units of ${saas.name} out of relation ${id} (${key}), which breaks it`,
+      );
+      if (force) return { type: "warns", address, code, message: `${reason}.`, unless: other };
+      const remedy = `Name that relation too. Or add --force, and relate ${printable(key)} anew afterwards.`;
+      return { type: "blocks", address, code, heldBy: other, unlessHolderGoes: true, reason, remedy };
+    });
 }
 
 function reachFacts({ entity, view, address }: PlacedHalf, { force }: Options): Fact[] {
@@ -100,10 +156,6 @@ function reachFacts({ entity, view, address }: PlacedHalf, { force }: Options): 
   ];
 }
 
-function native({ view, name, entity }: PlacedHalf, forced: boolean = isOrphan(entity)): string[] {
-  return jujuCommand(view.model, "remove-relation", name, ...(forced ? ["--force"] : []));
-}
-
 function localEnds({ view, entity }: PlacedHalf): string[] {
   return entity.side === "offerer" ? [entity.offer.application] : applicationsOf(view, entity.relation);
 }
@@ -111,7 +163,7 @@ function localEnds({ view, entity }: PlacedHalf): string[] {
 function holdOn(placed: PlacedHalf, options: Options): Hold {
   const { view, entity } = placed;
   const reason = describeBothSides(view, entity);
-  const remedy = forceRemedy(options, native(placed, true));
+  const remedy = forceRemedy(options);
   const heldBy = liveConsumerHalf(entity);
   if (heldBy)
     return {
@@ -129,7 +181,8 @@ function holdOn(placed: PlacedHalf, options: Options): Hold {
   return { code: isOrphan(entity) ? "orphaned-connection" : "relation-lingers", reason, remedy };
 }
 
-function observe(placed: PlacedHalf, options: Options): Observation {
+function observe(placed: Placed<Entity>, options: Options): Observation {
+  if (!isPresent(placed)) return { state: "moving", detail: "it has gone from this model, but its other half is left" };
   const { entity, view, asked } = placed;
   const ends = localEnds(placed);
   // Status does not show a relation's life, but a dying application's relations are dying too.
@@ -143,40 +196,50 @@ function observe(placed: PlacedHalf, options: Options): Observation {
   };
 }
 
-export const relation = defineContent<Half>({
+export const relation = defineContent<Entity>({
   name: "relation",
   summary: "A relation, or one model's half of a cross-model one. --stale selects orphaned offer connections.",
   example: "admin/default/23",
-  namePattern: /^(0|[1-9]\d{0,9})$/,
-  find(view, name, context, ref) {
-    const own = view.relations.find(({ id }) => id === Number(name));
-    return own ? findOwn(view, own, context) : findConnection(view, Number(name), context, ref);
+  namePattern: NUMBER,
+  async find(view, name, context, ref) {
+    const id = Number(name);
+    const own = view.relations.find((each) => each.id === id);
+    if (own) return findOwn(view, own, context);
+    return (await findConnection(view, id, context, ref)) ?? findDropped(view, id, context, ref);
   },
-  inspect: async (placed, { options }) => placed.map((each) => reachFacts(each, options)),
+  inspect: async (placed, { options }) =>
+    placed.map((each) => (isPresent(each) ? [...reachFacts(each, options), ...siblingFacts(each, options)] : [])),
   // A protected or blocked offerer still lets its consumers leave. Only forcing an orphan needs a call there.
   async guards({ entity, view, address }, context) {
+    if (entity.side === "dropped") return [];
     if (entity.side !== "offerer") return guardsOn(context, view.model, address);
     return outOfReach(entity) || isOrphan(entity) ? locksOn(context, view.model, address) : [];
   },
   suspects: (view) => view.offers.flatMap(({ connections }) => connections.map(({ id }) => `${id}`)),
   checkKnown(half) {
-    const far = outOfReach(half);
+    const far = half.side === "dropped" ? undefined : outOfReach(half);
     if (far?.state === "unreachable")
       throw new CloudError(
         "transient",
-        printable(`A consumer of an offer ${whyNotFound(far)}. Unregister a controller that is gone.`),
+        printable(
+          `A consumer of an offer ${whyNotFound(far)}. Log in to that controller, or unregister it if it is gone for good.`,
+        ),
       );
   },
   deleted: {
     observe: ({ raw }, options) => observe(raw, options),
-    act: ({ raw }) => removeRelation(raw.view.model, Number(raw.name)),
+    async act({ raw }) {
+      if (isPresent(raw)) await Promise.all((raw.entity.notes ?? []).map((each) => noteOnModel(...each)));
+      await removeRelation(raw.view.model, Number(raw.name));
+    },
     escalations: [
       {
         describe: "force the relation by its id, skipping its hooks",
+        concerns: ({ raw }) => isPresent(raw),
         async act({ raw }, { options }) {
-          const { entity, view, name } = raw;
+          const { view, name } = raw;
           // Fatal, because a rung that is merely blocked gives way to a wider one.
-          if (liveConsumerHalf(entity))
+          if (isPresent(raw) && liveConsumerHalf(raw.entity))
             throw new CloudError("fatal", "Only an orphaned connection is forced.", { hold: holdOn(raw, options) });
           await removeRelation(view.model, Number(name), options);
         },
@@ -191,6 +254,6 @@ export const relation = defineContent<Half>({
     ],
     typicalMs: 5000,
     patienceMs: 5 * 60_000,
-    native: ({ raw }) => native(raw),
+    native: ({ raw }) => jujuCommand(raw.view.model, "remove-relation", raw.name),
   },
 });

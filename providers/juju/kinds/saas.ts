@@ -2,8 +2,9 @@ import { type Fact, printable } from "../../../src/model/index.ts";
 import type { JujuContext } from "../client.ts";
 import { offererOf } from "../cross-model/far-side.ts";
 import { connectionFacts } from "../cross-model/pairing.ts";
-import { APPLICATION_NAME, defineContent, type Placed } from "../models/contents.ts";
+import { defineContent, type Placed } from "../models/contents.ts";
 import { jujuCommand } from "../models/model.ts";
+import { NAME } from "../models/names.ts";
 import { STOPS_WORKER } from "../models/structure.ts";
 import { isTerminated, relationsOf, type Saas } from "../models/view.ts";
 import { forceRemedy } from "../removal/holds.ts";
@@ -24,11 +25,11 @@ export const saas = defineContent<Saas>({
   name: "saas",
   summary: "A consuming model's entry for an offer. --stale selects the terminated ones.",
   example: "admin/k8s-worker/etcd",
-  namePattern: APPLICATION_NAME,
+  namePattern: NAME,
   find(view, name) {
     const entity = view.saas.find((each) => each.name === name);
     const evidence = entity && isTerminated(entity) ? `it is terminated: offer ${entity.url} went first` : undefined;
-    return entity && { entity, status: entity.status, evidence };
+    return entity && { entity, status: entity.status, evidence, since: entity.since };
   },
   inspect: (placed, context) => Promise.all(placed.map((each) => farSideFacts(each, context))),
   suspects: (view) => view.saas.map(({ name }) => name),
@@ -41,7 +42,7 @@ export const saas = defineContent<Saas>({
       const reason =
         `Juju accepted its removal, but it is still ${entity.status}${entity.info && ` (${entity.info})`}, ` +
         `with ${relations.length > 0 ? `relation ${relations.join(", ")}` : "no relation"} to ${entity.url}`;
-      const remedy = forceRemedy(options, [...native(raw), "--force"]);
+      const remedy = forceRemedy(options);
       return {
         state: "held",
         hold: { code: isTerminated(entity) ? "saas-terminated" : "saas-lingers", reason: printable(reason), remedy },

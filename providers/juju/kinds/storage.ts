@@ -1,28 +1,64 @@
-import { type Fact, type Options, printable } from "../../../src/model/index.ts";
+import { deleted, type Fact, type Observation, type Options, printable } from "../../../src/model/index.ts";
+import type { JujuContext } from "../client.ts";
 import { markStorage, storageMarks } from "../models/annotations.ts";
+import { whyNoRelease } from "../models/backings.ts";
 import { defineContent, type Placed } from "../models/contents.ts";
-import { keptInCloud } from "../models/instances.ts";
-import { jujuCommand } from "../models/model.ts";
-import { type Storage, storageFacts, storageOf } from "../models/storage.ts";
+import { guardedInCloud } from "../models/instances.ts";
+import { addressIn } from "../models/model.ts";
+import { NAME, NUMBER } from "../models/names.ts";
+import { findStorage, type Storage, storageFacts, storageOf } from "../models/storage.ts";
 import { byLife } from "../removal/holds.ts";
 import { forcingModel } from "../removal/ladder.ts";
-import { type Force, removeStorage } from "../removal/removals.ts";
+import { destroysStorage, type Force, removeStorage } from "../removal/removals.ts";
 
-const isReleased = ({ persistent }: Storage, { include }: Options): boolean =>
-  persistent && !include.includes("volumes");
+/** Where its backing was not seen, it may be one that holds data. */
+const isReleased = ({ backing }: Storage, options: Options): boolean =>
+  (backing?.persistent ?? true) && !destroysStorage(options);
 
-function consequences(placed: Placed<Storage>, options: Options): Fact[] {
-  const { entity, address } = placed;
-  const volume = printable(entity.volumeId ?? `of ${entity.name}`);
-  if (isReleased(entity, options)) {
-    const message = `Juju forgets ${entity.name}, but volume ${volume} stays in the cloud. --include volumes would destroy it.`;
-    return [{ type: "warns", address, code: "storage-released", message }];
+function consequences({ entity, address, view }: Placed<Storage>, options: Options): Fact[] {
+  if (entity.broken) {
+    const reason = "Juju does not say which unit has this storage";
+    const units = view.units.map(({ name }) => deleted(addressIn(view.model, "unit", name)));
+    return units.map((first) => ({ type: "order", step: deleted(address), first, reason }));
   }
-  if (!options.snapshotFirst || !entity.persistent) return keptInCloud(placed, "volume", entity.volumeId);
-  const reason = `Juju would destroy volume ${volume}, and cannot take the snapshot that --snapshot-first asks for`;
-  const remedy =
-    "Leave out --include volumes so that it is released, then delete it in its cloud with --snapshot-first.";
-  return [{ type: "blocks", address, code: "cannot-snapshot", reason, remedy }];
+  if (!entity.backing?.persistent) return [];
+  const volume = printable(entity.backing.cloudId ?? `of ${entity.name}`);
+  if (destroysStorage(options)) {
+    const reason = `Juju would destroy volume ${volume}, and cannot take the snapshot that --snapshot-first asks for`;
+    const remedy = "Take a snapshot with the cloud's own tools, and run again without --snapshot-first.";
+    return options.snapshotFirst ? [{ type: "blocks", address, code: "cannot-snapshot", reason, remedy }] : [];
+  }
+  const why = whyNoRelease(view.model);
+  if (why) {
+    const reason = `volume ${volume} cannot be kept: ${printable(why)}`;
+    const remedy =
+      "Copy whatever you need from it with the cloud's own tools. Then add --include volumes to destroy it.";
+    return [{ type: "blocks", address, code: "storage-would-be-destroyed", reason, remedy }];
+  }
+  if (entity.dying) {
+    const message = `${entity.name} is already being removed. If that request was to destroy volume ${volume}, nothing can now keep it.`;
+    return [{ type: "warns", address, code: "storage-already-going", message }];
+  }
+  const message = `Juju forgets ${entity.name}, but volume ${volume} stays in the cloud. --include volumes would destroy it.`;
+  return [{ type: "warns", address, code: "storage-released", message }];
+}
+
+async function inspect(placed: readonly Placed<Storage>[], context: JujuContext): Promise<Fact[][]> {
+  const { options } = context;
+  const destroyed = ({ backing }: Storage): string | undefined =>
+    backing?.persistent && destroysStorage(options) ? backing.cloudId : undefined;
+  const guards = await guardedInCloud(context, placed, "volume", destroyed);
+  return placed.map((each, index) => [...consequences(each, options), ...(guards[index] ?? [])]);
+}
+
+function observe({ status, info, dying }: Storage): Observation {
+  const detail = printable(`dying: ${info || status}`);
+  const remedy = "Juju keeps trying. Mend what the cloud complains of, and run the same command again.";
+  return byLife(
+    dying,
+    status === "error" ? { code: "volume-failed", reason: `it is ${detail}`, remedy } : undefined,
+    detail,
+  );
 }
 
 function remove({ entity, view, name }: Placed<Storage>, options: Options, force?: Force): Promise<void> {
@@ -31,28 +67,33 @@ function remove({ entity, view, name }: Placed<Storage>, options: Options, force
 
 export const storage = defineContent<Storage>({
   name: "storage",
-  summary: "A model's record of storage. The volume is released, or with --include volumes destroyed.",
+  summary: "A model's record of storage. The volume is released where Juju can, or with --include volumes destroyed.",
   category: "volumes",
   example: "admin/default/data/0",
-  namePattern: /^[a-z][a-z0-9-]*\/\d+$/,
-  async find({ model }, name, context) {
-    const entity = (await storageOf(context, model)).find((each) => each.name === name);
+  namePattern: `${NAME}/${NUMBER}`,
+  async find({ model }, name, context, { planned }) {
+    const entity = await findStorage(context, model, name, planned?.backing);
     if (!entity) return undefined;
+    const { backing, status } = entity;
     // A size marks a loss of data in the plan.
-    const sizeGiB = isReleased(entity, context.options) ? undefined : entity.sizeGiB;
-    return { entity, label: entity.volumeId, status: entity.status, sizeGiB, facts: storageFacts(model, entity) };
+    const sizeGiB = backing?.persistent && destroysStorage(context.options) ? backing.sizeGiB : undefined;
+    const label = backing?.persistent ? backing.cloudId : undefined;
+    return { entity, label, status, sizeGiB, facts: storageFacts(model, entity), data: { backing: backing?.tag } };
   },
-  inspect: async (placed, { options }) => placed.map((each) => consequences(each, options)),
+  inspect,
   marks: { among: ({ model }, context) => storageOf(context, model), read: storageMarks, add: markStorage },
   deleted: {
-    observe: ({ raw: { entity } }) =>
-      byLife(entity.dying, undefined, printable(`dying: ${entity.info || entity.status}`)),
+    observe: ({ raw }) => observe(raw.entity),
     act: ({ raw }, { options }) => remove(raw, options),
     escalations: [
-      { describe: "force the storage", act: ({ raw }, { options }) => remove(raw, options, options) },
+      {
+        describe: "force the storage",
+        // Once its own record has gone, no call can name it.
+        applies: ({ raw: { entity } }) => !entity.backing || !!entity.backing.storage,
+        act: ({ raw }, { options }) => remove(raw, options, options),
+      },
       forcingModel(),
     ],
     typicalMs: 4000,
-    native: ({ raw }) => jujuCommand(raw.view.model, "remove-storage", raw.name, "--no-destroy"),
   },
 });

@@ -2,6 +2,7 @@ import { CloudError, type Fact } from "../../../src/model/index.ts";
 import type { JujuContext } from "../client.ts";
 import { defineContent, type Placed } from "../models/contents.ts";
 import { jujuCommand } from "../models/model.ts";
+import { NAME, NUMBER } from "../models/names.ts";
 import { storageFacts, storageOf } from "../models/storage.ts";
 import type { Unit } from "../models/view.ts";
 import { byLife, unitHold } from "../removal/holds.ts";
@@ -24,7 +25,7 @@ export const unit = defineContent<Unit>({
   name: "unit",
   summary: "A unit, with its subordinates, and its machine if that is left empty.",
   example: "admin/default/etcd/0",
-  namePattern: /^[a-z][a-z0-9-]*\/\d+$/,
+  namePattern: `${NAME}/${NUMBER}`,
   annotated: true,
   find({ units }, name) {
     const entity = units.find((each) => each.name === name);

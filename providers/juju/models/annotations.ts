@@ -1,15 +1,18 @@
 // Annotations are Juju's tags. They carry `teardown-protect`, and the marks that lead a later run back.
-import type { Tags } from "../../../src/model/index.ts";
+import { hasClass, type Tags } from "../../../src/model/index.ts";
 import { refusal } from "../api/errors.ts";
-import * as replies from "../api/replies.ts";
+import { annotationsRead } from "../api/reads.ts";
 import type { JujuContext } from "../client.ts";
 import { readFrom } from "./listing.ts";
 import { type Model, tagOf } from "./model.ts";
 import { storageOf } from "./storage.ts";
 
 // Before 4.0 a missing entity is "permission denied". A real denial does not say what was being got.
-export const ENTITY_GONE = /^(while )?getting annotations (to|for) .*(permission denied|unable to find UUID)/;
+const ENTITY_GONE = /^(while )?getting annotations (to|for) .*(permission denied|unable to find UUID)/;
 const STORAGE_KEY = /^(storage-[a-z0-9-]+):(teardown-[a-z]+)$/i;
+
+export const isEntityGone = ({ code, message }: { code: string; message: string }): boolean =>
+  code === "not found" || ENTITY_GONE.test(message);
 
 /** By entity tag. */
 export async function annotationsOf(
@@ -18,19 +21,13 @@ export async function annotationsOf(
   tags: readonly string[],
 ): Promise<Map<string, Tags>> {
   if (tags.length === 0) return new Map();
-  const request = { action: "Annotations.Get", params: { entities: tags.map((tag) => ({ tag })) } } as const;
-  const reply = await readFrom(context, model, { ...request, partial: true }, replies.annotations);
+  const request = annotationsRead(tags);
+  const reply = await readFrom(context, model, request);
   const results = reply?.results ?? [];
   // What has just gone has no annotations. Any other failure could be hiding a protection.
-  const error = results
-    .map((each) => each.error?.error)
-    .find((each) => each && each.code !== "not found" && !ENTITY_GONE.test(each.message));
+  const error = results.map((each) => each.error?.error).find((each) => each && !isEntityGone(each));
   if (error) throw refusal(request.action, error);
   return new Map(results.map((each) => [each.entity, each.annotations]));
-}
-
-export async function annotationsOn(context: JujuContext, model: Model, tag: string): Promise<Tags> {
-  return (await annotationsOf(context, model, [tag])).get(tag) ?? {};
 }
 
 /** Other keys stay. One that is given an empty value is removed. */
@@ -39,10 +36,24 @@ export async function annotate(model: Model, tag: string, annotations: Tags): Pr
   await model.controller.write({ action: "Annotations.Set", model: model.uuid, about: `${model.path} ${tag}`, params });
 }
 
+export async function modelAnnotations(context: JujuContext, model: Model): Promise<Tags> {
+  const tag = tagOf("model", model.uuid);
+  return (await annotationsOf(context, model, [tag])).get(tag) ?? {};
+}
+
+/** For notes that lead a later run back. As with any mark, a refusal leaves that to the journal, and stops nothing. */
+export async function noteOnModel(model: Model, notes: Tags): Promise<void> {
+  try {
+    if (Object.keys(notes).length > 0) await annotate(model, tagOf("model", model.uuid), notes);
+  } catch (error) {
+    if (!hasClass(error, "forbidden", "fatal", "gone", "blocked")) throw error;
+  }
+}
+
 /** Before 4.0 storage takes no annotations, so its model holds its marks, as `storage-data-0:teardown-with`. */
 async function marksOnModel(context: JujuContext, model: Model): Promise<Map<string, Tags>> {
   const marks = new Map<string, Tags>();
-  for (const [key, value] of Object.entries(await annotationsOn(context, model, tagOf("model", model.uuid)))) {
+  for (const [key, value] of Object.entries(await modelAnnotations(context, model))) {
     const [, tag, name] = STORAGE_KEY.exec(key) ?? [];
     if (tag && name) marks.set(tag, { ...marks.get(tag), [name]: value });
   }

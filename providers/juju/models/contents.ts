@@ -5,22 +5,21 @@ import {
   type Fact,
   type Finding,
   type Goal,
-  InputError,
   type Kind,
   matchesTags,
-  printable,
   type Resource,
   type ResourceRef,
   type Sighting,
   type Tags,
 } from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
-import { type JujuClient, type JujuContext, sharingStatus } from "../client.ts";
+import type { JujuClient, JujuContext } from "../client.ts";
 import { annotationsOf } from "./annotations.ts";
 import { guardsOn, isOnlyAwaited } from "./guards.ts";
-import { checkNoController, wantedBy } from "./listing.ts";
-import { addressIn, idIn, type Model, plannedData, tagOf } from "./model.ts";
-import { allViews, findView, viewsRead } from "./status.ts";
+import { wantedBy } from "./listing.ts";
+import { addressIn, idIn, type Model, plannedData, tagOf, uidIn } from "./model.ts";
+import { checkIds, MODEL_PATH } from "./names.ts";
+import { allViews, findView, readableViews, viewsRead } from "./status.ts";
 import { storageOf } from "./storage.ts";
 import { type Structure, structureOf } from "./structure.ts";
 import type { View } from "./view.ts";
@@ -38,7 +37,8 @@ export interface Placed<Entity = unknown> {
   readonly asked: boolean;
 }
 
-export interface Found<Entity> extends Pick<Resource, "uid" | "status" | "sizeGiB" | "evidence" | "facts" | "data"> {
+export interface Found<Entity>
+  extends Pick<Resource, "uid" | "status" | "sizeGiB" | "evidence" | "since" | "facts" | "data"> {
   readonly entity: Entity;
   /** What people know it by, where its id says little. */
   readonly label?: string;
@@ -47,7 +47,8 @@ export interface Found<Entity> extends Pick<Resource, "uid" | "status" | "sizeGi
 interface Content<Entity> extends Pick<Kind, "name" | "summary" | "category"> {
   /** An id of this kind, to show someone who wrote a malformed one. */
   readonly example: string;
-  readonly namePattern: RegExp;
+  /** The source of a pattern for its name within its model. */
+  readonly namePattern: string;
   /** Juju can annotate it, and so it can be protected by itself. */
   readonly annotated?: boolean;
   find(
@@ -85,12 +86,15 @@ interface NamedRef extends ResourceRef {
   readonly name: string;
 }
 
-export const APPLICATION_NAME = /^[a-z][a-z0-9-]*$/i;
-
-function parseRef<Entity>(content: Content<Entity>, ref: ResourceRef): NamedRef | undefined {
-  const shape = content.name === "offer" ? /^([^/]+\/[^/.]+)\.(.+)$/ : /^([^/]+\/[^/]+)\/(.+)$/;
-  const [, path, name] = shape.exec(ref.id) ?? [];
-  return path && name && content.namePattern.test(name) ? { ...ref, path, name } : undefined;
+function refParser({
+  name: kind,
+  namePattern,
+}: Pick<Content<unknown>, "name" | "namePattern">): (ref: ResourceRef) => NamedRef[] {
+  const shape = new RegExp(`^(${MODEL_PATH})${kind === "offer" ? "\\." : "/"}(${namePattern})$`);
+  return (ref) => {
+    const [, path, name] = shape.exec(ref.id) ?? [];
+    return path && name ? [{ ...ref, path, name }] : [];
+  };
 }
 
 async function readIn<Entity>(
@@ -110,10 +114,10 @@ async function readIn<Entity>(
   );
   const present = looked.flatMap(({ ref, found }) => (found ? [{ ...found, id: ref.id, name: ref.name }] : []));
   const annotated = looked
-    .filter(({ ref, found }) => content.annotated && found && !isOnlyAwaited(ref, found.status === "dying", context))
+    .filter(({ found }) => content.annotated && found && !isOnlyAwaited(found.status === "dying", context))
     .map(({ ref }) => tagOf(kind, ref.name));
   const annotations = await annotationsOf(context, model, annotated);
-  return present.map(({ entity, name, label, facts = [], data, uid = `${model.uuid}/${kind}/${name}`, ...rest }) => {
+  return present.map(({ entity, name, label, facts = [], data, uid = uidIn(model, kind, name), ...rest }) => {
     const address = addressIn(model, kind, name);
     return {
       ...{ ...rest, kind, uid, name: label },
@@ -156,6 +160,12 @@ function marking<Entity>(
 
 export function defineContent<Entity>(content: Content<Entity>): Kind<JujuClient> {
   const { name: kind, summary, category, suspects, deleted } = content;
+  const parse = refParser(content);
+  const suspectsIn = async (views: readonly View[], context: JujuContext): Promise<Resource<Placed<Entity>>[]> => {
+    const read = views.map((view) => readIn(content, view, refsTo(kind, view.model, suspects?.(view) ?? []), context));
+    return (await Promise.all(read)).flat();
+  };
+  const hasEvidence = ({ evidence }: Resource): boolean => evidence !== undefined;
   const guards = content.guards ?? (({ view, address }, context) => guardsOn(context, view.model, address));
   return defineKind<JujuClient, Placed<Entity>>({
     ...{ name: kind, summary, category },
@@ -163,15 +173,11 @@ export function defineContent<Entity>(content: Content<Entity>): Kind<JujuClient
     testedOn: "sandbox",
 
     async read(refs, context) {
-      const byModel = groupBy(
-        refs.flatMap((ref) => parseRef(content, ref) ?? []),
-        (ref) => ref.path,
-      );
+      const byModel = groupBy(refs.flatMap(parse), (ref) => ref.path);
       const read = [...byModel].map(async ([path, group]): Promise<Sighting<Placed<Entity>>[]> => {
-        const reader = group.every(({ planned }) => planned) ? sharingStatus(context) : context;
-        const view = await findView(reader, context.client.own, wantedBy(path, group));
+        const view = await findView(context, context.client.own, wantedBy(path, group));
         if (!view) return [];
-        const present = await readIn(content, view, group, reader);
+        const present = await readIn(content, view, group, context);
         // A status is whole or fails, except that it leaves out the units of an application that it cannot describe.
         if (view.applications.some((each) => each.unreadable)) return present;
         const ids = new Set(present.map(({ id }) => id));
@@ -181,13 +187,11 @@ export function defineContent<Entity>(content: Content<Entity>): Kind<JujuClient
       return (await Promise.all(read)).flat();
     },
 
-    // These have no name but their id. A malformed one would otherwise be reported as already gone.
+    // These have no name but their id.
     async named(names) {
-      checkNoController(names);
-      const malformed = names.find((id) => !parseRef(content, { id }));
-      if (malformed === undefined) return [];
-      const message = `"${printable(malformed)}" cannot name a Juju ${kind}. Write it with its model, as in juju:${kind}/${content.example}.`;
-      throw new InputError("bad-address", message);
+      const advice = `Write it with its model, as in juju:${kind}/${content.example}`;
+      checkIds(names, kind, (id) => parse({ id }).length > 0, advice);
+      return [];
     },
 
     async inspect(resources, context) {
@@ -207,13 +211,14 @@ export function defineContent<Entity>(content: Content<Entity>): Kind<JujuClient
     stale:
       suspects &&
       (async (context) => {
-        const read = (await allViews(context)).map((view) =>
-          readIn(content, view, refsTo(kind, view.model, suspects(view)), context),
-        );
-        const resources = (await Promise.all(read)).flat();
+        const resources = await suspectsIn(await allViews(context), context);
         for (const { raw } of resources) content.checkKnown?.(raw.entity);
-        return resources.filter((resource) => resource.evidence !== undefined);
+        return resources.filter(hasEvidence);
       }),
+
+    // Where `stale` fails because something could not be told, a scan still shows all that could.
+    leaked:
+      suspects && (async (context) => (await suspectsIn(await readableViews(context), context)).filter(hasEvidence)),
 
     goals: {
       deleted: {

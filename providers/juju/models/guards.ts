@@ -1,16 +1,9 @@
-import {
-  type Address,
-  type Fact,
-  PROTECT_TAG,
-  printable,
-  type ResourceRef,
-  type Tags,
-} from "../../../src/model/index.ts";
-import * as replies from "../api/replies.ts";
+import { type Address, type Fact, PROTECT_TAG, printable, type Tags } from "../../../src/model/index.ts";
+import { READS } from "../api/reads.ts";
 import type { JujuContext } from "../client.ts";
-import { annotationsOn } from "./annotations.ts";
+import { modelAnnotations } from "./annotations.ts";
 import { readFrom } from "./listing.ts";
-import { addressIn, addressOf, labelOf, type Model, tagOf } from "./model.ts";
+import { addressIn, addressOf, labelOf, type Model } from "./model.ts";
 
 export interface Block {
   readonly type: string;
@@ -18,13 +11,13 @@ export interface Block {
 }
 
 export async function blocksOf(context: JujuContext, model: Model): Promise<Block[]> {
-  const reply = await readFrom(context, model, { action: "Block.List" }, replies.blocks);
+  const reply = await readFrom(context, model, READS.blocks);
   return reply?.results.map(({ result }) => result) ?? [];
 }
 
 /** What is dying cannot be saved, and gets no further call without force, so waiting for it needs no tags. */
-export const isOnlyAwaited = ({ planned }: ResourceRef, dying: boolean, { options }: JujuContext): boolean =>
-  planned !== undefined && dying && !options.force;
+export const isOnlyAwaited = (dying: boolean, { phase, options }: JujuContext): boolean =>
+  phase === "wait" && dying && !options.force;
 
 // The API gives it as a map, or as the `a=1 b=2` that was typed.
 function resourceTags(value: unknown): [string, string][] {
@@ -35,8 +28,8 @@ function resourceTags(value: unknown): [string, string][] {
 /** A model's annotations and `resource-tags`, and `teardown-protect` from its config. The rest of that may be secret. */
 export async function modelTags(context: JujuContext, model: Model): Promise<Tags> {
   const [reply, annotations] = await Promise.all([
-    readFrom(context, model, { action: "ModelConfig.ModelGet" }, replies.modelConfig),
-    annotationsOn(context, model, tagOf("model", model.uuid)),
+    readFrom(context, model, READS.config),
+    modelAnnotations(context, model),
   ]);
   const protect = reply?.config[PROTECT_TAG];
   return {
@@ -56,9 +49,12 @@ export async function locksOn(context: JujuContext, model: Model, address: Addre
     }));
 }
 
+export const isProtected = async (context: JujuContext, model: Model): Promise<boolean> =>
+  Object.hasOwn(await modelTags(context, model), PROTECT_TAG);
+
 /** Stated of everything in a protected model, so that a protection added after the plan stops each step. */
 async function protectionOn(context: JujuContext, model: Model, address: Address): Promise<Fact[]> {
-  if (!Object.hasOwn(await modelTags(context, model), PROTECT_TAG)) return [];
+  if (!(await isProtected(context, model))) return [];
   const reason = `it is in ${labelOf(model)}, which has ${PROTECT_TAG}`;
   const remedy = `Leave it out, or remove ${PROTECT_TAG} from the model's config, resource-tags and annotations.`;
   return [{ type: "blocks", address, heldBy: addressOf(model), code: "protected", reason, remedy }];

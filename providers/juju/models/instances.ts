@@ -1,5 +1,13 @@
-// The cloud instances behind a model's machines.
-import { type Address, type Fact, formatAddress, type Inventory, type Lookup } from "../../../src/model/index.ts";
+// The cloud instances and volumes behind a model's machines and storage.
+import {
+  type Address,
+  type Fact,
+  formatAddress,
+  type Inventory,
+  type Lookup,
+  printable,
+  protectionOf,
+} from "../../../src/model/index.ts";
 import type { JujuContext } from "../client.ts";
 import type { Placed } from "./contents.ts";
 import { labelOf, type Model } from "./model.ts";
@@ -19,10 +27,67 @@ function inCloud({ summary }: Model, what: "machine" | "volume", id: string | un
   return formatAddress({ provider: cloud.provider, scope, kind: what === "machine" ? cloud.machine : what, id });
 }
 
-/** Juju destroys an instance or a volume with its record, so `--keep` on that must keep the record. */
-export function keptInCloud({ address, view }: Placed, what: "machine" | "volume", id: string | undefined): Fact[] {
-  const user = inCloud(view.model, what, id);
-  return user ? [{ type: "wants", user, used: address, reason: "Juju would destroy it" }] : [];
+/** The answers by address. */
+async function lookUp(
+  context: JujuContext,
+  addresses: readonly (Address | undefined)[],
+): Promise<Map<Address | undefined, Lookup>> {
+  const asked = addresses.filter((address) => address !== undefined);
+  return new Map((await context.lookup(asked)).map((lookup, index) => [asked[index], lookup]));
+}
+
+/** What the cloud deletes along with it, such as an instance's root disk. */
+function partsOf(lookup: Lookup | undefined): Address[] {
+  if (lookup?.state !== "found") return [];
+  const { address, resource } = lookup;
+  return (resource.facts ?? []).flatMap((fact) =>
+    fact.type === "part" && fact.implicit && fact.owner === address ? [fact.part] : [],
+  );
+}
+
+function guardFacts({ address, view }: Placed, own: Lookup, parts: readonly (Lookup | undefined)[]): Fact[] {
+  if (own.state !== "found") {
+    const why = own.state === "unknown" ? own.why : "The account that we reached does not have it.";
+    const message = `The cloud of ${labelOf(view.model)} could not be asked what else goes with this, or whether it is protected there. ${why}`;
+    return [{ type: "warns", address, code: "cloud-not-checked", message: printable(message) }];
+  }
+  const lost = [own, ...parts].filter((each) => each?.state === "found");
+  const message = `With ${address}, Juju has its cloud delete ${lost.map((each) => each.address).join(", ")}.`;
+  const blocks = lost.flatMap(({ address: heldBy, resource }): Fact[] => {
+    const why = protectionOf(resource);
+    const remedy = "Leave it out, or lift that protection in the cloud.";
+    return why
+      ? [{ type: "blocks", address, code: "protected", reason: `Juju would destroy ${heldBy}, and ${why}`, remedy }]
+      : [];
+  });
+  return [...blocks, { type: "warns", address, code: "deleted-in-cloud", message }];
+}
+
+/** Juju destroys an instance or a volume with its record, so whatever keeps that in its cloud must keep the record. */
+export async function guardedInCloud<Entity>(
+  context: JujuContext,
+  placed: readonly Placed<Entity>[],
+  what: "machine" | "volume",
+  idOf: (entity: Entity) => string | undefined,
+): Promise<Fact[][]> {
+  const addresses = placed.map(({ entity, view }) => inCloud(view.model, what, idOf(entity)));
+  const lookups = await lookUp(context, addresses);
+  const partLookups = await lookUp(context, [...lookups.values()].flatMap(partsOf));
+  return placed.map((each, index) => {
+    const own = lookups.get(addresses[index]);
+    if (!own) return [];
+    const parts = partsOf(own);
+    const reason = "Juju would destroy it";
+    const kept = [own.address, ...parts].map((user): Fact => ({ type: "wants", user, used: each.address, reason }));
+    return [
+      ...kept,
+      ...guardFacts(
+        each,
+        own,
+        parts.map((part) => partLookups.get(part)),
+      ),
+    ];
+  });
 }
 
 function factsFrom({ address, entity, view }: Placed<Machine>, lookup: Lookup | undefined): Fact[] {
@@ -44,10 +109,9 @@ function factsFrom({ address, entity, view }: Placed<Machine>, lookup: Lookup | 
 /** With `--include machines`, each instance is confirmed gone after its machine, and deleted if it was left. */
 export async function instanceFacts(machines: readonly Placed<Machine>[], context: JujuContext): Promise<Fact[][]> {
   if (!context.options.include.includes("machines"))
-    return machines.map((machine) => keptInCloud(machine, "machine", machine.entity.instanceId));
+    return guardedInCloud(context, machines, "machine", ({ instanceId }) => instanceId);
   const addresses = machines.map(({ entity, view }) => inCloud(view.model, "machine", entity.instanceId));
-  const asked = addresses.filter((address) => address !== undefined);
-  const lookups = new Map((await context.lookup(asked)).map((lookup, index) => [asked[index], lookup]));
+  const lookups = await lookUp(context, addresses);
   return machines.map((machine, index) => factsFrom(machine, lookups.get(addresses[index])));
 }
 

@@ -1,15 +1,6 @@
-import type { z } from "zod";
-import {
-  CloudError,
-  command,
-  hasClass,
-  InputError,
-  type JsonObject,
-  printable,
-  type ResourceRef,
-} from "../../../src/model/index.ts";
-import type { Controller, Request } from "../api/controller.ts";
-import { modelSummaries } from "../api/replies.ts";
+import { CloudError, command, hasClass, printable, type ResourceRef } from "../../../src/model/index.ts";
+import type { Controller } from "../api/controller.ts";
+import { modelsRead, type Read } from "../api/reads.ts";
 import { majorOf } from "../api/versions.ts";
 import type { JujuContext } from "../client.ts";
 import { labelOf, type Model } from "./model.ts";
@@ -20,15 +11,13 @@ interface Listing {
   readonly failure: CloudError | undefined;
 }
 
-async function fetchModels(controller: Controller): Promise<Listing> {
+export async function fetchModels(controller: Controller): Promise<Listing> {
   const { result, isJaas } = await controller.login();
   const { identity, "controller-access": access } = result["user-info"];
   // JAAS ignores `all`, and gives its own administrators no more than each model's access says.
   const all = access === "superuser" && !isJaas;
-  const params = { "user-tag": identity, all };
-  // One broken model must not hide the others.
-  const request = { action: "ModelManager.ListModelSummaries", params, partial: true } as const;
-  const { results } = await controller.read(request, modelSummaries);
+  const request = modelsRead(identity, all);
+  const { results } = await controller.read(request, request.schema);
   const models = results.flatMap(({ result: summary }) => {
     if (!summary) return [];
     const owner = summary.qualifier || summary["owner-tag"].replace(/^user-/, "");
@@ -49,19 +38,16 @@ function listing(context: JujuContext, controller: Controller, which = "first"):
   return context.once(`${which} list of models of ${controller.name}`, () => fetchModels(controller));
 }
 
+/** Those that the controller can describe. */
+export async function describedModels(context: JujuContext): Promise<Model[]> {
+  return (await listing(context, context.client.own)).models;
+}
+
 /** Throws rather than leave one out. */
 export async function listModels(context: JujuContext): Promise<Model[]> {
   const { models, failure } = await listing(context, context.client.own);
   if (failure) throw failure;
   return models;
-}
-
-/** juju writes the controller before a model. Here that would name nothing, and be reported as already gone. */
-export function checkNoController(ids: readonly string[]): void {
-  const id = ids.find((each) => each.includes(":"));
-  if (id === undefined) return;
-  const message = `"${printable(id)}" has its controller in the wrong place. Write juju@<controller>:<kind>/<id>.`;
-  throw new InputError("bad-address", message);
 }
 
 /** Lists a second time before it says that nothing matches. `canProve`: the caller has a surer way to tell. */
@@ -113,12 +99,10 @@ export function requireAdmin(model: Model): void {
   throw new CloudError("forbidden", message, { code: "not-model-admin" });
 }
 
-type ModelRequest = Pick<Request, "action" | "partial"> & { readonly params?: JsonObject };
-
 /** Reads from a model's own socket. Undefined if the model has just gone. */
-export async function fetchFrom<T>(model: Model, request: ModelRequest, schema: z.ZodType<T>): Promise<T | undefined> {
+export async function fetchFrom<T>(model: Model, request: Read<T>): Promise<T | undefined> {
   try {
-    return await model.controller.read({ ...request, model: model.uuid, about: model.path }, schema);
+    return await model.controller.read({ ...request, model: model.uuid, about: model.path }, request.schema);
   } catch (error) {
     if (hasClass(error, "gone")) return undefined;
     throw error;
@@ -126,13 +110,8 @@ export async function fetchFrom<T>(model: Model, request: ModelRequest, schema: 
 }
 
 /** The same, once in each look. */
-export function readFrom<T>(
-  context: JujuContext,
-  model: Model,
-  request: ModelRequest,
-  schema: z.ZodType<T>,
-): Promise<T | undefined> {
+export function readFrom<T>(context: JujuContext, model: Model, request: Read<T>): Promise<T | undefined> {
   return context.once(`${model.uuid} ${request.action} ${JSON.stringify(request.params)}`, () =>
-    fetchFrom(model, request, schema),
+    fetchFrom(model, request),
   );
 }

@@ -25,6 +25,9 @@ export function idIn(model: Model, kind: string, name: string | number): string 
   return `${model.path}${kind === "offer" ? "." : "/"}${name}`;
 }
 
+/** For what has no id of its own that is never reused. */
+export const uidIn = (model: Model, kind: string, name: string | number): string => `${model.uuid}/${kind}/${name}`;
+
 export function addressIn(model: Model, kind: string, name: string | number): Address {
   return formatAddress({ provider: "juju", scope: model.controller.name, kind, id: idIn(model, kind, name) });
 }

@@ -1,20 +1,18 @@
 import { hasClass } from "../../../src/model/index.ts";
 import type { Controller } from "../api/controller.ts";
 import { HUNG_UP } from "../api/errors.ts";
-import * as replies from "../api/replies.ts";
+import { offersRead, READS } from "../api/reads.ts";
+import type * as replies from "../api/replies.ts";
 import type { JujuContext } from "../client.ts";
-import { fetchFrom, findModel, isWanted, listModels, requireAdmin, type Wanted } from "./listing.ts";
+import { describedModels, fetchFrom, findModel, isWanted, listModels, requireAdmin, type Wanted } from "./listing.ts";
 import type { Model } from "./model.ts";
 import { buildView, offersOf, type View } from "./view.ts";
 
 /** Also logs in to the model meanwhile, for the status that follows. */
-async function listOffers({ controller, owner, path, summary, uuid }: Model): Promise<replies.ListedOffer[]> {
-  const params = (version: number): { Filters: Record<string, string>[] } => ({
-    Filters: [{ [version >= 6 ? "model-qualifier" : "owner-name"]: owner, "model-name": summary.name }],
-  });
+async function listOffers({ controller, owner, summary, uuid }: Model): Promise<replies.ListedOffer[]> {
   try {
-    const request = { action: "ApplicationOffers.ListApplicationOffers", about: path, params } as const;
-    const [{ results }] = await Promise.all([controller.read(request, replies.offers), controller.login(uuid)]);
+    const request = offersRead(owner, summary.name);
+    const [{ results }] = await Promise.all([controller.read(request, request.schema), controller.login(uuid)]);
     return results;
   } catch (error) {
     // The status that follows tells whether the model has really gone.
@@ -24,13 +22,13 @@ async function listOffers({ controller, owner, path, summary, uuid }: Model): Pr
 }
 
 /** `mayOffer` is false if it had no offer when last seen, which spares a call unless it has one now. */
-async function fetchView(model: Model, mayOffer: boolean): Promise<View | undefined> {
+async function fetchView(model: Model, mayOffer: boolean, tellsTime: boolean): Promise<View | undefined> {
   requireAdmin(model);
   // In this order, a connection that goes between the two calls cannot look like one that the list left out.
   const listed = mayOffer ? await listOffers(model) : [];
-  const status = await fetchFrom(model, { action: "Client.FullStatus", params: { patterns: [] } }, replies.fullStatus);
+  const status = await fetchFrom(model, { ...READS.status, tellsTime });
   if (!status) return undefined;
-  if (!mayOffer && Object.keys(status.offers).length > 0) return fetchView(model, true);
+  if (!mayOffer && Object.keys(status.offers).length > 0) return fetchView(model, true, tellsTime);
   // The list is cut short, with no error, when one relation cannot be loaded.
   if (offersOf(status, listed).some((offer) => offer.unlisted > 0 || !offer.uuid))
     listed.push(...(await listOffers(model)));
@@ -41,9 +39,10 @@ async function fetchView(model: Model, mayOffer: boolean): Promise<View | undefi
 export function viewOf(context: JujuContext, model: Model): Promise<View | undefined> {
   const { client } = context;
   return context.once(`view of ${model.uuid}`, async () => {
-    const read = (): Promise<View | undefined> => fetchView(model, client.known.get(model.uuid)?.offers.length !== 0);
+    const read = (): Promise<View | undefined> =>
+      fetchView(model, client.known.get(model.uuid)?.offers.length !== 0, model.controller === client.own);
     const pacer = client.pacerOf(model.uuid);
-    const view = await (pacer?.[context.sharesStatus ? "recent" : "fresh"](read) ?? read());
+    const view = await (pacer?.[context.phase === "wait" ? "recent" : "fresh"](read) ?? read());
     if (view) client.known.set(model.uuid, view);
     else client.known.delete(model.uuid);
     return view;
@@ -75,6 +74,13 @@ async function viewsOf(context: JujuContext, models: readonly Model[]): Promise<
 export async function allViews(context: JujuContext): Promise<View[]> {
   const models = (await listModels(context)).filter((model) => model.isAdmin);
   return viewsOf(context, models);
+}
+
+/** The same, without those that cannot be read. */
+export async function readableViews(context: JujuContext): Promise<View[]> {
+  const models = (await describedModels(context)).filter((model) => model.isAdmin);
+  const views = await Promise.allSettled(models.map((model) => viewOf(context, model)));
+  return views.flatMap((view) => (view.status === "fulfilled" && view.value ? [view.value] : []));
 }
 
 /** The models in this scope that this session has read, as they are now. */

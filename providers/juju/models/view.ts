@@ -22,6 +22,8 @@ export interface Entity {
 export interface Application extends Entity {
   /** Why status could not describe it, and so may lack its units. */
   readonly unreadable: string | undefined;
+  /** On Kubernetes, the uid of its Service. */
+  readonly providerId: string | undefined;
 }
 
 export interface Unit extends Entity {
@@ -44,6 +46,8 @@ export type Relation = replies.FullStatus["relations"][number];
 export interface Saas extends Entity {
   readonly url: string;
   readonly info: string;
+  /** When its status was last set. */
+  readonly since?: number;
 }
 
 /** The offerer's half of a cross-model relation. Status hides these. */
@@ -52,6 +56,8 @@ export interface Connection {
   readonly consumerUuid: string;
   readonly endpoint: string;
   readonly status: string;
+  /** When its status was last set. */
+  readonly since?: number;
 }
 
 export interface Offer {
@@ -94,7 +100,7 @@ export function offersOf(status: replies.FullStatus, listed: readonly replies.Li
     const details = listed.filter((each) => each["offer-name"] === name);
     const byId = new Map(details.flatMap((each) => each.connections).map((each) => [each["relation-id"], each]));
     const connections = [...byId].map(([id, each]) => ({
-      ...{ id, endpoint: each.endpoint, status: each.status.status },
+      ...{ id, endpoint: each.endpoint, status: each.status.status, since: each.status.since },
       consumerUuid: each["source-model-tag"].replace(/^model-/, ""),
     }));
     const unlisted = Math.max(0, counted["total-connected-count"] - connections.length);
@@ -109,13 +115,14 @@ export function buildView(model: Model, status: replies.FullStatus, listed: read
     applications: applications.map(([name, each]) => ({
       ...{ name, status: each.status.status, dying: isDying(each.life) },
       unreadable: each.err?.message,
+      providerId: each["provider-id"] || undefined,
     })),
     units: applications.flatMap(([, { units }]) => Object.entries(units).flatMap(([name, unit]) => unitOf(name, unit))),
     machines: machinesOf(status.machines),
     relations: status.relations,
     saas: Object.entries(status["remote-applications"]).map(([name, each]) => ({
       ...{ name, status: each.status.status, dying: isDying(each.life) },
-      ...{ url: each["offer-url"], info: each.status.info },
+      ...{ url: each["offer-url"], info: each.status.info, since: each.status.since },
     })),
     offers: offersOf(status, listed),
   };

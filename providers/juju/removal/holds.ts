@@ -3,11 +3,11 @@ import { addressIn, jujuCommand, type Model } from "../models/model.ts";
 import type { Unit } from "../models/view.ts";
 
 /** What to do about something that Juju will not remove: force it, or, if that is being done, call for a repair. */
-export function forceRemedy({ force }: Options, native: readonly string[]): string {
+export function forceRemedy({ force }: Options): string {
   return force
     ? "If force does not remove it, the controller's own records are inconsistent, and no API call repairs that: " +
         "upgrade the controller, or have its database repaired. Then run the same command again."
-    : `Run again with --force, or run: ${command(...native)}`;
+    : "Run again with --force, and read what the plan says it would force.";
 }
 
 /** The first of these units that runs no hooks, and so leaves no relation and does not go. */
@@ -16,13 +16,14 @@ export function unitHold(model: Model, units: readonly Unit[]): Hold | undefined
   if (!unit?.trouble) return undefined;
   const mend =
     unit.trouble.code === "hook-failed"
-      ? `Skip the hook with ${command(...jujuCommand(model, "resolved", "--no-retry", unit.name))}`
+      ? `Mend what ${command(...jujuCommand(model, "debug-log", "--replay", "--no-tail", "--include", unit.name))} shows, ` +
+        `and retry the hook with ${command(...jujuCommand(model, "resolved", unit.name))}`
       : `Bring its machine back (see ${command(...jujuCommand(model, "show-unit", unit.name))})`;
   return {
     code: unit.trouble.code,
     heldBy: addressIn(model, "unit", unit.name),
     reason: `unit ${unit.name} of ${model.path} runs no hooks: ${printable(unit.trouble.message)}`,
-    remedy: `${mend}, or run again with --force.`,
+    remedy: `${mend}. Or run again with --force, which skips its hooks.`,
   };
 }
 

@@ -1,14 +1,14 @@
 // What `--force` tries, from the narrowest to the widest. A stuck step holds up all that comes after it, so the wider
 // rungs belong to that step too. Each is taken only if everything that it would remove is in the plan.
-import { type Address, CloudError, type Escalation, PROTECT_TAG } from "../../../src/model/index.ts";
+import { type Address, CloudError, type Escalation, PROTECT_TAG, printable } from "../../../src/model/index.ts";
 import type { JujuClient, JujuContext } from "../client.ts";
 import { noteOffers } from "../cross-model/forced-saas.ts";
 import { annotationsOf } from "../models/annotations.ts";
+import { backingsOf } from "../models/backings.ts";
 import type { Placed } from "../models/contents.ts";
 import { guardsOn } from "../models/guards.ts";
 import { addressIn, addressOf, type Model, tagOf } from "../models/model.ts";
-import { storageOf } from "../models/storage.ts";
-import { type Force, removeApplication, removeModel, removeOffer, removeSaas } from "./removals.ts";
+import { destroysStorage, type Force, removeApplication, removeModel, removeOffer, removeSaas } from "./removals.ts";
 
 type Rung<Entity> = Escalation<JujuClient, Placed<Entity>>;
 type Remove = (model: Model, name: string, force: Force) => Promise<void>;
@@ -56,18 +56,26 @@ export function forcing<Entity>(
   };
 }
 
+/** A forced model drops a volume's record before the volume is released, and then deletes all that bears its tags. */
+export async function checkNothingKept(context: JujuContext, model: Model): Promise<void> {
+  if (destroysStorage(context.options)) return;
+  const kept = (await backingsOf(context, model)).filter((each) => each.persistent);
+  if (kept.length === 0) return;
+  const volumes = printable(kept.map(({ cloudId, tag }) => cloudId ?? tag).join(", "));
+  const reason = `it is stuck, and forcing model ${model.path} would destroy volume ${volumes}, which is to be kept`;
+  const remedy = "Copy whatever you need from it with the cloud's own tools. Then add --include volumes to destroy it.";
+  throw new CloudError("fatal", reason, { hold: { code: "storage-would-be-destroyed", reason, remedy } });
+}
+
 export function forcingModel<Entity>(): Rung<Entity> {
   return {
     describe: "force the model",
     applies: ({ raw }, doomed) => [...raw.structure.withParts(addressOf(raw.view.model)), ...raw.atStake].every(doomed),
     async act({ raw }, context) {
       const { model } = raw.view;
-      await checkGuards(context, raw, addressOf(model));
-      const keepsVolumes = !context.options.include.includes("volumes");
-      if (model.major >= 4 && keepsVolumes && (await storageOf(context, model)).some((each) => each.persistent))
-        throw new CloudError("fatal", `${model.path} cannot be forced: Juju 4 would destroy its storage`);
+      await Promise.all([checkGuards(context, raw, addressOf(model)), checkNothingKept(context, model)]);
       await noteOffers(raw.view);
-      await removeModel(model, !keepsVolumes, context.options);
+      await removeModel(model, destroysStorage(context.options), context.options);
     },
   };
 }

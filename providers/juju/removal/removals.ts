@@ -6,6 +6,8 @@ import { idIn, type Model, tagOf } from "../models/model.ts";
 /** Passed to force a removal. */
 export type Force = Pick<Options, "forceAfterMs">;
 
+export const destroysStorage = ({ include }: Options): boolean => include.includes("volumes");
+
 const NANOSECONDS_PER_MS = 1_000_000;
 const LONGEST_ORDERLY_WAIT_MS = 60_000;
 
