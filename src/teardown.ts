@@ -83,11 +83,15 @@ export function createTeardown(options: TeardownOptions): Teardown {
     scan: (names, { signal, staleAfter } = {}) => reading("scan", signal, (clouds) => scan(clouds, names, staleAfter)),
 
     // Guards are left out, since this is how a user learns the id to put in them.
-    identify: (name, { signal } = {}) =>
+    identify: (name, { signal, check } = {}) =>
       withClouds(
         async (clouds) => {
           const cloud = await unlessAborted(clouds.open(parseTarget(settings.providers, name)), signal);
-          return { ...cloud.session.identity, ...cloud.record };
+          const identity = { ...cloud.session.identity, ...cloud.record };
+          if (!check) return identity;
+          if (!cloud.session.check)
+            throw new InputError("bad-options", `--check has no checks for ${cloud.record.provider}. Leave it out.`);
+          return { ...identity, checks: await unlessAborted(cloud.session.check(), signal) };
         },
         { ...settings, guards: {} },
       ),

@@ -6,6 +6,7 @@ import {
   readClientStore,
   storeOfOptions,
 } from "./api/config.ts";
+import { checkController } from "./check/index.ts";
 import { JujuClient } from "./client.ts";
 import { application } from "./kinds/application.ts";
 import { block } from "./kinds/block.ts";
@@ -17,6 +18,7 @@ import { saas } from "./kinds/saas.ts";
 import { storage } from "./kinds/storage.ts";
 import { unit } from "./kinds/unit.ts";
 import { inventories } from "./models/instances.ts";
+import { seesAllModels } from "./models/listing.ts";
 
 export type { ControllerConfig } from "./api/config.ts";
 
@@ -36,13 +38,13 @@ export function juju({ controllers }: JujuOptions = {}): Provider {
     defaultScope: (runtime) => currentController(storeOf(runtime)),
     async connect(scope, runtime) {
       const client = new JujuClient(runtime, storeOf(runtime), scope);
-      const { result, description } = await client.own.login().catch((error: unknown) => {
+      const login = await client.own.login().catch((error: unknown) => {
         client.close();
         throw error;
       });
+      const { result, description } = login;
       const user = result["user-info"].identity.replace(/^user-/, "");
-      const sight =
-        result["user-info"]["controller-access"] === "superuser" ? "" : `, among the models that ${user} may see`;
+      const sight = seesAllModels(login) ? "" : `, among the models that ${user} may see`;
       const id = result["controller-tag"].replace(/^controller-/, "");
       return {
         client,
@@ -53,6 +55,7 @@ export function juju({ controllers }: JujuOptions = {}): Provider {
           source: description,
         },
         inventories,
+        check: () => checkController(client.own),
         release: () => client.close(),
       };
     },

@@ -145,10 +145,18 @@ export const COMMANDS: readonly CommandSpec[] = [
     completes: "providers",
     summary: "say which credentials are found, and whose cloud they open",
     description: "Log in to each <provider>[@<scope>], or to all four, and say whose cloud it is. Only reads.",
-    flags: [JSON_FLAG, CONFIG_FLAG],
+    flags: [
+      {
+        flags: "--check",
+        description: "with juju: try every read on each model, and report what differs, without names",
+      },
+      JSON_FLAG,
+      CONFIG_FLAG,
+    ],
     examples: [
       ["Every provider", "teardown doctor"],
       ["One clouds.yaml entry", "teardown doctor openstack@prod"],
+      ["A report on a Juju controller's replies", "teardown doctor juju --check"],
     ],
     load: () => import("./commands/doctor.ts"),
   },

@@ -37,6 +37,7 @@ export interface SelectionFlags {
 /** The flags of every command, as typed. */
 export interface Flags extends SelectionFlags {
   readonly config?: string;
+  readonly check?: boolean;
   readonly stateDir?: string;
   readonly apiShare?: string;
   readonly debug?: boolean;

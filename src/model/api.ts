@@ -2,7 +2,7 @@ import type { Address } from "./address.ts";
 import type { Clock, Random } from "./clock.ts";
 import type { Run, RunEvent, RunResult, StuckStep } from "./events.ts";
 import type { Blocker, Incomplete, Plan, PlanCloud } from "./plan.ts";
-import type { Identity, Provider } from "./provider.ts";
+import type { Checked, Identity, Provider } from "./provider.ts";
 import type { TeardownRequest } from "./request.ts";
 import type { Transport } from "./transport.ts";
 
@@ -84,7 +84,10 @@ export interface Teardown {
   /** Only reads: what is stuck or leaked in each `provider[@scope]`. */
   scan(clouds: readonly string[], options?: ScanOptions): Promise<ScanReport>;
   /** Logs in to a `provider[@scope]`, and says whose cloud it is. */
-  identify(cloud: string, options?: Cancellable): Promise<Identity & PlanCloud>;
+  identify(
+    cloud: string,
+    options?: IdentifyOptions,
+  ): Promise<Identity & PlanCloud & { readonly checks?: readonly Checked[] }>;
   /** Past runs, newest first. With an id, or the start of one, only those that match. */
   runs(id?: string): Promise<Run[]>;
 }
@@ -168,6 +171,11 @@ export interface Cause {
   readonly remedy: string;
   /** The same with the cloud's own CLI. */
   readonly native?: string;
+}
+
+export interface IdentifyOptions extends Cancellable {
+  /** Also make each read that the provider relies on, and say what differs. Only Juju's provider can. */
+  readonly check?: boolean;
 }
 
 export interface ScanOptions extends Cancellable {

@@ -36,8 +36,18 @@ export interface Session<Client = unknown> {
    * has matched nothing, to show near misses, so it may return more or less.
    */
   tagsInUse?(keys: readonly string[], kinds: readonly string[], context: Context<Client>): Promise<readonly Tags[]>;
+  /** For `doctor --check`: makes each read that the provider relies on, and compares the replies with what it expects. */
+  check?(): Promise<readonly Checked[]>;
   /** Closes every socket, watch and timer. A later call opens what it needs again. */
   release(): void | Promise<void>;
+}
+
+/** One kind of read. It is fit for a public bug report: it holds no name, id, address or secret. */
+export interface Checked {
+  readonly what: string;
+  /** How many replies were looked at. */
+  readonly count: number;
+  readonly differences: readonly string[];
 }
 
 /** Whose cloud a session opens. */

@@ -2,14 +2,32 @@ import type { Cloud } from "../access/cloud.ts";
 import type { Clouds } from "../access/clouds.ts";
 import { kindOf, parseTarget } from "../access/registry.ts";
 import { type Seen, type View, viewOf } from "../access/view.ts";
+import { type AddressParts, formatAddress } from "../model/address.ts";
 import type { Leak, ScanReport } from "../model/api.ts";
-import { hasClass, InputError } from "../model/errors.ts";
+import { CloudError, hasClass, InputError } from "../model/errors.ts";
 import type { Incomplete } from "../model/plan.ts";
 import type { Inventory, Kind } from "../model/provider.ts";
 import { optionsOf } from "../model/request.ts";
 import { protectionOf } from "../model/resource.ts";
 import { compareText, printable } from "../model/text.ts";
 import { listKinds } from "../planner/filters.ts";
+
+/** A scope that cannot be logged in to does not spoil the scan of that provider's others. */
+async function openAll(
+  clouds: Clouds,
+  targets: readonly AddressParts[],
+): Promise<{ scanned: { target: AddressParts; cloud: Cloud }[]; incomplete: Incomplete[] }> {
+  const tried = await Promise.allSettled(targets.map(async (target) => ({ target, cloud: await clouds.open(target) })));
+  const scanned = tried.flatMap((each) => (each.status === "fulfilled" ? [each.value] : []));
+  const incomplete = targets.flatMap(({ provider, scope }, index) => {
+    const attempt = tried[index];
+    if (attempt?.status !== "rejected") return [];
+    const hasOthers = scanned.some(({ target }) => target.provider === provider);
+    if (!hasOthers || !(attempt.reason instanceof CloudError)) throw attempt.reason;
+    return [{ what: formatAddress({ provider, scope }), reason: attempt.reason.message }];
+  });
+  return { scanned, incomplete };
+}
 
 /** What is stuck or leaked. Only reads. */
 export async function scan(
@@ -24,9 +42,8 @@ export async function scan(
     throw new InputError("bad-scan", `${what}. scan takes providers, such as aws@eu-west-1 or kubernetes.`);
   }
   const view: View = { ...viewOf(optionsOf({ stale: true, staleAfter }), targets), look: new Map() };
-  const scanned = await Promise.all(targets.map(async (target) => ({ target, cloud: await clouds.open(target) })));
+  const { scanned, incomplete } = await openAll(clouds, targets);
   const distinct = [...new Set(scanned.map(({ cloud }) => cloud))];
-  const incomplete: Incomplete[] = [];
   const inventories = (await Promise.all(distinct.map((cloud) => inventoriesOf(cloud, view, incomplete)))).flat();
   const listings = await Promise.all(
     scanned.map(({ target, cloud }) => {

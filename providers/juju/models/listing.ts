@@ -1,5 +1,6 @@
 import { CloudError, command, hasClass, printable, type ResourceRef } from "../../../src/model/index.ts";
 import type { Controller } from "../api/controller.ts";
+import type { LoggedIn } from "../api/login.ts";
 import { modelsRead, type Read } from "../api/reads.ts";
 import { majorOf } from "../api/versions.ts";
 import type { JujuContext } from "../client.ts";
@@ -11,11 +12,15 @@ interface Listing {
   readonly failure: CloudError | undefined;
 }
 
+/** JAAS ignores `all`, and gives its own administrators no more than each model's access says. */
+export const seesAllModels = ({ result, isJaas }: LoggedIn): boolean =>
+  result["user-info"]["controller-access"] === "superuser" && !isJaas;
+
 export async function fetchModels(controller: Controller): Promise<Listing> {
-  const { result, isJaas } = await controller.login();
-  const { identity, "controller-access": access } = result["user-info"];
-  // JAAS ignores `all`, and gives its own administrators no more than each model's access says.
-  const all = access === "superuser" && !isJaas;
+  const login = await controller.login();
+  const { result } = login;
+  const { identity } = result["user-info"];
+  const all = seesAllModels(login);
   const request = modelsRead(identity, all);
   const { results } = await controller.read(request, request.schema);
   const models = results.flatMap(({ result: summary }) => {

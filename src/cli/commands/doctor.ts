@@ -1,6 +1,6 @@
 import { type Guards, InputError, type Teardown, TeardownError } from "../../index.ts";
 import { parseAddress } from "../../model/address.ts";
-import { printable, suggest } from "../../model/text.ts";
+import { plural, printable, suggest } from "../../model/text.ts";
 import { openEngine } from "../engine.ts";
 import { EXIT } from "../exit.ts";
 import type { Flags } from "../flags.ts";
@@ -52,6 +52,26 @@ function exitCodeOf(checkups: readonly Checkup[], named: boolean): number {
   return named ? EXIT.ok : EXIT.failed;
 }
 
+/** Unlike the rest of `doctor`, it prints no name or id, so that it can be pasted into a bug report. */
+async function report(teardown: Teardown, clouds: readonly string[], flags: Flags, host: Host): Promise<number> {
+  const [cloud] = clouds;
+  if (cloud === undefined || clouds.length > 1)
+    throw new InputError("bad-options", "--check takes one controller, as in: teardown doctor juju --check");
+  const { provider, checks = [] } = await teardown.identify(cloud, { signal: host.signal, check: true });
+  const count = checks.flatMap(({ differences }) => differences).length;
+  const lines = checks.flatMap(({ what, count: replies, differences }) => [
+    `${differences.length > 0 ? "x" : replies > 0 ? "+" : "-"} ${what}: ${replies > 0 ? `${replies} checked` : "nothing to check it on"}`,
+    ...differences.map((difference) => `    ${difference}`),
+  ]);
+  const verdict =
+    count > 0
+      ? `Found ${plural(count, "difference")} from what teardown expects. This report has no names or secrets, so please paste it into a bug report.`
+      : "Every reply is as teardown expects. Nothing was changed.";
+  if (flags.json) host.stdout.write(toJson({ version: 1, provider, checks }));
+  else printLines(host.stdout, [...lines, verdict].map(printable));
+  return count > 0 ? EXIT.failed : EXIT.ok;
+}
+
 export async function run(args: readonly string[], flags: Flags, host: Host): Promise<number> {
   const names = providerNames(host);
   for (const { provider } of args.map(parseAddress)) {
@@ -60,6 +80,7 @@ export async function run(args: readonly string[], flags: Flags, host: Host): Pr
   }
   const guards = await loadGuards(flags, host);
   const teardown = openEngine(flags, host);
+  if (flags.check) return report(teardown, args, flags, host);
   const clouds = args.length > 0 ? args : names;
   const checkups = await Promise.all(clouds.map((cloud) => check(teardown, cloud, guards, host.signal)));
   const config = configPath(flags, host);
