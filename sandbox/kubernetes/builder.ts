@@ -1,7 +1,8 @@
 import { randomHex, randomUuid } from "../core/random.ts";
-import type { Cluster } from "./cluster.ts";
+import type { Cluster, Host } from "./cluster.ts";
 import type { AttachDetachController } from "./controllers/attach-detach.ts";
 import type { Kubelets } from "./controllers/kubelets.ts";
+import { managerMarks } from "./controllers/node-managers.ts";
 import { BALANCER_FINALIZER, INGRESS_FINALIZER, OWN_FLOATING_IP } from "./controllers/services.ts";
 import * as snapshots from "./controllers/snapshots.ts";
 import { PROVISIONER_FINALIZER } from "./controllers/storage.ts";
@@ -25,6 +26,8 @@ export interface Built {
 export interface NodeOptions extends manifests.Decoration {
   /** A machine of the infrastructure, or `false` for bare metal. Default: a new one, if there is an infrastructure. */
   readonly machine?: string | false;
+  /** Default: none. With `cluster-api` or `openshift`, a health check deletes the machine once its Node has gone. */
+  readonly manager?: Host["manager"];
   /** For the new machine. */
   readonly tags?: Readonly<Record<string, string>>;
 }
@@ -82,19 +85,27 @@ export class Builder {
   }
 
   /** A Ready node with a live kubelet. */
-  node(name: string, { machine, tags, ...extra }: NodeOptions = {}): Built & { machineId: string | undefined } {
+  node(name: string, { machine, manager, tags, ...own }: NodeOptions = {}): Built & { machineId: string | undefined } {
     const cluster = this.#cluster;
     const { infrastructure } = cluster;
     const machineId = machine === false ? undefined : (machine ?? infrastructure?.createMachine(name, tags));
     const host = {
       name,
       machineId,
+      manager,
       kubeletAlive: true,
+      runtimeDown: false,
       poweredOff: false,
       lastHeartbeatAt: 0,
       mounted: new Set<string>(),
     };
     cluster.hosts.set(name, host);
+    const marks = managerMarks(manager, name);
+    const [labels, annotations] = [
+      { ...marks.labels, ...own.labels },
+      { ...marks.annotations, ...own.annotations },
+    ];
+    const extra = { ...marks, ...own, labels, annotations };
     const manifest = manifests.nodeManifest(name, machineId && infrastructure?.providerId(machineId), extra);
     const node = this.object("nodes", { ...manifest, status: manifests.readyNodeStatus(cluster.now()) });
     cluster.transact(() => this.#kubelets.renewLease(host, cluster.now()));
@@ -114,14 +125,17 @@ export class Builder {
     const diskId = disk ?? infrastructure?.createDisk(name, 10, tags) ?? `vol-0${randomHex(world.random, 16)}`;
     const csi = { driver: manifests.CSI_DRIVERS[infrastructure?.provider ?? "aws"], volumeHandle: diskId };
     const finalizers = reclaimPolicy === "Delete" ? [PROVISIONER_FINALIZER] : [];
-    const { metadata, spec } = manifests.volumeManifest(name, csi, reclaimPolicy, { finalizers });
-    const status = { phase: "Bound" };
-    return this.#cluster.transact(() => {
-      const claim = this.object("persistentvolumeclaims", { ...manifests.claimManifest(key, name, extra), status });
-      const claimRef = { kind: "PersistentVolumeClaim", ...manifests.named(key), uid: claim.uid };
-      const volume = this.object("persistentvolumes", { metadata, spec: { ...spec, claimRef }, status });
-      return { ...claim, volume, diskId };
-    });
+    return { ...this.#bound(key, manifests.volumeManifest(name, csi, reclaimPolicy, { finalizers }), extra), diskId };
+  }
+
+  /** A claim, bound to a `local` PersistentVolume whose data is on this node's machine, and is lost with it. */
+  localClaim(key: string, node: string, options: Omit<ClaimOptions, "disk" | "tags"> = {}): Built & { volume: Built } {
+    const {
+      reclaimPolicy = "Delete",
+      volume = `local-${randomHex(this.#cluster.world.random, 8)}`,
+      ...extra
+    } = options;
+    return this.#bound(key, manifests.localVolumeManifest(volume, node, reclaimPolicy), extra);
   }
 
   /** `attachments` has one entry for each claim of a Running pod. */
@@ -268,6 +282,16 @@ export class Builder {
       metadata: { name: `${version}.${group}` },
       spec: { group, version, service: { namespace: "kube-system", name: "api" } },
       status: { conditions: [{ type: "Available", status: "False", ...why }] },
+    });
+  }
+
+  #bound(key: string, { metadata, spec }: KubeObject, extra: manifests.Decoration): Built & { volume: Built } {
+    const status = { phase: "Bound" };
+    return this.#cluster.transact(() => {
+      const manifest = manifests.claimManifest(key, metadata.name, extra);
+      const claim = this.object("persistentvolumeclaims", { ...manifest, status });
+      const claimRef = { kind: "PersistentVolumeClaim", ...manifests.named(key), uid: claim.uid };
+      return { ...claim, volume: this.object("persistentvolumes", { metadata, spec: { ...spec, claimRef }, status }) };
     });
   }
 

@@ -2,7 +2,7 @@ import type { Infrastructure } from "../core/infrastructure.ts";
 import type { World } from "../core/world.ts";
 import { Registry } from "./api/registry.ts";
 import { type Csi, NODE_ID } from "./manifests.ts";
-import { claimsOf, type KubeObject } from "./objects.ts";
+import { claimsOf, homeOf, type KubeObject } from "./objects.ts";
 import type { Change, Store } from "./store.ts";
 
 /** How long each operation takes, at least and at most. Each is logged as `kubernetes:<name>`. */
@@ -25,7 +25,11 @@ const DURATIONS_MS = {
 export interface Host {
   readonly name: string;
   readonly machineId: string | undefined;
+  /** What deletes its Node or its machine when the other goes. A `cloud-controller` deletes only the Node. */
+  readonly manager: "karpenter" | "cluster-api" | "openshift" | "cloud-controller" | undefined;
   kubeletAlive: boolean;
+  /** Its kubelet can neither start nor stop a container, and those that run carry on. */
+  runtimeDown: boolean;
   /** For a machine that no cloud knows. */
   poweredOff: boolean;
   lastHeartbeatAt: number;
@@ -34,7 +38,7 @@ export interface Host {
 }
 
 /** Controllers that are deployed beside Kubernetes, and can be down. */
-export type AddOn = "attacher" | "provisioner" | "service-controller" | "snapshotter";
+export type AddOn = "attacher" | "provisioner" | "service-controller" | "snapshotter" | "node-manager";
 
 export type Reconciler = (key: string) => void;
 
@@ -138,6 +142,12 @@ export class Cluster {
       const csi = this.store.get("persistentvolumes", name)?.spec?.csi;
       return name && csi ? [{ name, csi }] : [];
     });
+  }
+
+  /** The node that each of a pod's local volumes ties it to. */
+  homesOf(pod: KubeObject): string[] {
+    const volumes = claimsOf(pod).map((claim) => this.store.get("persistentvolumeclaims", claim)?.spec?.volumeName);
+    return volumes.flatMap((name) => homeOf(this.store.get("persistentvolumes", name)) ?? []);
   }
 
   podsUsing(volume: string | undefined): KubeObject[] {

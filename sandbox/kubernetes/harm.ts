@@ -1,5 +1,5 @@
 import type { Cluster } from "./cluster.ts";
-import { attacherFinalizer, claimsOf, isDeleting, isOutOfService, type KubeObject, keyOf } from "./objects.ts";
+import { attacherFinalizer, claimsOf, homeOf, isDeleting, isOutOfService, type KubeObject, keyOf } from "./objects.ts";
 import type { Change } from "./store.ts";
 
 function isRunning(pod: KubeObject): boolean {
@@ -29,7 +29,16 @@ export class HarmMonitor {
 
   all(): string[] {
     for (const name of this.#cluster.hosts.keys()) this.#checkDisks(name);
-    return [...this.#recorded];
+    return [...this.#recorded, ...this.#lostVolumes()];
+  }
+
+  #lostVolumes(): string[] {
+    const { store, hosts, infrastructure } = this.#cluster;
+    return store.list("persistentvolumes").flatMap((volume) => {
+      const machineId = hosts.get(homeOf(volume) ?? "")?.machineId;
+      const isLost = machineId && volume.spec?.claimRef && infrastructure?.machineState(machineId) === "gone";
+      return isLost ? [`the data of local volume ${keyOf(volume)} was lost with the machine of ${homeOf(volume)}`] : [];
+    });
   }
 
   #checkDisks(node: string, disks?: readonly string[]): void {

@@ -7,8 +7,8 @@
  * - foreground or orphaning deletion, or conversion between the versions of a custom resource;
  * - the default ServiceAccount and ConfigMap of a namespace, or any Event but Multi-Attach;
  * - provisioning or taking snapshots, in-tree and inline volumes (they are only stored), or balancers for Services made through the API;
- * - Deployments, Jobs, scaling, mirror pods, affinity, or scheduling a pod that has no controller;
- * - the pace of tainting, the pause when every node is dead, or the deletion of a Node whose machine has gone;
+ * - Deployments, Jobs, scaling, mirror pods, a pod's affinity, or scheduling a pod that has no controller;
+ * - the pace of tainting, the pause when every node is dead, or new nodes in place of those that a manager deletes;
  * - the controllers of custom resources, Machines among them.
  *
  * Two things differ on purpose. An attachment that the controller has forgotten still causes a Multi-Attach error.
@@ -33,6 +33,7 @@ import { runGarbageCollector } from "./controllers/garbage.ts";
 import { Kubelets } from "./controllers/kubelets.ts";
 import { runNamespaceController } from "./controllers/namespaces.ts";
 import { runNodeLifecycle } from "./controllers/node-lifecycle.ts";
+import { runNodeManagers } from "./controllers/node-managers.ts";
 import { runServiceController } from "./controllers/services.ts";
 import { CONTENTS, runSnapshotController } from "./controllers/snapshots.ts";
 import { runStorage } from "./controllers/storage.ts";
@@ -96,6 +97,7 @@ export class KubernetesSandbox implements SimulatedCloud {
   readonly #kubelets: Kubelets;
   readonly #monitor: HarmMonitor;
   readonly #server: ApiServer;
+  readonly #checkMachines: () => void;
   #caughtUpAt = -Infinity;
 
   constructor(world: World, options: KubernetesSandboxOptions = {}) {
@@ -106,6 +108,7 @@ export class KubernetesSandbox implements SimulatedCloud {
     this.add = new Builder(cluster, this.#kubelets, new AttachDetachController(cluster));
     runGarbageCollector(cluster);
     runNodeLifecycle(cluster);
+    this.#checkMachines = runNodeManagers(cluster);
     runAttacher(cluster);
     runStorage(cluster);
     runSnapshotController(cluster);
@@ -189,7 +192,12 @@ export class KubernetesSandbox implements SimulatedCloud {
     this.#cluster.transact(() => this.#kubelets.kill(this.#host(node), LONG_DEAD_MS));
   }
 
-  /** The node comes back, unless its machine is off. */
+  /** Its kubelet posts Ready=False and keeps renewing its Lease. Its pods run on, and no eviction finishes. */
+  breakRuntime(node: string): void {
+    this.#cluster.transact(() => this.#kubelets.breakRuntime(this.#host(node)));
+  }
+
+  /** The node comes back to health, unless its machine is off. */
   reviveKubelet(node: string): void {
     this.#cluster.transact(() => this.#kubelets.revive(this.#host(node)));
   }
@@ -242,6 +250,9 @@ export class KubernetesSandbox implements SimulatedCloud {
     if (now - this.#caughtUpAt < CATCH_UP_MS) return;
     this.#caughtUpAt = now;
     this.#cluster.store.forgetHistory(now - HISTORY_MS);
-    this.#cluster.transact(() => this.#kubelets.catchUp());
+    this.#cluster.transact(() => {
+      this.#kubelets.catchUp();
+      this.#checkMachines();
+    });
   }
 }

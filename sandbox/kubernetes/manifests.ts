@@ -48,6 +48,13 @@ export function unreachableNodeStatus(nowMs: number): Status {
   return { conditions: [{ type: "Ready", status: "Unknown", ...why, ...times }] };
 }
 
+/** What a live kubelet posts while its container runtime does not answer. */
+export function runtimeDownNodeStatus(nowMs: number): Status {
+  const why = { reason: "KubeletNotReady", message: "container runtime is down" };
+  const times = { lastHeartbeatTime: timestamp(nowMs), lastTransitionTime: timestamp(nowMs) };
+  return { conditions: [{ type: "Ready", status: "False", ...why, ...times }] };
+}
+
 export function nodeLeaseManifest(node: KubeObject, renewedAtMs: number): KubeObject {
   const { name } = node.metadata;
   const renewTime = new Date(renewedAtMs).toISOString().replace("Z", "000Z");
@@ -65,6 +72,20 @@ export function volumeManifest(name: string, csi: Csi, reclaimPolicy: string, ex
       accessModes: ["ReadWriteOnce"],
       persistentVolumeReclaimPolicy: reclaimPolicy,
       csi,
+    },
+  };
+}
+
+export function localVolumeManifest(name: string, node: string, reclaimPolicy: string): KubeObject {
+  const matchExpressions = [{ key: "kubernetes.io/hostname", operator: "In", values: [node] }];
+  return {
+    metadata: { name },
+    spec: {
+      capacity: { storage: "10Gi" },
+      accessModes: ["ReadWriteOnce"],
+      persistentVolumeReclaimPolicy: reclaimPolicy,
+      local: { path: `/mnt/disks/${name}` },
+      nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions }] } },
     },
   };
 }

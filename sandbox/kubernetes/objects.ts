@@ -55,6 +55,7 @@ export interface Spec {
   source?: { persistentVolumeName?: string; inlineVolumeSpec?: Spec; volumeHandle?: string; snapshotHandle?: string };
   volumeSnapshotRef?: { namespace: string; name: string; uid?: string };
   csi?: { driver: string; volumeHandle: string };
+  nodeAffinity?: { required: { nodeSelectorTerms: LabelSelector[] } };
   accessModes?: string[];
   claimRef?: { namespace: string; name: string; uid?: string };
   volumeName?: string;
@@ -131,6 +132,12 @@ export function claimsOf(pod: KubeObject): string[] {
     const name = volume.ephemeral ? `${pod.metadata.name}-${volume.name}` : volume.persistentVolumeClaim?.claimName;
     return name ? [`${pod.metadata.namespace}/${name}`] : [];
   });
+}
+
+/** The node whose machine holds a `local` volume's data. */
+export function homeOf(volume: KubeObject | undefined): string | undefined {
+  const [term] = volume?.spec?.nodeAffinity?.required.nodeSelectorTerms ?? [];
+  return volume?.spec?.local ? term?.matchExpressions?.[0]?.values?.[0] : undefined;
 }
 
 /** How a node's status names a volume. */

@@ -2,7 +2,7 @@ import type { Survey } from "../core/survey.ts";
 import type { Cluster } from "./cluster.ts";
 import { CONTENTS } from "./controllers/snapshots.ts";
 import { attachmentName } from "./manifests.ts";
-import { claimsOf, hasFinished, isDeleting, type KubeObject, uidOf } from "./objects.ts";
+import { claimsOf, hasFinished, homeOf, isDeleting, type KubeObject, uidOf } from "./objects.ts";
 
 export function surveyCluster(cluster: Cluster, survey: Survey): void {
   const { store, registry, hosts } = cluster;
@@ -33,7 +33,13 @@ export function surveyCluster(cluster: Cluster, survey: Survey): void {
       ...cluster.volumesOf(pod).map(({ csi }) => uidAt("volumeattachments", attachmentName(csi, nodeName))),
     );
   }
-  for (const volume of store.list("persistentvolumes")) surveyVolume(volume, survey);
+  for (const [name, { manager, machineId }] of hosts) {
+    if (manager && manager !== "cloud-controller") takes.add(uidAt("nodes", name), machineId);
+  }
+  for (const volume of store.list("persistentvolumes")) {
+    surveyVolume(volume, survey);
+    takes.add(hosts.get(homeOf(volume) ?? "")?.machineId, uidOf(volume));
+  }
   for (const content of store.list(CONTENTS)) {
     const { deletionPolicy, volumeSnapshotRef } = content.spec ?? {};
     const handle = content.status?.snapshotHandle as string | undefined;

@@ -29,6 +29,7 @@ export interface LabNode {
   object: KubeObject;
   machineId?: string;
   kubeletAlive: boolean;
+  runtimeDown?: boolean;
   /** The `volumesInUse` that the kubelet last wrote. */
   reported: string;
 }
@@ -66,7 +67,7 @@ export class Agents {
     this.#nextPass ??= setTimeout(() => {
       this.#nextPass = undefined;
       if (this.#stopped.signal.aborted) return;
-      for (const [name, node] of this.nodes) if (node.kubeletAlive) this.#playKubelet(name, node);
+      for (const [name, node] of this.nodes) if (node.kubeletAlive && !node.runtimeDown) this.#playKubelet(name, node);
       if (this.attacherOn) for (const attachment of this.#attachments.values()) this.#playAttacher(attachment);
     }, afterMs);
   }

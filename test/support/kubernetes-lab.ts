@@ -158,8 +158,14 @@ export class KubernetesLab {
     await this.api.patchStatus("nodes", node, manifests.unreachableNodeStatus(Date.now()));
   }
 
+  /** Its kubelet posts Ready=False and keeps renewing its Lease, but ends no pod. */
+  async breakRuntime(node: string) {
+    this.#agents.nodes.get(node)!.runtimeDown = true;
+    await this.api.patchStatus("nodes", node, manifests.runtimeDownNodeStatus(Date.now()));
+  }
+
   async reviveKubelet(node: string) {
-    const revived = Object.assign(this.#agents.nodes.get(node)!, { kubeletAlive: true });
+    const revived = Object.assign(this.#agents.nodes.get(node)!, { kubeletAlive: true, runtimeDown: false });
     await this.#agents.renewLease(revived);
     await this.api.patchStatus("nodes", node, manifests.readyNodeStatus(Date.now()));
     this.#agents.wake();

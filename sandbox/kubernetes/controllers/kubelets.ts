@@ -6,6 +6,7 @@ import {
   nodeLeaseManifest,
   readyNodeStatus,
   runningPodStatus,
+  runtimeDownNodeStatus,
 } from "../manifests.ts";
 import {
   claimsOf,
@@ -76,10 +77,18 @@ export class Kubelets {
     if (cluster.isPast(diedAt + GRACE_PERIOD_MS, `grace ${host.name}`, expire)) expire();
   }
 
+  breakRuntime(host: Host): void {
+    host.runtimeDown = true;
+    this.#cluster.registry.edit("nodes", host.name, (node) => {
+      node.status = { ...node.status, ...runtimeDownNodeStatus(this.#cluster.now()) };
+    });
+  }
+
   revive(host: Host): void {
     const cluster = this.#cluster;
     if (!cluster.isPoweredOn(host)) return;
     host.kubeletAlive = true;
+    host.runtimeDown = false;
     this.renewLease(host, cluster.now());
     const pods = cluster.store.list("pods", `node:${host.name}`);
     const volumes = pods.filter(needsVolumes).flatMap((pod) => cluster.volumesOf(pod));
@@ -111,7 +120,7 @@ export class Kubelets {
       cluster.operate(name, uidOf(pod), () => {
         const current = cluster.store.get("pods", key);
         const host = cluster.liveHost(pod.spec?.nodeName);
-        if (current && host && uidOf(current) === uidOf(pod)) act(current, host);
+        if (current && host && !host.runtimeDown && uidOf(current) === uidOf(pod)) act(current, host);
       });
     if (pod.metadata.deletionGracePeriodSeconds) later("stop-pod", () => this.#stop(key));
     if (isDeleting(pod) || pod.status?.phase !== "Pending") return;
@@ -127,7 +136,7 @@ export class Kubelets {
       const attachment = this.#cluster.store.get("volumeattachments", attachmentName(csi, pod.spec?.nodeName ?? ""));
       return attachment?.status?.attached && !isDeleting(attachment);
     });
-    return attached.length === claimsOf(pod).length;
+    return attached.length + this.#cluster.homesOf(pod).length === claimsOf(pod).length;
   }
 
   #run(pod: KubeObject, host: Host): void {
@@ -154,7 +163,8 @@ export class Kubelets {
     for (const { name, csi } of cluster.volumesOf(pod)) {
       cluster.operate("unmount", `${node}/${name}`, () => {
         const host = cluster.liveHost(node);
-        if (!host || cluster.podsUsing(name).some((each) => each.spec?.nodeName === node && needsVolumes(each))) return;
+        if (!host || host.runtimeDown) return;
+        if (cluster.podsUsing(name).some((each) => each.spec?.nodeName === node && needsVolumes(each))) return;
         host.mounted.delete(csi.volumeHandle);
         this.reportInUse(node, csi, false);
       });

@@ -7,6 +7,7 @@ import {
   isReady,
   type KubeObject,
   keyOf,
+  type Status,
   type Taint,
   timestamp,
   uidOf,
@@ -14,8 +15,15 @@ import {
 } from "../objects.ts";
 import type { Change } from "../store.ts";
 
-const UNREACHABLE = "node.kubernetes.io/unreachable";
+const TAINT_BY_READINESS: Readonly<Record<string, string>> = {
+  Unknown: "node.kubernetes.io/unreachable",
+  False: "node.kubernetes.io/not-ready",
+};
 const UNSCHEDULABLE = "node.kubernetes.io/unschedulable";
+
+function readinessOf(status: Status | undefined): string | undefined {
+  return status?.conditions?.find(({ type }) => type === "Ready")?.status;
+}
 
 export function markUnreachable(cluster: Cluster, name: string): void {
   cluster.registry.edit("nodes", name, (node) => {
@@ -30,7 +38,7 @@ export function markUnreachable(cluster: Cluster, name: string): void {
 
 /** Whether a change to a Node matters to its pods, as most changes to its status do not. */
 export function changesStanding({ before, after }: Change): boolean {
-  return isReady(before) !== isReady(after) || !isDeepStrictEqual(before?.spec, after?.spec);
+  return readinessOf(before?.status) !== readinessOf(after?.status) || !isDeepStrictEqual(before?.spec, after?.spec);
 }
 
 /** For how long a pod may stay on a node with this taint. */
@@ -46,15 +54,15 @@ export function toleratedMs(pod: KubeObject, taint: Taint): number {
 
 function syncTaints(cluster: Cluster, name: string): void {
   cluster.registry.edit("nodes", name, ({ spec = {}, status }) => {
-    const unreachable = status?.conditions?.some((each) => each.type === "Ready" && each.status === "Unknown");
+    const key = TAINT_BY_READINESS[readinessOf(status) ?? ""];
     const wanted = [
       ...(spec.unschedulable ? [{ key: UNSCHEDULABLE, effect: "NoSchedule" }] : []),
-      ...(unreachable ? ["NoSchedule", "NoExecute"].map((effect) => ({ key: UNREACHABLE, effect })) : []),
+      ...(key ? ["NoSchedule", "NoExecute"].map((effect) => ({ key, effect })) : []),
     ];
     const isAmong = (taints: readonly Taint[], { key, effect }: Taint): boolean =>
       taints.some((each) => each.key === key && each.effect === effect);
     const kept = (spec.taints ?? []).filter(
-      (taint) => ![UNREACHABLE, UNSCHEDULABLE].includes(taint.key) || isAmong(wanted, taint),
+      (taint) => ![...Object.values(TAINT_BY_READINESS), UNSCHEDULABLE].includes(taint.key) || isAmong(wanted, taint),
     );
     const added = wanted.filter((taint) => !isAmong(kept, taint));
     spec.taints = [...kept, ...added.map((taint) => ({ ...taint, timeAdded: timestamp(cluster.now()) }))];

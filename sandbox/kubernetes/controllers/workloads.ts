@@ -56,7 +56,10 @@ export function runScheduler(cluster: Cluster): void {
   const schedule = cluster.queue((key) => {
     const pod = store.get("pods", key);
     if (!pod || pod.spec?.nodeName || isDeleting(pod) || !controllerOf(cluster, pod)) return;
-    const nodes = store.list("nodes").filter((node) => !node.spec?.unschedulable && fits(pod, node));
+    const homes = cluster.homesOf(pod);
+    const nodes = store
+      .list("nodes")
+      .filter((node) => !node.spec?.unschedulable && fits(pod, node) && homes.every((home) => home === keyOf(node)));
     const nodeName = nodes[turn++ % nodes.length]?.metadata.name;
     registry.edit("pods", key, (draft) => {
       draft.spec = { ...draft.spec, nodeName };
