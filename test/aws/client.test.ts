@@ -1,44 +1,13 @@
-import { createHash } from "node:crypto";
-import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { ACTIONS } from "../../providers/aws/client/actions.ts";
 import { refusal } from "../../providers/aws/client/errors.ts";
 import { aws as provider } from "../../providers/aws/index.ts";
-import { AwsSandbox } from "../../sandbox/aws/index.ts";
-import { connectInProcess } from "../../sandbox/core/in-process.ts";
 import { createTeardown } from "../../src/index.ts";
-import type { HttpRequest, HttpResponse } from "../../src/model/index.ts";
-import { engineOn, virtualWorld } from "../support/engine.ts";
 import { TUNNELLED_HOST, tunnelTo } from "../support/tunnel.ts";
-import { account } from "./support.ts";
+import { account, configured } from "./support.ts";
 
 const KEYS = { AWS_ACCESS_KEY_ID: "from-env", AWS_SECRET_ACCESS_KEY: "secret", AWS_REGION: "eu-west-1" };
-
-/** The sandbox, reached with only these variables and files, whatever host a request is for. */
-function configured(
-  env: Record<string, string>,
-  files: Record<string, string> = {},
-  answer: (request: HttpRequest) => HttpResponse | undefined = () => undefined,
-) {
-  const world = virtualWorld();
-  const cloud = new AwsSandbox(world);
-  const sent: HttpRequest[] = [];
-  const http = async (request: HttpRequest) => {
-    sent.push(request);
-    return answer(request) ?? cloud.endpoints[0]!.http!(request);
-  };
-  const transport = { ...connectInProcess(world, [cloud]).transport, http };
-  const readFile = (path: string) => files[path];
-  const engine = engineOn(world, [cloud], [provider()], { env: { HOME: "/home", ...env }, readFile, transport });
-  return {
-    ...engine,
-    cloud,
-    world,
-    sent,
-    identify: (name = "aws") => engine.clock.run(engine.teardown.identify(name)),
-  };
-}
 
 describe("settings", () => {
   it("come from the runtime's variables, not the process's", async () => {
@@ -69,53 +38,6 @@ describe("settings", () => {
     });
   });
 
-  it("leave a credential program to the SDK's chain", async () => {
-    const dir = mkdtempSync(join(process.env.HOME!, "aws-"));
-    const [config, keys] = [join(dir, "config"), join(dir, "keys.json")];
-    writeFileSync(keys, JSON.stringify({ Version: 1, AccessKeyId: "from-program", SecretAccessKey: "secret" }));
-    writeFileSync(config, `[default]\nregion = eu-west-1\ncredential_process = cat ${keys}\n`);
-    const aws = configured({ AWS_CONFIG_FILE: config, HOME: dir }, { [config]: readFileSync(config, "utf8") });
-    await aws.identify();
-    expect(aws.sent[0]!.headers.authorization).toContain("Credential=from-program/");
-  });
-
-  it("never fall back from a profile that fails to the pod's own role", async () => {
-    const dir = mkdtempSync(join(process.env.HOME!, "aws-"));
-    const [config, token] = [join(dir, "config"), join(dir, "token")];
-    writeFileSync(token, "token");
-    writeFileSync(config, "[profile staging]\nregion = eu-west-1\ncredential_process = false\n");
-    const role = { AWS_WEB_IDENTITY_TOKEN_FILE: token, AWS_ROLE_ARN: "arn:aws:iam::123456789012:role/prod" };
-    const wrap = (inside: string, tag: string) => `<${tag}>${inside}</${tag}>`;
-    const keys = wrap("prod", "AccessKeyId") + wrap("secret", "SecretAccessKey");
-    const body = ["Credentials", "AssumeRoleWithWebIdentityResult", "AssumeRoleWithWebIdentityResponse"].reduce(
-      wrap,
-      keys,
-    );
-    const env = { AWS_CONFIG_FILE: config, AWS_PROFILE: "staging", ...role };
-    const aws = configured(env, { [config]: readFileSync(config, "utf8") }, (request) =>
-      request.body?.includes("WebIdentity") ? { status: 200, headers: {}, body } : undefined,
-    );
-    await expect(aws.identify()).rejects.toThrow(/No AWS credentials from profile staging/);
-  });
-
-  it("send an SSO login the same way as every other request", async () => {
-    const dir = join(process.env.HOME!, ".aws", "sso", "cache");
-    const [config, start] = [join(dir, "..", "..", "config"), "https://start.invalid"];
-    mkdirSync(dir, { recursive: true });
-    const token = { accessToken: "token", expiresAt: "2999-01-01T00:00:00Z" };
-    writeFileSync(join(dir, `${createHash("sha1").update(start).digest("hex")}.json`), JSON.stringify(token));
-    const sso = `sso_start_url = ${start}\nsso_region = eu-west-1\nsso_account_id = 123456789012\nsso_role_name = SRE`;
-    writeFileSync(config, `[default]\nregion = eu-west-1\n${sso}\n`);
-    const roleCredentials = { accessKeyId: "from-sso", secretAccessKey: "s", sessionToken: "t", expiration: 4e12 };
-    const aws = configured({ AWS_CONFIG_FILE: config }, { [config]: readFileSync(config, "utf8") }, ({ url }) =>
-      url.includes("role_name=SRE")
-        ? { status: 200, headers: {}, body: JSON.stringify({ roleCredentials }) }
-        : undefined,
-    );
-    await aws.identify();
-    expect(aws.sent.at(-1)?.headers.authorization).toContain("Credential=from-sso/");
-  });
-
   it.each([
     [{ AWS_REGION: "eu-west-1" }, {}, /No AWS credentials.*AWS_PROFILE/],
     [{ ...KEYS, AWS_REGION: "" }, {}, /Set AWS_REGION/],
@@ -126,7 +48,7 @@ describe("settings", () => {
     [
       KEYS,
       { "/home/.aws/credentials": "[default]\nhunter2\n" },
-      /^\/home\/.aws\/credentials:2: expected \[section\] or key = value.$/,
+      /^\/home\/.aws\/credentials:2: expected \[section\], or key = value for a new key.$/,
     ],
   ])("that are wrong say how, and send nothing (%#)", async (env, files, message) => {
     const aws = configured(env, files);

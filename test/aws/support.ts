@@ -1,8 +1,10 @@
 import { expect } from "vitest";
-import { aws } from "../../providers/aws/index.ts";
+import { type AwsOptions, aws } from "../../providers/aws/index.ts";
 import { AwsSandbox } from "../../sandbox/aws/index.ts";
+import { connectInProcess } from "../../sandbox/core/in-process.ts";
 import type { WorldOptions } from "../../sandbox/core/world.ts";
 import type { Plan, TeardownOptions, TeardownRequest } from "../../src/index.ts";
+import type { HttpRequest, HttpResponse } from "../../src/model/index.ts";
 import { deletedBy, engineOn, virtualWorld } from "../support/engine.ts";
 
 /** An empty account in the strict sandbox, with the real engine and provider on it. */
@@ -34,3 +36,29 @@ export function account(options: Partial<TeardownOptions> = {}, worldOptions?: W
 }
 
 export const holdersIn = (plan: Plan) => [...new Set(plan.blockers.map(({ heldBy }) => heldBy))].sort();
+
+/** The sandbox, reached with only these variables and files, whatever host a request is for. */
+export function configured(
+  env: Record<string, string>,
+  files: Record<string, string> = {},
+  answer: (request: HttpRequest) => HttpResponse | undefined = () => undefined,
+  options: AwsOptions = {},
+) {
+  const world = virtualWorld();
+  const cloud = new AwsSandbox(world);
+  const sent: HttpRequest[] = [];
+  const http = async (request: HttpRequest) => {
+    sent.push(request);
+    return answer(request) ?? cloud.endpoints[0]!.http!(request);
+  };
+  const transport = { ...connectInProcess(world, [cloud]).transport, http };
+  const readFile = (path: string) => files[path];
+  const engine = engineOn(world, [cloud], [aws(options)], { env: { HOME: "/home", ...env }, readFile, transport });
+  return {
+    ...engine,
+    cloud,
+    world,
+    sent,
+    identify: (name = "aws") => engine.clock.run(engine.teardown.identify(name)),
+  };
+}

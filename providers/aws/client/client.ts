@@ -10,7 +10,7 @@ import {
 } from "../../../src/model/index.ts";
 import { type Action, type Input, isRead, type Output, type Service } from "./actions.ts";
 import { Batcher } from "./batcher.ts";
-import { type CredentialSource, findCredentials, isFallback } from "./credentials.ts";
+import { type CredentialSource, findCredentials } from "./credentials.ts";
 import { CREDENTIALS_ADVICE, isExpiry, toCloudError } from "./errors.ts";
 import { RequestHandler } from "./handler.ts";
 import { limitsFor } from "./limits.ts";
@@ -46,12 +46,18 @@ export class AwsClient {
     this.#region = region;
     this.#runtime = runtime;
     this.#settings = new Settings(options, runtime);
-    this.#credentials = findCredentials(options, this.#settings, runtime);
     this.#dryRuns = options.dryRuns ?? runtime.env.TEARDOWN_AWS_DRY_RUNS !== "false";
     const caPath = this.#settings.value("ca_bundle");
     const ca = caPath && runtime.readFile(caPath);
     if (caPath && !ca) throw new InputError("bad-aws-config", `The CA bundle ${caPath} is missing or empty.`);
     this.#handler = new RequestHandler(runtime, ca);
+    this.#credentials = findCredentials({
+      region,
+      options,
+      settings: this.#settings,
+      runtime,
+      requestHandler: this.#handler,
+    });
   }
 
   /** Known once `logIn` has resolved. */
@@ -72,7 +78,7 @@ export class AwsClient {
     this.#partition = Arn?.split(":")[1] ?? "aws";
     const endpoint = this.#settings.endpoint("ec2");
     const label = `account ${Account} in ${this.#region}${endpoint ? ` at ${new URL(endpoint).origin}` : ""}`;
-    return { id: Account, label, user: Arn, source: this.#credentials.source };
+    return { id: Account, region: this.#region, label, user: Arn, source: this.#credentials.source };
   }
 
   async send<S extends Service, A extends Action<S>>(service: S, action: A, input: Input<S, A>): Promise<Output<S, A>> {
@@ -108,8 +114,11 @@ export class AwsClient {
   }
 
   async #attempt(sdk: Sdk, action: string, input: object, attempt: Attempt, mayRenew = true): Promise<unknown> {
+    this.#handler.reportDateTo(attempt);
     try {
-      const output = await sdk.client.send(sdk.command(action, input), { abortSignal: attempt.signal });
+      const output = await sdk.client.send(sdk.command(action, input), {
+        abortSignal: attempt.signal,
+      });
       attempt.setRequestId(output.$metadata.requestId);
       return output;
     } catch (thrown) {
@@ -124,9 +133,7 @@ export class AwsClient {
 
   async #currentCredentials(forceRefresh: boolean): Promise<AwsCredentials> {
     const { client } = await this.#sdk("sts");
-    const credentials = await client.config.credentials({ forceRefresh });
-    if (isFallback(this.#credentials, credentials)) throw new Error("the profile's login or credential program failed");
-    return credentials;
+    return client.config.credentials({ forceRefresh });
   }
 
   async #resolveCredentials(forceRefresh: boolean): Promise<void> {
@@ -151,11 +158,8 @@ export class AwsClient {
 
   async #load(service: Service): Promise<Sdk> {
     const shared = { region: this.#region, requestHandler: this.#handler };
-    if (service === "sts") {
-      // The clients that log in, as SSO's does, would otherwise pass by the proxy and the CA bundle.
-      const clientConfig = { requestHandler: this.#handler };
-      return loadSdk(service, this.#settings, { ...shared, clientConfig, ...this.#credentials.config });
-    }
+    if (service === "sts")
+      return loadSdk(service, this.#settings, { ...shared, credentials: this.#credentials.credentials });
     // STS's client keeps the credentials for all, so that a role is assumed, and renewed, once.
     const credentials = Object.assign(() => this.#currentCredentials(false), { memoized: true });
     return loadSdk(service, this.#settings, { ...shared, credentials });

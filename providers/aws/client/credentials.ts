@@ -1,73 +1,144 @@
-import { CloudError, type Runtime } from "../../../src/model/index.ts";
+// Chooses where the keys come from, in the AWS CLI's order. The SDK's order differs, and when one source fails it goes
+// on to the next, either of which can open another account.
+import { CloudError, InputError, printable } from "../../../src/model/index.ts";
 import { CREDENTIALS_ADVICE } from "./errors.ts";
-import { type AwsCredentials, type AwsOptions, Settings } from "./settings.ts";
+import {
+  assumeRole,
+  consoleLogin,
+  containerRole,
+  instanceRole,
+  type Login,
+  type LoginContext,
+  program,
+  singleSignOn,
+  webIdentity,
+} from "./logins.ts";
+import { type AwsCredentials, type Profile, Settings } from "./settings.ts";
 
 export interface CredentialSource {
   /** For people. */
   readonly source: string;
-  /** The part of an SDK client's configuration that finds them. */
-  readonly config: object;
-  /** The SDK is to work them out from the profile, and from nowhere else. */
-  readonly profileOnly?: boolean;
+  readonly credentials: AwsCredentials | Login;
 }
 
-/** When a profile fails, the SDK's chain goes on to the machine's own role, which may open another account. */
-export function isFallback({ profileOnly }: CredentialSource, credentials: { readonly $source?: object }): boolean {
-  const isOfProfile = (feature: string): boolean => /^CREDENTIALS_(PROFILE|PROCESS|SSO)/.test(feature);
-  return profileOnly === true && !Object.keys(credentials.$source ?? {}).some(isOfProfile);
+function badProfile({ name }: Profile, problem: string): InputError {
+  return new InputError("bad-aws-config", printable(`The AWS profile ${name} ${problem}.`));
 }
 
-// The keys that make a profile the SDK's business: it knows how to assume a role, ask a program or log in.
-const INDIRECT_KEYS = ["role_arn", "credential_process", "sso_session", "sso_start_url", "login_session"];
-
-function keysFrom(read: (key: string) => string | undefined): AwsCredentials | undefined {
+function keysFrom(where: string, read: (key: string) => string | undefined): AwsCredentials | undefined {
   const [accessKeyId, secretAccessKey] = [read("aws_access_key_id"), read("aws_secret_access_key")];
-  if (!accessKeyId || !secretAccessKey) return undefined;
-  return { accessKeyId, secretAccessKey, sessionToken: read("aws_session_token") || undefined };
-}
-
-function isIndirect({ profile }: Settings): boolean {
-  return INDIRECT_KEYS.some((key) => profile.has(key));
-}
-
-function sourceInChain(settings: Settings, { env, transport }: Runtime): string | undefined {
-  if (isIndirect(settings)) return `profile ${settings.profileName}`;
-  // Falling back to the machine's own role would open an account that was not asked for.
-  if (settings.profileName !== "default") return undefined;
-  if (env.AWS_WEB_IDENTITY_TOKEN_FILE) return "AWS_WEB_IDENTITY_TOKEN_FILE";
-  // These two open their own sockets, which a transport is there to prevent.
-  if (transport) return undefined;
-  if (env.AWS_CONTAINER_CREDENTIALS_RELATIVE_URI || env.AWS_CONTAINER_CREDENTIALS_FULL_URI)
-    return "the container's role";
-  return env.AWS_EC2_METADATA_DISABLED?.toLowerCase() === "true" ? undefined : "the instance's role";
-}
-
-/** Chooses among the sources in the AWS CLI's order. Contacts nothing. */
-export function findCredentials(options: AwsOptions, settings: Settings, runtime: Runtime): CredentialSource {
-  if (options.credentials) return { source: "the provider's options", config: { credentials: options.credentials } };
-  const fromEnv = options.profile ? undefined : keysFrom((key) => runtime.env[key.toUpperCase()]);
-  if (fromEnv) return { source: "AWS_ACCESS_KEY_ID", config: { credentials: fromEnv } };
-  const keysIn = ({ profile }: Settings): AwsCredentials | undefined => keysFrom((key) => profile.get(key));
-  const fromFile = keysIn(settings);
-  if (fromFile && !settings.profile.has("role_arn")) {
-    // Read again on each refresh: other tools renew temporary keys by rewriting the file.
-    const credentials = async (): Promise<AwsCredentials> => keysIn(new Settings(options, runtime)) ?? fromFile;
-    return { source: `profile ${settings.profileName}`, config: { credentials } };
-  }
-  const source = sourceInChain(settings, runtime);
-  if (!source) {
-    throw new CloudError(
-      "unauthenticated",
-      `No AWS credentials are in the environment or in profile ${settings.profileName}. ${CREDENTIALS_ADVICE}`,
+  if (!accessKeyId) return undefined;
+  if (!secretAccessKey)
+    throw new InputError(
+      "bad-aws-config",
+      printable(`There is an access key id in ${where}, but no secret access key.`),
     );
-  }
-  const config = {
-    profile: settings.profileName,
-    filepath: settings.credentialsPath,
-    configFilepath: settings.configPath,
-    ignoreCache: true,
-    webIdentityTokenFile: runtime.env.AWS_WEB_IDENTITY_TOKEN_FILE,
-    roleArn: runtime.env.AWS_ROLE_ARN,
+  return {
+    accessKeyId,
+    secretAccessKey,
+    sessionToken: read("aws_security_token") || read("aws_session_token") || undefined,
   };
-  return { source, config, profileOnly: isIndirect(settings) };
+}
+
+function keysInEnvironment({ runtime }: LoginContext): Login | undefined {
+  const keys = keysFrom("the environment", (key) => runtime.env[key.toUpperCase()]);
+  return keys && (async () => keys);
+}
+
+function keysInFile(
+  profile: Profile,
+  file: "inConfig" | "inCredentials",
+  { options, runtime }: LoginContext,
+): Login | undefined {
+  const keysIn = (each: Profile): AwsCredentials | undefined =>
+    keysFrom(`profile ${each.name}`, (key) => each[file].get(key));
+  const first = keysIn(profile);
+  // Read again on each refresh: other tools renew temporary keys by rewriting the file.
+  return first && (async () => keysIn(new Settings(options, runtime).profileNamed(profile.name)) ?? first);
+}
+
+/** These open their own sockets, which a transport is there to prevent. */
+function machineRoles({
+  runtime: { env, transport },
+}: LoginContext): Record<"container" | "instance", Login | undefined> {
+  const isContainer = env.AWS_CONTAINER_CREDENTIALS_RELATIVE_URI || env.AWS_CONTAINER_CREDENTIALS_FULL_URI;
+  return {
+    container: !transport && isContainer ? containerRole : undefined,
+    instance: !transport && env.AWS_EC2_METADATA_DISABLED?.toLowerCase() !== "true" ? instanceRole : undefined,
+  };
+}
+
+/** What a profile holds, other than a role that is assumed with other keys. */
+function loginOf(profile: Profile, context: LoginContext): Login | undefined {
+  const { all } = profile;
+  if (all.has("web_identity_token_file")) return webIdentity((key) => all.get(key), context);
+  if (all.has("sso_account_id") || all.has("sso_role_name")) return singleSignOn(profile, context);
+  const keys = keysInFile(profile, "inCredentials", context);
+  if (keys) return keys;
+  if (all.has("login_session")) return consoleLogin(profile, context);
+  const command = all.get("credential_process");
+  return command ? program(command, context) : keysInFile(profile, "inConfig", context);
+}
+
+function assumesRole({ all }: Profile): boolean {
+  return all.has("role_arn") && !all.has("web_identity_token_file");
+}
+
+function sourceOfRole(profile: Profile, context: LoginContext, visited: readonly string[]): Login | undefined {
+  const [name, machine] = [profile.all.get("source_profile"), profile.all.get("credential_source")];
+  if (!name === !machine)
+    throw badProfile(profile, "has a role_arn, so it needs either source_profile or credential_source");
+  if (!name) {
+    if (/^Environment$/i.test(machine ?? "")) return keysInEnvironment(context);
+    const { container, instance } = machineRoles(context);
+    return new Map([
+      ["ecscontainer", container],
+      ["ec2instancemetadata", instance],
+    ]).get(machine?.toLowerCase() ?? "");
+  }
+  const source = context.settings.profileNamed(name);
+  if (source.all.has("aws_access_key_id") || !assumesRole(source)) return loginOf(source, context);
+  if (visited.includes(name)) throw badProfile(source, "is its own source_profile, by way of others or directly");
+  return roleOf(source, context, visited);
+}
+
+function roleOf(profile: Profile, context: LoginContext, visited: readonly string[] = []): Login {
+  const source = sourceOfRole(profile, context, [...visited, profile.name]);
+  if (!source)
+    throw badProfile(profile, "has a role_arn, but its source_profile or credential_source gives no credentials");
+  return assumeRole(profile.all, source, context);
+}
+
+/** Contacts nothing. */
+export function findCredentials(context: LoginContext): CredentialSource {
+  const {
+    options,
+    settings: { profile },
+    runtime,
+  } = context;
+  if (options.credentials) return { source: "the provider's options", credentials: options.credentials };
+  // A profile in the options is like the CLI's --profile, which turns the variables off. AWS_PROFILE does not.
+  const env = options.profile ? {} : runtime.env;
+  const setting = (key: string): string | undefined => env[`AWS_${key.toUpperCase()}`] || profile.all.get(key);
+  // For a profile that was named, the machine's own role would open an account that was not asked for.
+  const machine = profile.name === "default" ? machineRoles(context) : undefined;
+  const sources: readonly (readonly [string, () => Login | undefined])[] = [
+    ["AWS_ACCESS_KEY_ID", () => (env.AWS_ACCESS_KEY_ID ? keysInEnvironment(context) : undefined)],
+    [`profile ${profile.name}`, () => (assumesRole(profile) ? roleOf(profile, context) : undefined)],
+    [
+      "AWS_WEB_IDENTITY_TOKEN_FILE",
+      () => (env.AWS_WEB_IDENTITY_TOKEN_FILE ? webIdentity(setting, context) : undefined),
+    ],
+    [`profile ${profile.name}`, () => loginOf(profile, context)],
+    ["the container's role", () => machine?.container],
+    ["the instance's role", () => machine?.instance],
+  ];
+  for (const [source, find] of sources) {
+    const credentials = find();
+    if (credentials) return { source, credentials };
+  }
+  throw new CloudError(
+    "unauthenticated",
+    `No AWS credentials are in the environment or in profile ${profile.name}. ${CREDENTIALS_ADVICE}`,
+  );
 }

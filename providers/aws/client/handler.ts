@@ -2,6 +2,7 @@ import http from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
 import {
+  type Attempt,
   CloudError,
   type HttpRequest,
   type HttpResponse,
@@ -38,12 +39,18 @@ function isFromAws(status: number, body: string): boolean {
 /** Carries the SDK's signed requests, over the runtime's transport or our own sockets. It follows no redirect. */
 export class RequestHandler {
   readonly #agents = new Map<string, Promise<http.Agent>>();
+  /** By its signal, which is all of an attempt that the SDK hands on. */
+  readonly #attempts = new WeakMap<AbortSignal, Attempt>();
   readonly #runtime: Runtime;
   readonly #ca: string | undefined;
 
   constructor(runtime: Runtime, ca: string | undefined) {
     this.#runtime = runtime;
     this.#ca = ca;
+  }
+
+  reportDateTo(attempt: Attempt): void {
+    this.#attempts.set(attempt.signal, attempt);
   }
 
   async handle(signed: SdkRequest, { abortSignal }: { abortSignal?: AbortSignal } = {}): Promise<SdkReply> {
@@ -58,6 +65,7 @@ export class RequestHandler {
     });
     const isQuery = typeof signed.body === "string" && /(^|&)Action=/.test(signed.body);
     if (!isQuery || isFromAws(status, body)) {
+      if (abortSignal) this.#attempts.get(abortSignal)?.setDate(headers.date);
       return { response: { statusCode: status, headers: { ...headers }, body: Buffer.from(body) } };
     }
     throw new CloudError(

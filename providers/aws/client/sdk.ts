@@ -3,7 +3,7 @@ import type { AwsCredentials, Settings } from "./settings.ts";
 
 interface SdkClient {
   send(command: object, options: { abortSignal: AbortSignal }): Promise<{ $metadata: { requestId?: string } }>;
-  readonly config: { credentials(options?: { forceRefresh: boolean }): Promise<AwsCredentials & { $source?: object }> };
+  readonly config: { credentials(options?: { forceRefresh: boolean }): Promise<AwsCredentials> };
 }
 
 /** One service's client, behind the little that we use of it. */
@@ -55,6 +55,7 @@ export async function loadSdk(service: Service, settings: Settings, config: obje
     useFipsEndpoint: !endpoint && settings.isOn("use_fips_endpoint"),
     useDualstackEndpoint: !endpoint && settings.isOn("use_dualstack_endpoint"),
     maxAttempts: 1,
+    cacheMiddleware: true,
     retryMode: "standard",
     defaultsMode: "standard",
     authSchemePreference: [],

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { InputError, printable, type Runtime, suggest } from "../../../src/model/index.ts";
+import { parseIni, type Section } from "./ini.ts";
 
 export interface AwsCredentials {
   readonly accessKeyId: string;
@@ -15,83 +16,117 @@ export interface AwsOptions {
   readonly profile?: string;
   /** Keys, or any credential provider of the AWS SDK. */
   readonly credentials?: AwsCredentials | (() => Promise<AwsCredentials>);
+  /** Asks for a code from the MFA device that a profile's `mfa_serial` names. */
+  readonly mfaCode?: (serial: string) => Promise<string>;
   /** One URL for every service. */
   readonly endpoint?: string;
   /** Whether `apply` first tries each kind of call as a dry run. Default: true, unless TEARDOWN_AWS_DRY_RUNS is `false`. */
   readonly dryRuns?: boolean;
 }
 
-type Section = ReadonlyMap<string, string>;
+export type Values = ReadonlyMap<string, string>;
 
-/** Sections by name. An indented key is stored as `<the key above it>.<key>`. */
-function parseIni(text: string, path: string): Map<string, Section> {
-  const sections = new Map<string, Map<string, string>>();
-  let section: Map<string, string> | undefined;
-  let parent = "";
-  for (const [index, whole] of text.split(/\r?\n/).entries()) {
-    const line = whole.replace(/(^|\s)[#;].*/, "").trim();
-    const equals = line.indexOf("=");
-    if (line.startsWith("[") && line.endsWith("]")) {
-      const name = line.slice(1, -1).replace(/["']/g, "").trim().replace(/\s+/, " ");
-      section = sections.get(name) ?? new Map();
-      sections.set(name, section);
-      parent = "";
-    } else if (section && equals > 0) {
-      const [key, value] = [line.slice(0, equals).trim().toLowerCase(), line.slice(equals + 1).trim()];
-      if (!/^\s/.test(whole) || !value) parent = value ? "" : `${key}.`;
-      if (value) section.set(parent + key, value);
-    } else if (line && !(section && /^\s/.test(whole))) {
-      // The line may hold a secret, so the error does not repeat it.
-      throw new InputError("bad-aws-config", `${path}:${index + 1}: expected [section] or key = value.`);
-    }
-  }
-  return sections;
+/** One profile, by the file that each part is in, and as a whole. The credentials file has the last word. */
+export interface Profile {
+  readonly name: string;
+  readonly inConfig: Values;
+  readonly inCredentials: Values;
+  readonly all: Values;
 }
 
-/** The AWS CLI's settings. The SDK would read them from the real environment and disk, not from the runtime. */
+/** `["profile", "my name"]` from the header `profile "my name"`. */
+function typeAndName({ header }: Section): string[] {
+  const [, type = "", , name = ""] = /^\s*(\S+)\s+(["']?)(.+?)\2\s*$/.exec(header) ?? [];
+  return header.trim() === "default" ? ["profile", "default"] : [type, name];
+}
+
+class IniFile {
+  readonly path: string;
+  readonly sections: readonly Section[];
+
+  constructor(path: string, { readFile }: Runtime) {
+    this.path = path;
+    this.sections = parseIni(readFile(path) ?? "");
+  }
+
+  /** The last section that matches, over the file's `[DEFAULT]`. */
+  find(matches: (section: Section) => boolean): Values | undefined {
+    const found = this.sections.findLast(matches);
+    // The keys above the first header may well have been meant for the profile that cannot be found.
+    const used = found
+      ? [...this.sections.filter(({ header }) => header === "DEFAULT"), found]
+      : this.sections.slice(0, 1);
+    const line = used.find(({ badLine }) => badLine)?.badLine;
+    // The line may hold a secret, so the error does not repeat it.
+    if (line)
+      throw new InputError("bad-aws-config", `${this.path}:${line}: expected [section], or key = value for a new key.`);
+    return found && new Map(used.flatMap(({ values }) => [...values].filter(([, value]) => value)));
+  }
+}
+
+function chosenProfile({ AWS_PROFILE, AWS_DEFAULT_PROFILE }: Runtime["env"]): string {
+  if (AWS_PROFILE && AWS_DEFAULT_PROFILE && AWS_PROFILE !== AWS_DEFAULT_PROFILE) {
+    const message =
+      "AWS_PROFILE and AWS_DEFAULT_PROFILE differ, and AWS's own tools disagree on which wins. Unset one.";
+    throw new InputError("bad-aws-config", message);
+  }
+  return AWS_PROFILE || AWS_DEFAULT_PROFILE || "default";
+}
+
+/** The AWS CLI's settings, from the runtime's variables and files. */
 export class Settings {
-  readonly profileName: string;
-  readonly configPath: string;
-  readonly credentialsPath: string;
-  /** The profile's keys, from both files. */
-  readonly profile: Section;
-  readonly #services: Section | undefined;
+  /** The one in use. */
+  readonly profile: Profile;
+  readonly #config: IniFile;
+  readonly #credentials: IniFile;
   readonly #options: AwsOptions;
   readonly #env: Runtime["env"];
 
-  constructor(options: AwsOptions, { env, readFile }: Runtime) {
+  constructor(options: AwsOptions, runtime: Runtime) {
+    const { env } = runtime;
     const home = env.HOME ?? env.USERPROFILE;
-    const locate = (given: string | undefined, name: string): string =>
-      (given || join("~", ".aws", name)).replace(/^~(?=[/\\])/, () => home ?? "/nonexistent");
-    const chosen = options.profile ?? (env.AWS_PROFILE || env.AWS_DEFAULT_PROFILE || undefined);
+    const open = (given: string | undefined, name: string): IniFile =>
+      new IniFile(
+        (given || join("~", ".aws", name)).replace(/^~(?=[/\\])/, () => home ?? "/nonexistent"),
+        runtime,
+      );
     this.#options = options;
     this.#env = env;
-    this.profileName = chosen ?? "default";
-    this.configPath = locate(env.AWS_CONFIG_FILE, "config");
-    this.credentialsPath = locate(env.AWS_SHARED_CREDENTIALS_FILE, "credentials");
-    const config = parseIni(readFile(this.configPath) ?? "", this.configPath);
-    const keys = parseIni(readFile(this.credentialsPath) ?? "", this.credentialsPath);
-    const sections = [
-      this.profileName === "default" ? config.get("default") : undefined,
-      config.get(`profile ${this.profileName}`),
-      keys.get(this.profileName),
-    ].filter((section) => section !== undefined);
-    if (chosen && chosen !== "default" && sections.length === 0) {
-      const configured = [...config.keys()].flatMap((name) => /^(?:profile )?(\S+)$/.exec(name)?.[1] ?? []);
-      const known = [...new Set([...configured, ...keys.keys()])];
-      throw new InputError(
-        "unknown-profile",
-        `The AWS profile "${printable(chosen)}" is in neither ${this.configPath} nor ${this.credentialsPath}. ` +
-          (known.length > 0 ? suggest(chosen, known) : "Unset AWS_PROFILE, or run `aws configure`."),
-      );
+    this.#config = open(env.AWS_CONFIG_FILE, "config");
+    this.#credentials = open(env.AWS_SHARED_CREDENTIALS_FILE, "credentials");
+    this.profile = this.profileNamed(options.profile ?? chosenProfile(env));
+  }
+
+  /** Throws if there is none, unless it is the default. */
+  profileNamed(name: string): Profile {
+    const inConfig = this.section("profile", name);
+    const inCredentials = this.#credentials.find(({ header }) => header.trim() === name);
+    if (inConfig || inCredentials || name === "default") {
+      const all = new Map([...(inConfig ?? []), ...(inCredentials ?? [])]);
+      return { name, inConfig: inConfig ?? new Map(), inCredentials: inCredentials ?? new Map(), all };
     }
-    this.profile = new Map(sections.flatMap((section) => [...section]));
-    this.#services = config.get(`services ${this.profile.get("services")}`);
+    const configured = this.#config.sections
+      .map(typeAndName)
+      .flatMap(([type, each = ""]) => (type === "profile" ? [each] : []));
+    const known = [...new Set([...configured, ...this.#credentials.sections.map(({ header }) => header)])].filter(
+      Boolean,
+    );
+    throw new InputError(
+      "unknown-profile",
+      `The AWS profile "${printable(name)}" is in neither ${this.#config.path} nor ${this.#credentials.path}. ` +
+        (known.length > 0 ? printable(suggest(name, known)) : "Unset AWS_PROFILE, or run `aws configure`."),
+    );
+  }
+
+  /** A section of the config file, such as `[sso-session NAME]`. */
+  section(type: string, name: string | undefined): Values | undefined {
+    if (name === undefined) return undefined;
+    return this.#config.find((section) => typeAndName(section).join(" ") === `${type} ${name}`);
   }
 
   /** A setting such as `ca_bundle`, from AWS_CA_BUNDLE or else the profile. */
   value(key: string): string | undefined {
-    return this.#env[`AWS_${key.toUpperCase()}`] || this.profile.get(key);
+    return this.#env[`AWS_${key.toUpperCase()}`] || this.profile.all.get(key);
   }
 
   isOn(key: string): boolean {
@@ -100,7 +135,7 @@ export class Settings {
 
   get region(): string | undefined {
     const { AWS_REGION, AWS_DEFAULT_REGION } = this.#env;
-    return this.#options.region ?? (AWS_REGION || AWS_DEFAULT_REGION || this.profile.get("region"));
+    return this.#options.region ?? (AWS_REGION || AWS_DEFAULT_REGION || this.profile.all.get("region"));
   }
 
   /** The URL that replaces a service's own, if any. `serviceKey` is as in `elastic_load_balancing_v2`. */
@@ -108,7 +143,8 @@ export class Settings {
     const configured =
       this.#env[`AWS_ENDPOINT_URL_${serviceKey.toUpperCase()}`] ||
       this.#env.AWS_ENDPOINT_URL ||
-      (this.#services?.get(`${serviceKey}.endpoint_url`) ?? this.profile.get("endpoint_url"));
+      (this.section("services", this.profile.all.get("services"))?.get(`${serviceKey}.endpoint_url`) ??
+        this.profile.all.get("endpoint_url"));
     const url = this.#options.endpoint ?? (this.isOn("ignore_configured_endpoint_urls") ? undefined : configured);
     if (url === undefined || (/^https?:\/\//.test(url) && URL.canParse(url))) return url;
     throw new InputError(
