@@ -1,5 +1,4 @@
-# One instance with its interfaces, data volumes and elastic IPs. Each volume is copied first.
+# One instance with its interfaces. The disks that go with it are copied first. Other disks and its elastic IPs stay.
 targets:
   - aws:instance/worker-3
-include: [volumes, addresses]
 snapshotFirst: true

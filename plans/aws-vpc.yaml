@@ -1,8 +1,5 @@
-# A VPC and all that runs in it, but for one database disk.
+# A VPC and all that runs in it. Disks that outlive their instances, and elastic IPs, are released and stay.
 targets:
   - aws:vpc/staging
 cascade: true
-include: [volumes, addresses]
-keep:
-  - aws:volume/database-data
 maxDeletions: 200

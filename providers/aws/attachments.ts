@@ -1,5 +1,5 @@
 import type { Instance } from "@aws-sdk/client-ec2";
-import { type Address, command, type Fact } from "../../src/model/index.ts";
+import type { Address, Fact } from "../../src/model/index.ts";
 import type { AwsContext } from "./client/client.ts";
 
 export function hasTerminated(instance: Instance | undefined): boolean {
@@ -28,7 +28,7 @@ export function attachmentFacts(attached: Attached, context: AwsContext): Fact[]
   const hold = {
     code: "cannot-detach",
     reason: fixedBecause,
-    remedy: `delete the instance: ${command("teardown", "apply", machine)}`,
+    remedy: `leave it out, or name ${machine} too if the instance is meant to go`,
   };
   return [...facts, { type: "blocks", address: link, heldBy: machine, unlessHolderGoes: true, ...hold }];
 }

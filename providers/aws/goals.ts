@@ -1,4 +1,4 @@
-import { CloudError, command, type Goal, type Observation, type Resource } from "../../src/model/index.ts";
+import { applyCommand, CloudError, type Goal, type Observation, type Resource } from "../../src/model/index.ts";
 import type { Action, Input, Service } from "./client/actions.ts";
 import type { AwsClient, AwsContext } from "./client/client.ts";
 
@@ -75,15 +75,15 @@ export function byIdCall<Raw, A extends Action<"ec2">>(
 }
 
 /** Only for a resource that was to be deleted: this command deletes it. */
-export function applyUnlocking({ kind, id }: Resource, context: AwsContext): string[] {
-  return ["teardown", "apply", context.address(kind, id), "--unlock"];
+export function applyUnlocking({ kind, id }: Resource, context: AwsContext): string {
+  return applyCommand(context.address(kind, id), "--unlock");
 }
 
 /** Protection costs a read for each resource, so only planning reads it. Later, AWS's refusal tells. */
-export function explainLock(error: unknown, lock: string, lift: readonly string[]): unknown {
+export function explainLock(error: unknown, lock: string, lift: string): unknown {
   const isLock = error instanceof CloudError && error.code === "OperationNotPermitted";
   if (!isLock || !/protect|disableApi/i.test(error.message)) return error;
-  const remedy = `lift it with: ${command(...lift)}`;
+  const remedy = `lift it with: ${lift}`;
   const { code, requestId } = error;
   return new CloudError("fatal", error.message, { code, requestId, hold: { code: "locked", reason: lock, remedy } });
 }

@@ -4,7 +4,8 @@ import { AwsClient } from "./client/client.ts";
 import { type AwsOptions, Settings } from "./client/settings.ts";
 import { KINDS } from "./kinds/index.ts";
 import { isRegion, parseNative, regionOfZone } from "./native.ts";
-import { fromTerraform } from "./terraform.ts";
+import { tagsInUse } from "./tag-search.ts";
+import { terraform } from "./terraform.ts";
 
 export type { AwsCredentials, AwsOptions } from "./client/settings.ts";
 
@@ -29,14 +30,15 @@ export function aws(options: AwsOptions = {}): Provider {
       }
       const client = new AwsClient(region, options, runtime);
       try {
-        return { client, identity: await client.logIn(), release: () => client.release() };
+        return { client, identity: await client.logIn(), tagsInUse, release: () => client.release() };
       } catch (error) {
         await client.release();
         throw error;
       }
     },
+    ignores: ["--assume-fenced", "--fence-command", "--volume", "--include machines"],
     parseNative,
-    fromTerraform,
+    terraform,
     tagCaveat: `Not searched on AWS: ${UNSEARCHED_SERVICES}.`,
   });
 }

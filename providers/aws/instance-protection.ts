@@ -1,5 +1,5 @@
 // An instance has two protections, and either one makes EC2 refuse to terminate it.
-import { type Fact, type Finding, messageOf, type Resource } from "../../src/model/index.ts";
+import { command, type Fact, type Finding, messageOf, type Resource } from "../../src/model/index.ts";
 import type { AwsContext } from "./client/client.ts";
 import { unlessGone } from "./client/errors.ts";
 import { AT_ONCE_MS, type AwsGoal, applyUnlocking, cli, explainLock, madeUp } from "./goals.ts";
@@ -13,7 +13,8 @@ const STOP = { Attribute: "disableApiStop", field: "DisableApiStop", reason: "it
 
 type Protection = typeof TERMINATION | typeof STOP;
 
-async function inForce(among: readonly Protection[], InstanceId: string, context: AwsContext): Promise<Protection[]> {
+async function inForce(InstanceId: string, context: AwsContext): Promise<Protection[]> {
+  const among = [TERMINATION, STOP];
   const answers = await Promise.all(
     among.map(({ Attribute }) =>
       context.client.send("ec2", "DescribeInstanceAttribute", { InstanceId, Attribute }).catch(unlessGone),
@@ -26,15 +27,16 @@ function liftByHand({ field }: Protection, InstanceId: string, region: string): 
   return cli("ec2", "ModifyInstanceAttribute", { InstanceId, [field]: false }, region);
 }
 
-/** Each costs a read for each instance, so the rarer one is read only by a plan that may lift it. */
+/** Each protection costs a read for each instance. */
 export async function lockOn({ id }: Resource, context: AwsContext): Promise<Finding> {
-  const found = await inForce(context.options.unlock ? [TERMINATION, STOP] : [TERMINATION], id, context);
+  const found = await inForce(id, context);
   const address = context.address("instance", id);
   return { about: id, facts: found.map(({ reason }): Fact => ({ type: "lock", address, reason })) };
 }
 
 export function explainProtection(error: unknown, action: string, instance: Resource, context: AwsContext): unknown {
-  if (action === "StopInstances") return explainLock(error, STOP.reason, liftByHand(STOP, instance.id, context.scope));
+  if (action === "StopInstances")
+    return explainLock(error, STOP.reason, command(...liftByHand(STOP, instance.id, context.scope)));
   const { reason } = messageOf(error).includes(STOP.Attribute) ? STOP : TERMINATION;
   return explainLock(error, reason, applyUnlocking(instance, context));
 }
@@ -42,7 +44,7 @@ export function explainProtection(error: unknown, action: string, instance: Reso
 export const unlocked: AwsGoal<unknown> = {
   async act({ id }, context) {
     // EC2 changes one attribute in a call.
-    for (const { field } of await inForce([TERMINATION, STOP], id, context)) {
+    for (const { field } of await inForce(id, context)) {
       await context.client.send("ec2", "ModifyInstanceAttribute", { InstanceId: id, [field]: { Value: false } });
     }
   },

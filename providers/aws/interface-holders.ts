@@ -3,6 +3,7 @@ import { type Address, command, type Hold } from "../../src/model/index.ts";
 import { hasTerminated } from "./attachments.ts";
 import type { AwsContext } from "./client/client.ts";
 import { cli } from "./goals.ts";
+import { tagsOf } from "./records.ts";
 
 /** Who has a network interface. */
 export type Holder =
@@ -21,35 +22,36 @@ const APPLIANCES: readonly (readonly [RegExp, string])[] = [
   [/^VPC Endpoint Interface (vpce-\w+)$/, "vpc-endpoint"],
 ];
 
-type Service = (found: string, region: string) => { owner: string; next: string[] };
+/** `look` only shows the owner: deleting a cluster or a database is far more than the step that it holds up. */
+type Service = (found: string, region: string) => { owner: string; look: string[] };
 const SERVICES: readonly (readonly [RegExp, Service])[] = [
   [
     /^Amazon EKS (\S+)/,
-    (Name, region) => ({ owner: `EKS cluster ${Name}`, next: cli("eks", "DeleteCluster", { Name }, region) }),
+    (Name, region) => ({ owner: `EKS cluster ${Name}`, look: cli("eks", "DescribeCluster", { Name }, region) }),
   ],
   [
     /^AWS Lambda VPC ENI-(.+?)(?:-[0-9a-f]{8}-[0-9a-f-]{27})?$/,
     (FunctionName, region) => ({
       owner: `Lambda function ${FunctionName}`,
-      next: cli("lambda", "DeleteFunction", { FunctionName }, region),
+      look: cli("lambda", "GetFunctionConfiguration", { FunctionName }, region),
     }),
   ],
   [
     /^(RDS)NetworkInterface/,
-    (_, region) => ({ owner: "an RDS database", next: cli("rds", "DescribeDbInstances", {}, region) }),
+    (_, region) => ({ owner: "an RDS database", look: cli("rds", "DescribeDbInstances", {}, region) }),
   ],
   [
     /^EFS mount target for \S+ \((fsmt-\w+)\)/,
     (MountTargetId, region) => ({
       owner: `EFS mount target ${MountTargetId}`,
-      next: cli("efs", "DeleteMountTarget", { MountTargetId }, region),
+      look: cli("efs", "DescribeMountTargets", { MountTargetId }, region),
     }),
   ],
   [
     /Transit Gateway Attachment (tgw-attach-\w+)/,
-    (TransitGatewayAttachmentId, region) => ({
-      owner: `transit gateway attachment ${TransitGatewayAttachmentId}`,
-      next: cli("ec2", "DeleteTransitGatewayVpcAttachment", { TransitGatewayAttachmentId }, region),
+    (id, region) => ({
+      owner: `transit gateway attachment ${id}`,
+      look: cli("ec2", "DescribeTransitGatewayVpcAttachments", { TransitGatewayAttachmentIds: [id] }, region),
     }),
   ],
 ];
@@ -71,22 +73,33 @@ export function describedOwner({ Description }: NetworkInterface, context: AwsCo
 function serviceHold(nic: NetworkInterface, region: string): Hold {
   const { NetworkInterfaceId: id = "", Description, RequesterId, InterfaceType } = nic;
   const [found, service] = firstMatch(SERVICES, Description) ?? [];
-  const { owner, next } = service?.(found ?? "", region) ?? {
+  const { owner, look } = service?.(found ?? "", region) ?? {
     owner: `${RequesterId ?? InterfaceType ?? "an AWS service"}${Description ? ` ("${Description}")` : ""}`,
-    next: cli("ec2", "DescribeNetworkInterfaces", { NetworkInterfaceIds: [id] }, region),
+    look: cli("ec2", "DescribeNetworkInterfaces", { NetworkInterfaceIds: [id] }, region),
   };
   return {
     code: "held-by-service",
     reason: `interface ${id} belongs to ${owner}, which teardown does not delete`,
-    remedy: `delete that first, and allow AWS some minutes to remove the interface. Start with: ${command(...next)}`,
+    remedy: `if that is meant to go, delete it first, and allow AWS some minutes to remove the interface. To see it: ${command(...look)}`,
   };
 }
 
+/** On the interface of a pod that has its own security groups. It rides on a trunk, and has no attachment itself. */
+export const TRUNK_TAG = "vpcresources.k8s.aws/trunk-eni-id";
+
+export function trunkIdOf({ Status, Attachment, TagSet }: NetworkInterface): string | undefined {
+  return Status === "available" || Attachment?.InstanceId ? undefined : tagsOf(TagSet)[TRUNK_TAG];
+}
+
+/** `instance` is the one that it, or else its trunk, is attached to. */
 export function holderOf(nic: NetworkInterface, instance: Instance | undefined, context: AwsContext): Holder {
   const { account } = context.client;
   if (nic.OwnerId && nic.OwnerId !== account) {
     const reason = `interface ${nic.NetworkInterfaceId} belongs to account ${nic.OwnerId}`;
     return { type: "service", hold: { code: "held-by-account", reason, remedy: "ask that account to delete it" } };
+  }
+  if (trunkIdOf(nic) && instance?.InstanceId && !hasTerminated(instance)) {
+    return { type: "instance", address: context.address("instance", instance.InstanceId) };
   }
   const attachment = nic.Attachment?.Status === "detached" ? undefined : nic.Attachment;
   if (attachment?.InstanceId && (attachment.InstanceOwnerId ?? account) === account) {

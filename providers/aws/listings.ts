@@ -52,24 +52,33 @@ function listing<A extends Action<"ec2">, Item>(
 }
 
 const PAGE = { MaxResults: 1000 };
+// An account can hide what services such as EKS Auto Mode manage. It still holds subnets and groups, and still runs.
+const WITH_MANAGED = { IncludeManagedResources: true };
 
 export const INSTANCES: Listing<Ec2.Instance> = listing(
   "DescribeInstances",
-  PAGE,
+  { ...PAGE, ...WITH_MANAGED },
   (page) => page.Reservations?.flatMap(({ Instances }) => Instances ?? []),
   ["i", "InstanceId", "instance-id"],
 );
+export const SPOT_REQUESTS: Listing<Ec2.SpotInstanceRequest> = listing(
+  "DescribeSpotInstanceRequests",
+  PAGE,
+  (page) => page.SpotInstanceRequests,
+  ["sir", "SpotInstanceRequestId", "spot-instance-request-id"],
+);
 export const INTERFACES: Listing<Ec2.NetworkInterface> = listing(
   "DescribeNetworkInterfaces",
-  PAGE,
+  { ...PAGE, ...WITH_MANAGED },
   (page) => page.NetworkInterfaces,
   ["eni", "NetworkInterfaceId", "network-interface-id"],
 );
-export const VOLUMES: Listing<Ec2.Volume> = listing("DescribeVolumes", { MaxResults: 500 }, (page) => page.Volumes, [
-  "vol",
-  "VolumeId",
-  "volume-id",
-]);
+export const VOLUMES: Listing<Ec2.Volume> = listing(
+  "DescribeVolumes",
+  { MaxResults: 500, ...WITH_MANAGED },
+  (page) => page.Volumes,
+  ["vol", "VolumeId", "volume-id"],
+);
 export const SNAPSHOTS: Listing<Ec2.Snapshot> = listing(
   "DescribeSnapshots",
   { ...PAGE, OwnerIds: ["self"] },
@@ -149,7 +158,7 @@ export const DHCP_OPTIONS: Listing<Ec2.DhcpOptions> = listing("DescribeDhcpOptio
 ]);
 export const TEMPLATES: Listing<Ec2.LaunchTemplate> = listing(
   "DescribeLaunchTemplates",
-  { MaxResults: 200 },
+  { MaxResults: 200, ...WITH_MANAGED },
   (page) => page.LaunchTemplates,
   ["lt", "LaunchTemplateId"],
 );

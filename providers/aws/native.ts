@@ -3,6 +3,7 @@ import type { AddressParts } from "../../src/model/index.ts";
 const KIND_BY_PREFIX: ReadonlyMap<string, string> = new Map(
   Object.entries({
     i: "instance",
+    sir: "spot-request",
     eni: "network-interface",
     vol: "volume",
     snap: "snapshot",
@@ -39,13 +40,28 @@ export function regionOfZone(zone: string): string | undefined {
   return /^[a-z]{2,4}(?:-[a-z]+)+-\d{1,2}/.exec(zone)?.[0];
 }
 
+/** The kind that an id's prefix stands for. */
+export function kindOfId(id: string): string | undefined {
+  return KIND_BY_PREFIX.get(/^([a-z]+)-/.exec(id)?.[1] ?? "");
+}
+
 function fromId(id: string, scope?: string): AddressParts | undefined {
-  const kind = KIND_BY_PREFIX.get(/^([a-z]+)-[0-9a-f]{8,}$/.exec(id)?.[1] ?? "");
+  const kind = /^(?:[a-z]+-[0-9a-f]{8,}|sir-[0-9a-z]{8,})$/.test(id) ? kindOfId(id) : undefined;
   return kind ? { provider: "aws", scope, kind, id } : undefined;
 }
 
 /** An ARN that ends in a mere name is kept whole, as an alias, so that it cannot match a namesake in another account. */
 export function fromArn(arn: string): AddressParts | undefined {
+  const parts = addressIn(arn);
+  const account = accountIn(arn);
+  return parts && account ? { ...parts, account } : parts;
+}
+
+export function accountIn(arn: string): string | undefined {
+  return /^arn:(?:[^:]*:){3}(\d{12}):/.exec(arn)?.[1];
+}
+
+function addressIn(arn: string): AddressParts | undefined {
   const [, service, region, resource = ""] = /^arn:aws[a-z-]*:([a-z0-9]+):([a-z0-9-]*):\d*:(.+)$/s.exec(arn) ?? [];
   const scope = region || undefined;
   const [type = "", ...path] = resource.split("/");

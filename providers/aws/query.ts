@@ -8,7 +8,7 @@ const MAX_FILTER_VALUES = 200;
 const MAX_EXTRA_TAG_FILTERS = 20;
 
 /** EC2 reads `*` and `?` in a filter as wildcards. */
-function literal(value: string): string {
+export function literal(value: string): string {
   return value.replace(/[\\*?]/g, "\\$&");
 }
 

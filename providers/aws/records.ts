@@ -50,6 +50,14 @@ export function withEvidence<Raw>(
   });
 }
 
+/** Those of which the only evidence is that nothing uses them. AWS does not record since when. */
+export function idle<Raw>(
+  sightings: readonly Sighting<Raw>[],
+  evidenceOf: (resource: Resource<Raw>) => string | undefined,
+): Resource<Raw>[] {
+  return withEvidence(sightings, evidenceOf).map((resource) => ({ ...resource, idle: true }));
+}
+
 /** Groups values under every key that they have, and answers with an empty list for any other key. */
 export function indexBy<T>(
   values: readonly T[],

@@ -35,7 +35,7 @@ import { volume } from "./kinds/volume.ts";
 import { volumeAttachment } from "./kinds/volume-attachment.ts";
 import { placed } from "./placement.ts";
 import { tagsInUse } from "./tags-in-use.ts";
-import { fromTerraform } from "./terraform.ts";
+import { terraform } from "./terraform.ts";
 
 export interface OpenStackOptions {
   /** Entries as under `clouds:` in clouds.yaml, by scope. They replace the files and the OS_* variables. */
@@ -112,7 +112,7 @@ export function openstack({ clouds, pageSize }: OpenStackOptions = {}): Provider
     defaultScope: (runtime) => defaultScope(runtime, clouds),
     connect,
     parseNative,
-    fromTerraform,
+    terraform,
     ignores: ["--assume-fenced", "--fence-command", "--include machines"],
     tagCaveat:
       "Only the login's own project was searched, in Nova, Neutron, Cinder, Glance and Octavia. Server groups and " +

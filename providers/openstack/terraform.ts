@@ -1,4 +1,4 @@
-import type { AddressParts, JsonObject } from "../../src/model/index.ts";
+import { type TerraformSupport, textAt } from "../../src/model/index.ts";
 
 /** Types whose `id` is the id of one of our kinds. */
 const BY_ID: Readonly<Record<string, string>> = {
@@ -28,24 +28,40 @@ const BY_ATTRIBUTES: Readonly<Record<string, readonly string[]>> = {
   networking_router_route: ["route", "router_id", "destination_cidr", "next_hop"],
 };
 
-/** Types that are settings of another resource, and go with it. */
-const SETTINGS = new Set([
-  ...["lb_listener", "lb_pool", "lb_member", "lb_members", "lb_monitor", "lb_l7policy", "lb_l7rule"],
-  ...["compute_interface_attach", "compute_floatingip_associate", "images_image_access"],
-  ...["networking_subnet_route", "networking_port_secgroup_associate"],
-]);
+/** Types that go with another resource, and the attributes that may name it. */
+const PARENTS: Readonly<Record<string, readonly string[]>> = {
+  compute_floatingip_associate: ["instance_id"],
+  compute_interface_attach: ["instance_id", "port_id"],
+  images_image_access: ["image_id"],
+  lb_l7policy: ["listener_id"],
+  lb_l7rule: ["l7policy_id"],
+  lb_listener: ["loadbalancer_id"],
+  lb_member: ["pool_id"],
+  lb_members: ["pool_id"],
+  lb_monitor: ["pool_id"],
+  lb_pool: ["loadbalancer_id", "listener_id"],
+  networking_port_secgroup_associate: ["port_id"],
+  networking_subnet_route: ["subnet_id"],
+};
 
 /** A Keystone project in a state is not a target: emptying it would reach far beyond the state. */
-export function fromTerraform(type: string, attributes: JsonObject): readonly AddressParts[] | undefined {
-  const name = /^openstack_(\w+)_v\d$/.exec(type)?.[1] ?? "";
-  if (SETTINGS.has(name)) return [];
-  const layout = Object.hasOwn(BY_ID, name)
-    ? [BY_ID[name], "id"]
-    : Object.hasOwn(BY_ATTRIBUTES, name) && BY_ATTRIBUTES[name];
-  if (!layout) return undefined;
-  const [kind, ...keys] = layout;
-  const parts = keys.map((key) => attributes[key ?? ""]);
-  return parts.every((part) => typeof part === "string" && part)
-    ? [{ provider: "openstack", kind, id: parts.join("/") }]
-    : undefined;
-}
+export const terraform: TerraformSupport = {
+  prefix: "openstack_",
+  scopeIsRegion: false,
+  reader: () => (type, attributes) => {
+    const name = /^openstack_(\w+)_v\d$/.exec(type)?.[1] ?? "";
+    const read = (key = ""): string | undefined => textAt(attributes, key);
+    if (Object.hasOwn(PARENTS, name)) return { goesWith: PARENTS[name]?.flatMap((key) => read(key) ?? []) };
+    const layout = Object.hasOwn(BY_ID, name)
+      ? [BY_ID[name], "id"]
+      : Object.hasOwn(BY_ATTRIBUTES, name) && BY_ATTRIBUTES[name];
+    if (!layout) return {};
+    const [kind, ...keys] = layout;
+    const parts = keys.map(read);
+    return {
+      targets: parts.every(Boolean) ? [{ provider: "openstack", kind, id: parts.join("/") }] : [],
+      account: read("tenant_id") ?? read("project_id") ?? (kind === "image" ? read("owner") : undefined),
+      region: read("region"),
+    };
+  },
+};

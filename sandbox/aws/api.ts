@@ -140,7 +140,8 @@ export class Api {
 
   #xml(status: number, document: (requestId: string) => string): HttpResponse {
     const id = `00000000-0000-4000-8000-${String(++this.#requests).padStart(12, "0")}`;
-    const headers = { "content-type": "text/xml;charset=UTF-8", "x-amzn-requestid": id };
+    const date = new Date(this.#world.clock.now()).toUTCString();
+    const headers = { "content-type": "text/xml;charset=UTF-8", "x-amzn-requestid": id, date };
     return { status, headers, body: `<?xml version="1.0" encoding="UTF-8"?>\n${document(id)}` };
   }
 }

@@ -3,6 +3,7 @@ import type {
   DeletionProtection,
   Filter,
   AutoScalingGroup as GroupView,
+  LaunchTemplateSpecification,
   Instance as MemberView,
 } from "@aws-sdk/client-auto-scaling";
 import type { Actions } from "./action.ts";
@@ -21,18 +22,32 @@ const MAX_PAGE = 100;
 const MAX_FILTER_VALUES = 5;
 
 const byGroup: Key<Instance> = (row) => row.autoScalingGroup;
-const isServing = (instance: Instance): boolean => instance.state !== "shutting-down";
+const isServing = (instance: Instance): boolean => instance.state !== "shutting-down" && !instance.inHook;
 const invalid = (message: string): ApiError => new ApiError("ValidationError", message);
 
 function membersOf(region: Region, group: AutoScalingGroup): Instance[] {
   return region.instances.where(byGroup, group.id).filter(isLive);
 }
 
+/** Auto Scaling pays no heed to termination protection. */
+function retire(region: Region, group: AutoScalingGroup, instance: Instance): void {
+  if (!group.terminationHook) {
+    terminateInstance(region, instance);
+    return;
+  }
+  region.instances.update(instance, { inHook: true });
+  region.operate("lifecycle-hook", instance.id, () => {
+    region.instances.update(instance, { inHook: false });
+    terminateInstance(region, instance);
+  });
+}
+
 /** Launches or terminates instances until the group has as many as it wants. */
 export function scale(region: Region, group: AutoScalingGroup): void {
   const serving = membersOf(region, group).filter(isServing);
-  // Auto Scaling pays no heed to termination protection.
-  for (const surplus of serving.slice(group.desired)) terminateInstance(region, surplus);
+  const surplus = group.suspended.includes("Terminate") ? 0 : Math.max(0, serving.length - group.desired);
+  const unprotected = serving.filter(({ scaleInProtection }) => !scaleInProtection).reverse();
+  for (const instance of unprotected.slice(0, surplus)) retire(region, group, instance);
   const subnets = group.subnetIds.filter((id) => region.subnets.get(id));
   const template = group.launchTemplateId;
   if (group.suspended.includes("Launch") || subnets.length === 0 || (template && !region.launchTemplates.get(template)))
@@ -79,14 +94,20 @@ function memberView(instance: Instance): MemberView {
   return {
     InstanceId: instance.id,
     AvailabilityZone: instance.zone,
-    LifecycleState: isServing(instance) ? "InService" : "Terminating",
+    LifecycleState: isServing(instance) ? "InService" : instance.inHook ? "Terminating:Wait" : "Terminating",
     HealthStatus: "Healthy",
-    ProtectedFromScaleIn: false,
+    ProtectedFromScaleIn: instance.scaleInProtection ?? false,
   };
 }
 
 function groupView(region: Region, group: AutoScalingGroup): GroupView {
-  const { launchTemplateId } = group;
+  const specify = (id: string): LaunchTemplateSpecification => ({
+    LaunchTemplateId: id,
+    LaunchTemplateName: region.launchTemplates.get(id)?.name,
+    Version: "$Latest",
+  });
+  const template = group.launchTemplateId ? specify(group.launchTemplateId) : undefined;
+  const Overrides = group.overrideTemplateIds.map((id) => ({ LaunchTemplateSpecification: specify(id) }));
   return {
     AutoScalingGroupName: group.id,
     AutoScalingGroupARN: group.arn,
@@ -98,13 +119,11 @@ function groupView(region: Region, group: AutoScalingGroup): GroupView {
     HealthCheckType: "EC2",
     AvailabilityZones: group.subnetIds.flatMap((id) => region.subnets.get(id)?.zone ?? []),
     VPCZoneIdentifier: group.subnetIds.join(","),
-    LaunchTemplate: launchTemplateId
-      ? {
-          LaunchTemplateId: launchTemplateId,
-          LaunchTemplateName: region.launchTemplates.get(launchTemplateId)?.name,
-          Version: "$Latest",
-        }
-      : undefined,
+    LaunchTemplate: Overrides.length > 0 ? undefined : template,
+    MixedInstancesPolicy:
+      Overrides.length > 0 ? { LaunchTemplate: { LaunchTemplateSpecification: template, Overrides } } : undefined,
+    PlacementGroup: group.placementGroup,
+    Operator: group.operator ? { Principal: group.operator } : undefined,
     LoadBalancerNames: [...group.classicBalancers],
     TargetGroupARNs: group.targetGroupIds.map((id) => balancingArn(region, "targetgroup", id)),
     SuspendedProcesses: group.suspended.map((ProcessName) => ({ ProcessName })),
@@ -169,6 +188,17 @@ export const autoScalingActions: Actions<AutoScaling> = {
     return {};
   },
 
+  TerminateInstanceInAutoScalingGroup(region, { InstanceId, ShouldDecrementDesiredCapacity }) {
+    const instance = region.instances.get(InstanceId);
+    if (!instance?.autoScalingGroup || !isLive(instance)) {
+      throw new NotFound("ValidationError", `Instance Id not found - No managed instance found for ${InstanceId}`);
+    }
+    const group = groupNamed(region, instance.autoScalingGroup);
+    if (ShouldDecrementDesiredCapacity) region.autoScalingGroups.update(group, { desired: group.desired - 1 });
+    if (isServing(instance)) retire(region, group, instance);
+    return {};
+  },
+
   SuspendProcesses(region, { AutoScalingGroupName, ScalingProcesses = ["Launch"] }) {
     const group = groupNamed(region, AutoScalingGroupName);
     region.autoScalingGroups.update(group, { suspended: [...new Set([...group.suspended, ...ScalingProcesses])] });
@@ -188,7 +218,11 @@ export const autoScalingActions: Actions<AutoScaling> = {
       );
     }
     region.autoScalingGroups.update(group, { deleting: true, min: 0, max: 0, desired: 0 });
-    scale(region, group);
+    for (const member of membersOf(region, group)) {
+      if (group.terminationHook && member.state === "running")
+        region.harm.push(`the lifecycle hook of ${member.id} was skipped`);
+      terminateInstance(region, member);
+    }
     finishIfEmpty(region, group);
     return {};
   },

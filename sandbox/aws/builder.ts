@@ -31,6 +31,11 @@ export interface AutoScalingOptions extends Common {
   readonly size?: number;
   readonly groups?: readonly string[];
   readonly launchTemplate?: string;
+  readonly overrideTemplates?: readonly string[];
+  /** By name. */
+  readonly placementGroup?: string;
+  /** A lifecycle hook runs before each instance is terminated, as one that drains it or copies its data would. */
+  readonly terminationHook?: boolean;
   readonly targetGroups?: readonly string[];
   readonly classicBalancers?: readonly string[];
   readonly deletionProtection?: "prevent-force-deletion" | "prevent-all-deletion";
@@ -142,14 +147,17 @@ export class AwsBuilder extends MachineBuilder {
   /** Launches its instances at once. Returns its name. */
   autoScalingGroup(options: AutoScalingOptions = {}): string {
     const { region } = this;
-    const { name = `group-${region.hex(8)}`, size = 1, tags } = options;
+    const { name = `group-${region.hex(8)}`, size = 1, tags, operator } = options;
     const path = `autoScalingGroup:${randomUuid(region.world.random)}:autoScalingGroupName/${name}`;
     const group = region.autoScalingGroups.add({
-      ...region.row(name, { tags }),
+      ...region.row(name, { tags, operator }),
       arn: `arn:aws:autoscaling:${region.name}:${region.account}:${path}`,
       subnetIds: options.subnets ?? [this.sharedSubnet()],
       groupIds: options.groups ?? [],
       launchTemplateId: options.launchTemplate,
+      overrideTemplateIds: options.overrideTemplates ?? [],
+      placementGroup: options.placementGroup,
+      terminationHook: options.terminationHook ?? false,
       targetGroupIds: options.targetGroups ?? [],
       classicBalancers: options.classicBalancers ?? [],
       min: size,

@@ -7,7 +7,7 @@
 // - every filter, attribute and action: one that it lacks is refused, as an unknown one would be;
 // - malformed ids, which are just not found; address ranges, IPv6 addresses, secondary private addresses and quotas;
 // - rate limits on any API but EC2;
-// - spot instances, fleets, lifecycle hooks, warm pools, scale-in protection, or what is in a launch template;
+// - spot interruptions, fleets, launch hooks, warm pools, standby, or what is in a launch template;
 // - listener rules, registered targets, ACL entries, VPN and transit gateways, and the Recycle Bin;
 // - Lambda, EKS, RDS and EFS, beyond the interfaces that they hold;
 // - who may see what: a resource of another account is listed with its tags, and only refuses changes.
@@ -19,6 +19,7 @@ import type { World } from "../core/world.ts";
 import { Api } from "./api.ts";
 import { reactToLeaving } from "./auto-scaling.ts";
 import { AwsBuilder } from "./builder.ts";
+import { reactToSpotEnding } from "./ec2/spot.ts";
 import { infrastructureOf } from "./infrastructure.ts";
 import { addressIn, itemsOf } from "./items.ts";
 import type { Usage } from "./limits.ts";
@@ -126,7 +127,10 @@ export class AwsSandbox implements SimulatedCloud {
   #regionNamed(name: string): Region {
     return obtain(this.#regions, name, () => {
       const region = new Region(this.#world, name, this.account, this.harm);
-      region.onInstanceLeaving = (instance) => reactToLeaving(region, instance);
+      region.onInstanceLeaving = (instance) => {
+        reactToLeaving(region, instance);
+        reactToSpotEnding(region, instance);
+      };
       return region;
     });
   }

@@ -19,11 +19,14 @@ export function itemsOf(region: Region): Item[] {
   };
   const reusable: unknown[] = [region.autoScalingGroups, region.classicBalancers];
   for (const table of region.tables) {
-    if (table.kind === region.rules.kind) continue;
+    if (table.kind === region.rules.kind || table.kind === region.spotRequests.kind) continue;
     for (const row of table.all().filter(isLive) as (Row & Partial<Named>)[]) {
       add(table.kind, row.id, reusable.includes(table) ? `${row.id}#${row.serial}` : row.id, row.name ?? row.tags.Name);
     }
   }
+  // A one-time request is only the record of a launch.
+  for (const { id, type } of region.spotRequests.all().filter(isLive))
+    if (type === "persistent") add("spot-request", id);
   for (const { id, groupId, peerGroupId } of region.rules.all()) {
     if (peerGroupId && peerGroupId !== groupId) add("security-group-rule", id);
   }

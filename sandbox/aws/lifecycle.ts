@@ -1,7 +1,7 @@
 // What EC2 does by itself once it has accepted a change to a machine or one of its parts.
 import type { Instance, NetworkInterface, Volume, VolumeAttachment } from "./records.ts";
 import type { Region } from "./region.ts";
-import { addressesOn, attachmentOf, interfacesOf, isRunning, volumesOf } from "./relations.ts";
+import { addressesOn, attachmentOf, interfacesOf, interfaceTrunk, isRunning, volumesOf } from "./relations.ts";
 
 export function changeAttachment(
   region: Region,
@@ -56,6 +56,8 @@ function disassociateAddresses(region: Region, interfaceId: string): void {
 
 export function removeInterface(region: Region, eni: NetworkInterface): void {
   disassociateAddresses(region, eni.id);
+  for (const branch of region.interfaces.where(interfaceTrunk, eni.id))
+    region.interfaces.update(branch, { trunkId: undefined });
   region.interfaces.remove(eni);
 }
 

@@ -29,6 +29,10 @@ export function pageOf<T extends Row>(
   return { rows, next };
 }
 
+export function operatorOf({ operator }: Row): { Managed: boolean; Principal?: string } {
+  return { Managed: operator !== undefined, Principal: operator };
+}
+
 export function tagList({ tags }: Row): { Key: string; Value: string }[] {
   return Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));
 }

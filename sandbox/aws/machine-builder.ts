@@ -1,7 +1,7 @@
 import { ApiError } from "./errors.ts";
 import { powerOff } from "./lifecycle.ts";
 import { NetworkBuilder } from "./network-builder.ts";
-import type { Named, VolumeAttachment } from "./records.ts";
+import type { Named, SpotRequest, VolumeAttachment } from "./records.ts";
 import type { Common } from "./region.ts";
 import { attachmentOf, interfacesOf, primaryInterfaceOf, ROOT_DEVICE, volumesOf } from "./relations.ts";
 import type { Table } from "./table.ts";
@@ -20,6 +20,8 @@ export interface InstanceOptions extends Common {
   readonly terminationProtection?: boolean;
   readonly stopProtection?: boolean;
   readonly image?: string;
+  /** The type of the spot request that launched it. */
+  readonly spot?: SpotRequest["type"];
   /** By name. */
   readonly keyName?: string;
   readonly placementGroup?: string;
@@ -46,8 +48,6 @@ export interface VolumeOptions extends Common, AttachOptions {
   readonly multiAttach?: boolean;
   /** The snapshot that it was made from. */
   readonly snapshot?: string;
-  /** The service that manages it, such as `eks.amazonaws.com`. */
-  readonly operator?: string;
   /** The instance to attach it to. */
   readonly instance?: string;
 }
@@ -57,9 +57,9 @@ export class MachineBuilder extends NetworkBuilder {
   /** Comes with a root volume and a primary interface, both untagged and deleted on termination. */
   instance(options: InstanceOptions = {}): string {
     const { region } = this;
-    const { primaryInterface, groups, ownerId } = options;
+    const { primaryInterface, groups, ownerId, operator } = options;
     const eni = region.interfaces.need(
-      primaryInterface ?? this.networkInterface({ subnet: options.subnet, groups, ownerId }),
+      primaryInterface ?? this.networkInterface({ subnet: options.subnet, groups, ownerId, operator }),
     );
     const row = region.instances.add({
       ...region.row(region.newId("i"), options),
@@ -75,7 +75,12 @@ export class MachineBuilder extends NetworkBuilder {
     });
     this.attachInterface(eni.id, row.id, { deleteOnTermination: !primaryInterface });
     if (options.publicIp) region.interfaces.update(eni, { publicIp: region.newPublicIp() });
-    this.volume({ sizeGiB: 8, instance: row.id, device: ROOT_DEVICE, deleteOnTermination: true, ownerId });
+    this.volume({ sizeGiB: 8, instance: row.id, device: ROOT_DEVICE, deleteOnTermination: true, ownerId, operator });
+    if (options.spot) {
+      const request = { type: options.spot, state: "active", subnetId: eni.subnetId, instanceId: row.id } as const;
+      const { id } = region.spotRequests.add({ ...region.row(`sir-${region.hex(8)}`), ...request });
+      region.instances.update(row, { spotRequestId: id });
+    }
     if (options.stopped) powerOff(region, row);
     return row.id;
   }
@@ -110,6 +115,19 @@ export class MachineBuilder extends NetworkBuilder {
     return common.id;
   }
 
+  /** The interface of a pod that has its own security groups, on a trunk that is attached to the node. */
+  branchInterface({ instance, ...options }: InterfaceOptions & { instance: string }): string {
+    const { interfaces } = this.region;
+    const trunk =
+      interfacesOf(this.region, instance).find(({ type }) => type === "trunk") ??
+      interfaces.need(this.networkInterface({ instance, deleteOnTermination: true }));
+    interfaces.update(trunk, { type: "trunk" });
+    const tags = { ...options.tags, "vpcresources.k8s.aws/trunk-eni-id": trunk.id };
+    const branch = interfaces.need(this.networkInterface({ subnet: trunk.subnetId, ...options, tags }));
+    interfaces.update(branch, { type: "branch", trunkId: trunk.id });
+    return branch.id;
+  }
+
   /** Returns the attachment's id. */
   attachInterface(networkInterface: string, instance: string, { deleteOnTermination = false } = {}): string {
     const { region } = this;
@@ -133,7 +151,6 @@ export class MachineBuilder extends NetworkBuilder {
       zone: region.instances.get(options.instance)?.zone ?? this.zoneNamed(options.zone),
       multiAttach: options.multiAttach ?? false,
       snapshotId: options.snapshot,
-      operator: options.operator,
       deleting: false,
       attachments: [],
     });
@@ -180,11 +197,12 @@ export class MachineBuilder extends NetworkBuilder {
   }
 
   /** An elastic IP. `on` is an interface or an instance. */
-  address(options: Common & { on?: string } = {}): string {
+  address(options: Common & { on?: string; borderGroup?: string } = {}): string {
     const { region } = this;
     const { id } = region.addresses.add({
       ...region.row(region.newId("eipalloc"), options),
       publicIp: region.newPublicIp(),
+      borderGroup: options.borderGroup,
     });
     if (options.on) this.associateAddress(id, options.on);
     return id;

@@ -9,6 +9,8 @@ export interface Row {
   readonly createdAt: number;
   readonly ownerId: string;
   readonly tags: Tags;
+  /** The service that manages it. */
+  readonly operator?: string;
   /** When it reached its final state. It is still listed for an hour. */
   readonly endedAt?: number;
 }
@@ -24,6 +26,18 @@ export interface Instance extends Row {
   readonly terminationProtection: boolean;
   readonly stopProtection: boolean;
   readonly autoScalingGroup?: string;
+  /** Its group does not pick it when it scales in. */
+  readonly scaleInProtection?: boolean;
+  /** Its group has picked it, and waits for a lifecycle hook. */
+  readonly inHook?: boolean;
+  readonly spotRequestId?: string;
+}
+
+export interface SpotRequest extends Row {
+  readonly type: "one-time" | "persistent";
+  readonly state: "open" | "active" | "cancelled" | "closed";
+  readonly subnetId: string;
+  readonly instanceId?: string;
 }
 
 export interface InterfaceAttachment {
@@ -49,6 +63,8 @@ export interface NetworkInterface extends Row {
   readonly requesterId?: string;
   /** The balancer, NAT gateway or endpoint that it serves. */
   readonly serves?: string;
+  /** The trunk that carries it. It is then in use, though it has no attachment. */
+  readonly trunkId?: string;
   readonly attachment?: InterfaceAttachment;
 }
 
@@ -70,8 +86,6 @@ export interface Volume extends Row {
   readonly zone: string;
   readonly multiAttach: boolean;
   readonly snapshotId?: string;
-  /** The service that manages it. */
-  readonly operator?: string;
   readonly deleting: boolean;
   readonly attachments: readonly VolumeAttachment[];
 }
@@ -91,6 +105,8 @@ export interface Image extends Row {
 
 export interface ElasticIp extends Row {
   readonly publicIp: string;
+  /** Set on the address of a Local Zone. */
+  readonly borderGroup?: string;
   readonly association?: { readonly id: string; readonly interfaceId: string };
 }
 
@@ -179,6 +195,11 @@ export interface AutoScalingGroup extends Row {
   readonly subnetIds: readonly string[];
   readonly groupIds: readonly string[];
   readonly launchTemplateId?: string;
+  /** Templates that only some instance types are launched from. */
+  readonly overrideTemplateIds: readonly string[];
+  readonly placementGroup?: string;
+  /** It has a hook that runs before each instance is terminated. */
+  readonly terminationHook: boolean;
   readonly targetGroupIds: readonly string[];
   readonly classicBalancers: readonly string[];
   readonly min: number;

@@ -12,6 +12,8 @@ export interface Common {
   readonly tags?: records.Tags;
   /** Another account, which shares it with ours. */
   readonly ownerId?: string;
+  /** The service that manages it, such as `eks.amazonaws.com`. EC2 then lists it only when asked to. */
+  readonly operator?: string;
 }
 
 /** Everything that one account has in one region. */
@@ -24,6 +26,7 @@ export class Region {
   readonly tables: Table<records.Row>[] = [];
 
   readonly instances: Table<records.Instance>;
+  readonly spotRequests: Table<records.SpotRequest>;
   readonly interfaces: Table<records.NetworkInterface>;
   readonly volumes: Table<records.Volume>;
   readonly snapshots: Table<records.Snapshot>;
@@ -49,7 +52,7 @@ export class Region {
   readonly balancers: Table<records.Balancer>;
   readonly targetGroups: Table<records.TargetGroup>;
 
-  /** Told when an instance starts to end and when it has ended, so that Auto Scaling can react. */
+  /** Told when an instance starts to end and when it has ended, so that its group or spot request can react. */
   onInstanceLeaving: ((instance: records.Instance) => void) | undefined;
   #serial = 0;
 
@@ -60,6 +63,7 @@ export class Region {
     this.harm = harm;
     this.buckets = new Buckets(world.clock);
     this.instances = this.#table("instance", "InvalidInstanceID.NotFound");
+    this.spotRequests = this.#table("spot-request", "InvalidSpotInstanceRequestID.NotFound");
     this.interfaces = this.#table("network-interface", "InvalidNetworkInterfaceID.NotFound");
     this.volumes = this.#table("volume", "InvalidVolume.NotFound");
     this.snapshots = this.#table("snapshot", "InvalidSnapshot.NotFound");
@@ -109,9 +113,9 @@ export class Region {
   }
 
   /** The common fields of a new record. */
-  row(id: string, { name, tags, ownerId = this.account }: Common = {}): records.Row {
+  row(id: string, { name, tags, ownerId = this.account, operator }: Common = {}): records.Row {
     const named = name === undefined ? { ...tags } : { Name: name, ...tags };
-    return { id, serial: this.nextSerial(), createdAt: this.now, ownerId, tags: named };
+    return { id, serial: this.nextSerial(), createdAt: this.now, ownerId, operator, tags: named };
   }
 
   /** The table that holds this id, whatever its kind. */

@@ -7,6 +7,7 @@ export const ROOT_DEVICE = "/dev/xvda";
 
 export const volumeInstances: Key<records.Volume> = (volume) => volume.attachments.map((each) => each.instanceId);
 export const interfaceInstance: Key<records.NetworkInterface> = (eni) => eni.attachment?.instanceId;
+export const interfaceTrunk: Key<records.NetworkInterface> = (eni) => eni.trunkId;
 export const interfaceGroups: Key<records.NetworkInterface> = (eni) => eni.groupIds;
 export const addressInterface: Key<records.ElasticIp> = (address) => address.association?.interfaceId;
 export const ruleGroup: Key<records.Rule> = (rule) => rule.groupId;

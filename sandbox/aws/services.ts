@@ -20,6 +20,7 @@ import { interfaceActions } from "./ec2/interfaces.ts";
 import { launchSettingActions } from "./ec2/launch-settings.ts";
 import { networkActions } from "./ec2/networks.ts";
 import { routeActions } from "./ec2/routes.ts";
+import { spotActions } from "./ec2/spot.ts";
 import { tagActions } from "./ec2/tags.ts";
 import { volumeActions } from "./ec2/volumes.ts";
 import type { Region } from "./region.ts";
@@ -62,6 +63,7 @@ export const SERVICES: ReadonlyMap<string, Service> = new Map([
       launchSettingActions,
       networkActions,
       routeActions,
+      spotActions,
       tagActions,
       volumeActions,
       machineCreation,

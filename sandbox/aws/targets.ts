@@ -6,7 +6,7 @@ type Input = Readonly<Record<string, unknown>>;
 
 /** The parameters that name what a write changes. The first that a call has is its target. */
 const SUBJECTS =
-  `SecurityGroupRuleIds AssociationId Resources ResourceArns InstanceIds VpcEndpointIds NetworkInterfaceId
+  `SecurityGroupRuleIds AssociationId Resources ResourceArns InstanceIds SpotInstanceRequestIds VpcEndpointIds NetworkInterfaceId
   VolumeId SnapshotId ImageId InstanceId AllocationId NatGatewayId InternetGatewayId EgressOnlyInternetGatewayId
   VpcPeeringConnectionId RouteTableId NetworkAclId GroupId SubnetId VpcId DhcpOptionsId LaunchTemplateId KeyPairId
   AutoScalingGroupName LoadBalancerName LoadBalancerNames LoadBalancerArn TargetGroupArn`.split(/\s+/);

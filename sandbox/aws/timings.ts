@@ -18,6 +18,7 @@ export const AWS_TIMINGS = {
   "free-balancer-interface": [20_000, 300_000],
   /** Counted from the end of the group's last instance. */
   "delete-auto-scaling-group": [5000, 30_000],
+  "lifecycle-hook": [60_000, 180_000],
   "replace-instance": [20_000, 90_000],
 } as const satisfies Record<string, readonly [number, number]>;
 

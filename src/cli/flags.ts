@@ -18,6 +18,7 @@ export interface FlagSpec {
 export interface SelectionFlags {
   readonly file?: string;
   readonly fromTerraform?: string;
+  readonly stateScope?: readonly string[];
   readonly tag?: readonly string[];
   readonly keep?: readonly string[];
   readonly include?: readonly string[];
@@ -59,6 +60,11 @@ export const SELECTION_FLAGS: readonly FlagSpec[] = [
       flags: "--from-terraform <FILE>",
       description: "target what a Terraform state, or `terraform show -json`, names",
       repeated: "refuse",
+    },
+    {
+      flags: "--state-scope <PROVIDER@SCOPE>",
+      description: "where the state's resources are, if it does not say",
+      repeated: "collect",
     },
     {
       flags: "--tag <K=V>",

@@ -8,5 +8,6 @@ export * from "./facts.ts";
 export * from "./provider.ts";
 export { isCopiedFirst, type Options } from "./request.ts";
 export * from "./resource.ts";
+export * from "./terraform.ts";
 export * from "./text.ts";
 export type * from "./transport.ts";

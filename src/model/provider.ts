@@ -2,7 +2,8 @@ import type { Address, AddressParts } from "./address.ts";
 import type { Clock, Random } from "./clock.ts";
 import type { Fact } from "./facts.ts";
 import type { Options } from "./request.ts";
-import type { Hold, Include, JsonObject, Resource, ResourceRef, Sighting, TagFilter, Tags } from "./resource.ts";
+import type { Hold, Include, Resource, ResourceRef, Sighting, TagFilter, Tags } from "./resource.ts";
+import type { TerraformSupport } from "./terraform.ts";
 import type { Transport } from "./transport.ts";
 
 /** A cloud. Importing or making one is cheap and contacts nothing: load SDKs in `connect`. */
@@ -15,8 +16,8 @@ export interface Provider<Client = unknown> {
   connect(scope: string, runtime: Runtime): Promise<Session<Client>>;
   /** Reads a native form, such as `i-0abc`, an ARN or a providerID. */
   parseNative?(text: string): AddressParts | undefined;
-  /** The targets that one Terraform resource names; empty if they go with another; undefined for an unknown type. */
-  fromTerraform?(type: string, attributes: JsonObject): readonly AddressParts[] | undefined;
+  /** How `--from-terraform` reads its resources. */
+  readonly terraform?: TerraformSupport;
   /** Said in each plan that selects by tag, such as which services were not searched. */
   readonly tagCaveat?: string;
   /** The flags that can have no effect on its targets. One that every target's provider ignores is an error. */

@@ -68,15 +68,16 @@ describe("an instance", () => {
     const aws = account();
     const instance = aws.build.instance({ terminationProtection: true });
     expect((await aws.plan({ targets: [instance] })).blockers).toMatchObject([{ code: "locked" }]);
-    expect(aws.calls("DescribeInstanceAttribute")).toHaveLength(1);
+    expect(aws.calls("DescribeInstanceAttribute")).toHaveLength(2);
     await aws.tearDown({ targets: [instance], unlock: true });
   });
 
-  it("is refused by EC2 for its stop protection too, which --unlock lifts", async () => {
+  it("is blocked by its stop protection too, which --unlock lifts", async () => {
     const aws = account();
     const targets = [aws.build.instance({ stopProtection: true })];
-    const { stuck } = (await aws.run({ targets })).result;
-    expect(stuck).toMatchObject([{ reason: "it has stop protection", remedy: expect.stringContaining("--unlock") }]);
+    expect((await aws.plan({ targets })).blockers).toMatchObject([
+      { code: "locked", reason: "it has stop protection" },
+    ]);
     expect((await aws.run({ targets, unlock: true })).result.outcome).toBe("done");
   });
 
@@ -125,7 +126,7 @@ describe("a volume", () => {
     const aws = account();
     const volume = aws.build.volume({ instance: aws.build.instance(), mounted: true, forcesIgnored: 1 });
     const { result } = await aws.run({ targets: [volume] }, { timeoutMs: 120_000 });
-    expect(result.stuck).toMatchObject([{ code: "volume-busy", native: expect.stringContaining("detach-volume") }]);
+    expect(result.stuck).toMatchObject([{ code: "volume-busy" }]);
     expect(aws.cloud.harm).toEqual([]);
     const { holders } = await aws.explain(volume);
     expect(holders.map(({ cause }) => cause?.code)).toContain("volume-busy");

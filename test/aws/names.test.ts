@@ -1,9 +1,6 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, it } from "vitest";
 import { aws } from "../../providers/aws/index.ts";
 import { formatAddress } from "../../src/model/index.ts";
-import { samplesDir } from "../support/lab.ts";
 
 const provider = aws();
 const ARN = "us-east-2:123456789012";
@@ -26,37 +23,42 @@ it.each([
   expect(parts && formatAddress(parts)).toBe(address);
 });
 
+const whyNot = (kind: string, id: string) => provider.kinds.find(({ name }) => name === kind)!.whyNoSuchId!(id);
+const HEX = "0123456789abcdef0";
+
 it.each([
-  ["aws_instance", { id: "i-1", arn: `arn:aws:ec2:${ARN}:instance/i-1` }, ["aws@us-east-2:instance/i-1"]],
-  [
-    "aws_volume_attachment",
-    { volume_id: "vol-1", instance_id: "i-1", region: "eu-west-1" },
-    ["aws@eu-west-1:volume-attachment/vol-1/i-1"],
-  ],
-  [
-    "aws_lb",
-    { arn: `arn:aws:elasticloadbalancing:${ARN}:loadbalancer/app/a/1` },
-    ["aws@us-east-2:load-balancer/app/a/1"],
-  ],
-  [
-    "aws_route",
-    { route_table_id: "rtb-1", destination_cidr_block: "0.0.0.0/0", nat_gateway_id: "nat-1" },
-    ["aws:route/rtb-1/0.0.0.0/0"],
-  ],
-  ["aws_vpc_security_group_ingress_rule", { security_group_rule_id: "sgr-1", cidr_ipv4: "10.0.0.0/8" }, []],
-  ["aws_default_vpc", { id: "vpc-1" }, []],
-  ["aws_s3_bucket", { id: "logs" }, undefined],
-])("reads Terraform's %s", (type, attributes, addresses) => {
-  expect(provider.fromTerraform!(type, attributes)?.map(formatAddress)).toEqual(addresses);
+  ["volume", `i-${HEX}`, /id of the kind instance/],
+  ["instance", `i-${HEX.slice(1)}`, /8 or 17/],
+  ["instance", `i-${HEX}1`, /8 or 17/],
+  ["vpc", "vpc-0123456", /8 or 17/],
+  ["instance", `I-${HEX.toUpperCase()}`, /lower-case/],
+  ["instance", `i-O${HEX.slice(1)}`, /hex/],
+  ["auto-scaling-group", `i-${HEX}`, /kind instance/],
+  ["volume", `arn:aws:ec2:${ARN}:volume/vol-${HEX}`, /write aws@us-east-2:volume\/vol-/],
+  ["volume-attachment", `vol-${HEX}`, /<volume>\/<instance>/],
+  ["volume-attachment", `i-${HEX}/vol-${HEX}`, /kind instance/],
+  ["route", `rtb-${HEX}/default`, /no address range/],
+  ["security-group-rule", "ssh", /no id/],
+  ["load-balancer", "app/web/50dc6c495c0c918", /neither a name nor an id/],
+])("no %s can be %s", (kind, id, why) => {
+  expect(whyNot(kind, id)).toMatch(why);
 });
 
-const samples = samplesDir("Terraform's AWS state");
-it.runIf(samples)("has a target of a known kind for each resource in a state that Terraform wrote", () => {
-  const { resources } = JSON.parse(readFileSync(join(samples!, "terraform/stack-3.tfstate"), "utf8"));
-  const targets = resources.flatMap(({ type, instances }: any) =>
-    instances.flatMap(({ attributes }: any) => provider.fromTerraform!(type, attributes)),
-  );
-  expect(targets).toHaveLength(27);
-  const kinds = provider.kinds.map(({ name }) => name);
-  expect(targets.filter(({ kind, scope }: any) => !kinds.includes(kind) || scope !== "us-east-1")).toEqual([]);
+it.each([
+  ["instance", `i-${HEX}`],
+  ["instance", "i-01234567"],
+  ["instance", "nat-1"],
+  ["subnet", "subnet-private"],
+  ["address", "198.51.100.7"],
+  ["spot-request", "sir-8xk2pq7m"],
+  ["route", `rtb-${HEX}/::/0`],
+  ["route", `rtb-${HEX}/pl-6da54004`],
+  ["key-pair", `arn:aws:ec2:${ARN}:key-pair/web`],
+  ["target-group", "web/73e2d6bc24d8a067"],
+])("a %s can be %s", (kind, id) => {
+  expect(whyNot(kind, id)).toBeUndefined();
+});
+
+it("keeps the account that an ARN names", () => {
+  expect(provider.parseNative!(`arn:aws:ec2:${ARN}:instance/i-${HEX}`)?.account).toBe("123456789012");
 });

@@ -143,10 +143,11 @@ it.each([undefined, "210987654321"])("a tagged cluster leaves its host's network
     routes: { "0.0.0.0/0": build.internetGateway({ vpc, ownerId }) },
   });
   build.instance({ subnet });
+  const brought = build.volume();
   const theirs = aws.addresses();
   const groups = [build.securityGroup({ vpc, tags })];
   const placementGroup = build.placementGroup({ tags });
-  build.volume({ instance: build.instance({ subnet, groups, tags, placementGroup }) });
+  build.attachVolume(brought, build.instance({ subnet, groups, tags, placementGroup }));
   build.autoScalingGroup({ subnets: [subnet], groups, tags, launchTemplate: build.launchTemplate({ tags }) });
   build.balancer({ subnets: [subnet], groups, tags, targetGroups: [build.targetGroup({ vpc, tags })] });
   build.keyPair({ tags });
@@ -159,15 +160,16 @@ it.each([undefined, "210987654321"])("a tagged cluster leaves its host's network
 });
 
 it.each([
-  ["machine", "ec2-machine", []],
+  ["machine", "ec2-machine", ["worker-3-data"]],
   ["vpc", "vpc", ["database-data"]],
-])("the example spec for a %s runs", async (name, world, kept) => {
+])("the example spec for a %s runs, and leaves the data and addresses", async (name, world, kept) => {
   const aws = scenario(world, 2);
+  const addresses = aws.cloud.state.addresses.all();
   const { result } = await aws.run(example(name));
   expect(result.outcome).toBe("done");
   expect(aws.refusedCalls()).toEqual([]);
   expect(aws.cloud.state.volumes.all().flatMap(({ tags }) => tags.Name ?? [])).toEqual(kept);
-  expect(aws.cloud.state.addresses.all()).toEqual([]);
+  expect(aws.cloud.state.addresses.all()).toEqual(addresses);
 });
 
 it("scan finds what is loose, and nothing in a healthy VPC", async () => {

@@ -145,7 +145,7 @@ describe("no proof that a resource is gone", () => {
 });
 
 describe("other names", () => {
-  const { parseNative, fromTerraform } = openstack();
+  const { parseNative, terraform } = openstack();
   const id = "6a1c4f0e-7c7b-4c61-9a55-0d3f1b2a9e10";
 
   it("include a providerID, with or without its region", () => {
@@ -165,11 +165,14 @@ describe("other names", () => {
       { router_id: "r", destination_cidr: "10.0.0.0/8", next_hop: "10.1.0.2" },
       ["route/r/10.0.0.0/8/10.1.0.2"],
     ],
-    ["openstack_lb_listener_v2", { id: "l" }, []],
     ["openstack_identity_project_v3", { id: "p" }, undefined],
     ["openstack_constructor_v2", { id: "p" }, undefined],
   ])("include Terraform's %s", (type, attributes, expected) => {
-    expect(fromTerraform!(type, attributes)?.map((parts) => `${parts.kind}/${parts.id}`)).toEqual(expected);
+    expect(
+      terraform!
+        .reader(() => [])(type, attributes)
+        .targets?.map((parts) => `${parts.kind}/${parts.id}`),
+    ).toEqual(expected);
   });
 });
 

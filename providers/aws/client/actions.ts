@@ -8,6 +8,7 @@ import type * as Sts from "@aws-sdk/client-sts";
 export const ACTIONS = {
   sts: ["GetCallerIdentity"],
   ec2: [
+    "CancelSpotInstanceRequests",
     "CreateSnapshot",
     "CreateTags",
     "DeleteDhcpOptions",
@@ -46,6 +47,7 @@ export const ACTIONS = {
     "DescribeSecurityGroupRules",
     "DescribeSecurityGroups",
     "DescribeSnapshots",
+    "DescribeSpotInstanceRequests",
     "DescribeSubnets",
     "DescribeTags",
     "DescribeVolumes",
@@ -66,7 +68,14 @@ export const ACTIONS = {
     "StopInstances",
     "TerminateInstances",
   ],
-  autoscaling: ["DeleteAutoScalingGroup", "DescribeAutoScalingGroups", "UpdateAutoScalingGroup"],
+  autoscaling: [
+    "DeleteAutoScalingGroup",
+    "DeleteWarmPool",
+    "DescribeAutoScalingGroups",
+    "PutWarmPool",
+    "TerminateInstanceInAutoScalingGroup",
+    "UpdateAutoScalingGroup",
+  ],
   elb: ["DeleteLoadBalancer", "DescribeLoadBalancers", "DescribeTags"],
   elbv2: [
     "DeleteLoadBalancer",

@@ -67,3 +67,8 @@ export function isExpiry(error: CloudError): boolean {
 export function unlessGone(error: unknown): undefined {
   if (!hasClass(error, "gone")) throw error;
 }
+
+/** For `catch`, on a read that the work can do without. */
+export function unlessForbidden(error: unknown): undefined {
+  if (!hasClass(error, "forbidden")) throw error;
+}

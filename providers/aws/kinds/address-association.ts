@@ -1,7 +1,7 @@
 import type { Address as ElasticIp } from "@aws-sdk/client-ec2";
 import { defineKind, type Fact, type Resource } from "../../../src/model/index.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
-import { addressesOf } from "../facts.ts";
+import { addressesOf, wants } from "../facts.ts";
 import { byIdCall } from "../goals.ts";
 import { ADDRESSES } from "../listings.ts";
 import { isIdOf, where } from "../query.ts";
@@ -34,6 +34,7 @@ export function associationsOf(ips: readonly ElasticIp[], context: AwsContext): 
     const facts: Fact[] = [
       { type: "link", link, end, when: "before", inUseBy, reason: "an address cannot be released while associated" },
       ...bearersOf(ip, context).map((bearer) => endsWith(link, bearer)),
+      ...bearersOf(ip, context).flatMap((bearer) => wants(bearer, [link], "what is kept keeps its elastic IP")),
       ...ownershipOf(ip, context),
     ];
     return [{ kind: "address-association", id: ip.AssociationId, name: ip.PublicIp, facts, raw: ip }];

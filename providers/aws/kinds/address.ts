@@ -3,11 +3,11 @@ import type { Address as ElasticIp } from "@aws-sdk/client-ec2";
 import { defineKind, type Fact, type Resource } from "../../../src/model/index.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
 import { uses } from "../facts.ts";
-import { byIdCall } from "../goals.ts";
+import { byEc2Call, madeUp } from "../goals.ts";
 import type { Holder } from "../interface-holders.ts";
 import { ADDRESSES } from "../listings.ts";
 import { everything, where } from "../query.ts";
-import { basics, each, ec2Records, mark, withEvidence } from "../records.ts";
+import { basics, each, ec2Records, idle, mark } from "../records.ts";
 import { associationsOf, ownershipOf } from "./address-association.ts";
 import { interfacesWhere } from "./network-interface.ts";
 
@@ -57,8 +57,15 @@ export const address = defineKind<AwsClient, ElasticIp>({
     }));
   },
   leaked: async (context) =>
-    withEvidence(await each(toAddress)(await everything(ADDRESSES, context), context), ({ raw }) =>
+    idle(await each(toAddress)(await everything(ADDRESSES, context), context), ({ raw }) =>
       raw.AssociationId ? undefined : "it is associated with nothing",
     ),
-  goals: { deleted: byIdCall("ReleaseAddress", "AllocationId", "eipalloc") },
+  goals: {
+    // Without its border group, EC2 looks for a Local Zone's address in the region's own, and does not find it.
+    deleted: byEc2Call(
+      "ReleaseAddress",
+      ({ id, raw }) => ({ AllocationId: id, NetworkBorderGroup: raw.NetworkBorderGroup || undefined }),
+      { AllocationId: madeUp("eipalloc") },
+    ),
+  },
 });

@@ -3,13 +3,17 @@ import { defineKind, type Fact, type Finding, type Resource } from "../../../src
 import { inChunks } from "../../common/collections.ts";
 import { elbIdOf } from "../balancing.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
-import { addressesOf, uses, wants } from "../facts.ts";
-import { byCall, REACHED, READY, unless } from "../goals.ts";
+import { unlessForbidden } from "../client/errors.ts";
+import { addressesOf, findings, goesBefore, together, uses, wants } from "../facts.ts";
+import { byCall, REACHED, READY } from "../goals.ts";
 import { allPages, INSTANCES } from "../listings.ts";
+import { SCALING_GROUP_TAG } from "../managers.ts";
 import { nameIn } from "../native.ts";
 import { where } from "../query.ts";
 import { each, idsOf, indexBy, living, tagsOf } from "../records.ts";
-import { SCALING_GROUP_TAG, toInstance } from "./instance.ts";
+import { windDown } from "../scaling-down.ts";
+import { toInstance } from "./instance.ts";
+import { waysOutOf } from "./route-table.ts";
 
 type Group = Resource<AutoScalingGroup>;
 
@@ -19,6 +23,16 @@ const MEMBER = "an Auto Scaling group would replace an instance that went before
 
 function memberIdsOf({ Instances = [] }: AutoScalingGroup): (string | undefined)[] {
   return Instances.filter(({ LifecycleState }) => LifecycleState !== "Detached").map(({ InstanceId }) => InstanceId);
+}
+
+function subnetIdsOf({ VPCZoneIdentifier }: AutoScalingGroup): string[] {
+  return VPCZoneIdentifier?.split(",").map((subnetId) => subnetId.trim()) ?? [];
+}
+
+function templateIdsOf({ LaunchTemplate, MixedInstancesPolicy }: AutoScalingGroup): (string | undefined)[] {
+  const mixed = MixedInstancesPolicy?.LaunchTemplate;
+  const specifications = [mixed, ...(mixed?.Overrides ?? [])].map((each) => each?.LaunchTemplateSpecification);
+  return [LaunchTemplate, ...specifications].map((each) => each?.LaunchTemplateId);
 }
 
 function isLocked({ DeletionProtection = "none" }: AutoScalingGroup): boolean {
@@ -32,8 +46,6 @@ function member(part: string, owner: string): Fact {
 function toGroup(group: AutoScalingGroup, context: AwsContext): Group {
   const id = group.AutoScalingGroupName ?? "";
   const self = context.address("auto-scaling-group", id);
-  const template = group.LaunchTemplate ?? group.MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification;
-  const subnetIds = group.VPCZoneIdentifier?.split(",").map((subnetId) => subnetId.trim()) ?? [];
   const balancers = [
     ...addressesOf(context, "target-group", (group.TargetGroupARNs ?? []).map(elbIdOf)),
     ...addressesOf(context, "classic-load-balancer", group.LoadBalancerNames ?? []),
@@ -47,15 +59,17 @@ function toGroup(group: AutoScalingGroup, context: AwsContext): Group {
     // It has a status only while it is being deleted.
     status: group.Status ? "deleting" : undefined,
     tags: tagsOf(group.Tags),
+    createdAt: group.CreatedTime?.getTime(),
+    foreignBecause: group.Operator?.Principal && `it is managed by ${group.Operator.Principal}`,
     facts: [
       ...addressesOf(context, "instance", memberIdsOf(group)).map((instance) => member(instance, self)),
-      ...uses(self, addressesOf(context, "subnet", subnetIds), "the group launches instances in this subnet"),
-      ...uses(
-        self,
-        addressesOf(context, "launch-template", [template?.LaunchTemplateId]),
-        "the group launches from it",
-      ),
+      ...uses(self, addressesOf(context, "subnet", subnetIdsOf(group)), "the group launches instances in this subnet"),
+      ...uses(self, addressesOf(context, "launch-template", templateIdsOf(group)), "the group launches from it"),
       ...wants(self, balancers, "a kept Auto Scaling group registers its instances there"),
+      ...balancers.map((address): Fact => {
+        const message = `Auto Scaling group ${id} stays, and its launches will fail until this is detached from it.`;
+        return { type: "warns", address, code: "breaks-launches", message, unless: self };
+      }),
       ...(isLocked(group) ? [{ type: "lock", address: self, reason: "it has deletion protection" } as const] : []),
     ],
     raw: group,
@@ -85,7 +99,7 @@ export function allScalingGroups(context: AwsContext): Promise<Group[]> {
 }
 
 /** The instances of a warm pool have the group's tag, but are not in its list. */
-async function inspect(groups: readonly Group[], context: AwsContext): Promise<Finding[]> {
+async function warmInstancesOf(groups: readonly Group[], context: AwsContext): Promise<Finding[]> {
   const pooled = idsOf(groups.filter(({ raw }) => raw.WarmPoolConfiguration));
   const tagged = await where(INSTANCES, context, `tag:${SCALING_GROUP_TAG}`, pooled);
   const taggedFor = indexBy(living(await each(toInstance)(tagged, context)), ({ tags }) => [tags?.[SCALING_GROUP_TAG]]);
@@ -96,26 +110,42 @@ async function inspect(groups: readonly Group[], context: AwsContext): Promise<F
   }));
 }
 
+/** A lifecycle hook may drain an instance or copy its data away, for which it needs the network. */
+async function networkOutlasts(groups: readonly Group[], context: AwsContext): Promise<Finding[]> {
+  const waysOut = await waysOutOf(
+    context.phase === "plan" ? groups.flatMap(({ raw }) => subnetIdsOf(raw)) : [],
+    context,
+  );
+  const reason = "a group's instances keep their network until their lifecycle hooks have run";
+  return groups.map(({ kind, id, raw }) => ({
+    about: id,
+    facts: goesBefore(context.address(kind, id), [...new Set(subnetIdsOf(raw).flatMap(waysOut))], reason),
+  }));
+}
+
+/** The groups that register their instances with these. Without them a plan only lacks a warning, so a refusal is no gap. */
+export async function groupsBehind(balancers: readonly Resource[], context: AwsContext): Promise<Finding[]> {
+  const groups = (await allScalingGroups(context).catch(unlessForbidden)) ?? [];
+  return findings(
+    balancers,
+    indexBy(groups, ({ raw }) => [...(raw.TargetGroupARNs ?? []).map(elbIdOf), ...(raw.LoadBalancerNames ?? [])]),
+  );
+}
+
 export const autoScalingGroup = defineKind<AwsClient, AutoScalingGroup>({
   name: "auto-scaling-group",
   summary: "An Auto Scaling group, with its instances",
   testedOn: "moto",
   read: (refs, context) => withNames(idsOf(refs), context),
   named: (names, context) => withNames(names.map(nameIn), context),
-  inspect,
+  inspect: (groups, context) => together(warmInstancesOf(groups, context), networkOutlasts(groups, context)),
   // A filter here takes few values, so only the keys are sent.
   tagged: async (filter, context) => {
     const [key] = Object.keys(filter);
     return key ? list(context, { Filters: [{ Name: "tag-key", Values: [key] }] }) : [];
   },
   goals: {
-    deleted: {
-      // ForceDelete only means "with its instances": they are shut down as usual.
-      ...byCall("autoscaling", "DeleteAutoScalingGroup", ({ id }) => ({ AutoScalingGroupName: id, ForceDelete: true })),
-      observe: unless("deleting"),
-      typicalMs: 60_000,
-      patienceMs: 20 * 60_000,
-    },
+    deleted: windDown,
     unlocked: {
       ...byCall("autoscaling", "UpdateAutoScalingGroup", ({ id }) => ({
         AutoScalingGroupName: id,

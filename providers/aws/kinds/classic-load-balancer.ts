@@ -9,8 +9,10 @@ import {
   placementFacts,
 } from "../balancing.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
+import { together } from "../facts.ts";
 import { byCall } from "../goals.ts";
 import { allPages } from "../listings.ts";
+import { groupsBehind } from "./auto-scaling-group.ts";
 
 const source: ElbSource<LoadBalancerDescription> = {
   kind: "classic-load-balancer",
@@ -50,7 +52,8 @@ export const classicLoadBalancer = defineKind<AwsClient, LoadBalancerDescription
   testedOn: "moto",
   needsSecondLook: true,
   ...elbRecords(source),
-  inspect: interfacesOfBalancers,
+  inspect: (balancers, context) =>
+    together(interfacesOfBalancers(balancers, context), groupsBehind(balancers, context)),
   goals: {
     deleted: { ...byCall("elb", "DeleteLoadBalancer", ({ id }) => ({ LoadBalancerName: id })), typicalMs: 2000 },
   },

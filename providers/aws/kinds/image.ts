@@ -4,6 +4,7 @@ import type { AwsClient, AwsContext } from "../client/client.ts";
 import { addressesOf, uses } from "../facts.ts";
 import { byIdCall, cli } from "../goals.ts";
 import { IMAGES } from "../listings.ts";
+import { asBackup } from "../precious.ts";
 import { basics, each, ec2Records } from "../records.ts";
 
 export function snapshotIdsOf(image: Image): (string | undefined)[] {
@@ -25,7 +26,7 @@ export function toImage(image: Image, context: AwsContext): Sighting<Image> {
     const remedy = command(...cli("ec2", "DisableImageDeregistrationProtection", { ImageId: own.id }, context.scope));
     facts.push({ type: "blocks", address: owner, code: "locked", reason: "it has deregistration protection", remedy });
   }
-  return { ...own, name: image.Name, status: image.State, facts, raw: image };
+  return { ...own, ...asBackup(own), name: image.Name, status: image.State, facts, raw: image };
 }
 
 export const image = defineKind<AwsClient, Image>({

@@ -1,5 +1,6 @@
 import type { Kind } from "../../../src/model/index.ts";
 import type { AwsClient } from "../client/client.ts";
+import { whyNoSuchId } from "../impossible-ids.ts";
 import { address } from "./address.ts";
 import { addressAssociation } from "./address-association.ts";
 import { autoScalingGroup } from "./auto-scaling-group.ts";
@@ -24,6 +25,7 @@ import { routeTableAssociation } from "./route-table-association.ts";
 import { securityGroup } from "./security-group.ts";
 import { securityGroupRule } from "./security-group-rule.ts";
 import { snapshot } from "./snapshot.ts";
+import { spotRequest } from "./spot-request.ts";
 import { subnet } from "./subnet.ts";
 import { targetGroup } from "./target-group.ts";
 import { volume } from "./volume.ts";
@@ -32,8 +34,9 @@ import { vpc } from "./vpc.ts";
 import { vpcEndpoint } from "./vpc-endpoint.ts";
 import { vpcPeeringConnection } from "./vpc-peering-connection.ts";
 
-export const KINDS: readonly Kind<AwsClient>[] = [
+const DECLARED: readonly Kind<AwsClient>[] = [
   instance,
+  spotRequest,
   networkInterface,
   networkInterfaceAttachment,
   volume,
@@ -65,3 +68,8 @@ export const KINDS: readonly Kind<AwsClient>[] = [
   loadBalancer,
   targetGroup,
 ];
+
+export const KINDS: readonly Kind<AwsClient>[] = DECLARED.map((kind) => ({
+  ...kind,
+  whyNoSuchId: (id) => whyNoSuchId(kind.name, id),
+}));

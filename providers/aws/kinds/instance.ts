@@ -1,24 +1,28 @@
-import type { Instance } from "@aws-sdk/client-ec2";
+import type { Instance, SpotInstanceRequest } from "@aws-sdk/client-ec2";
 import {
   defineKind,
   type Fact,
   type Finding,
+  isLive,
   type Observation,
   type Resource,
   type Sighting,
 } from "../../../src/model/index.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
+import { unlessForbidden } from "../client/errors.ts";
 import { addressesOf, findings, together, uses } from "../facts.ts";
 import { type AwsGoal, byCall, byEc2Call, madeUp, REACHED, unless } from "../goals.ts";
 import { explainProtection, lockOn, unlocked } from "../instance-protection.ts";
-import { INSTANCES } from "../listings.ts";
-import { basics, each, ec2Records, indexBy, tagsOf } from "../records.ts";
+import { INSTANCES, SPOT_REQUESTS } from "../listings.ts";
+import { managerOf, SCALING_GROUP_TAG } from "../managers.ts";
+import { byId } from "../query.ts";
+import { basics, ec2Records, indexBy, tagsOf } from "../records.ts";
+import { branchesOf } from "./network-interface.ts";
 import { toInterfaceAttachment } from "./network-interface-attachment.ts";
 import { routesInVpcs } from "./route.ts";
+import { ownRequestIdOf, requestsBehind } from "./spot-request.ts";
 import { toVolumeAttachment } from "./volume-attachment.ts";
 
-export const SCALING_GROUP_TAG = "aws:autoscaling:groupName";
-const FLEET_TAGS = ["aws:ec2:fleet-id", "aws:ec2spot:fleet-request-id"];
 const MAX_BATCH = 100;
 
 /** Only this record is sure to say which disks go with an instance. */
@@ -64,18 +68,16 @@ function networkFacts(instance: Instance, owner: string, context: AwsContext): F
   ];
 }
 
-function replacementWarnings(tags: Readonly<Record<string, string>>, address: string, context: AwsContext): Fact[] {
+function replacementWarnings(instance: Instance, address: string, context: AwsContext): Fact[] {
   const warning = { type: "warns", address, code: "will-be-replaced" } as const;
-  const group = tags[SCALING_GROUP_TAG];
-  const fleet = FLEET_TAGS.map((key) => tags[key]).find(Boolean);
-  if (group) {
-    const unless = context.address("auto-scaling-group", group);
-    const message = `Auto Scaling group ${group} will replace this instance. To prevent that, name the group too.`;
+  const manager = managerOf(instance);
+  if (manager?.type === "group") {
+    const unless = context.address("auto-scaling-group", manager.id);
+    const message = `Auto Scaling group ${manager.id} will replace this instance. To prevent that, name the group too.`;
     return [{ ...warning, unless, message }];
   }
-  return fleet
-    ? [{ ...warning, message: `Fleet ${fleet} may replace this instance, unless it is deleted first.` }]
-    : [];
+  const message = `Fleet ${manager?.id} will replace this instance if its type is maintain, unless it is deleted first.`;
+  return manager ? [{ ...warning, message }] : [];
 }
 
 export function toInstance(instance: Instance, context: AwsContext): Sighting<Instance> {
@@ -93,11 +95,30 @@ export function toInstance(instance: Instance, context: AwsContext): Sighting<In
       ...diskFacts(instance, self, context),
       ...networkFacts(instance, self, context),
       ...uses(self, placement, "the instance is in this placement group"),
-      ...replacementWarnings(own.tags, self, context),
+      ...replacementWarnings(instance, self, context),
     ],
     data: own.tags[SCALING_GROUP_TAG] ? { group: own.tags[SCALING_GROUP_TAG] } : undefined,
     raw: instance,
   };
+}
+
+function whyUnstoppable(instance: Instance, request: SpotInstanceRequest | undefined): string | undefined {
+  if (instance.RootDeviceType === "instance-store") return "it boots from instance storage";
+  if (instance.InstanceLifecycle !== "spot") return undefined;
+  if (managerOf(instance)) return "it is a spot instance of a group or fleet";
+  if (request?.Type === "one-time") return "it is a one-time spot instance";
+  return request?.State === "cancelled" ? "its spot request has been cancelled" : undefined;
+}
+
+async function toInstances(instances: Instance[], context: AwsContext): Promise<Sighting<Instance>[]> {
+  const requestIds = context.phase === "wait" ? [] : instances.map(ownRequestIdOf);
+  // If requests may not be read, EC2's refusal of the stop tells.
+  const requests = await byId(SPOT_REQUESTS, context, requestIds).catch(unlessForbidden);
+  return instances.map((instance) => {
+    const sighting = toInstance(instance, context);
+    const cannotBeStopped = whyUnstoppable(instance, requests?.get(instance.SpotInstanceRequestId ?? ""));
+    return isLive(sighting) && cannotBeStopped ? { ...sighting, cannotBeStopped } : sighting;
+  });
 }
 
 function attachmentsOf({ id, raw }: Resource<Instance>, context: AwsContext): Finding {
@@ -133,7 +154,7 @@ function batched(action: "TerminateInstances" | "StopInstances", force: string):
     escalations: [
       {
         describe: force,
-        applies: (resource) => !hasLeftItsGroup(resource),
+        applies: (resource) => !hasLeftItsGroup(resource) && !(action === "StopInstances" && resource.cannotBeStopped),
         act: byCall("ec2", action, ({ id }) => ({ InstanceIds: [id], Force: true })).act,
       },
     ],
@@ -153,7 +174,19 @@ function observeDeletion(resource: Resource<Instance>): Observation {
   return { state: "stuck", hold: { code: "left-its-group", reason, remedy: "plan again to see what has changed" } };
 }
 
-const observeStopping = unless("pending", "stopping", "shutting-down");
+function observeStopping(resource: Resource<Instance>): Observation {
+  if (resource.poweredOff) return REACHED;
+  const observed = unless("pending", "stopping", "shutting-down")(resource);
+  if (observed.state !== "ready" || !resource.cannotBeStopped) return observed;
+  const reason = `EC2 cannot stop it, since ${resource.cannotBeStopped}`;
+  const remedy = "it can only be terminated. If its disks may go with it, delete the instance and run this again";
+  return { state: "stuck", hold: { code: "cannot-stop", reason, remedy } };
+}
+
+/** EC2 refuses to terminate a protected instance, so a check leaves that to it. Auto Scaling pays no heed. */
+function needsLockRead({ raw }: Resource<Instance>, { phase }: AwsContext): boolean {
+  return phase === "plan" || managerOf(raw)?.type === "group";
+}
 
 export const instance = defineKind<AwsClient, Instance>({
   name: "instance",
@@ -162,12 +195,14 @@ export const instance = defineKind<AwsClient, Instance>({
   category: "machines",
   hostsWork: true,
   foundByIdOnly: true,
-  ...ec2Records(INSTANCES, each(toInstance)),
+  ...ec2Records(INSTANCES, toInstances),
   inspect: (instances, context) =>
     together(
       instances.map((each) => attachmentsOf(each, context)),
       routesThrough(instances, context),
-      Promise.all(instances.filter(({ planned }) => !planned).map((each) => lockOn(each, context))),
+      branchesOf(instances, context),
+      requestsBehind(instances, context),
+      Promise.all(instances.filter((each) => needsLockRead(each, context)).map((each) => lockOn(each, context))),
     ),
   goals: {
     deleted: {
@@ -176,7 +211,7 @@ export const instance = defineKind<AwsClient, Instance>({
     },
     stopped: {
       ...batched("StopInstances", "force the stop, losing unflushed writes"),
-      observe: (resource) => (resource.poweredOff ? REACHED : observeStopping(resource)),
+      observe: observeStopping,
     },
     unlocked,
   },

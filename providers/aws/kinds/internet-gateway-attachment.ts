@@ -1,5 +1,5 @@
 import type { InternetGateway } from "@aws-sdk/client-ec2";
-import { command, defineKind, type Fact, type Resource } from "../../../src/model/index.ts";
+import { defineKind, type Fact, type Resource } from "../../../src/model/index.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
 import { holds, joins, wants } from "../facts.ts";
 import { byEc2Call, madeUp, unless } from "../goals.ts";
@@ -42,16 +42,18 @@ function publicAddressHolds({ id, raw }: Resource<Interface>, link: string, cont
   const self = context.address("network-interface", id);
   return [...new Map(mapped)].flatMap(([ip, associationId]): Fact[] => {
     const reason = `a gateway cannot be detached while ${ip} is mapped through it`;
+    const heldBy = (first: string, toName: string): Fact[] => {
+      const remedy = `leave the gateway out, or name ${toName} too if that is meant to go`;
+      return holds(first, link, { code: "public-address", reason, remedy });
+    };
     if (holder.type === "service") return [{ type: "blocks", address: link, heldBy: self, ...holder.hold }];
     if (holder.type === "appliance") {
-      const remedy = `delete that too: ${command("teardown", "apply", holder.address)}`;
       // The interface is the holder, since it lingers after its appliance has gone.
-      return holds(self, link, { code: "public-address", reason, remedy });
+      return heldBy(self, holder.address);
     }
     const bearer = holder.type === "instance" ? holder.address : self;
     const first = associationId ? context.address("address-association", associationId) : bearer;
-    const remedy = `delete that too: ${command("teardown", "apply", first)}`;
-    return holds(first, link, { code: "public-address", reason, remedy });
+    return heldBy(first, first);
   });
 }
 

@@ -5,7 +5,7 @@ import { findings, together } from "../facts.ts";
 import { byIdCall } from "../goals.ts";
 import { INTERNET_GATEWAYS } from "../listings.ts";
 import { everything, where } from "../query.ts";
-import { basics, each, ec2Records, idsOf, indexBy, mark, withEvidence } from "../records.ts";
+import { basics, each, ec2Records, idle, idsOf, indexBy, mark } from "../records.ts";
 import { gatewayAttachmentsOf } from "./internet-gateway-attachment.ts";
 import { routesTo } from "./route.ts";
 
@@ -40,7 +40,7 @@ export const internetGateway = defineKind<AwsClient, InternetGateway>({
       routesTo(gateways, "route.gateway-id", idsOf(gateways), context),
     ),
   leaked: async (context) =>
-    withEvidence(await each(toGateway)(await everything(INTERNET_GATEWAYS, context), context), ({ raw }) =>
+    idle(await each(toGateway)(await everything(INTERNET_GATEWAYS, context), context), ({ raw }) =>
       raw.Attachments?.length ? undefined : "it is attached to no VPC",
     ),
   goals: { deleted: byIdCall("DeleteInternetGateway", "InternetGatewayId", "igw") },

@@ -69,7 +69,8 @@ export const loadBalancer = defineKind<AwsClient, LoadBalancer>({
   inspect: (balancers, context) =>
     together(
       interfacesOfBalancers(balancers, context),
-      Promise.all(balancers.filter(({ planned }) => !planned).map((balancer) => lockOn(balancer, context))),
+      // The API itself refuses to delete a protected one, so a check leaves that to it.
+      Promise.all((context.phase === "plan" ? balancers : []).map((balancer) => lockOn(balancer, context))),
     ),
   goals: {
     deleted: {

@@ -4,10 +4,10 @@ import { hasTerminated } from "../attachments.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
 import { addressesOf, findings, goesBefore, madeFor, together, uses, wants } from "../facts.ts";
 import { byEc2Call, byIdCall, madeUp, moving, REACHED, READY } from "../goals.ts";
-import { describedOwner, type Holder, holderOf } from "../interface-holders.ts";
+import { describedOwner, type Holder, holderOf, TRUNK_TAG, trunkIdOf } from "../interface-holders.ts";
 import { ADDRESSES, INSTANCES, INTERFACES } from "../listings.ts";
 import { byId, where } from "../query.ts";
-import { basics, ec2Records, idsOf, indexBy, mark, withEvidence } from "../records.ts";
+import { basics, ec2Records, idle, idsOf, indexBy, mark, withEvidence } from "../records.ts";
 import { associationsOf, endsWith } from "./address-association.ts";
 import { toInterfaceAttachment } from "./network-interface-attachment.ts";
 import { routesInVpcs } from "./route.ts";
@@ -41,24 +41,36 @@ function factsOf({ nic, holder }: Interface, self: string, context: AwsContext):
       ...needs.map((address): Fact => ({ type: "blocks", address, heldBy: self, ...holder.hold })),
     ];
   }
+  const trunkId = holder.type === "instance" ? trunkIdOf(nic) : undefined;
   // Its holder is the one to name as a blocker, or to take with `--cascade`.
   return [
     ...uses(holder.address, needs, `it has interface ${nic.NetworkInterfaceId} there`),
     ...goesBefore(self, needs, reason),
     ...wants(self, needs, "a kept interface needs its subnet and groups"),
+    ...(trunkId ? branchFacts(trunkId, self, holder.address, context) : []),
     ...(holder.type === "appliance" ? [madeFor(holder.address, self), ...ownAssociations(nic, self, context)] : []),
   ];
 }
 
+/** A pod's interface goes with the node that carries it, and cannot be taken from one that stays. */
+function branchFacts(trunkId: string, part: string, owner: string, context: AwsContext): Fact[] {
+  const reason = "a pod's interface is in use until its node has terminated";
+  const remedy = `delete its pod, or name ${owner} too if the node is meant to go`;
+  return [
+    { type: "part", part, owner, when: "after", reason },
+    { type: "blocks", address: part, heldBy: owner, unlessHolderGoes: true, code: "cannot-detach", reason, remedy },
+    ...goesBefore(part, [context.address("network-interface", trunkId)], "a trunk cannot go while it carries another"),
+  ];
+}
+
 async function toInterfaces(nics: NetworkInterface[], context: AwsContext): Promise<Resource<Interface>[]> {
-  const instances = await byId(
-    INSTANCES,
-    context,
-    nics.map(({ Attachment }) => Attachment?.InstanceId),
-  );
+  const trunks = await byId(INTERFACES, context, nics.map(trunkIdOf));
+  const instanceIdOf = (nic: NetworkInterface): string | undefined =>
+    (trunks.get(trunkIdOf(nic) ?? "") ?? nic).Attachment?.InstanceId;
+  const instances = await byId(INSTANCES, context, nics.map(instanceIdOf));
   return nics.map((nic) => {
     const own = basics("network-interface", nic.NetworkInterfaceId, { ...nic, Tags: nic.TagSet }, context);
-    const instance = instances.get(nic.Attachment?.InstanceId ?? "");
+    const instance = instances.get(instanceIdOf(nic) ?? "");
     const raw = { nic, instance, holder: holderOf(nic, instance, context) };
     return { ...own, status: nic.Status, facts: factsOf(raw, context.address(own.kind, own.id), context), raw };
   });
@@ -72,8 +84,23 @@ export async function interfacesWhere(
   return toInterfaces(await where(INTERFACES, context, filter, values), context);
 }
 
+export async function branchesOf(instances: readonly Resource<Instance>[], context: AwsContext): Promise<Finding[]> {
+  const trunks = instances
+    .flatMap(({ raw }) => raw.NetworkInterfaces ?? [])
+    .filter(({ InterfaceType }) => InterfaceType === "trunk");
+  const branches = await interfacesWhere(
+    `tag:${TRUNK_TAG}`,
+    trunks.map(({ NetworkInterfaceId }) => NetworkInterfaceId),
+    context,
+  );
+  return findings(
+    instances,
+    indexBy(branches, ({ raw }) => [raw.instance?.InstanceId]),
+  );
+}
+
 function attachmentOf({ id, raw: { nic, instance, holder } }: Resource<Interface>, context: AwsContext): Finding {
-  const attachments = holder.type === "instance" && nic.Attachment ? [nic.Attachment] : [];
+  const attachments = holder.type === "instance" && nic.Attachment?.InstanceId ? [nic.Attachment] : [];
   return { about: id, resources: attachments.map((one) => toInterfaceAttachment(id, one, instance, context)) };
 }
 
@@ -111,12 +138,18 @@ export const networkInterface = defineKind<AwsClient, Interface>({
       ),
     );
   },
-  leaked: async (context) =>
-    withEvidence(await interfacesWhere("status", ["available", "in-use"], context), ({ status, raw }) => {
-      if (hasTerminated(raw.instance)) return `its instance ${raw.instance?.InstanceId} is terminated`;
-      const isLoose = status === "available" && raw.holder.type !== "service";
-      return isLoose && !describedOwner(raw.nic, context) ? "it is attached to nothing" : undefined;
-    }),
+  leaked: async (context) => {
+    const nics = await interfacesWhere("status", ["available", "in-use"], context);
+    return [
+      ...withEvidence(nics, ({ raw: { instance } }) =>
+        hasTerminated(instance) ? `its instance ${instance?.InstanceId} is terminated` : undefined,
+      ),
+      ...idle(nics, ({ status, raw }) => {
+        const isLoose = status === "available" && raw.holder.type !== "service" && !hasTerminated(raw.instance);
+        return isLoose && !describedOwner(raw.nic, context) ? "it is attached to nothing" : undefined;
+      }),
+    ];
+  },
   goals: {
     deleted: {
       ...byIdCall("DeleteNetworkInterface", "NetworkInterfaceId", "eni"),

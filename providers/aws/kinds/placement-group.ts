@@ -1,11 +1,13 @@
 import type { PlacementGroup } from "@aws-sdk/client-ec2";
-import { defineKind, hasClass, type Sighting } from "../../../src/model/index.ts";
+import { defineKind, type Finding, type Resource, type Sighting } from "../../../src/model/index.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
-import { uses } from "../facts.ts";
+import { orGap, together, uses } from "../facts.ts";
 import { byEc2Call, madeUp, unless } from "../goals.ts";
 import { INSTANCES, PLACEMENT_GROUPS } from "../listings.ts";
 import { where } from "../query.ts";
 import { basics, each, ec2Records, indexBy, living } from "../records.ts";
+import { noneIsTagged } from "../tag-search.ts";
+import { allScalingGroups } from "./auto-scaling-group.ts";
 import { toInstance } from "./instance.ts";
 
 function toPlacementGroup(group: PlacementGroup, context: AwsContext): Sighting<PlacementGroup> {
@@ -21,16 +23,21 @@ function toPlacementGroup(group: PlacementGroup, context: AwsContext): Sighting<
   };
 }
 
-/** Some servers that speak EC2's API cannot list placement groups. That must not spoil a search that has none to find. */
-async function noneIsTagged({ client }: AwsContext): Promise<boolean> {
-  const Filters = [{ Name: "resource-type", Values: ["placement-group"] }];
-  try {
-    const { Tags = [], NextToken } = await client.send("ec2", "DescribeTags", { Filters, MaxResults: 5 });
-    return Tags.length === 0 && !NextToken;
-  } catch (error) {
-    if (hasClass(error, "forbidden", "fatal")) return false;
-    throw error;
-  }
+/** A finding for each group, with those of the candidates that name it. */
+function usersOf<Raw>(
+  groups: readonly Resource[],
+  candidates: readonly Resource<Raw>[],
+  groupNameOf: (raw: Raw) => string | undefined,
+  context: AwsContext,
+): Finding[] {
+  const naming = indexBy(candidates, ({ raw }) => [groupNameOf(raw)]);
+  return groups.map(({ kind, id, name = "" }) => ({
+    about: id,
+    resources: naming(name),
+    facts: naming(name).flatMap((user) =>
+      uses(context.address(user.kind, user.id), [context.address(kind, id)], "it runs in this placement group"),
+    ),
+  }));
 }
 
 const records = ec2Records(PLACEMENT_GROUPS, each(toPlacementGroup), "group-name");
@@ -40,22 +47,17 @@ export const placementGroup = defineKind<AwsClient, PlacementGroup>({
   summary: "A placement group",
   testedOn: "sandbox",
   ...records,
-  tagged: async (filter, context) => ((await noneIsTagged(context)) ? [] : records.tagged(filter, context)),
+  // Some servers that speak EC2's API cannot list placement groups. That must not spoil a search that has none to find.
+  tagged: async (filter, context) =>
+    (await noneIsTagged("pg", filter, context)) ? [] : records.tagged(filter, context),
   inspect: async (groups, context) => {
     const names = groups.map(({ name }) => name);
     const found = await each(toInstance)(await where(INSTANCES, context, "placement-group-name", names), context);
-    const membersOf = indexBy(living(found), ({ raw }) => [raw.Placement?.GroupName]);
-    return groups.map(({ kind, id, name = "" }) => ({
-      about: id,
-      resources: membersOf(name),
-      facts: membersOf(name).flatMap((member) =>
-        uses(
-          context.address("instance", member.id),
-          [context.address(kind, id)],
-          "the instance is in this placement group",
-        ),
-      ),
-    }));
+    const scalers = allScalingGroups(context).then((all) => usersOf(groups, all, (raw) => raw.PlacementGroup, context));
+    return together(
+      usersOf(groups, living(found), (raw) => raw.Placement?.GroupName, context),
+      orGap("Auto Scaling groups", groups, context, scalers),
+    );
   },
   goals: {
     deleted: {

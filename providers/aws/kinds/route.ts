@@ -5,7 +5,7 @@ import { addressesOf, findings, goesBefore, joins, wants } from "../facts.ts";
 import { byEc2Call, madeUp } from "../goals.ts";
 import { ROUTE_TABLES } from "../listings.ts";
 import { everything, isIdOf, where } from "../query.ts";
-import { indexBy, readLinks, withEvidence } from "../records.ts";
+import { basics, indexBy, readLinks, withEvidence } from "../records.ts";
 
 interface Raw {
   readonly tableId: string;
@@ -13,13 +13,14 @@ interface Raw {
   readonly route: Route;
 }
 
-/** Undefined for a local route, and for one to an endpoint or to something that we do not delete. */
+/** Undefined for a local route, and for one to a gateway endpoint or to something that we do not delete. */
 function targetOf(route: Route): { kind: string; id: string } | undefined {
   const targets = [
     ["internet-gateway", isIdOf("igw", route.GatewayId) ? route.GatewayId : undefined],
     ["egress-only-internet-gateway", route.EgressOnlyInternetGatewayId],
     ["nat-gateway", route.NatGatewayId],
     ["vpc-peering-connection", route.VpcPeeringConnectionId],
+    ["vpc-endpoint", isIdOf("vpce", route.GatewayId) && !route.DestinationPrefixListId ? route.GatewayId : undefined],
     ["network-interface", route.NetworkInterfaceId],
     ["instance", route.InstanceId],
   ] as const;
@@ -27,27 +28,52 @@ function targetOf(route: Route): { kind: string; id: string } | undefined {
   return kind && id ? { kind, id } : undefined;
 }
 
+function toRoute(table: RouteTable, route: Route, context: AwsContext): Resource<Raw> {
+  const { id: tableId, foreignBecause } = basics("route-table", table.RouteTableId, table, context);
+  const target = targetOf(route);
+  const targetId =
+    target?.id ??
+    route.TransitGatewayId ??
+    route.GatewayId ??
+    route.LocalGatewayId ??
+    route.CarrierGatewayId ??
+    route.CoreNetworkArn ??
+    "";
+  const id = `${tableId}/${route.DestinationCidrBlock ?? route.DestinationIpv6CidrBlock ?? route.DestinationPrefixListId}`;
+  const [self, owner] = [context.address("route", id), context.address("route-table", tableId)];
+  const next = target ? [context.address(target.kind, target.id)] : [];
+  // Cut first: once its target is gone, nothing leads back to a route.
+  const reason = "a route left behind would drop traffic silently";
+  const facts = [
+    ...joins(self, [owner, ...next], reason),
+    ...goesBefore(self, addressesOf(context, "instance", [route.InstanceId]), reason),
+    ...wants(owner, [self, ...next], "a kept route table needs its routes and their targets"),
+  ];
+  if (!target && (route.Origin === "EnableVgwRoutePropagation" || /^(local$|vpce-)/.test(targetId))) {
+    const hold = {
+      code: "cannot-detach",
+      reason: `AWS keeps this route to ${targetId} itself`,
+      remedy: "leave it out",
+    };
+    facts.push({ type: "blocks", address: self, ...hold });
+  }
+  return {
+    kind: "route",
+    id,
+    uid: targetId,
+    status: route.State,
+    foreignBecause,
+    facts,
+    raw: { tableId, targetId, route },
+  };
+}
+
+/** Those that join the table to something that we delete. The rest go with their table, unless they are named. */
 export function routesOf(table: RouteTable, context: AwsContext): Resource<Raw>[] {
-  const tableId = table.RouteTableId ?? "";
-  // The routes of a table that is shared with us are not ours to cut.
-  if (table.OwnerId && table.OwnerId !== context.client.account) return [];
-  return (table.Routes ?? []).flatMap((route) => {
-    const target = targetOf(route);
-    if (!target) return [];
-    const id = `${tableId}/${route.DestinationCidrBlock ?? route.DestinationIpv6CidrBlock ?? route.DestinationPrefixListId}`;
-    const self = context.address("route", id);
-    const [owner, next] = [context.address("route-table", tableId), context.address(target.kind, target.id)];
-    // Cut first: once its target is gone, nothing leads back to a route.
-    const reason = "a route left behind would drop traffic silently";
-    const facts = [
-      ...joins(self, [owner, next], reason),
-      ...goesBefore(self, addressesOf(context, "instance", [route.InstanceId]), reason),
-      ...wants(owner, [self, next], "a kept route table needs its routes and their targets"),
-    ];
-    return [
-      { kind: "route", id, uid: target.id, status: route.State, facts, raw: { tableId, targetId: target.id, route } },
-    ];
-  });
+  return (table.Routes ?? [])
+    .filter(targetOf)
+    .map((route) => toRoute(table, route, context))
+    .filter(({ foreignBecause }) => !foreignBecause);
 }
 
 async function routesWhere(
@@ -77,9 +103,11 @@ export async function routesTo(
 
 export const route = defineKind<AwsClient, Raw>({
   name: "route",
-  summary: "A route to a gateway, peering connection, interface or instance",
+  summary: "A route in a route table",
   testedOn: "moto",
-  read: readLinks(ROUTE_TABLES, async (tables, context) => tables.flatMap((table) => routesOf(table, context))),
+  read: readLinks(ROUTE_TABLES, async (tables, context) =>
+    tables.flatMap((table) => (table.Routes ?? []).map((each) => toRoute(table, each, context))),
+  ),
   leaked: async (context) =>
     withEvidence(
       (await everything(ROUTE_TABLES, context)).flatMap((table) => routesOf(table, context)),

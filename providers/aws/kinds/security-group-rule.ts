@@ -1,27 +1,29 @@
 import type { SecurityGroupRule } from "@aws-sdk/client-ec2";
 import { defineKind, type Resource } from "../../../src/model/index.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
-import { addressesOf, joins } from "../facts.ts";
+import { addressesOf, joins, wants } from "../facts.ts";
 import { AT_ONCE_MS, cli, madeUp } from "../goals.ts";
 import { RULES } from "../listings.ts";
 import { byId } from "../query.ts";
 import { basics, idsOf } from "../records.ts";
 
-/** Those that name another group. The rest hold nothing, and go with their own group. */
-export function toRules(rules: readonly SecurityGroupRule[], context: AwsContext): Resource<SecurityGroupRule>[] {
-  return rules.flatMap((rule) => {
-    const ends = addressesOf(context, "security-group", [rule.GroupId, rule.ReferencedGroupInfo?.GroupId]);
-    if (ends.length < 2) return [];
-    const own = basics(
-      "security-group-rule",
-      rule.SecurityGroupRuleId,
-      { ...rule, OwnerId: rule.GroupOwnerId },
-      context,
-    );
+function toRule(rule: SecurityGroupRule, context: AwsContext): Resource<SecurityGroupRule> {
+  const own = basics("security-group-rule", rule.SecurityGroupRuleId, { ...rule, OwnerId: rule.GroupOwnerId }, context);
+  const self = context.address(own.kind, own.id);
+  const ends = addressesOf(context, "security-group", [rule.GroupId, rule.ReferencedGroupInfo?.GroupId]);
+  const facts = [
     // Before its own group too, or two groups that admit each other would wait for each other.
-    const facts = joins(context.address(own.kind, own.id), ends, "a group cannot go while a rule joins it to another");
-    return [{ ...own, facts, data: { egress: rule.IsEgress === true }, raw: rule }];
-  });
+    ...joins(self, ends, "a group cannot go while a rule joins it to another"),
+    ...wants(context.address("security-group", rule.GroupId ?? ""), [self], "a kept security group keeps its rules"),
+  ];
+  return { ...own, facts, data: { egress: rule.IsEgress === true }, raw: rule };
+}
+
+/** Those that name another group. The rest hold nothing, and go with their own group unless they are named. */
+export function joiningRules(rules: readonly SecurityGroupRule[], context: AwsContext): Resource<SecurityGroupRule>[] {
+  return rules
+    .filter(({ GroupId, ReferencedGroupInfo }) => (ReferencedGroupInfo?.GroupId ?? GroupId) !== GroupId)
+    .map((rule) => toRule(rule, context));
 }
 
 function actionFor(isEgress: unknown): "RevokeSecurityGroupEgress" | "RevokeSecurityGroupIngress" {
@@ -30,9 +32,10 @@ function actionFor(isEgress: unknown): "RevokeSecurityGroupEgress" | "RevokeSecu
 
 export const securityGroupRule = defineKind<AwsClient, SecurityGroupRule>({
   name: "security-group-rule",
-  summary: "A rule in one security group that names another",
+  summary: "A rule in a security group",
   testedOn: "moto",
-  read: async (refs, context) => toRules([...(await byId(RULES, context, idsOf(refs))).values()], context),
+  read: async (refs, context) =>
+    [...(await byId(RULES, context, idsOf(refs))).values()].map((rule) => toRule(rule, context)),
   goals: {
     deleted: {
       act: async ({ id, raw }, { client }) =>

@@ -8,7 +8,7 @@ import { occupantsOf } from "../occupants.ts";
 import { where } from "../query.ts";
 import { basics, each, ec2Records, idsOf, indexBy } from "../records.ts";
 import { groupIdsOf, interfacesWhere } from "./network-interface.ts";
-import { toRules } from "./security-group-rule.ts";
+import { joiningRules } from "./security-group-rule.ts";
 
 function isDefault({ GroupName }: SecurityGroup): boolean {
   return GroupName === "default";
@@ -41,7 +41,7 @@ async function rulesJoining(groups: readonly Resource<SecurityGroup>[], context:
   );
   return findings(
     groups,
-    indexBy(toRules(rules, context), ({ raw }) => [raw.GroupId, raw.ReferencedGroupInfo?.GroupId]),
+    indexBy(joiningRules(rules, context), ({ raw }) => [raw.GroupId, raw.ReferencedGroupInfo?.GroupId]),
   );
 }
 

@@ -4,6 +4,7 @@ import type { AwsClient, AwsContext } from "../client/client.ts";
 import { addressesOf, findings } from "../facts.ts";
 import { byIdCall } from "../goals.ts";
 import { IMAGES, SNAPSHOTS } from "../listings.ts";
+import { asBackup } from "../precious.ts";
 import { everything, where } from "../query.ts";
 import { basics, each, ec2Records, indexBy, living, mark, withEvidence } from "../records.ts";
 import { snapshotIdsOf, toImage } from "./image.ts";
@@ -19,7 +20,7 @@ export function toSnapshot(snapshot: Snapshot, context: AwsContext): Resource<Sn
   const reason = "a snapshot outlives its volume";
   return {
     ...own,
-    foreignBecause: "aws:backup:source-resource" in own.tags ? "it belongs to AWS Backup" : own.foreignBecause,
+    ...asBackup(own),
     status: snapshot.State,
     sizeGiB: snapshot.VolumeSize,
     createdAt: snapshot.StartTime?.getTime(),
@@ -47,6 +48,6 @@ export const snapshot = defineKind<AwsClient, Snapshot>({
   leaked: async (context) =>
     withEvidence(await each(toSnapshot)(await where(SNAPSHOTS, context, "status", ["error"]), context), ({ status }) =>
       status === "error" ? "it is in the error state" : undefined,
-    ),
+    ).map((failed) => ({ ...failed, since: failed.raw.CompletionTime?.getTime() ?? failed.createdAt })),
   goals: { deleted: byIdCall("DeleteSnapshot", "SnapshotId", "snap") },
 });

@@ -5,7 +5,8 @@ import type { AwsClient, AwsContext } from "../client/client.ts";
 import { addressesOf, inVpc, uses } from "../facts.ts";
 import { byCall } from "../goals.ts";
 import { allPages } from "../listings.ts";
-import { withEvidence } from "../records.ts";
+import { idle } from "../records.ts";
+import { groupsBehind } from "./auto-scaling-group.ts";
 
 const source: ElbSource<TargetGroup> = {
   kind: "target-group",
@@ -39,8 +40,9 @@ export const targetGroup = defineKind<AwsClient, TargetGroup>({
   summary: "A load balancer's target group",
   testedOn: "moto",
   ...elbRecords(source),
+  inspect: (groups, context) => groupsBehind(groups, context),
   leaked: async (context) =>
-    withEvidence(
+    idle(
       await elbWhere(source, context, ({ raw }) => !raw.LoadBalancerArns?.length),
       () => "no balancer forwards to it",
     ),

@@ -1,5 +1,11 @@
 import type { Instance, Volume } from "@aws-sdk/client-ec2";
-import { command, defineKind, type Escalation, type Observation, type Resource } from "../../../src/model/index.ts";
+import {
+  applyCommand,
+  defineKind,
+  type Escalation,
+  type Observation,
+  type Resource,
+} from "../../../src/model/index.ts";
 import { attachmentFacts } from "../attachments.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
 import { byCall, byEc2Call, madeUp, moving, READY } from "../goals.ts";
@@ -62,7 +68,7 @@ export async function attachmentsOf(
 
 function observe({ status, raw }: Resource<VolumeAttachment>): Observation {
   if (status === "busy") {
-    const force = command("teardown", "apply", raw.address, "--force");
+    const force = applyCommand(raw.address, "--force");
     const reason = `the detach is busy: ${raw.InstanceId} still has ${raw.VolumeId} mounted`;
     const remedy = `unmount it there or stop the instance; or lose unflushed writes with: ${force}`;
     return { state: "held", hold: { code: "volume-busy", reason, remedy } };

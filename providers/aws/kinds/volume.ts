@@ -1,11 +1,19 @@
 import type { Snapshot, Volume } from "@aws-sdk/client-ec2";
-import { defineKind, type Fact, type Observation, type Resource, type Sighting } from "../../../src/model/index.ts";
+import {
+  defineKind,
+  type Fact,
+  isCopiedFirst,
+  type Observation,
+  type Resource,
+  type Sighting,
+} from "../../../src/model/index.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
 import { findings, together } from "../facts.ts";
 import { AT_ONCE_MS, byEc2Call, byIdCall, madeUp, moving, REACHED, READY } from "../goals.ts";
 import { SNAPSHOTS, VOLUMES } from "../listings.ts";
+import { preciousDisk } from "../precious.ts";
 import { where } from "../query.ts";
-import { basics, ec2Records, idsOf, indexBy, living, mark, tagsOf, withEvidence } from "../records.ts";
+import { basics, ec2Records, idle, idsOf, indexBy, living, mark, tagsOf, withEvidence } from "../records.ts";
 import { LAST_COPY_TAG, toSnapshot } from "./snapshot.ts";
 import { attachmentsOf, type VolumeAttachment } from "./volume-attachment.ts";
 
@@ -28,11 +36,11 @@ function serviceHolds({ Attachments = [] }: Volume, address: string): Fact[] {
 }
 
 async function toVolumes(volumes: Volume[], context: AwsContext): Promise<Sighting<Raw>[]> {
-  const { snapshotFirst } = context.options;
+  const isCopied = (id = ""): boolean => isCopiedFirst(context.options, context.address("volume", id));
   const ids = volumes.map(({ VolumeId }) => VolumeId);
   const [attachments, copies] = await Promise.all([
     attachmentsOf(volumes, context),
-    where(SNAPSHOTS, context, `tag:${LAST_COPY_TAG}`, snapshotFirst ? ids : []),
+    where(SNAPSHOTS, context, `tag:${LAST_COPY_TAG}`, ids.filter(isCopied)),
   ]);
   const attachmentsTo = indexBy(attachments, ({ raw }) => [raw.VolumeId]);
   const copiesOf = indexBy(copies, (copy) => (tagsOf(copy.Tags)[LAST_COPY_TAG] ? [copy.VolumeId] : []));
@@ -46,7 +54,8 @@ async function toVolumes(volumes: Volume[], context: AwsContext): Promise<Sighti
       sizeGiB: volume.Size,
       createdAt: volume.CreateTime?.getTime(),
       facts: serviceHolds(volume, context.address("volume", own.id)),
-      data: snapshotFirst ? { olderCopies: raw.copies.map(({ SnapshotId = "" }) => SnapshotId).sort() } : undefined,
+      precious: preciousDisk(own.tags),
+      data: isCopied(own.id) ? { olderCopies: raw.copies.map(({ SnapshotId = "" }) => SnapshotId).sort() } : undefined,
       raw,
     };
   });
@@ -101,11 +110,13 @@ export const volume = defineKind<AwsClient, Raw>({
       findings(volumes, snapshotsOf),
     );
   },
-  leaked: async (context) =>
-    withEvidence(await toVolumes(await where(VOLUMES, context, "status", ["available", "error"]), context), (found) => {
-      if (found.status === "error") return "it is in the error state";
-      return found.status === "available" ? "it is attached to nothing" : undefined;
-    }),
+  leaked: async (context) => {
+    const found = await toVolumes(await where(VOLUMES, context, "status", ["available", "error"]), context);
+    return [
+      ...withEvidence(found, ({ status }) => (status === "error" ? "it is in the error state" : undefined)),
+      ...idle(found, ({ status }) => (status === "available" ? "it is attached to nothing" : undefined)),
+    ];
+  },
   goals: {
     deleted: { ...byIdCall("DeleteVolume", "VolumeId", "vol"), observe: observeDeletion, typicalMs: 3000 },
     preserved: {

@@ -7,6 +7,7 @@ import { byEc2Call, madeUp, unless } from "../goals.ts";
 import { ENDPOINTS } from "../listings.ts";
 import { where } from "../query.ts";
 import { basics, each, ec2Records, living } from "../records.ts";
+import { routesTo } from "./route.ts";
 
 const MAX_BATCH = 25;
 
@@ -18,7 +19,9 @@ function toEndpoint(endpoint: VpcEndpoint, context: AwsContext): Sighting<VpcEnd
   const self = context.address(own.kind, own.id);
   const groupIds = (endpoint.Groups ?? []).map(({ GroupId }) => GroupId);
   const subnets = addressesOf(context, "subnet", endpoint.SubnetIds ?? []);
-  const served = [...subnets, ...addressesOf(context, "route-table", endpoint.RouteTableIds ?? [])];
+  // Its private names answer throughout the VPC, not only in its own subnets.
+  const reach = addressesOf(context, "vpc", endpoint.PrivateDnsEnabled ? [endpoint.VpcId] : []);
+  const served = [...reach, ...subnets, ...addressesOf(context, "route-table", endpoint.RouteTableIds ?? [])];
   const facts = [
     ...served.flatMap((user) => wants(user, [self], "what is kept reaches a service through this endpoint")),
     ...inVpc(context, self, endpoint.VpcId),
@@ -52,6 +55,13 @@ export const vpcEndpoint = defineKind<AwsClient, VpcEndpoint>({
   summary: "A gateway or interface endpoint",
   testedOn: "moto",
   ...ec2Records(ENDPOINTS, each(toEndpoint)),
+  inspect: (endpoints, context) =>
+    routesTo(
+      endpoints,
+      "vpc-id",
+      endpoints.map(({ raw }) => (raw.VpcEndpointType === "GatewayLoadBalancer" ? raw.VpcId : undefined)),
+      context,
+    ),
   goals: {
     deleted: {
       ...byEc2Call("DeleteVpcEndpoints", ({ id }) => ({ VpcEndpointIds: [id] }), { VpcEndpointIds: [madeUp("vpce")] }),

@@ -1,8 +1,8 @@
 import type { VpcPeeringConnection } from "@aws-sdk/client-ec2";
-import { defineKind, type Finding, type Resource, type Sighting } from "../../../src/model/index.ts";
+import { defineKind, type Fact, type Finding, type Resource, type Sighting } from "../../../src/model/index.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
 import { addressesOf, findings, joins } from "../facts.ts";
-import { byIdCall, unless } from "../goals.ts";
+import { type AwsGoal, byIdCall, unless } from "../goals.ts";
 import { PEERINGS } from "../listings.ts";
 import { where } from "../query.ts";
 import { basics, each, ec2Records, idsOf, indexBy, living } from "../records.ts";
@@ -14,12 +14,26 @@ function vpcIdsOf({ RequesterVpcInfo, AccepterVpcInfo }: VpcPeeringConnection): 
   return [RequesterVpcInfo?.VpcId, AccepterVpcInfo?.VpcId];
 }
 
+/** The other side's routes cannot be seen from here, so only the loss itself can be told. */
+function farSideWarnings(peering: VpcPeeringConnection, address: string, { client, scope }: AwsContext): Fact[] {
+  return [peering.RequesterVpcInfo, peering.AccepterVpcInfo].flatMap((side): Fact[] => {
+    const { VpcId, OwnerId = client.account, Region = scope } = side ?? {};
+    if (OwnerId === client.account && Region === scope) return [];
+    const message = `${VpcId}, of account ${OwnerId} in ${Region}, loses this peering, and its routes to it will drop traffic.`;
+    return [{ type: "warns", address, code: "peer-cut-off", message }];
+  });
+}
+
 function toPeering(peering: VpcPeeringConnection, context: AwsContext): Sighting<VpcPeeringConnection> {
   const own = basics("vpc-peering-connection", peering.VpcPeeringConnectionId, peering, context);
   const status = peering.Status?.Code;
   if (ENDED.has(status ?? "")) return { id: own.id, gone: true };
   const ends = addressesOf(context, "vpc", vpcIdsOf(peering));
-  const facts = joins(context.address(own.kind, own.id), ends, "a VPC cannot go while it is peered");
+  const self = context.address(own.kind, own.id);
+  const facts = [
+    ...joins(self, ends, "a VPC cannot go while it is peered"),
+    ...farSideWarnings(peering, self, context),
+  ];
   return { ...own, status, facts, raw: peering };
 }
 
@@ -32,6 +46,8 @@ export async function peeringsOf(vpcs: readonly Resource[], context: AwsContext)
     indexBy(peerings, ({ raw }) => vpcIdsOf(raw)),
   );
 }
+
+const deletion: AwsGoal<VpcPeeringConnection> = byIdCall("DeleteVpcPeeringConnection", "VpcPeeringConnectionId", "pcx");
 
 export const vpcPeeringConnection = defineKind<AwsClient, VpcPeeringConnection>({
   name: "vpc-peering-connection",
@@ -47,8 +63,11 @@ export const vpcPeeringConnection = defineKind<AwsClient, VpcPeeringConnection>(
     ),
   goals: {
     deleted: {
-      ...byIdCall("DeleteVpcPeeringConnection", "VpcPeeringConnectionId", "pcx"),
+      ...deletion,
       observe: unless("deleting"),
+      // Which call ends an open request depends on whose it is.
+      native: (peering, scope) =>
+        peering.status === "pending-acceptance" ? [] : (deletion.native?.(peering, scope) ?? []),
       act: async ({ id, status, raw }, { client }) => {
         // Only its requester may delete a request that is still open.
         const isTheirs = status === "pending-acceptance" && raw.RequesterVpcInfo?.OwnerId !== client.account;

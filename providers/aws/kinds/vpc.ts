@@ -1,9 +1,17 @@
 import type { Vpc } from "@aws-sdk/client-ec2";
-import { defineKind, type Fact, type Finding, type Resource, type Sighting } from "../../../src/model/index.ts";
+import {
+  CloudError,
+  defineKind,
+  type Fact,
+  type Finding,
+  hasClass,
+  type Resource,
+  type Sighting,
+} from "../../../src/model/index.ts";
 import { UNSEARCHED_SERVICES } from "../caveats.ts";
 import type { AwsClient, AwsContext } from "../client/client.ts";
 import { addressesOf, findings, orGap, together, wants } from "../facts.ts";
-import { byIdCall } from "../goals.ts";
+import { type AwsGoal, byIdCall } from "../goals.ts";
 import { ACLS, GROUPS, type Listing, NAT_GATEWAYS, ROUTE_TABLES, SUBNETS, VPCS } from "../listings.ts";
 import { where } from "../query.ts";
 import { basics, each, ec2Records, idsOf, indexBy, living } from "../records.ts";
@@ -33,13 +41,17 @@ function toVpc(vpc: Vpc, context: AwsContext): Resource<Vpc> {
   return { ...own, status: vpc.State, facts, raw: vpc };
 }
 
+const deletion: AwsGoal<Vpc> = byIdCall("DeleteVpc", "VpcId", "vpc");
+
 /** EC2 deletes a VPC from under its target groups, and nothing else leads to them. The rest of the plan goes ahead. */
-function waitUntilSeen(finding: Finding): Finding {
-  const gap = finding.facts?.find((fact) => fact.type === "gap");
-  if (!gap) return finding;
-  const reason = `its ${gap.what} cannot be listed, and deleting it would lose track of them: ${gap.reason}`;
-  const remedy = "Allow elasticloadbalancing:DescribeTargetGroups, and run the same command again.";
-  return { ...finding, facts: [{ type: "blocks", address: gap.address, code: "parts-unseen", reason, remedy }] };
+async function deleteOnceSeen(vpc: Resource<Vpc>, context: AwsContext): Promise<void> {
+  await targetGroupsIn([vpc.id], context).catch((error) => {
+    if (!hasClass(error, "forbidden")) throw error;
+    const reason = `its target groups cannot be listed, and deleting it would lose track of them: ${error.message}`;
+    const remedy = "Allow elasticloadbalancing:DescribeTargetGroups, and run the same command again.";
+    throw new CloudError("fatal", reason, { hold: { code: "parts-unseen", reason, remedy } });
+  });
+  await deletion.act(vpc, context);
 }
 
 async function inspect(vpcs: readonly Resource<Vpc>[], context: AwsContext): Promise<Finding[]> {
@@ -56,8 +68,6 @@ async function inspect(vpcs: readonly Resource<Vpc>[], context: AwsContext): Pro
     contents(
       where(listing, context, "vpc-id", ids).then((items) => living(items.map((item) => convert(item, context)))),
     );
-  const applying = new Set(idsOf(vpcs.filter(({ planned }) => planned)));
-  const targetGroups = orGap("target groups", vpcs, context, contents(targetGroupsIn(ids, context)));
   return together(
     listed(SUBNETS, toSubnet),
     listed(GROUPS, toGroup),
@@ -65,7 +75,7 @@ async function inspect(vpcs: readonly Resource<Vpc>[], context: AwsContext): Pro
     listed(ACLS, toAcl),
     listed(NAT_GATEWAYS, toNatGateway),
     contents(endpointsIn(ids, context)),
-    targetGroups.then((found) => found.map((each) => (applying.has(each.about) ? waitUntilSeen(each) : each))),
+    orGap("target groups", vpcs, context, contents(targetGroupsIn(ids, context))),
     internetGatewaysOf(vpcs, context),
     egressGatewaysOf(vpcs, context),
     peeringsOf(vpcs, context),
@@ -79,5 +89,5 @@ export const vpc = defineKind<AwsClient, Vpc>({
   needsSecondLook: true,
   ...ec2Records(VPCS, each(toVpc)),
   inspect,
-  goals: { deleted: byIdCall("DeleteVpc", "VpcId", "vpc") },
+  goals: { deleted: { ...deletion, act: deleteOnceSeen } },
 });

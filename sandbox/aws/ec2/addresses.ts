@@ -48,6 +48,7 @@ export const addressActions: Actions<EC2> = {
       return {
         AllocationId: row.id,
         PublicIp: row.publicIp,
+        NetworkBorderGroup: row.borderGroup ?? region.name,
         Domain: "vpc" as const,
         AssociationId: row.association?.id,
         NetworkInterfaceId: holder?.id,
@@ -69,8 +70,11 @@ export const addressActions: Actions<EC2> = {
     return {};
   },
 
-  ReleaseAddress(region, { AllocationId }) {
+  ReleaseAddress(region, { AllocationId, NetworkBorderGroup = region.name }) {
     const row = region.addresses.own(AllocationId);
+    if (NetworkBorderGroup !== (row.borderGroup ?? region.name)) {
+      throw new NotFound("InvalidAddress.NotFound", `Address '${row.publicIp}' not found.`);
+    }
     refuseIfServiceHolds(region, row);
     const holder = holderOf(region, row);
     if (holder && !region.vpcs.get(holder.vpcId)?.isDefault) {

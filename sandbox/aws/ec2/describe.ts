@@ -32,6 +32,7 @@ interface Query {
   readonly Filters?: Filter[];
   readonly MaxResults?: number;
   readonly NextToken?: string;
+  readonly IncludeManagedResources?: boolean;
 }
 
 interface Condition<T> {
@@ -49,7 +50,7 @@ const TOKENS = /\\.|./gs;
 const unescaped = (token: string): string => (token.length > 1 ? token.slice(1) : token);
 const isPattern = (value: string): boolean => /[*?]/.test(value.replace(/\\./gs, ""));
 
-function patternOf(value: string): RegExp {
+export function patternOf(value: string): RegExp {
   const source = value.replace(TOKENS, (token) =>
     token === "*" ? ".*" : token === "?" ? ".?" : unescaped(token).replace(/[$()*+.?[\\\]^{|}]/, "\\$&"),
   );
@@ -119,7 +120,10 @@ export function describe<T extends Row>(
   );
   const visible = (row: T): boolean => row.endedAt === undefined || region.now - row.endedAt < VISIBLE_AFTER_END_MS;
   const wanted = (row: T): boolean =>
-    visible(row) && (listing.only?.(row) ?? true) && conditions.every((condition) => condition.matches(row));
+    visible(row) &&
+    (!row.operator || query.IncludeManagedResources === true) &&
+    (listing.only?.(row) ?? true) &&
+    conditions.every((condition) => condition.matches(row));
   if (ids?.length) {
     const rows = [...new Set(ids)].map((id) => table.need(id));
     const expired = rows.find((row) => !visible(row));

@@ -8,7 +8,7 @@ import type {
 import type { Actions } from "../action.ts";
 import { ApiError, required } from "../errors.ts";
 import { changeAttachment, stopInstance, terminateInstance } from "../lifecycle.ts";
-import { tagList } from "../listing.ts";
+import { operatorOf, tagList } from "../listing.ts";
 import type { Instance } from "../records.ts";
 import type { Region } from "../region.ts";
 import {
@@ -105,6 +105,9 @@ export function instanceView(region: Region, row: Instance): InstanceView {
     PrivateIpAddress: primary?.PrivateIpAddress,
     PublicIpAddress: primary?.Association?.PublicIp,
     SecurityGroups: primary?.Groups ?? [],
+    InstanceLifecycle: row.spotRequestId ? "spot" : undefined,
+    SpotInstanceRequestId: row.spotRequestId,
+    Operator: operatorOf(row),
     RootDeviceName: ROOT_DEVICE,
     RootDeviceType: "ebs",
     BlockDeviceMappings: mappingsOf(region, row),
@@ -209,6 +212,11 @@ export const instanceActions: Actions<EC2> = {
     const batch = batchOf(region, InstanceIds);
     for (const row of batch) {
       refuseEnding(row);
+      const request = region.spotRequests.get(row.spotRequestId);
+      if (request && (request.type === "one-time" || request.state === "cancelled")) {
+        const why = "it is associated with a one-time or cancelled Spot Instance request";
+        throw new ApiError("UnsupportedOperation", `You can't stop the Spot Instance '${row.id}' because ${why}.`);
+      }
       if (row.stopProtection) throw protectedError(row, "stopped", "disableApiStop");
     }
     return { StoppingInstances: changeAll(region, batch, stopInstance) };

@@ -7,7 +7,7 @@ import type {
 import type { Actions } from "../action.ts";
 import { ApiError, NotFound, required } from "../errors.ts";
 import { removeInterface } from "../lifecycle.ts";
-import { tagList } from "../listing.ts";
+import { operatorOf, tagList } from "../listing.ts";
 import type { InterfaceAttachment, NetworkInterface } from "../records.ts";
 import type { Region } from "../region.ts";
 import { addressesOn, interfaceGroups, interfaceInstance, isRunning } from "../relations.ts";
@@ -15,7 +15,8 @@ import { bySubnet, byVpc, type Key } from "../table.ts";
 import { byId, byOwner, describe, type Listing } from "./describe.ts";
 
 export const byAttachmentId: Key<NetworkInterface> = (row) => row.attachment?.id;
-const statusOf = (row: NetworkInterface): "in-use" | "available" => (row.attachment ? "in-use" : "available");
+const statusOf = (row: NetworkInterface): "in-use" | "available" =>
+  row.attachment || row.trunkId ? "in-use" : "available";
 
 const listing: Listing<NetworkInterface> = {
   filters: {
@@ -88,6 +89,7 @@ export function interfaceView(region: Region, row: NetworkInterface): InterfaceV
       DeleteOnTermination: attachment.deleteOnTermination,
       Status: attachment.status,
     },
+    Operator: operatorOf(row),
     TagSet: tagList(row),
   };
 }
@@ -143,6 +145,9 @@ export const interfaceActions: Actions<EC2> = {
     const row = region.interfaces.own(NetworkInterfaceId);
     if (row.attachment)
       throw new ApiError("InvalidParameterValue", `Network interface '${row.id}' is currently in use.`);
+    if (isRunning(region, region.interfaces.get(row.trunkId)?.attachment?.instanceId)) {
+      region.harm.push(`${row.id} was deleted while a pod was using it`);
+    }
     removeInterface(region, row);
     return {};
   },

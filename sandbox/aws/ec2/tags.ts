@@ -1,15 +1,21 @@
 import type { EC2, Tag } from "@aws-sdk/client-ec2";
 import type { Actions } from "../action.ts";
 import { ApiError, NotFound, required } from "../errors.ts";
-import { tagsFrom, withoutTags } from "../listing.ts";
+import { tagList, tagsFrom, withoutTags } from "../listing.ts";
 import type { Row, Tags } from "../records.ts";
 import type { Region } from "../region.ts";
 import type { Table } from "../table.ts";
-import { checkBatch } from "./describe.ts";
+import { checkBatch, patternOf } from "./describe.ts";
 
 const MAX_TAGS = 50;
 const MAX_KEY_LENGTH = 128;
 const MAX_VALUE_LENGTH = 256;
+
+const TAG_FILTERS: Readonly<Record<string, "Key" | "Value" | "ResourceId">> = {
+  key: "Key",
+  value: "Value",
+  "resource-id": "ResourceId",
+};
 
 const isReserved = (key: string): boolean => key.startsWith("aws:");
 
@@ -21,6 +27,7 @@ function tableFor(region: Region, id: string): Table<Row> {
 
 const KIND_BY_PREFIX: Readonly<Record<string, string>> = {
   i: "instance",
+  sir: "spot-request",
   eni: "network-interface",
   vol: "volume",
   snap: "snapshot",
@@ -65,6 +72,21 @@ function retag(region: Region, ids: string[] | undefined, given: readonly Tag[],
 }
 
 export const tagActions: Actions<EC2> = {
+  // It is never cut into pages here.
+  DescribeTags(region, { Filters = [] }) {
+    const tests = Filters.map(({ Name = "", Values = [] }) => {
+      const field = TAG_FILTERS[Name];
+      if (!field) throw new ApiError("InvalidParameterValue", `The filter '${Name}' is invalid`);
+      return { field, patterns: Values.map(patternOf) };
+    });
+    const Tags = region.tables
+      .filter(({ kind }) => Object.values(KIND_BY_PREFIX).includes(kind))
+      .flatMap((table) => table.all())
+      .flatMap((row) => tagList(row).map((tag) => ({ ...tag, ResourceId: row.id })))
+      .filter((tag) => tests.every(({ field, patterns }) => patterns.some((pattern) => pattern.test(tag[field]))));
+    return { Tags };
+  },
+
   CreateTags: (region, { Resources, Tags }) =>
     retag(region, Resources, required(Tags, "Tag"), (tags) => ({ ...tags, ...tagsFrom(Tags) })),
 

@@ -2,7 +2,7 @@ import type { VolumeAttachment as AttachmentView, EC2, Volume as VolumeView } fr
 import type { Actions } from "../action.ts";
 import { ApiError, NotFound } from "../errors.ts";
 import { deleteVolume, detachVolume } from "../lifecycle.ts";
-import { tagList } from "../listing.ts";
+import { operatorOf, tagList } from "../listing.ts";
 import type { Volume, VolumeAttachment } from "../records.ts";
 import { attachmentOf, ROOT_DEVICE, volumeInstances } from "../relations.ts";
 import { byId, describe, type Listing } from "./describe.ts";
@@ -49,7 +49,7 @@ export function volumeView(row: Volume): VolumeView {
     SnapshotId: row.snapshotId ?? "",
     VolumeType: row.multiAttach ? "io2" : "gp3",
     MultiAttachEnabled: row.multiAttach,
-    Operator: { Managed: row.operator !== undefined, Principal: row.operator },
+    Operator: operatorOf(row),
     Attachments: row.attachments.map((each) => attachmentView(row, each)),
     Tags: tagList(row),
   };

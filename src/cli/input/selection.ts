@@ -4,6 +4,8 @@ import type { Host } from "../host.ts";
 import { providersOf } from "../providers.ts";
 import { readInput, STDIN } from "./files.ts";
 import { checked, errorAt, isRecord, type Source } from "./source.ts";
+import { selectFromState } from "./terraform.ts";
+import { checkPlaces, checkSomethingFound } from "./terraform-place.ts";
 import { countFlag, durationFlag, withTagFlags } from "./values.ts";
 
 interface Spec {
@@ -77,12 +79,22 @@ export async function planSelection(
   if (file === STDIN && fromTerraform === STDIN) {
     throw new InputError("bad-flag", "Only one of -f and --from-terraform can read standard input.");
   }
+  if (flags.stateScope?.length && !fromTerraform) {
+    throw new InputError(
+      "bad-flag",
+      "--state-scope only says where the resources of --from-terraform are. Leave it out.",
+    );
+  }
   const spec = file ? await loadSpec(file, args.length > 0 || Boolean(fromTerraform), flags.stale, host) : undefined;
   const state = fromTerraform ? await readInput(fromTerraform, "Terraform state", host) : undefined;
-  const terraform = state && (await import("./terraform.ts")).terraformTargets(state, providersOf(host));
-  const request = merge(spec?.request, [...args, ...(terraform?.targets ?? [])], flags);
+  const terraform = state && selectFromState(state, providersOf(host), flags.stateScope);
+  const merged = merge(spec?.request, [...args, ...(terraform?.targets ?? [])], flags);
+  const finalSnapshots = joined(merged.finalSnapshots, terraform?.finalSnapshots);
+  const request = finalSnapshots ? { ...merged, finalSnapshots } : merged;
+  if (terraform) await checkPlaces(teardown, terraform.places, host.signal);
   const plan = await teardown.plan(request, { signal: host.signal }).catch((error: unknown) => {
     throw spec ? locate(error, spec) : error;
   });
+  if (terraform) checkSomethingFound(plan, terraform.places);
   return terraform ? { ...plan, warnings: [...plan.warnings, ...terraform.warnings] } : plan;
 }

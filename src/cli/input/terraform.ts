@@ -1,80 +1,182 @@
+// Turns a Terraform state into targets. Only ids, places and Terraform's own addresses leave it: the rest may be secret.
 import type { Provider, Warning } from "../../index.ts";
-import { formatAddress } from "../../model/address.ts";
-import type { JsonObject } from "../../model/resource.ts";
-import { compareText } from "../../model/text.ts";
+import { formatAddress, parseAddress } from "../../model/address.ts";
+import { groupBy } from "../../model/collections.ts";
+import { InputError } from "../../model/errors.ts";
+import { type TerraformReading, textAt } from "../../model/terraform.ts";
+import { compareText, printable } from "../../model/text.ts";
 import type { TextFile } from "./files.ts";
-import { readJson } from "./json.ts";
-import { errorAt, isRecord } from "./source.ts";
+import { badState, type Managed, readState } from "./terraform-state.ts";
 
-interface Managed {
-  readonly type: string;
-  readonly attributes: JsonObject;
+const MAX_NAMED_IN_ERRORS = 10;
+
+interface Entry extends Managed, TerraformReading {
+  readonly provider: Provider | undefined;
 }
 
-type Fields = Readonly<Record<string, unknown>>;
-type Complain = (message: string) => Error;
-
-/** A list that Terraform may leave out. Anything else in its place would hide resources, so it is an error. */
-function listAt(holder: Fields, key: string, bad: Complain): readonly Fields[] {
-  const list = holder[key] ?? [];
-  if (Array.isArray(list) && list.every(isRecord)) return list;
-  throw bad(`"${key}" is not a list of objects, so this is not a state that Terraform wrote.`);
+/** Some of a state's targets, and what it says of the cloud that they are in. */
+export interface StatePlace {
+  /** `provider[@scope]`. */
+  readonly cloud: string;
+  readonly account: string | undefined;
+  readonly region: string | undefined;
+  /** `--state-scope` named this cloud. */
+  readonly isVouchedFor: boolean;
+  readonly targets: readonly string[];
 }
 
-function managed(resource: Fields, attributes: unknown, bad: Complain): Managed[] {
-  if (resource.mode === "data" || resource.mode === "ephemeral") return [];
-  if (resource.mode === "managed" && typeof resource.type === "string" && isRecord(attributes)) {
-    return [{ type: resource.type, attributes: attributes as JsonObject }];
-  }
-  throw bad("a resource lacks its mode, type or attributes. Try the output of terraform show -json.");
+export interface StateSelection {
+  readonly targets: readonly string[];
+  readonly finalSnapshots: readonly string[];
+  readonly places: readonly StatePlace[];
+  readonly warnings: readonly Warning[];
 }
 
-function inModule(module: Fields, bad: Complain): Managed[] {
-  return [
-    ...listAt(module, "resources", bad).flatMap((resource) => managed(resource, resource.values, bad)),
-    ...listAt(module, "child_modules", bad).flatMap((child) => inModule(child, bad)),
-  ];
+function namesOf(entries: readonly Managed[], most = entries.length): string {
+  const names = entries.map(({ address }) => address).sort(compareText);
+  const more = names.length > most ? ` and ${names.length - most} more` : "";
+  return printable(names.slice(0, most).join(", ") + more);
 }
 
-function managedIn(state: unknown, bad: Complain): Managed[] {
-  const how = "Give a state (terraform state pull) or the output of terraform show -json.";
-  if (!isRecord(state)) throw bad(`this is not a Terraform state. ${how}`);
-  if ("planned_values" in state) throw bad(`this is a Terraform plan, not a state. ${how}`);
-  if ("encrypted_data" in state) throw bad("this state is encrypted. Give the output of tofu show -json.");
-  if ("format_version" in state) {
-    const root = isRecord(state.values) ? state.values.root_module : undefined;
-    return isRecord(root) ? inModule(root, bad) : [];
-  }
-  if (state.version !== 4) throw bad(`this is not a Terraform state of format 4 (Terraform 0.12 and later). ${how}`);
-  return listAt(state, "resources", bad).flatMap((resource) =>
-    listAt(resource, "instances", bad).flatMap((instance) => managed(resource, instance.attributes, bad)),
+/** What other resources refer to it by. */
+function keysOf({ attributes }: Managed): string[] {
+  return ["id", "arn"].flatMap((name) => textAt(attributes, name) ?? []);
+}
+
+function entriesOf(file: TextFile, providers: readonly Provider[]): Entry[] {
+  const resources = readState(file);
+  const byType = new Map(
+    [...groupBy(resources, ({ type }) => type)].map(([type, all]) => [type, all.map(({ attributes }) => attributes)]),
   );
+  const readers = providers.flatMap((provider) => {
+    const { terraform } = provider;
+    return terraform
+      ? [{ provider, prefix: terraform.prefix, read: terraform.reader((type) => byType.get(type) ?? []) }]
+      : [];
+  });
+  return resources.map((resource) => {
+    const { provider, read } = readers.find(({ prefix }) => resource.type.startsWith(prefix)) ?? {};
+    return { ...resource, ...read?.(resource.type, resource.attributes), provider };
+  });
 }
 
-/** Takes only addresses and type names from the state, since the rest may be secret. */
-export function terraformTargets(
-  file: TextFile,
-  providers: readonly Provider[],
-): { targets: string[]; warnings: Warning[] } {
-  const bad: Complain = (message) => errorAt(file.name, undefined, "bad-terraform-state", message);
-  const targets = new Set<string>();
-  const unhandled = new Map<string, number>();
-  for (const { type, attributes } of managedIn(readJson(file).value, bad)) {
-    const named = providers.map((provider) => provider.fromTerraform?.(type, attributes)).find(Boolean);
-    if (!named) unhandled.set(type, (unhandled.get(type) ?? 0) + 1);
-    for (const parts of named ?? []) {
-      // Without an id, the address would select its whole kind by filter.
-      if (!parts.id) throw bad(`a resource of type ${type} has no id.`);
-      targets.add(formatAddress(parts));
+/** Those that another resource of the state takes with it, however indirectly. */
+function takenAlong(entries: readonly Entry[]): Set<Entry> {
+  const candidates = entries.filter(({ retainedBecause }) => !retainedBecause);
+  const children = groupBy(
+    candidates.flatMap((entry) => (entry.goesWith ?? []).map((parent) => ({ parent, entry }))),
+    ({ parent }) => parent,
+  );
+  const along = new Set<Entry>();
+  // A Set's iterator also visits what is added meanwhile.
+  const going = new Set(candidates.filter(({ targets }) => targets?.length).flatMap(keysOf));
+  for (const key of going) {
+    for (const { entry } of children.get(key) ?? []) {
+      along.add(entry);
+      for (const own of keysOf(entry)) going.add(own);
     }
   }
-  const types = [...unhandled].map(([type, count]) => `${type} (${count})`).sort(compareText);
-  if (targets.size === 0) {
-    throw bad(types.length > 0 ? `teardown handles none of its types: ${types.join(", ")}.` : "it names no resources.");
+  return along;
+}
+
+/** Answers from a resource's own attributes, or else from what it refers to, or else from its provider block's other resources. */
+function locator(entries: readonly Entry[], field: "account" | "region"): (entry: Entry) => string | undefined {
+  const agreed = (witnesses: readonly Entry[]): string | undefined => {
+    const told = new Set(witnesses.map((witness) => witness[field]));
+    return told.size === 1 ? [...told][0] : undefined;
+  };
+  const witnesses = entries.filter((entry) => entry[field] !== undefined);
+  const byKey = new Map(witnesses.flatMap((witness) => keysOf(witness).map((key) => [key, witness])));
+  const blockOf = ({ configuration, provider }: Entry): string => configuration ?? provider?.name ?? "";
+  const byBlock = new Map([...groupBy(witnesses, blockOf)].map(([block, all]) => [block, agreed(all)]));
+  return (entry) => {
+    const referred = Object.values(entry.attributes).flatMap(
+      (value) => (typeof value === "string" && byKey.get(value)) || [],
+    );
+    // Without the alias, the others may belong to another block. A wrong account is refused, but a wrong region is searched.
+    const mayAskBlock = entry.configuration !== undefined || field === "account";
+    return entry[field] ?? agreed(referred) ?? (mayAskBlock ? byBlock.get(blockOf(entry)) : undefined);
+  };
+}
+
+function scopesGiven(flags: readonly string[], entries: readonly Entry[]): Map<string, string> {
+  const scopes = new Map<string, string>();
+  for (const text of flags) {
+    const { provider, scope, kind } = parseAddress(text);
+    const wrong = (why: string): InputError => new InputError("bad-flag", `--state-scope ${printable(text)} ${why}`);
+    if (!scope || kind) throw wrong("is not a provider with a scope, such as aws@eu-west-1.");
+    if (scopes.has(provider)) throw wrong(`is the second for ${provider}. Give one.`);
+    if (!entries.some((entry) => entry.provider?.name === provider)) throw wrong("names no provider of the state.");
+    scopes.set(provider, scope);
   }
-  const message = `Not targeted, because teardown does not handle these Terraform types: ${types.join(", ")}.`;
+  return scopes;
+}
+
+function whyDropped({ retainedBecause, targets, goesWith }: Entry): readonly [code: string, reason: string] {
+  if (retainedBecause) return ["terraform-retained", retainedBecause];
+  if (goesWith) return ["terraform-left-with-parent", "it goes only with a resource that this state does not delete"];
+  if (targets) return ["terraform-no-id", "the state has no id for it"];
+  return ["terraform-type-not-handled", "teardown does not handle its Terraform type"];
+}
+
+function warningsAbout(dropped: readonly Entry[]): Warning[] {
+  const explained = dropped.map((entry) => ({ entry, why: whyDropped(entry) }));
+  const warnings = [...groupBy(explained, ({ why }) => why[1])].map(([reason, all]) => ({
+    code: all[0]?.why[0] ?? "",
+    message: `Not targeted, because ${reason}: ${namesOf(all.map(({ entry }) => entry))}.`,
+  }));
+  return warnings.sort((a, b) => compareText(a.message, b.message));
+}
+
+export function selectFromState(
+  file: TextFile,
+  providers: readonly Provider[],
+  scopeFlags: readonly string[] = [],
+): StateSelection {
+  const entries = entriesOf(file, providers);
+  const given = scopesGiven(scopeFlags, entries);
+  const along = takenAlong(entries);
+  const isTarget = ({ targets, retainedBecause }: Entry): boolean => !retainedBecause && Boolean(targets?.length);
+  const standalone = entries.filter((entry) => !along.has(entry));
+  const warnings = warningsAbout(standalone.filter((entry) => !isTarget(entry)));
+  const [accountOf, regionOf] = [locator(entries, "account"), locator(entries, "region")];
+  const located = standalone.filter(isTarget).map((entry) => {
+    const { name: provider = "", terraform } = entry.provider ?? {};
+    const region = regionOf(entry);
+    const scope = (terraform?.scopeIsRegion ? region : undefined) ?? given.get(provider);
+    const place = {
+      cloud: formatAddress({ provider, scope }),
+      account: accountOf(entry),
+      region,
+      isVouchedFor: scope !== undefined && scope === given.get(provider),
+    };
+    const targets = (entry.targets ?? []).map((parts) => formatAddress({ ...parts, scope }));
+    return { entry, place, targets, isLost: terraform?.scopeIsRegion && !scope };
+  });
+  if (located.length === 0) {
+    const all = namesOf(entries, MAX_NAMED_IN_ERRORS);
+    throw badState(
+      file,
+      entries.length > 0 ? `teardown would delete none of its resources: ${all}.` : "it names no resources.",
+    );
+  }
+  const lost = located.filter(({ isLost }) => isLost).map(({ entry }) => entry);
+  if (lost.length > 0) {
+    throw badState(
+      file,
+      `it does not say which region these are in: ${namesOf(lost, MAX_NAMED_IN_ERRORS)}. ` +
+        `Say it with --state-scope ${lost[0]?.provider?.name}@REGION.`,
+    );
+  }
+  const targetsOf = (some: typeof located): string[] =>
+    [...new Set(some.flatMap(({ targets }) => targets))].sort(compareText);
+  const places = [...groupBy(located, ({ place }) => JSON.stringify(place)).values()].flatMap((all) =>
+    all.slice(0, 1).map(({ place }) => ({ ...place, targets: targetsOf(all) })),
+  );
   return {
-    targets: [...targets].sort(compareText),
-    warnings: types.length > 0 ? [{ code: "terraform-type-not-handled", message }] : [],
+    targets: targetsOf(located),
+    finalSnapshots: targetsOf(located.filter(({ entry }) => entry.finalSnapshot)),
+    places: places.sort((a, b) => compareText(a.targets[0] ?? "", b.targets[0] ?? "")),
+    warnings,
   };
 }

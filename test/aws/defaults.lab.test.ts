@@ -1,0 +1,76 @@
+// What the manual's own commands must not lose, miss or cut off.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { runCli } from "../support/cli.ts";
+import { EVERYTHING, type Moto, motoRegion, STOCK_IMAGE, unique } from "./moto.ts";
+
+const REGION = "ap-northeast-2";
+let moto: Moto;
+
+beforeAll(async () => {
+  moto = await motoRegion(REGION);
+});
+afterAll(() => moto.close());
+
+const volume = async () => (await moto.ec2.createVolume({ Size: 1, AvailabilityZone: `${REGION}a` })).VolumeId!;
+const existing = async (...ids: string[]) => (await moto.inventory()).filter((id) => ids.includes(id));
+const snapshotsOf = async (id: string) =>
+  (await moto.ec2.describeSnapshots({ Filters: [{ Name: "volume-id", Values: [id] }] })).Snapshots!;
+
+it("goes by a Terraform state's account and region, not the shell's, and takes its final snapshot", async () => {
+  const [disk, ip] = [await volume(), (await moto.ec2.allocateAddress({ Domain: "vpc" })).AllocationId!];
+  const applyAs = (account: string) => {
+    const resources = Object.entries({
+      aws_ebs_volume: { id: disk, arn: `arn:aws:ec2:${REGION}:${account}:volume/${disk}`, final_snapshot: true },
+      aws_eip: { id: ip },
+    }).map(([type, attributes]) => ({
+      mode: "managed",
+      type,
+      name: "a",
+      provider: "aws",
+      instances: [{ attributes }],
+    }));
+    const dir = moto.stateDir();
+    writeFileSync(join(dir, "state.json"), JSON.stringify({ version: 4, resources }));
+    const args = ["apply", "--from-terraform", join(dir, "state.json"), "--yes", "--state-dir", dir];
+    return runCli(args, { ...moto.env, AWS_REGION: "us-west-1" });
+  };
+  expect([(await applyAs("210987654321")).code, await existing(disk, ip)]).toEqual([4, [ip, disk]]);
+  expect([(await applyAs("123456789012")).code, await existing(disk, ip)]).toEqual([0, []]);
+  expect(await snapshotsOf(disk)).toHaveLength(1);
+});
+
+it("empties an Auto Scaling group without force, past scale-in protection and a warm pool", async () => {
+  const { ec2, scaling } = moto;
+  const { VpcId, subnets } = await moto.network();
+  const AutoScalingGroupName = unique("group");
+  const LaunchTemplateData = { ImageId: STOCK_IMAGE, InstanceType: "t3.micro" } as const;
+  const { LaunchTemplate } = await ec2.createLaunchTemplate({ LaunchTemplateName: unique("lt"), LaunchTemplateData });
+  const { LaunchTemplateId } = LaunchTemplate!;
+  const size = { MinSize: 2, MaxSize: 2, VPCZoneIdentifier: subnets[0] };
+  await scaling.createAutoScalingGroup({ AutoScalingGroupName, LaunchTemplate: { LaunchTemplateId }, ...size });
+  await scaling.putWarmPool({ AutoScalingGroupName });
+  const { AutoScalingGroups } = await scaling.describeAutoScalingGroups({
+    AutoScalingGroupNames: [AutoScalingGroupName],
+  });
+  const members = AutoScalingGroups![0]!.Instances!.map(({ InstanceId }) => InstanceId!);
+  await scaling.setInstanceProtection({ AutoScalingGroupName, InstanceIds: [members[0]!], ProtectedFromScaleIn: true });
+  await moto.tearDown(VpcId, LaunchTemplateId!, ...EVERYTHING);
+  expect(await existing(AutoScalingGroupName, ...members)).toEqual([]);
+  expect(moto.wire.sent.filter((fields) => fields.has("ForceDelete"))).toEqual([]);
+});
+
+it("cancels a spot request and revokes a rule for an address range, when they are named", async () => {
+  const { ec2 } = moto;
+  const { VpcId, subnets } = await moto.network();
+  const GroupId = await moto.group(VpcId);
+  const range = { IpProtocol: "tcp", FromPort: 22, ToPort: 22, IpRanges: [{ CidrIp: "10.0.0.0/8" }] };
+  const [rule] = (await ec2.authorizeSecurityGroupIngress({ GroupId, IpPermissions: [range] })).SecurityGroupRules!;
+  const LaunchSpecification = { ImageId: STOCK_IMAGE, SubnetId: subnets[0] };
+  const { SpotInstanceRequests } = await ec2.requestSpotInstances({ Type: "persistent", LaunchSpecification });
+  await moto.apply(SpotInstanceRequests![0]!.SpotInstanceRequestId!, rule!.SecurityGroupRuleId!);
+  expect((await ec2.describeSpotInstanceRequests({})).SpotInstanceRequests).toEqual([]);
+  expect((await ec2.describeSecurityGroups({ GroupIds: [GroupId] })).SecurityGroups![0]!.IpPermissions).toEqual([]);
+  await moto.apply(VpcId, ...EVERYTHING);
+});

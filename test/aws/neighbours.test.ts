@@ -1,0 +1,173 @@
+// What other systems do in answer to our calls, and what they have marked as theirs.
+import { describe, expect, it } from "vitest";
+import { sleep } from "../../src/model/index.ts";
+import { account, holdersIn } from "./support.ts";
+
+type Account = ReturnType<typeof account>;
+const running = ({ cloud }: Account) => cloud.state.instances.all().filter(({ state }) => state !== "terminated");
+const later = (aws: Account) => aws.clock.run(sleep(aws.clock, 600_000));
+
+describe("a spot instance", () => {
+  function spot(options: object) {
+    const aws = account();
+    const instance = aws.build.instance(options);
+    return { ...aws, instance, request: aws.cloud.state.instances.need(instance).spotRequestId! };
+  }
+
+  it("is not replaced by its persistent request", async () => {
+    const aws = spot({ spot: "persistent" });
+    await aws.tearDown({ targets: [aws.instance] });
+    await later(aws);
+    expect(running(aws)).toEqual([]);
+  });
+
+  it("stays, if it runs, when only its request is named", async () => {
+    const aws = spot({ spot: "persistent" });
+    expect((await aws.tearDown({ targets: [aws.request] })).vanished).toHaveLength(1);
+  });
+
+  it("is planned with its request while it is stopped, and a kept disk is made safe first", async () => {
+    const aws = spot({ spot: "persistent", stopped: true });
+    const { rootVolume } = aws.build.partsOf(aws.instance);
+    expect((await aws.plan({ targets: [aws.request], keep: [aws.instance] })).blockers).not.toEqual([]);
+    await aws.tearDown({ targets: [aws.request], keep: [rootVolume] });
+    expect([aws.instance, rootVolume].filter(aws.exists)).toEqual([rootVolume]);
+  });
+
+  it("is no success when its request may not be read", async () => {
+    const aws = spot({ spot: "persistent" });
+    aws.cloud.denied.add("DescribeSpotInstanceRequests");
+    expect((await aws.run({ targets: [aws.instance] })).result.outcome).toBe("left");
+  });
+
+  it("of a one-time request needs no cancelling", async () => {
+    const aws = spot({ spot: "one-time" });
+    await aws.tearDown({ targets: [aws.instance] });
+    expect(aws.calls("CancelSpotInstanceRequests")).toEqual([]);
+  });
+});
+
+it("the calls that the first IAM policy lacks are not needed for a machine, a VPC or a tag", async () => {
+  const aws = account();
+  const added =
+    "DescribeSpotInstanceRequests CancelSpotInstanceRequests TerminateInstanceInAutoScalingGroup PutWarmPool DeleteWarmPool";
+  for (const action of added.split(" ")) aws.cloud.denied.add(action);
+  const tags = { stack: "blue" };
+  const vpc = aws.build.vpc({ tags });
+  const subnet = aws.build.subnet({ vpc });
+  aws.build.autoScalingGroup({ subnets: [subnet] });
+  await aws.tearDown({ targets: [aws.build.instance({ subnet })] });
+  await aws.tearDown({ targets: ["aws"], tags, cascade: true });
+  expect(aws.addresses()).toEqual([]);
+});
+
+describe("an Auto Scaling group", () => {
+  function hooked() {
+    const aws = account();
+    const vpc = aws.build.vpc();
+    const subnets = [aws.build.subnet({ vpc })];
+    aws.build.routeTable({ vpc, subnets, routes: { "0.0.0.0/0": aws.build.internetGateway({ vpc }) } });
+    const name = aws.build.autoScalingGroup({ size: 2, subnets, terminationHook: true });
+    return { ...aws, vpc, name, member: running(aws)[0]! };
+  }
+
+  it("runs its lifecycle hooks with their network in place, also past scale-in protection", async () => {
+    const aws = hooked();
+    aws.cloud.state.instances.update(aws.member, { scaleInProtection: true });
+    await aws.tearDown({ targets: [aws.vpc], cascade: true });
+    const hooks = aws.world.operations.filter(({ name }) => name === "aws:lifecycle-hook");
+    expect(hooks).toHaveLength(2);
+    expect(aws.calls("DeleteRoute").at(-1)!.at).toBeGreaterThan(
+      Math.max(...hooks.map((hook) => hook.startedAt + hook.durationMs)),
+    );
+  });
+
+  it("names a hook that does not end, and skips it only with force", async () => {
+    const aws = hooked();
+    aws.world.stalled = (name) => name === "aws:lifecycle-hook";
+    const targets = [aws.at(aws.name)];
+    expect((await aws.run({ targets }, { timeoutMs: 120_000 })).result.stuck).toMatchObject([
+      { code: "lifecycle-hook" },
+    ]);
+    expect(running(aws)).toHaveLength(2);
+    expect((await aws.run({ targets, force: true })).result.outcome).toBe("done");
+    expect(running(aws)).toEqual([]);
+  });
+
+  it("says so when it is not allowed to terminate", async () => {
+    const aws = hooked();
+    const { autoScalingGroups } = aws.cloud.state;
+    autoScalingGroups.update(autoScalingGroups.need(aws.name), { suspended: ["Terminate"] });
+    const { stuck } = (await aws.run({ targets: [aws.at(aws.name)] })).result;
+    expect(stuck).toMatchObject([{ code: "scaling-suspended", remedy: expect.stringContaining("resume-processes") }]);
+  });
+
+  it("holds the templates of its overrides and its placement group, and is named when its target group goes", async () => {
+    const aws = account();
+    const { build } = aws;
+    const [template, placement] = [build.launchTemplate(), build.placementGroup({ name: "rack" })];
+    const targets = build.targetGroup({ vpc: build.vpc() });
+    const options = { overrideTemplates: [template], placementGroup: "rack", targetGroups: [targets] };
+    const name = build.autoScalingGroup({ size: 0, launchTemplate: build.launchTemplate(), ...options });
+    for (const used of [template, placement])
+      expect(holdersIn(await aws.plan({ targets: [used] }))).toEqual([aws.at(name)]);
+    expect((await aws.plan({ targets: [aws.at(targets)] })).warnings).toMatchObject([{ code: "breaks-launches" }]);
+  });
+
+  it("is not ours when a service operates it", async () => {
+    const aws = account();
+    const name = aws.build.autoScalingGroup({ operator: "eks.amazonaws.com" });
+    expect((await aws.plan({ targets: [aws.at(name)] })).blockers).toMatchObject([{ code: "foreign" }]);
+  });
+});
+
+it("a pod's branch interface is held by its node, and goes after it", async () => {
+  const aws = account();
+  const vpc = aws.build.vpc();
+  const instance = aws.build.instance({ subnet: aws.build.subnet({ vpc }) });
+  const [subnet, group] = [aws.build.subnet({ vpc }), aws.build.securityGroup({ vpc })];
+  const branch = aws.build.branchInterface({ instance, subnet, groups: [group] });
+  for (const target of [branch, subnet, group])
+    expect(holdersIn(await aws.plan({ targets: [target] }))).toEqual([aws.at(instance)]);
+  await aws.tearDown({ targets: [instance] });
+  expect(aws.exists(branch)).toBe(false);
+});
+
+it("what a service manages and EC2 hides is neither gone nor out of the way", async () => {
+  const aws = account();
+  const subnet = aws.build.subnet({ vpc: aws.build.vpc() });
+  const instance = aws.build.instance({ subnet, operator: "eks.amazonaws.com" });
+  for (const target of [instance, aws.build.partsOf(instance).rootVolume]) {
+    expect((await aws.plan({ targets: [target] })).blockers).toMatchObject([{ code: "foreign" }]);
+  }
+  expect(holdersIn(await aws.plan({ targets: [subnet], cascade: true }))).toContain(aws.at(instance));
+});
+
+it("a Local Zone's address is released", async () => {
+  const aws = account();
+  await aws.tearDown({ targets: [aws.build.address({ borderGroup: "eu-west-1-waw-1" })] });
+  expect(aws.addresses()).toEqual([]);
+});
+
+it("a named rule or route that joins nothing of ours is removed, or said to be fixed", async () => {
+  const aws = account();
+  const { build, cloud } = aws;
+  const vpc = build.vpc({ cidr: "10.0.0.0/16" });
+  const rule = build.rule({ group: build.securityGroup({ vpc }), cidr: "10.0.0.0/8" });
+  const table = build.routeTable({ vpc, routes: { "10.9.0.0/16": "tgw-0123456789abcdef0" } });
+  await aws.run({ targets: [rule, `aws:route/${table}/10.9.0.0/16`] });
+  expect([cloud.state.rules.get(rule), cloud.state.routeTables.need(table).routes.length]).toEqual([undefined, 1]);
+  const main = cloud.state.routeTables.need(build.defaultsOf(vpc).routeTable).associations[0]!.id;
+  for (const target of [`aws:route/${table}/10.0.0.0/16`, main])
+    expect((await aws.plan({ targets: [target] })).blockers).toHaveLength(1);
+});
+
+it("a peer in another account is named when it loses its peering", async () => {
+  const aws = account();
+  const peering = aws.build.peering({
+    vpc: aws.build.vpc(),
+    peer: "vpc-0123456789abcdef0",
+    peerOwnerId: "210987654321",
+  });
+  expect((await aws.plan({ targets: [peering] })).warnings).toMatchObject([{ code: "peer-cut-off" }]);
+});
