@@ -9,9 +9,10 @@ export function surveyRegion(region: Region, survey: Survey): void {
 }
 
 function surveyMachines(region: Region, { leaving, stopped, working, dataDisks, copies, needs, takes }: Survey): void {
-  for (const { id, state, autoScalingGroup } of region.instances.all()) {
+  for (const { id, state, autoScalingGroup, inHook, spotRequestId } of region.instances.all()) {
     working.add(id);
-    if (state === "shutting-down" || state === "terminated") leaving.add(id);
+    if (state === "shutting-down" || state === "terminated" || inHook) leaving.add(id);
+    if (state === "stopped" && spotRequestId) takes.add(spotRequestId, id);
     if (state === "stopping" || state === "stopped") stopped.add(id);
     const group = region.autoScalingGroups.get(autoScalingGroup);
     if (group) takes.add(`${group.id}#${group.serial}`, id);
@@ -28,9 +29,10 @@ function surveyMachines(region: Region, { leaving, stopped, working, dataDisks, 
     }
   }
   for (const { id, volumeId, state } of region.snapshots.all()) if (state === "completed") copies.set(id, volumeId);
-  for (const { id, subnetId, groupIds, serves, attachment } of region.interfaces.all()) {
+  for (const { id, subnetId, groupIds, serves, attachment, trunkId } of region.interfaces.all()) {
     needs.add(id, subnetId, ...groupIds);
     needs.add(serves, id);
+    needs.add(trunkId, id);
     if (!attachment?.instanceId) continue;
     takes.add(attachment.instanceId, attachment.id, attachment.deleteOnTermination ? id : undefined);
     if (attachment.status === "attached") needs.add(attachment.instanceId, attachment.id, id);
