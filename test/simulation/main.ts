@@ -7,6 +7,9 @@ import { describeFailure, draw, GENERATORS, type Report, simulate } from "./simu
 const USAGE =
   "Use --seed N to replay one seed with a trace, or --seeds N [--from M] [--world NAME] [--processes N] to run many.";
 
+// A seed makes much short-lived garbage and many errors, and only a replay shows their stacks.
+const THRIFT = ["--max-semi-space-size=64", "--single-threaded-gc", "--stack-trace-limit=0"];
+
 type Result = Omit<Report, "trace"> & { cpuMs: number };
 
 function readArguments() {
@@ -58,7 +61,7 @@ function serve() {
 /** Gives a process one seed after another. A seed that ends the process has failed, and a new process takes over. */
 async function work(queue: number[], record: (result: Result) => void) {
   while (queue.length > 0) {
-    const child = fork(process.argv[1]!);
+    const child = fork(process.argv[1]!, { execArgv: THRIFT });
     const died = new AbortController();
     child.on("exit", () => died.abort());
     const reply = async () => (await once(child, "message", { signal: died.signal }))[0];

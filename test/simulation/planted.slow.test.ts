@@ -1,15 +1,16 @@
 // A simulator that cannot fail proves nothing. Each bug is planted around the real engine, and must be caught.
-import { afterEach, expect, test, vi } from "vitest";
-import { Cloud } from "../../src/access/cloud.ts";
+import { expect, test } from "vitest";
 import {
   createTeardown,
   type JournalStore,
   type Plan,
-  type Provider,
   type TeardownOptions,
   type TeardownRequest,
+  type Transport,
 } from "../../src/index.ts";
+import type { Kind } from "../../src/model/index.ts";
 import { FIXED_SEEDS } from "./fixed-seeds.ts";
+import { compareWithFreshPlan } from "./fresh-plan.ts";
 import type { Rule } from "./oracle.ts";
 import { draw, type SimulationOptions, simulate } from "./simulate.ts";
 
@@ -27,21 +28,40 @@ function withoutOneEdge(plan: Plan): Plan {
   return { ...plan, steps: plan.steps.map((step) => (step === victim ? { ...step, after: [] } : step)) };
 }
 
-function trustingDeletes(provider: Provider): Provider {
-  const kinds = provider.kinds.map((kind) => {
-    const { deleted } = kind.goals;
-    return deleted ? { ...kind, goals: { ...kind.goals, deleted: { ...deleted, provedByAct: true } } } : kind;
-  });
-  return { ...provider, kinds };
+function withKinds(change: (kind: Kind) => Kind): Engine {
+  return (options) =>
+    createTeardown({
+      ...options,
+      providers: options.providers.map((each) => ({ ...each, kinds: each.kinds.map(change) })),
+    });
 }
 
-function trustingOneRead(): Engine {
-  vi.spyOn(Cloud.prototype, "readSurely").mockImplementation(async function (this: Cloud, kind, refs, view) {
-    const readings = await this.read(kind, refs, view);
-    return new Map(refs.map(({ id }) => [id, readings.get(id) ?? { id, gone: true }]));
-  });
-  return createTeardown;
+function trustingDeletes(kind: Kind): Kind {
+  const { deleted } = kind.goals;
+  return deleted ? { ...kind, goals: { ...kind.goals, deleted: { ...deleted, provedByAct: true } } } : kind;
 }
+
+/** What one list leaves out is called gone, so the engine never looks again. */
+function trustingOneRead(kind: Kind): Kind {
+  const read: Kind["read"] = async (refs, context) => {
+    const found = await kind.read(refs, context);
+    const missing = refs.filter((ref) => !found.some(({ id }) => id === ref.id));
+    return [...found, ...missing.map(({ id }) => ({ id, gone: true as const }))];
+  };
+  return { ...kind, read };
+}
+
+/** Once the plan is made, the answers that a provider gets never mention a protection. */
+const blindToProtection: Engine = (options) => {
+  const http: Transport["http"] = async (request) => {
+    const reply = await options.transport!.http(request);
+    return typeof reply.body === "string"
+      ? { ...reply, body: reply.body.replaceAll("teardown-protect", "other") }
+      : reply;
+  };
+  const blind = createTeardown({ ...options, transport: { ...options.transport!, http } });
+  return { ...createTeardown(options), apply: blind.apply };
+};
 
 function writingLate({ journals, clock }: TeardownOptions): JournalStore {
   const create = async (name: string) => {
@@ -53,53 +73,66 @@ function writingLate({ journals, clock }: TeardownOptions): JournalStore {
 }
 
 // `showsIn` only saves time, by passing over seeds that cannot catch the bug.
-const BUGS: { bug: string; breaks: Rule; plant(): Engine; showsIn?(drawn: ReturnType<typeof draw>): boolean }[] = [
+const BUGS: { bug: string; breaks: Rule; engine: Engine; showsIn?(drawn: ReturnType<typeof draw>): boolean }[] = [
   {
     bug: "a dropped edge",
     breaks: "wrong-order",
-    plant: () => planning((request) => request, withoutOneEdge),
+    engine: planning((request) => request, withoutOneEdge),
     showsIn: ({ schedule }) => schedule.rounds.length === 0,
   },
   {
     bug: "trusting an accepted DELETE",
     breaks: "false-success",
-    plant: () => (options) => createTeardown({ ...options, providers: options.providers.map(trustingDeletes) }),
+    engine: withKinds(trustingDeletes),
   },
   {
     bug: "trusting one stale read",
     breaks: "false-success",
-    plant: trustingOneRead,
+    engine: withKinds(trustingOneRead),
     showsIn: ({ schedule }) => "omit" in schedule.rates,
   },
   {
     bug: "journalling after acting",
     breaks: "unjournalled",
-    plant: () => (options) => createTeardown({ ...options, journals: writingLate(options) }),
+    engine: (options) => createTeardown({ ...options, journals: writingLate(options) }),
   },
   {
     bug: "skipping the fence",
     breaks: "harm",
-    plant: () => planning((request) => ({ ...request, assumeFenced: true })),
+    engine: planning((request) => ({ ...request, assumeFenced: true })),
     showsIn: ({ name }) => name === "kubernetes deadNode",
   },
   {
     bug: "ignoring --keep",
     breaks: "collateral",
-    plant: () => planning((request) => ({ ...request, keep: undefined })),
+    engine: planning((request) => ({ ...request, keep: undefined })),
     showsIn: ({ name }) => !/refused|Volume|mixed/.test(name),
+  },
+  {
+    bug: "missing a protection that came after the plan",
+    breaks: "trespass",
+    engine: blindToProtection,
+    showsIn: ({ schedule }) => schedule.meddling !== undefined,
+  },
+  {
+    bug: "ignoring --snapshot-first",
+    breaks: "no-copy",
+    engine: planning((request) => ({ ...request, snapshotFirst: undefined })),
+    showsIn: ({ name }) => name.endsWith("attachedVolume"),
   },
 ];
 
-afterEach(() => void vi.restoreAllMocks());
-
-test.each(BUGS)("$bug is caught as $breaks", async ({ breaks, plant, showsIn = () => true }) => {
-  const engine = plant();
+test.each(BUGS)("$bug is caught as $breaks", async ({ breaks, engine, showsIn = () => true }) => {
   for (const seed of FIXED_SEEDS.filter((each) => showsIn(draw(each)))) {
     const { violations } = await simulate(seed, { engine });
     if (!violations.some(({ rule }) => rule === breaks)) continue;
-    vi.restoreAllMocks();
     expect((await simulate(seed)).violations, `seed ${seed} without the bug`).toEqual([]);
     return;
   }
+  expect.fail("no fixed seed caught it");
+});
+
+test("an executor that misses a protection is caught by the comparison with a fresh plan", async () => {
+  for (const seed of FIXED_SEEDS) if ((await compareWithFreshPlan(seed, blindToProtection))?.strays.length) return;
   expect.fail("no fixed seed caught it");
 });

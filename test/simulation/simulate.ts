@@ -34,7 +34,7 @@ export const GENERATORS = {
   aws: awsWorlds,
   mixed: mixedWorlds,
 };
-const WEIGHTS = { openstack: 27, kubernetes: 33, aws: 27, juju: 11, mixed: 2 };
+const WEIGHTS = { openstack: 27, kubernetes: 33, aws: 27, juju: 12, mixed: 1 };
 // Most worlds are quick, which spares polling and brings their changes closer together.
 const TIME_SCALES = [0.01, 0.01, 0.01, 0.01, 0.03, 0.03, 0.03, 0.1, 0.1, 0.3, 1];
 const STORMY_TIMEOUT_MS = 120_000;
