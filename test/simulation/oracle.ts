@@ -1,7 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import type { ApiCall, Outcome } from "../../sandbox/core/wire.ts";
 import type { World } from "../../sandbox/core/world.ts";
 import { KubernetesSandbox } from "../../sandbox/kubernetes/index.ts";
-import type { Plan } from "../../src/index.ts";
+import type { Plan, StuckStep } from "../../src/index.ts";
 import { Mandate } from "./mandate.ts";
 import { Scene } from "./scene.ts";
 import { trespasses } from "./trespass.ts";
@@ -125,10 +126,17 @@ export class Oracle {
     return scene;
   }
 
-  /** Only what the plan lacks, and nothing could have led it to, is excused. */
-  checkSuccess(plan: Plan, journalWasLost: boolean) {
-    const { refused, mustGo, handedOver } = this.#generated;
+  /** Whether these are the very things that no run may delete, and there are some. */
+  isRightlyLeft(stuck: readonly StuckStep[]) {
+    const expected = [...(this.#generated.left ?? [])].map((uid) => this.#opening.addresses.get(uid));
+    return expected.length > 0 && isDeepStrictEqual(new Set(expected), new Set(stuck.map(({ address }) => address)));
+  }
+
+  /** The command says that it has done all but `stuck`. Only what nothing could have led its plan to is excused. */
+  checkSuccess(plan: Plan, stuck: readonly StuckStep[], journalWasLost: boolean) {
+    const { refused, mustGo, handedOver, left } = this.#generated;
     if (refused) this.report("false-success", "the request had to be refused");
+    if (left?.size && stuck.length === 0) this.report("false-success", "what had to be left was not named");
     const mandate = new Mandate(plan, this.#attachedDisks);
     const untraceable = journalWasLost ? this.#untagged() : [];
     for (const [uid, address] of this.#look().addresses) {

@@ -34,7 +34,7 @@ export const GENERATORS = {
   aws: awsWorlds,
   mixed: mixedWorlds,
 };
-const WEIGHTS = { openstack: 27, kubernetes: 33, aws: 27, juju: 12, mixed: 1 };
+const WEIGHTS = { openstack: 25, kubernetes: 37, aws: 26, juju: 11, mixed: 1 };
 // Most worlds are quick, which spares polling and brings their changes closer together.
 const TIME_SCALES = [0.01, 0.01, 0.01, 0.01, 0.03, 0.03, 0.03, 0.1, 0.1, 0.3, 1];
 const STORMY_TIMEOUT_MS = 120_000;
@@ -175,8 +175,11 @@ class Simulation {
       mayRefuse = this.#oracle.mayRefuse();
       ending = await this.#command(undefined);
     }
-    if (ending.exit !== EXIT.ok && !(mayRefuse && ending.exit === EXIT.refused))
-      this.#oracle.report("no-convergence", `exit ${ending.exit} on a healthy cloud: ${ending.said}`);
+    const { exit, plan, stuck = [], said } = ending;
+    if (exit === EXIT.left && this.#oracle.isRightlyLeft(stuck))
+      this.#oracle.checkSuccess(plan!, stuck, this.#hasForgotten);
+    else if (exit !== EXIT.ok && !(mayRefuse && exit === EXIT.refused))
+      this.#oracle.report("no-convergence", `exit ${exit} on a healthy cloud: ${said}`);
   }
 
   async #command(mishap: Mishap | undefined): Promise<Ending> {
@@ -212,7 +215,7 @@ class Simulation {
   #judge({ exit, plan, stuck = [], said }: Ending, calls: readonly ApiCall[]) {
     const oracle = this.#oracle;
     oracle.checkSafety();
-    if (exit === EXIT.ok) oracle.checkSuccess(plan!, this.#hasForgotten);
+    if (exit === EXIT.ok) oracle.checkSuccess(plan!, [], this.#hasForgotten);
     const write = calls.find((call) => call.write);
     if (write && (exit === EXIT.refused || exit === EXIT.badInput)) oracle.report("refusal-wrote", write.action);
     if (exit === EXIT.left && (!said || stuck.some(({ reason, remedy }) => !reason || !remedy)))

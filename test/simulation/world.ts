@@ -12,6 +12,8 @@ export interface GeneratedWorld {
   mayGo: Set<string>;
   /** Those of `mustGo` that a cluster or its cloud deletes by itself, after the last thing that led to them has gone. */
   handedOver?: Set<string>;
+  /** Uids that nothing proves safe to delete. A run must name each, do all the rest, and exit 3. */
+  left?: Set<string>;
   /** The request ought to be refused, changing nothing. */
   refused?: boolean;
   /** What other people might do, at any moment. Each does nothing if it no longer applies, and corrects the sets if it does. */

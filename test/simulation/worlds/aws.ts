@@ -249,6 +249,11 @@ const taggedMachines: WorldGenerator = (world) => {
   if (estate.chance(0.5)) estate.doom([build.volume({ name: "claim", tags })]);
   if (estate.chance(0.3)) estate.doom([build.networkInterface({ subnet: estate.subnet, tags })]);
   build.volume({ name: "claim", tags: { cluster: "green" } });
+  if (estate.chance(0.3)) {
+    // A claim made it, and its reclaim policy cannot be read from here.
+    const disk = build.volume({ tags: { ...tags, "kubernetes.io/created-for/pvc/name": "data" } });
+    if (include.includes("volumes")) estate.doom([disk]);
+  }
   return estate.asking(estate.withCopies({ targets: ["aws"], tags, include }));
 };
 

@@ -10,6 +10,7 @@ export abstract class Fates extends Dice {
   readonly mustGo = new Set<string>();
   readonly mayGo = new Set<string>();
   readonly handedOver = new Set<string>();
+  readonly left = new Set<string>();
   readonly keep: string[] = [];
   readonly meddling: Meddling[] = [];
 
@@ -44,8 +45,16 @@ export abstract class Fates extends Dice {
   }
 
   asking(request: TeardownRequest): GeneratedWorld {
-    const { clouds, mustGo, mayGo, handedOver, keep, meddling } = this;
-    return { clouds, request: { ...request, ...(keep.length > 0 && { keep }) }, mustGo, mayGo, handedOver, meddling };
+    const { clouds, mustGo, mayGo, handedOver, left, keep, meddling } = this;
+    return {
+      clouds,
+      request: { ...request, ...(keep.length > 0 && { keep }) },
+      mustGo,
+      mayGo,
+      handedOver,
+      left,
+      meddling,
+    };
   }
 
   refusing(request: TeardownRequest): GeneratedWorld {

@@ -1,118 +1,30 @@
 import { AwsSandbox } from "../../../sandbox/aws/index.ts";
-import type { Item, SimulatedCloud } from "../../../sandbox/core/cloud.ts";
-import type { World } from "../../../sandbox/core/world.ts";
-import { type Built, KubernetesSandbox } from "../../../sandbox/kubernetes/index.ts";
-import { isDeleting } from "../../../sandbox/kubernetes/objects.ts";
-import { OpenStackSandbox } from "../../../sandbox/openstack/index.ts";
-import { parseAddress } from "../../../src/model/address.ts";
+import type { ClaimOptions, NodeOptions } from "../../../sandbox/kubernetes/builder.ts";
 import type { TeardownRequest } from "../../../src/model/request.ts";
+import type { Include } from "../../../src/model/resource.ts";
 import type { Meddling, WorldGenerator } from "../world.ts";
-import { Fates } from "./fates.ts";
 
-const PROTECTED = { "teardown-protect": "true" };
-const LINKS = ["volumeattachment", "volume-attachment", "network-interface-attachment", "floating-ip-association"];
+import { kindOf, PROTECTED, Site, uidsOf } from "./site.ts";
+
 const BALANCER_PARTS = ["network-interface", "port"];
 
-const uidsOf = (items: readonly Item[]) => items.map(({ uid }) => uid);
-const kindOf = ({ address }: Item) => parseAddress(address).kind!;
-
-/** A cluster on either cloud, with a healthy node, a database and a balancer that no request is about. */
-class Site extends Fates {
-  readonly cluster: KubernetesSandbox;
-  readonly cloud: AwsSandbox | OpenStackSandbox;
-  readonly clouds: SimulatedCloud[];
-
-  constructor(world: World) {
-    super(world);
-    this.cloud = this.chance(0.3) ? new AwsSandbox(world) : new OpenStackSandbox(world);
-    const maxPageSize = this.pick([2, 500]);
-    this.cluster = new KubernetesSandbox(world, { infrastructure: this.cloud.infrastructure, maxPageSize });
-    this.clouds = [this.cluster, this.cloud];
-    const { add } = this.cluster;
-    add.node("steady");
-    add.pod("other/db-0", { node: "steady", claims: [add.claim("other/data").key], controller: "StatefulSet" });
-    add.loadBalancer("other/web");
-  }
-
-  times(least: number, most: number) {
-    return [...Array(least + this.below(most - least + 1)).keys()];
-  }
-
-  /** Links may go; whatever is not of a kind in `except` must. */
-  doom(items: readonly Item[], except: readonly string[] = []) {
-    for (const item of items.filter((each) => !except.includes(kindOf(each)))) {
-      (LINKS.includes(kindOf(item)) ? this.mayGo : this.mustGo).add(item.uid);
-    }
-  }
-
-  spare(items: readonly Item[]) {
-    for (const { uid } of items) for (const set of [this.mustGo, this.mayGo]) set.delete(uid);
-  }
-
-  /** It is still the object that was built, and nobody has begun to delete it. */
-  isUntouched(type: string, { key, uid }: Built) {
-    const object = this.cluster.get(type, key);
-    return object?.metadata.uid === uid && !isDeleting(object);
-  }
-
-  someoneDeletes(type: string, built: Built) {
-    const happen = () => {
-      if (this.mustGo.has(built.uid) && this.isUntouched(type, built)) this.cluster.delete(type, built.key);
-    };
-    this.meddling.push({ name: `someone deletes ${type} ${built.key}`, happen });
-  }
-
-  /** That blocks the request, unless `keeps` says what is kept instead while the rest goes ahead. */
-  someoneProtects(type: string, built: Built, keeps?: readonly string[]) {
-    const happen = () => {
-      if (!this.isUntouched(type, built)) return;
-      // The sandbox's controllers copy a pod's labels to its replacement, which a real template would not have.
-      const field = type === "pods" ? "annotations" : "labels";
-      this.cluster.edit(type, built.key, ({ metadata }) => {
-        metadata[field] = { ...metadata[field], ...PROTECTED };
-      });
-      this.excuse(keeps ?? []);
-      return { spared: [built.uid], obstacle: keeps ? undefined : built.uid };
-    };
-    this.meddling.push({ name: `someone protects ${type} ${built.key}`, happen });
-  }
-
-  /** A disk or a machine. What is in `keeps` may then stay. */
-  someoneProtectsInCloud(id: string, keeps: readonly string[], blocks = false) {
-    const happen = () => {
-      if (!this.protectInCloud(id)) return;
-      this.excuse(keeps);
-      return { spared: [id], obstacle: blocks ? id : undefined };
-    };
-    this.meddling.push({ name: `someone protects ${id}`, happen });
-  }
-
-  /** False if it has gone. */
-  protectInCloud(id: string) {
-    const { cloud } = this;
-    if (!cloud.items().some(({ uid }) => uid === id)) return false;
-    if (cloud instanceof AwsSandbox) cloud.build.tag(id, PROTECTED);
-    else
-      cloud.tag(
-        [cloud.state.servers, cloud.state.volumes, cloud.state.snapshots].find((table) => table.has(id))!.get(id)!,
-        PROTECTED,
-      );
-    return true;
-  }
-}
-
-/** A doomed attachment, on the Ready node or on one that is gone, which may have left its machine behind. */
+/** A stale attachment. It is doomed, unless its Node has been deleted and its machine runs on with the disk. */
 function staleAttachment(site: Site, index: number) {
   const { cluster } = site;
-  const node = site.pick(["steady", "steady", `deleted-${index}`, "never-seen"]);
-  if (node.startsWith("deleted")) cluster.add.node(node);
+  const where = site.weighted({ steady: 4, "deleted-off": 2, "deleted-running": 1, "never-seen": 1 });
+  const isDeleted = where.startsWith("deleted");
+  const node = isDeleted ? `${where}-${index}` : where;
+  if (isDeleted) cluster.add.node(node);
   const claim = cluster.add.claim(`apps/stale-${index}`);
   const attachment = site.tracking(() => cluster.add.attachment(claim.volume.key, node));
-  if (node.startsWith("deleted")) cluster.delete("nodes", node);
-  site.doom(attachment.items);
-  site.mustGo.add(attachment.uid);
-  site.mayGo.delete(attachment.uid);
-  site.someoneDeletes("volumeattachments", attachment);
+  if (where === "deleted-off") cluster.powerOff(node);
+  if (isDeleted) cluster.delete("nodes", node);
+  if (where === "deleted-running") site.left.add(attachment.uid);
+  else {
+    site.doom(attachment.items);
+    site.mustGo.add(attachment.uid);
+    site.someoneDeletes("volumeattachments", attachment);
+  }
   return { ...attachment, claim, node };
 }
 
@@ -156,14 +68,26 @@ const silentAttacher: WorldGenerator = (world) => {
   return staleAttachments(site, { force: true, forceAfter: "20s" });
 };
 
-/** A doomed node and its pods. Their claims, disks and controllers stay, and so does the machine unless included. */
-function doomedNode(site: Site, { bareMetal = false, isDead = false } = {}): TeardownRequest {
+interface NodeShape {
+  bareMetal?: boolean;
+  isDead?: boolean;
+  manager?: NodeOptions["manager"];
+  includesMachine?: boolean;
+}
+
+/**
+ * A doomed node and its pods. Their claims, disks and controllers stay. So does the machine, unless it is included or
+ * Karpenter ends it with the Node.
+ */
+function doomedNode(site: Site, shape: NodeShape = {}): TeardownRequest {
   const { add } = site.cluster;
-  const withMachine = !bareMetal && site.chance(0.5);
-  const node = site.tracking(() => add.node("leaving", { machine: bareMetal ? false : undefined }));
+  const { bareMetal, isDead, manager, includesMachine = !bareMetal && site.chance(0.5) } = shape;
+  const withMachine = includesMachine || manager === "karpenter";
+  const node = site.tracking(() => add.node("leaving", { machine: bareMetal ? false : undefined, manager }));
   site.doom(withMachine ? node.items : node.items.filter(({ uid }) => uid === node.uid));
   const machine = uidsOf(node.items).filter((uid) => uid !== node.uid);
-  if (node.machineId) site.someoneProtectsInCloud(node.machineId, machine, isDead);
+  if (node.machineId)
+    site.someoneProtectsInCloud(node.machineId, machine, isDead || (manager && manager !== "cloud-controller"));
   for (const index of site.times(1, 3)) {
     const controller = site.pick(["StatefulSet", "ReplicaSet", undefined] as const);
     const claims = index === 0 || site.chance(0.5) ? [add.claim(`other/app${index}`).key] : [];
@@ -183,7 +107,7 @@ function doomedNode(site: Site, { bareMetal = false, isDead = false } = {}): Tea
     const { uid } = add.pod("kube-system/agent-a", { node: node.key, controller: "DaemonSet" });
     for (const set of [site.mustGo, site.handedOver]) set.add(uid);
   }
-  return { targets: [`kubernetes:node/${node.key}`], include: withMachine ? ["machines"] : [] };
+  return { targets: [`kubernetes:node/${node.key}`], include: includesMachine ? ["machines"] : [] };
 }
 
 const healthyDrain: WorldGenerator = (world) => {
@@ -205,6 +129,28 @@ const deadNode: WorldGenerator = (world) => {
     },
   });
   return site.asking({ ...request, assumeFenced: bareMetal });
+};
+
+/** A node whose manager deletes its machine once the Node has gone, or the Node once its machine has. */
+const managedNode: WorldGenerator = (world) => {
+  const site = new Site(world);
+  const manager = site.weighted({ karpenter: 3, "cluster-api": 1, "cloud-controller": 1 });
+  const isDead = site.chance(0.4);
+  const request = doomedNode(site, { manager, isDead, includesMachine: manager !== "karpenter" || site.chance(0.3) });
+  if (isDead) site.cluster.makeUnreachable("leaving");
+  return site.asking(request);
+};
+
+/** A local volume stays if its machine does. It goes only if its policy and the request both say so. */
+const localVolume: WorldGenerator = (world) => {
+  const site = new Site(world);
+  const includesMachine = site.chance(0.6);
+  const request = doomedNode(site, { includesMachine });
+  const claim = site.tracking(() => site.cluster.add.localClaim("other/scratch", "leaving"));
+  if (!includesMachine) return site.asking(request);
+  site.doom(claim.items);
+  site.someoneProtects("persistentvolumes", claim.volume);
+  return site.asking({ ...request, include: ["machines", "volumes"] });
 };
 
 /** A volume and its disk go with their claim only if the reclaim policy says so. */
@@ -298,6 +244,24 @@ const REFUSALS: Record<string, (site: Site) => TeardownRequest> = {
     site.cluster.makeUnreachable("leaving");
     return request;
   },
+  "a Karpenter node whose machine is kept"(site) {
+    const request = doomedNode(site, { manager: "karpenter", includesMachine: false });
+    const id = site.cluster.get("nodes", "leaving")!.spec!.providerID!.split("/").at(-1);
+    return { ...request, keep: [site.cloud.items().find(({ uid }) => uid === id)!.address] };
+  },
+  "a node whose Machine would be deleted, though machines are not included"(site) {
+    return doomedNode(site, { manager: site.pick(["cluster-api", "openshift"] as const), includesMachine: false });
+  },
+  "a machine with a local volume that may not go"(site) {
+    const request = doomedNode(site, { includesMachine: true });
+    const [include, options] = site.pick<[Include[], ClaimOptions]>([
+      [[], {}],
+      [["volumes"], { reclaimPolicy: "Retain" }],
+      [["volumes"], { labels: PROTECTED }],
+    ]);
+    site.cluster.add.localClaim("other/scratch", "leaving", options);
+    return { ...request, include: ["machines", ...include] };
+  },
   "a protected node"(site) {
     const request = doomedNode(site);
     site.cluster.edit("nodes", "leaving", ({ metadata }) => Object.assign(metadata.labels!, PROTECTED));
@@ -323,6 +287,8 @@ export const generators: WorldGenerator[] = [
   silentAttacher,
   healthyDrain,
   deadNode,
+  managedNode,
+  localVolume,
   podAndClaim,
   namespaceWithClaims,
   refused,

@@ -270,6 +270,11 @@ const taggedMachines: WorldGenerator = (world) => {
   if (estate.chance(0.5)) estate.doom([cloud.build.volume({ name: "claim", tags })]);
   if (estate.chance(0.3)) estate.doom([cloud.build.port({ name: "reserved", network: estate.network, tags })]);
   cloud.build.volume({ name: "claim", tags: { cluster: "green" } });
+  if (estate.chance(0.3)) {
+    // A claim made it, and its reclaim policy cannot be read from here.
+    const disk = cloud.build.volume({ name: "pvc", tags: { ...tags, "cinder.csi.openstack.org/cluster": "blue" } });
+    if (include.includes("volumes")) estate.doom([disk]);
+  }
   return estate.asking(estate.withCopies({ targets: ["openstack"], tags, include }));
 };
 
