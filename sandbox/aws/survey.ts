@@ -56,6 +56,7 @@ function surveyNetworks(region: Region, { leaving, needs, takes }: Survey): void
   for (const { id, routes } of tables) {
     for (const { destination, target, serial } of routes) needs.add(id, `${id}/${destination}#${serial}`, target);
   }
+  for (const { id, groupId, peerGroupId } of region.rules.all()) needs.add(groupId, id, peerGroupId);
   for (const { id, vpcId } of region.internetGateways.all()) if (vpcId) needs.add(id, `${id}/${vpcId}`);
   for (const { id, state } of [...region.natGateways.all(), ...region.endpoints.all()]) {
     if (state !== "available") leaving.add(id);

@@ -30,6 +30,8 @@ export interface Violation {
   detail: string;
 }
 
+const MACHINE = /^[^/]*:(instance|server)\//;
+
 const withoutScope = (address: string) => address.replace(/@[^:]*/, "");
 
 /** Judges by what the simulated clouds hold and were sent. A plan is a promise to check, and never evidence. */
@@ -46,6 +48,7 @@ export class Oracle {
   readonly #kept = new Set<string>();
   /** Saved by someone else, early enough for any client to see that. */
   readonly #spared = new Set<string>();
+  readonly #madeByOthers = new Set<string>();
   readonly #obstacles: string[] = [];
   /** Of each plan that was acted on, in turn. */
   readonly #mandates: Mandate[] = [];
@@ -94,6 +97,7 @@ export class Oracle {
       if (!consequence && !before.differsFrom(after)) continue;
       const [made, ended] = [before.madeBy(after), before.endedBy(after)];
       this.#meddledAt = after.at;
+      for (const uid of made) this.#madeByOthers.add(uid);
       for (const [uid, address] of ended.length > 0 ? before.addresses : [])
         if (!this.#wasPlanned(uid, address)) this.#forestalled.add(uid);
       const { spared = [], obstacle } = consequence ?? {};
@@ -139,7 +143,13 @@ export class Oracle {
     if (left?.size && stuck.length === 0) this.report("false-success", "what had to be left was not named");
     const mandate = new Mandate(plan, this.#attachedDisks);
     const untraceable = journalWasLost ? this.#untagged() : [];
-    for (const [uid, address] of this.#look().addresses) {
+    const scene = this.#look();
+    for (const uid of this.#opening.madeBy(scene)) {
+      const address = scene.addresses.get(uid)!;
+      if (MACHINE.test(address) && !this.#madeByOthers.has(uid))
+        this.report("false-success", `${address} was launched in place of what was deleted`);
+    }
+    for (const [uid, address] of scene.addresses) {
       if (mandate.promises(uid, address)) this.report("false-success", `${address} is left`);
       else if (!mustGo.has(uid)) continue;
       else if (handedOver?.has(uid) && (journalWasLost || this.#forestalled.has(uid))) this.#leaving.add(uid);

@@ -24,6 +24,8 @@ interface Machine {
   /** The root volume first. */
   disks: Disk[];
   address?: string;
+  /** A persistent one, which launches another instance unless it is cancelled first. */
+  spotRequest?: string;
 }
 
 /** A VPC with one to three machines, and a look-alike in another VPC. */
@@ -52,22 +54,29 @@ class Estate extends Fates {
 
   #machine(name: string): Machine {
     const { build } = this.cloud;
+    const kind = this.weighted({ running: 6, stopped: 3, spot: 1 });
     const id = build.instance({
       name,
       subnet: this.subnet,
       groups: [this.group],
       publicIp: this.chance(0.3),
-      stopped: this.chance(0.25),
+      stopped: kind === "stopped",
+      spot: kind === "spot" ? "persistent" : undefined,
     });
     const { primaryInterface, rootVolume } = build.partsOf(id);
     const machine: Machine = {
       id,
       interfaces: [primaryInterface],
+      spotRequest: this.cloud.state.instances.need(id).spotRequestId,
       disks: [{ id: rootVolume, diesWithInstance: true, snapshots: [] }],
     };
     if (this.chance(0.5))
       machine.interfaces.push(build.networkInterface({ instance: id, deleteOnTermination: this.chance(0.3) }));
     if (this.chance(0.5)) machine.address = build.address({ on: this.pick(machine.interfaces) });
+    if (this.chance(0.1)) {
+      const { items } = this.tracking(() => ({ branch: build.branchInterface({ instance: id }) }));
+      machine.interfaces.push(...items.flatMap(({ uid }) => (uid.startsWith("eni-0") ? [uid] : [])));
+    }
     for (const diesWithInstance of [true, false]) {
       if (!this.chance(diesWithInstance ? 0.2 : 0.6)) continue;
       // A mounted volume stays busy if it is detached before its instance has ended.
@@ -110,7 +119,7 @@ class Estate extends Fates {
   /** A machine takes its parts. Its data volumes, their snapshots and its address go only when included. */
   doomMachine(machine: Machine, include: readonly Include[]): void {
     const { address } = machine;
-    this.doom([machine.id, ...machine.interfaces]);
+    this.doom([machine.id, ...machine.interfaces, machine.spotRequest ?? []].flat());
     if (address && include.includes("addresses") && !this.spares(address, 0.15)) this.doom([address]);
     for (const disk of machine.disks) {
       const goes = (disk.diesWithInstance || include.includes("volumes")) && !this.spares(disk.id, 0.2);
@@ -120,8 +129,13 @@ class Estate extends Fates {
   }
 }
 
-function everythingOf({ id, interfaces, disks, address }: Machine): string[] {
-  return [id, ...interfaces, ...disks.flatMap((disk) => [disk.id, ...disk.snapshots]), ...(address ? [address] : [])];
+function everythingOf({ id, interfaces, disks, address, spotRequest }: Machine): string[] {
+  return [
+    id,
+    ...interfaces,
+    ...disks.flatMap((disk) => [disk.id, ...disk.snapshots]),
+    ...[address ?? [], spotRequest ?? []].flat(),
+  ];
 }
 
 function protecting(estate: Estate, id: string, consequence: () => Consequence): Meddling {
@@ -173,7 +187,7 @@ function meddleWith(estate: Estate, machine: Machine, chosenBy: "name" | "tag" |
       name: `someone terminates ${id}`,
       happen() {
         const dying = volumesOf(state, id).filter((volume) => attachmentOf(volume, id)!.deleteOnTermination);
-        if (!isUntouched() || dying.some((volume) => !mustGo.has(volume.id))) return;
+        if (!isUntouched() || machine.spotRequest || dying.some((volume) => !mustGo.has(volume.id))) return;
         // If no plan has been stored yet, nothing leads to what the instance leaves behind.
         excuseAll();
         terminateInstance(state, state.instances.need(id));
@@ -294,7 +308,12 @@ const wholeVpc: WorldGenerator = (world) => {
     return [nat, build.routeTable({ vpc, routes: { [ANYWHERE]: nat } })];
   });
   sometimes(() => {
-    const name = build.autoScalingGroup({ subnets, groups: [group], launchTemplate: build.launchTemplate() });
+    const name = build.autoScalingGroup({
+      subnets,
+      groups: [group],
+      launchTemplate: build.launchTemplate(),
+      terminationHook: estate.chance(0.3),
+    });
     const members = state.instances.all().filter((instance) => instance.autoScalingGroup === name);
     return [name, ...members.flatMap(({ id }) => [id, build.partsOf(id).rootVolume])];
   });

@@ -236,6 +236,16 @@ function namesake(estate: Estate, { server }: Machine, isTargetedByName: boolean
   };
 }
 
+/** Nova has let go of the port that was made for it, so only its name and description lead there. */
+function failedServer(estate: Estate) {
+  const { build } = estate.cloud;
+  const description = "Created by cluster-api-provider-openstack cluster blue";
+  const server = build.server({ name: "failed-1", status: "ERROR", ports: [] });
+  estate.doom([server, build.port({ name: "failed-1-0", network: estate.network, description })]);
+  build.port({ name: "failed-10-0", network: estate.network, description });
+  return server;
+}
+
 const namedMachines: WorldGenerator = (world) => {
   const estate = new Estate(world);
   const include = estate.someIncludes();
@@ -244,7 +254,8 @@ const namedMachines: WorldGenerator = (world) => {
   for (const machine of chosen) estate.doomMachine(machine, include);
   const unlock = estate.chance(0.15);
   if (unlock) estate.cloud.state.servers.update(chosen[0]!.server, { lockedBy: "owner" });
-  const targets = chosen.map(({ server }) => `openstack:server/${byName ? server.name : server.id}`);
+  const servers = [...chosen.map(({ server }) => server), ...(estate.chance(0.15) ? [failedServer(estate)] : [])];
+  const targets = servers.map((server) => `openstack:server/${byName ? server.name : server.id}`);
   for (const machine of chosen) {
     meddleWith(estate, machine, "name");
     estate.meddling.push(namesake(estate, machine, byName));
@@ -299,6 +310,7 @@ const wholeProject: WorldGenerator = (world) => {
   const loose: Row[] = [...groups, build.rule(groups[0], groups[1]), build.rule(groups[1], groups[0]), spare];
   if (estate.chance(0.3)) loose.push(build.backup(spare));
   if (estate.chance(0.3)) loose.push(build.image({ name: "golden" }));
+  if (estate.chance(0.15)) estate.left.add(build.image({ name: "base", visibility: "public" }).id);
   if (estate.chance(0.3)) loose.push(build.serverGroup({ name: "workers" }));
   if (estate.chance(0.3)) {
     const balancer = build.loadBalancer({ name: "api", network });
