@@ -87,6 +87,9 @@ spec:
                   type: string
                   minLength: 1
                   maxLength: 2048
+                mustExist:
+                  description: A target or a filter that finds nothing blocks the plan.
+                  type: boolean
                 cascade:
                   description: Also delete what cannot live without a target.
                   type: boolean

@@ -5,6 +5,7 @@ export type { Clock, Random } from "./model/clock.ts";
 export {
   CloudError,
   type CloudErrorDetails,
+  DriftError,
   type ErrorClass,
   InputError,
   RefusedError,
@@ -18,6 +19,7 @@ export type {
   Edge,
   HalfCut,
   Incomplete,
+  Keeper,
   Kept,
   Origin,
   Plan,

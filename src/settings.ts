@@ -33,8 +33,20 @@ export function settingsOf(options: TeardownOptions): Settings {
       `The API share must be above 0 and at most 1, such as 0.5, but it is ${apiShare}.`,
     );
   }
-  const { transport, logger, env = process.env, readFile = readConfigFile } = options;
-  return { providers, clock, random, transport, env, readFile, apiShare, guards, logger, buckets: new Map() };
+  const { transport, logger, env = process.env, readFile = readConfigFile, sharedFlags = [] } = options;
+  return {
+    providers,
+    clock,
+    random,
+    transport,
+    env,
+    readFile,
+    apiShare,
+    guards,
+    sharedFlags,
+    logger,
+    buckets: new Map(),
+  };
 }
 
 export function defaultStateDir(env: Settings["env"]): string {

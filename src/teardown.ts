@@ -4,19 +4,29 @@ import { applyPlan } from "./executor/apply.ts";
 import { describeBlockers } from "./executor/preflight.ts";
 import { FileJournals } from "./journal/file-store.ts";
 import { readRuns } from "./journal/read.ts";
-import { unlessAborted } from "./model/abort.ts";
+import { unlessAborted, within } from "./model/abort.ts";
 import type { Teardown, TeardownOptions } from "./model/api.ts";
 import { InputError, RefusedError } from "./model/errors.ts";
+import type { Plan } from "./model/plan.ts";
 import { parsePlan } from "./model/plan-schema.ts";
 import { parseRequest } from "./model/request.ts";
 import { explain } from "./operations/explain.ts";
-import { findRemainder, planOrResume } from "./operations/plan.ts";
+import { planRequest } from "./operations/plan.ts";
 import { reconcileOnce } from "./operations/reconcile.ts";
 import { parseReconcileState } from "./operations/reconcile-state.ts";
+import { findRemainder } from "./operations/remainder.ts";
 import { scan } from "./operations/scan.ts";
 import { traced } from "./operations/tracing.ts";
 import { deletionLimitBlockers } from "./planner/plan.ts";
+import { unfinishedInJournal } from "./resume/unfinished.ts";
 import { defaultStateDir, settingsOf } from "./settings.ts";
+
+// A plan that this engine made so recently is applied without being read again as a whole.
+const FRESH_PLAN_MS = 3000;
+
+function checkTimeout(timeoutMs = 1): void {
+  if (!(timeoutMs > 0)) throw new InputError("bad-options", "The timeout must be longer than 0, such as 30m.");
+}
 
 /** Makes an engine. It contacts nothing until it is used, and its operations share their rate limits. */
 export function createTeardown(options: TeardownOptions): Teardown {
@@ -24,6 +34,7 @@ export function createTeardown(options: TeardownOptions): Teardown {
   const journals =
     options.journals ?? new FileJournals(options.stateDir ?? defaultStateDir(settings.env), settings.clock);
   const shared = new Clouds(settings, false);
+  const madeAt = new WeakMap<Plan["steps"], number>();
   let reconciling = 0;
 
   const withClouds = async <T>(work: (clouds: Clouds) => Promise<T>, own = settings): Promise<T> => {
@@ -41,14 +52,20 @@ export function createTeardown(options: TeardownOptions): Teardown {
   ): Promise<T> => traced(name, undefined, () => withClouds((clouds) => unlessAborted(work(clouds), signal)));
 
   return {
-    plan: (request, { signal } = {}) =>
-      reading("plan", signal, async (clouds) => planOrResume(clouds, journals, parseRequest(request))),
+    plan: (given, { signal, timeoutMs } = {}) =>
+      reading("plan", signal, async (clouds) => {
+        const request = parseRequest(given);
+        checkTimeout(timeoutMs);
+        const planning = planRequest(clouds, request, await unfinishedInJournal(journals, request));
+        const plan = await within(planning, settings.clock, timeoutMs);
+        madeAt.set(plan.steps, settings.clock.now());
+        return plan;
+      }),
 
     apply: (given, applyOptions = {}) =>
       traced("apply", applyOptions.onEvent, async (listen) => {
         const plan = parsePlan(given);
-        const { timeoutMs = 1 } = applyOptions;
-        if (!(timeoutMs > 0)) throw new InputError("bad-options", "The timeout must be longer than 0, such as 30m.");
+        checkTimeout(applyOptions.timeoutMs);
         const blockers = [
           ...plan.blockers,
           ...deletionLimitBlockers(plan.steps, plan.request.maxDeletions, settings.guards.maxDeletions),
@@ -60,6 +77,8 @@ export function createTeardown(options: TeardownOptions): Teardown {
             onEvent: listen,
             clouds,
             journals,
+            isFresh: settings.clock.now() - (madeAt.get(given.steps) ?? Number.NEGATIVE_INFINITY) < FRESH_PLAN_MS,
+            begun: async () => (await unfinishedInJournal(journals, plan.request))?.begun ?? [],
             verify: () => findRemainder(clouds, plan),
           }),
         );

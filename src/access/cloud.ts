@@ -12,10 +12,12 @@ import {
   type TagFilter,
   type Tombstone,
 } from "../model/resource.ts";
+import type { Seen } from "../model/seen.ts";
+import { lookTwice } from "./absence.ts";
 import type { CloudClock } from "./cloud-clock.ts";
 import { Coalescer } from "./coalescer.ts";
 import { kindOf } from "./registry.ts";
-import { afresh, type Inspection, type Look, type Seen, type View } from "./view.ts";
+import type { Inspection, Look, View } from "./view.ts";
 
 /** What a cloud needs from the others. */
 export interface Neighbourhood {
@@ -91,12 +93,15 @@ export class Cloud {
     });
   }
 
-  /** Like `read`, but what is merely missing is looked for again: one list may be stale or shifting. */
+  /** Like `read`, but what is merely missing is looked for again. */
   async readSurely(kind: Kind, refs: readonly ResourceRef[], view: View): Promise<Readings> {
-    const first = await this.read(kind, refs, view);
-    const missing = refs.filter(({ id }) => !first.has(id));
-    const second = missing.length > 0 ? await this.read(kind, missing, afresh(view)) : first;
-    return new Map(refs.map(({ id }) => [id, first.get(id) ?? second.get(id) ?? { id, gone: true }]));
+    const missingFrom = (readings?: Readings): ResourceRef[] => refs.filter(({ id }) => !readings?.has(id));
+    const [first, second] = await lookTwice<Readings>(
+      view,
+      (each, earlier) => this.read(kind, missingFrom(earlier), each),
+      (readings) => missingFrom(readings).length > 0,
+    );
+    return new Map(refs.map(({ id }) => [id, first.get(id) ?? second?.get(id) ?? { id, gone: true }]));
   }
 
   /** By id. */

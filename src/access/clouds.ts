@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { type Address, type AddressParts, formatAddress, parseAddress } from "../model/address.ts";
+import { type Address, type AddressParts, formatAddress, idOf, parseAddress, placeKey } from "../model/address.ts";
 import type { Clock } from "../model/clock.ts";
 import { groupBy, obtain } from "../model/collections.ts";
 import { hasClass, messageOf, RefusedError, TeardownError } from "../model/errors.ts";
@@ -7,12 +7,13 @@ import { addressesIn, mapAddresses } from "../model/fact-rules.ts";
 import type { Fact } from "../model/facts.ts";
 import type { Kind, Lookup, Provider, Runtime } from "../model/provider.ts";
 import type { JsonObject, Tombstone } from "../model/resource.ts";
+import { isSeen, type Seen } from "../model/seen.ts";
 import { Cloud, type Neighbourhood } from "./cloud.ts";
 import { Gate, type GateMode } from "./gate.ts";
 import { checkAllowed } from "./guards.ts";
 import { kindOf, providerOf } from "./registry.ts";
 import type { Settings } from "./settings.ts";
-import { isSeen, type Seen, type View } from "./view.ts";
+import type { View } from "./view.ts";
 
 export interface Place {
   readonly cloud: Cloud;
@@ -20,15 +21,6 @@ export interface Place {
 }
 
 const lacksScope = (address: Address): boolean => /^[^@:]*:/.test(address);
-
-/** `<provider>@<scope>:<kind>`: what a bulk read has in common. */
-export function placeKey(address: Address): string {
-  return address.slice(0, address.indexOf("/"));
-}
-
-export function idOf(address: Address): string {
-  return address.slice(address.indexOf("/") + 1);
-}
 
 function newLifetime(): AbortController {
   const lifetime = new AbortController();

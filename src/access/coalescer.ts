@@ -14,10 +14,17 @@ interface Caller<Ask, Answer> {
 export class Coalescer<Ask, Answer> {
   readonly #clock: Clock;
   readonly #read: (asks: Ask[]) => Promise<Answer>;
+  readonly #isOneCallers: (error: unknown) => boolean;
   #waiting: Caller<Ask, Answer>[] = [];
   #busy = false;
 
-  constructor(clock: Clock, read: (asks: Ask[]) => Promise<Answer>) {
+  /** `isOneCallers` says whether an error may be about one caller's ask, as when the API objects to an id. */
+  constructor(
+    clock: Clock,
+    read: (asks: Ask[]) => Promise<Answer>,
+    isOneCallers = (error: unknown): boolean => hasClass(error, "fatal"),
+  ) {
+    this.#isOneCallers = isOneCallers;
     this.#clock = clock;
     this.#read = read;
   }
@@ -44,8 +51,7 @@ export class Coalescer<Ask, Answer> {
       const answer = await this.#read(callers.flatMap(({ asks }) => asks));
       for (const { resolve } of callers) resolve(answer);
     } catch (error) {
-      if (callers.length > 1 && hasClass(error, "fatal")) {
-        // One caller's id may be what the API objects to, and that must not fail the rest.
+      if (callers.length > 1 && this.#isOneCallers(error)) {
         const half = callers.splice(callers.length >> 1);
         await Promise.all([this.#serve(callers), this.#serve(half)]);
       } else {

@@ -18,6 +18,8 @@ const READ_BACKOFF_CAP_MS = 3000;
 // These failures are slow or unlikely to pass, so each uses up several of a read's attempts.
 const HOPELESS = /deadline|ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|CERT|certificate/;
 const HOPELESS_WEIGHT = 4;
+// A change rests on a check that was made just before it came here. Rather than let that grow old, it is thrown back.
+const MOST_QUEUE_MS = 6000;
 
 export interface GateMode {
   /** False under `reconcile`: a change that would have to wait is thrown back as throttled. */
@@ -48,9 +50,10 @@ export class Gate {
     const signal = this.#mode.signal();
     const [{ name, concurrency = DEFAULT_CONCURRENCY }] = call.limits;
     const queue = obtain(this.#queues, name, () => new PQueue({ concurrency }));
+    const sendBy = clock.now() + MOST_QUEUE_MS;
     for (let failures = 1, spent = 0; ; failures++) {
       try {
-        return await queue.add(() => this.#attempt(call, send, signal));
+        return await queue.add(() => this.#attempt(call, send, sendBy, signal));
       } catch (error) {
         if (call.write || !hasClass(error, "throttled", "transient")) throw error;
         const costly = !this.#mode.mayWait || HOPELESS.test(`${error.code} ${error.message}`);
@@ -63,10 +66,10 @@ export class Gate {
     }
   }
 
-  async #attempt<T>(call: Call, send: Send<T>, runSignal: AbortSignal): Promise<T> {
+  async #attempt<T>(call: Call, send: Send<T>, sendBy: number, runSignal: AbortSignal): Promise<T> {
     runSignal.throwIfAborted();
     const { clock } = this.#settings;
-    const buckets = await this.#takeTokens(call, runSignal);
+    const buckets = await this.#takeTokens(call, sendBy, runSignal);
     const attempt = new AbortController();
     const cancel = (): void => attempt.abort(runSignal.reason);
     runSignal.addEventListener("abort", cancel, { once: true });
@@ -97,7 +100,7 @@ export class Gate {
     }
   }
 
-  async #takeTokens(call: Call, signal: AbortSignal): Promise<TokenBucket[]> {
+  async #takeTokens(call: Call, sendBy: number, signal: AbortSignal): Promise<TokenBucket[]> {
     const { buckets, apiShare, clock } = this.#settings;
     const draws = call.limits.map((limit) => ({
       bucket: obtain(buckets, `${this.#cloud} ${limit.name}`, () => new TokenBucket(limit, apiShare, clock)),
@@ -105,10 +108,11 @@ export class Gate {
     }));
     const waitMs = Math.max(...draws.map(({ bucket, cost }) => bucket.waitMs(cost)));
     // A step resumes from its record, but a bulk read that was thrown back would start again and never finish.
-    if (waitMs > 0 && !this.#mode.mayWait && call.write) {
+    const { mayWait } = this.#mode;
+    if (call.write && (clock.now() + waitMs > sendBy || (waitMs > 0 && !mayWait))) {
       throw new CloudError("throttled", `Our share of the rate limit of ${this.#cloud} is used up for now.`, {
         code: "api-share",
-        retryAfterMs: waitMs,
+        retryAfterMs: mayWait ? Math.max(0, waitMs - MOST_QUEUE_MS / 6) : waitMs,
       });
     }
     for (const { bucket, cost } of draws) bucket.spend(cost);

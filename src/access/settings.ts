@@ -14,6 +14,7 @@ export interface Settings {
   readonly readFile: Runtime["readFile"];
   readonly apiShare: number;
   readonly guards: Guards;
+  readonly sharedFlags: readonly (readonly string[])[];
   readonly logger: Logger | undefined;
   readonly buckets: Map<string, TokenBucket>;
 }

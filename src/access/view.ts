@@ -1,26 +1,12 @@
-import type { Address } from "../model/address.ts";
 import type { Fact } from "../model/facts.ts";
-import type { Kind, Phase } from "../model/provider.ts";
+import type { Phase } from "../model/provider.ts";
 import type { Options } from "../model/request.ts";
-import type { Resource, Tombstone } from "../model/resource.ts";
-
-/** A resource that exists, with its place in the world. */
-export interface Seen {
-  readonly address: Address;
-  readonly kind: Kind;
-  readonly resource: Resource;
-  /** Its own facts, with every address given its scope. */
-  readonly facts: readonly Fact[];
-}
+import type { Seen } from "../model/seen.ts";
 
 /** What inspecting one resource found. */
 export interface Inspection {
   readonly neighbours: Seen[];
   readonly facts: Fact[];
-}
-
-export function isSeen(answer: Seen | Tombstone | undefined): answer is Seen {
-  return answer !== undefined && "resource" in answer;
 }
 
 /** The reads that kinds have shared through `Context.once`. */

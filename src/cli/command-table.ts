@@ -61,7 +61,11 @@ export const COMMANDS: readonly CommandSpec[] = [
       "is seen to be gone. If it is interrupted, the same command resumes.",
     flags: [
       { flags: "-y, --yes", description: "do not ask; needed without a terminal, unless the plan is a saved one" },
-      { flags: "--timeout <DURATION>", description: "when to stop waiting and say what is left (default: 30m)" },
+      { flags: "--strict", description: "change nothing if the plan has drifted anywhere" },
+      {
+        flags: "--timeout <DURATION>",
+        description: "how long to plan and apply before saying what is left (default: 30m)",
+      },
       { flags: "--json", description: "print one JSON event per line; the last is the summary" },
       VERBOSE_FLAG,
       STATE_DIR_FLAG,

@@ -19,6 +19,11 @@ function parseShare(text: string): number {
   throw new InputError("bad-flag", `--api-share takes a fraction above 0 and up to 1, such as 0.25, not "${text}".`);
 }
 
+function sharedFlagsOf({ config, stateDir, apiShare }: Flags): string[][] {
+  const given = Object.entries({ "--config": config, "--state-dir": stateDir, "--api-share": apiShare });
+  return given.flatMap(([name, value]) => (value === undefined ? [] : [[name, value]]));
+}
+
 export function engineOptions(flags: Flags, host: Host, guards?: Guards): TeardownOptions {
   return {
     providers: providersOf(host),
@@ -27,6 +32,7 @@ export function engineOptions(flags: Flags, host: Host, guards?: Guards): Teardo
     apiShare: flags.apiShare === undefined ? undefined : parseShare(flags.apiShare),
     logger: flags.debug ? debugLogger(host) : undefined,
     guards,
+    sharedFlags: sharedFlagsOf(flags),
     ...host.engine,
   };
 }

@@ -7,7 +7,7 @@ import { type Host, printLines } from "./host.ts";
 import { liveProgress } from "./views/live-progress.ts";
 import { type Progress, plainProgress } from "./views/progress.ts";
 import { isLive, styleFor } from "./views/style.ts";
-import { summaryLines } from "./views/summary.ts";
+import { driftLines, summaryLines } from "./views/summary.ts";
 
 function progressFor(plan: Plan, flags: Flags, host: Host): Progress {
   if (flags.json) {
@@ -35,7 +35,15 @@ export async function execute(
   const progress = progressFor(plan, flags, host);
   const acknowledge = (): void => progress.say("Stopping: no new work will start. Interrupt again to exit at once.");
   signal.addEventListener("abort", acknowledge);
-  const result = await teardown.apply(plan, { signal, timeoutMs, onEvent: progress.show }).finally(() => {
+  let hasDrifted = false;
+  const onEvent = (event: RunEvent): void => {
+    progress.show(event);
+    if (event.type !== "drifted") return;
+    hasDrifted = true;
+    for (const line of driftLines(event.drift, styleFor(host.stderr, host.env), flags.verbose)) progress.say(line);
+    progress.say("The steps that this concerns will not run. The rest goes ahead.");
+  };
+  const result = await teardown.apply(plan, { signal, timeoutMs, strict: flags.strict, onEvent }).finally(() => {
     signal.removeEventListener("abort", acknowledge);
     progress.close();
   });
@@ -43,6 +51,10 @@ export async function execute(
     printLines(host.stdout, ["", ...summaryLines(plan, result, styleFor(host.stdout, host.env), flags.verbose)]);
   }
   if (result.outcome === "done") return EXIT.ok;
+  if (hasDrifted && result.outcome === "left") {
+    printLines(host.stderr, ["This plan is out of date. To delete what is left, plan again and apply the new plan."]);
+    return EXIT.left;
+  }
   const advice = result.outcome === "left" ? "To try what is left again" : "To resume";
   printLines(host.stderr, [`${advice}, run the same command: ${command("teardown", ...host.argv)}`]);
   return result.outcome === "left" ? EXIT.left : interruptedCode(signal);

@@ -22,6 +22,7 @@ export interface SelectionFlags {
   readonly tag?: readonly string[];
   readonly keep?: readonly string[];
   readonly include?: readonly string[];
+  readonly mustExist?: boolean;
   readonly cascade?: boolean;
   readonly stale?: boolean;
   readonly staleAfter?: string;
@@ -47,6 +48,7 @@ export interface Flags extends SelectionFlags {
   readonly out?: string;
   readonly verbose?: boolean;
   readonly yes?: boolean;
+  readonly strict?: boolean;
   readonly timeout?: string;
   readonly list?: boolean;
 }
@@ -93,6 +95,7 @@ export const SELECTION_FLAGS: readonly FlagSpec[] = [
   ]),
   ...under("Guards:", [
     { flags: "--snapshot-first", description: "snapshot each data volume before it is deleted" },
+    { flags: "--must-exist", description: "refuse if a target or a filter finds nothing" },
     { flags: "--max-deletions <N>", description: "refuse a plan that deletes more than N resources" },
   ]),
 ];

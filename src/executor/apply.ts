@@ -1,15 +1,16 @@
 import type { Clouds } from "../access/clouds.ts";
 import { Journal, newRunId } from "../journal/journal.ts";
-import { unlessAborted } from "../model/abort.ts";
+import { unlessAborted, within } from "../model/abort.ts";
 import type { ApplyOptions, JournalStore } from "../model/api.ts";
-import { formatDuration } from "../model/duration.ts";
-import { messageOf } from "../model/errors.ts";
+import { DEFAULT_TIMEOUT_MS, formatDuration } from "../model/duration.ts";
+import { CloudError, DriftError, messageOf } from "../model/errors.ts";
 import type { RunEvent, RunResult, StuckStep } from "../model/events.ts";
-import type { Incomplete, Plan } from "../model/plan.ts";
+import { type Incomplete, type Plan, stepId } from "../model/plan.ts";
+import { printable } from "../model/text.ts";
 import { Execution } from "./execution.ts";
+import { PLAN_AGAIN } from "./holds.ts";
 import { checkPermissions } from "./preflight.ts";
-
-const DEFAULT_TIMEOUT_MS = 1_800_000;
+import { survey } from "./survey.ts";
 
 /** What is left that the plan did not know of. */
 export interface Remainder {
@@ -20,6 +21,10 @@ export interface Remainder {
 export interface ApplyContext extends ApplyOptions {
   readonly clouds: Clouds;
   readonly journals: JournalStore;
+  /** The plan was made a moment ago, so it is its own check. */
+  readonly isFresh: boolean;
+  /** The steps that an earlier run of it had begun. */
+  begun(): Promise<Iterable<string>>;
   /** Called once every step is done. */
   verify(): Promise<Remainder>;
 }
@@ -38,20 +43,21 @@ export async function applyPlan(plan: Plan, context: ApplyContext): Promise<RunR
     }
   };
   const execution = new Execution(plan, clouds, { emit, persist: async () => journal?.flush() });
-  await unlessAborted(
-    execution.prepare().then(() => checkPermissions(execution)),
-    signal,
-  );
-  const unlock = await journals.lock(lockKeys(plan), runId);
+  const { timeoutMs = DEFAULT_TIMEOUT_MS } = context;
+  const deadline = clouds.clock.now() + timeoutMs;
+  const checking = within(checkBeforeStarting(execution, context), clouds.clock, timeoutMs);
+  const notices = await unlessAborted(checking, signal);
+  const unlock = await journals.lock(lockKeys(execution), runId);
   try {
     const users: Record<string, string> = {};
     for (const { place } of execution.lanes.values()) users[place.cloud.name] = place.cloud.session.identity.user ?? "";
     const startedAt = clouds.clock.now();
     journal = await Journal.begin(journals, { id: runId, startedAt, users, plan }, () => execution.stop());
     emit({ type: "started", at: startedAt, runId, steps: plan.steps.length });
+    for (const notice of notices) emit(notice);
     clouds.onWrite = emit;
     clouds.onChange = (place) => execution.nudge(place);
-    const remainder = await runToEnd(execution, journal, context);
+    const remainder = await runToEnd(execution, journal, deadline, context);
     clouds.onWrite = undefined;
     const result = summarise(execution, remainder, signal, runId, clouds.clock.now() - startedAt);
     emit({ type: "summary", at: clouds.clock.now(), ...result });
@@ -62,17 +68,48 @@ export async function applyPlan(plan: Plan, context: ApplyContext): Promise<RunR
   }
 }
 
+/** Changes nothing. Throws if the plan may not run, and else resolves with what the run must say first. */
+async function checkBeforeStarting(execution: Execution, context: ApplyContext): Promise<RunEvent[]> {
+  const { clouds, strict, isFresh, begun } = context;
+  await execution.prepare();
+  if (isFresh && !strict) return checkPermissions(execution).then(() => []);
+  for (const id of await begun()) execution.index.begin(id);
+  const surveying = survey(clouds, execution.index).catch((error: unknown) => {
+    if (strict || !(error instanceof CloudError)) throw error;
+    return error;
+  });
+  const [found] = await Promise.all([surveying, checkPermissions(execution)]);
+  const at = clouds.clock.now();
+  if (found instanceof CloudError) {
+    const message = `The plan could not be checked as a whole, so each step is only checked in its turn: ${found.message}`;
+    return [{ type: "warning", at, message }];
+  }
+  const drift = found.drift.map(execution.shared.advise);
+  const [first] = drift;
+  if (first && strict) {
+    const what = `${first.address}${drift.length > 1 ? ` and ${drift.length - 1} more have` : " has"} drifted`;
+    const message = `The plan is out of date: ${what}. Nothing was changed. ${PLAN_AGAIN}`;
+    throw new DriftError(printable(message), drift);
+  }
+  for (const [id, refusal] of found.refusals) execution.refusals.set(id, refusal);
+  return first ? [{ type: "drifted", at, drift }] : [];
+}
+
 // By whose cloud it is and not by scope, since two scopes may name one cloud.
-function lockKeys({ clouds, steps }: Plan): string[] {
-  const ids = new Map(clouds.map(({ provider, scope, id }) => [`${provider}@${scope}`, id]));
-  const keys = steps.map(({ address }) => {
-    const split = address.indexOf(":");
-    return `${address.slice(split + 1)} in ${ids.get(decodeURIComponent(address.slice(0, split)))}`;
+function lockKeys(execution: Execution): string[] {
+  const keys = execution.index.plan.steps.map((step) => {
+    const { id, region } = execution.laneOf(step).place.cloud.session.identity;
+    return `${step.address.slice(step.address.indexOf(":") + 1)} in ${id}${region ? ` ${region}` : ""}`;
   });
   return [...new Set(keys)];
 }
 
-async function runToEnd(execution: Execution, journal: Journal, context: ApplyContext): Promise<Remainder> {
+async function runToEnd(
+  execution: Execution,
+  journal: Journal,
+  deadline: number,
+  context: ApplyContext,
+): Promise<Remainder> {
   const { clouds, signal, timeoutMs = DEFAULT_TIMEOUT_MS } = context;
   const timeout = new AbortController();
   const stop = (): void => {
@@ -81,20 +118,19 @@ async function runToEnd(execution: Execution, journal: Journal, context: ApplyCo
       new Error(signal?.aborted ? "it was interrupted" : `the timeout of ${formatDuration(timeoutMs)} passed`),
     );
   };
-  const timer = clouds.clock.setTimeout(stop, timeoutMs);
+  const timer = clouds.clock.setTimeout(stop, Math.max(0, deadline - clouds.clock.now()));
   signal?.addEventListener("abort", stop);
   try {
     if (signal?.aborted) stop();
     await execution.run();
-    const { index, stuck, unfinished } = execution;
-    const reported = new Set(stuck.map(({ step }) => step));
-    const cutShort = signal?.aborted ? [] : [...unfinished.values()].filter(({ step }) => !reported.has(step.id));
+    const { index, stuck } = execution;
+    const cutShort = signal?.aborted ? [] : execution.underWay;
     const { failure } = journal;
     const left = [
       ...stuck,
       ...cutShort.map((run) => (failure ? { ...run.diagnosis(), heldBy: undefined, ...failure } : run.diagnosis())),
     ];
-    if (index.done.size < index.plan.steps.length) return { stuck: left, incomplete: [] };
+    if (index.doneCount < index.plan.steps.length) return { stuck: left, incomplete: [] };
     return await unlessAborted(context.verify(), timeout.signal).catch((error) => ({
       stuck: [],
       incomplete: [{ what: "the last look for anything left", reason: messageOf(error) }],
@@ -106,6 +142,11 @@ async function runToEnd(execution: Execution, journal: Journal, context: ApplyCo
   }
 }
 
+/** What the plan itself had to leave, as the steps that it would have been. */
+export function leftBy({ left = [] }: Plan): StuckStep[] {
+  return left.map((hold) => ({ ...hold, step: stepId(hold.address, "deleted"), goal: "deleted", tried: [] }));
+}
+
 function summarise(
   { index }: Execution,
   remainder: Remainder,
@@ -113,18 +154,18 @@ function summarise(
   runId: string,
   durationMs: number,
 ): RunResult {
-  const { plan, done } = index;
-  const { stuck } = remainder;
+  const { plan } = index;
+  const stuck = [...remainder.stuck, ...leftBy(plan)];
   const reported = new Set(stuck.map(({ step }) => step));
-  const pending = plan.steps.filter(({ id }) => !done.has(id) && !reported.has(id)).map(({ id }) => id);
+  const pending = plan.steps.filter((step) => !index.isDone(step) && !reported.has(step.id)).map(({ id }) => id);
   const incomplete = [...new Map([...plan.incomplete, ...remainder.incomplete].map((gap) => [gap.what, gap])).values()];
   const finished = stuck.length + pending.length + incomplete.length === 0;
   return {
     runId,
     outcome: finished ? "done" : signal?.aborted ? "interrupted" : "left",
     durationMs,
-    done: done.size,
-    deleted: plan.steps.filter(({ id, goal }) => goal === "deleted" && done.has(id)).length,
+    done: index.doneCount,
+    deleted: plan.steps.filter((step) => step.goal === "deleted" && index.isDone(step)).length,
     stuck,
     pending,
     incomplete,

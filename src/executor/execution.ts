@@ -1,18 +1,20 @@
 import { type Actor, createActor } from "xstate";
-import { type Clouds, placeKey } from "../access/clouds.ts";
+import type { Clouds } from "../access/clouds.ts";
 import { checkSameCloud } from "../access/guards.ts";
 import { viewOf } from "../access/view.ts";
+import { placeKey } from "../model/address.ts";
+import { keepingFlags } from "../model/advice.ts";
 import type { StepRecord } from "../model/api.ts";
 import { addTo, obtain } from "../model/collections.ts";
 import { TeardownError } from "../model/errors.ts";
 import type { RunEvent, StuckStep } from "../model/events.ts";
 import type { Plan, Step } from "../model/plan.ts";
 import { optionsOf } from "../model/request.ts";
-import { DriftCheck } from "./drift.ts";
-import { holdOfError } from "./holds.ts";
+import { PlanIndex } from "../planner/plan-index.ts";
+import { Check, type Refusal } from "./check.ts";
+import { holdOfError, stuckStep } from "./holds.ts";
 import { Lane } from "./lane.ts";
 import { Observer } from "./observer.ts";
-import { PlanIndex } from "./plan-index.ts";
 import { stepMachine } from "./step-machine.ts";
 import { type Shared, StepRun } from "./step-run.ts";
 
@@ -31,11 +33,13 @@ const laneKey = ({ address, goal }: Step): string => `${placeKey(address)} ${goa
 export class Execution {
   readonly index: PlanIndex;
   readonly lanes = new Map<string, Lane>();
-  readonly stuck: StuckStep[] = [];
   /** Steps that have begun and not finished, by id. */
   readonly unfinished = new Map<string, StepRun>();
+  /** Steps that a check of the whole plan has already refused, by id. */
+  readonly refusals = new Map<string, Refusal>();
   readonly shared: Shared;
   readonly #clouds: Clouds;
+  readonly #givenUp = new Map<string, { readonly own: StuckStep; readonly cause: StuckStep | undefined }>();
   readonly #observers = new Map<string, Observer>();
   readonly #actors = new Set<Actor<typeof stepMachine>>();
   readonly #successors = new Map<string, Step[]>();
@@ -50,12 +54,15 @@ export class Execution {
     const view = viewOf(optionsOf(plan.request), plan.clouds, "check");
     this.index = new PlanIndex(plan);
     this.#clouds = clouds;
+    const { providers, sharedFlags } = clouds.settings;
+    const isTarget = (address: string): boolean => ["named", "filter"].includes(this.index.step(address)?.origin ?? "");
     this.shared = {
       clock: clouds.clock,
       random: clouds.settings.random,
       view,
       index: this.index,
-      driftCheck: new DriftCheck(clouds, view, this.index),
+      refusals: this.refusals,
+      advise: (hold) => keepingFlags(hold, { request: plan.request, providers, sharedFlags, isTarget }),
       mayWait: clouds.mayWait,
       emit: (event) => void (this.#stopped || hooks.emit(event)),
       beforeChange: async () => {
@@ -75,21 +82,38 @@ export class Execution {
     for (const step of steps) {
       if (this.lanes.has(laneKey(step))) continue;
       const place = await this.#clouds.place(step.address);
-      this.lanes.set(laneKey(step), new Lane(place, step.goal));
+      this.lanes.set(laneKey(step), new Lane(place, step.goal, new Check(this.#clouds, this.shared.view, this.index)));
       obtain(this.#observers, placeKey(step.address), () => new Observer(place, waiting, this.shared.clock));
     }
+  }
+
+  /** What could not finish. A step that is stopped only because another is, is reported as that other. */
+  get stuck(): StuckStep[] {
+    const byStep = new Map<string, StuckStep>();
+    for (const { own, cause } of this.#givenUp.values()) {
+      const root = cause && !this.index.isDone({ id: cause.step }) ? cause : own;
+      if (root === own || !byStep.has(root.step)) byStep.set(root.step, root);
+    }
+    return [...byStep.values()];
+  }
+
+  /** The steps that have begun, and have neither finished nor given up. */
+  get underWay(): StepRun[] {
+    const reported = new Set(this.stuck.map(({ step }) => step));
+    return [...this.unfinished.values()].filter(({ step: { id } }) => !this.#givenUp.has(id) && !reported.has(id));
   }
 
   laneOf(step: Step): Lane {
     return this.lanes.get(laneKey(step)) as Lane;
   }
 
-  /** Resolves when no step can go further, or on `stop`. Steps already in `index.done` are passed over. */
+  /** Resolves when no step can go further, or on `stop`. Steps that `index` has as done are passed over. */
   run(records: ReadonlyMap<string, StepRecord> = new Map()): Promise<void> {
     this.#records = records;
-    const steps = this.index.plan.steps.filter(({ id }) => !this.index.done.has(id));
+    const steps = this.index.plan.steps.filter((step) => !this.index.isDone(step));
+    for (const [id, { attempts }] of records) if (attempts > 0) this.index.begin(id);
     for (const step of steps) {
-      const edges = step.after.filter((edge) => !this.index.done.has(edge.step));
+      const edges = step.after.filter((edge) => !this.index.isDone({ id: edge.step }));
       if (edges.length > 0) this.#waitingFor.set(step.id, edges.length);
       for (const edge of edges) addTo(this.#successors, edge.step, step);
     }
@@ -166,7 +190,7 @@ export class Execution {
       leaveLane();
       if (stuck) {
         const { code, reason, remedy, heldBy } = stuck;
-        this.stuck.push(stuck);
+        this.#givenUp.set(id, { own: stuck, cause: run.cause });
         emit({ type: "step-stuck", at: clock.now(), step: id, address, goal, hold: { code, reason, remedy, heldBy } });
       }
       if (this.#actors.size === 0) this.#finish();
@@ -175,9 +199,9 @@ export class Execution {
       next: ({ value, status }) => {
         if (value === "done") this.#done(run, lane);
         if (status === "done") end(value === "stuck" ? run.diagnosis() : undefined);
-        else if (value === "confirming" || value === "backoff") leaveLane();
+        else if (value === "confirming" || (value === "backoff" && !run.isQueueing)) leaveLane();
       },
-      error: (error) => end({ step: id, address, goal, ...holdOfError(error, step), tried: [] }),
+      error: (error) => end(stuckStep(step, holdOfError(error))),
     });
     this.#actors.add(actor);
     this.unfinished.set(id, run);
@@ -186,7 +210,7 @@ export class Execution {
   }
 
   #done({ step: { id, address, goal }, record }: StepRun, lane: Lane): void {
-    this.index.done.add(id);
+    this.index.finish(id);
     this.unfinished.delete(id);
     this.shared.emit({
       type: "step-done",

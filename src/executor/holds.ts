@@ -1,15 +1,23 @@
+// What a step says when it cannot finish, and the cause is not one that the rules or its provider have named.
 import { formatDuration } from "../model/duration.ts";
-import { CloudError, messageOf } from "../model/errors.ts";
+import { CloudError, type ErrorClass, messageOf } from "../model/errors.ts";
+import type { StuckStep } from "../model/events.ts";
 import type { Step } from "../model/plan.ts";
 import type { Hold } from "../model/resource.ts";
 import { command } from "../model/text.ts";
 
 const AGAIN = "then run the same command again.";
-const PLAN_AGAIN = "Plan again to see what has changed, and apply that plan if it is what you want.";
+export const PLAN_AGAIN = "Plan again to see what has changed, and apply that plan if it is what you want.";
 
-const explain = ({ address }: Step): string => command("teardown", "explain", address);
+const REMEDIES: Partial<Record<ErrorClass, string>> = {
+  forbidden: `Get that permission, ${AGAIN}`,
+  unauthenticated: `Renew the credentials, ${AGAIN}`,
+  throttled: `Wait for the API to be less busy or lower --api-share, ${AGAIN}`,
+  transient: `Wait for the API to answer, ${AGAIN}`,
+};
 
-export function holdOfError(error: unknown, step: Step): Hold {
+/** `unseen` says what we could not look at. `explain` sees no more than the check has seen, so it is not advised. */
+export function holdOfError(error: unknown, unseen = ""): Hold {
   if (!(error instanceof CloudError)) {
     return {
       code: "failed",
@@ -18,20 +26,13 @@ export function holdOfError(error: unknown, step: Step): Hold {
     };
   }
   if (error.hold) return error.hold;
-  const reason =
-    error.requestId && !error.message.includes(error.requestId)
-      ? `${error.message} (request ${error.requestId})`
-      : error.message;
-  const remedies = {
-    forbidden: `Get that permission, ${AGAIN}`,
-    unauthenticated: `Renew the credentials, ${AGAIN}`,
-    throttled: `Wait for the API to be less busy or lower --api-share, ${AGAIN}`,
-    transient: `Wait for the API to answer, ${AGAIN}`,
-  } as Partial<Record<string, string>>;
+  const { errorClass: code, message, requestId } = error;
+  const words = requestId && !message.includes(requestId) ? `${message} (request ${requestId})` : message;
+  if (code !== "blocked") return { code, reason: words, remedy: REMEDIES[code] ?? `Mend what that names, ${AGAIN}` };
   return {
-    code: error.errorClass,
-    reason,
-    remedy: remedies[error.errorClass] ?? `See what holds it: ${explain(step)}`,
+    code,
+    reason: `the cloud refuses, and teardown sees nothing that holds it. The cloud said: ${words}`,
+    remedy: `Find the holder with the cloud's own tools and remove it, ${AGAIN}${unseen && ` ${unseen}`}`,
   };
 }
 
@@ -42,15 +43,10 @@ export function holdOfDelay(step: Step, state: string | undefined, waitedMs: num
   return {
     code: "not-finished",
     reason: `not ${step.goal} after ${formatDuration(waitedMs)}${state ? `; last seen ${state}` : ""}`,
-    remedy: `${wait} To see what holds it: ${explain(step)}`,
+    remedy: `${wait} To see what holds it: ${command("teardown", "explain", step.address)}`,
   };
 }
 
-/** Something that the plan relied on has changed. */
-export function drift(code: string, reason: string, heldBy?: string): Hold {
-  return { code, reason, heldBy, remedy: PLAN_AGAIN };
-}
-
-export function isDrift({ remedy }: Hold): boolean {
-  return remedy === PLAN_AGAIN;
+export function stuckStep({ id, address, goal, name }: Step, hold: Hold, tried: readonly string[] = []): StuckStep {
+  return { step: id, address, goal, name, ...hold, tried };
 }

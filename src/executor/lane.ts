@@ -3,6 +3,7 @@ import { TeardownError } from "../model/errors.ts";
 import type { Step } from "../model/plan.ts";
 import type { Goal } from "../model/provider.ts";
 import { matchesTags } from "../model/resource.ts";
+import type { Check } from "./check.ts";
 import { Pace } from "./pace.ts";
 
 const DEFAULT_TYPICAL_MS = 2000;
@@ -10,7 +11,7 @@ const FIRST_WINDOW = 64;
 const LEAST_WINDOW = 8;
 const MOST_WINDOW = 256;
 // A step's check should be no older than about this when its call goes out.
-const FRESH_MS = 5000;
+const FRESH_MS = 4000;
 
 /**
  * The steps that share a scope, a kind and a goal, and so a rate limit. Only a window of them is let in at a time:
@@ -20,6 +21,7 @@ export class Lane {
   readonly place: Place;
   readonly typicalMs: number;
   readonly pace: Pace;
+  readonly check: Check;
   readonly #goal: Goal | undefined;
   readonly #ready: { step: Step; priority: number }[] = [];
   #sorted = true;
@@ -28,7 +30,7 @@ export class Lane {
   /** The lane whose step last made one of these ready. */
   #feeder: Lane | undefined;
 
-  constructor(place: Place, goalName: string) {
+  constructor(place: Place, goalName: string, check: Check) {
     const marking = goalName === "marked" && place.kind.mark;
     this.#goal = Object.hasOwn(place.kind.goals, goalName) ? place.kind.goals[goalName] : undefined;
     if (!this.#goal && !marking) {
@@ -38,6 +40,7 @@ export class Lane {
       );
     }
     this.place = place;
+    this.check = check;
     this.typicalMs = marking ? 0 : (this.#goal?.typicalMs ?? DEFAULT_TYPICAL_MS);
     this.pace = new Pace(this.typicalMs);
   }

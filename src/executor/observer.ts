@@ -1,8 +1,9 @@
 import type { Place } from "../access/clouds.ts";
-import type { Seen, View } from "../access/view.ts";
+import type { View } from "../access/view.ts";
 import type { Clock } from "../model/clock.ts";
 import { hasClass } from "../model/errors.ts";
 import type { ResourceRef, Tombstone } from "../model/resource.ts";
+import type { Seen } from "../model/seen.ts";
 
 const RETRY_MS = 1000;
 // The more that wait, the more each look costs, and the sooner one of them is due. This keeps looks apart.

@@ -1,4 +1,4 @@
-import { idOf } from "../access/clouds.ts";
+import { idOf } from "../model/address.ts";
 import { groupBy } from "../model/collections.ts";
 import { hasClass, RefusedError } from "../model/errors.ts";
 import type { Blocker } from "../model/plan.ts";
@@ -13,9 +13,9 @@ export function describeBlockers(blockers: readonly Blocker[]): string {
 
 /** Asks each API that can tell whether we may do what the plan needs, before anything is changed. */
 export async function checkPermissions(execution: Execution): Promise<void> {
-  const { plan, done } = execution.index;
+  const { index } = execution;
   // What the cloud removes by itself normally needs no permission of ours.
-  const ours = plan.steps.filter(({ id, implicit, standby }) => !implicit && !standby && !done.has(id));
+  const ours = index.plan.steps.filter((step) => !step.implicit && !step.standby && !index.isDone(step));
   const checks = [...groupBy(ours, (step) => execution.laneOf(step))].map(async ([lane, steps]) => {
     const refs = steps.map(({ address, data }) => ({ id: idOf(address), planned: data ?? {} }));
     try {

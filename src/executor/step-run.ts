@@ -1,5 +1,5 @@
-import { idOf } from "../access/clouds.ts";
-import { isSeen, type Seen, type View } from "../access/view.ts";
+import type { View } from "../access/view.ts";
+import { idOf } from "../model/address.ts";
 import type { StepRecord } from "../model/api.ts";
 import { backoffMs } from "../model/backoff.ts";
 import type { Clock, Random } from "../model/clock.ts";
@@ -8,13 +8,15 @@ import type { RunEvent, StuckStep } from "../model/events.ts";
 import type { Step } from "../model/plan.ts";
 import type { Escalation, Goal, Observation } from "../model/provider.ts";
 import type { Hold, ResourceRef, Tombstone } from "../model/resource.ts";
+import { isSeen, type Seen } from "../model/seen.ts";
 import { command } from "../model/text.ts";
+import type { PlanIndex } from "../planner/plan-index.ts";
+import { NAMESAKE } from "../planner/rules/changes.ts";
+import type { Refusal } from "./check.ts";
 import { decide, isOutOfPatience } from "./decide.ts";
-import type { DriftCheck } from "./drift.ts";
-import { drift, holdOfDelay, holdOfError, isDrift } from "./holds.ts";
+import { holdOfDelay, holdOfError, PLAN_AGAIN, stuckStep } from "./holds.ts";
 import type { Lane } from "./lane.ts";
 import { type Observer, retryLookMs } from "./observer.ts";
-import type { PlanIndex } from "./plan-index.ts";
 import type { Next, StepWork } from "./step-machine.ts";
 
 const BACKOFF_CAP_MS = 10_000;
@@ -29,8 +31,10 @@ export interface Shared {
   readonly random: Random;
   readonly view: View;
   readonly index: PlanIndex;
-  readonly driftCheck: DriftCheck;
+  readonly refusals: ReadonlyMap<string, Refusal>;
   readonly mayWait: boolean;
+  /** Completes the commands that a remedy suggests. */
+  advise<T extends Hold>(hold: T): T;
   emit(event: RunEvent): void;
   /** Resolves once all that was emitted is on disk. Rejects if it cannot be, or if the run has been stopped. */
   beforeChange(): Promise<void>;
@@ -41,13 +45,19 @@ export class StepRun implements StepWork {
   readonly step: Step;
   readonly mayWait: boolean;
   record: StepRecord;
+  /** Its call was thrown back unsent, so it still counts among those that are on their way to one. */
+  isQueueing = false;
   readonly #shared: Shared;
   readonly #lane: Lane;
   readonly #observer: Observer;
   readonly #goal: Goal;
   readonly #ref: ResourceRef;
   #seen: Seen | undefined;
+  #readAt = 0;
   #hold: Hold | undefined;
+  /** The hold of a call that the rules allowed, and that failed only for want of access or of an answer. */
+  #accessHold: Hold | undefined;
+  #refusal: Refusal | undefined;
   #detail: string | undefined;
   #announced: string | undefined;
   #doubted = false;
@@ -64,17 +74,19 @@ export class StepRun implements StepWork {
   }
 
   async look(): Promise<Next> {
+    this.isQueueing = false;
     try {
       const { cloud, kind } = this.#lane.place;
+      this.#readAt = this.#shared.clock.now();
       const answer = (await cloud.readSurely(kind, [this.#ref], this.#shared.view)).get(this.#ref.id);
       if (!isSeen(answer) && this.step.origin === "required" && this.step.goal !== "deleted") {
         // A machine that is gone was not thereby stopped. Whoever asked for that must say whether it will do.
-        const objection = await this.#shared.driftCheck.stillRequired(this.step, false);
-        if (objection) return this.#stop(objection);
+        const refusal = await this.#lane.check.ask({ step: this.step }, this.#readAt);
+        if (refusal && refusal !== "old") return this.#refuse(refusal);
       }
       const next = this.#judge(answer);
       const newcomer = next === "wait" ? await this.#newcomerHoldingIt() : undefined;
-      return newcomer ? this.#stop(newcomer) : next;
+      return newcomer ? this.#refuse(newcomer) : next;
     } catch (error) {
       return this.#failed(error);
     }
@@ -93,13 +105,14 @@ export class StepRun implements StepWork {
       const settle = (next: Next): number | undefined => {
         if (next === "wait") return this.nextLookMs();
         if (next === "finish" && this.record.actedAt !== undefined) this.#lane.pace.learn(this.#waitedMs());
-        resolve(next);
+        // A watch may lag, so a change begins with a look of its own.
+        resolve(next === "act" || next === "escalate" ? "back-off" : next);
         return undefined;
       };
       const failed = (error: unknown): number | undefined => {
         const retryMs = retryLookMs(error);
         if (retryMs === undefined || this.#isOutOfPatience()) return settle(this.#failed(error));
-        this.#announce(holdOfError(error, this.step));
+        this.#announce(holdOfError(error));
         return retryMs;
       };
       const seen = (answer: Seen | Tombstone): number | undefined => {
@@ -121,28 +134,40 @@ export class StepRun implements StepWork {
     return this.backoffMs() || this.#lane.pace.nextLookMs(this.#waitedMs());
   }
 
+  /** The other step, if the rules stop this one only because of that. */
+  get cause(): StuckStep | undefined {
+    const cause = this.#refusal?.hold === this.#hold ? this.#refusal?.cause : undefined;
+    return cause && this.#shared.advise(cause);
+  }
+
   /** Why it has not finished, as far as is known. */
   diagnosis(): StuckStep {
-    const { id, address, goal, name } = this.step;
-    const { view, clock } = this.#shared;
+    const { view, clock, advise } = this.#shared;
     const resource = this.#seen?.resource;
     const couldForce = !view.options.force && this.#nextRung() !== undefined;
     const hold =
       this.#hold ??
       holdOfDelay(this.step, this.#detail ?? resource?.status, clock.now() - this.record.startedAt, couldForce);
-    // By hand, it would be the very change that the drift check has just prevented.
-    const native = resource && !isDrift(hold) && this.#goal.native?.(resource, this.#lane.place.cloud.scope);
-    const tried = this.record.forced ?? [];
-    return { step: id, address, goal, name, ...hold, tried, native: native ? command(...native) : undefined };
+    // Whatever else stops the step is a reason not to make the same change by hand.
+    const mayDoByHand = resource && hold === this.#accessHold;
+    const words = mayDoByHand ? this.#goal.native?.(resource, this.#lane.place.cloud.scope) : undefined;
+    const native = words?.length ? command(...words) : undefined;
+    return { ...stuckStep(this.step, advise(hold), this.record.forced), native };
   }
 
   // What came after the plan will not let go, so there is no point in waiting for it.
-  async #newcomerHoldingIt(): Promise<Hold | undefined> {
-    const { index, driftCheck } = this.#shared;
+  async #newcomerHoldingIt(): Promise<Refusal | undefined> {
+    const { index } = this.#shared;
     const holder = this.#hold?.heldBy;
     if (!holder || !this.#seen || index.dooms(holder) || this.record.attempts > 0) return undefined;
-    const objection = await driftCheck.objection(this.step, this.#seen);
-    return objection?.code === "newcomer" && objection.heldBy === holder ? objection : undefined;
+    const refusal = await this.#askRules(this.#seen);
+    return refusal !== "old" && refusal?.hold.code === "newcomer" && refusal.hold.heldBy === holder
+      ? refusal
+      : undefined;
+  }
+
+  async #askRules(seen: Seen): Promise<Refusal | "old" | undefined> {
+    return this.#shared.refusals.get(this.step.id) ?? this.#lane.check.ask({ step: this.step, seen }, this.#readAt);
   }
 
   #judge(answer: Seen | Tombstone | undefined): Next {
@@ -151,7 +176,7 @@ export class StepRun implements StepWork {
       // What we planned on is gone. That is success, unless the user chose it and someone else has replaced it.
       const chosen = this.step.origin === "named" || this.step.origin === "filter" || this.step.goal !== "deleted";
       if (!chosen || (this.step.goal === "deleted" && this.record.attempts > 0)) return "finish";
-      return this.#stop(drift("namesake", "it has been replaced by a namesake, which the plan does not cover"));
+      return this.#stop({ ...NAMESAKE, remedy: PLAN_AGAIN });
     }
     const { view, clock } = this.#shared;
     this.#seen = { ...answer, resource: { ...answer.resource, planned: this.#ref.planned } };
@@ -174,17 +199,21 @@ export class StepRun implements StepWork {
   }
 
   async #change(escalation: Escalation | undefined): Promise<Next> {
-    const { clock, view, driftCheck, emit, beforeChange } = this.#shared;
+    const { clock, view, index, emit, beforeChange } = this.#shared;
     const seen = this.#seen;
     if (!seen) return "back-off";
+    const { attempts } = this.record;
+    let isAllowed = false;
     try {
-      const objection = await driftCheck.objection(this.step, seen);
-      if (objection) return this.#stop(objection);
+      const refusal = await this.#askRules(seen);
+      if (refusal) return refusal === "old" ? this.#backOff(0) : this.#refuse(refusal);
+      isAllowed = true;
       const { id: step, address, goal } = this.step;
-      const attempt = this.record.attempts + 1;
+      const attempt = attempts + 1;
       emit({ type: "step-acting", at: clock.now(), step, address, goal, attempt, forced: escalation?.describe });
       await beforeChange();
       this.record = { ...this.record, attempts: attempt };
+      index.begin(step);
       await (escalation ?? this.#goal).act(seen.resource, this.#lane.place.cloud.context(view)).catch((error) => {
         // Even the API's own "not found" is confirmed by a look.
         if (!hasClass(error, "gone") || this.#goal.provedByAct) throw error;
@@ -192,7 +221,11 @@ export class StepRun implements StepWork {
     } catch (error) {
       // A rung that the cloud refuses has been tried, and the next may still work.
       if (escalation && hasClass(error, "blocked")) this.#climbed(escalation);
-      return this.#failed(error);
+      const next = this.#failed(error);
+      if (this.isQueueing && this.mayWait) this.record = { ...this.record, attempts };
+      const lacksAccess = hasClass(error, "forbidden", "unauthenticated", "throttled", "transient") && !error.hold;
+      if (isAllowed && !escalation && lacksAccess) this.#accessHold = this.#hold;
+      return next;
     }
     if (this.#goal.provedByAct) return "finish";
     const now = clock.now();
@@ -213,10 +246,11 @@ export class StepRun implements StepWork {
   #failed(error: unknown): Next {
     const { clock, random, view, emit } = this.#shared;
     const known = error instanceof CloudError ? error : undefined;
-    if (known?.code === "api-share") return this.#backOff(known.retryAfterMs ?? 0);
+    this.isQueueing = known?.code === "api-share";
+    if (known && this.isQueueing) return this.#backOff(known.retryAfterMs ?? 0);
     const failures = this.record.failures + 1;
     this.record = { ...this.record, failures };
-    const hold = holdOfError(error, this.step);
+    const hold = holdOfError(error, this.#unseen());
     const passing = hasClass(known, "throttled", "transient", "blocked");
     if (this.step.goal === "marked" && (!hasClass(known, "throttled", "transient") || failures >= MOST_MARK_FAILURES)) {
       const message = `Could not tag ${this.step.address}, so only this run's journal can lead back to it: ${hold.reason}`;
@@ -230,6 +264,17 @@ export class StepRun implements StepWork {
     const mayStillForce = view.options.force && hasClass(known, "blocked") && this.#nextRung() !== undefined;
     const next = this.#backOff(backoffMs(failures, BACKOFF_CAP_MS, random, known?.retryAfterMs));
     return this.#isOutOfPatience() && !mayStillForce ? "give-up" : next;
+  }
+
+  #unseen(): string {
+    const unlisted = this.#shared.index.plan.incomplete.slice(0, 5).map(({ what }) => what);
+    const gaps = unlisted.length > 0 ? `teardown could not list ${unlisted.join(", ")}.` : undefined;
+    return [gaps, this.#lane.place.cloud.provider.tagCaveat].filter(Boolean).join(" ");
+  }
+
+  #refuse(refusal: Refusal): Next {
+    this.#refusal = refusal;
+    return this.#stop(refusal.hold);
   }
 
   #stop(hold: Hold): Next {
@@ -254,13 +299,13 @@ export class StepRun implements StepWork {
   }
 
   #announce(hold: Hold | undefined): void {
-    const { clock, emit } = this.#shared;
+    const { clock, emit, advise } = this.#shared;
     const slow = clock.now() - this.record.startedAt >= SLOW_AFTER_MS;
     const reason = hold?.reason ?? (slow ? (this.#detail ?? `not yet ${this.step.goal}`) : undefined);
     if (reason === undefined || reason === this.#announced) return;
     this.#announced = reason;
     const { id: step, address, goal } = this.step;
-    emit({ type: "step-waiting", at: clock.now(), step, address, goal, reason, hold });
+    emit({ type: "step-waiting", at: clock.now(), step, address, goal, reason, hold: hold && advise(hold) });
   }
 
   #waitedMs(): number {

@@ -1,9 +1,10 @@
 // A journal is JSON lines: a header that holds the plan, and then the run's events.
-import { hostname, userInfo } from "node:os";
+
 import type { JournalFile, JournalStore } from "../model/api.ts";
 import type { Clock, Random } from "../model/clock.ts";
 import { messageOf, TeardownError } from "../model/errors.ts";
 import type { Run, RunEvent } from "../model/events.ts";
+import { localUser } from "../model/local-user.ts";
 import { selectionKey } from "../model/request.ts";
 import type { Hold } from "../model/resource.ts";
 
@@ -20,15 +21,6 @@ export function newRunId(clock: Clock, random: Random): string {
   return `${time}-${Math.floor(random() * 0x10000)
     .toString(16)
     .padStart(4, "0")}`;
-}
-
-function operator(): string {
-  try {
-    return `${userInfo().username}@${hostname()}`;
-  } catch {
-    // A container's user often has no name.
-    return `uid ${process.getuid?.()}@${hostname()}`;
-  }
 }
 
 /** Writes one run's journal. Steps that act together share one sync. */
@@ -56,7 +48,7 @@ export class Journal {
     try {
       // The selection is in the name, so that a later plan finds its own journal without opening the others.
       file = await store.create(`${run.id}.${selectionKey(run.plan.request)}.jsonl`);
-      await file.append(`${JSON.stringify({ type: "journal", version: 1, operator: operator(), ...run })}\n`);
+      await file.append(`${JSON.stringify({ type: "journal", version: 1, operator: localUser(), ...run })}\n`);
       return new Journal(file, onFailure);
     } catch (error) {
       await file?.close().catch(() => {});

@@ -23,6 +23,7 @@ const headerSchema = z.looseObject({
 
 const eventSchema = z.discriminatedUnion("type", [
   z.looseObject({ type: z.literal("started"), at, runId: text, steps: z.number() }),
+  z.looseObject({ type: z.literal("drifted"), at, drift: z.array(hold.extend({ address: text })) }),
   z.looseObject({ type: z.literal("step-started"), ...step }),
   z.looseObject({ type: z.literal("step-acting"), ...step, attempt: z.number(), forced: text.optional() }),
   z.looseObject({ type: z.literal("step-waiting"), ...step, reason: text, hold: hold.optional() }),

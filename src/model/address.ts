@@ -39,3 +39,21 @@ export function parseAddress(text: string): AddressParts {
     throw malformed("a % in its scope must be written %25");
   }
 }
+
+/** `<provider>@<scope>`. */
+export function cloudNameOf(address: Address): string {
+  return address.slice(0, address.indexOf(":"));
+}
+
+export function inSameCloud(one: Address, other: Address): boolean {
+  return cloudNameOf(one) === cloudNameOf(other);
+}
+
+/** `<provider>@<scope>:<kind>`: what a bulk read has in common. */
+export function placeKey(address: Address): string {
+  return address.slice(0, address.indexOf("/"));
+}
+
+export function idOf(address: Address): string {
+  return address.slice(address.indexOf("/") + 1);
+}

@@ -1,7 +1,66 @@
-import type { Address } from "./address.ts";
+import { type Address, parseAddress } from "./address.ts";
+import type { Provider } from "./provider.ts";
+import type { TeardownRequest } from "./request.ts";
+import type { Hold } from "./resource.ts";
 import { command } from "./text.ts";
+
+const MOST_KEEPS_SHOWN = 10;
+// The address is as `command` writes it: bare, or in single quotes. A sentence may end right after it.
+const SUGGESTION =
+  /\bteardown (?:apply|plan) (?:'([a-z][a-z0-9-]*[@:][^']+)'|([a-z][a-z0-9-]*[@:][\w@%+=:,./-]*[\w=+%]))/g;
 
 /** A command to suggest in a remedy. The engine adds the flags of the command that was run. */
 export function applyCommand(address: Address, ...flags: readonly string[]): string {
   return command("teardown", "apply", address, ...flags);
+}
+
+/** The command that was run. */
+export interface Invocation {
+  readonly request: Omit<TeardownRequest, "targets">;
+  /** Whether the request itself chose this resource. */
+  isTarget(address: Address): boolean;
+  readonly providers: readonly Provider[];
+  /** Flags that are no part of a request, such as `--state-dir`. */
+  readonly sharedFlags: readonly (readonly string[])[];
+}
+
+const flag = (name: string, value: string | number | boolean | undefined): string[][] =>
+  value === undefined || value === false ? [] : [value === true ? [name] : [name, String(value)]];
+
+// Consent to delete more, or by force, was given for the targets alone. A guard holds for anything.
+function flagsFor(address: Address, { request, isTarget, providers, sharedFlags }: Invocation): (readonly string[])[] {
+  const { keep = [], include = [] } = request;
+  const guards = [
+    ...(keep.length > MOST_KEEPS_SHOWN ? [] : keep.flatMap((kept) => flag("--keep", kept))),
+    ...flag("--snapshot-first", request.snapshotFirst),
+    ...flag("--fence-command", request.fenceCommand),
+    ...flag("--max-deletions", request.maxDeletions),
+  ];
+  const consents = [
+    ...include.flatMap((word) => flag("--include", word)),
+    ...flag("--cascade", request.cascade),
+    ...flag("--force", request.force),
+    ...flag("--force-after", request.forceAfter),
+    ...flag("--unlock", request.unlock),
+    ...flag("--assume-fenced", request.assumeFenced),
+  ];
+  const ignored: readonly string[] =
+    providers.find(({ name }) => name === parseAddress(address).provider)?.ignores ?? [];
+  return [...(isTarget(address) ? consents : []), ...guards, ...sharedFlags].filter(
+    (words) => !ignored.includes(words[0] ?? "") && !ignored.includes(words.join(" ")),
+  );
+}
+
+/** Gives each command that a remedy suggests the flags of the one that was run. */
+export function keepingFlags<T extends Pick<Hold, "remedy">>(hold: T, invocation: Invocation): T {
+  const remedy = hold.remedy.replace(SUGGESTION, (suggestion, quoted, bare, at: number) => {
+    const own = `${/^( --\S+( (?!--)\S+)?)*/.exec(hold.remedy.slice(at + suggestion.length))?.[0]} `;
+    const missing = flagsFor(quoted ?? bare, invocation)
+      .map((words) => command(...words))
+      .filter((words) => !new RegExp(` ${words.replace(/\W/g, "\\$&")}[ .,;]`).test(own));
+    return [suggestion, ...missing].join(" ");
+  });
+  const hasUnshownKeeps =
+    (invocation.request.keep?.length ?? 0) > MOST_KEEPS_SHOWN && hold.remedy.search(SUGGESTION) >= 0;
+  return { ...hold, remedy: hasUnshownKeeps ? `${remedy} (Give it the same --keep flags as this command.)` : remedy };
 }

@@ -15,6 +15,8 @@ export interface TeardownOptions {
   /** The fraction of each published rate limit to use, above 0 and up to 1. Default: 0.5. */
   readonly apiShare?: number;
   readonly guards?: Guards;
+  /** For a command line: flags to repeat in each command that a remedy suggests, such as `["--state-dir", dir]`. */
+  readonly sharedFlags?: readonly (readonly string[])[];
   readonly logger?: Logger;
   /** Where providers look for credentials and endpoints. Default: `process.env`. */
   readonly env?: Readonly<Record<string, string | undefined>>;
@@ -59,7 +61,14 @@ export interface Cancellable {
   readonly signal?: AbortSignal;
 }
 
+export interface PlanOptions extends Cancellable {
+  /** When to give up on a cloud that is slow to answer. Default: never. */
+  readonly timeoutMs?: number;
+}
+
 export interface ApplyOptions extends Cancellable {
+  /** Change nothing if the plan has drifted anywhere: throw DriftError. Otherwise only the steps concerned stop. */
+  readonly strict?: boolean;
   readonly onEvent?: (event: RunEvent) => void;
   /** When to stop waiting and report what is left. Default: 30 min. */
   readonly timeoutMs?: number;
@@ -71,7 +80,7 @@ export interface ReconcileOptions extends Cancellable {
 
 export interface Teardown {
   /** Only reads. Blockers are part of the plan, not errors. */
-  plan(request: TeardownRequest, options?: Cancellable): Promise<Plan>;
+  plan(request: TeardownRequest, options?: PlanOptions): Promise<Plan>;
   /** Throws, having changed nothing, if the plan may not run. Once it has begun, it resolves with what happened. */
   apply(plan: Plan, options?: ApplyOptions): Promise<RunResult>;
   /**
@@ -194,7 +203,9 @@ export interface Leak {
   readonly address: Address;
   readonly name?: string;
   readonly evidence: string;
-  /** Null when unknown. */
+  /** How long the evidence has held. Null when unknown. */
   readonly ageMs: number | null;
+  /** Why it is not to be offered for deletion without a second thought, if that is so. */
+  readonly doubt?: string;
   readonly sizeGiB?: number;
 }

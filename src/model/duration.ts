@@ -29,3 +29,6 @@ export function formatDuration(ms: number): string {
   if (seconds < 86_400) return pair(seconds / 3600, "h", (seconds % 3600) / 60, "m");
   return pair(seconds / 86_400, "d", (seconds % 86_400) / 3600, "h");
 }
+
+/** How long `apply` waits, unless it is told otherwise. */
+export const DEFAULT_TIMEOUT_MS = 1_800_000;

@@ -1,3 +1,4 @@
+import type { Blocker } from "./plan.ts";
 import type { Hold } from "./resource.ts";
 
 /** Every error that the library raises on purpose. Scripts match `code`; people read `message`. */
@@ -26,6 +27,17 @@ export class InputError extends TeardownError {
 /** The plan may not run: a blocker, a guard, another account, another run. Nothing was changed. The CLI exits 4. */
 export class RefusedError extends TeardownError {
   override readonly name: string = "RefusedError";
+}
+
+/** The plan is out of date, and `strict` was asked for. */
+export class DriftError extends RefusedError {
+  override readonly name: string = "DriftError";
+  readonly drift: readonly Blocker[];
+
+  constructor(message: string, drift: readonly Blocker[]) {
+    super("drifted", message);
+    this.drift = drift;
+  }
 }
 
 /**

@@ -1,5 +1,5 @@
 import type { Address } from "./address.ts";
-import type { Incomplete, Plan } from "./plan.ts";
+import type { Blocker, Incomplete, Plan } from "./plan.ts";
 import type { Hold } from "./resource.ts";
 
 interface StepEvent {
@@ -13,6 +13,8 @@ interface StepEvent {
 /** All that a run has to say. `apply --json` prints these, and the journal holds them. New types may be added. */
 export type RunEvent =
   | { readonly type: "started"; readonly at: number; readonly runId: string; readonly steps: number }
+  /** Before the first change: what has changed since the plan was made. The steps that it concerns will not run. */
+  | { readonly type: "drifted"; readonly at: number; readonly drift: readonly Blocker[] }
   /** Its predecessors are confirmed, and its machine has started. */
   | (StepEvent & { readonly type: "step-started" })
   /** About to call the cloud. `forced` says what, for an escalation. */
@@ -57,7 +59,7 @@ export interface StuckStep extends Hold {
   readonly name?: string;
   /** The forceful steps that were tried. */
   readonly tried: readonly string[];
-  /** The same action with the cloud's own CLI. */
+  /** The same action with the cloud's own CLI. Given only where nothing stands in its way but our own access. */
   readonly native?: string;
 }
 

@@ -50,15 +50,3 @@ export function mapAddresses(fact: Fact, change: (address: Address) => Address):
   });
   return Object.fromEntries(changed);
 }
-
-/**
- * The other resource that, by this fact, has a stake in deleting `address`. The planner records these, and the
- * executor stops a step when it meets one that the plan does not know.
- */
-export function stakeholder(fact: Fact, address: Address): Address | undefined {
-  if (fact.type === "part" && fact.part === address) return fact.owner;
-  if (fact.type === "part" && fact.owner === address && !fact.volatile) return fact.part;
-  if (fact.type === "link" && fact.end === address) return fact.link;
-  if (fact.type === "uses" && fact.used === address) return fact.user;
-  return undefined;
-}

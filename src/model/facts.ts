@@ -115,9 +115,11 @@ export interface Blocks extends Hold {
   readonly unlessHolderGoes?: boolean;
   /** It normally passes by itself, and the goal's `observe` waits for that. So it blocks only a target. */
   readonly passing?: boolean;
+  /** It blocks only if every one of these is to be deleted too. They are in the same cloud, with their scope. */
+  readonly onlyWith?: readonly Address[];
   /** It is no blocker for a target that was named by its id. */
   readonly unlessNamed?: boolean;
-  /** If a filter chose it, it is left and named while the rest goes ahead, and the run cannot end in success. */
+  /** Unless it was named, it is left with what it needs while the rest goes ahead, and the run cannot end in success. */
   readonly leaves?: boolean;
 }
 

@@ -30,24 +30,29 @@ const stepSchema = z.strictObject({
   escalations: texts,
   changes: texts,
   neighbours: texts,
+  keepers: z.array(z.strictObject({ address: text, owns: z.boolean().optional() })).optional(),
   marks: z.record(text, text).optional(),
   data: (z.record(text, z.unknown()) as z.ZodType<JsonObject>).optional(),
 });
 
+const blockers = z.array(
+  z.strictObject({ address: text, name: optionalText, code: text, heldBy: optionalText, reason: text, remedy: text }),
+);
+
 export const planSchema = z.strictObject({
   version: z.literal(1),
+  made: z.strictObject({ at: text, by: text }).optional(),
   request: requestSchema,
   clouds: z.array(z.strictObject({ provider: text, scope: text, id: text, label: text })),
   steps: z.array(stepSchema).max(MAX_STEPS),
   kept: z.array(
     z.strictObject({ address: text, reason: text, released: z.boolean().optional(), name: optionalText, sizeGiB }),
   ),
-  blockers: z.array(
-    z.strictObject({ address: text, name: optionalText, code: text, heldBy: optionalText, reason: text, remedy: text }),
-  ),
+  blockers,
+  left: blockers.optional(),
   warnings: z.array(z.strictObject({ code: text, message: text, address: optionalText })),
   incomplete: z.array(z.strictObject({ what: text, reason: text })),
-  absent: z.array(z.strictObject({ target: text, lookedIn: text })),
+  absent: z.array(z.strictObject({ target: text, lookedIn: text, filter: optionalText, nearMisses: texts })),
   halfCut: z.array(z.strictObject({ address: text, uid: text, via: optionalText })).optional(),
 }) satisfies z.ZodType<Plan>;
 

@@ -2,9 +2,11 @@ import type { Address } from "./address.ts";
 import type { TeardownRequest } from "./request.ts";
 import type { Hold, JsonObject, Tags } from "./resource.ts";
 
-/** Read-only data, and plain JSON. It holds no secret and no time, so the same world gives the same plan. */
+/** Read-only data, and plain JSON. It holds no secret, and but for `made` the same world gives the same plan. */
 export interface Plan {
   readonly version: 1;
+  /** Set on a plan that the command line saved: when it was made, in ISO form, and by which user and host. */
+  readonly made?: { readonly at: string; readonly by: string };
   readonly request: TeardownRequest;
   /** Whose clouds it was made for. It is applied nowhere else. */
   readonly clouds: readonly PlanCloud[];
@@ -13,10 +15,12 @@ export interface Plan {
   readonly kept: readonly Kept[];
   /** A plan that has any is never applied. */
   readonly blockers: readonly Blocker[];
+  /** What was selected, but may not be deleted. The steps still run, but the run cannot end in success. */
+  readonly left?: readonly Blocker[];
   readonly warnings: readonly Warning[];
   /** What could not be listed. The steps still run, but the run cannot end in success. */
   readonly incomplete: readonly Incomplete[];
-  /** Targets that were already gone, and where we looked. */
+  /** Targets that were already gone and filters that matched nothing, with where we looked. */
   readonly absent: readonly Absent[];
   /** Links that an earlier run had begun to remove. Their ends may stop showing them, so each plan hands them on. */
   readonly halfCut?: readonly HalfCut[];
@@ -66,10 +70,18 @@ export interface Step {
   readonly changes?: readonly Address[];
   /** Its owners and users that stay. Any other that appears before the step runs stops it. */
   readonly neighbours?: readonly Address[];
+  /** Owners and users that neither its own record nor its inspection leads to. Protecting one of them saves it. */
+  readonly keepers?: readonly Keeper[];
   /** The tags that a `marked` step adds. */
   readonly marks?: Tags;
   /** The provider's own notes. */
   readonly data?: JsonObject;
+}
+
+export interface Keeper {
+  readonly address: Address;
+  /** It owns the resource, and does not merely need it. */
+  readonly owns?: boolean;
 }
 
 export interface Edge {
@@ -105,6 +117,10 @@ export interface Incomplete {
 export interface Absent {
   readonly target: string;
   readonly lookedIn: string;
+  /** Set where the target selects by a filter: that filter, as flags. */
+  readonly filter?: string;
+  /** Tags that are in use there, and are nearly what the filter asks for. */
+  readonly nearMisses?: readonly string[];
 }
 
 export function stepId(address: Address, goal: string): string {

@@ -26,6 +26,8 @@ export interface TeardownRequest {
   readonly staleAfter?: string;
   /** Narrows `stale` to one PV, claim or disk id. */
   readonly volume?: string;
+  /** A target or a filter that finds nothing is a blocker. */
+  readonly mustExist?: boolean;
   /** Also delete what cannot live without a target. */
   readonly cascade?: boolean;
   readonly force?: boolean;
@@ -53,6 +55,7 @@ export const requestSchema = z.strictObject({
   stale: z.boolean().optional(),
   staleAfter: duration.optional(),
   volume: text.optional(),
+  mustExist: z.boolean().optional(),
   cascade: z.boolean().optional(),
   force: z.boolean().optional(),
   forceAfter: duration.optional(),

@@ -1,41 +1,52 @@
 import type { Clouds } from "../access/clouds.ts";
 import { parseTarget } from "../access/registry.ts";
 import { type View, viewOf } from "../access/view.ts";
+import { refuseImpossible } from "../discovery/nothing-found.ts";
+import { lookedIn, resolveTargets } from "../discovery/targets.ts";
+import { Interest, Walk } from "../discovery/walk.ts";
 import { type Address, parseAddress } from "../model/address.ts";
+import { applyCommand, keepingFlags } from "../model/advice.ts";
 import type { Cause, Explanation, Holder } from "../model/api.ts";
 import { InputError, TeardownError } from "../model/errors.ts";
-import { addressesIn } from "../model/fact-rules.ts";
 import type { Fact } from "../model/facts.ts";
 import { optionsOf } from "../model/request.ts";
 import { type Hold, PROTECT_TAG, protectionOf } from "../model/resource.ts";
+import type { Seen } from "../model/seen.ts";
 import { command, printable } from "../model/text.ts";
 import type { Graph } from "../planner/graph.ts";
-import { lookedIn, resolveTargets } from "../planner/targets.ts";
-import { Walk } from "../planner/walk.ts";
+import { relationsIn } from "../planner/relations.ts";
 
-/** What must go or let go before `address` can, by this fact: the planner's edges, read backwards. */
-function holderBy(fact: Fact, address: Address): Address | undefined {
-  switch (fact.type) {
-    case "uses":
-      return fact.used === address ? fact.user : undefined;
-    case "part":
-      if (fact.when === "before") return fact.owner === address ? fact.part : undefined;
-      return fact.part === address ? fact.owner : undefined;
-    case "link":
-      // A link can be cut without losing either end, so only a machine that is using it holds it.
-      if (fact.link === address) return fact.inUseBy;
-      return fact.end === address && fact.when === "before" ? fact.link : undefined;
-    case "requires":
-      return fact.step.address === address && fact.first.goal === "deleted" && !fact.standby
-        ? fact.first.address
-        : undefined;
-    case "blocks":
-      return fact.address === address ? fact.heldBy : undefined;
-    case "waits":
-      return fact.address === address ? fact.on : undefined;
-    default:
-      return undefined;
-  }
+interface Holding {
+  readonly holder: Address;
+  readonly held: Address;
+  readonly because: string;
+}
+
+/** What must go or let go before something else can, by this fact: the planner's edges, read backwards. */
+function holdingsIn(fact: Fact): Holding[] {
+  const contents = relationsIn
+    .takes(fact)
+    .filter(({ as, goesFirst }) => goesFirst && (as === "content" || as === "link"));
+  const prerequisites = relationsIn
+    .precedes(fact)
+    .filter(({ as, first, standby }) => as === "prerequisite" && first.goal === "deleted" && !standby);
+  // A link can be cut without losing either end, so a machine holds only the link, and that holds the disk.
+  const others = relationsIn
+    .holds(fact)
+    .filter((holds) => holds.as !== "lock" && (holds.as !== "machine" || holds.to === holds.link));
+  return [
+    ...contents.map(({ from, to, reason }) => ({ holder: to, held: from, because: reason })),
+    ...[...prerequisites, ...others].flatMap(({ from, to, reason }) =>
+      from ? [{ holder: from, held: to, because: reason }] : [],
+    ),
+  ];
+}
+
+function holdersOf(address: Address, graph: Graph): Holding[] {
+  return graph
+    .factsOf(address)
+    .flatMap(holdingsIn)
+    .filter(({ holder, held }) => held === address && graph.has(holder));
 }
 
 /** Only reads. It walks the same facts as the planner, and asks the same `observe` as a running step. */
@@ -45,24 +56,30 @@ export async function explain(clouds: Clouds, text: string): Promise<Explanation
     throw new InputError("bad-address", `"${printable(text)}" names no resource. Add the kind and the id.`);
   const view: View = { ...viewOf(optionsOf({}), [target]), look: new Map() };
   const [resolved] = await resolveTargets(clouds, [target], view);
+  if (resolved) refuseImpossible({ ...resolved, found: [], isAbsent: !resolved.seen }, { targets: [text] });
   if (!resolved?.seen) return { target: text, lookedIn: resolved && lookedIn(resolved.cloud), holders: [] };
   const walk = new Walk(clouds, view, {
     follow: (fact, each) => {
-      for (const address of addressesIn(fact)) {
-        const holder = each.isCandidate(address) ? holderBy(fact, address) : undefined;
-        if (holder) each.consider(holder);
+      for (const { holder, held } of holdingsIn(fact)) {
+        if (each.has(held, Interest.candidate)) each.want(holder, Interest.candidate);
       }
     },
+    needsSecondLook: ({ kind }) => kind.needsSecondLook === true,
     // A holder in a cloud that we cannot reach ends the chain there.
     unreadable: (addresses, error) => {
       if (!(error instanceof TeardownError) || addresses[0]?.startsWith(`${resolved.cloud.name}:`)) throw error;
     },
   });
   walk.add(resolved.seen);
-  walk.consider(resolved.seen.address);
+  walk.want(resolved.seen.address, Interest.candidate);
   await walk.run();
   walk.graph.sortFacts();
-  return { target: text, holders: chainFrom(resolved.seen.address, walk.graph, view) };
+  const { providers, sharedFlags } = clouds.settings;
+  const invocation = { request: {}, providers, sharedFlags, isTarget: () => false };
+  const holders = chainFrom(resolved.seen.address, walk.graph, view).map((holder) =>
+    holder.cause ? { ...holder, cause: keepingFlags(holder.cause, invocation) } : holder,
+  );
+  return { target: text, holders };
 }
 
 function chainFrom(target: Address, graph: Graph, view: View): Holder[] {
@@ -71,10 +88,7 @@ function chainFrom(target: Address, graph: Graph, view: View): Holder[] {
   const stack: Pick<Holder, "address" | "depth" | "holds" | "because">[] = [{ address: target, depth: 0 }];
   for (let entry = stack.pop(); entry; entry = stack.pop()) {
     const { address, depth } = entry;
-    const held = graph.factsOf(address).flatMap((fact) => {
-      const holder = holderBy(fact, address);
-      return holder && graph.has(holder) && "reason" in fact ? [{ address: holder, because: fact.reason }] : [];
-    });
+    const held = holdersOf(address, graph).map(({ holder, because }) => ({ address: holder, because }));
     const fresh = held.filter((each) => !visited.has(each.address) && visited.add(each.address));
     for (const each of fresh.reverse()) stack.push({ ...each, depth: depth + 1, holds: address });
     const { name, status } = graph.nodes.get(address)?.resource ?? {};
@@ -89,47 +103,49 @@ function causeOf(address: Address, graph: Graph, { options }: View, isRoot: bool
   const node = graph.nodes.get(address);
   if (!node) return undefined;
   const { resource, kind } = node;
-  const words = kind.goals.deleted?.native?.(resource, parseAddress(address).scope ?? "");
-  const native = words && command(...words);
-  const apply = (...flags: string[]): string => command("teardown", "apply", address, ...flags);
-  const from = ({ code, reason, remedy }: Hold): Cause => ({ code, evidence: reason, remedy, native });
+  const from = ({ code, reason, remedy }: Hold): Cause => ({ code, evidence: reason, remedy });
   const protection = protectionOf(resource);
-  if (protection)
-    return {
-      code: "protected",
-      evidence: protection,
-      remedy: `If it should go after all, remove what protects it (${PROTECT_TAG}).`,
-    };
+  if (protection) {
+    const remedy = `If it should go after all, remove what protects it (${PROTECT_TAG}).`;
+    return { code: "protected", evidence: protection, remedy };
+  }
   if (resource.foreignBecause)
     return { code: "foreign", evidence: resource.foreignBecause, remedy: "Ask its owner to delete it." };
-  const observation = kind.goals.deleted?.observe?.(resource, options);
-  const facts = graph.factsOf(address);
-  for (const fact of facts) {
-    if (fact.type === "lock" && fact.address === address) {
-      return from({ code: "locked", reason: fact.reason, remedy: apply("--unlock") });
-    }
+  for (const holds of graph.to(address, "holds")) {
+    if (holds.as === "lock")
+      return { code: "locked", evidence: holds.reason, remedy: applyCommand(address, "--unlock") };
     // A blocker whose holder is in the chain is explained there.
-    if (fact.type === "blocks" && fact.address === address && (isRoot || !fact.heldBy || !graph.has(fact.heldBy)))
-      return from(fact);
+    if (holds.as === "blocker" && (isRoot || !holds.from || !graph.has(holds.from))) return from(holds.blocks);
   }
+  const observation = kind.goals.deleted?.observe?.(resource, options);
   if (observation && "hold" in observation) {
-    const { heldBy } = observation.hold;
-    const explainedBelow =
-      heldBy !== undefined && facts.some((fact) => holderBy(fact, address) === heldBy) && graph.has(heldBy);
-    if (!explainedBelow) return from(observation.hold);
+    const { hold } = observation;
+    if (!holdersOf(address, graph).some(({ holder }) => holder === hold.heldBy)) return from(hold);
   }
   if (!isRoot) return undefined;
   if (observation?.state === "moving") {
-    return from({
+    return {
       code: "in-progress",
-      reason: `it is already on its way: ${observation.detail ?? resource.status}`,
-      remedy: apply(),
-    });
+      evidence: `it is already on its way: ${observation.detail ?? resource.status}`,
+      remedy:
+        "Wait for it. If it does not move, the cloud's own logs must say why: teardown sees nothing that holds it.",
+    };
   }
+  const gaps = graph.to(address, "remarks").flatMap((remark) => (remark.as === "gap" ? [remark.what] : []));
+  const unseen = gaps.length > 0 ? ` that teardown can see, but it could not list ${gaps.join(", ")}` : "";
   const state = resource.status ? ` (${resource.status})` : "";
-  return from({
+  return {
     code: resource.evidence ? "stale" : "not-deleted",
-    reason: resource.evidence ?? `it exists${state}, and nothing holds it`,
-    remedy: apply(),
-  });
+    evidence: resource.evidence ?? `it exists${state}, and nothing holds it${unseen}`,
+    remedy: applyCommand(address),
+    native: nativeCommand(node, graph),
+  };
+}
+
+// By hand, none of the steps that make the deletion safe would come first.
+function nativeCommand({ address, kind, resource }: Seen, graph: Graph): string | undefined {
+  const hasPrerequisite = graph.to(address, "precedes").some(({ as }) => as === "prerequisite");
+  const takesMore = graph.from(address, "takes").some(({ as, automatic }) => as !== "link" && automatic);
+  const words = kind.goals.deleted?.native?.(resource, parseAddress(address).scope ?? "");
+  return words?.length && !hasPrerequisite && !takesMore ? command(...words) : undefined;
 }

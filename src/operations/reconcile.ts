@@ -1,4 +1,5 @@
 import type { Clouds } from "../access/clouds.ts";
+import { leftBy } from "../executor/apply.ts";
 import { Execution } from "../executor/execution.ts";
 import { describeBlockers } from "../executor/preflight.ts";
 import { unlessAborted } from "../model/abort.ts";
@@ -6,13 +7,14 @@ import type { Reconciled, ReconcileOptions, ReconcileState, ReconcileStatus, Ste
 import { digest } from "../model/digest.ts";
 import { CloudError, RefusedError } from "../model/errors.ts";
 import type { StuckStep } from "../model/events.ts";
-import { selectionKey, type TeardownRequest } from "../model/request.ts";
+import type { TeardownRequest } from "../model/request.ts";
 import { plural, printable } from "../model/text.ts";
-import type { Unfinished } from "../planner/leftovers.ts";
 import { deletionLimitBlockers } from "../planner/plan.ts";
-import { findRemainder, findUnlisted, planRequest } from "./plan.ts";
+import { progressIn, unfinishedInState } from "../resume/unfinished.ts";
+import { planRequest } from "./plan.ts";
 import { checkPermissionsTogether } from "./reconcile-permissions.ts";
 import { planIdOf } from "./reconcile-state.ts";
+import { findRemainder, findUnlisted } from "./remainder.ts";
 
 const STALLED_MS = 30_000;
 const AFTER_ERROR_MS = 5000;
@@ -66,26 +68,12 @@ function statusOf(
   };
 }
 
-function doneSteps({ plan, progress }: ReconcileState): string[] {
-  return plan.steps.filter((_, position) => progress[position] === true).map(({ id }) => id);
-}
-
-/** Of the steps that are under way, by id. */
-function recordsOf({ plan, progress }: ReconcileState): Map<string, StepRecord> {
-  const records = new Map<string, StepRecord>();
-  plan.steps.forEach(({ id }, position) => {
-    const record = progress[position];
-    if (record && record !== true) records.set(id, record);
-  });
-  return records;
-}
-
 async function planAgain(
   clouds: Clouds,
   request: TeardownRequest,
   stored: ReconcileState | undefined,
 ): Promise<Reconciled> {
-  const plan = await planRequest(clouds, request, stored && unfinishedOf(stored, request));
+  const plan = await planRequest(clouds, request, stored && unfinishedInState(stored, request));
   const state: ReconcileState = { version: 1, planId: planIdOf(plan), plan, progress: {} };
   if (plan.blockers.length > 0) {
     return {
@@ -103,16 +91,6 @@ async function planAgain(
   };
 }
 
-// A changed request takes over what the old one left only if it still selects the same things.
-function unfinishedOf(stored: ReconcileState, request: TeardownRequest): Unfinished | undefined {
-  const { plan, progress } = stored;
-  const isResumed = plan.halfCut !== undefined || plan.steps.some(({ origin }) => origin === "leftover");
-  const started = isResumed || Object.keys(progress).length > 0;
-  if (!started || selectionKey(plan.request) !== selectionKey(request)) return undefined;
-  const begun = [...recordsOf(stored)].filter(([, { attempts }]) => attempts > 0).map(([id]) => id);
-  return { plan, done: new Set(doneSteps(stored)), begun: new Set(begun) };
-}
-
 async function advance(
   clouds: Clouds,
   stored: ReconcileState,
@@ -123,33 +101,33 @@ async function advance(
   if (overLimit.length > 0) throw new RefusedError("too-many-deletions", describeBlockers(overLimit));
   const execution = new Execution(plan, clouds, { emit: (event) => onEvent?.(event), persist: async () => {} });
   const { index, unfinished } = execution;
-  for (const id of doneSteps(stored)) index.done.add(id);
+  const { done, records } = progressIn(stored);
+  for (const id of done) index.finish(id);
   try {
     await unlessAborted(execution.prepare(), signal);
     if (Object.keys(stored.progress).length === 0)
       await unlessAborted(checkPermissionsTogether(clouds, execution), signal);
-    await unlessAborted(execution.run(recordsOf(stored)), signal);
+    await unlessAborted(execution.run(records), signal);
   } finally {
     execution.stop();
   }
 
   const progress: Record<string, true | StepRecord> = {};
   plan.steps.forEach(({ id }, position) => {
-    const record = index.done.has(id) || unfinished.get(id)?.record;
+    const record = index.isDone({ id }) || unfinished.get(id)?.record;
     if (record) progress[position] = record;
   });
   const state: ReconcileState = { ...stored, progress };
-  if (index.done.size === plan.steps.length) return unlessAborted(conclude(clouds, state), signal);
-  const stuckIds = new Set(execution.stuck.map(({ step }) => step));
-  const moving = [...unfinished.values()].filter(({ step }) => !stuckIds.has(step.id));
+  if (index.doneCount === plan.steps.length) return unlessAborted(conclude(clouds, state), signal);
+  const { stuck, underWay: moving } = execution;
   const waitMs = moving.reduce((least, run) => Math.min(least, run.nextLookMs()), STALLED_MS);
-  const first = execution.stuck[0] ?? moving[0]?.diagnosis();
-  const status = execution.stuck[0]
-    ? statusOf(state, "Stuck", `${first?.address} is stuck: ${first?.reason}. ${first?.remedy}`, execution.stuck)
+  const first = stuck[0] ?? moving[0]?.diagnosis();
+  const status = stuck[0]
+    ? statusOf(state, "Stuck", `${first?.address} is stuck: ${first?.reason}. ${first?.remedy}`, stuck)
     : statusOf(
         state,
         "Deleting",
-        `${index.done.size} of ${plan.steps.length} steps done. Waiting for ${first?.address}${first?.code === "not-finished" ? "" : `: ${first?.reason}`}.`,
+        `${index.doneCount} of ${plan.steps.length} steps done. Waiting for ${first?.address}${first?.code === "not-finished" ? "" : `: ${first?.reason}`}.`,
       );
   return { done: false, requeueAfterMs: onTheBeat(clouds, waitMs), state, status };
 }
@@ -162,7 +140,8 @@ async function conclude(clouds: Clouds, state: ReconcileState): Promise<Reconcil
     status: statusOf(next, "Stuck", message, stuck),
   });
   const find = state.plan.incomplete.length > 0 ? findUnlisted : findRemainder;
-  const { stuck, incomplete } = await find(clouds, state.plan);
+  const { stuck: newcomers, incomplete } = await find(clouds, state.plan);
+  const stuck = [...newcomers, ...leftBy(state.plan)];
   if (incomplete[0]) return stalled(state, `${incomplete[0].what} could not be listed: ${incomplete[0].reason}`);
   if (stuck[0])
     return stalled(state, `${stuck[0].address} is left: ${stuck[0].reason}. Drop the state to plan again.`, stuck);

@@ -1,16 +1,18 @@
 import type { Cloud } from "../access/cloud.ts";
 import type { Clouds } from "../access/clouds.ts";
 import { kindOf, parseTarget } from "../access/registry.ts";
-import { type Seen, type View, viewOf } from "../access/view.ts";
+import { type View, viewOf } from "../access/view.ts";
+import { listKinds } from "../discovery/filters.ts";
 import { type AddressParts, formatAddress } from "../model/address.ts";
 import type { Leak, ScanReport } from "../model/api.ts";
 import { CloudError, hasClass, InputError } from "../model/errors.ts";
 import type { Incomplete } from "../model/plan.ts";
 import type { Inventory, Kind } from "../model/provider.ts";
 import { optionsOf } from "../model/request.ts";
-import { protectionOf } from "../model/resource.ts";
+import { protectionOf, type Resource } from "../model/resource.ts";
+import type { Seen } from "../model/seen.ts";
 import { compareText, printable } from "../model/text.ts";
-import { listKinds } from "../planner/filters.ts";
+import { relationsIn } from "../planner/relations.ts";
 
 /** A scope that cannot be logged in to does not spoil the scan of that provider's others. */
 async function openAll(
@@ -46,19 +48,18 @@ export async function scan(
   const distinct = [...new Set(scanned.map(({ cloud }) => cloud))];
   const inventories = (await Promise.all(distinct.map((cloud) => inventoriesOf(cloud, view, incomplete)))).flat();
   const listings = await Promise.all(
-    scanned.map(({ target, cloud }) => {
+    scanned.map(async ({ target, cloud }) => {
       const kinds = target.kind ? [kindOf(cloud.provider, target.kind)] : cloud.provider.kinds;
-      return listKinds(cloud, kinds, (kind) => suspects(cloud, kind, inventories, view));
+      return { cloud, ...(await listKinds(cloud, kinds, (kind) => suspects(cloud, kind, inventories, view))) };
     }),
   );
-  const now = clouds.clock.now();
   const leaks = new Map<string, Leak>();
-  for (const { address, resource } of listings.flatMap(({ found }) => found)) {
-    const ageMs = resource.createdAt === undefined ? null : Math.max(0, now - resource.createdAt);
-    if (protectionOf(resource) || resource.foreignBecause || (ageMs !== null && ageMs < view.options.staleAfterMs))
-      continue;
-    const evidence = [...new Set([leaks.get(address)?.evidence, resource.evidence])].filter(Boolean).join("; ");
-    leaks.set(address, { address, name: resource.name, evidence, ageMs, sizeGiB: resource.sizeGiB });
+  for (const { cloud, found } of listings) {
+    for (const seen of found) {
+      const leak = leakOf(seen, cloud.clock.now(), view.options.staleAfterMs);
+      const evidence = [...new Set([leaks.get(seen.address)?.evidence, leak?.evidence])].filter(Boolean).join("; ");
+      if (leak) leaks.set(seen.address, { ...leak, evidence });
+    }
   }
   return {
     version: 1,
@@ -66,6 +67,20 @@ export async function scan(
     leaks: [...leaks.values()].sort((a, b) => compareText(a.address, b.address)),
     incomplete: [...incomplete, ...listings.flatMap((listing) => listing.incomplete)],
   };
+}
+
+function leakOf({ address, resource }: Seen, now: number, staleAfterMs: number): Leak | undefined {
+  const { name, evidence = "", since, createdAt, sizeGiB } = resource;
+  // Nothing has been loose for longer than it has existed.
+  const isYoung = staleAfterMs > 0 && now - (since ?? createdAt ?? Number.NEGATIVE_INFINITY) < staleAfterMs;
+  if (isYoung || protectionOf(resource) || resource.foreignBecause) return undefined;
+  const ageMs = since === undefined ? null : Math.max(0, now - since);
+  return { address, name, evidence, ageMs, sizeGiB, doubt: doubtAbout(resource, staleAfterMs) };
+}
+
+function doubtAbout({ precious, since }: Resource, staleAfterMs: number): string | undefined {
+  if (precious) return precious.reason;
+  return since === undefined && staleAfterMs > 0 ? "nothing says for how long it has been like this" : undefined;
 }
 
 async function inventoriesOf(cloud: Cloud, view: View, incomplete: Incomplete[]): Promise<readonly Inventory[]> {
@@ -83,17 +98,15 @@ async function suspects(cloud: Cloud, kind: Kind, inventories: readonly Inventor
   const known = new Set(inventories.flatMap(({ knownIds }) => knownIds));
   const [stale = [], leaked = []] = await Promise.all([kind.stale?.(context), kind.leaked?.(context)]);
   // A disk that a cluster still knows is not leaked for being detached.
-  const unclaimed = leaked.filter(({ id, status }) => !known.has(id) || status !== "available");
+  const unclaimed = leaked.filter(({ id, idle }) => !known.has(id) || !idle);
   const found = [...(await cloud.seeAll(stale, view)), ...(await cloud.seeAll(unclaimed, view))];
   for (const { owner, tags, categories } of inventories) {
     if (!kind.category || !categories.includes(kind.category)) continue;
     for (const seen of await cloud.tagged(kind, tags, view)) {
       // A root disk carries its machine's tags, and is accounted for by that machine.
-      const ownedOrAttached = seen.facts.some((fact) =>
-        fact.type === "part"
-          ? fact.part === seen.address && fact.when === "after"
-          : fact.type === "link" && fact.end === seen.address && fact.inUseBy,
-      );
+      const ownedOrAttached = seen.facts
+        .flatMap(relationsIn.holds)
+        .some(({ as, to }) => to === seen.address && (as === "owner" || as === "machine"));
       if (known.has(seen.resource.id) || ownedOrAttached) continue;
       found.push({
         ...seen,

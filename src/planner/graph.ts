@@ -1,17 +1,25 @@
-import type { Seen } from "../access/view.ts";
 import type { Address } from "../model/address.ts";
 import { addTo } from "../model/collections.ts";
 import { addressesIn } from "../model/fact-rules.ts";
-import type { Fact } from "../model/facts.ts";
+import type { Fact, StepRef } from "../model/facts.ts";
+import { type Keeper, stepId } from "../model/plan.ts";
+import type { Seen } from "../model/seen.ts";
 import { compareText } from "../model/text.ts";
+import { type Keeps, type Relations, relationsIn } from "./relations.ts";
 
 const NO_FACTS: readonly Fact[] = [];
 
-/** What discovery has learnt: the resources that exist, and the facts that name each address. */
+/** What has been read: the resources that exist, and the relations that each address has. */
 export class Graph {
   readonly nodes = new Map<Address, Seen>();
+  /** Asked for, and found not to exist. */
+  readonly gone = new Set<Address>();
+  /** Those whose inspection is in the graph. Only for them does a missing relation mean anything. */
+  readonly inspected = new Set<Address>();
+  readonly #recorded = new Map<Address, Keeps[]>();
+  readonly #withGaps = new Set<Address>();
   readonly #facts = new Map<Address, Fact[]>();
-  readonly #statedBy = new Map<Fact, Address>();
+  readonly #requirers = new Map<string, Address>();
 
   /** False if the resource was already known. Its own facts are the caller's to add. */
   addNode(seen: Seen): boolean {
@@ -22,7 +30,23 @@ export class Graph {
 
   addFact(fact: Fact, statedBy: Address): void {
     for (const address of new Set(addressesIn(fact))) addTo(this.#facts, address, fact);
-    if (fact.type === "requires") this.#statedBy.set(fact, statedBy);
+    if (fact.type === "gap") this.#withGaps.add(fact.address);
+    if (fact.type !== "requires") return;
+    const key = requirementKey(fact.first, fact.step);
+    if (!this.#requirers.has(key)) this.#requirers.set(key, statedBy);
+  }
+
+  /** Adds what a plan recorded, and no read would show again. */
+  addKeeper(to: Address, { address: from, owns }: Keeper): void {
+    const keeps: Keeps = owns
+      ? { from, to, as: "owner", how: "owns it" }
+      : { from, to, as: "dependant", how: "needs it" };
+    addTo(this.#recorded, from, keeps);
+  }
+
+  /** It was inspected, and every list answered. A list that failed, like one that is empty, shows no parts. */
+  isWhollyKnown(address: Address): boolean {
+    return this.inspected.has(address) && !this.#withGaps.has(address);
   }
 
   has(address: Address): boolean {
@@ -33,9 +57,29 @@ export class Graph {
     return this.#facts.get(address) ?? NO_FACTS;
   }
 
-  /** The resource whose inspection gave a `requires` fact. */
-  statedBy(fact: Fact): Address | undefined {
-    return this.#statedBy.get(fact);
+  /** The relations of one type that run from this address. */
+  from<Type extends keyof Relations>(address: Address, type: Type): Relations[Type][] {
+    return this.#relations(address, type, "from");
+  }
+
+  /** The relations of one type that run to this address. */
+  to<Type extends keyof Relations>(address: Address, type: Type): Relations[Type][] {
+    return this.#relations(address, type, "to");
+  }
+
+  /** What is kept for as long as this address is. */
+  keptBy(address: Address): Keeps[] {
+    return [...this.from(address, "keeps"), ...(this.#recorded.get(address) ?? [])];
+  }
+
+  /** The resource whose inspection said that `step` needs `first`. */
+  requirerOf(first: StepRef, step: StepRef): Address {
+    return this.#requirers.get(requirementKey(first, step)) ?? step.address;
+  }
+
+  /** False for a container that is only emptied, such as an OpenStack project. */
+  canBeDeleted(address: Address): boolean {
+    return this.nodes.get(address)?.kind.goals.deleted !== undefined;
   }
 
   /** `web-1 (aws@eu-west-1:instance/i-0abc)`, or the address alone. */
@@ -58,4 +102,16 @@ export class Graph {
       );
     }
   }
+
+  #relations<Type extends keyof Relations>(address: Address, type: Type, end: "from" | "to"): Relations[Type][] {
+    const found: Relations[Type][] = [];
+    for (const fact of this.factsOf(address)) {
+      for (const relation of relationsIn[type](fact)) if (relation[end] === address) found.push(relation);
+    }
+    return found;
+  }
+}
+
+function requirementKey(first: StepRef, step: StepRef): string {
+  return `${stepId(first.address, first.goal)} ${stepId(step.address, step.goal)}`;
 }

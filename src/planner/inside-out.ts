@@ -1,15 +1,14 @@
 // A machine that waits for a cluster's work is of no use to that work without its network, or without its peers.
-import type { Address } from "../model/address.ts";
+import { type Address, cloudNameOf } from "../model/address.ts";
 import { addTo } from "../model/collections.ts";
 import { stepId } from "../model/plan.ts";
 import type { Draft, Unordered } from "./draft.ts";
 import type { Scope } from "./scope.ts";
-import { cloudNameOf } from "./spread.ts";
 
 const REASON = "the machines need their network and their peers until that is done";
 
 /** What a doomed machine waits for in another cloud, the rest of its own cloud waits for too. */
-export function holdTheGround(scope: Scope, draft: Draft): void {
+export function keepHostsConnected(scope: Scope, draft: Draft): void {
   const machines = new Map<string, Address[]>();
   for (const address of scope.doomed.keys()) {
     const isHost = scope.graph.nodes.get(address)?.kind.hostsWork;

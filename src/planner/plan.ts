@@ -1,12 +1,14 @@
 import type { Blocker, Plan, Step } from "../model/plan.ts";
 import { compareText } from "../model/text.ts";
-import type { Discovered } from "./discovery.ts";
-import { holdTheGround } from "./inside-out.ts";
-import { Objections } from "./objections.ts";
+import type { Discovered } from "./discovered.ts";
+import type { Draft } from "./draft.ts";
+import { keepHostsConnected } from "./inside-out.ts";
 import { orderSteps, withoutUndefined } from "./ordering.ts";
 import { addPrecautions } from "./precautions.ts";
-import { decideScope, stays } from "./scope.ts";
-import { draftSteps } from "./steps.ts";
+import { Report } from "./report.ts";
+import { stays } from "./rules/situation.ts";
+import { decideScope, type Scope } from "./scope.ts";
+import { addEdges, draftSteps } from "./steps.ts";
 
 /** The first of each key, in the order of the keys. */
 function distinct<T extends object>(items: readonly T[], keyOf: (item: T) => string): T[] {
@@ -29,21 +31,31 @@ export function deletionLimitBlockers(steps: readonly Step[], ...limits: readonl
   ];
 }
 
-/** Pure: the same discovery gives the same plan. */
-export function makePlan(discovered: Discovered, maxDeletions: number | undefined): Plan {
-  const { request, roots, keep } = discovered;
-  const scope = decideScope(discovered);
-  const objections = new Objections(scope, keep);
+const byCause = ({ address, code, heldBy }: Blocker): string => `${address} ${code} ${heldBy}`;
+
+/** Pure: the same discovery gives the same plan. `amend` may add steps and edges of its own. */
+export function makePlan(
+  discovered: Discovered,
+  maxDeletions: number | undefined,
+  amend: (scope: Scope, draft: Draft) => void,
+): Plan {
+  const { request, keep } = discovered;
+  const decision = decideScope(discovered);
+  const { scope } = decision;
+  const report = new Report(decision, keep);
   const draft = draftSteps(scope);
-  addPrecautions(scope, roots, draft);
-  holdTheGround(scope, draft);
+  const drafted = draft.steps.size;
+  addPrecautions(scope, draft);
+  amend(scope, draft);
+  addEdges(scope, draft, [...draft.steps.values()].slice(drafted));
+  keepHostsConnected(scope, draft);
   const steps = orderSteps(draft);
   const blockers = [
     ...discovered.blockers,
-    ...objections.blockers,
+    ...report.blockers,
     ...deletionLimitBlockers(steps, request.maxDeletions, maxDeletions),
   ];
-  const kept = [...objections.kept, ...discovered.passedOver].filter(({ address }) => !scope.doomed.has(address));
+  const kept = [...report.kept, ...discovered.passedOver].filter(({ address }) => !scope.doomed.has(address));
   const halfCut = discovered.halfCut.filter(({ address }) => !stays(scope, address));
   return {
     version: 1,
@@ -51,12 +63,13 @@ export function makePlan(discovered: Discovered, maxDeletions: number | undefine
     clouds: discovered.clouds,
     steps,
     kept: distinct(kept, ({ address }) => address),
-    blockers: distinct(blockers, ({ address, code, heldBy }) => `${address} ${code} ${heldBy}`),
+    blockers: distinct(blockers, byCause),
+    ...(report.left.length > 0 && { left: distinct(report.left, byCause) }),
     warnings: distinct(
-      [...discovered.warnings, ...objections.warnings],
+      [...discovered.warnings, ...report.warnings],
       ({ code, message, address }) => `${code} ${address} ${message}`,
     ),
-    incomplete: distinct([...discovered.incomplete, ...objections.incomplete], ({ what }) => what),
+    incomplete: distinct([...discovered.incomplete, ...report.incomplete], ({ what }) => what),
     absent: distinct(discovered.absent, ({ target }) => target),
     ...(halfCut.length > 0 && { halfCut: distinct(halfCut, ({ address }) => address) }),
   };

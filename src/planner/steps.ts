@@ -1,14 +1,16 @@
-import type { Address } from "../model/address.ts";
+import { type Address, inSameCloud } from "../model/address.ts";
 import { TeardownError } from "../model/errors.ts";
-import { stakeholder } from "../model/fact-rules.ts";
-import { deleted, type Fact } from "../model/facts.ts";
+import type { Keeper } from "../model/plan.ts";
 import type { Escalation } from "../model/provider.ts";
+import { compareText } from "../model/text.ts";
 import { Draft, type Unordered } from "./draft.ts";
-import { type Intent, isGoverned, type Scope, stays } from "./scope.ts";
-import { cloudNameOf } from "./spread.ts";
+import { relationsIn } from "./relations.ts";
+import { stakesIn } from "./rules/changes.ts";
+import { type Intent, isGoverned, stays } from "./rules/situation.ts";
+import type { Scope } from "./scope.ts";
 
 /** The step for an intent, with what the plan records about its resource. */
-export function stepFor({ graph, options, doomed }: Scope, intent: Intent): Unordered {
+export function stepFor({ graph, options, dooms }: Scope, intent: Intent): Unordered {
   const node = graph.nodes.get(intent.address);
   const goal = node?.kind.goals[intent.goal];
   if (!node || (!goal && intent.goal !== "marked")) {
@@ -21,66 +23,61 @@ export function stepFor({ graph, options, doomed }: Scope, intent: Intent): Unor
   // A rung may come to apply later, so only one that the plan's own reach rules out is left off the list.
   const possible = ({ concerns, applies }: Escalation): boolean =>
     concerns?.(node.resource) !== false &&
-    (!applies || applies(node.resource, (address) => doomed.has(address)) || !applies(node.resource, () => true));
+    (!applies || applies(node.resource, dooms) || !applies(node.resource, () => true));
   const escalations = options.force ? goal?.escalations?.filter(possible).map(({ describe }) => describe) : undefined;
   return { ...intent, uid, name, sizeGiB, data, escalations: escalations?.length ? escalations : undefined };
 }
 
-function deletionFor(scope: Scope, intent: Intent): Unordered {
-  const { address } = intent;
-  const neighbours = new Set<Address>();
-  const changes = new Set<Address>();
-  let implicit: true | undefined;
-  for (const fact of scope.graph.factsOf(address)) {
-    const other = stakeholder(fact, address);
-    if (other && stays(scope, other)) neighbours.add(other);
-    if (fact.type === "link" && fact.link === address) {
-      if (stays(scope, fact.end)) changes.add(fact.end);
-      else if (fact.when === "after" && scope.doomed.has(fact.end)) implicit = true;
-    }
-    if (fact.type === "part" && fact.part === address && fact.implicit && scope.doomed.has(fact.owner)) implicit = true;
+const listed = (addresses: readonly Address[]): Address[] | undefined =>
+  addresses.length > 0 ? [...new Set(addresses)].sort() : undefined;
+
+/** A pod does not say which node owns it, nor a disk which claim needs it, so a check could not find those again. */
+function keepersOf({ graph }: Scope, { address, via }: Intent): Keeper[] | undefined {
+  const own = graph.nodes.get(address)?.facts.flatMap(relationsIn.keeps) ?? [];
+  const findable = new Set([via, ...own.map(({ from, to }) => (to === address ? from : undefined))]);
+  const keepers = new Map<Address, Keeper>();
+  for (const { as, from } of graph.to(address, "keeps")) {
+    if (findable.has(from) || !graph.has(from)) continue;
+    if (as === "owner") keepers.set(from, { address: from, owns: true });
+    else if (!inSameCloud(from, address) && !keepers.has(from)) keepers.set(from, { address: from });
   }
-  const listed = (addresses: Set<Address>): Address[] | undefined =>
-    addresses.size > 0 ? [...addresses].sort() : undefined;
-  return { ...stepFor(scope, intent), implicit, changes: listed(changes), neighbours: listed(neighbours) };
+  return keepers.size > 0 ? [...keepers.values()].sort((a, b) => compareText(a.address, b.address)) : undefined;
 }
 
-function addEdge(draft: Draft, fact: Fact): void {
-  const relative = (subject: Address, when: "before" | "after", other: Address, reason: string): void => {
-    if (when === "before") draft.order(deleted(subject), deleted(other), reason);
-    else draft.order(deleted(other), deleted(subject), reason);
+function deletionFor(scope: Scope, intent: Intent): Unordered {
+  const takers = scope.graph.to(intent.address, "takes");
+  const staying = (addresses: readonly Address[]): Address[] | undefined =>
+    listed(addresses.filter((address) => stays(scope, address)));
+  const isImplicit = takers.some(
+    ({ as, from, automatic }) => automatic && scope.dooms(from) && (as !== "link" || !stays(scope, from)),
+  );
+  return {
+    ...stepFor(scope, intent),
+    implicit: isImplicit || undefined,
+    changes: staying(takers.flatMap(({ as, from }) => (as === "link" ? [from] : []))),
+    neighbours: staying(stakesIn(intent.address, scope).flatMap(({ other, takes }) => (takes.include ? [] : [other]))),
+    keepers: keepersOf(scope, intent),
   };
-  if (fact.type === "part") relative(fact.part, fact.when, fact.owner, fact.reason);
-  else if (fact.type === "link") relative(fact.link, fact.when, fact.end, fact.reason);
-  else if (fact.type === "extra" && fact.when) relative(fact.extra, fact.when, fact.owner, fact.reason);
-  else if (fact.type === "uses") relative(fact.user, "before", fact.used, fact.reason);
-  else if (fact.type === "requires" || fact.type === "order") draft.order(fact.first, fact.step, fact.reason);
 }
 
-/** Turns the scope into steps, and the facts between them into edges. */
+/** Turns the scope into steps, and the relations between them into edges. */
 export function draftSteps(scope: Scope): Draft {
   const draft = new Draft();
   for (const intent of scope.doomed.values()) if (!stays(scope, intent.address)) draft.add(deletionFor(scope, intent));
   for (const intent of scope.preparations.values()) draft.add(stepFor(scope, intent));
-  for (const address of new Set([...draft.steps.values()].map((step) => step.address))) {
-    for (const fact of scope.graph.factsOf(address)) {
-      if (fact.type !== "link" || fact.when === "before" || !isGoverned(scope, fact.link)) addEdge(draft, fact);
-    }
-  }
-  keepTheWayBack(scope, draft);
+  addEdges(scope, draft, draft.steps.values());
   return draft;
 }
 
-// A Node is all that leads to its machine's id, and so to the marks on that machine's parts. It goes after them too.
-function keepTheWayBack({ doomed, graph }: Scope, draft: Draft): void {
-  const entrances = new Map<Address, Address>();
-  for (const { address, via, origin } of doomed.values()) {
-    if (!via || (origin !== "part" && origin !== "included")) continue;
-    const crosses = cloudNameOf(via) !== cloudNameOf(address);
-    const precedes = (fact: Fact): boolean => fact.type === "extra" && fact.owner === via && fact.when === "before";
-    const entrance = crosses ? (graph.factsOf(address).some(precedes) ? via : undefined) : entrances.get(via);
-    if (!entrance) continue;
-    entrances.set(address, entrance);
-    draft.order(deleted(address), deleted(entrance), "only this can lead a later run back to what its machine leaves");
+/** Adds the edges that the relations give to and from these steps. */
+export function addEdges(scope: Scope, draft: Draft, steps: Iterable<Unordered>): void {
+  const addresses = new Set([...steps].map(({ address }) => address));
+  for (const address of addresses) {
+    for (const { to, as, first, step, reason } of scope.graph.from(address, "precedes")) {
+      if (as === "order" && !addresses.has(to)) draft.order(first, step, reason);
+    }
+    for (const { as, first, step, reason } of scope.graph.to(address, "precedes")) {
+      if (as !== "link goes along" || !isGoverned(scope, address)) draft.order(first, step, reason);
+    }
   }
 }

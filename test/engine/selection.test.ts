@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { CloudError } from "../../src/index.ts";
-import { ids, part, Toy } from "./toy.ts";
+import { ids, part, Toy, uses } from "./toy.ts";
 
 const BLUE = { tags: { team: "blue" } };
 
@@ -9,8 +9,13 @@ describe("a filter beside named targets alone", () => {
     await expect(new Toy("vm").plan("vm", { stale: true })).rejects.toMatchObject({ code: "bad-filter" });
   });
 
-  it("is a warning for --tag, which can only widen them", async () => {
-    expect((await new Toy("vm").plan("vm", BLUE)).warnings).toMatchObject([{ code: "filter-does-not-narrow" }]);
+  it("is an error for a --tag that the target lacks, and that brings in nothing else", async () => {
+    await expect(new Toy("vm").plan("vm", BLUE)).rejects.toMatchObject({ code: "idle-flag" });
+  });
+
+  it("is a warning for a --tag that widens them", async () => {
+    const plan = await new Toy({ net: {}, vm: BLUE }, [uses("vm", "net")]).plan("net", BLUE);
+    expect([ids(plan), plan.warnings]).toMatchObject(["vm net", [{ code: "filter-does-not-narrow" }]]);
   });
 });
 

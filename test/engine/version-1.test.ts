@@ -2,8 +2,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { deleteServer } from "../../sandbox/openstack/cloud/lifecycle.ts";
-import { idOf } from "../../src/access/clouds.ts";
 import { type Plan, parsePlan, type ReconcileState } from "../../src/index.ts";
+import { idOf } from "../../src/model/address.ts";
 import { parseReconcileState } from "../../src/operations/reconcile-state.ts";
 import { fixtureWorld } from "./fixture-world.ts";
 

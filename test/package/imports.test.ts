@@ -2,7 +2,15 @@ import { isBuiltin } from "node:module";
 import { expect, test } from "vitest";
 import { type Module, manifest, parseModule, readModules } from "../../scripts/modules.ts";
 
-const inner = ["src/model/", "src/access/", "src/planner/", "src/executor/", "src/journal/"];
+const inner = [
+  "src/model/",
+  "src/access/",
+  "src/planner/",
+  "src/discovery/",
+  "src/resume/",
+  "src/executor/",
+  "src/journal/",
+];
 const outer = ["src/index.ts", "src/model/", "providers/*/index.ts"];
 const plainClient = ["api/", "objects.ts", "types.ts"].map((path) => `providers/kubernetes/${path}`);
 
@@ -10,8 +18,10 @@ const plainClient = ["api/", "objects.ts", "types.ts"].map((path) => `providers/
 const RULES: [part: string, allowed: string[]][] = [
   ["src/model/", []],
   ["src/access/", ["src/model/"]],
-  ["src/planner/", ["src/model/", "src/access/"]],
-  ["src/executor/", ["src/model/", "src/access/", "src/journal/"]],
+  ["src/planner/", ["src/model/"]],
+  ["src/discovery/", ["src/model/", "src/access/", "src/planner/"]],
+  ["src/resume/", ["src/model/", "src/access/", "src/planner/", "src/discovery/", "src/journal/"]],
+  ["src/executor/", ["src/model/", "src/access/", "src/planner/", "src/discovery/", "src/journal/"]],
   ["src/journal/", ["src/model/"]],
   ["src/operations/", inner],
   ["src/*.ts", [...inner, "src/operations/"]],

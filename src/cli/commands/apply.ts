@@ -1,4 +1,6 @@
-import { type Guards, InputError, type Plan, RefusedError } from "../../index.ts";
+import { DriftError, type Guards, InputError, type Plan, RefusedError } from "../../index.ts";
+import { systemClock } from "../../model/clock.ts";
+import { DEFAULT_TIMEOUT_MS } from "../../model/duration.ts";
 import { plural, printable } from "../../model/text.ts";
 import { canAsk, requireConsent } from "../consent.ts";
 import { openEngine } from "../engine.ts";
@@ -14,6 +16,7 @@ import { providersOf } from "../providers.ts";
 import { outlinePlan } from "../views/plan-outline.ts";
 import { planText } from "../views/plan-text.ts";
 import { styleFor } from "../views/style.ts";
+import { driftLines } from "../views/summary.ts";
 import { cloudName } from "../views/words.ts";
 
 /** An address is never a file, so that a stray file called `aws` cannot pass for a plan, which needs no consent. */
@@ -52,19 +55,28 @@ function showPlan(plan: Plan, brief: boolean, outputs: readonly Output[], flags:
 function printFailedSummary(error: unknown, plan: Plan | undefined, host: Host): void {
   const { outcome, code, message } = failureOf(error, host.signal);
   const nothing = { runId: null, durationMs: 0, done: 0, deleted: 0, stuck: [], pending: [], incomplete: [] };
-  const why = { error: { code, message }, blockers: plan?.blockers ?? [] };
+  const why = {
+    error: { code, message },
+    blockers: error instanceof DriftError ? error.drift : (plan?.blockers ?? []),
+  };
   printLines(host.stdout, [JSON.stringify({ type: "summary", at: Date.now(), outcome, ...nothing, ...why })]);
 }
 
 export async function run(args: readonly string[], flags: Flags, host: Host): Promise<number> {
   let plan: Plan | undefined;
   try {
-    const timeoutMs = durationFlag("--timeout", flags.timeout);
+    const timeoutMs = durationFlag("--timeout", flags.timeout) ?? DEFAULT_TIMEOUT_MS;
     if (timeoutMs === 0) throw new InputError("bad-duration", "--timeout must be longer than 0, such as 30m.");
     const saved = args.find((arg) => isPlanFile(arg, host));
     const guards = await loadGuards(flags, host);
     const teardown = openEngine(flags, host, saved ? capped(guards, flags) : guards);
-    plan = saved ? await loadSavedPlan(saved, args, flags, host) : await planSelection(teardown, args, flags, host);
+    const clock = host.engine?.clock ?? systemClock;
+    const startedAt = clock.now();
+    plan = await (saved
+      ? loadSavedPlan(saved, args, flags, host)
+      : planSelection(teardown, args, flags, host, timeoutMs));
+    // Planning counts against the timeout. The time that someone takes to answer does not.
+    const remainingMs = Math.max(1, timeoutMs - (saved ? 0 : clock.now() - startedAt));
 
     const blocked = plan.blockers.length > 0;
     const mustAsk = !saved && !flags.yes && !blocked && plan.steps.length > 0;
@@ -82,9 +94,11 @@ export async function run(args: readonly string[], flags: Flags, host: Host): Pr
       const where = printable(plan.clouds.map(cloudName).join(" and "));
       await requireConsent(`Apply this plan in ${where}? It cannot be undone.`, host);
     }
-    return await execute(teardown, plan, flags, host, timeoutMs);
+    return await execute(teardown, plan, flags, host, remainingMs);
   } catch (error) {
     if (flags.json) printFailedSummary(error, plan, host);
+    else if (error instanceof DriftError)
+      printLines(host.stdout, ["", ...driftLines(error.drift, styleFor(host.stdout, host.env), flags.verbose)]);
     throw error;
   }
 }

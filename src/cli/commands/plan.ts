@@ -1,4 +1,6 @@
 import { InputError } from "../../index.ts";
+import { systemClock } from "../../model/clock.ts";
+import { localUser } from "../../model/local-user.ts";
 import { command } from "../../model/text.ts";
 import { openEngine } from "../engine.ts";
 import { EXIT } from "../exit.ts";
@@ -17,7 +19,10 @@ export async function run(args: readonly string[], flags: Flags, host: Host): Pr
   const format = flags.format ?? (flags.json ? "json" : "text");
   if (flags.json && format !== "json") throw new InputError("bad-flag", `Give --json or --format ${format}, not both.`);
   const plan = await planSelection(openEngine(flags, host, await loadGuards(flags, host)), args, flags, host);
-  if (flags.out) await writeOutput(flags.out, toJson(plan), [flags.file, flags.fromTerraform, configPath(flags, host)]);
+  if (flags.out) {
+    const made = { at: new Date((host.engine?.clock ?? systemClock).now()).toISOString(), by: localUser() };
+    await writeOutput(flags.out, toJson({ ...plan, made }), [flags.file, flags.fromTerraform, configPath(flags, host)]);
+  }
 
   if (format === "json") {
     host.stdout.write(toJson(plan));

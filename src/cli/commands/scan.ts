@@ -42,7 +42,13 @@ function specText({ clouds, leaks }: ScanReport): string {
     ...clouds.map((cloud) => `# Found by teardown scan in ${printable(describeCloud(cloud))}`),
     "# Loose is not the same as unwanted. Remove what should stay, then give this file to teardown plan -f.",
     leaks.length > 0 ? "targets:" : "targets: []",
-    ...leaks.flatMap((leak) => [`  # ${printable(comment(leak))}`, `  - ${printable(JSON.stringify(leak.address))}`]),
+    ...leaks.flatMap((leak) => [
+      `  # ${printable(comment(leak))}`,
+      ...(leak.doubt
+        ? [`  # Left out, because ${printable(leak.doubt)}. To delete it, take the # off the next line.`]
+        : []),
+      `  ${leak.doubt ? "# " : ""}- ${printable(JSON.stringify(leak.address))}`,
+    ]),
     "",
   ].join("\n");
 }

@@ -47,17 +47,20 @@ function merge(spec: TeardownRequest | undefined, targets: readonly string[], fl
     tags: withTagFlags(spec?.tags, flags.tag),
     maxDeletions: countFlag("--max-deletions", flags.maxDeletions),
     snapshotFirst: flags.snapshotFirst,
+    mustExist: flags.mustExist,
     ...{ cascade, stale, staleAfter, volume, force, forceAfter, unlock, assumeFenced, fenceCommand },
   };
   const defined = Object.entries(given).filter(([, value]) => value !== undefined);
   return parseRequest({ ...spec, ...Object.fromEntries(defined) });
 }
 
-/** Adds the spec's line to the engine's complaint about one of the spec's addresses. */
+/** Adds the spec's line to the engine's complaint about something in the spec. */
 function locate(error: unknown, { source, request }: Spec): unknown {
   if (!(error instanceof InputError)) return error;
   const [key, index] = error.path;
-  if ((key !== "targets" && key !== "keep") || request[key]?.[Number(index)] === undefined) return error;
+  const value = key === undefined ? undefined : request[key as keyof TeardownRequest];
+  if (value === undefined || (Array.isArray(value) && index !== undefined && Number(index) >= value.length))
+    return error;
   return errorAt(source.name, source.lineOf(error.path), error.code, error.message);
 }
 
@@ -67,6 +70,7 @@ export async function planSelection(
   args: readonly string[],
   flags: SelectionFlags,
   host: Host,
+  timeoutMs?: number,
 ): Promise<Plan> {
   const { file, fromTerraform } = flags;
   if (args.length === 0 && !file && !fromTerraform) {
@@ -92,7 +96,7 @@ export async function planSelection(
   const finalSnapshots = joined(merged.finalSnapshots, terraform?.finalSnapshots);
   const request = finalSnapshots ? { ...merged, finalSnapshots } : merged;
   if (terraform) await checkPlaces(teardown, terraform.places, host.signal);
-  const plan = await teardown.plan(request, { signal: host.signal }).catch((error: unknown) => {
+  const plan = await teardown.plan(request, { signal: host.signal, timeoutMs }).catch((error: unknown) => {
     throw spec ? locate(error, spec) : error;
   });
   if (terraform) checkSomethingFound(plan, terraform.places);

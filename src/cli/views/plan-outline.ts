@@ -1,4 +1,4 @@
-import type { Plan, Provider, Step } from "../../index.ts";
+import type { Blocker, Plan, Provider, Step } from "../../index.ts";
 import { addTo, groupBy } from "../../model/collections.ts";
 import { plural } from "../../model/text.ts";
 import { countByKind, groupByOwner, nameByKind, orderRows } from "./plan-groups.ts";
@@ -85,19 +85,41 @@ function withoutListedAddresses(listed: Section, named: (address: string) => Nam
   return { ...listed, rows: listed.rows.map((row) => ({ ...row, notes: row.notes?.map(shorten) })) };
 }
 
+function absentSections({ absent }: Plan, limit: number): Section[] {
+  const [gone, unmatched] = [absent.filter(({ filter }) => !filter), absent.filter(({ filter }) => filter)];
+  return [
+    section({ title: "Already gone", mark: "=", colour: "green" }, gone, limit, ({ target, lookedIn }) => ({
+      text: `${target} (looked in ${lookedIn})`,
+    })),
+    section({ title: "Nothing matched", mark: "?", colour: "yellow" }, unmatched, limit, (each) => ({
+      text: `${each.target} ${each.filter} (looked in ${each.lookedIn})`,
+      notes: each.nearMisses && [`These tags are in use there: ${each.nearMisses.join(", ")}`],
+    })),
+  ];
+}
+
+function holdSection(title: string, holds: readonly Blocker[], limit: number): Section {
+  return section({ title: `${title} (${holds.length})`, mark: "x", colour: "red" }, holds, limit, (hold) => ({
+    resource: hold,
+    notes: holdNotes(hold),
+  }));
+}
+
 function verdictOf(plan: Plan, deletions: readonly Step[], changed: number): string {
   const lost = totalSize(deletions);
   const counts =
     `${deletions.length} to delete${lost > 0 ? ` (${formatSize(lost)} of data)` : ""}, ` +
     `${changed} to change, ${plan.kept.length} kept`;
   if (plan.blockers.length > 0) return `Blocked by ${plural(plan.blockers.length, "blocker")}: ${counts}.`;
+  if (plan.left?.length) return `Partial plan: ${counts}, ${plan.left.length} left.`;
   if (plan.incomplete.length > 0) return `Incomplete plan: ${counts}.`;
   return plan.steps.length === 0 ? "Nothing to delete." : `Plan: ${counts}.`;
 }
 
-function footnotesOf({ steps, request }: Plan): string[] {
+function footnotesOf({ steps, request, made }: Plan): string[] {
   const marks = steps.filter((step) => step.goal === "marked").length;
   const notes = [
+    made && `This plan was made at ${made.at} by ${made.by}.`,
     marks > 0 && `${plural(marks, "doomed part")} will be tagged first, so that an interrupted run can be finished.`,
     request.fenceCommand && `To power a node off, this plan may run the program ${request.fenceCommand}`,
     request.assumeFenced && "Unreachable nodes are taken to be powered off, on your word (--assume-fenced).",
@@ -143,25 +165,16 @@ export function outlinePlan(plan: Plan, { verbose = false, providers }: OutlineO
       resource: kept,
       notes: [kept.reason],
     })),
-    section({ title: "Already gone", mark: "=", colour: "green" }, plan.absent, limit, ({ target, lookedIn }) => ({
-      text: `${target} (looked in ${lookedIn})`,
-    })),
+    ...absentSections(plan, limit),
     section({ title: "Why in this order", mark: ">", colour: "cyan" }, order, limit, (row) => row),
   ];
   const problems = [
     section({ title: "Warnings", mark: "!", colour: "yellow" }, plan.warnings, fullLimit, ({ address, message }) =>
       address ? { resource: named(address), notes: [message] } : { text: message },
     ),
+    holdSection("Selected, but left", plan.left ?? [], fullLimit),
     incompleteSection(plan.incomplete, fullLimit),
-    section(
-      { title: `Blockers (${plan.blockers.length})`, mark: "x", colour: "red" },
-      plan.blockers,
-      fullLimit,
-      (b) => ({
-        resource: b,
-        notes: holdNotes(b),
-      }),
-    ),
+    holdSection("Blockers", plan.blockers, fullLimit),
   ];
   const sections = [...consequences.map((each) => withoutListedAddresses(each, named)), ...problems];
   return {

@@ -1,8 +1,15 @@
-import type { Plan, RunResult } from "../../index.ts";
+import type { Blocker, Plan, RunResult } from "../../index.ts";
 import { formatDuration } from "../../model/duration.ts";
 import { plural, printable } from "../../model/text.ts";
 import { holdNotes, incompleteSection, LIST_LIMIT, section, sectionLines } from "./sections.ts";
 import type { Style } from "./style.ts";
+
+/** What has changed since the plan was made. */
+export function driftLines(drift: readonly Blocker[], style: Style, verbose = false): string[] {
+  const heading = { title: `Changed since the plan was made (${drift.length})`, mark: "!", colour: "yellow" } as const;
+  const limit = verbose ? Number.POSITIVE_INFINITY : LIST_LIMIT;
+  return sectionLines([section(heading, drift, limit, (each) => ({ resource: each, notes: [each.reason] }))], style);
+}
 
 /** How a run ended: what is stuck and what to run, what had to wait, and the totals. */
 export function summaryLines(plan: Plan, result: RunResult, style: Style, verbose = false): string[] {
@@ -29,7 +36,11 @@ export function summaryLines(plan: Plan, result: RunResult, style: Style, verbos
   const took = `in ${formatDuration(result.durationMs)}`;
   const partial = `${result.deleted} of ${plural(planned, "resource")} deleted ${took}`;
   const verdict = {
-    done: style.green(`Done: ${plural(result.deleted, "resource")} confirmed gone ${took}.`),
+    done: style.green(
+      plan.steps.length === 0
+        ? "Done: nothing was deleted."
+        : `Done: ${plural(result.deleted, "resource")} confirmed gone ${took}.`,
+    ),
     left: style.red(`Something is left: ${partial}.`),
     interrupted: style.yellow(`Interrupted: ${partial}.`),
   }[result.outcome];

@@ -1,12 +1,14 @@
+import { lookTwice } from "../access/absence.ts";
 import type { Cloud } from "../access/cloud.ts";
 import type { Clouds } from "../access/clouds.ts";
 import { kindOf, parseTarget, providerOf } from "../access/registry.ts";
-import { afresh, isSeen, type Seen, type View } from "../access/view.ts";
+import type { View } from "../access/view.ts";
 import { type AddressParts, formatAddress } from "../model/address.ts";
 import { groupBy } from "../model/collections.ts";
-import { InputError } from "../model/errors.ts";
+import { InputError, RefusedError } from "../model/errors.ts";
 import type { Kind, Provider } from "../model/provider.ts";
 import type { TeardownRequest } from "../model/request.ts";
+import { isSeen, type Seen } from "../model/seen.ts";
 import { printable } from "../model/text.ts";
 
 /** A target or a `keep`, as typed and as understood. */
@@ -90,15 +92,24 @@ export async function resolveTargets(clouds: Clouds, targets: readonly Target[],
     const [first] = group as [Target];
     const cloud = await clouds.open(first);
     const kind = kindOf(cloud.provider, first.kind ?? "");
+    for (const target of group) checkAccount(target, cloud);
     const found = new Map<string, Seen>();
-    // What one list leaves out may still exist, so only a second look makes a target absent.
-    for (const look of [view, afresh(view)]) {
-      const ids = [...new Set(group.map(({ id = "" }) => id))].filter((id) => !found.has(id));
-      if (ids.length > 0) await findByIdOrName(cloud, kind, ids, look, found);
-    }
+    const missing = (): string[] => [...new Set(group.map(({ id = "" }) => id))].filter((id) => !found.has(id));
+    await lookTwice(
+      view,
+      (look) => findByIdOrName(cloud, kind, missing(), look, found),
+      () => missing().length > 0,
+    );
     return group.map((target) => ({ target, cloud, kind, seen: found.get(target.id ?? "") }));
   };
   return (await Promise.all([...groups.values()].map(resolveGroup))).flat();
+}
+
+// It would not be found, and "not found" is success only where we looked in the right place.
+function checkAccount({ account, text }: Target, cloud: Cloud): void {
+  if (account === undefined || account === cloud.record.id) return;
+  const message = `${text} is in the account ${account}, but these credentials open ${lookedIn(cloud)}. Switch credentials.`;
+  throw new RefusedError("another-cloud", printable(message));
 }
 
 async function findByIdOrName(
@@ -120,12 +131,13 @@ async function findByIdOrName(
   });
   if (names.length === 0) return;
   // A list that left out one of two namesakes would hide that the name is ambiguous.
-  const first = await cloud.named(kind, names, view);
-  const second = names.some((name) => first.has(name)) ? await cloud.named(kind, names, afresh(view)) : first;
+  const looks = await lookTwice<Map<string, Seen[]>>(
+    view,
+    (look) => cloud.named(kind, names, look),
+    (first) => names.some((name) => first.has(name)),
+  );
   for (const name of names) {
-    const matches = new Map(
-      [...(first.get(name) ?? []), ...(second.get(name) ?? [])].map((seen) => [seen.address, seen]),
-    );
+    const matches = new Map(looks.flatMap((look) => look.get(name) ?? []).map((seen) => [seen.address, seen]));
     if (matches.size > 1) {
       const listed = [...matches.keys()].sort().slice(0, 20).join(", ");
       throw new InputError(

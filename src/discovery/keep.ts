@@ -1,6 +1,7 @@
 import type { Clouds } from "../access/clouds.ts";
-import { isSeen, type Seen, type View } from "../access/view.ts";
+import type { View } from "../access/view.ts";
 import { InputError } from "../model/errors.ts";
+import { isSeen, type Seen } from "../model/seen.ts";
 import { printable } from "../model/text.ts";
 import { lookedIn, resolveTargets, type Target } from "./targets.ts";
 

@@ -1,11 +1,15 @@
 // Once a server is gone nothing points at its ports. Tags put on them beforehand lead a later run back to them.
 // These tags stay in clouds between runs, so their keys and the way their values are made must not change.
+
+import { lookTwice } from "../access/absence.ts";
 import type { Cloud } from "../access/cloud.ts";
-import type { Seen, View } from "../access/view.ts";
+import type { View } from "../access/view.ts";
+import type { Choice } from "../discovery/discovery.ts";
+import { type Listing, listKinds } from "../discovery/filters.ts";
 import { digest } from "../model/digest.ts";
 import { selectionKey, type TeardownRequest } from "../model/request.ts";
 import type { Tags } from "../model/resource.ts";
-import { type Listing, listKinds } from "./filters.ts";
+import type { Seen } from "../model/seen.ts";
 
 const OWNER = "teardown-owner";
 // For what `--include` brought in, so that a later run without that flag leaves it.
@@ -22,12 +26,19 @@ export interface Lead {
 // Short and plain enough for every cloud's tags.
 const tagValue = (id: string): string => (/^[\w.-]{1,40}$/.test(id) ? id : digest(id));
 
-export function nameSelection(kind: string, name: string, { include, cascade }: TeardownRequest): string {
-  return selectionKey({ targets: [`${kind}/${name}`], include, cascade });
+/** The target was given by a name, which another resource may take. */
+export function isByName({ target, kind, found }: Choice): boolean {
+  return kind?.named !== undefined && target.id !== found[0]?.resource.id;
 }
 
-export function filterSelection(kind: string | undefined, request: TeardownRequest): string {
-  return selectionKey({ ...request, targets: [kind ?? ""] });
+export function leadOf(choice: Choice, request: TeardownRequest): Lead {
+  const { kind = "", id } = choice.target;
+  if (id === undefined) return { selection: selectionKey({ ...request, targets: [kind] }) };
+  const { include, cascade } = request;
+  return {
+    ownerId: choice.found[0]?.resource.id ?? id,
+    selection: isByName(choice) ? selectionKey({ targets: [`${kind}/${id}`], include, cascade }) : undefined,
+  };
 }
 
 export function marksFor({ ownerId, selection }: Lead, included: boolean): Tags {
@@ -41,8 +52,22 @@ export function leadOnMarks(tags: Tags = {}): Lead {
   return { ownerId: tags[OWNER] ?? tags[WITH], selection: tags[SELECTION] };
 }
 
-/** What earlier runs marked for these leads. */
-export async function findMarked(cloud: Cloud, leads: readonly Lead[], view: View): Promise<Listing> {
+/** What earlier runs marked for these leads. `isOnlyWay` says that nothing else would find what this misses. */
+export async function findMarked(
+  cloud: Cloud,
+  leads: readonly Lead[],
+  view: View,
+  isOnlyWay: boolean,
+): Promise<Listing> {
+  const looks = await lookTwice<Listing>(
+    view,
+    (look) => listMarked(cloud, leads, look),
+    () => isOnlyWay,
+  );
+  return { found: looks.flatMap(({ found }) => found), incomplete: looks.flatMap(({ incomplete }) => incomplete) };
+}
+
+function listMarked(cloud: Cloud, leads: readonly Lead[], view: View): Promise<Listing> {
   const owners = [...new Set(leads.flatMap(({ ownerId }) => (ownerId === undefined ? [] : [tagValue(ownerId)])))];
   const selections = [...new Set(leads.flatMap(({ selection }) => selection ?? []))];
   const markable = cloud.provider.kinds.filter((kind) => kind.mark && (kind.tagged ?? kind.marked));

@@ -1,14 +1,20 @@
-import { placeKey } from "../access/clouds.ts";
-import type { Seen } from "../access/view.ts";
-import type { Blocker, Plan } from "../model/plan.ts";
+import type { Choice } from "../discovery/discovery.ts";
+import { placeKey } from "../model/address.ts";
+import type { Blocker } from "../model/plan.ts";
 import { command } from "../model/text.ts";
+import { isByName } from "./marks.ts";
+import type { Unfinished } from "./unfinished.ts";
 
 /** For this long after a run stops, the same command means "resume". Later it is a new job, such as a nightly one. */
-export const RESUME_WINDOW_MS = 3_600_000;
+const RESUME_WINDOW_MS = 3_600_000;
 
 /** Targets whose names have passed to new resources since an unfinished run, as a controller that heals does it. */
-export function replacementBlockers(earlier: Plan, byName: readonly Seen[]): Blocker[] {
-  const named = earlier.steps.filter(({ origin, goal }) => origin === "named" && goal === "deleted");
+export function namesakeBlockers({ plan, stoppedAt }: Unfinished, choices: readonly Choice[], now: number): Blocker[] {
+  if (stoppedAt === undefined || now - stoppedAt >= RESUME_WINDOW_MS) return [];
+  const byName = choices.flatMap((choice) =>
+    choice.kind ? choice.found.filter(({ resource }) => isByName(choice) || resource.uid !== undefined) : [],
+  );
+  const named = plan.steps.filter(({ origin, goal }) => origin === "named" && goal === "deleted");
   const known = new Set(named.map(({ address, uid }) => `${address} ${uid}`));
   const bearers = new Map(named.map(({ address, name }) => [`${placeKey(address)} ${name}`, address]));
   const addresses = new Set(named.map(({ address }) => address));

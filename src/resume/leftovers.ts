@@ -1,23 +1,15 @@
 import type { Clouds } from "../access/clouds.ts";
-import { isSeen, type Seen, type View } from "../access/view.ts";
-import { type Address, parseAddress } from "../model/address.ts";
+import type { View } from "../access/view.ts";
+import type { Target } from "../discovery/targets.ts";
+import { type Address, cloudNameOf, parseAddress } from "../model/address.ts";
 import { groupBy } from "../model/collections.ts";
 import { CloudError, messageOf } from "../model/errors.ts";
 import { type HalfCut, type Plan, type Step, stepId, type Warning } from "../model/plan.ts";
 import { type TeardownRequest, tagFilterOf } from "../model/request.ts";
 import { matchesTags } from "../model/resource.ts";
+import { isSeen, type Seen } from "../model/seen.ts";
 import { printable } from "../model/text.ts";
-import { cloudNameOf } from "./spread.ts";
-import type { Target } from "./targets.ts";
-
-/** What an earlier run of the same request did not finish. */
-export interface Unfinished {
-  readonly plan: Plan;
-  readonly done: ReadonlySet<string>;
-  /** The steps that it had begun to act on. */
-  readonly begun: ReadonlySet<string>;
-  readonly stoppedAt?: number;
-}
+import type { Unfinished } from "./unfinished.ts";
 
 type Intent = Pick<Step, "address" | "uid" | "origin" | "via">;
 
@@ -100,10 +92,10 @@ export async function findLeftovers(
   if (disputed) throw disagreement(disputed.step.address);
 
   // What still exists but is no longer chosen, as when its tag was taken off to save it, keeps its parts.
-  const isLetOff = ({ origin, via }: Intent, depth = 0): boolean => {
+  const isSpared = ({ origin, via }: Intent, depth = 0): boolean => {
     if (origin === "named" || origin === "filter" || origin === "cascade") return true;
     const owner = via && depth < living.size ? living.get(via) : undefined;
-    return !!owner && isLetOff(owner.step, depth + 1);
+    return !!owner && isSpared(owner.step, depth + 1);
   };
 
   const asIntent = (link: HalfCut): Intent => ({ ...link, origin: "link" });
@@ -121,8 +113,8 @@ export async function findLeftovers(
   const mayExist = ({ address }: HalfCut): boolean =>
     isCandidate(address) || living.has(address) || unchecked.has(address);
   return {
-    leftovers: [...living.values()].filter(({ step }) => !isLetOff(step)),
+    leftovers: [...living.values()].filter(({ step }) => !isSpared(step)),
     warnings: [...unchecked.values()],
-    halfCut: begun.filter((link) => mayExist(link) && !isLetOff(asIntent(link))),
+    halfCut: begun.filter((link) => mayExist(link) && !isSpared(asIntent(link))),
   };
 }

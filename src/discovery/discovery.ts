@@ -1,0 +1,133 @@
+import type { Cloud } from "../access/cloud.ts";
+import type { Clouds } from "../access/clouds.ts";
+import { type View, viewOf } from "../access/view.ts";
+import { type Address, cloudNameOf, parseAddress } from "../model/address.ts";
+import type { Incomplete, Kept, Warning } from "../model/plan.ts";
+import type { Kind } from "../model/provider.ts";
+import { optionsOf, type TeardownRequest, tagFilterOf } from "../model/request.ts";
+import type { Seen } from "../model/seen.ts";
+import type { Discovered, Root } from "../planner/discovered.ts";
+import { selectByFilter } from "./filters.ts";
+import { findKept } from "./keep.ts";
+import { PlanningSpread } from "./spread.ts";
+import { kindsSelected, parseTargets, resolveTargets, type Target } from "./targets.ts";
+import { Interest, Walk } from "./walk.ts";
+
+/** What one target led to. */
+export interface Choice {
+  readonly target: Target;
+  readonly cloud: Cloud;
+  /** Set for a target with an id. */
+  readonly kind?: Kind;
+  readonly found: readonly Seen[];
+  /** We looked in the right place, and nothing is there. */
+  readonly isAbsent: boolean;
+}
+
+/** All the reading that a plan needs, and no decision. */
+export class Discovery {
+  readonly clouds: Clouds;
+  readonly request: TeardownRequest;
+  readonly targets: readonly Target[];
+  readonly view: View;
+  readonly walk: Walk;
+  readonly choices: Choice[] = [];
+  readonly #keepTargets: readonly Target[];
+  readonly #spread: PlanningSpread;
+  readonly #roots = new Map<Address, Root>();
+  readonly #keep = new Set<Address>();
+  readonly #passedOver: Kept[] = [];
+  readonly #incomplete: Incomplete[] = [];
+  readonly #warnings: Warning[] = [];
+
+  constructor(clouds: Clouds, request: TeardownRequest) {
+    const { targets, keep } = parseTargets(clouds.settings.providers, request);
+    const view = viewOf(optionsOf(request), [...targets, ...keep]);
+    this.clouds = clouds;
+    this.request = request;
+    this.targets = targets;
+    this.#keepTargets = keep;
+    this.view = clouds.mayWait ? { ...view, look: new Map() } : view;
+    this.#spread = new PlanningSpread({ options: view.options, tags: tagFilterOf(request) });
+    this.walk = new Walk(clouds, this.view, this.#spread);
+  }
+
+  /** What the targets would take from other clouds, whether or not it still exists. */
+  get crossings(): ReadonlySet<Address> {
+    return this.#spread.crossings;
+  }
+
+  /** Reads the targets, and all that they lead to. */
+  async explore(): Promise<void> {
+    for (const seen of await findKept(this.clouds, this.#keepTargets, this.targets, this.view)) {
+      this.#keep.add(seen.address);
+      this.walk.add(seen);
+      this.walk.want(seen.address, Interest.read);
+    }
+    await this.#findNamed();
+    await this.#findFiltered();
+    await this.walk.run();
+  }
+
+  addRoot(seen: Seen, root: Root): void {
+    if (!this.#roots.has(seen.address)) this.#roots.set(seen.address, root);
+    this.walk.add(seen);
+    this.walk.want(seen.address, Interest.candidate);
+  }
+
+  /** Reads what the roots that were added since lead to. */
+  async finish(): Promise<Omit<Discovered, "absent" | "blockers" | "halfCut">> {
+    await this.walk.run();
+    const { graph } = this.walk;
+    graph.sortFacts();
+    const names = new Set([
+      ...this.choices.map(({ cloud }) => cloud.name),
+      ...[...graph.nodes.keys()].map(cloudNameOf),
+    ]);
+    const used = await Promise.all([...names].sort().map((name) => this.clouds.open(parseAddress(name))));
+    return {
+      request: this.request,
+      graph,
+      roots: this.#roots,
+      keep: this.#keep,
+      clouds: used.map((cloud) => cloud.record),
+      passedOver: this.#passedOver,
+      incomplete: [...this.#incomplete, ...this.#spread.incomplete],
+      warnings: this.#warnings,
+    };
+  }
+
+  async #findNamed(): Promise<void> {
+    const named = this.targets.filter(({ id }) => id !== undefined);
+    for (const { target, cloud, kind, seen } of await resolveTargets(this.clouds, named, this.view)) {
+      this.choices.push({ target, cloud, kind, found: seen ? [seen] : [], isAbsent: !seen });
+      if (seen) this.addRoot(seen, { origin: "named", reason: "named as a target" });
+    }
+  }
+
+  async #findFiltered(): Promise<void> {
+    const { request } = this;
+    const select = async (target: Target) => {
+      const cloud = await this.clouds.open(target);
+      const kinds = kindsSelected(cloud.provider, target, request);
+      return { target, cloud, ...(await selectByFilter(cloud, kinds, request, this.view)) };
+    };
+    const selectors = this.targets.filter(({ id }) => id === undefined);
+    if (selectors.length === 0 && tagFilterOf(request)) {
+      const message = "A named target goes whatever its tags. Here --tag only adds what matches and depends on one.";
+      this.#warnings.push({ code: "filter-does-not-narrow", message });
+    }
+    for (const { target, cloud, found, passedOver, incomplete } of await Promise.all(selectors.map(select))) {
+      const isAbsent = found.length + passedOver.length + incomplete.length === 0;
+      this.choices.push({ target, cloud, found, isAbsent });
+      this.#incomplete.push(...incomplete);
+      for (const kept of passedOver) this.#passedOver.push(kept);
+      for (const seen of found) {
+        const evidence = request.stale ? seen.resource.evidence : undefined;
+        this.addRoot(seen, { origin: "filter", reason: evidence ?? "it matches the filter" });
+      }
+      const { tagCaveat } = cloud.provider;
+      if (tagCaveat && !request.stale) this.#warnings.push({ code: "not-searched", message: tagCaveat });
+    }
+  }
+}

@@ -1,0 +1,82 @@
+import type { Cloud } from "../access/cloud.ts";
+import type { Clouds } from "../access/clouds.ts";
+import type { View } from "../access/view.ts";
+import { formatDuration } from "../model/duration.ts";
+import { hasClass } from "../model/errors.ts";
+import type { Incomplete, Kept, Plan } from "../model/plan.ts";
+import type { Kind } from "../model/provider.ts";
+import { type TeardownRequest, tagFilterOf } from "../model/request.ts";
+import { matchesTags, type Resource } from "../model/resource.ts";
+import type { Seen } from "../model/seen.ts";
+import { kindsSelected, parseTargets, type Target } from "./targets.ts";
+
+export interface Listing {
+  readonly found: Seen[];
+  readonly incomplete: Incomplete[];
+}
+
+/** Lists several kinds. One that cannot be listed is reported, so that it does not look empty. */
+export async function listKinds(
+  cloud: Cloud,
+  kinds: readonly Kind[],
+  list: (kind: Kind) => Promise<Seen[]>,
+): Promise<Listing> {
+  const listOne = async (kind: Kind): Promise<Listing> => {
+    try {
+      return { found: await list(kind), incomplete: [] };
+    } catch (error) {
+      if (!hasClass(error, "forbidden", "transient", "fatal")) throw error;
+      return { found: [], incomplete: [{ what: `${cloud.name}:${kind.name}`, reason: error.message }] };
+    }
+  };
+  const listings = await Promise.all(kinds.map(listOne));
+  return {
+    found: listings.flatMap(({ found }) => found),
+    incomplete: listings.flatMap(({ incomplete }) => incomplete),
+  };
+}
+
+/** What `--tag`, `--stale` and `--volume` select. `passedOver` is stale, but not known to be old enough. */
+export async function selectByFilter(
+  cloud: Cloud,
+  kinds: readonly Kind[],
+  request: TeardownRequest,
+  view: View,
+): Promise<Listing & { passedOver: Kept[] }> {
+  const tags = tagFilterOf(request);
+  if (!request.stale)
+    return { ...(await listKinds(cloud, kinds, (kind) => cloud.tagged(kind, tags ?? {}, view))), passedOver: [] };
+  const context = cloud.context(view);
+  const { found, incomplete } = await listKinds(cloud, kinds, async (kind) =>
+    cloud.seeAll((await kind.stale?.(context)) ?? [], view),
+  );
+  const [old, passedOver]: [Seen[], Kept[]] = [[], []];
+  for (const seen of found) {
+    const { id, name, aliases = [], tags: own } = seen.resource;
+    if (tags && !matchesTags(own, tags)) continue;
+    if (request.volume !== undefined && ![id, name, ...aliases].includes(request.volume)) continue;
+    const reason = whyTooYoung(seen.resource, cloud.clock.now(), view.options.staleAfterMs);
+    if (reason) passedOver.push({ address: seen.address, name, reason });
+    else old.push(seen);
+  }
+  return { found: old, passedOver, incomplete };
+}
+
+function whyTooYoung({ since }: Resource, now: number, staleAfterMs: number): string | undefined {
+  if (staleAfterMs === 0) return undefined;
+  if (since === undefined) return "it is stale, but nothing says since when; --stale-after 0s would select it";
+  if (now - since >= staleAfterMs) return undefined;
+  const age = formatDuration(Math.max(0, now - since));
+  return `it has been stale for ${age}, which is younger than --stale-after (${formatDuration(staleAfterMs)})`;
+}
+
+/** What the filters of a plan's request select now, in the scopes that the plan was made for. */
+export async function findSelected(clouds: Clouds, { request, clouds: planned }: Plan, view: View): Promise<Seen[]> {
+  const selectors = parseTargets(clouds.settings.providers, request).targets.filter(({ id }) => id === undefined);
+  const select = async (target: Target): Promise<Seen[]> => {
+    const scope = target.scope ?? planned.find(({ provider }) => provider === target.provider)?.scope;
+    const cloud = await clouds.open({ ...target, scope });
+    return (await selectByFilter(cloud, kindsSelected(cloud.provider, target, request), request, view)).found;
+  };
+  return (await Promise.all(selectors.map(select))).flat();
+}

@@ -1,0 +1,54 @@
+// Whoever gives a flag that can have no effect expects something that will not happen, and often that less will go.
+import { providerOf } from "../access/registry.ts";
+import { InputError } from "../model/errors.ts";
+import type { Plan } from "../model/plan.ts";
+import type { IgnorableFlag, Provider } from "../model/provider.ts";
+import { type TeardownRequest, tagFilterOf } from "../model/request.ts";
+import { matchesTags } from "../model/resource.ts";
+import { printable } from "../model/text.ts";
+import type { Choice } from "./discovery.ts";
+import type { Target } from "./targets.ts";
+
+function ignorableFlagsOf(request: TeardownRequest): (readonly [key: string, flag: IgnorableFlag])[] {
+  const { assumeFenced, fenceCommand, snapshotFirst, volume, include = [] } = request;
+  const all = [
+    assumeFenced && (["assumeFenced", "--assume-fenced"] as const),
+    fenceCommand && (["fenceCommand", "--fence-command"] as const),
+    snapshotFirst && (["snapshotFirst", "--snapshot-first"] as const),
+    volume && (["volume", "--volume"] as const),
+    ...include.map((word) => ["include", `--include ${word}`] as const),
+  ];
+  return all.flatMap((each) => (each ? [each] : []));
+}
+
+/** Throws InputError for a flag that the words of the request alone show to be idle. */
+export function refuseIdleFlags(
+  providers: readonly Provider[],
+  request: TeardownRequest,
+  targets: readonly Target[],
+): void {
+  if (request.staleAfter !== undefined && !request.stale) {
+    const message =
+      "--stale-after only sets the least age for --stale, so here things of any age would be deleted. " +
+      "Add --stale, or leave it out.";
+    throw new InputError("idle-flag", message, ["staleAfter"]);
+  }
+  const names = [...new Set(targets.map(({ provider }) => provider))];
+  for (const [key, flag] of ignorableFlagsOf(request)) {
+    if (!names.every((name) => providerOf(providers, name).ignores?.includes(flag))) continue;
+    throw new InputError("idle-flag", `${flag} has no effect on ${names.join(" or ")} targets. Leave it out.`, [key]);
+  }
+}
+
+/** Beside named targets, `--tag` only brings in what depends on them. Throws InputError if it reads as a limit. */
+export function refuseIdleTags({ request, steps }: Plan, choices: readonly Choice[]): void {
+  const tags = tagFilterOf(request);
+  if (!tags || choices.some(({ target }) => target.id === undefined)) return;
+  if (!request.cascade && steps.some(({ origin }) => origin === "cascade")) return;
+  const choice = choices.find(({ found }) => found.some(({ resource }) => !matchesTags(resource.tags, tags)));
+  if (!choice) return;
+  const message =
+    `--tag has no effect here: "${choice.target.text}" does not have that tag, and all of it would be deleted ` +
+    "all the same. Leave out --tag, or leave out the id to select by tag.";
+  throw new InputError("idle-flag", printable(message), ["tags"]);
+}

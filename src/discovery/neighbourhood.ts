@@ -1,0 +1,147 @@
+import type { Clouds } from "../access/clouds.ts";
+import type { View } from "../access/view.ts";
+import type { Address } from "../model/address.ts";
+import type { Fact } from "../model/facts.ts";
+import type { Step } from "../model/plan.ts";
+import { type JsonObject, matchesTags } from "../model/resource.ts";
+import type { Seen } from "../model/seen.ts";
+import type { Graph } from "../planner/graph.ts";
+import type { PlanIndex } from "../planner/plan-index.ts";
+import { relationsIn, type Takes } from "../planner/relations.ts";
+import { isFollowed } from "../planner/rules/situation.ts";
+import { followKeepers } from "./keepers.ts";
+import { Interest, type Spread, Walk } from "./walk.ts";
+
+// How far the reasons for a step are followed towards its target. A real chain is a few long.
+const MOST_REASONS = 6;
+
+/** A step that is to be judged, with its resource if that has just been read. */
+export interface Subject {
+  readonly step: Step;
+  readonly seen?: Seen | undefined;
+}
+
+/**
+ * Reads all that the rules need in order to judge these steps: what keeps each resource, what would go along with it,
+ * and the same for the resources for whose sake it is in the plan.
+ */
+export async function readNeighbourhood(
+  clouds: Clouds,
+  view: View,
+  index: PlanIndex,
+  subjects: readonly Subject[],
+): Promise<Graph> {
+  const spread = new NeighbourhoodSpread(index, subjects);
+  const walk = new Walk(clouds, view, spread);
+  for (const { seen } of subjects) if (seen) walk.add(seen);
+  for (const { step } of subjects) spread.start(step, walk);
+  await walk.run();
+  return walk.graph;
+}
+
+class NeighbourhoodSpread implements Spread {
+  readonly #index: PlanIndex;
+  /** Nothing is cut on their account, so the cloud itself refuses if a list has left out one of their users. */
+  readonly #seenOnce: Set<Address>;
+  readonly #recalled = new Set<Address>();
+  readonly #candidates = new Set<Address>();
+
+  constructor(index: PlanIndex, subjects: readonly Subject[]) {
+    this.#index = index;
+    this.#seenOnce = new Set(subjects.map(({ step }) => step.address));
+  }
+
+  start(step: Step, walk: Walk): void {
+    const index = this.#index;
+    if (step.goal === "deleted") this.#consider(step.address, walk);
+    else walk.want(step.address, step.goal === "marked" ? Interest.guard : Interest.read);
+    // A container is only read: its contents go even if it has to stay, and inspecting it would list them all.
+    let isInside = false;
+    let reason: Step | undefined = step;
+    for (let depth = 0; reason?.via && depth < MOST_REASONS; depth++) {
+      const via: Address = reason.via;
+      const next = index.step(via);
+      if (next && index.isDone(next)) break;
+      // The same goes for a subnet that `--cascade` empties, unless this very step is what that asked for.
+      isInside ||= index.isContent(reason) || (reason.origin === "cascade" && reason !== step);
+      if (isInside) walk.want(via, Interest.read);
+      else this.#consider(via, walk);
+      if (reason.origin === "cascade") this.#seenOnce.add(via);
+      if (!next && reason.origin === "part") walk.graph.addKeeper(reason.address, { address: via, owns: true });
+      this.#recall(via, walk);
+      reason = next;
+    }
+  }
+
+  follow(fact: Fact, walk: Walk): void {
+    followKeepers(fact, walk);
+    for (const takes of relationsIn.takes(fact)) if (walk.has(takes.from, Interest.candidate)) this.#take(takes, walk);
+    for (const { as, first, step } of relationsIn.precedes(fact)) {
+      const isNew = as === "prerequisite" && !this.#index.step(first.address, first.goal);
+      if (isNew && walk.has(step.address, Interest.candidate)) walk.want(first.address, Interest.read);
+    }
+  }
+
+  unreadable(_: readonly Address[], error: unknown): void {
+    throw error;
+  }
+
+  needsSecondLook({ address, kind }: Seen): boolean {
+    return this.#index.plan.incomplete.length > 0 || (kind.needsSecondLook === true && !this.#seenOnce.has(address));
+  }
+
+  plannedFor(address: Address): JsonObject | undefined {
+    return this.#index.plannedFor(address);
+  }
+
+  // What this run has seen go can come back only as a namesake. What the plan could not see, it has already said.
+  isWorthReading(address: Address): boolean {
+    const step = this.#index.step(address);
+    return step ? !this.#index.isDone(step) || step.uid !== undefined : !this.#index.lacks(address);
+  }
+
+  believes({ address, resource }: Seen, isNeighbour: boolean): boolean {
+    const step = this.#index.step(address);
+    if (!step) return true;
+    if (this.#index.isDone(step)) return step.uid !== resource.uid;
+    // A neighbour is described without regard to the request, which may have chosen it all the same.
+    if (!isNeighbour || (step.origin !== "named" && step.origin !== "filter")) return true;
+    const { tags } = this.#index;
+    return !resource.protectedBecause && (step.origin === "named" || !tags || matchesTags(resource.tags, tags));
+  }
+
+  #consider(address: Address, walk: Walk): void {
+    if (this.#candidates.has(address)) return;
+    this.#candidates.add(address);
+    walk.want(address, Interest.candidate);
+    this.#recall(address, walk);
+    // A list may leave out a part that the plan knows of, and one that has been saved is no longer listed.
+    for (const part of this.#index.stepsVia(address)) {
+      const isOwn = part.goal === "deleted" && (part.origin === "part" || part.origin === "included");
+      if (isOwn && !this.#index.isContent(part)) walk.want(part.address, Interest.read);
+    }
+  }
+
+  #recall(address: Address, walk: Walk): void {
+    if (this.#recalled.has(address)) return;
+    this.#recalled.add(address);
+    for (const keeper of this.#index.step(address)?.keepers ?? []) {
+      walk.graph.addKeeper(address, keeper);
+      walk.want(keeper.address, keeper.owns ? Interest.read : Interest.examine);
+    }
+  }
+
+  #take(takes: Takes, walk: Walk): void {
+    const { as, to, automatic, volatile } = takes;
+    const isPlanned = this.#index.step(to) !== undefined;
+    if (as !== "link" && automatic) {
+      // It gets no check of its own before it goes.
+      if (volatile || !isPlanned) walk.want(to, Interest.read);
+      else this.#consider(to, walk);
+    } else if (as === "link" && isPlanned && !automatic) {
+      this.#consider(to, walk);
+    } else if (!isPlanned && !volatile && (as !== "extra" || isFollowed(takes, walk.graph, this.#index))) {
+      walk.want(to, Interest.read);
+    }
+  }
+}

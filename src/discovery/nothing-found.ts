@@ -1,0 +1,108 @@
+// Finding nothing is a success only if something could have been found.
+import type { View } from "../access/view.ts";
+import { formatAddress } from "../model/address.ts";
+import { InputError, TeardownError } from "../model/errors.ts";
+import type { Absent, Blocker } from "../model/plan.ts";
+import type { TeardownRequest } from "../model/request.ts";
+import type { Tags } from "../model/resource.ts";
+import { command, printable } from "../model/text.ts";
+import type { Choice } from "./discovery.ts";
+import { kindsSelected, lookedIn } from "./targets.ts";
+
+const MOST_NEAR_MISSES = 8;
+const PATTERN = /[*?]|\[.+\]|\{.*,.*\}/;
+const UNEXPANDED = /\$\{?\w|\{\{.*\}\}|^<.+>$/;
+const INVISIBLE = /[\p{Cf}\p{Cc}\p{Zl}\p{Zp}]|(?! )\p{Zs}/u;
+
+/** What makes a name or a tag look like a slip, once nothing has been found under it. */
+function slipIn(text: string): string | undefined {
+  const [invisible] = INVISIBLE.exec(text) ?? [];
+  if (invisible) {
+    const code = (invisible.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0");
+    return `it has an invisible character, U+${code}, as pasted text often does. Type it again`;
+  }
+  if (text !== text.trim()) return "it begins or ends with a space. Leave the space out";
+  if (UNEXPANDED.test(text)) return "it looks like a variable or a placeholder that was not filled in. Give its value";
+  if (/^["'‘“].*["'’”]$/.test(text)) return "it has quotation marks in it. Leave them out";
+  return PATTERN.test(text) ? "it looks like a pattern, and patterns are not supported. Write it in full" : undefined;
+}
+
+function slipInId(id: string): string | undefined {
+  if (/[/,;]$/.test(id)) return `it ends with "${id.at(-1)}". Leave that out`;
+  if (id.startsWith("/") || id.includes("//")) return "a part of it is empty. Is a shell variable unset?";
+  return slipIn(id);
+}
+
+function slipInTag([key, value]: readonly [string, string]): string | undefined {
+  const isExpression = /^!|[!~<>]$|\s(not)?in\s*\(/.test(key) || /^[=~]/.test(value) || /,[^,=]+=/.test(value);
+  const slip = isExpression
+    ? "it looks like an expression, and --tag takes one exact KEY=VALUE. Repeat --tag to require several"
+    : (slipIn(key) ?? slipIn(value));
+  return slip && `Nothing has the tag ${command(tagText(key, value))}, and ${slip}.`;
+}
+
+const tagText = (key: string, value: string): string => (value === "" ? key : `${key}=${value}`);
+
+/** Throws InputError for a target or a filter that found nothing, and never could have. */
+export function refuseImpossible({ target, kind, isAbsent }: Choice, request: TeardownRequest): void {
+  if (!isAbsent) return;
+  if (target.id === undefined) {
+    const message = Object.entries(request.tags ?? {})
+      .map(slipInTag)
+      .find(Boolean);
+    if (message) throw new InputError("bad-filter", printable(message), ["tags"]);
+    return;
+  }
+  const why = slipInId(target.id) ?? kind?.whyNoSuchId?.(target.id);
+  if (!why) return;
+  const message = `No ${target.kind} is called "${target.id}", and ${why.replace(/(?<![.?])$/, ".")}`;
+  throw new InputError("bad-address", printable(message), ["targets", request.targets.indexOf(target.text)]);
+}
+
+function filterText({ tags = {}, stale, volume }: TeardownRequest): string {
+  const byTag = Object.entries(tags).flatMap(([key, value]) => ["--tag", tagText(key, value)]);
+  return command(...byTag, ...(stale ? ["--stale"] : []), ...(volume ? ["--volume", volume] : []));
+}
+
+/** Where a target was looked for, and with what filter. */
+export function absentOf({ target, cloud }: Choice, request: TeardownRequest): Absent {
+  const filter = target.id === undefined ? filterText(request) : undefined;
+  return { target: target.text, lookedIn: lookedIn(cloud), filter };
+}
+
+/** The same tag in another letter case first, and then the same key with other values. */
+export async function nearMissesOf(
+  choice: Choice,
+  request: TeardownRequest,
+  view: View,
+): Promise<string[] | undefined> {
+  const { cloud, target } = choice;
+  const wanted = Object.entries(request.tags ?? {});
+  if (target.id !== undefined || wanted.length === 0 || !cloud.session.tagsInUse) return undefined;
+  const kinds = kindsSelected(cloud.provider, target, request).map(({ name }) => name);
+  const inUse = await cloud.session
+    .tagsInUse(Object.keys(request.tags ?? {}), kinds, cloud.context(view))
+    .catch((error: unknown): readonly Tags[] => {
+      // They are only a hint, and the search itself has worked.
+      if (error instanceof TeardownError) return [];
+      throw error;
+    });
+  const keys = new Set(wanted.map(([key]) => key.toLowerCase()));
+  const asked = new Set(wanted.map(([key, value]) => tagText(key, value)));
+  const askedInAnyCase = new Set([...asked].map((text) => text.toLowerCase()));
+  const pairs = inUse.flatMap((tags) => Object.entries(tags).filter(([key]) => keys.has(key.toLowerCase())));
+  const others = [...new Set(pairs.map(([key, value]) => tagText(key, value)))].filter((text) => !asked.has(text));
+  const isSameWords = (text: string): boolean => askedInAnyCase.has(text.toLowerCase());
+  const ranked = others.sort().sort((a, b) => Number(isSameWords(b)) - Number(isSameWords(a)));
+  return ranked.length > 0 ? ranked.slice(0, MOST_NEAR_MISSES) : undefined;
+}
+
+/** What `--must-exist` makes of a target that found nothing. */
+export function mustExistBlocker({ target, cloud }: Choice, { filter, lookedIn: place }: Absent): Blocker {
+  return {
+    address: formatAddress({ ...target, scope: cloud.scope }),
+    code: "not-found",
+    reason: filter ? `nothing matches ${filter} in ${place}` : `it was not found in ${place}`,
+    remedy: "Check the spelling, the scope and the credentials, or leave out --must-exist.",
+  };
+}

@@ -1,0 +1,86 @@
+import type { Clouds } from "../access/clouds.ts";
+import { Coalescer } from "../access/coalescer.ts";
+import type { View } from "../access/view.ts";
+import { readNeighbourhood, type Subject } from "../discovery/neighbourhood.ts";
+import type { Address } from "../model/address.ts";
+import { hasClass } from "../model/errors.ts";
+import type { StuckStep } from "../model/events.ts";
+import type { Step } from "../model/plan.ts";
+import type { Hold } from "../model/resource.ts";
+import type { Graph } from "../planner/graph.ts";
+import type { PlanIndex } from "../planner/plan-index.ts";
+import { judge } from "../planner/rules/judge.ts";
+import { findProtected } from "../planner/rules/protection.ts";
+import type { Objection } from "../planner/rules/situation.ts";
+import { PLAN_AGAIN, stuckStep } from "./holds.ts";
+
+// Reads that took longer than this, and much longer than they did before, were held up. What they show may be old.
+const OLD_AFTER_MS = 3000;
+const HELD_UP_FACTOR = 1.5;
+
+/** Why a step may not happen. */
+export interface Refusal {
+  readonly hold: Hold;
+  /** Set where it is stopped only because this other step is. */
+  readonly cause?: StuckStep;
+}
+
+/** Asks the rulebook about every step that is still to do among what was read. By step id. */
+export function refusalsIn(graph: Graph, index: PlanIndex, subjects: readonly Step[]): Map<string, Refusal> {
+  const near = [...graph.nodes.keys()].flatMap((address) => index.stepsOn(address));
+  const steps = [...new Set([...subjects, ...near])].filter((step) => !index.isDone(step));
+  const dooms = (address: Address): boolean => {
+    const [step, node] = [index.step(address), graph.nodes.get(address)];
+    return step !== undefined && (!node || node.resource.uid === step.uid);
+  };
+  const { options, tags } = index;
+  const situation = { graph, options, tags, dooms, protections: findProtected(graph, new Map()), record: index };
+  const verdicts = judge(steps, situation);
+  const refusals = new Map<string, Refusal>();
+  for (const [id, [objection]] of verdicts) {
+    if (!objection) continue;
+    const root = objection.inheritedFrom === undefined ? undefined : index.step(objection.inheritedFrom);
+    const [own] = (root && verdicts.get(root.id)) ?? [];
+    refusals.set(id, { hold: holdOf(objection), cause: root && own && stuckStep(root, holdOf(own)) });
+  }
+  return refusals;
+}
+
+function holdOf({ code, reason, remedy, heldBy }: Objection): Hold {
+  return { code, reason, remedy: remedy || PLAN_AGAIN, heldBy };
+}
+
+interface Ask extends Subject {
+  readonly readAt: number;
+}
+
+interface Answer {
+  readonly refusals: ReadonlyMap<string, Refusal>;
+  readonly isHeldUp: boolean;
+}
+
+/** Asks the rulebook just before a change, on a fresh read. The steps of a lane that are ready together share one. */
+export class Check {
+  readonly #batches: Coalescer<Ask, Answer>;
+  #lastTookMs = 0;
+
+  constructor(clouds: Clouds, view: View, index: PlanIndex) {
+    const { clock } = clouds;
+    const answer = async (asks: Ask[]): Promise<Answer> => {
+      const graph = await readNeighbourhood(clouds, view, index, asks);
+      const tookMs = clock.now() - Math.min(...asks.map(({ readAt }) => readAt));
+      const isHeldUp = tookMs > Math.max(OLD_AFTER_MS, HELD_UP_FACTOR * this.#lastTookMs);
+      this.#lastTookMs = tookMs;
+      const steps = asks.map(({ step }) => step);
+      return { refusals: refusalsIn(graph, index, steps), isHeldUp };
+    };
+    // What cannot be read around one step must not fail the others.
+    this.#batches = new Coalescer(clock, answer, (error) => hasClass(error, "fatal", "forbidden", "unauthenticated"));
+  }
+
+  /** `readAt` is when the read of the step's own resource began. "old" means that it must be read and asked again. */
+  async ask(subject: Subject, readAt: number): Promise<Refusal | "old" | undefined> {
+    const { refusals, isHeldUp } = await this.#batches.ask([{ ...subject, readAt }]);
+    return refusals.get(subject.step.id) ?? (isHeldUp ? "old" : undefined);
+  }
+}

@@ -1,0 +1,59 @@
+import { lookTwice } from "../access/absence.ts";
+import type { Clouds } from "../access/clouds.ts";
+import { viewOf } from "../access/view.ts";
+import type { Remainder } from "../executor/apply.ts";
+import { PLAN_AGAIN } from "../executor/holds.ts";
+import type { Address } from "../model/address.ts";
+import type { Plan } from "../model/plan.ts";
+import { optionsOf } from "../model/request.ts";
+import { planAfterRun } from "./plan.ts";
+
+/**
+ * No cloud refuses on behalf of a filter or an emptied project, as it does for a VPC that is not empty. So after
+ * such a run, this looks once more, and reports what came later or was missed.
+ */
+export async function findRemainder(clouds: Clouds, plan: Plan): Promise<Remainder> {
+  const { request, steps, absent } = plan;
+  const namedAndGone =
+    steps.filter(({ origin, goal }) => origin === "named" && goal === "deleted").length + absent.length;
+  // Things turn stale all the time, and that is no failure of this run.
+  const needless = request.stale || (!request.tags && namedAndGone >= new Set(request.targets).size);
+  return needless ? { stuck: [], incomplete: [] } : lookAgain(clouds, plan);
+}
+
+/** For a plan that could not list everything. */
+export async function findUnlisted(clouds: Clouds, plan: Plan): Promise<Remainder> {
+  const [first, second = first] = await lookTwice<Remainder>(
+    viewOf(optionsOf(plan.request), plan.clouds),
+    () => lookAgain(clouds, plan),
+    ({ stuck, incomplete }) => stuck.length + incomplete.length === 0,
+  );
+  return second;
+}
+
+async function lookAgain(clouds: Clouds, plan: Plan): Promise<Remainder> {
+  const { request, steps } = plan;
+  const again = await planAfterRun(clouds, request);
+  // A stale read may still show what has just gone. What was kept, or took a target's name, is not left over.
+  const accounted = new Set(steps.map(({ address, uid }) => `${address} ${uid}`));
+  const excused = new Set<Address>(plan.kept.flatMap(({ address, released }) => (released ? [] : [address])));
+  for (const { address, origin } of again.steps) if (origin === "named") excused.add(address);
+  for (let size = 0; size < excused.size; ) {
+    size = excused.size;
+    for (const { address, via } of again.steps) if (via && excused.has(via)) excused.add(address);
+  }
+  const left = again.steps.filter(
+    ({ address, uid, goal }) => goal === "deleted" && !accounted.has(`${address} ${uid}`) && !excused.has(address),
+  );
+  const stuck = left.map(({ id, address, goal, name, reason }) => ({
+    step: id,
+    address,
+    goal,
+    name,
+    code: "newcomer",
+    reason: `it was not in the plan, and was left alone (${reason})`,
+    remedy: PLAN_AGAIN,
+    tried: [],
+  }));
+  return { stuck, incomplete: again.incomplete };
+}

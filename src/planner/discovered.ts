@@ -1,0 +1,25 @@
+import type { Address } from "../model/address.ts";
+import type { Absent, Blocker, HalfCut, Incomplete, Kept, PlanCloud, Warning } from "../model/plan.ts";
+import type { TeardownRequest } from "../model/request.ts";
+import type { Graph } from "./graph.ts";
+
+/** Where the plan starts. */
+export interface Root {
+  readonly origin: "named" | "filter" | "leftover";
+  readonly reason: string;
+}
+
+/** All that the planner needs. From here on, nothing is read. */
+export interface Discovered {
+  readonly request: TeardownRequest;
+  readonly graph: Graph;
+  readonly roots: ReadonlyMap<Address, Root>;
+  readonly keep: ReadonlySet<Address>;
+  readonly clouds: readonly PlanCloud[];
+  readonly absent: readonly Absent[];
+  readonly passedOver: readonly Kept[];
+  readonly blockers: readonly Blocker[];
+  readonly incomplete: readonly Incomplete[];
+  readonly warnings: readonly Warning[];
+  readonly halfCut: readonly HalfCut[];
+}

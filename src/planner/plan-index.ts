@@ -1,0 +1,94 @@
+import type { Address } from "../model/address.ts";
+import { groupBy } from "../model/collections.ts";
+import { type Plan, type Step, stepId } from "../model/plan.ts";
+import { type Options, optionsOf, tagFilterOf } from "../model/request.ts";
+import type { JsonObject, TagFilter } from "../model/resource.ts";
+import type { PlanRecord, Wishes } from "./rules/situation.ts";
+
+const NO_STEPS: readonly Step[] = [];
+
+/** A plan by step id, and how far a run of it has come. */
+export class PlanIndex implements PlanRecord, Wishes {
+  readonly plan: Plan;
+  readonly options: Options;
+  readonly tags: TagFilter | undefined;
+  readonly #done = new Set<string>();
+  readonly #touched = new Set<Address>();
+  readonly #steps: ReadonlyMap<string, Step>;
+  readonly #byAddress: ReadonlyMap<Address, readonly Step[]>;
+  readonly #byVia: ReadonlyMap<Address | undefined, readonly Step[]>;
+  readonly #contents = new Set<string>();
+  readonly #kept: ReadonlySet<Address>;
+  readonly #lacking: ReadonlySet<string>;
+
+  constructor(plan: Plan) {
+    const { request, steps } = plan;
+    this.plan = plan;
+    this.options = optionsOf(request);
+    this.tags = tagFilterOf(request);
+    this.#steps = new Map(steps.map((step) => [step.id, step]));
+    this.#byAddress = groupBy(steps, ({ address }) => address);
+    this.#byVia = groupBy(steps, ({ via }) => via);
+    this.#kept = new Set([...plan.kept, ...(plan.left ?? [])].map(({ address }) => address));
+    this.#lacking = new Set(plan.incomplete.map(({ what }) => what));
+    for (const [via, children] of this.#byVia) {
+      const container = via === undefined ? undefined : this.step(via);
+      const first = container && new Set(container.after.map(({ step }) => step));
+      for (const { id, goal, origin } of children) {
+        if (goal === "deleted" && origin === "part" && (!first || first.has(id))) this.#contents.add(id);
+      }
+    }
+  }
+
+  get doneCount(): number {
+    return this.#done.size;
+  }
+
+  step(address: Address, goal = "deleted"): Step | undefined {
+    return this.#steps.get(stepId(address, goal));
+  }
+
+  stepsOn(address: Address): readonly Step[] {
+    return this.#byAddress.get(address) ?? NO_STEPS;
+  }
+
+  stepsVia(address: Address): readonly Step[] {
+    return this.#byVia.get(address) ?? NO_STEPS;
+  }
+
+  isContent({ id }: Step): boolean {
+    return this.#contents.has(id);
+  }
+
+  isDone({ id }: Pick<Step, "id">): boolean {
+    return this.#done.has(id);
+  }
+
+  isTouched(address: Address): boolean {
+    return this.#touched.has(address);
+  }
+
+  keeps(address: Address): boolean {
+    return this.#kept.has(address);
+  }
+
+  lacks(what: string): boolean {
+    return this.#lacking.has(what);
+  }
+
+  /** A call has been made for the step, in this run or an earlier one. Losing a link changes its ends too. */
+  begin(id: string): void {
+    const step = this.#steps.get(id);
+    if (step?.goal !== "deleted") return;
+    this.#touched.add(step.address);
+    if (step.origin === "link" && step.via) this.#touched.add(step.via);
+  }
+
+  finish(id: string): void {
+    this.#done.add(id);
+    this.begin(id);
+  }
+
+  readonly dooms = (address: Address): boolean => this.step(address) !== undefined;
+  readonly plannedFor = (address: Address): JsonObject | undefined => this.stepsOn(address)[0]?.data;
+}

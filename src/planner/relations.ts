@@ -1,0 +1,180 @@
+// Providers state twelve types of fact, in the words of their clouds. The rules need five relations. This is the only
+// place that says what a fact means. Each relation runs `from` the resource that acts `to` the one that is affected.
+import type { Address } from "../model/address.ts";
+import { type Blocks, deleted, type Fact, type Part, type StepRef } from "../model/facts.ts";
+import type { Include } from "../model/resource.ts";
+
+interface Between {
+  readonly from: Address;
+  readonly to: Address;
+}
+
+/** Deleting `from` brings `to` into the plan. */
+export interface Takes extends Between {
+  /** A `content` goes before its owner and a `part` after it. An `extra` needs `--include`, a `user` `--cascade`. */
+  readonly as: "content" | "part" | "link" | "extra" | "user";
+  readonly include?: Include;
+  /** The cloud does it by itself, in answer to the call that deletes `from`. */
+  readonly automatic?: boolean;
+  /** The step that stops the cloud from doing so. */
+  readonly preservedBy?: StepRef;
+  /** Such parts come and go by themselves. */
+  readonly volatile?: boolean;
+  /** `to` must go before `from` can. */
+  readonly goesFirst?: boolean;
+  readonly reason: string;
+}
+
+/** If `from` is kept, so is `to`. */
+export interface Keeps extends Between {
+  /** An owner passes its protection on. The others only keep `to` in being. */
+  readonly as: "owner" | "content" | "user" | "dependant" | "link";
+  /** Ends the sentence "<from> is kept, and ...". */
+  readonly how: string;
+}
+
+/** Something stands in the way of deleting `to`. */
+export type Holds = { readonly to: Address; readonly reason: string } & (
+  | { readonly as: "user"; readonly from: Address; readonly remedy?: string }
+  | { readonly as: "owner"; readonly from: Address; readonly inseparable?: boolean }
+  /** A running machine uses `to` through `link`. It holds that link too. */
+  | { readonly as: "machine"; readonly from: Address; readonly link: Address }
+  /** `from` is the resource to unlock. */
+  | { readonly as: "lock"; readonly from: Address }
+  | { readonly as: "blocker"; readonly from: Address | undefined; readonly blocks: Blocks }
+  /** It passes by itself, so it matters only to `explain`. */
+  | { readonly as: "delay"; readonly from: Address }
+);
+
+/** If both steps are in the plan, `first` comes before `step`. */
+export interface Precedes extends Between {
+  readonly first: StepRef;
+  readonly step: StepRef;
+  /** A `prerequisite` is added to the plan. An `order` was stated as such. The rest follow from other facts. */
+  readonly as: "prerequisite" | "order" | "link goes along" | "structure";
+  readonly standby?: boolean;
+  readonly reason: string;
+}
+
+/** What the user must be told if `to` is deleted. */
+export type Remark = { readonly from?: undefined; readonly to: Address } & (
+  | { readonly as: "warning"; readonly code: string; readonly message: string; readonly unless?: Address }
+  | { readonly as: "gap"; readonly what: string; readonly reason: string }
+);
+
+export interface Relations {
+  readonly takes: Takes;
+  readonly keeps: Keeps;
+  readonly holds: Holds;
+  readonly precedes: Precedes;
+  readonly remarks: Remark;
+}
+
+const NONE: readonly never[] = [];
+
+function preservingStep({ part, implicit, preservable, preservedBy }: Part): StepRef | undefined {
+  if (!implicit) return undefined;
+  return preservedBy ?? (preservable ? { address: part, goal: "preserved" } : undefined);
+}
+
+function takes(fact: Fact): readonly Takes[] {
+  switch (fact.type) {
+    case "part": {
+      const { owner: from, part: to, implicit: automatic, volatile, reason } = fact;
+      const goesFirst = fact.when === "before";
+      const preservedBy = preservingStep(fact);
+      return [{ from, to, as: goesFirst ? "content" : "part", automatic, preservedBy, volatile, goesFirst, reason }];
+    }
+    case "link": {
+      const goesFirst = fact.when === "before";
+      return [{ from: fact.end, to: fact.link, as: "link", automatic: !goesFirst, goesFirst, reason: fact.reason }];
+    }
+    case "extra": {
+      const { owner: from, extra: to, include, reason } = fact;
+      return [{ from, to, as: "extra", include, goesFirst: fact.when === "before", reason }];
+    }
+    case "uses":
+      return [{ from: fact.used, to: fact.user, as: "user", goesFirst: true, reason: fact.reason }];
+    default:
+      return NONE;
+  }
+}
+
+function keeps(fact: Fact): readonly Keeps[] {
+  switch (fact.type) {
+    case "part": {
+      const { owner, part } = fact;
+      const down: Keeps = { from: owner, to: part, as: "owner", how: "owns it" };
+      if (fact.when === "before") return [down, { from: part, to: owner, as: "content", how: "is in it" }];
+      if (!fact.implicit || preservingStep(fact)) return [down];
+      return [down, { from: part, to: owner, as: "user", how: "would be deleted with it" }];
+    }
+    case "link": {
+      const { link, end: to, inUseBy } = fact;
+      const own: Keeps = { from: link, to, as: "link", how: "would go with it" };
+      return inUseBy ? [{ from: inUseBy, to, as: "user", how: "uses it" }, own] : [own];
+    }
+    case "extra":
+      return [{ from: fact.owner, to: fact.extra, as: "user", how: "has it" }];
+    case "uses":
+      return [{ from: fact.user, to: fact.used, as: "user", how: "needs it" }];
+    case "wants":
+      return [{ from: fact.user, to: fact.used, as: "dependant", how: "needs it" }];
+    default:
+      return NONE;
+  }
+}
+
+function holds(fact: Fact): readonly Holds[] {
+  switch (fact.type) {
+    case "part": {
+      const { owner: from, part: to, inseparable, reason } = fact;
+      return fact.when === "after" || inseparable ? [{ from, to, as: "owner", inseparable, reason }] : NONE;
+    }
+    case "link": {
+      const { link, end, inUseBy: from, reason } = fact;
+      return from ? [end, link].map((to) => ({ from, to, as: "machine", link, reason })) : NONE;
+    }
+    case "uses":
+      return [{ from: fact.user, to: fact.used, as: "user", reason: fact.reason, remedy: fact.remedy }];
+    case "lock":
+      return [{ from: fact.on ?? fact.address, to: fact.address, as: "lock", reason: fact.reason }];
+    case "blocks":
+      return [{ from: fact.heldBy, to: fact.address, as: "blocker", reason: fact.reason, blocks: fact }];
+    case "waits":
+      return [{ from: fact.on, to: fact.address, as: "delay", reason: fact.reason }];
+    default:
+      return NONE;
+  }
+}
+
+function precedes(fact: Fact): readonly Precedes[] {
+  if (fact.type === "requires" || fact.type === "order") {
+    const { first, step, reason } = fact;
+    const between = { from: first.address, to: step.address, first, step, reason };
+    return [
+      fact.type === "order" ? { ...between, as: "order" } : { ...between, as: "prerequisite", standby: fact.standby },
+    ];
+  }
+  if (fact.type === "extra" && !fact.when) return NONE;
+  return takes(fact).map((taken) => {
+    const [from, to] = taken.goesFirst ? [taken.to, taken.from] : [taken.from, taken.to];
+    const as = taken.as === "link" && taken.automatic ? "link goes along" : "structure";
+    return { from, to, first: deleted(from), step: deleted(to), as, reason: taken.reason };
+  });
+}
+
+function remarks(fact: Fact): readonly Remark[] {
+  if (fact.type === "gap") return [{ to: fact.address, as: "gap", what: fact.what, reason: fact.reason }];
+  if (fact.type !== "warns") return NONE;
+  return [{ to: fact.address, as: "warning", code: fact.code, message: fact.message, unless: fact.unless }];
+}
+
+/** The relations of each type that one fact states. */
+export const relationsIn: { readonly [Type in keyof Relations]: (fact: Fact) => readonly Relations[Type][] } = {
+  takes,
+  keeps,
+  holds,
+  precedes,
+  remarks,
+};

@@ -1,0 +1,54 @@
+import { type Address, inSameCloud } from "../model/address.ts";
+import type { Blocker, Incomplete, Kept, Warning } from "../model/plan.ts";
+import { KEPT_BY_FLAG } from "./rules/protection.ts";
+import { deprives, type Intent, isFollowed, type Objection } from "./rules/situation.ts";
+import type { Decision, Scope } from "./scope.ts";
+
+/** What a plan says besides its steps. Entries may repeat. */
+export class Report {
+  readonly blockers: Blocker[] = [];
+  readonly left: Blocker[] = [];
+  readonly warnings: Warning[] = [];
+  readonly kept: Kept[] = [];
+  readonly incomplete: Incomplete[] = [];
+  readonly #scope: Scope;
+
+  constructor({ scope, objections }: Decision, keep: ReadonlySet<Address>) {
+    this.#scope = scope;
+    for (const address of keep) this.#keep(address, KEPT_BY_FLAG.reason);
+    for (const [address, objection] of objections) this.#object(address, objection);
+    for (const intent of scope.doomed.values()) this.#remarkOn(intent);
+  }
+
+  #object(address: Address, { effect, code, heldBy, reason, remedy }: Objection): void {
+    const name = this.#scope.graph.nodes.get(address)?.resource.name;
+    if (effect === "keeps") this.#keep(address, reason);
+    else (effect === "blocks" ? this.blockers : this.left).push({ address, name, code, heldBy, reason, remedy });
+  }
+
+  #keep(address: Address, reason: string, released?: true): void {
+    const resource = this.#scope.graph.nodes.get(address)?.resource;
+    this.kept.push({ address, reason, released, name: resource?.name, sizeGiB: resource?.sizeGiB });
+  }
+
+  #remarkOn({ address, origin }: Intent): void {
+    const scope = this.#scope;
+    const { graph, dooms } = scope;
+    const name = graph.describe(address);
+    for (const holds of origin === "named" ? graph.to(address, "holds") : []) {
+      if (!deprives(holds, scope)) continue;
+      const message = `${name} will be detached from ${graph.describe(holds.from)}, which is using it and stays.`;
+      this.warnings.push({ code: "detached-while-in-use", message, address });
+    }
+    for (const takes of graph.from(address, "takes")) {
+      const isUnread = !inSameCloud(takes.to, address) && !isFollowed(takes, graph, scope);
+      if (takes.as === "extra" && !dooms(takes.to) && (isUnread || graph.has(takes.to)))
+        this.#keep(takes.to, `released from ${name}; --include ${takes.include} would delete it`, true);
+    }
+    for (const remark of graph.to(address, "remarks")) {
+      if (remark.as === "gap") this.incomplete.push({ what: remark.what, reason: remark.reason });
+      else if (!(remark.unless && dooms(remark.unless)))
+        this.warnings.push({ code: remark.code, message: remark.message, address });
+    }
+  }
+}

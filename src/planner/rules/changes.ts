@@ -1,0 +1,147 @@
+// The rules that hold a step to what its plan recorded. A plan that is being made meets them by construction.
+import type { Address } from "../../model/address.ts";
+import type { Step } from "../../model/plan.ts";
+import { matchesTags } from "../../model/resource.ts";
+import type { Takes } from "../relations.ts";
+import { isFollowed, type Objection, type PlanRecord, type Situation, stays } from "./situation.ts";
+
+type Recorded = Situation & { readonly record: PlanRecord };
+
+export const NAMESAKE = {
+  code: "namesake",
+  reason: "it has been replaced by a namesake, which the plan does not cover",
+};
+
+const changed = (code: string, reason: string, heldBy?: Address, withdraws?: "all"): Objection => ({
+  effect: "blocks",
+  code,
+  reason,
+  heldBy,
+  withdraws,
+  remedy: "",
+});
+
+/** Whether the plan's reason for the step is gone, so that a fresh plan would not have it. */
+export function reasonGone(step: Step, situation: Recorded): Objection | undefined {
+  const { graph, tags } = situation;
+  const { address, origin, via } = step;
+  const resource = graph.nodes.get(address)?.resource;
+  if (resource && resource.uid !== step.uid) return changed(NAMESAKE.code, NAMESAKE.reason, undefined, "all");
+  if (origin === "filter" && resource && tags && !matchesTags(resource.tags, tags))
+    return changed("no-longer-selected", "it no longer matches the filter", undefined, "all");
+  if (!via) return undefined;
+  if (origin === "required" && !isStillRequired(step, situation)) {
+    const reason = `${via} has changed since the plan, and no longer calls for this to be ${step.goal}`;
+    return { ...changed("no-longer-needed", reason, via, "all"), inheritedFrom: via };
+  }
+  if (!isLetGo(step, situation)) return undefined;
+  const objection = changed("no-longer-a-part", `it no longer goes with ${graph.describe(via)}`, via, "all");
+  return stopsItsOwner(step, situation) ? { ...objection, inheritedFrom: via } : objection;
+}
+
+// A machine that is gone was not thereby stopped, but nothing is left to do to it. Whoever asked judges that.
+function isStillRequired({ address, goal, via = address }: Step, { graph }: Recorded): boolean {
+  if (!graph.has(address)) return true;
+  if (!graph.inspected.has(via)) return !graph.gone.has(via);
+  return graph.from(address, "precedes").some(({ as, first }) => as === "prerequisite" && first.goal === goal);
+}
+
+/** Detaching a disk, or clearing its delete-on-termination, is how one saves it. */
+function isLetGo({ address, goal, origin, via = address }: Step, situation: Recorded): boolean {
+  const { graph, record, dooms } = situation;
+  if (goal !== "deleted" || (origin !== "part" && origin !== "included" && origin !== "cascade")) return false;
+  if (!graph.has(address) || !graph.isWhollyKnown(via) || record.isTouched(via) || record.isTouched(address))
+    return false;
+  const isReason = (takes: Takes): boolean =>
+    (takes.from === via || dooms(takes.from)) && isFollowed(takes, graph, situation);
+  return !graph.to(address, "takes").some(isReason);
+}
+
+/** What has come, or has come loose, around a step since the plan. */
+export function surroundingsChanged(step: Step, situation: Recorded): Objection[] {
+  const rules =
+    step.goal === "deleted" ? [blindSpot, savedPart, newcomer, newPrerequisite, newLock, newCollateral] : [];
+  return rules.flatMap((rule) => rule(step, situation) ?? []);
+}
+
+// A list that failed looks like one with no newcomer in it.
+function blindSpot({ address }: Step, { graph, record }: Recorded): Objection | undefined {
+  for (const remark of graph.to(address, "remarks")) {
+    if (remark.as !== "gap" || record.lacks(remark.what)) continue;
+    const reason = `${remark.what} could not be listed, so it is not known what holds it now: ${remark.reason}`;
+    return { ...changed("unchecked", reason), remedy: "Run the same command again once that can be listed." };
+  }
+  return undefined;
+}
+
+// Once the owner is gone, nothing would show that its part had been saved.
+function stopsItsOwner(part: Step, { record }: Recorded): boolean {
+  return part.origin !== "cascade" && !record.isContent(part);
+}
+
+function savedPart({ address }: Step, situation: Recorded): Objection | undefined {
+  const { graph, record } = situation;
+  if (!graph.isWhollyKnown(address)) return undefined;
+  const saved = record.stepsVia(address).find((part) => stopsItsOwner(part, situation) && isLetGo(part, situation));
+  if (!saved) return undefined;
+  const reason = `${graph.describe(saved.address)} has been set to outlive it, or taken off it, since the plan`;
+  return changed("no-longer-a-part", reason, saved.address);
+}
+
+/** What has a stake in a resource, and came after the plan or was missing from a list that it was made from. */
+function newcomer(step: Step, situation: Recorded): Objection | undefined {
+  const { graph, record } = situation;
+  const known = new Set(step.neighbours);
+  for (const { other, takes } of stakesIn(step.address, situation)) {
+    if (known.has(other) || !graph.has(other) || situation.dooms(other)) continue;
+    // An owner that has been replaced is refused as a namesake, and its parts with it.
+    if (other === step.via && record.step(other) && takes.to === step.address) continue;
+    // What `--include` covers would be left for good, since only its owner leads to it. Our own copy is meant to stay.
+    const isOurCopy = graph.nodes.get(other)?.kind.storesData && record.step(step.address, "snapshotted");
+    if (takes.as === "extra" && (!isFollowed(takes, graph, situation) || record.keeps(other) || isOurCopy)) continue;
+    const reason = `${graph.describe(other)} is not in the plan, and now has a stake in ${step.address}: ${takes.reason}`;
+    return changed("newcomer", reason, other);
+  }
+  return undefined;
+}
+
+/** The owners that it would outlive, and whatever would be taken or cut with it. The plan records those of them that stay. */
+export function stakesIn(address: Address, { graph }: Pick<Situation, "graph">): { other: Address; takes: Takes }[] {
+  const owners = graph.to(address, "takes").filter(({ as }) => as === "part");
+  const taken = graph.from(address, "takes").filter(({ volatile }) => !volatile);
+  return [
+    ...owners.map((takes) => ({ other: takes.from, takes })),
+    ...taken.map((takes) => ({ other: takes.to, takes })),
+  ];
+}
+
+function newPrerequisite({ address }: Step, { graph, record, options }: Recorded): Objection | undefined {
+  for (const { as, first, step, reason } of graph.to(address, "precedes")) {
+    if (as !== "prerequisite" || !record.step(address, step.goal) || record.step(first.address, first.goal)) continue;
+    const node = graph.nodes.get(first.address);
+    if (!node || node.kind.goals[first.goal]?.observe?.(node.resource, options).state === "reached") continue;
+    const because = `${graph.describe(first.address)} must now be ${first.goal} first: ${reason}`;
+    return changed("new-prerequisite", because, first.address);
+  }
+  return undefined;
+}
+
+function newLock({ address }: Step, { graph, record }: Recorded): Objection | undefined {
+  const lock = graph.to(address, "holds").find(({ as, from = "" }) => as === "lock" && !record.step(from, "unlocked"));
+  if (!lock) return undefined;
+  const heldBy = lock.from === address ? undefined : lock.from;
+  return { ...changed("locked", lock.reason, heldBy), remedy: "Plan again with --unlock to lift the lock." };
+}
+
+/** All that the cloud would delete along with it must be in the plan, or be about to be preserved. */
+function newCollateral({ address }: Step, situation: Recorded): Objection | undefined {
+  const { graph, record, protections } = situation;
+  for (const { as, to, automatic, volatile, preservedBy } of graph.from(address, "takes")) {
+    if (as === "link" || !automatic || !stays(situation, to) || (volatile && !protections.has(to))) continue;
+    const preserving = preservedBy && record.step(preservedBy.address, preservedBy.goal);
+    if (preserving && !record.isDone(preserving)) continue;
+    const reason = `${graph.describe(to)} would be deleted with it, and the plan does not delete that`;
+    return changed("new-collateral", reason, to);
+  }
+  return undefined;
+}

@@ -1,0 +1,149 @@
+// The rules about what stands in the way of a deletion.
+import { type Address, inSameCloud } from "../../model/address.ts";
+import { PROTECT_TAG } from "../../model/resource.ts";
+import type { Holds } from "../relations.ts";
+import { deprives, type Intent, type Objection, type Situation, stays } from "./situation.ts";
+
+const blocker = (code: string, heldBy: Address | undefined, reason: string, remedy: string): Objection => ({
+  effect: "blocks",
+  code,
+  heldBy,
+  reason,
+  remedy,
+});
+
+const keep = (code: string, heldBy: Address | undefined, reason: string): Objection => ({
+  effect: "keeps",
+  withdraws: "all",
+  code,
+  heldBy,
+  reason,
+  remedy: "",
+});
+
+/** Everything that holds the resource, and what follows from that for one that came into the plan in this way. */
+export function holdersAgainst(intent: Intent, situation: Situation): Objection[] {
+  const held = situation.graph.to(intent.address, "holds").map((holds) => objectionFrom(holds, intent, situation));
+  return [keptAsData(intent, situation), takenUpAgain(intent, situation), ...held].filter((each) => each !== undefined);
+}
+
+function objectionFrom(holds: Holds, intent: Intent, situation: Situation): Objection | undefined {
+  const { graph, options } = situation;
+  const { address, origin } = intent;
+  switch (holds.as) {
+    case "user": {
+      if (!stays(situation, holds.from) || ownerSpeaksFor(holds.from, address, situation)) return undefined;
+      const remedy = options.cascade ? `Delete ${holds.from} first.` : `Name ${holds.from} too, or add --cascade.`;
+      const reason = `${graph.describe(holds.from)} stays: ${holds.reason}`;
+      return blocker("in-use", holds.from, reason, holds.remedy ?? remedy);
+    }
+    case "owner": {
+      if (!stays(situation, holds.from)) return undefined;
+      const owner = graph.describe(holds.from);
+      if (holds.inseparable) {
+        const reason = `it goes only with ${owner}, which stays`;
+        return origin === "named" || origin === "required"
+          ? blocker("inseparable", holds.from, reason, `Name ${holds.from} instead.`)
+          : keep("inseparable", holds.from, reason);
+      }
+      const remedy = `Name ${holds.from} too, or --keep ${address}.`;
+      return origin === "filter" ? blocker("in-use", holds.from, `part of ${owner}, which stays`, remedy) : undefined;
+    }
+    case "machine":
+      return holds.link === address ? linkInUse(holds.from, intent, situation) : diskInUse(holds, intent, situation);
+    case "lock": {
+      const heldBy = holds.from === address ? undefined : holds.from;
+      return options.unlock ? undefined : blocker("locked", heldBy, holds.reason, "Add --unlock to lift the lock.");
+    }
+    case "blocker":
+      return statedBlocker(holds, intent, situation);
+    default:
+      return undefined;
+  }
+}
+
+// One that is named by its id is detached, with a warning.
+function diskInUse(holds: Holds, { address, origin }: Intent, situation: Situation): Objection | undefined {
+  if (origin === "named" || !deprives(holds, situation)) return undefined;
+  const machine = situation.graph.describe(holds.from);
+  if (origin === "included") return keep("in-use", holds.from, `${machine} stays, and uses it too`);
+  const remedy = `Name ${holds.from} too, or --keep ${address}, or name it by its id to have it detached.`;
+  return blocker("in-use", holds.from, `attached to ${machine}, which stays`, remedy);
+}
+
+// Cutting the link by itself would take from a protected machine just what deleting its other end may not.
+function linkInUse(machine: Address, { origin }: Intent, { graph, protections }: Situation): Objection | undefined {
+  if ((origin !== "named" && origin !== "filter") || protections.get(machine)?.level !== "protected") return undefined;
+  const reason = `${graph.describe(machine)} is kept, and uses it`;
+  if (origin === "filter") return keep("needed-by-kept", machine, reason);
+  const remedy = `Leave it out, or stop protecting ${machine} (--keep, or the ${PROTECT_TAG} tag).`;
+  return blocker("needed-by-kept", machine, reason, remedy);
+}
+
+function statedBlocker(
+  { blocks }: Holds & { as: "blocker" },
+  { origin }: Intent,
+  situation: Situation,
+): Objection | undefined {
+  const { code, heldBy, reason, remedy, onlyWith = [] } = blocks;
+  if (blocks.passing && origin !== "named" && origin !== "filter") return undefined;
+  if (blocks.unlessNamed && origin === "named") return undefined;
+  if (blocks.unlessHolderGoes && heldBy && situation.dooms(heldBy)) return undefined;
+  if (!onlyWith.every(situation.dooms)) return undefined;
+  const objection = blocker(code, heldBy && spokesmanOf(heldBy, situation), reason, remedy);
+  return blocks.leaves && origin !== "named" && origin !== "required" ? { ...objection, effect: "leaves" } : objection;
+}
+
+/** Data goes only when it is asked for: by name, by `--include`, or by an owner that says so. */
+function keptAsData({ address, origin }: Intent, { graph, options, dooms }: Situation): Objection | undefined {
+  const precious = graph.nodes.get(address)?.resource.precious;
+  if (!precious || (origin !== "filter" && origin !== "cascade") || options.include.includes(precious.include))
+    return undefined;
+  if (graph.to(address, "takes").some(({ as, from }) => (as === "part" || as === "content") && dooms(from)))
+    return undefined;
+  return keep("precious", undefined, `${precious.reason}; --include ${precious.include} would delete it`);
+}
+
+/** What an earlier run left is no longer ours once someone has put it to use. */
+function takenUpAgain({ address, origin }: Intent, situation: Situation): Objection | undefined {
+  if (origin !== "leftover") return undefined;
+  const { graph, options } = situation;
+  const because = (how: string, other: Address): Objection =>
+    keep("in-use", other, `an earlier run meant to delete it, but ${how}`);
+  const user = usersOf(address, situation).find((each) => stays(situation, each));
+  if (user) return because(`${graph.describe(user)} now uses it`, user);
+  if (!graph.nodes.get(address)?.kind.storesData) return undefined;
+  const owner = graph
+    .to(address, "takes")
+    .find(({ from, include }) => include && !options.include.includes(include) && graph.has(from))?.from;
+  return owner === undefined ? undefined : because(`it is now set to outlive ${graph.describe(owner)}`, owner);
+}
+
+function usersOf(address: Address, { graph }: Situation): Address[] {
+  const storesData = (each: Address): boolean => graph.nodes.get(each)?.kind.storesData === true;
+  const isCopyOf = (owner: Address): boolean => storesData(address) && storesData(owner) && inSameCloud(owner, address);
+  const owners = graph
+    .to(address, "takes")
+    .filter(({ as, from }) => as === "part" || (as === "extra" && !isCopyOf(from)));
+  const users = graph.from(address, "takes").flatMap(({ as, to, automatic }) => {
+    if (as === "user") return [to];
+    // A link that goes with this end is something attached to it, like a machine's disk, and no use of it.
+    if (as !== "link" || automatic || !graph.has(to)) return [];
+    return graph.to(to, "takes").flatMap((end) => (end.as === "link" ? [end.from] : []));
+  });
+  return [...owners.map(({ from }) => from), ...users];
+}
+
+// Nobody can remove a balancer's interface but by removing the balancer, so that is the one to name.
+function spokesmanOf(holder: Address, situation: Situation): Address {
+  const owners = situation.graph.to(holder, "takes").filter(({ as, automatic }) => as !== "link" && automatic);
+  return owners.find(({ from }) => stays(situation, from))?.from ?? holder;
+}
+
+// A server and its port both use the subnet. Naming the server is enough.
+function ownerSpeaksFor(user: Address, used: Address, situation: Situation): boolean {
+  const { graph } = situation;
+  const usesIt = (owner: Address): boolean =>
+    graph.from(owner, "holds").some(({ as, to }) => as === "user" && to === used);
+  return graph.to(user, "takes").some(({ as, from }) => as === "part" && stays(situation, from) && usesIt(from));
+}

@@ -1,0 +1,47 @@
+// A step that may not happen stops others too: those that exist for its sake, and those that would harm what now stays.
+import type { Address } from "../../model/address.ts";
+import { type Step, stepId } from "../../model/plan.ts";
+import type { Objection, PlanRecord, Situation } from "./situation.ts";
+
+type Verdicts = Map<string, readonly Objection[]>;
+
+/** What is done to a resource only because it is about to be deleted. */
+const PRECAUTIONS = ["marked", "snapshotted"];
+
+/** Adds an objection for each step that follows from one that has its own. */
+export function passOn(verdicts: Verdicts, steps: readonly Step[], { graph }: Situation, record: PlanRecord): void {
+  const judged = new Set(steps.map(({ id }) => id));
+  const queue = steps.filter(({ id, goal }) => goal === "deleted" && verdicts.has(id));
+  for (const step of queue) {
+    const { address } = step;
+    const [objection] = verdicts.get(step.id) ?? [];
+    if (!objection) continue;
+    const root = objection.inheritedFrom ?? address;
+    const [cause = objection] = verdicts.get(stepId(root, "deleted")) ?? [];
+    const stop = (other: Step | undefined, how: string, withdraws: Objection["withdraws"]): void => {
+      if (!other || !judged.has(other.id) || verdicts.has(other.id)) return;
+      const why = root === address ? ":" : ` because of ${graph.describe(root)}:`;
+      const reason = `${how} ${graph.describe(address)}, which may no longer be deleted${why} ${cause.reason}`;
+      verdicts.set(other.id, [{ ...cause, reason, heldBy: cause.heldBy ?? root, withdraws, inheritedFrom: root }]);
+      if (other.goal === "deleted") queue.push(other);
+    };
+    const deletionOf = (other: Address): Step | undefined => record.step(other);
+
+    for (const child of record.stepsVia(address)) {
+      const goesAnyway = record.isContent(child)
+        ? objection.withdraws !== "all"
+        : child.origin === "cascade" && !objection.withdraws;
+      if (!goesAnyway) stop(child, "it is in the plan only for the sake of", "all");
+    }
+    for (const goal of PRECAUTIONS) stop(record.step(address, goal), "it only prepares for deleting", undefined);
+    for (const { as, from, automatic, volatile } of graph.to(address, "takes")) {
+      if (as !== "link" && automatic && (!volatile || objection.code === "now-protected"))
+        stop(deletionOf(from), "the cloud would take along", undefined);
+    }
+    // What has taken another's name is a newcomer, and has its own rule.
+    if (objection.code === "namesake" && root === address) continue;
+    for (const { as, to } of graph.keptBy(address)) {
+      if (as !== "owner" && as !== "link") stop(deletionOf(to), "it is needed by", undefined);
+    }
+  }
+}

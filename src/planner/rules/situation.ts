@@ -1,0 +1,84 @@
+// What the rules are given, and what they give back.
+import { type Address, inSameCloud } from "../../model/address.ts";
+import type { Origin, Step } from "../../model/plan.ts";
+import type { Options } from "../../model/request.ts";
+import { type Hold, matchesTags, type TagFilter } from "../../model/resource.ts";
+import type { Graph } from "../graph.ts";
+import type { Holds, Takes } from "../relations.ts";
+import type { Protection } from "./protection.ts";
+
+/** A resource, a goal that it is to reach, and why. */
+export interface Intent {
+  readonly address: Address;
+  readonly goal: string;
+  readonly origin: Origin;
+  readonly reason: string;
+  readonly via?: Address;
+  readonly standby?: boolean;
+}
+
+/** What a request asks for, beyond its targets. */
+export interface Wishes {
+  readonly options: Options;
+  readonly tags: TagFilter | undefined;
+}
+
+/** The facts around some steps: all that was discovered, or a fresh read of their neighbourhood. */
+export interface Situation extends Wishes {
+  readonly graph: Graph;
+  readonly protections: ReadonlyMap<Address, Protection>;
+  /** Whether the plan deletes the resource that now has this address. */
+  dooms(address: Address): boolean;
+  /** What the plan recorded. Absent while it is being made, when nothing can have changed. */
+  readonly record?: PlanRecord;
+}
+
+/** A finished plan, and how far its run has come. */
+export interface PlanRecord {
+  step(address: Address, goal?: string): Step | undefined;
+  /** The steps that this resource brought into the plan. */
+  stepsVia(address: Address): readonly Step[];
+  isDone(step: Step): boolean;
+  /** Whether a run has begun to take the resource apart, which changes what it is seen to have. */
+  isTouched(address: Address): boolean;
+  /** It goes because it is in its `via`, and so goes even if that container has to stay. */
+  isContent(step: Step): boolean;
+  keeps(address: Address): boolean;
+  /** The plan has said that this could not be listed. */
+  lacks(what: string): boolean;
+}
+
+/** Why a step may not happen. */
+export interface Objection extends Hold {
+  /**
+   * What a plan does about it: refuses to run, keeps the resource and goes on, or goes on without the resource and ends
+   * in failure. A run stops the step whichever it is.
+   */
+  readonly effect: "blocks" | "keeps" | "leaves";
+  /** A fresh plan would not have what this step brought in: any of it, or all but its contents. */
+  readonly withdraws?: "all" | "all but contents";
+  /** Set where the step is stopped only because of this other resource. */
+  readonly inheritedFrom?: Address;
+}
+
+/** It exists, and will still exist afterwards. */
+export function stays({ graph, dooms }: Pick<Situation, "graph" | "dooms">, address: Address): boolean {
+  return graph.has(address) && !(dooms(address) && graph.canBeDeleted(address));
+}
+
+/** Whether this request follows the relation, when the resource that it runs from is deleted. */
+export function isFollowed({ as, to, include }: Takes, graph: Graph, { options, tags }: Wishes): boolean {
+  if (as === "user") return options.cascade || (!!tags && matchesTags(graph.nodes.get(to)?.resource.tags, tags));
+  return include === undefined || options.include.includes(include);
+}
+
+/** The link is let go by something that the plan deletes in another cloud. See `Order`. */
+export function isGoverned({ graph, dooms }: Pick<Situation, "graph" | "dooms">, link: Address): boolean {
+  return graph.to(link, "precedes").some(({ as, from }) => as === "order" && dooms(from) && !inSameCloud(from, link));
+}
+
+/** The machine stays, and would lose what it is using. */
+export function deprives(holds: Holds, situation: Situation): holds is Holds & { as: "machine" } {
+  if (holds.as !== "machine" || holds.to === holds.link || !situation.graph.has(holds.link)) return false;
+  return stays(situation, holds.from) && !isGoverned(situation, holds.link);
+}

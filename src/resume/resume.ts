@@ -1,0 +1,96 @@
+// All that an earlier run left, from its marks, its journal or its reconcile state, as one list.
+import type { Cloud } from "../access/cloud.ts";
+import type { Discovery } from "../discovery/discovery.ts";
+import { Interest } from "../discovery/walk.ts";
+import { type Address, idOf } from "../model/address.ts";
+import { addTo } from "../model/collections.ts";
+import type { Blocker, HalfCut, Incomplete, Plan, Warning } from "../model/plan.ts";
+import type { Seen } from "../model/seen.ts";
+import { findLeftovers } from "./leftovers.ts";
+import { findMarked, type Lead, leadOf, leadOnMarks } from "./marks.ts";
+import { namesakeBlockers } from "./namesakes.ts";
+import type { Unfinished } from "./unfinished.ts";
+
+export interface Resumption {
+  /** Whether an earlier run of this request is being finished, so that a target may be gone by our own doing. */
+  isResumed: boolean;
+  /** How a later run would come to each root of the plan. */
+  readonly leads: Map<Address, Lead>;
+  readonly blockers: Blocker[];
+  readonly warnings: Warning[];
+  readonly incomplete: Incomplete[];
+  readonly halfCut: HalfCut[];
+}
+
+/** Adds what earlier runs left to the roots of an explored discovery. */
+export async function resume(discovery: Discovery, unfinished: Unfinished | undefined): Promise<Resumption> {
+  const { clouds, view, walk, choices, targets, request } = discovery;
+  const found: Resumption = {
+    isResumed: false,
+    leads: new Map(),
+    blockers: [],
+    warnings: [],
+    incomplete: [],
+    halfCut: [],
+  };
+  const lead = (address: Address, by: Lead): void => void (found.leads.has(address) || found.leads.set(address, by));
+  const adopt = (seen: Seen, by: Lead, how: string): void => {
+    found.isResumed = true;
+    lead(seen.address, by);
+    discovery.addRoot(seen, { origin: "leftover", reason: `an earlier run ${how}, and did not finish` });
+  };
+  for (const choice of choices) {
+    const by = leadOf(choice, request);
+    for (const { address } of choice.found) lead(address, by);
+  }
+
+  const searches = await searchesFor(discovery);
+  for (const [cloud, { leads, isOnlyWay }] of searches) {
+    const { found: marked, incomplete } = await findMarked(cloud, leads, view, isOnlyWay);
+    if (isOnlyWay) found.incomplete.push(...incomplete);
+    for (const seen of marked) adopt(seen, leadOnMarks(seen.resource.tags), "marked it for deletion");
+  }
+
+  const used = [...searches.keys()];
+  if (!unfinished || !ranIn(unfinished.plan, used)) return found;
+  found.isResumed = true;
+  found.blockers.push(...namesakeBlockers(unfinished, choices, clouds.clock.now()));
+  const { leftovers, warnings, halfCut } = await findLeftovers(clouds, view, unfinished, {
+    targets,
+    cloudNames: used.map(({ name }) => name),
+    isCandidate: (address) => walk.has(address, Interest.candidate),
+  });
+  // An owner that no longer shows its part may have let it go, or a list may have left it out.
+  for (const { step } of leftovers) if (step.via) walk.inspectAgain(step.via);
+  for (const { seen } of leftovers) adopt(seen, {}, "planned to delete it");
+  return { ...found, warnings, halfCut };
+}
+
+/** The marks to look for in each cloud. Where an owner is gone they may be the only way to something. */
+async function searchesFor(discovery: Discovery): Promise<Map<Cloud, { leads: Lead[]; isOnlyWay: boolean }>> {
+  const { clouds, choices, crossings, request } = discovery;
+  const { graph } = discovery.walk;
+  const leads = new Map<Cloud, Lead[]>();
+  const bereft = new Set<Cloud>();
+  for (const choice of choices) {
+    // A container that stays keeps leading to its parts, so they are never marked.
+    addTo(leads, choice.cloud, choice.kind && !choice.kind.goals.deleted ? {} : leadOf(choice, request));
+    if (choice.kind && choice.isAbsent) bereft.add(choice.cloud);
+  }
+  for (const address of crossings) {
+    if (!graph.gone.has(address) && !graph.has(address)) continue;
+    const { cloud } = await clouds.place(address);
+    addTo(leads, cloud, { ownerId: idOf(address) });
+    if (graph.gone.has(address)) bereft.add(cloud);
+  }
+  return new Map([...leads].map(([cloud, each]) => [cloud, { leads: each, isOnlyWay: bereft.has(cloud) }]));
+}
+
+// The same command may since have been pointed at another account.
+function ranIn({ clouds }: Plan, used: readonly Cloud[]): boolean {
+  const open = used.map((cloud) => cloud.record);
+  const moved = clouds.some(({ provider, scope, id }) =>
+    open.some((now) => now.provider === provider && now.scope === scope && now.id !== id),
+  );
+  return !moved && clouds.some(({ id }) => open.some((now) => now.id === id));
+}

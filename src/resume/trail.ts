@@ -1,0 +1,59 @@
+// What a plan does so that a later run, even without a journal, can find whatever this one leaves.
+import { type Address, idOf, inSameCloud } from "../model/address.ts";
+import { deleted } from "../model/facts.ts";
+import type { Draft } from "../planner/draft.ts";
+import { destroyersOf, linksOf } from "../planner/precautions.ts";
+import type { Intent } from "../planner/rules/situation.ts";
+import type { Scope } from "../planner/scope.ts";
+import { stepFor } from "../planner/steps.ts";
+import { type Lead, marksFor } from "./marks.ts";
+
+export function leaveTrail(scope: Scope, draft: Draft, leads: ReadonlyMap<Address, Lead>): void {
+  deleteEntrancesLast(scope, draft);
+  addMarks(scope, draft, leads);
+}
+
+// A Node is all that leads to its machine's id, and so to the marks on that machine's parts. It goes after them too.
+function deleteEntrancesLast({ doomed, graph }: Scope, draft: Draft): void {
+  const entrances = new Map<Address, Address>();
+  for (const { address, via, origin } of doomed.values()) {
+    if (!via || (origin !== "part" && origin !== "included")) continue;
+    const isEntered = (): boolean =>
+      graph.to(address, "takes").some(({ as, from, goesFirst }) => as === "extra" && from === via && goesFirst);
+    const entrance = inSameCloud(via, address) ? entrances.get(via) : isEntered() ? via : undefined;
+    if (!entrance) continue;
+    entrances.set(address, entrance);
+    draft.order(deleted(address), deleted(entrance), "only this can lead a later run back to what its machine leaves");
+  }
+}
+
+/** Whether something that outlasts the resource leads to it, so that a later run would find it unaided. */
+function staysFindable({ graph, dooms, options }: Scope, { address, origin }: Intent): boolean {
+  if (origin !== "part" && origin !== "included") return true;
+  return graph.to(address, "takes").some(({ as, from, goesFirst, volatile, include }) => {
+    if (as === "link" || !dooms(from)) return false;
+    if (as === "user") return options.cascade;
+    // The cloud looks after a volatile part by itself.
+    return volatile || (goesFirst && (include === undefined || options.include.includes(include)));
+  });
+}
+
+function addMarks(scope: Scope, draft: Draft, leads: ReadonlyMap<Address, Lead>): void {
+  const trails = new Map<Address, { lead: Lead; included: boolean }>();
+  for (const intent of scope.doomed.values()) {
+    const { address, via, origin } = intent;
+    const inherited = via && inSameCloud(via, address) ? trails.get(via) : undefined;
+    const trail = inherited
+      ? { lead: inherited.lead, included: inherited.included || origin === "included" }
+      : { lead: (via ? undefined : leads.get(address)) ?? { ownerId: idOf(address) }, included: false };
+    trails.set(address, trail);
+    if (!via || !scope.graph.nodes.get(address)?.kind.mark || staysFindable(scope, intent)) continue;
+    const marks = marksFor(trail.lead, trail.included);
+    if (Object.keys(marks).length === 0) continue;
+    const mark = { address, goal: "marked" };
+    const reason = "once its owner is gone, only a tag can lead a later run back to it";
+    draft.add({ ...stepFor(scope, { ...mark, origin, reason, via }), sizeGiB: undefined, marks });
+    for (const next of [address, ...destroyersOf(scope, via), ...linksOf(scope, address)])
+      draft.order(mark, deleted(next), reason);
+  }
+}
