@@ -218,8 +218,9 @@ export class MachineBuilder extends NetworkBuilder {
     return association.id;
   }
 
-  launchTemplate(options: Common = {}): string {
-    return this.#addNamed(this.region.launchTemplates, "lt", options);
+  launchTemplate(options: Common & { image?: string; keyName?: string; groups?: readonly string[] } = {}): string {
+    const { image: imageId, keyName, groups: groupIds } = options;
+    return this.region.launchTemplates.add({ ...this.#named("lt", options), imageId, keyName, groupIds }).id;
   }
 
   keyPair(options: Common = {}): string {

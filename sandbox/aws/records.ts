@@ -190,6 +190,13 @@ export interface Named extends Row {
   readonly name: string;
 }
 
+/** It has one version. */
+export interface LaunchTemplate extends Named {
+  readonly imageId?: string;
+  readonly keyName?: string;
+  readonly groupIds?: readonly string[];
+}
+
 export interface AutoScalingGroup extends Row {
   readonly arn: string;
   readonly subnetIds: readonly string[];

@@ -12,7 +12,7 @@ export interface Common {
   readonly tags?: records.Tags;
   /** Another account, which shares it with ours. */
   readonly ownerId?: string;
-  /** The service that manages it, such as `eks.amazonaws.com`. EC2 then lists it only when asked to. */
+  /** The service that manages it, such as `eks.amazonaws.com`. */
   readonly operator?: string;
 }
 
@@ -44,7 +44,7 @@ export class Region {
   readonly endpoints: Table<records.VpcEndpoint>;
   readonly peerings: Table<records.Peering>;
   readonly dhcpOptions: Table<records.Row>;
-  readonly launchTemplates: Table<records.Named>;
+  readonly launchTemplates: Table<records.LaunchTemplate>;
   readonly keyPairs: Table<records.Named>;
   readonly placementGroups: Table<records.Named>;
   readonly autoScalingGroups: Table<records.AutoScalingGroup>;

@@ -50,12 +50,12 @@ describe("a spot instance", () => {
 it("the calls that the first IAM policy lacks are not needed for a machine, a VPC or a tag", async () => {
   const aws = account();
   const added =
-    "DescribeSpotInstanceRequests CancelSpotInstanceRequests TerminateInstanceInAutoScalingGroup PutWarmPool DeleteWarmPool";
+    "DescribeLaunchTemplateVersions DescribeSpotInstanceRequests CancelSpotInstanceRequests TerminateInstanceInAutoScalingGroup PutWarmPool DeleteWarmPool";
   for (const action of added.split(" ")) aws.cloud.denied.add(action);
   const tags = { stack: "blue" };
   const vpc = aws.build.vpc({ tags });
   const subnet = aws.build.subnet({ vpc });
-  aws.build.autoScalingGroup({ subnets: [subnet] });
+  aws.build.autoScalingGroup({ subnets: [subnet], launchTemplate: aws.build.launchTemplate({ tags }) });
   await aws.tearDown({ targets: [aws.build.instance({ subnet })] });
   await aws.tearDown({ targets: ["aws"], tags, cascade: true });
   expect(aws.addresses()).toEqual([]);
@@ -114,6 +114,17 @@ describe("an Auto Scaling group", () => {
     expect((await aws.plan({ targets: [aws.at(targets)] })).warnings).toMatchObject([{ code: "breaks-launches" }]);
   });
 
+  it("holds the image, key pair and security group of its template, even with no instance", async () => {
+    const aws = account();
+    const { build } = aws;
+    const vpc = build.vpc();
+    const [image, key, group] = [build.image(), build.keyPair({ name: "ops" }), build.securityGroup({ vpc })];
+    const launchTemplate = build.launchTemplate({ image, keyName: "ops", groups: [group] });
+    const name = build.autoScalingGroup({ size: 0, subnets: [build.subnet({ vpc })], launchTemplate });
+    for (const used of [image, key, group])
+      expect(holdersIn(await aws.plan({ targets: [used] }))).toEqual([aws.at(name)]);
+  });
+
   it("is not ours when a service operates it", async () => {
     const aws = account();
     const name = aws.build.autoScalingGroup({ operator: "eks.amazonaws.com" });
@@ -141,6 +152,13 @@ it("what a service manages and EC2 hides is neither gone nor out of the way", as
     expect((await aws.plan({ targets: [target] })).blockers).toMatchObject([{ code: "foreign" }]);
   }
   expect(holdersIn(await aws.plan({ targets: [subnet], cascade: true }))).toContain(aws.at(instance));
+});
+
+it("an endpoint that a service made blocks its VPC before anything is cut", async () => {
+  const aws = account();
+  const vpc = aws.build.vpc();
+  aws.build.vpcEndpoint({ vpc, operator: "redshift.amazonaws.com" });
+  expect((await aws.plan({ targets: [vpc] })).blockers).toMatchObject([{ code: "held-by-service" }]);
 });
 
 it("a Local Zone's address is released", async () => {

@@ -38,6 +38,7 @@ export const ACTIONS = {
     "DescribeInstances",
     "DescribeInternetGateways",
     "DescribeKeyPairs",
+    "DescribeLaunchTemplateVersions",
     "DescribeLaunchTemplates",
     "DescribeNatGateways",
     "DescribeNetworkAcls",

@@ -1,4 +1,4 @@
-import type { AutoScalingGroup, Filter } from "@aws-sdk/client-auto-scaling";
+import type { AutoScalingGroup, Filter, LaunchTemplateSpecification } from "@aws-sdk/client-auto-scaling";
 import { defineKind, type Fact, type Finding, type Resource } from "../../../src/model/index.ts";
 import { inChunks } from "../../common/collections.ts";
 import { elbIdOf } from "../balancing.ts";
@@ -15,7 +15,7 @@ import { windDown } from "../scaling-down.ts";
 import { toInstance } from "./instance.ts";
 import { waysOutOf } from "./route-table.ts";
 
-type Group = Resource<AutoScalingGroup>;
+export type Group = Resource<AutoScalingGroup>;
 
 const MAX_NAMES = 50;
 const NAME = /^[^:]{1,255}$/;
@@ -25,14 +25,14 @@ function memberIdsOf({ Instances = [] }: AutoScalingGroup): (string | undefined)
   return Instances.filter(({ LifecycleState }) => LifecycleState !== "Detached").map(({ InstanceId }) => InstanceId);
 }
 
-function subnetIdsOf({ VPCZoneIdentifier }: AutoScalingGroup): string[] {
+export function subnetIdsOf({ VPCZoneIdentifier }: AutoScalingGroup): string[] {
   return VPCZoneIdentifier?.split(",").map((subnetId) => subnetId.trim()) ?? [];
 }
 
-function templateIdsOf({ LaunchTemplate, MixedInstancesPolicy }: AutoScalingGroup): (string | undefined)[] {
+export function templatesOf({ LaunchTemplate, MixedInstancesPolicy }: AutoScalingGroup): LaunchTemplateSpecification[] {
   const mixed = MixedInstancesPolicy?.LaunchTemplate;
   const specifications = [mixed, ...(mixed?.Overrides ?? [])].map((each) => each?.LaunchTemplateSpecification);
-  return [LaunchTemplate, ...specifications].map((each) => each?.LaunchTemplateId);
+  return [LaunchTemplate, ...specifications].filter((each) => each !== undefined);
 }
 
 function isLocked({ DeletionProtection = "none" }: AutoScalingGroup): boolean {
@@ -64,7 +64,15 @@ function toGroup(group: AutoScalingGroup, context: AwsContext): Group {
     facts: [
       ...addressesOf(context, "instance", memberIdsOf(group)).map((instance) => member(instance, self)),
       ...uses(self, addressesOf(context, "subnet", subnetIdsOf(group)), "the group launches instances in this subnet"),
-      ...uses(self, addressesOf(context, "launch-template", templateIdsOf(group)), "the group launches from it"),
+      ...uses(
+        self,
+        addressesOf(
+          context,
+          "launch-template",
+          templatesOf(group).map(({ LaunchTemplateId }) => LaunchTemplateId),
+        ),
+        "the group launches from it",
+      ),
       ...wants(self, balancers, "a kept Auto Scaling group registers its instances there"),
       ...balancers.map((address): Fact => {
         const message = `Auto Scaling group ${id} stays, and its launches will fail until this is detached from it.`;

@@ -3,6 +3,7 @@ import { command, defineKind, type Fact, type Sighting } from "../../../src/mode
 import type { AwsClient, AwsContext } from "../client/client.ts";
 import { addressesOf, uses } from "../facts.ts";
 import { byIdCall, cli } from "../goals.ts";
+import { launchedWith } from "../launch-needs.ts";
 import { IMAGES } from "../listings.ts";
 import { asBackup } from "../precious.ts";
 import { basics, each, ec2Records } from "../records.ts";
@@ -34,5 +35,6 @@ export const image = defineKind<AwsClient, Image>({
   summary: "An AMI of this account",
   testedOn: "moto",
   ...ec2Records(IMAGES, each(toImage), "name"),
+  inspect: (resources, context) => launchedWith(resources, context),
   goals: { deleted: byIdCall("DeregisterImage", "ImageId", "ami") },
 });

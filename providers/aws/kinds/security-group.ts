@@ -3,6 +3,7 @@ import { defineKind, type Finding, type Resource } from "../../../src/model/inde
 import type { AwsClient, AwsContext } from "../client/client.ts";
 import { findings, GOES_WITH_VPC, inVpc, together } from "../facts.ts";
 import { byIdCall, moving, READY } from "../goals.ts";
+import { launchedWith } from "../launch-needs.ts";
 import { GROUPS, RULES } from "../listings.ts";
 import { occupantsOf } from "../occupants.ts";
 import { where } from "../query.ts";
@@ -54,6 +55,7 @@ export const securityGroup = defineKind<AwsClient, SecurityGroup>({
   inspect: (groups, context) =>
     together(
       rulesJoining(groups, context),
+      launchedWith(groups, context),
       occupantsOf(groups, interfacesWhere("group-id", idsOf(groups), context), groupIdsOf, context),
     ),
   goals: {

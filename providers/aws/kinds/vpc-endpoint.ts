@@ -29,6 +29,11 @@ function toEndpoint(endpoint: VpcEndpoint, context: AwsContext): Sighting<VpcEnd
     ...uses(self, addressesOf(context, "security-group", groupIds), "the endpoint is in this security group"),
     ...addressesOf(context, "network-interface", endpoint.NetworkInterfaceIds ?? []).map((nic) => madeFor(self, nic)),
   ];
+  if (endpoint.RequesterManaged) {
+    const reason = `the service behind ${endpoint.ServiceName} made this endpoint, and only it can delete it`;
+    const remedy = "if that service's resource is meant to go, delete it first";
+    facts.push({ type: "blocks", address: self, code: "held-by-service", reason, remedy });
+  }
   return { ...own, name: own.name ?? endpoint.ServiceName, status, facts, raw: endpoint };
 }
 

@@ -41,10 +41,10 @@ export function endpointView(region: Region, row: VpcEndpoint): VpcEndpointView 
     VpcId: row.vpcId,
     OwnerId: row.ownerId,
     ServiceName: row.service,
+    RequesterManaged: row.operator !== undefined,
     VpcEndpointType: row.type,
     // The SDK's enum is capitalised; the API's answers are not.
     State: row.state as State,
-    RequesterManaged: false,
     CreationTimestamp: new Date(row.createdAt),
     RouteTableIds: region.routeTables.where(routeTargets, row.id).map((table) => table.id),
     SubnetIds: interfaces.map((eni) => eni.subnetId),

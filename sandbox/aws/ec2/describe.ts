@@ -24,6 +24,8 @@ export interface Listing<T> {
   readonly maxResults?: number;
   /** The most rows on a page, whatever `MaxResults` asks for. */
   readonly longestPage?: number;
+  /** It lists what a service manages only when asked to. */
+  readonly hidesManaged?: boolean;
   /** Narrows it by a parameter that is not a filter. */
   readonly only?: (row: T) => boolean;
 }
@@ -121,7 +123,7 @@ export function describe<T extends Row>(
   const visible = (row: T): boolean => row.endedAt === undefined || region.now - row.endedAt < VISIBLE_AFTER_END_MS;
   const wanted = (row: T): boolean =>
     visible(row) &&
-    (!row.operator || query.IncludeManagedResources === true) &&
+    (!listing.hidesManaged || !row.operator || query.IncludeManagedResources === true) &&
     (listing.only?.(row) ?? true) &&
     conditions.every((condition) => condition.matches(row));
   if (ids?.length) {

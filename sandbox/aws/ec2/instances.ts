@@ -32,6 +32,7 @@ const byGroup: Listing<Instance>["filters"][string] = {
 };
 
 const listing: Listing<Instance> = {
+  hidesManaged: true,
   filters: {
     "instance-id": byId,
     "owner-id": byOwner,

@@ -19,6 +19,7 @@ const statusOf = (row: NetworkInterface): "in-use" | "available" =>
   row.attachment || row.trunkId ? "in-use" : "available";
 
 const listing: Listing<NetworkInterface> = {
+  hidesManaged: true,
   filters: {
     "network-interface-id": byId,
     "owner-id": byOwner,

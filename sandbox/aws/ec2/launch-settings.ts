@@ -44,6 +44,12 @@ export const launchSettingActions: Actions<EC2> = {
     return { LaunchTemplates, NextToken: next };
   },
 
+  DescribeLaunchTemplateVersions(region, { LaunchTemplateId }) {
+    const { imageId, keyName, groupIds = [] } = region.launchTemplates.need(LaunchTemplateId);
+    const LaunchTemplateData = { ImageId: imageId, KeyName: keyName, SecurityGroupIds: [...groupIds] };
+    return { LaunchTemplateVersions: [{ LaunchTemplateId, VersionNumber: 1, LaunchTemplateData }] };
+  },
+
   DeleteLaunchTemplate(region, { LaunchTemplateId, LaunchTemplateName }) {
     const table = region.launchTemplates;
     const row = table.own(

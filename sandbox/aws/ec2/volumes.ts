@@ -12,6 +12,7 @@ function stateOf({ deleting, attachments }: Volume): "deleting" | "in-use" | "av
 }
 
 const listing: Listing<Volume> = {
+  hidesManaged: true,
   maxResults: Number.POSITIVE_INFINITY,
   longestPage: 500,
   filters: {

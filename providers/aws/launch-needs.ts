@@ -1,0 +1,72 @@
+// An Auto Scaling group fails at its next launch once its template names an image, key pair or security group that is gone.
+import type { ResponseLaunchTemplateData } from "@aws-sdk/client-ec2";
+import { type Finding, hasClass, type Resource } from "../../src/model/index.ts";
+import type { AwsContext } from "./client/client.ts";
+import { unlessGone } from "./client/errors.ts";
+import { uses } from "./facts.ts";
+import { allScalingGroups, type Group, subnetIdsOf, templatesOf } from "./kinds/auto-scaling-group.ts";
+import { SUBNETS } from "./listings.ts";
+import { byId } from "./query.ts";
+import { indexBy } from "./records.ts";
+
+/** The ids of its image and security groups, and the name of its key pair. */
+function namedIn({
+  ImageId,
+  KeyName,
+  SecurityGroupIds = [],
+  NetworkInterfaces = [],
+}: ResponseLaunchTemplateData): string[] {
+  const groupIds = [...SecurityGroupIds, ...NetworkInterfaces.flatMap(({ Groups = [] }) => Groups)];
+  return [`image/${ImageId}`, `key-pair/${KeyName}`, ...groupIds.map((id) => `security-group/${id}`)];
+}
+
+async function needsOf({ raw }: Group, context: AwsContext): Promise<string[]> {
+  const versions = await Promise.all(
+    templatesOf(raw).map(({ LaunchTemplateId, Version = "$Default" }) =>
+      context.once(`${LaunchTemplateId} ${Version}`, () =>
+        context.client
+          .send("ec2", "DescribeLaunchTemplateVersions", { LaunchTemplateId, Versions: [Version] })
+          .catch(unlessGone),
+      ),
+    ),
+  );
+  return versions.flatMap((answer) => namedIn(answer?.LaunchTemplateVersions?.[0]?.LaunchTemplateData ?? {}));
+}
+
+/** Each template costs a read, so for what is in a VPC only the groups there are asked about. */
+async function groupsNear(resources: readonly Resource<{ VpcId?: string }>[], context: AwsContext): Promise<Group[]> {
+  const groups = await allScalingGroups(context);
+  const vpcIds = new Set(resources.map(({ raw }) => raw.VpcId));
+  if (vpcIds.has(undefined)) return groups;
+  const subnets = await byId(
+    SUBNETS,
+    context,
+    groups.flatMap(({ raw }) => subnetIdsOf(raw)),
+  );
+  return groups.filter(({ raw }) => subnetIdsOf(raw).some((id) => vpcIds.has(subnets.get(id)?.VpcId)));
+}
+
+async function search(resources: readonly Resource<object>[], context: AwsContext): Promise<Finding[]> {
+  const groups = await groupsNear(resources, context);
+  const needs = await Promise.all(groups.map(async (group) => ({ group, named: await needsOf(group, context) })));
+  const needing = indexBy(needs, ({ named }) => named);
+  return resources.map(({ kind, id, name }) => {
+    const users = needing(`${kind}/${kind === "key-pair" ? name : id}`).map(({ group }) => group);
+    const facts = users.flatMap((user) =>
+      uses(context.address(user.kind, user.id), [context.address(kind, id)], "its launch template names this"),
+    );
+    return { about: id, resources: users, facts };
+  });
+}
+
+/** The groups that launch with these. A policy that does not allow the search gets a warning, and the plan stands. */
+export function launchedWith(resources: readonly Resource<object>[], context: AwsContext): Promise<Finding[]> {
+  return search(resources, context).catch((error) => {
+    if (!hasClass(error, "forbidden")) throw error;
+    const message = `It is not known whether an Auto Scaling group launches with this: ${error.message}`;
+    return resources.map(({ kind, id }) => ({
+      about: id,
+      facts: [{ type: "warns", address: context.address(kind, id), code: "launches-unchecked", message }],
+    }));
+  });
+}
