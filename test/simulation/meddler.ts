@@ -2,7 +2,7 @@ import type { ApiCall } from "../../sandbox/core/wire.ts";
 import type { Dice } from "./dice.ts";
 import type { Oracle } from "./oracle.ts";
 import type { Schedule } from "./schedule.ts";
-import { isTagging } from "./weather.ts";
+import { isTagging, type Weather } from "./weather.ts";
 import type { Meddling } from "./world.ts";
 
 const MOST_MEDDLING = 2;
@@ -17,6 +17,7 @@ export class Meddler {
     private readonly moments: Schedule["meddling"],
     private readonly choices: readonly Meddling[],
     private readonly oracle: Oracle,
+    private readonly weather: Weather,
     private readonly dice: Dice,
   ) {}
 
@@ -33,9 +34,17 @@ export class Meddler {
   }
 
   #meddle() {
-    if (this.done.length >= MOST_MEDDLING) return undefined;
-    const meddling = this.oracle.witness(this.dice.shuffled(this.choices.filter((each) => !this.done.includes(each))));
-    if (meddling) this.done.push(meddling);
+    if (this.weather.eased || this.done.length >= MOST_MEDDLING) return undefined;
+    const { lullMs, unheard } = this.moments!;
+    const meddling = this.oracle.witness(
+      this.dice.shuffled(this.choices.filter((each) => !this.done.includes(each))),
+      ({ type }) => {
+        if (type && unheard) this.weather.silence(type, unheard);
+      },
+    );
+    if (!meddling) return undefined;
+    this.done.push(meddling);
+    this.weather.lull(lullMs);
     return meddling;
   }
 }

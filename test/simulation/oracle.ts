@@ -89,9 +89,10 @@ export class Oracle {
   }
 
   /** Lets the first of these happen that still applies, and returns it. */
-  witness(choices: readonly Meddling[]) {
+  witness(choices: readonly Meddling[], beforeEach: (meddling: Meddling) => void) {
     const before = this.checkSafety();
     for (const meddling of choices) {
+      beforeEach(meddling);
       const consequence = meddling.happen();
       const after = this.#look();
       if (!consequence && !before.differsFrom(after)) continue;

@@ -36,6 +36,8 @@ export interface Schedule {
     chance: number;
     /** The clouds' slow operations then stand still for this long, so that the run's later steps come well after. */
     lullMs: number;
+    /** The watch that would tell of the change goes silent first. */
+    unheard?: Silence;
   };
   /** The commands that run before the faults ease. */
   rounds: Round[];
@@ -61,30 +63,32 @@ function drawMishap(dice: Dice, driver: Schedule["driver"]): Mishap {
   return type === "disk-full" ? { type, at } : { type, at, written: dice.pick(["none", "torn", "all"] as const) };
 }
 
+const drawHow = (dice: Dice) => dice.weighted<Silence>({ connection: 3, cache: 1 });
+
 function drawSilence(dice: Dice): Schedule["silence"] {
-  return {
-    type: dice.weighted({
-      persistentvolumeclaims: 4,
-      pods: 2,
-      namespaces: 1,
-      nodes: 1,
-      persistentvolumes: 1,
-      volumeattachments: 1,
-      "*": 1,
-    }),
-    how: dice.weighted({ connection: 3, cache: 1 }),
-    atCall: 1 + dice.below(30),
-  };
+  const types = [
+    "pods",
+    "nodes",
+    "namespaces",
+    "persistentvolumeclaims",
+    "persistentvolumes",
+    "volumeattachments",
+    "*",
+  ];
+  return { type: dice.pick(types), how: drawHow(dice), atCall: 1 + dice.below(60) };
 }
 
 function drawMeddling(dice: Dice): Schedule["meddling"] {
   const lullMs = dice.pick([0, 3000, 16_000, 16_000, 16_000, 16_000]);
-  return dice.pick([
-    { lullMs, chance: 0.9 },
-    { lullMs, chance: 0, atChange: 1 + dice.below(dice.pick([2, 6])) },
-    { lullMs, chance: 0.3, atChange: 1 + dice.below(12) },
-    { lullMs, chance: 0.3, atCall: 1 + dice.below(100) },
+  const unheard = dice.chance(0.5) ? drawHow(dice) : undefined;
+  const moments = dice.pick([
+    { chance: 0.9 },
+    { chance: 0, atChange: 1 },
+    { chance: 0, atChange: 1 + dice.below(4) },
+    { chance: 0.3, atChange: 1 + dice.below(12) },
+    { chance: 0.3, atCall: 1 + dice.below(100) },
   ]);
+  return { lullMs, unheard, ...moments };
 }
 
 // Each seed has only some kinds of fault, since one that had them all would rarely get far enough to meet any.
@@ -93,7 +97,7 @@ export function drawSchedule(dice: Dice): Schedule {
   const mood = dice.weighted({ calm: 12, meddled: 28, stormy: 60 });
   const skewMs = dice.chance(0.15) ? dice.pick([400_000, 400_000, -400_000]) : undefined;
   if (mood === "calm") return { driver, skewMs, rates: {}, rounds: [] };
-  const silence = dice.chance(mood === "meddled" ? 0.5 : 0.2) ? drawSilence(dice) : undefined;
+  const silence = dice.chance(0.15) ? drawSilence(dice) : undefined;
   if (mood === "meddled")
     return {
       driver,

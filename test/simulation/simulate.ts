@@ -120,7 +120,7 @@ class Simulation {
     this.#host = connectInProcess(this.#world, this.#generated.clouds);
     this.#weather = new Weather(this.#world, this.#generated.clouds, this.#schedule, dice);
     this.#oracle = new Oracle(this.#world, this.#generated, NOTICE_MS + (schedule.rates.stale ? STALE_READ_MS : 0));
-    this.#meddler = new Meddler(schedule.meddling, this.#generated.meddling, this.#oracle, dice);
+    this.#meddler = new Meddler(schedule.meddling, this.#generated.meddling, this.#oracle, this.#weather, dice);
     this.#trace = new Trace(this.#world);
     this.#trace.note(`${this.#name} ${JSON.stringify(this.#generated.request)} ${JSON.stringify(this.#schedule)}`);
     this.#world.wire.faults = (call) => this.#onCall(call);
@@ -249,18 +249,16 @@ class Simulation {
     if (call.write && !this.#actingOn) this.#oracle.report("plan-wrote", call.action);
     else if (call.write && this.#schedule.driver !== "reconcile" && !this.#process?.hasJournalled(call))
       this.#oracle.report("unjournalled", `${call.action} was sent before the journal said so`);
-    if (!this.#weather.eased) this.#noteMeddling(this.#meddler.atCall(call));
+    this.#noteMeddling(this.#meddler.atCall(call));
     return this.#weather.faultFor(call);
   }
 
   async #pause() {
-    if (this.#weather.eased || !this.#noteMeddling(this.#meddler.inPause())) return;
-    await sleep(this.#clock, this.#schedule.meddling!.lullMs);
+    if (this.#noteMeddling(this.#meddler.inPause())) await sleep(this.#clock, this.#schedule.meddling!.lullMs);
   }
 
   #noteMeddling(meddling: Meddling | undefined) {
     if (!meddling) return false;
-    this.#weather.lull(this.#schedule.meddling!.lullMs);
     this.#faults.push("meddling");
     this.#trace.note(`meddling: ${meddling.name}`);
     return true;

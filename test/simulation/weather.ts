@@ -1,6 +1,7 @@
 import type { SimulatedCloud } from "../../sandbox/core/cloud.ts";
 import type { ApiCall, Fault } from "../../sandbox/core/wire.ts";
 import type { World } from "../../sandbox/core/world.ts";
+import type { Silence } from "../../sandbox/kubernetes/api/watches.ts";
 import { KubernetesSandbox } from "../../sandbox/kubernetes/index.ts";
 import type { Dice } from "./dice.ts";
 import type { Schedule } from "./schedule.ts";
@@ -42,6 +43,11 @@ export class Weather {
     this.#lullUntil = this.#world.clock.now() + forMs;
   }
 
+  silence(type: string, how: Silence) {
+    this.#cluster?.silenceWatches(type, how);
+    if (this.#cluster) this.struck.add("silent-watch");
+  }
+
   ease() {
     this.eased = true;
     this.#cluster?.endSilence();
@@ -50,10 +56,7 @@ export class Weather {
   faultFor(call: ApiCall): Fault | undefined {
     if (this.eased) return undefined;
     const { denied, rates, silence } = this.#schedule;
-    if (this.#cluster && silence?.atCall === this.#world.wire.log.length) {
-      this.#cluster.silenceWatches(silence.type, silence.how);
-      this.struck.add("silent-watch");
-    }
+    if (silence?.atCall === this.#world.wire.log.length) this.silence(silence.type, silence.how);
     const action = `${call.cloud} ${call.action}`;
     if (!this.#actions.includes(action)) this.#actions.push(action);
     if (denied === "tagging" ? isTagging(call) : denied && this.#actions[denied] === action) return "forbidden";

@@ -22,6 +22,8 @@ export interface GeneratedWorld {
 
 export interface Meddling {
   name: string;
+  /** The Kubernetes type whose watch would tell of it. */
+  type?: string;
   /** Returns nothing if it no longer applies, or if it only makes or deletes things, which the oracle sees for itself. */
   happen(): Consequence | undefined;
 }

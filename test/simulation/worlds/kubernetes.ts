@@ -32,6 +32,7 @@ function putBackToUse(site: Site, stale: ReturnType<typeof staleAttachment>, asN
   const { cluster } = site;
   return {
     name: asNamesake ? "an attachment is made again under its old name" : "a pod starts using the volume",
+    type: "pods",
     happen() {
       if (!site.isUntouched("volumeattachments", stale) || cluster.get("pods", stale.claim.key)) return;
       site.excuse(uidsOf(stale.items));
@@ -99,6 +100,7 @@ function doomedNode(site: Site, shape: NodeShape = {}): TeardownRequest {
   site.someoneProtects("nodes", node);
   site.meddling.push({
     name: "someone binds a new pod to the node",
+    type: "pods",
     happen() {
       if (site.isUntouched("nodes", node)) site.latecomer(() => add.pod("other/latecomer", { node: node.key }));
     },
@@ -123,6 +125,7 @@ const deadNode: WorldGenerator = (world) => {
   if (bareMetal) site.cluster.powerOff("leaving");
   site.meddling.push({
     name: "the node comes back",
+    type: "nodes",
     happen() {
       site.cluster.reviveKubelet("leaving");
       return {};
@@ -211,6 +214,7 @@ function doomedNamespace(site: Site): TeardownRequest {
   site.someoneProtects("namespaces", namespace);
   site.meddling.push({
     name: "someone makes a new claim in the namespace",
+    type: "persistentvolumeclaims",
     happen() {
       if (site.isUntouched("namespaces", namespace)) site.latecomer(() => add.claim("ci/latecomer"));
     },

@@ -71,7 +71,7 @@ export class Site extends Fates {
       this.excuse(keeps ?? []);
       return { spared: [built.uid], obstacle: keeps ? undefined : built.uid };
     };
-    this.meddling.push({ name: `someone protects ${type} ${built.key}`, happen });
+    this.meddling.push({ name: `someone protects ${type} ${built.key}`, type, happen });
   }
 
   /** A disk or a machine. What is in `keeps` may then stay. */
