@@ -1,5 +1,6 @@
+import { InputError } from "../model/errors.ts";
 import type { Blocker, Plan, Step } from "../model/plan.ts";
-import { compareText } from "../model/text.ts";
+import { compareText, printable } from "../model/text.ts";
 import type { Discovered } from "./discovered.ts";
 import type { Draft } from "./draft.ts";
 import { keepHostsConnected } from "./inside-out.ts";
@@ -33,6 +34,15 @@ export function deletionLimitBlockers(steps: readonly Step[], ...limits: readonl
 
 const byCause = ({ address, code, heldBy }: Blocker): string => `${address} ${code} ${heldBy}`;
 
+/** A volume that is written in any other way than its own address would be deleted without its copy. */
+function checkFinalSnapshots({ request, roots, absent }: Discovered): void {
+  const gone = new Set(absent.map(({ target }) => target));
+  const stray = request.finalSnapshots?.find((address) => !roots.has(address) && !gone.has(address));
+  if (stray === undefined) return;
+  const message = `finalSnapshots lists ${stray}, which is no target's address. Write both with the scope and the id.`;
+  throw new InputError("bad-request", printable(message), ["finalSnapshots"]);
+}
+
 /** Pure: the same discovery gives the same plan. `amend` may add steps and edges of its own. */
 export function makePlan(
   discovered: Discovered,
@@ -40,6 +50,7 @@ export function makePlan(
   amend: (scope: Scope, draft: Draft) => void,
 ): Plan {
   const { request, keep } = discovered;
+  checkFinalSnapshots(discovered);
   const decision = decideScope(discovered);
   const { scope } = decision;
   const report = new Report(decision, keep);

@@ -74,3 +74,38 @@ it("cancels a spot request and revokes a rule for an address range, when they ar
   expect((await ec2.describeSecurityGroups({ GroupIds: [GroupId] })).SecurityGroups![0]!.IpPermissions).toEqual([]);
   await moto.apply(VpcId, ...EVERYTHING);
 });
+
+it("keeps a cluster's claim disk and its Velero snapshot, until data is included", async () => {
+  const key = `kubernetes.io/cluster/${unique("blue")}`;
+  const [claimed, plain] = [await volume(), await volume()];
+  const backup = (await moto.ec2.createSnapshot({ VolumeId: claimed })).SnapshotId!;
+  await moto.tag([claimed, plain, backup], { [key]: "owned" });
+  await moto.tag([claimed], { "kubernetes.io/created-for/pvc/name": "data" });
+  await moto.tag([backup], { "velero.io/backup": "nightly" });
+  await moto.apply("aws", "--tag", `${key}=owned`);
+  expect([await existing(claimed, plain), (await snapshotsOf(claimed)).length]).toEqual([[claimed], 1]);
+  await moto.apply("aws", "--tag", `${key}=owned`, "--include", "data");
+  expect([await existing(claimed), await snapshotsOf(claimed)]).toEqual([[], []]);
+});
+
+it("leaves the main table's route and the gateway to a machine that is protected after the plan", async () => {
+  const { ec2 } = moto;
+  const { VpcId, subnets } = await moto.network();
+  const InternetGatewayId = (await ec2.createInternetGateway({})).InternetGateway!.InternetGatewayId!;
+  await ec2.attachInternetGateway({ InternetGatewayId, VpcId });
+  const mainTable = async () =>
+    (await ec2.describeRouteTables({ Filters: [{ Name: "vpc-id", Values: [VpcId] }] })).RouteTables![0]!;
+  const { RouteTableId } = await mainTable();
+  await ec2.createRoute({ RouteTableId, DestinationCidrBlock: "0.0.0.0/0", GatewayId: InternetGatewayId });
+  const { instance } = await moto.machine(subnets[0], undefined, false);
+  const dir = moto.stateDir();
+  await moto.cli("plan", VpcId, ...EVERYTHING, "--out", join(dir, "plan.json"), "--state-dir", dir);
+  await moto.tag([instance], { "teardown-protect": "" });
+  expect((await moto.cli("apply", join(dir, "plan.json"), "--state-dir", dir)).code).toBe(3);
+  expect((await mainTable()).Routes!.map(({ GatewayId }) => GatewayId)).toContain(InternetGatewayId);
+  const { InternetGateways } = await ec2.describeInternetGateways({ InternetGatewayIds: [InternetGatewayId] });
+  expect(InternetGateways![0]!.Attachments).toHaveLength(1);
+  expect((await moto.plan(`aws:route/${RouteTableId}/0.0.0.0/0`)).code).toBe(4);
+  await ec2.deleteTags({ Resources: [instance], Tags: [{ Key: "teardown-protect" }] });
+  await moto.apply(VpcId, ...EVERYTHING);
+});

@@ -145,6 +145,13 @@ describe("a volume", () => {
     expect(aws.writes().at(-1)!.at).toBeGreaterThan(copy!.startedAt + copy!.durationMs);
   });
 
+  it("is never deleted without its final snapshot for being written by name", async () => {
+    const aws = account();
+    aws.build.volume({ name: "data" });
+    const targets = ["aws:volume/data"];
+    await expect(aws.plan({ targets, finalSnapshots: targets })).rejects.toThrow(/with the scope and the id/);
+  });
+
   it("is found by a tag whose value looks like a wildcard, and only by that", async () => {
     const aws = account();
     const [star, other] = ["a*\\?", "ab\\c"].map((team) => aws.build.volume({ tags: { team } }));
@@ -186,8 +193,10 @@ describe("an Auto Scaling group", () => {
   it("spares an instance that was taken out of it after the plan, even with force", async () => {
     const aws = group({});
     const plan = await aws.plan({ targets: [aws.target], forceAfter: "1s" });
-    const { instances } = aws.cloud.state;
+    const { instances, autoScalingGroups } = aws.cloud.state;
     instances.update(instances.need(aws.member), { tags: {}, autoScalingGroup: undefined });
+    expect((await aws.apply(plan)).stuck).toMatchObject([{ address: aws.target, code: "no-longer-a-part" }]);
+    autoScalingGroups.remove(autoScalingGroups.need("web"));
     expect((await aws.apply(plan)).stuck).toMatchObject([{ address: aws.at(aws.member), code: "left-its-group" }]);
     expect(instances.need(aws.member).state).toBe("running");
   });

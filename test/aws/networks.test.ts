@@ -197,7 +197,7 @@ it("an ARN that ends in a name finds that name only in its own account", async (
   ];
   expect((await aws.plan({ targets })).steps.filter(({ origin }) => origin === "named")).toHaveLength(4);
   const elsewhere = targets.map((arn) => arn.replace("123456789012", "210987654321"));
-  expect((await aws.plan({ targets: elsewhere })).steps).toEqual([]);
+  await expect(aws.plan({ targets: elsewhere })).rejects.toThrow(/in the account 210987654321/);
 });
 
 it("a security group cascades to the Auto Scaling group that would refill it", async () => {

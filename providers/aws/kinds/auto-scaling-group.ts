@@ -106,15 +106,15 @@ export function allScalingGroups(context: AwsContext): Promise<Group[]> {
   return context.once("auto scaling groups", () => list(context, {}));
 }
 
-/** The instances of a warm pool have the group's tag, but are not in its list. */
-async function warmInstancesOf(groups: readonly Group[], context: AwsContext): Promise<Finding[]> {
-  const pooled = idsOf(groups.filter(({ raw }) => raw.WarmPoolConfiguration));
-  const tagged = await where(INSTANCES, context, `tag:${SCALING_GROUP_TAG}`, pooled);
+/** An instance in a warm pool has the group's tag but is not in its list, and one that is shutting down may have left it. */
+async function unlistedMembersOf(groups: readonly Group[], context: AwsContext): Promise<Finding[]> {
+  const uncertain = idsOf(groups.filter(({ raw }) => raw.WarmPoolConfiguration || raw.MaxSize === 0));
+  const tagged = await where(INSTANCES, context, `tag:${SCALING_GROUP_TAG}`, uncertain);
   const taggedFor = indexBy(living(await each(toInstance)(tagged, context)), ({ tags }) => [tags?.[SCALING_GROUP_TAG]]);
   return groups.map(({ kind, id }) => ({
     about: id,
     resources: taggedFor(id),
-    facts: taggedFor(id).map((warm) => member(context.address(warm.kind, warm.id), context.address(kind, id))),
+    facts: taggedFor(id).map((one) => member(context.address(one.kind, one.id), context.address(kind, id))),
   }));
 }
 
@@ -146,7 +146,7 @@ export const autoScalingGroup = defineKind<AwsClient, AutoScalingGroup>({
   testedOn: "moto",
   read: (refs, context) => withNames(idsOf(refs), context),
   named: (names, context) => withNames(names.map(nameIn), context),
-  inspect: (groups, context) => together(warmInstancesOf(groups, context), networkOutlasts(groups, context)),
+  inspect: (groups, context) => together(unlistedMembersOf(groups, context), networkOutlasts(groups, context)),
   // A filter here takes few values, so only the keys are sent.
   tagged: async (filter, context) => {
     const [key] = Object.keys(filter);
