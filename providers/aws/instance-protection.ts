@@ -13,8 +13,10 @@ const STOP = { Attribute: "disableApiStop", field: "DisableApiStop", reason: "it
 
 type Protection = typeof TERMINATION | typeof STOP;
 
-async function inForce(InstanceId: string, context: AwsContext): Promise<Protection[]> {
-  const among = [TERMINATION, STOP];
+// Up to this many, both reads of each instance fit in EC2's burst. Beyond it, the rarer one would triple a plan's time.
+const MOST_WITH_BOTH_READS = 40;
+
+async function inForce(InstanceId: string, context: AwsContext, among = [TERMINATION, STOP]): Promise<Protection[]> {
   const answers = await Promise.all(
     among.map(({ Attribute }) =>
       context.client.send("ec2", "DescribeInstanceAttribute", { InstanceId, Attribute }).catch(unlessGone),
@@ -28,10 +30,15 @@ function liftByHand({ field }: Protection, InstanceId: string, region: string): 
 }
 
 /** Each protection costs a read for each instance. */
-export async function lockOn({ id }: Resource, context: AwsContext): Promise<Finding> {
-  const found = await inForce(id, context);
-  const address = context.address("instance", id);
-  return { about: id, facts: found.map(({ reason }): Fact => ({ type: "lock", address, reason })) };
+export function locksOn(instances: readonly Resource[], context: AwsContext): Promise<Finding[]> {
+  // EC2 enforces stop protection itself, but Auto Scaling pays no heed to it, and a check reads only its members.
+  const readsBoth = instances.length <= MOST_WITH_BOTH_READS || context.options.unlock || context.phase !== "plan";
+  const lockOn = async ({ id }: Resource): Promise<Finding> => {
+    const found = await inForce(id, context, readsBoth ? undefined : [TERMINATION]);
+    const address = context.address("instance", id);
+    return { about: id, facts: found.map(({ reason }): Fact => ({ type: "lock", address, reason })) };
+  };
+  return Promise.all(instances.map(lockOn));
 }
 
 export function explainProtection(error: unknown, action: string, instance: Resource, context: AwsContext): unknown {

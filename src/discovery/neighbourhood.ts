@@ -65,6 +65,8 @@ class NeighbourhoodSpread implements Spread {
       // The same goes for a subnet that `--cascade` empties, unless this very step is what that asked for.
       isInside ||= index.isContent(reason) || (reason.origin === "cascade" && reason !== step);
       if (isInside) walk.want(via, Interest.read);
+      // A mark harms nothing but a part that has been saved, which its owner's inspection shows.
+      else if (step.goal === "marked") walk.want(via, Interest.examine);
       else this.#consider(via, walk);
       if (reason.origin === "cascade") this.#seenOnce.add(via);
       if (!next && reason.origin === "part") walk.graph.addKeeper(reason.address, { address: via, owns: true });

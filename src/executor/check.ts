@@ -31,7 +31,9 @@ export function refusalsIn(graph: Graph, index: PlanIndex, subjects: readonly St
   const steps = [...new Set([...subjects, ...near])].filter((step) => !index.isDone(step));
   const dooms = (address: Address): boolean => {
     const [step, node] = [index.step(address), graph.nodes.get(address)];
-    return step !== undefined && (!node || node.resource.uid === step.uid);
+    // A container that is only emptied has no step of its own.
+    if (!step) return !graph.canBeDeleted(address) && index.stepsVia(address).length > 0;
+    return !node || node.resource.uid === step.uid;
   };
   const { options, tags } = index;
   const situation = { graph, options, tags, dooms, protections: findProtected(graph, new Map()), record: index };

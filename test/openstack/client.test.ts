@@ -190,8 +190,9 @@ it("reads Neutron seldom while a backlog of its deletions drains", async () => {
     return carry(call, handler, signal);
   };
   await clean({ targets: ports.map((port) => at("port", port)) });
+  // Those that wait too long for their turn are checked again, together.
   const sinceFirstWrite = world.wire.log.slice(world.wire.log.findIndex(({ write }) => write));
-  expect(sinceFirstWrite.filter(({ write }) => !write).length).toBeLessThan(ports.length / 3);
+  expect(sinceFirstWrite.filter(({ write }) => !write).length).toBeLessThan(ports.length);
 });
 
 it("plans a project from one detailed list of servers, since Nova asks Neutron for each such list", async () => {

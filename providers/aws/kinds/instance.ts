@@ -12,7 +12,7 @@ import type { AwsClient, AwsContext } from "../client/client.ts";
 import { unlessForbidden } from "../client/errors.ts";
 import { addressesOf, findings, together, uses } from "../facts.ts";
 import { type AwsGoal, byCall, byEc2Call, madeUp, REACHED, unless } from "../goals.ts";
-import { explainProtection, lockOn, unlocked } from "../instance-protection.ts";
+import { explainProtection, locksOn, unlocked } from "../instance-protection.ts";
 import { INSTANCES, SPOT_REQUESTS } from "../listings.ts";
 import { managerOf, SCALING_GROUP_TAG } from "../managers.ts";
 import { byId } from "../query.ts";
@@ -202,7 +202,10 @@ export const instance = defineKind<AwsClient, Instance>({
       routesThrough(instances, context),
       branchesOf(instances, context),
       requestsBehind(instances, context),
-      Promise.all(instances.filter((each) => needsLockRead(each, context)).map((each) => lockOn(each, context))),
+      locksOn(
+        instances.filter((each) => needsLockRead(each, context)),
+        context,
+      ),
     ),
   goals: {
     deleted: {
