@@ -30,6 +30,26 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list]
+  # What cannot work without a Service.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [list, watch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
+  # What takes a snapshot or a balancer along.
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshotcontents, volumesnapshots]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses]
+    verbs: [list, watch]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gateways]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
@@ -39,6 +59,13 @@ rules:
   # To cordon or taint a node, and to set Retain on a volume that is kept.
   - apiGroups: [""]
     resources: [nodes, persistentvolumes]
+    verbs: [patch]
+  # To keep a Service's floating IP, and to set Retain on a snapshot that is kept.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [patch]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshotcontents]
     verbs: [patch]
   # The patch removes an attacher's finalizer, and is sent only with --force.
   - apiGroups: [storage.k8s.io]
@@ -56,3 +83,23 @@ rules:
   - apiGroups: ["*"]
     resources: ["*"]
     verbs: [list, delete]
+---
+# Needed as well to delete what calls a Service, or a VolumeSnapshotContent by itself. Whoever has it can turn off
+# every admission webhook, so bind it only for such a run.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: teardown-cluster-objects
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [delete]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [delete]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [delete]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshotcontents]
+    verbs: [delete]

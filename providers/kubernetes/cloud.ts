@@ -1,7 +1,7 @@
-// How Kubernetes objects name the machines, disks and balancers beneath them.
+// How Kubernetes objects name the machines, disks and snapshots beneath them.
 import { type Address, formatAddress, type Lookup, parseAddress } from "../../src/model/index.ts";
 import type { Look } from "./cluster.ts";
-import type { Attachment, DiskSource, Node, Service, VolumeSpec } from "./objects.ts";
+import type { Attachment, DiskSource, Node, VolumeSpec } from "./objects.ts";
 import { NODES } from "./types.ts";
 
 const AWS_REGION = /^[a-z]{2,4}(?:-[a-z]+)+-\d+/;
@@ -9,8 +9,10 @@ const AWS_INSTANCE = /^(?:aws:\/\/[^/]*\/(?:([^/]*)\/)?)?(i-[0-9a-f]+)$/;
 const NOVA_SERVER = /^openstack:\/\/[^/]*\/([0-9a-f-]{36})$/;
 const EBS_VOLUME = /^(?:aws:\/\/([^/]*)\/)?(vol-[0-9a-f]+)$/;
 const UUID = /^[0-9a-f-]{36}$/;
-const ELB_HOST = /\.(?:([a-z0-9-]+)\.elb|elb\.([a-z0-9-]+))\.amazonaws\.com(?:\.cn)?$/;
-const OCTAVIA_ID = "loadbalancer.openstack.org/load-balancer-id";
+const EBS_SNAPSHOT = /^snap-[0-9a-f]+$/;
+// The second is EKS Auto Mode's.
+const EBS_DRIVERS = ["ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com"];
+const CINDER_DRIVER = "cinder.csi.openstack.org";
 
 /** An AWS zone starts with its region. */
 function regionOf(...zones: readonly (string | undefined)[]): string | undefined {
@@ -44,17 +46,16 @@ export function handleOf(source: DiskSource | undefined): string | undefined {
 
 /** The EBS or Cinder volume. `region` is used when the volume does not say where it is. */
 export function diskOf(spec: VolumeSpec | undefined, region: string | undefined): Address | undefined {
-  const handleFor = (driver: string): string | undefined =>
-    spec?.csi?.driver === driver ? spec.csi.volumeHandle : undefined;
-  const [, zone, ebs] =
-    EBS_VOLUME.exec(handleFor("ebs.csi.aws.com") ?? spec?.awsElasticBlockStore?.volumeID ?? "") ?? [];
+  const handleFor = (...drivers: string[]): string | undefined =>
+    spec?.csi && drivers.includes(spec.csi.driver) ? spec.csi.volumeHandle : undefined;
+  const [, zone, ebs] = EBS_VOLUME.exec(handleFor(...EBS_DRIVERS) ?? spec?.awsElasticBlockStore?.volumeID ?? "") ?? [];
   if (ebs) {
     const terms = spec?.nodeAffinity?.required?.nodeSelectorTerms ?? [];
     const zones = terms.flatMap((term) => term.matchExpressions ?? []).filter(({ key }) => key.endsWith("/zone"));
     const scope = regionOf(zone, ...zones.flatMap(({ values }) => values ?? []), region);
     return formatAddress({ provider: "aws", scope, kind: "volume", id: ebs });
   }
-  const cinder = handleFor("cinder.csi.openstack.org") ?? spec?.cinder?.volumeID ?? "";
+  const cinder = handleFor(CINDER_DRIVER) ?? spec?.cinder?.volumeID ?? "";
   return UUID.test(cinder) ? formatAddress({ provider: "openstack", kind: "volume", id: cinder }) : undefined;
 }
 
@@ -90,28 +91,25 @@ export function cloudAttachmentOf(disk: Address, machineId: string): Address {
   return formatAddress({ ...parts, kind: "volume-attachment", id: `${parts.id}/${machineId}` });
 }
 
-export function ingressOf({ status }: Service): string[] {
-  return (status?.loadBalancer?.ingress ?? []).flatMap(({ hostname, ip }) => hostname ?? ip ?? []);
+export function isOnCinder(driver: string): boolean {
+  return driver === CINDER_DRIVER;
 }
 
-/** The addresses under which a Service's balancer may be found. */
-export function balancerCandidates(service: Service, onOpenStack: boolean): Address[] {
-  const octavia = (id: string): Address => formatAddress({ provider: "openstack", kind: "load-balancer", id });
-  const noted = service.metadata.annotations?.[OCTAVIA_ID];
-  if (noted) return [octavia(noted)];
-  return ingressOf(service).flatMap((id) => {
-    const [, classicRegion, networkRegion] = ELB_HOST.exec(id) ?? [];
-    const scope = classicRegion ?? networkRegion;
-    if (!scope) return onOpenStack ? [octavia(id)] : [];
-    return ["load-balancer", "classic-load-balancer"].map((kind) =>
-      formatAddress({ provider: "aws", scope, kind, id }),
-    );
-  });
+/** The addresses under which a CSI snapshot may be found. `instance` is any machine of the cluster. */
+export function snapshotCandidates(driver: string, id: string | undefined, instance: Address | undefined): Address[] {
+  if (EBS_DRIVERS.includes(driver) && EBS_SNAPSHOT.test(id ?? "")) {
+    const scope = instance?.startsWith("aws") ? parseAddress(instance).scope : undefined;
+    return [formatAddress({ provider: "aws", scope, kind: "snapshot", id })];
+  }
+  // A snapshot class may have the Cinder driver make backups in place of snapshots.
+  const kinds = isOnCinder(driver) && UUID.test(id ?? "") ? ["snapshot", "backup"] : [];
+  return kinds.map((kind) => formatAddress({ provider: "openstack", kind, id }));
 }
 
-/** A Service may be pointed at someone else's Octavia balancer, or have its private address on another network. */
-export function isBorrowedBalancer(balancer: Address, name: string | undefined): boolean {
-  return parseAddress(balancer).provider === "openstack" && !name?.startsWith("kube_service_");
+/** Of the answers about several addresses that one thing may have, the one that says most. */
+export function bestAnswer(answers: ReadonlyMap<Address, Lookup>, candidates: readonly Address[]): Lookup | undefined {
+  const own = candidates.flatMap((address) => answers.get(address) ?? []);
+  return own.find(({ state }) => state === "found") ?? own.find(({ state }) => state === "unknown") ?? own[0];
 }
 
 /** The cloud's answers, by the address asked. */

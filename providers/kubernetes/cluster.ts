@@ -4,7 +4,7 @@ import { type Discovery, discover } from "./api/discovery.ts";
 import { qualifiedName, type Selection, selectionPath } from "./api/paths.ts";
 import { idOf, type KubeObject } from "./objects.ts";
 import type { Index, ObjectType } from "./types.ts";
-import { MOST_CHECK_AGE_MS, View } from "./view.ts";
+import { View } from "./view.ts";
 
 export type Look = Context<Cluster>;
 
@@ -19,6 +19,9 @@ type Views = Map<string, Map<string, View<KubeObject>>>;
 // Beyond this many lists of one resource, one wider list is cheaper.
 const MOST_NARROW_VIEWS = 3;
 const DNS_NAME = /^[a-zA-Z0-9][\w.-]*$/;
+// Together these stay within the three seconds that a check may be behind.
+const EXHAUSTIVE_REDISCOVER_AFTER_MS = 1000;
+const RECENT_MS = 2000;
 const REDISCOVER_AFTER_MS = 60_000;
 
 function byId<T extends KubeObject>(type: ObjectType<T>): Index<T> {
@@ -50,6 +53,7 @@ export class Cluster {
   readonly runtime: Runtime;
   readonly #watched: Views = new Map();
   readonly #unwatchable = new Set<string>();
+  readonly #recent = new Map<string, { readonly at: number; readonly result: Promise<unknown> }>();
   #discovery: { readonly at: number; readonly result: Discovery } | undefined;
 
   constructor(api: ApiClient, runtime: Runtime) {
@@ -105,9 +109,24 @@ export class Cluster {
     return view.all();
   }
 
+  /** Like `look.once`, but checks that follow each other closely share a costly read too. */
+  recent<T>(look: Look, key: string, load: () => Promise<T>): Promise<T> {
+    if (look.phase !== "check" || !this.runtime.mayWatch) return look.once(key, load);
+    return look.once(key, () => {
+      const now = this.runtime.clock.now();
+      // They are in order of age.
+      for (const [old, { at }] of this.#recent) {
+        if (now - at < RECENT_MS) break;
+        this.#recent.delete(old);
+      }
+      if (!this.#recent.has(key)) this.#recent.set(key, { at: now, result: load() });
+      return this.#recent.get(key)?.result as Promise<T>;
+    });
+  }
+
   /** `exhaustive` is for a check that must not overlook a resource that was defined moments ago. */
   discovery(look: Look, { exhaustive = false } = {}): Promise<Discovery> {
-    const mostAgeMs = exhaustive && look.phase === "check" ? MOST_CHECK_AGE_MS : REDISCOVER_AFTER_MS;
+    const mostAgeMs = exhaustive && look.phase !== "plan" ? EXHAUSTIVE_REDISCOVER_AFTER_MS : REDISCOVER_AFTER_MS;
     return look.once(`kubernetes discovery ${mostAgeMs}`, async () => {
       const now = this.runtime.clock.now();
       const known = this.#discovery;
@@ -121,6 +140,7 @@ export class Cluster {
   async release(): Promise<void> {
     for (const views of this.#watched.values()) for (const view of views.values()) view.close();
     this.#watched.clear();
+    this.#recent.clear();
     await this.api.close();
   }
 

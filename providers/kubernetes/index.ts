@@ -9,6 +9,7 @@ import { pv } from "./kinds/pv.ts";
 import { pvc } from "./kinds/pvc.ts";
 import { service } from "./kinds/service.ts";
 import { volumeAttachment } from "./kinds/volumeattachment.ts";
+import { volumeSnapshotContent } from "./kinds/volumesnapshotcontent.ts";
 import { connect } from "./session.ts";
 
 export interface KubernetesOptions {
@@ -19,7 +20,7 @@ export interface KubernetesOptions {
 export function kubernetes({ context }: KubernetesOptions = {}): Provider {
   return defineProvider({
     name: "kubernetes",
-    kinds: [node, pod, volumeAttachment, pvc, pv, service, namespace, object, machine],
+    kinds: [node, pod, volumeAttachment, pvc, pv, volumeSnapshotContent, service, namespace, object, machine],
     tagCaveat: "In Kubernetes, --tag matches the labels of nodes, namespaces, claims, volumes and services only.",
     defaultScope: (runtime) => context ?? currentContext(runtime),
     connect,

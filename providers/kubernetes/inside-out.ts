@@ -30,8 +30,12 @@ export function inspectedNamespaces(look: Look): Promise<Set<string>> {
   return look.once("kubernetes inspected namespaces", async () => new Set<string>());
 }
 
-/** Puts `first` before the machines that its controller runs on, where a request covers both. */
-export async function beforeItsControllers(look: Look, first: Address): Promise<Fact[]> {
+/**
+ * Puts `first` before the machines that its controller runs on, where a request covers both. That is left to its
+ * `namespace`, if that is in the request.
+ */
+export async function beforeItsControllers(look: Look, first: Address, namespace?: string): Promise<Fact[]> {
+  if (look.phase !== "plan" || (await inspectedNamespaces(look)).has(namespace ?? "")) return [];
   const ground = await look.once("kubernetes ground", () => groundOf(look));
   const reason = "the controllers that delete balancers and disks need somewhere to run";
   return ground.map((address) => ({ type: "order", step: deleted(address), first: deleted(first), reason }));

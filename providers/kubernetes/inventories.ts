@@ -6,9 +6,9 @@ import {
   type TagFilter,
   type Tags,
 } from "../../src/model/index.ts";
-import { instanceOf, lookUp } from "./cloud.ts";
+import { diskOf, instanceOf, lookUp } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
-import { NODES, VOLUMES } from "./types.ts";
+import { NODES, PODS, VOLUMES } from "./types.ts";
 import { describeVolumes } from "./volume-state.ts";
 
 const SAMPLE_SIZE = 20;
@@ -32,18 +32,21 @@ async function inventoriesOf(look: Look, category: Include, known: readonly Addr
   const filters = sample.flatMap((each) => (each.state === "found" ? ownershipIn(each.resource.tags) : []));
   const knownIds = known.flatMap((address) => parseAddress(address).id ?? []);
   const distinct = new Map(filters.map((tags) => [JSON.stringify(tags), tags]));
-  return [...distinct.values()].map((tags) => ({
-    owner: `cluster ${look.scope}`,
-    tags,
-    categories: [category],
-    knownIds,
-  }));
+  const owner = `cluster ${look.scope}`;
+  const marked = [...distinct.values()].map((tags) => ({ owner, tags, categories: [category], knownIds }));
+  // What it knows is no leak, even where no tag tells what else is its own.
+  return marked.length > 0 ? marked : [{ owner, tags: {}, categories: [], knownIds }];
 }
 
 export async function inventories(look: Look): Promise<Inventory[]> {
-  const [nodes, volumes] = await Promise.all([look.client.all(look, NODES), look.client.all(look, VOLUMES)]);
+  const [nodes, volumes, pods] = await Promise.all([
+    look.client.all(look, NODES),
+    look.client.all(look, VOLUMES),
+    look.client.all(look, PODS),
+  ]);
   const instances = nodes.flatMap((node) => instanceOf(node) ?? []);
-  const disks = (await describeVolumes(volumes, look)).flatMap(({ raw }) => raw.disk ?? []);
+  const inline = pods.flatMap(({ spec }) => spec?.volumes ?? []).flatMap((volume) => diskOf(volume, undefined) ?? []);
+  const disks = [...(await describeVolumes(volumes, look)).flatMap(({ raw }) => raw.disk ?? []), ...inline];
   return (
     await Promise.all([inventoriesOf(look, "machines", instances), inventoriesOf(look, "volumes", disks)])
   ).flat();

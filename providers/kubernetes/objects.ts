@@ -98,7 +98,7 @@ export interface Budget extends KubeObject {
 }
 
 export interface Service extends KubeObject {
-  readonly spec?: { readonly type?: string };
+  readonly spec?: { readonly type?: string; readonly selector?: Readonly<Record<string, string>> };
   readonly status?: { readonly loadBalancer?: { readonly ingress?: readonly { ip?: string; hostname?: string }[] } };
 }
 
@@ -109,6 +109,10 @@ export interface Namespace extends KubeObject {
 /** `name`, or `namespace/name`. */
 export function idOf({ metadata }: { metadata: Pick<Metadata, "name" | "namespace"> }): string {
   return metadata.namespace ? `${metadata.namespace}/${metadata.name}` : metadata.name;
+}
+
+export function ingressOf({ status }: Pick<Service, "status">): string[] {
+  return (status?.loadBalancer?.ingress ?? []).flatMap(({ hostname, ip }) => hostname ?? ip ?? []);
 }
 
 export function isDeleting({ metadata }: KubeObject): boolean {

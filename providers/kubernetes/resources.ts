@@ -17,6 +17,7 @@ import {
 import { hasReason } from "./api/errors.ts";
 import { type ApiResource, objectPath, qualifiedName, type Selection } from "./api/paths.ts";
 import { isValidId, type Look } from "./cluster.ts";
+import { whyNoSuchObject } from "./names.ts";
 import { idOf, isDeleting, type KubeObject, type Metadata } from "./objects.ts";
 import type { ObjectType } from "./types.ts";
 import { trimMetadata } from "./view.ts";
@@ -30,6 +31,10 @@ const FINALIZER_GRACE_MS = 5000;
 const LABEL_KEY = /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
 const LABEL_VALUE = /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/;
 
+export function timeOf(timestamp: string | undefined): number | undefined {
+  return timestamp ? Date.parse(timestamp) : undefined;
+}
+
 /** The fields that come from an object's metadata. */
 export function identify(kind: string, object: KubeObject): Omit<Resource, "raw"> {
   const { name, uid, labels, annotations, creationTimestamp } = object.metadata;
@@ -40,7 +45,7 @@ export function identify(kind: string, object: KubeObject): Omit<Resource, "raw"
     uid,
     name,
     tags: protect === undefined ? labels : { ...labels, [PROTECT_TAG]: protect },
-    createdAt: creationTimestamp ? Date.parse(creationTimestamp) : undefined,
+    createdAt: timeOf(creationTimestamp),
   };
 }
 
@@ -55,7 +60,7 @@ export function withTombstones<Raw>(ids: readonly string[], found: readonly Reso
   return [...found, ...ids.filter((id) => !live.has(id)).map((id) => ({ id, gone: true as const }))];
 }
 
-/** A kind's `read`, `named` and `tagged`. */
+/** A kind's `read`, `named`, `tagged` and `whyNoSuchId`. */
 export function readers<T extends KubeObject, Raw>(
   type: ObjectType<T>,
   describe: Describe<T, Raw>,
@@ -63,10 +68,12 @@ export function readers<T extends KubeObject, Raw>(
   read(refs: readonly ResourceRef[], look: Look): Promise<Sighting<Raw>[]>;
   named(names: readonly string[], look: Look): Promise<Resource<Raw>[]>;
   tagged(filter: TagFilter, look: Look): Promise<Resource<Raw>[]>;
+  whyNoSuchId(id: string): string | undefined;
 } {
   const select = async (selection: Selection, look: Look): Promise<Resource<Raw>[]> =>
     describe((await look.client.api.list<T>(type, { ...selection, trim: trimMetadata })).items, look);
   return {
+    whyNoSuchId: (id) => whyNoSuchObject(type, id),
     async read(refs, look) {
       const ids = refs.map(({ id }) => id).filter((id) => isValidId(type, id));
       return withTombstones(ids, await describe([...(await look.client.get(look, type, ids)).values()], look));
@@ -220,10 +227,12 @@ export function overdue<T extends KubeObject, Raw extends { readonly hold?: Hold
 ): (look: Look) => Promise<Resource<Raw>[]> {
   return async (look) => {
     const late = (await look.client.all(look, type)).filter((object) => overdueDeletion(object, look));
-    const waited = new Map(late.map((object) => [idOf(object), overdueDeletion(object, look)]));
-    return (await describe(late, look)).map((resource) => ({
-      ...resource,
-      evidence: [waited.get(resource.id), resource.raw.hold?.reason].filter(Boolean).join(": "),
-    }));
+    const byId = new Map(late.map((object) => [idOf(object), object]));
+    return (await describe(late, look)).flatMap((resource) => {
+      const object = byId.get(resource.id);
+      if (!object) return [];
+      const evidence = [overdueDeletion(object, look), resource.raw.hold?.reason].filter(Boolean).join(": ");
+      return [{ ...resource, evidence, since: timeOf(object.metadata.deletionTimestamp) }];
+    });
   };
 }

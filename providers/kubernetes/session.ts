@@ -1,11 +1,12 @@
-import { CloudError, hasClass, type Identity, type Runtime, type Session } from "../../src/model/index.ts";
+import { CloudError, hasClass, type Identity, type Runtime, type Session, type Tags } from "../../src/model/index.ts";
 import { ApiClient } from "./api/client.ts";
 import { accessTo, type ClusterAccess } from "./api/kubeconfig.ts";
 import { objectPath } from "./api/paths.ts";
-import { Cluster } from "./cluster.ts";
+import { Cluster, type Look } from "./cluster.ts";
+import { listIn } from "./contents.ts";
 import { inventories } from "./inventories.ts";
 import type { Namespace } from "./objects.ts";
-import { NAMESPACES } from "./types.ts";
+import { CLAIMS, NAMESPACES, NODES, SERVICES, VOLUMES } from "./types.ts";
 
 async function whoAmI(api: ApiClient): Promise<string | undefined> {
   try {
@@ -32,11 +33,29 @@ async function identify(api: ApiClient, { server, userName, source }: ClusterAcc
   return { id: metadata.uid, label: `cluster at ${server.origin}`, user: (await whoAmI(api)) ?? userName, source };
 }
 
+const LABELLED = Object.entries({ node: NODES, namespace: NAMESPACES, pvc: CLAIMS, pv: VOLUMES, service: SERVICES });
+
+// A selector cannot ignore letter case, so all the labels are read.
+async function tagsInUse(keys: readonly string[], kinds: readonly string[], look: Look): Promise<Tags[]> {
+  const wanted = keys.map((key) => key.toLowerCase());
+  const lists = LABELLED.filter(([kind]) => kinds.includes(kind)).map(([, type]) => listIn(look, type, undefined));
+  const objects = (await Promise.allSettled(lists)).flatMap((list) => (list.status === "fulfilled" ? list.value : []));
+  return objects
+    .map(({ metadata }) => metadata.labels ?? {})
+    .filter((labels) => Object.keys(labels).some((key) => wanted.includes(key.toLowerCase())));
+}
+
 export async function connect(context: string, runtime: Runtime): Promise<Session<Cluster>> {
   const access = accessTo(context, runtime);
   const client = new Cluster(new ApiClient(access, runtime), runtime);
   try {
-    return { client, identity: await identify(client.api, access), inventories, release: () => client.release() };
+    return {
+      client,
+      identity: await identify(client.api, access),
+      inventories,
+      tagsInUse,
+      release: () => client.release(),
+    };
   } catch (error) {
     await client.release();
     throw error;

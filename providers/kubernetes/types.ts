@@ -6,6 +6,8 @@ export interface ObjectType<T extends KubeObject> extends ApiResource {
   readonly namespaced: boolean;
   /** The kinds whose observations depend on these objects. */
   readonly wakes: readonly string[];
+  /** Even a short list of them is large. */
+  readonly isBulky?: boolean;
   /** Drops the bulky fields that nothing reads. */
   trim?(object: T): T;
 }

@@ -5,8 +5,9 @@ import { idOf, type KubeObject } from "./objects.ts";
 import type { Index, ObjectType } from "./types.ts";
 
 /** A check sees every change that was made at least this long before it asked. */
-export const MOST_CHECK_AGE_MS = 3000;
+const MOST_CHECK_AGE_MS = 3000;
 const MOST_WAIT_AGE_MS = 60_000;
+const MOST_BULKY_OBJECTS = 20;
 const WATCH_SECONDS = 30;
 // A watch that ends on time has delivered all that happened, but for what was still queued in its last moments.
 const PROVING_WATCH_SECONDS = 2;
@@ -128,7 +129,7 @@ export class View<T extends KubeObject> {
   }
 
   get #isLarge(): boolean {
-    return this.#objects.size > PAGE_SIZE;
+    return this.#objects.size > (this.#type.isBulky ? MOST_BULKY_OBJECTS : PAGE_SIZE);
   }
 
   async #proveWithin(ageMs: number): Promise<void> {

@@ -1,9 +1,9 @@
-import { type Address, command, type Fact, type Hold, type Resource } from "../../src/model/index.ts";
-import { diskOf, regionFor } from "./cloud.ts";
+import { type Address, command, type Fact, type Hold, type Observation, type Resource } from "../../src/model/index.ts";
+import { diskOf, handleOf, regionFor } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
 import { idOf, isDeleting, type Volume } from "./objects.ts";
 import { finalizerHold, identify, kubectl } from "./resources.ts";
-import { VOLUMES } from "./types.ts";
+import { type Index, VOLUMES } from "./types.ts";
 
 export interface VolumeState {
   readonly volume: Volume;
@@ -12,6 +12,22 @@ export interface VolumeState {
   readonly claimId: string | undefined;
   readonly disk: Address | undefined;
 }
+
+export const VOLUMES_BY_DISK: Index<Volume> = {
+  name: "disk",
+  type: VOLUMES,
+  // Other drivers' handles need not be unique, and we never delete their disks.
+  keysOf: ({ spec }) => [diskOf(spec, undefined) ? (handleOf(spec) ?? "") : ""],
+};
+
+export const NOW_RETAINED: Observation = {
+  state: "stuck",
+  hold: {
+    code: "now-retained",
+    reason: "its policy or its binding has changed since the plan, and its data is no longer to be destroyed",
+    remedy: "plan again to see what has changed",
+  },
+};
 
 const BYTES: Readonly<Record<string, number>> = {
   "": 1,
@@ -93,7 +109,9 @@ export async function retainedVolumes(look: Look): Promise<Resource<VolumeState>
 
 /** How a volume follows `owner`, which is its claim, or the namespace of a claim that is gone. */
 export function reclaimFact({ volume, address }: VolumeState, owner: Address, when: "before" | "after"): Fact {
-  const implicit = isReclaimed(volume) && when === "after";
+  // Recycling erases the data too. Such a volume is kept, so it is set to Retain before its claim goes.
+  const isRecycled = volume.spec.persistentVolumeReclaimPolicy === "Recycle" && volume.status?.phase === "Bound";
+  const implicit = (isReclaimed(volume) || isRecycled) && when === "after";
   return {
     type: "part",
     part: address,

@@ -23,6 +23,7 @@ import type { Inspection, Look, View } from "./view.ts";
 export interface Neighbourhood {
   readonly clock: Clock;
   lookup(addresses: readonly Address[], view: View): Promise<Lookup[]>;
+  lookupTagged(kind: Address, filter: TagFilter, view: View): Promise<Lookup[]>;
   withScopes(facts: readonly Fact[], view: View): readonly Fact[] | Promise<readonly Fact[]>;
 }
 
@@ -69,6 +70,7 @@ export class Cloud {
       cloudTime: () => this.clock.now(),
       address: (kind, id) => this.address(kind, id),
       lookup: (addresses) => this.#others.lookup(addresses, view),
+      lookupTagged: (kind, filter) => this.#others.lookupTagged(kind, filter, view),
       once: <T>(key: string, load: () => Promise<T>) => {
         const scoped = `${this.name} ${key}`;
         const forget = (error: unknown): never => {

@@ -6,7 +6,7 @@ import { hasClass, messageOf, RefusedError, TeardownError } from "../model/error
 import { addressesIn, mapAddresses } from "../model/fact-rules.ts";
 import type { Fact } from "../model/facts.ts";
 import type { Kind, Lookup, Provider, Runtime } from "../model/provider.ts";
-import type { JsonObject, Tombstone } from "../model/resource.ts";
+import type { JsonObject, TagFilter, Tombstone } from "../model/resource.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
 import { Cloud, type Neighbourhood } from "./cloud.ts";
 import { Gate, type GateMode } from "./gate.ts";
@@ -112,6 +112,17 @@ export class Clouds implements Neighbourhood {
     };
     await Promise.all([...groupBy(new Set(addresses), placeKey).values()].map(lookUpGroup));
     return addresses.map((address) => answers.get(address) ?? { state: "unknown", address, why: "it was not read" });
+  }
+
+  async lookupTagged(asked: Address, filter: TagFilter, view: View): Promise<Lookup[]> {
+    try {
+      const { cloud, kind } = await this.place(await this.#withScope(asked, view));
+      const found = await cloud.tagged(kind, filter, view);
+      return found.map(({ address, resource }) => ({ state: "found", address, resource }));
+    } catch (error) {
+      if (!this.isOutOfReach(error)) throw error;
+      return [{ state: "unknown", address: asked, why: messageOf(error) }];
+    }
   }
 
   /**

@@ -151,6 +151,8 @@ export interface Context<Client = unknown> {
   once<T>(key: string, load: () => Promise<T>): Promise<T>;
   /** Reads resources of other providers or scopes, in bulk. The answers are in the order asked. */
   lookup(addresses: readonly Address[]): Promise<Lookup[]>;
+  /** The same by tag, for a kind such as `aws@eu-west-1:target-group`: each match, or one `unknown`. */
+  lookupTagged(kind: Address, filter: TagFilter): Promise<Lookup[]>;
 }
 
 export type Lookup =

@@ -40,9 +40,8 @@ it("empties a namespace in order, as a user with only the shipped roles", async 
   kubectl("apply", "-f", roles);
   kubectl("create", "clusterrolebinding", ns, "--clusterrole", "teardown", "--user", ns);
   kubectl("-n", ns, "create", "rolebinding", "teardown", "--clusterrole", "teardown-namespace", "--user", ns);
-  onTestFinished(
-    () => void kubectl("delete", `clusterrolebinding/${ns}`, "clusterrole/teardown", "clusterrole/teardown-namespace"),
-  );
+  onTestFinished(() => void kubectl("delete", `clusterrolebinding/${ns}`));
+  onTestFinished(() => void kubectl("delete", "-f", roles));
   const config = parse(readFileSync(lab.env.KUBECONFIG!, "utf8"));
   config.users[0].user.as = ns;
   const KUBECONFIG = join(process.env.HOME!, "limited.kubeconfig");

@@ -70,7 +70,45 @@ describe("a disk", () => {
     const current = t.add.claim("live/data", { disk: old.diskId });
     const targets = [k8s("pvc/shop/old"), k8s(`pv/${old.volume.key}`)];
     const { blockers } = await t.plan({ targets, include: ["volumes"] });
-    expect(blockers).toMatchObject([{ code: "disk-shared", heldBy: k8s(`pv/${current.volume.key}`) }]);
+    expect(blockers).toMatchObject([{ code: "disk-shared", reason: expect.stringContaining(current.volume.key) }]);
+  });
+
+  it("of EKS Auto Mode is known, and protection holds for it", async () => {
+    const t = clusterOn("aws");
+    const { volume, diskId } = t.add.claim("shop/data", { tags: { "teardown-protect": "true" } });
+    t.cluster.edit("persistentvolumes", volume.key, ({ spec }) => {
+      spec!.csi!.driver = "ebs.csi.eks.amazonaws.com";
+    });
+    expect((await t.run(SHOP)).result.outcome).toBe("done");
+    await t.clock.advance(120_000);
+    expect(t.addressOf(diskId)).toBeDefined();
+  });
+
+  it("that would be recycled is set to Retain before its claim goes", async () => {
+    const t = clusterOn();
+    const { volume } = t.add.claim("shop/data", { reclaimPolicy: "Retain" });
+    t.cluster.edit("persistentvolumes", volume.key, ({ spec }) => {
+      spec!.persistentVolumeReclaimPolicy = "Recycle";
+    });
+    expect((await t.run(SHOP)).result.outcome).toBe("done");
+    expect(t.writes()[0]?.action).toBe("patch persistentvolumes");
+  });
+
+  it("that another namespace retains stays when one namespace and the cluster's tag are deleted", async () => {
+    const t = clusterOn("aws");
+    const tags = { cluster: "blue" };
+    t.add.namespace("shop");
+    const { diskId } = t.add.claim("live/archive", { reclaimPolicy: "Retain", tags });
+    const plan = await t.plan({ targets: [...SHOP.targets, "aws"], tags, include: ["data"] });
+    expect([deletedBy(plan), plan.kept[0]?.address]).toEqual([[k8s("namespace/shop")], t.addressOf(diskId)]);
+  });
+
+  it.each(CLOUDS)("that a volume names is no leak on %s, whatever its tags", async (cloud) => {
+    const t = clusterOn(cloud);
+    t.add.claim("shop/data");
+    const loose = t.addressOf(t.infrastructure.createDisk("loose", 10));
+    const { leaks } = await t.clock.run(t.teardown.scan([cloud, "kubernetes"], { staleAfter: "0" }));
+    expect(leaks.map(({ address }) => address).filter((address) => address.includes(":volume/"))).toEqual([loose]);
   });
 
   it("that is only reserved for a claim yet to be made outlives that namespace", async () => {

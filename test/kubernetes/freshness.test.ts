@@ -47,6 +47,12 @@ describe.each(["connection", "cache"] as const)("behind a silent %s", (silence) 
   });
 });
 
+it("a claim stays when its namespace is protected before its turn", async () => {
+  const t = claimBehindSlowPod(({ cluster }) => cluster.edit("namespaces", "shop", protect));
+  const { result } = await t.run({ targets: [k8s("pod/shop/db-0"), k8s("pvc/shop/data")] });
+  expect([codes(result.stuck), t.isIntact()]).toEqual([expect.arrayContaining(["now-protected"]), true]);
+});
+
 describe("an object that changes between its check and its deletion", () => {
   function changedAtDeletion(change: (draft: KubeObject) => void, action = "delete persistentvolumeclaims") {
     const t = clusterOn();

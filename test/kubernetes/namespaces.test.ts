@@ -191,18 +191,21 @@ describe("a namespace", () => {
     expect(t.cluster.get(type, "shop/w")?.metadata.finalizers).toEqual(["example.com/cleanup"]);
   });
 
-  it("is incomplete, not empty, when a resource may not be listed", async () => {
+  it("is refused when a resource may not be listed, since one of those may be protected", async () => {
     const t = shop();
     t.cluster.denies(({ resource }) => resource === "secrets");
-    expect((await t.plan(SHOP)).incomplete).toMatchObject([{ what: "secrets" }]);
+    expect((await t.plan(SHOP)).blockers).toMatchObject([
+      { code: "parts-unseen", remedy: expect.stringContaining('{apiGroups: [""], resources: [secrets], verbs: [list') },
+    ]);
   });
 
-  it("is selected by label, and a value that is no label selects nothing", async () => {
+  it("is selected by label, and a value that is no label is an error", async () => {
     const t = clusterOn();
     t.add.namespace("ci-1", { labels: { team: "ci" } });
     t.add.namespace("prod", { labels: { team: "shop" } });
     const select = async (team: string) => deletedBy(await t.plan({ targets: ["kubernetes"], tags: { team } }));
-    expect([await select("ci"), await select("ci,team!=x")]).toEqual([[k8s("namespace/ci-1")], []]);
+    expect(await select("ci")).toEqual([k8s("namespace/ci-1")]);
+    await expect(select("ci,team!=x")).rejects.toThrow(/looks like an expression/);
   });
 
   it("is refused if the cluster needs it", async () => {

@@ -1,5 +1,7 @@
 import { expect, it } from "vitest";
-import { deletedBy } from "../support/engine.ts";
+import { kubernetes } from "../../providers/kubernetes/index.ts";
+import type { Clock } from "../../src/model/index.ts";
+import { deletedBy, engineOn } from "../support/engine.ts";
 import { clusterOn, k8s } from "./support.ts";
 
 const STALE = { targets: ["kubernetes:volumeattachment"], stale: true };
@@ -60,12 +62,29 @@ it("asks only for the one object that is named", async () => {
   expect(t.reads().filter(({ action }) => action === "list volumeattachments")).toHaveLength(1);
 });
 
-it("finds a claim by its bare name, unless two have it, and nothing by a name that is a path", async () => {
+it("finds a claim by its bare name, unless two have it", async () => {
   const t = clusterOn();
   t.add.claim("a/data", { reclaimPolicy: "Retain" });
   expect(deletedBy(await t.plan({ targets: ["kubernetes:pvc/data"] }))).toEqual([k8s("pvc/a/data")]);
   t.add.claim("b/data");
   await expect(t.plan({ targets: ["kubernetes:pvc/data"] })).rejects.toThrow(/matches 2/);
-  const odd = ["pvc/../data", "pvc/a/data,metadata.name!=x", "namespace/..", "object/pods/a/data", "node/a/b"];
-  expect((await t.plan({ targets: odd.map(k8s) })).absent).toHaveLength(odd.length);
+});
+
+it("goes by the API server's clock when ours is 400 s fast", async () => {
+  const { world, cluster, add } = clusterOn();
+  const clock = new Proxy<Clock>(world.clock, {
+    get: (real, key: keyof Clock) => (key === "now" ? () => real.now() + 400_000 : real[key].bind(real)),
+  });
+  const t = engineOn(world, [cluster], [kubernetes()], { clock });
+  add.node("worker");
+  const { key } = add.attachment(add.claim("db/data").volume.key, "worker");
+  expect((await t.run({ targets: [k8s(`volumeattachment/${key}`)] })).result.stuck).toEqual([]);
+
+  add.object("configmaps", { metadata: { namespace: "shop", name: "held", finalizers: ["example.com/slow"] } });
+  cluster.delete("namespaces", "shop");
+  const scan = async () => (await t.clock.run(t.teardown.scan(["kubernetes:namespace"], { staleAfter: "5m" }))).leaks;
+  expect(await scan()).toEqual([]);
+  await t.clock.advance(360_000);
+  // Its age is that of the deletion, and not the hour since it was made.
+  expect((await scan()).map(({ ageMs }) => Math.round(ageMs! / 60_000))).toEqual([6]);
 });

@@ -30,6 +30,9 @@ function allows(rules: Rule[], access: Access) {
   );
 }
 
+const isInShop = ({ namespace, resource, name }: Access) =>
+  (namespace ?? (resource === "namespaces" && name)) === "shop";
+
 function shop() {
   const t = clusterOn("aws");
   t.add.node("worker");
@@ -38,6 +41,18 @@ function shop() {
   t.add.pod("shop/db-0", { node: "worker", claims: ["data"] });
   t.add.loadBalancer("shop/web");
   return { ...t, kept };
+}
+
+/** Runs with both roles, and returns the patches. */
+async function keepingAnAddressAndASnapshot() {
+  const t = clusterOn("openstack");
+  t.add.node("worker");
+  const { addressId } = t.add.publicLoadBalancer("shop/web");
+  const { snapshotId } = t.add.snapshot("shop/nightly", t.add.claim("shop/data").diskId);
+  t.cluster.denies((access) => !allows(base!, access) && !(isInShop(access) && allows(inNamespace!, access)));
+  const keep = [addressId, snapshotId].map(t.addressOf);
+  expect((await t.run({ targets: ["kubernetes:namespace/shop"], keep })).result.outcome).toBe("done");
+  return t.writes().filter(({ action }) => action.startsWith("patch"));
 }
 
 it("the role covers every call, and grants no change that is not made", async () => {
@@ -50,7 +65,8 @@ it("the role covers every call, and grants no change that is not made", async ()
   const loose = t.add.claim("shop/loose", { reclaimPolicy: "Retain" });
   t.add.attachment(loose.volume.key, "worker");
   const denied: Access[] = [];
-  t.cluster.denies((access) => !allows(base!, access) && denied.push(access) > 0);
+  // "*" is only ever asked about, in an access review.
+  t.cluster.denies((access) => !allows(base!, access) && (access.resource === "*" || denied.push(access) > 0));
 
   await t.clock.run(t.teardown.scan(["kubernetes"]));
   t.cluster.switch("attacher", "off");
@@ -67,7 +83,9 @@ it("the role covers every call, and grants no change that is not made", async ()
   const rest = await t.run({ targets: names.map((name) => `kubernetes:${name}`), keep: [t.addressOf(t.kept.diskId)] });
 
   expect([stale.result.outcome, rest.result.outcome, denied]).toEqual(["done", "done", []]);
-  const made = t.writes().flatMap(({ cloud, action }) => (cloud === "kubernetes" ? action : []));
+  const made = [...t.writes(), ...(await keepingAnAddressAndASnapshot())].flatMap(({ cloud, action }) =>
+    cloud === "kubernetes" ? action : [],
+  );
   const granted = base!.flatMap(({ verbs, resources }) =>
     verbs.flatMap((verb) => resources.map((each) => `${verb} ${each}`)),
   );
@@ -77,8 +95,6 @@ it("the role covers every call, and grants no change that is not made", async ()
 it("the second role, bound in one namespace, is enough to delete it", async () => {
   const t = shop();
   t.add.object("secrets", { metadata: { namespace: "shop", name: "password" } });
-  const isInShop = ({ namespace, resource, name }: Access) =>
-    (namespace ?? (resource === "namespaces" && name)) === "shop";
   t.cluster.denies((access) => !allows(base!, access) && !(isInShop(access) && allows(inNamespace!, access)));
   expect((await t.run({ targets: ["kubernetes:namespace/shop"] })).result.outcome).toBe("done");
 });

@@ -31,7 +31,7 @@ export function pathOf(type: string, key = ""): string {
 /** A raw client that shares no code with the provider. Only `send` and `watch` let a failure through. */
 export class KubernetesApi {
   /** `request.url` is a path. */
-  constructor(private readonly http: (request: HttpRequest) => Promise<HttpResponse>) {}
+  constructor(readonly http: (request: HttpRequest) => Promise<HttpResponse>) {}
 
   static ofSandbox(cluster: KubernetesSandbox) {
     return new KubernetesApi((request) =>

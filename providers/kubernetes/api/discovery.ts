@@ -5,6 +5,8 @@ import { type ApiResource, groupPath, qualifiedName } from "./paths.ts";
 export interface Discovery {
   /** What can be listed and deleted in a namespace, by qualified name, each at its most preferred version. */
   readonly namespaced: ReadonlyMap<string, ApiResource>;
+  /** The same for what is in no namespace. */
+  readonly clusterScoped: ReadonlyMap<string, ApiResource>;
   /** API services that are registered but do not answer. */
   readonly unavailable: readonly { readonly group: string; readonly version: string; readonly why: string }[];
 }
@@ -51,19 +53,24 @@ export async function discover(api: ApiClient): Promise<Discovery> {
     }),
   );
   const namespaced = new Map<string, ApiResource>();
+  const clusterScoped = new Map<string, ApiResource>();
   for (const { group, version, ...answer } of answers) {
     for (const { name, verbs = [], ...listed } of "list" in answer ? (answer.list.resources ?? []) : []) {
       const resource = { group, version, plural: name };
-      const deletable = listed.namespaced && !name.includes("/") && verbs.includes("list") && verbs.includes("delete");
-      if (deletable && !namespaced.has(qualifiedName(resource))) namespaced.set(qualifiedName(resource), resource);
+      const deletable = !name.includes("/") && verbs.includes("list") && verbs.includes("delete");
+      const known = listed.namespaced ? namespaced : clusterScoped;
+      if (deletable && !known.has(qualifiedName(resource))) known.set(qualifiedName(resource), resource);
     }
   }
-  return { namespaced, unavailable: answers.filter((answer) => "why" in answer) };
+  return { namespaced, clusterScoped, unavailable: answers.filter((answer) => "why" in answer) };
 }
 
 /** Undefined if the cluster does not serve it. Throws if its API service is down, since that proves nothing. */
-export function resourceNamed({ namespaced, unavailable }: Discovery, name: string): ApiResource | undefined {
-  const resource = namespaced.get(name);
+export function resourceNamed(
+  { namespaced, clusterScoped, unavailable }: Discovery,
+  name: string,
+): ApiResource | undefined {
+  const resource = namespaced.get(name) ?? clusterScoped.get(name);
   const down = unavailable.find(({ group }) => name.slice(name.indexOf(".") + 1) === group);
   if (!resource && down) throw new CloudError("transient", down.why);
   return resource;

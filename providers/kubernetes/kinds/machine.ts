@@ -11,6 +11,7 @@ import { resourceNamed } from "../api/discovery.ts";
 import type { ApiResource } from "../api/paths.ts";
 import { instanceOf } from "../cloud.ts";
 import { type Cluster, isValidId, type Look } from "../cluster.ts";
+import { whyNoSuchObject } from "../names.ts";
 import { type Condition, idOf, isDeleting, type KubeObject } from "../objects.ts";
 import { finalizerHold, identify, kubectl, observeDeletion, overdue, withTombstones } from "../resources.ts";
 import type { ObjectType } from "../types.ts";
@@ -151,6 +152,8 @@ export const machine = defineKind<Cluster, MachineState>({
   name: "machine",
   summary: "A Cluster API or OpenShift Machine. It is explained and waited for, never deleted.",
   testedOn: "sandbox",
+  whyNoSuchId: (id) =>
+    id.includes("/") ? whyNoSuchObject({ plural: "machines", namespaced: true }, id) : "write it as NAMESPACE/NAME",
 
   async read(refs, look) {
     const ids = refs.map(({ id }) => id).filter((id) => isValidId({ namespaced: true }, id));

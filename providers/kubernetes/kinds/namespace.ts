@@ -6,25 +6,29 @@ import {
   type Fact,
   type Finding,
   type Hold,
+  messageOf,
   type Resource,
 } from "../../../src/model/index.ts";
+import { callersOf } from "../callers.ts";
 import type { Cluster, Look } from "../cluster.ts";
 import {
   type Contents,
+  collectedWith,
   contentsOf,
-  gapFacts,
-  isCustom,
+  hasOwnCleanUp,
+  isWeighty,
   isWorkload,
   type Member,
-  OWN_KINDS,
   placeFact,
+  unavailableFacts,
 } from "../contents.ts";
 import { beforeItsControllers, inspectedNamespaces } from "../inside-out.ts";
 import { idOf, isDeleting, type Namespace, type Volume } from "../objects.ts";
 import { requireAccess } from "../permissions.ts";
 import { deleteObject, finalizerHold, identify, kubectl, observeDeletion, overdue, readers } from "../resources.ts";
 import { type Index, NAMESPACES, VOLUMES } from "../types.ts";
-import { describeVolumes, isReclaimed, reachedIndirectly, reclaimFact } from "../volume-state.ts";
+import { unseenBlocker } from "../unseen.ts";
+import { describeVolumes, isReclaimed, reachedIndirectly, reclaimFact, retainedVolumes } from "../volume-state.ts";
 
 interface NamespaceState {
   readonly namespace: Namespace;
@@ -61,7 +65,6 @@ function describeNamespaces(namespaces: readonly Namespace[], look: Look): Resou
   return namespaces.map((namespace) => ({
     ...identify("namespace", namespace),
     status: namespace.status?.phase,
-
     raw: {
       namespace,
       address: look.address("namespace", idOf(namespace)),
@@ -70,41 +73,47 @@ function describeNamespaces(namespaces: readonly Namespace[], look: Look): Resou
   }));
 }
 
-/** An operator often runs beside its custom resources, and must outlive them to remove their finalizers. */
-function operatorFacts({ members }: Contents): Fact[] {
-  const roots = [...members.values()].filter(({ object }) => !object.metadata.ownerReferences?.length);
-  const hasFinalizer = ({ object }: Member): boolean => Boolean(object.metadata.finalizers?.length);
-  const operated = roots.filter((member) => isCustom(member.resource) && hasFinalizer(member));
-  const reason = "it may run the controller that must remove the finalizer";
+/** It may run a controller or a webhook, or lead to one. OLM's operators belong to a ClusterServiceVersion. */
+function mayServe({ kind, resource, object }: Member): boolean {
+  if (kind === "service") return !object.metadata.finalizers?.length;
+  return isWorkload(resource) || resource.plural === "clusterserviceversions";
+}
+
+/**
+ * An operator often runs beside its custom resources, and must outlive them to remove their finalizers. It outlives
+ * its webhooks too, which would refuse every change once it is gone.
+ */
+async function operatorFacts({ members }: Contents, look: Look): Promise<Fact[]> {
+  if (look.phase !== "plan") return [];
+  const all = [...members.values()];
+  const roots = all.filter(({ object }) => !object.metadata.ownerReferences?.length);
+  const operated = roots.filter((member) => hasOwnCleanUp(member) && !mayServe(member));
+  const services = all.flatMap(({ kind, id }) => (kind === "service" ? [id] : []));
+  const callers = services.flatMap((await callersOf(look, services)).of);
+  const reason = "it may run the controller or the webhook that this needs";
   return roots
-    .filter(({ resource }) => isWorkload(resource))
-    .flatMap((workload) =>
-      operated.map(
-        ({ address }): Fact => ({ type: "order", step: deleted(workload.address), first: deleted(address), reason }),
+    .filter(mayServe)
+    .flatMap((server) =>
+      [...operated, ...callers].map(
+        ({ address }): Fact => ({ type: "order", step: deleted(server.address), first: deleted(address), reason }),
       ),
     );
 }
 
-/**
- * Claims and Services take disks and balancers along, so the namespace waits until they and their pods can be seen.
- * It waits too for any list that is only failing for now, which may be hiding a newcomer.
- */
-function unseenLosses(address: Address, { unlisted }: Contents): Fact[] {
-  return unlisted
-    .filter(({ what, passing }) => passing || OWN_KINDS.has(what))
-    .map(({ what, reason }) => ({
-      type: "blocks",
-      address,
-      code: "parts-unseen",
-      reason: `its ${what} would be deleted with it, and cannot be listed: ${reason}`,
-      remedy: "once they can be listed, run the same command again",
-    }));
+/** What cannot be listed may be protected, or take a disk along. Once the deletion has begun, it goes regardless. */
+function unseenLosses({ namespace, address }: NamespaceState, { unlisted }: Contents): Fact[] {
+  return unlisted.map((each) =>
+    isDeleting(namespace)
+      ? { type: "gap", address, what: each.what, reason: messageOf(each.error) }
+      : unseenBlocker(address, each, "what would be deleted with it"),
+  );
 }
 
 /** Its volumes, including those whose claims an earlier run has already deleted. */
 async function volumeFindings({ id, raw }: Resource<NamespaceState>, contents: Contents, look: Look): Promise<Finding> {
   const found = (await look.client.find(look, VOLUMES_BY_NAMESPACE, [id])).get(id) ?? [];
-  const volumes = await describeVolumes(found, look);
+  // A retained volume is only listed, and its claim is gone by the time that the namespace is checked.
+  const volumes = await describeVolumes(look.phase === "plan" ? found : found.filter(isReclaimed), look);
   const facts = volumes.map(({ raw: volume }): Fact => {
     const isClaimed = contents.members.has(look.address("pvc", volume.claimId ?? ""));
     if (!isClaimed) return reclaimFact(volume, raw.address, isReclaimed(volume.volume) ? "before" : "after");
@@ -115,7 +124,7 @@ async function volumeFindings({ id, raw }: Resource<NamespaceState>, contents: C
 }
 
 async function inspectOne(resource: Resource<NamespaceState>, look: Look): Promise<Finding[]> {
-  const { id, planned, raw } = resource;
+  const { id, raw } = resource;
   const { address } = raw;
   if (SYSTEM_NAMESPACES.includes(id)) {
     const reason = "the cluster needs this namespace";
@@ -129,21 +138,24 @@ async function inspectOne(resource: Resource<NamespaceState>, look: Look): Promi
   (await inspectedNamespaces(look)).add(id);
   const contents = await contentsOf(look, id);
   const members = [...contents.members.values()];
+  const [operators, outside, volumes] = await Promise.all([
+    operatorFacts(contents, look),
+    collectedWith(address, resource, undefined, look),
+    volumeFindings(resource, contents, look),
+  ]);
+  const reachesCloud = volumes.facts?.length || members.some((member) => member.kind !== "pod" && isWeighty(member));
   const facts = [
     ...members.map((member) => placeFact(look, member, contents)),
-    ...operatorFacts(contents),
-    ...gapFacts(address, contents),
+    ...operators,
+    ...outside,
+    ...unseenLosses(raw, contents),
+    ...unavailableFacts(address, contents),
+    ...(reachesCloud ? await beforeItsControllers(look, address) : []),
   ];
-  if (planned) return [{ about: id, facts: [...facts, ...unseenLosses(address, contents)] }];
-  const volumes = await volumeFindings(resource, contents, look);
-  const reachesCloud = volumes.facts?.length || members.some(({ kind }) => kind === "service");
-  return [
-    volumes,
-    { about: id, facts: reachesCloud ? [...facts, ...(await beforeItsControllers(look, address))] : facts },
-  ];
+  return [volumes, { about: id, facts }];
 }
 
-const { read, tagged } = readers(NAMESPACES, describeNamespaces);
+const { read, tagged, whyNoSuchId } = readers(NAMESPACES, describeNamespaces);
 
 export const namespace = defineKind<Cluster, NamespaceState>({
   name: "namespace",
@@ -151,7 +163,13 @@ export const namespace = defineKind<Cluster, NamespaceState>({
   testedOn: "real",
   read,
   tagged,
-  inspect: async (namespaces, look) => (await Promise.all(namespaces.map((each) => inspectOne(each, look)))).flat(),
+  whyNoSuchId,
+  async inspect(namespaces, look) {
+    const findings = (await Promise.all(namespaces.map((each) => inspectOne(each, look)))).flat();
+    // The request may select their cloud too, where a retained disk has the cluster's tag like any other.
+    const about = namespaces[0]?.id ?? "";
+    return look.phase === "plan" ? [...findings, { about, resources: await retainedVolumes(look) }] : findings;
+  },
   leaked: overdue(NAMESPACES, describeNamespaces),
 
   goals: {

@@ -156,7 +156,7 @@ function unlessBack({ raw }: NodeResource, otherwise: Observation): Observation 
 }
 
 const mayPatch = needs({ verb: "patch", resource: NODES });
-const { read, tagged } = readers(NODES, describeNodes);
+const { read, tagged, whyNoSuchId } = readers(NODES, describeNodes);
 
 export const node = defineKind<Cluster, NodeResource["raw"]>({
   name: "node",
@@ -164,6 +164,7 @@ export const node = defineKind<Cluster, NodeResource["raw"]>({
   testedOn: "real",
   read,
   tagged,
+  whyNoSuchId,
   inspect: async (nodes, look) => (await Promise.all([inspect(nodes, look), retainedBeneath(nodes, look)])).flat(),
 
   async leaked(look) {

@@ -1,89 +1,155 @@
 import {
   defineKind,
+  type Fact,
   type Hold,
   hasClass,
+  InputError,
+  printable,
   type Resource,
   type ResourceRef,
   type Sighting,
 } from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
-import { resourceNamed } from "../api/discovery.ts";
-import { type ApiResource, isValidName } from "../api/paths.ts";
+import { type Discovery, resourceNamed } from "../api/discovery.ts";
+import { hasReason } from "../api/errors.ts";
+import { type ApiResource, isValidName, qualifiedName } from "../api/paths.ts";
 import type { Cluster, Look } from "../cluster.ts";
-import { contentsOf, dependentFacts, gapFacts, listIn, OWN_KINDS, objectId, placeFact } from "../contents.ts";
-import type { KubeObject } from "../objects.ts";
+import {
+  collectedWith,
+  contentsOf,
+  dependentFacts,
+  listIn,
+  type Member,
+  memberOf,
+  OWN_KINDS,
+  placeFact,
+  unavailableFacts,
+  unsearchedFacts,
+} from "../contents.ts";
 import { requireAccess } from "../permissions.ts";
 import { deleteObject, finalizerHold, identify, kubectl, observeDeletion, withTombstones } from "../resources.ts";
-
+import { inspectSideEffects } from "../side-effects.ts";
 import { NAMESPACES } from "../types.ts";
 
-interface ObjectState {
-  readonly resource: ApiResource;
-  readonly object: KubeObject;
+interface ObjectState extends Member {
   readonly hold: Hold | undefined;
 }
 
-function describeObject(resource: ApiResource, object: KubeObject, look: Look): Resource<ObjectState> {
-  const id = objectId(resource, object);
-  const used = look.address("namespace", object.metadata.namespace ?? "");
+function describeObject(member: Member, look: Look): Resource<ObjectState> {
+  const { id, address: user, resource, object } = member;
+  const { namespace } = object.metadata;
+  const reason = "it is in the namespace";
   return {
     ...identify("object", object),
     id,
-    facts: [{ type: "wants", user: look.address("object", id), used, reason: "it is in the namespace" }],
-    raw: { resource, object, hold: finalizerHold(look, resource, object) },
+    facts: namespace ? [{ type: "wants", user, used: look.address("namespace", namespace), reason }] : [],
+    raw: { ...member, hold: finalizerHold(look, resource, object) },
   };
 }
 
-function split({ id }: ResourceRef): string[] {
-  return id.split("/");
+/** An id is `resource/namespace/name`, or `resource/name` outside any namespace. */
+function partsOf(id: string): { resource: string; namespace: string | undefined } {
+  const [resource = "", ...names] = id.split("/");
+  return { resource, namespace: names.length > 1 ? names[0] : undefined };
+}
+
+function whyNoSuchId(id: string): string | undefined {
+  const parts = id.split("/");
+  const kind = OWN_KINDS.get(partsOf(id).resource);
+  if (kind) return `it has a kind of its own, so write ${kind}/${parts.slice(1).join("/")}`;
+  if (parts.length >= 2 && parts.length <= 3 && parts.every(isValidName)) return undefined;
+  return "an object is written RESOURCE/NAMESPACE/NAME, as in deployments.apps/shop/web, or RESOURCE/NAME outside any namespace";
+}
+
+/** A resource that is not served may be one whose definition has gone. One that is misspelt must not pass for that. */
+function refuseMisspelling(discovery: Discovery, id: string): void {
+  const { resource, namespace } = partsOf(id);
+  const refuse = (why: string): InputError =>
+    new InputError("no-such-resource", printable(`object/${id} cannot exist: ${why}.`));
+  if (resourceNamed(discovery, resource)) {
+    const isNamespaced = discovery.namespaced.has(resource);
+    if (isNamespaced === (namespace !== undefined)) return;
+    throw refuse(`write it as object/${resource}/${isNamespaced ? "NAMESPACE/" : ""}NAME`);
+  }
+  const [word = "", ...group] = resource.toLowerCase().split(".");
+  const meant = [...discovery.namespaced, ...discovery.clusterScoped].find(
+    ([, served]) =>
+      [word, `${word}s`, `${word}es`].includes(served.plural) &&
+      (group.length === 0 || served.group === group.join(".")),
+  );
+  if (meant) throw refuse(`the cluster calls that resource ${meant[0]}`);
+  if (group.length === 0) throw refuse("the cluster has no such resource. kubectl api-resources -o name lists them");
+}
+
+async function isUndefined(look: Look, resource: ApiResource): Promise<boolean> {
+  return !resourceNamed(await look.client.discovery(look, { exhaustive: true }), qualifiedName(resource));
 }
 
 // A RoleBinding goes with its namespace, and with it the right to see that the rest has gone too.
-async function remainingIn(look: Look, resource: ApiResource, namespace: string): Promise<readonly KubeObject[]> {
+async function remainingIn(look: Look, resource: ApiResource, namespace: string | undefined): Promise<Member[]> {
   try {
-    return await listIn(look, resource, namespace);
+    return (await listIn(look, resource, namespace)).map((object) => memberOf(look, resource, object));
   } catch (error) {
-    if (hasClass(error, "forbidden") && (await look.client.get(look, NAMESPACES, [namespace])).size === 0) return [];
+    if (hasReason(error, "NotFound", "HTTP404") && (await isUndefined(look, resource))) return [];
+    if (!namespace || !hasClass(error, "forbidden")) throw error;
+    if ((await look.client.get(look, NAMESPACES, [namespace], { fresh: true })).size === 0) return [];
     throw error;
   }
 }
 
 async function read(refs: readonly ResourceRef[], look: Look): Promise<Sighting<ObjectState>[]> {
-  const valid = refs.filter((ref) => split(ref).length === 3 && split(ref).every(isValidName));
   const discovery = await look.client.discovery(look);
-  const readList = async (group: ResourceRef[]): Promise<Sighting<ObjectState>[]> => {
-    const [name = "", namespace = ""] = group.flatMap(split);
-    const resource = OWN_KINDS.has(name) ? undefined : resourceNamed(discovery, name);
+  const readList = async (ids: string[]): Promise<Sighting<ObjectState>[]> => {
+    const [first = ""] = ids;
+    if (look.phase === "plan") refuseMisspelling(discovery, first);
+    const { resource: name, namespace } = partsOf(first);
+    const resource = resourceNamed(discovery, name);
     if (!resource) return [];
-    const ids = new Set(group.map(({ id }) => id));
-    const objects = (await remainingIn(look, resource, namespace)).filter((object) =>
-      ids.has(objectId(resource, object)),
-    );
+    const wanted = new Set(ids);
+    const members = (await remainingIn(look, resource, namespace)).filter(({ id }) => wanted.has(id));
     return withTombstones(
-      [...ids],
-      objects.map((object) => describeObject(resource, object, look)),
+      ids,
+      members.map((member) => describeObject(member, look)),
     );
   };
-  const lists = groupBy(valid, (ref) => split(ref).slice(0, 2).join("/"));
+  const valid = refs.map(({ id }) => id).filter((id) => !whyNoSuchId(id));
+  const lists = groupBy(valid, (id) => id.slice(0, id.lastIndexOf("/")));
   return (await Promise.all([...lists.values()].map(readList))).flat();
+}
+
+/** Its place in its namespace, and what it owns. */
+async function ownershipFacts(resource: Resource<ObjectState>, look: Look): Promise<Fact[]> {
+  const { address, object } = resource.raw;
+  const { namespace } = object.metadata;
+  if (!namespace) return collectedWith(address, resource, undefined, look);
+  const contents = await contentsOf(look, namespace);
+  return [
+    placeFact(look, resource.raw, contents),
+    ...dependentFacts(address, resource, contents),
+    ...unsearchedFacts(address, contents),
+    ...unavailableFacts(address, contents),
+  ];
 }
 
 export const object = defineKind<Cluster, ObjectState>({
   name: "object",
-  summary: "Anything else in a namespace, with what it owns. No finalizer of it is ever removed.",
+  summary: "Any other object, with what it owns and what its controller deletes. No finalizer of it is ever removed.",
   testedOn: "real",
   read,
+  whyNoSuchId,
 
-  inspect: (objects, look) =>
-    Promise.all(
-      objects.map(async (resource) => {
-        const address = look.address("object", resource.id);
-        const contents = await contentsOf(look, resource.raw.object.metadata.namespace ?? "");
-        const member = contents.members.get(address);
-        const facts = [...dependentFacts(address, resource, contents), ...gapFacts(address, contents)];
-        return { about: resource.id, facts: member ? [placeFact(look, member, contents), ...facts] : facts };
-      }),
-    ),
+  async inspect(objects, look) {
+    const [owned, sideEffects] = await Promise.all([
+      Promise.all(
+        objects.map(async (resource) => ({ about: resource.id, facts: await ownershipFacts(resource, look) })),
+      ),
+      inspectSideEffects(
+        objects.map(({ raw }) => raw),
+        look,
+      ),
+    ]);
+    return [...owned, ...sideEffects];
+  },
 
   goals: {
     deleted: {
@@ -91,17 +157,13 @@ export const object = defineKind<Cluster, ObjectState>({
       act: ({ raw }, look) => deleteObject(look, raw.resource, raw.object),
       typicalMs: 300,
       async checkPermission(refs, look) {
-        const { namespaced } = await look.client.discovery(look);
-        const check = async ([name, group]: [string | undefined, ResourceRef[]]): Promise<void> => {
-          const resource = namespaced.get(name ?? "");
-          if (resource)
-            await requireAccess(
-              look,
-              { verb: "delete", resource },
-              group.map(({ id }) => id),
-            );
+        const discovery = await look.client.discovery(look);
+        const check = async ([name, group]: [string, ResourceRef[]]): Promise<void> => {
+          const resource = resourceNamed(discovery, name);
+          const ids = group.map(({ id }) => id.slice(name.length + 1));
+          if (resource) await requireAccess(look, { verb: "delete", resource }, ids);
         };
-        await Promise.all([...groupBy(refs, (ref) => split(ref)[0])].map(check));
+        await Promise.all([...groupBy(refs, ({ id }) => partsOf(id).resource)].map(check));
       },
       native: ({ raw }, scope) => kubectl(scope, "delete", raw.resource, raw.object.metadata),
     },

@@ -165,6 +165,7 @@ export const pod = defineKind<Cluster, PodState>({
   testedOn: "real",
   read,
   named: selectors.named,
+  whyNoSuchId: selectors.whyNoSuchId,
 
   async inspect(pods, look) {
     const objects = pods.map(({ raw }) => raw.pod);

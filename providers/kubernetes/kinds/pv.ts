@@ -8,21 +8,21 @@ import {
   type Resource,
 } from "../../../src/model/index.ts";
 import { type AttachmentState, attachmentsOfVolumes } from "../attachment-state.ts";
-import { cloudAttachmentOf, diskOf, handleOf, lookUp, whyNotFound } from "../cloud.ts";
+import { cloudAttachmentOf, handleOf, lookUp, whyNotFound } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
-import { beforeItsControllers, inspectedNamespaces } from "../inside-out.ts";
+import { beforeItsControllers } from "../inside-out.ts";
 import { idOf, isDeleting, type Volume } from "../objects.ts";
 import { needs } from "../permissions.ts";
-import { deleteObject, kubectl, observeDeletion, overdueDeletion, patchObject, readers } from "../resources.ts";
-import { CLAIMS, type Index, VOLUMES } from "../types.ts";
-import { describeVolumes, isReclaimed, reachedIndirectly, type VolumeState } from "../volume-state.ts";
-
-const VOLUMES_BY_DISK: Index<Volume> = {
-  name: "disk",
-  type: VOLUMES,
-  // Other drivers' handles need not be unique, and we never delete their disks.
-  keysOf: ({ spec }) => [diskOf(spec, undefined) ? (handleOf(spec) ?? "") : ""],
-};
+import { deleteObject, kubectl, observeDeletion, overdueDeletion, patchObject, readers, timeOf } from "../resources.ts";
+import { CLAIMS, VOLUMES } from "../types.ts";
+import {
+  describeVolumes,
+  isReclaimed,
+  NOW_RETAINED,
+  reachedIndirectly,
+  VOLUMES_BY_DISK,
+  type VolumeState,
+} from "../volume-state.ts";
 
 /** A disk is often moved to a new claim by writing a second volume for it. The first must not take it along. */
 function sharingFacts({ volume, address, disk }: VolumeState, sameDisk: readonly Volume[], look: Look): Fact[] {
@@ -79,20 +79,28 @@ function isNowRetained({ raw, planned }: Resource<VolumeState>): boolean {
 
 function observe(resource: Resource<VolumeState>): Observation {
   const { volume, hold } = resource.raw;
-  if (isNowRetained(resource)) {
-    const reason =
-      "its reclaim policy or its claim has changed since the plan, and its disk is no longer to be destroyed";
-    return { state: "stuck", hold: { code: "now-retained", reason, remedy: "plan again to see what has changed" } };
-  }
+  if (isNowRetained(resource)) return NOW_RETAINED;
   if (volume.status?.phase === "Bound" && !isDeleting(volume)) return { state: "moving", detail: "not yet released" };
   return observeDeletion(volume, hold);
+}
+
+function leakOf(volume: Volume, look: Look): Pick<Resource, "evidence" | "since"> | undefined {
+  const overdue = overdueDeletion(volume, look);
+  if (overdue) return { evidence: overdue, since: timeOf(volume.metadata.deletionTimestamp) };
+  const { phase, message, lastPhaseTransitionTime } = volume.status ?? {};
+  const since = timeOf(lastPhaseTransitionTime);
+  const isRecent = since !== undefined && look.cloudTime() - since < look.options.staleAfterMs;
+  if ((phase !== "Released" && phase !== "Failed") || isRecent) return undefined;
+  const policy = volume.spec.persistentVolumeReclaimPolicy;
+  const evidence = `${phase}: its claim is gone, and its reclaim policy is ${policy}${message ? ` (${message})` : ""}`;
+  return { evidence, since };
 }
 
 function remove({ raw }: Resource<VolumeState>, look: Look): Promise<void> {
   return deleteObject(look, VOLUMES, raw.volume);
 }
 
-const { read, tagged } = readers(VOLUMES, describeVolumes);
+const { read, tagged, whyNoSuchId } = readers(VOLUMES, describeVolumes);
 
 export const pv = defineKind<Cluster, VolumeState>({
   name: "pv",
@@ -101,24 +109,24 @@ export const pv = defineKind<Cluster, VolumeState>({
   category: "volumes",
   storesData: true,
   read,
+  whyNoSuchId,
   tagged: async (filter, look) => (await tagged(filter, look)).map(reachedIndirectly),
 
   async inspect(volumes, look) {
     const claimIds = volumes.flatMap(({ raw }) => raw.claimId ?? []);
     const diskAddresses = volumes.map(({ raw }) => raw.disk);
     const handles = volumes.flatMap(({ raw }) => (raw.disk && handleOf(raw.volume.spec)) ?? []);
-    const [claims, attachments, disks, ordered, sameDisk] = await Promise.all([
+    const [claims, attachments, disks, sameDisk] = await Promise.all([
       look.client.get(look, CLAIMS, claimIds),
       attachmentsOfVolumes(
         look,
         volumes.map(({ id }) => id),
       ),
       lookUp(look, diskAddresses),
-      inspectedNamespaces(look),
       look.client.find(look, VOLUMES_BY_DISK, handles),
     ]);
     return Promise.all(
-      volumes.map(async ({ id, raw, planned }) => {
+      volumes.map(async ({ id, raw }) => {
         const { volume, address, claimId = "" } = raw;
         const own = attachments.get(id) ?? [];
         const facts = [
@@ -130,24 +138,16 @@ export const pv = defineKind<Cluster, VolumeState>({
           const user = look.address("pvc", claimId);
           facts.push({ type: "uses", user, used: address, reason: "the claim is bound to the volume" });
         }
-        if (!planned && isReclaimed(volume) && !ordered.has(volume.spec.claimRef?.namespace ?? "")) {
-          facts.push(...(await beforeItsControllers(look, address)));
-        }
+        if (isReclaimed(volume))
+          facts.push(...(await beforeItsControllers(look, address, volume.spec.claimRef?.namespace)));
         return { about: id, resources: own, facts };
       }),
     );
   },
 
   async leaked(look) {
-    const evidenceOf = (volume: Volume): string | undefined => {
-      const { phase, message, lastPhaseTransitionTime } = volume.status ?? {};
-      const isRecent = look.cloudTime() - Date.parse(lastPhaseTransitionTime ?? "") < look.options.staleAfterMs;
-      if ((phase !== "Released" && phase !== "Failed") || isRecent) return overdueDeletion(volume, look);
-      const policy = volume.spec.persistentVolumeReclaimPolicy;
-      return `${phase}: its claim is gone, and its reclaim policy is ${policy}${message ? ` (${message})` : ""}`;
-    };
-    const leaked = (await look.client.all(look, VOLUMES)).filter(evidenceOf);
-    return (await describeVolumes(leaked, look)).map((each) => ({ ...each, evidence: evidenceOf(each.raw.volume) }));
+    const leaked = (await look.client.all(look, VOLUMES)).filter((volume) => leakOf(volume, look));
+    return (await describeVolumes(leaked, look)).map((each) => ({ ...each, ...leakOf(each.raw.volume, look) }));
   },
 
   goals: {

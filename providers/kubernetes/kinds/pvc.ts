@@ -2,6 +2,7 @@ import { type Address, defineKind, type Fact, type Hold, type Resource } from ".
 import { addTo } from "../../common/collections.ts";
 import { attachmentsOfVolumes } from "../attachment-state.ts";
 import type { Cluster, Look } from "../cluster.ts";
+import { collectedWith } from "../contents.ts";
 import { type Claim, claimIdsOf, idOf, isDeleting, type Pod } from "../objects.ts";
 import { needs } from "../permissions.ts";
 import {
@@ -59,9 +60,15 @@ export const pvc = defineKind<Cluster, ClaimState>({
   ...readers(CLAIMS, describeClaims),
 
   async inspect(claims, look) {
+    const owned = await Promise.all(
+      claims.map(async (claim) => ({
+        about: claim.id,
+        facts: await collectedWith(claim.raw.address, claim, claim.raw.claim.metadata.namespace, look),
+      })),
+    );
     const names = claims.flatMap(({ raw }) => raw.volume?.id ?? []);
     const [users, attachments] = await Promise.all([podsByClaim(claims, look), attachmentsOfVolumes(look, names)]);
-    return claims.map(({ id, raw: { address, volume } }) => {
+    const bound = claims.map(({ id, raw: { address, volume } }) => {
       const facts = (users.get(id) ?? []).map(
         (pod): Fact => ({
           type: "uses",
@@ -77,6 +84,7 @@ export const pvc = defineKind<Cluster, ClaimState>({
       facts.push(reclaimFact(volume.raw, address, "after"));
       return { about: id, resources: [reachedIndirectly(volume), ...own], facts };
     });
+    return [...bound, ...owned];
   },
 
   leaked: overdue(CLAIMS, describeClaims),

@@ -2,15 +2,15 @@ import {
   type Address,
   defineKind,
   type Fact,
+  type Finding,
   type Hold,
-  type Lookup,
   type Resource,
 } from "../../../src/model/index.ts";
-import { balancerCandidates, ingressOf, isBorrowedBalancer, lookUp, sampleInstance, whyNotFound } from "../cloud.ts";
+import { type Front, inspectBalancers } from "../balancers.ts";
+import { inspectCallers } from "../callers.ts";
 import type { Cluster, Look } from "../cluster.ts";
-import { contentsOf, dependentFacts, gapFacts } from "../contents.ts";
-import { beforeItsControllers, inspectedNamespaces } from "../inside-out.ts";
-import { idOf, type Service } from "../objects.ts";
+import { collectedWith, searchableIn } from "../contents.ts";
+import { idOf, ingressOf, type Service } from "../objects.ts";
 import { needs } from "../permissions.ts";
 import {
   deleteObject,
@@ -20,6 +20,7 @@ import {
   observeDeletion,
   overdue,
   partOfNamespace,
+  patchObject,
   readers,
 } from "../resources.ts";
 import { type Index, SERVICES } from "../types.ts";
@@ -30,7 +31,24 @@ interface ServiceState {
   readonly hold: Hold | undefined;
 }
 
-const SERVICES_BY_INGRESS: Index<Service> = { name: "ingress", type: SERVICES, keysOf: ingressOf };
+// The names that OpenStack's cloud controller goes by.
+const OCTAVIA_ID = "loadbalancer.openstack.org/load-balancer-id";
+const OCTAVIA_ADDRESS = "loadbalancer.openstack.org/load-balancer-address";
+const KEEP_FLOATING_IP = "loadbalancer.openstack.org/keep-floatingip";
+const OWN_FLOATING_IP = "Floating IP for Kubernetes external service";
+const OWN_BALANCER = "kube_service_";
+
+const SERVICES_BY_BALANCER: Index<Service> = { name: "balancer", type: SERVICES, keysOf: balancerKeysOf };
+
+function balancerKeysOf(service: Service): string[] {
+  const noted = service.metadata.annotations?.[OCTAVIA_ID];
+  if (service.spec?.type !== "LoadBalancer") return [];
+  return noted ? [noted, ...ingressOf(service)] : ingressOf(service);
+}
+
+function keepsAddress({ metadata }: Service): boolean {
+  return metadata.annotations?.[KEEP_FLOATING_IP] === "true";
+}
 
 function describeServices(services: readonly Service[], look: Look): Resource<ServiceState>[] {
   return services.map((service) => {
@@ -39,91 +57,102 @@ function describeServices(services: readonly Service[], look: Look): Resource<Se
       ...identify("service", service),
       status: service.spec?.type,
       facts: [partOfNamespace(look, address, service.metadata)],
-
       raw: { service, address, hold: finalizerHold(look, SERVICES, service) },
     };
   });
 }
 
-function balancerFacts(
-  { service, address }: ServiceState,
-  answers: readonly Lookup[],
-  sharers: readonly Service[],
-): Fact[] {
-  const warn = (code: string, why: string): Fact[] => [
-    { type: "warns", address, code, message: `the balancer of ${idOf(service)} is not confirmed gone: ${why}` },
-  ];
-  const found = answers.find((answer) => answer.state === "found");
-  if (!found) {
-    const answer = answers.find(({ state }) => state === "unknown") ?? answers[0];
-    return warn("balancer-unconfirmed", answer ? whyNotFound(answer) : "it is not in AWS or Octavia");
-  }
-  const sharer = sharers.find((other) => idOf(other) !== idOf(service));
-  if (sharer) return warn("balancer-shared", `${idOf(sharer)} uses ${found.address} too`);
-  if (isBorrowedBalancer(found.address, found.resource.name)) {
-    return warn("balancer-shared", `${found.address} was not made by Kubernetes`);
-  }
-  const reason = "the cloud's controller deletes a Service's balancer";
-  return [{ type: "part", part: found.address, owner: address, when: "after", implicit: true, reason }];
+/** A Service may be pointed at someone else's Octavia balancer, or have its private address on another network. */
+function whyNotOurs({ name = "", tags = {} }: Resource, users: readonly Service[]): string | undefined {
+  if (!name.startsWith(OWN_BALANCER)) return "was not made by Kubernetes";
+  // The controller tags a balancer for each Service that uses it, in whichever cluster.
+  const isKnown = (tag: string): boolean =>
+    users.some(({ metadata }) => tag.endsWith(`_${metadata.namespace}_${metadata.name}`));
+  const stranger = Object.keys(tags).find((tag) => tag.startsWith(OWN_BALANCER) && !isKnown(tag));
+  return stranger && `is also used by ${stranger}`;
 }
 
-async function endpointFacts(resource: Resource<ServiceState>, look: Look): Promise<Fact[]> {
-  const { service, address } = resource.raw;
-  const { name, namespace = "" } = service.metadata;
-  const contents = await contentsOf(look, namespace, ["endpoints", "endpointslices.discovery.k8s.io"]);
+function frontOf(
+  { id, raw: { service, address } }: Resource<ServiceState>,
+  users: readonly Service[],
+  look: Look,
+): Front {
+  const { annotations = {}, uid, namespace, name } = service.metadata;
+  const noted = annotations[OCTAVIA_ADDRESS];
+  return {
+    id,
+    address,
+    object: service,
+    hosts: [...new Set([...ingressOf(service), ...(noted ? [noted] : [])])],
+    octaviaId: annotations[OCTAVIA_ID],
+    sharers: [...new Set(users.map(idOf))]
+      .filter((other) => other !== id)
+      .map((other) => look.address("service", other)),
+    expectsBalancer: true,
+    whyNotOurs: (balancer, isOctavia) => (isOctavia ? whyNotOurs(balancer, users) : undefined),
+    releases: (description) => description.includes(OWN_FLOATING_IP) && !keepsAddress(service),
+    keepsAddressBy: { address, goal: "annotated" },
+    neutronGroup: `lb-sg-${uid}-${namespace}-${name}`,
+  };
+}
+
+async function inspectFronts(services: readonly Resource<ServiceState>[], look: Look): Promise<Finding[]> {
+  const balanced = services.filter(({ raw }) => balancerKeysOf(raw.service).length > 0);
+  const users = await look.client.find(
+    look,
+    SERVICES_BY_BALANCER,
+    balanced.flatMap(({ raw }) => balancerKeysOf(raw.service)),
+  );
+  const usersOf = (service: Service): Service[] => balancerKeysOf(service).flatMap((key) => users.get(key) ?? []);
+  return inspectBalancers(
+    balanced.map((each) => frontOf(each, usersOf(each.raw.service), look)),
+    look,
+  );
+}
+
+async function inspectOwned(resource: Resource<ServiceState>, look: Look): Promise<Finding> {
+  const { address: owner, service } = resource.raw;
+  const { namespace } = service.metadata;
+  const facts = await collectedWith(owner, resource, namespace, look);
   // Endpoints name no owner: they are tied to their Service by name.
-  const endpoints = [...contents.members.values()]
-    .filter((member) => member.resource.plural === "endpoints" && member.object.metadata.name === name)
-    .map(
-      (member): Fact => ({
-        type: "part",
-        part: member.address,
-        owner: address,
-        when: "after",
-        implicit: true,
-        volatile: true,
-        reason: "Endpoints go with their Service",
-      }),
-    );
-  return [...endpoints, ...dependentFacts(address, resource, contents), ...gapFacts(address, contents)];
+  const part = look.address("object", `endpoints/${resource.id}`);
+  const reason = "Endpoints go with their Service";
+  const endpoints: Fact = { type: "part", part, owner, when: "after", implicit: true, volatile: true, reason };
+  const hasEndpoints = (await searchableIn(look, namespace)).members.has(part);
+  return { about: resource.id, facts: hasEndpoints ? [endpoints, ...facts] : facts };
 }
 
 export const service = defineKind<Cluster, ServiceState>({
   name: "service",
-  summary: "A Service. The balancer of a LoadBalancer is confirmed gone in its cloud.",
+  summary: "A Service, with the balancer, floating IP and groups that its cloud's controller made for it.",
   testedOn: "real",
   ...readers(SERVICES, describeServices),
 
   async inspect(services, look) {
-    const balanced = services
-      .map(({ raw }) => raw.service)
-      .filter((each) => each.spec?.type === "LoadBalancer" && ingressOf(each).length > 0);
-    const onOpenStack = balanced.length > 0 && ((await sampleInstance(look))?.startsWith("openstack") ?? false);
-    const candidates = new Map(balanced.map((each) => [each, balancerCandidates(each, onOpenStack)]));
-    const [balancers, sharers, ordered] = await Promise.all([
-      lookUp(look, [...candidates.values()].flat()),
-      look.client.find(look, SERVICES_BY_INGRESS, balanced.flatMap(ingressOf)),
-      inspectedNamespaces(look),
+    const findings = await Promise.all([
+      inspectFronts(services, look),
+      inspectCallers(
+        services.map(({ id, raw }) => ({ id, ...raw })),
+        look,
+      ),
+      Promise.all(services.map((each) => inspectOwned(each, look))),
     ]);
-    return Promise.all(
-      services.map(async (resource) => {
-        const { raw, planned } = resource;
-        const facts = planned ? [] : await endpointFacts(resource, look);
-        const answers = candidates.get(raw.service)?.flatMap((address) => balancers.get(address) ?? []);
-        if (!answers) return { about: resource.id, facts };
-        const others = ingressOf(raw.service).flatMap((ingress) => sharers.get(ingress) ?? []);
-        facts.push(...balancerFacts(raw, answers, others));
-        if (!planned && !ordered.has(raw.service.metadata.namespace ?? "")) {
-          facts.push(...(await beforeItsControllers(look, raw.address)));
-        }
-        return { about: resource.id, facts };
-      }),
-    );
+    return findings.flat();
   },
 
   leaked: overdue(SERVICES, describeServices),
 
   goals: {
+    /** Its controller has been told to leave its floating IP. */
+    annotated: {
+      observe: ({ raw }) => ({ state: keepsAddress(raw.service) ? "reached" : "ready" }),
+      act: ({ raw }, look) =>
+        patchObject(look, SERVICES, raw.service, { spec: {}, annotations: { [KEEP_FLOATING_IP]: "true" } }),
+      typicalMs: 200,
+      checkPermission: needs({ verb: "patch", resource: SERVICES }),
+      native: ({ raw }, scope) =>
+        kubectl(scope, "annotate", SERVICES, raw.service.metadata, "--overwrite", `${KEEP_FLOATING_IP}=true`),
+    },
     deleted: {
       observe: ({ raw }) => observeDeletion(raw.service, raw.hold),
       act: ({ raw }, look) => deleteObject(look, SERVICES, raw.service),

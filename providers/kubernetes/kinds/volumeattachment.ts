@@ -213,11 +213,14 @@ const requestDeletion = {
   patienceMs: DETACH_PATIENCE_MS,
 };
 
+const { read, whyNoSuchId } = readers(ATTACHMENTS, describeAttachments);
+
 export const volumeAttachment = defineKind<Cluster, AttachmentState>({
   name: "volumeattachment",
   summary: "A VolumeAttachment that no pod uses. Its volume, claim and disk stay.",
   testedOn: "real",
-  read: readers(ATTACHMENTS, describeAttachments).read,
+  read,
+  whyNoSuchId,
 
   async inspect(attachments, look) {
     const { force, include, assumeFenced } = look.options;

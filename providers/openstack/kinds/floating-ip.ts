@@ -36,7 +36,6 @@ export const floatingIp = defineKind<Client, FloatingIp>({
   summary: "A floating IP, by id or by address",
   testedOn: "real",
   category: "addresses",
-  foundByIdOnly: true,
   ...neutronReads(FLOATING_IPS, floatingIpResource),
   named: async (names, look) =>
     (await byAddresses(names.filter(isIP), look)).map((record) => floatingIpResource(record, look)),

@@ -1,0 +1,201 @@
+// What a cloud's controller deletes with a Service, an Ingress or a Gateway: the balancer, and what it made beside it.
+import { isIP } from "node:net";
+import {
+  type Address,
+  type Fact,
+  type Finding,
+  formatAddress,
+  type Lookup,
+  parseAddress,
+  type Resource,
+  type StepRef,
+} from "../../src/model/index.ts";
+import { bestAnswer, lookUp, sampleInstance, whyNotFound } from "./cloud.ts";
+import type { Look } from "./cluster.ts";
+import { beforeItsControllers } from "./inside-out.ts";
+import type { KubeObject } from "./objects.ts";
+import type { Subject } from "./unseen.ts";
+
+/** An object that may have a balancer in front of it. */
+export interface Front extends Subject {
+  readonly object: KubeObject;
+  /** The host names and IP addresses that it is reached by. */
+  readonly hosts: readonly string[];
+  readonly octaviaId?: string | undefined;
+  /** The others of its kind that have the same balancer. */
+  readonly sharers: readonly Address[];
+  /** Its balancer is worth a warning if it cannot be found. */
+  readonly expectsBalancer: boolean;
+  /** Why its controller would not delete this balancer, if that is so. */
+  whyNotOurs(balancer: Resource, isOctavia: boolean): string | undefined;
+  /** Whether its controller would release the balancer's floating IP. */
+  releases(description: string): boolean;
+  readonly keepsAddressBy?: StepRef;
+  /** The Neutron security group that its controller may have made for it. */
+  readonly neutronGroup?: string;
+}
+
+type Found = Lookup & { readonly state: "found" };
+
+const ELB_HOST = /\.(?:([a-z0-9-]+)\.elb|elb\.([a-z0-9-]+))\.amazonaws\.com(?:\.cn)?$/;
+/** The AWS Load Balancer Controller and EKS Auto Mode tag all that they make for one object or group alike. */
+const STACK_TAG = /^(?:service|ingress|gateway)\.(?:k8s\.aws(?:\.[an]lb)?|eks\.amazonaws\.com)\/stack$/;
+const IN_TREE_TAG = "kubernetes.io/service-name";
+
+const inOpenStack = (kind: string, id: string): Address => formatAddress({ provider: "openstack", kind, id });
+const isInOpenStack = (address: Address): boolean => parseAddress(address).provider === "openstack";
+
+export function stackTagOf({ tags = {} }: Resource): string | undefined {
+  return Object.keys(tags).find((key) => STACK_TAG.test(key));
+}
+
+/** The addresses under which the balancer may be found. */
+function candidatesOf({ hosts, octaviaId }: Front, onOpenStack: boolean): Address[] {
+  if (octaviaId) return [inOpenStack("load-balancer", octaviaId)];
+  return hosts.flatMap((id) => {
+    const [, classicRegion, networkRegion] = ELB_HOST.exec(id) ?? [];
+    const scope = classicRegion ?? networkRegion;
+    if (!scope) return onOpenStack ? [inOpenStack("load-balancer", id)] : [];
+    return ["load-balancer", "classic-load-balancer"].map((kind) =>
+      formatAddress({ provider: "aws", scope, kind, id }),
+    );
+  });
+}
+
+/** What may have been made with the balancer, as far as addresses can tell. */
+function companionsOf({ hosts, neutronGroup }: Front, { address, resource }: Found): Address[] {
+  if (isInOpenStack(address)) {
+    const addresses = hosts.filter((host) => isIP(host)).map((ip) => inOpenStack("floating-ip", ip));
+    return neutronGroup ? [...addresses, inOpenStack("security-group", neutronGroup)] : addresses;
+  }
+  return (resource.facts ?? []).flatMap((fact) =>
+    fact.type === "uses" && parseAddress(fact.used).kind === "security-group" ? [fact.used] : [],
+  );
+}
+
+function takes(owner: Address, part: Address, what: string, preservedBy?: StepRef): Fact {
+  const reason = `the cloud's controller deletes the ${what} that it made for it`;
+  return { type: "part", part, owner, when: "after", implicit: true, preservedBy, reason };
+}
+
+function floatingIpFacts(front: Front, balancer: Found, ip: Found): Fact[] {
+  const record = ip.resource.raw as { readonly port_id?: string; readonly description?: string };
+  if (record.port_id !== (balancer.resource.raw as { readonly vip_port_id?: string }).vip_port_id) return [];
+  if (front.releases(record.description ?? ""))
+    return [takes(front.address, ip.address, "floating IP", front.keepsAddressBy)];
+  const reason = "its controller leaves this floating IP alone";
+  return [{ type: "extra", extra: ip.address, owner: front.address, include: "addresses", when: "after", reason }];
+}
+
+function companionFacts(front: Front, balancer: Found, companion: Found): Fact[] {
+  const { kind, name, tags } = companion.resource;
+  if (kind === "floating-ip") return floatingIpFacts(front, balancer, companion);
+  const stack = stackTagOf(balancer.resource);
+  const isOfStack = stack !== undefined && tags?.[stack] === balancer.resource.tags?.[stack];
+  // The in-tree controller names a classic balancer's group after it. Any other group is the user's own, or shared.
+  const groupName = (companion.resource.raw as { readonly GroupName?: string }).GroupName ?? name;
+  const isOurs = isOfStack || groupName === `k8s-elb-${balancer.resource.name}` || isInOpenStack(companion.address);
+  return isOurs ? [takes(front.address, companion.address, "security group")] : [];
+}
+
+async function targetGroupFacts(front: Front, { address, resource }: Found, look: Look): Promise<Fact[]> {
+  const key = stackTagOf(resource) ?? IN_TREE_TAG;
+  const value = resource.tags?.[key];
+  if (value === undefined || resource.kind !== "load-balancer" || isInOpenStack(address)) return [];
+  const groups = formatAddress({ ...parseAddress(address), kind: "target-group", id: undefined });
+  return (await look.lookupTagged(groups, { [key]: [value] })).flatMap((group): Fact[] => {
+    if (group.state === "unknown") return [{ type: "gap", address: front.address, what: groups, reason: group.why }];
+    // Another cluster may have an object of the same name.
+    const isOurs =
+      group.state === "found" && group.resource.facts?.some((fact) => fact.type === "uses" && fact.user === address);
+    return isOurs ? [takes(front.address, group.address, "target group")] : [];
+  });
+}
+
+/** What is shared goes with the last of those that share it, so it must then be part of the request. */
+function sharingFacts({ address, sharers }: Front, balancer: Address, facts: readonly Fact[]): Fact[] {
+  const shared = facts.flatMap((fact) => (fact.type === "part" ? [fact.part] : []));
+  const remedy = `name ${shared.join(" and ")} too, or leave out one of the objects that share the balancer`;
+  const message = `${sharers[0]} uses ${balancer} too, so its controller removes only its own listeners, rules and targets`;
+  const blockers = shared.map((heldBy): Fact => {
+    const reason = `its controller deletes ${heldBy} with the last of the objects that share it`;
+    return {
+      type: "blocks",
+      address,
+      heldBy,
+      unlessHolderGoes: true,
+      onlyWith: sharers,
+      code: "balancer-shared",
+      reason,
+      remedy,
+    };
+  });
+  return [
+    { type: "warns", address, code: "balancer-shared", message, unless: balancer },
+    ...shared.map((used): Fact => ({ type: "uses", user: address, used, reason: "it is reached through this" })),
+    ...blockers,
+  ];
+}
+
+/** The balancer that its controller made for it, or else what there is to say. */
+function judge(front: Front, answer: Lookup | undefined): Found | Fact[] {
+  const { address, id, expectsBalancer } = front;
+  const warn = (code: string, why: string): Fact[] =>
+    expectsBalancer
+      ? [{ type: "warns", address, code, message: `the balancer of ${id} is not confirmed gone: ${why}` }]
+      : [];
+  if (answer?.state !== "found") {
+    return warn("balancer-unconfirmed", answer ? whyNotFound(answer) : "it names none in AWS or Octavia");
+  }
+  const whyNot = front.whyNotOurs(answer.resource, isInOpenStack(answer.address));
+  return whyNot ? warn("balancer-shared", `${answer.address} ${whyNot}`) : answer;
+}
+
+export async function inspectBalancers(fronts: readonly Front[], look: Look): Promise<Finding[]> {
+  if (fronts.length === 0) return [];
+  const onOpenStack = (await sampleInstance(look))?.startsWith("openstack") ?? false;
+  const answers = await lookUp(
+    look,
+    fronts.flatMap((front) => candidatesOf(front, onOpenStack)),
+  );
+  const judged = fronts.map((front) => ({
+    front,
+    balancer: judge(front, bestAnswer(answers, candidatesOf(front, onOpenStack))),
+  }));
+  const companions = await lookUp(
+    look,
+    judged.flatMap(({ front, balancer }) => (Array.isArray(balancer) ? [] : companionsOf(front, balancer))),
+  );
+  const factsOf = async (front: Front, balancer: Found): Promise<Fact[]> => {
+    const beside = companionsOf(front, balancer).flatMap((what): Fact[] => {
+      const companion = companions.get(what);
+      if (companion?.state === "unknown") return [{ type: "gap", address: front.address, what, reason: companion.why }];
+      return companion?.state === "found" ? companionFacts(front, balancer, companion) : [];
+    });
+    const facts = [
+      takes(front.address, balancer.address, "balancer"),
+      ...beside,
+      ...(await targetGroupFacts(front, balancer, look)),
+    ];
+    if (front.sharers.length === 0) return facts;
+    // A Neutron group is made for one Service, whoever shares its balancer.
+    const isOwn = (fact: Fact): boolean =>
+      fact.type === "gap" || (fact.type === "part" && /^openstack.*:security-group\//.test(fact.part));
+    return [
+      ...facts.filter(isOwn),
+      ...sharingFacts(
+        front,
+        balancer.address,
+        facts.filter((fact) => !isOwn(fact)),
+      ),
+    ];
+  };
+  return Promise.all(
+    judged.map(async ({ front, balancer }) => {
+      const facts = Array.isArray(balancer) ? balancer : await factsOf(front, balancer);
+      const order =
+        facts.length > 0 ? await beforeItsControllers(look, front.address, front.object.metadata.namespace) : [];
+      return { about: front.id, facts: [...facts, ...order] };
+    }),
+  );
+}

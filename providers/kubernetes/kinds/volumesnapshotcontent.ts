@@ -1,0 +1,143 @@
+import { type Address, defineKind, type Fact, type Lookup, type Resource } from "../../../src/model/index.ts";
+import { resourceNamed } from "../api/discovery.ts";
+import { bestAnswer, lookUp, whyNotFound } from "../cloud.ts";
+import type { Cluster, Look } from "../cluster.ts";
+import { CONTENTS, SNAPSHOTS } from "../contents.ts";
+import { beforeItsControllers } from "../inside-out.ts";
+import { idOf } from "../objects.ts";
+import { needs } from "../permissions.ts";
+import { deleteObject, kubectl, observeDeletion, overdue, patchObject, readers, withTombstones } from "../resources.ts";
+import {
+  type ContentState,
+  describeContents,
+  destroysSnapshot,
+  SNAPSHOT_CONTENTS,
+  type SnapshotContent,
+  snapshotHandleOf,
+} from "../snapshot-state.ts";
+import type { Index } from "../types.ts";
+import { NOW_RETAINED } from "../volume-state.ts";
+
+const CONTENTS_BY_HANDLE: Index<SnapshotContent> = {
+  name: "handle",
+  type: SNAPSHOT_CONTENTS,
+  keysOf: (content) => [keyOf(content)],
+};
+
+function keyOf(content: SnapshotContent): string {
+  return `${content.spec.driver} ${snapshotHandleOf(content) ?? idOf(content)}`;
+}
+
+async function isServed(look: Look): Promise<boolean> {
+  return resourceNamed(await look.client.discovery(look), CONTENTS) !== undefined;
+}
+
+/** A snapshot is copied to another namespace by writing a second content for it. The first must not take it along. */
+function sharingFacts(
+  { content, address, handle }: ContentState,
+  doomed: Address,
+  same: readonly SnapshotContent[],
+  look: Look,
+): Fact[] {
+  return same
+    .filter((other) => idOf(other) !== idOf(content))
+    .map((other) => ({
+      type: "blocks",
+      address: doomed,
+      heldBy: look.address("volumesnapshotcontent", idOf(other)),
+      unlessHolderGoes: true,
+      code: "snapshot-shared",
+      reason: `the VolumeSnapshot ${idOf({ metadata: other.spec.volumeSnapshotRef })} keeps its data in ${handle} too`,
+      remedy:
+        doomed === address
+          ? `add --keep ${address}, which sets its deletion policy to Retain`
+          : "leave out --include snapshots",
+    }));
+}
+
+function snapshotFacts(
+  { content, address, handle = "its snapshot" }: ContentState,
+  snapshot: Lookup | undefined,
+): Fact[] {
+  const found = snapshot?.state === "found" ? snapshot.address : undefined;
+  if (!destroysSnapshot(content)) {
+    const reason = "the VolumeSnapshotContent keeps its data in this snapshot";
+    return found ? [{ type: "extra", extra: found, owner: address, include: "snapshots", when: "after", reason }] : [];
+  }
+  const whyUnseen = snapshot ? whyNotFound(snapshot) : "it is not in EBS or Cinder";
+  const unconfirmed = found ? "" : `; that cannot be confirmed, since ${whyUnseen}`;
+  const name = idOf({ metadata: content.spec.volumeSnapshotRef });
+  const message = `the deletion policy of the VolumeSnapshot ${name} is Delete, so ${handle} will be destroyed${unconfirmed}`;
+  const warning: Fact = { type: "warns", address, code: "snapshot-destroyed", message };
+  const reason = "the deletion policy is Delete";
+  return found
+    ? [warning, { type: "part", part: found, owner: address, when: "after", implicit: true, reason }]
+    : [warning];
+}
+
+const { read, whyNoSuchId } = readers(SNAPSHOT_CONTENTS, describeContents);
+
+export const volumeSnapshotContent = defineKind<Cluster, ContentState>({
+  name: "volumesnapshotcontent",
+  summary: "What a VolumeSnapshot is bound to. Its snapshot in the cloud follows its deletion policy.",
+  testedOn: "sandbox",
+  storesData: true,
+  whyNoSuchId,
+
+  async read(refs, look) {
+    if (await isServed(look)) return read(refs, look);
+    return withTombstones(
+      refs.map(({ id }) => id),
+      [],
+    );
+  },
+
+  async inspect(contents, look) {
+    const [snapshots, same] = await Promise.all([
+      lookUp(
+        look,
+        contents.flatMap(({ raw }) => raw.candidates),
+      ),
+      look.client.find(
+        look,
+        CONTENTS_BY_HANDLE,
+        contents.map(({ raw }) => keyOf(raw.content)),
+      ),
+    ]);
+    const inspectOne = async ({ id, raw }: Resource<ContentState>) => {
+      const { content, address } = raw;
+      const snapshot = bestAnswer(snapshots, raw.candidates);
+      const doomed = destroysSnapshot(content) ? address : snapshot?.address;
+      const reference = content.spec.volumeSnapshotRef;
+      const user = look.address("object", `${SNAPSHOTS}/${idOf({ metadata: reference })}`);
+      const facts: Fact[] = [
+        ...snapshotFacts(raw, snapshot),
+        ...(doomed ? sharingFacts(raw, doomed, same.get(keyOf(content)) ?? [], look) : []),
+        ...(await beforeItsControllers(look, address, reference.namespace)),
+        { type: "uses", user, used: address, reason: "the VolumeSnapshot is bound to it" },
+      ];
+      return { about: id, facts };
+    };
+    return Promise.all(contents.map(inspectOne));
+  },
+
+  leaked: async (look) => ((await isServed(look)) ? overdue(SNAPSHOT_CONTENTS, describeContents)(look) : []),
+
+  goals: {
+    preserved: {
+      observe: ({ raw }) => ({ state: destroysSnapshot(raw.content) ? "ready" : "reached" }),
+      act: ({ raw }, look) => patchObject(look, SNAPSHOT_CONTENTS, raw.content, { spec: { deletionPolicy: "Retain" } }),
+      typicalMs: 200,
+      checkPermission: needs({ verb: "patch", resource: SNAPSHOT_CONTENTS }),
+    },
+    deleted: {
+      observe: ({ raw, planned }) =>
+        planned?.reclaimed === true && !destroysSnapshot(raw.content)
+          ? NOW_RETAINED
+          : observeDeletion(raw.content, raw.hold),
+      act: ({ raw }, look) => deleteObject(look, SNAPSHOT_CONTENTS, raw.content),
+      checkPermission: needs({ verb: "delete", resource: SNAPSHOT_CONTENTS }),
+      native: ({ raw }, scope) => kubectl(scope, "delete", SNAPSHOT_CONTENTS, raw.content.metadata),
+    },
+  },
+});

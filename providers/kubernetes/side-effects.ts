@@ -1,0 +1,167 @@
+// What controllers delete in answer to the deletion of an `object`, for the resources where that can be known.
+import type { Fact, Finding } from "../../src/model/index.ts";
+import { groupBy } from "../common/collections.ts";
+import { resourceNamed } from "./api/discovery.ts";
+import { type ApiResource, qualifiedName } from "./api/paths.ts";
+import { type Front, inspectBalancers, stackTagOf } from "./balancers.ts";
+import { instanceOf, lookUp, whyNotFound } from "./cloud.ts";
+import type { Look } from "./cluster.ts";
+import {
+  DEFINITIONS,
+  GATEWAYS,
+  hasOwnCleanUp,
+  INGRESSES,
+  listIn,
+  type Member,
+  memberOf,
+  SNAPSHOTS,
+} from "./contents.ts";
+import { idOf, ingressOf, isDeleting, type KubeObject, type Service } from "./objects.ts";
+import { inspectSnapshots } from "./snapshot-state.ts";
+import type { Index, ObjectType } from "./types.ts";
+import { isListFailure, unlessUnseen, unseenBlocker } from "./unseen.ts";
+
+type Inspector = (members: readonly Member[], look: Look, resource: ApiResource) => Promise<Finding[]>;
+
+interface Route extends KubeObject {
+  readonly status?: Service["status"] & { readonly addresses?: readonly { readonly value: string }[] };
+}
+
+interface MachineRecord extends KubeObject {
+  readonly spec?: { readonly providerID?: string };
+  readonly status?: { readonly providerID?: string };
+}
+
+function typeOf<T extends KubeObject>(resource: ApiResource, [member]: readonly Member[]): ObjectType<T> {
+  return { ...resource, namespaced: member?.object.metadata.namespace !== undefined, wakes: [] };
+}
+
+function hostsOf({ status }: Route): string[] {
+  return [...ingressOf({ status }), ...(status?.addresses ?? []).map(({ value }) => value)];
+}
+
+// Most Ingresses only show the address of their controller's own Service, whose balancer is not theirs.
+function isManagedByAws({ metadata }: KubeObject): boolean {
+  return metadata.finalizers?.some((finalizer) => /\.(k8s\.aws|eks\.amazonaws\.com)\//.test(finalizer)) ?? false;
+}
+
+function frontOf({ id, address }: Member, route: Route, sharers: readonly string[]): Front {
+  const { namespace, name, annotations } = route.metadata;
+  return {
+    id,
+    address,
+    object: route,
+    hosts: hostsOf(route),
+    sharers,
+    expectsBalancer: isManagedByAws(route),
+    whyNotOurs(balancer, isOctavia) {
+      const isOurs = isOctavia
+        ? balancer.name?.startsWith("kube_ingress_") && balancer.name.endsWith(`_${namespace}_${name}`)
+        : isManagedByAws(route) && stackTagOf(balancer)?.startsWith("service.") === false;
+      return isOurs ? undefined : "was not made for it";
+    },
+    releases: () => !/^(1|t|true)$/i.test(annotations?.["octavia.ingress.kubernetes.io/keep-floatingip"] ?? ""),
+  };
+}
+
+const inspectRoutes: Inspector = (members, look, resource) =>
+  unlessUnseen(members, qualifiedName(resource), "whether it takes a balancer along", async () => {
+    const type = typeOf<Route>(resource, members);
+    const routes = await look.client.get(
+      look,
+      type,
+      members.map(({ object }) => idOf(object)),
+    );
+    const byHost: Index<Route> = {
+      name: "host",
+      type,
+      keysOf: (route) => (isManagedByAws(route) ? hostsOf(route) : []),
+    };
+    const same = await look.client.find(look, byHost, [...routes.values()].flatMap(byHost.keysOf));
+    const fronts = members.flatMap((member) => {
+      const route = routes.get(idOf(member.object));
+      if (!route) return [];
+      const users = byHost.keysOf(route).flatMap((host) => same.get(host) ?? []);
+      const sharers = users
+        .map((user) => memberOf(look, resource, user).address)
+        .filter((user) => user !== member.address);
+      return [frontOf(member, route, [...new Set(sharers)])];
+    });
+    return inspectBalancers(fronts, look);
+  });
+
+const inspectMachines: Inspector = (members, look, resource) =>
+  unlessUnseen(members, qualifiedName(resource), "whether it takes a machine along", async () => {
+    // Without a finalizer, no controller is there to delete the instance.
+    const managed = members.filter(({ object }) => object.metadata.finalizers?.length);
+    const records = await look.client.get(
+      look,
+      typeOf<MachineRecord>(resource, members),
+      managed.map(({ object }) => idOf(object)),
+    );
+    const instanceFor = ({ object }: Member): string | undefined => {
+      const { spec, status } = records.get(idOf(object)) ?? {};
+      return instanceOf({ metadata: object.metadata, spec: { providerID: spec?.providerID ?? status?.providerID } });
+    };
+    const instances = await lookUp(look, managed.map(instanceFor));
+    return managed.map((member) => {
+      const { id, address, object } = member;
+      const instance = instances.get(instanceFor(member) ?? "");
+      const reason = `its controller deletes ${instance?.address ?? "its machine"} with it`;
+      const facts: Fact[] = [];
+      if (!look.options.include.includes("machines") && !isDeleting(object)) {
+        facts.push({ type: "blocks", address, code: "takes-machine", reason, remedy: "add --include machines" });
+      }
+      if (instance?.state === "found") {
+        facts.push({ type: "part", part: instance.address, owner: address, when: "after", implicit: true, reason });
+      } else if (instance) {
+        const message = `${reason}; that cannot be confirmed, since ${whyNotFound(instance)}`;
+        facts.push({ type: "warns", address, code: "machine-not-found", message });
+      }
+      return { about: id, facts };
+    });
+  });
+
+/** A definition has the name of the resource that it defines. */
+async function definedFacts({ address, object }: Member, look: Look): Promise<Fact[]> {
+  const what = object.metadata.name;
+  const reason = "its objects are deleted with a definition";
+  try {
+    const resource = resourceNamed(await look.client.discovery(look, { exhaustive: true }), what);
+    const defined = resource
+      ? (await listIn(look, resource, undefined)).map((each) => memberOf(look, resource, each))
+      : [];
+    // Deleted one by one, each is checked, and is finalized while its definition still works.
+    return defined.map((member) => ({ type: "part", part: member.address, owner: address, when: "before", reason }));
+  } catch (error) {
+    if (!isListFailure(error)) throw error;
+    return [unseenBlocker(address, { what, error }, "what would be deleted with it")];
+  }
+}
+
+const inspectDefinitions: Inspector = (members, look) =>
+  Promise.all(members.map(async (member) => ({ about: member.id, facts: await definedFacts(member, look) })));
+
+const inspectOthers: Inspector = async (members, _, resource) =>
+  members.filter(hasOwnCleanUp).map(({ id, address }) => {
+    const message = `the controller of ${qualifiedName(resource)} cleans up after each one that is deleted, and what it deletes outside the cluster is not in this plan`;
+    return { about: id, facts: [{ type: "warns", address, code: "controller-cleans-up", message }] };
+  });
+
+const INSPECTORS: Readonly<Record<string, Inspector>> = {
+  [SNAPSHOTS]: inspectSnapshots,
+  [INGRESSES]: inspectRoutes,
+  [GATEWAYS]: inspectRoutes,
+  [DEFINITIONS]: inspectDefinitions,
+  "machines.cluster.x-k8s.io": inspectMachines,
+  "machines.machine.openshift.io": inspectMachines,
+  "nodeclaims.karpenter.sh": inspectMachines,
+};
+
+export async function inspectSideEffects(members: readonly Member[], look: Look): Promise<Finding[]> {
+  const groups = [...groupBy(members, ({ resource }) => qualifiedName(resource))];
+  const findings = groups.map(([name, group]) =>
+    group[0] ? (INSPECTORS[name] ?? inspectOthers)(group, look, group[0].resource) : [],
+  );
+  return (await Promise.all(findings)).flat();
+}

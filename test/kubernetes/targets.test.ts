@@ -1,0 +1,48 @@
+import { expect, it } from "vitest";
+import { InputError } from "../../src/index.ts";
+import { clusterOn, k8s } from "./support.ts";
+
+it.each([
+  ["namespace/Shop", /lower-case/],
+  ["namespace/shop.example", /63 lower-case/],
+  ["node/worker_1", /lower-case/],
+  ["node/a/b", /no namespace/],
+  ["pod/shop/pods/web", /NAMESPACE\/NAME/],
+  ["pvc/../data", /names of namespaces/],
+  ["pvc/a/data,metadata.name!=x", /lower-case/],
+  ["service/shop/web.shop.svc", /63 lower-case/],
+  [`volumeattachment/csi-${"a".repeat(63)}`, /64 hexadecimal/],
+  ["pv/pvc-8a191a90-458d-4519-816d-578d708733c", /whole UUID/],
+  ["machine/worker", /NAMESPACE\/NAME/],
+  ["object/web", /RESOURCE\/NAMESPACE\/NAME/],
+  ["object/pods/shop/web", /write pod\/shop\/web/],
+  ["object/deployments/shop/web", /deployments\.apps/],
+  ["object/Deployment.apps/shop/web", /deployments\.apps/],
+  ["object/deployments.apps/web", /NAMESPACE\/NAME/],
+  ["object/cm/shop/web", /no such resource/],
+])("%s cannot exist, so it is not called gone", async (target, why) => {
+  const error = await clusterOn()
+    .plan({ targets: [k8s(target)] })
+    .catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(InputError);
+  expect(error.message).toMatch(why);
+});
+
+it("a name that could exist is gone, as is an object whose definition is", async () => {
+  const targets = [
+    "namespace/shop",
+    "pod/web",
+    "node/ip-10-0-0-1.ec2.internal",
+    "pv/pvc-data",
+    "object/widgets.example.com/shop/w",
+  ];
+  expect((await clusterOn().plan({ targets: targets.map(k8s) })).absent).toHaveLength(targets.length);
+});
+
+it("a label that matches nothing is answered with those that nearly do", async () => {
+  const t = clusterOn();
+  t.add.namespace("shop", { labels: { Env: "preview" } });
+  t.add.node("worker", { labels: { env: "staging" } });
+  const said = JSON.stringify((await t.plan({ targets: ["kubernetes"], tags: { env: "preview" } })).absent);
+  expect([said.includes("Env=preview"), said.includes("env=staging")]).toEqual([true, true]);
+});
