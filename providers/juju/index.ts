@@ -17,8 +17,9 @@ import { relation } from "./kinds/relation.ts";
 import { saas } from "./kinds/saas.ts";
 import { storage } from "./kinds/storage.ts";
 import { unit } from "./kinds/unit.ts";
+import { modelTags } from "./models/guards.ts";
 import { inventories } from "./models/instances.ts";
-import { seesAllModels } from "./models/listing.ts";
+import { describedModels, seesAllModels } from "./models/listing.ts";
 
 export type { ControllerConfig } from "./api/config.ts";
 
@@ -55,6 +56,8 @@ export function juju({ controllers }: JujuOptions = {}): Provider {
           source: description,
         },
         inventories,
+        tagsInUse: async (_keys, _kinds, context) =>
+          Promise.all((await describedModels(context)).map((each) => modelTags(context, each))),
         check: () => checkController(client.own),
         release: () => client.close(),
       };

@@ -98,8 +98,13 @@ export class ModelBuilder {
       ];
       relation.twin = new ModelBuilder(this.#world, offer.model).#addRelation({ ends, offer, twin: relation });
     } else if (this.state.applications.get(application)?.subordinate) {
-      for (const { name } of where(this.state.units, (unit) => unit.application === other))
-        this.#addUnit({ application, principal: { unit: name, relation: relation.id } });
+      for (const { name } of where(this.state.units, (unit) => unit.application === other)) {
+        const placed = where(
+          this.state.units,
+          (unit) => unit.application === application && unit.principal?.unit === name,
+        );
+        if (placed.length === 0) this.#addUnit({ application, principal: { unit: name, application: other } });
+      }
     }
     return relation;
   }

@@ -110,7 +110,7 @@ export class Removal {
     if (twin) this.#start(model, "notify", relation, () => this.#notify(relation, twin));
     const units = where(model.units, (unit) => relation.ends.some((end) => end.application === unit.application));
     condemn(
-      units.filter((unit) => unit.principal?.relation === relation.id),
+      units.filter((unit) => unit.principal && !isPlaced(model, unit.application, unit.principal.application)),
       relation.forced,
     );
     const awaitsRemote = (offer && !relation.remoteUnitsLeft) || (saas && isTerminated(saas));
@@ -209,6 +209,11 @@ export class Removal {
     });
   }
 }
+
+const isPlaced = (model: Model, subordinate: string, principal: string): boolean =>
+  relationsOf(model, subordinate).some(
+    ({ dying, ends }) => !dying && ends.some((end) => end.application === principal),
+  );
 
 const isDying = (entity: Mortal): unknown => entity.dying;
 

@@ -85,8 +85,8 @@ export interface Unit extends Mortal {
   readonly name: string;
   readonly application: string;
   readonly machine?: string;
-  /** Set on a subordinate: its principal, and the relation that put it there. */
-  readonly principal?: { readonly unit: string; readonly relation: number };
+  /** Set on a subordinate: its principal. It stays while a living relation ties it to that application. */
+  readonly principal?: { readonly unit: string; readonly application: string };
   /** While set, the unit leaves no relation and does not go, unless forced. */
   failedHook?: string;
   destroysStorage?: boolean;

@@ -50,7 +50,13 @@ export async function scan(
   const listings = await Promise.all(
     scanned.map(async ({ target, cloud }) => {
       const kinds = target.kind ? [kindOf(cloud.provider, target.kind)] : cloud.provider.kinds;
-      return { cloud, ...(await listKinds(cloud, kinds, (kind) => suspects(cloud, kind, inventories, view))) };
+      // Listed apart, so that what one of them could not tell does not hide what the other found.
+      const [stale, leaked] = await Promise.all([
+        listKinds(cloud, kinds, async (kind) => cloud.seeAll((await kind.stale?.(cloud.context(view))) ?? [], view)),
+        listKinds(cloud, kinds, (kind) => suspects(cloud, kind, inventories, view)),
+      ]);
+      const unlisted = new Map([...leaked.incomplete, ...stale.incomplete].map((each) => [each.what, each]));
+      return { cloud, found: [...stale.found, ...leaked.found], incomplete: [...unlisted.values()] };
     }),
   );
   const leaks = new Map<string, Leak>();
@@ -96,10 +102,10 @@ async function inventoriesOf(cloud: Cloud, view: View, incomplete: Incomplete[])
 async function suspects(cloud: Cloud, kind: Kind, inventories: readonly Inventory[], view: View): Promise<Seen[]> {
   const context = cloud.context(view);
   const known = new Set(inventories.flatMap(({ knownIds }) => knownIds));
-  const [stale = [], leaked = []] = await Promise.all([kind.stale?.(context), kind.leaked?.(context)]);
+  const leaked = (await kind.leaked?.(context)) ?? [];
   // A disk that a cluster still knows is not leaked for being detached.
   const unclaimed = leaked.filter(({ id, idle }) => !known.has(id) || !idle);
-  const found = [...(await cloud.seeAll(stale, view)), ...(await cloud.seeAll(unclaimed, view))];
+  const found = await cloud.seeAll(unclaimed, view);
   for (const { owner, tags, categories } of inventories) {
     if (!kind.category || !categories.includes(kind.category)) continue;
     for (const seen of await cloud.tagged(kind, tags, view)) {

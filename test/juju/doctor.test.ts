@@ -77,7 +77,7 @@ test("a controller that we cannot log in to does not spoil a scan of the others"
   juju.controller("edge").loginExpiresAt = 0;
   const { teardown, clock } = engine();
   const { leaks, incomplete } = await clock.run(teardown.scan(["juju@maas", "juju@edge"]));
-  expect(leaks.map(({ address }) => address)).not.toContain(connection(23));
+  expect(leaks.map(({ address }) => address)).toEqual([connection(27)]);
   expect(incomplete).toContainEqual({ what: "juju@edge", reason: expect.stringContaining("juju login -c edge") });
   expect(incomplete.map(({ what }) => what)).toContain("juju@maas:relation");
   await expect(clock.run(teardown.scan(["juju@edge"]))).rejects.toThrow("juju login -c edge");

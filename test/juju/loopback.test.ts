@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { type AddressInfo, connect } from "node:net";
+import tls from "node:tls";
 import { connectAndLogin } from "@canonical/jujulib";
 import ClientV8 from "@canonical/jujulib/dist/api/facades/client/ClientV8.js";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
 import { parse } from "yaml";
 import { type ControllerConfig, juju as provider } from "../../providers/juju/index.ts";
@@ -69,6 +70,17 @@ test("a certificate from another authority is refused before the password is sen
   const calls = world.wire.log.length;
   await expect(identify({ caCert: caOf("edge") })).rejects.toThrow(/certificate.*caCert/);
   expect(world.wire.log).toHaveLength(calls);
+});
+
+test("a certificate from a public authority is accepted only for the controller's public-hostname", async () => {
+  // A process cannot add to its own system roots, so this authority stands in for them.
+  const { connect: real } = tls;
+  const spy = vi.spyOn(tls, "connect").mockImplementation((options: any) => real({ ca: caOf("maas"), ...options }));
+  onTestFinished(() => spy.mockRestore());
+  const caCert = caOf("edge");
+  expect((await identify({ caCert, publicHostname: "juju-apiserver" })).id).toBe(juju.controller("maas").uuid);
+  await expect(identify({ caCert, publicHostname: "other.invalid" })).rejects.toThrow("certificate");
+  await expect(identify({ caCert })).rejects.toThrow("certificate");
 });
 
 test("HTTPS_PROXY is used, with the controller's own authority behind it", async () => {

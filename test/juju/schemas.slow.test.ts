@@ -12,6 +12,7 @@ const UNPUBLISHED = ["Annotations", "ModelConfig"];
 /** The schemas describe Go's types. This makes them describe what is sent. */
 function asSent(name: string, definition: any, direction: "Params" | "Result") {
   if (name === "Number") return { type: "string" };
+  if (name === "Macaroon") return { type: "object" };
   const nullable = (schema: any) =>
     schema.type === "array" || schema.patternProperties ? { ...schema, type: [schema.type, "null"] } : schema;
   const properties = Object.entries<any>(definition.properties ?? {}).map(([key, schema]) => [key, nullable(schema)]);

@@ -26,7 +26,10 @@ const CLASS_OF_MESSAGE: readonly (readonly [RegExp, ErrorClass])[] = [
   [/invalid entity name or password/, "unauthenticated"],
   [/change to the application detected/, "transient"],
   [/unit "[^"]*" does not exist|offer not found|unable to find UUID/, "gone"],
-  [/has \d+ (relation|connection)|is used by \d+|invalid cloud credential|storage instance still attached/, "blocked"],
+  [
+    /has \d+ (relation|connection)|is used by \d+|invalid cloud credential|still attached|machine has (units|containers)/,
+    "blocked",
+  ],
 ];
 
 /** Classifies a refusal from either layer: the call's own error, or one item's in a bulk reply. */

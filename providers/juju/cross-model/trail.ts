@@ -92,7 +92,9 @@ export async function trailFacts(context: JujuContext, view: View, end: Address)
   const facts = notes.map(async (note): Promise<Fact[]> => {
     const lead = await follow(context, view, note);
     const reason = "an earlier run began to remove this relation, and only one side has dropped it";
-    if (lead.state === "left") return [{ type: "link", link: lead.half, end, when: "before", reason }];
+    // The consumer's half always comes first, so that reads made a moment apart cannot give opposite orders.
+    const when = note.offer === undefined && end === addressIn(view.model, "relation", note.near) ? "after" : "before";
+    if (lead.state === "left") return [{ type: "link", link: lead.half, end, when, reason }];
     if (lead.state !== "unknown") return [];
     const message = `An earlier run began to remove a relation of ${labelOf(view.model)}. Its other half may be left, but ${lead.why}.`;
     const unless = end === addressOf(view.model) ? undefined : addressOf(view.model);

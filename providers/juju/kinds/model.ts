@@ -15,7 +15,7 @@ import { whyNoRelease } from "../models/backings.ts";
 import { isOnlyAwaited, locksOn, modelTags } from "../models/guards.ts";
 import { findModel, findModels, listModels, wantedBy } from "../models/listing.ts";
 import { addressOf, isDying, type Model, plannedData } from "../models/model.ts";
-import { checkModelIds } from "../models/names.ts";
+import { whyNoSuchModel } from "../models/names.ts";
 import { viewOf } from "../models/status.ts";
 import { storageFacts, storageListOf } from "../models/storage.ts";
 import { structureOf } from "../models/structure.ts";
@@ -90,10 +90,10 @@ export const model = defineKind<JujuClient, Model>({
   read: async (refs, context) => (await Promise.all(refs.map((ref) => read(ref, context)))).flat(),
   inspect: (resources, context) => Promise.all(resources.map(({ raw }) => inspect(context, raw))),
   async named(names, context) {
-    checkModelIds(names);
     const matches = ({ summary, uuid }: Model): boolean => names.includes(summary.name) || names.includes(uuid);
     return toResources(context, await findModels(context, context.client.own, matches));
   },
+  whyNoSuchId: whyNoSuchModel,
   tagged: async (_, context) => toResources(context, await listModels(context)),
   goals: {
     deleted: {

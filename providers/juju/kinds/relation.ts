@@ -113,13 +113,11 @@ async function findDropped(
   context: JujuContext,
   { planned }: ResourceRef,
 ): Promise<Found<Dropped> | undefined> {
-  // A plan that saw the half itself has a step of its own for the other.
-  if (planned && !planned.dropped) return undefined;
+  // It only leads a plan to the other half. Once that has a step of its own, this one is simply gone.
+  if (context.phase !== "plan" || (planned && !planned.dropped)) return undefined;
   const facts = await trailFacts(context, view, addressIn(view.model, "relation", id));
-  const remains = planned ? facts.some(({ type }) => type === "link") : facts.length > 0;
-  return remains
-    ? { entity: { side: "dropped" }, status: "gone on this side", facts, data: { dropped: true } }
-    : undefined;
+  if (facts.length === 0) return undefined;
+  return { entity: { side: "dropped" }, status: "gone on this side", facts, data: { dropped: true } };
 }
 
 /** Juju 4 takes the offerer's units out of all of a SAAS entry's relations when one of them is removed. */

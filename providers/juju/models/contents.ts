@@ -18,7 +18,7 @@ import { annotationsOf } from "./annotations.ts";
 import { guardsOn, isOnlyAwaited } from "./guards.ts";
 import { wantedBy } from "./listing.ts";
 import { addressIn, idIn, type Model, plannedData, tagOf, uidIn } from "./model.ts";
-import { checkIds, MODEL_PATH } from "./names.ts";
+import { MODEL_PATH, misplacedController } from "./names.ts";
 import { allViews, findView, readableViews, viewsRead } from "./status.ts";
 import { storageOf } from "./storage.ts";
 import { type Structure, structureOf } from "./structure.ts";
@@ -187,11 +187,12 @@ export function defineContent<Entity>(content: Content<Entity>): Kind<JujuClient
       return (await Promise.all(read)).flat();
     },
 
-    // These have no name but their id.
-    async named(names) {
-      const advice = `Write it with its model, as in juju:${kind}/${content.example}`;
-      checkIds(names, kind, (id) => parse({ id }).length > 0, advice);
-      return [];
+    whyNoSuchId(id) {
+      if (parse({ id }).length > 0) return undefined;
+      return (
+        misplacedController(id) ??
+        `Juju allows no such name. Write it with its model, as in juju:${kind}/${content.example}`
+      );
     },
 
     async inspect(resources, context) {

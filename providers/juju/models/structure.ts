@@ -3,7 +3,7 @@ import { type Address, deleted, type Fact } from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
 import type { JujuContext } from "../client.ts";
 import { addressIn, addressOf } from "./model.ts";
-import { applicationsOf, isTerminated, type Relation, saasOf, type Unit, type View } from "./view.ts";
+import { applicationsOf, isTerminated, type Relation, saasOf, type View } from "./view.ts";
 
 /** A fact, with the dependent that it is about and what that depends on. */
 interface Tie {
@@ -37,6 +37,23 @@ const uses = (dependent: Address, on: Address, reason: string): Tie => ({
   ...{ dependent, on },
   fact: { type: "uses", user: dependent, used: on, reason },
 });
+
+/** Juju removes `dependent` with the last of `all`, so a plan that has them all must have it too. */
+function goesWithLast(dependent: Address, on: Address, all: readonly Address[], reason: string): Tie {
+  const remedy = `Name ${dependent} too, or leave out one of ${all.join(", ")}.`;
+  const code = "goes-with-the-last";
+  const fact: Fact = {
+    type: "blocks",
+    address: on,
+    heldBy: dependent,
+    unlessHolderGoes: true,
+    onlyWith: all,
+    code,
+    reason,
+    remedy,
+  };
+  return { dependent, on, fact };
+}
 
 export const EMPTIED_FIRST = "a model goes only once it is empty";
 export const STOPS_WORKER = "removing the SAAS entry stops the worker that tells the other side";
@@ -85,14 +102,37 @@ function* relationTies(view: View, relation: Relation): Generator<Tie> {
       };
     }
   }
-  if (relation.scope !== "container") return;
-  for (const { name, application, principal } of view.units) {
-    if (principal && names.includes(application) && names.includes(principal.application))
-      yield implicitPart(
-        addressIn(model, "unit", name),
+  if (relation.scope === "container") yield* subordinateTies(view, relation, names);
+}
+
+function* subordinateTies(view: View, relation: Relation, names: readonly string[]): Generator<Tie> {
+  const { model, relations, units } = view;
+  const address = addressIn(model, "relation", relation.id);
+  const placing = relations
+    .filter(
+      ({ scope, endpoints }) =>
+        scope === "container" && endpoints.every((end) => names.includes(end.application)) && endpoints.length > 1,
+    )
+    .map(({ id }) => addressIn(model, "relation", id));
+  for (const { name, application, principal } of units) {
+    if (!principal || !names.includes(application) || !names.includes(principal.application)) continue;
+    const unit = addressIn(model, "unit", name);
+    const reason = "a subordinate goes with the last relation that places it";
+    if (placing.length === 1) {
+      yield implicitPart(unit, address, reason);
+    } else {
+      yield goesWithLast(
+        unit,
         address,
-        "a subordinate goes with the relation that placed it",
+        placing,
+        `Juju would remove subordinate ${name}, since no relation would be left to place it`,
       );
+      yield {
+        dependent: unit,
+        on: address,
+        fact: { type: "order", step: deleted(unit), first: deleted(address), reason },
+      };
+    }
   }
 }
 
@@ -113,37 +153,29 @@ function* unitTies({ model, units }: View): Generator<Tie> {
 
 function* machineTies({ model, machines, units }: View): Generator<Tie> {
   const hosted = groupBy(units, (unit) => unit.machine);
-  const hosts = new Set(machines.map((machine) => machine.host));
-  const addressOfUnit = (unit: Unit): Address => addressIn(model, "unit", unit.name);
+  const contained = groupBy(machines, (machine) => machine.host);
   for (const { name, host } of machines) {
     const machine = addressIn(model, "machine", name);
     if (host) yield uses(machine, addressIn(model, "machine", host), "a machine cannot go while it hosts a container");
     const tenants = hosted.get(name) ?? [];
-    for (const unit of tenants.map(addressOfUnit)) {
-      yield uses(unit, machine, "a machine cannot go while it has a unit");
-      if (tenants.length === 1 && !hosts.has(name)) {
-        yield implicitPart(machine, unit, "Juju removes a machine with its last unit");
-      } else {
-        const message = `Machine ${name} of ${model.path} is shared. Juju removes it by itself if this leaves it empty.`;
-        yield {
-          dependent: machine,
-          on: unit,
-          fact: { type: "warns", address: unit, code: "shared-machine", message, unless: machine },
-        };
-      }
+    const addresses = tenants.map((unit) => addressIn(model, "unit", unit.name));
+    for (const unit of addresses) yield uses(unit, machine, "a machine cannot go while it has a unit");
+    const [[first], [firstUnit]] = [tenants, addresses];
+    if (!first || !firstUnit) continue;
+    const containers = (contained.get(name) ?? []).map((each) => addressIn(model, "machine", each.name));
+    const reason = "Juju removes a machine with its last unit";
+    if (tenants.length === 1 && containers.length === 0) {
+      yield implicitPart(machine, firstUnit, reason);
+      continue;
     }
-    const [first] = tenants;
-    if (
-      first &&
-      tenants.length > 1 &&
-      !hosts.has(name) &&
-      tenants.every((unit) => unit.application === first.application)
-    )
-      yield implicitPart(
-        machine,
-        addressIn(model, "application", first.application),
-        "Juju removes a machine with its last unit",
-      );
+    yield goesWithLast(
+      machine,
+      firstUnit,
+      [...addresses, ...containers],
+      `this would leave machine ${name} empty, and ${reason}`,
+    );
+    if (containers.length === 0 && tenants.every((unit) => unit.application === first.application))
+      yield implicitPart(machine, addressIn(model, "application", first.application), reason);
   }
 }
 
