@@ -20,6 +20,10 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
+  # Whether the kubelet of a node that looks dead is alive. Only the Leases in kube-node-lease are read.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list]
   - apiGroups: [cluster.x-k8s.io, machine.openshift.io]
     resources: [machines]
     verbs: [list, watch]

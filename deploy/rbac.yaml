@@ -28,6 +28,10 @@ rules:
   - apiGroups: [cluster.x-k8s.io, machine.openshift.io]
     resources: [machines]
     verbs: [list, watch, get, patch]
+  # Nothing is deleted for a Machine whose Cluster is paused.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters]
+    verbs: [get]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]

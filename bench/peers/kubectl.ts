@@ -41,7 +41,7 @@ export const run: Part = () =>
         return { ...(await tool()), left: (await lab.api.list("volumeattachments")).length };
       };
       const peer = await turn(() => kubectlTurn(lab, dir));
-      const stale = ["kubernetes:volumeattachment", "--stale", "--stale-after", "0"];
+      const stale = ["kubernetes:volumeattachment", "--stale", "--stale-after", "0", "--assume-fenced"];
       const ours = await turn(() => ourTurn(stale, lab.env, dir));
       assert.deepEqual([ours.left, (await lab.api.list("persistentvolumes")).length], [0, ATTACHMENTS]);
       return [

@@ -23,6 +23,8 @@ export interface AttachmentState {
   readonly scope: string;
   readonly node: Node | undefined;
   readonly nodeAddress: Address;
+  /** No Node speaks for its machine: the Node is gone, or its name has passed to another machine. */
+  readonly isOrphan: boolean;
   /** The pods on its node that can still run and use the volume. */
   readonly users: readonly { readonly pod: Pod; readonly address: Address }[];
   /** The node lists it in `volumesInUse`. A dead node never takes it off. */
@@ -35,9 +37,9 @@ export interface AttachmentState {
   readonly machineId: string | undefined;
 }
 
-/** The pods on these nodes, under the key of each volume and disk that they use there. */
+/** The pods on these nodes, finished ones too, under the key of each volume and disk that they use there. */
 async function usersOn(look: Look, nodeNames: readonly string[]): Promise<Map<string, Pod[]>> {
-  const pods = [...(await look.client.find(look, PODS_BY_NODE, nodeNames)).values()].flat().filter(canStillRun);
+  const pods = [...(await look.client.find(look, PODS_BY_NODE, nodeNames)).values()].flat();
   const claims = await look.client.get(look, CLAIMS, pods.flatMap(claimIdsOf));
   const volumeNames = [...claims.values()].flatMap(({ spec }) => spec?.volumeName ?? []);
   const volumes = await look.client.get(look, VOLUMES, volumeNames);
@@ -69,6 +71,12 @@ function isMounted({ metadata, spec }: Attachment, source: VolumeSpec | undefine
     );
     return metadata.name === `csi-${digest.digest("hex")}`;
   });
+}
+
+/** Kubernetes does not record when an attachment fell out of use. This is the last use that it still shows. */
+function lastUsedAt({ metadata }: Attachment, pods: readonly Pod[]): number {
+  const ends = pods.flatMap(({ status }) => status?.conditions ?? []).flatMap((each) => each.lastTransitionTime ?? []);
+  return Math.max(...[metadata.creationTimestamp ?? "", ...ends].map(Date.parse));
 }
 
 function staleBecause({ attachment, node, users, mounted }: AttachmentState): string | undefined {
@@ -104,20 +112,23 @@ export async function describeAttachments(
     const handle = handleOf(spec);
     const claim = spec?.claimRef && idOf({ metadata: spec.claimRef });
     const keys = [`volume ${source.persistentVolumeName}`, `claim ${claim}`, `disk ${handle}`];
-    const pods = new Set(keys.flatMap((key) => users.get(`${nodeName} ${key}`) ?? []));
+    const pods = [...new Set(keys.flatMap((key) => users.get(`${nodeName} ${key}`) ?? []))];
+    const running = pods.filter(canStillRun);
+    const machineId = machineIdOf(attachment, node);
     const raw: AttachmentState = {
       attachment,
       address: look.address("volumeattachment", idOf(attachment)),
       scope: look.scope,
       node,
       nodeAddress: look.address("node", nodeName),
-      users: [...pods].map((pod) => ({ pod, address: look.address("pod", idOf(pod)) })),
+      isOrphan: !node || (running.length === 0 && instance !== undefined && parseAddress(instance).id !== machineId),
+      users: running.map((pod) => ({ pod, address: look.address("pod", idOf(pod)) })),
       mounted: isMounted(attachment, spec, node),
       deletingForMs: deletingForMs(look, attachment),
       justDeleted: isJustDeleted(look, attachment),
       handle,
       disk: diskOf(spec, instance ? parseAddress(instance).scope : region),
-      machineId: machineIdOf(attachment, node),
+      machineId,
     };
     const state = attachment.status?.attached ? "attached" : "not attached";
     return {
@@ -125,7 +136,13 @@ export async function describeAttachments(
       aliases: [source.persistentVolumeName, claim, spec?.claimRef?.name, handle].filter((each) => each !== undefined),
       status: `${isDeleting(attachment) ? "detaching" : state}: ${source.persistentVolumeName ?? handle} on ${nodeName}`,
       evidence: staleBecause(raw),
-
+      since: lastUsedAt(attachment, pods),
+      facts: raw.users.map(({ address: user }) => ({
+        type: "wants",
+        user,
+        used: raw.address,
+        reason: "the pod uses it",
+      })),
       raw,
     };
   });

@@ -2,71 +2,140 @@
 import { spawn } from "node:child_process";
 import {
   type Address,
+  applyCommand,
   CloudError,
   command,
   type Fact,
   type Hold,
   type Lookup,
   messageOf,
+  type Options,
 } from "../../src/model/index.ts";
-import { instanceOf, isProvedOff, lookUp, scalingGroupOf, whyNotFound } from "./cloud.ts";
+import { instanceOf, isProvedOff, lookUp, whyNotFound } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
-import { idOf, isReady, type Node } from "./objects.ts";
-import { applyCommand } from "./resources.ts";
+import { describeReadiness, type Health, healthOf } from "./node-health.ts";
+import { type MachineFate, NO_INSTANCE } from "./node-machine.ts";
+import type { NodeState } from "./node-order.ts";
+import { type Budget, hasOutOfServiceTaint, idOf, isBeingRemoved, type Node } from "./objects.ts";
 import { NODES } from "./types.ts";
 
 const FENCE_DEADLINE_MS = 10 * 60_000;
 const WHY_FENCE = "the taint frees the node's volumes, so the machine must be off first";
 
+/** A kubelet that is alive can be asked to stop its pods, so only `--force` cuts its power. */
+export function mayFence(health: Health, { force }: Options): boolean {
+  return health !== "ready" && (health !== "ailing" || force);
+}
+
+export function fencesByCloud({ fenceCommand, assumeFenced }: Options): boolean {
+  return !fenceCommand && !assumeFenced;
+}
+
+function otherFences(address: Address): string {
+  return (
+    "add --fence-command PROGRAM to power it off; " +
+    `or power it off yourself and run ${applyCommand(address, "--assume-fenced")}`
+  );
+}
+
 function unfenced(address: Address, machine: Lookup | undefined): Hold {
   const running = machine?.state === "found" ? `${machine.address} is running` : undefined;
-  const why = running ?? (machine ? whyNotFound(machine) : "its providerID names no EC2 or Nova instance");
+  const why = running ?? (machine ? whyNotFound(machine) : NO_INSTANCE);
   const useCloud = machine ? "give teardown the credentials of the node's own cloud account; or " : "";
   return {
     code: "not-fenced",
     reason: `the node is not Ready and may still be writing to its volumes, and nothing proves that it is off: ${why}`,
-    remedy:
-      `${useCloud}add --fence-command PROGRAM to power it off; ` +
-      `or power it off yourself and run ${applyCommand(address, "--assume-fenced")}`,
+    remedy: `${useCloud}${otherFences(address)}`,
   };
 }
 
-function scalingWarnings(address: Address, machine: Lookup): Fact[] {
-  const group = scalingGroupOf(machine);
-  if (!group) return [];
-  const message = `Auto Scaling group ${group} will terminate and replace ${machine.address} once it is stopped`;
-  return [{ type: "warns", address, code: "stop-terminates", message, unless: machine.address }];
+export function wasFenced(node: Node): boolean {
+  return isBeingRemoved(node) && hasOutOfServiceTaint(node);
 }
 
-/** What must come before an unreachable node is tainted. `applying` skips what only a plan can be refused for. */
-export function fenceFacts(look: Look, address: Address, machine: Lookup | undefined, applying: boolean): Fact[] {
-  const step = { address, goal: "tainted" };
-  if (look.options.fenceCommand)
-    return [{ type: "requires", step, first: { address, goal: "fenced" }, reason: WHY_FENCE }];
-  if (look.options.assumeFenced) {
-    const message = "--assume-fenced: if this node is in fact running, freeing its volumes can corrupt them";
-    return [{ type: "warns", address, code: "assumed-fenced", message }];
+function powerOffFacts(look: Look, { node, address }: NodeState, { machine, fence }: MachineFate): Fact[] {
+  const requires = (first: Address, goal: string): Fact[] => [
+    { type: "requires", step: { address, goal: "tainted" }, first: { address: first, goal }, reason: WHY_FENCE },
+  ];
+  if (!fence) return look.options.fenceCommand ? requires(address, "fenced") : [];
+  if (machine?.state !== "found") {
+    const isOff = isProvedOff(machine) || (machine?.state === "absent" && wasFenced(node));
+    return isOff ? [] : [{ type: "blocks", address, ...unfenced(address, machine) }];
   }
-  if (machine && (machine.state === "found" || applying)) {
-    const first = { address: machine.address, goal: "stopped" };
-    return [{ type: "requires", step, first, reason: WHY_FENCE }, ...scalingWarnings(address, machine)];
+  const { cannotBeStopped, poweredOff } = machine.resource;
+  if (!cannotBeStopped || poweredOff || fence === "deleted") return requires(machine.address, fence);
+  const reason = `its machine must be off first, and ${machine.address} can only be deleted: ${cannotBeStopped}`;
+  const remedy = `delete the machine too with ${applyCommand(address, "--include", "machines")}`;
+  return [{ type: "blocks", address, code: "cannot-stop", reason, remedy }];
+}
+
+/** Reasons to doubt that the node is dead. They are moot once it is off. */
+function doubtFacts({ address, health }: NodeState, outage: string | undefined, { assumeFenced }: Options): Fact[] {
+  const facts: Fact[] = [];
+  if (health === "unchecked" && !assumeFenced) {
+    facts.push({
+      type: "blocks",
+      address,
+      code: "lease-unreadable",
+      reason: "only its Lease can show whether its kubelet is alive, and this user may not read that",
+      remedy: "grant list on leases in the API group coordination.k8s.io, as deploy/cli-rbac.yaml does",
+    });
   }
-  return isProvedOff(machine) ? [] : [{ type: "blocks", address, ...unfenced(address, machine) }];
+  if (outage) {
+    facts.push({
+      type: "blocks",
+      address,
+      unlessNamed: true,
+      code: "cluster-partitioned",
+      reason: `${outage}, which looks like a fault of the network or the control plane, so a filter fences none`,
+      remedy: `repair that fault; or, if this node is really dead, name it: ${applyCommand(address)}`,
+    });
+  }
+  return facts;
+}
+
+function fenceWarning({ node, address, health }: NodeState, budgets: readonly Budget[], options: Options): Fact {
+  const verdict =
+    health === "ailing" ? "is fenced because of --force, though its kubelet is alive" : "is taken for dead";
+  const lease = health === "silent" ? ", and its kubelet does not renew its Lease" : "";
+  const names = [...new Set(budgets.map(idOf))].sort();
+  const overridden = names.length > 0 ? `the disruption budget ${names.join(", ")}` : "no disruption budget";
+  const message =
+    `${idOf(node)} ${verdict}: ${describeReadiness(node)}${lease}. ` +
+    `Its pods are deleted without eviction, which overrides ${overridden}`;
+  if (!options.assumeFenced || options.fenceCommand) return { type: "warns", address, code: "node-fenced", message };
+  const risk = "--assume-fenced: if this node is in fact running, freeing its volumes can corrupt them";
+  return { type: "warns", address, code: "assumed-fenced", message: `${message}. ${risk}` };
+}
+
+/** What must come before a node is tainted. `budgets` are those over its pods. */
+export function fenceFacts(
+  look: Look,
+  state: NodeState,
+  fate: MachineFate,
+  { outage, budgets }: { readonly outage: string | undefined; readonly budgets: readonly Budget[] },
+): Fact[] {
+  const isOff = isProvedOff(fate.machine) || wasFenced(state.node);
+  return [
+    ...powerOffFacts(look, state, fate),
+    ...(isOff ? [] : doubtFacts(state, outage, look.options)),
+    fenceWarning(state, budgets, look.options),
+  ];
 }
 
 export function cameBack(address: Address): Hold {
   return {
     code: "node-came-back",
-    reason: "the node was unreachable when this was planned, and is Ready again",
+    reason: "the plan took the node for dead, but its kubelet is alive",
     remedy: `plan again, to drain it instead: ${applyCommand(address)}`,
   };
 }
 
-/** The node as it is now. Throws if it is Ready again, or if its cloud does not show it off at this moment. */
+/** The node as it is now. Throws if its kubelet is back, or if its cloud does not show it off at this moment. */
 export async function proveFenced(look: Look, known: Node): Promise<Node> {
   const address = look.address("node", idOf(known));
   const refuse = (hold: Hold): CloudError => new CloudError("fatal", hold.reason, { hold });
-  if (!look.options.fenceCommand && !look.options.assumeFenced) {
+  if (fencesByCloud(look.options)) {
     // The `stopped` step also ends when the server vanishes, which in Nova does not mean that it stopped.
     const [machine] = (await lookUp(look, [instanceOf(known)])).values();
     if (machine?.state === "unknown") throw new CloudError("transient", whyNotFound(machine));
@@ -74,7 +143,7 @@ export async function proveFenced(look: Look, known: Node): Promise<Node> {
   }
   const node = (await look.client.get(look, NODES, [idOf(known)], { fresh: true })).get(idOf(known));
   if (node?.metadata.uid !== known.metadata.uid) throw new CloudError("gone", `${address} is gone.`);
-  if (isReady(node)) throw refuse(cameBack(address));
+  if (!mayFence((await healthOf([node], look))(node), look.options)) throw refuse(cameBack(address));
   return node;
 }
 

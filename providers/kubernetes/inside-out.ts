@@ -1,7 +1,7 @@
 import { type Address, deleted, type Fact, formatAddress, parseAddress } from "../../src/model/index.ts";
 import { instanceOf, lookUp, scalingGroupOf } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
-import { claimIdsOf, idOf, isResident } from "./objects.ts";
+import { claimIdsOf, idOf, isReady, isResident } from "./objects.ts";
 import { byNamespace, NODES, PODS } from "./types.ts";
 
 /** The nodes, their instances, the groups that would take those along, and the pods of the cluster's controllers. */
@@ -12,7 +12,12 @@ async function groundOf(look: Look): Promise<Address[]> {
   ]);
   // A pod with a claim may itself have to go before a volume.
   const controllers = [...system.values()].flat().filter((pod) => !isResident(pod) && claimIdsOf(pod).length === 0);
-  const instances = [...(await lookUp(look, nodes.map(instanceOf))).values()].filter((each) => each.state === "found");
+  const machines = await lookUp(look, nodes.map(instanceOf));
+  const instances = nodes.flatMap((node) => {
+    const machine = machines.get(instanceOf(node) ?? "");
+    // A dead node that cannot be stopped is fenced by its machine's end, which then comes before that of its pods.
+    return machine?.state === "found" && (isReady(node) || !machine.resource.cannotBeStopped) ? [machine] : [];
+  });
   const groups = instances.flatMap((instance) => {
     const id = scalingGroupOf(instance);
     return id ? [formatAddress({ ...parseAddress(instance.address), kind: "auto-scaling-group", id })] : [];

@@ -1,13 +1,14 @@
 // The order in which a node is emptied and removed, as facts.
-import { type Address, deleted, type Fact, type Lookup, type StepRef } from "../../src/model/index.ts";
+import { type Address, deleted, type Fact, type StepRef } from "../../src/model/index.ts";
 import type { AttachmentState } from "./attachment-state.ts";
-import { instanceOf, whyNotFound } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
-import { type Attachment, idOf, isReady, isResident, type Node, type Pod } from "./objects.ts";
+import type { Health } from "./node-health.ts";
+import { type Attachment, idOf, isBeingRemoved, isResident, type KubeObject, type Node, type Pod } from "./objects.ts";
 
 export interface NodeState {
   readonly node: Node;
   readonly address: Address;
+  readonly health: Health;
   readonly pods: readonly Pod[];
   readonly attachments: readonly Attachment[];
 }
@@ -19,6 +20,15 @@ const GATE_REASONS: Readonly<Record<Gate, string>> = {
   cordoned: "a node that is not cordoned gets its evicted pods back",
   tainted: "without the out-of-service taint, Kubernetes waits six minutes before it detaches",
 };
+
+export function occupants({ pods, attachments }: NodeState): KubeObject[] {
+  return [...pods.filter((pod) => !isResident(pod)), ...attachments];
+}
+
+/** An earlier run emptied it, and may have deleted its machine. It has no volume left to free. */
+export function wasEmptied(state: NodeState): boolean {
+  return isBeingRemoved(state.node) && occupants(state).length === 0;
+}
 
 /** Gate, then pods and attachments, then `drained`, then the Node. */
 export function emptyingFacts(
@@ -67,55 +77,4 @@ export function emptyingFacts(
     });
   }
   return facts;
-}
-
-function missingMachineFacts({ node, address }: NodeState, machine: Lookup | undefined, wasEmptied: boolean): Fact[] {
-  if (machine?.state === "found" || (machine?.state === "absent" && (machine.poweredOff || wasEmptied))) return [];
-  const why = machine ? whyNotFound(machine) : "its providerID names no EC2 or Nova instance";
-  // A Ready node's machine exists, whatever this account says.
-  if (!machine || (machine.state === "absent" && !isReady(node))) {
-    return [{ type: "warns", address, code: "machine-not-found", message: `no machine is deleted with it: ${why}` }];
-  }
-  const remedy = "give teardown the credentials of the node's own cloud account, or leave out --include machines";
-  return [
-    { type: "blocks", address, code: "machine-not-found", reason: `its machine cannot be deleted: ${why}`, remedy },
-  ];
-}
-
-/** The node's instance: kept, or with `--include machines` deleted between the drain and the Node. */
-export function machineFacts(look: Look, state: NodeState, machine: Lookup | undefined, wasEmptied: boolean): Fact[] {
-  const { node, address } = state;
-  const included = look.options.include.includes("machines");
-  const facts = included ? missingMachineFacts(state, machine, wasEmptied) : [];
-  // One that is gone is stated too, since its id leads to the ports that an earlier run left.
-  const extra = instanceOf(node);
-  if (!extra || (included && machine?.state === "unknown")) return facts;
-  const reason = "a running kubelet would register the Node again";
-  facts.push(
-    { type: "extra", extra, owner: address, include: "machines", when: "before", reason },
-    {
-      type: "order",
-      step: deleted(extra),
-      first: { address, goal: "drained" },
-      reason: "its pods and volumes leave first",
-    },
-  );
-  if (included || !isReady(node)) return facts;
-  const message = `the machine of ${idOf(node)} keeps running, and registers again if its kubelet restarts`;
-  return [...facts, { type: "warns", address, code: "machine-stays", message, unless: extra }];
-}
-
-/** A machine that registered again under a new name leaves a dead Node behind, which must not take it down. */
-export function twinFacts(look: Look, { node, address }: NodeState, sameMachine: readonly Node[]): Fact[] {
-  return sameMachine
-    .filter((other) => idOf(other) !== idOf(node) && isReady(other))
-    .map((other) => ({
-      type: "blocks",
-      address,
-      heldBy: look.address("node", idOf(other)),
-      unlessHolderGoes: true,
-      code: "machine-shared",
-      reason: `its machine is also the Ready node ${idOf(other)}`,
-      remedy: "to remove only this Node, add --assume-fenced and leave out --include machines",
-    }));
 }

@@ -58,13 +58,23 @@ export interface Pod extends KubeObject {
   readonly status?: { readonly phase?: string; readonly conditions?: readonly Condition[] };
 }
 
+export interface NodeRequirement {
+  readonly key: string;
+  readonly operator: string;
+  readonly values?: readonly string[];
+}
+
 export interface VolumeSpec extends DiskSource {
   readonly accessModes?: readonly string[];
   readonly capacity?: { readonly storage?: string };
   readonly claimRef?: { readonly namespace: string; readonly name: string; readonly uid?: string };
   readonly persistentVolumeReclaimPolicy?: string;
+  readonly local?: object;
+  readonly hostPath?: object;
   readonly nodeAffinity?: {
-    readonly required?: { nodeSelectorTerms?: { matchExpressions?: { key: string; values?: string[] }[] }[] };
+    readonly required?: {
+      readonly nodeSelectorTerms?: { matchExpressions?: NodeRequirement[]; matchFields?: NodeRequirement[] }[];
+    };
   };
 }
 
@@ -132,6 +142,28 @@ export function hasOutOfServiceTaint({ spec }: Node): boolean {
 /** Declared powered off, and not contradicting that. */
 export function isOutOfService(node: Node): boolean {
   return hasOutOfServiceTaint(node) && !isReady(node);
+}
+
+/** Written with the cordon or the taint. It tells a later run why the node is empty and its machine gone. */
+export const REMOVING = "teardown-removing";
+
+// More dead nodes than this look like a fault of the network or the control plane, under which they may all be fine.
+const MOST_DEAD_SHARE = 0.25;
+
+/** A run of ours has cordoned or tainted it, and nobody has undone that. */
+export function isBeingRemoved(node: Node): boolean {
+  const isClosed = node.spec?.unschedulable === true || hasOutOfServiceTaint(node);
+  return isClosed && node.metadata.annotations?.[REMOVING] !== undefined;
+}
+
+/** Why the silence of these nodes is more likely a partition than their death, if it is. */
+export function outageOf(cluster: readonly Node[]): string | undefined {
+  const nodes = cluster.filter((node) => isReady(node) || !isBeingRemoved(node));
+  const dead = nodes.filter((node) => !isReady(node)).length;
+  if (dead === nodes.length) return "no node is Ready";
+  return dead > Math.max(1, nodes.length * MOST_DEAD_SHARE)
+    ? `${dead} of ${nodes.length} nodes are not Ready`
+    : undefined;
 }
 
 export function canStillRun({ status }: Pod): boolean {

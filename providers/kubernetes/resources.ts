@@ -178,10 +178,6 @@ export function kubectl(
   return ["kubectl", "--context", scope, ...within, verb, qualifiedName(resource), name, ...rest];
 }
 
-export function applyCommand(address: Address, ...flags: readonly string[]): string {
-  return command("teardown", "apply", address, ...flags);
-}
-
 /** NaN, which is neither more nor less than anything, unless it is being deleted. */
 export function deletingForMs(look: Look, { metadata }: KubeObject): number {
   return look.cloudTime() - Date.parse(metadata.deletionTimestamp ?? "");

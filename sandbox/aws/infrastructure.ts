@@ -1,7 +1,7 @@
 import type { Infrastructure } from "../core/infrastructure.ts";
 import { deleteBalancer } from "./balancers.ts";
 import type { AwsBuilder } from "./builder.ts";
-import { deleteVolume, dropAttachment, terminateInstance } from "./lifecycle.ts";
+import { deleteVolume, dropAttachment, powerOff, terminateInstance } from "./lifecycle.ts";
 import type { Region } from "./region.ts";
 import { attachmentOf } from "./relations.ts";
 
@@ -36,6 +36,7 @@ export function infrastructureOf(region: Region, build: AwsBuilder): Infrastruct
       const volume = region.volumes.get(diskId);
       if (volume) dropAttachment(region, volume, machineId);
     },
+    stopMachine: (id) => powerOff(region, region.instances.need(id)),
     deleteDisk(id) {
       const volume = region.volumes.get(id);
       if (volume) deleteVolume(region, volume);

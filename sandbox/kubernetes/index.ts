@@ -202,9 +202,11 @@ export class KubernetesSandbox implements SimulatedCloud {
     this.#cluster.transact(() => this.#kubelets.revive(this.#host(node)));
   }
 
-  /** Cuts the power to a bare-metal node. Stop any other through its cloud. */
+  /** Cuts the power to its machine at once, whether or not the Node still exists. */
   powerOff(node: string): void {
-    this.#host(node).poweredOff = true;
+    const host = this.#host(node);
+    if (host.machineId) this.#cluster.infrastructure?.stopMachine(host.machineId);
+    else host.poweredOff = true;
     this.#cluster.transact(() => this.#kubelets.catchUp());
   }
 

@@ -17,7 +17,7 @@ function clusterOnAws(world: World, nodes: readonly string[]): [KubernetesSandbo
 const staleAttachment: Scenario = {
   name: "stale-attachment",
   summary:
-    "Two pods cannot start, with a Multi-Attach error: one volume is still tied to a node that is gone, and one to " +
+    "Two pods cannot start, with a Multi-Attach error: one volume is still tied to a node that is gone and off, and one to " +
     "a node that no longer uses it. A third attachment is in use, and must stay, as must every claim and disk.",
   build(world) {
     const clouds = clusterOnAws(world, ["worker01", "worker02", "worker03"]);
@@ -28,6 +28,7 @@ const staleAttachment: Scenario = {
       add.attachment(claim.volume.key, oldNode);
       add.pod(`shop/${app}-0`, { node: "worker01", claims: [claim.key], controller: "StatefulSet", phase: "Pending" });
     }
+    cluster.powerOff("worker03");
     cluster.delete("nodes", "worker03");
     add.pod("shop/kafka-0", {
       node: "worker02",

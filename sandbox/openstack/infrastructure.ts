@@ -50,6 +50,10 @@ export function infrastructureOf(state: State, build: Builder): Infrastructure {
       const attachment = state.attachment(diskId, machineId);
       if (attachment) removeAttachment(state, attachment);
     },
+    stopMachine: (id) => {
+      const server = state.servers.get(id);
+      if (server) state.servers.update(server, { running: false, status: "SHUTOFF" });
+    },
     deleteDisk: (id) => {
       const volume = state.volumes.get(id);
       if (volume && volume.status !== "deleting") deleteVolume(state, volume);

@@ -57,7 +57,10 @@ export async function runController(options: ControllerOptions): Promise<void> {
     // The sweep may use this cluster though objects may not, and has its own cap on deletions.
     const cluster = formatAddress({ provider: "kubernetes", scope });
     const guards = { ...engine.guards, maxDeletions: undefined };
-    const own = openEngine({ ...options, allow: [...allow, cluster] }, metrics, { guards });
+    const own = openEngine(options, metrics, {
+      guards,
+      providers: confine(providers, [...allow, cluster], "unreachable"),
+    });
     return new Sweep({ ...context, advance: own, cluster }, settings);
   };
   const sweep = options.sweep && sweepOf(options.sweep);

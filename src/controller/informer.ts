@@ -69,6 +69,12 @@ export class Informer<T extends Watched> {
     }
   }
 
+  /** Asks the API server whether this is still the object's present state. A watch can fall silent unnoticed. */
+  async isLatest(object: T): Promise<boolean> {
+    await this.#send(object, "GET", "");
+    return this.objects.get(object.metadata.uid)?.metadata.resourceVersion === object.metadata.resourceVersion;
+  }
+
   /** Changes an object, unless someone else has since it was read: that throws a Conflict. */
   merge(object: T, patch: { readonly metadata?: object; readonly spec?: object }): Promise<void> {
     const { uid, resourceVersion } = object.metadata;

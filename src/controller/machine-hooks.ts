@@ -17,10 +17,15 @@ interface Hook {
 
 export interface Machine extends Watched {
   readonly spec?: {
+    readonly clusterName?: string;
     readonly providerID?: string;
     readonly lifecycleHooks?: { readonly preDrain?: readonly Hook[]; readonly preTerminate?: readonly Hook[] };
   };
-  readonly status?: { readonly phase?: string; readonly conditions?: readonly Condition[] };
+  readonly status?: {
+    readonly phase?: string;
+    readonly conditions?: readonly Condition[];
+    readonly v1beta2?: { readonly conditions?: readonly Condition[] };
+  };
 }
 
 export interface HookPatch {
@@ -30,7 +35,7 @@ export interface HookPatch {
 
 export interface Flavour {
   readonly versions: readonly [ApiResource, ...ApiResource[]];
-  /** The names of the hooks at a stage, without any that waits for all the others. */
+  /** The names of the hooks at a stage. */
   hooks(machine: Machine, stage: Stage): string[];
   /** Where the controller of a Machine that is being deleted now waits. */
   reached(machine: Machine): Stage | undefined;
@@ -44,8 +49,6 @@ function has({ status }: Machine, type: string, value: string, reason?: string):
 }
 
 const prefixOf = (stage: Stage): string => `${stage}.delete.hook.machine.cluster.x-k8s.io`;
-// The kubeadm control plane runs this one last, so waiting for it would be a deadlock.
-const RUNS_LAST = "kcp-cleanup";
 
 const clusterApi: Flavour = {
   versions: [
@@ -55,8 +58,7 @@ const clusterApi: Flavour = {
   hooks: ({ metadata }, stage) =>
     Object.keys(metadata.annotations ?? {})
       .filter((key) => key.startsWith(prefixOf(stage)))
-      .map((key) => key.replace(`${prefixOf(stage)}/`, ""))
-      .filter((name) => name !== RUNS_LAST),
+      .map((key) => key.replace(`${prefixOf(stage)}/`, "")),
   reached(machine) {
     const waitsAt = (hook: string): boolean =>
       has(machine, "Deleting", "True", `WaitingFor${hook}Hook`) ||

@@ -1,8 +1,9 @@
-import { InputError, type Provider } from "../index.ts";
+import { InputError, type Provider, type Reconciled, type ReconcileState, RefusedError } from "../index.ts";
 import { formatAddress } from "../model/address.ts";
 import { printable, suggest } from "../model/text.ts";
 import { type Advance, AFTER_REJECTION_MS, announce, rejectionOf, type Standing, standingOf } from "./advance.ts";
 import { Informer, type InformerContext } from "./informer.ts";
+import { ClusterPauses, controlPlaneSign, isPaused } from "./machine-guards.ts";
 import { type Flavour, type Machine, OUR_HOOK, STAGES, type Stage } from "./machine-hooks.ts";
 import { GROUP } from "./options.ts";
 import type { Recorder } from "./recorder.ts";
@@ -14,6 +15,9 @@ const SCOPE = `${GROUP}/scope`;
 const STATE = `${GROUP}/state`;
 const PHASE = `${GROUP}/phase`;
 const MESSAGE = `${GROUP}/message`;
+/** The account in which its instance has been seen, and the instance. Only there does "not found" mean gone. */
+const SEEN_IN = `${GROUP}/seen-in`;
+const WHILE_PAUSED_MS = 30_000;
 // All of an object's annotations together may take 256 KiB.
 const MOST_STATE_BYTES = 200_000;
 
@@ -28,7 +32,23 @@ interface Outcome {
   readonly standing?: Standing;
   readonly stages?: readonly Stage[];
   readonly state?: string | null;
+  readonly seenIn?: string;
   readonly againMs?: number;
+}
+
+/** What a plan says about the instance that it was made for. */
+interface Search {
+  readonly seenIn: string;
+  /** Set unless it found the instance, or parts that an earlier run marked. */
+  readonly miss: string | undefined;
+}
+
+function searchIn({ state }: Reconciled, instance: string): Search | undefined {
+  if (!state) return undefined;
+  const { absent, steps, clouds } = state.plan;
+  const where = `Check its providerID, the annotation ${SCOPE} and the operator's credentials.`;
+  const miss = steps.length === 0 && absent[0] && `${instance} was not found in ${absent[0].lookedIn}. ${where}`;
+  return { seenIn: `${clouds.map(({ scope, id }) => `${scope}/${id}`).join()} ${instance}`, miss: miss || undefined };
 }
 
 export interface MachineContext extends InformerContext {
@@ -43,19 +63,22 @@ export class Machines implements Handler<Machine> {
   readonly informer: Informer<Machine>;
   readonly #context: MachineContext;
   readonly #flavour: Flavour;
+  readonly #clusters: ClusterPauses;
 
   // It watches all Machines: one that has lost its label may still have our hook.
   constructor(context: MachineContext, flavour: Flavour) {
     this.informer = new Informer(context, flavour.versions);
     this.#context = context;
     this.#flavour = flavour;
+    this.#clusters = new ClusterPauses(context.api, context.clock);
   }
 
   trigger(machine: Machine): unknown {
     const { labels, annotations, deletionTimestamp } = machine.metadata;
     const hooks = STAGES.map((stage) => this.#flavour.hooks(machine, stage));
     const where = [machine.spec?.providerID, annotations?.[SCOPE]];
-    return [labels?.[OPT_IN], where, hooks, deletionTimestamp, this.#flavour.reached(machine)];
+    const guards = [isPaused(machine), controlPlaneSign(machine, this.#flavour)];
+    return [labels?.[OPT_IN], where, hooks, guards, deletionTimestamp, this.#flavour.reached(machine)];
   }
 
   phase(machine: Machine): string | undefined {
@@ -68,7 +91,7 @@ export class Machines implements Handler<Machine> {
     try {
       outcome = machine.metadata.deletionTimestamp
         ? await this.#whileDeleted(machine, signal)
-        : this.#whileLive(machine);
+        : await this.#whileLive(machine, signal);
     } catch (error) {
       outcome = { standing: rejectionOf(error), againMs: AFTER_REJECTION_MS };
     }
@@ -85,16 +108,34 @@ export class Machines implements Handler<Machine> {
     return STAGES.filter((stage) => this.#flavour.hooks(machine, stage).includes(OUR_HOOK));
   }
 
-  #whileLive(machine: Machine): Outcome {
-    const label = machine.metadata.labels?.[OPT_IN];
+  async #whileLive(machine: Machine, signal: AbortSignal): Promise<Outcome> {
+    const { labels, annotations } = machine.metadata;
+    const label = labels?.[OPT_IN];
     if (label === undefined) return this.#optedOut(machine);
     const stages = STAGES_BY_LABEL.get(label);
     if (!stages)
       throw new InputError("bad-label", `The label ${OPT_IN} cannot be "${label}". ${suggest(label, STAGES)}`);
-    if (!machine.spec?.providerID) return {};
-    const message = `When this Machine is deleted, ${this.#instanceOf(machine)} goes at its ${label} hook.`;
+    const refusal = this.#asControlPlane(machine);
+    if (refusal) return refusal;
+    if (!machine.spec?.providerID || isPaused(machine)) return {};
+    const instance = this.#instanceOf(machine);
+    const message = printable(`When this Machine is deleted, ${instance} goes at its ${label} hook.`);
     // A state on a live Machine came with a copy of another's annotations.
-    return { stages, state: null, standing: { phase: "Hooked", message: printable(message) } };
+    const hooked = { stages, state: null, standing: { phase: "Hooked", message } };
+    if (annotations?.[SEEN_IN]?.endsWith(` ${instance}`)) return hooked;
+    // A first pass only plans.
+    const result = await this.#context.advance(machine, { targets: [instance] }, undefined, signal);
+    const search = searchIn(result, instance);
+    if (search?.miss) throw new RefusedError("instance-not-found", search.miss);
+    // A cloud that does not answer is asked again, and the Machine may be deleted before then.
+    return search ? { ...hooked, seenIn: search.seenIn } : { ...hooked, againMs: AFTER_REJECTION_MS };
+  }
+
+  #asControlPlane(machine: Machine): Outcome | undefined {
+    const sign = controlPlaneSign(machine, this.#flavour);
+    if (!sign) return undefined;
+    const message = `It is a control-plane Machine, since ${sign}. Its own controller deletes its instance, after its etcd member.`;
+    return { stages: [], state: null, standing: { phase: "Refused", message: printable(message) } };
   }
 
   #optedOut(machine: Machine): Outcome {
@@ -107,8 +148,15 @@ export class Machines implements Handler<Machine> {
     const packed = annotations?.[STATE];
     // What has begun is finished, since only the state still leads to the parts.
     if (labels?.[OPT_IN] === undefined && packed === undefined) return this.#optedOut(machine);
+    if (this.#hookedAt(machine).length === 0) return {};
+    const refusal = this.#asControlPlane(machine);
+    if (refusal) return refusal;
     const stage = this.#flavour.reached(machine);
     if (!stage || !this.#hookedAt(machine).includes(stage)) return {};
+    if (isPaused(machine) || (await this.#clusters.isPaused(machine))) {
+      const message = "The Machine or its Cluster is paused, so nothing is deleted.";
+      return { standing: { phase: "Paused", message }, againMs: WHILE_PAUSED_MS };
+    }
     // Each of those was promised a running instance until it lets go.
     const others = this.#flavour.hooks(machine, stage).filter((name) => name !== OUR_HOOK);
     if (others.length > 0) {
@@ -118,15 +166,23 @@ export class Machines implements Handler<Machine> {
     if (!machine.spec?.providerID && packed === undefined) {
       return { stages: [], standing: { phase: "Done", message: "It has no providerID, so nothing was deleted." } };
     }
-    const request = { targets: [this.#instanceOf(machine)] };
-    const result = await this.#context.advance(machine, request, unpackState(packed), signal);
+    if (packed !== undefined && !(await this.informer.isLatest(machine))) return { againMs: 0 };
+    return this.#delete(machine, unpackState(packed), signal);
+  }
+
+  async #delete(machine: Machine, stored: ReconcileState | undefined, signal: AbortSignal): Promise<Outcome> {
+    const instance = this.#instanceOf(machine);
+    const result = await this.#context.advance(machine, { targets: [instance] }, stored, signal);
+    const { seenIn, miss } = searchIn(result, instance) ?? {};
+    if (miss && seenIn !== machine.metadata.annotations?.[SEEN_IN]) {
+      const release = `It was never seen there, so it may still run. If it is gone, remove the label ${OPT_IN}.`;
+      const standing = { phase: "Refused", message: printable(`${miss} ${release}`) };
+      return { standing, state: null, againMs: AFTER_REJECTION_MS };
+    }
     const standing = standingOf(result);
     if (result.done) return { standing, stages: [], state: null };
-    return {
-      standing,
-      state: result.state && packState(result.state, MOST_STATE_BYTES),
-      againMs: result.requeueAfterMs,
-    };
+    const state = result.state && packState(result.state, MOST_STATE_BYTES);
+    return { standing, state, seenIn, againMs: result.requeueAfterMs };
   }
 
   /** Only a machine: a providerID is free text, and could as well spell a volume's or a VPC's address. */
@@ -134,17 +190,17 @@ export class Machines implements Handler<Machine> {
     const providerID = spec?.providerID ?? "";
     for (const provider of this.#context.providers) {
       const parts = providerID.includes("://") ? provider.parseNative?.(providerID) : undefined;
-      if (!parts || provider.kinds.find(({ name }) => name === parts.kind)?.category !== "machines") continue;
+      if (!parts || !provider.kinds.find(({ name }) => name === parts.kind)?.hostsWork) continue;
       return formatAddress({ ...parts, scope: parts.scope ?? metadata.annotations?.[SCOPE] });
     }
     const why = `The providerID "${providerID}" names no AWS instance or OpenStack server.`;
     throw new InputError("bad-provider-id", `${why} Remove the label ${OPT_IN}.`);
   }
 
-  async #store(machine: Machine, { standing, stages, state }: Outcome): Promise<void> {
+  async #store(machine: Machine, { standing, stages, state, seenIn }: Outcome): Promise<void> {
     if (!standing) return;
     const before = machine.metadata.annotations ?? {};
-    const notes = { [PHASE]: standing.phase, [MESSAGE]: standing.message, [STATE]: state };
+    const notes = { [PHASE]: standing.phase, [MESSAGE]: standing.message, [STATE]: state, [SEEN_IN]: seenIn };
     const changed = Object.entries(notes).filter(([key, text]) => text !== undefined && text !== (before[key] ?? null));
     const moved = stages && stages.join() !== this.#hookedAt(machine).join();
     if (changed.length === 0 && !moved) return;

@@ -7,8 +7,13 @@ import { POWERS, type Power } from "./options.ts";
 /**
  * Providers that log in only to the allowed scopes. The check is at the login, and not on a request's targets, so it
  * also covers a cloud that a plan reaches by itself, such as a Node's, and one named in a stored plan.
+ * With `unreachable`, such a cloud counts as one that gives no answer, and the plan does what it can without it.
  */
-export function confine(providers: readonly Provider[], allow: readonly string[]): Provider[] {
+export function confine(
+  providers: readonly Provider[],
+  allow: readonly string[],
+  others: "refused" | "unreachable" = "refused",
+): Provider[] {
   const names = providers.map(({ name }) => name);
   const allowed = allow.map((text) => {
     const bad = (why: string): InputError => new InputError("bad-allow", printable(`--allow ${text}: ${why}`));
@@ -29,7 +34,8 @@ export function confine(providers: readonly Provider[], allow: readonly string[]
           return provider.connect(scope, runtime);
         }
         const cloud = printable(formatAddress({ provider: provider.name, scope }));
-        throw new RefusedError("scope-not-allowed", `The operator may not use ${cloud}. It needs --allow ${cloud}.`);
+        const Failure = others === "refused" ? RefusedError : InputError;
+        throw new Failure("scope-not-allowed", `The operator may not use ${cloud}. It needs --allow ${cloud}.`);
       },
     };
   });

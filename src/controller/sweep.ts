@@ -1,7 +1,7 @@
 import type { ApiClient } from "../../providers/kubernetes/api/client.ts";
-import { isReady, type Node } from "../../providers/kubernetes/objects.ts";
-import { NODES } from "../../providers/kubernetes/types.ts";
-import { type Clock, type Step, TeardownError } from "../index.ts";
+import { type KubeObject, type Node, outageOf } from "../../providers/kubernetes/objects.ts";
+import { ATTACHMENTS, NODES } from "../../providers/kubernetes/types.ts";
+import { type Blocker, type Clock, type Step, TeardownError } from "../index.ts";
 import { parseAddress } from "../model/address.ts";
 import { messageOf } from "../model/errors.ts";
 import { printable } from "../model/text.ts";
@@ -12,8 +12,6 @@ import type { Log, SweepOptions } from "./options.ts";
 import { pause } from "./pause.ts";
 import type { Recorder, Subject } from "./recorder.ts";
 
-// More dead nodes than this look like a fault of the network or the control plane, under which they may all be fine.
-const MOST_DEAD_SHARE = 0.25;
 const FOLLOWER_MS = 1000;
 const MOST_EVENTS_PER_SWEEP = 50;
 const THE_SWEEP: Subject = { apiVersion: "", kind: "Sweep", metadata: { name: "volumeattachments" } };
@@ -30,7 +28,12 @@ export interface SweepContext {
   readonly cluster: string;
 }
 
-function subjectOf({ address, uid }: Step): Subject {
+interface Stale extends Pick<Step, "address" | "uid" | "reason"> {
+  /** Set on one that may not be deleted, such as for want of proof that its machine is off: what to do about it. */
+  readonly remedy?: string;
+}
+
+function subjectOf({ address, uid }: Stale): Subject {
   const metadata = { name: parseAddress(address).id ?? "", uid };
   return { apiVersion: "storage.k8s.io/v1", kind: "VolumeAttachment", metadata };
 }
@@ -77,38 +80,50 @@ export class Sweep {
       return log("warn", `The sweep stands down: ${outage}.`);
     }
     // An attachment's age says nothing about how long it has been stale, so two sweeps in a row must agree.
-    const confirmed = stale.filter(({ uid }) => this.#known.has(uid) && this.#known.get(uid) !== "asked");
+    const confirmed = stale.filter(
+      ({ uid, remedy }) => !remedy && this.#known.has(uid) && this.#known.get(uid) !== "asked",
+    );
     this.#known = new Map(stale.map(({ uid }) => [uid, this.#known.get(uid) ?? "seen"]));
     for (const step of stale.filter(({ uid }) => this.#known.get(uid) === "seen").slice(0, MOST_EVENTS_PER_SWEEP)) {
       signal.throwIfAborted();
-      await record(subjectOf(step), "Warning", "Stale", printable(`This attachment is stale: ${step.reason}.`));
+      const left = step.remedy ? ` The sweep leaves it. To free it, ${step.remedy}.` : "";
+      await record(subjectOf(step), "Warning", "Stale", printable(`This attachment is stale: ${step.reason}.${left}`));
       this.#known.set(step.uid, "reported");
     }
     if (this.#options.mode !== "delete") return;
     await Promise.all(confirmed.slice(0, this.#options.limit).map((step) => this.#delete(step, signal)));
   }
 
-  async #findStale(signal: AbortSignal): Promise<Step[]> {
+  async #findStale(signal: AbortSignal): Promise<Stale[]> {
     const { advance, cluster } = this.#context;
     const request = { targets: [`${cluster}:volumeattachment`], stale: true, staleAfter: this.#options.staleAfter };
     const { state, status } = await advance(THE_SWEEP, request, undefined, signal);
     const gap = state?.plan.incomplete[0];
     if (!state || gap) throw new TeardownError("sweep-incomplete", gap?.reason ?? status.message);
-    const blocked = new Set(state.plan.blockers.map(({ address }) => address));
-    return state.plan.steps.filter(({ origin, address }) => origin === "filter" && !blocked.has(address));
+    const { steps, blockers, left = [] } = state.plan;
+    const held = new Map([...blockers, ...left].map((blocker) => [blocker.address, blocker]));
+    const free = steps.filter(({ origin, address }) => origin === "filter" && !held.has(address));
+    return [...free, ...(await this.#withUids([...held.values()]))];
+  }
+
+  // A plan has no step for these, and an Event is shown with its object only if it has the uid.
+  async #withUids(held: readonly Blocker[]): Promise<Stale[]> {
+    if (held.length === 0) return [];
+    const { items } = await this.#context.api.list<KubeObject>(ATTACHMENTS, { metadataOnly: true });
+    const uids = new Map(items.map(({ metadata }) => [metadata.name, metadata.uid]));
+    return held.flatMap(({ address, reason, remedy }) => {
+      const uid = uids.get(parseAddress(address).id ?? "");
+      return uid ? [{ address, uid, reason, remedy }] : [];
+    });
   }
 
   async #outage(): Promise<string | undefined> {
     const { items: nodes } = await this.#context.api.list<Node>(NODES, { trim: NODES.trim });
-    const dead = nodes.filter((node) => !isReady(node)).length;
-    if (dead === nodes.length) return "no node is Ready";
-    return dead > Math.max(1, nodes.length * MOST_DEAD_SHARE)
-      ? `${dead} of ${nodes.length} nodes are not Ready`
-      : undefined;
+    return outageOf(nodes);
   }
 
   // The attacher finishes the deletion. If it does not, the attachment stays in the gauge, and takes none of the cap.
-  async #delete(step: Step, signal: AbortSignal): Promise<void> {
+  async #delete(step: Stale, signal: AbortSignal): Promise<void> {
     const { advance, record, metrics } = this.#context;
     const subject = subjectOf(step);
     const request = { targets: [step.address] };

@@ -72,6 +72,7 @@ export class Teardowns implements Handler<TeardownObject> {
     const { metadata, status: before = {} } = object;
     // A finished Teardown must not come back for a namesake.
     if (before.completedAt || metadata.deletionTimestamp) return undefined;
+    if (before.startedAt && !(await this.informer.isLatest(object))) return 0;
     const { standing, status, againMs } = await this.#decide(object, signal).catch(
       (error): Outcome => ({ standing: rejectionOf(error), status: before, againMs: AFTER_REJECTION_MS }),
     );

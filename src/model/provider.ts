@@ -214,6 +214,11 @@ export interface Kind<Client = unknown, Raw = unknown> {
   leaked?(context: Context<Client>): Promise<readonly Resource<Raw>[]>;
   /** Adds tags, so that `tagged` leads a later run back here once the owner is gone. */
   mark?(resource: Resource<Raw>, tags: Tags, context: Context<Client>): Promise<void>;
+  /**
+   * For a kind that takes things of other clouds with it, and that someone else may delete before those are all gone,
+   * as a cloud controller does a Node: any one resource in each such cloud. Marks are looked for there too.
+   */
+  beneath?(context: Context<Client>): Promise<readonly Lookup[]>;
   /** Like `tagged`, but only for what `mark` added, on a kind that `--tag` does not select. */
   marked?(filter: TagFilter, context: Context<Client>): Promise<readonly Resource<Raw>[]>;
   /**

@@ -21,6 +21,8 @@ const SELECTION = "teardown-selection";
 export interface Lead {
   readonly ownerId?: string;
   readonly selection?: string;
+  /** The selection for what it takes along in another cloud, where its name means nothing without its own cloud's. */
+  readonly selectionBeneath?: string;
 }
 
 // Short and plain enough for every cloud's tags.
@@ -33,11 +35,16 @@ export function isByName({ target, kind, found }: Choice): boolean {
 
 export function leadOf(choice: Choice, request: TeardownRequest): Lead {
   const { kind = "", id } = choice.target;
-  if (id === undefined) return { selection: selectionKey({ ...request, targets: [kind] }) };
   const { include, cascade } = request;
+  const selection = selectionKey(
+    id === undefined ? { ...request, targets: [kind] } : { targets: [`${kind}/${id}`], include, cascade },
+  );
+  const selectionBeneath = digest([choice.cloud.record.id, selection]);
+  if (id === undefined) return { selection, selectionBeneath };
   return {
+    selectionBeneath,
     ownerId: choice.found[0]?.resource.id ?? id,
-    selection: isByName(choice) ? selectionKey({ targets: [`${kind}/${id}`], include, cascade }) : undefined,
+    selection: isByName(choice) ? selection : undefined,
   };
 }
 

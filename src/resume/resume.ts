@@ -1,10 +1,11 @@
 // All that an earlier run left, from its marks, its journal or its reconcile state, as one list.
 import type { Cloud } from "../access/cloud.ts";
-import type { Discovery } from "../discovery/discovery.ts";
+import type { Choice, Discovery } from "../discovery/discovery.ts";
 import { Interest } from "../discovery/walk.ts";
-import { type Address, idOf } from "../model/address.ts";
+import { type Address, cloudNameOf, idOf } from "../model/address.ts";
 import { addTo } from "../model/collections.ts";
 import type { Blocker, HalfCut, Incomplete, Plan, Warning } from "../model/plan.ts";
+import type { Kind, Lookup } from "../model/provider.ts";
 import type { Seen } from "../model/seen.ts";
 import { findLeftovers } from "./leftovers.ts";
 import { findMarked, type Lead, leadOf, leadOnMarks } from "./marks.ts";
@@ -44,7 +45,7 @@ export async function resume(discovery: Discovery, unfinished: Unfinished | unde
     for (const { address } of choice.found) lead(address, by);
   }
 
-  const searches = await searchesFor(discovery);
+  const searches = await searchesFor(discovery, found.incomplete);
   for (const [cloud, { leads, isOnlyWay }] of searches) {
     const { found: marked, incomplete } = await findMarked(cloud, leads, view, isOnlyWay);
     if (isOnlyWay) found.incomplete.push(...incomplete);
@@ -67,7 +68,10 @@ export async function resume(discovery: Discovery, unfinished: Unfinished | unde
 }
 
 /** The marks to look for in each cloud. Where an owner is gone they may be the only way to something. */
-async function searchesFor(discovery: Discovery): Promise<Map<Cloud, { leads: Lead[]; isOnlyWay: boolean }>> {
+async function searchesFor(
+  discovery: Discovery,
+  incomplete: Incomplete[],
+): Promise<Map<Cloud, { leads: Lead[]; isOnlyWay: boolean }>> {
   const { clouds, choices, crossings, request } = discovery;
   const { graph } = discovery.walk;
   const leads = new Map<Cloud, Lead[]>();
@@ -83,7 +87,27 @@ async function searchesFor(discovery: Discovery): Promise<Map<Cloud, { leads: Le
     addTo(leads, cloud, { ownerId: idOf(address) });
     if (graph.gone.has(address)) bereft.add(cloud);
   }
+  for (const choice of choices) {
+    for (const beneath of await lookBeneath(choice, discovery)) {
+      if (beneath.state === "unknown") {
+        const what = `what an earlier run left of ${choice.target.text} in ${cloudNameOf(beneath.address)}`;
+        incomplete.push({ what, reason: beneath.why });
+        continue;
+      }
+      const { cloud } = await clouds.place(beneath.address);
+      addTo(leads, cloud, { selection: leadOf(choice, request).selectionBeneath });
+      if (choice.isAbsent) bereft.add(cloud);
+    }
+  }
   return new Map([...leads].map(([cloud, each]) => [cloud, { leads: each, isOnlyWay: bereft.has(cloud) }]));
+}
+
+/** The other clouds where a target that no longer shows may have left something. */
+async function lookBeneath({ target, cloud, isAbsent }: Choice, { view }: Discovery): Promise<readonly Lookup[]> {
+  if (target.id !== undefined && !isAbsent) return [];
+  const isMeant = ({ name }: Kind): boolean => (target.kind ? name === target.kind : view.options.include.length > 0);
+  const kinds = cloud.provider.kinds.filter(isMeant);
+  return (await Promise.all(kinds.map((kind) => kind.beneath?.(cloud.context(view)) ?? []))).flat();
 }
 
 // The same command may since have been pointed at another account.

@@ -46,7 +46,10 @@ function addMarks(scope: Scope, draft: Draft, leads: ReadonlyMap<Address, Lead>)
     const trail = inherited
       ? { lead: inherited.lead, included: inherited.included || origin === "included" }
       : { lead: (via ? undefined : leads.get(address)) ?? { ownerId: idOf(address) }, included: false };
-    trails.set(address, trail);
+    // Only its parts get that selection: on a machine, it would lead back to it even after its Node had been saved.
+    const isEntered = via && !inherited && scope.graph.nodes.get(via)?.kind.beneath;
+    const selection = isEntered ? leads.get(via)?.selectionBeneath : trail.lead.selection;
+    trails.set(address, { ...trail, lead: { ...trail.lead, selection } });
     if (!via || !scope.graph.nodes.get(address)?.kind.mark || staysFindable(scope, intent)) continue;
     const marks = marksFor(trail.lead, trail.included);
     if (Object.keys(marks).length === 0) continue;

@@ -5,6 +5,7 @@ import { AwsSandbox, serveOnLoopback, World } from "../../sandbox/index.ts";
 import { systemClock } from "../../src/model/clock.ts";
 import { motoRegion } from "../aws/moto.ts";
 import { Probe } from "../conformance/openstack/probe.ts";
+import { onMoto } from "../kubernetes/lab.ts";
 import { labEnv, samplesDir } from "../support/lab.ts";
 import { type OperatorLab, operatorLab } from "./lab.ts";
 import { CLUSTER_API, type MachineKind, noteOn, OPENSHIFT, typeOf } from "./machines.ts";
@@ -121,6 +122,30 @@ describe.skipIf(!samples)("with the published Machine CRDs, under the shipped ro
       expect([instance, primary, nic, root, data].filter((id) => left.includes(id))).toEqual([data]);
     }
     await operator.stop();
+  });
+
+  it("leaves the instances of paused and control-plane Machines running, and hooks none that it cannot find", async () => {
+    const cloud = await onMoto();
+    onTestFinished(() => void cloud.close());
+    const operator = await site.start([...flags("aws@us-west-2"), "--allow", "aws@eu-north-1"], cloud.env);
+    const instances = await Promise.all([cloud.machine(), cloud.machine()]);
+    const [paused, master] = await Promise.all(
+      instances.map(({ providerID }) => hookedMachine(CLUSTER_API, providerID)),
+    );
+    await paused!.patch({ metadata: { annotations: { "cluster.x-k8s.io/paused": "" } } });
+    await master!.patch(CLUSTER_API.otherHook({}, "kcp-cleanup", true));
+    for (const machine of [paused!, master!]) await machine.reach("pre-terminate");
+    const elsewhere = await site.machine(CLUSTER_API, `aws:///eu-north-1a/${instances[0].id}`);
+    const phases = () =>
+      Promise.all([paused!, master!, elsewhere].map(async ({ read }) => noteOn(await read(), "phase")));
+    await site.until("each has its answer", async () => (await phases()).join() === "Paused,Refused,Refused");
+    await operator.stop();
+    expect([await paused!.hooks(), await master!.hooks(), await elsewhere.hooks()]).toEqual([
+      ["teardown"],
+      ["kcp-cleanup"],
+      [],
+    ]);
+    for (const { id } of instances) expect(await cloud.stateOf(id)).toBe("running");
   });
 
   it.runIf(process.env.TEARDOWN_LAB_LARGE)(

@@ -47,13 +47,115 @@ describe.each([CLUSTER_API, OLD_CLUSTER_API, OPENSHIFT])("$name", (kind) => {
   });
 });
 
-it("does not wait for the control plane's hook, which runs last, and leaves it", async () => {
-  const { box, machine, hooks } = withMachine(CLUSTER_API);
-  await box.until(() => hooks().length > 0);
-  await machine.patch(CLUSTER_API.otherHook(machine.object, "kcp-cleanup", true));
-  machine.reach("pre-terminate");
-  await box.until(() => !hooks().includes("teardown"));
-  expect([hooks(), box.left("worker")]).toEqual([["kcp-cleanup"], []]);
+describe("a control-plane Machine", () => {
+  const owned = { ownerReferences: [{ apiVersion: "v1", kind: "TalosControlPlane", name: "blue", uid: "1" }] };
+  it.each([
+    ["its label", CLUSTER_API, { metadata: { labels: { "cluster.x-k8s.io/control-plane": "" } } }],
+    ["its owner", CLUSTER_API, { metadata: owned }],
+    ["kubeadm's hook", CLUSTER_API, CLUSTER_API.otherHook({}, "kcp-cleanup", true)],
+    ["RKE2's hook", CLUSTER_API, CLUSTER_API.otherHook({}, "rke2-cleanup", true)],
+    ["its role", OPENSHIFT, { metadata: { labels: { "machine.openshift.io/cluster-api-machine-role": "master" } } }],
+  ])("that is known by %s loses our hook, and keeps its server", async (_, kind, patch) => {
+    const { box, machine, hooks } = withMachine(kind);
+    await box.until(() => hooks().includes("teardown"));
+    await machine.patch(patch);
+    machine.reach("pre-terminate");
+    await box.wait(60);
+    expect([hooks().includes("teardown"), box.changes()]).toEqual([false, []]);
+    expect(noteOn(machine.object, "message")).toContain("control-plane");
+  });
+
+  it("is never hooked", async () => {
+    const box = operatorSandbox(CLUSTER_API);
+    const machine = box.machine("fleet/master", `openstack:///${box.cloud.build.machine("master").server.id}`);
+    await machine.patch({ metadata: { labels: { "cluster.x-k8s.io/control-plane": "" } } });
+    box.start();
+    await box.wait(10);
+    expect([CLUSTER_API.hooksOf(machine.object), box.events()]).toEqual([[], ["master Refused"]]);
+  });
+});
+
+describe("a paused Machine", () => {
+  async function hooked() {
+    const t = withMachine(CLUSTER_API);
+    await t.box.until(() => t.hooks().length > 0);
+    return t;
+  }
+  const paused = (value: string | null) => ({ metadata: { annotations: { "cluster.x-k8s.io/paused": value } } });
+
+  it("keeps its server until the pause ends", async () => {
+    const { box, machine, hooks } = await hooked();
+    await machine.patch(paused(""));
+    machine.reach("pre-terminate");
+    await box.wait(60);
+    expect([box.changes(), noteOn(machine.object, "phase")]).toEqual([[], "Paused"]);
+    await machine.patch(paused(null));
+    await box.until(() => hooks().length === 0);
+    expect(box.left("worker")).toEqual([]);
+  });
+
+  it("keeps its server while its Cluster is paused, or cannot be read", async () => {
+    const { box, machine, hooks } = await hooked();
+    const clusters = box.cluster.add.definition(CLUSTER_API.apiVersion, "Cluster");
+    box.cluster.add.object(clusters, { metadata: { namespace: "fleet", name: "blue" }, spec: { paused: true } });
+    machine.reach("pre-terminate");
+    await box.wait(60);
+    expect([box.changes(), noteOn(machine.object, "phase")]).toEqual([[], "Paused"]);
+    box.cluster.denies(({ resource }) => resource === "clusters");
+    await box.wait(60);
+    expect([box.changes(), noteOn(machine.object, "message")]).toEqual([
+      [],
+      expect.stringContaining("get on clusters"),
+    ]);
+    box.cluster.denies(undefined);
+    box.cluster.edit(clusters, "fleet/blue", (draft) => Object.assign(draft, { spec: {} }));
+    await box.until(() => hooks().length === 0);
+  });
+
+  it("is seen to be paused though the watch has fallen silent", async () => {
+    const { box, machine } = await hooked();
+    machine.reach("pre-terminate");
+    await box.until(() => noteOn(machine.object, "state"));
+    box.cluster.silenceWatches();
+    await machine.patch(paused(""));
+    await box.wait(60);
+    expect([box.left("worker").includes("worker"), noteOn(machine.object, "phase")]).toEqual([true, "Paused"]);
+  });
+});
+
+describe("a Machine whose server is not where the operator looks", () => {
+  const ELSEWHERE = "openstack://other-region/01234567-89ab-4def-8123-456789abcdef";
+
+  it("is not hooked, and says where it was looked for", async () => {
+    const box = operatorSandbox(CLUSTER_API);
+    const machine = box.machine("fleet/worker", ELSEWHERE);
+    box.start();
+    await box.wait(10);
+    expect([CLUSTER_API.hooksOf(machine.object), box.events()]).toEqual([[], ["worker Refused"]]);
+    expect(noteOn(machine.object, "message")).toContain("was not found in");
+  });
+
+  it("keeps a hook that it already had, until its label is removed", async () => {
+    const box = operatorSandbox(CLUSTER_API);
+    const machine = box.machine("fleet/worker", ELSEWHERE);
+    await machine.patch(CLUSTER_API.otherHook({}, "teardown", true));
+    machine.reach("pre-terminate");
+    box.start();
+    await box.wait(90);
+    expect([CLUSTER_API.hooksOf(machine.object), box.events()]).toEqual([["teardown"], ["worker Refused"]]);
+    await machine.patch({ metadata: { labels: { [LABEL]: null } } });
+    await box.until(() => CLUSTER_API.hooksOf(machine.object).length === 0, 10);
+  });
+
+  it("is released if the server was seen there before it went", async () => {
+    const { box, machine, hooks } = withMachine(CLUSTER_API);
+    await box.until(() => hooks().length > 0);
+    box.cloud.infrastructure.deleteMachine(machine.object.spec.providerID.split("/").at(-1));
+    await box.wait(60);
+    machine.reach("pre-terminate");
+    await box.until(() => hooks().length === 0, 30);
+    expect(noteOn(machine.object, "phase")).toBe("Done");
+  });
 });
 
 it("keeps the hook, and says why, while the server cannot go", async () => {

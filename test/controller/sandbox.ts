@@ -21,10 +21,11 @@ type Overrides = Partial<Omit<ControllerOptions, "engine" | "leases">> & {
 };
 
 /** A simulated cluster, OpenStack and AWS, and any number of replicas of the real operator, on a virtual clock. */
-export function operatorSandbox(kind?: MachineKind) {
+export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {
   const world = virtualWorld();
   const clock = world.clock as VirtualClock;
-  const [cluster, cloud, account] = [new KubernetesSandbox(world), new OpenStackSandbox(world), new AwsSandbox(world)];
+  const [cloud, account] = [new OpenStackSandbox(world), new AwsSandbox(world)];
+  const cluster = new KubernetesSandbox(world, { infrastructure: clusterOn && account.infrastructure });
   const api = KubernetesApi.ofSandbox(cluster);
   const teardowns = cluster.add.definition(`${GROUP}/v1alpha1`, "Teardown", "Cluster");
   const machines = kind ? cluster.add.definition(kind.apiVersion, "Machine") : "";

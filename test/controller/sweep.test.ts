@@ -9,7 +9,7 @@ function withStale(count: number) {
   for (const name of ["a", "b", "c", "d"]) add.node(name);
   add.claim("db/live");
   const [live] = add.pod("db/mysql", { node: "a", claims: ["live"] }).attachments;
-  const stale = (name: string, ageMs?: number) => add.attachment(add.claim(`db/${name}`).volume.key, "lost", { ageMs });
+  const stale = (name: string, ageMs?: number) => add.attachment(add.claim(`db/${name}`).volume.key, "b", { ageMs });
   for (let index = 0; index < count; index++) stale(`data-${index}`);
   const safe = [live!.key, stale("young", 0).key].sort();
   const names = () => box.cluster.list("volumeattachments").map(({ metadata }) => metadata.name);
@@ -53,3 +53,26 @@ it("stands down while many nodes look dead", async () => {
   box.cluster.reviveKubelet("c");
   await box.until(() => deletes() === 1, 70);
 });
+
+it.each([["aws@eu-west-1"], []])(
+  "frees a deleted Node's disk only on its cloud's proof (allowed: %s)",
+  async (...allow) => {
+    const box = operatorSandbox(undefined, "aws");
+    const { cluster } = box;
+    cluster.add.node("live");
+    const [unused, running, off] = ["live", "running", "off"].map((node) => {
+      if (node !== "live") cluster.add.node(node);
+      const { volume, diskId } = cluster.add.claim(`db/${node}`);
+      return { diskId, ...cluster.add.attachment(volume.key, node) };
+    });
+    cluster.powerOff("off");
+    for (const node of ["running", "off"]) cluster.delete("nodes", node);
+    box.start({ sweep, allow });
+    await box.wait(90);
+    const isAttached = ({ diskId }: any) => box.account.infrastructure.attachedTo(diskId)!.length > 0;
+    expect([unused, running, off].map(isAttached)).toEqual([false, true, allow.length === 0]);
+    const events = cluster.list("events").filter((event: any) => event.involvedObject.uid === running!.uid);
+    const why = allow.length > 0 ? /is running.*The sweep leaves it/ : /--allow aws@eu-west-1.*The sweep leaves it/;
+    expect(events).toMatchObject([{ reason: "Stale", message: expect.stringMatching(why) }]);
+  },
+);

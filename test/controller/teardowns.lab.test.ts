@@ -75,8 +75,9 @@ it("the sweep's roles are enough to report a stale attachment, and then to delet
   };
   await grant("sweep-rbac.yaml");
   const { lab } = site;
-  for (let count = 0; count < 4; count++) await lab.node(lab.unique("node"));
-  const { key } = await lab.attachment((await lab.volume()).key, lab.unique("lost"));
+  const nodes = await Promise.all([0, 1, 2, 3].map(() => lab.node(lab.unique("node"))));
+  const { key } = await lab.attachment((await lab.volume()).key, nodes[0]!.key);
+  const unproved = await lab.attachment((await lab.volume()).key, lab.unique("lost"));
   const operator = await site.start([
     "--allow",
     "kubernetes",
@@ -87,6 +88,7 @@ it("the sweep's roles are enough to report a stale attachment, and then to delet
     "0",
   ]);
   await site.until("it is reported", async () => (await site.reasons(key)).includes("Stale"));
+  await site.until("so is one without proof", async () => (await site.reasons(unproved.key)).includes("Stale"));
   expect((await site.api.get("volumeattachments", key)).metadata.deletionTimestamp).toBeUndefined();
   await grant("sweep-delete-rbac.yaml");
   await (await site.teardown({ targets: [`kubernetes:volumeattachment/${key}`] })).reaches("Done");

@@ -109,6 +109,7 @@ it.each(COUNTS)(
       "--stale",
       "--stale-after",
       "0",
+      "--assume-fenced",
       "--debug",
       "--timeout",
       "20m",

@@ -1,59 +1,9 @@
 import { describe, expect, it } from "vitest";
 import type { AwsSandbox } from "../../sandbox/aws/index.ts";
 import { deletedBy } from "../support/engine.ts";
-import { CLOUDS, type CloudName, clusterOn, codes, k8s } from "./support.ts";
+import { clusterOn, codes, k8s } from "./support.ts";
 
-const STALE = { targets: ["kubernetes:volumeattachment"], stale: true };
 const SHOP = { targets: ["kubernetes:namespace/shop"] };
-
-/** A disk that is still attached to a running machine whose Node has been deleted. */
-function withoutNode(cloud: CloudName, options?: Parameters<typeof clusterOn>[1]) {
-  const t = clusterOn(cloud, options);
-  const machineId = t.add.node("worker").machineId!;
-  t.add.node("spare");
-  const { volume, diskId } = t.add.claim("db/data");
-  t.add.attachment(volume.key, "worker");
-  t.cluster.makeUnreachable("worker");
-  t.cluster.delete("nodes", "worker");
-  return { ...t, machineId, diskId };
-}
-
-describe("freeing a disk", () => {
-  it.each(CLOUDS)("says which disk leaves which machine, without reading %s", async (cloud) => {
-    const t = withoutNode(cloud);
-    const { warnings } = await t.plan(STALE);
-    expect(warnings).toMatchObject([{ code: "disk-detached", message: expect.stringContaining(t.diskId) }]);
-    expect(warnings[0]?.message).toContain(t.machineId);
-    expect(t.world.wire.log.filter((call) => call.cloud === cloud)).toEqual([]);
-    // With force, the detach is a step of its own.
-    expect(codes((await t.plan({ ...STALE, force: true })).warnings)).toEqual([]);
-  });
-
-  it("is refused under a pod of a deleted Node when the cloud cannot show its machine off", async () => {
-    const t = withoutNode("aws", { cloudAccess: false });
-    t.add.pod("db/mysql-0", { node: "worker", claims: ["data"], phase: "Pending" });
-    expect(codes((await t.plan(STALE)).blockers)).toEqual(["not-fenced"]);
-    expect((await t.plan({ ...STALE, assumeFenced: true })).blockers).toEqual([]);
-  });
-
-  it("never forces it from a running machine that has it mounted, short of the user's word", async () => {
-    const t = withoutNode("aws");
-    (t.cloud as AwsSandbox).build.setMounted(t.diskId, t.machineId, true);
-    t.cluster.switch("attacher", "off");
-    const { result } = await t.run({ ...STALE, forceAfter: "20s" });
-    expect([codes(result.stuck), t.infrastructure.attachedTo(t.diskId)]).toEqual([["not-fenced"], [t.machineId]]);
-    await t.run({ ...STALE, forceAfter: "20s", assumeFenced: true });
-    expect(t.infrastructure.attachedTo(t.diskId)).toEqual([]);
-  });
-
-  it("warns that an Auto Scaling group will terminate the instance that is only to be stopped", async () => {
-    const t = clusterOn("aws");
-    t.add.node("worker", { tags: { "aws:autoscaling:groupName": "workers" } });
-    t.cluster.makeUnreachable("worker");
-    const { warnings } = await t.plan({ targets: [k8s("node/worker")] });
-    expect(warnings).toMatchObject([{ code: "stop-terminates", message: expect.stringContaining("workers") }]);
-  });
-});
 
 it("stop protection on a node's machine is not answered with a command that deletes it", async () => {
   const t = clusterOn("aws");

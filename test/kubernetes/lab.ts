@@ -16,6 +16,8 @@ export interface LabCloud {
   disk(): Promise<string>;
   attach(disk: string, machine: string): Promise<unknown>;
   detach(disk: string, machine: string): Promise<unknown>;
+  /** Resolves once it is off. */
+  stop(machine: string): Promise<unknown>;
   stateOf(machine: string): Promise<string>;
   /** Undefined if the disk is gone. */
   attachedTo(disk: string): Promise<string[] | undefined>;
@@ -46,6 +48,7 @@ export async function onMoto(): Promise<LabCloud> {
     },
     attach: (VolumeId, InstanceId) => ec2.attachVolume({ VolumeId, InstanceId, Device: device(VolumeId) }),
     detach: (VolumeId, InstanceId) => ec2.detachVolume({ VolumeId, InstanceId, Device: device(VolumeId) }),
+    stop: (id) => ec2.stopInstances({ InstanceIds: [id] }),
     async stateOf(id) {
       const state = (await ec2.describeInstances({ InstanceIds: [id] })).Reservations![0]!.Instances![0]!.State!.Name!;
       return state === "terminated" ? "gone" : state;
@@ -78,6 +81,10 @@ export async function onOpenStack(): Promise<LabCloud> {
     async detach(id, machine) {
       await probe.expect(`DELETE nova/servers/${machine}/os-volume_attachments/${id}`, 202);
       await probe.until(volumeAt(id), "available");
+    },
+    async stop(id) {
+      await probe.expect(`POST nova/servers/${id}/action`, 202, { body: { "os-stop": null } });
+      await probe.until(`nova/servers/${id}`, "SHUTOFF");
     },
     async stateOf(id) {
       const { status, body } = await probe.call(`GET nova/servers/${id}`);

@@ -3,20 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { deletedBy } from "../support/engine.ts";
-import { CLOUDS, type CloudName, clusterOn, codes, k8s, waitsFor } from "./support.ts";
-
-const WORKER = { targets: ["kubernetes:node/worker"] };
-const WITH_MACHINE = { ...WORKER, include: ["machines" as const] };
-
-function mysql(cloud?: CloudName, options?: Parameters<typeof clusterOn>[1]) {
-  const t = clusterOn(cloud, options);
-  const machineId = t.add.node("worker").machineId!;
-  const claim = t.add.claim("db/data");
-  t.add.pod("db/mysql-0", { node: "worker", claims: ["data"], controller: "StatefulSet", labels: { app: "mysql" } });
-  t.add.pod("kube-system/agent-a", { node: "worker", controller: "DaemonSet" });
-  t.add.node("spare");
-  return { ...t, machineId, claim };
-}
+import { CLOUDS, clusterOn, codes, k8s, mysql, WITH_MACHINE, WORKER, waitsFor } from "./support.ts";
 
 function deadMysql(...args: Parameters<typeof mysql>) {
   const t = mysql(...args);

@@ -4,7 +4,7 @@ import type { Clock } from "../../src/model/index.ts";
 import { deletedBy, engineOn } from "../support/engine.ts";
 import { clusterOn, k8s } from "./support.ts";
 
-const STALE = { targets: ["kubernetes:volumeattachment"], stale: true };
+const STALE = { targets: ["kubernetes:volumeattachment"], stale: true, assumeFenced: true };
 
 function twelveStale(options?: Parameters<typeof clusterOn>[1]) {
   const t = clusterOn("metal", options);

@@ -56,3 +56,17 @@ export function waitsFor(plan: Plan, later: string, earlier: string): boolean {
 }
 
 export const codes = (entries: readonly { code: string }[]) => entries.map(({ code }) => code);
+
+export const WORKER = { targets: ["kubernetes:node/worker"] };
+export const WITH_MACHINE = { ...WORKER, include: ["machines" as const] };
+
+/** A node with a database and a DaemonSet pod, beside a spare one. */
+export function mysql(cloud?: CloudName, options?: Parameters<typeof clusterOn>[1]) {
+  const t = clusterOn(cloud, options);
+  const machineId = t.add.node("worker").machineId!;
+  const claim = t.add.claim("db/data");
+  t.add.pod("db/mysql-0", { node: "worker", claims: ["data"], controller: "StatefulSet", labels: { app: "mysql" } });
+  t.add.pod("kube-system/agent-a", { node: "worker", controller: "DaemonSet" });
+  t.add.node("spare");
+  return { ...t, machineId, claim };
+}

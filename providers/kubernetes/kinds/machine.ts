@@ -113,12 +113,18 @@ function holdOf(machine: Machine, resource: ApiResource, stage: Stage, look: Loo
   return { ...hold, code: `machine-${stage}`, reason: `its controller is still ${doing}${said ? `: ${said}` : ""}` };
 }
 
+function instanceBehind({ metadata, spec }: Machine): Address | undefined {
+  return instanceOf({ metadata, spec });
+}
+
 function describeAs(resource: ApiResource): (machines: readonly Machine[], look: Look) => Resource<MachineState>[] {
   return (machines, look) =>
     machines.map((machine) => {
       const stage = stageOf(machine, resource);
       const raw = { machine, resource, stage, hold: holdOf(machine, resource, stage, look) };
-      return { ...identify("machine", machine), status: machine.status?.phase, raw };
+      const [user, used] = [look.address("machine", idOf(machine)), instanceBehind(machine)];
+      const facts: Fact[] = used ? [{ type: "wants", user, used, reason: "it is the Machine's instance" }] : [];
+      return { ...identify("machine", machine), status: machine.status?.phase, facts, raw };
     });
 }
 
@@ -133,7 +139,7 @@ async function servedTypes(look: Look): Promise<ObjectType<Machine>[]> {
 function awaited({ machine, stage }: MachineState, look: Look): Address | undefined {
   const node = machine.status?.nodeRef?.name;
   if (stage === "drain") return node && look.address("node", node);
-  return stage === "infrastructure" ? instanceOf({ metadata: machine.metadata, spec: machine.spec }) : undefined;
+  return stage === "infrastructure" ? instanceBehind(machine) : undefined;
 }
 
 function factsOf({ id, raw }: Resource<MachineState>, look: Look): Fact[] {

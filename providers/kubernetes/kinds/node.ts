@@ -1,158 +1,166 @@
 import {
+  applyCommand,
   defineKind,
   type Fact,
   type Finding,
   type Hold,
   type Observation,
+  type Options,
   type Resource,
 } from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
 import { describeAttachments } from "../attachment-state.ts";
+import { answersToBudgets } from "../budgets.ts";
 import { instanceOf, lookUp } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
-import { cameBack, fenceFacts, proveFenced, runFenceCommand } from "../fence.ts";
-import { emptyingFacts, type Gate, machineFacts, type NodeState, twinFacts } from "../node-order.ts";
+import { afterOtherDrains, controlPlaneLock, isControlPlane } from "../control-plane.ts";
+import { cameBack, fenceFacts, fencesByCloud, mayFence, proveFenced, runFenceCommand, wasFenced } from "../fence.ts";
+import { localVolumeFacts, localVolumesOf } from "../local-volumes.ts";
+import { healthOf, readinessOf } from "../node-health.ts";
+import { fateOf, machineFacts, machinesBeneath, twinFacts } from "../node-machine.ts";
+import { managersOf } from "../node-managers.ts";
+import { emptyingFacts, type Gate, type NodeState, occupants, wasEmptied } from "../node-order.ts";
 import {
   hasOutOfServiceTaint,
   idOf,
+  isBeingRemoved,
   isDeleting,
   isReady,
-  isResident,
-  type KubeObject,
   type Node,
   OUT_OF_SERVICE,
+  outageOf,
+  REMOVING,
 } from "../objects.ts";
 import { needs } from "../permissions.ts";
-import {
-  applyCommand,
-  deleteObject,
-  finalizerHold,
-  identify,
-  kubectl,
-  observeDeletion,
-  patchObject,
-  readers,
-} from "../resources.ts";
-import { ATTACHMENTS_BY_NODE, type Index, NODES, PODS_BY_NODE } from "../types.ts";
+import { deleteObject, finalizerHold, identify, kubectl, observeDeletion, patchObject, readers } from "../resources.ts";
+import { ATTACHMENTS_BY_NODE, NODES, PODS_BY_NODE } from "../types.ts";
 import { retainedVolumes } from "../volume-state.ts";
 import { describePods } from "./pod.ts";
 
 type NodeResource = Resource<NodeState & { readonly hold: Hold | undefined }>;
 
-/** Written with the cordon or the taint. It tells a later run why the node is empty and its machine gone. */
-const REMOVING = "teardown-removing";
 const annotations = { [REMOVING]: "true" };
 
-const NODES_BY_MACHINE: Index<Node> = { name: "machine", type: NODES, keysOf: (node) => [instanceOf(node) ?? ""] };
-
 async function describeNodes(nodes: readonly Node[], look: Look): Promise<NodeResource[]> {
-  const [pods, attachments] = await Promise.all([
+  const [pods, attachments, health] = await Promise.all([
     look.client.find(look, PODS_BY_NODE, nodes.map(idOf)),
     look.client.find(look, ATTACHMENTS_BY_NODE, nodes.map(idOf)),
+    healthOf(nodes, look),
   ]);
   return nodes.map((node) => {
     const id = idOf(node);
-    const state = { node, pods: pods.get(id) ?? [], attachments: attachments.get(id) ?? [] };
+    const state = { node, health: health(node), pods: pods.get(id) ?? [], attachments: attachments.get(id) ?? [] };
     const raw = { ...state, address: look.address("node", id), hold: finalizerHold(look, NODES, node) };
     const used = instanceOf(node);
     return {
       ...identify("node", node),
       status: isReady(node) ? "Ready" : "NotReady",
       facts: used ? [{ type: "wants", user: raw.address, used, reason: "the node runs on it" }] : [],
-      data: { gate: gateOf(raw) },
+      data: { gate: gateOf(raw, look.options) },
       raw,
     };
   });
 }
 
-function occupants({ pods, attachments }: NodeState): KubeObject[] {
-  return [...pods.filter((pod) => !isResident(pod)), ...attachments];
-}
-
-function isMarked({ metadata }: Node): boolean {
-  return metadata.annotations?.[REMOVING] !== undefined;
-}
-
-/** An earlier run emptied it, and may have deleted its machine. It has no volume left to free. */
-function wasEmptied(state: NodeState): boolean {
-  const { node } = state;
-  const isClosed = node.spec?.unschedulable || hasOutOfServiceTaint(node);
-  return isMarked(node) && isClosed && occupants(state).length === 0;
-}
-
-function gateOf(state: NodeState): Gate | null {
-  if (isReady(state.node)) return "cordoned";
-  return wasEmptied(state) ? null : "tainted";
+function gateOf(state: NodeState, options: Options): Gate | null {
+  if (state.health !== "ready" && wasEmptied(state)) return null;
+  const needsNoForce = state.health === "ailing" && occupants(state).length === 0;
+  return mayFence(state.health, options) && !needsNoForce ? "tainted" : "cordoned";
 }
 
 /** The way that was planned, since a drained node becomes unreachable too once its machine is deleted. */
-function plannedGate({ planned, raw }: NodeResource): Gate | undefined {
-  return ((planned ? planned.gate : gateOf(raw)) as Gate | null) ?? undefined;
+function plannedGate({ planned, data }: NodeResource): Gate | undefined {
+  const { gate = data?.gate } = planned ?? {};
+  return (gate as Gate | null) ?? undefined;
+}
+
+/** Those that are to be fenced, but whose kubelet has spoken since. No watch is trusted with that. */
+async function revivedAmong(nodes: readonly NodeResource[], look: Look): Promise<Set<string>> {
+  const ids = nodes.filter((node) => plannedGate(node) === "tainted").map(({ id }) => id);
+  const now = [...(await look.client.get(look, NODES, ids, { fresh: true })).values()];
+  const health = await healthOf(now, look);
+  return new Set(now.filter((node) => !mayFence(health(node), look.options)).map(idOf));
 }
 
 async function inspect(nodes: readonly NodeResource[], look: Look): Promise<Finding[]> {
-  const { assumeFenced, include } = look.options;
-  const toFence = nodes.filter((node) => node.planned && plannedGate(node) === "tainted").map(({ id }) => id);
-  const touchesMachine = (node: NodeResource): boolean =>
-    include.includes("machines") || (plannedGate(node) === "tainted" && !assumeFenced);
-  const touched = nodes.filter(touchesMachine).flatMap(({ raw }) => instanceOf(raw.node) ?? []);
-  const [attachments, pods, machines, now, twins] = await Promise.all([
+  const states = nodes.map(({ raw }) => raw);
+  const [attachments, pods, localVolumes, managerOf, revived] = await Promise.all([
     describeAttachments(
-      nodes.flatMap(({ raw }) => raw.attachments),
+      states.flatMap((state) => state.attachments),
       look,
     ),
     describePods(
-      nodes.flatMap(({ raw }) => raw.pods),
+      states.flatMap((state) => state.pods),
       look,
     ),
-    lookUp(look, touched),
-    look.client.get(look, NODES, toFence, { fresh: true }),
-    look.client.find(look, NODES_BY_MACHINE, touched),
+    localVolumesOf(states, look),
+    managersOf(
+      states.map(({ node }) => node),
+      look,
+    ),
+    revivedAmong(nodes, look),
   ]);
+  const isFenced = (node: NodeResource): boolean => plannedGate(node) === "tainted";
+  const touchesMachine = (node: NodeResource): boolean =>
+    look.options.include.includes("machines") ||
+    managerOf(node.raw.node) !== undefined ||
+    (isFenced(node) && (!look.options.assumeFenced || look.options.fenceCommand !== undefined));
+  const needsPeers = nodes.some((node) => touchesMachine(node) || isFenced(node) || isControlPlane(node.raw));
+  const [machines, cluster] = await Promise.all([
+    lookUp(
+      look,
+      nodes.filter(touchesMachine).map(({ raw }) => instanceOf(raw.node)),
+    ),
+    needsPeers ? look.client.all(look, NODES) : [],
+  ]);
+  const outage = outageOf(cluster);
+  const nodesOn = groupBy(cluster, instanceOf);
   const attachmentsOn = groupBy(attachments, ({ raw }) => raw.attachment.spec.nodeName);
   const podsOn = groupBy(pods, ({ raw }) => raw.pod.spec?.nodeName);
   return nodes.map((resource) => {
-    const { id, raw, planned } = resource;
-    const instance = instanceOf(raw.node) ?? "";
-    const machine = machines.get(instance);
-    const isBack = plannedGate(resource) === "tainted" && isReady(now.get(id) ?? raw.node);
-    const gate = isBack ? undefined : plannedGate(resource);
-    const own = attachmentsOn.get(id) ?? [];
-    const states = own.map((attachment) => attachment.raw);
-    const facts: Fact[] = emptyingFacts(look, raw, states, gate);
-    if (isBack) facts.push({ type: "blocks", address: raw.address, ...cameBack(raw.address) });
-    if (gate === "tainted") facts.push(...fenceFacts(look, raw.address, machine, planned !== undefined));
-    if (!planned) facts.push(...machineFacts(look, raw, machine, wasEmptied(raw)), ...controlPlaneFacts(raw));
-    if (touchesMachine(resource)) facts.push(...twinFacts(look, raw, twins.get(instance) ?? []));
-    return { about: id, resources: [...own, ...(podsOn.get(id) ?? [])], facts };
+    const { id, raw } = resource;
+    const instance = instanceOf(raw.node);
+    const gate = plannedGate(resource);
+    const machine = touchesMachine(resource) ? machines.get(instance ?? "") : undefined;
+    const fate = fateOf(look, machine, managerOf(raw.node), gate === "tainted" && fencesByCloud(look.options));
+    const [ownAttachments, ownPods, volumes] = [attachmentsOn.get(id) ?? [], podsOn.get(id) ?? [], localVolumes(raw)];
+    const attached = ownAttachments.map((attachment) => attachment.raw);
+    const facts: Fact[] = [
+      ...emptyingFacts(look, raw, attached, gate),
+      ...machineFacts(look, raw, fate),
+      ...localVolumeFacts(look, raw, volumes, fate),
+      ...controlPlaneLock(raw),
+    ];
+    if (revived.has(id)) facts.push({ type: "blocks", address: raw.address, ...cameBack(raw.address) });
+    if (gate === "tainted") {
+      const budgets = ownPods.flatMap((pod) => (answersToBudgets(pod.raw.pod) ? pod.raw.budgets : []));
+      facts.push(...fenceFacts(look, raw, fate, { outage, budgets }));
+    }
+    if (instance && touchesMachine(resource)) facts.push(...twinFacts(look, raw, nodesOn.get(instance) ?? []));
+    if (isControlPlane(raw) && fate.fence !== "deleted") facts.push(...afterOtherDrains(look, raw, cluster));
+    return { about: id, resources: [...ownAttachments, ...ownPods, ...volumes.map(({ volume }) => volume)], facts };
   });
 }
 
 /** A request for nodes may select their cloud too, where a retained disk has the cluster's tag like any other. */
 async function retainedBeneath(nodes: readonly NodeResource[], look: Look): Promise<Finding[]> {
-  const onCloud = nodes.find(({ raw, planned }) => !planned && instanceOf(raw.node));
-  return onCloud ? [{ about: onCloud.id, resources: await retainedVolumes(look) }] : [];
+  const onCloud = nodes.find(({ raw }) => instanceOf(raw.node));
+  return onCloud && look.phase === "plan" ? [{ about: onCloud.id, resources: await retainedVolumes(look) }] : [];
 }
 
-function controlPlaneFacts({ node, address }: NodeState): Fact[] {
-  if (node.metadata.labels?.["node-role.kubernetes.io/control-plane"] === undefined) return [];
-  const message = `${idOf(node)} is a control-plane node: its etcd member is not removed, and the API may go with it`;
-  return [{ type: "warns", address, code: "control-plane-node", message }];
-}
-
-function observeDrain({ raw, planned }: NodeResource): Observation {
+function observeDrain({ raw }: NodeResource): Observation {
   const left = occupants(raw);
   if (left.length === 0) return { state: "reached" };
   // The plan's own pods and attachments were seen gone before this step began.
-  const newcomers = planned ? left.filter((object) => !isDeleting(object)) : [];
+  const newcomers = left.filter((object) => !isDeleting(object));
   if (newcomers.length === 0)
     return { state: "moving", detail: `waiting for ${left.slice(0, 3).map(idOf).join(", ")}` };
   const reason = `${newcomers.slice(0, 3).map(idOf).join(", ")} came to the node after the plan was made`;
   return { state: "stuck", hold: { code: "newcomer", reason, remedy: `plan again: ${applyCommand(raw.address)}` } };
 }
 
-function unlessBack({ raw }: NodeResource, otherwise: Observation): Observation {
-  return isReady(raw.node) ? { state: "stuck", hold: cameBack(raw.address) } : otherwise;
+function unlessBack({ raw }: NodeResource, options: Options, otherwise: Observation): Observation {
+  return mayFence(raw.health, options) ? otherwise : { state: "stuck", hold: cameBack(raw.address) };
 }
 
 const mayPatch = needs({ verb: "patch", resource: NODES });
@@ -160,43 +168,46 @@ const { read, tagged, whyNoSuchId } = readers(NODES, describeNodes);
 
 export const node = defineKind<Cluster, NodeResource["raw"]>({
   name: "node",
-  summary: "Drained if it is Ready, and otherwise powered off and tainted, before the Node is deleted.",
+  summary: "Drained if its kubelet is alive, and otherwise powered off and tainted, before the Node is deleted.",
   testedOn: "real",
   read,
   tagged,
   whyNoSuchId,
   inspect: async (nodes, look) => (await Promise.all([inspect(nodes, look), retainedBeneath(nodes, look)])).flat(),
 
+  beneath: (look) => look.once("kubernetes clouds beneath", () => machinesBeneath(look)),
+
   async leaked(look) {
-    const silent = (await look.client.all(look, NODES)).flatMap((each) => {
-      const ready = each.status?.conditions?.find(({ type }) => type === "Ready");
-      const forMs = look.cloudTime() - Date.parse(ready?.lastTransitionTime ?? each.metadata.creationTimestamp ?? "");
-      return isReady(each) || forMs < look.options.staleAfterMs ? [] : [each];
+    const unready = (await look.client.all(look, NODES)).filter((each) => !isReady(each));
+    return (await describeNodes(unready, look)).flatMap((resource) => {
+      const { node: found, pods, attachments } = resource.raw;
+      const since = Date.parse(readinessOf(found)?.lastTransitionTime ?? found.metadata.creationTimestamp ?? "");
+      const evidence = `not Ready; pods on it: ${pods.length}, volumes attached: ${attachments.length}`;
+      return look.cloudTime() - since < look.options.staleAfterMs ? [] : [{ ...resource, since, evidence }];
     });
-    return (await describeNodes(silent, look)).map((resource) => ({
-      ...resource,
-      evidence: `not Ready; pods on it: ${resource.raw.pods.length}, volumes attached: ${resource.raw.attachments.length}`,
-    }));
   },
 
   goals: {
+    unlocked: {
+      // The lock on a control-plane node is teardown's own, so --unlock is all that it takes to lift it.
+      observe: () => ({ state: "reached" }),
+      act: async () => {},
+    },
     cordoned: {
-      observe: ({ raw }) => ({ state: raw.node.spec?.unschedulable && isMarked(raw.node) ? "reached" : "ready" }),
+      observe: ({ raw }) => ({ state: raw.node.spec?.unschedulable && isBeingRemoved(raw.node) ? "reached" : "ready" }),
       act: ({ raw }, look) => patchObject(look, NODES, raw.node, { spec: { unschedulable: true }, annotations }),
       typicalMs: 200,
       checkPermission: mayPatch,
       native: ({ id }, scope) => ["kubectl", "--context", scope, "cordon", id],
     },
     fenced: {
-      observe: (resource) => unlessBack(resource, { state: "ready" }),
+      observe: (resource, options) => unlessBack(resource, options, { state: "ready" }),
       act: ({ id }, look) => runFenceCommand(look, id),
       provedByAct: true,
     },
     tainted: {
-      observe: (resource) => {
-        const { node: found } = resource.raw;
-        return unlessBack(resource, { state: hasOutOfServiceTaint(found) && isMarked(found) ? "reached" : "ready" });
-      },
+      observe: (resource, options) =>
+        unlessBack(resource, options, { state: wasFenced(resource.raw.node) ? "reached" : "ready" }),
       async act({ raw }, look) {
         const current = await proveFenced(look, raw.node);
         const taints = [...(current.spec?.taints ?? []), ...(hasOutOfServiceTaint(current) ? [] : [OUT_OF_SERVICE])];
@@ -216,7 +227,7 @@ export const node = defineKind<Cluster, NodeResource["raw"]>({
       act: ({ raw }, look) => deleteObject(look, NODES, raw.node),
       typicalMs: 200,
       checkPermission: needs({ verb: "delete", resource: NODES }),
-      native: ({ raw }, scope) => kubectl(scope, "delete", NODES, raw.node.metadata),
+      native: ({ raw }, scope) => (wasEmptied(raw) ? kubectl(scope, "delete", NODES, raw.node.metadata) : []),
     },
   },
 });

@@ -1,4 +1,5 @@
 import {
+  applyCommand,
   CloudError,
   command,
   defineKind,
@@ -15,8 +16,9 @@ import {
 import { hasReason } from "../api/errors.ts";
 import { objectPath } from "../api/paths.ts";
 import { answersToBudgets, budgetAddress, budgetHold, budgetsOver } from "../budgets.ts";
-import { handleOf } from "../cloud.ts";
+import { handleOf, instanceOf } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
+import { describeReadiness, isReporting } from "../node-health.ts";
 import {
   type Budget,
   canStillRun,
@@ -31,11 +33,10 @@ import {
 import { needs } from "../permissions.ts";
 import { attachmentFactsOf } from "../pod-volumes.ts";
 import {
-  applyCommand,
   deleteObject,
+  deletingForMs,
   finalizerHold,
   identify,
-  kubectl,
   observeDeletion,
   overdue,
   partOfNamespace,
@@ -50,8 +51,12 @@ interface PodState {
   readonly budgets: readonly Budget[];
   /** No kubelet will ever confirm its end, and removing its record frees no disk from a running machine. */
   readonly abandoned: boolean;
+  readonly hasNode: boolean;
   readonly hold: Hold | undefined;
 }
+
+// A kubelet kills a pod's containers when its grace period ends, and needs a moment to say so.
+const KILL_SLACK_MS = 15_000;
 
 function isAbandoned(pod: Pod, node: Node | undefined): boolean {
   if (node) return isOutOfService(node);
@@ -62,12 +67,26 @@ function isAbandoned(pod: Pod, node: Node | undefined): boolean {
 function kubeletHold(look: Look, pod: Pod, node: Node | undefined): Hold | undefined {
   if (!canStillRun(pod) || !node || isReady(node) || isOutOfService(node)) return undefined;
   const heldBy = look.address("node", idOf(node));
+  if (isReporting(node)) {
+    const isOverdue = deletingForMs(look, pod) > KILL_SLACK_MS;
+    const reason = `it was told to stop, but the kubelet on ${idOf(node)} has not ended it: ${describeReadiness(node)}`;
+    const remedy = `repair the node, or have it powered off with ${applyCommand(heldBy, "--force")}`;
+    return isOverdue ? { code: "kubelet-unhealthy", heldBy, reason, remedy } : undefined;
+  }
   return {
     code: "node-unreachable",
     heldBy,
     reason: `the kubelet on ${idOf(node)} does not answer, so nothing can confirm that its containers stop`,
     remedy: `power the node off and remove it with ${applyCommand(heldBy)}`,
   };
+}
+
+/** A pod that is kept keeps whatever would end it or take its data. */
+function needsOf(look: Look, pod: Pod, node: Node | undefined): Fact[] {
+  const user = look.address("pod", idOf(pod));
+  const ground = node && canStillRun(pod) ? [look.address("node", idOf(node)), instanceOf(node) ?? []].flat() : [];
+  const claims = claimIdsOf(pod).map((id) => look.address("pvc", id));
+  return [...ground, ...claims].map((used) => ({ type: "wants", user, used, reason: "the pod cannot run without it" }));
 }
 
 export async function describePods(pods: readonly Pod[], look: Look): Promise<Resource<PodState>[]> {
@@ -89,9 +108,12 @@ export async function describePods(pods: readonly Pod[], look: Look): Promise<Re
     return {
       ...identify("pod", pod),
       status: isDeleting(pod) ? "Terminating" : pod.status?.phase,
-      facts: [{ ...partOfNamespace(look, look.address("pod", idOf(pod)), pod.metadata), volatile: true }],
-      data: { node: pod.spec?.nodeName ?? null, nodeReady: node !== undefined && isReady(node) },
-      raw: { pod, budgets, abandoned, hold },
+      facts: [
+        { ...partOfNamespace(look, look.address("pod", idOf(pod)), pod.metadata), volatile: true },
+        ...needsOf(look, pod, node),
+      ],
+      data: { node: pod.spec?.nodeName ?? null, nodeReady: node !== undefined && isReporting(node) },
+      raw: { pod, budgets, abandoned, hasNode: node !== undefined, hold },
     };
   });
 }
@@ -137,7 +159,7 @@ function lossFacts(pod: Pod, address: string, look: Look): Fact[] {
 function observe({ raw, planned }: Resource<PodState>, { include }: Options): Observation {
   if (!raw.abandoned || raw.pod.metadata.deletionGracePeriodSeconds === 0) return observeDeletion(raw.pod, raw.hold);
   // A drained node's DaemonSet pods still run if its machine stays, so they are left to Kubernetes.
-  const stillRuns = planned?.nodeReady === true && !include.includes("machines");
+  const stillRuns = planned?.nodeReady === true && !raw.hasNode && !include.includes("machines");
   return stillRuns ? { state: "moving", detail: "Kubernetes collects it within a minute" } : { state: "ready" };
 }
 
@@ -205,7 +227,6 @@ export const pod = defineKind<Cluster, PodState>({
         { verb: "create", resource: PODS, subresource: "eviction" },
         { verb: "delete", resource: PODS },
       ),
-      native: ({ raw }, scope) => kubectl(scope, "delete", PODS, raw.pod.metadata),
     },
   },
 });

@@ -3,6 +3,7 @@ import { addTo } from "../../common/collections.ts";
 import { attachmentsOfVolumes } from "../attachment-state.ts";
 import type { Cluster, Look } from "../cluster.ts";
 import { collectedWith } from "../contents.ts";
+import { isLocal } from "../local-volumes.ts";
 import { type Claim, claimIdsOf, idOf, isDeleting, type Pod } from "../objects.ts";
 import { needs } from "../permissions.ts";
 import {
@@ -69,9 +70,11 @@ export const pvc = defineKind<Cluster, ClaimState>({
     const names = claims.flatMap(({ raw }) => raw.volume?.id ?? []);
     const [users, attachments] = await Promise.all([podsByClaim(claims, look), attachmentsOfVolumes(look, names)]);
     const bound = claims.map(({ id, raw: { address, volume } }) => {
+      // A StatefulSet makes its pod again at once, and with the volume's node cordoned that pod would wait for ever.
+      const canMount = (pod: Pod): boolean => Boolean(pod.spec?.nodeName) || !volume || !isLocal(volume.raw.volume);
       const facts = (users.get(id) ?? []).map(
         (pod): Fact => ({
-          type: "uses",
+          type: canMount(pod) ? "uses" : "wants",
           user: look.address("pod", idOf(pod)),
           used: address,
           reason: "a claim stays for as long as a pod names it",

@@ -1,5 +1,5 @@
 import {
-  type Blocks,
+  applyCommand,
   CloudError,
   command,
   defineKind,
@@ -13,16 +13,16 @@ import {
 } from "../../../src/model/index.ts";
 import { hasReason } from "../api/errors.ts";
 import { objectPath } from "../api/paths.ts";
+import { cloudLinkOf, notFenced, unprovedAmong, whyNotDetached } from "../attachment-proof.ts";
 import { type AttachmentState, describeAttachments } from "../attachment-state.ts";
-import { cloudAttachmentOf, isProvedOff, lookUp, machineBeside, whyNotFound } from "../cloud.ts";
+import { isProvedOff, lookUp, machineBeside, whyNotFound } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
-import { idOf, isDeleting, isOutOfService, isReady } from "../objects.ts";
+import { isReporting } from "../node-health.ts";
+import { type Attachment, idOf, isDeleting, isOutOfService, isReady } from "../objects.ts";
 import { needs } from "../permissions.ts";
-import { applyCommand, deleteObject, kubectl, observeDeletion, readers } from "../resources.ts";
+import { deleteObject, kubectl, observeDeletion, readers } from "../resources.ts";
 import { ATTACHMENTS, VOLUMES } from "../types.ts";
 import { describeVolumes, reachedIndirectly } from "../volume-state.ts";
-
-type Lookups = ReadonlyMap<string, Lookup>;
 
 const ATTACHER_FINALIZER = "external-attacher/";
 const DETACH_PATIENCE_MS = 5 * 60_000;
@@ -31,23 +31,27 @@ const DETACH_PATIENCE_MS = 5 * 60_000;
 function inUse({ attachment, node, nodeAddress, users, mounted, scope }: AttachmentState): Hold[] {
   if (!node) return [];
   const { nodeName } = attachment.spec;
-  const fence = `the node is not Ready, so power it off and remove it with ${applyCommand(nodeAddress)}`;
+  const fence = `its kubelet does not answer, so power it off and remove it with ${applyCommand(nodeAddress)}`;
   if (users.length > 0) {
     return users.map(({ pod, address }) => ({
       code: "volume-in-use",
       heldBy: address,
       reason: `the pod ${idOf(pod)} on ${nodeName} uses the volume`,
-      remedy: isReady(node) ? `remove the pod first: ${applyCommand(address)}` : fence,
+      remedy: isReporting(node) ? `remove the pod first: ${applyCommand(address)}` : fence,
     }));
   }
   if (!mounted || isOutOfService(node)) return [];
   const see = command("kubectl", "--context", scope, "describe", "node", nodeName);
-  const remedy = isReady(node) ? `wait for its kubelet to unmount the volume; see ${see}` : fence;
+  const remedy = isReporting(node) ? `wait for its kubelet to unmount the volume; see ${see}` : fence;
   return [{ code: "volume-mounted", reason: `the node ${nodeName} reports the volume in use`, remedy }];
 }
 
+function withoutAttacher({ metadata }: Attachment): string[] {
+  return (metadata.finalizers ?? []).filter((each) => !each.startsWith(ATTACHER_FINALIZER));
+}
+
 function removeFinalizerByHand({ scope, attachment }: AttachmentState): string {
-  const patch = '--patch={"metadata":{"finalizers":null}}';
+  const patch = `--patch=${JSON.stringify({ metadata: { finalizers: withoutAttacher(attachment) } })}`;
   const words = kubectl(scope, "patch", ATTACHMENTS, attachment.metadata, "--type=merge", patch);
   return `bring the attacher back, or make sure in the storage system that the disk is detached and run ${command(...words)}`;
 }
@@ -73,16 +77,7 @@ function observe({ raw }: Resource<AttachmentState>, options: Options): Observat
   return { state: isOverdue ? "stuck" : "held", hold: attacherHold(raw, options) };
 }
 
-/** Deleting a Node does not stop its machine, so a pod that is still bound to it may still be writing. */
-function machineWithOrphans({ node, users, disk, machineId }: AttachmentState): string | undefined {
-  return !node && users.length > 0 && disk && machineId ? machineBeside(disk, machineId) : undefined;
-}
-
-function cloudLinkOf({ disk, machineId }: AttachmentState): string | undefined {
-  return disk && machineId && cloudAttachmentOf(disk, machineId);
-}
-
-function useFacts(state: AttachmentState, cloud: Lookups, { assumeFenced }: Options): Fact[] {
+function useFacts(state: AttachmentState): Fact[] {
   const { address, attachment, node, nodeAddress, users } = state;
   const facts: Fact[] = inUse(state).map((hold) => ({
     type: "blocks",
@@ -101,58 +96,44 @@ function useFacts(state: AttachmentState, cloud: Lookups, { assumeFenced }: Opti
   }
   const [orphan] = state.node ? [] : users;
   if (!orphan) return facts;
-  const machine = cloud.get(machineWithOrphans(state) ?? "");
-  const bound = `the pod ${idOf(orphan.pod)} is still bound to the deleted node ${attachment.spec.nodeName}`;
-  if (isProvedOff(machine) || assumeFenced) {
-    const message = `${bound}; until it is collected, the controller may make the attachment again`;
-    return [...facts, { type: "warns", address, code: "pod-on-deleted-node", message, unless: orphan.address }];
-  }
-  return [...facts, notFenced(state, bound, machine)];
+  const message =
+    `the pod ${idOf(orphan.pod)} is still bound to the deleted node ${attachment.spec.nodeName}; ` +
+    "until it is collected, the controller may make the attachment again";
+  return [...facts, { type: "warns", address, code: "pod-on-deleted-node", message, unless: orphan.address }];
 }
 
-function notFenced({ address }: AttachmentState, evidence: string, machine: Lookup | undefined): Blocks {
-  const running = machine?.state === "found" ? `${machine.address} is running` : undefined;
-  const why = running ?? (machine ? whyNotFound(machine) : "it is no EC2 or Nova instance");
-  return {
-    type: "blocks",
-    address,
-    code: "not-fenced",
-    reason: `${evidence}, and nothing proves that its machine is off: ${why}`,
-    remedy:
-      "power the machine off and run the same command, or add --assume-fenced if nothing on it writes to the disk",
-  };
-}
-
-/** The cloud is not read for this, so that a thousand attachments cost it nothing. With force, the detach is a step. */
+/** With force, the detach is a step of its own. */
 function detachWarning(state: AttachmentState): Fact {
   const { address, attachment, node, handle, machineId } = state;
   const { attacher, nodeName, source } = attachment.spec;
   const disk = handle ? `the disk ${handle}` : `the disk of ${source.persistentVolumeName ?? "its volume"}`;
   const machine = `${machineId ?? "the machine"} of ${node ? "the" : "the deleted"} node ${nodeName}`;
-  const caveat = node ? "" : ", which may still be running";
-  const message = `${attacher} will detach ${disk} from ${machine}${caveat}`;
+  const message = `${attacher} will detach ${disk} from ${machine}`;
   return { type: "warns", address, code: "disk-detached", message, unless: cloudLinkOf(state) };
 }
 
 /** The machine that is slow to let go of the disk. The next rung would force that, under whatever still writes. */
-function machineHoldingOn({ raw, planned }: Resource<AttachmentState>, cloud: Lookups): string | undefined {
-  const link = cloud.get(cloudLinkOf(raw) ?? "");
-  const status = link?.state === "found" ? link.resource.status : undefined;
-  const holdsOn = status === "busy" || (status === "detaching" && !raw.node && planned !== undefined);
-  const isFenced = raw.node !== undefined && isOutOfService(raw.node);
-  return holdsOn && !isFenced && raw.disk && raw.machineId ? machineBeside(raw.disk, raw.machineId) : undefined;
+function machineHoldingOn({ node, disk, machineId }: AttachmentState, link: Lookup | undefined): string | undefined {
+  const isBusy = link?.state === "found" && link.resource.status === "busy";
+  return isBusy && node && !isOutOfService(node) && disk && machineId ? machineBeside(disk, machineId) : undefined;
 }
 
-function holdingOnFacts({ raw, planned }: Resource<AttachmentState>, machine: Lookup | undefined): Fact[] {
-  if (machine?.state === "absent" || !machine || isProvedOff(machine)) return [];
-  const fact = notFenced(raw, `${raw.handle} is not being let go of, as when it is still mounted`, machine);
-  // A plan that removes the node too has yet to drain or fence it.
-  return [planned ? fact : { ...fact, heldBy: raw.nodeAddress, unlessHolderGoes: true }];
+/** It has been asked to go, and a node that will not be fenced has the volume in use all the same. */
+function isTakenBack(state: AttachmentState): boolean {
+  return isDeleting(state.attachment) && state.node !== undefined && isReady(state.node) && inUse(state).length > 0;
 }
 
-function forceFacts({ raw, planned }: Resource<AttachmentState>, cloud: Lookups): Fact[] {
-  const link = cloud.get(cloudLinkOf(raw) ?? "");
-  if (link?.state !== "found" || (planned && inUse(raw).length > 0)) return [];
+function holdingOnFacts(state: AttachmentState, machine: Lookup | undefined, { stale }: Options): Fact[] {
+  if (machine?.state === "absent" || !machine || isProvedOff(machine) || !state.node) return [];
+  const why = machine.state === "found" ? `${machine.address} is running` : whyNotFound(machine);
+  const fact = notFenced(state, `${state.handle} is not being let go of, as when it is still mounted`, why);
+  // A plan that removes the node too may have yet to drain or fence it.
+  const mayPass = !isReady(state.node) || inUse(state).length > 0;
+  return [{ ...fact, leaves: stale, ...(mayPass && { heldBy: state.nodeAddress, unlessHolderGoes: true }) }];
+}
+
+function forceFacts(raw: AttachmentState, link: Lookup | undefined): Fact[] {
+  if (link?.state !== "found" || isTakenBack(raw)) return [];
   const released = { address: raw.address, goal: "released" };
   const detached = deleted(link.address);
   const askFirst = "the attacher is asked first";
@@ -169,20 +150,8 @@ function forceFacts({ raw, planned }: Resource<AttachmentState>, cloud: Lookups)
   ];
 }
 
-/** Throws unless the cloud has the disk, which shows that the account is the right one, and not on that machine. */
 async function proveDetached(state: AttachmentState, look: Look): Promise<void> {
-  const linkAddress = cloudLinkOf(state);
-  const cloud = await lookUp(look, [state.disk, linkAddress]);
-  const disk = cloud.get(state.disk ?? "");
-  const link = cloud.get(linkAddress ?? "");
-  const doubt = (): string | undefined => {
-    if (!disk) return "its disk is in no cloud that teardown can read";
-    if (disk.state !== "found") return whyNotFound(disk);
-    if (link?.state === "unknown") return whyNotFound(link);
-    if (link) return link.state === "found" ? `${link.address} still exists` : undefined;
-    return disk.resource.status === "available" ? undefined : `${disk.address} is attached, and its machine is unknown`;
-  };
-  const why = doubt();
+  const why = whyNotDetached(state, await lookUp(look, [state.disk, cloudLinkOf(state)]));
   if (!why) return;
   const hold = attacherHold(state, look.options);
   const reason = `${hold.reason}, and nothing proves that the disk is detached: ${why}`;
@@ -195,7 +164,7 @@ async function removeAttacherFinalizer({ raw }: Resource<AttachmentState>, look:
   const body = [
     { op: "test", path: "/metadata/uid", value: uid },
     { op: "test", path: "/metadata/finalizers", value: finalizers },
-    { op: "replace", path: "/metadata/finalizers", value: finalizers.filter((f) => !f.startsWith(ATTACHER_FINALIZER)) },
+    { op: "replace", path: "/metadata/finalizers", value: withoutAttacher(raw.attachment) },
   ];
   try {
     await look.client.api.request({ method: "PATCH", path: objectPath(ATTACHMENTS, { name }), name, body });
@@ -208,7 +177,7 @@ async function removeAttacherFinalizer({ raw }: Resource<AttachmentState>, look:
 const requestDeletion = {
   act: ({ raw }: Resource<AttachmentState>, look: Look) => deleteObject(look, ATTACHMENTS, raw.attachment),
   native: ({ raw }: Resource<AttachmentState>, scope: string) =>
-    kubectl(scope, "delete", ATTACHMENTS, raw.attachment.metadata),
+    raw.isOrphan || inUse(raw).length > 0 ? [] : kubectl(scope, "delete", ATTACHMENTS, raw.attachment.metadata),
   typicalMs: 500,
   patienceMs: DETACH_PATIENCE_MS,
 };
@@ -224,21 +193,27 @@ export const volumeAttachment = defineKind<Cluster, AttachmentState>({
 
   async inspect(attachments, look) {
     const { force, include, assumeFenced } = look.options;
-    const asked = attachments.flatMap(({ raw }) => [machineWithOrphans(raw), force ? cloudLinkOf(raw) : undefined]);
-    const cloud = await lookUp(look, asked);
-    const holders = await lookUp(look, assumeFenced ? [] : attachments.map((each) => machineHoldingOn(each, cloud)));
-    // To its instance, a pod's disk is one more data volume, which these two words would delete.
-    const atRisk = include.includes("machines") && include.includes("volumes") ? attachments : [];
+    const states = attachments.map(({ raw }) => raw);
+    const [links, unproved] = await Promise.all([
+      lookUp(look, force ? states.map(cloudLinkOf) : []),
+      unprovedAmong(states, look),
+    ]);
+    const linkOf = (state: AttachmentState): Lookup | undefined => links.get(cloudLinkOf(state) ?? "");
+    const holderOf = (state: AttachmentState): string | undefined => machineHoldingOn(state, linkOf(state));
+    const holders = await lookUp(look, assumeFenced ? [] : states.map(holderOf));
+    // To its instance, a pod's disk is one more data volume, which this word would delete.
+    const atRisk = include.includes("volumes") ? attachments : [];
     const names = atRisk.flatMap(({ raw }) => raw.attachment.spec.source.persistentVolumeName ?? []);
     const volumes = await describeVolumes([...(await look.client.get(look, VOLUMES, names)).values()], look);
     const volumesByName = new Map(volumes.map((volume) => [volume.id, reachedIndirectly(volume)]));
     return attachments.map((resource) => {
       const facts = [
-        ...useFacts(resource.raw, cloud, look.options),
-        ...forceFacts(resource, cloud),
-        ...holdingOnFacts(resource, holders.get(machineHoldingOn(resource, cloud) ?? "")),
+        ...useFacts(resource.raw),
+        ...[unproved.get(resource.raw.address) ?? []].flat(),
+        ...forceFacts(resource.raw, linkOf(resource.raw)),
+        ...holdingOnFacts(resource.raw, holders.get(holderOf(resource.raw) ?? ""), look.options),
+        detachWarning(resource.raw),
       ];
-      if (!resource.planned) facts.push(detachWarning(resource.raw));
       const volume = volumesByName.get(resource.raw.attachment.spec.source.persistentVolumeName ?? "");
       if (!volume?.raw.disk) return { about: resource.id, facts };
       const reason = "the PersistentVolume keeps its data on this disk";

@@ -1,0 +1,147 @@
+// What becomes of a node's machine when the node is removed, as facts.
+import { type Address, applyCommand, cloudNameOf, deleted, type Fact, type Lookup } from "../../src/model/index.ts";
+import { instanceOf, lookUp, whyNotFound } from "./cloud.ts";
+import type { Look } from "./cluster.ts";
+import { isReporting } from "./node-health.ts";
+import { isKarpenters, type Manager, replacerOf } from "./node-managers.ts";
+import { type NodeState, wasEmptied } from "./node-order.ts";
+import { idOf, type Node } from "./objects.ts";
+import { NODES } from "./types.ts";
+
+export interface MachineFate {
+  /** Undefined if the providerID names none, or if nothing that we do concerns it. */
+  readonly machine: Lookup | undefined;
+  readonly manager: Manager | undefined;
+  /** The plan deletes it with the node. */
+  readonly goes: boolean;
+  /** How its cloud is to fence it. */
+  readonly fence: "stopped" | "deleted" | undefined;
+}
+
+export const NO_INSTANCE = "its providerID names no EC2 or Nova instance";
+const PRECAUTIONS = ["preserved", "snapshotted", "marked"];
+
+export function fateOf(
+  look: Look,
+  machine: Lookup | undefined,
+  ownManager: Manager | undefined,
+  isFencedByCloud: boolean,
+): MachineFate {
+  const manager = ownManager ?? (isFencedByCloud ? replacerOf(machine) : undefined);
+  const goes = look.options.include.includes("machines") || manager?.isCertain === true;
+  const mustEnd = goes && machine?.state === "found" && machine.resource.cannotBeStopped !== undefined;
+  return { machine, manager, goes, fence: isFencedByCloud ? (mustEnd ? "deleted" : "stopped") : undefined };
+}
+
+/** A machine whose kubelet reports exists, whatever this account says. */
+export function isMachineGone(state: NodeState, machine: Lookup | undefined): boolean {
+  return machine?.state === "absent" && (machine.poweredOff || wasEmptied(state) || !isReporting(state.node));
+}
+
+function missingMachineFacts(look: Look, state: NodeState, { machine, manager }: MachineFate): Fact[] {
+  const { address } = state;
+  if (machine?.state === "found" || (machine?.state === "absent" && (machine.poweredOff || wasEmptied(state))))
+    return [];
+  const why = machine ? whyNotFound(machine) : NO_INSTANCE;
+  if (!machine || isMachineGone(state, machine)) {
+    const outcome = manager ? `${manager.threat}, but that cannot be confirmed` : "no machine is deleted with it";
+    return [{ type: "warns", address, code: "machine-not-found", message: `${outcome}: ${why}` }];
+  }
+  const orKeep = manager || !look.options.include.includes("machines") ? "" : ", or leave out --include machines";
+  const remedy = `give teardown the credentials of the node's own cloud account${orKeep}`;
+  const reason = `its machine goes with it, and must be checked first: ${why}`;
+  return [{ type: "blocks", address, code: "machine-not-found", reason, remedy }];
+}
+
+/** A machine that another controller would delete can be neither kept, nor lost without being in the plan. */
+function managerFacts(look: Look, state: NodeState, { machine, manager, goes }: MachineFate): Fact[] {
+  if (!manager) return [];
+  const { address } = state;
+  const facts: Fact[] = manager.record
+    ? [{ type: "wants", user: manager.record, used: address, reason: "it is the Machine's node" }]
+    : [];
+  const included = look.options.include.includes("machines");
+  // Whether a machine that cannot be read may go is for `missingMachineFacts` to say.
+  if (isMachineGone(state, machine) || (machine?.state !== "found" && (machine ? goes : included))) return facts;
+  const consent = `delete the machine too with ${applyCommand(address, "--include", "machines")}`;
+  const ways = goes && machine ? ["leave the node out, or stop keeping its machine"] : [consent, manager.advice];
+  facts.push({
+    type: "blocks",
+    address,
+    heldBy: machine?.address,
+    unlessHolderGoes: true,
+    code: "machine-managed",
+    reason: `its machine cannot be kept: ${manager.threat}`,
+    remedy: ways.filter(Boolean).join(", or "),
+  });
+  return facts;
+}
+
+/** A manager may answer the stop by deleting the machine, so whatever must precede its deletion precedes the stop. */
+function beforeTheStop({ machine, manager, fence }: MachineFate): Fact[] {
+  if (!manager || fence !== "stopped" || machine?.state !== "found") return [];
+  const step = { address: machine.address, goal: "stopped" };
+  const parts = (machine.resource.facts ?? []).flatMap((fact) => (fact.type === "part" ? [fact.part] : []));
+  return parts.flatMap((address) =>
+    PRECAUTIONS.map((goal): Fact => ({ type: "order", step, first: { address, goal }, reason: manager.threat })),
+  );
+}
+
+function ownershipFacts(look: Look, { node, address }: NodeState, instance: Address, fate: MachineFate): Fact[] {
+  const { manager, goes, fence } = fate;
+  const when = fence === "deleted" ? "before" : "after";
+  const reason = "a running kubelet would register the Node again";
+  const facts: Fact[] = [
+    manager?.isCertain && !look.options.include.includes("machines")
+      ? { type: "part", part: instance, owner: address, when, implicit: true, reason: manager.threat }
+      : { type: "extra", extra: instance, owner: address, include: "machines", when: "before", reason },
+  ];
+  if (fence !== "deleted") {
+    const first = { address, goal: "drained" };
+    facts.push({ type: "order", step: deleted(instance), first, reason: "its pods and volumes leave first" });
+  }
+  if (goes || manager || fence || !isReporting(node)) return facts;
+  const message = `the machine of ${idOf(node)} keeps running, and registers again if its kubelet restarts`;
+  return [...facts, { type: "warns", address, code: "machine-stays", message, unless: instance }];
+}
+
+/** The node's instance: kept, or deleted with `--include machines` or by its manager. */
+export function machineFacts(look: Look, state: NodeState, fate: MachineFate): Fact[] {
+  const instance = instanceOf(state.node);
+  // One that is gone is stated too, since its id leads to the ports that an earlier run left.
+  const isStated = instance && !(fate.goes && fate.machine?.state === "unknown");
+  return [
+    ...(fate.goes ? missingMachineFacts(look, state, fate) : []),
+    ...managerFacts(look, state, fate),
+    ...beforeTheStop(fate),
+    ...(isStated ? ownershipFacts(look, state, instance, fate) : []),
+  ];
+}
+
+/** A machine that registered again under a new name leaves a dead Node behind, which must not take it down. */
+export function twinFacts(look: Look, { node, address }: NodeState, sameMachine: readonly Node[]): Fact[] {
+  const stops = [
+    { address: instanceOf(node) ?? address, goal: "stopped" },
+    { address, goal: "fenced" },
+  ];
+  return sameMachine
+    .filter((other) => idOf(other) !== idOf(node) && isReporting(other))
+    .flatMap((other): Fact[] => {
+      const heldBy = look.address("node", idOf(other));
+      const reason = `its machine is also the live node ${idOf(other)}`;
+      const remedy = "to remove only this Node, add --assume-fenced and leave out --include machines";
+      return [
+        { type: "blocks", address, heldBy, unlessHolderGoes: true, code: "machine-shared", reason, remedy },
+        ...stops.map((step): Fact => ({ type: "order", step, first: { address: heldBy, goal: "drained" }, reason })),
+      ];
+    });
+}
+
+/** One machine in each cloud that the cluster runs on, if this request could have deleted any. */
+export async function machinesBeneath(look: Look): Promise<Lookup[]> {
+  const nodes = await look.client.all(look, NODES);
+  if (!look.options.include.includes("machines") && !nodes.some(isKarpenters)) return [];
+  const instances = nodes.flatMap((node) => instanceOf(node) ?? []);
+  const byCloud = new Map(instances.map((instance) => [cloudNameOf(instance), instance]));
+  return [...(await lookUp(look, [...byCloud.values()])).values()];
+}

@@ -1,0 +1,84 @@
+// The Machines that the operator must leave alone.
+import type { ApiClient } from "../../providers/kubernetes/api/client.ts";
+import { hasReason } from "../../providers/kubernetes/api/errors.ts";
+import { type ApiResource, objectPath } from "../../providers/kubernetes/api/paths.ts";
+import { type Clock, RefusedError } from "../index.ts";
+import { obtain } from "../model/collections.ts";
+import { hasClass } from "../model/errors.ts";
+import { type Flavour, type Machine, STAGES } from "./machine-hooks.ts";
+
+const PAUSED = "cluster.x-k8s.io/paused";
+// One batch of Machines shares a read of its Cluster.
+const SHARE_READ_MS = 1000;
+
+const CONTROL_PLANE_LABELS = [
+  "cluster.x-k8s.io/control-plane",
+  "cluster.x-k8s.io/control-plane-name",
+  "cluster.x-k8s.io/etcd-cluster",
+  "rke.cattle.io/control-plane-role",
+  "rke.cattle.io/etcd-role",
+];
+const ROLE_LABELS = ["machine.openshift.io/cluster-api-machine-role", "machine.openshift.io/cluster-api-machine-type"];
+// These remove the etcd member. The first two wait to run last, so no other hook can come after them.
+const ETCD_HOOKS = ["kcp-cleanup", "rke2-cleanup", "EtcdQuorumOperator"];
+
+/** What shows that its instance runs the API server or etcd, and so must outlive its etcd member. */
+export function controlPlaneSign(machine: Machine, flavour: Flavour): string | undefined {
+  const { labels = {}, ownerReferences = [] } = machine.metadata;
+  const label =
+    CONTROL_PLANE_LABELS.find((key) => labels[key] !== undefined && labels[key] !== "false") ??
+    ROLE_LABELS.find((key) => labels[key] === "master" || labels[key] === "control-plane");
+  if (label) return `it has the label ${label}`;
+  const owner = ownerReferences.find(({ kind }) => /ControlPlane|^Etcd/.test(kind));
+  if (owner) return `it belongs to a ${owner.kind}`;
+  const hook = STAGES.flatMap((stage) => flavour.hooks(machine, stage)).find((name) => ETCD_HOOKS.includes(name));
+  return hook && `it has the hook ${hook}`;
+}
+
+function pausedCondition({ status }: Machine): string | undefined {
+  return [...(status?.v1beta2?.conditions ?? []), ...(status?.conditions ?? [])].find(({ type }) => type === "Paused")
+    ?.status;
+}
+
+export function isPaused(machine: Machine): boolean {
+  return machine.metadata.annotations?.[PAUSED] !== undefined || pausedCondition(machine) === "True";
+}
+
+/** Reads whether a Machine's Cluster is paused, as `clusterctl move` has it while it deletes the originals. */
+export class ClusterPauses {
+  readonly #api: ApiClient;
+  readonly #clock: Clock;
+  readonly #reads = new Map<string, { readonly at: number; readonly paused: Promise<boolean> }>();
+
+  constructor(api: ApiClient, clock: Clock) {
+    this.#api = api;
+    this.#clock = clock;
+  }
+
+  async isPaused(machine: Machine): Promise<boolean> {
+    const { apiVersion = "", metadata, spec } = machine;
+    if (!spec?.clusterName) return false;
+    const [group = "", version = ""] = apiVersion.split("/");
+    try {
+      return await this.#read({ group, version, plural: "clusters" }, metadata.namespace, spec.clusterName);
+    } catch (error) {
+      if (!hasClass(error, "forbidden")) throw error;
+      // Since Cluster API 1.9, the Machine's own condition tells of its Cluster too.
+      if (pausedCondition(machine) === "False") return false;
+      const rule = `Grant the operator get on clusters in the API group ${group}, as deploy/rbac.yaml does.`;
+      throw new RefusedError("cluster-unreadable", `Its Cluster may be paused, and cannot be read. ${rule}`);
+    }
+  }
+
+  #read(resource: ApiResource, namespace: string | undefined, name: string): Promise<boolean> {
+    const now = this.#clock.now();
+    for (const [path, { at }] of this.#reads) if (now - at >= SHARE_READ_MS) this.#reads.delete(path);
+    const path = objectPath(resource, { namespace, name });
+    const ask = (): Promise<boolean> =>
+      this.#api.request<{ spec?: { paused?: boolean } }>({ method: "GET", path, name }).then(
+        ({ spec }) => spec?.paused === true,
+        (error: unknown) => (hasReason(error, "NotFound", "HTTP404") ? false : Promise.reject(error)),
+      );
+    return obtain(this.#reads, path, () => ({ at: now, paused: ask() })).paused;
+  }
+}
