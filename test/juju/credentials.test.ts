@@ -122,9 +122,13 @@ describe("JUJU_USERNAME with JUJU_PASSWORD", () => {
 
 describe("on JAAS", () => {
   test("client credentials are tried first, and then the session token", async () => {
-    const { identify, sent } = loggedIn("session-token", { JUJU_CLIENT_ID: "other", JUJU_CLIENT_SECRET: "wrong" });
+    const { identify, sent, plan } = loggedIn("session-token", {
+      JUJU_CLIENT_ID: "other",
+      JUJU_CLIENT_SECRET: "wrong",
+    });
     expect((await identify()).source).toContain("session token");
     expect(sent.map(({ params }) => Object.keys(params)[0])).toEqual(["client-id", "session-token"]);
+    expect((await plan({ targets: [OFFERER] })).blockers).toEqual([]);
   });
 
   test("an administrator who may only read a model is not taken for its admin", async () => {

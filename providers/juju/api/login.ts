@@ -25,6 +25,7 @@ export class Dialer {
   readonly #name: string;
   readonly #registration: Registration;
   #preferred: string | undefined;
+  #accepted: Credential["method"] | undefined;
   #clientVersion: string;
 
   constructor(runtime: Runtime, name: string, registration: Registration) {
@@ -37,9 +38,13 @@ export class Dialer {
   /** Without a model's uuid, the controller's own socket. */
   async dial(model: string | undefined, closed: AbortSignal): Promise<LoggedIn> {
     const refusals: CloudError[] = [];
-    for (const credential of this.#registration.credentials()) {
+    // Every socket must be the same user's, so only the first login may fall back on another way.
+    const credentials = this.#registration.credentials().filter(({ method }) => method === (this.#accepted ?? method));
+    for (const credential of credentials) {
       try {
-        return await this.#dialWith(credential, model, closed);
+        const loggedIn = await this.#dialWith(credential, model, closed);
+        this.#accepted = credential.method;
+        return loggedIn;
       } catch (error) {
         if (!hasClass(error, "unauthenticated")) throw error;
         refusals.push(error);

@@ -36,7 +36,7 @@ import {
 } from "../models/view.ts";
 import { forceRemedy, unitHold } from "../removal/holds.ts";
 import { forcing, forcingModel } from "../removal/ladder.ts";
-import { removeRelation } from "../removal/removals.ts";
+import { type Force, removeRelation } from "../removal/removals.ts";
 
 /** It has gone from this model, and stands in for the other half, which an earlier run left. */
 interface Dropped {
@@ -194,6 +194,11 @@ function observe(placed: Placed<Entity>, options: Options): Observation {
   };
 }
 
+async function remove({ entity, view, name }: Placed<Entity>, force?: Force): Promise<void> {
+  if (entity.side !== "dropped") await Promise.all((entity.notes ?? []).map((each) => noteOnModel(...each)));
+  await removeRelation(view.model, Number(name), force);
+}
+
 export const relation = defineContent<Entity>({
   name: "relation",
   summary: "A relation, or one model's half of a cross-model one. --stale selects orphaned offer connections.",
@@ -226,20 +231,16 @@ export const relation = defineContent<Entity>({
   },
   deleted: {
     observe: ({ raw }, options) => observe(raw, options),
-    async act({ raw }) {
-      if (isPresent(raw)) await Promise.all((raw.entity.notes ?? []).map((each) => noteOnModel(...each)));
-      await removeRelation(raw.view.model, Number(raw.name));
-    },
+    act: ({ raw }) => remove(raw),
     escalations: [
       {
         describe: "force the relation by its id, skipping its hooks",
         concerns: ({ raw }) => isPresent(raw),
         async act({ raw }, { options }) {
-          const { view, name } = raw;
           // Fatal, because a rung that is merely blocked gives way to a wider one.
           if (isPresent(raw) && liveConsumerHalf(raw.entity))
             throw new CloudError("fatal", "Only an orphaned connection is forced.", { hold: holdOn(raw, options) });
-          await removeRelation(view.model, Number(name), options);
+          await remove(raw, options);
         },
       },
       forcing("saas", ({ entity }) => (entity.side === "consumer" ? entity.saas.name : undefined)),
