@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import type { AwsSandbox } from "../../sandbox/aws/index.ts";
 import { deletedBy } from "../support/engine.ts";
-import { clusterOn, codes, k8s } from "./support.ts";
+import { CLOUDS, clusterOn, codes, k8s } from "./support.ts";
 
 const SHOP = { targets: ["kubernetes:namespace/shop"] };
 
