@@ -19,7 +19,7 @@ export interface Member extends Subject {
 export interface Contents {
   /** By address. */
   readonly members: ReadonlyMap<Address, Member>;
-  /** By the uid of their only owner. The garbage collector spares an object while any of its owners is left. */
+  /** By the uid of their only owner. */
   readonly dependents: ReadonlyMap<string | undefined, readonly Member[]>;
   readonly unlisted: readonly Unlisted[];
   /** API services that do not answer, so that not even their resources are known. */
@@ -64,6 +64,11 @@ const NEVER_LISTED = [
   "csinodes.storage.k8s.io",
   "volumeattachments.storage.k8s.io",
 ];
+
+/** The garbage collector spares an object while any of its owners is left. */
+export function soleOwnerOf({ metadata: { ownerReferences = [] } }: KubeObject): string | undefined {
+  return ownerReferences.length === 1 ? ownerReferences[0]?.uid : undefined;
+}
 
 export function memberOf(look: Look, resource: ApiResource, object: KubeObject): Member {
   const kind = OWN_KINDS.get(qualifiedName(resource)) ?? "object";
@@ -113,9 +118,7 @@ async function listContents(
     unlisted.push({ what, error: result?.reason });
     return [];
   });
-  const dependents = groupBy(members, ({ object: { metadata } }) =>
-    metadata.ownerReferences?.length === 1 ? metadata.ownerReferences[0]?.uid : undefined,
-  );
+  const dependents = groupBy(members, ({ object }) => soleOwnerOf(object));
   return {
     members: new Map(members.map((member) => [member.address, member])),
     dependents,
@@ -162,15 +165,17 @@ export function placeFact(look: Look, member: Member, { dependents }: Contents):
   return { ...part, when: "after", implicit: true, reason: "it goes with its namespace" };
 }
 
+export function collectedFact(owner: Address, member: Member): Part {
+  const reason = "its owner would make it again, and takes it along";
+  const part = { type: "part", part: member.address, owner, reason } as const;
+  // It would call a Service that is gone by the time that the collector comes to it.
+  if (CALLERS.includes(qualifiedName(member.resource))) return { ...part, when: "before" };
+  return { ...part, when: "after", implicit: true, volatile: isVolatile(member) };
+}
+
 /** What the garbage collector deletes once `owner` is gone. */
 export function dependentFacts(owner: Address, { uid }: Resource, contents: Contents): Fact[] {
-  const reason = "its owner would make it again, and takes it along";
-  return (contents.dependents.get(uid ?? "") ?? []).map((member): Part => {
-    const part = { type: "part", part: member.address, owner, volatile: isVolatile(member), reason } as const;
-    // It would call a Service that is gone by the time that the collector comes to it.
-    if (CALLERS.includes(qualifiedName(member.resource))) return { ...part, when: "before", volatile: false };
-    return { ...part, when: "after", implicit: true };
-  });
+  return (contents.dependents.get(uid ?? "") ?? []).map((member) => collectedFact(owner, member));
 }
 
 /** What the lists could not show of an object's dependents. */

@@ -1,8 +1,15 @@
 import { type Address, deleted, type Fact, formatAddress, parseAddress } from "../../src/model/index.ts";
 import { instanceOf, lookUp, scalingGroupOf } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
-import { claimIdsOf, idOf, isReady, isResident } from "./objects.ts";
+import { claimIdsOf, idOf, isReady, isResident, type Pod } from "./objects.ts";
 import { byNamespace, NODES, PODS } from "./types.ts";
+
+const REASON = "the controllers that delete balancers and disks need somewhere to run";
+
+// A pod with a claim may itself have to go before a volume.
+function mayWait(pod: Pod): boolean {
+  return !isResident(pod) && claimIdsOf(pod).length === 0;
+}
 
 /** The nodes, their instances, the groups that would take those along, and the pods of the cluster's controllers. */
 async function groundOf(look: Look): Promise<Address[]> {
@@ -10,8 +17,7 @@ async function groundOf(look: Look): Promise<Address[]> {
     look.client.all(look, NODES),
     look.client.find(look, byNamespace(PODS), ["kube-system"]),
   ]);
-  // A pod with a claim may itself have to go before a volume.
-  const controllers = [...system.values()].flat().filter((pod) => !isResident(pod) && claimIdsOf(pod).length === 0);
+  const controllers = [...system.values()].flat().filter(mayWait);
   const machines = await lookUp(look, nodes.map(instanceOf));
   const instances = nodes.flatMap((node) => {
     const machine = machines.get(instanceOf(node) ?? "");
@@ -41,7 +47,24 @@ export function inspectedNamespaces(look: Look): Promise<Set<string>> {
  */
 export async function beforeItsControllers(look: Look, first: Address, namespace?: string): Promise<Fact[]> {
   if (look.phase !== "plan" || (await inspectedNamespaces(look)).has(namespace ?? "")) return [];
+  (await awaitingControllers(look)).add(first);
   const ground = await look.once("kubernetes ground", () => groundOf(look));
-  const reason = "the controllers that delete balancers and disks need somewhere to run";
-  return ground.map((address) => ({ type: "order", step: deleted(address), first: deleted(first), reason }));
+  return ground.map((address) => ({ type: "order", step: deleted(address), first: deleted(first), reason: REASON }));
+}
+
+function awaitingControllers(look: Look): Promise<Set<Address>> {
+  return look.once("kubernetes awaiting controllers", async () => new Set<Address>());
+}
+
+/** Outside `kube-system`, as on OpenShift, the cluster's controllers are known by their priority. */
+export async function afterWhatItServes(look: Look, pod: Pod): Promise<Fact[]> {
+  if (!pod.spec?.priorityClassName?.startsWith("system-") || !mayWait(pod)) return [];
+  if ((await inspectedNamespaces(look)).has(pod.metadata.namespace ?? "")) return [];
+  const step = deleted(look.address("pod", idOf(pod)));
+  return [...(await awaitingControllers(look))].map((first) => ({
+    type: "order",
+    step,
+    first: deleted(first),
+    reason: REASON,
+  }));
 }

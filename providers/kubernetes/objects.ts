@@ -54,7 +54,11 @@ export interface PodVolume extends DiskSource {
 }
 
 export interface Pod extends KubeObject {
-  readonly spec?: { readonly nodeName?: string; readonly volumes?: readonly PodVolume[] };
+  readonly spec?: {
+    readonly nodeName?: string;
+    readonly priorityClassName?: string;
+    readonly volumes?: readonly PodVolume[];
+  };
   readonly status?: { readonly phase?: string; readonly conditions?: readonly Condition[] };
 }
 

@@ -41,7 +41,11 @@ export const PODS: ObjectType<Pod> = {
   wakes: ["pod", "node", "volumeattachment"],
   trim: ({ metadata, spec, status }) => ({
     metadata,
-    spec: { nodeName: spec?.nodeName, volumes: spec?.volumes?.filter((volume) => !("projected" in volume)) },
+    spec: {
+      nodeName: spec?.nodeName,
+      priorityClassName: spec?.priorityClassName,
+      volumes: spec?.volumes?.filter((volume) => !("projected" in volume)),
+    },
     status: { phase: status?.phase, conditions: status?.conditions?.filter(({ type }) => type === "Ready") },
   }),
 };

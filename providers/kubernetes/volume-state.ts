@@ -1,4 +1,12 @@
-import { type Address, command, type Fact, type Hold, type Observation, type Resource } from "../../src/model/index.ts";
+import {
+  type Address,
+  command,
+  type Fact,
+  type Hold,
+  type Observation,
+  type Part,
+  type Resource,
+} from "../../src/model/index.ts";
 import { diskOf, handleOf, regionFor } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
 import { idOf, isDeleting, type Volume } from "./objects.ts";
@@ -108,7 +116,7 @@ export async function retainedVolumes(look: Look): Promise<Resource<VolumeState>
 }
 
 /** How a volume follows `owner`, which is its claim, or the namespace of a claim that is gone. */
-export function reclaimFact({ volume, address }: VolumeState, owner: Address, when: "before" | "after"): Fact {
+export function reclaimFact({ volume, address }: VolumeState, owner: Address, when: "before" | "after"): Part {
   // Recycling erases the data too. Such a volume is kept, so it is set to Retain before its claim goes.
   const isRecycled = volume.spec.persistentVolumeReclaimPolicy === "Recycle" && volume.status?.phase === "Bound";
   const implicit = (isReclaimed(volume) || isRecycled) && when === "after";

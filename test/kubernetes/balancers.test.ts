@@ -119,6 +119,18 @@ describe("on AWS", () => {
     expect([deletedBy(plan).filter((address) => address.startsWith("aws")), plan.warnings]).toEqual([[], []]);
   });
 
+  it("a controller's Service says which Ingresses it cuts off, and stays for one that is protected", async () => {
+    const t = clusterOn("aws");
+    t.add.loadBalancer("shop/web");
+    const { status } = t.cluster.get("services", "shop/web")!;
+    t.add.object("ingresses", { metadata: { namespace: "live", name: "blog" }, status });
+    expect((await t.plan(SHOP)).warnings).toMatchObject([
+      { code: "ingress-cut-off", message: expect.stringContaining("live/blog") },
+    ]);
+    t.add.object("ingresses", { metadata: { namespace: "live", name: "pay", labels: PROTECTED }, status });
+    expect(codes((await t.plan(SHOP)).blockers)).toEqual(["needed-by-kept"]);
+  });
+
   it("a group's balancer stays while one Ingress does, and must be named to go with the last", async () => {
     const t = clusterOn("aws");
     const balancer = t.addressOf(t.add.ingresses(["shop/web", "live/web", "live/api"], { group: "public" }).balancerId);

@@ -120,8 +120,8 @@ it("an Ingress has its balancer, target group and security group in the plan, an
   );
   await lab.api.patch("ingresses", key, { metadata: { finalizers: null } });
   await applying;
-  await expect(elb.describeLoadBalancers({ Names: [ns] })).rejects.toThrow(/not found/i);
-  await expect(elb.describeTargetGroups({ Names: [ns] })).rejects.toThrow(/not found/i);
+  await expect(elb.describeLoadBalancers({ Names: [ns] })).rejects.toThrow(/not found|not exist/i);
+  await expect(elb.describeTargetGroups({ Names: [ns] })).rejects.toThrow(/not found|not exist/i);
   await expect(ec2.describeSecurityGroups({ GroupIds: [GroupId!] })).rejects.toThrow(/does not exist/i);
 });
 

@@ -208,6 +208,22 @@ describe("a namespace", () => {
     await expect(select("ci,team!=x")).rejects.toThrow(/looks like an expression/);
   });
 
+  it("goes before a drain evicts a controller that runs outside kube-system", async () => {
+    const t = shop("aws");
+    t.add.pod("openshift-ccm/manager-a", { node: "worker", spec: { priorityClassName: "system-cluster-critical" } });
+    const plan = await t.plan({ targets: [...SHOP.targets, k8s("node/worker")] });
+    expect(waitsFor(plan, gone("pod/openshift-ccm/manager-a"), gone("service/shop/web"))).toBe(true);
+  });
+
+  it("has not drifted when a saved plan is resumed after its claims have gone", async () => {
+    const t = shop("aws");
+    const saved = JSON.parse(JSON.stringify(await t.plan(SHOP)));
+    t.world.wire.faults = ({ action }) => (action === "delete namespaces" ? "forbidden" : undefined);
+    expect((await t.apply(saved)).outcome).toBe("left");
+    t.world.wire.faults = undefined;
+    expect((await t.apply(saved, { strict: true })).outcome).toBe("done");
+  });
+
   it("is refused if the cluster needs it", async () => {
     expect(codes((await shop().plan({ targets: [k8s("namespace/kube-system")] })).blockers)).toEqual([
       "system-namespace",

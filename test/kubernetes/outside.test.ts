@@ -99,9 +99,11 @@ describe("what the garbage collector takes", () => {
     ["namespace/policy", "namespaces", "policy", "clusterroles"],
     ["service/policy/api", "services", "policy/api", "secrets"],
     ["pvc/policy/data", "persistentvolumeclaims", "policy/data", "configmaps"],
+    ["pod/policy/driver", "pods", "policy/driver", "persistentvolumeclaims"],
   ])("keeps %s if it is protected", async (target, ownerType, key, type) => {
     const t = operator();
     t.add.claim("policy/data");
+    t.add.pod("policy/driver", { node: "worker" });
     const ownerReferences = ownedBy(t.cluster.get(ownerType, key)!);
     t.add.object(type, { metadata: { namespace: "policy", name: "vital", labels: PROTECTED, ownerReferences } });
     expect(codes((await t.plan({ targets: [k8s(target)] })).blockers)).toEqual(["needed-by-kept"]);

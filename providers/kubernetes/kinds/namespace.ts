@@ -112,11 +112,12 @@ function unseenLosses({ namespace, address }: NamespaceState, { unlisted }: Cont
 /** Its volumes, including those whose claims an earlier run has already deleted. */
 async function volumeFindings({ id, raw }: Resource<NamespaceState>, contents: Contents, look: Look): Promise<Finding> {
   const found = (await look.client.find(look, VOLUMES_BY_NAMESPACE, [id])).get(id) ?? [];
-  // A retained volume is only listed, and its claim is gone by the time that the namespace is checked.
-  const volumes = await describeVolumes(look.phase === "plan" ? found : found.filter(isReclaimed), look);
+  const volumes = await describeVolumes(found, look);
   const facts = volumes.map(({ raw: volume }): Fact => {
     const isClaimed = contents.members.has(look.address("pvc", volume.claimId ?? ""));
-    if (!isClaimed) return reclaimFact(volume, raw.address, isReclaimed(volume.volume) ? "before" : "after");
+    if (!isClaimed && isReclaimed(volume.volume)) return reclaimFact(volume, raw.address, "before");
+    // It stays, and is only listed. One appears here whenever a claim goes, so a new one is no reason to stop.
+    if (!isClaimed) return { ...reclaimFact(volume, raw.address, "after"), volatile: true };
     const reason = "the namespace is what leads a later run back to the volume";
     return { type: "order", step: deleted(raw.address), first: deleted(volume.address), reason };
   });

@@ -31,6 +31,7 @@ import {
   type Pod,
 } from "../objects.ts";
 import { needs } from "../permissions.ts";
+import { inspectPodDependents } from "../pod-dependents.ts";
 import { attachmentFactsOf } from "../pod-volumes.ts";
 import {
   deleteObject,
@@ -191,8 +192,11 @@ export const pod = defineKind<Cluster, PodState>({
 
   async inspect(pods, look) {
     const objects = pods.map(({ raw }) => raw.pod);
-    const volumeFacts = await attachmentFactsOf(objects, look);
-    return pods.map(({ id, raw }) => {
+    const [volumeFacts, dependents] = await Promise.all([
+      attachmentFactsOf(objects, look),
+      inspectPodDependents(objects, look),
+    ]);
+    const own = pods.map(({ id, raw }) => {
       const address = look.address("pod", id);
       const afterBudgets = raw.budgets.map(
         (budget): Fact => ({
@@ -207,6 +211,7 @@ export const pod = defineKind<Cluster, PodState>({
         facts: [...lossFacts(raw.pod, address, look), ...afterBudgets, ...(volumeFacts.get(raw.pod) ?? [])],
       };
     });
+    return [...own, ...dependents];
   },
 
   leaked: overdue(PODS, describePods),

@@ -9,8 +9,8 @@ import {
 import { type Front, inspectBalancers } from "../balancers.ts";
 import { inspectCallers } from "../callers.ts";
 import type { Cluster, Look } from "../cluster.ts";
-import { collectedWith, searchableIn } from "../contents.ts";
-import { idOf, ingressOf, type Service } from "../objects.ts";
+import { collectedWith, INGRESSES, memberOf, searchableIn } from "../contents.ts";
+import { idOf, ingressOf, type KubeObject, type Service } from "../objects.ts";
 import { needs } from "../permissions.ts";
 import {
   deleteObject,
@@ -24,6 +24,7 @@ import {
   readers,
 } from "../resources.ts";
 import { type Index, SERVICES } from "../types.ts";
+import { unlessUnseen } from "../unseen.ts";
 
 interface ServiceState {
   readonly service: Service;
@@ -39,6 +40,11 @@ const OWN_FLOATING_IP = "Floating IP for Kubernetes external service";
 const OWN_BALANCER = "kube_service_";
 
 const SERVICES_BY_BALANCER: Index<Service> = { name: "balancer", type: SERVICES, keysOf: balancerKeysOf };
+const INGRESSES_BY_HOST: Index<KubeObject & Pick<Service, "status">> = {
+  name: "address",
+  type: { group: "networking.k8s.io", version: "v1", plural: "ingresses", namespaced: true, wakes: [] },
+  keysOf: ingressOf,
+};
 
 function balancerKeysOf(service: Service): string[] {
   const noted = service.metadata.annotations?.[OCTAVIA_ID];
@@ -110,6 +116,32 @@ async function inspectFronts(services: readonly Resource<ServiceState>[], look: 
   );
 }
 
+/** An ingress controller gives each Ingress that it serves the address of its own Service. */
+function inspectIngresses(services: readonly Resource<ServiceState>[], look: Look): Promise<Finding[]> {
+  const exposed = services
+    .map(({ id, raw }) => ({ id, ...raw }))
+    .filter(({ service }) => ingressOf(service).length > 0);
+  return unlessUnseen(exposed, INGRESSES, "whether Ingresses are reached through this Service", async () => {
+    const found = await look.client.find(
+      look,
+      INGRESSES_BY_HOST,
+      exposed.flatMap(({ service }) => ingressOf(service)),
+    );
+    return exposed.map(({ id, address, service }) => {
+      const served = new Set(ingressOf(service).flatMap((host) => found.get(host) ?? []));
+      const facts = [...served].flatMap((ingress): Fact[] => {
+        const user = memberOf(look, INGRESSES_BY_HOST.type, ingress).address;
+        const message = `the Ingress ${idOf(ingress)} is reached through ${id}, and will get no more traffic`;
+        return [
+          { type: "wants", user, used: address, reason: "it is reached through this Service" },
+          { type: "warns", address, code: "ingress-cut-off", message, unless: user },
+        ];
+      });
+      return { about: id, facts };
+    });
+  });
+}
+
 async function inspectOwned(resource: Resource<ServiceState>, look: Look): Promise<Finding> {
   const { address: owner, service } = resource.raw;
   const { namespace } = service.metadata;
@@ -131,6 +163,7 @@ export const service = defineKind<Cluster, ServiceState>({
   async inspect(services, look) {
     const findings = await Promise.all([
       inspectFronts(services, look),
+      inspectIngresses(services, look),
       inspectCallers(
         services.map(({ id, raw }) => ({ id, ...raw })),
         look,
