@@ -139,3 +139,12 @@ describe("a custom resource with a finalizer", () => {
     expect(codes(kept.blockers)).toEqual(["needed-by-kept"]);
   });
 });
+
+it("an APIService that is down can be deleted, which frees a Terminating namespace", async () => {
+  const t = operator();
+  const { key } = t.add.unavailableApi();
+  t.cluster.delete("namespaces", "policy");
+  const { result } = await t.run({ targets: [k8s(`object/apiservices.apiregistration.k8s.io/${key}`)] });
+  await t.clock.advance(60_000);
+  expect([result.outcome, t.cluster.get("namespaces", "policy")]).toEqual(["done", undefined]);
+});
