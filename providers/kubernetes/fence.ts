@@ -10,11 +10,12 @@ import {
   type Lookup,
   messageOf,
   type Options,
+  protectionOf,
 } from "../../src/model/index.ts";
 import { instanceOf, isProvedOff, lookUp, whyNotFound } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
 import { describeReadiness, type Health, healthOf } from "./node-health.ts";
-import { type MachineFate, NO_INSTANCE } from "./node-machine.ts";
+import { fencesByCloud, type MachineFate, NO_INSTANCE } from "./node-machine.ts";
 import type { NodeState } from "./node-order.ts";
 import { type Budget, hasOutOfServiceTaint, idOf, isBeingRemoved, type Node } from "./objects.ts";
 import { NODES } from "./types.ts";
@@ -25,10 +26,6 @@ const WHY_FENCE = "the taint frees the node's volumes, so the machine must be of
 /** A kubelet that is alive can be asked to stop its pods, so only `--force` cuts its power. */
 export function mayFence(health: Health, { force }: Options): boolean {
   return health !== "ready" && (health !== "ailing" || force);
-}
-
-export function fencesByCloud({ fenceCommand, assumeFenced }: Options): boolean {
-  return !fenceCommand && !assumeFenced;
 }
 
 function otherFences(address: Address): string {
@@ -53,11 +50,28 @@ export function wasFenced(node: Node): boolean {
   return isBeingRemoved(node) && hasOutOfServiceTaint(node);
 }
 
+/** The user's program is no step on the machine, so nothing else would hold it to the machine's protection. */
+function protectionFacts(address: Address, machine: Lookup | undefined): Fact[] {
+  const why = machine?.state === "found" && !machine.resource.poweredOff && protectionOf(machine.resource);
+  if (!why) return [];
+  const reason = `the fence program would power off ${machine.address}, but ${why}`;
+  return [
+    {
+      type: "blocks",
+      address,
+      code: "protected",
+      reason,
+      remedy: "leave the node out, or stop protecting its machine",
+    },
+  ];
+}
+
 function powerOffFacts(look: Look, { node, address }: NodeState, { machine, fence }: MachineFate): Fact[] {
   const requires = (first: Address, goal: string): Fact[] => [
     { type: "requires", step: { address, goal: "tainted" }, first: { address: first, goal }, reason: WHY_FENCE },
   ];
-  if (!fence) return look.options.fenceCommand ? requires(address, "fenced") : [];
+  if (!fence)
+    return look.options.fenceCommand ? [...requires(address, "fenced"), ...protectionFacts(address, machine)] : [];
   if (machine?.state !== "found") {
     const isOff = isProvedOff(machine) || (machine?.state === "absent" && wasFenced(node));
     return isOff ? [] : [{ type: "blocks", address, ...unfenced(address, machine) }];

@@ -1,5 +1,13 @@
 // What becomes of a node's machine when the node is removed, as facts.
-import { type Address, applyCommand, cloudNameOf, deleted, type Fact, type Lookup } from "../../src/model/index.ts";
+import {
+  type Address,
+  applyCommand,
+  cloudNameOf,
+  deleted,
+  type Fact,
+  type Lookup,
+  type Options,
+} from "../../src/model/index.ts";
 import { instanceOf, lookUp, whyNotFound } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
 import { isReporting } from "./node-health.ts";
@@ -21,16 +29,26 @@ export interface MachineFate {
 export const NO_INSTANCE = "its providerID names no EC2 or Nova instance";
 const PRECAUTIONS = ["preserved", "snapshotted", "marked"];
 
+export function fencesByCloud({ fenceCommand, assumeFenced }: Options): boolean {
+  return !fenceCommand && !assumeFenced;
+}
+
 export function fateOf(
   look: Look,
   machine: Lookup | undefined,
   ownManager: Manager | undefined,
-  isFencedByCloud: boolean,
+  isFenced: boolean,
 ): MachineFate {
-  const manager = ownManager ?? (isFencedByCloud ? replacerOf(machine) : undefined);
+  const { assumeFenced, fenceCommand } = look.options;
+  const manager = ownManager ?? (isFenced && (fenceCommand || !assumeFenced) ? replacerOf(machine) : undefined);
   const goes = look.options.include.includes("machines") || manager?.isCertain === true;
   const mustEnd = goes && machine?.state === "found" && machine.resource.cannotBeStopped !== undefined;
-  return { machine, manager, goes, fence: isFencedByCloud ? (mustEnd ? "deleted" : "stopped") : undefined };
+  return {
+    machine,
+    manager,
+    goes,
+    fence: isFenced && fencesByCloud(look.options) ? (mustEnd ? "deleted" : "stopped") : undefined,
+  };
 }
 
 /** A machine whose kubelet reports exists, whatever this account says. */
@@ -119,7 +137,7 @@ export function machineFacts(look: Look, state: NodeState, fate: MachineFate): F
 }
 
 /** A machine that registered again under a new name leaves a dead Node behind, which must not take it down. */
-export function twinFacts(look: Look, { node, address }: NodeState, sameMachine: readonly Node[]): Fact[] {
+export function twinFacts(look: Look, { node, address, attachments }: NodeState, sameMachine: readonly Node[]): Fact[] {
   const stops = [
     { address: instanceOf(node) ?? address, goal: "stopped" },
     { address, goal: "fenced" },
@@ -129,7 +147,11 @@ export function twinFacts(look: Look, { node, address }: NodeState, sameMachine:
     .flatMap((other): Fact[] => {
       const heldBy = look.address("node", idOf(other));
       const reason = `its machine is also the live node ${idOf(other)}`;
-      const remedy = "to remove only this Node, add --assume-fenced and leave out --include machines";
+      // Freeing the dead Node's volumes would detach them from under the live one.
+      const remedy =
+        attachments.length > 0
+          ? `drain the live node too: ${applyCommand(address, heldBy)}`
+          : "to remove only this Node, add --assume-fenced and leave out --include machines";
       return [
         { type: "blocks", address, heldBy, unlessHolderGoes: true, code: "machine-shared", reason, remedy },
         ...stops.map((step): Fact => ({ type: "order", step, first: { address: heldBy, goal: "drained" }, reason })),

@@ -18,6 +18,7 @@ interface Hook {
 export interface Machine extends Watched {
   readonly spec?: {
     readonly clusterName?: string;
+    readonly infrastructureRef?: { readonly kind?: string };
     readonly providerID?: string;
     readonly lifecycleHooks?: { readonly preDrain?: readonly Hook[]; readonly preTerminate?: readonly Hook[] };
   };

@@ -1,5 +1,5 @@
 import { InputError, type Provider, type Reconciled, type ReconcileState, RefusedError } from "../index.ts";
-import { formatAddress } from "../model/address.ts";
+import { formatAddress, parseAddress } from "../model/address.ts";
 import { printable, suggest } from "../model/text.ts";
 import { type Advance, AFTER_REJECTION_MS, announce, rejectionOf, type Standing, standingOf } from "./advance.ts";
 import { Informer, type InformerContext } from "./informer.ts";
@@ -49,6 +49,18 @@ function searchIn({ state }: Reconciled, instance: string): Search | undefined {
   const where = `Check its providerID, the annotation ${SCOPE} and the operator's credentials.`;
   const miss = steps.length === 0 && absent[0] && `${instance} was not found in ${absent[0].lookedIn}. ${where}`;
   return { seenIn: `${clouds.map(({ scope, id }) => `${scope}/${id}`).join()} ${instance}`, miss: miss || undefined };
+}
+
+/**
+ * Until our hook is released, Cluster API's OpenStack provider makes a missing port again, and never deletes the new
+ * one. It does delete the ports and trunks that it made first.
+ */
+function portsLeftToItsController({ spec }: Machine, { state }: Reconciled): string[] {
+  const steps = spec?.infrastructureRef?.kind === "OpenStackMachine" ? (state?.plan.steps ?? []) : [];
+  const isPort = (address: string): boolean => ["port", "trunk"].includes(parseAddress(address).kind ?? "");
+  return steps.flatMap(({ address, goal, implicit }) =>
+    goal === "deleted" && !implicit && isPort(address) ? [address] : [],
+  );
 }
 
 export interface MachineContext extends InformerContext {
@@ -172,7 +184,12 @@ export class Machines implements Handler<Machine> {
 
   async #delete(machine: Machine, stored: ReconcileState | undefined, signal: AbortSignal): Promise<Outcome> {
     const instance = this.#instanceOf(machine);
-    const result = await this.#context.advance(machine, { targets: [instance] }, stored, signal);
+    const advance = (keep: readonly string[] | undefined, state?: ReconcileState): Promise<Reconciled> =>
+      this.#context.advance(machine, { targets: [instance], ...(keep && { keep }) }, state, signal);
+    const kept = stored?.plan.blockers.length === 0 ? stored.plan.request.keep : undefined;
+    const first = await advance(kept, stored);
+    const ports = first.status.reason === "Planned" && !kept ? portsLeftToItsController(machine, first) : [];
+    const result = ports.length > 0 ? await advance(ports) : first;
     const { seenIn, miss } = searchIn(result, instance) ?? {};
     if (miss && seenIn !== machine.metadata.annotations?.[SEEN_IN]) {
       const release = `It was never seen there, so it may still run. If it is gone, remove the label ${OPT_IN}.`;

@@ -158,6 +158,16 @@ describe("a Machine whose server is not where the operator looks", () => {
   });
 });
 
+it("leaves the ports of an OpenStackMachine to its provider, which would make them again", async () => {
+  const { box, machine, hooks } = withMachine(CLUSTER_API);
+  await box.until(() => hooks().length > 0);
+  const others = box.cloud.items().filter(({ address }) => /:(port|trunk)\//.test(address));
+  await machine.patch({ spec: { infrastructureRef: { kind: "OpenStackMachine" } } });
+  machine.reach("pre-terminate");
+  await box.until(() => hooks().length === 0);
+  expect(box.cloud.items().filter(({ address }) => /:(server|port|trunk)\//.test(address))).toEqual(others);
+});
+
 it("keeps the hook, and says why, while the server cannot go", async () => {
   const box = operatorSandbox(OPENSHIFT);
   const { server } = box.cloud.build.machine("worker", { tags: { "teardown-protect": "" } });

@@ -104,9 +104,22 @@ describe("a node that is Ready=Unknown", () => {
     expect([t.infrastructure.machineState(t.machineId), t.writes()]).toEqual(["running", []]);
   });
 
+  it("is not handed to a fence program while its instance is protected, or would be replaced", async () => {
+    for (const [tags, code] of [
+      [PROTECTED, "protected"],
+      [{ "aws:autoscaling:groupName": "workers" }, "machine-managed"],
+    ] as const) {
+      const t = clusterOn("aws");
+      t.add.node("worker", { tags });
+      t.cluster.makeUnreachable("worker");
+      expect(codes((await t.plan({ ...WORKER, fenceCommand: "/bin/true" })).blockers)).toEqual([code]);
+    }
+  });
+
   it("is stopped only after the live Node of the same machine has been drained", async () => {
     const t = dead();
     t.add.node("renamed", { machine: t.machineId });
+    expect((await t.plan(WORKER)).blockers).toMatchObject([{ remedy: expect.not.stringContaining("--assume-fenced") }]);
     const plan = await t.plan({ targets: [k8s("node/worker"), k8s("node/renamed")] });
     expect(waitsFor(plan, `stopped:${t.addressOf(t.machineId)}`, `drained:${k8s("node/renamed")}`)).toBe(true);
   });

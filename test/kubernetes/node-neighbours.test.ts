@@ -88,6 +88,12 @@ describe("a node whose machine another controller may delete", () => {
   });
 });
 
+it("a pod that is kept keeps the instance that it runs on", async () => {
+  const t = worker();
+  const plan = await t.plan({ targets: [t.machine], keep: [k8s("pod/db/mysql-0")] });
+  expect(plan.blockers).toMatchObject([{ code: "needed-by-kept", heldBy: k8s("pod/db/mysql-0") }]);
+});
+
 describe("a local volume", () => {
   function withLocal(reclaimPolicy: "Delete" | "Retain", ...args: Parameters<typeof worker>) {
     const t = clusterOn(args[1] ?? "aws");

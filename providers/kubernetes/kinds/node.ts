@@ -14,7 +14,7 @@ import { answersToBudgets } from "../budgets.ts";
 import { instanceOf, lookUp } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
 import { afterOtherDrains, controlPlaneLock, isControlPlane } from "../control-plane.ts";
-import { cameBack, fenceFacts, fencesByCloud, mayFence, proveFenced, runFenceCommand, wasFenced } from "../fence.ts";
+import { cameBack, fenceFacts, mayFence, proveFenced, runFenceCommand, wasFenced } from "../fence.ts";
 import { localVolumeFacts, localVolumesOf } from "../local-volumes.ts";
 import { healthOf, readinessOf } from "../node-health.ts";
 import { fateOf, machineFacts, machinesBeneath, twinFacts } from "../node-machine.ts";
@@ -122,7 +122,7 @@ async function inspect(nodes: readonly NodeResource[], look: Look): Promise<Find
     const instance = instanceOf(raw.node);
     const gate = plannedGate(resource);
     const machine = touchesMachine(resource) ? machines.get(instance ?? "") : undefined;
-    const fate = fateOf(look, machine, managerOf(raw.node), gate === "tainted" && fencesByCloud(look.options));
+    const fate = fateOf(look, machine, managerOf(raw.node), gate === "tainted");
     const [ownAttachments, ownPods, volumes] = [attachmentsOn.get(id) ?? [], podsOn.get(id) ?? [], localVolumes(raw)];
     const attached = ownAttachments.map((attachment) => attachment.raw);
     const facts: Fact[] = [
