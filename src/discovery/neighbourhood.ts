@@ -10,7 +10,8 @@ import type { PlanIndex } from "../planner/plan-index.ts";
 import { relationsIn, type Takes } from "../planner/relations.ts";
 import { isFollowed } from "../planner/rules/situation.ts";
 import { followKeepers } from "./keepers.ts";
-import { Interest, type Spread, Walk } from "./walk.ts";
+import type { RecentInspections } from "./recent-inspections.ts";
+import { type Inspections, Interest, type Spread, Walk } from "./walk.ts";
 
 // How far the reasons for a step are followed towards its target. A real chain is a few long.
 const MOST_REASONS = 6;
@@ -30,8 +31,9 @@ export async function readNeighbourhood(
   view: View,
   index: PlanIndex,
   subjects: readonly Subject[],
+  recent?: RecentInspections,
 ): Promise<Graph> {
-  const spread = new NeighbourhoodSpread(index, subjects);
+  const spread = new NeighbourhoodSpread(index, subjects, recent);
   const walk = new Walk(clouds, view, spread);
   for (const { seen } of subjects) if (seen) walk.add(seen);
   for (const { step } of subjects) spread.start(step, walk);
@@ -43,11 +45,20 @@ class NeighbourhoodSpread implements Spread {
   readonly #index: PlanIndex;
   /** Nothing is cut on their account, so the cloud itself refuses if a list has left out one of their users. */
   readonly #seenOnce: Set<Address>;
+  readonly #recent: RecentInspections | undefined;
+  /** The subjects, what goes along with them and what they are required for. These are always inspected anew. */
+  readonly #atStake: Set<Address>;
   readonly #recalled = new Set<Address>();
   readonly #candidates = new Set<Address>();
 
-  constructor(index: PlanIndex, subjects: readonly Subject[]) {
+  constructor(index: PlanIndex, subjects: readonly Subject[], recent: RecentInspections | undefined) {
     this.#index = index;
+    this.#recent = recent;
+    this.#atStake = new Set(
+      subjects.flatMap(({ step }) =>
+        step.origin === "required" && step.via ? [step.address, step.via] : [step.address],
+      ),
+    );
     this.#seenOnce = new Set(subjects.map(({ step }) => step.address));
   }
 
@@ -90,6 +101,14 @@ class NeighbourhoodSpread implements Spread {
 
   needsSecondLook({ address, kind }: Seen): boolean {
     return this.#index.plan.incomplete.length > 0 || (kind.needsSecondLook === true && !this.#seenOnce.has(address));
+  }
+
+  inspecting(
+    addresses: readonly Address[],
+    inspect: (some: readonly Address[]) => Promise<Inspections>,
+  ): Promise<Inspections> {
+    const isDistant = (address: Address): boolean => !this.#atStake.has(address);
+    return this.#recent?.inspect(addresses, isDistant, inspect) ?? inspect(addresses);
   }
 
   plannedFor(address: Address): JsonObject | undefined {
@@ -138,6 +157,7 @@ class NeighbourhoodSpread implements Spread {
     const isPlanned = this.#index.step(to) !== undefined;
     if (as !== "link" && automatic) {
       // It gets no check of its own before it goes.
+      if (this.#atStake.has(takes.from)) this.#atStake.add(to);
       if (volatile || !isPlanned) walk.want(to, Interest.read);
       else this.#consider(to, walk);
     } else if (as === "link" && isPlanned && !automatic) {

@@ -22,6 +22,9 @@ export const Interest = {
 } as const;
 export type Interest = (typeof Interest)[keyof typeof Interest];
 
+/** What each look at each resource found. */
+export type Inspections = ReadonlyMap<Address, readonly Inspection[]>;
+
 /** Which way a walk spreads. */
 export interface Spread {
   /** Called for each fact, and again whenever a resource that it names is read, inspected or newly of interest. */
@@ -29,7 +32,12 @@ export interface Spread {
   /** Returns if the walk can go on without these addresses, and throws if not. */
   unreadable(addresses: readonly Address[], error: unknown, isOutOfReach: boolean): void;
   /** Whether an inspection's answer would otherwise rest on one list. */
-  needsSecondLook(seen: Seen, walk: Walk): boolean;
+  needsSecondLook(seen: Seen): boolean;
+  /** Stands between the walk and the cloud, to answer some inspections in another way. */
+  inspecting?(
+    addresses: readonly Address[],
+    inspect: (some: readonly Address[]) => Promise<Inspections>,
+  ): Promise<Inspections>;
   /** What a plan recorded about the resource. */
   plannedFor?(address: Address): JsonObject | undefined;
   /** False for an address that need not be read. */
@@ -128,21 +136,13 @@ export class Walk {
     const isOpen = ({ address, resource }: Seen): boolean =>
       this.has(address, Interest.candidate) || !protectionOf(resource);
     const nodes = group.flatMap((address) => this.graph.nodes.get(address) ?? []).filter(isOpen);
-    if (!nodes[0]) return () => {};
-    const { cloud, kind } = await this.#clouds.place(nodes[0].address);
-    const resources = nodes.map(({ address, resource }) => {
-      const planned = this.#spread.plannedFor?.(address);
-      return planned ? { ...resource, planned } : resource;
-    });
-    const looks = await lookTwice<Map<string, Inspection>>(
-      this.#view,
-      (_, first) => cloud.inspect(kind, resources, first ? this.#secondView : this.#view),
-      () => nodes.some((node) => this.#doubted.has(node.address) || this.#spread.needsSecondLook(node, this)),
-    );
+    if (nodes.length === 0) return () => {};
+    const addresses = nodes.map(({ address }) => address);
+    const inspect = (some: readonly Address[]): Promise<Inspections> => this.#inspectNow(some);
+    const inspections = await (this.#spread.inspecting?.(addresses, inspect) ?? inspect(addresses));
     return () => {
-      for (const { address, resource } of nodes) {
+      for (const [address, found] of inspections) {
         this.graph.inspected.add(address);
-        const found = looks.flatMap((inspections) => inspections.get(resource.id) ?? []);
         for (const neighbour of found.flatMap(({ neighbours }) => neighbours)) {
           if (this.#spread.believes?.(neighbour, true) !== false) this.add(neighbour);
         }
@@ -152,5 +152,22 @@ export class Walk {
         }
       }
     };
+  }
+
+  async #inspectNow(addresses: readonly Address[]): Promise<Inspections> {
+    const { cloud, kind } = await this.#clouds.place(addresses[0] ?? "");
+    const nodes = addresses.flatMap((address) => this.graph.nodes.get(address) ?? []);
+    const resources = nodes.map(({ address, resource }) => {
+      const planned = this.#spread.plannedFor?.(address);
+      return planned ? { ...resource, planned } : resource;
+    });
+    const looks = await lookTwice<Map<string, Inspection>>(
+      this.#view,
+      (_, first) => cloud.inspect(kind, resources, first ? this.#secondView : this.#view),
+      () => nodes.some((node) => this.#doubted.has(node.address) || this.#spread.needsSecondLook(node)),
+    );
+    return new Map(
+      nodes.map(({ address, resource }) => [address, looks.flatMap((look) => look.get(resource.id) ?? [])]),
+    );
   }
 }

@@ -2,6 +2,7 @@ import type { Clouds } from "../access/clouds.ts";
 import { Coalescer } from "../access/coalescer.ts";
 import type { View } from "../access/view.ts";
 import { readNeighbourhood, type Subject } from "../discovery/neighbourhood.ts";
+import type { RecentInspections } from "../discovery/recent-inspections.ts";
 import type { Address } from "../model/address.ts";
 import { hasClass } from "../model/errors.ts";
 import type { StuckStep } from "../model/events.ts";
@@ -66,15 +67,20 @@ export class Check {
   readonly #batches: Coalescer<Ask, Answer>;
   #lastTookMs = 0;
 
-  constructor(clouds: Clouds, view: View, index: PlanIndex) {
+  constructor(clouds: Clouds, view: View, index: PlanIndex, recent: RecentInspections) {
     const { clock } = clouds;
     const answer = async (asks: Ask[]): Promise<Answer> => {
-      const graph = await readNeighbourhood(clouds, view, index, asks);
+      const graph = await readNeighbourhood(clouds, view, index, asks, recent).catch((error: unknown) => {
+        recent.forget();
+        throw error;
+      });
       const tookMs = clock.now() - Math.min(...asks.map(({ readAt }) => readAt));
       const isHeldUp = tookMs > Math.max(OLD_AFTER_MS, HELD_UP_FACTOR * this.#lastTookMs);
       this.#lastTookMs = tookMs;
       const steps = asks.map(({ step }) => step);
-      return { refusals: refusalsIn(graph, index, steps), isHeldUp };
+      const refusals = refusalsIn(graph, index, steps);
+      if (steps.some(({ id }) => refusals.has(id))) recent.forget();
+      return { refusals, isHeldUp };
     };
     // What cannot be read around one step must not fail the others.
     this.#batches = new Coalescer(clock, answer, (error) => hasClass(error, "fatal", "forbidden", "unauthenticated"));

@@ -2,6 +2,7 @@ import { type Actor, createActor } from "xstate";
 import type { Clouds } from "../access/clouds.ts";
 import { checkSameCloud } from "../access/guards.ts";
 import { viewOf } from "../access/view.ts";
+import { RecentInspections } from "../discovery/recent-inspections.ts";
 import { placeKey } from "../model/address.ts";
 import { keepingFlags } from "../model/advice.ts";
 import type { StepRecord } from "../model/api.ts";
@@ -75,6 +76,7 @@ export class Execution {
   /** Logs in, and makes sure that these are the clouds that the plan was made for. Changes nothing. */
   async prepare(): Promise<void> {
     const { clouds, steps } = this.index.plan;
+    const recent = new RecentInspections(this.shared.clock);
     const waiting = viewOf(this.shared.view.options, clouds, "wait");
     await Promise.all(
       clouds.map(async (planned) => checkSameCloud(planned, (await this.#clouds.open(planned)).record)),
@@ -82,7 +84,10 @@ export class Execution {
     for (const step of steps) {
       if (this.lanes.has(laneKey(step))) continue;
       const place = await this.#clouds.place(step.address);
-      this.lanes.set(laneKey(step), new Lane(place, step.goal, new Check(this.#clouds, this.shared.view, this.index)));
+      this.lanes.set(
+        laneKey(step),
+        new Lane(place, step.goal, new Check(this.#clouds, this.shared.view, this.index, recent)),
+      );
       obtain(this.#observers, placeKey(step.address), () => new Observer(place, waiting, this.shared.clock));
     }
   }

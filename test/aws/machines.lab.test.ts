@@ -101,3 +101,15 @@ it("scan finds planted leaks, and nothing of a healthy machine", async () => {
   expect(found).toEqual(expect.arrayContaining([dead.nic, dead.data, ip]));
   expect(Object.values(healthy).filter((id) => found.includes(id))).toEqual([]);
 });
+
+it("leaves the data volume of a stopped instance that is protected after the plan", async () => {
+  const { subnets } = await moto.network();
+  const { instance, data } = await moto.machine(subnets[0], undefined, false);
+  await moto.ec2.stopInstances({ InstanceIds: [instance] });
+  const dir = moto.stateDir();
+  await moto.cli("plan", data, "--out", `${dir}/plan.json`, "--state-dir", dir);
+  await moto.tag([instance], { "teardown-protect": "" });
+  expect((await moto.cli("apply", `${dir}/plan.json`, "--state-dir", dir)).code).toBe(3);
+  const { Volumes } = await moto.ec2.describeVolumes({ VolumeIds: [data] });
+  expect(Volumes![0]!.Attachments).toMatchObject([{ InstanceId: instance }]);
+});

@@ -1,6 +1,7 @@
 import { readFileSync, symlinkSync, truncateSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { emptyAws, fileWith, scratch, twoMachines, WORKER } from "./harness.ts";
+import { KubernetesSandbox } from "../../sandbox/index.ts";
+import { cliOn, emptyAws, fileWith, scratch, twoMachines, WORKER } from "./harness.ts";
 
 async function requestOf(args: string[], stdin?: string) {
   const { stdout, stderr } = await twoMachines().run(["plan", "--json", ...args], { stdin });
@@ -13,9 +14,13 @@ describe("flags", () => {
     const flags =
       "--keep openstack:server/worker-4 --include volumes,addresses --include snapshots --tag a=b=c --tag plain " +
       "--cascade --force --force-after 2m --unlock --assume-fenced --fence-command off --snapshot-first " +
-      "--max-deletions 50 --stale --stale-after 1h --volume pv-1";
-    expect(await requestOf([WORKER, "openstack", ...flags.split(" ")])).toEqual({
-      targets: [WORKER, "openstack"],
+      "--max-deletions 50 --stale --stale-after 1h --volume pv-1 --must-exist";
+    const { world, cloud } = twoMachines();
+    const { run } = cliOn(world, [cloud, new KubernetesSandbox(world)]);
+    const { stdout } = await run(["plan", "--json", WORKER, "kubernetes", ...flags.split(" ")]);
+    expect(JSON.parse(stdout).request).toEqual({
+      targets: [WORKER, "kubernetes"],
+      mustExist: true,
       keep: ["openstack:server/worker-4"],
       include: ["volumes", "addresses", "snapshots"],
       tags: { a: "b=c", plain: "" },
@@ -56,7 +61,7 @@ describe("flags", () => {
 });
 
 describe("a spec", () => {
-  const spec = `# é\ntargets:\n  - ${WORKER}\ntags:\n  account: 012345678901\n  12e45678: true\nforceAfter: 0\ncascade: true\nmaxDeletions: 30\n`;
+  const spec = `# é\ntargets:\n  - openstack\ntags:\n  account: 012345678901\n  12e45678: true\nforceAfter: 0\ncascade: true\nmaxDeletions: 30\n`;
   const tags = { account: "012345678901", "12e45678": "true" };
 
   test.each([
@@ -68,7 +73,7 @@ describe("a spec", () => {
     ["as big-endian UTF-16", Buffer.from(`\ufeff${spec}`, "utf16le").swap16()],
     ["between document markers", `---\n${spec}---\n`],
   ])("keeps number-like values as typed, %s", async (_, content) => {
-    const expected = { targets: [WORKER], tags, forceAfter: "0", cascade: true, maxDeletions: 30 };
+    const expected = { targets: ["openstack"], tags, forceAfter: "0", cascade: true, maxDeletions: 30 };
     expect(await requestOf(["-f", fileWith(content)])).toEqual(expected);
   });
 

@@ -87,6 +87,35 @@ describe("running a plan", () => {
     expect([toy.left, toy.reads < 60]).toEqual(["", true]);
   });
 
+  it("checks again rather than send a call that has queued for long", async () => {
+    const names = Array.from({ length: 40 }, (_, index) => `n${index}`);
+    const toy = new Toy(names.join(" "));
+    toy.limit = { name: "toy", burst: 2, perSecond: 2 };
+    const plan = await toy.plan(names.join(" "));
+    const protectAll = () => {
+      for (const thing of toy.things.values()) thing.tags = { "teardown-protect": "" };
+    };
+    toy.clock.setTimeout(protectAll, 5000);
+    const startedAt = toy.clock.now();
+    await toy.apply(plan);
+    expect(toy.calls.at(-1)!.at - startedAt).toBeLessThan(12_000);
+  });
+
+  it("locks a name in one region and not in another", async () => {
+    const toy = new Toy("key");
+    const locked: string[] = [];
+    const { lock } = toy.journals;
+    toy.journals.lock = (keys, runId) => {
+      locked.push(...keys);
+      return lock.call(toy.journals, keys, runId);
+    };
+    for (toy.region of ["north", "south"]) {
+      toy.things.set("key", {});
+      await toy.run("key");
+    }
+    expect(new Set(locked).size).toBe(2);
+  });
+
   it("holds few steps open when calls outrun the looks", async () => {
     const names = Array.from({ length: 2500 }, (_, index) => `n${index}`).join(" ");
     const toy = new Toy(names);

@@ -58,6 +58,7 @@ export class Toy {
   calls: { what: string; at: number }[] = [];
   reads = 0;
   account = "one";
+  region: string | undefined;
   limit = { name: "toy", burst: 1e6, perSecond: 1e6 };
   /** Runs in each write, before its effect. Throw to refuse it. */
   beforeWrite: ((what: string) => unknown) | undefined;
@@ -198,7 +199,7 @@ export class Toy {
       defaultScope: () => "here",
       connect: async (_, runtime) => ({
         client: runtime,
-        identity: { id: this.account, label: `account ${this.account}` },
+        identity: { id: this.account, region: this.region, label: `account ${this.account}` },
         release() {},
       }),
     });

@@ -18,11 +18,10 @@ import { styleFor } from "../views/style.ts";
 export async function run(args: readonly string[], flags: Flags, host: Host): Promise<number> {
   const format = flags.format ?? (flags.json ? "json" : "text");
   if (flags.json && format !== "json") throw new InputError("bad-flag", `Give --json or --format ${format}, not both.`);
-  const plan = await planSelection(openEngine(flags, host, await loadGuards(flags, host)), args, flags, host);
-  if (flags.out) {
-    const made = { at: new Date((host.engine?.clock ?? systemClock).now()).toISOString(), by: localUser() };
-    await writeOutput(flags.out, toJson({ ...plan, made }), [flags.file, flags.fromTerraform, configPath(flags, host)]);
-  }
+  const planned = await planSelection(openEngine(flags, host, await loadGuards(flags, host)), args, flags, host);
+  const at = new Date((host.engine?.clock ?? systemClock).now()).toISOString();
+  const plan = flags.out ? { ...planned, made: { at, by: localUser() } } : planned;
+  if (flags.out) await writeOutput(flags.out, toJson(plan), [flags.file, flags.fromTerraform, configPath(flags, host)]);
 
   if (format === "json") {
     host.stdout.write(toJson(plan));

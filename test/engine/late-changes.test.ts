@@ -1,0 +1,110 @@
+// Someone changes the cloud after the plan. Each case runs twice: as a saved plan, which is first checked as a whole,
+// and with the change made once the run has begun, when only the check before each step can see it.
+import { describe, expect, it } from "vitest";
+import type { Plan, RunEvent } from "../../src/index.ts";
+import { account } from "../aws/support.ts";
+import { CLOUDS, clusterOn, k8s } from "../kubernetes/support.ts";
+import type { engineOn } from "../support/engine.ts";
+
+const PROTECT = { "teardown-protect": "" };
+
+function deadNode(cloud: (typeof CLOUDS)[number]) {
+  const t = clusterOn(cloud);
+  const machineId = t.add.node("worker").machineId!;
+  t.add.node("spare");
+  t.add.claim("db/data");
+  t.add.pod("db/mysql-0", { node: "worker", claims: ["data"] });
+  t.cluster.makeUnreachable("worker");
+  return { ...t, machineId };
+}
+
+function routedVpc() {
+  const t = account();
+  const vpc = t.build.vpc();
+  const subnet = t.build.subnet({ vpc });
+  t.build.routeTable({ vpc, subnets: [subnet], routes: { "0.0.0.0/0": t.build.internetGateway({ vpc }) } });
+  return { ...t, vpc, subnet, instance: t.build.instance({ subnet }) };
+}
+
+describe.each(["before a saved plan is applied", "once the run has begun"])("a change made %s", (moment) => {
+  function applyAfter({ apply }: ReturnType<typeof engineOn>, plan: Plan, change: () => unknown) {
+    if (moment.startsWith("once"))
+      return apply(plan, { onEvent: ({ type }: RunEvent) => type === "started" && change() });
+    change();
+    return apply(JSON.parse(JSON.stringify(plan)));
+  }
+
+  it.each(CLOUDS)("protects a dead node's pod, so nothing that ends it runs (%s)", async (cloud) => {
+    const t = deadNode(cloud);
+    const { stuck } = await applyAfter(t, await t.plan({ targets: [k8s("node/worker")] }), () =>
+      t.cluster.edit("pods", "db/mysql-0", ({ metadata }) => Object.assign(metadata, { labels: PROTECT })),
+    );
+    expect([t.writes(), t.infrastructure.machineState(t.machineId)]).toEqual([[], "running"]);
+    expect(stuck).toMatchObject([{ address: k8s("pod/db/mysql-0"), code: "now-protected" }]);
+    expect(stuck[0]?.native).toBeUndefined();
+  });
+
+  it.each(CLOUDS)("binds a new pod to a dead node, which is a newcomer (%s)", async (cloud) => {
+    const t = deadNode(cloud);
+    const { stuck } = await applyAfter(t, await t.plan({ targets: [k8s("node/worker")] }), () =>
+      t.add.pod("db/late", { node: "worker", phase: "Pending" }),
+    );
+    expect([t.writes(), stuck]).toMatchObject([[], [{ code: "newcomer", heldBy: k8s("pod/db/late") }]]);
+  });
+
+  it("protects an instance in a VPC, so all that it needs stays", async () => {
+    const t = routedVpc();
+    const plan = await t.plan({ targets: [t.at(t.vpc)], cascade: true });
+    const before = t.addresses();
+    const { stuck } = await applyAfter(t, plan, () => t.build.tag(t.instance, PROTECT));
+    expect([t.writes(), t.addresses()]).toEqual([[], before]);
+    expect(stuck).toMatchObject([{ address: t.at(t.instance), code: "now-protected" }]);
+  });
+
+  it("starts another instance in a VPC, which keeps its way out", async () => {
+    const t = routedVpc();
+    const plan = await t.plan({ targets: [t.at(t.vpc)], cascade: true });
+    const { stuck } = await applyAfter(t, plan, () => t.build.instance({ subnet: t.subnet }));
+    expect([t.calls("DeleteRoute"), t.calls("DetachInternetGateway")].flat().filter(({ write }) => write)).toEqual([]);
+    expect([t.exists(t.instance), new Set(stuck.map(({ code }) => code))]).toEqual([false, new Set(["newcomer"])]);
+  });
+
+  it("protects a stopped instance, so its data volume stays attached", async () => {
+    const t = routedVpc();
+    const volume = t.build.volume({ instance: t.instance });
+    t.build.stop(t.instance);
+    await t.clock.advance(300_000);
+    const plan = await t.plan({ targets: [t.at(volume)] });
+    const { stuck } = await applyAfter(t, plan, () => t.build.tag(t.instance, PROTECT));
+    expect([t.writes(), stuck]).toMatchObject([[], [{ code: "now-protected", heldBy: t.at(t.instance) }]]);
+  });
+
+  it("takes the tag off one of two machines, which keeps its parts and its address", async () => {
+    const t = routedVpc();
+    const [saved, other] = [t.instance, t.build.instance({ subnet: t.subnet })];
+    for (const id of [saved, other]) t.build.tag(id, { env: "ci" });
+    const address = t.build.address({ on: saved });
+    const plan = await t.plan({ targets: ["aws"], tags: { env: "ci" }, include: ["addresses"] });
+    const { stuck } = await applyAfter(t, plan, () => t.build.tag(saved, { env: "prod" }));
+    expect([saved, address, other].map(t.exists)).toEqual([true, true, false]);
+    expect(stuck).toMatchObject([{ address: t.at(saved), code: "no-longer-selected" }]);
+  });
+});
+
+describe("a plan sees as far as a check does", () => {
+  it("so a gateway is not taken from a protected instance behind it", async () => {
+    const t = routedVpc();
+    t.build.tag(t.instance, PROTECT);
+    const gateway = t.addresses().find((address) => address.includes(":internet-gateway/"))!;
+    const { blockers } = await t.plan({ targets: [gateway] });
+    expect(blockers).toMatchObject([{ code: "needed-by-kept", heldBy: t.at(t.instance) }]);
+  });
+
+  it("so a protected instance's disk is not detached by naming the attachment", async () => {
+    const t = routedVpc();
+    const volume = t.build.volume({ instance: t.instance });
+    t.build.tag(t.instance, PROTECT);
+    const { blockers } = await t.plan({ targets: [`aws:volume-attachment/${volume}/${t.instance}`] });
+    expect(blockers).toMatchObject([{ code: "needed-by-kept", heldBy: t.at(t.instance) }]);
+  });
+});
