@@ -1,5 +1,5 @@
 import type { Address } from "../model/address.ts";
-import { addTo } from "../model/collections.ts";
+import { addTo, obtain } from "../model/collections.ts";
 import { addressesIn } from "../model/fact-rules.ts";
 import type { Fact, StepRef } from "../model/facts.ts";
 import { type Keeper, stepId } from "../model/plan.ts";
@@ -30,10 +30,10 @@ export class Graph {
 
   addFact(fact: Fact, statedBy: Address): void {
     for (const address of new Set(addressesIn(fact))) addTo(this.#facts, address, fact);
-    if (fact.type === "gap") this.#withGaps.add(fact.address);
-    if (fact.type !== "requires") return;
-    const key = requirementKey(fact.first, fact.step);
-    if (!this.#requirers.has(key)) this.#requirers.set(key, statedBy);
+    for (const { as, to } of relationsIn.remarks(fact)) if (as === "gap") this.#withGaps.add(to);
+    for (const { as, first, step } of relationsIn.precedes(fact)) {
+      if (as === "prerequisite") obtain(this.#requirers, requirementKey(first, step), () => statedBy);
+    }
   }
 
   /** Adds what a plan recorded, and no read would show again. */

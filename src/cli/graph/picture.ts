@@ -112,7 +112,7 @@ function itemsOf(plan: Plan, timing: Timing | undefined): Item[] {
 }
 
 function groupsOf(items: readonly Item[], { plan, providers = [] }: GraphInput): Group[] {
-  const kinds = providers.flatMap((provider) => provider.kinds).filter((kind) => kind.category === "machines");
+  const kinds = providers.flatMap((provider) => provider.kinds).filter((kind) => kind.hostsWork);
   const machines = new Set(kinds.map((kind) => kind.name));
   const isMachine = (address: string): boolean => machines.has(kindOf(address));
   const owners = new Map<string, string>();

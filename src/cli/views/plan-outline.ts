@@ -53,7 +53,7 @@ function summarySections(
   named: (address: string) => Named,
   providers: readonly Provider[],
 ): Section[] {
-  const machines = providers.flatMap(({ kinds }) => kinds.filter((kind) => kind.category === "machines"));
+  const machines = providers.flatMap(({ kinds }) => kinds.filter((kind) => kind.hostsWork));
   const machineKinds = new Set(machines.map((kind) => kind.name));
   const owners = [...groupByOwner(deletions, (address) => machineKinds.has(kindOf(address)))]
     .map(([address, steps]) => ({ address, parts: steps.filter((step) => step.address !== address) }))
