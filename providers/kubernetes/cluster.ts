@@ -1,7 +1,7 @@
 import type { Context, Runtime } from "../../src/model/index.ts";
 import type { ApiClient } from "./api/client.ts";
 import { type Discovery, discover } from "./api/discovery.ts";
-import { qualifiedName, type Selection, selectionPath } from "./api/paths.ts";
+import { type ApiResource, qualifiedName, type Selection, selectionPath } from "./api/paths.ts";
 import { idOf, type KubeObject } from "./objects.ts";
 import type { Index, ObjectType } from "./types.ts";
 import { View } from "./view.ts";
@@ -107,6 +107,14 @@ export class Cluster {
     const view = (await this.#viewsOf(look, type)).open({});
     await ready(view, look);
     return view.all();
+  }
+
+  /** Sends a write whose precondition is the version of `object`. Its effect later shows which watches are alive. */
+  async witnessed(resource: ApiResource, object: KubeObject, send: () => Promise<unknown>): Promise<void> {
+    const views = this.#watched.get(qualifiedName(resource))?.values() ?? [];
+    const accepted = [...views].map((view) => view.witness(object));
+    await send();
+    for (const record of accepted) record();
   }
 
   /** Like `look.once`, but checks that follow each other closely share a costly read too. */

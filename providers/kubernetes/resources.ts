@@ -126,7 +126,8 @@ export async function unlessChanged(
   let { resourceVersion } = checked.metadata;
   for (let conflicts = 1; ; conflicts++) {
     try {
-      await send({ uid, resourceVersion });
+      const write = (): Promise<unknown> => send({ uid, resourceVersion });
+      await (conflicts === 1 ? look.client.witnessed(resource, checked, write) : write());
       return;
     } catch (error) {
       if (!hasReason(error, "Conflict") || resourceVersion === undefined) throw error;

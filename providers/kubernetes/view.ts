@@ -32,6 +32,13 @@ interface Watch {
   readonly ended: Promise<void>;
 }
 
+/** A write of ours, which found the object still at this version. So any later version is younger than `sentAt`. */
+interface Write {
+  readonly id: string;
+  readonly resourceVersion: string | undefined;
+  readonly sentAt: number;
+}
+
 /**
  * The objects of one list, indexed, and kept current by a watch if `follow` is called. A watch that has gone silent
  * looks just like a quiet one, so whoever is about to change something calls `proveCurrent` first.
@@ -50,6 +57,7 @@ export class View<T extends KubeObject> {
   /** The version of the latest list. Older events are already part of it. */
   #listedVersion = 0;
   #eventsDuringList: WatchEvent<T>[] | undefined;
+  readonly #writes: Write[] = [];
   #watch: Watch | undefined;
   #proof: Promise<void> | undefined;
   /** Every change made before this instant is known to be in it. */
@@ -99,6 +107,16 @@ export class View<T extends KubeObject> {
     return this.#proveWithin(MOST_WAIT_AGE_MS);
   }
 
+  /** Call it before sending a write whose precondition is this version, and call the result if that is accepted. */
+  witness(object: KubeObject): () => void {
+    const write = {
+      id: idOf(object),
+      resourceVersion: object.metadata.resourceVersion,
+      sentAt: this.#runtime.clock.now(),
+    };
+    return this.#isPast(write) ? () => {} : () => void this.#writes.push(write);
+  }
+
   /** Watches for as long as someone reads the view. Resolves, never rejecting, with whether watching is allowed. */
   async follow(): Promise<boolean> {
     const { clock } = this.#runtime;
@@ -132,10 +150,18 @@ export class View<T extends KubeObject> {
     return this.#objects.size > (this.#type.isBulky ? MOST_BULKY_OBJECTS : PAGE_SIZE);
   }
 
+  #isPast({ id, resourceVersion }: Write): boolean {
+    return this.#objects.get(id)?.metadata.resourceVersion !== resourceVersion;
+  }
+
   async #proveWithin(ageMs: number): Promise<void> {
     this.#readAt = this.#runtime.clock.now();
     const since = this.#readAt - ageMs;
     await this.loaded;
+    // A watch that has shown the effect of a write has shown all that came before it, at the cost of no request.
+    for (const write of this.#provedAt < since ? this.#writes.splice(0) : []) {
+      if (this.#isPast(write)) this.#provedAt = Math.max(this.#provedAt, write.sentAt);
+    }
     while (this.#provedAt < since) {
       this.#proof ??= this.#prove().finally(() => {
         this.#proof = undefined;
