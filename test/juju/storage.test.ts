@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { JUJU_VERSIONS, type JujuVersion, type ModelOptions } from "../../sandbox/juju/index.ts";
+import type { JujuVersion, ModelOptions } from "../../sandbox/juju/index.ts";
 import { deletedBy } from "../support/engine.ts";
 import { blockersOf, emptyJuju } from "./support.ts";
 
@@ -26,16 +26,19 @@ function shop(options: ModelOptions = {}, version?: JujuVersion) {
 }
 
 describe.each([{ type: "caas" }, { cloud: "azure" }, { cloud: "oci" }] as const)("in a model of %o", (options) => {
-  test.each(JUJU_VERSIONS)("storage is never said to be kept on %s, and goes only when included", async (version) => {
-    const { plan, run, destroyed, data } = shop(options, version);
-    for (const target of [MODEL, DATA]) {
-      const { blockers, warnings } = await plan({ targets: [target, at("application", "db")], force: true });
-      expect(blockers).toMatchObject([{ code: "storage-would-be-destroyed", address: DATA }]);
-      expect(warnings.map(({ code }) => code)).not.toContain("storage-released");
-    }
-    expect((await run({ targets: [MODEL], include: ["data"] })).result.outcome).toBe("done");
-    expect(destroyed).toEqual([data.volumeId]);
-  });
+  test.each(["2.9.47", "4.0.12"] as const)(
+    "storage is never said to be kept on %s, and goes only when included",
+    async (version) => {
+      const { plan, run, destroyed, data } = shop(options, version);
+      for (const target of [MODEL, DATA]) {
+        const { blockers, warnings } = await plan({ targets: [target, at("application", "db")], force: true });
+        expect(blockers).toMatchObject([{ code: "storage-would-be-destroyed", address: DATA }]);
+        expect(warnings.map(({ code }) => code)).not.toContain("storage-released");
+      }
+      expect((await run({ targets: [MODEL], include: ["data"] })).result.outcome).toBe("done");
+      expect(destroyed).toEqual([data.volumeId]);
+    },
+  );
 
   test("an application goes, and its storage stays in the model", async () => {
     const { run, state, destroyed } = shop(options);

@@ -6,7 +6,9 @@ import { connection, OFFERER, splitCluster } from "./support.ts";
 const consumed = (id: number) => `juju@edge:relation/admin/k8s-worker/${id}`;
 const briefly = { timeoutMs: 60_000 };
 
-describe.each(["2.9.47", "4.0.12"] as const)("with the journal lost on %s", (version) => {
+describe("with the journal lost", () => {
+  const version = { maas: "4.0.12", edge: "2.9.47" } as const;
+
   test.each([
     OFFERER,
     "juju@maas:offer/admin/default.etcd",

@@ -56,7 +56,7 @@ export const EXPECTED: Readonly<Record<string, Expected>> = {
 };
 
 /** With undefined where the last fields are missing. An empty or absent list has nothing to be missing from. */
-export function valuesAt(value: unknown, [key, ...rest]: readonly string[]): unknown[] {
+function valuesAt(value: unknown, [key, ...rest]: readonly string[]): unknown[] {
   if (key === undefined) return [value];
   if (key === "*") return Object.values(value ?? {}).flatMap((each) => valuesAt(each, rest));
   return valuesAt((value as Record<string, unknown> | null | undefined)?.[key], rest);

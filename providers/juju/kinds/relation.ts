@@ -5,120 +5,21 @@ import {
   type Observation,
   type Options,
   printable,
-  type ResourceRef,
 } from "../../../src/model/index.ts";
-import type { JujuContext } from "../client.ts";
-import { consumerOf, offeredEndpoint, offererOf, whyNotFound } from "../cross-model/far-side.ts";
-import {
-  type ConsumerHalf,
-  describeBothSides,
-  type Half,
-  isOrphan,
-  liveConsumerHalf,
-  type OffererHalf,
-  outOfReach,
-} from "../cross-model/halves.ts";
-import { pairingFacts } from "../cross-model/pairing.ts";
-import { type Notes, notesFor, trailFacts } from "../cross-model/trail.ts";
+import { whyNotFound } from "../cross-model/far-side.ts";
+import { type Entity, findRelation, isPresent } from "../cross-model/find-relation.ts";
+import { describeBothSides, type Half, isOrphan, liveConsumerHalf, outOfReach } from "../cross-model/halves.ts";
 import { noteOnModel } from "../models/annotations.ts";
-import { defineContent, type Found, type Placed } from "../models/contents.ts";
+import { defineContent, type Placed } from "../models/contents.ts";
 import { guardsOn, locksOn } from "../models/guards.ts";
-import { addressIn, jujuCommand, uidIn } from "../models/model.ts";
+import { addressIn, jujuCommand } from "../models/model.ts";
 import { NUMBER } from "../models/names.ts";
-import {
-  applicationsOf,
-  type Connection,
-  type Offer,
-  type Relation,
-  relationsOf,
-  saasOf,
-  type View,
-} from "../models/view.ts";
+import { applicationsOf, relationsOf } from "../models/view.ts";
 import { forceRemedy, unitHold } from "../removal/holds.ts";
 import { forcing, forcingModel } from "../removal/ladder.ts";
 import { type Force, removeRelation } from "../removal/removals.ts";
 
-/** It has gone from this model, and stands in for the other half, which an earlier run left. */
-interface Dropped {
-  readonly side: "dropped";
-}
-
-/** `notes` are read beforehand, so that nothing slow comes between the last check and the removal. */
-type Entity = (Half & { readonly notes?: readonly Notes[] }) | Dropped;
 type PlacedHalf = Placed<Half>;
-
-const isPresent = (placed: Placed<Entity>): placed is Placed<Exclude<Entity, Dropped>> =>
-  placed.entity.side !== "dropped";
-
-async function findOwn(view: View, relation: Relation, context: JujuContext): Promise<Found<Entity>> {
-  const seen = { label: relation.key, status: relation.status.status };
-  const saas = saasOf(view, relation);
-  if (!saas) return { ...seen, entity: { side: "local", relation } };
-  const far = await offererOf(context, view, saas);
-  const endpoint = offeredEndpoint(relation, saas);
-  const connections = far.state === "found" ? far.connections.filter((each) => each.endpoint === endpoint) : [];
-  const entity: ConsumerHalf = { side: "consumer", relation, saas, far, connections };
-  const [sample] = connections;
-  if (far.state !== "found" || !sample) return { ...seen, entity };
-  const consumer = await consumerOf(context, far.view, far.offer, sample);
-  if (consumer.state !== "found") return { ...seen, entity: { ...entity, far: consumer } };
-  const isAsked = context.client.asked.has(uidIn(view.model, "relation", relation.id));
-  const notes = context.phase === "plan" || isAsked ? [] : await notesFor(context, view, entity);
-  return { ...seen, entity: { ...entity, notes }, facts: pairingFacts(far.view, far.offer, sample, consumer) };
-}
-
-/** A connection that has left the list is not gone while Juju's count of connections still includes it. */
-function stillCounted(offer: Offer, id: number, { planned }: ResourceRef): Connection | undefined {
-  if (planned?.offer !== offer.name || offer.unlisted <= Number(planned.unlisted)) return undefined;
-  return {
-    id,
-    consumerUuid: String(planned.consumer),
-    endpoint: String(planned.endpoint),
-    status: "counted but not listed",
-  };
-}
-
-async function findConnection(
-  view: View,
-  id: number,
-  context: JujuContext,
-  ref: ResourceRef,
-): Promise<Found<Half> | undefined> {
-  for (const offer of view.offers) {
-    const connection = offer.connections.find((each) => each.id === id) ?? stillCounted(offer, id, ref);
-    if (!connection) continue;
-    const far = await consumerOf(context, view, offer, connection);
-    const entity: OffererHalf = { side: "offerer", offer, connection, far };
-    return {
-      entity,
-      label: `${offer.name}:${connection.endpoint} connection`,
-      status: connection.status,
-      evidence: isOrphan(entity) ? describeBothSides(view, entity) : undefined,
-      since: connection.since,
-      facts: far.state === "found" ? pairingFacts(view, offer, connection, far) : [],
-      data: {
-        offer: offer.name,
-        unlisted: offer.unlisted,
-        consumer: connection.consumerUuid,
-        endpoint: connection.endpoint,
-      },
-    };
-  }
-  return undefined;
-}
-
-async function findDropped(
-  view: View,
-  id: number,
-  context: JujuContext,
-  { planned }: ResourceRef,
-): Promise<Found<Dropped> | undefined> {
-  // It only leads a plan to the other half. Once that has a step of its own, this one is simply gone.
-  if (context.phase !== "plan" || (planned && !planned.dropped)) return undefined;
-  const facts = await trailFacts(context, view, addressIn(view.model, "relation", id));
-  if (facts.length === 0) return undefined;
-  return { entity: { side: "dropped" }, status: "gone on this side", facts, data: { dropped: true } };
-}
 
 /** Juju 4 takes the offerer's units out of all of a SAAS entry's relations when one of them is removed. */
 function siblingFacts({ entity, view, address }: PlacedHalf, { force }: Options): Fact[] {
@@ -204,12 +105,7 @@ export const relation = defineContent<Entity>({
   summary: "A relation, or one model's half of a cross-model one. --stale selects orphaned offer connections.",
   example: "admin/default/23",
   namePattern: NUMBER,
-  async find(view, name, context, ref) {
-    const id = Number(name);
-    const own = view.relations.find((each) => each.id === id);
-    if (own) return findOwn(view, own, context);
-    return (await findConnection(view, id, context, ref)) ?? findDropped(view, id, context, ref);
-  },
+  find: findRelation,
   inspect: async (placed, { options }) =>
     placed.map((each) => (isPresent(each) ? [...reachFacts(each, options), ...siblingFacts(each, options)] : [])),
   // A protected or blocked offerer still lets its consumers leave. Only forcing an orphan needs a call there.
