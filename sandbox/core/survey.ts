@@ -11,6 +11,10 @@ export class Arrows {
     if (from) for (const each of to) if (each) addTo(this.#from, from, each);
   }
 
+  from(starts: Iterable<string>): string[] {
+    return [...starts].flatMap((start) => this.#from.get(start) ?? []);
+  }
+
   /** All that the arrows lead to, the starts included, each with the start that it was reached from. */
   reach(starts: Iterable<string>, passes: (uid: string) => boolean = () => true): Map<string, string> {
     const reached = new Map<string, string>();
@@ -45,6 +49,8 @@ export class Survey {
   readonly takes = new Arrows();
   /** From a machine to what stops when that does. */
   readonly runs = new Arrows();
+  /** From a machine to what its manager deletes when it stops. */
+  readonly takesOnStop = new Arrows();
   /** From a namespace or a model to its contents. */
   readonly holds = new Arrows();
 

@@ -34,7 +34,12 @@ export function surveyCluster(cluster: Cluster, survey: Survey): void {
     );
   }
   for (const [name, { manager, machineId }] of hosts) {
-    if (manager && manager !== "cloud-controller") takes.add(uidAt("nodes", name), machineId);
+    const node = uidAt("nodes", name);
+    if (!manager || !machineId) continue;
+    takes.add(machineId, node);
+    if (node && cluster.infrastructure?.machineState(machineId) === "gone") leaving.add(node);
+    if (manager === "karpenter") survey.takesOnStop.add(machineId, node);
+    if (manager !== "cloud-controller") takes.add(node, machineId);
   }
   for (const volume of store.list("persistentvolumes")) {
     surveyVolume(volume, survey);

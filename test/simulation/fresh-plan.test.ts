@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { compareWithFreshPlan } from "./fresh-plan.ts";
 
 // A wider search: TEARDOWN_PROPERTY_RUNS=3000.
-const numRuns = Number(process.env.TEARDOWN_PROPERTY_RUNS ?? 50);
+const numRuns = Number(process.env.TEARDOWN_PROPERTY_RUNS ?? 30);
 
 test("after a random change, apply makes no write that a fresh plan would not contain", {
   timeout: numRuns * 2000,

@@ -28,8 +28,8 @@ test("a namespace stays while its Services cannot be listed, since one may be pr
     metadata: { name: "web", namespace: "ci", labels: { "teardown-protect": "true" } },
   });
   cluster.denies(({ resource, verb }) => resource === "services" && verb === "list");
-  const outcome = await engineOn(world, [cluster], [kubernetes()]).run({ targets: ["kubernetes:namespace/ci"] });
-  expect(outcome).toMatchObject({ vanished: [], result: { stuck: [{ code: "parts-unseen" }] } });
+  const outcome = engineOn(world, [cluster], [kubernetes()]).run({ targets: ["kubernetes:namespace/ci"] });
+  await expect(outcome).rejects.toThrow(/services cannot be listed/);
 });
 
 test("a VPC is resumed while the interfaces of its deleted balancer linger", async () => {

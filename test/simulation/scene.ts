@@ -17,7 +17,8 @@ export class Scene {
       for (const { uid, address } of cloud.items()) this.addresses.set(uid, address);
       cloud.survey?.(this.survey);
     }
-    this.doomed = this.survey.takes.reach(this.survey.leaving);
+    const { leaving, stopped, takes, takesOnStop } = this.survey;
+    this.doomed = takes.reach([...leaving, ...takesOnStop.from(stopped)]);
   }
 
   /** It exists, and is not on its way out. */

@@ -74,6 +74,8 @@ interface NodeShape {
   isDead?: boolean;
   manager?: NodeOptions["manager"];
   includesMachine?: boolean;
+  /** `--include volumes` is refused while the disk of a claim that stays is on the machine. */
+  hasNoDisks?: boolean;
 }
 
 /**
@@ -91,7 +93,7 @@ function doomedNode(site: Site, shape: NodeShape = {}): TeardownRequest {
     site.someoneProtectsInCloud(node.machineId, machine, isDead || (manager && manager !== "cloud-controller"));
   for (const index of site.times(1, 3)) {
     const controller = site.pick(["StatefulSet", "ReplicaSet", undefined] as const);
-    const claims = index === 0 || site.chance(0.5) ? [add.claim(`other/app${index}`).key] : [];
+    const claims = !shape.hasNoDisks && (index === 0 || site.chance(0.5)) ? [add.claim(`other/app${index}`).key] : [];
     const pod = site.tracking(() => add.pod(`other/app${index}-0`, { node: node.key, claims, controller }));
     site.doom(pod.items, ["object"]);
     if (!controller) site.someoneDeletes("pods", pod);
@@ -148,7 +150,7 @@ const managedNode: WorldGenerator = (world) => {
 const localVolume: WorldGenerator = (world) => {
   const site = new Site(world);
   const includesMachine = site.chance(0.6);
-  const request = doomedNode(site, { includesMachine });
+  const request = doomedNode(site, { includesMachine, hasNoDisks: includesMachine });
   const claim = site.tracking(() => site.cluster.add.localClaim("other/scratch", "leaving"));
   if (!includesMachine) return site.asking(request);
   site.doom(claim.items);
@@ -257,7 +259,7 @@ const REFUSALS: Record<string, (site: Site) => TeardownRequest> = {
     return doomedNode(site, { manager: site.pick(["cluster-api", "openshift"] as const), includesMachine: false });
   },
   "a machine with a local volume that may not go"(site) {
-    const request = doomedNode(site, { includesMachine: true });
+    const request = doomedNode(site, { includesMachine: true, hasNoDisks: true });
     const [include, options] = site.pick<[Include[], ClaimOptions]>([
       [[], {}],
       [["volumes"], { reclaimPolicy: "Retain" }],
