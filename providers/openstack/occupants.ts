@@ -1,5 +1,6 @@
 // What is on a network or in a subnet. Loose ports belong to it; machines and balancers only run there.
 import type { Address, Fact, Finding, Resource } from "../../src/model/index.ts";
+import { groupBy } from "../common/collections.ts";
 import { type Look, perProject } from "./api/readers.ts";
 import type { CloudRecord, Port } from "./api/records.ts";
 import { projectBalancers } from "./kinds/load-balancer.ts";
@@ -7,6 +8,7 @@ import { portResource, serverRefs } from "./kinds/port.ts";
 import { interfaceResource } from "./kinds/router-interface.ts";
 import { isAmphoraPort, roleOf } from "./port-roles.ts";
 import { existingServers } from "./servers.ts";
+import { onlyIfNamed, usedBy } from "./sharing.ts";
 
 async function networksWithBalancers(
   containers: readonly Resource[],
@@ -31,6 +33,8 @@ export async function occupants(
   const relevant = ports.filter((port) => containersOf(port).some((id) => byId.has(id)));
   const servers = await existingServers(look, serverRefs(relevant, look));
   const balanced = await networksWithBalancers(containers, relevant, look);
+  // Octavia's machines are in a project of its own, and their ports go with the balancer.
+  const isOctavias = (port: Port): boolean => isAmphoraPort(port) && balanced.has(port.network_id);
 
   const findingOf = (port: Port, container: Resource<CloudRecord>): Omit<Finding, "about"> => {
     const used = look.address(container.kind, container.id);
@@ -46,8 +50,7 @@ export async function occupants(
     const resources = [portResource(port, look)];
     if (role === "plumbing") return container.kind === "network" ? { resources } : {};
     const isOwn = port.project_id === container.raw.project_id;
-    // Octavia's machines are in a project of its own, and their ports go with the balancer.
-    if (!isOwn && isAmphoraPort(port) && balanced.has(port.network_id)) return {};
+    if (!isOwn && isOctavias(port)) return {};
     if (role === "server" && servers.has(port.device_id)) return { resources };
     // A port that only its name gives to a balancer may have outlived it. If not, it goes only with the balancer.
     const isUnbound = role === "loose" || role === "server" || (role === "balancer" && !port.device_id);
@@ -58,10 +61,25 @@ export async function occupants(
     return { resources, facts: contained };
   };
 
-  return relevant.flatMap((port) =>
+  const found = relevant.flatMap((port) =>
     [...new Set(containersOf(port))].flatMap((id) => {
       const container = byId.get(id);
       return container ? [{ about: id, ...findingOf(port, container) }] : [];
     }),
   );
+  const guests = groupBy(
+    relevant
+      .filter((port) => roleOf(port) !== "plumbing" && !isOctavias(port))
+      .flatMap((port) => containersOf(port).map((id) => ({ id, port }))),
+    ({ id }) => id,
+  );
+  const shared = containers.flatMap((container) => {
+    const ports = (guests.get(container.id) ?? []).map(({ port }) => port);
+    const projects = ports.map((port) => port.project_id);
+    // The ports of gateways and floating IPs on an external network are in no project.
+    const reason = "routers or floating IPs that may be other projects' are on it";
+    const unknown = projects.includes("") ? [onlyIfNamed(container, "shared", reason, look)] : [];
+    return [usedBy(container, projects, "has a port that uses it", look), { about: container.id, facts: unknown }];
+  });
+  return [...found, ...shared];
 }

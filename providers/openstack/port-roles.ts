@@ -30,3 +30,8 @@ export function isUsersPort(port: Port): boolean {
 export function isAmphoraPort({ name }: Port): boolean {
   return name?.startsWith("octavia-lb-vrrp-") ?? false;
 }
+
+/** The port that one of Octavia's machines has on a network of its balancer's members. */
+export function isAmphoraMemberPort({ name }: Port): boolean {
+  return name?.startsWith("octavia-lb-member-") ?? false;
+}

@@ -93,8 +93,11 @@ export class Builder {
   }
 
   /** A group with the two egress rules that Neutron gives every group. */
-  securityGroup(common: Spec.Common = {}): Row {
-    const group = this.#state.securityGroups.add(this.#tagged(common));
+  securityGroup({ sharedWith = [], ...common }: Spec.SecurityGroup = {}): Row {
+    const group = this.#state.securityGroups.add({
+      ...this.#tagged(common),
+      sharedWith: sharedWith.map((each) => each.projectId),
+    });
     for (const ethertype of ["IPv4", "IPv6"]) this.rule(group, undefined, { direction: "egress", ethertype });
     return group;
   }

@@ -3,7 +3,7 @@
 // It does not simulate:
 // - quotas, scheduling, flavors, migration, resize, shelving, rescue or volume swaps;
 // - domains, a second region, trusts, or roles beyond member and admin;
-// - IPv6, ports with several addresses, HA or distributed routers, RBAC sharing or QoS;
+// - IPv6, ports with several addresses, HA or distributed routers, QoS, or RBAC beyond listing a group's policies;
 // - volume types, groups, transfers or clones that pin their source; image data;
 // - Octavia's listeners, pools and amphorae, beyond a balancer that needs `cascade`;
 // - most checks on calls that create, which are served only so that a client can set up a fixture;

@@ -30,6 +30,10 @@ export interface Router extends Common {
   readonly routes?: readonly Stored.StaticRoute[];
 }
 
+export interface SecurityGroup extends Common {
+  readonly sharedWith?: readonly Stored.Account[];
+}
+
 export interface Rule {
   readonly direction?: string;
   readonly ethertype?: string;

@@ -52,7 +52,25 @@ describe("a server that is protected", () => {
   });
 });
 
-// AFTER-PLAN
+describe("a server that is protected after the plan", () => {
+  it.each(NEEDS)("keeps its %s, also while it is stopped", async (need) => {
+    const { cloud, server, needs, plan, apply, writes } = routedMachine("SHUTOFF");
+    const made = await plan({ targets: [needs[need]] });
+    cloud.tag(server, PROTECT);
+    expect((await apply(made)).outcome).toBe("left");
+    expect(writes()).toEqual([]);
+  });
+
+  it.each(["network", "project"])("keeps all that it needs when its %s was planned", async (kind) => {
+    const { cloud, server, network, router, needs, plan, apply, addresses } = routedMachine();
+    const targets = kind === "network" ? [at("network", network), at("router", router)] : ["openstack:project/sandbox"];
+    const made = await plan({ targets, cascade: true });
+    cloud.tag(server, PROTECT);
+    expect((await apply(made)).stuck).toContainEqual(expect.objectContaining({ code: "now-protected" }));
+    const { rule: _own, "rule for another group": _linking, ...listed } = needs;
+    expect(addresses()).toEqual(expect.arrayContaining([at("server", server), ...Object.values(listed)]));
+  });
+});
 
 it.each(["router", "gateway", "route"] as const)("a plan names the server that loses its %s", async (need) => {
   const { plan, server, needs } = routedMachine();

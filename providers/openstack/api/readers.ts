@@ -16,7 +16,14 @@ const FEW = 4;
 /** Keeps a URL under the 8 kB that servers accept. */
 const VALUES_PER_URL = 100;
 /** Neutron's optional extensions: without them there is nothing to list. */
-const EXTENSIONS = new Set(["trunks", "routers", "floatingips", "security_groups", "security_group_rules"]);
+const EXTENSIONS = new Set([
+  "trunks",
+  "routers",
+  "floatingips",
+  "security_groups",
+  "security_group_rules",
+  "rbac_policies",
+]);
 
 export function isUuid(id: string): boolean {
   return /^[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$/.test(id);

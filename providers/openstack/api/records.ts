@@ -135,6 +135,12 @@ export interface SecurityGroup extends CloudRecord {
   readonly security_group_rules?: readonly Rule[];
 }
 
+interface RbacPolicy extends CloudRecord {
+  readonly object_id: string;
+  /** A project's id, or `*`. */
+  readonly target_tenant: string;
+}
+
 export interface Image extends CloudRecord {
   readonly owner?: string;
   readonly visibility?: string;
@@ -219,6 +225,13 @@ export const SUBNETS = neutron<Subnet>("subnet");
 export const ROUTERS = neutron<Router>("router");
 export const SECURITY_GROUPS = neutron<SecurityGroup>("security_group");
 export const RULES = neutron<Rule>("security_group_rule");
+
+export const RBAC_POLICIES: Collection<RbacPolicy> = {
+  ...neutron("rbac_policy"),
+  base: "/rbac-policies",
+  path: "/rbac-policies",
+  key: "rbac_policies",
+};
 
 export const IMAGES: Collection<Image> = {
   service: "image",

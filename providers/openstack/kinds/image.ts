@@ -1,19 +1,11 @@
-import { defineKind, deleted, type Fact, type Finding, type Resource } from "../../../src/model/index.ts";
+import { defineKind, type Fact, type Finding, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
 import { jsonOf } from "../api/errors.ts";
-import { byEach, byIds, distinct, inProject, type Look, pathOf, perProject } from "../api/readers.ts";
-import { IMAGES, type Image, SERVERS } from "../api/records.ts";
+import { byIds, distinct, inProject, type Look, pathOf, perProject } from "../api/readers.ts";
+import { IMAGES, type Image } from "../api/records.ts";
+import { imageUsers } from "../image-users.ts";
 import { preciousCopy } from "../precious.ts";
-import {
-  byNames,
-  deletion,
-  lastChange,
-  nameOf,
-  openstackWords,
-  resourceOf,
-  sightings,
-  withEvidence,
-} from "../resource.ts";
+import { byNames, deletion, lastChange, openstackWords, resourceOf, sightings, withEvidence } from "../resource.ts";
 import { preferring, tagsOf } from "../tags.ts";
 
 /** Glance keeps an image's own properties beside these. */
@@ -71,26 +63,7 @@ export const image = defineKind<Client, Image>({
   testedOn: "real",
   read: async (refs, look) =>
     sightings(await byIds(look, IMAGES, refs, { prove: true }), (record) => imageResource(record, look)),
-  async inspect(images, look) {
-    const ids = new Set(images.map(({ id }) => id));
-    const servers = await perProject(look, images, (project, some) => {
-      const filters = some.map(({ id }) => ({ image: id }));
-      return byEach(look, SERVERS, filters, project);
-    });
-    return servers.flatMap((server): Finding[] => {
-      const id = server.image ? server.image.id : undefined;
-      if (!id || !ids.has(id)) return [];
-      const [address, user] = [look.address("image", id), look.address("server", server.id)];
-      const reason = "some stores cannot delete an image while a server's disk is a clone of it";
-      const message = `${nameOf(server)} stays, and can no longer be rebuilt from it.`;
-      const facts: Fact[] = [
-        { type: "order", step: deleted(address), first: deleted(user), reason },
-        { type: "wants", user, used: address, reason: "the server was built from it" },
-        { type: "warns", address, code: "image-in-use", message, unless: user },
-      ];
-      return [{ about: id, facts }];
-    });
-  },
+  inspect: imageUsers,
   named: async (names, look) => (await byNames(look, IMAGES, names)).map((record) => imageResource(record, look)),
   tagged: async (filter, look) =>
     (await projectImages(look)).map((record) => preferring(filter, record, imageResource(record, look))),

@@ -13,6 +13,7 @@ import { balancerFindings, trunkFindings } from "../port-holders.ts";
 import { balancerOf, isUsersPort, roleOf } from "../port-roles.ts";
 import { deletion, lastChange, nameOf, neutronReads, orGaps, resourceOf, timeOf } from "../resource.ts";
 import { abandonedSince, readServers } from "../servers.ts";
+import { onlyIfNamed, usedBy } from "../sharing.ts";
 import { floatingIpResource } from "./floating-ip.ts";
 import { associationsOf } from "./floating-ip-association.ts";
 import { balancerPort, projectBalancers } from "./load-balancer.ts";
@@ -120,8 +121,17 @@ function factsOf(port: Port, look: Look): Fact[] {
     case "floating-ip":
       return standsFor("floating-ip", port.device_id);
     case "other": {
-      const message = `It is in use by ${nameOf({ id: `${port.device_owner} ${port.device_id}` })}, which stays.`;
-      return [{ type: "warns", address: part, code: "port-in-use", message }, ...needs(port, [part], look)];
+      const user = nameOf({ id: `${port.device_owner} ${port.device_id}` });
+      return [
+        onlyIfNamed(
+          { kind: "port", id: port.id },
+          "port-in-use",
+          `it is in use by ${user}, which we cannot delete`,
+          look,
+        ),
+        { type: "warns", address: part, code: "port-in-use", message: `It is in use by ${user}, which stays.` },
+        ...needs(port, [part], look),
+      ];
     }
     case "loose":
       return needs(port, [part], look);
@@ -163,6 +173,9 @@ export const port = defineKind<Client, Port>({
         about: address.port_id ?? "",
         resources: [floatingIpResource(address, look), ...associationsOf(address, look)],
       })),
+      ...ports.map((one) =>
+        usedBy(one, [servers.get(one.raw.device_id)?.tenant_id], "has a server that uses it", look),
+      ),
       ...trunks,
       ...balancers,
     ];

@@ -2,8 +2,10 @@ import { defineKind, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
 import type { Look } from "../api/readers.ts";
 import { ROUTERS, type Router } from "../api/records.ts";
+import { isAmphoraMemberPort } from "../port-roles.ts";
 import { deletion, neutronReads, resourceOf } from "../resource.ts";
 import { legFindings, legsOf } from "../routed.ts";
+import { usedBy } from "../sharing.ts";
 import { routesOf } from "./route.ts";
 import { gatewaysOf } from "./router-gateway.ts";
 
@@ -22,10 +24,16 @@ export const router = defineKind<Client, Router>({
       routers.map(({ id }) => id),
       look,
     );
-    return routers.flatMap(({ id, raw }) => [
-      { about: id, resources: [...gatewaysOf(raw, look), ...routesOf(raw, look)] },
-      ...legFindings(id, legs.get(id)),
-    ]);
+    return routers.flatMap((found) => {
+      const { id, raw } = found;
+      const behind = (legs.get(id) ?? []).flatMap((leg) => leg.behind);
+      const projects = behind.filter((port) => !isAmphoraMemberPort(port)).map((port) => port.project_id);
+      return [
+        { about: id, resources: [...gatewaysOf(raw, look), ...routesOf(raw, look)] },
+        ...legFindings(id, legs.get(id)),
+        usedBy(found, projects, "has a port behind it", look),
+      ];
+    });
   },
   goals: { deleted: deletion(ROUTERS, "router") },
 });

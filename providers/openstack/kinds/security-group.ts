@@ -1,9 +1,11 @@
 import { defineKind, type Resource } from "../../../src/model/index.ts";
+import { groupBy } from "../../common/collections.ts";
 import type { Client } from "../api/client.ts";
 import { type Look, where } from "../api/readers.ts";
-import { PORTS, RULES, SECURITY_GROUPS, type SecurityGroup } from "../api/records.ts";
+import { PORTS, RBAC_POLICIES, RULES, SECURITY_GROUPS, type SecurityGroup } from "../api/records.ts";
 import { occupants } from "../occupants.ts";
 import { deletion, neutronReads, resourceOf } from "../resource.ts";
+import { usedBy } from "../sharing.ts";
 import { namesAnotherGroup, ruleResource } from "./security-group-rule.ts";
 
 export function isDefaultGroup({ name }: SecurityGroup): boolean {
@@ -23,9 +25,29 @@ export const securityGroup = defineKind<Client, SecurityGroup>({
   ...neutronReads(SECURITY_GROUPS, securityGroupResource),
   async inspect(groups, look) {
     const ids = groups.map(({ id }) => id);
-    const [ports, inbound] = await Promise.all([
+    const [ports, inbound, offers] = await Promise.all([
       where(look, PORTS, "security_groups", ids),
       where(look, RULES, "remote_group_id", ids),
+      // A member cannot see the ports and rules of the projects that a group is shared with.
+      look.client.isAdmin ? [] : where(look, RBAC_POLICIES, "object_id", ids),
+    ]);
+    const [inboundOf, offersOf] = [
+      groupBy(inbound, (rule) => rule.remote_group_id),
+      groupBy(offers, (offer) => offer.object_id),
+    ];
+    const shared = groups.flatMap((group) => [
+      usedBy(
+        group,
+        (inboundOf.get(group.id) ?? []).map((rule) => rule.project_id),
+        "has a rule that names it",
+        look,
+      ),
+      usedBy(
+        group,
+        (offersOf.get(group.id) ?? []).map((offer) => offer.target_tenant),
+        "has had it shared with it",
+        look,
+      ),
     ]);
     const own = groups.flatMap(({ raw }) => raw.security_group_rules ?? []);
     const rules = [
@@ -36,6 +58,7 @@ export const securityGroup = defineKind<Client, SecurityGroup>({
       ...rules
         .filter(({ rule }) => namesAnotherGroup(rule))
         .map(({ about, rule }) => ({ about, resources: [ruleResource(rule, look)] })),
+      ...shared,
       ...(await occupants(groups, ports, (port) => port.security_groups ?? [], look)),
     ];
   },

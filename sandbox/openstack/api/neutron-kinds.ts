@@ -1,7 +1,7 @@
 // Each Neutron collection: how it looks, and when it refuses to go.
 import { addressIn } from "../cloud/addressing.ts";
 import { removePort, removeTrunk } from "../cloud/lifecycle.ts";
-import type { FloatingIp, Network, Port, Router, Row, Rule, Subnet, Trunk } from "../cloud/records.ts";
+import type { FloatingIp, Network, Port, Router, Rule, SecurityGroup, Subnet, Trunk } from "../cloud/records.ts";
 import { DHCP, ROUTER_GATEWAY, ROUTER_INTERFACE, type State } from "../cloud/state.ts";
 import { type Collection, viewOf } from "./neutron-collection.ts";
 import { macOf } from "./nova-servers.ts";
@@ -228,7 +228,7 @@ export const rules: Collection<Rule> = {
   },
 };
 
-export const securityGroups: Collection<Row> = {
+export const securityGroups: Collection<SecurityGroup> = {
   path: "security-groups",
   singular: "security_group",
   title: "SecurityGroup",

@@ -23,6 +23,7 @@ import {
   NO_CONTENT,
   type OpenCall,
   ok,
+  owns,
   type Reply,
   refuse,
   type Service,
@@ -173,6 +174,23 @@ function removeSubports(call: Call): Reply {
   return ok({ id: trunk.id, ...trunks.fields(state, trunk) });
 }
 
+function listOffers(call: Call): Reply {
+  const groups = call.query.getAll("object_id").flatMap((id) => call.state.securityGroups.get(id) ?? []);
+  const rbac_policies = groups
+    .filter((group) => owns(call, group))
+    .flatMap(({ id, project_id, sharedWith }) =>
+      sharedWith.map((target_tenant) => ({
+        id: `${id}:${target_tenant}`,
+        project_id,
+        object_id: id,
+        object_type: "security_group",
+        action: "access_as_shared",
+        target_tenant,
+      })),
+    );
+  return ok({ rbac_policies });
+}
+
 function error({ status, message, type }: ApiError): Reply {
   const generic = `HTTP${STATUS_CODES[status]?.replaceAll(" ", "")}`;
   return { status, body: { NeutronError: { type: type ?? generic, message, detail: "" } } };
@@ -195,6 +213,7 @@ export const neutron: Service = {
     ...routesOf(routers),
     ...routesOf(securityGroups),
     ...routesOf(rules),
+    { on: "GET rbac-policies", handle: listOffers },
     { on: "GET extensions", handle: ({ state }) => ok({ extensions: extensions(state) }) },
     { on: "PUT ports/:id", handle: updatePort },
     {

@@ -98,6 +98,11 @@ export interface Router extends Row {
   readonly routes: readonly StaticRoute[];
 }
 
+export interface SecurityGroup extends Row {
+  /** The projects that an RBAC policy lets use it. */
+  readonly sharedWith: readonly string[];
+}
+
 export interface Rule extends Row {
   readonly security_group_id: string;
   readonly remote_group_id: string | null;

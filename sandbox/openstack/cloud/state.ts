@@ -15,6 +15,7 @@ import type {
   Router,
   Row,
   Rule,
+  SecurityGroup,
   Server,
   ServerGroup,
   Snapshot,
@@ -102,7 +103,7 @@ export class State {
   readonly floatingIps: Table<FloatingIp>;
   readonly forwardings: Table<PortForwarding>;
   readonly routers: Table<Router>;
-  readonly securityGroups: Table<Row>;
+  readonly securityGroups: Table<SecurityGroup>;
   readonly rules: Table<Rule>;
   readonly volumes: Table<Volume>;
   readonly attachments: Table<Attachment>;
@@ -148,7 +149,7 @@ export class State {
     this.floatingIps = new Table<FloatingIp>(clock, ["port_id", "router_id", "floating_ip_address"]);
     this.forwardings = new Table<PortForwarding>(clock, ["floatingip_id", "internal_port_id"]);
     this.routers = new Table<Router>(clock);
-    this.securityGroups = new Table<Row>(clock);
+    this.securityGroups = new Table<SecurityGroup>(clock);
     this.rules = new Table<Rule>(clock, ["security_group_id", "remote_group_id"]);
     this.volumes = new Table<Volume>(clock, ["status"]);
     this.attachments = new Table<Attachment>(clock, ["volume_id", "instance_id"]);

@@ -62,6 +62,11 @@ function surveyNetworks(state: State, { needs, takes }: Survey): void {
     needs.add(port_id, link, id);
     takes.add(port_id, link);
   }
+  for (const { id, floatingip_id, internal_port_id } of state.forwardings.all()) {
+    const link = `port-forwarding/${floatingip_id}/${id}`;
+    needs.add(internal_port_id, link, floatingip_id);
+    takes.add(internal_port_id, link);
+  }
   for (const { id, routes } of state.routers.all()) {
     needs.add(id, ...routes.map(({ destination, nexthop }) => `route/${id}/${destination}/${nexthop}`));
   }
