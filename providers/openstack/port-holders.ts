@@ -1,10 +1,13 @@
 // What holds a port that looks loose, since its own record does not say.
-import type { Finding } from "../../src/model/index.ts";
+import type { Fact, Finding, Resource } from "../../src/model/index.ts";
+import { groupBy } from "../common/collections.ts";
 import { inProject, type Look, perProject, where } from "./api/readers.ts";
-import { type Port, TRUNKS } from "./api/records.ts";
+import { type FloatingIp, PORTS, type Port, TRUNKS } from "./api/records.ts";
 import { balancerResource, projectBalancers, vipFact } from "./kinds/load-balancer.ts";
+import { portResource } from "./kinds/port.ts";
 import { trunkResource } from "./kinds/trunk.ts";
-import { roleOf } from "./port-roles.ts";
+import { isAmphoraPort, roleOf } from "./port-roles.ts";
+import { orGaps } from "./resource.ts";
 
 function inTheirProjects<R>(
   ports: readonly Port[],
@@ -43,4 +46,50 @@ export async function balancerFindings(ports: readonly Port[], look: Look): Prom
     if (!port) return [];
     return [{ about: port.id, resources: [balancerResource(record, look)], facts: [vipFact(record.id, port, look)] }];
   });
+}
+
+/** An unbound port may be there to reserve an address that other ports answer on, as for keepalived. */
+export function sharersAmong(ports: readonly Port[]): (reserving: Port) => Port[] {
+  const pairs = ports.flatMap((port) =>
+    (port.allowed_address_pairs ?? []).map(({ ip_address }) => ({ port, ip: ip_address.replace(/\/(32|128)$/, "") })),
+  );
+  const byAddress = groupBy(pairs, ({ port, ip }) => `${port.network_id} ${ip}`);
+  return ({ network_id, fixed_ips }) =>
+    fixed_ips.flatMap(({ ip_address }) => byAddress.get(`${network_id} ${ip_address}`) ?? []).map(({ port }) => port);
+}
+
+/** The ports that answer on the address of one of these loose ports. Each finding is about the loose port. */
+export async function sharerFindings(loose: readonly Port[], look: Look): Promise<Finding[]> {
+  const networkIds = loose.map((port) => port.network_id);
+  const sharersOf = sharersAmong(await where(look, PORTS, "network_id", networkIds));
+  return loose.flatMap((port) =>
+    sharersOf(port)
+      .filter((sharer) => !isAmphoraPort(sharer))
+      .map((sharer) => {
+        const [user, used] = [look.address("port", sharer.id), look.address("port", port.id)];
+        const facts: Fact[] = [{ type: "wants", user, used, reason: "it answers on that port's address" }];
+        return { about: port.id, resources: [portResource(sharer, look)], facts };
+      }),
+  );
+}
+
+/** What is reached through floating IPs whose port looks loose. Each finding is about one of `addresses`. */
+export async function reachedThrough(addresses: readonly Resource<FloatingIp>[], look: Look): Promise<Finding[]> {
+  const unsure = addresses.filter(({ raw }) => raw.port_id && !raw.port_details?.device_id);
+  const portIds = unsure.map(({ raw }) => raw.port_id);
+  const loose = (await where(look, PORTS, "id", portIds)).filter((port) => roleOf(port) === "loose");
+  const found = await Promise.all([
+    trunkFindings(loose, look),
+    sharerFindings(loose, look),
+    balancersIfKnown(loose, look),
+  ]);
+  const byPort = groupBy(found.flat(), ({ about }) => about);
+  return unsure.flatMap(({ id, raw }) =>
+    (byPort.get(raw.port_id ?? "") ?? []).map((finding) => ({ ...finding, about: id })),
+  );
+}
+
+/** For ports that are not themselves to go, so that a router or an address does not wait for an Octavia that is down. */
+export function balancersIfKnown(ports: readonly Port[], look: Look): Promise<readonly Finding[]> {
+  return orGaps(balancerFindings(ports, look), [], "load balancers", look);
 }

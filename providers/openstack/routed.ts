@@ -5,9 +5,8 @@ import { type Look, where } from "./api/readers.ts";
 import { PORTS, type Port } from "./api/records.ts";
 import { portResource } from "./kinds/port.ts";
 import { interfaceResource } from "./kinds/router-interface.ts";
-import { balancerFindings, trunkFindings } from "./port-holders.ts";
+import { balancersIfKnown, trunkFindings } from "./port-holders.ts";
 import { balancerOf, isAmphoraPort, isUsersPort, roleOf } from "./port-roles.ts";
-import { orGaps } from "./resource.ts";
 
 /** A router's interface, and what reaches the router through it. */
 export interface Leg {
@@ -28,8 +27,7 @@ export async function legsAt(interfaces: readonly Port[], look: Look): Promise<L
   const users = (await where(look, PORTS, "network_id", networkIds)).filter(
     (port) => isUsersPort(port) && !isAmphoraPort(port),
   );
-  // While Octavia is down a router can still go. Each loose port's own step reports that gap.
-  const found = await Promise.all([trunkFindings(users, look), orGaps(balancerFindings(users, look), [], "", look)]);
+  const found = await Promise.all([trunkFindings(users, look), balancersIfKnown(users, look)]);
   const holders = groupBy(found.flat(), ({ about }) => about);
   const bySubnet = groupBy(
     users.flatMap((user) => subnetsOf(user).map((subnet) => ({ subnet, user }))),

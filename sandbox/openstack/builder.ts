@@ -119,6 +119,7 @@ export class Builder {
       device_id: deviceId,
       device_owner: deviceOwner,
       security_groups: groups.map((group) => group.id),
+      sharedAddresses: (spec.answersFor ?? []).map((port) => port.ip_address),
       madeByNova: false,
     });
   }
@@ -145,6 +146,7 @@ export class Builder {
 
   /** Forwards one TCP port of a floating IP that is associated with nothing. */
   forward(ip: FloatingIp, port: Port, external_port = 22): PortForwarding {
+    this.#state.settings.portForwarding = true;
     this.#state.floatingIps.update(ip, { router_id: routerFor(this.#state, port) ?? null });
     return this.#state.forwardings.add({
       ...this.#row({}),

@@ -46,6 +46,8 @@ export interface Port extends Common {
   readonly address?: string;
   /** Default: the project's `default` group. */
   readonly securityGroups?: readonly Stored.Row[];
+  /** Ports whose address it may answer on too. */
+  readonly answersFor?: readonly Stored.Port[];
   readonly deviceId?: string;
   readonly deviceOwner?: string;
 }

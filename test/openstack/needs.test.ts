@@ -42,6 +42,19 @@ describe("a server that is protected", () => {
     ]);
   });
 
+  it("keeps the port that reserves an address which it answers on, and that port's floating IP", async () => {
+    const { build, blockers } = sandbox();
+    const reserving = build.port();
+    const address = build.floatingIp({ port: reserving });
+    build.server({ ports: [build.port({ answersFor: [reserving] })], tags: PROTECT });
+    for (const target of [
+      at("port", reserving),
+      at("floating-ip", address),
+      at("floating-ip-association", address, reserving),
+    ])
+      expect(await blockers({ targets: [target] })).toMatchObject([{ code: "needed-by-kept" }]);
+  });
+
   it("keeps the router of its trunk's subport", async () => {
     const { build, blockers } = sandbox();
     const [parent, network] = [build.port(), build.network()];
@@ -81,6 +94,11 @@ it.each(["router", "gateway", "route"] as const)("a plan names the server that l
 it.each(["router", "gateway", "forwarded address"] as const)("port forwardings are cut before the %s", async (need) => {
   const { clean, needs } = routedMachine();
   expect((await clean({ targets: [needs[need]] })).vanished).toContain(needs.forwarding);
+});
+
+it("the forwardings that go with a server's ports are in its plan", async () => {
+  const { clean, server, needs } = routedMachine();
+  expect((await clean({ targets: [at("server", server)] })).vanished).toContain(needs.forwarding);
 });
 
 it("keeping a port that Nova made and someone named keeps its server", async () => {

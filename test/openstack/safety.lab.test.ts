@@ -131,7 +131,7 @@ describe("on a real OpenStack", () => {
     const admin = (await lab.probe.login("admin")).body.token.user.id;
     await lab.probe.expect(`PUT keystone/projects/${lab.id}/users/${admin}/roles/${roles[0].id}`, 204, { as: "admin" });
     const redirected = await runCli(planning, configured({ auth }, { OS_PROJECT_ID: lab.id }));
-    expect(redirected).toMatchObject({ code: 2, stdout: expect.stringContaining("with OS_PROJECT_ID opens project") });
+    expect(redirected).toMatchObject({ code: 2, stderr: expect.stringContaining("with OS_PROJECT_ID opens project") });
   });
 
   it("an emptied project keeps what other projects use, and an administrator finds its community image", async () => {

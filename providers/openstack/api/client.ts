@@ -18,6 +18,8 @@ export interface Knowledge {
   login: Login;
   /** The minor microversion in use. */
   readonly microversions: Map<ServiceName, number>;
+  /** The aliases of Neutron's extensions. */
+  extensions?: ReadonlySet<string>;
   /** Whole lists that came in one page, and so are cheaper than asking for two of their items. */
   readonly shortLists: Set<string>;
 }
@@ -101,6 +103,14 @@ export class Client {
     const minor = microversions.get(service) ?? (await this.#shared(service, () => this.#discover(service)));
     microversions.set(service, minor);
     return minor;
+  }
+
+  async hasExtension(alias: string): Promise<boolean> {
+    this.knowledge.extensions ??= await this.#shared("extensions", async () => {
+      const { extensions } = await this.request("network", "GET", "/extensions", { expect: "extensions" });
+      return new Set((extensions as readonly { alias: string }[]).map((extension) => extension.alias));
+    });
+    return this.knowledge.extensions.has(alias);
   }
 
   async request(service: ServiceName, method: string, path: string, extras: Extras = {}): Promise<Answer["body"]> {

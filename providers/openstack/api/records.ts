@@ -98,6 +98,7 @@ export interface FloatingIp extends CloudRecord {
   readonly fixed_ip_address?: string | null;
   readonly port_id?: string | null;
   readonly router_id?: string | null;
+  readonly port_details?: { readonly device_id?: string } | null;
   readonly port_forwardings?: readonly PortForwarding[];
 }
 

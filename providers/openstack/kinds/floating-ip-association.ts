@@ -2,6 +2,7 @@ import { defineKind, type Fact, type Resource } from "../../../src/model/index.t
 import type { Client } from "../api/client.ts";
 import { byIds, type Look, pathOf, present } from "../api/readers.ts";
 import { FLOATING_IPS, type FloatingIp } from "../api/records.ts";
+import { reachedThrough } from "../port-holders.ts";
 import {
   checkingIds,
   holderOf,
@@ -41,6 +42,7 @@ export const floatingIpAssociation = defineKind<Client, FloatingIp>({
     const links = present(found).flatMap((record) => associationsOf(record, look));
     return linkSightings(refs, found, links);
   },
+  inspect: (links, look) => reachedThrough(links, look),
   named: checkingIds("floating IP id", "port id"),
   goals: {
     deleted: {

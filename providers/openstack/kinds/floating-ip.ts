@@ -4,6 +4,7 @@ import type { Client } from "../api/client.ts";
 import { byEach, inProject, type Look } from "../api/readers.ts";
 import { FLOATING_IPS, type FloatingIp } from "../api/records.ts";
 import { whyNoIdOrAddress } from "../ids.ts";
+import { reachedThrough } from "../port-holders.ts";
 import { deletion, lastChange, neutronReads, resourceOf, withEvidence } from "../resource.ts";
 import { associationsOf } from "./floating-ip-association.ts";
 import { forwardingsOf } from "./port-forwarding.ts";
@@ -40,8 +41,10 @@ export const floatingIp = defineKind<Client, FloatingIp>({
   named: async (names, look) =>
     (await byAddresses(names.filter(isIP), look)).map((record) => floatingIpResource(record, look)),
   whyNoSuchId: whyNoIdOrAddress,
-  inspect: async (addresses, look) =>
-    addresses.map(({ id, raw }) => ({ about: id, resources: mappingsOf(raw, look).map(({ link }) => link) })),
+  inspect: async (addresses, look) => [
+    ...addresses.map(({ id, raw }) => ({ about: id, resources: mappingsOf(raw, look).map(({ link }) => link) })),
+    ...(await reachedThrough(addresses, look)),
+  ],
   leaked: async (look) =>
     (await inProject(look, FLOATING_IPS)).flatMap((record) => {
       const isLoose = !record.port_id && !record.port_forwardings?.length;

@@ -1,6 +1,6 @@
-import { defineKind, type Resource } from "../../../src/model/index.ts";
+import { defineKind, type Finding, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
-import { byIds, type Look, pathOf, present } from "../api/readers.ts";
+import { byIds, inProject, type Look, pathOf, perProject, present } from "../api/readers.ts";
 import { FLOATING_IPS, type FloatingIp, type PortForwarding } from "../api/records.ts";
 import { checkingIds, holderOf, linkOf, linkSightings, openstackWords, resourceOf } from "../resource.ts";
 
@@ -19,6 +19,16 @@ export function forwardingsOf(record: FloatingIp, look: Look): Resource<PortForw
     const outside = [record.floating_ip_address, forwarding.external_port].filter(Boolean).join(":");
     return [{ ...resource, name: `${outside} to ${forwarding.internal_ip_address}` }];
   });
+}
+
+/** The forwardings that Neutron deletes with these ports. No filter finds them, so only a cloud that has any is asked. */
+export async function forwardingsTo(ports: readonly Resource[], look: Look): Promise<Finding[]> {
+  if (!(await look.client.hasExtension("floating-ip-port-forwarding"))) return [];
+  const ids = new Set(ports.map(({ id }) => id));
+  return (await perProject(look, ports, (project) => inProject(look, FLOATING_IPS, project)))
+    .flatMap((record) => forwardingsOf(record, look))
+    .map((link) => ({ about: link.raw.internal_port_id ?? "", resources: [link] }))
+    .filter(({ about }) => ids.has(about));
 }
 
 export const portForwarding = defineKind<Client, PortForwarding>({

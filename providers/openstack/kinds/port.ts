@@ -9,7 +9,7 @@ import {
 import type { Client } from "../api/client.ts";
 import { type Found, inProject, type Look, where, within } from "../api/readers.ts";
 import { FLOATING_IPS, PORTS, type Port, type Server, TRUNKS } from "../api/records.ts";
-import { balancerFindings, trunkFindings } from "../port-holders.ts";
+import { balancerFindings, sharerFindings, sharersAmong, trunkFindings } from "../port-holders.ts";
 import { balancerOf, isUsersPort, roleOf } from "../port-roles.ts";
 import { deletion, lastChange, nameOf, neutronReads, orGaps, resourceOf, timeOf } from "../resource.ts";
 import { abandonedSince, readServers } from "../servers.ts";
@@ -17,6 +17,7 @@ import { onlyIfNamed, usedBy } from "../sharing.ts";
 import { floatingIpResource } from "./floating-ip.ts";
 import { associationsOf } from "./floating-ip-association.ts";
 import { balancerPort, projectBalancers } from "./load-balancer.ts";
+import { forwardingsTo } from "./port-forwarding.ts";
 import { serverUsesTrunk } from "./trunk.ts";
 
 /** The network, subnets and groups that the port, and whatever it belongs to, cannot do without. */
@@ -158,11 +159,13 @@ export const port = defineKind<Client, Port>({
     // A port that its server has just let go is no balancer's, and need not wait for Octavia to answer.
     const unclaimed = ports.filter(({ raw, planned }) => roleOf(raw) === "loose" && !planned?.ofServer);
     const unclaimedRecords = unclaimed.map(({ raw }) => raw);
-    const [servers, addresses, trunks, balancers] = await Promise.all([
+    const [servers, addresses, ...found] = await Promise.all([
       serversOf(records, look),
       where(look, FLOATING_IPS, "port_id", ids),
       trunkFindings(records, look),
       orGaps(balancerFindings(unclaimedRecords, look), unclaimed, "load balancers", look),
+      sharerFindings(unclaimedRecords, look),
+      forwardingsTo(ports, look),
     ]);
     return [
       ...records.map((record) => ({
@@ -176,8 +179,7 @@ export const port = defineKind<Client, Port>({
       ...ports.map((one) =>
         usedBy(one, [servers.get(one.raw.device_id)?.tenant_id], "has a server that uses it", look),
       ),
-      ...trunks,
-      ...balancers,
+      ...found.flat(),
     ];
   },
   async leaked(look) {
@@ -191,14 +193,9 @@ export const port = defineKind<Client, Port>({
       ...trunks.flatMap(({ sub_ports }) => sub_ports.map(({ port_id }) => port_id)),
       ...balancers.map(({ vip_port_id }) => vip_port_id),
     ]);
-    // An unbound port may be there to reserve an address that other ports share, as for keepalived.
-    const shared = new Set(
-      ports.flatMap(({ network_id, allowed_address_pairs = [] }) =>
-        allowed_address_pairs.map(({ ip_address }) => `${network_id} ${ip_address.replace(/\/(32|128)$/, "")}`),
-      ),
-    );
+    const sharersOf = sharersAmong(ports);
     const isIdle = (record: Port): boolean => {
-      const isShared = record.fixed_ips.some(({ ip_address }) => shared.has(`${record.network_id} ${ip_address}`));
+      const isShared = sharersOf(record).length > 0;
       return roleOf(record) === "loose" && !isShared && !held.has(record.id) && !record.name?.startsWith("ovn-lb-");
     };
     const idle = ports.filter(isIdle).map((record) => ({

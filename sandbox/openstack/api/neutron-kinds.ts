@@ -102,7 +102,7 @@ export const ports: Collection<Port> = {
       mac_address: macOf(port.id),
       fixed_ips: fixedIps(port),
       security_groups: port.security_groups,
-      allowed_address_pairs: [],
+      allowed_address_pairs: port.sharedAddresses.map((ip_address) => ({ ip_address })),
       "binding:vnic_type": "normal",
       trunk_details: trunk && { trunk_id: trunk.id, sub_ports: subportsOf(trunk) },
     };

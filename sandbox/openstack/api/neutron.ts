@@ -55,6 +55,7 @@ const routerSchema = z.object({
 function extensions({ settings }: State): object[] {
   const optional = [
     ...(settings.trunks ? ["trunk", "trunk-details"] : []),
+    ...(settings.portForwarding ? ["floating-ip-port-forwarding"] : []),
     ...(settings.validateNetworkFilters ? ["filter-validation"] : []),
   ];
   return [...EXTENSIONS, ...optional].map((alias) => ({ alias, name: alias }));

@@ -67,6 +67,7 @@ export interface Port extends Row {
   readonly device_id: string;
   readonly device_owner: string;
   readonly security_groups: readonly string[];
+  readonly sharedAddresses: readonly string[];
   /** Nova made it, and so deletes it with its server. The API does not show this. */
   readonly madeByNova: boolean;
 }

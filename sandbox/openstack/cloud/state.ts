@@ -41,6 +41,8 @@ export interface Settings {
   validateNetworkFilters: boolean;
   /** Whether Neutron has the trunk extension. Default: true. */
   trunks: boolean;
+  /** Whether Neutron has the port forwarding extension. Default: false, until the builder makes a forwarding. */
+  portForwarding: boolean;
   /** Whether cinder-backup runs. Without it a new backup ends in `error`. Default: true. */
   backupService: boolean;
   /** Nova's newest microversion, after the `2.`. Default: 93. */
@@ -70,6 +72,7 @@ const DEFAULTS: Settings = {
   softDelete: false,
   validateNetworkFilters: true,
   trunks: true,
+  portForwarding: false,
   backupService: true,
   computeMinor: 93,
   volumeMinor: 70,
