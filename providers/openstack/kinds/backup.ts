@@ -3,10 +3,10 @@ import { groupBy } from "../../common/collections.ts";
 import type { Client } from "../api/client.ts";
 import { byEach, byIds, inProject, type Look, perProject } from "../api/readers.ts";
 import { BACKUPS, type Backup } from "../api/records.ts";
-import { errorEvidence, type Observed, observed, resetAndDelete } from "../cinder.ts";
-import { preciousCopy } from "../precious.ts";
 import { byNames, deletion, lastChange, remove, resourceOf, sightings, withEvidence } from "../resource.ts";
-import { isSafetyBackup, unlessNoService } from "../safety-backup.ts";
+import { errorEvidence, type Observed, observed, resetAndDelete } from "../storage/cinder.ts";
+import { preciousCopy } from "../storage/precious.ts";
+import { isSafetyBackup, unlessNoService } from "../storage/safety-backup.ts";
 
 const NO_SERVICE = {
   code: "no-backup-service",

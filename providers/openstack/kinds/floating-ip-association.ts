@@ -2,7 +2,7 @@ import { defineKind, type Fact, type Resource } from "../../../src/model/index.t
 import type { Client } from "../api/client.ts";
 import { byIds, type Look, pathOf, present } from "../api/readers.ts";
 import { FLOATING_IPS, type FloatingIp } from "../api/records.ts";
-import { reachedThrough } from "../port-holders.ts";
+import { reachedThrough } from "../network/port-holders.ts";
 import {
   checkingIds,
   holderOf,

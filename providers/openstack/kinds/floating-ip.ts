@@ -4,7 +4,7 @@ import type { Client } from "../api/client.ts";
 import { byEach, inProject, type Look } from "../api/readers.ts";
 import { FLOATING_IPS, type FloatingIp } from "../api/records.ts";
 import { whyNoIdOrAddress } from "../ids.ts";
-import { reachedThrough } from "../port-holders.ts";
+import { reachedThrough } from "../network/port-holders.ts";
 import { deletion, lastChange, neutronReads, resourceOf, withEvidence } from "../resource.ts";
 import { associationsOf } from "./floating-ip-association.ts";
 import { forwardingsOf } from "./port-forwarding.ts";

@@ -3,9 +3,9 @@ import type { Client } from "../api/client.ts";
 import { jsonOf } from "../api/errors.ts";
 import { byIds, distinct, inProject, type Look, pathOf, perProject } from "../api/readers.ts";
 import { IMAGES, type Image } from "../api/records.ts";
-import { imageUsers } from "../image-users.ts";
-import { preciousCopy } from "../precious.ts";
+import { imageUsers } from "../compute/image-users.ts";
 import { byNames, deletion, lastChange, openstackWords, resourceOf, sightings, withEvidence } from "../resource.ts";
+import { preciousCopy } from "../storage/precious.ts";
 import { preferring, tagsOf } from "../tags.ts";
 
 /** Glance keeps an image's own properties beside these. */

@@ -4,7 +4,7 @@ import type { Client } from "../api/client.ts";
 import { hasStatus } from "../api/errors.ts";
 import { byEach, byIds, distinct, inProject, type Look, where } from "../api/readers.ts";
 import { BALANCERS, type Balancer, PORTS, type Port } from "../api/records.ts";
-import { balancerOf } from "../port-roles.ts";
+import { balancerOf } from "../network/port-roles.ts";
 import { byNames, lastChange, openstackWords, remove, resourceOf, sightings, withEvidence } from "../resource.ts";
 import { byTags, preferring } from "../tags.ts";
 import { byAddresses } from "./floating-ip.ts";

@@ -2,7 +2,7 @@ import { defineKind, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
 import { type Look, where } from "../api/readers.ts";
 import { type CloudRecord, NETWORKS, PORTS, SUBNETS } from "../api/records.ts";
-import { occupants } from "../occupants.ts";
+import { occupants } from "../network/occupants.ts";
 import { deletion, neutronReads, resourceOf } from "../resource.ts";
 import { subnetResource } from "./subnet.ts";
 

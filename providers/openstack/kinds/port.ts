@@ -9,10 +9,10 @@ import {
 import type { Client } from "../api/client.ts";
 import { type Found, inProject, type Look, where, within } from "../api/readers.ts";
 import { FLOATING_IPS, PORTS, type Port, type Server, TRUNKS } from "../api/records.ts";
-import { balancerFindings, sharerFindings, sharersAmong, trunkFindings } from "../port-holders.ts";
-import { balancerOf, isUsersPort, roleOf } from "../port-roles.ts";
+import { abandonedSince, readServers } from "../compute/servers.ts";
+import { balancerFindings, sharerFindings, sharersAmong, trunkFindings } from "../network/port-holders.ts";
+import { balancerOf, isUsersPort, roleOf } from "../network/port-roles.ts";
 import { deletion, lastChange, nameOf, neutronReads, orGaps, resourceOf, timeOf } from "../resource.ts";
-import { abandonedSince, readServers } from "../servers.ts";
 import { onlyIfNamed, usedBy } from "../sharing.ts";
 import { floatingIpResource } from "./floating-ip.ts";
 import { associationsOf } from "./floating-ip-association.ts";

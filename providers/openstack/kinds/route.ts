@@ -3,6 +3,7 @@ import type { Client } from "../api/client.ts";
 import { hasStatus } from "../api/errors.ts";
 import { byIds, type Look, pathOf, present } from "../api/readers.ts";
 import { ROUTERS, type Route, type Router } from "../api/records.ts";
+import { servedBy } from "../network/routed.ts";
 import {
   checkingIds,
   holderOf,
@@ -12,7 +13,6 @@ import {
   resourceOf,
   unchangedSince,
 } from "../resource.ts";
-import { servedBy } from "../routed.ts";
 
 interface StaticRoute {
   readonly router: Router;

@@ -2,8 +2,8 @@ import { defineKind, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
 import { byIds, type Look, pathOf, present, where } from "../api/readers.ts";
 import { FLOATING_IPS, ROUTERS, type Router } from "../api/records.ts";
+import { servedBy } from "../network/routed.ts";
 import { checkingIds, cutBefore, linkOf, linkSightings, openstackWords, resourceOf } from "../resource.ts";
-import { servedBy } from "../routed.ts";
 import { mappingsOf } from "./floating-ip.ts";
 
 /** One, or none. */

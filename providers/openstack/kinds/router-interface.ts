@@ -4,8 +4,8 @@ import { groupBy } from "../../common/collections.ts";
 import type { Client } from "../api/client.ts";
 import { byIds, type Look, pathOf, where } from "../api/readers.ts";
 import { FLOATING_IPS, PORTS, type Port, ROUTERS, SUBNETS } from "../api/records.ts";
+import { legFindings, legsAt, workloadsOn } from "../network/routed.ts";
 import { checkingIds, cutBefore, linkOf, nameOf, openstackCommand, openstackWords, resourceOf } from "../resource.ts";
-import { legFindings, legsAt, workloadsOn } from "../routed.ts";
 import { mappingsOf } from "./floating-ip.ts";
 import { routesOf } from "./route.ts";
 

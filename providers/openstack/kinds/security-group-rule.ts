@@ -4,7 +4,7 @@ import type { Client } from "../api/client.ts";
 import { type Look, where } from "../api/readers.ts";
 import { PORTS, RULES, type Rule } from "../api/records.ts";
 import { whyNoId } from "../ids.ts";
-import { trunkFindings } from "../port-holders.ts";
+import { trunkFindings } from "../network/port-holders.ts";
 import { deletion, neutronReads, resourceOf } from "../resource.ts";
 import { portResource } from "./port.ts";
 

@@ -3,7 +3,7 @@ import { groupBy } from "../../common/collections.ts";
 import type { Client } from "../api/client.ts";
 import { type Look, where } from "../api/readers.ts";
 import { PORTS, RBAC_POLICIES, RULES, SECURITY_GROUPS, type SecurityGroup } from "../api/records.ts";
-import { occupants } from "../occupants.ts";
+import { occupants } from "../network/occupants.ts";
 import { deletion, neutronReads, resourceOf } from "../resource.ts";
 import { usedBy } from "../sharing.ts";
 import { namesAnotherGroup, ruleResource } from "./security-group-rule.ts";

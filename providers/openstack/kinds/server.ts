@@ -12,8 +12,9 @@ import type { Client } from "../api/client.ts";
 import { hasStatus } from "../api/errors.ts";
 import { isUuid, type Look, pathOf, remember, where, within } from "../api/readers.ts";
 import { PORTS, SERVERS, type Server } from "../api/records.ts";
-import { demandEveryCell, isStub, searchableServers, unknownState } from "../cells.ts";
-import { releasedPorts } from "../released-ports.ts";
+import { demandEveryCell, isStub, searchableServers, unknownState } from "../compute/cells.ts";
+import { releasedPorts } from "../compute/released-ports.ts";
+import { failedAction, halfDeletion, readServers, taskOf, volumesOf } from "../compute/servers.ts";
 import {
   byNames,
   deletion,
@@ -27,9 +28,8 @@ import {
   timeOf,
   withEvidence,
 } from "../resource.ts";
-import { failedAction, halfDeletion, readServers, taskOf, volumesOf } from "../servers.ts";
+import { readVolumes } from "../storage/volumes.ts";
 import { byTags, plainTags, preferring } from "../tags.ts";
-import { readVolumes } from "../volumes.ts";
 import { portResource, serverNeeds } from "./port.ts";
 import { dyingWith, volumeResource } from "./volume.ts";
 import { attachmentsOf } from "./volume-attachment.ts";

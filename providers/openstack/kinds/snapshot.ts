@@ -2,9 +2,9 @@ import { defineKind, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
 import { byIds, inProject, type Look } from "../api/readers.ts";
 import { SNAPSHOTS, type Snapshot } from "../api/records.ts";
-import { errorEvidence, type Observed, observed, resetAndDelete } from "../cinder.ts";
-import { preciousCopy } from "../precious.ts";
 import { byNames, deletion, lastChange, orGaps, resourceOf, sightings, withEvidence } from "../resource.ts";
+import { errorEvidence, type Observed, observed, resetAndDelete } from "../storage/cinder.ts";
+import { preciousCopy } from "../storage/precious.ts";
 import { addMetadata, byMetadata } from "../tags.ts";
 import { imagesMadeOf } from "./image.ts";
 

@@ -2,7 +2,7 @@ import { defineKind, type Fact, type Observation, type Resource } from "../../..
 import type { Client } from "../api/client.ts";
 import { inProject, type Look, pathOf, present } from "../api/readers.ts";
 import { CINDER_ATTACHMENTS, SERVERS, VOLUMES, type Volume } from "../api/records.ts";
-import { cinderAction } from "../cinder.ts";
+import { abandonedSince, failedAction, halfDeletion, taskOf } from "../compute/servers.ts";
 import {
   checkingIds,
   forceCommand,
@@ -14,8 +14,8 @@ import {
   resourceOf,
   timeOf,
 } from "../resource.ts";
-import { abandonedSince, failedAction, halfDeletion, taskOf } from "../servers.ts";
-import { isSettling, LET_IT_SETTLE, readVolumes, type Use, type VolumeState, withUses } from "../volumes.ts";
+import { cinderAction } from "../storage/cinder.ts";
+import { isSettling, LET_IT_SETTLE, readVolumes, type Use, type VolumeState, withUses } from "../storage/volumes.ts";
 
 interface Attachment {
   readonly volume: Volume;

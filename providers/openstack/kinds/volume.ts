@@ -10,8 +10,6 @@ import {
 import type { Client } from "../api/client.ts";
 import { byEach, inProject, type Look, pathOf, perProject } from "../api/readers.ts";
 import { SERVERS, SNAPSHOTS, VOLUMES, type Volume } from "../api/records.ts";
-import { cinderAction, errorEvidence, type Observed, observeStatus, resetAndDelete } from "../cinder.ts";
-import { preciousVolume } from "../precious.ts";
 import {
   byNames,
   deletion,
@@ -24,10 +22,12 @@ import {
   sightings,
   withEvidence,
 } from "../resource.ts";
-import { backUp, backupBlockers, backupName, observeSafetyBackups } from "../safety-backup.ts";
 import { areApart } from "../sharing.ts";
+import { cinderAction, errorEvidence, type Observed, observeStatus, resetAndDelete } from "../storage/cinder.ts";
+import { preciousVolume } from "../storage/precious.ts";
+import { backUp, backupBlockers, backupName, observeSafetyBackups } from "../storage/safety-backup.ts";
+import { isSettling, LET_IT_SETTLE, readVolumes, type Use, type VolumeState, withUses } from "../storage/volumes.ts";
 import { addMetadata, byMetadata } from "../tags.ts";
-import { isSettling, LET_IT_SETTLE, readVolumes, type Use, type VolumeState, withUses } from "../volumes.ts";
 import { snapshotResource } from "./snapshot.ts";
 import { attachmentsOf, withFailure } from "./volume-attachment.ts";
 

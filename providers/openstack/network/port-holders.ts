@@ -1,13 +1,13 @@
 // What holds a port that looks loose, since its own record does not say.
-import type { Fact, Finding, Resource } from "../../src/model/index.ts";
-import { groupBy } from "../common/collections.ts";
-import { inProject, type Look, perProject, where } from "./api/readers.ts";
-import { type FloatingIp, PORTS, type Port, TRUNKS } from "./api/records.ts";
-import { balancerResource, projectBalancers, vipFact } from "./kinds/load-balancer.ts";
-import { portResource } from "./kinds/port.ts";
-import { trunkResource } from "./kinds/trunk.ts";
+import type { Fact, Finding, Resource } from "../../../src/model/index.ts";
+import { groupBy } from "../../common/collections.ts";
+import { inProject, type Look, perProject, where } from "../api/readers.ts";
+import { type FloatingIp, PORTS, type Port, TRUNKS } from "../api/records.ts";
+import { balancerResource, projectBalancers, vipFact } from "../kinds/load-balancer.ts";
+import { portResource } from "../kinds/port.ts";
+import { trunkResource } from "../kinds/trunk.ts";
+import { orGaps } from "../resource.ts";
 import { isAmphoraPort, roleOf } from "./port-roles.ts";
-import { orGaps } from "./resource.ts";
 
 function inTheirProjects<R>(
   ports: readonly Port[],

@@ -1,5 +1,5 @@
-import { isUuid } from "./api/readers.ts";
-import type { Port } from "./api/records.ts";
+import { isUuid } from "../api/readers.ts";
+import type { Port } from "../api/records.ts";
 
 type Role = "server" | "interface" | "gateway" | "floating-ip" | "plumbing" | "balancer" | "loose" | "other";
 

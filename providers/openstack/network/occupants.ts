@@ -1,14 +1,14 @@
 // What is on a network or in a subnet. Loose ports belong to it; machines and balancers only run there.
-import type { Address, Fact, Finding, Resource } from "../../src/model/index.ts";
-import { groupBy } from "../common/collections.ts";
-import { type Look, perProject } from "./api/readers.ts";
-import type { CloudRecord, Port } from "./api/records.ts";
-import { projectBalancers } from "./kinds/load-balancer.ts";
-import { portResource, serverRefs } from "./kinds/port.ts";
-import { interfaceResource } from "./kinds/router-interface.ts";
+import type { Address, Fact, Finding, Resource } from "../../../src/model/index.ts";
+import { groupBy } from "../../common/collections.ts";
+import { type Look, perProject } from "../api/readers.ts";
+import type { CloudRecord, Port } from "../api/records.ts";
+import { existingServers } from "../compute/servers.ts";
+import { projectBalancers } from "../kinds/load-balancer.ts";
+import { portResource, serverRefs } from "../kinds/port.ts";
+import { interfaceResource } from "../kinds/router-interface.ts";
+import { onlyIfNamed, usedBy } from "../sharing.ts";
 import { isAmphoraPort, roleOf } from "./port-roles.ts";
-import { existingServers } from "./servers.ts";
-import { onlyIfNamed, usedBy } from "./sharing.ts";
 
 async function networksWithBalancers(
   containers: readonly Resource[],

@@ -1,11 +1,11 @@
 // A volume as Cinder and Nova see it together. They can disagree, and that is how volumes get stuck.
-import type { ResourceRef } from "../../src/model/index.ts";
-import { groupBy } from "../common/collections.ts";
-import { byEach, byIds, type Found, fetchOne, type Look, perProject, present, within } from "./api/readers.ts";
-import { type Backup, CINDER_ATTACHMENTS, type Server, VOLUMES, type Volume } from "./api/records.ts";
-import { isRecent } from "./resource.ts";
+import type { ResourceRef } from "../../../src/model/index.ts";
+import { groupBy } from "../../common/collections.ts";
+import { byEach, byIds, type Found, fetchOne, type Look, perProject, present, within } from "../api/readers.ts";
+import { type Backup, CINDER_ATTACHMENTS, type Server, VOLUMES, type Volume } from "../api/records.ts";
+import { readServers, volumesOf } from "../compute/servers.ts";
+import { isRecent } from "../resource.ts";
 import { safetyBackupsOf } from "./safety-backup.ts";
-import { readServers, volumesOf } from "./servers.ts";
 
 /** One server's claim on a volume. */
 export interface Use {

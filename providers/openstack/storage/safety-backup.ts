@@ -6,12 +6,12 @@ import {
   type JsonObject,
   type Observation,
   printable,
-} from "../../src/model/index.ts";
-import { groupBy } from "../common/collections.ts";
-import { hasStatus } from "./api/errors.ts";
-import { byEach, type Look } from "./api/readers.ts";
-import { BACKUPS, type Backup, type Volume } from "./api/records.ts";
-import { lastChange, openstackCommand, timeOf } from "./resource.ts";
+} from "../../../src/model/index.ts";
+import { groupBy } from "../../common/collections.ts";
+import { hasStatus } from "../api/errors.ts";
+import { byEach, type Look } from "../api/readers.ts";
+import { BACKUPS, type Backup, type Volume } from "../api/records.ts";
+import { lastChange, openstackCommand, timeOf } from "../resource.ts";
 
 const PREFIX = "teardown-backup-of-";
 /** A saved plan may be applied again much later, and the volume may have been written to since its first try. */

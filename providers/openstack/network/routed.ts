@@ -1,10 +1,10 @@
 // What is behind a router. Only its ports lead to a kept server that needs the router, its gateway or its routes.
-import type { Address, Fact, Finding, Resource } from "../../src/model/index.ts";
-import { groupBy } from "../common/collections.ts";
-import { type Look, where } from "./api/readers.ts";
-import { PORTS, type Port } from "./api/records.ts";
-import { portResource } from "./kinds/port.ts";
-import { interfaceResource } from "./kinds/router-interface.ts";
+import type { Address, Fact, Finding, Resource } from "../../../src/model/index.ts";
+import { groupBy } from "../../common/collections.ts";
+import { type Look, where } from "../api/readers.ts";
+import { PORTS, type Port } from "../api/records.ts";
+import { portResource } from "../kinds/port.ts";
+import { interfaceResource } from "../kinds/router-interface.ts";
 import { balancersIfKnown, trunkFindings } from "./port-holders.ts";
 import { balancerOf, isAmphoraPort, isUsersPort, roleOf } from "./port-roles.ts";
 

@@ -1,6 +1,6 @@
 // Data that another system made, and that often inherits a cluster's tags without being the cluster's to lose.
-import type { Resource } from "../../src/model/index.ts";
-import type { CloudRecord } from "./api/records.ts";
+import type { Resource } from "../../../src/model/index.ts";
+import type { CloudRecord } from "../api/records.ts";
 
 /** The Cinder CSI driver, and the driver that Kubernetes had built in before it. */
 const CSI_KEY = /^(cinder\.csi\.openstack\.org\/cluster$|csi\.storage\.k8s\.io\/|kubernetes\.io\/created-for\/)/;

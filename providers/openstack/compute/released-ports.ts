@@ -1,11 +1,11 @@
 // The ports that were made for a server, once Nova has let them go or before it has bound them.
 // Nothing in Neutron ties them to the server then, so they are known only by how their makers name and mark them.
-import type { Fact, Finding, Resource } from "../../src/model/index.ts";
-import { groupBy } from "../common/collections.ts";
-import { distinct, inProject, type Look, perProject } from "./api/readers.ts";
-import { PORTS, type Port, SERVERS, type Server } from "./api/records.ts";
-import { portResource, serverPort } from "./kinds/port.ts";
-import { nameOf } from "./resource.ts";
+import type { Fact, Finding, Resource } from "../../../src/model/index.ts";
+import { groupBy } from "../../common/collections.ts";
+import { distinct, inProject, type Look, perProject } from "../api/readers.ts";
+import { PORTS, type Port, SERVERS, type Server } from "../api/records.ts";
+import { portResource, serverPort } from "../kinds/port.ts";
+import { nameOf } from "../resource.ts";
 
 /** A failed build and a failed deletion both end in ERROR, and both clear the ports' `device_id`. */
 const UNBOUND = new Set(["ERROR", "BUILD", "DELETED"]);

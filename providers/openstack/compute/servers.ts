@@ -1,12 +1,12 @@
 // Reading servers, which ports and volumes need too.
-import { applyCommand, type Hold, type ResourceRef } from "../../src/model/index.ts";
-import { groupBy } from "../common/collections.ts";
-import type { Accepted, Query } from "./api/client.ts";
-import { hasStatus } from "./api/errors.ts";
-import { type Listing, listPages } from "./api/paging.ts";
-import { byIds, type Found, type Look, pathOf, present, remember, rememberGone, wouldList } from "./api/readers.ts";
-import { SERVERS, type Server } from "./api/records.ts";
-import { isRecent, nameOf, timeOf } from "./resource.ts";
+import { applyCommand, type Hold, type ResourceRef } from "../../../src/model/index.ts";
+import { groupBy } from "../../common/collections.ts";
+import type { Accepted, Query } from "../api/client.ts";
+import { hasStatus } from "../api/errors.ts";
+import { type Listing, listPages } from "../api/paging.ts";
+import { byIds, type Found, type Look, pathOf, present, remember, rememberGone, wouldList } from "../api/readers.ts";
+import { SERVERS, type Server } from "../api/records.ts";
+import { isRecent, nameOf, timeOf } from "../resource.ts";
 
 // Allows for Nova's hosts disagreeing about the time. What the list then lacks is asked for alone.
 const CLOCK_SKEW_MS = 30_000;

@@ -1,9 +1,9 @@
 // What volumes, snapshots and backups share: their states, and the ways out of a bad one.
-import type { Escalation, Observation, Resource } from "../../src/model/index.ts";
-import type { Client } from "./api/client.ts";
-import { type Look, pathOf } from "./api/readers.ts";
-import type { CloudRecord, Collection } from "./api/records.ts";
-import { forceCommand, openstackCommand } from "./resource.ts";
+import type { Escalation, Observation, Resource } from "../../../src/model/index.ts";
+import type { Client } from "../api/client.ts";
+import { type Look, pathOf } from "../api/readers.ts";
+import type { CloudRecord, Collection } from "../api/records.ts";
+import { forceCommand, openstackCommand } from "../resource.ts";
 
 /** A record with what `observe` needs, since that has no client to ask. */
 export interface Observed<R> {

@@ -1,12 +1,12 @@
 // Who would miss an image. Glance itself deletes one whoever uses it.
-import { deleted, type Fact, type Finding, type Resource } from "../../src/model/index.ts";
-import { groupBy } from "../common/collections.ts";
-import { hasStatus } from "./api/errors.ts";
-import { byEach, inEveryProject, type Look, pathOf, perProject } from "./api/readers.ts";
-import { IMAGES, type Image, SERVERS, type Server } from "./api/records.ts";
+import { deleted, type Fact, type Finding, type Resource } from "../../../src/model/index.ts";
+import { groupBy } from "../../common/collections.ts";
+import { hasStatus } from "../api/errors.ts";
+import { byEach, inEveryProject, type Look, pathOf, perProject } from "../api/readers.ts";
+import { IMAGES, type Image, SERVERS, type Server } from "../api/records.ts";
+import { nameOf } from "../resource.ts";
+import { onlyIfNamed, usedBy } from "../sharing.ts";
 import { isAnyCellDown } from "./cells.ts";
-import { nameOf } from "./resource.ts";
-import { onlyIfNamed, usedBy } from "./sharing.ts";
 
 const imageOf = ({ image }: Server): string | undefined => (image ? image.id : undefined);
 

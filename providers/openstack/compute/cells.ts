@@ -1,8 +1,8 @@
 // Servers whose cell is down. A list with any filter or limit skips them without a word.
-import { CloudError, type Hold } from "../../src/model/index.ts";
-import { distinct, inProject, type Look } from "./api/readers.ts";
-import { SERVERS, type Server } from "./api/records.ts";
-import { openstackCommand } from "./resource.ts";
+import { CloudError, type Hold } from "../../../src/model/index.ts";
+import { distinct, inProject, type Look } from "../api/readers.ts";
+import { SERVERS, type Server } from "../api/records.ts";
+import { openstackCommand } from "../resource.ts";
 
 /** All that Nova shows of such a server. It has no name and no tags. */
 export function isStub({ status, name }: Server): boolean {
