@@ -19,7 +19,7 @@ import {
 import { SERVICES } from "./api/catalog.ts";
 import type { Client, Query } from "./api/client.ts";
 import { ENV_SCOPE } from "./api/config.ts";
-import { byEach, byIds, type Found, isUuid, type Look, pathOf } from "./api/readers.ts";
+import { byEach, byIds, type Found, isUuid, type Look, pathOf, present } from "./api/readers.ts";
 import type { CloudRecord, Collection } from "./api/records.ts";
 import { addNeutronTags, byTags, preferring, tagsOf } from "./tags.ts";
 
@@ -81,6 +81,18 @@ export function linkSightings<Raw>(
   return refs
     .filter((ref) => holders.has(holderOf(ref).id))
     .map(({ id }): Sighting<Raw> => byId.get(id) ?? { id, gone: true });
+}
+
+/** The `read` of links that a record of `collection` shows by itself. */
+export function linkReader<R extends CloudRecord, Raw>(
+  collection: Collection<R>,
+  linksOf: (record: R, look: Look) => readonly Resource<Raw>[],
+): Kind<Client, Raw>["read"] {
+  return async (refs, look) => {
+    const holders = await byIds(look, collection, refs.map(holderOf));
+    const links = present(holders).flatMap((record) => linksOf(record, look));
+    return linkSightings(refs, holders, links);
+  };
 }
 
 /** A link has no name but its id, and a malformed one would otherwise be reported as already gone. */

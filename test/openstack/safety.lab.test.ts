@@ -115,6 +115,17 @@ describe("on a real OpenStack", () => {
     expect((await probe.get(volume.path)).status).toBe("available");
   });
 
+  it("a floating IP's age counts from the loss of its port", async () => {
+    const port = await lab.probe.create("neutron/ports", { network_id: place.network.id });
+    const address = await lab.floatingIp(port);
+    await lab.probe.subject.pause();
+    const { headers } = await lab.probe.call(`GET ${address.path}`);
+    await lab.probe.expect(`DELETE ${port.path}`, 204);
+    expect(Date.parse((await lab.probe.get(address.path)).updated_at)).toBeGreaterThanOrEqual(
+      Date.parse(headers.date!),
+    );
+  });
+
   it("we open the project that the openstack command opens, or none", async () => {
     const domains = { user_domain_id: "default", project_domain_id: "default" };
     const auth = { ...lab.clouds.admin.auth, ...domains };

@@ -1,17 +1,9 @@
 import { defineKind, type Fact, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
-import { byIds, type Look, pathOf, present } from "../api/readers.ts";
+import { type Look, pathOf } from "../api/readers.ts";
 import { FLOATING_IPS, type FloatingIp } from "../api/records.ts";
 import { reachedThrough } from "../network/port-holders.ts";
-import {
-  checkingIds,
-  holderOf,
-  linkOf,
-  linkSightings,
-  openstackWords,
-  resourceOf,
-  unchangedSince,
-} from "../resource.ts";
+import { checkingIds, linkOf, linkReader, openstackWords, resourceOf, unchangedSince } from "../resource.ts";
 
 /** One, or none. */
 export function associationsOf(record: FloatingIp, look: Look): Resource<FloatingIp>[] {
@@ -37,11 +29,7 @@ export const floatingIpAssociation = defineKind<Client, FloatingIp>({
   name: "floating-ip-association",
   summary: "A floating IP's association with a port, as <floating ip>/<port>",
   testedOn: "real",
-  async read(refs, look) {
-    const found = await byIds(look, FLOATING_IPS, refs.map(holderOf));
-    const links = present(found).flatMap((record) => associationsOf(record, look));
-    return linkSightings(refs, found, links);
-  },
+  read: linkReader(FLOATING_IPS, associationsOf),
   inspect: (links, look) => reachedThrough(links, look),
   named: checkingIds("floating IP id", "port id"),
   goals: {

@@ -1,8 +1,8 @@
 import { defineKind, type Finding, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
-import { byIds, inProject, type Look, pathOf, perProject, present } from "../api/readers.ts";
+import { inProject, type Look, pathOf, perProject } from "../api/readers.ts";
 import { FLOATING_IPS, type FloatingIp, type PortForwarding } from "../api/records.ts";
-import { checkingIds, holderOf, linkOf, linkSightings, openstackWords, resourceOf } from "../resource.ts";
+import { checkingIds, holderOf, linkOf, linkReader, openstackWords, resourceOf } from "../resource.ts";
 
 export function forwardingsOf(record: FloatingIp, look: Look): Resource<PortForwarding>[] {
   const address = resourceOf("floating-ip", FLOATING_IPS, record, look);
@@ -35,11 +35,7 @@ export const portForwarding = defineKind<Client, PortForwarding>({
   name: "port-forwarding",
   summary: "A floating IP's forwarding to a port, as <floating ip>/<forwarding>",
   testedOn: "sandbox",
-  async read(refs, look) {
-    const found = await byIds(look, FLOATING_IPS, refs.map(holderOf));
-    const links = present(found).flatMap((record) => forwardingsOf(record, look));
-    return linkSightings(refs, found, links);
-  },
+  read: linkReader(FLOATING_IPS, forwardingsOf),
   named: checkingIds("floating IP id", "forwarding id"),
   goals: {
     deleted: {

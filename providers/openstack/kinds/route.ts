@@ -1,18 +1,10 @@
 import { defineKind, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
 import { hasStatus } from "../api/errors.ts";
-import { byIds, type Look, pathOf, present } from "../api/readers.ts";
+import { type Look, pathOf } from "../api/readers.ts";
 import { ROUTERS, type Route, type Router } from "../api/records.ts";
 import { servedBy } from "../network/routed.ts";
-import {
-  checkingIds,
-  holderOf,
-  linkOf,
-  linkSightings,
-  openstackWords,
-  resourceOf,
-  unchangedSince,
-} from "../resource.ts";
+import { checkingIds, holderOf, linkOf, linkReader, openstackWords, resourceOf, unchangedSince } from "../resource.ts";
 
 interface StaticRoute {
   readonly router: Router;
@@ -37,11 +29,7 @@ export const route = defineKind<Client, StaticRoute>({
   name: "route",
   summary: "A router's static route, as <router>/<destination>/<next hop>",
   testedOn: "real",
-  async read(refs, look) {
-    const routers = await byIds(look, ROUTERS, refs.map(holderOf));
-    const routes = present(routers).flatMap((router) => routesOf(router, look));
-    return linkSightings(refs, routers, routes);
-  },
+  read: linkReader(ROUTERS, routesOf),
   inspect: (routes, look) => servedBy(routes, (id) => holderOf({ id }).id, "this route", look),
   named: checkingIds("router id", "destination", "prefix length", "next hop"),
   goals: {

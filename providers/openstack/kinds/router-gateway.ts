@@ -1,9 +1,9 @@
 import { defineKind, type Resource } from "../../../src/model/index.ts";
 import type { Client } from "../api/client.ts";
-import { byIds, type Look, pathOf, present, where } from "../api/readers.ts";
+import { type Look, pathOf, where } from "../api/readers.ts";
 import { FLOATING_IPS, ROUTERS, type Router } from "../api/records.ts";
 import { servedBy } from "../network/routed.ts";
-import { checkingIds, cutBefore, linkOf, linkSightings, openstackWords, resourceOf } from "../resource.ts";
+import { checkingIds, cutBefore, linkOf, linkReader, openstackWords, resourceOf } from "../resource.ts";
 import { mappingsOf } from "./floating-ip.ts";
 
 /** One, or none. */
@@ -23,11 +23,7 @@ export const routerGateway = defineKind<Client, Router>({
   name: "router-gateway",
   summary: "A router's gateway on an external network, by the router's id",
   testedOn: "real",
-  async read(refs, look) {
-    const routers = await byIds(look, ROUTERS, refs);
-    const gateways = present(routers).flatMap((router) => gatewaysOf(router, look));
-    return linkSightings(refs, routers, gateways);
-  },
+  read: linkReader(ROUTERS, gatewaysOf),
   async inspect(gateways, look) {
     const ids = gateways.map(({ id }) => id);
     const [addresses, served] = await Promise.all([

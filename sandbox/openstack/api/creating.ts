@@ -163,7 +163,7 @@ const imageRoutes: readonly Route[] = [
   {
     on: "POST images",
     handle: (call) => {
-      const body = bodyOf(call, named.extend({ protected: z.boolean().optional() }));
+      const body = bodyOf(call, named.extend({ protected: z.boolean().optional(), visibility: z.string().optional() }));
       return { status: 201, body: imageView(call.build.image({ ...body, ...NEW })) };
     },
   },

@@ -21,6 +21,18 @@ export const identity: Cases = {
     await probe.expect("GET glance/images", "401 message", { headers: { "x-auth-token": "stale" } });
   },
 
+  async "dates its replies, and ignores microversions under Nova's /v2"(probe) {
+    const token = (await probe.login()).headers["x-subject-token"]!;
+    const headers = { "x-auth-token": token, "openstack-api-version": "compute 2.9" };
+    const root = await probe.catalogUrl("nova");
+    const legacy = root.replace(/\/v2\.1.*/, `/v2/${await probe.projectId()}`);
+    const [now, old] = await Promise.all([root, legacy].map((url) => probe.send("GET", `${url}/servers`, headers)));
+    expect
+      .soft(now!.headers)
+      .toMatchObject({ date: expect.stringMatching(/ GMT$/), "openstack-api-version": "compute 2.9" });
+    expect.soft([old!.status, old!.headers["openstack-api-version"]]).toEqual([200, undefined]);
+  },
+
   async "shows a member only its own project"(probe) {
     const id = await probe.projectId();
     await probe.expect("GET keystone/projects", "403 error");

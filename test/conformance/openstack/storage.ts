@@ -71,6 +71,18 @@ export const storage: Cases = {
     expect(await probe.get("cinder/os-services?binary=cinder-backup", { as: "admin" })).toEqual([]);
   },
 
+  async "lists another project's community image only on request, and members only of a shared one"(probe) {
+    const { name } = probe;
+    const image = await probe.expect("POST glance/images", 201, { body: { name, visibility: "community" } });
+    probe.afterwards(() => probe.call(`DELETE glance/images/${image.id}`));
+    expect.soft(await probe.ids(`glance/images?name=${name}`)).toEqual([image.id]);
+    expect.soft(await probe.ids(`glance/images?name=${name}`, { as: "admin" })).toEqual([]);
+    expect
+      .soft(await probe.ids(`glance/images?name=${name}&visibility=community`, { as: "admin" }))
+      .toEqual([image.id]);
+    await probe.expect(`GET glance/images/${image.id}/members`, "403 message");
+  },
+
   async "protects an image until it is patched"(probe) {
     const image = await probe.expect("POST glance/images", 201, { body: { name: probe.name, protected: true } });
     const path = `glance/images/${image.id}`;
