@@ -177,7 +177,7 @@ export class Builder {
     for (const port of ports ?? []) this.plug(port, server);
     if (bootVolume) this.attach(bootVolume, server, { root: true, deleteOnTermination: spec.deleteBootVolume ?? true });
     for (const volume of spec.volumes ?? []) this.attach(volume, server);
-    return server;
+    return Object.assign(server, { updatedAt: server.createdAt });
   }
 
   /** Gives a server one more port, which was made beforehand and so outlives it. */
@@ -222,8 +222,11 @@ export class Builder {
       root,
       deleteOnTermination,
     });
+    const updatedAt = Math.max(volume.updatedAt, attachment.createdAt);
     if (root) this.#state.volumes.update(volume, { bootable: true });
     settleVolume(this.#state, volume);
+    // What is built has been so since it was made.
+    Object.assign(volume, { updatedAt });
     return attachment;
   }
 

@@ -2,7 +2,7 @@
 import type { Address, Fact, Finding, Resource } from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
 import { type Look, perProject } from "../api/readers.ts";
-import type { CloudRecord, Port } from "../api/records.ts";
+import type { CloudRecord, Port, Subnet } from "../api/records.ts";
 import { existingServers } from "../compute/servers.ts";
 import { projectBalancers } from "../kinds/load-balancer.ts";
 import { portResource, serverRefs } from "../kinds/port.ts";
@@ -20,6 +20,22 @@ async function networksWithBalancers(
   // A port that was made beforehand bears no mark of its balancer.
   const balancers = await perProject(look, containers, (project) => projectBalancers(look, project));
   return new Set([...marked, ...balancers.map((balancer) => balancer.vip_network_id)]);
+}
+
+/** `projects` are those of the ports that use it. */
+function sharedWith(
+  container: Resource<Partial<Subnet>>,
+  projects: readonly (string | undefined)[],
+  look: Look,
+): Finding {
+  const { facts: known = [] } = usedBy(container, projects, "has a port that uses it", look);
+  // The ports of gateways and floating IPs on an external network are in no project.
+  const reason = "routers or floating IPs that may be other projects' are on it";
+  const facts = projects.includes("") ? [...known, onlyIfNamed(container, "shared", reason, look)] : known;
+  // A network that may go, as one that is named may, takes its subnets.
+  const { network_id } = container.raw;
+  const holder = network_id && { heldBy: look.address("network", network_id) };
+  return { about: container.id, facts: facts.map((fact) => ({ ...fact, ...holder })) };
 }
 
 /** `containersOf` gives the ids of the networks, subnets or groups that a port keeps from being deleted. */
@@ -67,19 +83,14 @@ export async function occupants(
       return container ? [{ about: id, ...findingOf(port, container) }] : [];
     }),
   );
-  const guests = groupBy(
-    relevant
-      .filter((port) => roleOf(port) !== "plumbing" && !isOctavias(port))
-      .flatMap((port) => containersOf(port).map((id) => ({ id, port }))),
+  const guests = relevant.filter((port) => roleOf(port) !== "plumbing" && !isOctavias(port));
+  const byContainer = groupBy(
+    guests.flatMap((port) => containersOf(port).map((id) => ({ id, project: port.project_id }))),
     ({ id }) => id,
   );
-  const shared = containers.flatMap((container) => {
-    const ports = (guests.get(container.id) ?? []).map(({ port }) => port);
-    const projects = ports.map((port) => port.project_id);
-    // The ports of gateways and floating IPs on an external network are in no project.
-    const reason = "routers or floating IPs that may be other projects' are on it";
-    const unknown = projects.includes("") ? [onlyIfNamed(container, "shared", reason, look)] : [];
-    return [usedBy(container, projects, "has a port that uses it", look), { about: container.id, facts: unknown }];
+  const shared = containers.map((container) => {
+    const projects = (byContainer.get(container.id) ?? []).map(({ project }) => project);
+    return sharedWith(container, projects, look);
   });
   return [...found, ...shared];
 }
