@@ -40,7 +40,7 @@ describe("on a real OpenStack", () => {
     ];
     await probe.expect(`PUT ${server.path}/tags/teardown-protect`, 201);
 
-    for (const plan of plans) await lab.apply(["-f", plan], 3);
+    for (const plan of plans) await lab.apply([plan], 3);
     expect(await lab.contents()).toEqual(before);
     expect((await probe.get(volume.path)).status).toBe("in-use");
     expect(await probe.get(floatingIp.path)).toMatchObject({ port_id: primary.id, router_id: place.router.id });
