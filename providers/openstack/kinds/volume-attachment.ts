@@ -74,7 +74,6 @@ function factsOf(volume: Volume, use: Use, look: Look): Fact[] {
       reason: "an attached volume cannot be deleted",
     },
   ];
-  if (!use.isOrphan) facts.push({ type: "wants", user: server, used: link, reason: "the server uses the volume" });
   if (use.isBoot) facts.push({ type: "uses", user: server, used: link, reason: "a boot volume cannot be detached" });
   if (use.server?.locked && !use.isOrphan) {
     const reason = `${nameOf(use.server)} is locked`;
