@@ -71,6 +71,10 @@ describe("a healthy node", () => {
     const t = mysql("aws");
     const plan = await t.plan({ ...WORKER, include: ["machines", "volumes"] });
     expect(plan.blockers).toMatchObject([{ address: t.addressOf(t.claim.diskId), code: "in-use" }]);
+    const [, disk] = /--keep (\S+),/.exec(plan.blockers[0]!.remedy)!;
+    const { result } = await t.run({ ...WORKER, include: ["machines", "volumes"], keep: [disk!] });
+    expect([result.outcome, t.infrastructure.machineState(t.machineId)]).toEqual(["done", "gone"]);
+    expect(t.infrastructure.attachedTo(t.claim.diskId)).toBeDefined();
   });
 
   it("costs a few lists, not a read for each of 200 nodes, under reconcile", async () => {

@@ -217,7 +217,9 @@ export const volumeAttachment = defineKind<Cluster, AttachmentState>({
       const volume = volumesByName.get(resource.raw.attachment.spec.source.persistentVolumeName ?? "");
       if (!volume?.raw.disk) return { about: resource.id, facts };
       const reason = "the PersistentVolume keeps its data on this disk";
-      facts.push({ type: "uses", user: volume.raw.address, used: volume.raw.disk, reason });
+      // The usual advice, to name the user or to cascade, would destroy a claim that only happened to be on the node.
+      const remedy = `Keep the disk with --keep ${volume.raw.disk}, or leave out --include volumes and --include data.`;
+      facts.push({ type: "uses", user: volume.raw.address, used: volume.raw.disk, reason, remedy });
       return { about: resource.id, resources: [volume], facts };
     });
   },
