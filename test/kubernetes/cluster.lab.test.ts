@@ -79,7 +79,7 @@ it("explains and finds a stale attachment and a Terminating namespace, and nothi
   });
 
   expect(causesIn(await read(["explain", `kubernetes:pod/${ns}/waiting`]))).toMatchObject([
-    { address: stale, code: "stale" },
+    { address: stale, code: "not-fenced" },
   ]);
   expect(causesIn(await read(["explain", `kubernetes:namespace/${stuck}`])).at(-1)).toMatchObject({
     address: at(`object/configmaps/${stuck}/held`),
@@ -96,7 +96,7 @@ it("explains and finds a stale attachment and a Terminating namespace, and nothi
 const COUNTS = process.env.TEARDOWN_LAB_LARGE === "1" ? [1300, 13_000] : [1300];
 
 it.each(COUNTS)(
-  "plans and removes %i stale attachments with at most 50 reads for each 1,300",
+  "plans and removes %i stale attachments with few reads, and no long list read for each batch",
   { timeout: 3_000_000 },
   async (count) => {
     const { lab, apply } = labOn();
@@ -118,6 +118,10 @@ it.each(COUNTS)(
     console.log(`${count} attachments: ${reads} reads, applied in ${summary.durationMs} ms`);
     expect((await lab.api.list("volumeattachments")).filter(({ spec }) => nodes.includes(spec.nodeName))).toEqual([]);
     expect(reads).toBeGreaterThan(0);
-    expect(reads).toBeLessThanOrEqual((50 * count) / 1300);
+    // Each of four lists is proved current at most every two seconds, however slow this machine is.
+    expect(reads).toBeLessThanOrEqual((30 * count) / 1300 + (4 * summary.durationMs) / 2000);
+    const laterPages = stderr.split("\n").filter((line) => /GET \S+volumeattachments\?\S*continue=/.test(line)).length;
+    expect(laterPages).toBeGreaterThan(0);
+    expect(laterPages).toBeLessThanOrEqual(4 * Math.floor(count / 1000));
   },
 );
