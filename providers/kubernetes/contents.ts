@@ -46,7 +46,7 @@ export const OWN_KINDS: ReadonlyMap<string, string> = new Map([
   [CONTENTS, "volumesnapshotcontent"],
 ]);
 /** Cluster-scoped objects that make the API server call a Service. */
-export const CALLERS = [
+const CALLERS = [
   "validatingwebhookconfigurations.admissionregistration.k8s.io",
   "mutatingwebhookconfigurations.admissionregistration.k8s.io",
   "apiservices.apiregistration.k8s.io",
