@@ -86,10 +86,10 @@ const BUGS: { bug: string; breaks: Rule; engine: Engine; showsIn?(drawn: ReturnT
     engine: withKinds(trustingDeletes),
   },
   {
-    bug: "trusting one stale read",
-    breaks: "false-success",
+    bug: "trusting one read",
+    breaks: "wrong-order",
     engine: withKinds(trustingOneRead),
-    showsIn: ({ schedule }) => "omit" in schedule.rates,
+    showsIn: ({ name, schedule }) => name.startsWith("aws") && "omit" in schedule.rates,
   },
   {
     bug: "journalling after acting",
@@ -106,7 +106,7 @@ const BUGS: { bug: string; breaks: Rule; engine: Engine; showsIn?(drawn: ReturnT
     bug: "ignoring --keep",
     breaks: "collateral",
     engine: planning((request) => ({ ...request, keep: undefined })),
-    showsIn: ({ name }) => !/refused|Volume|mixed/.test(name),
+    showsIn: ({ name }) => /Machines|Project/.test(name),
   },
   {
     bug: "missing a protection that came after the plan",
