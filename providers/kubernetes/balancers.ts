@@ -13,8 +13,8 @@ import {
 import { bestAnswer, lookUp, sampleInstance, whyNotFound } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
 import { beforeItsControllers } from "./inside-out.ts";
-import type { KubeObject } from "./objects.ts";
-import type { Subject } from "./unseen.ts";
+import { isDeleting, type KubeObject } from "./objects.ts";
+import { type Subject, unreadFacts } from "./unseen.ts";
 
 /** An object that may have a balancer in front of it. */
 export interface Front extends Subject {
@@ -158,10 +158,8 @@ export async function inspectBalancers(fronts: readonly Front[], look: Look): Pr
     look,
     fronts.flatMap((front) => candidatesOf(front, onOpenStack)),
   );
-  const judged = fronts.map((front) => ({
-    front,
-    balancer: judge(front, bestAnswer(answers, candidatesOf(front, onOpenStack))),
-  }));
+  const answerFor = (front: Front): Lookup | undefined => bestAnswer(answers, candidatesOf(front, onOpenStack));
+  const judged = fronts.map((front) => ({ front, balancer: judge(front, answerFor(front)) }));
   const companions = await lookUp(
     look,
     judged.flatMap(({ front, balancer }) => (Array.isArray(balancer) ? [] : companionsOf(front, balancer))),
@@ -195,7 +193,12 @@ export async function inspectBalancers(fronts: readonly Front[], look: Look): Pr
       const facts = Array.isArray(balancer) ? balancer : await factsOf(front, balancer);
       const order =
         facts.length > 0 ? await beforeItsControllers(look, front.address, front.object.metadata.namespace) : [];
-      return { about: front.id, facts: [...facts, ...order] };
+      // A bare IP address may be MetalLB's, on a cloud that has no balancers to read.
+      const isCertain = front.expectsBalancer && candidatesOf(front, false).length > 0;
+      const unread = isCertain
+        ? await unreadFacts(look, front.address, answerFor(front), isDeleting(front.object))
+        : [];
+      return { about: front.id, facts: [...facts, ...unread, ...order] };
     }),
   );
 }

@@ -1,12 +1,20 @@
 // What a namespace holds, or the cluster outside any, and who owns whom in it.
-import { type Address, type Fact, messageOf, type Part, type Resource } from "../../src/model/index.ts";
-import { groupBy } from "../common/collections.ts";
+import {
+  type Address,
+  type Fact,
+  hasClass,
+  messageOf,
+  type Part,
+  protectionOf,
+  type Resource,
+} from "../../src/model/index.ts";
+import { addTo, groupBy } from "../common/collections.ts";
 import { type ApiResource, qualifiedName } from "./api/paths.ts";
 import type { Look } from "./cluster.ts";
 import { idOf, type KubeObject } from "./objects.ts";
 import { mayListEverything } from "./permissions.ts";
-import { partOfNamespace } from "./resources.ts";
-import { VOLUMES } from "./types.ts";
+import { identify, partOfNamespace } from "./resources.ts";
+import { CLAIMS, type Index, VOLUMES } from "./types.ts";
 import { isListFailure, type Subject, type Unlisted, unseenBlocker } from "./unseen.ts";
 import { trimMetadata } from "./view.ts";
 
@@ -16,17 +24,27 @@ export interface Member extends Subject {
   readonly kind: string;
 }
 
+interface Shared {
+  readonly member: Member;
+  readonly owners: readonly Address[];
+}
+
 export interface Contents {
   /** By address. */
   readonly members: ReadonlyMap<Address, Member>;
   /** By the uid of their only owner. */
   readonly dependents: ReadonlyMap<string | undefined, readonly Member[]>;
+  /** Those with several owners, all of them members, by the uid of each. */
+  readonly shared: ReadonlyMap<string, readonly Shared[]>;
   readonly unlisted: readonly Unlisted[];
   /** API services that do not answer, so that not even their resources are known. */
   readonly unavailable: readonly { readonly what: string; readonly reason: string }[];
   /** Only some resources were asked for. */
   readonly isPartial: boolean;
 }
+
+/** In place of a namespace's name: all of them. */
+export const EVERY_NAMESPACE = "*";
 
 export const SNAPSHOTS = "volumesnapshots.snapshot.storage.k8s.io";
 export const CONTENTS = "volumesnapshotcontents.snapshot.storage.k8s.io";
@@ -46,7 +64,7 @@ export const OWN_KINDS: ReadonlyMap<string, string> = new Map([
   [CONTENTS, "volumesnapshotcontent"],
 ]);
 /** Cluster-scoped objects that make the API server call a Service. */
-const CALLERS = [
+export const CALLERS = [
   "validatingwebhookconfigurations.admissionregistration.k8s.io",
   "mutatingwebhookconfigurations.admissionregistration.k8s.io",
   "apiservices.apiregistration.k8s.io",
@@ -69,6 +87,12 @@ const NEVER_LISTED = [
 export function soleOwnerOf({ metadata: { ownerReferences = [] } }: KubeObject): string | undefined {
   return ownerReferences.length === 1 ? ownerReferences[0]?.uid : undefined;
 }
+
+const CLAIMS_BY_OWNER: Index<KubeObject> = {
+  name: "owner",
+  type: CLAIMS,
+  keysOf: (claim) => [soleOwnerOf(claim) ?? []].flat(),
+};
 
 export function memberOf(look: Look, resource: ApiResource, object: KubeObject): Member {
   const kind = OWN_KINDS.get(qualifiedName(resource)) ?? "object";
@@ -98,7 +122,24 @@ export function contentsOf(look: Look, namespace: string | undefined, only?: rea
 
 /** Where to look for what an object owns: everything if the user may list it all, and else the likely resources. */
 export async function searchableIn(look: Look, namespace: string | undefined): Promise<Contents> {
-  return contentsOf(look, namespace, (await mayListEverything(look, namespace)) ? undefined : LIKELY_DEPENDENTS);
+  const mayList = await mayListEverything(look, askedAs(namespace));
+  return contentsOf(look, namespace, mayList ? undefined : LIKELY_DEPENDENTS);
+}
+
+function askedAs(namespace: string | undefined): string | undefined {
+  return namespace === EVERY_NAMESPACE ? undefined : namespace;
+}
+
+function sharedAmong(members: readonly Member[]): Map<string, Shared[]> {
+  const addresses = new Map(members.map(({ object, address }) => [object.metadata.uid, address]));
+  const shared = new Map<string, Shared[]>();
+  for (const member of members) {
+    const uids = (member.object.metadata.ownerReferences ?? []).map(({ uid }) => uid);
+    const owners = uids.flatMap((uid) => addresses.get(uid) ?? []);
+    if (uids.length < 2 || owners.length < uids.length) continue;
+    for (const uid of uids) addTo(shared, uid, { member, owners });
+  }
+  return shared;
 }
 
 async function listContents(
@@ -109,7 +150,7 @@ async function listContents(
   const discovery = await look.client.discovery(look, { exhaustive: !only });
   const served = namespace === undefined ? discovery.clusterScoped : discovery.namespaced;
   const wanted = [...served].filter(([name]) => !NEVER_LISTED.includes(name) && (only?.includes(name) ?? true));
-  const listed = await Promise.allSettled(wanted.map(([, resource]) => listIn(look, resource, namespace)));
+  const listed = await Promise.allSettled(wanted.map(([, resource]) => listIn(look, resource, askedAs(namespace))));
   const unlisted: Unlisted[] = [];
   const members = wanted.flatMap(([what, resource], index) => {
     const result = listed[index];
@@ -122,6 +163,7 @@ async function listContents(
   return {
     members: new Map(members.map((member) => [member.address, member])),
     dependents,
+    shared: sharedAmong(members),
     unlisted,
     unavailable: discovery.unavailable.map(({ group, version, why }) => ({
       what: `the API service ${version}.${group}`,
@@ -175,7 +217,35 @@ export function collectedFact(owner: Address, member: Member): Part {
 
 /** What the garbage collector deletes once `owner` is gone. */
 export function dependentFacts(owner: Address, { uid }: Resource, contents: Contents): Fact[] {
-  return (contents.dependents.get(uid ?? "") ?? []).map((member) => collectedFact(owner, member));
+  const own = (contents.dependents.get(uid ?? "") ?? []).map((member) => collectedFact(owner, member));
+  return [...own, ...(contents.shared.get(uid ?? "") ?? []).flatMap((each) => sharedFacts(owner, each))];
+}
+
+function sharedFacts(address: Address, { member, owners }: Shared): Fact[] {
+  const heldBy = member.address;
+  const reason = `the garbage collector deletes ${heldBy} with the last of its owners`;
+  const onlyWith = owners.filter((owner) => owner !== address);
+  const remedy = `name ${heldBy} too, or leave out one of its owners`;
+  if (isVolatile(member) && !protectionOf({ ...identify(member.kind, member.object), raw: member })) return [];
+  return [{ type: "blocks", address, heldBy, unlessHolderGoes: true, onlyWith, code: "last-owner", reason, remedy }];
+}
+
+/** The claims that a node or a namespace owns, in whichever namespace. */
+export async function claimsCollectedWith(owner: Address, { uid = "" }: Resource, look: Look): Promise<Fact[]> {
+  try {
+    const claims = (await look.client.find(look, CLAIMS_BY_OWNER, [uid])).get(uid) ?? [];
+    const reason = "the garbage collector would delete the claim with its owner";
+    return claims.map((claim) => ({
+      type: "part",
+      part: look.address("pvc", idOf(claim)),
+      owner,
+      when: "before",
+      reason,
+    }));
+  } catch (error) {
+    if (!hasClass(error, "forbidden")) throw error;
+    return [unseenBlocker(owner, { what: CLAIMS.plural, error }, "what would be deleted with it")];
+  }
 }
 
 /** What the lists could not show of an object's dependents. */

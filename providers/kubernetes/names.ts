@@ -1,5 +1,9 @@
-// Why an id can be no object's, so that a mistyped target does not pass for one that is already gone.
+// Why an id can be no object's, or is another name for a live one, so that a mistyped target does not pass for one that is already gone.
+import { InputError, printable } from "../../src/model/index.ts";
 import type { ApiResource } from "./api/paths.ts";
+import type { Look } from "./cluster.ts";
+import type { KubeObject } from "./objects.ts";
+import type { Index } from "./types.ts";
 
 const LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const SUBDOMAIN = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
@@ -34,4 +38,17 @@ export function whyNoSuchObject(
   if (!namespaced) return `${plural} are in no namespace, so give the name alone`;
   if (rest.length > 0) return "write it as NAMESPACE/NAME";
   return whyNoSuchName("namespaces", namespace) ?? whyNoSuchName(plural, name);
+}
+
+/** A kind's `named` that finds nothing, and refuses a name under which `index` has something that is alive. */
+export function refuseOtherNames<T extends KubeObject>(
+  index: Index<T>,
+  advice: (name: string, meant: string) => string,
+): (names: readonly string[], look: Look) => Promise<never[]> {
+  return async (names, look) => {
+    for (const [name, [meant]] of await look.client.find(look, index, names)) {
+      if (meant) throw new InputError("other-name", printable(advice(name, meant.metadata.name)));
+    }
+    return [];
+  };
 }

@@ -51,6 +51,7 @@ export interface PodVolume extends DiskSource {
   readonly persistentVolumeClaim?: { readonly claimName: string };
   readonly ephemeral?: object;
   readonly emptyDir?: object;
+  readonly hostPath?: { readonly path: string };
 }
 
 export interface Pod extends KubeObject {

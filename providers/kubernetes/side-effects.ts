@@ -1,5 +1,5 @@
 // What controllers delete in answer to the deletion of an `object`, for the resources where that can be known.
-import type { Fact, Finding } from "../../src/model/index.ts";
+import { applyCommand, deleted, type Fact, type Finding } from "../../src/model/index.ts";
 import { groupBy } from "../common/collections.ts";
 import { resourceNamed } from "./api/discovery.ts";
 import { type ApiResource, qualifiedName } from "./api/paths.ts";
@@ -16,10 +16,10 @@ import {
   memberOf,
   SNAPSHOTS,
 } from "./contents.ts";
-import { idOf, ingressOf, isDeleting, type KubeObject, type Service } from "./objects.ts";
+import { idOf, ingressOf, isDeleting, type KubeObject, type Node, type Service } from "./objects.ts";
 import { inspectSnapshots } from "./snapshot-state.ts";
-import type { Index, ObjectType } from "./types.ts";
-import { isListFailure, unlessUnseen, unseenBlocker } from "./unseen.ts";
+import { type Index, NODES, type ObjectType } from "./types.ts";
+import { isListFailure, unlessUnseen, unreadFacts, unseenBlocker } from "./unseen.ts";
 
 type Inspector = (members: readonly Member[], look: Look, resource: ApiResource) => Promise<Finding[]>;
 
@@ -90,6 +90,23 @@ const inspectRoutes: Inspector = (members, look, resource) =>
     return inspectBalancers(fronts, look);
   });
 
+const NODES_BY_MACHINE: Index<Node> = {
+  name: "providerID",
+  type: NODES,
+  keysOf: ({ spec }) => (spec?.providerID ? [spec.providerID] : []),
+};
+
+/** Only a plan that holds the Node shows its pods and local volumes, and whether any of them is protected. */
+function nodeFacts({ address }: Member, node: Node, look: Look): Fact[] {
+  const heldBy = look.address("node", idOf(node));
+  const reason = `its controller deletes the node ${idOf(node)} with it, and all that is on that node`;
+  const remedy = `name ${heldBy} too, or first run ${applyCommand(heldBy, "--include", "machines")}`;
+  return [
+    { type: "blocks", address, heldBy, unlessHolderGoes: true, code: "takes-node", reason, remedy },
+    { type: "order", step: deleted(address), first: { address: heldBy, goal: "drained" }, reason },
+  ];
+}
+
 const inspectMachines: Inspector = (members, look, resource) =>
   unlessUnseen(members, qualifiedName(resource), "whether it takes a machine along", async () => {
     // Without a finalizer, no controller is there to delete the instance.
@@ -99,16 +116,25 @@ const inspectMachines: Inspector = (members, look, resource) =>
       typeOf<MachineRecord>(resource, members),
       managed.map(({ object }) => idOf(object)),
     );
-    const instanceFor = ({ object }: Member): string | undefined => {
+    const providerIdOf = ({ object }: Member): string => {
       const { spec, status } = records.get(idOf(object)) ?? {};
-      return instanceOf({ metadata: object.metadata, spec: { providerID: spec?.providerID ?? status?.providerID } });
+      return spec?.providerID ?? status?.providerID ?? "";
     };
-    const instances = await lookUp(look, managed.map(instanceFor));
-    return managed.map((member) => {
+    const instanceFor = (member: Member): string | undefined =>
+      instanceOf({ metadata: member.object.metadata, spec: { providerID: providerIdOf(member) } });
+    const [instances, nodes] = await Promise.all([
+      lookUp(look, managed.map(instanceFor)),
+      look.client.find(look, NODES_BY_MACHINE, managed.map(providerIdOf)),
+    ]);
+    const inspectOne = async (member: Member): Promise<Finding> => {
       const { id, address, object } = member;
       const instance = instances.get(instanceFor(member) ?? "");
       const reason = `its controller deletes ${instance?.address ?? "its machine"} with it`;
-      const facts: Fact[] = [];
+      const ownNodes = isDeleting(object) ? [] : (nodes.get(providerIdOf(member)) ?? []);
+      const facts = [
+        ...ownNodes.flatMap((node) => nodeFacts(member, node, look)),
+        ...(await unreadFacts(look, address, instance, isDeleting(object))),
+      ];
       if (!look.options.include.includes("machines") && !isDeleting(object)) {
         facts.push({ type: "blocks", address, code: "takes-machine", reason, remedy: "add --include machines" });
       }
@@ -119,7 +145,8 @@ const inspectMachines: Inspector = (members, look, resource) =>
         facts.push({ type: "warns", address, code: "machine-not-found", message });
       }
       return { about: id, facts };
-    });
+    };
+    return Promise.all(managed.map(inspectOne));
   });
 
 /** A definition has the name of the resource that it defines. */
@@ -155,6 +182,8 @@ const INSPECTORS: Readonly<Record<string, Inspector>> = {
   [DEFINITIONS]: inspectDefinitions,
   "machines.cluster.x-k8s.io": inspectMachines,
   "machines.machine.openshift.io": inspectMachines,
+  "awsmachines.infrastructure.cluster.x-k8s.io": inspectMachines,
+  "openstackmachines.infrastructure.cluster.x-k8s.io": inspectMachines,
   "nodeclaims.karpenter.sh": inspectMachines,
 };
 

@@ -20,12 +20,30 @@ it.each([
   ["object/Deployment.apps/shop/web", /deployments\.apps/],
   ["object/deployments.apps/web", /NAMESPACE\/NAME/],
   ["object/cm/shop/web", /no such resource/],
+  ["object/sts.apps/shop/web", /no such resource/],
+  ["object/statefulsets.v1.apps/shop/web", /statefulsets\.apps/],
+  ["object/statefulsets.app/shop/web", /statefulsets\.apps/],
 ])("%s cannot exist, so it is not called gone", async (target, why) => {
   const error = await clusterOn()
     .plan({ targets: [k8s(target)] })
     .catch((thrown) => thrown);
   expect(error).toBeInstanceOf(InputError);
   expect(error.message).toMatch(why);
+});
+
+it("another name for something that is alive is answered with the right one", async () => {
+  const t = clusterOn("aws");
+  const { machineId } = t.add.node("ip-10-0-0-1.ec2.internal");
+  const { volume, diskId } = t.add.claim("db/data");
+  t.add.attachment(volume.key, "ip-10-0-0-1.ec2.internal");
+  for (const [target, advice] of [
+    [`node/${machineId}`, "node/ip-10-0-0-1.ec2.internal"],
+    ["node/ip-10-0-0-1", "node/ip-10-0-0-1.ec2.internal"],
+    [`pv/${diskId}`, `pv/${volume.key}`],
+    [`volumeattachment/${volume.key}`, `--stale --volume ${volume.key}`],
+  ] as const) {
+    await expect(t.plan({ targets: [k8s(target)] })).rejects.toThrow(advice);
+  }
 });
 
 it("a name that could exist is gone, as is an object whose definition is", async () => {

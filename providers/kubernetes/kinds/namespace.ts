@@ -13,6 +13,7 @@ import { callersOf } from "../callers.ts";
 import type { Cluster, Look } from "../cluster.ts";
 import {
   type Contents,
+  claimsCollectedWith,
   collectedWith,
   contentsOf,
   hasOwnCleanUp,
@@ -22,6 +23,7 @@ import {
   placeFact,
   unavailableFacts,
 } from "../contents.ts";
+import { driverFacts } from "../drivers.ts";
 import { beforeItsControllers, inspectedNamespaces } from "../inside-out.ts";
 import { idOf, isDeleting, type Namespace, type Volume } from "../objects.ts";
 import { requireAccess } from "../permissions.ts";
@@ -149,6 +151,8 @@ async function inspectOne(resource: Resource<NamespaceState>, look: Look): Promi
     ...members.map((member) => placeFact(look, member, contents)),
     ...operators,
     ...outside,
+    ...(await driverFacts(address, id, contents, look)),
+    ...(await claimsCollectedWith(address, resource, look)),
     ...unseenLosses(raw, contents),
     ...unavailableFacts(address, contents),
     ...(reachesCloud ? await beforeItsControllers(look, address) : []),

@@ -6,6 +6,7 @@ import {
   type Hold,
   type Observation,
   type Options,
+  parseAddress,
   type Resource,
 } from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
@@ -13,9 +14,11 @@ import { describeAttachments } from "../attachment-state.ts";
 import { answersToBudgets } from "../budgets.ts";
 import { instanceOf, lookUp } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
+import { claimsCollectedWith } from "../contents.ts";
 import { afterOtherDrains, controlPlaneLock, isControlPlane } from "../control-plane.ts";
 import { cameBack, fenceFacts, mayFence, proveFenced, runFenceCommand, wasFenced } from "../fence.ts";
 import { localVolumeFacts, localVolumesOf } from "../local-volumes.ts";
+import { refuseOtherNames } from "../names.ts";
 import { healthOf, readinessOf } from "../node-health.ts";
 import { fateOf, machineFacts, machinesBeneath, twinFacts } from "../node-machine.ts";
 import { managersOf } from "../node-managers.ts";
@@ -33,11 +36,22 @@ import {
 } from "../objects.ts";
 import { needs } from "../permissions.ts";
 import { deleteObject, finalizerHold, identify, kubectl, observeDeletion, patchObject, readers } from "../resources.ts";
-import { ATTACHMENTS_BY_NODE, NODES, PODS_BY_NODE } from "../types.ts";
+import { ATTACHMENTS_BY_NODE, type Index, NODES, PODS_BY_NODE } from "../types.ts";
 import { retainedVolumes } from "../volume-state.ts";
 import { describePods } from "./pod.ts";
 
 type NodeResource = Resource<NodeState & { readonly hold: Hold | undefined }>;
+
+/** By its instance's id, or by its host name without the domain. */
+const NODES_BY_OTHER_NAME: Index<Node> = {
+  name: "other name",
+  type: NODES,
+  keysOf(node) {
+    const instance = instanceOf(node);
+    const names = [instance && parseAddress(instance).id, idOf(node).split(".")[0]];
+    return names.flatMap((name) => (name && name !== idOf(node) ? [name] : []));
+  },
+};
 
 const annotations = { [REMOVING]: "true" };
 
@@ -148,6 +162,12 @@ async function retainedBeneath(nodes: readonly NodeResource[], look: Look): Prom
   return onCloud && look.phase === "plan" ? [{ about: onCloud.id, resources: await retainedVolumes(look) }] : [];
 }
 
+function inspectOwned(nodes: readonly NodeResource[], look: Look): Promise<Finding[]> {
+  return Promise.all(
+    nodes.map(async (each) => ({ about: each.id, facts: await claimsCollectedWith(each.raw.address, each, look) })),
+  );
+}
+
 function observeDrain({ raw }: NodeResource): Observation {
   const left = occupants(raw);
   if (left.length === 0) return { state: "reached" };
@@ -173,7 +193,12 @@ export const node = defineKind<Cluster, NodeResource["raw"]>({
   read,
   tagged,
   whyNoSuchId,
-  inspect: async (nodes, look) => (await Promise.all([inspect(nodes, look), retainedBeneath(nodes, look)])).flat(),
+  named: refuseOtherNames(
+    NODES_BY_OTHER_NAME,
+    (name, meant) => `No node is called ${name}. That machine is node/${meant}.`,
+  ),
+  inspect: async (nodes, look) =>
+    (await Promise.all([inspect(nodes, look), inspectOwned(nodes, look), retainedBeneath(nodes, look)])).flat(),
 
   beneath: (look) => look.once("kubernetes clouds beneath", () => machinesBeneath(look)),
 

@@ -15,9 +15,11 @@ import { hasReason } from "../api/errors.ts";
 import { type ApiResource, isValidName, qualifiedName } from "../api/paths.ts";
 import type { Cluster, Look } from "../cluster.ts";
 import {
+  CALLERS,
   collectedWith,
   contentsOf,
   dependentFacts,
+  EVERY_NAMESPACE,
   listIn,
   type Member,
   memberOf,
@@ -72,13 +74,16 @@ function refuseMisspelling(discovery: Discovery, id: string): void {
     throw refuse(`write it as object/${resource}/${isNamespaced ? "NAMESPACE/" : ""}NAME`);
   }
   const [word = "", ...group] = resource.toLowerCase().split(".");
-  const meant = [...discovery.namespaced, ...discovery.clusterScoped].find(
-    ([, served]) =>
-      [word, `${word}s`, `${word}es`].includes(served.plural) &&
-      (group.length === 0 || served.group === group.join(".")),
+  // kubectl also takes a version before the group, and the mere start of a group.
+  const groupStart = group.join(".").replace(/^v\d+((alpha|beta)\d+)?(\.|$)/, "");
+  const all = [...discovery.namespaced, ...discovery.clusterScoped];
+  const meant = all.find(
+    ([, served]) => [word, `${word}s`, `${word}es`].includes(served.plural) && served.group.startsWith(groupStart),
   );
   if (meant) throw refuse(`the cluster calls that resource ${meant[0]}`);
-  if (group.length === 0) throw refuse("the cluster has no such resource. kubectl api-resources -o name lists them");
+  // A definition's group has a dot in it, so any other is built in.
+  if (!groupStart.includes("."))
+    throw refuse("the cluster has no such resource. kubectl api-resources -o name lists them");
 }
 
 async function isUndefined(look: Look, resource: ApiResource): Promise<boolean> {
@@ -121,7 +126,10 @@ async function read(refs: readonly ResourceRef[], look: Look): Promise<Sighting<
 async function ownershipFacts(resource: Resource<ObjectState>, look: Look): Promise<Fact[]> {
   const { address, object } = resource.raw;
   const { namespace } = object.metadata;
-  if (!namespace) return collectedWith(address, resource, undefined, look);
+  if (!namespace) {
+    const places = CALLERS.includes(qualifiedName(resource.raw.resource)) ? [undefined] : [undefined, EVERY_NAMESPACE];
+    return (await Promise.all(places.map((place) => collectedWith(address, resource, place, look)))).flat();
+  }
   const contents = await contentsOf(look, namespace);
   return [
     placeFact(look, resource.raw, contents),

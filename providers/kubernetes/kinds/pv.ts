@@ -11,10 +11,12 @@ import { type AttachmentState, attachmentsOfVolumes } from "../attachment-state.
 import { cloudAttachmentOf, handleOf, lookUp, whyNotFound } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
 import { beforeItsControllers } from "../inside-out.ts";
+import { refuseOtherNames } from "../names.ts";
 import { idOf, isDeleting, type Volume } from "../objects.ts";
 import { needs } from "../permissions.ts";
 import { deleteObject, kubectl, observeDeletion, overdueDeletion, patchObject, readers, timeOf } from "../resources.ts";
 import { CLAIMS, VOLUMES } from "../types.ts";
+import { unreadFacts } from "../unseen.ts";
 import {
   describeVolumes,
   isReclaimed,
@@ -110,6 +112,7 @@ export const pv = defineKind<Cluster, VolumeState>({
   storesData: true,
   read,
   whyNoSuchId,
+  named: refuseOtherNames(VOLUMES_BY_DISK, (name, meant) => `${name} is a disk. Its PersistentVolume is pv/${meant}.`),
   tagged: async (filter, look) => (await tagged(filter, look)).map(reachedIndirectly),
 
   async inspect(volumes, look) {
@@ -138,8 +141,12 @@ export const pv = defineKind<Cluster, VolumeState>({
           const user = look.address("pvc", claimId);
           facts.push({ type: "uses", user, used: address, reason: "the claim is bound to the volume" });
         }
-        if (isReclaimed(volume))
-          facts.push(...(await beforeItsControllers(look, address, volume.spec.claimRef?.namespace)));
+        if (isReclaimed(volume)) {
+          facts.push(
+            ...(await unreadFacts(look, address, disks.get(raw.disk ?? ""), volume.status?.phase === "Released")),
+            ...(await beforeItsControllers(look, address, volume.spec.claimRef?.namespace)),
+          );
+        }
         return { about: id, resources: own, facts };
       }),
     );

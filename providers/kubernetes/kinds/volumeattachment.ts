@@ -17,11 +17,12 @@ import { cloudLinkOf, notFenced, unprovedAmong, whyNotDetached } from "../attach
 import { type AttachmentState, describeAttachments } from "../attachment-state.ts";
 import { isProvedOff, lookUp, machineBeside, whyNotFound } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
+import { refuseOtherNames } from "../names.ts";
 import { isReporting } from "../node-health.ts";
 import { type Attachment, idOf, isDeleting, isOutOfService, isReady } from "../objects.ts";
 import { needs } from "../permissions.ts";
 import { deleteObject, kubectl, observeDeletion, readers } from "../resources.ts";
-import { ATTACHMENTS, VOLUMES } from "../types.ts";
+import { ATTACHMENTS, ATTACHMENTS_BY_VOLUME, VOLUMES } from "../types.ts";
 import { describeVolumes, reachedIndirectly } from "../volume-state.ts";
 
 const ATTACHER_FINALIZER = "external-attacher/";
@@ -190,6 +191,11 @@ export const volumeAttachment = defineKind<Cluster, AttachmentState>({
   testedOn: "real",
   read,
   whyNoSuchId,
+  named: refuseOtherNames(
+    ATTACHMENTS_BY_VOLUME,
+    (name) =>
+      `${name} is a volume, and not one of its attachments. Select those with: kubernetes:volumeattachment --stale --volume ${name}`,
+  ),
 
   async inspect(attachments, look) {
     const { force, include, assumeFenced } = look.options;

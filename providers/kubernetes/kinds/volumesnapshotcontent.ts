@@ -4,7 +4,7 @@ import { bestAnswer, lookUp, whyNotFound } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
 import { CONTENTS, SNAPSHOTS } from "../contents.ts";
 import { beforeItsControllers } from "../inside-out.ts";
-import { idOf } from "../objects.ts";
+import { idOf, isDeleting } from "../objects.ts";
 import { needs } from "../permissions.ts";
 import { deleteObject, kubectl, observeDeletion, overdue, patchObject, readers, withTombstones } from "../resources.ts";
 import {
@@ -16,6 +16,7 @@ import {
   snapshotHandleOf,
 } from "../snapshot-state.ts";
 import type { Index } from "../types.ts";
+import { unreadFacts } from "../unseen.ts";
 import { NOW_RETAINED } from "../volume-state.ts";
 
 const CONTENTS_BY_HANDLE: Index<SnapshotContent> = {
@@ -112,6 +113,7 @@ export const volumeSnapshotContent = defineKind<Cluster, ContentState>({
       const user = look.address("object", `${SNAPSHOTS}/${idOf({ metadata: reference })}`);
       const facts: Fact[] = [
         ...snapshotFacts(raw, snapshot),
+        ...(destroysSnapshot(content) ? await unreadFacts(look, address, snapshot, isDeleting(content)) : []),
         ...(doomed ? sharingFacts(raw, doomed, same.get(keyOf(content)) ?? [], look) : []),
         ...(await beforeItsControllers(look, address, reference.namespace)),
         { type: "uses", user, used: address, reason: "the VolumeSnapshot is bound to it" },
