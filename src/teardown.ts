@@ -18,7 +18,7 @@ import { findRemainder } from "./operations/remainder.ts";
 import { scan } from "./operations/scan.ts";
 import { traced } from "./operations/tracing.ts";
 import { deletionLimitBlockers } from "./planner/plan.ts";
-import { unfinishedInJournal } from "./resume/unfinished.ts";
+import { effectsInJournal, unfinishedInJournal } from "./resume/unfinished.ts";
 import { defaultStateDir, settingsOf } from "./settings.ts";
 
 // A plan that this engine made so recently is applied without being read again as a whole.
@@ -78,7 +78,7 @@ export function createTeardown(options: TeardownOptions): Teardown {
             clouds,
             journals,
             isFresh: settings.clock.now() - (madeAt.get(given.steps) ?? Number.NEGATIVE_INFINITY) < FRESH_PLAN_MS,
-            begun: async () => (await unfinishedInJournal(journals, plan.request))?.begun ?? [],
+            begun: () => effectsInJournal(journals, plan),
             verify: () => findRemainder(clouds, plan),
           }),
         );

@@ -1,12 +1,10 @@
 import type { Clouds } from "../access/clouds.ts";
 import type { View } from "../access/view.ts";
+import { isUniversalId } from "../model/address.ts";
 import { InputError } from "../model/errors.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
 import { printable } from "../model/text.ts";
 import { lookedIn, resolveTargets, type Target } from "./targets.ts";
-
-/** An id with one of these in it means the same resource in every scope. */
-const UUID = /[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}/;
 
 /** What `--keep` names, under every address that the targets may reach it by. One that keeps nothing is an error. */
 export async function findKept(
@@ -28,7 +26,7 @@ export async function findKept(
     const reachable = scope ? [...targeted, await clouds.open({ provider: target.provider, scope })] : [...targeted];
     // Two clouds.yaml entries or contexts may open the same cloud, and an administrator's reaches every project.
     const aliases = reachable
-      .filter((other) => other !== cloud && (other.record.id === cloud.record.id || UUID.test(id)))
+      .filter((other) => other !== cloud && (other.record.id === cloud.record.id || isUniversalId(id)))
       .map((other) => other.address(kind.name, id));
     const found = [...(await clouds.readAll(new Set(aliases), view)).values()].filter(isSeen);
     const twins = found.filter(({ resource }) => resource.uid === uid);

@@ -10,6 +10,7 @@ import type { PlanIndex } from "../planner/plan-index.ts";
 import { relationsIn, type Takes } from "../planner/relations.ts";
 import { isFollowed } from "../planner/rules/situation.ts";
 import { followKeepers } from "./keepers.ts";
+import { addNeighboursLocks } from "./locks.ts";
 import type { RecentInspections } from "./recent-inspections.ts";
 import { type Inspections, Interest, type Spread, Walk } from "./walk.ts";
 
@@ -22,6 +23,13 @@ export interface Subject {
   readonly seen?: Seen | undefined;
 }
 
+interface Extent {
+  /** Answers that other checks of this run may share. */
+  readonly recent?: RecentInspections;
+  /** Containers without a step of their own, whose contents are to be listed too. */
+  readonly containers?: readonly Address[];
+}
+
 /**
  * Reads all that the rules need in order to judge these steps: what keeps each resource, what would go along with it,
  * and the same for the resources for whose sake it is in the plan.
@@ -31,13 +39,16 @@ export async function readNeighbourhood(
   view: View,
   index: PlanIndex,
   subjects: readonly Subject[],
-  recent?: RecentInspections,
+  { recent, containers = [] }: Extent,
 ): Promise<Graph> {
   const spread = new NeighbourhoodSpread(index, subjects, recent);
   const walk = new Walk(clouds, view, spread);
   for (const { seen } of subjects) if (seen) walk.add(seen);
   for (const { step } of subjects) spread.start(step, walk);
+  for (const container of containers) walk.want(container, Interest.candidate);
   await walk.run();
+  const steps = subjects.map(({ step }) => step);
+  if (view.phase === "check") await addNeighboursLocks(clouds, view, index, steps, walk.graph);
   return walk.graph;
 }
 

@@ -1,6 +1,7 @@
 import type { Clouds } from "../access/clouds.ts";
 import { Journal, newRunId } from "../journal/journal.ts";
 import { unlessAborted, within } from "../model/abort.ts";
+import { idOf, isUniversalId } from "../model/address.ts";
 import type { ApplyOptions, JournalStore } from "../model/api.ts";
 import { DEFAULT_TIMEOUT_MS, formatDuration } from "../model/duration.ts";
 import { CloudError, DriftError, messageOf } from "../model/errors.ts";
@@ -23,7 +24,7 @@ export interface ApplyContext extends ApplyOptions {
   readonly journals: JournalStore;
   /** The plan was made a moment ago, so it is its own check. */
   readonly isFresh: boolean;
-  /** The steps that an earlier run of it had begun. */
+  /** The steps that an earlier run of it may have taken. */
   begun(): Promise<Iterable<string>>;
   /** Called once every step is done. */
   verify(): Promise<Remainder>;
@@ -99,7 +100,8 @@ async function checkBeforeStarting(execution: Execution, context: ApplyContext):
 function lockKeys(execution: Execution): string[] {
   const keys = execution.index.plan.steps.map((step) => {
     const { id, region } = execution.laneOf(step).place.cloud.session.identity;
-    return `${step.address.slice(step.address.indexOf(":") + 1)} in ${id}${region ? ` ${region}` : ""}`;
+    const resource = step.address.slice(step.address.indexOf(":") + 1);
+    return isUniversalId(idOf(step.address)) ? resource : `${resource} in ${id}${region ? ` ${region}` : ""}`;
   });
   return [...new Set(keys)];
 }

@@ -11,7 +11,7 @@ import type { Hold } from "../model/resource.ts";
 import type { Graph } from "../planner/graph.ts";
 import type { PlanIndex } from "../planner/plan-index.ts";
 import { judge } from "../planner/rules/judge.ts";
-import { findProtected } from "../planner/rules/protection.ts";
+import { findProtected, KEPT_BY_FLAG } from "../planner/rules/protection.ts";
 import type { Objection } from "../planner/rules/situation.ts";
 import { PLAN_AGAIN, stuckStep } from "./holds.ts";
 
@@ -37,7 +37,9 @@ export function refusalsIn(graph: Graph, index: PlanIndex, subjects: readonly St
     return !node || node.resource.uid === step.uid;
   };
   const { options, tags } = index;
-  const situation = { graph, options, tags, dooms, protections: findProtected(graph, new Map()), record: index };
+  const kept = [...graph.nodes.keys()].filter((address) => index.isKeptByFlag(address));
+  const protections = findProtected(graph, new Map(kept.map((address) => [address, KEPT_BY_FLAG])));
+  const situation = { graph, options, tags, dooms, protections, record: index };
   const verdicts = judge(steps, situation);
   const refusals = new Map<string, Refusal>();
   for (const [id, [objection]] of verdicts) {
@@ -70,7 +72,7 @@ export class Check {
   constructor(clouds: Clouds, view: View, index: PlanIndex, recent: RecentInspections) {
     const { clock } = clouds;
     const answer = async (asks: Ask[]): Promise<Answer> => {
-      const graph = await readNeighbourhood(clouds, view, index, asks, recent).catch((error: unknown) => {
+      const graph = await readNeighbourhood(clouds, view, index, asks, { recent }).catch((error: unknown) => {
         recent.forget();
         throw error;
       });

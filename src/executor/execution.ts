@@ -116,7 +116,7 @@ export class Execution {
   run(records: ReadonlyMap<string, StepRecord> = new Map()): Promise<void> {
     this.#records = records;
     const steps = this.index.plan.steps.filter((step) => !this.index.isDone(step));
-    for (const [id, { attempts }] of records) if (attempts > 0) this.index.begin(id);
+    for (const [id, { actedAt, forcedAt }] of records) if ((actedAt ?? forcedAt) !== undefined) this.index.begin(id);
     for (const step of steps) {
       const edges = step.after.filter((edge) => !this.index.isDone({ id: edge.step }));
       if (edges.length > 0) this.#waitingFor.set(step.id, edges.length);

@@ -213,12 +213,13 @@ export class StepRun implements StepWork {
       emit({ type: "step-acting", at: clock.now(), step, address, goal, attempt, forced: escalation?.describe });
       await beforeChange();
       this.record = { ...this.record, attempts: attempt };
-      index.begin(step);
       await (escalation ?? this.#goal).act(seen.resource, this.#lane.place.cloud.context(view)).catch((error) => {
         // Even the API's own "not found" is confirmed by a look.
         if (!hasClass(error, "gone") || this.#goal.provedByAct) throw error;
       });
     } catch (error) {
+      // Only a call that went unanswered may have had an effect.
+      if (isAllowed && hasClass(error, "transient")) index.begin(this.step.id);
       // A rung that the cloud refuses has been tried, and the next may still work.
       if (escalation && hasClass(error, "blocked")) this.#climbed(escalation);
       const next = this.#failed(error);
@@ -227,6 +228,7 @@ export class StepRun implements StepWork {
       if (isAllowed && !escalation && lacksAccess) this.#accessHold = this.#hold;
       return next;
     }
+    index.begin(this.step.id);
     if (this.#goal.provedByAct) return "finish";
     const now = clock.now();
     this.#hold = undefined;

@@ -57,3 +57,8 @@ export function placeKey(address: Address): string {
 export function idOf(address: Address): string {
   return address.slice(address.indexOf("/") + 1);
 }
+
+/** An id with a UUID in it means the same resource in every scope, an administrator's included. */
+export function isUniversalId(id: string): boolean {
+  return /[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}/.test(id);
+}

@@ -7,7 +7,7 @@ import { command } from "./text.ts";
 const MOST_KEEPS_SHOWN = 10;
 // The address is as `command` writes it: bare, or in single quotes. A sentence may end right after it.
 const SUGGESTION =
-  /\bteardown (?:apply|plan) (?:'([a-z][a-z0-9-]*[@:][^']+)'|([a-z][a-z0-9-]*[@:][\w@%+=:,./-]*[\w=+%]))/g;
+  /\bteardown (?:apply|plan|explain) (?:'([a-z][a-z0-9-]*[@:][^']+)'|([a-z][a-z0-9-]*[@:][\w@%+=:,./-]*[\w=+%]))/g;
 
 /** A command to suggest in a remedy. The engine adds the flags of the command that was run. */
 export function applyCommand(address: Address, ...flags: readonly string[]): string {
@@ -55,12 +55,16 @@ function flagsFor(address: Address, { request, isTarget, providers, sharedFlags 
 export function keepingFlags<T extends Pick<Hold, "remedy">>(hold: T, invocation: Invocation): T {
   const remedy = hold.remedy.replace(SUGGESTION, (suggestion, quoted, bare, at: number) => {
     const own = `${/^( --\S+( (?!--)\S+)?)*/.exec(hold.remedy.slice(at + suggestion.length))?.[0]} `;
-    const missing = flagsFor(quoted ?? bare, invocation)
+    // `explain` reads no journal, and takes no selection.
+    const flags = suggestion.startsWith("teardown explain")
+      ? invocation.sharedFlags.filter(([name]) => name !== "--state-dir")
+      : flagsFor(quoted ?? bare, invocation);
+    const missing = flags
       .map((words) => command(...words))
       .filter((words) => !new RegExp(` ${words.replace(/\W/g, "\\$&")}[ .,;]`).test(own));
     return [suggestion, ...missing].join(" ");
   });
   const hasUnshownKeeps =
-    (invocation.request.keep?.length ?? 0) > MOST_KEEPS_SHOWN && hold.remedy.search(SUGGESTION) >= 0;
+    (invocation.request.keep?.length ?? 0) > MOST_KEEPS_SHOWN && /teardown (apply|plan) /.test(remedy);
   return { ...hold, remedy: hasUnshownKeeps ? `${remedy} (Give it the same --keep flags as this command.)` : remedy };
 }

@@ -191,6 +191,8 @@ export interface Kind<Client = unknown, Raw = unknown> {
   readonly storesData?: boolean;
   /** Other providers know it only by its id, so `lookup` never lets a namesake stand in for it. */
   readonly foundByIdOnly?: boolean;
+  /** Its locks cost a read each, and the cloud enforces them on a deletion, so `inspect` reads them only for a plan. */
+  readonly skipsLocksInChecks?: boolean;
   /** Why nothing of this kind can have this id or name. It is asked only about a target that was not found. */
   whyNoSuchId?(id: string): string | undefined;
   /**

@@ -1,6 +1,7 @@
 import type { Clouds } from "../access/clouds.ts";
 import { parseTarget } from "../access/registry.ts";
 import { type View, viewOf } from "../access/view.ts";
+import { followKeepers } from "../discovery/keepers.ts";
 import { refuseImpossible } from "../discovery/nothing-found.ts";
 import { lookedIn, resolveTargets } from "../discovery/targets.ts";
 import { Interest, Walk } from "../discovery/walk.ts";
@@ -10,11 +11,12 @@ import type { Cause, Explanation, Holder } from "../model/api.ts";
 import { InputError, TeardownError } from "../model/errors.ts";
 import type { Fact } from "../model/facts.ts";
 import { optionsOf } from "../model/request.ts";
-import { type Hold, PROTECT_TAG, protectionOf } from "../model/resource.ts";
+import { type Hold, PROTECT_TAG } from "../model/resource.ts";
 import type { Seen } from "../model/seen.ts";
 import { command, printable } from "../model/text.ts";
 import type { Graph } from "../planner/graph.ts";
 import { relationsIn } from "../planner/relations.ts";
+import { findProtected, type Protection } from "../planner/rules/protection.ts";
 
 interface Holding {
   readonly holder: Address;
@@ -60,6 +62,7 @@ export async function explain(clouds: Clouds, text: string): Promise<Explanation
   if (!resolved?.seen) return { target: text, lookedIn: resolved && lookedIn(resolved.cloud), holders: [] };
   const walk = new Walk(clouds, view, {
     follow: (fact, each) => {
+      followKeepers(fact, each);
       for (const { holder, held } of holdingsIn(fact)) {
         if (each.has(held, Interest.candidate)) each.want(holder, Interest.candidate);
       }
@@ -84,19 +87,36 @@ export async function explain(clouds: Clouds, text: string): Promise<Explanation
 
 function chainFrom(target: Address, graph: Graph, view: View): Holder[] {
   const holders: Holder[] = [];
+  const protections = findProtected(graph, new Map());
   const visited = new Set([target]);
   const stack: Pick<Holder, "address" | "depth" | "holds" | "because">[] = [{ address: target, depth: 0 }];
   for (let entry = stack.pop(); entry; entry = stack.pop()) {
     const { address, depth } = entry;
-    const held = holdersOf(address, graph).map(({ holder, because }) => ({ address: holder, because }));
+    const protection = protections.get(address);
+    // What holds something that must stay is no obstacle to clear.
+    const held = (protection ? [] : holdersOf(address, graph)).map(({ holder, because }) => ({
+      address: holder,
+      because,
+    }));
     const fresh = held.filter((each) => !visited.has(each.address) && visited.add(each.address));
     for (const each of fresh.reverse()) stack.push({ ...each, depth: depth + 1, holds: address });
     const { name, status } = graph.nodes.get(address)?.resource ?? {};
     // Holders that are all further up this chain are a loop, which must not hide its last member.
     const isRoot = !held.some((each) => each.address !== entry.holds);
-    holders.push({ ...entry, name, status, cause: causeOf(address, graph, view, isRoot) });
+    holders.push({
+      ...entry,
+      name,
+      status,
+      cause: protection ? causeIn(protection) : causeOf(address, graph, view, isRoot),
+    });
   }
   return holders;
+}
+
+function causeIn({ level, reason, by = "it" }: Protection): Cause {
+  if (level === "foreign") return { code: "foreign", evidence: reason, remedy: "Ask its owner to delete it." };
+  const remedy = `If it should go after all, remove what protects ${by} (${PROTECT_TAG}).`;
+  return { code: "protected", evidence: reason, remedy };
 }
 
 function causeOf(address: Address, graph: Graph, { options }: View, isRoot: boolean): Cause | undefined {
@@ -104,13 +124,6 @@ function causeOf(address: Address, graph: Graph, { options }: View, isRoot: bool
   if (!node) return undefined;
   const { resource, kind } = node;
   const from = ({ code, reason, remedy }: Hold): Cause => ({ code, evidence: reason, remedy });
-  const protection = protectionOf(resource);
-  if (protection) {
-    const remedy = `If it should go after all, remove what protects it (${PROTECT_TAG}).`;
-    return { code: "protected", evidence: protection, remedy };
-  }
-  if (resource.foreignBecause)
-    return { code: "foreign", evidence: resource.foreignBecause, remedy: "Ask its owner to delete it." };
   for (const holds of graph.to(address, "holds")) {
     if (holds.as === "lock")
       return { code: "locked", evidence: holds.reason, remedy: applyCommand(address, "--unlock") };

@@ -3,6 +3,7 @@ import { groupBy } from "../model/collections.ts";
 import { type Plan, type Step, stepId } from "../model/plan.ts";
 import { type Options, optionsOf, tagFilterOf } from "../model/request.ts";
 import type { JsonObject, TagFilter } from "../model/resource.ts";
+import { KEPT_BY_FLAG } from "./rules/protection.ts";
 import type { PlanRecord, Wishes } from "./rules/situation.ts";
 
 const NO_STEPS: readonly Step[] = [];
@@ -18,7 +19,7 @@ export class PlanIndex implements PlanRecord, Wishes {
   readonly #byAddress: ReadonlyMap<Address, readonly Step[]>;
   readonly #byVia: ReadonlyMap<Address | undefined, readonly Step[]>;
   readonly #contents = new Set<string>();
-  readonly #kept: ReadonlySet<Address>;
+  readonly #kept: ReadonlyMap<Address, string>;
   readonly #lacking: ReadonlySet<string>;
 
   constructor(plan: Plan) {
@@ -29,7 +30,7 @@ export class PlanIndex implements PlanRecord, Wishes {
     this.#steps = new Map(steps.map((step) => [step.id, step]));
     this.#byAddress = groupBy(steps, ({ address }) => address);
     this.#byVia = groupBy(steps, ({ via }) => via);
-    this.#kept = new Set([...plan.kept, ...(plan.left ?? [])].map(({ address }) => address));
+    this.#kept = new Map([...plan.kept, ...(plan.left ?? [])].map(({ address, reason }) => [address, reason]));
     this.#lacking = new Set(plan.incomplete.map(({ what }) => what));
     for (const [via, children] of this.#byVia) {
       const container = via === undefined ? undefined : this.step(via);
@@ -72,11 +73,15 @@ export class PlanIndex implements PlanRecord, Wishes {
     return this.#kept.has(address);
   }
 
+  isKeptByFlag(address: Address): boolean {
+    return this.#kept.get(address) === KEPT_BY_FLAG.reason;
+  }
+
   lacks(what: string): boolean {
     return this.#lacking.has(what);
   }
 
-  /** A call has been made for the step, in this run or an earlier one. Losing a link changes its ends too. */
+  /** A call for the step may have had an effect, in this run or an earlier one. Losing a link changes its ends too. */
   begin(id: string): void {
     const step = this.#steps.get(id);
     if (step?.goal !== "deleted") return;

@@ -1,5 +1,6 @@
 import { lastUnfinished } from "../journal/read.ts";
 import type { JournalStore, ReconcileState, StepRecord } from "../model/api.ts";
+import { digest } from "../model/digest.ts";
 import type { Plan } from "../model/plan.ts";
 import { selectionKey, type TeardownRequest } from "../model/request.ts";
 
@@ -47,4 +48,22 @@ export function unfinishedInState(stored: ReconcileState, request: TeardownReque
   const { done, records } = progressIn(stored);
   const begun = [...records].filter(([, { attempts }]) => attempts > 0).map(([id]) => id);
   return { plan, done, begun: new Set(begun) };
+}
+
+const REJECTIONS = ["forbidden", "unauthenticated", "throttled", "blocked"];
+
+/** The steps of this very plan for which its last run made a call that the cloud did not reject. */
+export async function effectsInJournal(journals: JournalStore, plan: Plan): Promise<Set<string>> {
+  const run = await lastUnfinished(journals, plan.request);
+  const [effects, rejected] = [new Set<string>(), new Set<string>()];
+  for (const event of run && digest(run.plan.steps) === digest(plan.steps) ? run.events : []) {
+    if (!("step" in event)) continue;
+    const { step } = event;
+    // A step says why it waits only when that changes, so a rejection stands for its retries too.
+    if ("hold" in event && REJECTIONS.includes(event.hold?.code ?? "")) {
+      rejected.add(step);
+      effects.delete(step);
+    } else if (event.type === "step-done" || (event.type === "step-acting" && !rejected.has(step))) effects.add(step);
+  }
+  return effects;
 }

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { emptyAws, eventsIn, scratch } from "./harness.ts";
+import { emptyAws, eventsIn, scratch, twoMachines } from "./harness.ts";
 
 /** A saved plan for two tagged instances. */
 async function saved() {
@@ -70,6 +70,15 @@ describe("a saved plan", () => {
       expect([first.code, second.code], second.stdout).toEqual([3, 0]);
     },
   );
+});
+
+test("--strict sees what has come into a project", async () => {
+  const { run, cloud, writes } = twoMachines();
+  const path = scratch()("plan.json");
+  await run(["plan", "openstack:project/sandbox", "--out", path]);
+  const late = cloud.build.volume({ name: "late" });
+  const { code, stdout } = await run(["apply", path, "--strict"]);
+  expect([code, writes(), stdout]).toEqual([4, [], expect.stringMatching(`made \\(1\\):\n.*${late.id}`)]);
 });
 
 test("--timeout covers planning", async () => {

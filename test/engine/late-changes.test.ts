@@ -8,6 +8,9 @@ import type { engineOn } from "../support/engine.ts";
 
 const PROTECT = { "teardown-protect": "" };
 
+const lock = ({ state: { instances } }: any, id: string) =>
+  instances.update(instances.get(id), { terminationProtection: true });
+
 function deadNode(cloud: (typeof CLOUDS)[number]) {
   const t = clusterOn(cloud);
   const machineId = t.add.node("worker").machineId!;
@@ -61,6 +64,31 @@ describe.each(["before a saved plan is applied", "once the run has begun"])("a c
     expect(stuck).toMatchObject([{ address: t.at(t.instance), code: "now-protected" }]);
   });
 
+  it("locks an instance in a VPC, which keeps its way out", async () => {
+    const t = routedVpc();
+    const plan = await t.plan({ targets: [t.at(t.vpc)], cascade: true });
+    const { stuck } = await applyAfter(t, plan, () => lock(t.cloud, t.instance));
+    const cuts = t.writes().filter(({ action }) => action === "DeleteRoute" || action === "DetachInternetGateway");
+    expect([cuts, stuck]).toMatchObject([[], [{ address: t.at(t.instance), code: "locked" }]]);
+  });
+
+  it("locks a dead node's instance, which is then not stopped either", async () => {
+    const t = deadNode("aws");
+    const plan = await t.plan({ targets: [k8s("node/worker")], include: ["machines"] });
+    const { stuck } = await applyAfter(t, plan, () => lock(t.cloud, t.machineId));
+    expect([t.infrastructure.machineState(t.machineId), stuck]).toMatchObject(["running", [{ code: "locked" }]]);
+  });
+
+  it("routes a kept instance through a doomed gateway, which then stays", async () => {
+    const t = routedVpc();
+    const gateway = t.build.natGateway({ subnet: t.subnet });
+    const table = t.build.routeTable({ vpc: t.vpc, routes: { "0.0.0.0/0": gateway } });
+    const subnet = t.build.subnet({ vpc: t.vpc });
+    const plan = await t.plan({ targets: [t.at(gateway)], keep: [t.at(t.build.instance({ subnet }))] });
+    const { stuck } = await applyAfter(t, plan, () => t.build.associateRouteTable(table, subnet));
+    expect([t.calls("DeleteRoute").filter(({ write }) => write), stuck[0]?.code]).toEqual([[], "now-protected"]);
+  });
+
   it("starts another instance in a VPC, which keeps its way out", async () => {
     const t = routedVpc();
     const plan = await t.plan({ targets: [t.at(t.vpc)], cascade: true });
@@ -91,6 +119,17 @@ describe.each(["before a saved plan is applied", "once the run has begun"])("a c
   });
 });
 
+it("a deletion that the cloud rejected is no progress, so a disk can still be saved", async () => {
+  const t = routedVpc();
+  const volume = t.build.volume({ instance: t.instance });
+  const plan = JSON.stringify(await t.plan({ targets: [t.at(t.instance)], include: ["volumes"] }));
+  t.world.wire.faults = ({ action, write }) => (write && action === "TerminateInstances" ? "forbidden" : undefined);
+  expect((await t.apply(JSON.parse(plan))).stuck).toMatchObject([{ code: "forbidden" }]);
+  t.world.wire.faults = () => undefined;
+  await t.run({ targets: [`aws:volume-attachment/${volume}/${t.instance}`] });
+  expect([(await t.apply(JSON.parse(plan))).stuck[0]?.code, t.exists(volume)]).toEqual(["no-longer-a-part", true]);
+});
+
 describe("a plan sees as far as a check does", () => {
   it("so a gateway is not taken from a protected instance behind it", async () => {
     const t = routedVpc();
@@ -98,6 +137,18 @@ describe("a plan sees as far as a check does", () => {
     const gateway = t.addresses().find((address) => address.includes(":internet-gateway/"))!;
     const { blockers } = await t.plan({ targets: [gateway] });
     expect(blockers).toMatchObject([{ code: "needed-by-kept", heldBy: t.at(t.instance) }]);
+  });
+
+  it("and so does explain, which names the protection and gives no command", async () => {
+    const t = routedVpc();
+    t.build.tag(t.instance, PROTECT);
+    const { holders } = await t.explain(t.addresses().find((address) => address.includes(":internet-gateway/"))!);
+    expect(holders).toHaveLength(1);
+    expect(holders[0]!.cause).toEqual({
+      code: "protected",
+      evidence: expect.any(String),
+      remedy: expect.stringContaining(t.instance),
+    });
   });
 
   it("so a protected instance's disk is not detached by naming the attachment", async () => {

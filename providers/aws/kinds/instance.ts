@@ -194,6 +194,7 @@ export const instance = defineKind<AwsClient, Instance>({
   testedOn: "moto",
   category: "machines",
   hostsWork: true,
+  skipsLocksInChecks: true,
   foundByIdOnly: true,
   ...ec2Records(INSTANCES, toInstances),
   inspect: (instances, context) =>

@@ -64,6 +64,7 @@ export const loadBalancer = defineKind<AwsClient, LoadBalancer>({
   name: source.kind,
   summary: "An application, network or gateway load balancer, with its listeners",
   testedOn: "moto",
+  skipsLocksInChecks: true,
   needsSecondLook: true,
   ...elbRecords(source),
   inspect: (balancers, context) =>

@@ -26,6 +26,8 @@ import { ATTACHMENTS, ATTACHMENTS_BY_VOLUME, VOLUMES } from "../types.ts";
 import { describeVolumes, reachedIndirectly } from "../volume-state.ts";
 
 const ATTACHER_FINALIZER = "external-attacher/";
+// Force is not suggested for a detach that may well be healthy.
+const USUAL_DETACH_MS = 60_000;
 const DETACH_PATIENCE_MS = 5 * 60_000;
 
 /** Every reason to think that something on its node still writes to the disk. */
@@ -75,6 +77,8 @@ function observe({ raw }: Resource<AttachmentState>, options: Options): Observat
   if (!isDeleting(raw.attachment) || raw.justDeleted) return observeDeletion(raw.attachment, undefined);
   // The attacher's time is counted from the deletion, whoever asked for that and whenever.
   const isOverdue = raw.deletingForMs >= (options.force ? options.forceAfterMs : DETACH_PATIENCE_MS);
+  const seemsHealthy = raw.deletingForMs < USUAL_DETACH_MS && !raw.attachment.status?.detachError;
+  if (seemsHealthy && !isOverdue) return observeDeletion(raw.attachment, undefined);
   return { state: isOverdue ? "stuck" : "held", hold: attacherHold(raw, options) };
 }
 

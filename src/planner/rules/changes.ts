@@ -48,13 +48,21 @@ function isStillRequired({ address, goal, via = address }: Step, { graph }: Reco
 
 /** Detaching a disk, or clearing its delete-on-termination, is how one saves it. */
 function isLetGo({ address, goal, origin, via = address }: Step, situation: Recorded): boolean {
-  const { graph, record, dooms } = situation;
+  const { graph, record, dooms, options } = situation;
   if (goal !== "deleted" || (origin !== "part" && origin !== "included" && origin !== "cascade")) return false;
-  if (!graph.has(address) || !graph.isWhollyKnown(via) || record.isTouched(via) || record.isTouched(address))
-    return false;
+  if (!graph.has(address) || !graph.isWhollyKnown(via)) return false;
+  const takers = graph.to(address, "takes");
   const isReason = (takes: Takes): boolean =>
     (takes.from === via || dooms(takes.from)) && isFollowed(takes, graph, situation);
-  return !graph.to(address, "takes").some(isReason);
+  if (takers.some(isReason)) return false;
+  if (takers.some(({ from, as }) => from === via && as === "extra")) return true;
+  // What is being taken apart lets go of things by itself, so then a relation that is merely missing says nothing.
+  const isIntact = (each: Address): boolean => {
+    const { kind, resource } = graph.nodes.get(each) ?? {};
+    const state = resource && kind?.goals.deleted?.observe?.(resource, options).state;
+    return !record.isTouched(each) && state !== "moving";
+  };
+  return isIntact(via) && isIntact(address);
 }
 
 /** What has come, or has come loose, around a step since the plan. */

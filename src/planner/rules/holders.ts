@@ -24,7 +24,8 @@ const keep = (code: string, heldBy: Address | undefined, reason: string): Object
 /** Everything that holds the resource, and what follows from that for one that came into the plan in this way. */
 export function holdersAgainst(intent: Intent, situation: Situation): Objection[] {
   const held = situation.graph.to(intent.address, "holds").map((holds) => objectionFrom(holds, intent, situation));
-  return [keptAsData(intent, situation), takenUpAgain(intent, situation), ...held].filter((each) => each !== undefined);
+  const own = [keptAsData, takenUpAgain, linkInUse].map((rule) => rule(intent, situation));
+  return [...own, ...held].filter((each) => each !== undefined);
 }
 
 function objectionFrom(holds: Holds, intent: Intent, situation: Situation): Objection | undefined {
@@ -50,7 +51,7 @@ function objectionFrom(holds: Holds, intent: Intent, situation: Situation): Obje
       return origin === "filter" ? blocker("in-use", holds.from, `part of ${owner}, which stays`, remedy) : undefined;
     }
     case "machine":
-      return holds.link === address ? linkInUse(holds.from, intent, situation) : diskInUse(holds, intent, situation);
+      return diskInUse(holds, intent, situation);
     case "lock": {
       const heldBy = holds.from === address ? undefined : holds.from;
       return options.unlock ? undefined : blocker("locked", heldBy, holds.reason, "Add --unlock to lift the lock.");
@@ -72,8 +73,13 @@ function diskInUse(holds: Holds, { address, origin }: Intent, situation: Situati
 }
 
 // Cutting the link by itself would take from a protected machine just what deleting its other end may not.
-function linkInUse(machine: Address, { origin }: Intent, { graph, protections }: Situation): Objection | undefined {
-  if ((origin !== "named" && origin !== "filter") || protections.get(machine)?.level !== "protected") return undefined;
+function linkInUse({ address, origin }: Intent, { graph, protections }: Situation): Objection | undefined {
+  if (origin !== "named" && origin !== "filter") return undefined;
+  const machine = graph
+    .to(address, "takes")
+    .flatMap(({ as, from }) => (as === "link" ? [from] : []))
+    .find((end) => graph.nodes.get(end)?.kind.hostsWork && protections.get(end)?.level === "protected");
+  if (!machine) return undefined;
   const reason = `${graph.describe(machine)} is kept, and uses it`;
   if (origin === "filter") return keep("needed-by-kept", machine, reason);
   const remedy = `Leave it out, or stop protecting ${machine} (--keep, or the ${PROTECT_TAG} tag).`;

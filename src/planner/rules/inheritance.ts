@@ -5,9 +5,6 @@ import type { Objection, PlanRecord, Situation } from "./situation.ts";
 
 type Verdicts = Map<string, readonly Objection[]>;
 
-/** What is done to a resource only because it is about to be deleted. */
-const PRECAUTIONS = ["marked", "snapshotted"];
-
 /** Adds an objection for each step that follows from one that has its own. */
 export function passOn(verdicts: Verdicts, steps: readonly Step[], { graph }: Situation, record: PlanRecord): void {
   const judged = new Set(steps.map(({ id }) => id));
@@ -33,8 +30,13 @@ export function passOn(verdicts: Verdicts, steps: readonly Step[], { graph }: Si
         : child.origin === "cascade" && !objection.withdraws;
       if (!goesAnyway) stop(child, "it is in the plan only for the sake of", "all");
     }
-    for (const goal of PRECAUTIONS) stop(record.step(address, goal), "it only prepares for deleting", undefined);
-    for (const { as, from, automatic, volatile } of graph.to(address, "takes")) {
+    for (const other of record.stepsOn(address)) {
+      if (other.goal !== "preserved") stop(other, "it only prepares for deleting", undefined);
+    }
+    for (const { as, from, automatic, volatile, goesFirst } of graph.to(address, "takes")) {
+      // A fresh plan would keep what is protected and go on, but would not empty a node whose machine is locked.
+      if (as === "extra" && goesFirst && cause.effect === "blocks")
+        stop(deletionOf(from), "it must wait for", undefined);
       if (as !== "link" && automatic && (!volatile || objection.code === "now-protected"))
         stop(deletionOf(from), "the cloud would take along", undefined);
     }

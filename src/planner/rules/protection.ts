@@ -12,6 +12,7 @@ export interface Protection {
   readonly by?: Address;
 }
 
+/** Stored plans are known to keep a resource by this reason, so its words must not change. */
 export const KEPT_BY_FLAG: Protection = { level: "protected", reason: "it is named by --keep" };
 
 /** Everything that is out of reach: what is `given`, what has a protect tag or another owner, and what those keep. */

@@ -36,6 +36,7 @@ export interface Situation extends Wishes {
 /** A finished plan, and how far its run has come. */
 export interface PlanRecord {
   step(address: Address, goal?: string): Step | undefined;
+  stepsOn(address: Address): readonly Step[];
   /** The steps that this resource brought into the plan. */
   stepsVia(address: Address): readonly Step[];
   isDone(step: Step): boolean;
