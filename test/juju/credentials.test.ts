@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { connectInProcess } from "../../sandbox/core/in-process.ts";
 import { JUJU_LOGINS, type JujuLogin } from "../../sandbox/juju/index.ts";
 import { cliOn } from "../cli/harness.ts";
-import { CONSUMER, OFFERER, splitCluster } from "./support.ts";
+import { OFFERER, splitCluster } from "./support.ts";
 
 const DAY = 24 * 3_600_000;
 const JAR = "/sandbox/juju/cookies/maas.json";
@@ -27,10 +27,11 @@ describe.each(JUJU_LOGINS)("a login by %s", (login) => {
     expect(stdout).not.toContain(maas.password);
   });
 
-  test("destroys both models", async () => {
-    const { run, left } = loggedIn(login);
-    expect((await run({ targets: [CONSUMER, OFFERER] })).result.outcome).toBe("done");
-    expect(left()).toEqual([]);
+  test("destroys a model", async () => {
+    const { juju, run } = loggedIn(login);
+    juju.addModel("maas", "empty");
+    const { result, vanished } = await run({ targets: ["juju:model/empty"] });
+    expect([result.outcome, vanished]).toEqual(["done", ["juju@maas:model/admin/empty"]]);
   });
 
   test("is refused with what to do, and without the secret even if the server repeats it", async () => {
@@ -108,6 +109,25 @@ describe("JUJU_USERNAME with JUJU_PASSWORD", () => {
     expect((await identify("juju@maas")).source).toContain("cookie");
   });
 
+  test.each([
+    ["juju-edge.invalid:8443", "is the address of edge. Write juju@<controller>"],
+    ["staging.invalid:17070", "is not registered. Write juju@<controller>"],
+  ])("at %s does not let a plan fall on the current controller", async (address, message) => {
+    const { plan, sent } = loggedIn("password", { ...env, JUJU_CONTROLLER_ADDRESSES: address });
+    await expect(plan({ targets: ["juju:model/admin/default"] })).rejects.toThrow(message);
+    expect(sent).toEqual([]);
+  });
+
+  test.each(["juju-edge.invalid:8443", "staging.invalid:17070"])(
+    "at %s is not sent to a current controller that has a port-forward",
+    async (address) => {
+      const forwarded = (text?: string) => text?.replace(/^ {4}uuid:/m, "    proxy-config: {}\n$&");
+      const { identify, sent } = loggedIn("cookie", { ...env, JUJU_CONTROLLER_ADDRESSES: address }, forwarded);
+      await identify("juju@maas").catch(() => {});
+      expect(JSON.stringify(sent)).not.toContain(env.JUJU_PASSWORD);
+    },
+  );
+
   test("needs no file at all", async () => {
     const addresses = { JUJU_CONTROLLER_ADDRESSES: "dead.invalid:17070, juju-maas.invalid:8443" };
     const { maas, identify } = loggedIn("password", { ...env, ...addresses }, () => undefined);
@@ -129,6 +149,12 @@ describe("on JAAS", () => {
     expect((await identify()).source).toContain("session token");
     expect(sent.map(({ params }) => Object.keys(params)[0])).toEqual(["client-id", "session-token"]);
     expect((await plan({ targets: [OFFERER] })).blockers).toEqual([]);
+  });
+
+  test("the token that the 3.5 client saved is used, though its controller has no oidc-login", async () => {
+    const asOf35 = (text?: string) =>
+      text?.replace(/ *oidc-login.*\n/, "").replace("access-token", "type: oauth2-device\n    access-token");
+    expect((await loggedIn("session-token", {}, asOf35).identify()).source).toContain("session token");
   });
 
   test("an administrator who may only read a model is not taken for its admin", async () => {

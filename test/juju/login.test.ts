@@ -57,7 +57,7 @@ test("a port-forward that the user has opened is used, and only for a controller
   const dead = 'api-endpoints: ["dead.invalid:17070"]';
   const forwarded = withFiles(`${dead}\n    proxy-config: {type: kubernetes-port-forward}`, "password: SECRET", env);
   expect((await forwarded.identify()).id).toBe(forwarded.juju.controller("maas").uuid);
-  await expect(withFiles(dead, "password: SECRET", env).identify()).rejects.toThrow("cannot be reached");
+  await expect(withFiles(dead, "password: SECRET", env).identify("juju@maas")).rejects.toThrow("cannot be reached");
 });
 
 test("an endpoint may have a path, and a malformed entry disables only its own controller", async () => {

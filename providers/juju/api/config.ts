@@ -34,7 +34,8 @@ export interface Registration extends Omit<ControllerConfig, keyof Secrets> {
 export interface ClientStore {
   /** Each throws if its own entry is malformed. */
   readonly controllers: ReadonlyMap<string, () => Registration>;
-  readonly current: string | undefined;
+  /** Throws if the environment and the files disagree about it. */
+  current(): string | undefined;
   /** Where it came from, for messages. */
   readonly source: string;
 }
@@ -81,29 +82,24 @@ function portForwardAdvice(name: string, config: z.infer<typeof tunnel>): string
   );
 }
 
-function registered(
-  runtime: Runtime,
-  dir: string,
-  name: string,
-  entry: z.infer<typeof controllerEntry>,
-  isCurrent: boolean,
-): Registration {
+type Entry = z.infer<typeof controllerEntry>;
+
+/** `isMeant`: the variables describe this controller. One controller's password is never sent to another. */
+function registered(runtime: Runtime, dir: string, name: string, entry: Entry, isMeant: boolean): Registration {
   const { "api-endpoints": endpoints, "public-hostname": publicHostname, "proxy-config": proxy } = entry;
   const given = addressesInEnv(runtime.env);
-  // One controller's password is never sent to another.
-  const ownsPassword = given.length > 0 && !proxy ? endpoints.some((each) => given.includes(each)) : isCurrent;
   const domains = [entry.uuid, publicHostname, ...endpoints.map(hostOf)].filter((each) => each !== undefined);
   const login = { dir, name, domains, oidc: entry["oidc-login"] === "true" };
+  const password = isMeant && !login.oidc ? passwordInEnv(runtime.env) : [];
+  // The given address may be another controller's after all, and then so is the password.
+  const direct = password.length > 0 && given.length > 0 ? [] : endpoints;
   return {
     // Its own authority vouches for whatever answers there, before any login is sent.
-    addresses: proxy ? [...given, ...endpoints] : endpoints,
+    addresses: proxy ? [...given, ...direct] : endpoints,
     caCert: entry["ca-cert"] || undefined,
     publicHostname: publicHostname || undefined,
     version: entry["agent-version"],
-    credentials() {
-      const password = ownsPassword && !login.oidc ? passwordInEnv(runtime.env) : [];
-      return password.length > 0 ? password : savedCredentials(runtime, login);
-    },
+    credentials: () => (password.length > 0 ? password : savedCredentials(runtime, login)),
     advice: proxy
       ? portForwardAdvice(name, proxy.config)
       : "Check its api-endpoints and ca-cert in controllers.yaml, and HTTPS_PROXY",
@@ -118,7 +114,7 @@ function storeInEnv(env: Runtime["env"], name = "default"): ClientStore {
     credentials: () => [...clientInEnv(env), ...passwordInEnv(env)],
     advice: "Check JUJU_CONTROLLER_ADDRESSES, JUJU_CA_CERT and HTTPS_PROXY",
   });
-  return { controllers: new Map([[name, registration]]), current: name, source: "the environment" };
+  return { controllers: new Map([[name, registration]]), current: () => name, source: "the environment" };
 }
 
 export function storeOfOptions(configs: Readonly<Record<string, ControllerConfig>>): ClientStore {
@@ -129,7 +125,18 @@ export function storeOfOptions(configs: Readonly<Record<string, ControllerConfig
     advice: `Check its addresses and caCert in ${source}, and HTTPS_PROXY`,
   });
   const controllers = new Map(Object.entries(configs).map(([name, config]) => [name, registration(config)]));
-  return { controllers, current: Object.keys(configs)[0], source };
+  return { controllers, current: () => Object.keys(configs)[0], source };
+}
+
+/** The names of the controller that the variables describe. An address that none has may be a port-forward. */
+function meantByEnv(env: Runtime["env"], entries: Readonly<Record<string, unknown>>, current = ""): string[] {
+  const given = addressesInEnv(env);
+  if (given.length === 0) return [current];
+  const entryOf = (name: string): Entry | undefined => controllerEntry.safeParse(entries[name]).data;
+  const at = Object.keys(entries).filter((name) =>
+    entryOf(name)?.["api-endpoints"].some((each) => given.includes(each)),
+  );
+  return at.length === 0 && entryOf(current)?.["proxy-config"] ? [current] : at;
 }
 
 /** Reads the Juju client's own files, or the environment if they name no controller. */
@@ -142,9 +149,20 @@ export function readClientStore(runtime: Runtime): ClientStore {
   const chosen = env.JUJU_CONTROLLER || /^([^:]+):/.exec(env.JUJU_MODEL ?? "")?.[1];
   if (names.length === 0 && env.JUJU_CONTROLLER_ADDRESSES) return storeInEnv(env, chosen);
   const current = chosen ?? file["current-controller"];
+  const meant = meantByEnv(env, file.controllers, current);
   const registration = (name: string) => (): Registration =>
-    registered(runtime, dir, name, read(controllerEntry, "controllers", name), name === current);
-  return { controllers: new Map(names.map((name) => [name, registration(name)])), current, source: dir };
+    registered(runtime, dir, name, read(controllerEntry, "controllers", name), meant.includes(name));
+  return {
+    controllers: new Map(names.map((name) => [name, registration(name)])),
+    source: dir,
+    current() {
+      if (!current || chosen || meant.includes(current)) return current;
+      const other = meant[0] ?? "a controller that is not registered";
+      const alone = meant[0] ? "" : " To use the variables alone, set JUJU_DATA to an empty folder.";
+      const message = `The current Juju controller is ${current}, but JUJU_CONTROLLER_ADDRESSES is the address of ${other}. Write juju@<controller> to say which you mean.${alone}`;
+      throw new InputError("bad-config", printable(message));
+    },
+  };
 }
 
 export function noController(store: ClientStore): CloudError {
@@ -156,6 +174,7 @@ export function noController(store: ClientStore): CloudError {
 }
 
 export function currentController(store: ClientStore): string {
-  if (!store.current) throw noController(store);
-  return store.current;
+  const current = store.current();
+  if (!current) throw noController(store);
+  return current;
 }

@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { z } from "zod";
 import { CloudError, command, InputError, type Json, type JsonObject, type Runtime } from "../../../src/model/index.ts";
+import { parseJson } from "./json.ts";
 import { readYaml } from "./yaml-file.ts";
 
 export interface Credential {
@@ -68,6 +69,7 @@ export function clientInEnv(env: Runtime["env"]): Credential[] {
 }
 
 const account = z.object({
+  type: z.string().optional(),
   user: z.string().optional(),
   password: z.string().optional(),
   "access-token": z.string().optional(),
@@ -76,15 +78,6 @@ const cookieJar = z
   .array(z.object({ Name: z.string(), Value: z.string(), Domain: z.string(), Expires: z.string() }))
   .nullable();
 const macaroonSlice = z.array(z.record(z.string(), z.json())).min(1);
-
-function parseJson<T>(text: string, schema: z.ZodType<T>): T | undefined {
-  try {
-    return schema.parse(JSON.parse(text));
-  } catch {
-    // Either parser's message could quote a macaroon.
-    return undefined;
-  }
-}
 
 /** Signatures and identifiers, as opposed to a macaroon's few words. */
 const longTextsIn = (value: Json): string[] => JSON.stringify(value).match(/[\w+/=-]{20,}/g) ?? [];
@@ -122,9 +115,11 @@ function savedCookies(runtime: Runtime, { dir, name, domains }: SavedLogin, user
 /** What `juju` itself would use. */
 export function savedCredentials(runtime: Runtime, login: SavedLogin): Credential[] {
   const path = join(login.dir, "accounts.yaml");
-  const { user, password, "access-token": sessionToken } = readYaml(runtime, path)(account, "controllers", login.name);
+  const entry = readYaml(runtime, path)(account, "controllers", login.name);
+  const { type, user, password, "access-token": sessionToken } = entry;
   const saved = (secrets: Secrets): Credential[] => credentialsIn(secrets, `in ${path}`, logInAgain(login.name));
-  if (login.oidc) return [...clientInEnv(runtime.env), ...saved({ sessionToken })];
+  // The 3.5 client says so of the account, and later ones of the controller.
+  if (login.oidc || type === "oauth2-device") return [...clientInEnv(runtime.env), ...saved({ sessionToken })];
   return password ? saved({ user, password }) : savedCookies(runtime, login, user);
 }
 
