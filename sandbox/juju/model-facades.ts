@@ -21,7 +21,9 @@ type Method = (rpc: Rpc, model: Model) => object;
 function target<T>(rpc: Rpc, model: Model, kind: string, map: ReadonlyMap<string, T>, tag: unknown): T {
   const [id, entity] = [...map].find(([key]) => tagOf(kind, key) === tag) ?? [];
   if (entity === undefined) {
-    throw kind === "unit" && majorOf(rpc.controller.version) < 4
+    const isModern = majorOf(rpc.controller.version) >= 4;
+    if (kind === "machine" && isModern) throw new RpcError(`getting machine UUID: machine "${tag}": machine not found`);
+    throw kind === "unit" && !isModern
       ? new RpcError(`unit "${tag}" does not exist`)
       : new RpcError(`${kind} "${tag}" not found`, "not found");
   }
@@ -78,6 +80,10 @@ function destroyMachine(rpc: Rpc, model: Model, tag: string): void {
   const machine = target(rpc, model, "machine", model.machines, tag);
   const [unit] = unitsOn(model, machine);
   const [container] = containersOn(model, machine);
+  if ((unit ?? container) && !rpc.params.force && majorOf(rpc.controller.version) >= 4) {
+    const why = `machine has ${container ? "containers" : "units"}`;
+    throw new RpcError(`removing machine: cannot set machine "${machine.uid}" to dying without force: ${why}`);
+  }
   if (unit && !rpc.params.force)
     throw new RpcError(`machine ${machine.id} has unit "${unit.name}" assigned`, "machine has assigned units");
   if (container && !rpc.params.force)
