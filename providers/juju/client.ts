@@ -2,11 +2,14 @@ import { type Context, InputError, printable, type Runtime, suggest } from "../.
 import { type ClientStore, noController } from "./api/config.ts";
 import { Controller } from "./api/controller.ts";
 import { Pacer } from "./api/pacer.ts";
+import type { Listing } from "./models/model.ts";
 import type { View } from "./models/view.ts";
 
 export type JujuContext = Context<JujuClient>;
 
 const UNREACHABLE_FOR_MS = 30_000;
+// The list has every model of the controller. It is what shows that one has gone, which is often a run's last step.
+const LIST_GAP_MS = 600;
 
 /** The controller of one scope, and the user's others, which may hold the far side of a relation and are only read and annotated. */
 export class JujuClient {
@@ -17,6 +20,8 @@ export class JujuClient {
   readonly lastSeenOn = new Map<string, string>();
   /** By uuid, the last view of each model that has answered, so that watching one takes no list of them all. */
   readonly known = new Map<string, View>();
+  /** Paces the list of this scope's models while steps wait. Undefined under `reconcile`, as with `pacerOf`. */
+  readonly listPacer: Pacer<Listing> | undefined;
   readonly #all: readonly Controller[];
   readonly #runtime: Runtime;
   readonly #pacers = new Map<string, Pacer<View | undefined>>();
@@ -24,6 +29,7 @@ export class JujuClient {
 
   constructor(runtime: Runtime, store: ClientStore, scope: string) {
     if (store.controllers.size === 0) throw noController(store);
+    this.listPacer = runtime.mayWatch ? new Pacer(runtime.clock, LIST_GAP_MS) : undefined;
     const changed = (uuid: string): void => this.#pacers.get(uuid)?.outdate();
     this.#all = [...store.controllers].map(([name, register]) => new Controller(runtime, name, register, changed));
     this.#runtime = runtime;

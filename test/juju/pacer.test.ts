@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { Pacer } from "../../providers/juju/api/pacer.ts";
 import { VirtualClock } from "../../sandbox/core/virtual-clock.ts";
 import { sleep } from "../../src/model/clock.ts";
-import { CONSUMER, OFFERER, splitCluster } from "./support.ts";
+import { CONSUMER, splitCluster } from "./support.ts";
 
 /** Each read answers with the time at which it began. */
 function paced(takesMs = 50) {
@@ -54,9 +54,21 @@ test.each([
   expect(starts[79]! - starts[69]!).toBe(10 * gapMs);
 });
 
+test("while steps wait, neither the list of models nor the far side is read at every look", async () => {
+  const { engine, world, writes } = splitCluster();
+  await engine().run({ targets: [CONSUMER] });
+  const during = (write: string, action: string, ms: number) => {
+    const from = writes().findLast((call) => call.action.endsWith(write))!.at + 500;
+    return world.wire.log.filter((call) => call.action.endsWith(action) && call.at > from && call.at < from + ms)
+      .length;
+  };
+  expect(during("DestroyModels", "ListModelSummaries", 2400)).toBeLessThanOrEqual(4);
+  expect(during("DestroyRelation", "ListApplicationOffers", 1400)).toBe(0);
+});
+
 test("an application's removal follows its offer's with no wait for the pace", async () => {
   const { engine, writes } = splitCluster();
-  await engine().run({ targets: [CONSUMER, OFFERER] });
+  await engine().run({ targets: ["juju@maas:application/admin/default/easyrsa"] });
   const askedAt = (target: string) => writes().find(({ targets }) => targets?.includes(target))!.at;
   expect(askedAt("admin/default/easyrsa") - askedAt("admin/default.easyrsa")).toBeLessThan(1000);
 });

@@ -20,16 +20,18 @@ interface Pending<T> {
  */
 export class Pacer<T> {
   readonly #clock: Clock;
+  readonly #steadyGapMs: number;
   #pending: Pending<T> | undefined;
   #timer: unknown;
   #reading = false;
-  #last: { readonly answer: Promise<T>; sharedUntil: number } | undefined;
+  #last: { readonly answer: Promise<T>; cameAt: number } | undefined;
   #restedAt = 0;
   /** When the reads so far would have been rested from, had none gone early. */
   #paidAt = 0;
 
-  constructor(clock: Clock) {
+  constructor(clock: Clock, steadyGapMs = LEAST_GAP_MS) {
     this.#clock = clock;
+    this.#steadyGapMs = steadyGapMs;
   }
 
   /** An answer from after now, as soon as the burst allows. */
@@ -37,9 +39,9 @@ export class Pacer<T> {
     return this.#next(read, true);
   }
 
-  /** An answer that has only just come, or else the next at the steady pace. */
-  recent(read: () => Promise<T>): Promise<T> {
-    if (this.#last && this.#clock.now() < this.#last.sharedUntil) return this.#last.answer;
+  /** An answer that came within `sharedForMs`, or else the next at the steady pace. */
+  recent(read: () => Promise<T>, sharedForMs = SHARED_FOR_MS): Promise<T> {
+    if (this.#last && this.#clock.now() < this.#last.cameAt + sharedForMs) return this.#last.answer;
     return this.#next(read, !this.#last);
   }
 
@@ -74,16 +76,16 @@ export class Pacer<T> {
 
   async #read(read: () => Promise<T>): Promise<T> {
     const startedAt = this.#clock.now();
-    const leastGapMs = this.#pending?.urgent ? LEAST_URGENT_GAP_MS : LEAST_GAP_MS;
+    const leastGapMs = this.#pending?.urgent ? LEAST_URGENT_GAP_MS : this.#steadyGapMs;
     this.#pending = undefined;
     this.#reading = true;
-    const last = { answer: read(), sharedUntil: Number.POSITIVE_INFINITY };
+    const last = { answer: read(), cameAt: Number.POSITIVE_INFINITY };
     this.#last = last;
     try {
       const answer = await last.answer;
       const gapMs = Math.max(leastGapMs, 2 * (this.#clock.now() - startedAt));
-      last.sharedUntil = this.#clock.now() + SHARED_FOR_MS;
-      this.#restedAt = startedAt + Math.max(LEAST_GAP_MS, gapMs);
+      last.cameAt = this.#clock.now();
+      this.#restedAt = startedAt + Math.max(this.#steadyGapMs, gapMs);
       this.#paidAt = Math.max(this.#paidAt, startedAt) + gapMs;
       return answer;
     } catch (error) {

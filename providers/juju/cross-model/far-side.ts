@@ -3,6 +3,7 @@
 import { hasClass, TeardownError } from "../../../src/model/index.ts";
 import type { Controller } from "../api/controller.ts";
 import type { JujuContext } from "../client.ts";
+import { type FindModel, findModel, glanceForModel } from "../models/listing.ts";
 import { findView } from "../models/status.ts";
 import {
   type Connection,
@@ -35,32 +36,39 @@ export type Consumer =
     }
   | NotFound;
 
-/** Asks each controller in turn, until one has it. */
+/** Asks each controller in turn, until one has it. Proof that a controller lacks it costs more, and so comes last. */
 async function search<T>(
   { client }: JujuContext,
   key: string,
   hint: string | undefined,
-  look: (controller: Controller) => Promise<T | undefined>,
+  look: (controller: Controller, find: FindModel) => Promise<T | undefined>,
 ): Promise<T | NotFound> {
   const controllers = client.controllers(client.lastSeenOn.get(key) ?? hint);
-  const failures: string[] = [];
-  for (const controller of controllers) {
+  const failures = new Map<Controller, string>();
+  const ask = async (controller: Controller, find: FindModel): Promise<T | undefined> => {
     const known = client.whyUnreachable(controller);
+    if (known) failures.set(controller, known);
+    if (failures.has(controller)) return undefined;
     try {
-      const found = known ? undefined : await look(controller);
-      if (known) failures.push(known);
-      if (!found) continue;
-      client.lastSeenOn.set(key, controller.name);
+      const found = await look(controller, find);
+      if (found) client.lastSeenOn.set(key, controller.name);
       return found;
     } catch (error) {
       if (!(error instanceof TeardownError) || hasClass(error, "throttled")) throw error;
       if (error.code === "unreachable" || hasClass(error, "unauthenticated"))
         client.noteUnreachable(controller, error.message);
-      failures.push(error.message);
+      failures.set(controller, error.message);
+      return undefined;
     }
+  };
+  for (const controller of controllers) {
+    const found = await ask(controller, glanceForModel);
+    if (found) return found;
   }
-  return failures.length > 0
-    ? { state: "unreachable", why: failures.join(" ") }
+  const found = (await Promise.all(controllers.map((each) => ask(each, findModel)))).find(Boolean);
+  if (found) return found;
+  return failures.size > 0
+    ? { state: "unreachable", why: [...failures.values()].join(" ") }
     : { state: "missing", searched: controllers.map(({ name }) => name).sort() };
 }
 
@@ -72,8 +80,8 @@ export function offererOf(context: JujuContext, { model }: View, saas: Saas): Pr
     // The prefix is whatever the consuming user called that controller, so it is only a hint.
     const [, hint = model.controller.name, path = "", name] = /^(?:([^:/]+):)?([^:]+)\.([^.:/]+)$/.exec(saas.url) ?? [];
     let namesake: Offerer | undefined;
-    const result = await search(context, key, hint, async (controller): Promise<Offerer | undefined> => {
-      const view = await findView(context, controller, { path });
+    const result = await search(context, key, hint, async (controller, find): Promise<Offerer | undefined> => {
+      const view = await findView(context, controller, { path }, find);
       const offer = view?.offers.find((each) => each.name === name);
       if (!view || !offer) return undefined;
       const connections = offer.connections.filter((each) => each.consumerUuid === model.uuid);
@@ -98,8 +106,8 @@ export function viewByUuid(
 ): Promise<{ readonly state: "found"; readonly view: View } | NotFound> {
   const key = `model ${uuid}`;
   return context.once(key, () =>
-    search(context, key, hint, async (controller) => {
-      const view = await findView(context, controller, { uuid });
+    search(context, key, hint, async (controller, find) => {
+      const view = await findView(context, controller, { uuid }, find);
       return view && ({ state: "found", view } as const);
     }),
   );

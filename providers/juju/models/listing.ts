@@ -4,13 +4,7 @@ import type { LoggedIn } from "../api/login.ts";
 import { modelsRead, type Read } from "../api/reads.ts";
 import { majorOf } from "../api/versions.ts";
 import type { JujuContext } from "../client.ts";
-import { labelOf, type Model } from "./model.ts";
-
-interface Listing {
-  readonly models: Model[];
-  /** Set if the list has an error in place of some model, which does not say which. */
-  readonly failure: CloudError | undefined;
-}
+import { type Listing, labelOf, type Model } from "./model.ts";
 
 /** JAAS ignores `all`, and gives its own administrators no more than each model's access says. */
 export const seesAllModels = ({ result, isJaas }: LoggedIn): boolean =>
@@ -40,7 +34,10 @@ export async function fetchModels(controller: Controller): Promise<Listing> {
 }
 
 function listing(context: JujuContext, controller: Controller, which = "first"): Promise<Listing> {
-  return context.once(`${which} list of models of ${controller.name}`, () => fetchModels(controller));
+  const { client, phase } = context;
+  const pacer = phase === "wait" && which === "first" && controller === client.own ? client.listPacer : undefined;
+  const read = (): Promise<Listing> => fetchModels(controller);
+  return context.once(`${which} list of models of ${controller.name}`, () => pacer?.recent(read, 0) ?? read());
 }
 
 /** Those that the controller can describe. */
@@ -96,6 +93,12 @@ export async function findModel(
     throw new CloudError("transient", `Model ${uuid} is missing from ${controller.name}'s list, but still answers.`);
   return model;
 }
+
+export type FindModel = typeof findModel;
+
+/** Goes by one list, which may leave it out. */
+export const glanceForModel: FindModel = async (context, controller, wanted) =>
+  (await listing(context, controller)).models.find((each) => isWanted(each, wanted));
 
 export function requireAdmin(model: Model): void {
   if (model.isAdmin) return;

@@ -1,4 +1,4 @@
-import { type Address, formatAddress, type JsonObject } from "../../../src/model/index.ts";
+import { type Address, type CloudError, formatAddress, type JsonObject } from "../../../src/model/index.ts";
 import type { Controller } from "../api/controller.ts";
 import type { ModelSummary } from "../api/replies.ts";
 
@@ -14,6 +14,12 @@ export interface Model {
   readonly user: string;
   /** The controller's major version. */
   readonly major: number;
+}
+
+export interface Listing {
+  readonly models: Model[];
+  /** Set if the list has an error in place of some model, which does not say which. */
+  readonly failure: CloudError | undefined;
 }
 
 /** Before 4.0, the living have an empty life. */

@@ -4,18 +4,28 @@ import { HUNG_UP } from "../api/errors.ts";
 import { offersRead, READS } from "../api/reads.ts";
 import type * as replies from "../api/replies.ts";
 import type { JujuContext } from "../client.ts";
-import { describedModels, fetchFrom, findModel, isWanted, listModels, requireAdmin, type Wanted } from "./listing.ts";
+import {
+  describedModels,
+  type FindModel,
+  fetchFrom,
+  findModel,
+  isWanted,
+  listModels,
+  requireAdmin,
+  type Wanted,
+} from "./listing.ts";
 import type { Model } from "./model.ts";
 import { buildView, offersOf, type View } from "./view.ts";
 
-/** Also logs in to the model meanwhile, for the status that follows. */
-async function listOffers({ controller, owner, summary, uuid }: Model): Promise<replies.ListedOffer[]> {
+// A step that waits is ended by its own model alone. The far side only says why it waits.
+const FAR_SIDE_SHARED_FOR_MS = 5000;
+
+async function listOffers({ controller, owner, summary }: Model): Promise<replies.ListedOffer[]> {
   try {
     const request = offersRead(owner, summary.name);
-    const [{ results }] = await Promise.all([controller.read(request, request.schema), controller.login(uuid)]);
-    return results;
+    return (await controller.read(request, request.schema)).results;
   } catch (error) {
-    // The status that follows tells whether the model has really gone.
+    // The status tells whether the model has really gone.
     if (hasClass(error, "gone")) return [];
     throw error;
   }
@@ -24,35 +34,41 @@ async function listOffers({ controller, owner, summary, uuid }: Model): Promise<
 /** `mayOffer` is false if it had no offer when last seen, which spares a call unless it has one now. */
 async function fetchView(model: Model, mayOffer: boolean, tellsTime: boolean): Promise<View | undefined> {
   requireAdmin(model);
-  // In this order, a connection that goes between the two calls cannot look like one that the list left out.
-  const listed = mayOffer ? await listOffers(model) : [];
-  const status = await fetchFrom(model, { ...READS.status, tellsTime });
-  if (!status) return undefined;
-  if (!mayOffer && Object.keys(status.offers).length > 0) return fetchView(model, true, tellsTime);
+  const readStatus = (): Promise<replies.FullStatus | undefined> => fetchFrom(model, { ...READS.status, tellsTime });
+  let listed: readonly replies.ListedOffer[];
+  let status: replies.FullStatus | undefined;
+  [listed, status] = await Promise.all([mayOffer ? listOffers(model) : [], readStatus()]);
+  const lacksSome = (): boolean => !!status && offersOf(status, listed).some((each) => each.unlisted > 0 || !each.uuid);
+  if (!mayOffer && lacksSome()) listed = await listOffers(model);
+  // In a status from after the list, a connection that went between the two cannot look like one that was left out.
+  if (lacksSome()) status = await readStatus();
   // The list is cut short, with no error, when one relation cannot be loaded.
-  if (offersOf(status, listed).some((offer) => offer.unlisted > 0 || !offer.uuid))
-    listed.push(...(await listOffers(model)));
-  return buildView(model, status, listed);
+  if (lacksSome()) listed = [...listed, ...(await listOffers(model))];
+  return status && buildView(model, status, listed);
 }
 
 /** Undefined if the model has just gone. */
 export function viewOf(context: JujuContext, model: Model): Promise<View | undefined> {
   const { client } = context;
   return context.once(`view of ${model.uuid}`, async () => {
+    const isOwn = model.controller === client.own;
     const read = (): Promise<View | undefined> =>
-      fetchView(model, client.known.get(model.uuid)?.offers.length !== 0, model.controller === client.own);
+      fetchView(model, client.known.get(model.uuid)?.offers.length !== 0, isOwn);
     const pacer = client.pacerOf(model.uuid);
-    const view = await (pacer?.[context.phase === "wait" ? "recent" : "fresh"](read) ?? read());
+    const sharedForMs = isOwn ? undefined : FAR_SIDE_SHARED_FOR_MS;
+    const view = await ((context.phase === "wait" ? pacer?.recent(read, sharedForMs) : pacer?.fresh(read)) ?? read());
     if (view) client.known.set(model.uuid, view);
     else client.known.delete(model.uuid);
     return view;
   });
 }
 
+/** With `find` as `glanceForModel`, undefined is no proof that there is none. */
 export async function findView(
   context: JujuContext,
   controller: Controller,
   wanted: Wanted,
+  find: FindModel = findModel,
 ): Promise<View | undefined> {
   const known = [...context.client.known.values()].find(
     ({ model }) => model.controller === controller && isWanted(model, wanted),
@@ -62,7 +78,7 @@ export async function findView(
   };
   const view = known && (await viewOf(context, known.model).catch(unlessHungUp));
   if (view) return view;
-  const model = await findModel(context, controller, wanted);
+  const model = await find(context, controller, wanted);
   return model && viewOf(context, model);
 }
 
