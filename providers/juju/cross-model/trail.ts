@@ -2,6 +2,7 @@
 // gets a note of the other's half, which leads a later run there even if the journal is lost.
 import { z } from "zod";
 import { type Address, type Fact, printable, type Tags } from "../../../src/model/index.ts";
+import { parseJson } from "../api/json.ts";
 import type { JujuContext } from "../client.ts";
 import { modelAnnotations } from "../models/annotations.ts";
 import { isProtected } from "../models/guards.ts";
@@ -33,11 +34,8 @@ type Lead =
 
 function parseNote(key: string, value: string): Note[] {
   const [, near, far] = KEY.exec(key) ?? [];
-  try {
-    return near ? [{ ...noted.parse(JSON.parse(value)), near: Number(near), far: Number(far) }] : [];
-  } catch {
-    return [];
-  }
+  const note = near && parseJson(value, noted);
+  return note ? [{ ...note, near: Number(near), far: Number(far) }] : [];
 }
 
 /** The notes of relations whose near half has gone. A model never reuses a relation's id. */

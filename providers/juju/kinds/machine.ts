@@ -3,10 +3,11 @@ import type { JujuContext } from "../client.ts";
 import { annotate, annotationsOf } from "../models/annotations.ts";
 import { defineContent, type Placed } from "../models/contents.ts";
 import { instanceFacts } from "../models/instances.ts";
-import { jujuCommand } from "../models/model.ts";
+import { jujuCommand, tagOf } from "../models/model.ts";
 import { NUMBER } from "../models/names.ts";
 import { storageFacts, storageOf } from "../models/storage.ts";
 import type { Machine } from "../models/view.ts";
+import { droppedMachines, noteInstances } from "../removal/forced-machines.ts";
 import { byLife, forceRemedy } from "../removal/holds.ts";
 import { forcingModel } from "../removal/ladder.ts";
 import { removeMachine } from "../removal/removals.ts";
@@ -35,14 +36,24 @@ export const machine = defineContent<Machine>({
   example: "admin/default/3",
   namePattern: `${NUMBER}(?:/[a-z]+/${NUMBER})*`,
   annotated: true,
-  find({ machines }, name) {
-    const entity = machines.find((each) => each.name === name);
-    return entity && { entity, label: entity.instanceId, status: entity.dying ? "dying" : entity.status };
+  async find(view, name, context, { planned }) {
+    const entity = view.machines.find((each) => each.name === name);
+    if (entity) return { entity, label: entity.instanceId, status: entity.dying ? "dying" : entity.status };
+    // A plan that saw the machine itself needs nothing in its place.
+    if (planned && !planned.dropped) return undefined;
+    const dropped = (await droppedMachines(context, view)).find((each) => each.name === name);
+    return dropped && { entity: dropped, label: dropped.instanceId, status: dropped.status, data: { dropped: true } };
   },
   inspect,
   marks: {
-    among: (view) => view.machines,
-    read: annotationsOf,
+    among: async (view, context) => [...view.machines, ...(await droppedMachines(context, view))],
+    async read(context, view, tags) {
+      const [marks, dropped] = await Promise.all([
+        annotationsOf(context, view.model, tags),
+        droppedMachines(context, view),
+      ]);
+      return new Map([...marks, ...dropped.map((each) => [tagOf("machine", each.name), each.marks] as const)]);
+    },
     add: (_, model, tag, marks) => annotate(model, tag, marks),
   },
   deleted: {
@@ -55,7 +66,10 @@ export const machine = defineContent<Machine>({
         // Force also removes whatever has been placed on it since the plan.
         applies: ({ raw }, doomed) =>
           raw.structure.dependents(raw.address).every((fact) => fact.type !== "uses" || doomed(fact.user)),
-        act: ({ raw }, { options }) => removeMachine(raw.view.model, raw.name, options),
+        async act({ raw }, context) {
+          await noteInstances(context, raw, raw.address);
+          await removeMachine(raw.view.model, raw.name, context.options);
+        },
       },
       forcingModel(),
     ],

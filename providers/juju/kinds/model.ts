@@ -14,11 +14,13 @@ import { modelAnnotations } from "../models/annotations.ts";
 import { whyNoRelease } from "../models/backings.ts";
 import { isOnlyAwaited, locksOn, modelTags } from "../models/guards.ts";
 import { findModel, findModels, listModels, wantedBy } from "../models/listing.ts";
-import { addressOf, isDying, type Model, plannedData } from "../models/model.ts";
+import { addressIn, addressOf, isDying, type Model, plannedData } from "../models/model.ts";
 import { whyNoSuchModel } from "../models/names.ts";
 import { viewOf } from "../models/status.ts";
 import { storageFacts, storageListOf } from "../models/storage.ts";
 import { structureOf } from "../models/structure.ts";
+import type { View } from "../models/view.ts";
+import { droppedMachines } from "../removal/forced-machines.ts";
 import { forceRemedy } from "../removal/holds.ts";
 import { checkNothingKept } from "../removal/ladder.ts";
 import { destroysStorage, removeModel } from "../removal/removals.ts";
@@ -55,17 +57,34 @@ async function read(ref: ResourceRef, context: JujuContext): Promise<Sighting<Mo
   return wanted.uuid ? [{ id: ref.id, gone: true }] : [];
 }
 
+/** What earlier runs left, and noted on the model. */
+async function notedFacts(context: JujuContext, view: View): Promise<Fact[]> {
+  const owner = addressOf(view.model);
+  const [connections, halves, machines] = await Promise.all([
+    notedConnections(context, view),
+    trailFacts(context, view, owner),
+    droppedMachines(context, view),
+  ]);
+  const reason = "an earlier run forced this machine out of the model, and left its instance";
+  const parts = machines.map(({ name }) => addressIn(view.model, "machine", name));
+  return [
+    ...connections,
+    ...halves,
+    ...parts.map((part): Fact => ({ type: "part", part, owner, when: "before", reason })),
+  ];
+}
+
 async function inspect(context: JujuContext, model: Model): Promise<Finding> {
   const address = addressOf(model);
   const [view, { storage, failure }, locks] = await Promise.all([
     viewOf(context, model),
     storageListOf(context, model),
     locksOn(context, model, address),
-    // Read alongside, for `notedConnections`.
+    // Read alongside, for `notedFacts`.
     modelAnnotations(context, model),
   ]);
   const contents = view ? (await structureOf(context, view)).dependents(address) : [];
-  const noted = view ? [...(await notedConnections(context, view)), ...(await trailFacts(context, view, address))] : [];
+  const noted = view ? await notedFacts(context, view) : [];
   const facts: Fact[] = [...contents, ...noted, ...storage.flatMap((each) => storageFacts(model, each)), ...locks];
   if (failure) facts.push({ type: "gap", address, what: `the storage of ${address}`, reason: failure });
   if (model.summary.type === "caas") {

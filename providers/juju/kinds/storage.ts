@@ -81,7 +81,11 @@ export const storage = defineContent<Storage>({
     return { entity, label, status, sizeGiB, facts: storageFacts(model, entity), data: { backing: backing?.tag } };
   },
   inspect,
-  marks: { among: ({ model }, context) => storageOf(context, model), read: storageMarks, add: markStorage },
+  marks: {
+    among: ({ model }, context) => storageOf(context, model),
+    read: (context, { model }, tags) => storageMarks(context, model, tags),
+    add: markStorage,
+  },
   deleted: {
     observe: ({ raw }) => observe(raw.entity),
     act: ({ raw }, { options }) => remove(raw, options),

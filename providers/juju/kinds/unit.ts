@@ -5,6 +5,7 @@ import { jujuCommand } from "../models/model.ts";
 import { NAME, NUMBER } from "../models/names.ts";
 import { storageFacts, storageOf } from "../models/storage.ts";
 import type { Unit } from "../models/view.ts";
+import { noteInstances } from "../removal/forced-machines.ts";
 import { byLife, unitHold } from "../removal/holds.ts";
 import { forcingModel } from "../removal/ladder.ts";
 import { type Force, removeUnit } from "../removal/removals.ts";
@@ -42,7 +43,10 @@ export const unit = defineContent<Unit>({
       {
         describe: "force the unit, skipping its hooks",
         concerns: ({ raw }) => !raw.entity.principal,
-        act: ({ raw }, { options }) => remove(raw, options),
+        async act({ raw }, context) {
+          await noteInstances(context, raw, raw.address);
+          await remove(raw, context.options);
+        },
       },
       forcingModel(),
     ],

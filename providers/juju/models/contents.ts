@@ -77,7 +77,7 @@ interface Marks {
     context: JujuContext,
   ): Promise<readonly { readonly name: string }[]> | readonly { readonly name: string }[];
   /** By entity tag. */
-  read(context: JujuContext, model: Model, tags: readonly string[]): Promise<Map<string, Tags>>;
+  read(context: JujuContext, view: View, tags: readonly string[]): Promise<Map<string, Tags>>;
   add(context: JujuContext, model: Model, tag: string, marks: Tags): Promise<void>;
 }
 
@@ -146,7 +146,7 @@ function marking<Entity>(
         const names = (await among(view, context)).map(({ name }) => name);
         const marks = await read(
           context,
-          view.model,
+          view,
           names.map((name) => tagOf(kind, name)),
         );
         const matching = names.filter((name) => matchesTags(marks.get(tagOf(kind, name)), filter));
@@ -197,16 +197,16 @@ export function defineContent<Entity>(content: Content<Entity>): Kind<JujuClient
 
     async inspect(resources, context) {
       const placed = resources.map(({ raw }) => raw);
-      const more = await content.inspect?.(placed, context);
-      const findings = resources.map(async ({ id, raw }, index): Promise<Finding> => {
-        const facts = [
-          ...raw.structure.dependents(raw.address),
-          ...(await guards(raw, context)),
-          ...(more?.[index] ?? []),
-        ];
-        return { about: id, facts };
-      });
-      return Promise.all(findings);
+      const [guarded, more] = await Promise.all([
+        Promise.all(placed.map((each) => guards(each, context))),
+        content.inspect?.(placed, context),
+      ]);
+      return resources.map(
+        ({ id, raw }, index): Finding => ({
+          about: id,
+          facts: [...raw.structure.dependents(raw.address), ...(guarded[index] ?? []), ...(more?.[index] ?? [])],
+        }),
+      );
     },
 
     stale:

@@ -1,6 +1,7 @@
 // The cloud instances and volumes behind a model's machines and storage.
 import {
   type Address,
+  deleted,
   type Fact,
   formatAddress,
   type Inventory,
@@ -10,9 +11,12 @@ import {
 } from "../../../src/model/index.ts";
 import type { JujuContext } from "../client.ts";
 import type { Placed } from "./contents.ts";
-import { labelOf, type Model } from "./model.ts";
+import { addressOf, labelOf, type Model } from "./model.ts";
 import { allViews } from "./status.ts";
 import type { Machine } from "./view.ts";
+
+/** Juju puts its model's uuid on each instance under this key. */
+export const MODEL_TAG = "juju-model-uuid";
 
 /** The types of cloud that have a provider. Juju does not know which clouds.yaml entry opens an OpenStack. */
 const CLOUDS = new Map([
@@ -20,7 +24,7 @@ const CLOUDS = new Map([
   ["openstack", { provider: "openstack", machine: "server", regional: false }],
 ]);
 
-function inCloud({ summary }: Model, what: "machine" | "volume", id: string | undefined): Address | undefined {
+export function inCloud({ summary }: Model, what: "machine" | "volume", id: string | undefined): Address | undefined {
   const cloud = CLOUDS.get(summary["provider-type"]);
   if (!cloud || id === undefined) return undefined;
   const scope = cloud.regional ? summary["cloud-region"] : undefined;
@@ -94,7 +98,11 @@ function factsFrom({ address, entity, view }: Placed<Machine>, lookup: Lookup | 
   const what = `instance ${entity.instanceId} of ${address}`;
   if (lookup?.state === "found") {
     const reason = "Juju stops the instance, but a forced removal can leave it running";
-    return [{ type: "part", part: lookup.address, owner: address, when: "after", implicit: true, reason }];
+    const [step, first] = [deleted(addressOf(view.model)), deleted(lookup.address)];
+    return [
+      { type: "part", part: lookup.address, owner: address, when: "after", implicit: true, reason },
+      { type: "order", step, first, reason: "only its model can lead a later run to an instance that was left" },
+    ];
   }
   if (lookup?.state === "unknown") return [{ type: "gap", address, what, reason: lookup.why }];
   if (lookup && entity.status === "started" && !entity.dying) {
@@ -106,13 +114,22 @@ function factsFrom({ address, entity, view }: Placed<Machine>, lookup: Lookup | 
   return [{ type: "warns", address, code: "instances-not-checked", message }];
 }
 
-/** With `--include machines`, each instance is confirmed gone after its machine, and deleted if it was left. */
+/**
+ * With `--include machines`, each instance is confirmed gone after its machine, and deleted if it was left.
+ * So is one that force is already known to have left.
+ */
 export async function instanceFacts(machines: readonly Placed<Machine>[], context: JujuContext): Promise<Fact[][]> {
-  if (!context.options.include.includes("machines"))
-    return guardedInCloud(context, machines, "machine", ({ instanceId }) => instanceId);
-  const addresses = machines.map(({ entity, view }) => inCloud(view.model, "machine", entity.instanceId));
-  const lookups = await lookUp(context, addresses);
-  return machines.map((machine, index) => factsFrom(machine, lookups.get(addresses[index])));
+  const isConfirmed = (machine: Machine): boolean => context.options.include.includes("machines") || !!machine.dropped;
+  const addresses = machines.map(({ entity, view }) =>
+    isConfirmed(entity) ? inCloud(view.model, "machine", entity.instanceId) : undefined,
+  );
+  const [lookups, guards] = await Promise.all([
+    lookUp(context, addresses),
+    guardedInCloud(context, machines, "machine", (each) => (isConfirmed(each) ? undefined : each.instanceId)),
+  ]);
+  return machines.map((machine, index) =>
+    isConfirmed(machine.entity) ? factsFrom(machine, lookups.get(addresses[index])) : (guards[index] ?? []),
+  );
 }
 
 /** Volumes are left out: root disks carry the model's tag too, and Juju keeps no record of those. */
@@ -121,7 +138,7 @@ export async function inventories(context: JujuContext): Promise<Inventory[]> {
     .filter(({ model }) => CLOUDS.has(model.summary["provider-type"]))
     .map(({ model, machines }) => ({
       owner: `model ${labelOf(model)}`,
-      tags: { "juju-model-uuid": [model.uuid] },
+      tags: { [MODEL_TAG]: [model.uuid] },
       categories: ["machines"],
       knownIds: machines.flatMap((machine) => machine.instanceId ?? []),
     }));

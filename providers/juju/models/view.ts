@@ -39,6 +39,8 @@ export interface Machine extends Entity {
   /** Undefined for a container, and until it is provisioned. */
   readonly instanceId: string | undefined;
   readonly trouble: string | undefined;
+  /** Force has taken it out of the model, and it stands in for the instance that was left. */
+  readonly dropped?: boolean;
 }
 
 export type Relation = replies.FullStatus["relations"][number];

@@ -8,6 +8,7 @@ import { backingsOf } from "../models/backings.ts";
 import type { Placed } from "../models/contents.ts";
 import { guardsOn } from "../models/guards.ts";
 import { addressIn, addressOf, type Model, tagOf } from "../models/model.ts";
+import { noteInstances } from "./forced-machines.ts";
 import { destroysStorage, type Force, removeApplication, removeModel, removeOffer, removeSaas } from "./removals.ts";
 
 type Rung<Entity> = Escalation<JujuClient, Placed<Entity>>;
@@ -51,6 +52,7 @@ export function forcing<Entity>(
       const name = nameOf(raw) ?? "";
       await checkGuards(context, raw, addressIn(model, kind, name));
       if (kind === "saas") await noteOffers(raw.view);
+      await noteInstances(context, raw, addressIn(model, kind, name));
       await remove(model, name, context.options);
     },
   };
@@ -74,7 +76,7 @@ export function forcingModel<Entity>(): Rung<Entity> {
     async act({ raw }, context) {
       const { model } = raw.view;
       await Promise.all([checkGuards(context, raw, addressOf(model)), checkNothingKept(context, model)]);
-      await noteOffers(raw.view);
+      await Promise.all([noteOffers(raw.view), noteInstances(context, raw, addressOf(model))]);
       await removeModel(model, destroysStorage(context.options), context.options);
     },
   };
