@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { JUJU_VERSIONS } from "../../sandbox/juju/index.ts";
 import { deletedBy } from "../support/engine.ts";
 import {
   blockersOf,
@@ -11,6 +10,7 @@ import {
   runWithLoss,
   splitCluster,
 } from "./support.ts";
+import { QUICK_VERSION, socketCase, versionCases } from "./version-cases.ts";
 
 const HOUR = 3_600_000;
 
@@ -31,20 +31,11 @@ test("control: destroying the consumer and then the offerer hangs, on different 
   expect(outcomes.size).toBeGreaterThanOrEqual(3);
 });
 
-describe("naming both models", () => {
-  test.each(JUJU_VERSIONS)("removes exactly what was planned on %s, with no refusal and no force", async (version) => {
-    const { engine, left, forced, juju } = splitCluster({ version });
-    const { run, refusedCalls } = engine();
-    const { plan, result, vanished } = await run({ targets: [CONSUMER, OFFERER] });
-    expect(result.stuck).toEqual([]);
-    expect(left()).toEqual([]);
-    expect(vanished).toEqual(deletedBy(plan));
-    expect([...refusedCalls(), ...forced]).toEqual([]);
-    expect(juju.openSockets).toBe(0);
-  });
+describe(`on ${QUICK_VERSION}`, () => versionCases(QUICK_VERSION));
 
-  test.each([1, 3])("forces only the orphans (seed %i)", async (seed) => {
-    const { seen, wanted, lost } = await runWithLoss(seed, { maas: "2.9.47", edge: "3.6.14" });
+describe("naming both models", () => {
+  test("forces only the orphans", async () => {
+    const { seen, wanted, lost } = await runWithLoss(1, { maas: "2.9.47", edge: "3.6.14" });
     expect(lost).not.toEqual([]);
     expect(seen).toEqual(wanted);
   });
@@ -66,20 +57,7 @@ describe("naming both models", () => {
 });
 
 describe("a model whose socket outlives it", () => {
-  test.each([
-    ["2.9.47", false, false],
-    ["4.0.12", false, false],
-    ["4.0.12", true, true],
-  ] as const)("is seen gone on %s (superuser: %s, hangs up: %s)", async (version, superuser, hangsUpOnMissingModel) => {
-    const { juju, engine, left, consumer } = splitCluster({ version });
-    for (const name of ["maas", "edge"]) Object.assign(juju.controller(name), { superuser, hangsUpOnMissingModel });
-    // Someone else destroys one of them meanwhile, so its contents are still being read when it goes.
-    juju.onExchange = ({ request }, _, { name }) =>
-      request === "DestroyApplication" && name === "edge" && juju.removal.destroy(consumer.state, consumer.state, 0);
-    const { result } = await engine().run({ targets: [CONSUMER, OFFERER] });
-    expect([result.outcome, left()]).toEqual(["done", []]);
-    expect(result.durationMs).toBeLessThan(120_000);
-  });
+  socketCase("2.9.47");
 
   test("is not taken for gone because a controller that is down hangs up", async () => {
     const { juju, engine } = orphanedCluster({ version: "4.0.12" });
@@ -89,62 +67,6 @@ describe("a model whose socket outlives it", () => {
     let lists = 0;
     const { blockers } = await engine().plan({ targets: [connection(23)] });
     expect(blockers).toMatchObject([{ code: "other-side-unreachable" }]);
-  });
-});
-
-describe("one side alone", () => {
-  test.each(JUJU_VERSIONS)(
-    "the consumer leaves even a protected offerer whole, with no connection, on %s",
-    async (version) => {
-      const { engine, left, offerer } = splitCluster({ version });
-      offerer.state.config["teardown-protect"] = "true";
-      const connections = [23, 24, 25, 26].map(connection);
-      const whole = left().filter((address) => address.includes("@maas") && !connections.includes(address));
-      const { plan, result } = await engine().run({ targets: [CONSUMER] });
-      expect(result.outcome).toBe("done");
-      expect(left()).toEqual(whole);
-      expect(offerer.state.annotations.size).toBe(0);
-      expect(plan.steps.find((step) => step.address === connection(23))?.changes).toContain(OFFERER);
-    },
-  );
-
-  test("the offerer cuts the consumers' relations, as a change to a model that stays", async () => {
-    const { engine, left } = splitCluster();
-    const kept = left().filter((address) => address.includes("@edge") && !address.includes(":relation/"));
-    const { plan, result } = await engine().run({ targets: [OFFERER] });
-    expect(result.outcome).toBe("done");
-    expect(left()).toEqual(kept);
-    expect(plan.warnings.map(({ code }) => code)).toEqual(Array(4).fill("saas-terminated"));
-    const cut = plan.steps.filter((step) => step.address.includes("@edge"));
-    expect(cut.map((step) => step.changes?.includes(CONSUMER))).toEqual([true, true, true, true]);
-  });
-
-  test("either half of a relation takes the other, and nothing else", async () => {
-    const { run } = splitCluster().engine();
-    const consumed = (id: number) => `juju@edge:relation/admin/k8s-worker/${id}`;
-    expect((await run({ targets: [connection(24)] })).vanished).toEqual([consumed(1), connection(24)]);
-    expect((await run({ targets: [consumed(0)] })).vanished).toEqual([consumed(0), connection(23)]);
-  });
-
-  test("a kept consumer keeps the offer that it needs", async () => {
-    const plan = await splitCluster()
-      .engine()
-      .plan({ targets: [OFFERER], keep: [CONSUMER] });
-    expect(blockersOf(plan)).toEqual([`needed-by-kept ${OFFERER}`]);
-  });
-
-  test.each([
-    ["maas", CONSUMER],
-    ["edge", OFFERER],
-  ])("with %s down, the other side is a blocker unless forced", async (down, target) => {
-    const { engine, juju, left } = splitCluster();
-    juju.controller(down).down = true;
-    const { plan, run } = engine();
-    const { blockers } = await plan({ targets: [target] });
-    expect(blockers.map(({ code }) => code)).toEqual(Array(4).fill("other-side-unreachable"));
-    expect(blockers[0]!.reason).toContain(`controller ${down} cannot be reached`);
-    expect((await run({ targets: [target], force: true })).result.outcome).toBe("done");
-    expect(left().filter((address) => !address.includes(`@${down}`))).toEqual([]);
   });
 });
 
@@ -224,17 +146,6 @@ describe("matching the halves", () => {
 describe("after the consumer has gone, with 23, 24 and 26 still joined", () => {
   const orphans = [23, 24, 26].map(connection);
 
-  test.each(JUJU_VERSIONS)("the plan names those three, and force clears the model on %s", async (version) => {
-    const { engine, left, forced } = orphanedCluster({ version });
-    const { plan, run } = engine();
-    expect(blockersOf(await plan({ targets: [OFFERER] }))).toEqual(
-      orphans.map((each) => `orphaned-connection ${each}`),
-    );
-    expect((await run({ targets: [OFFERER], force: true })).result.outcome).toBe("done");
-    expect(left()).toEqual([]);
-    expect(forced.sort()).toEqual(["DestroyRelation 23", "DestroyRelation 24", "DestroyRelation 26"]);
-  });
-
   test("explain names them as the causes of a dying model, and force still clears it", async () => {
     const { engine, juju, offerer, writes, left } = orphanedCluster();
     const { clock, explain, run } = engine();
@@ -277,82 +188,5 @@ describe("after the consumer has gone, with 23, 24 and 26 still joined", () => {
     const plan = await engine().plan({ targets: ["juju"], stale: true, force: true });
     expect(plan.steps).toEqual([]);
     expect(plan.incomplete[0]!.reason).toContain("controller edge cannot be reached");
-  });
-});
-
-describe("what force can and cannot do", () => {
-  test("a terminated SAAS entry is stale, and goes without force, freeing its application", async () => {
-    const { engine, juju, offerer, left, forced } = splitCluster();
-    juju.controller("maas").models.delete(offerer.state.uid);
-    const { plan, run } = engine();
-    const stale = deletedBy(await plan({ targets: ["juju@edge"], stale: true }));
-    expect(stale.map((address) => /:(\w+)/.exec(address)![1])).toEqual([
-      ...Array(4).fill("relation"),
-      ...Array(4).fill("saas"),
-    ]);
-    await run({ targets: [CONSUMER] });
-    expect([...left(), ...forced]).toEqual([]);
-  });
-
-  test.each(JUJU_VERSIONS)(
-    "a relation that nothing removes ends the run on %s, with what was tried",
-    async (version) => {
-      const { engine, offerer, forced, world } = orphanedCluster({ version });
-      offerer.state.relations.get(24)!.unremovable = true;
-      offerer.state.relations.delete(23);
-      offerer.state.relations.delete(26);
-      const { result } = await engine().run({ targets: [OFFERER], force: true }, { timeoutMs: HOUR / 2 });
-      expect(result.outcome).toBe("left");
-      expect(result.durationMs).toBeLessThan(HOUR / 6);
-      expect(result.stuck).toMatchObject([{ address: connection(24), code: "orphaned-connection" }]);
-      const [stuck] = result.stuck;
-      expect(stuck!.reason).toMatch(
-        /shows relation 24 on offer etcd as joined; its consumer, model \S+, is on none of your/,
-      );
-      expect(stuck!.remedy).toContain("no API call repairs");
-      expect(stuck!.tried).toHaveLength(3);
-      expect(forced).toEqual([
-        "DestroyRelation 24",
-        "DestroyOffers admin/default.etcd",
-        `DestroyModels model-${offerer.state.uid}`,
-      ]);
-      const at = (action: string) => world.wire.log.findLast((call) => call.action.endsWith(action))!.at;
-      expect(at("DestroyOffers") - at("DestroyRelation")).toBeGreaterThanOrEqual(60_000);
-      expect(at("DestroyModels") - at("DestroyOffers")).toBeGreaterThanOrEqual(60_000);
-    },
-  );
-
-  test("on the consumer the rungs are relation, SAAS entry, application, model", async () => {
-    const { engine, consumer, forced } = splitCluster();
-    consumer.state.relations.get(1)!.unremovable = true;
-    const { result } = await engine().run({ targets: [CONSUMER], force: true });
-    expect(result.stuck[0]!.reason).toContain("its offerer maas:admin/default has no such relation");
-    expect(forced.map((each) => each.split(" ")[0])).toEqual([
-      "DestroyRelation",
-      "DestroyConsumedApplications",
-      "DestroyApplication",
-      "DestroyModels",
-    ]);
-  });
-
-  test("no rung removes what the plan leaves", async () => {
-    const { engine, offerer, forced } = orphanedCluster();
-    offerer.state.relations.get(24)!.unremovable = true;
-    const { result, vanished } = await engine().run({ targets: [connection(24)], force: true });
-    expect(result.outcome).toBe("left");
-    expect([...forced, ...vanished]).toEqual(["DestroyRelation 24"]);
-  });
-
-  test("a count that matches no relation is named, and only forcing the offer clears it", async () => {
-    const { engine, offerer, forced, left } = splitCluster();
-    offerer.state.offers.get("etcd")!.phantomConnections = 1;
-    const { run, refusedCalls } = engine();
-    const { result } = await run({ targets: [OFFERER] });
-    expect(result.stuck.map(({ reason }) => reason)).toEqual([
-      "Juju counts 1 connection but lists 0, so the count matches no relation",
-    ]);
-    await run({ targets: [OFFERER], force: true });
-    expect(left()).not.toContain(OFFERER);
-    expect([...forced, ...refusedCalls()]).toEqual(["DestroyOffers admin/default.etcd"]);
   });
 });

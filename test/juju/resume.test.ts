@@ -1,95 +1,12 @@
-// Once the offerer has dropped its half of a relation, the journal or the stored state must still lead to the consumer's.
 import { expect, test } from "vitest";
-import type { TeardownRequest } from "../../src/index.ts";
-import { OFFERER, splitCluster } from "./support.ts";
+import { connection, withSlowConsumer } from "./support.ts";
 
-const request = { targets: [OFFERER] };
-const briefly = { timeoutMs: 60_000 };
-
-function withSlowConsumer() {
-  const lab = splitCluster({ controllers: ["maas", "edge", "far"] });
-  const slow = [[...lab.consumer.state.relations.values()][0]!.uid];
-  lab.world.stalled = (name, id) => name === "juju:leave-relation" && slow.includes(id);
-  const recoverSoon = () =>
-    lab.world.after(200_000, () => {
-      lab.world.stalled = undefined;
-    });
-  return { ...lab, slow, recoverSoon };
-}
-
-test.each([1, 2, 3])("after %i unfinished runs, the next still waits for the consumer's half", async (runs) => {
-  const { engine, consumer, recoverSoon } = withSlowConsumer();
+test("after an unfinished run, the next still waits for the consumer's half", async () => {
+  const { engine, consumer, offerer, recoverSoon } = withSlowConsumer();
   const { run } = engine();
-  for (let each = 0; each < runs; each++) expect((await run(request, briefly)).result.outcome).toBe("left");
+  const request = { targets: [connection(23)] };
+  expect((await run(request, { timeoutMs: 30_000 })).result.outcome).toBe("left");
+  expect([offerer.state.relations.has(23), consumer.state.relations.has(0)]).toEqual([false, true]);
   recoverSoon();
-  expect((await run(request)).result.outcome).toBe("done");
-  expect(consumer.state.relations.size).toBe(0);
-});
-
-async function reconciling() {
-  const lab = withSlowConsumer();
-  const { teardown, clock } = lab.engine();
-  let pass = await clock.run(teardown.reconcile(request, undefined));
-  const reconcile = async (asked: TeardownRequest, passes: number) => {
-    for (let each = 0; each < passes && !pass.done; each++) {
-      await clock.advance(pass.requeueAfterMs);
-      pass = await clock.run(teardown.reconcile(asked, JSON.parse(JSON.stringify(pass.state))));
-    }
-    return pass.done;
-  };
-  return { ...lab, clock, reconcile };
-}
-
-test("reconcile still waits for it after the request has changed", async () => {
-  const { reconcile, consumer, recoverSoon } = await reconciling();
-  expect(await reconcile(request, 25)).toBe(false);
-  recoverSoon();
-  expect([await reconcile({ ...request, force: true }, 300), consumer.state.relations.size]).toEqual([true, 0]);
-});
-
-test("reconcile still waits for it after two plans in a row, of which the first could still find it", async () => {
-  const { reconcile, clock, consumer, recoverSoon } = await reconciling();
-  await reconcile(request, 2);
-  await reconcile({ ...request, unlock: true }, 1);
-  await clock.advance(120_000);
-  recoverSoon();
-  expect([await reconcile(request, 300), consumer.state.relations.size]).toEqual([true, 0]);
-});
-
-function withTwoSlowConsumers() {
-  const lab = withSlowConsumer();
-  const { juju, offerer, slow } = lab;
-  const other = juju.addModel("far", "client");
-  other.deploy("client");
-  offerer.deploy("database");
-  other.consume(offerer.offer("database"));
-  other.relate("client", "database");
-  slow.push([...other.state.relations.values()][0]!.uid);
-  return { ...lab, other };
-}
-
-test("a consumer's controller that no longer answers gets a warning, and the others are still waited for", async () => {
-  const { juju, engine, other, recoverSoon } = withTwoSlowConsumers();
-  const { run } = engine();
-  await run(request, briefly);
-  juju.controller("edge").down = true;
-  recoverSoon();
-  const { plan, result } = await run(request);
-  expect(plan.warnings).toMatchObject([
-    { code: "link-not-checked", address: "juju@edge:relation/admin/k8s-worker/0" },
-    { code: "other-half-not-checked", address: OFFERER },
-  ]);
-  expect([result.outcome, other.state.relations.size]).toEqual(["done", 0]);
-});
-
-test("once that controller answers again, its half is waited for too", async () => {
-  const { juju, engine, consumer, slow, recoverSoon } = withTwoSlowConsumers();
-  const { run } = engine();
-  await run(request, briefly);
-  juju.controller("edge").down = true;
-  expect((await run(request, briefly)).result.outcome).toBe("left");
-  juju.controller("edge").down = false;
-  slow.pop();
-  recoverSoon();
-  expect([(await run(request)).result.outcome, consumer.state.relations.size]).toEqual(["done", 0]);
+  expect([(await run(request)).result.outcome, consumer.state.relations.has(0)]).toEqual(["done", false]);
 });

@@ -69,3 +69,15 @@ export async function runWithLoss(seed: number, versions: JujuSandboxOptions["ve
     lost,
   };
 }
+
+/** The consumer's half of one relation does not go until `recoverSoon`. */
+export function withSlowConsumer() {
+  const lab = splitCluster({ controllers: ["maas", "edge", "far"] });
+  const slow = [[...lab.consumer.state.relations.values()][0]!.uid];
+  lab.world.stalled = (name, id) => name === "juju:leave-relation" && slow.includes(id);
+  const recoverSoon = () =>
+    lab.world.after(200_000, () => {
+      lab.world.stalled = undefined;
+    });
+  return { ...lab, slow, recoverSoon };
+}
