@@ -43,11 +43,11 @@ export function whyNoSuchObject(
 /** A kind's `named` that finds nothing, and refuses a name under which `index` has something that is alive. */
 export function refuseOtherNames<T extends KubeObject>(
   index: Index<T>,
-  advice: (name: string, meant: string) => string,
+  advice: (name: string, meant: string, look: Look) => string,
 ): (names: readonly string[], look: Look) => Promise<never[]> {
   return async (names, look) => {
     for (const [name, [meant]] of await look.client.find(look, index, names)) {
-      if (meant) throw new InputError("other-name", printable(advice(name, meant.metadata.name)));
+      if (meant) throw new InputError("other-name", printable(advice(name, meant.metadata.name, look)));
     }
     return [];
   };

@@ -61,6 +61,16 @@ function missingMachineFacts(look: Look, state: NodeState, { machine, manager }:
   if (machine?.state === "found" || (machine?.state === "absent" && (machine.poweredOff || wasEmptied(state))))
     return [];
   const why = machine ? whyNotFound(machine) : NO_INSTANCE;
+  // Nobody else will delete it, so the run must not pass for having done so.
+  if (!machine && !manager)
+    return [
+      {
+        type: "gap",
+        address,
+        what: `the machine of ${idOf(state.node)}`,
+        reason: `--include machines cannot delete it, since ${why}`,
+      },
+    ];
   if (!machine || isMachineGone(state, machine)) {
     const outcome = manager ? `${manager.threat}, but that cannot be confirmed` : "no machine is deleted with it";
     return [{ type: "warns", address, code: "machine-not-found", message: `${outcome}: ${why}` }];

@@ -23,6 +23,8 @@ const NODE_GROUP_LABELS = [
   "magnum.openstack.org/nodegroup",
 ];
 
+const AUTOSCALER_NAMESPACES = ["kube-system", "cluster-autoscaler"];
+
 function machineManager(look: Look, group: string, id: string): Manager {
   const [namespace = "", name = ""] = id.split("/");
   const remove = command("kubectl", "-n", namespace, "delete", `machines.${group}`, name);
@@ -62,7 +64,11 @@ function isAutoscaler({ metadata }: Pod): boolean {
 
 /** Who would delete each node's machine once the Node is gone. */
 export async function managersOf(nodes: readonly Node[], look: Look): Promise<(node: Node) => Manager | undefined> {
-  const system = await look.client.find(look, byNamespace(PODS), nodes.some(isInNodeGroup) ? ["kube-system"] : []);
+  const system = await look.client.find(
+    look,
+    byNamespace(PODS),
+    nodes.some(isInNodeGroup) ? AUTOSCALER_NAMESPACES : [],
+  );
   const isAutoscaled = [...system.values()].flat().some(isAutoscaler);
   const autoscaler = { threat: "the cluster autoscaler deletes a machine of its node groups that has no Node" };
   return (node) => declaredManager(look, node) ?? (isAutoscaled && isInNodeGroup(node) ? autoscaler : undefined);

@@ -147,3 +147,19 @@ it("a webhook that calls into a namespace blocks it, and what the namespace owns
   const left = ["namespaces", "validatingwebhookconfigurations", "clusterroles"].map((type) => lab.api.get(type, ns));
   expect(await Promise.all(left)).toEqual([undefined, undefined, undefined]);
 });
+
+it("what a cluster-scoped object owns in a namespace is in its plan, and protection holds for it", async () => {
+  const { lab, at, read, apply } = labOn();
+  const ns = await lab.namespace();
+  await lab.object("clusterroles", { metadata: { name: ns } });
+  const ownerReferences = ownedBy(await lab.api.get("clusterroles", ns));
+  const labels = { "teardown-protect": "true" };
+  const { key } = await lab.object("configmaps", {
+    metadata: { namespace: ns, name: "owned", labels, ownerReferences },
+  });
+  const [owner, owned] = [at(`object/clusterroles.rbac.authorization.k8s.io/${ns}`), at(`object/configmaps/${key}`)];
+  expect((await read(["plan", owner], 4)).blockers).toMatchObject([{ heldBy: owned }]);
+  await lab.api.patch("configmaps", key, { metadata: { labels: null } });
+  await apply([owner]);
+  expect(await lab.api.get("configmaps", key)).toBeUndefined();
+});

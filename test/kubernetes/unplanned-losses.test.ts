@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import type { Built } from "../../sandbox/kubernetes/index.ts";
 import { deletedBy } from "../support/engine.ts";
-import { clusterOn, codes, k8s, mysql, waitsFor } from "./support.ts";
+import { clusterOn, codes, k8s, mysql, WITH_MACHINE, WORKER, waitsFor } from "./support.ts";
 
 type Setting = ReturnType<typeof clusterOn>;
 
@@ -129,4 +129,18 @@ it("a namespace that runs a storage driver is blocked by the claims of others, a
   const { plan, result } = await t.run({ targets: [storage, k8s("namespace/db")] });
   const [plugin, volume] = [k8s("object/daemonsets.apps/storage/plugin"), k8s(`pv/${t.claim.volume.key}`)];
   expect([result.outcome, waitsFor(plan, `deleted:${plugin}`, `deleted:${volume}`)]).toEqual(["done", true]);
+});
+
+it("--include machines does not claim success for a machine that it cannot delete", async () => {
+  const t = mysql("metal");
+  const { plan, result } = await t.run(WITH_MACHINE);
+  expect([result.outcome === "done", t.cluster.get("nodes", "worker")]).toEqual([false, undefined]);
+  expect(JSON.stringify(plan.incomplete)).toContain("the machine of worker");
+});
+
+it("the cluster autoscaler is seen in a namespace of its own", async () => {
+  const t = clusterOn("aws");
+  t.add.node("worker", { labels: { "eks.amazonaws.com/nodegroup": "a" } });
+  t.add.pod("cluster-autoscaler/cluster-autoscaler-x", { node: t.add.node("spare").key });
+  expect(codes((await t.plan(WORKER)).blockers)).toEqual(["machine-managed"]);
 });

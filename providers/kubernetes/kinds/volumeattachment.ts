@@ -197,8 +197,8 @@ export const volumeAttachment = defineKind<Cluster, AttachmentState>({
   whyNoSuchId,
   named: refuseOtherNames(
     ATTACHMENTS_BY_VOLUME,
-    (name) =>
-      `${name} is a volume, and not one of its attachments. Select those with: kubernetes:volumeattachment --stale --volume ${name}`,
+    (name, _, { scope }) =>
+      `${name} is a volume, and not one of its attachments. Select those with: ${applyCommand(`kubernetes@${scope}:volumeattachment`, "--stale", "--volume", name)}`,
   ),
 
   async inspect(attachments, look) {
