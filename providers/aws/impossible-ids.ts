@@ -1,6 +1,7 @@
 // Tells a mistyped id from the name or id of something that has gone. A name can be any text, so most texts pass.
+import { isIP } from "node:net";
 import { formatAddress } from "../../src/model/index.ts";
-import { kindOfId, parseNative } from "./native.ts";
+import { FLEET_ID, kindOfId, parseNative } from "./native.ts";
 
 /** Kinds that have no names, and what their ids are made of: other kinds' ids, or a route's destination. */
 const NAMELESS: Readonly<Record<string, readonly string[]>> = {
@@ -13,6 +14,7 @@ const NAMELESS: Readonly<Record<string, readonly string[]>> = {
   "volume-attachment": ["volume", "instance"],
 };
 const KNOWN_BY_ARN = ["auto-scaling-group", "classic-load-balancer", "key-pair", "placement-group"];
+const HOST_NAME = /^(?:ip|ec2)(?:-\d{1,3}){4}(?:\.|$)|\.(?:compute|ec2)\.internal$/;
 const DESTINATION = /^(?:[0-9.]+\/\d{1,2}|[0-9a-f:]+\/\d{1,3}|pl-[0-9a-f]+)$/;
 const BALANCING_IDS: Readonly<Record<string, readonly [shape: RegExp, example: string]>> = {
   "load-balancer": [/^(?:[^/]+|(?:app|net|gwy)\/[^/]+\/[0-9a-f]{16})$/, "app/web/50dc6c495c0c9188"],
@@ -48,5 +50,9 @@ export function whyNoSuchId(kind: string, id: string): string | undefined {
   }
   const [shape, example] = BALANCING_IDS[kind] ?? [];
   if (shape && !shape.test(id)) return `it is neither a name nor an id such as ${example}`;
+  if (FLEET_ID.test(id)) return kind === "fleet" ? undefined : whyNotAnId(kind, id);
+  if (/^(fleet|sfr)-[0-9a-f]{8}-/.test(id)) return "a fleet's id is its prefix and a whole UUID";
+  if (kind === "instance" && (isIP(id) || HOST_NAME.test(id)))
+    return "an instance is found by its id or its Name tag, not by its host name or IP address";
   return looksLikeId(id) ? whyNotAnId(kind, id) : undefined;
 }

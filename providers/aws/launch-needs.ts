@@ -1,11 +1,12 @@
-// An Auto Scaling group fails at its next launch once its template names an image, key pair or security group that is gone.
-import type { ResponseLaunchTemplateData } from "@aws-sdk/client-ec2";
+// A group or fleet fails at its next launch once it names an image, key pair or security group that is gone.
+import type { LaunchTemplateSpecification, ResponseLaunchTemplateData } from "@aws-sdk/client-ec2";
 import { type Finding, hasClass, type Resource } from "../../src/model/index.ts";
 import type { AwsContext } from "./client/client.ts";
 import { unlessGone } from "./client/errors.ts";
 import { uses } from "./facts.ts";
 import { allScalingGroups, type Group, subnetIdsOf, templatesOf } from "./kinds/auto-scaling-group.ts";
-import { SUBNETS } from "./listings.ts";
+import { type Fleet, visibleFleets } from "./kinds/fleet.ts";
+import { allPages, SUBNETS } from "./listings.ts";
 import { byId } from "./query.ts";
 import { indexBy } from "./records.ts";
 
@@ -20,17 +21,42 @@ function namedIn({
   return [`image/${ImageId}`, `key-pair/${KeyName}`, ...groupIds.map((id) => `security-group/${id}`)];
 }
 
-async function needsOf({ raw }: Group, context: AwsContext): Promise<string[]> {
+async function namedInTemplates(
+  templates: readonly LaunchTemplateSpecification[],
+  context: AwsContext,
+): Promise<string[]> {
   const versions = await Promise.all(
-    templatesOf(raw).map(({ LaunchTemplateId, Version = "$Default" }) =>
-      context.once(`${LaunchTemplateId} ${Version}`, () =>
+    templates.map(({ LaunchTemplateId, LaunchTemplateName, Version = "$Default" }) =>
+      context.once(`${LaunchTemplateId ?? LaunchTemplateName} ${Version}`, () =>
         context.client
-          .send("ec2", "DescribeLaunchTemplateVersions", { LaunchTemplateId, Versions: [Version] })
+          .send("ec2", "DescribeLaunchTemplateVersions", {
+            ...(LaunchTemplateId ? { LaunchTemplateId } : { LaunchTemplateName }),
+            Versions: [Version],
+          })
           .catch(unlessGone),
       ),
     ),
   );
   return versions.flatMap((answer) => namedIn(answer?.LaunchTemplateVersions?.[0]?.LaunchTemplateData ?? {}));
+}
+
+async function needsOf({ raw }: Group, context: AwsContext): Promise<string[]> {
+  if (!raw.LaunchConfigurationName) return namedInTemplates(templatesOf(raw), context);
+  const configurations = await context.once("launch configurations", async () => {
+    const all = await allPages(
+      (NextToken) => context.client.send("autoscaling", "DescribeLaunchConfigurations", { MaxRecords: 100, NextToken }),
+      (page) => [page.LaunchConfigurations, page.NextToken],
+    );
+    return indexBy(all, ({ LaunchConfigurationName }) => [LaunchConfigurationName]);
+  });
+  return configurations(raw.LaunchConfigurationName).flatMap(({ ImageId, KeyName, SecurityGroups }) =>
+    namedIn({ ImageId, KeyName, SecurityGroupIds: SecurityGroups }),
+  );
+}
+
+/** A fleet's security groups are known from its instances, which spares each check of one two lists. */
+async function fleetsNear(resources: readonly Resource[], context: AwsContext): Promise<Fleet[]> {
+  return resources.every(({ kind }) => kind === "security-group") ? [] : visibleFleets(context);
 }
 
 /** Each template costs a read, so for what is in a VPC only the groups there are asked about. */
@@ -47,23 +73,26 @@ async function groupsNear(resources: readonly Resource<{ VpcId?: string }>[], co
 }
 
 async function search(resources: readonly Resource<object>[], context: AwsContext): Promise<Finding[]> {
-  const groups = await groupsNear(resources, context);
-  const needs = await Promise.all(groups.map(async (group) => ({ group, named: await needsOf(group, context) })));
+  const [groups, fleets] = await Promise.all([groupsNear(resources, context), fleetsNear(resources, context)]);
+  const needs: { user: Resource; named: string[] }[] = await Promise.all([
+    ...groups.map(async (user) => ({ user, named: await needsOf(user, context) })),
+    ...fleets.map(async (user) => ({ user, named: await namedInTemplates(user.raw.templates, context) })),
+  ]);
   const needing = indexBy(needs, ({ named }) => named);
   return resources.map(({ kind, id, name }) => {
-    const users = needing(`${kind}/${kind === "key-pair" ? name : id}`).map(({ group }) => group);
+    const users = needing(`${kind}/${kind === "key-pair" ? name : id}`).map(({ user }) => user);
     const facts = users.flatMap((user) =>
-      uses(context.address(user.kind, user.id), [context.address(kind, id)], "its launch template names this"),
+      uses(context.address(user.kind, user.id), [context.address(kind, id)], "it launches instances with this"),
     );
     return { about: id, resources: users, facts };
   });
 }
 
-/** The groups that launch with these. A policy that does not allow the search gets a warning, and the plan stands. */
+/** The groups and fleets that launch with these. A policy that does not allow the search gets a warning, and the plan stands. */
 export function launchedWith(resources: readonly Resource<object>[], context: AwsContext): Promise<Finding[]> {
   return search(resources, context).catch((error) => {
     if (!hasClass(error, "forbidden")) throw error;
-    const message = `It is not known whether an Auto Scaling group launches with this: ${error.message}`;
+    const message = `It is not known whether an Auto Scaling group or a fleet launches with this: ${error.message}`;
     return resources.map(({ kind, id }) => ({
       about: id,
       facts: [{ type: "warns", address: context.address(kind, id), code: "launches-unchecked", message }],

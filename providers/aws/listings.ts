@@ -67,6 +67,16 @@ export const SPOT_REQUESTS: Listing<Ec2.SpotInstanceRequest> = listing(
   (page) => page.SpotInstanceRequests,
   ["sir", "SpotInstanceRequestId", "spot-instance-request-id"],
 );
+export const FLEETS: Listing<Ec2.FleetData> = listing("DescribeFleets", PAGE, (page) => page.Fleets, [
+  "fleet",
+  "FleetId",
+]);
+export const SPOT_FLEETS: Listing<Ec2.SpotFleetRequestConfig> = listing(
+  "DescribeSpotFleetRequests",
+  PAGE,
+  (page) => page.SpotFleetRequestConfigs,
+  ["sfr", "SpotFleetRequestId"],
+);
 export const INTERFACES: Listing<Ec2.NetworkInterface> = listing(
   "DescribeNetworkInterfaces",
   { ...PAGE, ...WITH_MANAGED },

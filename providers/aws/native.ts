@@ -4,6 +4,8 @@ const KIND_BY_PREFIX: ReadonlyMap<string, string> = new Map(
   Object.entries({
     i: "instance",
     sir: "spot-request",
+    fleet: "fleet",
+    sfr: "fleet",
     eni: "network-interface",
     vol: "volume",
     snap: "snapshot",
@@ -29,6 +31,10 @@ const KIND_BY_PREFIX: ReadonlyMap<string, string> = new Map(
   }),
 );
 
+/** Most types in an ARN are spelled as our kinds are. */
+const KINDS_IN_ARNS: ReadonlySet<string> = new Set(KIND_BY_PREFIX.values());
+
+export const FLEET_ID = /^(?:fleet|sfr)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 const REGION = /^[a-z]{2,4}(?:-[a-z]+)+-\d{1,2}$/;
 
 export function isRegion(text: string): boolean {
@@ -46,7 +52,7 @@ export function kindOfId(id: string): string | undefined {
 }
 
 function fromId(id: string, scope?: string): AddressParts | undefined {
-  const kind = /^(?:[a-z]+-[0-9a-f]{8,}|sir-[0-9a-z]{8,})$/.test(id) ? kindOfId(id) : undefined;
+  const kind = /^(?:[a-z]+-[0-9a-f]{8,}|sir-[0-9a-z]{8,})$/.test(id) || FLEET_ID.test(id) ? kindOfId(id) : undefined;
   return kind ? { provider: "aws", scope, kind, id } : undefined;
 }
 
@@ -68,8 +74,12 @@ function addressIn(arn: string): AddressParts | undefined {
   const rest = path.join("/");
   const found = (kind: string, id: string): AddressParts | undefined =>
     rest ? { provider: "aws", scope, kind, id } : undefined;
-  if (service === "ec2")
-    return fromId(rest, scope) ?? (/^(key-pair|placement-group)$/.test(type) ? found(type, arn) : undefined);
+  if (service === "ec2") {
+    const named = fromId(rest, scope);
+    // An ARN such as volume/i-0abc contradicts itself, and must not stand for the instance.
+    if (named) return KINDS_IN_ARNS.has(type) && named.kind !== type ? undefined : named;
+    return /^(key-pair|placement-group)$/.test(type) ? found(type, arn) : undefined;
+  }
   if (service === "autoscaling")
     return type.endsWith(":autoScalingGroupName") ? found("auto-scaling-group", arn) : undefined;
   if (service !== "elasticloadbalancing") return undefined;

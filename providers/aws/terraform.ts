@@ -34,6 +34,7 @@ const TYPES: ReadonlyMap<string, Naming> = new Map(
     aws_ebs_snapshot: own("snapshot"),
     aws_ebs_snapshot_copy: own("snapshot"),
     aws_ebs_volume: own("volume"),
+    aws_ec2_fleet: own("fleet"),
     aws_egress_only_internet_gateway: own("egress-only-internet-gateway"),
     aws_eip: own("address"),
     aws_eip_association: own("address-association"),
@@ -63,6 +64,7 @@ const TYPES: ReadonlyMap<string, Naming> = new Map(
     aws_route_table_association: own("route-table-association"),
     aws_security_group: own("security-group"),
     aws_security_group_rule: rule,
+    aws_spot_fleet_request: own("fleet"),
     aws_spot_instance_request: (read) => ["instance", read("spot_instance_id")],
     aws_subnet: own("subnet"),
     aws_volume_attachment: (read) => ["volume-attachment", read("volume_id"), read("instance_id")],
@@ -122,6 +124,13 @@ function whyRetained(type: string, attributes: JsonObject, leftAttached: Readonl
   if (type === "aws_ebs_volume" && leftAttached.has(attributes.id)) {
     return "skip_destroy leaves it attached to an instance that is not in the state";
   }
+  // Terraform would then leave the fleet's instances running, and here they go with their fleet.
+  const endsInstances =
+    attributes.terminate_instances ??
+    textAt(attributes, "terminate_instances_on_delete") ??
+    attributes.terminate_instances_with_expiration;
+  if (/^aws_(ec2_fleet|spot_fleet_request)$/.test(type) && String(endsInstances) !== "true")
+    return "it is not set to terminate its instances, which would go with it";
   const isAdopted = /^aws_default_(vpc|subnet|vpc_dhcp_options)$/.test(type) && attributes.force_destroy !== true;
   return isAdopted ? "Terraform only adopted this default, and would not delete it either" : undefined;
 }

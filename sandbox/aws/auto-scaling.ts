@@ -122,6 +122,7 @@ function groupView(region: Region, group: AutoScalingGroup): GroupView {
     LaunchTemplate: Overrides.length > 0 ? undefined : template,
     MixedInstancesPolicy:
       Overrides.length > 0 ? { LaunchTemplate: { LaunchTemplateSpecification: template, Overrides } } : undefined,
+    LaunchConfigurationName: group.launchConfiguration && group.id,
     PlacementGroup: group.placementGroup,
     Operator: group.operator ? { Principal: group.operator } : undefined,
     LoadBalancerNames: [...group.classicBalancers],
@@ -158,6 +159,20 @@ export const autoScalingActions: Actions<AutoScaling> = {
       );
     const { rows, next } = pageOf(region, groups, { token, size }, distortion);
     return { AutoScalingGroups: rows.map((group) => groupView(region, group)), NextToken: next };
+  },
+
+  // It is never cut into pages here.
+  DescribeLaunchConfigurations(region) {
+    const groups = region.autoScalingGroups.all().filter(({ launchConfiguration }) => launchConfiguration);
+    const LaunchConfigurations = groups.map(({ id, launchConfiguration, groupIds, createdAt }) => ({
+      LaunchConfigurationName: id,
+      ImageId: launchConfiguration?.image,
+      KeyName: launchConfiguration?.keyName,
+      SecurityGroups: [...groupIds],
+      InstanceType: "t3.micro",
+      CreatedTime: new Date(createdAt),
+    }));
+    return { LaunchConfigurations };
   },
 
   DescribeAutoScalingInstances(

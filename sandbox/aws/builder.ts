@@ -1,8 +1,9 @@
 import { randomUuid } from "../core/random.ts";
 import { scale } from "./auto-scaling.ts";
+import { launchForFleet } from "./ec2/fleets.ts";
 import { changeAttachment, finishTermination, powerOff, unmount } from "./lifecycle.ts";
 import { MachineBuilder } from "./machine-builder.ts";
-import type { Balancer, NetworkInterface, Tags } from "./records.ts";
+import type { Balancer, Fleet, NetworkInterface, Tags } from "./records.ts";
 import type { Common } from "./region.ts";
 
 /** How the interfaces of services that teardown does not delete look. */
@@ -31,6 +32,7 @@ export interface AutoScalingOptions extends Common {
   readonly size?: number;
   readonly groups?: readonly string[];
   readonly launchTemplate?: string;
+  readonly launchConfiguration?: { readonly image: string; readonly keyName?: string };
   readonly overrideTemplates?: readonly string[];
   /** By name. */
   readonly placementGroup?: string;
@@ -155,6 +157,7 @@ export class AwsBuilder extends MachineBuilder {
       subnetIds: options.subnets ?? [this.sharedSubnet()],
       groupIds: options.groups ?? [],
       launchTemplateId: options.launchTemplate,
+      launchConfiguration: options.launchConfiguration,
       overrideTemplateIds: options.overrideTemplates ?? [],
       placementGroup: options.placementGroup,
       terminationHook: options.terminationHook ?? false,
@@ -169,6 +172,21 @@ export class AwsBuilder extends MachineBuilder {
     });
     scale(region, group);
     return name;
+  }
+
+  /** An EC2 Fleet, or with `spot` a Spot Fleet. It launches one instance at once. */
+  fleet(
+    options: Common & { type?: Fleet["type"]; spot?: boolean; subnet?: string; launchTemplate?: string } = {},
+  ): string {
+    const { region } = this;
+    const fleet = region.fleets.add({
+      ...region.row(`${options.spot ? "sfr" : "fleet"}-${randomUuid(region.world.random)}`, options),
+      type: options.type ?? "maintain",
+      subnetId: options.subnet ?? this.sharedSubnet(),
+      launchTemplateId: options.launchTemplate,
+    });
+    launchForFleet(region, fleet);
+    return fleet.id;
   }
 
   /** Adds tags to a resource of any kind. */

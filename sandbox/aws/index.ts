@@ -7,7 +7,7 @@
 // - every filter, attribute and action: one that it lacks is refused, as an unknown one would be;
 // - malformed ids, which are just not found; address ranges, IPv6 addresses, secondary private addresses and quotas;
 // - rate limits on any API but EC2;
-// - spot interruptions, fleets, launch hooks, warm pools, standby, or the versions of a launch template;
+// - spot interruptions, launch hooks, warm pools, standby, or the versions of a launch template;
 // - listener rules, registered targets, ACL entries, VPN and transit gateways, and the Recycle Bin;
 // - Lambda, EKS, RDS and EFS, beyond the interfaces that they hold;
 // - who may see what: a resource of another account is listed with its tags, and only refuses changes.
@@ -19,6 +19,7 @@ import type { World } from "../core/world.ts";
 import { Api } from "./api.ts";
 import { reactToLeaving } from "./auto-scaling.ts";
 import { AwsBuilder } from "./builder.ts";
+import { reactToFleetLoss } from "./ec2/fleets.ts";
 import { reactToSpotEnding } from "./ec2/spot.ts";
 import { infrastructureOf } from "./infrastructure.ts";
 import { addressIn, itemsOf } from "./items.ts";
@@ -130,6 +131,7 @@ export class AwsSandbox implements SimulatedCloud {
       region.onInstanceLeaving = (instance) => {
         reactToLeaving(region, instance);
         reactToSpotEnding(region, instance);
+        reactToFleetLoss(region, instance);
       };
       return region;
     });

@@ -190,10 +190,20 @@ export class MachineBuilder extends NetworkBuilder {
   }
 
   /** Without `snapshots`, it gets a new one. */
-  image(options: Common & { snapshots?: readonly string[]; deregistrationProtection?: boolean } = {}): string {
+  image(
+    options: Common & {
+      snapshots?: readonly string[];
+      deregistrationProtection?: boolean;
+      sharedWith?: readonly string[];
+    } = {},
+  ): string {
     const { snapshots = [this.snapshot({ ownerId: options.ownerId })], deregistrationProtection = false } = options;
-    return this.region.images.add({ ...this.#named("ami", options), snapshotIds: snapshots, deregistrationProtection })
-      .id;
+    return this.region.images.add({
+      ...this.#named("ami", options),
+      snapshotIds: snapshots,
+      deregistrationProtection,
+      sharedWith: options.sharedWith ?? [],
+    }).id;
   }
 
   /** An elastic IP. `on` is an interface or an instance. */

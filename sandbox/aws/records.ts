@@ -31,6 +31,14 @@ export interface Instance extends Row {
   /** Its group has picked it, and waits for a lifecycle hook. */
   readonly inHook?: boolean;
   readonly spotRequestId?: string;
+  readonly fleetId?: string;
+}
+
+/** An EC2 Fleet, or a Spot Fleet if its id starts with `sfr-`. */
+export interface Fleet extends Row {
+  readonly type: "maintain" | "request" | "instant";
+  readonly subnetId: string;
+  readonly launchTemplateId?: string;
 }
 
 export interface SpotRequest extends Row {
@@ -101,6 +109,8 @@ export interface Image extends Row {
   readonly name: string;
   readonly snapshotIds: readonly string[];
   readonly deregistrationProtection: boolean;
+  /** The accounts that may launch it. */
+  readonly sharedWith: readonly string[];
 }
 
 export interface ElasticIp extends Row {
@@ -202,6 +212,8 @@ export interface AutoScalingGroup extends Row {
   readonly subnetIds: readonly string[];
   readonly groupIds: readonly string[];
   readonly launchTemplateId?: string;
+  /** What it launches with, if it has a launch configuration. That has the group's name and security groups. */
+  readonly launchConfiguration?: { readonly image: string; readonly keyName?: string };
   /** Templates that only some instance types are launched from. */
   readonly overrideTemplateIds: readonly string[];
   readonly placementGroup?: string;

@@ -27,6 +27,7 @@ export class Region {
 
   readonly instances: Table<records.Instance>;
   readonly spotRequests: Table<records.SpotRequest>;
+  readonly fleets: Table<records.Fleet>;
   readonly interfaces: Table<records.NetworkInterface>;
   readonly volumes: Table<records.Volume>;
   readonly snapshots: Table<records.Snapshot>;
@@ -64,6 +65,7 @@ export class Region {
     this.buckets = new Buckets(world.clock);
     this.instances = this.#table("instance", "InvalidInstanceID.NotFound");
     this.spotRequests = this.#table("spot-request", "InvalidSpotInstanceRequestID.NotFound");
+    this.fleets = this.#table("fleet", "InvalidFleetId.NotFound");
     this.interfaces = this.#table("network-interface", "InvalidNetworkInterfaceID.NotFound");
     this.volumes = this.#table("volume", "InvalidVolume.NotFound");
     this.snapshots = this.#table("snapshot", "InvalidSnapshot.NotFound");

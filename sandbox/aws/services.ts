@@ -12,6 +12,7 @@ import {
 } from "./creation.ts";
 import { addressActions } from "./ec2/addresses.ts";
 import { connectionActions } from "./ec2/connections.ts";
+import { fleetActions } from "./ec2/fleets.ts";
 import { gatewayActions } from "./ec2/gateways.ts";
 import { groupActions } from "./ec2/groups.ts";
 import { imageActions } from "./ec2/images.ts";
@@ -55,6 +56,7 @@ export const SERVICES: ReadonlyMap<string, Service> = new Map([
       "ec2",
       addressActions,
       connectionActions,
+      fleetActions,
       gatewayActions,
       groupActions,
       imageActions,

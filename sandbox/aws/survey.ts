@@ -9,8 +9,9 @@ export function surveyRegion(region: Region, survey: Survey): void {
 }
 
 function surveyMachines(region: Region, { leaving, stopped, working, dataDisks, copies, needs, takes }: Survey): void {
-  for (const { id, state, autoScalingGroup, inHook, spotRequestId } of region.instances.all()) {
+  for (const { id, state, autoScalingGroup, inHook, spotRequestId, fleetId } of region.instances.all()) {
     working.add(id);
+    if (fleetId) takes.add(fleetId, id);
     if (state === "shutting-down" || state === "terminated" || inHook) leaving.add(id);
     if (state === "stopped" && spotRequestId) takes.add(spotRequestId, id);
     if (state === "stopping" || state === "stopped") stopped.add(id);

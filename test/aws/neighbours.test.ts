@@ -47,10 +47,71 @@ describe("a spot instance", () => {
   });
 });
 
+describe.each([{ spot: false }, { spot: true }])("a fleet (%j)", ({ spot }) => {
+  const tags = { stack: "blue" };
+  function fleeted(options: object = {}) {
+    const aws = account();
+    const vpc = aws.build.vpc();
+    const fleet = aws.build.fleet({ spot, subnet: aws.build.subnet({ vpc }), ...options });
+    return { ...aws, vpc, fleet, member: running(aws)[0]!.id };
+  }
+
+  it.each(["id", "tag", "cascade"])("goes by %s, and launches nothing more", async (how) => {
+    const aws = fleeted({ tags });
+    const byName = how === "id" ? { targets: [aws.fleet] } : { targets: [aws.vpc], cascade: true };
+    const { vanished } = await aws.tearDown(how === "tag" ? { targets: ["aws"], tags } : byName);
+    await later(aws);
+    expect([running(aws), vanished]).toEqual([[], expect.arrayContaining([expect.stringContaining(aws.fleet)])]);
+  });
+
+  it("blocks a filter that would only have its instance replaced, and is named for a named one", async () => {
+    const aws = fleeted();
+    aws.build.tag(aws.member, tags);
+    expect(holdersIn(await aws.plan({ targets: ["aws"], tags }))).toEqual([aws.at(aws.fleet)]);
+    expect((await aws.plan({ targets: [aws.member] })).warnings).toMatchObject([{ code: "will-be-replaced" }]);
+  });
+
+  it("is of no concern when it replaces nothing", async () => {
+    const aws = fleeted({ type: spot ? "request" : "instant" });
+    expect((await aws.tearDown({ targets: [aws.member] })).plan.warnings).toEqual([]);
+  });
+
+  it("stays for a kept instance", async () => {
+    const aws = fleeted();
+    expect((await aws.plan({ targets: [aws.fleet], keep: [aws.member] })).blockers).not.toEqual([]);
+  });
+
+  it("leaves no success when it may not be read", async () => {
+    const aws = fleeted();
+    aws.cloud.denied.add(spot ? "DescribeSpotFleetRequests" : "DescribeFleets");
+    expect((await aws.run({ targets: [aws.member] })).result.outcome).toBe("left");
+  });
+
+  it("holds its template, and that template's image", async () => {
+    const aws = account();
+    const image = aws.build.image();
+    const launchTemplate = aws.build.launchTemplate({ image });
+    const fleet = aws.build.fleet({ spot, launchTemplate });
+    for (const used of [image, launchTemplate])
+      expect(holdersIn(await aws.plan({ targets: [used] }))).toEqual([aws.at(fleet)]);
+  });
+});
+
+it("an image that another account may launch is left by a filter, with its snapshot, and goes when named", async () => {
+  const aws = account();
+  const tags = { stack: "blue" };
+  const snapshot = aws.build.snapshot({ tags });
+  const shared = aws.build.image({ tags, snapshots: [snapshot], sharedWith: ["210987654321"] });
+  const own = aws.build.image({ tags });
+  expect((await aws.run({ targets: ["aws"], tags })).result.outcome).toBe("left");
+  expect([shared, snapshot, own].filter(aws.exists)).toEqual([shared, snapshot]);
+  expect((await aws.tearDown({ targets: [shared] })).plan.warnings).toMatchObject([{ code: "shared" }]);
+});
+
 it("the calls that the first IAM policy lacks are not needed for a machine, a VPC or a tag", async () => {
   const aws = account();
   const added =
-    "DescribeLaunchTemplateVersions DescribeSpotInstanceRequests CancelSpotInstanceRequests TerminateInstanceInAutoScalingGroup PutWarmPool DeleteWarmPool";
+    "DescribeLaunchTemplateVersions DescribeSpotInstanceRequests CancelSpotInstanceRequests TerminateInstanceInAutoScalingGroup PutWarmPool DeleteWarmPool DescribeFleets DescribeSpotFleetRequests DescribeLaunchConfigurations";
   for (const action of added.split(" ")) aws.cloud.denied.add(action);
   const tags = { stack: "blue" };
   const vpc = aws.build.vpc({ tags });
@@ -121,6 +182,17 @@ describe("an Auto Scaling group", () => {
     const [image, key, group] = [build.image(), build.keyPair({ name: "ops" }), build.securityGroup({ vpc })];
     const launchTemplate = build.launchTemplate({ image, keyName: "ops", groups: [group] });
     const name = build.autoScalingGroup({ size: 0, subnets: [build.subnet({ vpc })], launchTemplate });
+    for (const used of [image, key, group])
+      expect(holdersIn(await aws.plan({ targets: [used] }))).toEqual([aws.at(name)]);
+  });
+
+  it("holds those of its launch configuration too", async () => {
+    const aws = account();
+    const { build } = aws;
+    const vpc = build.vpc();
+    const [image, key, group] = [build.image(), build.keyPair({ name: "ops" }), build.securityGroup({ vpc })];
+    const launches = { groups: [group], launchConfiguration: { image, keyName: "ops" } };
+    const name = build.autoScalingGroup({ size: 0, subnets: [build.subnet({ vpc })], ...launches });
     for (const used of [image, key, group])
       expect(holdersIn(await aws.plan({ targets: [used] }))).toEqual([aws.at(name)]);
   });

@@ -7,6 +7,7 @@ import { autoScalingGroup } from "./auto-scaling-group.ts";
 import { classicLoadBalancer } from "./classic-load-balancer.ts";
 import { dhcpOptions } from "./dhcp-options.ts";
 import { egressOnlyInternetGateway } from "./egress-only-internet-gateway.ts";
+import { fleet } from "./fleet.ts";
 import { image } from "./image.ts";
 import { instance } from "./instance.ts";
 import { internetGateway } from "./internet-gateway.ts";
@@ -37,6 +38,7 @@ import { vpcPeeringConnection } from "./vpc-peering-connection.ts";
 const DECLARED: readonly Kind<AwsClient>[] = [
   instance,
   spotRequest,
+  fleet,
   networkInterface,
   networkInterfaceAttachment,
   volume,

@@ -14,9 +14,10 @@ import { addressesOf, findings, together, uses } from "../facts.ts";
 import { type AwsGoal, byCall, byEc2Call, madeUp, REACHED, unless } from "../goals.ts";
 import { explainProtection, locksOn, unlocked } from "../instance-protection.ts";
 import { INSTANCES, SPOT_REQUESTS } from "../listings.ts";
-import { managerOf, SCALING_GROUP_TAG } from "../managers.ts";
+import { managerOf, replacedBy, SCALING_GROUP_TAG } from "../managers.ts";
 import { byId } from "../query.ts";
 import { basics, ec2Records, indexBy, tagsOf } from "../records.ts";
+import { fleetsBehind } from "./fleet.ts";
 import { branchesOf } from "./network-interface.ts";
 import { toInterfaceAttachment } from "./network-interface-attachment.ts";
 import { routesInVpcs } from "./route.ts";
@@ -69,15 +70,9 @@ function networkFacts(instance: Instance, owner: string, context: AwsContext): F
 }
 
 function replacementWarnings(instance: Instance, address: string, context: AwsContext): Fact[] {
-  const warning = { type: "warns", address, code: "will-be-replaced" } as const;
   const manager = managerOf(instance);
-  if (manager?.type === "group") {
-    const unless = context.address("auto-scaling-group", manager.id);
-    const message = `Auto Scaling group ${manager.id} will replace this instance. To prevent that, name the group too.`;
-    return [{ ...warning, unless, message }];
-  }
-  const message = `Fleet ${manager?.id} will replace this instance if its type is maintain, unless it is deleted first.`;
-  return manager ? [{ ...warning, message }] : [];
+  if (manager?.type !== "group") return [];
+  return [replacedBy(`Auto Scaling group ${manager.id}`, context.address("auto-scaling-group", manager.id), address)];
 }
 
 export function toInstance(instance: Instance, context: AwsContext): Sighting<Instance> {
@@ -203,6 +198,7 @@ export const instance = defineKind<AwsClient, Instance>({
       routesThrough(instances, context),
       branchesOf(instances, context),
       requestsBehind(instances, context),
+      fleetsBehind(instances, context),
       locksOn(
         instances.filter((each) => needsLockRead(each, context)),
         context,

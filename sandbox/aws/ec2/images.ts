@@ -122,6 +122,10 @@ export const imageActions: Actions<EC2> = {
     };
   },
 
+  DescribeImageAttribute(region, { ImageId }) {
+    return { ImageId, LaunchPermissions: region.images.own(ImageId).sharedWith.map((UserId) => ({ UserId })) };
+  },
+
   DeregisterImage(region, { ImageId, DeleteAssociatedSnapshots }) {
     const row = region.images.own(ImageId);
     if (row.deregistrationProtection) {

@@ -28,6 +28,8 @@ function tableFor(region: Region, id: string): Table<Row> {
 const KIND_BY_PREFIX: Readonly<Record<string, string>> = {
   i: "instance",
   sir: "spot-request",
+  fleet: "fleet",
+  sfr: "fleet",
   eni: "network-interface",
   vol: "volume",
   snap: "snapshot",
