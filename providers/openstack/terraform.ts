@@ -57,7 +57,8 @@ export const terraform: TerraformSupport = {
       : Object.hasOwn(BY_ATTRIBUTES, name) && BY_ATTRIBUTES[name];
     if (!layout) return {};
     const [kind, ...keys] = layout;
-    const parts = keys.map(read);
+    // Each user has key pairs of their own, so the name alone could mean another key of whoever runs this.
+    const parts = [...keys.map(read), ...(kind === "key-pair" ? [read("fingerprint") ?? []].flat() : [])];
     return {
       targets: parts.every(Boolean) ? [{ provider: "openstack", kind, id: parts.join("/") }] : [],
       account: read("tenant_id") ?? read("project_id") ?? (kind === "image" ? read("owner") : undefined),

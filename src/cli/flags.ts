@@ -83,20 +83,36 @@ export const SELECTION_FLAGS: readonly FlagSpec[] = [
     },
     { flags: "--cascade", description: "also delete what cannot live without a target" },
     { flags: "--stale", description: "select what is stale, such as attachments to a lost node" },
-    { flags: "--stale-after <DURATION>", description: "the least age that --stale selects (default: 10m)" },
+    {
+      flags: "--stale-after <DURATION>",
+      description: "the least age that --stale selects (default: 10m)",
+      repeated: "refuse",
+    },
     { flags: "--volume <NAME>", description: "narrow --stale to one PV, claim or disk", repeated: "refuse" },
   ]),
   ...under("Force:", [
     { flags: "--force", description: "allow forceful steps once the gentle ones have had their time" },
-    { flags: "--force-after <DURATION>", description: "how much time that is; implies --force (default: 1m)" },
+    {
+      flags: "--force-after <DURATION>",
+      description: "how much time that is; implies --force (default: 1m)",
+      repeated: "refuse",
+    },
     { flags: "--unlock", description: "lift the cloud's own locks, such as termination protection" },
     { flags: "--assume-fenced", description: "take your word that an unreachable node is powered off" },
-    { flags: "--fence-command <PROGRAM>", description: "a program that powers off the node named by its argument" },
+    {
+      flags: "--fence-command <PROGRAM>",
+      description: "a program that powers off the node named by its argument",
+      repeated: "refuse",
+    },
   ]),
   ...under("Guards:", [
     { flags: "--snapshot-first", description: "snapshot each data volume before it is deleted" },
     { flags: "--must-exist", description: "refuse if a target or a filter finds nothing" },
-    { flags: "--max-deletions <N>", description: "refuse a plan that deletes more than N resources" },
+    {
+      flags: "--max-deletions <N>",
+      description: "refuse a plan that deletes more than N resources",
+      repeated: "refuse",
+    },
   ]),
 ];
 

@@ -1,8 +1,9 @@
 // Whoever gives a flag that can have no effect expects something that will not happen, and often that less will go.
-import { providerOf } from "../access/registry.ts";
+import { kindOf, parseTarget, providerOf } from "../access/registry.ts";
+import type { AddressParts } from "../model/address.ts";
 import { InputError } from "../model/errors.ts";
 import type { Plan } from "../model/plan.ts";
-import type { IgnorableFlag, Provider } from "../model/provider.ts";
+import type { IgnorableFlag, Kind, Provider } from "../model/provider.ts";
 import { type TeardownRequest, tagFilterOf } from "../model/request.ts";
 import { matchesTags } from "../model/resource.ts";
 import { printable } from "../model/text.ts";
@@ -21,6 +22,27 @@ function ignorableFlagsOf(request: TeardownRequest): (readonly [key: string, fla
   return all.flatMap((each) => (each ? [each] : []));
 }
 
+/** Only volumes are copied, and whoever asks for a copy of other data would lose it. */
+function refuseIdleCopies(providers: readonly Provider[], request: TeardownRequest, targets: readonly Target[]): void {
+  const kindIn = ({ provider, kind }: AddressParts): Kind | undefined =>
+    kind === undefined ? undefined : kindOf(providerOf(providers, provider), kind);
+  const uncopied = request.finalSnapshots?.find((text) => !kindIn(parseTarget(providers, text))?.goals.snapshotted);
+  if (uncopied !== undefined) {
+    const message = `finalSnapshots lists ${uncopied}, but only a volume can be copied. List its volumes, or use snapshotFirst.`;
+    throw new InputError("idle-flag", printable(message), ["finalSnapshots"]);
+  }
+  const mayReachVolumes = request.cascade || request.include?.some((word) => word === "volumes" || word === "data");
+  if (
+    request.snapshotFirst &&
+    !mayReachVolumes &&
+    targets.every((target) => kindIn(target)?.category === "snapshots")
+  ) {
+    const message =
+      "--snapshot-first copies only volumes, so these targets would be deleted with no copy. Leave it out.";
+    throw new InputError("idle-flag", message, ["snapshotFirst"]);
+  }
+}
+
 /** Throws InputError for a flag that the words of the request alone show to be idle. */
 export function refuseIdleFlags(
   providers: readonly Provider[],
@@ -33,6 +55,7 @@ export function refuseIdleFlags(
       "Add --stale, or leave it out.";
     throw new InputError("idle-flag", message, ["staleAfter"]);
   }
+  refuseIdleCopies(providers, request, targets);
   const names = [...new Set(targets.map(({ provider }) => provider))];
   for (const [key, flag] of ignorableFlagsOf(request)) {
     if (!names.every((name) => providerOf(providers, name).ignores?.includes(flag))) continue;

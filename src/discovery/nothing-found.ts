@@ -4,7 +4,7 @@ import { formatAddress } from "../model/address.ts";
 import { InputError, TeardownError } from "../model/errors.ts";
 import type { Absent, Blocker } from "../model/plan.ts";
 import type { TeardownRequest } from "../model/request.ts";
-import type { Tags } from "../model/resource.ts";
+import { isSeen } from "../model/seen.ts";
 import { command, printable } from "../model/text.ts";
 import type { Choice } from "./discovery.ts";
 import { kindsSelected, lookedIn } from "./targets.ts";
@@ -12,6 +12,9 @@ import { kindsSelected, lookedIn } from "./targets.ts";
 const MOST_NEAR_MISSES = 8;
 const PATTERN = /[*?]|\[.+\]|\{.*,.*\}/;
 const UNEXPANDED = /\$\{?\w|\{\{.*\}\}|^<.+>$/;
+const NO_VALUE = /^(None|null|undefined|<nil>|<none>)$/;
+const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+const MOST_TYPED_TARGETS = 10;
 const INVISIBLE = /[\p{Cf}\p{Cc}\p{Zl}\p{Zp}]|(?! )\p{Zs}/u;
 
 /** What makes a name or a tag look like a slip, once nothing has been found under it. */
@@ -30,11 +33,13 @@ function slipIn(text: string): string | undefined {
 function slipInId(id: string): string | undefined {
   if (/[/,;]$/.test(id)) return `it ends with "${id.at(-1)}". Leave that out`;
   if (id.startsWith("/") || id.includes("//")) return "a part of it is empty. Is a shell variable unset?";
-  return slipIn(id);
+  if (NO_VALUE.test(id)) return "it is what a script prints when it has no value. Check where it came from";
+  const isList = id.includes(",") || id.split(" ").filter((word) => /[0-9a-f]{8}/.test(word)).length > 1;
+  return slipIn(id) ?? (isList ? "it looks like a list. Give each as a target of its own" : undefined);
 }
 
 function slipInTag([key, value]: readonly [string, string]): string | undefined {
-  const isExpression = /^!|[!~<>]$|\s(not)?in\s*\(/.test(key) || /^[=~]/.test(value) || /,[^,=]+=/.test(value);
+  const isExpression = /^(!|tag:)|[!~<>]$|\s(not)?in\s*\(/.test(key) || /^[=~]|[,|]/.test(value);
   const slip = isExpression
     ? "it looks like an expression, and --tag takes one exact KEY=VALUE. Repeat --tag to require several"
     : (slipIn(key) ?? slipIn(value));
@@ -70,27 +75,46 @@ export function absentOf({ target, cloud }: Choice, request: TeardownRequest): A
   return { target: target.text, lookedIn: lookedIn(cloud), filter };
 }
 
-/** The same tag in another letter case first, and then the same key with other values. */
+/** Near misses are only a hint, and the search itself has worked. */
+function withoutHint(error: unknown): undefined {
+  if (!(error instanceof TeardownError)) throw error;
+}
+
+/** A UUID does not show its kind, so only the cloud can tell. A long list was not typed, and is spared the reads. */
+async function refuseAnotherKind({ cloud, target }: Choice, request: TeardownRequest, view: View): Promise<void> {
+  const { id = "" } = target;
+  if (!UUID.test(id) || request.targets.length > MOST_TYPED_TARGETS) return;
+  const others = cloud.provider.kinds.filter(
+    (kind) => kind.named && kind.name !== target.kind && !kind.whyNoSuchId?.(id),
+  );
+  const answers = await Promise.all(others.map((kind) => cloud.read(kind, [{ id }], view).catch(withoutHint)));
+  const meant = answers.map((answer) => answer?.get(id)).find(isSeen);
+  if (!meant || (meant.resource.uid ?? id) !== id) return;
+  const message = `No ${target.kind} has the id ${id}, but ${meant.address} exists. Correct the kind or the id.`;
+  throw new InputError("bad-address", printable(message), ["targets", request.targets.indexOf(target.text)]);
+}
+
+/**
+ * For a filter, the same tag in another letter case first, and then the same key with other values.
+ * For an id, throws InputError if it is that of another kind's resource.
+ */
 export async function nearMissesOf(
   choice: Choice,
   request: TeardownRequest,
   view: View,
 ): Promise<string[] | undefined> {
   const { cloud, target } = choice;
+  await refuseAnotherKind(choice, request, view);
   const wanted = Object.entries(request.tags ?? {});
   if (target.id !== undefined || wanted.length === 0 || !cloud.session.tagsInUse) return undefined;
   const kinds = kindsSelected(cloud.provider, target, request).map(({ name }) => name);
   const inUse = await cloud.session
     .tagsInUse(Object.keys(request.tags ?? {}), kinds, cloud.context(view))
-    .catch((error: unknown): readonly Tags[] => {
-      // They are only a hint, and the search itself has worked.
-      if (error instanceof TeardownError) return [];
-      throw error;
-    });
+    .catch(withoutHint);
   const keys = new Set(wanted.map(([key]) => key.toLowerCase()));
   const asked = new Set(wanted.map(([key, value]) => tagText(key, value)));
   const askedInAnyCase = new Set([...asked].map((text) => text.toLowerCase()));
-  const pairs = inUse.flatMap((tags) => Object.entries(tags).filter(([key]) => keys.has(key.toLowerCase())));
+  const pairs = (inUse ?? []).flatMap((tags) => Object.entries(tags).filter(([key]) => keys.has(key.toLowerCase())));
   const others = [...new Set(pairs.map(([key, value]) => tagText(key, value)))].filter((text) => !asked.has(text));
   const isSameWords = (text: string): boolean => askedInAnyCase.has(text.toLowerCase());
   const ranked = others.sort().sort((a, b) => Number(isSameWords(b)) - Number(isSameWords(a)));

@@ -51,17 +51,18 @@ export function parseTargets(
       }
     });
   const targets = parseAll("targets");
-  if (targets.every(({ id }) => id !== undefined)) checkIdleFilter(providers, targets, request);
+  checkIdleFilter(providers, targets, request);
   return { targets, keep: parseAll("keep") };
 }
 
 // Someone who writes `model/shop --stale` expects less than the model to go, and would lose all of it.
 function checkIdleFilter(providers: readonly Provider[], targets: readonly Target[], request: TeardownRequest): void {
   const tagged = Object.keys(request.tags ?? {}).length > 0;
+  const named = targets.filter(({ id }) => id !== undefined);
   const isEmptied = ({ provider, kind = "" }: Target): boolean =>
     !kindOf(providerOf(providers, provider), kind).goals.deleted;
-  const target = request.stale ? targets[0] : targets.find((each) => tagged && isEmptied(each));
-  if (!target) return;
+  const target = request.stale && named.length === targets.length ? named[0] : named.find(isEmptied);
+  if (!target || !(request.stale || tagged)) return;
   const filter = request.stale ? "--stale" : "--tag";
   const selector = formatAddress({ provider: target.provider, scope: target.scope });
   const message =

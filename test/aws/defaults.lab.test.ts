@@ -109,3 +109,47 @@ it("leaves the main table's route and the gateway to a machine that is protected
   await ec2.deleteTags({ Resources: [instance], Tags: [{ Key: "teardown-protect" }] });
   await moto.apply(VpcId, ...EVERYTHING);
 });
+
+it("ends a fleet with its instance, and holds what a launch configuration or another account launches from", async () => {
+  const { ec2, scaling } = moto;
+  const name = unique("fleet");
+  const [SubnetId] = (await moto.network()).subnets;
+  const LaunchTemplateData = { ImageId: STOCK_IMAGE, InstanceType: "t3.micro" as const };
+  const { LaunchTemplateId } = (await ec2.createLaunchTemplate({ LaunchTemplateName: name, LaunchTemplateData }))
+    .LaunchTemplate!;
+  const FleetId = (
+    await ec2.createFleet({
+      Type: "maintain",
+      LaunchTemplateConfigs: [
+        { LaunchTemplateSpecification: { LaunchTemplateId, Version: "1" }, Overrides: [{ SubnetId }] },
+      ],
+      TargetCapacitySpecification: {
+        TotalTargetCapacity: 1,
+        OnDemandTargetCapacity: 1,
+        SpotTargetCapacity: 0,
+        DefaultTargetCapacityType: "on-demand",
+      },
+    })
+  ).FleetId!;
+  const InstanceId = (await ec2.describeFleetInstances({ FleetId })).ActiveInstances![0]!.InstanceId!;
+  // EC2 writes this tag itself, and moto does not.
+  await moto.tag([InstanceId], { "aws:ec2:fleet-id": FleetId });
+  const ImageId = (await ec2.createImage({ InstanceId, Name: name })).ImageId!;
+  expect((await moto.plan(LaunchTemplateId!)).blockers).toMatchObject([{ heldBy: expect.stringContaining(FleetId) }]);
+  await moto.apply(FleetId);
+  expect(await existing(InstanceId)).toEqual([]);
+  expect((await ec2.describeFleets({ FleetIds: [FleetId] })).Fleets![0]!.FleetState).toMatch(/^deleted/);
+
+  await moto.tag([ImageId], { stack: name });
+  await ec2.modifyImageAttribute({ ImageId, LaunchPermission: { Add: [{ UserId: "210987654321" }] } });
+  expect((await moto.plan("aws:image", "--tag", `stack=${name}`)).left).toMatchObject([{ code: "shared" }]);
+  await scaling.createLaunchConfiguration({ LaunchConfigurationName: name, ImageId, InstanceType: "t3.micro" });
+  await scaling.createAutoScalingGroup({
+    AutoScalingGroupName: name,
+    LaunchConfigurationName: name,
+    MinSize: 0,
+    MaxSize: 1,
+    VPCZoneIdentifier: SubnetId,
+  });
+  expect((await moto.plan(ImageId)).blockers).toMatchObject([{ heldBy: expect.stringContaining(name) }]);
+});

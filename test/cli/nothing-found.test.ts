@@ -10,6 +10,14 @@ describe("what can never be found", () => {
     [["aws:instance/web\u200b-1"], "U+200B"],
     [["aws:instance/web-1 "], "space"],
     [["aws:instance/$NAME"], "variable"],
+    [["aws:instance/i-0123456789abcdef0,i-0123456789abcdef1"], "a list"],
+    [["aws:instance/i-0123456789abcdef0 i-0123456789abcdef1"], "a list"],
+    [["aws:instance/None"], "no value"],
+    [["aws:instance/ip-10-0-1-7.eu-west-1.compute.internal"], "host name"],
+    [["aws:instance/10.0.1.7"], "IP address"],
+    [["arn:aws:ec2:eu-west-1:123456789012:volume/i-0123456789abcdef0"], "arn"],
+    [["aws", "--tag", "tag:env=ci"], "expression"],
+    [["aws", "--tag", "env=ci,dev"], "expression"],
     [["aws", "--tag", "env=preview-*"], "pattern"],
     [["aws", "--tag", "env!=prod"], "expression"],
     [["aws", "--tag", "env=ci,team=blue"], "Repeat --tag"],
@@ -24,6 +32,12 @@ describe("what can never be found", () => {
     cloud.build.volume({ tags: { env: "preview-*" } });
     for (const args of [["aws:instance/web-*"], ["aws", "--tag", "env=preview-*"]])
       expect((await run(["apply", ...args, "--yes"])).stdout).toMatch(/Done: \d+ resources? confirmed gone/);
+  });
+
+  test("includes a UUID that is another kind's", async () => {
+    const { run, worker } = twoMachines();
+    const { code, stderr } = await run(`apply openstack:volume/${worker.server.id} --yes`);
+    expect([code, stderr]).toEqual([2, expect.stringContaining(`server/${worker.server.id} exists`)]);
   });
 
   test("is refused by explain too", async () => {
@@ -65,10 +79,31 @@ describe("what would have no effect", () => {
     ["aws --tag ci=true --assume-fenced", "--assume-fenced has no effect on aws"],
     ["aws --tag ci=true --fence-command off", "--fence-command has no effect on aws"],
     ["aws --tag ci=true --include machines", "--include machines has no effect on aws"],
+    ["snap-0123456789abcdef0 --snapshot-first", "copies only volumes"],
+    ["aws --tag ci=true --max-deletions 1 --max-deletions 100", "only once"],
+    ["aws --stale --stale-after 24h --stale-after 1s", "only once"],
+    ["openstack:project/shop openstack --tag ci=true", "--tag does not narrow"],
   ])("%s is bad input, and contacts nothing", async (args, message) => {
     const { run, world } = emptyAws();
     const { code, stderr } = await run(`apply ${args} --yes`);
     expect([code, world.wire.log, stderr]).toEqual([2, [], expect.stringContaining(message)]);
+  });
+
+  test("includes a final snapshot of what is no volume", async () => {
+    const { run, cloud, writes } = emptyAws();
+    const instance = cloud.addressOf(cloud.build.instance());
+    const spec = fileWith(JSON.stringify({ targets: [instance], finalSnapshots: [instance] }));
+    expect([(await run(["apply", "-f", spec, "--yes"])).code, writes()]).toEqual([2, []]);
+  });
+
+  test("includes a file for a demo that is only listed", async () => {
+    expect((await emptyAws().run("demo --list --out plan.json")).code).toBe(2);
+  });
+
+  test("is a warning for the root disk of a server, which --snapshot-first cannot copy", async () => {
+    const { run, cloud } = twoMachines();
+    cloud.build.server({ name: "web", image: cloud.build.image({ name: "base" }) });
+    expect((await run("plan openstack:server/web --snapshot-first")).stdout).toContain("root disk is none");
   });
 
   test("is found in a spec, by its line", async () => {

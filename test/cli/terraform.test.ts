@@ -172,6 +172,40 @@ test("a state that names no account is done once that place is confirmed", async
   expect((await applying(emptyAws(), state, "--state-scope", "aws@eu-west-1")).code).toBe(0);
 });
 
+test("--state-scope does not pass for a way to narrow a state", async () => {
+  const aws = emptyAws();
+  const id = aws.cloud.build.volume();
+  const state = FORMATS.state([managed("aws_ebs_volume", { id, arn: arn(`volume/${id}`) })]);
+  expect([(await applying(aws, state, "--state-scope", "aws@us-east-2")).code, aws.writes()]).toEqual([2, []]);
+});
+
+test("a key pair of the same name is neither the state's, nor a sign of the right cloud", async () => {
+  const site = twoMachines();
+  const { name, fingerprint } = site.cloud.build.keyPair("deployer");
+  const stateWith = (key: object, id: string) =>
+    FORMATS.state([
+      managed("openstack_compute_keypair_v2", { name, ...key }),
+      managed("openstack_compute_instance_v2", { id }),
+    ]);
+  const elsewhere = stateWith({ fingerprint }, "6a1c4f0e-7c7b-4c61-9a55-0d3f1b2a9e10");
+  expect([(await applying(site, elsewhere)).code, site.writes()]).toEqual([4, []]);
+  const keys = () => site.cloud.items().filter(({ address }) => address.includes(":key-pair/")).length;
+  expect([(await applying(site, stateWith({ fingerprint: "00:11" }, site.worker.server.id))).code, keys()]).toEqual([
+    0, 1,
+  ]);
+  const next = site.cloud.build.machine("worker-5").server.id;
+  expect([(await applying(site, stateWith({ fingerprint }, next))).code, keys()]).toEqual([0, 0]);
+});
+
+test("a fleet goes only if Terraform would terminate its instances", async () => {
+  const aws = emptyAws();
+  const [ended, spared] = ["ended", "spared"].map((name) => aws.cloud.build.fleet({ name }));
+  const fleet = (id = "", terminate_instances = true) =>
+    managed("aws_ec2_fleet", { id, arn: arn(`fleet/${id}`), terminate_instances });
+  expect((await applying(aws, FORMATS.state([fleet(ended), fleet(spared, false)]))).code).toBe(0);
+  expect(aws.names().filter((name) => /ended|spared/.test(name))).toEqual(["spared"]);
+});
+
 const samples = samplesDir("Terraform states");
 test.skipIf(!samples)("a state that Terraform wrote, and its show -json, name the same things", () => {
   const [state, shown] = ["stack-3.tfstate", "stack-3.show.json"].map((name) =>

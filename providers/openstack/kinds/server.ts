@@ -79,6 +79,10 @@ export function serverResource(server: Server, look: Look, failedDeletion?: Hold
   const address = look.address("server", server.id);
   const facts: Fact[] = [];
   if (server.locked) facts.push({ type: "lock", address, reason: "the server is locked" });
+  if (look.options.snapshotFirst && server.image) {
+    const message = "--snapshot-first copies only volumes. This server's root disk is none, and is lost with it.";
+    facts.push({ type: "warns", address, code: "root-disk-not-copied", message });
+  }
   if (server.status === "UNKNOWN") facts.push({ type: "blocks", address, ...unknownState(look) });
   else if (server.locked === undefined) facts.push({ type: "blocks", address, ...NO_MICROVERSIONS });
   const softDeleted: Hold = {

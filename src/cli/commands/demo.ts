@@ -50,7 +50,10 @@ function listScenarios(flags: Flags, host: Host): number {
   return EXIT.ok;
 }
 
-export async function run([name = "machine"]: readonly string[], flags: Flags, real: Host): Promise<number> {
+export async function run(args: readonly string[], flags: Flags, real: Host): Promise<number> {
+  const [name = "machine"] = args;
+  if (flags.list && (args.length > 0 || flags.out))
+    throw new InputError("bad-flag", "--list runs nothing, so it takes no scenario and no --out.");
   if (flags.list) return listScenarios(flags, real);
   const scenario = scenarios.find((each) => each.name === name);
   if (!scenario) {

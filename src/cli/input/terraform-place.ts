@@ -25,7 +25,10 @@ export async function checkPlaces(
   }
 }
 
-/** Where the state names no account, only finding one of its resources shows that this is the right one. */
+/** An id that a cloud made up. A name, such as a key pair's, may as well be in use in any other account. */
+const UNIQUE_ID = /[0-9a-f]{8}/;
+
+/** Where the state names no account, only finding one of its resources by its id shows that this is the right one. */
 export function checkSomethingFound(plan: Plan, places: readonly StatePlace[]): void {
   const absent = new Map(plan.absent.map(({ target, lookedIn }) => [target, lookedIn]));
   for (const [cloud, here] of groupBy(places, (place) => place.cloud)) {
@@ -33,11 +36,12 @@ export function checkSomethingFound(plan: Plan, places: readonly StatePlace[]): 
     const targets = here.flatMap((place) => place.targets);
     const isKnown = here.some(({ account, isVouchedFor }) => account !== undefined || isVouchedFor);
     const isResuming = plan.steps.some(({ origin, address }) => origin === "leftover" && address.startsWith(provider));
-    if (isKnown || isResuming || !targets.every((target) => absent.has(target))) continue;
+    if (isKnown || isResuming || targets.some((target) => UNIQUE_ID.test(target) && !absent.has(target))) continue;
     const searched = scope ?? plan.clouds.find((each) => each.provider === provider)?.scope;
+    const place = targets.map((target) => absent.get(target)).find(Boolean) ?? `${provider}@${searched}`;
     const message =
-      `None of the state's resources is in ${absent.get(targets[0] ?? "")}, and the state does not say whose they are. ` +
-      `If that is the right place, they are already gone: confirm it with --state-scope ${provider}@${searched}.`;
+      `None of the state's resources is found by its id in ${place}, and the state does not say whose they are. ` +
+      `If that is the right place, confirm it with --state-scope ${provider}@${searched}.`;
     throw new RefusedError("unknown-account", printable(message));
   }
 }

@@ -168,6 +168,14 @@ export function selectFromState(
         `Say it with --state-scope ${lost[0]?.provider?.name}@REGION.`,
     );
   }
+  for (const [provider, scope] of given) {
+    const cloud = formatAddress({ provider, scope });
+    if (located.some(({ place }) => place.cloud === cloud)) continue;
+    const message =
+      `--state-scope ${cloud} has no effect: the state puts none of its targets there. ` +
+      "It does not narrow or move a state, so leave it out.";
+    throw new InputError("idle-flag", printable(message));
+  }
   const targetsOf = (some: typeof located): string[] =>
     [...new Set(some.flatMap(({ targets }) => targets))].sort(compareText);
   const places = [...groupBy(located, ({ place }) => JSON.stringify(place)).values()].flatMap((all) =>
