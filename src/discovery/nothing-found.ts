@@ -34,8 +34,12 @@ function slipInId(id: string): string | undefined {
   if (/[/,;]$/.test(id)) return `it ends with "${id.at(-1)}". Leave that out`;
   if (id.startsWith("/") || id.includes("//")) return "a part of it is empty. Is a shell variable unset?";
   if (NO_VALUE.test(id)) return "it is what a script prints when it has no value. Check where it came from";
+  return slipIn(id);
+}
+
+function slipAsList(id: string): string | undefined {
   const isList = id.includes(",") || id.split(" ").filter((word) => /[0-9a-f]{8}/.test(word)).length > 1;
-  return slipIn(id) ?? (isList ? "it looks like a list. Give each as a target of its own" : undefined);
+  return isList ? "it looks like a list. Give each as a target of its own" : undefined;
 }
 
 function slipInTag([key, value]: readonly [string, string]): string | undefined {
@@ -58,7 +62,7 @@ export function refuseImpossible({ target, kind, isAbsent }: Choice, request: Te
     if (message) throw new InputError("bad-filter", printable(message), ["tags"]);
     return;
   }
-  const why = slipInId(target.id) ?? kind?.whyNoSuchId?.(target.id);
+  const why = slipInId(target.id) ?? kind?.whyNoSuchId?.(target.id) ?? slipAsList(target.id);
   if (!why) return;
   const message = `No ${target.kind} is called "${target.id}", and ${why.replace(/(?<![.?])$/, ".")}`;
   throw new InputError("bad-address", printable(message), ["targets", request.targets.indexOf(target.text)]);

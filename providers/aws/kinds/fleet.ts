@@ -72,7 +72,7 @@ async function listed(apis: readonly Api[], context: AwsContext): Promise<Fleet[
   ];
 }
 
-export function allFleets(context: AwsContext): Promise<Fleet[]> {
+function allFleets(context: AwsContext): Promise<Fleet[]> {
   return listed(APIS, context);
 }
 
