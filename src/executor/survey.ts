@@ -33,6 +33,9 @@ export async function survey(clouds: Clouds, index: PlanIndex): Promise<Survey> 
       const seen = graph.nodes.get(to);
       if (seen && as === "content" && !volatile) contained.set(to, seen);
     }
+    // What is gone shows how far an earlier run came, even without its journal.
+    for (const { id, address } of steps)
+      if (graph.gone.has(address) && index.step(address)?.origin !== "link") index.begin(id);
     const remaining = steps.filter(({ address, goal }) => {
       const node = graph.nodes.get(address);
       return node && node.kind.goals[goal]?.observe?.(node.resource, index.options).state !== "reached";

@@ -25,8 +25,12 @@ async function openAll(
     const attempt = tried[index];
     if (attempt?.status !== "rejected") return [];
     const hasOthers = scanned.some(({ target }) => target.provider === provider);
-    if (!hasOthers || !(attempt.reason instanceof CloudError)) throw attempt.reason;
-    return [{ what: formatAddress({ provider, scope }), reason: attempt.reason.message }];
+    const { reason } = attempt;
+    const isItsOwn =
+      reason instanceof CloudError ||
+      (reason instanceof InputError && ["bad-config", "unreadable-file"].includes(reason.code));
+    if (!hasOthers || !isItsOwn) throw reason;
+    return [{ what: formatAddress({ provider, scope }), reason: reason.message }];
   });
   return { scanned, incomplete };
 }

@@ -1,4 +1,4 @@
-import type { Address } from "../model/address.ts";
+import { type Address, cloudNameOf } from "../model/address.ts";
 import { groupBy } from "../model/collections.ts";
 import { type Plan, type Step, stepId } from "../model/plan.ts";
 import { type Options, optionsOf, tagFilterOf } from "../model/request.ts";
@@ -15,6 +15,7 @@ export class PlanIndex implements PlanRecord, Wishes {
   readonly tags: TagFilter | undefined;
   readonly #done = new Set<string>();
   readonly #touched = new Set<Address>();
+  readonly #begunIn = new Set<string>();
   readonly #steps: ReadonlyMap<string, Step>;
   readonly #byAddress: ReadonlyMap<Address, readonly Step[]>;
   readonly #byVia: ReadonlyMap<Address | undefined, readonly Step[]>;
@@ -69,6 +70,10 @@ export class PlanIndex implements PlanRecord, Wishes {
     return this.#touched.has(address);
   }
 
+  hasBegunIn(cloudName: string): boolean {
+    return this.#begunIn.has(cloudName);
+  }
+
   keeps(address: Address): boolean {
     return this.#kept.has(address);
   }
@@ -86,6 +91,7 @@ export class PlanIndex implements PlanRecord, Wishes {
     const step = this.#steps.get(id);
     if (step?.goal !== "deleted") return;
     this.#touched.add(step.address);
+    this.#begunIn.add(cloudNameOf(step.address));
     if (step.origin === "link" && step.via) this.#touched.add(step.via);
   }
 

@@ -1,10 +1,13 @@
 // Someone changes the cloud after the plan. Each case runs twice: as a saved plan, which is first checked as a whole,
 // and with the change made once the run has begun, when only the check before each step can see it.
 import { describe, expect, it } from "vitest";
+import { aws } from "../../providers/aws/index.ts";
+import { juju } from "../../providers/juju/index.ts";
+import { AwsSandbox, JujuSandbox } from "../../sandbox/index.ts";
 import type { Plan, RunEvent } from "../../src/index.ts";
 import { account } from "../aws/support.ts";
 import { CLOUDS, clusterOn, k8s } from "../kubernetes/support.ts";
-import type { engineOn } from "../support/engine.ts";
+import { engineOn, virtualWorld } from "../support/engine.ts";
 
 const PROTECT = { "teardown-protect": "" };
 
@@ -158,4 +161,20 @@ describe("a plan sees as far as a check does", () => {
     const { blockers } = await t.plan({ targets: [`aws:volume-attachment/${volume}/${t.instance}`] });
     expect(blockers).toMatchObject([{ code: "needed-by-kept", heldBy: t.at(t.instance) }]);
   });
+});
+
+it.each(["kept", "lost"])("a disk that Juju detaches for us is no drift, with the journal %s", async (journal) => {
+  const world = virtualWorld();
+  const cloud = new AwsSandbox(world);
+  const controllers = new JujuSandbox(world, { infrastructure: cloud.infrastructure });
+  controllers.addModel("maas", "shop").deploy("db", { storageGiB: 10, units: 2 });
+  const t = engineOn(world, [controllers, cloud], [juju(), aws()]);
+  const plan = await t.plan({ targets: ["juju@maas:application/admin/shop/db"], include: ["volumes", "machines"] });
+  const stop = new AbortController();
+  const onEvent = (event: RunEvent) =>
+    event.type === "request" && event.request.includes("Storage.Remove") && stop.abort();
+  expect((await t.apply(plan, { signal: stop.signal, onEvent })).outcome).toBe("interrupted");
+  if (journal === "lost") t.journals.texts.clear();
+  await t.clock.advance(1000);
+  expect((await t.apply(plan, { strict: true })).outcome).toBe("done");
 });

@@ -1,5 +1,5 @@
 // The rules that hold a step to what its plan recorded. A plan that is being made meets them by construction.
-import type { Address } from "../../model/address.ts";
+import { type Address, cloudNameOf, inSameCloud } from "../../model/address.ts";
 import type { Step } from "../../model/plan.ts";
 import { matchesTags } from "../../model/resource.ts";
 import type { Takes } from "../relations.ts";
@@ -62,7 +62,10 @@ function isLetGo({ address, goal, origin, via = address }: Step, situation: Reco
     const state = resource && kind?.goals.deleted?.observe?.(resource, options).state;
     return !record.isTouched(each) && state !== "moving";
   };
-  return isIntact(via) && isIntact(address);
+  // Another system that manages the owner, as Juju does an instance, takes it apart once we have set that system to work.
+  const { implicit, via: manager = via } = record.step(via) ?? {};
+  const isManaged = implicit && !inSameCloud(manager, via) && record.hasBegunIn(cloudNameOf(manager));
+  return !isManaged && isIntact(via) && isIntact(address);
 }
 
 /** What has come, or has come loose, around a step since the plan. */

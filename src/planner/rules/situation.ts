@@ -42,6 +42,7 @@ export interface PlanRecord {
   isDone(step: Step): boolean;
   /** Whether a run has begun to take the resource apart, which changes what it is seen to have. */
   isTouched(address: Address): boolean;
+  hasBegunIn(cloudName: string): boolean;
   /** It goes because it is in its `via`, and so goes even if that container has to stay. */
   isContent(step: Step): boolean;
   keeps(address: Address): boolean;
