@@ -3,7 +3,7 @@ import { addTo } from "../../src/model/collections.ts";
 type Uid = string | null | undefined;
 
 /** Arrows between uids. */
-export class Arrows {
+class Arrows {
   readonly #from = new Map<string, string[]>();
 
   /** An end that is missing is skipped. */
