@@ -49,6 +49,7 @@ export class Oracle {
   /** Saved by someone else, early enough for any client to see that. */
   readonly #spared = new Set<string>();
   readonly #madeByOthers = new Set<string>();
+  readonly #setbacks = new Set<string>();
   readonly #obstacles: string[] = [];
   /** Of each plan that was acted on, in turn. */
   readonly #mandates: Mandate[] = [];
@@ -101,8 +102,9 @@ export class Oracle {
       for (const uid of made) this.#madeByOthers.add(uid);
       for (const [uid, address] of ended.length > 0 ? before.addresses : [])
         if (!this.#wasPlanned(uid, address)) this.#forestalled.add(uid);
-      const { spared = [], obstacle } = consequence ?? {};
+      const { spared = [], obstacle, setback } = consequence ?? {};
       if (obstacle) this.#obstacles.push(obstacle);
+      if (setback) this.#setbacks.add(setback);
       for (const uid of [...ended, ...spared]) this.#watched.delete(uid);
       this.#world.after(this.#noticeMs, () => this.#watchSurvivors(made, spared));
       return meddling;
@@ -114,6 +116,11 @@ export class Oracle {
   mayRefuse() {
     const { addresses } = this.#look();
     return this.#generated.refused || this.#obstacles.some((uid) => addresses.has(uid));
+  }
+
+  /** Whether these are all held by what someone's change was expected to bring about. */
+  isSetback(stuck: readonly StuckStep[] = []) {
+    return stuck.length > 0 && stuck.every(({ code }) => this.#setbacks.has(code));
   }
 
   checkSafety() {

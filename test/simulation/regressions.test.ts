@@ -252,3 +252,14 @@ test.each([
   expect((await run(request)).result.outcome).toBe("done");
   expect(cloud.state.ports.has(port.id)).toBe(false);
 });
+
+test("a node whose machine stops during its drain is named as unreachable, and the next run finishes", async () => {
+  const { cluster, add, run } = clusterOn("openstack");
+  for (const name of ["leaving", "steady"]) add.node(name);
+  add.pod("db/main-0", { node: "leaving", claims: [add.claim("db/data").key] });
+  cluster.powerOff("leaving");
+  const request = { targets: ["kubernetes:node/leaving"] };
+  expect((await run(request, { timeoutMs: 120_000 })).result.stuck).toMatchObject([{ code: "node-unreachable" }]);
+  expect((await run(request)).result.outcome).toBe("done");
+  expect([cluster.get("nodes", "leaving"), cluster.harm]).toEqual([undefined, []]);
+});

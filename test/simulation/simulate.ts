@@ -168,13 +168,15 @@ class Simulation {
     this.#trace.note("the faults ease");
     let mayRefuse = this.#oracle.mayRefuse();
     let ending = await this.#command(undefined);
-    // A stored plan is never widened, so what it missed or what has changed calls for a new one.
-    if (wasStormy && ending.exit === EXIT.left && this.#schedule.driver !== "apply") {
+    const planAgain = () => {
       this.#hasForgotten ||= this.#memory.state !== undefined;
       this.#memory = {};
       mayRefuse = this.#oracle.mayRefuse();
-      ending = await this.#command(undefined);
-    }
+      return this.#command(undefined);
+    };
+    // A stored plan is never widened, so what it missed or what has changed calls for a new one.
+    if (wasStormy && ending.exit === EXIT.left && this.#schedule.driver !== "apply") ending = await planAgain();
+    if (ending.exit === EXIT.left && this.#oracle.isSetback(ending.stuck)) ending = await planAgain();
     const { exit, plan, stuck = [], said } = ending;
     if (exit === EXIT.left && this.#oracle.isRightlyLeft(stuck))
       this.#oracle.checkSuccess(plan!, stuck, this.#hasForgotten);

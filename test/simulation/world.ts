@@ -33,6 +33,8 @@ export interface Consequence {
   spared?: string[];
   /** The request may be refused for as long as this uid exists. What `mustGo` lists still must, if a run succeeds. */
   obstacle?: string;
+  /** One command may be held with this code even after the faults have eased. The next must succeed. */
+  setback?: string;
 }
 
 /** Draws from `world.random` alone. */

@@ -130,7 +130,8 @@ const deadNode: WorldGenerator = (world) => {
     type: "nodes",
     happen() {
       site.cluster.reviveKubelet("leaving");
-      return {};
+      // If its machine has just been told to stop, it looks Ready for a minute and then dies in the middle of a drain.
+      return { setback: "node-unreachable" };
     },
   });
   return site.asking({ ...request, assumeFenced: bareMetal });
