@@ -1,4 +1,4 @@
-import { defineProvider, type Provider } from "../../src/model/index.ts";
+import { defineProvider, type Kind, type Provider } from "../../src/model/index.ts";
 import { currentContext } from "./api/kubeconfig.ts";
 import { machine } from "./kinds/machine.ts";
 import { namespace } from "./kinds/namespace.ts";
@@ -17,10 +17,20 @@ export interface KubernetesOptions {
   readonly context?: string;
 }
 
+function takingNoNode<Client>(kind: Kind<Client>): Kind<Client> {
+  return { ...kind, ignores: ["--fence-command", "--include machines"] };
+}
+
 export function kubernetes({ context }: KubernetesOptions = {}): Provider {
   return defineProvider({
     name: "kubernetes",
-    kinds: [node, pod, volumeAttachment, pvc, pv, volumeSnapshotContent, service, namespace, object, machine],
+    kinds: [
+      node,
+      ...[pod, volumeAttachment, pvc, pv, volumeSnapshotContent, service].map(takingNoNode),
+      namespace,
+      object,
+      machine,
+    ],
     tagCaveat: "In Kubernetes, --tag matches the labels of nodes, namespaces, claims, volumes and services only.",
     defaultScope: (runtime) => context ?? currentContext(runtime),
     connect,

@@ -1,6 +1,7 @@
 // Whoever gives a flag that can have no effect expects something that will not happen, and often that less will go.
 import { kindOf, parseTarget, providerOf } from "../access/registry.ts";
-import type { AddressParts } from "../model/address.ts";
+import { type AddressParts, formatAddress, parseAddress } from "../model/address.ts";
+import { flagsIgnoredBy } from "../model/advice.ts";
 import { InputError } from "../model/errors.ts";
 import type { Plan } from "../model/plan.ts";
 import type { IgnorableFlag, Kind, Provider } from "../model/provider.ts";
@@ -56,10 +57,12 @@ export function refuseIdleFlags(
     throw new InputError("idle-flag", message, ["staleAfter"]);
   }
   refuseIdleCopies(providers, request, targets);
-  const names = [...new Set(targets.map(({ provider }) => provider))];
+  const names = new Set(targets.map(({ provider, kind }) => formatAddress({ provider, kind })));
   for (const [key, flag] of ignorableFlagsOf(request)) {
-    if (!names.every((name) => providerOf(providers, name).ignores?.includes(flag))) continue;
-    throw new InputError("idle-flag", `${flag} has no effect on ${names.join(" or ")} targets. Leave it out.`, [key]);
+    if (![...names].every((name) => flagsIgnoredBy(providers, parseAddress(name)).includes(flag))) continue;
+    throw new InputError("idle-flag", `${flag} has no effect on ${[...names].join(" or ")} targets. Leave it out.`, [
+      key,
+    ]);
   }
 }
 

@@ -1,5 +1,5 @@
-import { type Address, parseAddress } from "./address.ts";
-import type { Provider } from "./provider.ts";
+import { type Address, type AddressParts, parseAddress } from "./address.ts";
+import type { IgnorableFlag, Provider } from "./provider.ts";
 import type { TeardownRequest } from "./request.ts";
 import type { Hold } from "./resource.ts";
 import { command } from "./text.ts";
@@ -12,6 +12,13 @@ const SUGGESTION =
 /** A command to suggest in a remedy. The engine adds the flags of the command that was run. */
 export function applyCommand(address: Address, ...flags: readonly string[]): string {
   return command("teardown", "apply", address, ...flags);
+}
+
+/** The flags that can have no effect on this target. */
+export function flagsIgnoredBy(providers: readonly Provider[], target: AddressParts): IgnorableFlag[] {
+  const provider = providers.find(({ name }) => name === target.provider);
+  const kind = provider?.kinds.find(({ name }) => name === target.kind);
+  return [...(provider?.ignores ?? []), ...(kind?.ignores ?? [])];
 }
 
 /** The command that was run. */
@@ -44,8 +51,7 @@ function flagsFor(address: Address, { request, isTarget, providers, sharedFlags 
     ...flag("--unlock", request.unlock),
     ...flag("--assume-fenced", request.assumeFenced),
   ];
-  const ignored: readonly string[] =
-    providers.find(({ name }) => name === parseAddress(address).provider)?.ignores ?? [];
+  const ignored: readonly string[] = flagsIgnoredBy(providers, parseAddress(address));
   return [...(isTarget(address) ? consents : []), ...guards, ...sharedFlags].filter(
     (words) => !ignored.includes(words[0] ?? "") && !ignored.includes(words.join(" ")),
   );

@@ -193,6 +193,8 @@ export interface Kind<Client = unknown, Raw = unknown> {
   readonly foundByIdOnly?: boolean;
   /** Its locks cost a read each, and the cloud enforces them on a deletion, so `inspect` reads them only for a plan. */
   readonly skipsLocksInChecks?: boolean;
+  /** The flags that can have no effect on a target of this kind, beyond those that its provider ignores. */
+  readonly ignores?: readonly IgnorableFlag[];
   /** Why nothing of this kind can have this id or name. It is asked only about a target that was not found. */
   whyNoSuchId?(id: string): string | undefined;
   /**

@@ -106,6 +106,11 @@ describe("what would have no effect", () => {
     expect((await run("plan openstack:server/web --snapshot-first")).stdout).toContain("root disk is none");
   });
 
+  test("is judged by the kind of target too", async () => {
+    const { code, stderr } = await emptyAws().run("plan kubernetes:pod/db/mysql-0 --include machines");
+    expect([code, stderr]).toEqual([2, expect.stringContaining("no effect on kubernetes:pod targets")]);
+  });
+
   test("is found in a spec, by its line", async () => {
     const spec = fileWith("targets: [aws]\ntags: {ci: 'true'}\nstaleAfter: 24h\n");
     expect((await emptyAws().run(["plan", "-f", spec])).stderr).toContain("input.yaml:3: --stale-after");
