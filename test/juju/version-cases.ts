@@ -78,6 +78,6 @@ export function socketCase(version: JujuVersion, { superuser = false, hangsUpOnM
       request === "DestroyApplication" && name === "edge" && juju.removal.destroy(consumer.state, consumer.state, 0);
     const { result } = await engine().run({ targets: [CONSUMER, OFFERER] });
     expect([result.outcome, left()]).toEqual(["done", []]);
-    expect(result.durationMs).toBeLessThan(120_000);
+    expect(result.durationMs).toBeLessThan(100_000);
   });
 }

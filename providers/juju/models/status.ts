@@ -75,6 +75,8 @@ export async function findView(
   );
   const unlessHungUp = (error: unknown): undefined => {
     if (!hasClass(error, "transient") || error.code !== HUNG_UP) throw error;
+    // It has probably gone, and each later look would sit through the same retries.
+    if (known) context.client.known.delete(known.model.uuid);
   };
   const view = known && (await viewOf(context, known.model).catch(unlessHungUp));
   if (view) return view;
