@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { connectInProcess } from "../../sandbox/core/in-process.ts";
 import { JUJU_VERSIONS, type JujuVersion } from "../../sandbox/juju/index.ts";
+import { InputError } from "../../src/index.ts";
 import { cliOn } from "../cli/harness.ts";
 import { connection, orphanedCluster, splitCluster } from "./support.ts";
 
@@ -81,4 +82,20 @@ test("a controller that we cannot log in to does not spoil a scan of the others"
   expect(incomplete).toContainEqual({ what: "juju@edge", reason: expect.stringContaining("juju login -c edge") });
   expect(incomplete.map(({ what }) => what)).toContain("juju@maas:relation");
   await expect(clock.run(teardown.scan(["juju@edge"]))).rejects.toThrow("juju login -c edge");
+});
+
+test("nor does one whose entry is malformed, or whose cookies cannot be read", async () => {
+  const { world, juju, engine } = splitCluster();
+  const { readFile } = connectInProcess(world, [juju]);
+  const malformed = (path: string) => readFile(path)?.replace("juju-edge.invalid:8443", "not an address");
+  const unreadable = (path: string) => {
+    if (path.endsWith("edge.json")) throw new InputError("unreadable-file", `${path} cannot be read: EACCES.`);
+    return readFile(path);
+  };
+  for (const broken of [malformed, unreadable]) {
+    const { teardown, clock } = engine({ readFile: broken });
+    const { clouds, incomplete } = await clock.run(teardown.scan(["juju@maas", "juju@edge"]));
+    expect(clouds).toMatchObject([{ scope: "maas" }]);
+    expect(incomplete.map(({ what }) => what)).toContain("juju@edge");
+  }
 });

@@ -3,7 +3,10 @@ import { expect, test } from "vitest";
 import type { ModelBuilder } from "../../sandbox/juju/index.ts";
 import { emptyJuju } from "./support.ts";
 
-/** `change` comes after the last check and just before the removal, and what it returns comes after the reply. */
+// The engine tries once more even after a failure for good.
+const REFUSALS = 3;
+
+/** `change` comes between the check and each of the first removals, and what it returns comes after the reply. */
 async function raced(target: string, action: string, change: (model: ModelBuilder) => () => unknown) {
   const { juju, engine, world } = emptyJuju({ version: "4.0.12" });
   const model = juju.addModel("maas", "shop");
@@ -13,11 +16,11 @@ async function raced(target: string, action: string, change: (model: ModelBuilde
   let undo: (() => unknown) | undefined;
   const replies: string[] = [];
   world.wire.faults = (call) => {
-    if (call.action === action) undo ??= change(model);
+    if (call.action === action && replies.length < REFUSALS) undo = change(model);
     return undefined;
   };
   juju.onExchange = ({ type, request }, { response }) => {
-    if (`${type}.${request}` === action && replies.push(JSON.stringify(response)) === 1) undo?.();
+    if (`${type}.${request}` === action && replies.push(JSON.stringify(response)) <= REFUSALS) undo?.();
   };
   const { result } = await engine().run({ targets: [target] });
   return { outcome: result.outcome, replies };
@@ -30,7 +33,11 @@ test("storage that is still attached is asked for again", async () => {
     const storage = Object.assign(state.storage.get("data/0")!, { unit: "db/0" as string | undefined });
     return () => (storage.unit = undefined);
   });
-  expect([outcome, replies.length, replies[0]]).toEqual(["done", 2, expect.stringContaining("still attached")]);
+  expect([outcome, replies.length, replies[0]]).toEqual([
+    "done",
+    REFUSALS + 1,
+    expect.stringContaining("still attached"),
+  ]);
 });
 
 test.each([
@@ -41,7 +48,11 @@ test.each([
     const name = add(model);
     return () => model.state.units.delete(name) || model.state.machines.delete(name);
   });
-  expect([outcome, replies.length, replies[0]]).toEqual(["done", 2, expect.stringContaining(`machine has ${what}`)]);
+  expect([outcome, replies.length, replies[0]]).toEqual([
+    "done",
+    REFUSALS + 1,
+    expect.stringContaining(`machine has ${what}`),
+  ]);
 });
 
 test("a machine that has just gone is no failure", async () => {

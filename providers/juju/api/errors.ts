@@ -25,7 +25,7 @@ const CLASS_OF_CODE: ReadonlyMap<string, ErrorClass> = new Map([
 const CLASS_OF_MESSAGE: readonly (readonly [RegExp, ErrorClass])[] = [
   [/invalid entity name or password/, "unauthenticated"],
   [/change to the application detected/, "transient"],
-  [/unit "[^"]*" does not exist|offer not found|unable to find UUID|machine (not found|does not exist)/, "gone"],
+  [/unit "[^"]*" does not exist|offer not found|unable to find UUID/, "gone"],
   [
     /has \d+ (relation|connection)|is used by \d+|invalid cloud credential|still attached|machine has (units|containers)/,
     "blocked",
