@@ -1,7 +1,7 @@
 // How Kubernetes objects name the machines, disks and snapshots beneath them.
 import { type Address, formatAddress, type Lookup, parseAddress } from "../../src/model/index.ts";
 import type { Look } from "./cluster.ts";
-import type { Attachment, DiskSource, Node, VolumeSpec } from "./objects.ts";
+import { type Attachment, claimIdsOf, type DiskSource, type Node, type Pod, type VolumeSpec } from "./objects.ts";
 import { NODES } from "./types.ts";
 
 const AWS_REGION = /^[a-z]{2,4}(?:-[a-z]+)+-\d+/;
@@ -42,6 +42,10 @@ export function handleOf(source: DiskSource | undefined): string | undefined {
     source?.vsphereVolume?.volumePath ??
     source?.portworxVolume?.volumeID
   );
+}
+
+export function hasDisk(pod: Pod): boolean {
+  return claimIdsOf(pod).length > 0 || (pod.spec?.volumes ?? []).some(handleOf);
 }
 
 /** The EBS or Cinder volume. `region` is used when the volume does not say where it is. */

@@ -12,7 +12,7 @@ import {
   type Options,
   protectionOf,
 } from "../../src/model/index.ts";
-import { instanceOf, isProvedOff, lookUp, whyNotFound } from "./cloud.ts";
+import { hasDisk, instanceOf, isProvedOff, lookUp, whyNotFound } from "./cloud.ts";
 import type { Look } from "./cluster.ts";
 import { describeReadiness, type Health, healthOf } from "./node-health.ts";
 import { fencesByCloud, type MachineFate, NO_INSTANCE } from "./node-machine.ts";
@@ -50,6 +50,11 @@ export function wasFenced(node: Node): boolean {
   return isBeingRemoved(node) && hasOutOfServiceTaint(node);
 }
 
+/** An earlier run closed it and may have deleted its machine. Whatever has come since holds no volume to free. */
+function needsNoFence({ node, pods, attachments }: NodeState, machine: Lookup | undefined): boolean {
+  return machine?.state === "absent" && isBeingRemoved(node) && attachments.length === 0 && !pods.some(hasDisk);
+}
+
 /** The user's program is no step on the machine, so nothing else would hold it to the machine's protection. */
 function protectionFacts(address: Address, machine: Lookup | undefined): Fact[] {
   const why = machine?.state === "found" && !machine.resource.poweredOff && protectionOf(machine.resource);
@@ -66,7 +71,8 @@ function protectionFacts(address: Address, machine: Lookup | undefined): Fact[] 
   ];
 }
 
-function powerOffFacts(look: Look, { node, address }: NodeState, { machine, fence }: MachineFate): Fact[] {
+function powerOffFacts(look: Look, state: NodeState, { machine, fence }: MachineFate): Fact[] {
+  const { node, address } = state;
   const requires = (first: Address, goal: string): Fact[] => [
     { type: "requires", step: { address, goal: "tainted" }, first: { address: first, goal }, reason: WHY_FENCE },
   ];
@@ -74,7 +80,7 @@ function powerOffFacts(look: Look, { node, address }: NodeState, { machine, fenc
     return look.options.fenceCommand ? [...requires(address, "fenced"), ...protectionFacts(address, machine)] : [];
   if (machine?.state !== "found") {
     const isOff = isProvedOff(machine) || (machine?.state === "absent" && wasFenced(node));
-    return isOff ? [] : [{ type: "blocks", address, ...unfenced(address, machine) }];
+    return isOff || needsNoFence(state, machine) ? [] : [{ type: "blocks", address, ...unfenced(address, machine) }];
   }
   const { cannotBeStopped, poweredOff } = machine.resource;
   if (!cannotBeStopped || poweredOff || fence === "deleted") return requires(machine.address, fence);
@@ -146,14 +152,15 @@ export function cameBack(address: Address): Hold {
 }
 
 /** The node as it is now. Throws if its kubelet is back, or if its cloud does not show it off at this moment. */
-export async function proveFenced(look: Look, known: Node): Promise<Node> {
+export async function proveFenced(look: Look, state: NodeState): Promise<Node> {
+  const known = state.node;
   const address = look.address("node", idOf(known));
   const refuse = (hold: Hold): CloudError => new CloudError("fatal", hold.reason, { hold });
   if (fencesByCloud(look.options)) {
     // The `stopped` step also ends when the server vanishes, which in Nova does not mean that it stopped.
     const [machine] = (await lookUp(look, [instanceOf(known)])).values();
     if (machine?.state === "unknown") throw new CloudError("transient", whyNotFound(machine));
-    if (!isProvedOff(machine)) throw refuse(unfenced(address, machine));
+    if (!isProvedOff(machine) && !needsNoFence(state, machine)) throw refuse(unfenced(address, machine));
   }
   const node = (await look.client.get(look, NODES, [idOf(known)], { fresh: true })).get(idOf(known));
   if (node?.metadata.uid !== known.metadata.uid) throw new CloudError("gone", `${address} is gone.`);

@@ -234,7 +234,7 @@ export const node = defineKind<Cluster, NodeResource["raw"]>({
       observe: (resource, options) =>
         unlessBack(resource, options, { state: wasFenced(resource.raw.node) ? "reached" : "ready" }),
       async act({ raw }, look) {
-        const current = await proveFenced(look, raw.node);
+        const current = await proveFenced(look, raw);
         const taints = [...(current.spec?.taints ?? []), ...(hasOutOfServiceTaint(current) ? [] : [OUT_OF_SERVICE])];
         await patchObject(look, NODES, current, { spec: { taints }, annotations });
       },

@@ -16,7 +16,7 @@ import {
 import { hasReason } from "../api/errors.ts";
 import { objectPath } from "../api/paths.ts";
 import { answersToBudgets, budgetAddress, budgetHold, budgetsOver } from "../budgets.ts";
-import { handleOf, instanceOf } from "../cloud.ts";
+import { hasDisk, instanceOf } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
 import { describeReadiness, isReporting } from "../node-health.ts";
 import {
@@ -61,8 +61,7 @@ const KILL_SLACK_MS = 15_000;
 
 function isAbandoned(pod: Pod, node: Node | undefined): boolean {
   if (node) return isOutOfService(node);
-  const hasDisk = claimIdsOf(pod).length > 0 || (pod.spec?.volumes ?? []).some(handleOf);
-  return Boolean(pod.spec?.nodeName) && !hasDisk;
+  return Boolean(pod.spec?.nodeName) && !hasDisk(pod);
 }
 
 function kubeletHold(look: Look, pod: Pod, node: Node | undefined): Hold | undefined {
