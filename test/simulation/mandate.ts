@@ -12,7 +12,7 @@ export class Mandate {
   readonly #freedDisks: string[];
 
   constructor(
-    readonly plan: Plan,
+    readonly plan: Pick<Plan, "steps" | "incomplete">,
     diskOf: ReadonlyMap<string, string>,
   ) {
     const { steps, incomplete } = plan;

@@ -145,7 +145,7 @@ export class Oracle {
   }
 
   /** The command says that it has done all but `stuck`. Only what nothing could have led its plan to is excused. */
-  checkSuccess(plan: Plan, stuck: readonly StuckStep[], journalWasLost: boolean) {
+  checkSuccess(plan: Mandate["plan"], stuck: readonly StuckStep[], journalWasLost: boolean) {
     const { refused, mustGo, handedOver, left } = this.#generated;
     if (refused) this.report("false-success", "the request had to be refused");
     if (left?.size && stuck.length === 0) this.report("false-success", "what had to be left was not named");

@@ -180,6 +180,8 @@ class Simulation {
     const { exit, plan, stuck = [], said } = ending;
     if (exit === EXIT.left && this.#oracle.isRightlyLeft(stuck))
       this.#oracle.checkSuccess(plan!, stuck, this.#hasForgotten);
+    else if (exit === EXIT.badInput && this.#generated.looksMistyped)
+      this.#oracle.checkSuccess({ steps: [], incomplete: [] }, [], this.#hasForgotten);
     else if (exit !== EXIT.ok && !(mayRefuse && exit === EXIT.refused))
       this.#oracle.report("no-convergence", `exit ${exit} on a healthy cloud: ${said}`);
   }

@@ -14,6 +14,8 @@ export interface GeneratedWorld {
   handedOver?: Set<string>;
   /** Uids that nothing proves safe to delete. A run must name each, do all the rest, and exit 3. */
   left?: Set<string>;
+  /** It looks like a typing slip, so once nothing is left that matches, exit 2 stands for success. */
+  looksMistyped?: boolean;
   /** The request ought to be refused, changing nothing. */
   refused?: boolean;
   /** What other people might do, at any moment. Each does nothing if it no longer applies, and corrects the sets if it does. */

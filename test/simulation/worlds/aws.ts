@@ -268,7 +268,10 @@ const taggedMachines: WorldGenerator = (world) => {
     const disk = build.volume({ tags: { ...tags, "kubernetes.io/created-for/pvc/name": "data" } });
     if (include.includes("volumes")) estate.doom([disk]);
   }
-  return estate.asking(estate.withCopies({ targets: ["aws"], tags, include }));
+  return {
+    ...estate.asking(estate.withCopies({ targets: ["aws"], tags, include })),
+    looksMistyped: tags.cluster.includes("*"),
+  };
 };
 
 /** A data volume that is named by id is detached from every machine that it is on, and they stay. */
