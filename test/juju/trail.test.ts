@@ -23,3 +23,16 @@ test("each removal clears the notes of those that have ended", async () => {
   const keys = [consumer, offerer].map(({ state }) => Object.keys(state.annotations.get(`model-${state.uid}`)!));
   expect(keys).toEqual([["teardown-relation:2:25"], ["teardown-relation:25:2"]]);
 });
+
+test("a half is not removed, even with force, while its other side has gone out of reach since the plan", async () => {
+  const { engine, juju, writes } = splitCluster();
+  const { plan, apply } = engine();
+  const made = await plan({ targets: [consumed(1)], force: true });
+  juju.controller("maas").down = true;
+  const onlyHere = {
+    ...made,
+    clouds: made.clouds.filter(({ scope }) => scope === "edge"),
+    steps: made.steps.slice(0, 1),
+  };
+  expect([(await apply(onlyHere, { timeoutMs: 120_000 })).outcome, writes()]).toEqual(["left", []]);
+});

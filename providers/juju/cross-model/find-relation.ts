@@ -34,7 +34,8 @@ async function findOwn(view: View, relation: Relation, context: JujuContext): Pr
   if (consumer.state !== "found") return { ...seen, entity: { ...entity, far: consumer } };
   const isAsked = context.client.asked.has(uidIn(view.model, "relation", relation.id));
   const notes = context.phase === "check" && !isAsked ? await notesFor(context, view, entity) : [];
-  return { ...seen, entity: { ...entity, notes }, facts: pairingFacts(far.view, far.offer, sample, consumer) };
+  const facts = pairingFacts(far.view, far.offer, sample, consumer);
+  return { ...seen, entity: { ...entity, notes }, facts, data: { paired: true } };
 }
 
 /** A connection that has left the list is not gone while Juju's count of connections still includes it. */

@@ -5,6 +5,7 @@ import {
   type Observation,
   type Options,
   printable,
+  type Resource,
 } from "../../../src/model/index.ts";
 import { whyNotFound } from "../cross-model/far-side.ts";
 import { type Entity, findRelation, isPresent } from "../cross-model/find-relation.ts";
@@ -95,7 +96,12 @@ function observe(placed: Placed<Entity>, options: Options): Observation {
   };
 }
 
-async function remove({ entity, view, name }: Placed<Entity>, force?: Force): Promise<void> {
+async function remove({ raw, planned }: Resource<Placed<Entity>>, force?: Force): Promise<void> {
+  const { entity, view, name, asked } = raw;
+  const far = entity.side === "dropped" ? undefined : outOfReach(entity);
+  // No note could be made of the half that the plan saw there, and nothing else would lead a later run to it.
+  if (planned?.paired && !asked && far?.state === "unreachable")
+    throw new CloudError("transient", printable(`Its other side ${whyNotFound(far)}.`));
   if (entity.side !== "dropped") await Promise.all((entity.notes ?? []).map((each) => noteOnModel(...each)));
   await removeRelation(view.model, Number(name), force);
 }
@@ -127,16 +133,17 @@ export const relation = defineContent<Entity>({
   },
   deleted: {
     observe: ({ raw }, options) => observe(raw, options),
-    act: ({ raw }) => remove(raw),
+    act: (resource) => remove(resource),
     escalations: [
       {
         describe: "force the relation by its id, skipping its hooks",
         concerns: ({ raw }) => isPresent(raw),
-        async act({ raw }, { options }) {
+        async act(resource, { options }) {
+          const { raw } = resource;
           // Fatal, because a rung that is merely blocked gives way to a wider one.
           if (isPresent(raw) && liveConsumerHalf(raw.entity))
             throw new CloudError("fatal", "Only an orphaned connection is forced.", { hold: holdOn(raw, options) });
-          await remove(raw, options);
+          await remove(resource, options);
         },
       },
       forcing("saas", ({ entity }) => (entity.side === "consumer" ? entity.saas.name : undefined)),
