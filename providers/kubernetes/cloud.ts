@@ -1,5 +1,5 @@
 // How Kubernetes objects name the machines, disks and snapshots beneath them.
-import { type Address, formatAddress, type Lookup, parseAddress } from "../../src/model/index.ts";
+import { type Address, formatAddress, hasClass, type Lookup, parseAddress } from "../../src/model/index.ts";
 import type { Look } from "./cluster.ts";
 import { type Attachment, claimIdsOf, type DiskSource, type Node, type Pod, type VolumeSpec } from "./objects.ts";
 import { NODES } from "./types.ts";
@@ -68,6 +68,23 @@ export function sampleInstance(look: Look): Promise<Address | undefined> {
   return look.once("kubernetes sample instance", async () =>
     (await look.client.all(look, NODES)).map(instanceOf).find(Boolean),
   );
+}
+
+/** That instance, if this user may list nodes and reach their cloud. Without either, the cluster's word is taken. */
+export function reachableCloud(look: Look): Promise<Address[]> {
+  return look.once("kubernetes reachable cloud", async () => {
+    const instance = await sampleInstance(look).catch((error: unknown) => {
+      if (!hasClass(error, "forbidden")) throw error;
+      return undefined;
+    });
+    const answers = [...(await lookUp(look, [instance])).values()];
+    return answers.flatMap(({ state, address }) => (state === "unknown" ? [] : [address]));
+  });
+}
+
+/** For an object that itself leads to what its controller deletes, for as long as it exists. */
+export async function reachableCloudOnceGone(look: Look, exists: boolean): Promise<Address[]> {
+  return exists ? [] : reachableCloud(look);
 }
 
 /** The cluster's AWS region, read only if one of these volumes needs it. */

@@ -41,7 +41,17 @@ export interface PlanCloud {
 }
 
 /** How a step came to be in the plan. */
-export const ORIGINS = ["named", "filter", "leftover", "part", "included", "link", "cascade", "required"] as const;
+export const ORIGINS = [
+  "named",
+  "filter",
+  "leftover",
+  "part",
+  "included",
+  "link",
+  "cascade",
+  "required",
+  "awaited",
+] as const;
 export type Origin = (typeof ORIGINS)[number];
 
 export interface Step {

@@ -223,6 +223,14 @@ export interface Kind<Client = unknown, Raw = unknown> {
    * as a cloud controller does a Node: any one resource in each such cloud. Marks are looked for there too.
    */
   beneath?(context: Context<Client>): Promise<readonly Lookup[]>;
+  /**
+   * For a kind whose controllers delete things of other clouds, and may let it go before those are gone: any one resource
+   * in each such cloud that can be reached. What is found there by its marks is waited for or named, and never deleted.
+   * `exists` says that the target was given by name and is still there.
+   */
+  entrustsTo?(context: Context<Client>, exists: boolean): Promise<readonly Address[]>;
+  /** Of what was found in that way, all that a resource of this kind still has and means to keep. */
+  retains?(addresses: readonly Address[], context: Context<Client>): Promise<readonly Address[]>;
   /** Like `tagged`, but only for what `mark` added, on a kind that `--tag` does not select. */
   marked?(filter: TagFilter, context: Context<Client>): Promise<readonly Resource<Raw>[]>;
   /**

@@ -5,7 +5,7 @@ import type { Graph } from "./graph.ts";
 
 /** Where the plan starts. */
 export interface Root {
-  readonly origin: "named" | "filter" | "leftover";
+  readonly origin: "named" | "filter" | "leftover" | "awaited";
   readonly reason: string;
 }
 

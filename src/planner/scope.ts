@@ -84,7 +84,10 @@ class Selection implements Scope {
     this.#spared = spared;
     const roots = [...discovered.roots.keys()].sort();
     // Leftovers come last, so that one which is still a part of a target counts as that.
-    for (const origins of [["named", "filter"], ["leftover"]]) {
+    for (const origins of [
+      ["named", "filter"],
+      ["leftover", "awaited"],
+    ]) {
       for (const address of roots) {
         const root = discovered.roots.get(address);
         if (root && origins.includes(root.origin))

@@ -94,6 +94,8 @@ export async function findLeftovers(
   // What still exists but is no longer chosen, as when its tag was taken off to save it, keeps its parts.
   const isSpared = ({ origin, via }: Intent, depth = 0): boolean => {
     if (origin === "named" || origin === "filter" || origin === "cascade") return true;
+    // That run was only waiting for it, and its marks lead back to it.
+    if (origin === "awaited") return true;
     const owner = via && depth < living.size ? living.get(via) : undefined;
     return !!owner && isSpared(owner.step, depth + 1);
   };

@@ -48,6 +48,11 @@ export function leadOf(choice: Choice, request: TeardownRequest): Lead {
   };
 }
 
+/** The selection for what another cloud's controller is to delete. No search that leads to a deletion uses it. */
+export function entrustedSelection({ selectionBeneath }: Lead = {}): string | undefined {
+  return selectionBeneath && digest([selectionBeneath, "entrusted"]);
+}
+
 export function marksFor({ ownerId, selection }: Lead, included: boolean): Tags {
   return {
     ...(ownerId !== undefined && { [included ? WITH : OWNER]: tagValue(ownerId) }),

@@ -7,6 +7,7 @@ import { addTo } from "../model/collections.ts";
 import type { Blocker, HalfCut, Incomplete, Plan, Warning } from "../model/plan.ts";
 import type { Kind, Lookup } from "../model/provider.ts";
 import type { Seen } from "../model/seen.ts";
+import { findEntrusted } from "./entrusted.ts";
 import { findLeftovers } from "./leftovers.ts";
 import { findMarked, type Lead, leadOf, leadOnMarks } from "./marks.ts";
 import { namesakeBlockers } from "./namesakes.ts";
@@ -25,6 +26,14 @@ export interface Resumption {
 
 /** Adds what earlier runs left to the roots of an explored discovery. */
 export async function resume(discovery: Discovery, unfinished: Unfinished | undefined): Promise<Resumption> {
+  const found = await adoptLeftovers(discovery, unfinished);
+  const { awaited, warnings } = await findEntrusted(discovery);
+  const reason = "an earlier run left it to its controller, and the cloud is deleting it";
+  for (const seen of awaited) discovery.addRoot(seen, { origin: "awaited", reason });
+  return { ...found, isResumed: found.isResumed || awaited.length > 0, warnings: [...found.warnings, ...warnings] };
+}
+
+async function adoptLeftovers(discovery: Discovery, unfinished: Unfinished | undefined): Promise<Resumption> {
   const { clouds, view, walk, choices, targets, request } = discovery;
   const found: Resumption = {
     isResumed: false,

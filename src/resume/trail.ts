@@ -6,7 +6,7 @@ import { destroyersOf, linksOf } from "../planner/precautions.ts";
 import type { Intent } from "../planner/rules/situation.ts";
 import type { Scope } from "../planner/scope.ts";
 import { stepFor } from "../planner/steps.ts";
-import { type Lead, marksFor } from "./marks.ts";
+import { entrustedSelection, type Lead, marksFor } from "./marks.ts";
 
 export function leaveTrail(scope: Scope, draft: Draft, leads: ReadonlyMap<Address, Lead>): void {
   deleteEntrancesLast(scope, draft);
@@ -40,18 +40,24 @@ function staysFindable({ graph, dooms, options }: Scope, { address, origin }: In
 
 function addMarks(scope: Scope, draft: Draft, leads: ReadonlyMap<Address, Lead>): void {
   const trails = new Map<Address, { lead: Lead; included: boolean }>();
+  const roots = new Map<Address, Address>();
   for (const intent of scope.doomed.values()) {
     const { address, via, origin } = intent;
+    // A container that has to stay is not doomed, but its contents are.
+    const root = via ? (roots.get(via) ?? via) : address;
+    roots.set(address, root);
     const inherited = via && inSameCloud(via, address) ? trails.get(via) : undefined;
     const trail = inherited
       ? { lead: inherited.lead, included: inherited.included || origin === "included" }
       : { lead: (via ? undefined : leads.get(address)) ?? { ownerId: idOf(address) }, included: false };
     // Only its parts get that selection: on a machine, it would lead back to it even after its Node had been saved.
     const isEntered = via && !inherited && scope.graph.nodes.get(via)?.kind.beneath;
-    const selection = isEntered ? leads.get(via)?.selectionBeneath : trail.lead.selection;
-    trails.set(address, { ...trail, lead: { ...trail.lead, selection } });
+    const isEntrusted = via && !inSameCloud(via, address) && scope.graph.nodes.get(root)?.kind.entrustsTo;
+    const own = isEntrusted ? { ...trail.lead, selection: entrustedSelection(leads.get(root)) } : trail.lead;
+    const selection = isEntered ? leads.get(via)?.selectionBeneath : own.selection;
+    trails.set(address, { ...trail, lead: { ...own, selection } });
     if (!via || !scope.graph.nodes.get(address)?.kind.mark || staysFindable(scope, intent)) continue;
-    const marks = marksFor(trail.lead, trail.included);
+    const marks = marksFor(own, trail.included);
     if (Object.keys(marks).length === 0) continue;
     const mark = { address, goal: "marked" };
     const reason = "once its owner is gone, only a tag can lead a later run back to it";

@@ -177,6 +177,11 @@ class Simulation {
     // A stored plan is never widened, so what it missed or what has changed calls for a new one.
     if (wasStormy && ending.exit === EXIT.left && this.#schedule.driver !== "apply") ending = await planAgain();
     if (ending.exit === EXIT.left && this.#oracle.isSetback(ending.stuck)) ending = await planAgain();
+    // A run that comes before a controller has acted cannot know that it will. One that comes later must succeed.
+    if (wasStormy && ending.stuck?.some(({ code }) => code === "left-by-controller")) {
+      await sleep(this.#clock, AFTERMATH_MS);
+      ending = await planAgain();
+    }
     const { exit, plan, stuck = [], said } = ending;
     if (exit === EXIT.left && this.#oracle.isRightlyLeft(stuck))
       this.#oracle.checkSuccess(plan!, stuck, this.#hasForgotten);

@@ -10,6 +10,7 @@ import {
   type Resource,
 } from "../../../src/model/index.ts";
 import { callersOf } from "../callers.ts";
+import { reachableCloud } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
 import {
   type Contents,
@@ -166,6 +167,7 @@ export const namespace = defineKind<Cluster, NamespaceState>({
   name: "namespace",
   summary: "Emptied in order (workloads, pods, claims, volumes) and then deleted. Its finalizer is never blanked.",
   testedOn: "real",
+  entrustsTo: reachableCloud,
   read,
   tagged,
   whyNoSuchId,

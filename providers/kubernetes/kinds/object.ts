@@ -13,6 +13,7 @@ import { groupBy } from "../../common/collections.ts";
 import { type Discovery, resourceNamed } from "../api/discovery.ts";
 import { hasReason } from "../api/errors.ts";
 import { type ApiResource, isValidName, qualifiedName } from "../api/paths.ts";
+import { reachableCloudOnceGone } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
 import {
   CALLERS,
@@ -143,6 +144,7 @@ export const object = defineKind<Cluster, ObjectState>({
   name: "object",
   summary: "Any other object, with what it owns and what its controller deletes. No finalizer of it is ever removed.",
   testedOn: "real",
+  entrustsTo: reachableCloudOnceGone,
   read,
   whyNoSuchId,
 

@@ -3,12 +3,14 @@ import {
   defineKind,
   deleted,
   type Fact,
+  hasClass,
   type Lookup,
   type Observation,
+  parseAddress,
   type Resource,
 } from "../../../src/model/index.ts";
 import { type AttachmentState, attachmentsOfVolumes } from "../attachment-state.ts";
-import { cloudAttachmentOf, handleOf, lookUp, whyNotFound } from "../cloud.ts";
+import { cloudAttachmentOf, handleOf, lookUp, reachableCloudOnceGone, whyNotFound } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
 import { beforeItsControllers } from "../inside-out.ts";
 import { refuseOtherNames } from "../names.ts";
@@ -102,12 +104,26 @@ function remove({ raw }: Resource<VolumeState>, look: Look): Promise<void> {
   return deleteObject(look, VOLUMES, raw.volume);
 }
 
+async function retains(disks: readonly Address[], look: Look): Promise<Address[]> {
+  const handleFor = (disk: Address): string => parseAddress(disk).id ?? "";
+  const keepsDisk = (volume: Volume): boolean => !isReclaimed(volume) || volume.status?.phase === "Bound";
+  try {
+    const volumes = await look.client.find(look, VOLUMES_BY_DISK, disks.map(handleFor));
+    return disks.filter((disk) => volumes.get(handleFor(disk))?.some(keepsDisk));
+  } catch (error) {
+    if (!hasClass(error, "forbidden")) throw error;
+    return [];
+  }
+}
+
 const { read, tagged, whyNoSuchId } = readers(VOLUMES, describeVolumes);
 
 export const pv = defineKind<Cluster, VolumeState>({
   name: "pv",
   summary: "A PersistentVolume, after its claim and attachments. Its disk follows its reclaim policy.",
   testedOn: "real",
+  entrustsTo: reachableCloudOnceGone,
+  retains,
   category: "volumes",
   storesData: true,
   read,

@@ -1,6 +1,7 @@
 import { type Address, defineKind, type Fact, type Hold, type Resource } from "../../../src/model/index.ts";
 import { addTo } from "../../common/collections.ts";
 import { attachmentsOfVolumes } from "../attachment-state.ts";
+import { reachableCloudOnceGone } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
 import { collectedWith } from "../contents.ts";
 import { isLocal } from "../local-volumes.ts";
@@ -58,6 +59,7 @@ export const pvc = defineKind<Cluster, ClaimState>({
   name: "pvc",
   summary: "A claim, after the pods that use it. Its volume follows its reclaim policy.",
   testedOn: "real",
+  entrustsTo: reachableCloudOnceGone,
   ...readers(CLAIMS, describeClaims),
 
   async inspect(claims, look) {

@@ -8,6 +8,7 @@ import {
 } from "../../../src/model/index.ts";
 import { type Front, inspectBalancers } from "../balancers.ts";
 import { inspectCallers } from "../callers.ts";
+import { reachableCloudOnceGone } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
 import { collectedWith, INGRESSES, memberOf, searchableIn } from "../contents.ts";
 import { idOf, ingressOf, type KubeObject, type Service } from "../objects.ts";
@@ -158,6 +159,7 @@ export const service = defineKind<Cluster, ServiceState>({
   name: "service",
   summary: "A Service, with the balancer, floating IP and groups that its cloud's controller made for it.",
   testedOn: "real",
+  entrustsTo: reachableCloudOnceGone,
   ...readers(SERVICES, describeServices),
 
   async inspect(services, look) {

@@ -1,6 +1,6 @@
 import { type Address, defineKind, type Fact, type Lookup, type Resource } from "../../../src/model/index.ts";
 import { resourceNamed } from "../api/discovery.ts";
-import { bestAnswer, lookUp, whyNotFound } from "../cloud.ts";
+import { bestAnswer, lookUp, reachableCloudOnceGone, whyNotFound } from "../cloud.ts";
 import type { Cluster, Look } from "../cluster.ts";
 import { CONTENTS, SNAPSHOTS } from "../contents.ts";
 import { beforeItsControllers } from "../inside-out.ts";
@@ -82,6 +82,7 @@ export const volumeSnapshotContent = defineKind<Cluster, ContentState>({
   name: "volumesnapshotcontent",
   summary: "What a VolumeSnapshot is bound to. Its snapshot in the cloud follows its deletion policy.",
   testedOn: "sandbox",
+  entrustsTo: reachableCloudOnceGone,
   storesData: true,
   whyNoSuchId,
 

@@ -24,7 +24,7 @@ const keep = (code: string, heldBy: Address | undefined, reason: string): Object
 /** Everything that holds the resource, and what follows from that for one that came into the plan in this way. */
 export function holdersAgainst(intent: Intent, situation: Situation): Objection[] {
   const held = situation.graph.to(intent.address, "holds").map((holds) => objectionFrom(holds, intent, situation));
-  const own = [keptAsData, takenUpAgain, linkInUse].map((rule) => rule(intent, situation));
+  const own = [keptAsData, takenUpAgain, notGoingByItself, linkInUse].map((rule) => rule(intent, situation));
   return [...own, ...held].filter((each) => each !== undefined);
 }
 
@@ -123,6 +123,15 @@ function takenUpAgain({ address, origin }: Intent, situation: Situation): Object
     .to(address, "takes")
     .find(({ from, include }) => include && !options.include.includes(include) && graph.has(from))?.from;
   return owner === undefined ? undefined : because(`it is now set to outlive ${graph.describe(owner)}`, owner);
+}
+
+/** The policy that would have it deleted is gone with its owner, so it is only ever waited for. */
+function notGoingByItself({ address, origin }: Intent, { graph, options }: Situation): Objection | undefined {
+  const node = origin === "awaited" ? graph.nodes.get(address) : undefined;
+  if (!node || node.kind.goals.deleted?.observe?.(node.resource, options).state === "moving") return undefined;
+  const reason = "an earlier run left it to its controller, which has not deleted it, and what owned it is gone";
+  const remedy = `If that run ended only just now, its controller may still delete it: run the same command again. Otherwise name ${address} as a target to delete it. To keep it, add --keep ${address}, or remove the teardown-selection tag from it and its parts.`;
+  return { ...blocker("left-by-controller", undefined, reason, remedy), effect: "leaves", withdraws: "all" };
 }
 
 function usersOf(address: Address, { graph }: Situation): Address[] {
