@@ -6,6 +6,7 @@ import {
   type Finding,
   formatAddress,
   type Lookup,
+  type Part,
   parseAddress,
   type Resource,
   type StepRef,
@@ -24,6 +25,8 @@ export interface Front extends Subject {
   readonly octaviaId?: string | undefined;
   /** The others of its kind that have the same balancer. */
   readonly sharers: readonly Address[];
+  /** The controller's ids for the target groups of its own backends, and for those of the sharers' backends. */
+  readonly targetGroups?: { readonly own: readonly string[]; readonly others: readonly string[] };
   /** Its balancer is worth a warning if it cannot be found. */
   readonly expectsBalancer: boolean;
   /** Why its controller would not delete this balancer, if that is so. */
@@ -73,7 +76,7 @@ function companionsOf({ hosts, neutronGroup }: Front, { address, resource }: Fou
   );
 }
 
-function takes(owner: Address, part: Address, what: string, preservedBy?: StepRef): Fact {
+function takes(owner: Address, part: Address, what: string, preservedBy?: StepRef): Part {
   const reason = `the cloud's controller deletes the ${what} that it made for it`;
   return { type: "part", part, owner, when: "after", implicit: true, preservedBy, reason };
 }
@@ -108,7 +111,14 @@ async function targetGroupFacts(front: Front, { address, resource }: Found, look
     // Another cluster may have an object of the same name.
     const isOurs =
       group.state === "found" && group.resource.facts?.some((fact) => fact.type === "uses" && fact.user === address);
-    return isOurs ? [takes(front.address, group.address, "target group")] : [];
+    if (!isOurs) return [];
+    const fact = takes(front.address, group.address, "target group");
+    if (front.sharers.length === 0) return [fact];
+    const id = group.resource.tags?.[key.replace(/stack$/, "resource")] ?? "";
+    const [isOwn, isOthers] = [front.targetGroups?.own.includes(id), front.targetGroups?.others.includes(id)];
+    // One that is made for a single Ingress goes with it. Any other goes with the balancer.
+    if (isOwn === isOthers) return [fact];
+    return isOwn ? [{ ...fact, takenFrom: address }] : [];
   });
 }
 
@@ -178,7 +188,8 @@ export async function inspectBalancers(fronts: readonly Front[], look: Look): Pr
     if (front.sharers.length === 0) return facts;
     // A Neutron group is made for one Service, whoever shares its balancer.
     const isOwn = (fact: Fact): boolean =>
-      fact.type === "gap" || (fact.type === "part" && /^openstack.*:security-group\//.test(fact.part));
+      fact.type === "gap" ||
+      (fact.type === "part" && (fact.takenFrom !== undefined || /^openstack.*:security-group\//.test(fact.part)));
     return [
       ...facts.filter(isOwn),
       ...sharingFacts(

@@ -16,6 +16,7 @@ import {
   memberOf,
   SNAPSHOTS,
 } from "./contents.ts";
+import { type Ingress, targetGroupIdsOf } from "./ingress-backends.ts";
 import { idOf, ingressOf, isDeleting, type KubeObject, type Node, type Service } from "./objects.ts";
 import { inspectSnapshots } from "./snapshot-state.ts";
 import { type Index, NODES, type ObjectType } from "./types.ts";
@@ -23,7 +24,7 @@ import { isListFailure, unlessUnseen, unreadFacts, unseenBlocker } from "./unsee
 
 type Inspector = (members: readonly Member[], look: Look, resource: ApiResource) => Promise<Finding[]>;
 
-interface Route extends KubeObject {
+interface Route extends Ingress {
   readonly status?: Service["status"] & { readonly addresses?: readonly { readonly value: string }[] };
 }
 
@@ -85,7 +86,10 @@ const inspectRoutes: Inspector = (members, look, resource) =>
       const sharers = users
         .map((user) => memberOf(look, resource, user).address)
         .filter((user) => user !== member.address);
-      return [frontOf(member, route, [...new Set(sharers)])];
+      const others = users.filter((user) => idOf(user) !== idOf(route)).flatMap(targetGroupIdsOf);
+      return [
+        { ...frontOf(member, route, [...new Set(sharers)]), targetGroups: { own: targetGroupIdsOf(route), others } },
+      ];
     });
     return inspectBalancers(fronts, look);
   });

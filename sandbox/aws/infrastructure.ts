@@ -49,6 +49,14 @@ export function infrastructureOf(region: Region, build: AwsBuilder): Infrastruct
       const instance = region.instances.get(id);
       if (instance) terminateInstance(region, instance);
     },
+    deleteTargetGroups(balancerId, matches) {
+      const balancer = region.balancers.get(balancerId);
+      if (!balancer) return;
+      const groups = balancer.targetGroupIds.map((id) => region.targetGroups.need(id));
+      const staying = groups.filter(({ tags }) => !matches(tags));
+      region.balancers.update(balancer, { targetGroupIds: staying.map(({ id }) => id) });
+      for (const group of groups) if (!staying.includes(group)) region.targetGroups.remove(group);
+    },
     deleteBalancer: (id) => void deleteBalancer(region, region.balancers, region.balancers.get(id)),
   };
 }

@@ -17,6 +17,8 @@ export interface Infrastructure {
     of(balancerId: string): { id: string; description: string } | undefined;
     release(id: string): void;
   };
+  /** Takes the target groups whose tags match off a balancer, and deletes them. */
+  deleteTargetGroups?(balancerId: string, matches: (tags: Readonly<Record<string, string>>) => boolean): void;
   /** `spec.providerID` for a machine. */
   providerId(machineId: string): string;
   machineState(machineId: string): "running" | "stopped" | "gone";

@@ -31,6 +31,8 @@ export interface Part {
   readonly inseparable?: boolean;
   /** Such parts come and go by themselves and hold no data, so a new one does not stop the owner's deletion. */
   readonly volatile?: boolean;
+  /** A user of the part that is made to let go of it when `owner` is deleted, and so does not hold it then. */
+  readonly takenFrom?: Address;
   readonly reason: string;
 }
 

@@ -20,6 +20,8 @@ export interface Takes extends Between {
   readonly preservedBy?: StepRef;
   /** Such parts come and go by themselves. */
   readonly volatile?: boolean;
+  /** A user of `to` that is made to let go of it. */
+  readonly takenFrom?: Address;
   /** `to` must go before `from` can. */
   readonly goesFirst?: boolean;
   readonly reason: string;
@@ -80,10 +82,22 @@ function preservingStep({ part, implicit, preservable, preservedBy }: Part): Ste
 function takes(fact: Fact): readonly Takes[] {
   switch (fact.type) {
     case "part": {
-      const { owner: from, part: to, implicit: automatic, volatile, reason } = fact;
+      const { owner: from, part: to, implicit: automatic, volatile, takenFrom, reason } = fact;
       const goesFirst = fact.when === "before";
       const preservedBy = preservingStep(fact);
-      return [{ from, to, as: goesFirst ? "content" : "part", automatic, preservedBy, volatile, goesFirst, reason }];
+      return [
+        {
+          from,
+          to,
+          as: goesFirst ? "content" : "part",
+          automatic,
+          preservedBy,
+          volatile,
+          takenFrom,
+          goesFirst,
+          reason,
+        },
+      ];
     }
     case "link": {
       const goesFirst = fact.when === "before";

@@ -131,6 +131,36 @@ describe("on AWS", () => {
     expect(codes((await t.plan(SHOP)).blockers)).toEqual(["needed-by-kept"]);
   });
 
+  it("an Ingress that leaves a group takes its own target groups, and protection holds for them", async () => {
+    const t = clusterOn("aws");
+    const { build } = t.cloud as AwsSandbox;
+    const { balancerId } = t.add.ingresses(["shop/web", "live/web"], { group: "public" });
+    const backend = (name: string, port: object) => ({ service: { name, port } });
+    const split = { type: "forward", forwardConfig: { targetGroups: [{ serviceName: "canary", servicePort: 81 }] } };
+    const paths = [backend("api", { name: "http" }), backend("split", { name: "use-annotation" })];
+    for (const key of ["shop/web", "live/web"]) {
+      t.cluster.edit("ingresses", key, (ingress: any) => {
+        ingress.metadata.annotations = { "alb.ingress.kubernetes.io/actions.split": JSON.stringify(split) };
+        const rules = [{ http: { paths: paths.map((backend) => ({ backend })) } }];
+        ingress.spec = { defaultBackend: backend("site", { number: 80 }), rules };
+      });
+    }
+    const vpc = build.vpc();
+    const ids = ["shop/web-site:80", "shop/web-api:http", "shop/web-canary:81", "live/web-site:80"].map((id) =>
+      build.targetGroup({ vpc, tags: { "ingress.k8s.aws/stack": "public", "ingress.k8s.aws/resource": id } }),
+    );
+    build.region.balancers.update(build.region.balancers.need(balancerId), { targetGroupIds: ids });
+    const groups = ids.map(t.addressOf);
+    const both = { targets: [...SHOP.targets, k8s("namespace/live"), t.addressOf(balancerId)] };
+    expect((await t.plan(both)).blockers).toEqual([]);
+    expect(codes((await t.plan({ ...SHOP, keep: [groups[2]!] })).blockers)).toEqual(["needed-by-kept"]);
+    const { plan, result, vanished } = await t.run(SHOP);
+    expect([result.outcome, vanished]).toEqual(["done", deletedBy(plan)]);
+    expect(groups.filter((group) => vanished.includes(group))).toEqual(groups.slice(0, 3));
+    build.tag(ids[3]!, PROTECTED);
+    expect(codes((await t.plan(both)).blockers)).toContain("needed-by-kept");
+  });
+
   it("a group's balancer stays while one Ingress does, and must be named to go with the last", async () => {
     const t = clusterOn("aws");
     const balancer = t.addressOf(t.add.ingresses(["shop/web", "live/web", "live/api"], { group: "public" }).balancerId);

@@ -13,6 +13,9 @@ export function runServiceController(cluster: Cluster): void {
   const deleteBalancerOf = (object: KubeObject): void => {
     const balancer = balancers.get(uidOf(object));
     balancers.delete(uidOf(object));
+    const isItsOwn = (tags: Readonly<Record<string, string>>): boolean =>
+      tags["ingress.k8s.aws/resource"]?.startsWith(`${keyOf(object)}-`) ?? false;
+    if (balancer) infrastructure?.deleteTargetGroups?.(balancer, isItsOwn);
     if (!balancer || [...balancers.values()].includes(balancer)) return;
     const address = infrastructure?.floatingIps?.of(balancer);
     const isKept = object.metadata.annotations?.[KEEP_FLOATING_IP] === "true";

@@ -34,6 +34,8 @@ function objectionFrom(holds: Holds, intent: Intent, situation: Situation): Obje
   switch (holds.as) {
     case "user": {
       if (!stays(situation, holds.from) || ownerSpeaksFor(holds.from, address, situation)) return undefined;
+      if (graph.to(address, "takes").some(({ from, takenFrom }) => takenFrom === holds.from && situation.dooms(from)))
+        return undefined;
       const remedy = options.cascade ? `Delete ${holds.from} first.` : `Name ${holds.from} too, or add --cascade.`;
       const reason = `${graph.describe(holds.from)} stays: ${holds.reason}`;
       return blocker("in-use", holds.from, reason, holds.remedy ?? remedy);
