@@ -12,21 +12,41 @@ export async function attachmentFactsOf(pods: readonly Pod[], look: Look): Promi
     look.client.get(look, VOLUMES, names),
     attachmentsOfVolumes(look, names),
   ]);
-  const factsAbout = (pod: Pod, volume: string, { attachment, address: other, users }: AttachmentState): Fact[] => {
+  const factsAbout = (
+    pod: Pod,
+    claim: string,
+    volume: string,
+    { attachment, address: other, users }: AttachmentState,
+  ): Fact[] => {
     const address = look.address("pod", idOf(pod));
     const { nodeName } = attachment.spec;
     // A StatefulSet may since have made its namesake on another node.
     if (users.length === 1 && users[0]?.pod.metadata.uid === pod.metadata.uid) {
       const reason = "a volume is detached once its last pod is gone";
-      return [{ type: "part", part: other, owner: address, when: "after", implicit: true, volatile: true, reason }];
+      const part: Fact = {
+        type: "part",
+        part: other,
+        owner: address,
+        when: "after",
+        implicit: true,
+        volatile: true,
+        reason,
+      };
+      if (!pod.metadata.ownerReferences?.some(({ controller }) => controller)) return [part];
+      const message = `the volume ${volume} is detached from ${nodeName}, unless the controller of ${idOf(pod)} starts it there again`;
+      return [
+        { ...part, inheritableWhile: look.address("pvc", claim) },
+        { type: "warns", address, code: "volume-may-move", message, unless: other },
+      ];
     }
     const isShareable = volumes.get(volume)?.spec.accessModes?.some((mode) => mode.endsWith("Many"));
     if (pod.status?.phase !== "Pending" || nodeName === pod.spec?.nodeName || isShareable) return [];
     return [{ type: "waits", address, on: other, reason: `the volume ${volume} is still attached to ${nodeName}` }];
   };
   const factsOf = (pod: Pod): Fact[] =>
-    claimIdsOf(pod)
-      .flatMap((id) => claims.get(id)?.spec?.volumeName ?? [])
-      .flatMap((volume) => (attachments.get(volume) ?? []).flatMap(({ raw }) => factsAbout(pod, volume, raw)));
+    claimIdsOf(pod).flatMap((claim) => {
+      const volume = claims.get(claim)?.spec?.volumeName ?? "";
+      return (attachments.get(volume) ?? []).flatMap(({ raw }) => factsAbout(pod, claim, volume, raw));
+    });
   return new Map(pods.map((pod) => [pod, factsOf(pod)]));
 }

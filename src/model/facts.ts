@@ -31,6 +31,11 @@ export interface Part {
   readonly inseparable?: boolean;
   /** Such parts come and go by themselves and hold no data, so a new one does not stop the owner's deletion. */
   readonly volatile?: boolean;
+  /**
+   * Something will replace `owner`, and the replacement may take the part over. So an owner that was named takes the
+   * part into the plan only if this resource, or an owner of its own, is deleted too.
+   */
+  readonly inheritableWhile?: Address;
   /** A user of the part that is made to let go of it when `owner` is deleted, and so does not hold it then. */
   readonly takenFrom?: Address;
   readonly reason: string;

@@ -20,6 +20,8 @@ export interface Takes extends Between {
   readonly preservedBy?: StepRef;
   /** Such parts come and go by themselves. */
   readonly volatile?: boolean;
+  /** While this stays, a replacement of `from` may take `to` over. */
+  readonly inheritableWhile?: Address;
   /** A user of `to` that is made to let go of it. */
   readonly takenFrom?: Address;
   /** `to` must go before `from` can. */
@@ -82,7 +84,7 @@ function preservingStep({ part, implicit, preservable, preservedBy }: Part): Ste
 function takes(fact: Fact): readonly Takes[] {
   switch (fact.type) {
     case "part": {
-      const { owner: from, part: to, implicit: automatic, volatile, takenFrom, reason } = fact;
+      const { owner: from, part: to, implicit: automatic, volatile, takenFrom, inheritableWhile, reason } = fact;
       const goesFirst = fact.when === "before";
       const preservedBy = preservingStep(fact);
       return [
@@ -94,6 +96,7 @@ function takes(fact: Fact): readonly Takes[] {
           preservedBy,
           volatile,
           takenFrom,
+          inheritableWhile,
           goesFirst,
           reason,
         },

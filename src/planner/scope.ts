@@ -71,6 +71,8 @@ class Selection implements Scope {
   readonly #spared: ReadonlyMap<Address, unknown>;
   readonly #offered = new Set<string>();
   readonly #queue: Intent[] = [];
+  /** The parts of named owners that a replacement may take over. They are decided once the rest is known. */
+  readonly #inheritable: [Takes, Intent][] = [];
 
   constructor(
     discovered: Discovered,
@@ -93,9 +95,18 @@ class Selection implements Scope {
         if (root && origins.includes(root.origin))
           this.#offer({ address, goal: "deleted", origin: root.origin, reason: root.reason });
       }
-      for (const intent of this.#queue) this.#expand(intent);
-      this.#queue.length = 0;
+      this.#expandQueue();
     }
+    for (const [{ from, inheritableWhile = from }, intent] of this.#inheritable) {
+      const owners = this.graph.to(from, "takes").map((takes) => takes.from);
+      if ([inheritableWhile, ...owners].some(this.dooms)) this.#offer(intent);
+    }
+    this.#expandQueue();
+  }
+
+  #expandQueue(): void {
+    for (const intent of this.#queue) this.#expand(intent);
+    this.#queue.length = 0;
   }
 
   readonly dooms = (address: Address): boolean => this.doomed.has(address);
@@ -116,14 +127,16 @@ class Selection implements Scope {
     if (denial?.withdraws !== "all") this.#queue.push(intent);
   }
 
-  #expand({ address, goal }: Intent): void {
+  #expand({ address, goal, origin }: Intent): void {
     const { graph } = this;
     const owner = graph.describe(address);
     const taken = goal === "deleted" ? graph.from(address, "takes") : [];
     const take = (wanted: (takes: Takes) => boolean): void => {
       for (const takes of taken.filter((each) => wanted(each) && isFollowed(each, graph, this))) {
         const reason = reasonFor(takes, owner);
-        this.#offer({ address: takes.to, goal: "deleted", origin: ORIGINS[takes.as], reason, via: address });
+        const intent = { address: takes.to, goal: "deleted", origin: ORIGINS[takes.as], reason, via: address };
+        if (takes.inheritableWhile && origin === "named") this.#inheritable.push([takes, intent]);
+        else this.#offer(intent);
       }
     };
     if (goal === "deleted" && !this.doomed.has(address)) {

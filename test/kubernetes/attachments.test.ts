@@ -170,3 +170,28 @@ describe.each(CLOUDS)("an attacher that does not answer, on %s", (cloud) => {
     expect(t.writes().map(({ action }) => action)).toEqual(["delete volumeattachments"]);
   });
 });
+
+describe("the attachment of a pod that has a controller", () => {
+  const POD = "kubernetes:pod/db/mysql-0";
+  function controlled() {
+    const t = clusterOn("aws");
+    t.add.node("worker");
+    t.add.claim("db/data", { policy: "Retain" });
+    t.add.pod("db/mysql-0", { node: "worker", claims: ["data"], controller: "StatefulSet" });
+    return { ...t, attachment: t.addresses().find((address) => address.includes(":volumeattachment/"))! };
+  }
+
+  it("is not promised to go when the pod is named alone, and starts again on its node", async () => {
+    const t = controlled();
+    const { plan, result } = await t.run({ targets: [POD] });
+    expect([result.outcome, plan.steps.length, t.addresses().includes(t.attachment)]).toEqual(["done", 1, true]);
+    expect(plan.warnings).toMatchObject([{ code: "volume-may-move" }]);
+  });
+
+  it.each(["pvc/db/data", "namespace/db", "node/worker"])("is in the plan when %s goes too", async (other) => {
+    const t = controlled();
+    const { steps, warnings } = await t.plan({ targets: [POD, `kubernetes:${other}`] });
+    expect(steps.map(({ address }) => address)).toContain(t.attachment);
+    expect(warnings.map(({ code }) => code)).not.toContain("volume-may-move");
+  });
+});
