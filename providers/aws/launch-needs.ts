@@ -1,6 +1,6 @@
-// A group or fleet fails at its next launch once it names an image, key pair or security group that is gone.
+// A group or fleet fails at its next launch once it names an image, key pair, subnet or security group that is gone.
 import type { LaunchTemplateSpecification, ResponseLaunchTemplateData } from "@aws-sdk/client-ec2";
-import { type Finding, hasClass, type Resource } from "../../src/model/index.ts";
+import { type Finding, hasClass, parseAddress, type Resource } from "../../src/model/index.ts";
 import type { AwsContext } from "./client/client.ts";
 import { unlessGone } from "./client/errors.ts";
 import { uses } from "./facts.ts";
@@ -10,7 +10,7 @@ import { allPages, SUBNETS } from "./listings.ts";
 import { byId } from "./query.ts";
 import { indexBy } from "./records.ts";
 
-/** The ids of its image and security groups, and the name of its key pair. */
+/** The ids of its image, security groups and subnets, and the name of its key pair. */
 function namedIn({
   ImageId,
   KeyName,
@@ -18,7 +18,12 @@ function namedIn({
   NetworkInterfaces = [],
 }: ResponseLaunchTemplateData): string[] {
   const groupIds = [...SecurityGroupIds, ...NetworkInterfaces.flatMap(({ Groups = [] }) => Groups)];
-  return [`image/${ImageId}`, `key-pair/${KeyName}`, ...groupIds.map((id) => `security-group/${id}`)];
+  return [
+    `image/${ImageId}`,
+    `key-pair/${KeyName}`,
+    ...groupIds.map((id) => `security-group/${id}`),
+    ...NetworkInterfaces.map(({ SubnetId }) => `subnet/${SubnetId}`),
+  ];
 }
 
 async function namedInTemplates(
@@ -54,13 +59,21 @@ async function needsOf({ raw }: Group, context: AwsContext): Promise<string[]> {
   );
 }
 
-/** A fleet's security groups are known from its instances, which spares each check of one two lists. */
-async function fleetsNear(resources: readonly Resource[], context: AwsContext): Promise<Fleet[]> {
-  return resources.every(({ kind }) => kind === "security-group") ? [] : visibleFleets(context);
+/** A subnet that the fleet itself names replaces that of its template. */
+async function needsOfFleet({ raw, facts = [] }: Fleet, context: AwsContext): Promise<string[]> {
+  const used = facts.flatMap((fact) => (fact.type === "uses" ? [parseAddress(fact.used)] : []));
+  const hasSubnet = used.some(({ kind }) => kind === "subnet");
+  const inTemplates = await namedInTemplates(raw.templates, context);
+  return [
+    ...used.map(({ kind, id }) => `${kind}/${id}`),
+    ...inTemplates.filter((each) => !hasSubnet || !each.startsWith("subnet/")),
+  ];
 }
 
 /** Each template costs a read, so for what is in a VPC only the groups there are asked about. */
 async function groupsNear(resources: readonly Resource<{ VpcId?: string }>[], context: AwsContext): Promise<Group[]> {
+  // A group's own record names its subnets, and a subnet looks for that itself.
+  if (resources.every(({ kind }) => kind === "subnet")) return [];
   const groups = await allScalingGroups(context);
   const vpcIds = new Set(resources.map(({ raw }) => raw.VpcId));
   if (vpcIds.has(undefined)) return groups;
@@ -73,10 +86,10 @@ async function groupsNear(resources: readonly Resource<{ VpcId?: string }>[], co
 }
 
 async function search(resources: readonly Resource<object>[], context: AwsContext): Promise<Finding[]> {
-  const [groups, fleets] = await Promise.all([groupsNear(resources, context), fleetsNear(resources, context)]);
+  const [groups, fleets] = await Promise.all([groupsNear(resources, context), visibleFleets(context)]);
   const needs: { user: Resource; named: string[] }[] = await Promise.all([
     ...groups.map(async (user) => ({ user, named: await needsOf(user, context) })),
-    ...fleets.map(async (user) => ({ user, named: await namedInTemplates(user.raw.templates, context) })),
+    ...fleets.map(async (user) => ({ user, named: await needsOfFleet(user, context) })),
   ]);
   const needing = indexBy(needs, ({ named }) => named);
   return resources.map(({ kind, id, name }) => {

@@ -176,7 +176,13 @@ export class AwsBuilder extends MachineBuilder {
 
   /** An EC2 Fleet, or with `spot` a Spot Fleet. It launches one instance at once. */
   fleet(
-    options: Common & { type?: Fleet["type"]; spot?: boolean; subnet?: string; launchTemplate?: string } = {},
+    options: Common & {
+      type?: Fleet["type"];
+      spot?: boolean;
+      subnet?: string;
+      launchTemplate?: string;
+      empty?: boolean;
+    } = {},
   ): string {
     const { region } = this;
     const fleet = region.fleets.add({
@@ -185,7 +191,7 @@ export class AwsBuilder extends MachineBuilder {
       subnetId: options.subnet ?? this.sharedSubnet(),
       launchTemplateId: options.launchTemplate,
     });
-    launchForFleet(region, fleet);
+    if (!options.empty) launchForFleet(region, fleet);
     return fleet.id;
   }
 

@@ -87,6 +87,16 @@ describe.each([{ spot: false }, { spot: true }])("a fleet (%j)", ({ spot }) => {
     expect((await aws.run({ targets: [aws.member] })).result.outcome).toBe("left");
   });
 
+  it("holds its subnet and security group while it has no instance", async () => {
+    const aws = account();
+    const vpc = aws.build.vpc();
+    const [subnet, group] = [aws.build.subnet({ vpc }), aws.build.securityGroup({ vpc })];
+    const launchTemplate = aws.build.launchTemplate({ groups: [group] });
+    const fleet = aws.build.fleet({ spot, subnet, launchTemplate, empty: true });
+    for (const used of [subnet, group]) expect(holdersIn(await aws.plan({ targets: [used] }))).toEqual([aws.at(fleet)]);
+    expect((await aws.tearDown({ targets: [vpc], cascade: true })).vanished).toContain(aws.at(fleet));
+  });
+
   it("holds its template, and that template's image", async () => {
     const aws = account();
     const image = aws.build.image();

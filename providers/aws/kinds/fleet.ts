@@ -3,6 +3,7 @@ import type {
   FleetData,
   FleetLaunchTemplateSpecification,
   Instance,
+  SpotFleetLaunchSpecification,
   SpotFleetRequestConfig,
 } from "@aws-sdk/client-ec2";
 import { defineKind, type Fact, type Finding, type Resource } from "../../../src/model/index.ts";
@@ -32,7 +33,12 @@ const ENDED = /^(deleted|cancelled|failed)/;
 
 const apiOf = (id: string): Api => (id.startsWith("sfr-") ? "sfr" : "fleet");
 
-function fromFleet(fleet: FleetData, context: AwsContext, moreSubnets: (string | undefined)[] = []): Fleet[] {
+/** A Spot Fleet may have `specifications` in place of templates. */
+function fromFleet(
+  fleet: FleetData,
+  context: AwsContext,
+  specifications: readonly SpotFleetLaunchSpecification[] = [],
+): Fleet[] {
   const { FleetId, FleetState = "", Type = "maintain", LaunchTemplateConfigs: configs = [] } = fleet;
   if (ENDED.test(FleetState)) return [];
   const own = basics("fleet", FleetId, fleet, context);
@@ -41,13 +47,20 @@ function fromFleet(fleet: FleetData, context: AwsContext, moreSubnets: (string |
   const launches = replaces ? configs : [];
   const templates = launches.flatMap(({ LaunchTemplateSpecification }) => LaunchTemplateSpecification ?? []);
   const templateIds = templates.map(({ LaunchTemplateId }) => LaunchTemplateId);
+  const inline = replaces ? specifications : [];
+  const interfaces = inline.flatMap(({ NetworkInterfaces = [] }) => NetworkInterfaces);
+  const groupIds = [
+    ...inline.flatMap(({ SecurityGroups = [] }) => SecurityGroups.map(({ GroupId }) => GroupId)),
+    ...interfaces.flatMap(({ Groups = [] }) => Groups),
+  ];
   const subnetIds = launches
     .flatMap(({ Overrides = [] }) => Overrides.map(({ SubnetId }) => SubnetId))
-    .concat(replaces ? moreSubnets : [])
+    .concat([...inline, ...interfaces].map(({ SubnetId }) => SubnetId))
     .flatMap((ids) => ids?.split(",").map((id) => id.trim()));
   const facts = [
     ...uses(self, addressesOf(context, "launch-template", templateIds), "the fleet launches from it"),
     ...uses(self, addressesOf(context, "subnet", subnetIds), "the fleet launches instances in this subnet"),
+    ...uses(self, addressesOf(context, "security-group", groupIds), "the fleet launches instances in this group"),
   ];
   return [{ ...own, status: FleetState, createdAt: fleet.CreateTime?.getTime(), facts, raw: { replaces, templates } }];
 }
@@ -56,8 +69,11 @@ function fromSpotFleet(request: SpotFleetRequestConfig, context: AwsContext): Fl
   const { SpotFleetRequestId: FleetId, SpotFleetRequestState, CreateTime, Tags } = request;
   const { Type, LaunchTemplateConfigs, LaunchSpecifications = [] } = request.SpotFleetRequestConfig ?? {};
   const FleetState = SpotFleetRequestState as FleetData["FleetState"];
-  const subnetIds = LaunchSpecifications.map(({ SubnetId }) => SubnetId);
-  return fromFleet({ FleetId, FleetState, CreateTime, Tags, Type, LaunchTemplateConfigs }, context, subnetIds);
+  return fromFleet(
+    { FleetId, FleetState, CreateTime, Tags, Type, LaunchTemplateConfigs },
+    context,
+    LaunchSpecifications,
+  );
 }
 
 /** EC2 leaves fleets of the type `instant`, such as Karpenter's, out of its list. */

@@ -3,6 +3,7 @@ import { defineKind, type Finding, type Resource } from "../../../src/model/inde
 import type { AwsClient, AwsContext } from "../client/client.ts";
 import { findings, inVpc, orGap, together } from "../facts.ts";
 import { byIdCall } from "../goals.ts";
+import { launchedWith } from "../launch-needs.ts";
 import { NAT_GATEWAYS, ROUTE_TABLES, SUBNETS } from "../listings.ts";
 import { occupantsOf, usersAmong } from "../occupants.ts";
 import { where } from "../query.ts";
@@ -48,6 +49,7 @@ export const subnet = defineKind<AwsClient, Subnet>({
         context,
       ),
       plumbingOf(subnets, context),
+      launchedWith(subnets, context),
       orGap("Auto Scaling groups", subnets, context, usersAmong(subnets, allScalingGroups(context))),
     ),
   goals: { deleted: byIdCall("DeleteSubnet", "SubnetId", "subnet") },
