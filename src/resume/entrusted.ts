@@ -7,6 +7,7 @@ import type { Address } from "../model/address.ts";
 import { addTo } from "../model/collections.ts";
 import type { Warning } from "../model/plan.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
+import { relationsIn } from "../planner/relations.ts";
 import { entrustedSelection, findMarked, type Lead, leadOf } from "./marks.ts";
 
 async function leadsByCloud({ clouds, choices, request, view }: Discovery): Promise<Map<Cloud, Lead[]>> {
@@ -23,11 +24,9 @@ async function leadsByCloud({ clouds, choices, request, view }: Discovery): Prom
 }
 
 // A balancer takes no mark, but its port does.
-function wholeOf({ address, resource: { facts = [] } }: Seen): Address {
-  const [owner] = facts.flatMap((fact) =>
-    fact.type === "part" && fact.part === address && fact.inseparable ? [fact.owner] : [],
-  );
-  return owner ?? address;
+function wholeOf({ address, facts }: Seen): Address {
+  const holders = facts.flatMap(relationsIn.holds);
+  return holders.find((holds) => holds.as === "owner" && holds.to === address && holds.inseparable)?.from ?? address;
 }
 
 // Someone may have saved a disk since it was marked, by changing its volume's policy.

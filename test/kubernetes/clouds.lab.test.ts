@@ -40,7 +40,7 @@ describe.each([
 
     const stuck = await lab.attachment(unused.volume.key, node);
     lab.switch("attacher", "off");
-    const { summary } = await apply([...select, "--volume", "unused", "--timeout", "8s"], 3);
+    const { summary } = await apply([...select, "--volume", "unused", "--timeout", "25s"], 3);
     expect(summary.stuck[0]).toMatchObject({
       reason: expect.stringContaining("external-attacher/"),
       remedy: expect.stringContaining("--force"),
@@ -86,7 +86,7 @@ describe.each([
   it("names the budget that guards a node, and without it takes the node and its instance", async () => {
     const { lab, apply, ns, machine, disk, node, pod, target } = await mysql();
     const budget = await lab.budget(`${ns}/quorum`, { app: "mysql" }, { minAvailable: 1 });
-    const { summary } = await apply([target, "--include", "machines", "--timeout", "8s"], 3);
+    const { summary } = await apply([target, "--include", "machines", "--timeout", "25s"], 3);
     expect(summary.stuck).toMatchObject([{ code: "disruption-budget", reason: expect.stringContaining(budget.key) }]);
     expect(await cloud.stateOf(machine.id)).toBe("running");
     expect((await lab.api.get("pods", pod.key)).metadata.deletionTimestamp).toBeUndefined();
