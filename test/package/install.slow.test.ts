@@ -41,7 +41,7 @@ describe.each([
 
   test("the package holds the build and the examples, and no source or test", () => {
     const shipped = readdirSync(join(project, "node_modules", manifest.name));
-    const expected = ["LICENSE", "deploy", "dist", "package.json", "plans"];
+    const expected = ["CHANGELOG.md", "LICENSE", "deploy", "dist", "package.json", "plans"];
     expect(shipped.filter((name) => !["README.md", "node_modules"].includes(name)).sort()).toEqual(expected);
   });
 
