@@ -2,7 +2,7 @@
 import { command, type Fact, type Finding, messageOf, type Resource } from "../../src/model/index.ts";
 import type { AwsContext } from "./client/client.ts";
 import { unlessGone } from "./client/errors.ts";
-import { AT_ONCE_MS, type AwsGoal, applyUnlocking, cli, explainLock, madeUp } from "./goals.ts";
+import { AT_ONCE_MS, type AwsGoal, applyUnlocking, cli, explainLock, madeUp, unless } from "./goals.ts";
 
 const TERMINATION = {
   Attribute: "disableApiTermination",
@@ -49,6 +49,8 @@ export function explainProtection(error: unknown, action: string, instance: Reso
 }
 
 export const unlocked: AwsGoal<unknown> = {
+  // Once it has terminated there is nothing to unlock, and EC2 refuses to try.
+  observe: unless("shutting-down"),
   async act({ id }, context) {
     // EC2 changes one attribute in a call.
     for (const { field } of await inForce(id, context)) {

@@ -178,3 +178,12 @@ it.each(["kept", "lost"])("a disk that Juju detaches for us is no drift, with th
   await t.clock.advance(1000);
   expect((await t.apply(plan, { strict: true })).outcome).toBe("done");
 });
+
+it("an instance that is already terminating is not unlocked", async () => {
+  const t = routedVpc();
+  lock(t.cloud, t.instance);
+  const plan = await t.plan({ targets: [t.at(t.instance)], unlock: true });
+  t.build.terminate(t.instance);
+  const { outcome } = await t.apply(plan);
+  expect([outcome, t.writes().filter(({ action }) => action === "ModifyInstanceAttribute")]).toEqual(["done", []]);
+});
