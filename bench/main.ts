@@ -11,6 +11,12 @@ const bound = (world: WorldName) => async (): Promise<{ run: Part }> => {
   return { run: ({ seeds }) => againstBound(world, seeds) };
 };
 
+const SHAPES = ["vpc", "cluster", "bucket", "namespace", "pool", "project", "model"];
+const growth = (shape: string) => async (): Promise<{ run: Part }> => {
+  const { atTenTimes } = await import("./growth/growth.ts");
+  return { run: () => atTenTimes(shape) };
+};
+
 const PARTS: Record<string, () => Promise<{ run: Part }>> = {
   "bound:machine": bound("machine"),
   "bound:cluster": bound("cluster"),
@@ -23,13 +29,14 @@ const PARTS: Record<string, () => Promise<{ run: Part }>> = {
   "terraform-as-is": () => import("./peers/terraform.ts").then(({ runAsIs }) => ({ run: runAsIs })),
   cleanup: () => import("./peers/cleanup.ts"),
   kubectl: () => import("./peers/kubectl.ts"),
-  growth: () => import("./growth/growth.ts"),
+  ...Object.fromEntries(SHAPES.map((shape) => [`growth:${shape}`, growth(shape)])),
+  "growth:engine": () => import("./growth/engine.ts"),
   help: () => import("./help.ts"),
 };
 
 const USAGE = `Usage: npm run bench -- [PART...] [--seeds N] [--save DIR] [--print DIR]
   PART         ${Object.keys(PARTS).join(", ")}
-               "bound" is all six worlds. Default: every part.
+               "bound" and "growth" stand for all of their parts. Default: every part.
   --seeds N    seeds for each world of "bound" (default: 20)
   --save DIR   also write each part's result there, as JSON
   --print DIR  run nothing, and print the results saved there`;

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import type { SimulatedCloud } from "../../sandbox/core/cloud.ts";
 import type { LoggedCall } from "../../sandbox/core/wire.ts";
 import type { World } from "../../sandbox/core/world.ts";
-import type { Provider, TeardownOptions, TeardownRequest } from "../../src/index.ts";
+import type { ApplyOptions, Plan, Provider, TeardownOptions, TeardownRequest } from "../../src/index.ts";
 import { deletedBy, engineOn } from "../../test/support/engine.ts";
 import type { Job } from "./jobs.ts";
 
@@ -20,6 +20,7 @@ export interface Stage {
 }
 
 export interface Trial {
+  readonly plan: Plan;
   /** Virtual time from the request to the end of `apply`, planning included. */
   readonly ms: number;
   readonly calls: readonly LoggedCall[];
@@ -28,10 +29,15 @@ export interface Trial {
 }
 
 /** Plans and applies. Throws unless exactly what was planned has gone, with no harm and no refused call. */
-export async function tearDown(world: World, stage: Stage, options?: Partial<TeardownOptions>): Promise<Trial> {
+export async function tearDown(
+  world: World,
+  stage: Omit<Stage, "jobs">,
+  options?: Partial<TeardownOptions>,
+  applying?: ApplyOptions,
+): Promise<Trial> {
   const engine = engineOn(world, stage.clouds, stage.providers, options);
   const startedAt = world.clock.now();
-  const { plan, result, vanished } = await engine.run(stage.request);
+  const { plan, result, vanished } = await engine.run(stage.request, applying);
   const ms = world.clock.now() - startedAt;
   world.stop();
   assert.deepEqual([result.outcome, result.stuck], ["done", []]);
@@ -40,5 +46,5 @@ export async function tearDown(world: World, stage: Stage, options?: Partial<Tea
   assert.deepEqual([...engine.refusedCalls(), ...stage.clouds.flatMap(({ harm }) => harm)], []);
   const calls = world.wire.log;
   const reads = calls.filter(({ write }) => !write).length;
-  return { ms, calls, reads, throttled: calls.filter(({ outcome }) => outcome === "throttled").length };
+  return { plan, ms, calls, reads, throttled: calls.filter(({ outcome }) => outcome === "throttled").length };
 }

@@ -1,4 +1,4 @@
-// child.ts machines|chain STEPS DIR: plans and applies with the built library, and prints what it cost.
+// engine-child.ts machines|chain STEPS DIR: plans and applies with the built library, and prints what it cost.
 // Its cloud is a Map that answers at once, so all the time and memory is the engine's, its journal on disk included.
 import assert from "node:assert/strict";
 import { join } from "node:path";
