@@ -71,9 +71,12 @@ export const run: Part = async () => {
   return [
     {
       measure: `${MACHINES} machines (${peer.total} resources) on the OpenStack lab, against \`project_cleanup\` of openstacksdk ${peer.openstacksdk}`,
-      ours: `${times(ours.ms / peer.ms)} its time: ${describe(ours)}`,
+      ours: `${times(ours.ms / peer.ms)} its time, ${times(ours.reads / peer.reads)} its reads: ${describe(ours)}`,
       beside: describe(peer),
-      goal: { text: "≤ 1.1×, nothing left", met: ours.ms <= 1.1 * peer.ms },
+      goal: {
+        text: "≤ 1.1× the time, ≤ 1.5× the reads, nothing left",
+        met: ours.ms <= 1.1 * peer.ms && ours.reads <= 1.5 * peer.reads,
+      },
     },
   ];
 };

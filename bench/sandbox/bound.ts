@@ -19,6 +19,8 @@ const WORLDS = {
   juju: ["Two Juju models", jujuModels],
 } as const;
 
+const GOAL = 1.05;
+
 export type WorldName = keyof typeof WORLDS;
 
 async function measure(build: (world: World) => Stage, seed: number) {
@@ -34,7 +36,6 @@ async function measure(build: (world: World) => Stage, seed: number) {
 
 export async function againstBound(name: WorldName, seeds: number): Promise<Row[]> {
   const [title, build] = WORLDS[name];
-  const goal = name === "eks" ? 1.05 : 1.1;
   type Run = Awaited<ReturnType<typeof measure>>;
   const runs: Run[] = [];
   for (let seed = 1; seed <= seeds; seed++) runs.push(await measure(build, seed));
@@ -52,8 +53,8 @@ export async function againstBound(name: WorldName, seeds: number): Promise<Row[
       ours: `${ratio.toFixed(3)}× (worst ${times(worst)}), ${count(middle((run) => run.reads))} reads; ${throttled}`,
       beside: `Models: ${models.join(", ")}${risky}`,
       goal: {
-        text: `≤ ${times(goal)}, under 1% throttled`,
-        met: ratio <= goal && total("throttled") < total("calls") / 100,
+        text: `≤ ${times(GOAL)}, under 1% throttled`,
+        met: ratio <= GOAL && total("throttled") < total("calls") / 100,
       },
     },
   ];

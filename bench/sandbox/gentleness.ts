@@ -65,7 +65,7 @@ async function oneAmongMany(): Promise<Row> {
     measure: "Reads for one machine among 50,000 unrelated resources",
     ours: count(many),
     beside: `Among 50: ${count(few)}`,
-    goal: { text: "the same", met: few === many },
+    goal: { text: "the same, and ≤ 60", met: few === many && many <= 60 },
   };
 }
 
