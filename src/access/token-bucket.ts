@@ -19,7 +19,9 @@ export class TokenBucket {
 
   constructor({ burst, perSecond }: RateLimit, share: number, clock: Clock) {
     this.#clock = clock;
-    this.#capacity = Math.max(1, Math.min(burst * share, burst - Math.max(1, perSecond * JITTER_SECONDS)));
+    // Others keep their whole share of the refill, so they need less than that share of the burst: a quarter at 0.5.
+    const reserve = Math.max(burst * (1 - share) ** 2, perSecond * JITTER_SECONDS, 1);
+    this.#capacity = Math.max(1, burst - reserve);
     this.#fullPerMs = (perSecond * share) / 1000;
     this.#tokens = this.#capacity;
     this.#filledAt = clock.now();

@@ -2,6 +2,8 @@
 const SHARE_OF_WAIT = 0.06;
 // Once a sibling has finished the rest are due, and each look answers them all.
 const SHARE_ONCE_DUE = 0.015;
+// Few operations end well before their typical time, so until then looks are up to this share of it apart.
+const SHARE_WHILE_EARLY = 0.15;
 const LEAST_MS = 50;
 const STEADY_MS = 250;
 const MOST_MS = 10_000;
@@ -25,7 +27,10 @@ export class Pace {
     const share = isDue ? SHARE_ONCE_DUE : SHARE_OF_WAIT;
     const steadyMs = Math.min(MOST_MS, Math.max(STEADY_MS, share * Math.max(waitedMs, this.#typicalMs / 2)));
     // Until one has finished, the first looks come quickly, in case this cloud is faster than most.
-    if (this.#shortestMs === undefined) return Math.min(steadyMs, Math.max(LEAST_MS, waitedMs));
+    if (this.#shortestMs === undefined) {
+      const earlyMs = Math.min(MOST_MS, SHARE_WHILE_EARLY * this.#typicalMs, (this.#typicalMs - waitedMs) / 2);
+      return Math.min(Math.max(steadyMs, earlyMs), Math.max(LEAST_MS, waitedMs));
+    }
     const soonestMs = this.#shortestMs / 2 - waitedMs;
     return Math.min(MOST_MS, Math.max(soonestMs, Math.min(steadyMs, Math.max(LEAST_MS, waitedMs))));
   }

@@ -75,8 +75,16 @@ describe("running a plan", () => {
     const toy = new Toy(Object.fromEntries(names.map((name) => [name, { takesMs: 20_000 }])));
     toy.limit = { name: "toy", burst: 20, perSecond: 10 };
     await toy.run(names.join(" "));
-    expect(times(toy).at(-1)).toBeGreaterThanOrEqual((300 - 10) * 200 - 100);
+    expect(times(toy).at(-1)).toBeGreaterThanOrEqual((300 - 15) * 200 - 100);
     expect([toy.left, toy.reads < 250]).toEqual(["", true]);
+  });
+
+  it("spends three quarters of a limit's burst at once, and leaves the rest to others", async () => {
+    const names = Array.from({ length: 20 }, (_, index) => `n${index}`).join(" ");
+    const toy = new Toy(names);
+    toy.limit = { name: "toy", burst: 20, perSecond: 1 };
+    await toy.run(names);
+    expect(times(toy).filter((at) => at < 1000)).toHaveLength(15);
   });
 
   it("confirms calls in bulk while more of their kind queue for the rate limit", async () => {

@@ -13,6 +13,14 @@ it("looks come closer together while siblings are finishing, and part again for 
   expect(pace.nextLookMs(140_000)).toBeGreaterThan(alone);
 });
 
+it("looks are few while it is too early for an operation to have ended", () => {
+  const pace = new Pace(30_000);
+  let looks = 0;
+  for (let waitedMs = 0; waitedMs < 30_000; waitedMs += pace.nextLookMs(waitedMs)) looks++;
+  expect(looks).toBeLessThan(20);
+  expect(pace.nextLookMs(29_000)).toBeLessThan(2000);
+});
+
 it("a slow API that many wait on is read for under half of the time", async () => {
   const ids = names("disk", 20);
   const toy = new Toy(Object.fromEntries(ids.map((id) => [id, { takesMs: 60_000 }])));
