@@ -72,6 +72,17 @@ export function fleet(machines: number): Plan {
   return planOf([...steps, subnet, step("network/cluster", [[subnet, "it is in the network"]], project)], { kept });
 }
 
+/** Steps of many kinds that wait for one, too many to stand side by side on a page. */
+export function fan(kinds: number): Plan {
+  const first = step("server/first");
+  const rest = Array.from({ length: kinds }, (_, n) => step(`kind-${n}/x`, [[first, "it is in use"]]));
+  const last = step(
+    "network/last",
+    rest.map((each) => [each, "it is on the network"]),
+  );
+  return planOf([first, ...rest, last]);
+}
+
 /** A run in which each step starts once it may and takes `lengthOf` milliseconds. A step in `stuck` fails. */
 export function runOf(plan: Plan, lengthOf: (step: Step, index: number) => number, stuck: string[] = []): RunEvent[] {
   const ends = new Map<string, number>();
