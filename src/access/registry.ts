@@ -1,20 +1,45 @@
-import { type AddressParts, GLOBAL_SCOPE, parseAddress } from "../model/address.ts";
+import { type AddressParts, GLOBAL_SCOPE, howToWrite, parseAddress } from "../model/address.ts";
 import { InputError } from "../model/errors.ts";
 import type { Kind, Provider } from "../model/provider.ts";
-import { printable, suggest } from "../model/text.ts";
+import { nearest, printable, suggest } from "../model/text.ts";
+
+const MOST_GUESSES = 3;
+const FEW_KINDS = 12;
 
 export function providerOf(providers: readonly Provider[], name: string): Provider {
   const provider = providers.find((each) => each.name === name);
   if (provider) return provider;
   const names = providers.map((each) => each.name);
-  throw new InputError("unknown-provider", `There is no provider "${printable(name)}". ${suggest(name, names)}`);
+  throw new InputError(
+    "unknown-provider",
+    `There is no provider "${printable(name)}". ${suggest(name, names)} ${howToWrite(name)}`,
+  );
+}
+
+/** The few kinds that may have been meant. All are listed only where they are few. */
+function kindsLike(typed: string, { kinds }: Provider): string {
+  const names = kinds.map(({ name }) => name);
+  const word = typed.toLowerCase();
+  const containing = names.filter((name) => name.split("-").some((part) => part === word || `${part}s` === word));
+  const described = kinds.filter(({ summary }) => summary.toLowerCase().split(/\W+/).includes(word));
+  const near = nearest(word, names);
+  const likely = [
+    ...new Set([
+      ...near.slice(0, 1),
+      ...containing.sort((a, b) => a.length - b.length),
+      ...described.map(({ name }) => name),
+    ]),
+  ];
+  const guess = likely.slice(0, MOST_GUESSES).map((name) => `"${name}"`);
+  if (guess.length > 0) return `Did you mean ${guess.join(" or ")}? docs/kinds.md lists every kind.`;
+  return names.length <= FEW_KINDS ? `Its kinds are ${names.join(", ")}.` : "docs/kinds.md lists every kind.";
 }
 
 export function kindOf(provider: Provider, name: string): Kind {
   const kind = provider.kinds.find((each) => each.name === name);
   if (kind) return kind;
-  const names = provider.kinds.map((each) => each.name);
-  throw new InputError("unknown-kind", `${provider.name} has no kind "${printable(name)}". ${suggest(name, names)}`);
+  const message = `${provider.name} has no kind "${printable(name)}". ${kindsLike(name, provider)}`;
+  throw new InputError("unknown-kind", message);
 }
 
 /** The kind that a target names, or else all that its scope can hold. */

@@ -20,7 +20,7 @@ function parseShare(text: string): number {
   throw new InputError("bad-flag", `--api-share takes a fraction above 0 and up to 1, such as 0.25, not "${text}".`);
 }
 
-function sharedFlagsOf({ config, stateDir, apiShare }: Flags): string[][] {
+export function sharedFlagsOf({ config, stateDir, apiShare }: Flags): string[][] {
   const given = Object.entries({ "--config": config, "--state-dir": stateDir, "--api-share": apiShare });
   return given.flatMap(([name, value]) => (value === undefined ? [] : [[name, value]]));
 }

@@ -65,7 +65,11 @@ export function refuseImpossible({ target, kind, isAbsent }: Choice, request: Te
   }
   const why = slipInId(target.id) ?? kind?.whyNoSuchId?.(target.id) ?? slipAsList(target.id);
   if (!why) return;
-  const message = `No ${target.kind} is called "${target.id}", and ${why.replace(/(?<![.?])$/, ".")}`;
+  const problem =
+    target.id === target.text
+      ? `"${target.id}" cannot be a target:`
+      : `No ${target.kind} is called "${target.id}", and`;
+  const message = `${problem} ${why.replace(/(?<![.?])$/, ".")}`;
   throw new InputError("bad-address", printable(message), ["targets", request.targets.indexOf(target.text)]);
 }
 

@@ -20,22 +20,34 @@ export const GLOBAL_SCOPE = "global";
 
 const MAX_LENGTH = 2048;
 const SHAPE = /^([a-z][a-z0-9-]*)(?:@([^@:/]+))?(?::([A-Za-z][A-Za-z0-9-]*)(?:\/(.+))?)?$/s;
+const EXAMPLES: readonly (readonly [RegExp, string])[] = [
+  [/^(aws|arn|i|vol|vpc)\b/i, "aws@eu-west-1:instance/worker-3"],
+  [/^openstack\b/i, "openstack@prod:server/worker-3"],
+  [/^(kubernetes|k8s)\b/i, "kubernetes:pod/shop/web-0"],
+  [/^juju\b/i, "juju:model/admin/default"],
+];
 
 export function formatAddress({ provider, scope, kind, id }: AddressParts): Address {
   const encoded = scope?.replace(/[%@:/]/g, encodeURIComponent);
   return `${provider}${encoded ? `@${encoded}` : ""}${kind ? `:${kind}` : ""}${id === undefined ? "" : `/${id}`}`;
 }
 
+/** How to write an address, with an example from the provider that the text seems to be meant for. */
+export function howToWrite(text: string): string {
+  const meant = EXAMPLES.filter(([sign]) => sign.test(text));
+  const examples = (meant.length > 0 ? meant : EXAMPLES).map(([, example]) => example);
+  const arn = /^arn:/i.test(text) ? "a whole ARN, as arn:aws:<service>:<region>:<account>:<resource>, or " : "";
+  return `Write ${arn}<provider>[@<scope>]:<kind>/<id>, such as ${examples.join(" or ")}.`;
+}
+
 export function parseAddress(text: string): AddressParts {
   const malformed = (why: string): InputError =>
-    new InputError(
-      "bad-address",
-      `"${printable(text.slice(0, 120))}" is not an address: ${why}. ` +
-        "Write <provider>[@<scope>]:<kind>/<id>, such as openstack@prod:server/worker-3.",
-    );
+    new InputError("bad-address", `"${printable(text.slice(0, 120))}" is not an address: ${why}. ${howToWrite(text)}`);
+  if (/^arn:/i.test(text)) throw malformed("it begins like an ARN, but is not a valid one");
   if (text.length > MAX_LENGTH) throw malformed(`it is longer than ${MAX_LENGTH} characters`);
   const [, provider, encodedScope, kind, id] = SHAPE.exec(text) ?? [];
-  if (!provider) throw malformed(text.endsWith("/") ? "the id after the / is empty" : "it does not have that shape");
+  if (!provider)
+    throw malformed(text.endsWith("/") ? "the id after the / is empty" : "it has no valid provider or kind");
   try {
     return { provider, scope: encodedScope && decodeURIComponent(encodedScope), kind, id };
   } catch {

@@ -182,6 +182,8 @@ export interface Cause {
   readonly remedy: string;
   /** The same with the cloud's own CLI. */
   readonly native?: string;
+  /** What could not be listed, and so may hold the resource unseen. */
+  readonly unlisted?: readonly string[];
 }
 
 export interface IdentifyOptions extends Cancellable {

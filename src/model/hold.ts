@@ -9,3 +9,6 @@ export interface Hold {
   readonly remedy: string;
   readonly heldBy?: Address;
 }
+
+/** The code of a cause that is no fault: the resource is healthy, and nobody has deleted it. */
+export const NOT_DELETED = "not-deleted";

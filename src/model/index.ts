@@ -6,7 +6,7 @@ export * from "./cloud-error.ts";
 export * from "./duration.ts";
 export * from "./errors.ts";
 export * from "./facts.ts";
-export type * from "./hold.ts";
+export type { Hold } from "./hold.ts";
 export type * from "./hosting.ts";
 export type { Include } from "./include.ts";
 export * from "./interior.ts";

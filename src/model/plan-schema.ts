@@ -67,6 +67,7 @@ export const planSchema = z.strictObject({
       }),
     )
     .optional(),
+  names: z.record(text, text).optional(),
 }) satisfies z.ZodType<Plan>;
 
 /** Checks a plan that came from a file or another program. Throws InputError. */

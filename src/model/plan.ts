@@ -27,6 +27,8 @@ export interface Plan {
   readonly halfCut?: readonly HalfCut[];
   /** The clusters that go from the inside out. */
   readonly hosted?: readonly HostedCluster[];
+  /** The names of the resources that the steps change but do not delete, by address. */
+  readonly names?: Readonly<Record<Address, string>>;
 }
 
 export interface HostedCluster {

@@ -22,18 +22,33 @@ export function command(...words: readonly string[]): string {
   return words.map(shellWord).join(" ");
 }
 
-/** The end of an error about a wrong word: the nearest valid one, if any is near, and then all of them. */
-export function suggest(wrong: string, valid: readonly string[]): string {
+/** The valid words that the wrong one may be a misspelling of, the nearest first. */
+export function nearest(wrong: string, valid: readonly string[]): string[] {
   const typed = wrong.slice(0, 64).toLowerCase();
-  const [nearest] = valid
+  return valid
     .map((word) => ({ word, distance: editDistance(typed, word.toLowerCase()) }))
     .filter(({ word, distance }) => distance <= Math.max(2, word.length / 3))
-    .sort((a, b) => a.distance - b.distance);
-  return `${nearest ? `Did you mean "${nearest.word}"? ` : ""}Valid values: ${valid.join(", ")}.`;
+    .sort((a, b) => a.distance - b.distance)
+    .map(({ word }) => word);
+}
+
+/** The end of an error about a wrong word: the nearest valid one, if any is near, and then all of them. */
+export function suggest(wrong: string, valid: readonly string[]): string {
+  const [meant] = nearest(wrong, valid);
+  return `${meant ? `Did you mean "${meant}"? ` : ""}Valid values: ${valid.join(", ")}.`;
 }
 
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** `1 KiB`, `1.5 GiB` or `20 TiB`. Disks are sold by the GiB, so that unit is kept up to 10 TiB. */
+export function formatSize(gib: number): string {
+  if (gib >= 10_240) return `${Number((gib / 1024).toFixed(1))} TiB`;
+  const units = ["GiB", "MiB", "KiB", "B"];
+  let amount = gib;
+  for (; amount < 1 && units.length > 1; amount *= 1024) units.shift();
+  return `${Number(amount.toFixed(1))} ${units[0]}`;
 }
 
 /** Orders by code unit, so that no locale can change a plan. */

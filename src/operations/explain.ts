@@ -8,7 +8,7 @@ import { type Address, parseAddress } from "../model/address.ts";
 import { applyCommand, keepingFlags } from "../model/advice.ts";
 import type { Cause, Explanation, Holder } from "../model/api.ts";
 import { InputError } from "../model/errors.ts";
-import type { Hold } from "../model/hold.ts";
+import { type Hold, NOT_DELETED } from "../model/hold.ts";
 import { optionsOf } from "../model/request.ts";
 import { PROTECT_TAG } from "../model/resource.ts";
 import type { Seen } from "../model/seen.ts";
@@ -16,8 +16,6 @@ import { command, printable } from "../model/text.ts";
 import type { Graph } from "../planner/graph.ts";
 import { findProtected } from "../planner/rules/protection.ts";
 import type { Protection } from "../planner/rules/situation.ts";
-
-const NOT_DELETED = "not-deleted";
 
 /** Only reads. It walks the same facts as the planner, and asks the same `observe` as a running step. */
 export async function explain(clouds: Clouds, text: string): Promise<Explanation> {
@@ -81,7 +79,7 @@ function chainFrom(target: Address, graph: Graph, view: View): Holder[] {
 
 function causeIn({ level, reason, by = "it" }: Protection): Cause {
   if (level === "foreign") return { code: "foreign", evidence: reason, remedy: "Ask its owner to delete it." };
-  const remedy = `If it should go after all, remove what protects ${by} (${PROTECT_TAG}).`;
+  const remedy = `If it should be deleted after all, remove what protects ${by}, such as the ${PROTECT_TAG} tag.`;
   return { code: "protected", evidence: reason, remedy };
 }
 
@@ -105,16 +103,17 @@ function causeOf(address: Address, graph: Graph, { options }: View, isRoot: bool
   if (observation?.state === "moving") {
     return {
       code: "in-progress",
-      evidence: `it is already on its way: ${observation.detail ?? resource.status}`,
+      evidence: `it is already being deleted: ${observation.detail ?? resource.status}`,
       remedy:
-        "Wait for it. If it does not move, the cloud's own logs must say why: teardown sees nothing that holds it.",
+        "Wait for the deletion to finish. If it does not, check the cloud's own logs, since teardown sees nothing that holds it.",
     };
   }
   const gaps = graph.to(address, "remarks").flatMap((remark) => (remark.as === "gap" ? [remark.what] : []));
-  const unseen = gaps.length > 0 ? ` that teardown can see, but it could not list ${gaps.join(", ")}` : "";
+  const unseen = gaps.length > 0 ? ` that can be seen, but teardown could not list ${gaps.join(", ")}` : "";
   const state = resource.status ? ` (${resource.status})` : "";
   return {
     code: NOT_DELETED,
+    ...(gaps.length > 0 && { unlisted: gaps }),
     evidence: `it exists${state}, and nothing holds it${unseen}`,
     remedy: applyCommand(address),
     native: nativeCommand(node, graph),

@@ -89,6 +89,10 @@ export function makePlan(
     scope.doomed.has(address) || scope.protections.get(address)?.level === "protected";
   const left = [...report.left, ...discovered.doubts.filter((doubt) => !isSettled(doubt))];
   const halfCut = discovered.halfCut.filter(({ address }) => !stays(scope, address));
+  const names = [...new Set(steps.flatMap(({ changes = [] }) => changes))].flatMap((address) => {
+    const name = scope.graph.nodes.get(address)?.resource.name;
+    return name ? [[address, name] as const] : [];
+  });
   return {
     version: 1,
     request: withoutUndefined(request),
@@ -105,5 +109,6 @@ export function makePlan(
     absent: distinct(discovered.absent, ({ target }) => target),
     ...(halfCut.length > 0 && { halfCut: distinct(halfCut, ({ address }) => address) }),
     ...(hosted.length > 0 && { hosted: hosted.map(({ record }) => record) }),
+    ...(names.length > 0 && { names: Object.fromEntries(names) }),
   };
 }

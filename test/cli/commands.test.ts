@@ -24,12 +24,12 @@ test("an unreachable cloud exits 1 with one paragraph", async () => {
   expect([code, stdout, stderr]).toEqual([1, "", expect.stringMatching(/^Error: .*\n$/)]);
 });
 
-test("explain prints the chain and the root cause with its commands, and sends no write", async () => {
+test("explain prints the chain, and the commands for what holds the target, and sends no write", async () => {
   const { run, writes } = twoMachines();
   const { code, stdout } = await run("explain openstack:port/worker-3-port-0");
   expect([code, writes()]).toEqual([0, []]);
   expect(stdout).toMatch(/^port worker-3-port-0 .*\n {2,}held by server worker-3 /s);
-  expect(stdout).toMatch(/root cause.*remedy: teardown apply .*by hand: openstack /s);
+  expect(stdout).toMatch(/to delete it: teardown apply .*by hand: openstack /s);
   expect((await run("explain openstack:port/none")).stdout).toContain("is already gone (looked in");
 });
 

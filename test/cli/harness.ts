@@ -7,6 +7,7 @@ import {
   MemoryJournals,
   OpenStackSandbox,
   type SimulatedCloud,
+  scenarios,
   VirtualClock,
   World,
 } from "../../sandbox/index.ts";
@@ -78,6 +79,12 @@ export function twoMachines() {
   const worker = cloud.build.machine("worker-3");
   cloud.build.machine("worker-4");
   return { cloud, worker, ...cliOn(world, [cloud]) };
+}
+
+/** The world of one of the demo's scenarios. */
+export function cliFor(name: string) {
+  const world = new World(new VirtualClock());
+  return cliOn(world, scenarios.find((scenario) => scenario.name === name)!.build(world).clouds);
 }
 
 export function emptyAws(account?: string) {

@@ -43,34 +43,33 @@ test("a plan says whose cloud, the data lost, the rest, what changes, what is ke
 
     Deleted, with its data (2, 508 GiB):
       - volume db (500 GiB)  aws@eu:volume/vol-2
-          part of web
+          part of instance web
       - aws@eu:volume/vol-1 (8 GiB)
-          why; the cloud removes it
+          why; it is deleted automatically
 
-    Also deleted (2):
-      - aws@eu:security-group-rule/sgr-1
-          why
+    Deleted as well (2):
       - instance web  aws@eu:instance/i-1
           why
-          first unlocked: it is protected
-          if it is stuck: pull the plug
+          first, unlock this instance: it is protected
+          if it gets stuck: pull the plug
+      - aws@eu:security-group-rule/sgr-1
+          why
 
-    Changed, but stays (2):
-      ~ aws@eu:volume/vol-9
-          preserved: it would go with web
+    Changed, but not deleted (1):
       ~ aws@eu:security-group/sg-1
           loses security-group-rule sgr-1
 
     Kept (1):
       = volume logs (1 GiB)  aws@eu:volume/vol-9
+          teardown will preserve this volume: it would go with web
           --keep names it
 
     Why in this order:
       > delete instance web, then delete 2 × volume
           it is attached
 
-    1 doomed part will be tagged first, so that an interrupted run can be finished.
-    Plan: 4 to delete (508 GiB of data), 2 to change, 1 kept."
+    1 resource will be tagged first, so that the same command can finish the job if this run is interrupted.
+    Plan: 4 to delete (including 508 GiB of data), 1 to change, 1 kept."
   `);
 });
 
@@ -95,7 +94,64 @@ test("a long plan is summarised by kind and machine, with the largest loss first
   expect(summary).toMatch(/instance web-0 .*\n +with 1 × address, 1 × network-interface, 1 × volume \(1 GiB\)/);
   expect(summary).toContain("delete 100 × instance, then delete 100 × volume");
   expect(summary).not.toContain("eni-99");
+  expect(summary.match(/^ {2}- aws@eu:volume\//gm)).toHaveLength(100);
   expect(text(fleet(100), true)).toContain("delete instance web-99, then delete network-interface eni-99");
+});
+
+test("however long the plan, nothing that is stopped or holds data goes unlisted, and no warning's code", () => {
+  const many = <T>(make: (n: number) => T) => Array.from({ length: 60 }, (_, n) => make(n));
+  const steps = [
+    step("security-group/sg", { changes: many((n) => at(`network-interface/other-${n}`)) }),
+    ...many((n) => step(`instance/halted-${n}`, { goal: "stopped" })),
+    ...many((n) => step(`bucket/unsized-${n}`)),
+  ];
+  const kept = [
+    ...many((n) => ({ address: at(`address/spare-${n}`), reason: "why" })),
+    ...many((n) => ({ address: at(`volume/saved-${n}`), sizeGiB: 1, reason: "why" })),
+  ];
+  const warnings = [...many((n) => ({ code: "a", message: `common ${n}` })), { code: "z", message: "the rare one" }];
+  const plan = planOf(steps, { kept, warnings });
+  for (const printed of [text(plan), planMarkdown(outline(plan)).join("\n")]) {
+    for (const pattern of [/instance\/halted-/g, /bucket\/unsized-/g, /volume\/saved-/g])
+      expect(printed.match(pattern)).toHaveLength(60);
+    expect(printed).toContain("the rare one");
+    expect(printed).toContain("61 to delete (including 60 with data), 120 to change, 120 kept.");
+  }
+});
+
+test("a link is folded only if it needs no call and the plan has nothing else to say about it", () => {
+  const link = (id: string, fields: Partial<Step> = {}) =>
+    step(`route/${id}`, { origin: "link", implicit: true, via: at("vpc/v"), ...fields });
+  const standing = [
+    link("called", { implicit: undefined }),
+    link("forced", { escalations: ["cut it"] }),
+    link("warned"),
+    link("orphan", { via: at("vpc/stays") }),
+  ];
+  const steps = [step("vpc/v"), link("folded"), link("nested", { via: at("route/folded") }), ...standing];
+  const plan = planOf(steps, { warnings: [{ code: "c", message: "m", address: at("route/warned") }] });
+  const rows = (verbose: boolean) => text(plan, verbose).match(/(?<=^ {2}- aws@eu:route\/).*/gm);
+  expect(rows(false)).toEqual(["called", "forced", "warned", "orphan"]);
+  expect(text(plan)).toContain("links that go with it: 2 × route");
+  expect(rows(true)).toHaveLength(6);
+});
+
+test("a machine that is stopped and kept is listed once, as changed", () => {
+  const kept = [{ address: at("instance/i-1"), reason: "released from its node", released: true }];
+  const printed = text(planOf([step("instance/i-1", { goal: "stopped" })], { kept }));
+  expect(printed.match(/instance\/i-1/g)).toHaveLength(1);
+  expect(printed).toMatch(/Changed.*teardown will stop this instance.*released from its node.*1 to change, 0 kept/s);
+});
+
+test.each([
+  [0, "0 B"],
+  [2 ** -20, "1 KiB"],
+  [100 / 1024, "100 MiB"],
+  [1.5, "1.5 GiB"],
+  [2000, "2000 GiB"],
+  [20_480, "20 TiB"],
+])("%d GiB is shown as %s", (sizeGiB, shown) => {
+  expect(text(planOf([step("volume/v", { sizeGiB })]))).toContain(`volume/v (${shown})`);
 });
 
 test("a chain of steps is read a fixed number of times each, and a loop in it ends", () => {

@@ -1,19 +1,13 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { scenarios, VirtualClock, World } from "../../sandbox/index.ts";
-import { cliOn } from "../cli/harness.ts";
+import { cliFor } from "../cli/harness.ts";
 import { ROOT } from "../support/cli.ts";
 
 const files = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)];
 const pages = files
   .filter((file) => file.endsWith(".md"))
   .map((file) => ({ file, text: readFileSync(join(ROOT, file), "utf8") }));
-
-function cliFor(name: string) {
-  const world = new World(new VirtualClock());
-  return cliOn(world, scenarios.find((scenario) => scenario.name === name)!.build(world).clouds);
-}
 
 const wordsOf = (line: string) =>
   line

@@ -63,6 +63,21 @@ test("a plan's longest chain has the most steps, and a run's is what the run wai
   expect(pictureOf({ plan, events }).chain.map(({ name }) => name)).toEqual(["slow", "last"]);
 });
 
+test("a link that vanishes by itself is folded, and its order and its other end remain", () => {
+  const server = step("server/a");
+  const attachment = step("volume-attachment/v", [[server, "it is detached"]], {
+    ...{ origin: "link", implicit: true, via: server.address, changes: [at("volume/kept")] },
+  });
+  const kept = [{ address: at("volume/kept"), reason: "it holds data" }];
+  const plan = planOf([server, attachment, step("port/p", [[attachment, "it is attached"]])], { kept });
+  const [first, ...others] = pictureOf({ plan }).items;
+  expect(first!.along).toEqual([attachment]);
+  expect(told(others)).toEqual(["delete port p", "keep volume kept"]);
+  expect(first!.outgoing.map(({ to }) => to)).toEqual(others);
+  expect(renderGraph({ plan }, "dot")).toContain("delete volume-attachment");
+  expect(renderGraph({ plan, events: runOf(plan, () => 1000) }, "svg")).toContain("delete volume-attachment");
+});
+
 test("a killed run is not shown as finished", () => {
   const plan = planOf([step("server/a")]);
   const page = renderGraph({ plan, events: runOf(plan, () => 5000).slice(0, -1) }, "html");

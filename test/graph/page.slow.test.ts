@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { type Browser, chromium, type Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { renderGraph } from "../../src/cli/graph/index.ts";
-import { at, everywhere, fleet, HOSTILE, providers, runOf } from "./plans.ts";
+import { at, everywhere, fan, fleet, HOSTILE, providers, runOf } from "./plans.ts";
 
 let browser: Browser;
 beforeAll(async () => {
@@ -54,6 +54,18 @@ test("at 5,000 steps, the keyboard finds a step, reads its edges and follows one
   await page.keyboard.press("Enter");
   expect(await page.textContent("#details h2")).toBe("keep volume worker-412-data");
   expect(incidents).toEqual([]);
+});
+
+test("a wide plan opens with every box in view, legible, and clear of the others", async () => {
+  const { page } = await open({ plan: fan(30), providers });
+  const canvas = (await page.locator("#order .canvas").boundingBox())!;
+  const boxes = await page
+    .locator("#order .box[role]")
+    .evaluateAll((all) => all.map((box) => box.getBoundingClientRect().toJSON()));
+  expect(new Set(boxes.map(({ x, y }) => `${Math.round(x)} ${Math.round(y)}`)).size).toBe(32);
+  expect(
+    boxes.filter(({ left, right, width }) => left < canvas.x || right > canvas.x + canvas.width || width < 180),
+  ).toEqual([]);
 });
 
 test("a group opens from the keyboard, and a stack lists its steps", async () => {

@@ -112,7 +112,9 @@ describe("a container", () => {
     const miss = await plan({ targets: ["openstack"], tags: { "temp-url-key": "x" } });
     expect(JSON.stringify(miss)).not.toContain("hunter2");
     const request = { targets: ["openstack"], tags: { openshiftClusterID: "blue" } };
-    expect((await plan(request)).kept).toMatchObject([{ address: containerAt(container), sizeGiB: 0.02 }]);
+    expect((await plan(request)).kept).toMatchObject([
+      { address: containerAt(container), sizeGiB: expect.closeTo(0.015, 2) },
+    ]);
     expect((await clean({ ...request, ...DATA })).vanished).toEqual([containerAt(container)]);
   });
 

@@ -57,7 +57,8 @@ export const other = awsKind<Lead, Lead>(
     summary: "Anything else that has the tag, by its ARN. It is never deleted, but listed as left",
     testedOn: "moto",
     selectedBy: ["tag"],
-    whyNoSuchId: () => `${NOT_OURS}. docs/kinds.md lists those that it does`,
+    whyNoSuchId: () =>
+      `${NOT_OURS}. Delete it with its own service. docs/kinds.md lists the types that teardown deletes`,
     describe({ arn, tags }, address) {
       const reason = `${NOT_OURS}. The Tagging API lists it, as it does for some hours after a deletion too`;
       const remedy = `Delete it with its own service, or add --keep ${arn} to accept that it stays.`;

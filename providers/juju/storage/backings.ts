@@ -32,7 +32,7 @@ function toBacking(listed: Listed, tag: string, cloudId: string, persistent: boo
   return {
     ...{ tag, persistent, status: listed.status, storage: listed.storage ?? undefined },
     cloudId: cloudId || undefined,
-    sizeGiB: Math.ceil(listed.info.size / 1024),
+    sizeGiB: listed.info.size / 1024,
     machine: machineTag?.replace(/^machine-/, "").replaceAll("-", "/"),
   };
 }

@@ -1,5 +1,12 @@
 // PersistentVolumes whose data is on a node's own machine, and so cannot outlive it.
-import { type Address, applyCommand, type Fact, hasProtectTag, type Resource } from "../../../src/model/index.ts";
+import {
+  type Address,
+  applyCommand,
+  type Fact,
+  formatSize,
+  hasProtectTag,
+  type Resource,
+} from "../../../src/model/index.ts";
 import { goesBefore, wants } from "../../kit/index.ts";
 import { diskOf } from "../cloud/disks.ts";
 import { type Hostings, hostingOf } from "../cloud/hostings.ts";
@@ -180,7 +187,7 @@ function lossFacts(
   const isLostAlready =
     isMachineGone(state, fate.machine) || (!fate.goes && !fate.manager && !!fate.fence && isProvedOff(fate.machine));
   if (isLostAlready) return facts;
-  const what = [raw.claimId && `claim ${raw.claimId}`, sizeGiB && `${sizeGiB} GiB`].filter(Boolean).join(", ");
+  const what = [raw.claimId && `claim ${raw.claimId}`, sizeGiB && formatSize(sizeGiB)].filter(Boolean).join(", ");
   facts.push({
     type: "blocks",
     address,

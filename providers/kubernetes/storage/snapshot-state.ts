@@ -1,5 +1,6 @@
 // A VolumeSnapshot is to its VolumeSnapshotContent what a claim is to its volume.
 import type { Address, Fact, Finding, Hold, Resource } from "../../../src/model/index.ts";
+import { inGiB } from "../../common/stores.ts";
 import { goesBefore, wants } from "../../kit/index.ts";
 import { snapshotCandidates } from "../cloud/disks.ts";
 import { hostingOf } from "../cloud/hostings.ts";
@@ -70,7 +71,7 @@ export async function describeContents(
     return {
       ...identityOf("volumesnapshotcontent", content),
       status: isDeleting(content) ? "Terminating" : content.spec.deletionPolicy,
-      sizeGiB: bytes ? Math.ceil(bytes / 1024 ** 3) : undefined,
+      sizeGiB: inGiB(bytes || undefined),
       facts: wants(address, candidates, "its data is in this snapshot"),
       data: { reclaimed: destroysSnapshot(content) },
       raw: { content, address, handle, candidates, hold: finalizerHold(context, SNAPSHOT_CONTENTS, content) },

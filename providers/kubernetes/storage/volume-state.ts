@@ -7,6 +7,7 @@ import {
   type Part,
   type Resource,
 } from "../../../src/model/index.ts";
+import { inGiB } from "../../common/stores.ts";
 import { wants } from "../../kit/index.ts";
 import { diskOf, machineToPlace } from "../cloud/disks.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
@@ -48,8 +49,7 @@ const BYTES: Readonly<Record<string, number>> = {
 
 function gibibytes(quantity: string | undefined): number | undefined {
   const [, amount, unit = ""] = /^([\d.]+)([A-Za-z]*)$/.exec(quantity ?? "") ?? [];
-  const bytes = Number(amount) * (BYTES[unit] ?? Number.NaN);
-  return Number.isFinite(bytes) ? Math.ceil(bytes / 1024 ** 3) : undefined;
+  return inGiB(Number(amount) * (BYTES[unit] ?? Number.NaN));
 }
 
 /** Its disk is destroyed once its claim is gone. A volume that was never claimed is never reclaimed. */

@@ -17,7 +17,7 @@ export function imageView(image: Image): object {
     visibility: image.visibility,
     protected: image.protected,
     os_hidden: false,
-    size: 2 ** 30,
+    size: image.size ?? 2 ** 30,
     disk_format: "raw",
     container_format: "bare",
     tags: image.tags,

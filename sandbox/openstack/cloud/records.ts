@@ -146,6 +146,8 @@ export interface Backup extends Snapshot {
 }
 
 export interface Image extends Row {
+  /** In bytes. Default: 1 GiB. */
+  size?: number;
   readonly visibility: string;
   readonly protected: boolean;
   /** The projects that it is shared with. */

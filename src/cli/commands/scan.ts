@@ -1,7 +1,7 @@
 import type { ScanReport } from "../../index.ts";
 import type { Leak } from "../../model/api.ts";
 import { formatDuration } from "../../model/duration.ts";
-import { command, plural, printable } from "../../model/text.ts";
+import { command, formatSize, plural, printable } from "../../model/text.ts";
 import { openEngine } from "../engine.ts";
 import { EXIT } from "../exit.ts";
 import type { Flags } from "../flags.ts";
@@ -12,7 +12,7 @@ import { durationFlag } from "../input/values.ts";
 import { planText } from "../views/plan-text.ts";
 import { incompleteSection, section } from "../views/sections.ts";
 import { type Style, styleFor } from "../views/style.ts";
-import { describeCloud, formatSize, totalSize } from "../views/words.ts";
+import { describeCloud, totalSize } from "../views/words.ts";
 
 function evidenceOf({ evidence, ageMs }: Leak): string {
   return `${evidence} (age ${ageMs === null ? "unknown" : formatDuration(ageMs)})`;

@@ -1,6 +1,8 @@
 // Turns items into few enough boxes and arrows to lay out, and to read.
 import { groupBy, obtain } from "../../model/collections.ts";
-import { formatSize, totalSize } from "../views/words.ts";
+import { formatSize } from "../../model/text.ts";
+import { withoutShortcuts } from "../views/shortcuts.ts";
+import { totalSize } from "../views/words.ts";
 import type { Fate, Item, Link } from "./picture.ts";
 
 /** One item, or a stack of like ones. */
@@ -63,15 +65,7 @@ function boxOf(items: readonly Item[], outside: boolean, chain: ReadonlyMap<Item
 /** A busy diagram can be read only without the arrows that a longer path covers. */
 export function thinned(diagram: Diagram): Diagram {
   if (diagram.arrows.length <= FEW_ARROWS) return diagram;
-  const kept = new Set(diagram.arrows);
-  const leaving = groupBy(diagram.arrows, (arrow) => arrow.from);
-  for (const arrow of diagram.arrows.filter(({ onChain, loss }) => !onChain && !loss)) {
-    kept.delete(arrow);
-    const reached = new Set([arrow.from]);
-    for (const at of reached) for (const next of leaving.get(at) ?? []) if (kept.has(next)) reached.add(next.to);
-    if (!reached.has(arrow.to)) kept.add(arrow);
-  }
-  return { ...diagram, arrows: [...kept].sort((a, b) => a.from - b.from || a.to - b.to) };
+  return { ...diagram, arrows: withoutShortcuts(diagram.arrows, ({ onChain, loss }) => onChain || loss) };
 }
 
 /** Makes diagrams of parts of one picture. Each includes the steps outside it that it has edges with. */

@@ -1,12 +1,15 @@
 // A diagram as SVG elements, for the page and for a picture on its own.
 import type { Point } from "@dagrejs/dagre";
 import type { Arrow, Box, Diagram } from "./diagram.ts";
-import type { Arrange, Size } from "./layout.ts";
+import type { Arrange, Layout, Size } from "./layout.ts";
 import { type Markup, markup, shorten, wrap } from "./markup.ts";
+import { narrowLayout } from "./narrow-layout.ts";
 import { type Fate, SIGNS } from "./picture.ts";
 
 const BOX: Size = { width: 216, height: 46 };
 const LABEL_WIDTH = 148;
+/** Shrunk to fit a page, a wider drawing could not be read. */
+const MOST_SHRUNK = 1350;
 const LINE_HEIGHT = 13;
 const ORIGIN: Point = { x: 0, y: 0 };
 
@@ -39,14 +42,14 @@ function drawBox(box: Box, { x, y }: Point, interactive: boolean): Markup {
     <text class="name" x="33" y="35"${fitted(bottom, 21)}>${bottom}</text></g>`;
 }
 
-function drawLine({ onChain, loss }: Arrow, points: readonly Point[]): Markup {
+function drawLine({ onChain, loss, reason }: Arrow, points: readonly Point[]): Markup {
   const [start = ORIGIN, end = ORIGIN, last = ORIGIN] = [points[0], points.at(-1), points.at(-2)];
   const bends = points.slice(1, -1).map((bend, at) => {
     const next = points[at + 2] ?? end;
     return markup`Q${bend.x} ${bend.y} ${(bend.x + next.x) / 2} ${(bend.y + next.y) / 2}`;
   });
   const angle = (Math.atan2(end.y - last.y, end.x - last.x) * 180) / Math.PI;
-  return markup`<g class="${classes({ arrow: true, chain: onChain, loss })}">
+  return markup`<g class="${classes({ arrow: true, chain: onChain, loss })}"><title>${reason}</title>
     <path d="M${start.x} ${start.y}${bends}L${end.x} ${end.y}"/>
     <polygon points="1,0 -8,-4.5 -8,4.5" transform="translate(${end.x} ${end.y}) rotate(${angle})"/></g>`;
 }
@@ -59,18 +62,36 @@ function drawReason(reason: string, lines: readonly string[], { x, y }: Point): 
     ${lines.map((line, at) => markup`<text x="${x}" y="${top + 10 + at * LINE_HEIGHT}">${line}</text>`)}</g>`;
 }
 
-export function draw({ boxes, arrows }: Diagram, arrange: Arrange, interactive: boolean): Size & { body: Markup } {
+/** The boxes in the direction of a layout's arrows, which is either down or across. */
+function orderIn({ boxes }: Layout, arrows: readonly Arrow[]): number[] {
+  const forward = (axis: keyof Point): number =>
+    arrows.filter(({ from, to }) => (boxes[from]?.[axis] ?? 0) < (boxes[to]?.[axis] ?? 0)).length;
+  const axis = forward("x") > forward("y") ? "x" : "y";
+  return [...boxes.entries()].sort(([, a], [, b]) => a[axis] - b[axis]).map(([at]) => at);
+}
+
+export interface Drawing extends Size {
+  readonly body: Markup;
+  /** False if the arrows' reasons had to make way. */
+  readonly isLabelled: boolean;
+}
+
+/** An interactive drawing that would be too wide is made narrow instead, since its page has the reasons elsewhere. */
+export function draw({ boxes, arrows }: Diagram, arrange: Arrange, interactive: boolean): Drawing {
   const labels = arrows.map(({ reason }) => wrap(reason, 25, 4));
-  const placed = arrange({
+  const shape = {
     boxes: boxes.map(() => BOX),
     arrows: arrows.map(({ from, to }, at) => {
       return { from, to, width: LABEL_WIDTH, height: (labels[at]?.length ?? 0) * LINE_HEIGHT + 4 };
     }),
-  });
+  };
+  const labelled = arrange(shape);
+  const isLabelled = !interactive || labelled.width <= MOST_SHRUNK;
+  const placed = isLabelled ? labelled : narrowLayout(shape, orderIn(labelled, arrows));
   const body = markup`${arrows.map((arrow, at) => drawLine(arrow, placed.arrows[at]?.points ?? []))}
-    ${arrows.map(({ reason }, at) => drawReason(reason, labels[at] ?? [], placed.arrows[at]?.label ?? ORIGIN))}
+    ${isLabelled && arrows.map(({ reason }, at) => drawReason(reason, labels[at] ?? [], placed.arrows[at]?.label ?? ORIGIN))}
     ${boxes.map((box, at) => drawBox(box, placed.boxes[at] ?? ORIGIN, interactive))}`;
-  return { width: Math.ceil(placed.width), height: Math.ceil(placed.height), body };
+  return { width: Math.ceil(placed.width), height: Math.ceil(placed.height), body, isLabelled };
 }
 
 export const LEGEND_SIZE: Size = { width: 560, height: 22 };

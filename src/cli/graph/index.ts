@@ -8,5 +8,5 @@ const FORMATS = { html: toPage, svg: toSvg, dot: toDot, mermaid: toMermaid };
 
 /** Draws a plan, or with `events` a run. The same input always gives the same text. */
 export function renderGraph(input: GraphInput, format: "html" | "svg" | "dot" | "mermaid"): string {
-  return FORMATS[format](pictureOf(input));
+  return FORMATS[format](pictureOf(input, format === "dot"));
 }

@@ -1,6 +1,7 @@
 // How the page speaks of one item.
 import { formatDuration } from "../../model/duration.ts";
-import { formatSize } from "../views/words.ts";
+import { formatSize } from "../../model/text.ts";
+import { labelOf } from "../views/words.ts";
 import { type Markup, markup } from "./markup.ts";
 import { type Item, SIGNS } from "./picture.ts";
 import type { Span } from "./timing.ts";
@@ -14,15 +15,16 @@ export function describeSpan({ start, end, state }: Span): string {
 }
 
 /** The headed paragraphs of the side panel. */
-export function factsOf({ reason, sizeGiB, step, span, hold }: Item, isRun: boolean): [string, string][] {
+export function factsOf({ reason, along, sizeGiB, step, span, hold }: Item, isRun: boolean): [string, string][] {
   const ran = span ? `${describeSpan(span)}, from ${formatDuration(span.start)} into the run` : "never started";
   const facts: [string, string | false | undefined][] = [
     ["Held", hold?.reason],
     ["Remedy", hold?.remedy],
-    ["Why", `${reason}${step?.implicit ? "; the cloud removes it" : ""}`],
+    ["Why", reason],
+    ["Links that go with it", along.map(labelOf).join(", ")],
     ["Data", sizeGiB !== undefined && formatSize(sizeGiB)],
-    ["Who acts", step?.standby && "its own controller; teardown acts only with --force"],
-    ["If it is stuck", step?.escalations?.join("; then ")],
+    ["Who acts", step?.standby && "its own controller; teardown steps in only with --force"],
+    ["If it gets stuck", step?.escalations?.join("; then ")],
     ["In this run", isRun && step && [ran, ...(span?.notes ?? [])].join("; ")],
   ];
   return facts.filter((fact): fact is [string, string] => Boolean(fact[1]));

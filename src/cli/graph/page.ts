@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
+import type { Blocker } from "../../index.ts";
 import { groupBy, obtain } from "../../model/collections.ts";
 import { formatDuration } from "../../model/duration.ts";
-import { plural } from "../../model/text.ts";
+import { formatSize, plural } from "../../model/text.ts";
 import { holdNotes } from "../views/sections.ts";
-import { describeCloud, formatSize, labelOf, totalSize } from "../views/words.ts";
+import { describeCloud, labelOf, totalSize } from "../views/words.ts";
 import { type Diagram, diagrammer, thinned } from "./diagram.ts";
 import { draw, LEGEND_SIZE, legend } from "./drawing.ts";
 import { buttonFor, describeSpan, factsOf } from "./item-views.ts";
@@ -14,8 +15,6 @@ import { PAGE_SCRIPT } from "./script.ts";
 import { PAGE_STYLE } from "./style.ts";
 import { timeline } from "./timeline.ts";
 
-/** A wider drawing scrolls, since shrunk to fit it could not be read. */
-const MOST_SHRUNK = 1350;
 /** With more items than this, the overview stacks like ones. */
 const SMALL = 16;
 const MOST_CHAINED = 200;
@@ -33,6 +32,7 @@ function dataOf({ items, groups, timing }: Picture): Markup {
   const described = items.map((item) => ({
     ...{ fate: item.fate, sign: SIGNS[item.fate], action: item.action, name: item.name, address: item.address },
     group: places.get(item),
+    along: item.along.map(({ address, name = "" }) => `${address} ${name}`).join(" "),
     facts: factsOf(item, timing !== undefined),
     after: item.incoming.map(({ from, reason }) => [from.index, obtain(reasons, reason, () => reasons.size)]),
   }));
@@ -47,10 +47,8 @@ function problems({ plan, items }: Picture): Markup {
     markup`<section class="problems ${tone}"><h2>${title} (${rows.length})</h2>
       <ul>${rows.map((row) => markup`<li>${row}</li>`)}</ul></section>`;
   const lines = (notes: readonly string[]): Markup[] => notes.map((note) => markup`<p>${note}</p>`);
-  const blockers = plan.blockers.map(
-    (blocker) =>
-      markup`<b>${labelOf(blocker)}</b> <code class="dim">${blocker.address}</code>${lines(holdNotes(blocker))}`,
-  );
+  const held = (blocker: Blocker): Markup =>
+    markup`<b>${labelOf(blocker)}</b> <code class="dim">${blocker.address}</code>${lines(holdNotes(blocker))}`;
   const stuck = items.flatMap((item) =>
     item.span?.hold ? markup`${buttonFor(item)}${lines(holdNotes(item.span.hold))}` : [],
   );
@@ -58,18 +56,19 @@ function problems({ plan, items }: Picture): Markup {
   const warnings = plan.warnings.map(
     ({ address, message }) => markup`${address && markup`<code>${address}</code>: `}${message}`,
   );
-  return markup`${listed("Blockers", "deleted", blockers)}${listed("Stuck", "deleted", stuck)}
+  return markup`${listed("Blockers", "deleted", plan.blockers.map(held))}${listed("Stuck", "deleted", stuck)}
+    ${listed("Selected, but cannot be deleted", "deleted", (plan.left ?? []).map(held))}
     ${listed("Could not be listed, so there may be more", "changed", unlisted)}${listed("Warnings", "changed", warnings)}`;
 }
 
 function canvas(diagram: Diagram, arrange: Arrange): Markup {
   const thin = thinned(diagram);
-  const { width, height, body } = draw(thin, arrange, true);
+  const { width, height, body, isLabelled } = draw(thin, arrange, true);
   const omitted = diagram.arrows.length - thin.arrows.length;
-  const note = `Left out: ${plural(omitted, "arrow")} that a longer path covers. Choose a step to see all its edges.`;
-  return markup`<div class="canvas"><svg class="${width <= MOST_SHRUNK && "fits"}" role="group" width="${width}"${" "}
+  const note = omitted > 0 && `Left out: ${plural(omitted, "arrow")} that a longer path covers. `;
+  return markup`<div class="canvas"><svg role="group" width="${width}"${" "}
     height="${height}" viewBox="0 0 ${width} ${height}">${body}</svg></div>
-    ${omitted > 0 && markup`<p class="dim">${note}</p>`}`;
+    ${(note || !isLabelled) && markup`<p class="dim">${note}Choose a step to see all that it waits for, and why.</p>`}`;
 }
 
 function card({ title, items }: Group, drawing: Markup): Markup {
@@ -93,7 +92,7 @@ function graphs({ items, groups, chain }: Picture): Markup | false {
       <div class="groups">${groups.map((group) => card(group, canvas(diagramOf(group.items), arrange)))}</div>
     </section>`;
   return markup`<section id="order"><div class="top">
-    <h2>${groups.length === 1 ? groups[0]?.title : "The order"} ${whole.folded && markup`<small>like steps are stacked</small>`}</h2>
+    <h2>${groups.length === 1 ? groups[0]?.title : "The order"} ${whole.folded && markup`<small>similar steps are stacked</small>`}</h2>
     <svg role="img" aria-label="Legend" width="${LEGEND_SIZE.width}" height="${LEGEND_SIZE.height}">${legend()}</svg>
     </div>${canvas(whole, arrange)}</section>${cards}`;
 }
@@ -130,7 +129,7 @@ export function toPage(picture: Picture): string {
     <header><h1>${headline(picture)}</h1>
       <nav>${timing && markup`<a href="#timeline">Time</a>`}<a href="#order">Order</a>
       ${picture.groups.length > 1 && markup`<a href="#groups">Groups</a>`}
-      <label><input id="fit" type="checkbox"> Fit to width</label>
+      <label><input id="fit" type="checkbox" checked> Fit to width</label>
       <input id="search" type="search" aria-label="Search" placeholder="Search names and ids (press /)"></nav></header>
     <div class="columns">
       <aside><div id="details" tabindex="-1" role="region" aria-label="Details"></div>

@@ -3,7 +3,10 @@
 import type { Plan, Provider, RunEvent, Step } from "../../index.ts";
 import { addTo, obtain } from "../../model/collections.ts";
 import type { Hold } from "../../model/hold.ts";
+import { stepId } from "../../model/plan.ts";
 import { compareText } from "../../model/text.ts";
+import { type Contents, contentsOf, passengersByCarrier } from "../views/plan-contents.ts";
+import { whyDeleted } from "../views/plan-deletions.ts";
 import { groupByOwner } from "../views/plan-groups.ts";
 import { outlinePlan } from "../views/plan-outline.ts";
 import { kindOf, labelOf, type Named, toDo } from "../views/words.ts";
@@ -32,6 +35,8 @@ export interface Item {
   readonly reason: string;
   readonly sizeGiB?: number;
   readonly step?: Step;
+  /** The links that vanish with it, and have no item of their own. */
+  readonly along: readonly Step[];
   readonly span?: Span;
   /** What blocks the plan here, or stopped the run. */
   readonly hold?: Hold;
@@ -65,14 +70,17 @@ export interface Picture {
   readonly timing?: Timing;
 }
 
-function itemsOf(plan: Plan, timing: Timing | undefined): Item[] {
+function itemsOf(plan: Plan, contents: Contents, timing: Timing | undefined): Item[] {
   const items: Item[] = [];
+  const carried = passengersByCarrier(contents);
   const blockers = new Map(plan.blockers.map((blocker) => [blocker.address, blocker]));
   const add = (of: Named & Pick<Item, "reason" | "sizeGiB">, fate: Fate, action: string, step?: Step): Item => {
-    const { address, reason } = of;
+    const { address } = of;
+    const reason = step ? whyDeleted(step) : of.reason;
     const span = step && timing?.spans.get(step.id);
     const item: Item = {
       ...{ index: items.length, fate, action, address, reason, step, span, incoming: [], outgoing: [], depth: 0 },
+      along: (fate === "deleted" && carried.get(address)) || [],
       name: labelOf(of).slice(kindOf(address).length + 1),
       sizeGiB: fate === "changed" ? undefined : of.sizeGiB,
       hold: span?.hold ?? blockers.get(address),
@@ -88,35 +96,42 @@ function itemsOf(plan: Plan, timing: Timing | undefined): Item[] {
   };
 
   const byId = new Map<string, Item>();
+  // Whatever waits for a link that is not drawn waits for what that link waits for.
+  const behind = new Map<string, Item[]>();
+  const itemsFor = (id: string): Item[] => behind.get(id) ?? [];
   for (const step of plan.steps.filter(({ goal }) => goal !== "marked")) {
-    const item = add(
-      step,
-      step.goal === "deleted" ? "deleted" : "changed",
-      toDo(step.goal, kindOf(step.address)),
-      step,
-    );
-    for (const { step: id, reason } of step.after) {
-      const first = byId.get(id);
-      if (first) link(first, item, reason);
+    const earlier = new Map<Item, string>();
+    const [direct, bridged] = [
+      step.after.filter((edge) => byId.has(edge.step)),
+      step.after.filter((edge) => !byId.has(edge.step)),
+    ];
+    for (const edge of [...direct, ...bridged])
+      for (const first of itemsFor(edge.step)) obtain(earlier, first, () => edge.reason);
+    if (contents.passengers.has(step)) {
+      behind.set(step.id, [...earlier.keys()]);
+      continue;
     }
+    const fate = step.goal === "deleted" ? "deleted" : "changed";
+    const item = add(step, fate, toDo(step.goal, kindOf(step.address)), step);
+    for (const [first, reason] of earlier) link(first, item, reason);
     byId.set(step.id, item);
+    behind.set(step.id, [item]);
   }
-  const staying = new Map(plan.kept.map((kept) => [kept.address, add(kept, "kept", `keep ${kindOf(kept.address)}`)]));
-  const names = new Map(plan.steps.map(({ address, name }) => [address, name]));
-  for (const item of byId.values()) {
-    for (const address of item.step?.changes ?? []) {
-      const end = { address, name: names.get(address), reason: "it stays, but loses a link" };
-      const changed = obtain(staying, address, () => add(end, "changed", `change ${kindOf(address)}`));
-      link(item, changed, "it stays, released");
-    }
+  for (const { address, kept, losses } of [...contents.kept, ...contents.changed]) {
+    if (!kept && losses.length === 0) continue;
+    const changed = { ...contents.named(address), reason: "it is not deleted, but loses something that is" };
+    const item = kept
+      ? add(kept, "kept", `keep ${kindOf(address)}`)
+      : add(changed, "changed", `change ${kindOf(address)}`);
+    const takers = losses.flatMap(
+      (loss) => byId.get(stepId(contents.passengers.get(loss) ?? loss.address, "deleted")) ?? [],
+    );
+    for (const taker of new Set(takers)) link(taker, item, "it is released, and stays");
   }
   return items;
 }
 
-function groupsOf(items: readonly Item[], { plan, providers = [] }: GraphInput): Group[] {
-  const kinds = providers.flatMap((provider) => provider.kinds).filter((kind) => kind.hostsWork);
-  const machines = new Set(kinds.map((kind) => kind.name));
-  const isMachine = (address: string): boolean => machines.has(kindOf(address));
+function groupsOf(items: readonly Item[], plan: Plan, { isMachine, named }: Contents): Group[] {
   const owners = new Map<string, string>();
   for (const [owner, steps] of groupByOwner(plan.steps, isMachine)) {
     for (const { address } of steps) owners.set(address, owner);
@@ -126,7 +141,6 @@ function groupsOf(items: readonly Item[], { plan, providers = [] }: GraphInput):
     addTo(owned, owners.get(item.address) ?? owners.get(item.incoming[0]?.from.address ?? ""), item);
   }
 
-  const names = new Map([...plan.kept, ...plan.steps].map(({ address, name }) => [address, name]));
   // Like machines then have like diagrams, whatever their ids, and share one layout.
   const byPlace = (a: Item, b: Item): number =>
     a.depth - b.depth ||
@@ -138,7 +152,7 @@ function groupsOf(items: readonly Item[], { plan, providers = [] }: GraphInput):
   for (const [address, members] of owned) {
     if (address === undefined) continue;
     if (members.length === 1 && !isMachine(address)) loose.push(...members);
-    else groups.push({ title: labelOf({ address, name: names.get(address) }), items: members.sort(byPlace) });
+    else groups.push({ title: labelOf(named(address)), items: members.sort(byPlace) });
   }
   const troubled = (group: Group): number => Number(group.items.some((item) => item.hold));
   groups.sort((a, b) => b.items.length - a.items.length || a.title.localeCompare(b.title, "en", { numeric: true }));
@@ -159,10 +173,21 @@ function chainOf(items: readonly Item[], timing: Timing | undefined): Item[] {
   return chain.reverse();
 }
 
-export function pictureOf(input: GraphInput): Picture {
-  const { plan, events, providers = [] } = input;
+/** Unless `everyStep` is set, a plan's links that vanish by themselves are folded into what takes them along. */
+export function pictureOf({ plan, events, providers = [] }: GraphInput, everyStep = false): Picture {
   const timing = events?.length ? timingOf(events) : undefined;
-  const items = itemsOf(plan, timing);
+  const found = contentsOf(plan, providers);
+  // A run may have waited for any step.
+  const contents = everyStep || timing ? { ...found, passengers: new Map() } : found;
+  const items = itemsOf(plan, contents, timing);
   const { verdict, footnotes } = outlinePlan(plan, { providers });
-  return { plan, verdict, footnotes, items, groups: groupsOf(items, input), chain: chainOf(items, timing), timing };
+  return {
+    plan,
+    verdict,
+    footnotes,
+    items,
+    groups: groupsOf(items, plan, contents),
+    chain: chainOf(items, timing),
+    timing,
+  };
 }

@@ -12,7 +12,7 @@ let cameFrom;
 
 for (const item of items) item.before = [];
 items.forEach((item, index) => {
-  item.text = [item.action, item.name, item.address, titles[item.group]].join(" ").toLowerCase();
+  item.text = [item.action, item.name, item.address, item.along, titles[item.group]].join(" ").toLowerCase();
   for (const [first, reason] of item.after) items[first].before.push([index, reason]);
 });
 
@@ -47,7 +47,7 @@ function paint(within = document) {
   }
 }
 
-// A drawing that is wider than the page starts on its longest chain.
+// At its full size, a drawing that is wider than the page starts on its longest chain.
 function centre(canvas) {
   const box = canvas?.querySelector(".box.chain") ?? canvas?.querySelector(".box");
   if (!box) return;
@@ -114,7 +114,7 @@ function filter() {
   paint();
 }
 
-centre(document.querySelector(".canvas"));
+byId("fit").addEventListener("change", () => document.querySelectorAll(".canvas").forEach(centre));
 search.addEventListener("input", filter);
 document.addEventListener("toggle", ({ target }) => inflate(target), true);
 document.addEventListener("click", ({ target }) => {

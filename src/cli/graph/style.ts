@@ -71,9 +71,8 @@ main > p { margin: -4px 0; }
 .top { display: flex; flex-wrap: wrap; gap: 4px 16px; justify-content: space-between; }
 .top svg { max-width: 100%; }
 .canvas { overflow: auto; margin: 8px 0; }
-.canvas:has(svg:not(.fits)) { max-height: calc(100vh - 200px); border: 1px solid var(--rule); }
 .canvas svg { display: block; margin: auto; }
-.canvas svg.fits, body:has(#fit:checked) .canvas svg { max-width: 100%; height: auto; }
+body:has(#fit:checked) .canvas svg { max-width: 100%; height: auto; }
 .box[role] { cursor: pointer; }
 .box.selected rect { stroke: var(--accent); stroke-width: 3; }
 .box.unmatched { opacity: .3; }

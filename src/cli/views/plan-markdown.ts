@@ -1,7 +1,7 @@
-import { printable } from "../../model/text.ts";
+import { formatSize, printable } from "../../model/text.ts";
 import type { Outline } from "./plan-outline.ts";
 import { moreNote, type Row, type Section } from "./sections.ts";
-import { formatSize, kindOf } from "./words.ts";
+import { kindOf } from "./words.ts";
 
 /** Escapes markup and links anywhere, and what would start a heading or a list at the start. */
 function escaped(text: string): string {
@@ -20,7 +20,9 @@ function code(text: string): string {
 
 function resourceMarkdown({ address, name, sizeGiB }: NonNullable<Row["resource"]>): string {
   const size = sizeGiB === undefined ? "" : ` **${formatSize(sizeGiB)}**`;
-  return name ? `${escaped(kindOf(address))} ${code(name)}${size} (${code(address)})` : `${code(address)}${size}`;
+  return name && !address.endsWith(`/${name}`)
+    ? `${escaped(kindOf(address))} ${code(name)}${size} (${code(address)})`
+    : `${code(address)}${size}`;
 }
 
 function rowMarkdown({ resource, text, notes = [] }: Row): string[] {

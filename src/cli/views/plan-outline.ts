@@ -1,9 +1,12 @@
-import type { Blocker, Plan, Provider, Step } from "../../index.ts";
-import { addTo, groupBy } from "../../model/collections.ts";
+import type { Plan, Provider } from "../../index.ts";
 import { plural } from "../../model/text.ts";
-import { countByKind, groupByOwner, nameByKind, orderRows } from "./plan-groups.ts";
-import { holdNotes, incompleteSection, LIST_LIMIT, type Row, type Section, section } from "./sections.ts";
-import { describeCloud, formatSize, kindOf, labelOf, type Named, toDo, totalSize } from "./words.ts";
+import { type Contents, contentsOf } from "./plan-contents.ts";
+import { amountOf, deletionSections } from "./plan-deletions.ts";
+import { orderSection } from "./plan-groups.ts";
+import { needsCascade, problemSections } from "./plan-problems.ts";
+import { survivorSections } from "./plan-survivors.ts";
+import { LIST_LIMIT, type Section, SUMMARY_LIMIT, section } from "./sections.ts";
+import { describeCloud, kindOf, labelOf } from "./words.ts";
 
 /** What a plan has to say, in the order that it says it, for any format. */
 export interface Outline {
@@ -15,73 +18,28 @@ export interface Outline {
 
 export interface OutlineOptions {
   readonly verbose?: boolean;
-  /** They say which kinds are machines. */
+  /** They say which kinds are machines, and which hold data. */
   readonly providers: readonly Provider[];
 }
 
-/** The most rows in each list of a plan that is long enough to be summarised. */
-const SUMMARY_LIMIT = 20;
-
-function forceNotes({ standby, escalations = [] }: Step): string[] {
-  return [
-    ...(standby ? ["left to its own controller; teardown acts only with --force"] : []),
-    ...(escalations.length > 0 ? [`if it is stuck: ${escalations.join("; then ")}`] : []),
-  ];
-}
-
-function deletionRow(step: Step, preparations: readonly Step[] = []): Row {
-  const before = preparations.flatMap((first) => [`first ${first.goal}: ${first.reason}`, ...forceNotes(first)]);
-  const why = `${step.reason}${step.implicit ? "; the cloud removes it" : ""}`;
-  return { resource: step, notes: [why, ...before, ...forceNotes(step)] };
-}
-
-/** What happens to each resource that stays: its own steps, and the links that it loses. */
-function changesIn(steps: readonly Step[], doomed: ReadonlySet<string>): Map<string, string[]> {
-  const changes = new Map<string, string[]>();
-  for (const step of steps) {
-    if (!doomed.has(step.address)) {
-      for (const note of [`${step.goal}: ${step.reason}`, ...forceNotes(step)]) addTo(changes, step.address, note);
+/** Reasons say `name (address)`, or the address alone. Where the plan lists that resource anyway, `kind name` is enough. */
+function withLabels(listed: Section, { named }: Contents): Section {
+  const shorten = (note: string): string => {
+    let short = note;
+    for (const [address] of note.matchAll(
+      /(?<= \()[^\s()]+(?=\))|(?<=\b(?:of|in|to|from|without) )[^\s;,]+:[^\s;,]+/g,
+    )) {
+      const resource = named(address);
+      // Only what the plan lists has more than an address.
+      if (Object.keys(resource).length === 1) continue;
+      const label = (): string => labelOf(resource);
+      const described = `${resource.name} (${address})`;
+      if (short.includes(described))
+        short = short.replace(`${kindOf(address)} ${described}`, label).replace(described, label);
+      else if (!short.includes(`(${address})`)) short = short.replace(address, label);
     }
-    if (step.goal === "deleted") for (const end of step.changes ?? []) addTo(changes, end, `loses ${labelOf(step)}`);
-  }
-  return changes;
-}
-
-function summarySections(
-  deletions: readonly Step[],
-  preparations: readonly Step[],
-  named: (address: string) => Named,
-  providers: readonly Provider[],
-): Section[] {
-  const machines = providers.flatMap(({ kinds }) => kinds.filter((kind) => kind.hostsWork));
-  const machineKinds = new Set(machines.map((kind) => kind.name));
-  const owners = [...groupByOwner(deletions, (address) => machineKinds.has(kindOf(address)))]
-    .map(([address, steps]) => ({ address, parts: steps.filter((step) => step.address !== address) }))
-    .filter(({ address, parts }) => parts.length > 0 || machineKinds.has(kindOf(address)))
-    .sort((a, b) => b.parts.length - a.parts.length);
-  const first = [...groupBy(preparations, (step) => step.goal)].map(([goal, steps]) => toDo(goal, countByKind(steps)));
-  const forceful = [...deletions, ...preparations].flatMap((step) => step.escalations ?? []);
-  const force = [...groupBy(forceful, (what) => what)].map(([what, all]) => `${what} (${plural(all.length, "step")})`);
-  const list = (title: string, mark: string, texts: readonly string[]): Section =>
-    section({ title, mark, colour: "red" }, texts, LIST_LIMIT, (text) => ({ text }));
-  return [
-    list(`Deleted, by kind (${deletions.length})`, "-", nameByKind(deletions)),
-    section({ title: "Deleted, by machine or target", mark: "-", colour: "red" }, owners, SUMMARY_LIMIT, (owner) => ({
-      resource: named(owner.address),
-      notes: owner.parts.length > 0 ? [`with ${countByKind(owner.parts)}`] : [],
-    })),
-    list("Before they are deleted", "~", first),
-    list("Forced, if stuck", "!", force),
-  ];
-}
-
-/** Reasons say `name (address)`. Where the plan lists that resource anyway, its name is enough. */
-function withoutListedAddresses(listed: Section, named: (address: string) => Named): Section {
-  const shorten = (note: string): string =>
-    note.replace(/ \(([^\s()]+)\)/g, (whole, address: string, at: number) => {
-      const { name } = named(address);
-      return name && note.endsWith(name, at) ? "" : whole;
-    });
+    return short;
+  };
   return { ...listed, rows: listed.rows.map((row) => ({ ...row, notes: row.notes?.map(shorten) })) };
 }
 
@@ -98,98 +56,65 @@ function absentSections({ absent }: Plan, limit: number): Section[] {
   ];
 }
 
-function holdSection(title: string, holds: readonly Blocker[], limit: number): Section {
-  return section({ title: `${title} (${holds.length})`, mark: "x", colour: "red" }, holds, limit, (hold) => ({
-    resource: hold,
-    notes: holdNotes(hold),
-  }));
-}
-
-function verdictOf(plan: Plan, deletions: readonly Step[], changed: number): string {
-  const lost = totalSize(deletions);
-  const counts =
-    `${deletions.length} to delete${lost > 0 ? ` (${formatSize(lost)} of data)` : ""}, ` +
-    `${changed} to change, ${plan.kept.length} kept`;
-  if (plan.blockers.length > 0) return `Blocked by ${plural(plan.blockers.length, "blocker")}: ${counts}.`;
-  if (plan.left?.length) return `Partial plan: ${counts}, ${plan.left.length} left.`;
+function verdictOf(plan: Plan, { deletions, passengers, changed, kept, holdsData }: Contents): string {
+  const stores = deletions.filter(holdsData);
+  const lost = amountOf(stores);
+  const among = [
+    stores.length > 0 && (lost ? `${lost} of data` : `${stores.length} with data`),
+    passengers.size > 0 && plural(passengers.size, "link"),
+  ].filter(Boolean);
+  const deleted = `${deletions.length} to delete${among.length > 0 ? ` (including ${among.join(" and ")})` : ""}`;
+  const counts = `${deleted}, ${changed.length} to change, ${kept.length} kept`;
+  if (plan.blockers.length > 0)
+    return `Blocked by ${plural(plan.blockers.length, "blocker")}, so this plan cannot be applied: ${counts}.`;
+  if (plan.left?.length) return `Partial plan: ${counts}, ${plan.left.length} that cannot be deleted.`;
   if (plan.incomplete.length > 0) return `Incomplete plan: ${counts}.`;
   const nothing = plan.request.action === "free" ? "Nothing is stuck." : "Nothing to delete.";
   return plan.steps.length === 0 ? nothing : `Plan: ${counts}.`;
 }
 
-function footnotesOf({ steps, request, made, hosted = [] }: Plan): string[] {
+function footnotesOf(plan: Plan): string[] {
+  const { steps, request, made, hosted = [] } = plan;
   const marks = steps.filter((step) => step.goal === "marked").length;
+  const whenApplied = [
+    marks > 0 &&
+      `${plural(marks, "resource")} will be tagged first, so that the same command can finish the job if this run is interrupted.`,
+    request.fenceCommand && `To power a node off, this plan may run the program ${request.fenceCommand}`,
+    request.assumeFenced &&
+      "Because of --assume-fenced, a machine that cannot be checked is assumed to be powered off.",
+  ];
+  const whenBlocked = [needsCascade(plan) && "To delete the dependent resources too, add --cascade and plan again."];
   const notes = [
     made && `This plan was made at ${made.at} by ${made.by}.`,
     ...hosted.map(({ targets, cluster }) => `${targets[0]} runs on ${cluster}, and all of its objects go with that.`),
-    marks > 0 &&
-      `${plural(marks, hosted.length > 0 ? "resource" : "doomed part")} will be tagged first, so that an interrupted run can be finished.`,
-    request.fenceCommand && `To power a node off, this plan may run the program ${request.fenceCommand}`,
-    request.assumeFenced &&
-      "Machines that cannot be checked are taken to be powered off, on your word (--assume-fenced).",
+    ...(plan.blockers.length > 0 ? whenBlocked : whenApplied),
   ];
   return notes.filter((note) => typeof note === "string");
 }
 
 export function outlinePlan(plan: Plan, { verbose = false, providers }: OutlineOptions): Outline {
-  const steps = plan.steps.filter(({ goal }) => goal !== "marked" && goal !== "freed");
-  const deletions = steps.filter((step) => step.goal === "deleted");
+  const contents = contentsOf(plan, providers);
+  const blocked = plan.blockers.length > 0;
+  const summarised = !verbose && contents.deletions.length - contents.passengers.size > LIST_LIMIT;
+  const limit = verbose ? Number.POSITIVE_INFINITY : summarised ? SUMMARY_LIMIT : LIST_LIMIT;
   const watched = plan.steps.filter(({ goal }) => goal === "freed");
-  const gates = plan.hosted?.flatMap(({ gate }) => gate ?? []) ?? [];
-  const doomed = new Set([...deletions.map((step) => step.address), ...gates]);
-  const preparations = steps.filter((step) => step.goal !== "deleted" && doomed.has(step.address));
-  const preparing = groupBy(preparations, (step) => step.address);
-  const known = new Map([...plan.kept, ...steps].map((each) => [each.address, each]));
-  const named = (address: string): Named => known.get(address) ?? { address };
-  const changes = [...changesIn(steps, doomed)];
-  const data = deletions.filter((step) => step.sizeGiB !== undefined);
-  data.sort((a, b) => (b.sizeGiB ?? 0) - (a.sizeGiB ?? 0));
-  const others = deletions.filter((step) => step.sizeGiB === undefined);
-
-  const summarised = !verbose && deletions.length > LIST_LIMIT;
-  const fullLimit = verbose ? Number.POSITIVE_INFINITY : LIST_LIMIT;
-  const limit = summarised ? SUMMARY_LIMIT : fullLimit;
-  const deleted = (title: string, list: readonly Step[]): Section =>
-    section({ title, mark: "-", colour: "red" }, list, limit, (step) => deletionRow(step, preparing.get(step.address)));
-  const firstOf = (notes: readonly string[]): readonly string[] =>
-    notes.length > limit ? [...notes.slice(0, limit), `and ${notes.length - limit} more changes`] : notes;
-  // A blocked plan will not run, so it ends on its blockers instead of its order.
-  const order = plan.blockers.length > 0 && !verbose ? [] : orderRows(steps, verbose);
-
+  const watching = { title: "Then watched until it is no longer stuck", mark: ">", colour: "cyan" } as const;
   const consequences = [
-    deleted(`Deleted, with its data (${data.length}, ${formatSize(totalSize(data))})`, data),
-    ...(summarised
-      ? summarySections(deletions, preparations, named, providers)
-      : [deleted(`${data.length > 0 ? "Also deleted" : "Deleted"} (${others.length})`, others)]),
-    section(
-      { title: `Changed, but stays (${changes.length})`, mark: "~", colour: "yellow" },
-      changes,
-      limit,
-      ([address, notes]) => ({ resource: named(address), notes: firstOf(notes) }),
-    ),
-    section({ title: `Kept (${plan.kept.length})`, mark: "=", colour: "green" }, plan.kept, limit, (kept) => ({
-      resource: kept,
-      notes: [kept.reason],
-    })),
-    section({ title: "Then watched until it has moved on", mark: ">", colour: "cyan" }, watched, limit, (resource) => ({
-      resource,
-    })),
+    ...deletionSections(contents, { verbose, summarised, blocked }),
+    ...survivorSections(contents, limit, verbose),
+    section(watching, watched, limit, (resource) => ({ resource })),
     ...absentSections(plan, limit),
-    section({ title: "Why in this order", mark: ">", colour: "cyan" }, order, limit, (row) => row),
+    // A blocked plan will not run, so it ends on its blockers instead of its order.
+    ...(blocked && !verbose ? [] : [orderSection(contents, verbose)]),
   ];
-  const problems = [
-    section({ title: "Warnings", mark: "!", colour: "yellow" }, plan.warnings, fullLimit, ({ address, message }) =>
-      address ? { resource: named(address), notes: [message] } : { text: message },
-    ),
-    holdSection("Selected, but left", plan.left ?? [], fullLimit),
-    incompleteSection(plan.incomplete, fullLimit),
-    holdSection("Blockers", plan.blockers, fullLimit),
+  const sections = [
+    ...consequences.map((each) => withLabels(each, contents)),
+    ...problemSections(plan, contents, verbose),
   ];
-  const sections = [...consequences.map((each) => withoutListedAddresses(each, named)), ...problems];
   return {
     clouds: plan.clouds.map(describeCloud),
     sections: sections.filter(({ rows }) => rows.length > 0),
     footnotes: footnotesOf(plan),
-    verdict: verdictOf(plan, deletions, changes.length),
+    verdict: verdictOf(plan, contents),
   };
 }

@@ -1,8 +1,8 @@
 import type { Blocker } from "../../index.ts";
 import type { Incomplete } from "../../model/plan.ts";
-import { printable } from "../../model/text.ts";
+import { formatSize, printable } from "../../model/text.ts";
 import type { Colour, Style } from "./style.ts";
-import { formatSize, kindOf, type Named } from "./words.ts";
+import { kindOf, type Named } from "./words.ts";
 
 /** One entry of a list. Its text is raw: each format escapes it in its own way. */
 export interface Row {
@@ -23,6 +23,8 @@ export interface Section {
 
 /** The most rows that a list has without `--verbose`. */
 export const LIST_LIMIT = 50;
+/** The most rows in each list of a plan that is long enough to be summarised. */
+export const SUMMARY_LIMIT = 20;
 
 export function section<T>(
   heading: Pick<Section, "title" | "mark" | "colour">,
@@ -38,7 +40,7 @@ export function moreNote(more: number): string {
 }
 
 export function holdNotes({ reason, heldBy, remedy }: Pick<Blocker, "reason" | "heldBy" | "remedy">): string[] {
-  return [reason, ...(heldBy ? [`held by: ${heldBy}`] : []), `remedy: ${remedy}`];
+  return [reason, ...(heldBy && !reason.includes(heldBy) ? [`held by: ${heldBy}`] : []), `remedy: ${remedy}`];
 }
 
 export function incompleteSection(incomplete: readonly Incomplete[], limit: number): Section {

@@ -29,7 +29,7 @@ export function summaryLines(plan: Plan, result: RunResult, style: Style, verbos
       notes: [
         ...stuck.tried.map((tried) => `tried: ${tried}`),
         ...holdNotes(stuck),
-        ...(stuck.native ? [`by hand: ${stuck.native}`] : []),
+        ...(stuck.native ? [`or by hand: ${stuck.native}`] : []),
       ],
     })),
   ];

@@ -1,4 +1,4 @@
-import { formatAddress } from "../../model/address.ts";
+import { formatAddress, idOf } from "../../model/address.ts";
 import type { PlanCloud } from "../../model/plan.ts";
 
 export interface Named {
@@ -13,7 +13,7 @@ export function kindOf(address: string): string {
 
 /** `server worker-3`, or the kind and the id of what has no name. Not yet printable. */
 export function labelOf({ address, name }: Named): string {
-  return `${kindOf(address)} ${name || address.slice(address.indexOf("/") + 1)}`;
+  return `${kindOf(address)} ${name || idOf(address)}`;
 }
 
 export function cloudName({ provider, scope }: PlanCloud): string {
@@ -22,10 +22,6 @@ export function cloudName({ provider, scope }: PlanCloud): string {
 
 export function describeCloud(cloud: PlanCloud): string {
   return `${cloudName(cloud)} (${cloud.label})`;
-}
-
-export function formatSize(gib: number): string {
-  return gib >= 10_240 ? `${Number((gib / 1024).toFixed(1))} TiB` : `${Number(gib.toPrecision(gib < 1 ? 2 : 6))} GiB`;
 }
 
 export function totalSize(items: readonly { readonly sizeGiB?: number }[]): number {

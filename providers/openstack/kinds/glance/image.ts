@@ -1,5 +1,6 @@
 import { type Fact, type Finding, hasClass } from "../../../../src/model/index.ts";
 import { indexBy } from "../../../common/collections.ts";
+import { inGiB } from "../../../common/stores.ts";
 import { extraOf, uses, warns } from "../../../kit/index.ts";
 import { openstackWords } from "../../api/cli.ts";
 import { listedProject, type OpenStackContext } from "../../api/client.ts";
@@ -90,8 +91,7 @@ export const image = recordKind(IMAGES, {
   describe(raw) {
     const properties = Object.entries(raw).filter(([key, value]) => typeof value === "string" && !BUILT_IN.has(key));
     const described = { ...raw, metadata: Object.fromEntries(properties) };
-    const sizeGiB = raw.size ? Math.ceil(raw.size / 2 ** 30) : undefined;
-    return { tags: tagsOf(described), precious: preciousCopy(described), sizeGiB };
+    return { tags: tagsOf(described), precious: preciousCopy(described), sizeGiB: inGiB(raw.size || undefined) };
   },
   refs: {
     // Cinder deletes a snapshot that an image is made of, and the image then boots nothing.

@@ -1,0 +1,55 @@
+// The sections of a plan about what is wrong with it.
+import type { Blocker, Plan } from "../../index.ts";
+import { groupBy } from "../../model/collections.ts";
+import { plural } from "../../model/text.ts";
+import type { Contents } from "./plan-contents.ts";
+import { holdNotes, incompleteSection, LIST_LIMIT, moreNote, type Row, type Section, section } from "./sections.ts";
+import { labelOf } from "./words.ts";
+
+const FEWEST_OF_A_CODE = 10;
+const MOST_BLOCKED = 5;
+
+/** Each code gets a share of the list, so that a thousand warnings of one code do not crowd out another's. */
+function warningSection({ warnings }: Plan, { named }: Contents, limit: number): Section {
+  const codes = [...groupBy(warnings, ({ code }) => code).values()];
+  const share = warnings.length <= limit ? limit : Math.max(FEWEST_OF_A_CODE, Math.floor(limit / codes.length));
+  const rows = codes
+    .flatMap((same) => same.slice(0, share))
+    .map(({ address, message }): Row => (address ? { resource: named(address), notes: [message] } : { text: message }));
+  return { title: "Warnings", mark: "!", colour: "yellow", rows, more: warnings.length - rows.length };
+}
+
+/** What blocks several resources is one problem, so it is one row. */
+function holdSection(title: string, holds: readonly Blocker[], { named }: Contents, verbose: boolean): Section {
+  const groups = [...groupBy(holds, (hold) => (verbose ? hold : (hold.heldBy ?? hold))).values()];
+  const heading = { title: `${title} (${holds.length})`, mark: "x", colour: "red" } as const;
+  return section(heading, groups, verbose ? groups.length : LIST_LIMIT, (same) => {
+    const [first] = same;
+    if (!first?.heldBy || same.length === 1) return { resource: first, notes: first && holdNotes(first) };
+    const shown = same.slice(0, MOST_BLOCKED);
+    return {
+      resource: named(first.heldBy),
+      text: `blocks ${plural(same.length, "resource")}`,
+      notes: [
+        ...shown.map((hold) => `${labelOf(hold)}: ${hold.reason}`),
+        ...(same.length > shown.length ? [moreNote(same.length - shown.length)] : []),
+        ...new Set(shown.map(({ remedy }) => `remedy: ${remedy}`)),
+      ],
+    };
+  });
+}
+
+export function problemSections(plan: Plan, contents: Contents, verbose: boolean): Section[] {
+  const limit = verbose ? Number.POSITIVE_INFINITY : LIST_LIMIT;
+  return [
+    warningSection(plan, contents, limit),
+    holdSection("Selected, but cannot be deleted", plan.left ?? [], contents, verbose),
+    incompleteSection(plan.incomplete, limit),
+    holdSection("Blockers", plan.blockers, contents, verbose),
+  ];
+}
+
+/** Whether `--cascade` would clear any of the plan's blockers. */
+export function needsCascade({ blockers, request }: Plan): boolean {
+  return !request.cascade && request.action !== "free" && blockers.some(({ remedy }) => remedy.includes("--cascade"));
+}
