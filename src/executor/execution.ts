@@ -27,9 +27,6 @@ export interface Hooks {
   persist(): Promise<void>;
 }
 
-// The longest that a ready step waits for its lane's last batch, in which one call may hang.
-const GATHER_MS = 1000;
-
 const laneKey = ({ address, goal }: Step): string => `${placeKey(address)} ${goal}`;
 
 /** Runs a plan's steps, each the moment its own predecessors are confirmed. `apply` and `reconcile` both use it. */
@@ -204,8 +201,8 @@ export class Execution {
   #fill(lane: Lane): void {
     if (this.#stopped) return;
     const { clock, mayWait } = this.shared;
-    if (mayWait && lane.isGathering)
-      obtain(this.#gatherTimers, lane, () => clock.setTimeout(() => this.#admit(lane), GATHER_MS));
+    const gatherMs = mayWait ? lane.gatherMs : 0;
+    if (gatherMs > 0) obtain(this.#gatherTimers, lane, () => clock.setTimeout(() => this.#admit(lane), gatherMs));
     else this.#admit(lane);
   }
 
@@ -225,6 +222,7 @@ export class Execution {
     const actor = createActor(stepMachine, { input: run, clock });
     let admittedAt: number | undefined = clock.now();
     observer.coming++;
+    lane.running++;
     const leaveLane = (): void => {
       if (admittedAt === undefined) return;
       observer.coming--;
@@ -234,6 +232,7 @@ export class Execution {
     };
     const end = (stuck: StuckStep | undefined): void => {
       this.#actors.delete(actor);
+      lane.running--;
       leaveLane();
       if (stuck) {
         const { code, reason, remedy, heldBy } = stuck;
@@ -241,7 +240,10 @@ export class Execution {
         emit({ type: "step-stuck", at: clock.now(), step: id, address, goal, hold: { code, reason, remedy, heldBy } });
       }
       // With nothing under way, no more can join the steps that are gathering.
-      if (this.#actors.size === 0) for (const each of [...this.#gatherTimers.keys()]) this.#admit(each);
+      for (const each of [...this.#gatherTimers.keys()]) {
+        if (this.#actors.size === 0) this.#admit(each);
+        else this.#fill(each);
+      }
       if (this.#actors.size === 0) this.#finish();
     };
     actor.subscribe({

@@ -17,6 +17,10 @@ const LEAST_WINDOW = 8;
 const MOST_WINDOW = 256;
 // A step's check should be no older than about this when its call goes out.
 const FRESH_MS = 4000;
+// The longest that a ready step waits for its lane's last batch, in which one call may hang.
+const QUEUE_GATHER_MS = 1000;
+// The longest that it waits for steps like it, whose predecessors the cloud is still working on.
+const MOST_GATHER_MS = 8000;
 
 /**
  * The steps that share a scope, a kind and a goal, and so a rate limit. Only a window of them is let in at a time:
@@ -29,6 +33,8 @@ export class Lane {
   readonly check: Check;
   /** Shared with the other lanes of its kind and scope. */
   readonly observer: Observer;
+  /** How many of its steps have begun and not ended. */
+  running = 0;
   readonly #goal: Goal | undefined;
   readonly #ready: { step: Step; priority: number }[] = [];
   #sorted = true;
@@ -36,6 +42,8 @@ export class Lane {
   #admitted = 0;
   /** The lane whose step last made one of these ready. */
   #feeder: Lane | undefined;
+  /** The highest priority among those that are ready, which is the time that is expected to follow their start. */
+  #longestChainMs = 0;
 
   constructor(place: Place, goalName: string, check: Check, observer: Observer) {
     const marking = goalName === "marked" && place.kind.mark;
@@ -72,16 +80,20 @@ export class Lane {
   enqueue(step: Step, priority: number, feeder: Lane | undefined): void {
     this.#feeder = feeder;
     this.#sorted &&= priority >= (this.#ready.at(-1)?.priority ?? priority);
+    this.#longestChainMs = Math.max(priority, this.#ready.length > 0 ? this.#longestChainMs : 0);
     this.#ready.push({ step, priority });
   }
 
-  /**
-   * A few steps are ready while many are still on their way to a call, here or just upstream, as behind a rate limit.
-   * A short wait would let more share one check.
-   */
-  get isGathering(): boolean {
-    const underWay = Math.max(this.#admitted, this.#feeder ? this.#feeder.#admitted : 0);
-    return underWay >= LEAST_WINDOW && this.#ready.length > 0 && this.#ready.length < this.#window / 2;
+  /** How long the few steps that are ready may wait for more, so that they all share one check. */
+  get gatherMs(): number {
+    const ready = this.#ready.length;
+    if (ready === 0 || ready >= this.#window / 2) return 0;
+    const feeder = this.#feeder ?? this;
+    // The run cannot end before the rest upstream have, so this wait costs next to nothing if little comes after these steps.
+    const areMoreToCome = feeder !== this && feeder.running > ready;
+    if (areMoreToCome && this.#longestChainMs < 2 * feeder.pace.typicalMs) return MOST_GATHER_MS;
+    // Many are on their way to a call, here or just upstream, as behind a rate limit.
+    return Math.max(this.#admitted, feeder.#admitted) >= LEAST_WINDOW ? QUEUE_GATHER_MS : 0;
   }
 
   /** The next steps to start, highest priority first. Waiting for half the window keeps their reads in bulk. */

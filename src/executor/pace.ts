@@ -17,6 +17,10 @@ export class Pace {
     this.#typicalMs = typicalMs;
   }
 
+  get typicalMs(): number {
+    return this.#typicalMs;
+  }
+
   learn(tookMs: number): void {
     this.#typicalMs = this.#shortestMs === undefined ? tookMs : 0.8 * this.#typicalMs + 0.2 * tookMs;
     this.#shortestMs = Math.min(this.#shortestMs ?? tookMs, tookMs);

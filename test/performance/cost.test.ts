@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { SHAPES } from "../../bench/growth/shapes.ts";
 import { attachedVolumes, cluster, oneMachine } from "../../bench/sandbox/aws-worlds.ts";
 import { drain } from "../../bench/sandbox/cluster-worlds.ts";
 import { otherClient, readsAmong } from "../../bench/sandbox/gentleness.ts";
@@ -56,4 +57,12 @@ describe("in virtual time", () => {
   it("unrelated resources cost no reads", async () => {
     expect(await readsAmong(3000)).toBe(await readsAmong(50));
   });
+});
+
+it("the parts of servers that end one by one share their checks, and the last of them does not wait", async () => {
+  const world = virtualWorld({ seed: 1 });
+  const { calls } = await tearDown(world, SHAPES.project!.build(world, 20), { apiShare: 1 });
+  const timesOf = (action: string) => calls.filter((call) => call.action === action).map(({ at }) => at);
+  expect(timesOf("GET trunks").length).toBeLessThan(35);
+  expect(Math.max(...timesOf("DELETE trunks")) - Math.max(...timesOf("GET servers/detail"))).toBeLessThan(1000);
 });
