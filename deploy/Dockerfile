@@ -6,6 +6,7 @@ RUN npm ci --ignore-scripts
 COPY src src
 COPY providers providers
 COPY sandbox sandbox
+COPY scripts/inline-dagre.ts scripts/
 RUN npm run build && npm prune --omit=dev --ignore-scripts
 
 FROM node:22-slim

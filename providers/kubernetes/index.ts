@@ -1,5 +1,7 @@
 import { defineProvider, type Kind, type Provider } from "../../src/model/index.ts";
+import type { PluginTerminal } from "./api/exec-plugin.ts";
 import { currentContext } from "./api/kubeconfig.ts";
+import { Logins } from "./api/logins.ts";
 import { connect } from "./cluster/session.ts";
 import { cluster } from "./kinds/cluster.ts";
 import { machine } from "./kinds/machine.ts";
@@ -14,16 +16,21 @@ import { service } from "./kinds/service.ts";
 import { volumeAttachment } from "./kinds/volumeattachment.ts";
 import { volumeSnapshotContent } from "./kinds/volumesnapshotcontent.ts";
 
+export type { PluginTerminal };
+
 export interface KubernetesOptions {
   /** The context for addresses that name none. Default: the kubeconfig's current one, or the pod's own account. */
   readonly context?: string;
+  /** Where a credential plugin may prompt. Default: nowhere, and what it says is quoted only if it fails. */
+  readonly terminal?: PluginTerminal;
 }
 
 function takingNoNode<Client>(kind: Kind<Client>): Kind<Client> {
   return { ...kind, ignores: [...(kind.ignores ?? []), "--fence-command", "--include machines", "--max-unavailable"] };
 }
 
-export function kubernetes({ context }: KubernetesOptions = {}): Provider {
+export function kubernetes({ context, terminal }: KubernetesOptions = {}): Provider {
+  const logins = new Logins(terminal);
   return defineProvider({
     name: "kubernetes",
     kinds: [
@@ -37,7 +44,7 @@ export function kubernetes({ context }: KubernetesOptions = {}): Provider {
     ],
     tagCaveat: "In Kubernetes, --tag matches the labels of nodes, namespaces, claims, volumes and services only.",
     defaultScope: (runtime) => context ?? currentContext(runtime),
-    connect,
+    connect: (scope, runtime) => connect(scope, runtime, logins),
     // The name that a provisioner gives a volume, as a Multi-Attach error prints it.
     parseNative: (id) =>
       /^pvc-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(id)

@@ -15,7 +15,7 @@ export function providersOf(host: Host): readonly Provider[] {
     host.engine?.providers ?? [
       aws({ mfaCode: canAsk(host) ? askForCode : undefined }),
       openstack(),
-      kubernetes(),
+      kubernetes({ terminal: { isInteractive: canAsk(host), show: (text) => void host.stderr.write(text) } }),
       juju(),
     ]
   );

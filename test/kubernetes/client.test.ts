@@ -1,7 +1,5 @@
-import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import http from "node:http";
 import type { AddressInfo } from "node:net";
-import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { errorFromReply } from "../../providers/kubernetes/api/errors.ts";
 import { kubernetes } from "../../providers/kubernetes/index.ts";
@@ -89,38 +87,6 @@ describe("kubeconfig", () => {
       .catch((thrown) => thrown);
     expect(error.message).toMatch(expected);
     expect(error.message).not.toContain("hunter2");
-  });
-});
-
-describe("an exec plugin", () => {
-  function withPlugin(script: string) {
-    const dir = mkdtempSync(join(process.env.HOME!, "plugin-"));
-    mkdirSync(join(dir, "bin"));
-    writeFileSync(join(dir, "bin/login"), `#!/bin/sh\n${script}\n`, { mode: 0o700 });
-    const exec = {
-      apiVersion: "client.authentication.k8s.io/v1",
-      command: "bin/login",
-      env: [{ name: "A", value: "a" }],
-    };
-    const path = join(dir, "config");
-    return { dir, ...clientWith({ KUBECONFIG: path, B: "b" }, { [path]: config("one", {}, { exec }) }) };
-  }
-
-  it("is run once for many requests, with its own variables and ours", async () => {
-    const { identify, sent, dir } = withPlugin(
-      'echo "$KUBERNETES_EXEC_INFO" >> "$0.log"; echo "{\\"status\\":{\\"token\\":\\"$A$B\\"}}"',
-    );
-    await identify();
-    expect(sent.map(({ headers }) => headers.authorization)).toEqual(["Bearer ab", "Bearer ab"]);
-    expect(JSON.parse(readFileSync(join(dir, "bin/login.log"), "utf8"))).toMatchObject({ kind: "ExecCredential" });
-  });
-
-  it("that fails is reported by its error, never by its output", async () => {
-    await expect(withPlugin("echo session expired >&2; exit 1").identify()).rejects.toThrow(/failed: session expired/);
-    const error = await withPlugin("echo hunter2")
-      .identify()
-      .catch((thrown) => thrown);
-    expect([error.errorClass, error.message.includes("hunter2")]).toEqual(["unauthenticated", false]);
   });
 });
 

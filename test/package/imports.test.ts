@@ -1,6 +1,7 @@
 import { isBuiltin } from "node:module";
 import { expect, test } from "vitest";
-import { type Module, manifest, parseModule, readModules } from "../../scripts/modules.ts";
+import { type Module, manifest, parseModule, ROOT, readModules } from "../../scripts/modules.ts";
+import { awsPackagesIn } from "./aws-packages.ts";
 
 const inner = [
   "src/model/",
@@ -54,6 +55,9 @@ function breaches(modules: Map<string, Module>) {
   return [...new Set(found)];
 }
 
+/** The build copies it into the package. */
+const INLINED = "@dagrejs/dagre";
+
 const shipped = readModules("src", "providers", "sandbox");
 
 test("each part imports only what lies below it", () => {
@@ -72,10 +76,20 @@ test.each([
   expect(breaches(new Map([[path, parseModule(path, source)]]))).toHaveLength(1);
 });
 
-test("the package depends on exactly the packages that it imports", () => {
+test("the package depends on exactly the packages that it imports, and what it pins", () => {
   const outside = [...shipped.values()].flatMap(bindingsOf).filter(({ from, ours }) => !ours && !isBuiltin(from));
   const names = new Set(outside.map(({ from }) => /^(@[^/]+\/)?[^/]+/.exec(from)![0]));
-  expect([...names].sort()).toEqual(Object.keys(manifest.dependencies).sort());
+  const pinned = Object.keys(awsPackagesIn(ROOT));
+  const unimported = Object.keys(manifest.dependencies).filter((name) => !names.has(name));
+  expect([...names].filter((name) => !(name in manifest.dependencies))).toEqual([INLINED]);
+  expect(unimported.filter((name) => !pinned.includes(name))).toEqual([]);
+  expect(unimported.filter((name) => name.startsWith("@aws-sdk/client-"))).toEqual([]);
+});
+
+// The SDK drops old versions of Node in minor releases, and its clients take its other packages by a range. npm ignores
+// a shrinkwrap in a tarball or a git URL, but it does reuse a direct dependency wherever that fits.
+test("every package of the AWS SDK is pinned in package.json, and not only its clients", () => {
+  expect(manifest.dependencies).toMatchObject(awsPackagesIn(ROOT));
 });
 
 /** Every module that one leads to, however indirectly. */

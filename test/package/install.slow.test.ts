@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { entryPoints, manifest } from "../../scripts/modules.ts";
 import { ROOT } from "../support/cli.ts";
+import { awsPackagesIn } from "./aws-packages.ts";
 import { installer, run } from "./install.ts";
 
 const PROGRAM = `
@@ -55,6 +56,12 @@ describe.each([
     expect(shipped.filter((name) => !["README.md", "node_modules"].includes(name)).sort()).toEqual(expected);
   });
 
+  test("it takes at most 120 MB of disk, and has just the AWS packages that were tested", async () => {
+    const [kibibytes] = (await run(project, ["du", "-sk", "node_modules"])).split("\t");
+    expect(Number(kibibytes) / 1024).toBeLessThanOrEqual(120);
+    expect(awsPackagesIn(project)).toEqual(awsPackagesIn(ROOT));
+  });
+
   test("the command runs the demo, and draws its plan", async () => {
     const teardown = (...args: string[]) => run(project, [join(project, "node_modules/.bin/teardown"), ...args]);
     expect(await teardown("--version")).toContain(manifest.version);
@@ -64,7 +71,8 @@ describe.each([
   });
 
   test("a strict TypeScript program compiles against every entry point, and runs with every provider", async () => {
-    const compilerOptions = { strict: true, module: "nodenext", target: "es2023", lib: ["es2023"], types: ["node"] };
+    const nodeTypes = { types: ["node"], typeRoots: [join(ROOT, "node_modules/@types")] };
+    const compilerOptions = { strict: true, module: "nodenext", target: "es2023", lib: ["es2023"], ...nodeTypes };
     writeFileSync(join(project, "program.ts"), PROGRAM);
     writeFileSync(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions, files: ["program.ts"] }));
     await run(project, [join(ROOT, "node_modules/.bin/tsc")]);

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -59,7 +59,7 @@ export function installer() {
       return `git+file://${source}`;
     },
 
-    /** No lockfile applies here, so --engine-strict fails on the day that a dependency leaves this Node behind. */
+    /** No lockfile applies here, so --engine-strict fails if a dependency has left this Node behind. */
     async inProject(spec: string) {
       const project = mkdtempSync(join(scratch, "project-"));
       writeFileSync(join(project, "package.json"), JSON.stringify({ private: true, type: "module" }));
@@ -68,10 +68,9 @@ export function installer() {
     },
 
     async globally(spec: string) {
-      const prefix = join(scratch, "global");
-      mkdirSync(prefix);
+      const prefix = mkdtempSync(join(scratch, "global-"));
       await npm(prefix, "install", "--global", "--engine-strict", "--prefix", prefix, spec);
-      return { prefix, teardown: join(prefix, "bin/teardown") };
+      return join(prefix, "bin/teardown");
     },
   };
 }

@@ -1,4 +1,5 @@
 import {
+  type Attempt,
   CloudError,
   type HttpResponse,
   type RateLimit,
@@ -10,6 +11,7 @@ import { OUR_MANAGER } from "../objects/shapes.ts";
 import { Connection } from "./connection.ts";
 import { errorFromNetwork, errorFromReply, hasReason, parseJson, type Status } from "./errors.ts";
 import type { ClusterAccess } from "./kubeconfig.ts";
+import { Logins } from "./logins.ts";
 import { type ApiResource, type Selection, selectionPath } from "./paths.ts";
 
 export interface ApiRequest {
@@ -40,6 +42,7 @@ export interface Listing<T> {
 }
 
 export interface WatchOptions extends Selection {
+  readonly metadataOnly?: boolean;
   readonly resourceVersion: string;
   /** When the server ends the stream. */
   readonly timeoutSeconds: number;
@@ -61,7 +64,9 @@ const LIMIT: RateLimit = { name: "kubernetes", burst: 2000, perSecond: 2000, con
 export const PAGE_SIZE = 1000;
 const MAX_RELISTS = 3;
 const JSON_TYPE = "application/json";
-const METADATA_LIST = `${JSON_TYPE};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,${JSON_TYPE}`;
+const asMeta = (kind: string): string => `${JSON_TYPE};as=${kind};g=meta.k8s.io;v=v1,${JSON_TYPE}`;
+const METADATA = asMeta("PartialObjectMetadata");
+const METADATA_LIST = asMeta("PartialObjectMetadataList");
 
 function contentTypeOf({ method, body }: ApiRequest): string {
   if (method !== "PATCH") return JSON_TYPE;
@@ -84,10 +89,10 @@ export class ApiClient {
   readonly #runtime: Runtime;
   readonly #connection: Connection;
 
-  constructor(access: ClusterAccess, runtime: Runtime) {
+  constructor(access: ClusterAccess, runtime: Runtime, logins: Logins = new Logins()) {
     this.#server = access.server;
     this.#runtime = runtime;
-    this.#connection = new Connection(access, runtime);
+    this.#connection = new Connection(access, runtime, logins);
   }
 
   request<T>(request: ApiRequest): Promise<T> {
@@ -105,11 +110,19 @@ export class ApiClient {
     }
   }
 
+  /** The version that a whole list would have now, at the cost of one object. */
+  async latestVersion(resource: ApiResource, namespace: string | undefined): Promise<string | undefined> {
+    const path = selectionPath(resource, { namespace }, { limit: "1" });
+    return (await this.request<Page<unknown>>({ method: "GET", path, accept: METADATA_LIST })).metadata
+      ?.resourceVersion;
+  }
+
   /** Resolves once the stream is open. It throws `Expired` if the version is too old: list again. */
   watch<T>(resource: ApiResource, options: WatchOptions): Promise<AsyncIterable<WatchEvent<T>>> {
     const { resourceVersion, timeoutSeconds, signal } = options;
     const query = { watch: "true", allowWatchBookmarks: "true", resourceVersion, timeoutSeconds: `${timeoutSeconds}` };
-    const request: ApiRequest = { method: "GET", path: selectionPath(resource, options, query) };
+    const accept = options.metadataOnly ? METADATA : undefined;
+    const request: ApiRequest = { method: "GET", path: selectionPath(resource, options, query), accept };
     return this.#runtime.call({ describe: describe(request), write: false, limits: [LIMIT] }, async (attempt) => {
       // The call's deadline covers only the opening; the stream lives on under the caller's signal.
       const opening = new AbortController();
@@ -148,7 +161,7 @@ export class ApiClient {
 
   #json<T>(request: ApiRequest, isExpected: (reply: T) => boolean): Promise<T> {
     const write = request.method !== "GET" && !request.readOnly;
-    return this.#runtime.call({ describe: describe(request), write, limits: [LIMIT] }, async (attempt) => {
+    const send = async (attempt: Attempt): Promise<T> => {
       try {
         const response = await this.#send(request, attempt.signal);
         attempt.setRequestId(response.headers["audit-id"]);
@@ -160,7 +173,10 @@ export class ApiClient {
       } catch (error) {
         throw this.#asOurs(request, error);
       }
-    });
+    };
+    const call = (): Promise<T> => this.#runtime.call({ describe: describe(request), write, limits: [LIMIT] }, send);
+    // A write rests on a recent check, so its deadline also covers any login that it has to wait for.
+    return (write ? undefined : this.#connection.logIn()?.then(call)) ?? call();
   }
 
   async #send(request: ApiRequest, signal: AbortSignal): Promise<HttpResponse> {

@@ -1,23 +1,11 @@
-import http from "node:http";
-import https from "node:https";
-import { pipeline, type Readable } from "node:stream";
+import type http from "node:http";
 import type { ConnectionOptions } from "node:tls";
-import { createGunzip } from "node:zlib";
 import { type HttpRequest, type HttpResponse, InputError, type Runtime } from "../../../src/model/index.ts";
 import { agentFor } from "../../common/agent.ts";
 import { type Credential, Credentials } from "./credentials.ts";
 import type { ClusterAccess } from "./kubeconfig.ts";
-
-function responseOf(message: http.IncomingMessage): HttpResponse {
-  // The pipeline hands an error on to its last stream, where the reader sees it.
-  const gzipped = message.headers["content-encoding"] === "gzip";
-  const body: Readable = gzipped ? pipeline(message, createGunzip(), () => {}) : message;
-  return {
-    status: message.statusCode ?? 0,
-    headers: message.headers as Record<string, string>,
-    body: body.setEncoding("utf8"),
-  };
-}
+import { type Logins, needsLogin } from "./logins.ts";
+import { sendOver } from "./sockets.ts";
 
 /** Authenticated HTTP to one API server, over reused sockets. It follows no redirect. */
 export class Connection {
@@ -27,13 +15,18 @@ export class Connection {
   /** By client certificate, since a plugin may issue a new one. */
   readonly #agents = new Map<string, Promise<http.Agent>>();
 
-  constructor(access: ClusterAccess, runtime: Runtime) {
+  constructor(access: ClusterAccess, runtime: Runtime, logins: Logins) {
     if (access.cluster["proxy-url"]?.startsWith("socks")) {
       throw new InputError("bad-proxy", `${access.source}: SOCKS proxies are not supported. Use an HTTP proxy-url.`);
     }
     this.#access = access;
     this.#runtime = runtime;
-    this.#credentials = new Credentials(access, runtime);
+    this.#credentials = new Credentials(access, runtime, logins);
+  }
+
+  /** Undefined if the kubeconfig holds the credential itself. */
+  logIn(): Promise<unknown> | undefined {
+    return needsLogin(this.#access) ? this.#credentials.current() : undefined;
   }
 
   async send(request: HttpRequest): Promise<HttpResponse> {
@@ -53,31 +46,15 @@ export class Connection {
   }
 
   async #sendAs({ headers, tls }: Credential, request: HttpRequest): Promise<HttpResponse> {
+    // A login may have outlasted the request's deadline.
+    request.signal?.throwIfAborted();
     const { transport } = this.#runtime;
     if (transport) {
       const flat = Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, String(value)]));
       return transport.http({ ...request, headers: { ...request.headers, ...flat } });
     }
-    const secure = this.#access.server.protocol === "https:";
-    const options = {
-      method: request.method,
-      signal: request.signal,
-      agent: await this.#agent(tls),
-      headers: {
-        ...request.headers,
-        // As in kubectl, credentials are never sent in the clear.
-        ...(secure && headers),
-        "accept-encoding": "gzip",
-        // Node frames a DELETE's body only when it is given the length.
-        ...(request.body !== undefined && { "content-length": Buffer.byteLength(request.body) }),
-      },
-    };
-    return new Promise((resolve, reject) => {
-      (secure ? https : http)
-        .request(request.url, options, (message) => resolve(responseOf(message)))
-        .on("error", reject)
-        .end(request.body);
-    });
+    // As in kubectl, credentials are never sent in the clear.
+    return sendOver(await this.#agent(tls), request, this.#access.server.protocol === "https:" ? headers : {});
   }
 
   #agent(tls: ConnectionOptions): Promise<http.Agent> {

@@ -1,50 +1,75 @@
-import type { RequestOptions } from "node:https";
 import type { ConnectionOptions } from "node:tls";
-import type { KubeConfig } from "@kubernetes/client-node";
-import { CloudError, InputError, messageOf, printable, type Runtime } from "../../../src/model/index.ts";
+import { InputError, printable, type Runtime, TeardownError } from "../../../src/model/index.ts";
+import type { Issued } from "./exec-plugin.ts";
 import type { ClusterAccess } from "./kubeconfig.ts";
+import { type Logins, needsLogin } from "./logins.ts";
 
 export interface Credential {
   readonly headers: Readonly<Record<string, string | string[]>>;
   readonly tls: ConnectionOptions;
 }
 
-// Projected tokens are rotated on disk, and a plugin's token expires.
+interface Loaded {
+  readonly credential: Promise<Credential>;
+  until: number;
+  issued?: Issued;
+}
+
+// Projected tokens are rotated on disk.
 const REREAD_AFTER_MS = 60_000;
+// A clock that runs ahead of the issuer's must not cost a login for each request.
+const SHORTEST_USE_MS = 5000;
 
 /** Turns a kubeconfig user into headers and TLS options, and keeps them fresh. */
 export class Credentials {
   readonly #access: ClusterAccess;
   readonly #runtime: Runtime;
-  #latest: { readonly at: number; readonly credential: Promise<Credential> } | undefined;
-  #plugin: KubeConfig | undefined;
+  readonly #logins: Logins;
+  #latest: Loaded | undefined;
 
-  constructor(access: ClusterAccess, runtime: Runtime) {
+  constructor(access: ClusterAccess, runtime: Runtime, logins: Logins) {
     this.#access = access;
     this.#runtime = runtime;
+    this.#logins = logins;
   }
 
   current(): Promise<Credential> {
-    const now = this.#runtime.clock.now();
-    if (!this.#latest || now - this.#latest.at > REREAD_AFTER_MS) this.#latest = { at: now, credential: this.#load() };
+    if (!this.#latest || this.#runtime.clock.now() >= this.#latest.until) this.#latest = this.#load();
     return this.#latest.credential;
   }
 
   /** The server refused this credential. Many refusals of the same one share one renewal. */
   discard(refused: Promise<Credential>): void {
     if (this.#latest?.credential !== refused) return;
+    if (this.#latest.issued) this.#logins.discard(this.#latest.issued);
     this.#latest = undefined;
-    this.#plugin = undefined;
   }
 
-  async #load(): Promise<Credential> {
+  #load(): Loaded {
+    const { clock } = this.#runtime;
+    if (!needsLogin(this.#access)) return { credential: this.#build({}), until: clock.now() + REREAD_AFTER_MS };
+    const logIn = async (): Promise<Credential> => {
+      try {
+        loaded.issued = await this.#logins.current(this.#access, this.#runtime);
+      } catch (error) {
+        // A login that has failed is not tried again by each request. One that was interrupted is.
+        loaded.until = clock.now() + (error instanceof TeardownError ? SHORTEST_USE_MS : 0);
+        throw error;
+      }
+      const lastsMs = (loaded.issued.expiresAt ?? Number.POSITIVE_INFINITY) - clock.now();
+      loaded.until = clock.now() + Math.max(SHORTEST_USE_MS, Math.min(REREAD_AFTER_MS, lastsMs));
+      return this.#build(loaded.issued);
+    };
+    const loaded: Loaded = { credential: Promise.resolve().then(logIn), until: Number.POSITIVE_INFINITY };
+    return loaded;
+  }
+
+  async #build(issued: Issued): Promise<Credential> {
     const { cluster, user } = this.#access;
-    const token = user.tokenFile ? this.#file(user.tokenFile).trim() : user.token;
+    const token = issued.token ?? (user.tokenFile ? this.#file(user.tokenFile).trim() : user.token);
     const basic = user.username && `Basic ${Buffer.from(`${user.username}:${user.password ?? ""}`).toString("base64")}`;
-    const issued = !token && (user.exec || user["auth-provider"]) ? await this.#runtime.io(this.#askPlugin()) : {};
-    const issuedHeader = (issued.headers as Record<string, string> | undefined)?.Authorization;
     const headers = {
-      authorization: token ? `Bearer ${token}` : (issuedHeader ?? basic),
+      authorization: token ? `Bearer ${token}` : basic,
       "impersonate-user": user.as,
       "impersonate-uid": user["as-uid"],
       "impersonate-group": user["as-groups"],
@@ -70,45 +95,5 @@ export class Credentials {
     const content = this.#runtime.readFile(path);
     if (content !== undefined) return content;
     throw new InputError("bad-kubeconfig", `${printable(path)} does not exist, but ${this.#access.source} needs it.`);
-  }
-
-  async #askPlugin(): Promise<RequestOptions> {
-    const { user } = this.#access;
-    const options: RequestOptions = {};
-    try {
-      this.#plugin ??= await this.#loadPlugin();
-      await this.#plugin.applyToHTTPSOptions(options);
-      return options;
-    } catch (error) {
-      // A parser's message would quote the plugin's output, which is the secret.
-      const unreadable = error instanceof SyntaxError || error instanceof TypeError;
-      const why = unreadable ? "it did not print an ExecCredential" : messageOf(error).trim().slice(0, 400);
-      const plugin = user.exec?.command ?? user["auth-provider"]?.name;
-      const advice = user.exec?.installHint ?? "Log in again, and check with kubectl auth whoami.";
-      throw new CloudError("unauthenticated", printable(`The credential plugin ${plugin} failed: ${why}. ${advice}`));
-    }
-  }
-
-  // The import takes most of a second, so only users with a plugin pay for it.
-  async #loadPlugin(): Promise<KubeConfig> {
-    const { KubeConfig } = await import("@kubernetes/client-node");
-    const { server, cluster, user } = this.#access;
-    const spec = { interactive: false, ...(user.exec?.provideClusterInfo && { cluster }) };
-    const info = JSON.stringify({ apiVersion: user.exec?.apiVersion, kind: "ExecCredential", spec });
-    const env = [
-      ...Object.entries(this.#runtime.env).map(([name, value]) => ({ name, value })),
-      ...(user.exec?.env ?? []),
-      { name: "KUBERNETES_EXEC_INFO", value: info },
-    ];
-    const config = new KubeConfig();
-    config.loadFromClusterAndUser(
-      { name: "cluster", server: `https://${server.host}`, skipTLSVerify: false },
-      {
-        name: "user",
-        exec: user.exec && { command: user.exec.command, args: user.exec.args ?? [], env },
-        authProvider: user["auth-provider"],
-      },
-    );
-    return config;
   }
 }

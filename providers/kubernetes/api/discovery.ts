@@ -92,12 +92,17 @@ function servedIn({ items, groups = [] }: GroupList): Served[] {
   });
 }
 
+// Nothing can add a resource to the core group.
+const coreOf = new WeakMap<ApiClient, ResourceList>();
+
 export async function discover(api: ApiClient): Promise<Discovery> {
   const served = servedIn(await api.request<GroupList>({ method: "GET", path: "/apis", accept: AGGREGATED }));
   const answers = await Promise.all(
-    [{ group: "", version: "v1" }, ...served].map(async ({ known, ...each }: Served) => {
+    [{ group: "", version: "v1", known: coreOf.get(api) }, ...served].map(async ({ known, ...each }: Served) => {
       try {
-        return { ...each, list: known ?? (await resourcesAt(api, groupPath(each))) };
+        const list = known ?? (await resourcesAt(api, groupPath(each)));
+        if (!each.group) coreOf.set(api, list);
+        return { ...each, list };
       } catch (error) {
         if (!each.group || !hasClass(error, "transient", "fatal", "forbidden")) throw error;
         return { ...each, why: messageOf(error) };

@@ -18,6 +18,7 @@ const clusterSchema = z.object({
   "insecure-skip-tls-verify": z.boolean().nullish(),
   "tls-server-name": text,
   "proxy-url": text,
+  extensions: z.array(z.object({ name: text, extension: z.unknown().optional() })).nullish(),
 });
 const userSchema = z.object({
   token: text,
@@ -31,7 +32,7 @@ const userSchema = z.object({
   as: text,
   "as-uid": text,
   "as-groups": z.array(z.string()).nullish(),
-  "auth-provider": z.looseObject({ name: z.string() }).nullish(),
+  "auth-provider": z.object({ name: z.string(), config: z.record(z.string(), z.coerce.string()).nullish() }).nullish(),
   exec: z
     .object({
       apiVersion: text,
@@ -39,6 +40,7 @@ const userSchema = z.object({
       args: z.array(z.string()).nullish(),
       env: z.array(z.object({ name: z.string(), value: z.string() })).nullish(),
       installHint: text,
+      interactiveMode: z.enum(["", "Never", "IfAvailable", "Always"]).nullish(),
       provideClusterInfo: z.boolean().nullish(),
     })
     .nullish(),
@@ -54,6 +56,8 @@ const fileSchema = z.object({
 });
 
 type ConfigFile = z.infer<typeof fileSchema> & { readonly path: string };
+
+export type ExecConfig = NonNullable<z.infer<typeof userSchema>["exec"]>;
 
 /** One context, with every path made absolute. It holds secrets. */
 export interface ClusterAccess {
@@ -105,8 +109,7 @@ function readFiles(files: Files): ConfigFile[] {
   });
 }
 
-// As in kubectl, the first file to define a name wins. client-node's own merge throws on a repeated name and takes the
-// last file's current context, which would aim a deletion at another cluster than the one that kubectl shows.
+// As in kubectl, the first file to define a name wins.
 function firstNamed<T extends { name: string }>(
   configs: readonly ConfigFile[],
   section: (config: ConfigFile) => readonly T[] | null | undefined,
@@ -201,11 +204,17 @@ export function accessTo(contextName: string, files: Files): ClusterAccess {
   };
 }
 
+/** The certificate of the authority that an entry trusts, as PEM. */
+export function authorityOf(cluster: ClusterAccess["cluster"], files: Files): string | undefined {
+  const { "certificate-authority-data": data, "certificate-authority": path } = cluster;
+  if (data) return Buffer.from(data, "base64").toString();
+  return path ? files.readFile(path) : undefined;
+}
+
 /** The same on every host that has this kubeconfig, wherever it keeps the authority's certificate. */
 export function serverOf(contextName: string, files: Files): ApiServer {
   const { server, cluster, clusterName } = accessTo(contextName, files);
-  const { "certificate-authority-data": data, "certificate-authority": path } = cluster;
-  const certificate = data ? Buffer.from(data, "base64").toString() : path && files.readFile(path);
+  const certificate = authorityOf(cluster, files);
   const authority = certificate ? digest(certificate.replace(/\s/g, "")) : undefined;
   return { url: server.href, name: clusterName, authority };
 }

@@ -8,6 +8,7 @@ import {
 } from "../../../src/model/index.ts";
 import { ApiClient } from "../api/client.ts";
 import { accessTo, type ClusterAccess } from "../api/kubeconfig.ts";
+import type { Logins } from "../api/logins.ts";
 import { objectPath } from "../api/paths.ts";
 import { inventories } from "../cloud/inventories.ts";
 import { CLAIMS, NAMESPACES, NODES, SERVICES, VOLUMES } from "../objects/resource-types.ts";
@@ -56,9 +57,9 @@ async function tagsInUse(
     .filter((labels) => Object.keys(labels).some((key) => wanted.includes(key.toLowerCase())));
 }
 
-export async function connect(scope: string, runtime: Runtime): Promise<Session<Cluster>> {
+export async function connect(scope: string, runtime: Runtime, logins: Logins): Promise<Session<Cluster>> {
   const access = accessTo(scope, runtime);
-  const client = new Cluster(new ApiClient(access, runtime), runtime, access.namespace);
+  const client = new Cluster(new ApiClient(access, runtime, logins), runtime, access.namespace);
   try {
     return {
       client,

@@ -21,6 +21,8 @@ export interface ObjectType<T extends KubeObject> extends ApiResource {
   readonly isBulky?: boolean;
   /** Controllers rarely change them under a step that is about to act, so only a wait needs them watched. */
   readonly isSteady?: boolean;
+  /** Only the metadata of each object is fetched. */
+  readonly metadataOnly?: boolean;
   /** Drops the bulky fields that nothing reads. */
   trim?(object: T): T;
 }
