@@ -131,7 +131,7 @@ metadata:
 rules:
   - apiGroups: ["*"]
     resources: ["*"]
-    verbs: [list]
+    verbs: [list, watch]
 ---
 # Needed as well to remove a finalizer, with --drop-finalizer or from an Ingress or a Gateway with --force. RBAC cannot
 # limit a patch to finalizers, so bind it only for such a run, and with a RoleBinding where that is enough.

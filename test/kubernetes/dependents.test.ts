@@ -60,20 +60,58 @@ describe("during a drain", () => {
     return { ...t, own };
   }
 
-  it("a check lists again only where the node owns something", async () => {
-    const t = slow(20);
-    t.own("first");
-    t.world.after(5000, () => t.own("late", PROTECTED));
-    expect((await t.run(WORKER)).result.outcome).toBe("left");
-    expect([t.cluster.get("secrets", "other/late") !== undefined, t.lists("configmaps")]).toEqual([true, 2]);
-  });
-
-  it("everything is searched again after a minute", async () => {
-    const t = slow(70);
-    t.world.after(5000, () => t.own("late", PROTECTED));
+  it.each([
+    ["protected", PROTECTED],
+    ["unplanned", undefined],
+  ])("a node stays for its first dependent of a resource, which is %s", async (_, labels) => {
+    const t = slow(9);
+    t.world.after(5000, () => t.own("late", labels));
     expect((await t.run(WORKER)).result.outcome).toBe("left");
     expect(t.cluster.get("secrets", "other/late")).toBeDefined();
   });
+
+  it("a node stays for a dependent of a resource that has only just been defined", async () => {
+    const t = slow(9);
+    const metadata = { name: "late", labels: PROTECTED, ownerReferences: t.owner("nodes", "worker") };
+    t.world.after(5000, () => t.add.object(t.add.definition("example.com/v1", "Ledger", "Cluster"), { metadata }));
+    expect((await t.run(WORKER)).result.outcome).toBe("left");
+    expect(t.cluster.get("ledgers.example.com", "late")).toBeDefined();
+  });
+
+  it("a namespace stays for its first dependent elsewhere", async () => {
+    const t = slow(9);
+    const metadata = { namespace: "parent", name: "late", ownerReferences: t.owner("namespaces", "shop") };
+    t.world.after(5000, () => t.add.object("secrets", { metadata: { ...metadata, labels: PROTECTED } }));
+    expect((await t.run({ targets: [k8s("namespace/shop")] })).result.outcome).toBe("left");
+    expect(t.cluster.get("secrets", "parent/late")).toBeDefined();
+  });
+
+  it("a pod that waits for its budget stays for its first dependent", async () => {
+    const t = cluster();
+    const labels = { app: "db" };
+    t.add.pod("shop/db-0", { node: "worker", controller: "StatefulSet", labels });
+    const spec = { minAvailable: 1, selector: { matchLabels: labels } };
+    t.add.object("poddisruptionbudgets", { metadata: { namespace: "shop", name: "db" }, spec });
+    const metadata = { namespace: "shop", name: "late", ownerReferences: t.owner("pods", "shop/db-0") };
+    t.world.after(5000, () => t.add.object("secrets", { metadata: { ...metadata, labels: PROTECTED } }));
+    t.world.after(9000, () => t.cluster.delete("poddisruptionbudgets", "shop/db"));
+    expect((await t.run({ targets: [k8s("pod/shop/db-0")] })).result.outcome).toBe("left");
+    expect(t.cluster.get("secrets", "shop/late")).toBeDefined();
+  });
+
+  it.each([undefined, "connection", "cache"] as const)(
+    "a node stays for a dependent in a long list, with a watch that is silent in its %s",
+    async (silence) => {
+      const t = slow(15);
+      for (let n = 0; n < 1100; n++) t.add.object("secrets", { metadata: { namespace: "shop", name: `s-${n}` } });
+      t.world.after(5000, () => {
+        if (silence) t.cluster.silenceWatches("secrets", silence);
+        t.own("late", PROTECTED);
+      });
+      expect((await t.run(WORKER)).result.outcome).toBe("left");
+      expect(t.cluster.get("secrets", "other/late")).toBeDefined();
+    },
+  );
 
   it("an API that goes down does not stop it", async () => {
     const t = slow(70);
@@ -90,7 +128,9 @@ it("objects that attend each pod cost no search of their namespaces", async () =
     t.add.object(type, { metadata: { namespace, name: "web", ownerReferences: t.owner("pods", key) } });
   }
   const { plan, result, vanished } = await t.run(WORKER);
-  expect([result.outcome, vanished, t.lists("configmaps")]).toEqual(["done", deletedBy(plan), 2]);
+  expect([result.outcome, vanished]).toEqual(["done", deletedBy(plan)]);
+  // One for the plan, and at most one in every three seconds.
+  expect(t.lists("configmaps")).toBeLessThanOrEqual(1 + Math.ceil(result.durationMs / 3000));
 });
 
 it.each([

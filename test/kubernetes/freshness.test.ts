@@ -1,4 +1,4 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import type { KubeObject } from "../../sandbox/kubernetes/objects.ts";
 import type { RunEvent } from "../../src/index.ts";
 import { clusterOn, codes, k8s } from "./support.ts";
@@ -114,18 +114,18 @@ describe("a list of several pages", () => {
   it("is proved current without being read again", async () => {
     const t = manyVolumes();
     const plan = await t.plan({ targets: [k8s("namespace/shop")] });
-    const pages = () => t.reads().filter(({ action }) => action === "list persistentvolumes").length;
-    const planning = pages();
+    const [endpoint] = t.cluster.endpoints;
+    const sent = vi.spyOn(endpoint!, "http");
     expect((await t.apply(plan)).outcome).toBe("done");
-    // Two pages, after at most three narrow lists.
-    expect(pages() - planning).toBeLessThanOrEqual(5);
+    const secondPages = sent.mock.calls.filter(([{ url }]) => /persistentvolumes\?.*continue=/.test(url));
+    expect(secondPages).toHaveLength(1);
   });
 
-  it("is read again when its watch is silent", async () => {
+  it.each(["connection", "cache"] as const)("is read again behind a silent %s", async (silence) => {
     const t = manyVolumes();
     const { key, volume } = t.claims[1]!;
     t.world.after(14_000, () => {
-      t.cluster.silenceWatches("persistentvolumes");
+      t.cluster.silenceWatches("persistentvolumes", silence);
       t.cluster.edit("persistentvolumes", volume.key, protect);
     });
     expect(codes((await t.run({ targets: [k8s("namespace/shop")] })).result.stuck)).toContain("now-protected");

@@ -4,6 +4,7 @@ import { type Discovery, discover } from "../api/discovery.ts";
 import { type ApiResource, qualifiedName, type Selection, selectionPath } from "../api/paths.ts";
 import type { Index, ObjectType } from "../objects/resource-types.ts";
 import { idOf, type KubeObject } from "../objects/shapes.ts";
+import { MetadataLists } from "./metadata-lists.ts";
 import { WatchedList } from "./watched-list.ts";
 
 export type KubernetesContext = Context<Cluster>;
@@ -58,6 +59,7 @@ export class Cluster {
   /** The namespace that the context sets. */
   readonly namespace: string | undefined;
   readonly #watched: WatchedLists = new Map();
+  readonly #metadata: MetadataLists;
   readonly #unwatchable = new Set<string>();
   readonly #recent = new Map<string, { readonly at: number; readonly result: Promise<unknown> }>();
   readonly #fences = new Map<string, { readonly until: number; readonly done: Promise<void> }>();
@@ -67,6 +69,7 @@ export class Cluster {
     this.api = api;
     this.runtime = runtime;
     this.namespace = namespace;
+    this.#metadata = new MetadataLists(api, runtime);
   }
 
   /** The objects that exist, by id. */
@@ -120,10 +123,17 @@ export class Cluster {
 
   /** The same, but only if they have been listed whole already. */
   async allIfListed(context: KubernetesContext, resource: ApiResource): Promise<KubeObject[] | undefined> {
-    const { lists } = await this.#listsOf(context, { ...resource, namespaced: false, wakes: [] });
-    const list = lists.get(selectionPath(resource, {}));
-    if (list) await ready(list, context);
-    return list?.all();
+    return (await this.#wholeList(context, resource))?.all();
+  }
+
+  /** For a check: a list that has at least the metadata of these objects. Without a namespace, the whole cluster's. */
+  async currentMetadata(
+    context: KubernetesContext,
+    resource: ApiResource,
+    namespace: string | undefined,
+  ): Promise<Pick<WatchedList<KubeObject>, "find">> {
+    const whole = namespace === undefined ? await this.#wholeList(context, resource) : undefined;
+    return whole ?? this.#metadata.current(resource, namespace);
   }
 
   /** Sends a write whose precondition is the version of `object`. Its effect later shows which watches are alive. */
@@ -166,6 +176,10 @@ export class Cluster {
   /** `exhaustive` is for a check that must not overlook a resource that was defined moments ago. */
   discovery(context: KubernetesContext, { exhaustive = false } = {}): Promise<Discovery> {
     const mostAgeMs = exhaustive && context.phase !== "plan" ? EXHAUSTIVE_REDISCOVER_AFTER_MS : REDISCOVER_AFTER_MS;
+    return this.discoveryWithin(context, mostAgeMs);
+  }
+
+  discoveryWithin(context: KubernetesContext, mostAgeMs: number): Promise<Discovery> {
     return context.once(`kubernetes discovery ${mostAgeMs}`, async () => {
       const now = this.runtime.clock.now();
       const known = this.#discovery;
@@ -180,7 +194,15 @@ export class Cluster {
     for (const lists of this.#watched.values()) for (const list of lists.values()) list.close();
     this.#watched.clear();
     this.#recent.clear();
+    this.#metadata.close();
     await this.api.close();
+  }
+
+  async #wholeList(context: KubernetesContext, resource: ApiResource): Promise<WatchedList<KubeObject> | undefined> {
+    const { lists } = await this.#listsOf(context, { ...resource, namespaced: false, wakes: [] });
+    const list = lists.get(selectionPath(resource, {}));
+    if (list) await ready(list, context);
+    return list;
   }
 
   async #listsOf<T extends KubeObject>(

@@ -5,21 +5,22 @@ import type { Index, ObjectType } from "../objects/resource-types.ts";
 import { idOf, type KubeObject, trimMetadata } from "../objects/shapes.ts";
 
 /** A check sees every change that was made at least this long before it asked. */
-const MOST_CHECK_AGE_MS = 3000;
+export const MOST_CHECK_AGE_MS = 3000;
 const MOST_WAIT_AGE_MS = 60_000;
 const MOST_BULKY_OBJECTS = 20;
 const WATCH_SECONDS = 30;
-// A watch that ends on time has delivered all that happened, but for what was still queued in its last moments.
-const PROVING_WATCH_SECONDS = 2;
-const LAST_MOMENTS_MS = 500;
+// The server sends a bookmark about two seconds before a watch ends, and otherwise only once a minute.
+const PROVING_WATCH_SECONDS = 3;
 const PROVE_AHEAD_FOR_MS = 5000;
 const OVERDUE_AFTER_MS = 5000;
 // How long the objects are trusted while a watch is being opened.
 const BLIND_GRACE_MS = 3000;
 const SHORTEST_WATCH_MS = 1000;
 
+export type Keys<T extends KubeObject> = Pick<Index<T>, "name" | "keysOf">;
+
 interface Watch {
-  readonly seconds: number;
+  readonly isProving: boolean;
   readonly interrupt: AbortController;
   readonly ended: Promise<void>;
 }
@@ -42,7 +43,7 @@ export class WatchedList<T extends KubeObject> {
   readonly #runtime: Runtime;
   readonly #type: ObjectType<T>;
   readonly #selection: Selection;
-  readonly #indexes = new Map<string, { index: Index<T>; entries: Map<string, Set<T>> }>();
+  readonly #indexes = new Map<string, { index: Keys<T>; entries: Map<string, Set<T>> }>();
   readonly #closed = new AbortController();
   #objects = new Map<string, T>();
   #resourceVersion = "";
@@ -52,6 +53,8 @@ export class WatchedList<T extends KubeObject> {
   readonly #writes: Write[] = [];
   #watch: Watch | undefined;
   #proof: Promise<void> | undefined;
+  /** Unknown until tried. An older server's cache of a quiet resource never learns the latest version. */
+  #doBookmarksProve: boolean | undefined;
   /** Every change made before this instant is known to be in it. */
   #provedAt = Number.NEGATIVE_INFINITY;
   #checkedAt = Number.NEGATIVE_INFINITY;
@@ -80,7 +83,7 @@ export class WatchedList<T extends KubeObject> {
     return [...this.#objects.values()];
   }
 
-  find(index: Index<T>, key: string): T[] {
+  find(index: Keys<T>, key: string): T[] {
     let built = this.#indexes.get(index.name);
     if (!built) {
       built = { index, entries: new Map() };
@@ -130,10 +133,10 @@ export class WatchedList<T extends KubeObject> {
       do {
         const openedAt = clock.now();
         const isProving =
-          this.#isLarge && (this.#proof !== undefined || openedAt - this.#checkedAt < PROVE_AHEAD_FOR_MS);
-        const seconds = isProving ? PROVING_WATCH_SECONDS : WATCH_SECONDS;
+          this.#mayProveByWatch && (this.#proof !== undefined || openedAt - this.#checkedAt < PROVE_AHEAD_FOR_MS);
         const interrupt = new AbortController();
-        this.#watch = { seconds, interrupt, ended: this.#watchOnce(seconds, interrupt.signal) };
+        const ended = isProving ? this.#watchToProve(interrupt) : this.#watchOnce(WATCH_SECONDS, interrupt.signal);
+        this.#watch = { isProving, interrupt, ended };
         await this.#watch.ended;
         if (!interrupt.signal.aborted && clock.now() - openedAt < SHORTEST_WATCH_MS) break;
       } while (clock.now() - this.#readAt < WATCH_SECONDS * 1000 && !this.#closed.signal.aborted);
@@ -153,6 +156,10 @@ export class WatchedList<T extends KubeObject> {
 
   get #isLarge(): boolean {
     return this.#objects.size > (this.#type.isBulky ? MOST_BULKY_OBJECTS : PAGE_SIZE);
+  }
+
+  get #mayProveByWatch(): boolean {
+    return this.#isLarge && this.#doBookmarksProve !== false;
   }
 
   #isPast({ id, resourceVersion }: Write): boolean {
@@ -176,11 +183,13 @@ export class WatchedList<T extends KubeObject> {
     }
   }
 
-  // A list is the better proof, since it does not rest on the server's watch cache, but it costs as much as it is long.
+  // A list is the quicker proof, but it costs as much as it is long.
   async #prove(): Promise<void> {
     const before = this.#provedAt;
-    if (this.#isLarge && this.isFollowing) {
-      if (this.#watch?.seconds === WATCH_SECONDS) {
+    if (this.#mayProveByWatch && this.isFollowing) {
+      // A watch that has only just been asked for opens first.
+      await this.loaded;
+      if (this.#watch && !this.#watch.isProving) {
         this.#watch.interrupt.abort();
         await this.#watch.ended.catch(() => {});
       }
@@ -194,7 +203,11 @@ export class WatchedList<T extends KubeObject> {
     const meanwhile: WatchEvent<T>[] = [];
     this.#eventsDuringList = meanwhile;
     try {
-      const listing = await this.#api.list<T>(this.#type, { ...this.#selection, trim: (object) => this.#trim(object) });
+      const listing = await this.#api.list<T>(this.#type, {
+        ...this.#selection,
+        metadataOnly: this.#type.metadataOnly,
+        trim: (object) => this.#trim(object),
+      });
       this.#objects = new Map(listing.items.map((object) => [idOf(object), object]));
       this.#resourceVersion = listing.resourceVersion;
       this.#listedVersion = Number(listing.resourceVersion);
@@ -206,10 +219,25 @@ export class WatchedList<T extends KubeObject> {
     this.#provedAt = Math.max(this.#provedAt, startedAt);
   }
 
-  async #watchOnce(timeoutSeconds: number, interrupt: AbortSignal): Promise<void> {
+  /** A watch is served from a cache that may have stalled, so it proves only the versions that it has itself reached. */
+  async #watchToProve(interrupt: AbortController): Promise<void> {
+    const askedAt = this.#runtime.clock.now();
+    const latest = Number(await this.#api.latestVersion(this.#type, this.#selection.namespace));
+    let shown = Number(this.#resourceVersion);
+    const isKnownAlready = shown >= latest;
+    if (isKnownAlready) this.#provedAt = Math.max(this.#provedAt, askedAt);
+    await this.#watchOnce(PROVING_WATCH_SECONDS, interrupt.signal, ({ metadata }) => {
+      shown = Number(metadata.resourceVersion);
+      interrupt.abort();
+    });
+    if (isKnownAlready) return;
+    this.#doBookmarksProve = shown >= latest;
+    if (this.#doBookmarksProve) this.#provedAt = Math.max(this.#provedAt, askedAt);
+  }
+
+  async #watchOnce(timeoutSeconds: number, interrupt: AbortSignal, onBookmark?: (bookmark: T) => void): Promise<void> {
     const { clock } = this.#runtime;
     const signal = AbortSignal.any([this.#closed.signal, interrupt]);
-    const dueAt = clock.now() + timeoutSeconds * 1000;
     this.#blindSince = clock.now();
     // Counted from the request, so that one which hangs before it opens is given up on too.
     if (!signal.aborted) this.#overdue = clock.setTimeout(() => this.close(), timeoutSeconds * 1000 + OVERDUE_AFTER_MS);
@@ -217,14 +245,16 @@ export class WatchedList<T extends KubeObject> {
       const resourceVersion = this.#resourceVersion;
       const events = await this.#api.watch<T>(this.#type, {
         ...this.#selection,
+        metadataOnly: this.#type.metadataOnly,
         resourceVersion,
         timeoutSeconds,
         signal,
       });
       this.#blindSince = undefined;
-      for await (const event of events) this.#apply(event);
-      const endedOnTime = !signal.aborted && clock.now() >= dueAt;
-      if (this.#isLarge && endedOnTime) this.#provedAt = Math.max(this.#provedAt, dueAt - LAST_MOMENTS_MS);
+      for await (const event of events) {
+        this.#apply(event);
+        if (event.type === "BOOKMARK") onBookmark?.(event.object);
+      }
     } catch (error) {
       if (!interrupt.aborted) throw error;
     } finally {
@@ -256,6 +286,6 @@ export class WatchedList<T extends KubeObject> {
   }
 }
 
-function enter<T extends KubeObject>(entries: Map<string, Set<T>>, index: Index<T>, object: T): void {
+function enter<T extends KubeObject>(entries: Map<string, Set<T>>, index: Keys<T>, object: T): void {
   for (const key of index.keysOf(object)) entries.set(key, (entries.get(key) ?? new Set<T>()).add(object));
 }

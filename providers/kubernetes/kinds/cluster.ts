@@ -22,7 +22,8 @@ import { timeOf } from "../objects/identity.ts";
 import { byNamespace, NODES } from "../objects/resource-types.ts";
 import { isReady, type Node } from "../objects/shapes.ts";
 import { type Contents, contentsOf, EVERY_NAMESPACE } from "../ownership/contents.ts";
-import { isProtected } from "../ownership/members.ts";
+import { addressesOf, isProtected } from "../ownership/members.ts";
+import { protectedIn } from "../ownership/search.ts";
 import { unseenBlocker } from "../ownership/unseen.ts";
 import { isServerless, listOf, lossesWith, retainedData, unreclaimedData } from "../whole/losses.ts";
 import { firstToGo, outwardObjects } from "../whole/outward.ts";
@@ -31,9 +32,6 @@ type Everything = Pick<Contents, "members" | "ownersOf" | "unlisted">;
 
 const NODE_LEASES = "kube-node-lease";
 const LEASE_DUE_MS = 10 * 60_000;
-// Every check inside the cluster asks, and each answer costs a list of every resource.
-const SEARCH_LASTS_MS = 60_000;
-const searches = new WeakMap<Cluster, { readonly at: number; readonly protectedBecause: string | undefined }>();
 
 function everythingIn(context: KubernetesContext): Promise<Everything> {
   return context.once("kubernetes everything", async () => {
@@ -46,17 +44,14 @@ function everythingIn(context: KubernetesContext): Promise<Everything> {
   });
 }
 
-function whyProtected({ members }: Everything): string | undefined {
-  const kept = [...members.values()].filter(isProtected).map(({ address }) => address);
+function whyProtected(...searched: readonly Everything[]): string | undefined {
+  const kept = addressesOf(searched.flatMap(({ members }) => [...members.values()].filter(isProtected)));
   return kept.length > 0 ? `it holds what has ${PROTECT_TAG}, and could not outlive it: ${listOf(kept)}` : undefined;
 }
 
-async function recentProtection(context: KubernetesContext): Promise<string | undefined> {
-  const [at, known] = [context.clock.now(), searches.get(context.client)];
-  if (known && context.phase !== "plan" && at - known.at < SEARCH_LASTS_MS) return known.protectedBecause;
-  const protectedBecause = whyProtected(await everythingIn(context));
-  searches.set(context.client, { at, protectedBecause });
-  return protectedBecause;
+async function currentProtection(context: KubernetesContext): Promise<string | undefined> {
+  if (context.phase === "plan") return whyProtected(await everythingIn(context));
+  return whyProtected(...(await Promise.all([protectedIn(context, undefined), protectedIn(context, EVERY_NAMESPACE)])));
 }
 
 /** A virtual cluster shows copies of its host's Nodes, which would lead to the host's own cloud. No kubelet renews those. */
@@ -127,7 +122,9 @@ export const cluster = defineKind<Cluster, undefined>({
     if (!refs.some((ref) => ref.id === id)) return [];
     const records = context.phase === "plan" ? machineRecordsIn(await everythingIn(context)) : [];
     const data = { newestNodeAt: records.reduce((latest, { madeAt }) => Math.max(latest, madeAt), 0) };
-    return [{ kind: "cluster", id, name: id, protectedBecause: await recentProtection(context), data, raw: undefined }];
+    return [
+      { kind: "cluster", id, name: id, protectedBecause: await currentProtection(context), data, raw: undefined },
+    ];
   },
 
   async inspect(_, context) {

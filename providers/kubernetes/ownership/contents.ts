@@ -5,6 +5,7 @@ import type { Discovery } from "../api/discovery.ts";
 import { hasReason } from "../api/errors.ts";
 import { type ApiResource, qualifiedName } from "../api/paths.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
+import { onlyMetadata } from "../cluster/metadata-lists.ts";
 import { OWN_KINDS } from "../objects/resource-names.ts";
 import { NAMESPACES, VOLUMES } from "../objects/resource-types.ts";
 import { type KubeObject, trimMetadata } from "../objects/shapes.ts";
@@ -31,10 +32,21 @@ interface Missing {
 /** In place of a namespace's name: all of them. */
 export const EVERY_NAMESPACE = "*";
 
+/** A namespace, EVERY_NAMESPACE, or undefined for what is in none. */
+export type Place = string | undefined;
+
 // Events expire by themselves, and deleting things makes more of them.
 const NEVER_LISTED = ["events", "events.events.k8s.io"];
 
-const onlyMetadata = ({ metadata }: KubeObject): KubeObject => trimMetadata({ metadata });
+const METADATA = { metadataOnly: true, trim: (object: KubeObject) => trimMetadata(onlyMetadata(object)) };
+
+/** A resource whose definition has just gone has no objects. */
+export function unlessUndefined<T>(listing: Promise<T[]>): Promise<T[]> {
+  return listing.catch((error: unknown) => {
+    if (hasReason(error, "NotFound", "HTTP404")) return [];
+    throw error;
+  });
+}
 
 /** One resource's objects in a namespace, or in the whole cluster. Only their metadata is fetched. */
 export function listIn(
@@ -45,30 +57,22 @@ export function listIn(
   // There may be many thousands, and they have been read already.
   if (qualifiedName(resource) === VOLUMES.plural) return context.client.all(context, VOLUMES);
   return context.once(`kubernetes list ${qualifiedName(resource)} ${namespace ?? ""}`, async () => {
-    return (await context.client.api.list(resource, { namespace, metadataOnly: true, trim: onlyMetadata })).items;
+    return (await context.client.api.list(resource, { namespace, ...METADATA })).items;
   });
 }
 
 /** All of the kind `object` that have these labels, in any namespace or none. It throws rather than leave one out. */
 export function labelledObjects(context: KubernetesContext, labelSelector = ""): Promise<Member[]> {
   const list = async (resource: ApiResource): Promise<Member[]> => {
-    try {
-      const options = { labelSelector, metadataOnly: true, trim: onlyMetadata };
-      return (await context.client.api.list(resource, options)).items.map((object) =>
-        memberOf(context, resource, object),
-      );
-    } catch (error) {
-      // Its definition has just gone.
-      if (hasReason(error, "NotFound", "HTTP404")) return [];
-      throw error;
-    }
+    const { items } = await context.client.api.list(resource, { labelSelector, ...METADATA });
+    return items.map((object) => memberOf(context, resource, object));
   };
   return context.client.recent(context, `kubernetes labelled ${labelSelector}`, async () => {
     const { namespaced, clusterScoped } = await context.client.discovery(context, { exhaustive: true });
     const wanted = [...namespaced, ...clusterScoped].filter(
       ([name]) => !OWN_KINDS.has(name) && !NEVER_LISTED.includes(name),
     );
-    return (await Promise.all(wanted.map(([, resource]) => list(resource)))).flat();
+    return (await Promise.all(wanted.map(([, resource]) => unlessUndefined(list(resource))))).flat();
   });
 }
 
@@ -79,7 +83,7 @@ export function contentsOf(context: KubernetesContext, namespace: string | undef
   );
 }
 
-export function byOwner(members: readonly Member[]): Map<string, Member[]> {
+function byOwner(members: readonly Member[]): Map<string, Member[]> {
   const dependents = new Map<string, Member[]>();
   for (const member of members) {
     for (const { uid } of member.object.metadata.ownerReferences ?? []) addTo(dependents, uid, member);
@@ -112,14 +116,23 @@ function ownerFinder(
 
 async function listContents(context: KubernetesContext, namespace: string | undefined): Promise<Contents> {
   const discovery = await context.client.discovery(context, { exhaustive: true });
-  const served = namespace === undefined ? discovery.clusterScoped : discovery.namespaced;
-  const wanted = [...served].filter(([name]) => !NEVER_LISTED.includes(name));
-  const list = async (resource: ApiResource): Promise<readonly KubeObject[]> => {
+  return contentsFrom(context, discovery, namespace, async (resource) => {
     if (namespace !== undefined && namespace !== EVERY_NAMESPACE) return listIn(context, resource, namespace);
     // A plan reads the namespaces of its pods and claims in any case.
     if (qualifiedName(resource) === NAMESPACES.plural) return context.client.all(context, NAMESPACES);
     return (await context.client.allIfListed(context, resource)) ?? listIn(context, resource, undefined);
-  };
+  });
+}
+
+/** What `list` gives for each of the resources that a place can hold. */
+export async function contentsFrom(
+  context: KubernetesContext,
+  discovery: Discovery,
+  place: Place,
+  list: (resource: ApiResource) => Promise<readonly KubeObject[]>,
+): Promise<Contents> {
+  const served = place === undefined ? discovery.clusterScoped : discovery.namespaced;
+  const wanted = [...served].filter(([name]) => !NEVER_LISTED.includes(name));
   const results = await Promise.allSettled(wanted.map(([, resource]) => list(resource)));
   const unlisted: Unlisted[] = [];
   const listed = new Set<ApiResource>();

@@ -10,6 +10,7 @@ import { type Matcher, matcherOf } from "./selectors.ts";
 
 const TICK_MS = 10_000;
 const TICKS_PER_BOOKMARK = 6;
+const LAST_BOOKMARK_MS = 2000;
 const DEFAULT_TIMEOUT_SECONDS = 1800;
 
 function line(type: string, object: object): string {
@@ -116,17 +117,23 @@ export class Watches {
 
   #startTimers(type: ResourceType, request: ApiRequest, send: (text: string) => void, close: () => void): () => void {
     const { query, version } = request;
+    const bookmark = (): void => {
+      if (query.get("allowWatchBookmarks") !== "true") return;
+      const metadata = { resourceVersion: String(this.#store.revision) };
+      send(line("BOOKMARK", { kind: type.kind, apiVersion: apiVersionOf(type.group, version), metadata }));
+    };
     const tick = (count: number): void => {
       ticker = this.#clock.setTimeout(() => tick(count + 1), TICK_MS);
       this.#onTick();
-      if (count % TICKS_PER_BOOKMARK !== 0 || query.get("allowWatchBookmarks") !== "true") return;
-      const metadata = { resourceVersion: String(this.#store.revision) };
-      send(line("BOOKMARK", { kind: type.kind, apiVersion: apiVersionOf(type.group, version), metadata }));
+      if (count % TICKS_PER_BOOKMARK === 0) bookmark();
     };
     let ticker = this.#clock.setTimeout(() => tick(1), TICK_MS);
     const timeoutSeconds = Number(query.get("timeoutSeconds")) || DEFAULT_TIMEOUT_SECONDS;
     const deadline = this.#clock.setTimeout(close, timeoutSeconds * 1000);
+    const lastBookmarkMs = timeoutSeconds * 1000 - LAST_BOOKMARK_MS;
+    const lastBookmark = lastBookmarkMs > 0 ? this.#clock.setTimeout(bookmark, lastBookmarkMs) : undefined;
     return () => {
+      this.#clock.clearTimeout(lastBookmark);
       this.#clock.clearTimeout(ticker);
       this.#clock.clearTimeout(deadline);
     };
