@@ -65,6 +65,20 @@ describe("a project", () => {
     ]);
   });
 
+  it.each(["address-scopes", "groups", "share-groups", "security-services"])(
+    "names the project's own %s, which teardown cannot delete",
+    async (path) => {
+      const { plan, state } = sandbox({ extras: ["sharev2"] });
+      state.plainRecords.push(
+        { path, id: "1", name: "ours", project_id: state.accounts.sandbox.projectId },
+        { path, id: "2", name: "theirs", project_id: state.accounts["sandbox-other"].projectId },
+      );
+      expect((await plan(PROJECT)).warnings).toMatchObject([
+        { code: "unsupported-kind", message: expect.stringContaining(": ours (1). ") },
+      ]);
+    },
+  );
+
   it("is incomplete while a service is down, and the rest goes", async () => {
     const { build, run, state } = sandbox({ down: ["volume"] });
     const { server, volume } = build.machine("w");

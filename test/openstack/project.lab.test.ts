@@ -80,6 +80,18 @@ describe("on a real OpenStack", () => {
     expect(await beside.contents()).toEqual(besideHolds);
   });
 
+  it("a project's plan names its own records that teardown cannot delete, to a member and an administrator", async () => {
+    const make = ({ probe }: LabProject) => probe.create("neutron/address-scopes", { name: "scope", ip_version: 4 });
+    const [own, other] = await Promise.all([make(lab), make(beside)]);
+    for (const scope of ["lab", "admin"]) {
+      const { warnings } = await lab.plan([`openstack@${scope}:project/${lab.name}`]);
+      expect(warnings.filter(({ message }) => /cannot delete|could not be listed/.test(message))).toMatchObject([
+        { code: "unsupported-kind", message: expect.stringContaining(`: scope (${own.id}). `) },
+      ]);
+    }
+    for (const { path } of [own, other]) await lab.probe.expect(`DELETE ${path}`, 204, { as: "admin" });
+  });
+
   it("a tagged cluster goes from inside someone else's network", async () => {
     const { probe } = lab;
     const [theirs] = await beside.probe.get(`neutron/networks?project_id=${beside.id}`);

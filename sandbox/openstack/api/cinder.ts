@@ -14,6 +14,7 @@ import {
   volumes,
 } from "./cinder-lists.ts";
 import { linked } from "./listing.ts";
+import { plainList } from "./plain-lists.ts";
 import {
   ACCEPTED,
   actionOf,
@@ -185,6 +186,7 @@ export const cinder: Service = {
   microversions: { major: 3, least: 0, most: (settings) => settings.volumeMinor },
   open: { "GET /": (call) => ({ status: 300, body: versions(call) }), "GET /v3": (call) => ok(versions(call)) },
   routes: [
+    plainList("groups", "groups", 13),
     ...readRoutes("volume", volumes, true),
     ...readRoutes("snapshot", snapshots),
     ...readRoutes("backup", backups, true),

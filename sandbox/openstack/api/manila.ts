@@ -4,6 +4,7 @@ import type { Row, Share, ShareNetwork, ShareSnapshot } from "../cloud/records.t
 import type { State } from "../cloud/state.ts";
 import type { Table } from "../cloud/table.ts";
 import { fieldTest, newestFirst, omitting, wantedIn } from "./listing.ts";
+import { plainList } from "./plain-lists.ts";
 import {
   ACCEPTED,
   bareTimestamp,
@@ -141,6 +142,8 @@ export const manila: Service = {
     },
   },
   routes: [
+    plainList("share-groups", "share_groups", 55),
+    plainList("security-services", "security_services"),
     ...routesOf(shares),
     ...routesOf(snapshots),
     ...routesOf(networks),

@@ -17,6 +17,7 @@ import {
   subportsOf,
   trunks,
 } from "./neutron-kinds.ts";
+import { plainList } from "./plain-lists.ts";
 import {
   ApiError,
   bodyOf,
@@ -31,6 +32,7 @@ import {
 } from "./service.ts";
 
 const EXTENSIONS = [
+  "address-scope",
   "external-net",
   "extraroute",
   "extraroute-atomic",
@@ -207,6 +209,7 @@ export const neutron: Service = {
       ok({ versions: [{ id: "v2.0", status: "CURRENT", links: [{ rel: "self", href: `${root}/v2.0/` }] }] }),
   },
   routes: [
+    plainList("address-scopes", "address_scopes"),
     ...routesOf(ports),
     ...routesOf(networks),
     ...routesOf(subnets),

@@ -143,6 +143,8 @@ export class State {
   readonly stacks: Table<Stack>;
   /** Heat keeps these, for `show_deleted`. */
   readonly deletedStacks: Table<Stack>;
+  /** What teardown has no kind for, by the path that lists it, such as `address-scopes`. */
+  readonly plainRecords: { path: string; id: string; name: string; project_id: string }[] = [];
   /** Live tokens. Clear it to revoke them all. */
   readonly tokens = new Map<string, { readonly account: Account; readonly expiresAt: number }>();
   /** `<step> <id>` for each driver call that fails. */
