@@ -26,10 +26,15 @@ export type { ControllerConfig } from "./api/config.ts";
 export interface JujuOptions {
   /** By name. The first is the default scope. Default: those in the Juju client's own files. */
   readonly controllers?: Readonly<Record<string, ControllerConfig>>;
+  /**
+   * Whether a plan is blocked while EC2 or OpenStack cannot be asked if an instance or a volume is protected.
+   * Default: true, unless the variable `TEARDOWN_JUJU_CHECK_CLOUD` is `false`.
+   */
+  readonly checkCloud?: boolean;
 }
 
 /** Juju 2.9, 3, 4 and JAAS. A scope is a controller's name. */
-export function juju({ controllers }: JujuOptions = {}): Provider {
+export function juju({ controllers, checkCloud }: JujuOptions = {}): Provider {
   const storeOf = (runtime: Runtime): ClientStore =>
     controllers ? storeOfOptions(controllers) : readClientStore(runtime);
   return defineProvider<JujuClient>({
@@ -38,7 +43,8 @@ export function juju({ controllers }: JujuOptions = {}): Provider {
     ignores: ["--drop-finalizer", "--max-unavailable", "--fence-command", "--volume"],
     defaultScope: (runtime) => currentController(storeOf(runtime)),
     async connect(scope, runtime) {
-      const client = new JujuClient(runtime, storeOf(runtime), scope);
+      const mustCheckCloud = checkCloud ?? runtime.env.TEARDOWN_JUJU_CHECK_CLOUD?.toLowerCase() !== "false";
+      const client = new JujuClient(runtime, storeOf(runtime), scope, mustCheckCloud);
       const login = await client.own.login().catch((error: unknown) => {
         client.close();
         throw error;

@@ -37,5 +37,5 @@ export function stubbornMachine(Cloud: Sandbox, cloudProvider: () => Provider, v
     expect([model.state.machines.has("0"), instance()]).toEqual([false, "running"]);
     return first;
   }
-  return { world, juju, model, infrastructure, engine, instance, killed };
+  return { world, juju, cloud, model, infrastructure, engine, instance, killed };
 }

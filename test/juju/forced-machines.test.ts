@@ -57,7 +57,7 @@ describe("force without --include machines", () => {
 
   test("is no success, then or later, without the cloud's credentials", async () => {
     const { world, juju } = stubbornMachine(OpenStackSandbox, openstack);
-    const run = async () => (await engineOn(world, [juju], [provider()]).run(request(DB))).result;
+    const run = async () => (await engineOn(world, [juju], [provider({ checkCloud: false })]).run(request(DB))).result;
     expect(await run()).toMatchObject({ outcome: "left", stuck: [{ code: "instance-unconfirmed" }] });
     expect((await run()).outcome).toBe("left");
   });
@@ -94,7 +94,8 @@ describe("force without --include machines", () => {
   });
 
   test("is no success, then or later, with another account's credentials", async () => {
-    const { model, engine } = stubbornMachine(OpenStackSandbox, openstack);
+    const { world, juju, cloud, model } = stubbornMachine(OpenStackSandbox, openstack);
+    const engine = () => engineOn(world, [juju, cloud], [provider({ checkCloud: false }), openstack()]);
     Object.assign(model.state.machines.get("0")!, { instanceId: "11111111-2222-4333-8444-555555555555" });
     const codes = async () => (await engine().run(request(DB))).result.stuck.map(({ code }) => code);
     expect([await codes(), await codes()]).toEqual([["instance-unconfirmed"], ["instance-unconfirmed"]]);

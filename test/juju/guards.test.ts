@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { juju as provider } from "../../providers/juju/index.ts";
 import { openstack } from "../../providers/openstack/index.ts";
+import { connectInProcess } from "../../sandbox/index.ts";
 import { JujuSandbox } from "../../sandbox/juju/index.ts";
 import { OpenStackSandbox } from "../../sandbox/openstack/index.ts";
 import { engineOn, virtualWorld } from "../support/engine.ts";
@@ -54,7 +55,7 @@ describe("what Juju would destroy in its cloud", () => {
       state.storage.set("data/0", { uid: "data", id: "data/0", sizeGiB: 1, volumeId });
       return { instanceId, volumeId };
     };
-    return { world, juju, add, ...engineOn(world, [juju, cloud], [provider(), openstack()]) };
+    return { world, juju, state, add, ...engineOn(world, [juju, cloud], [provider(), openstack()]) };
   }
   const request = { targets: [MODEL], include: ["volumes"] as const };
 
@@ -74,10 +75,31 @@ describe("what Juju would destroy in its cloud", () => {
     expect((await plan(request)).blockers).not.toEqual([]);
   });
 
-  test("is said not to have been checked where that cloud cannot be asked", async () => {
+  const MACHINE = "cloud-not-checked juju@maas:machine/admin/shop/0";
+
+  test.each([
+    [[], [MACHINE]],
+    [["machines"], [MACHINE]],
+    [["volumes"], [MACHINE, "cloud-not-checked juju@maas:storage/admin/shop/data/0"]],
+  ] as const)("is a blocker while that cloud cannot be asked, with --include %j", async (include, blockers) => {
+    const { add, world, juju } = onOpenStack();
+    add("machine");
+    const { plan } = engineOn(world, [juju], [provider()]);
+    expect(blockersOf(await plan({ targets: [MODEL], include }))).toEqual(blockers);
+  });
+
+  test("is a blocker if the credentials open an account that lacks a running machine", async () => {
+    const { add, plan, state } = onOpenStack();
+    add("machine");
+    Object.assign(state.machines.get("0")!, { instanceId: "11111111-2222-4333-8444-555555555555" });
+    expect(blockersOf(await plan({ targets: [MODEL] }))).toEqual([MACHINE]);
+  });
+
+  test("is only a warning for a user who has turned the check off", async () => {
     const { add, world, juju } = onOpenStack();
     add("nothing");
-    const { warnings, blockers } = await engineOn(world, [juju], [provider()]).plan({ targets: [MODEL] });
+    const env = { ...connectInProcess(world, [juju]).env, TEARDOWN_JUJU_CHECK_CLOUD: "false" };
+    const { warnings, blockers } = await engineOn(world, [juju], [provider()], { env }).plan({ targets: [MODEL] });
     expect([blockers, warnings.map(({ code }) => code).sort()]).toEqual([
       [],
       ["cloud-not-checked", "storage-released"],

@@ -16,6 +16,8 @@ const LIST_GAP_MS = 600;
 /** The controller of one scope, and the user's others, which may hold the far side of a relation and are only read and annotated. */
 export class JujuClient {
   readonly own: Controller;
+  /** False if the user lets Juju destroy instances and volumes whose cloud we cannot ask. */
+  readonly mustCheckCloud: boolean;
   /** The uids whose removal was accepted. A dying relation or offer reads the same as a living one. */
   readonly asked = new Set<string>();
   /** By the uuid of their model. */
@@ -32,12 +34,13 @@ export class JujuClient {
   readonly #pacers = new Map<string, Pacer<ModelContents | undefined>>();
   readonly #unreachable = new Map<Controller, { readonly until: number; readonly why: string }>();
 
-  constructor(runtime: Runtime, store: ClientStore, scope: string) {
+  constructor(runtime: Runtime, store: ClientStore, scope: string, mustCheckCloud: boolean) {
     if (store.controllers.size === 0) throw noController(store);
     this.listPacer = runtime.mayWatch ? new Pacer(runtime.clock, LIST_GAP_MS) : undefined;
     const changed = (uuid: string): void => this.#pacers.get(uuid)?.outdate();
     this.#all = [...store.controllers].map(([name, register]) => new Controller(runtime, name, register, changed));
     this.#runtime = runtime;
+    this.mustCheckCloud = mustCheckCloud;
     const own = this.#all.find(({ name }) => name === scope);
     if (!own) {
       const known = suggest(scope, [...store.controllers.keys()]);

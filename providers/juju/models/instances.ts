@@ -14,7 +14,7 @@ import type { Machine } from "../contents/contents.ts";
 import type { Placed } from "../contents/define-kind.ts";
 import { contentsOfAll } from "../contents/reading.ts";
 import { hostingOf, inCloud } from "./cloud.ts";
-import { addressOf, labelOf } from "./model.ts";
+import { addressOf, isDying, labelOf } from "./model.ts";
 
 /** Juju puts its model's uuid on each instance under this key. */
 export const MODEL_TAG = "juju-model-uuid";
@@ -38,12 +38,33 @@ function partsOf(lookup: Lookup | undefined): Address[] {
   return [...parts, ...claimsOf(lookup)];
 }
 
-function guardFacts({ address, contents }: Placed, own: Lookup, parts: readonly (Lookup | undefined)[]): Fact[] {
-  if (own.state !== "found") {
-    const why = own.state === "unknown" ? own.why : "The account that we reached does not have it.";
-    const message = `The cloud of ${labelOf(contents.model)} could not be asked what else goes with this, or whether it is protected there. ${why}`;
-    return [{ type: "warns", address, code: "cloud-not-checked", message: printable(message) }];
-  }
+/** A machine or a piece of storage, as far as it matters to its cloud. */
+interface Backed {
+  readonly status: string;
+  readonly dying: boolean;
+}
+
+/** Juju sees it at work, so an account that lacks it is the wrong account. */
+const isAtWork = ({ status, dying }: Backed): boolean => !dying && (status === "started" || status === "attached");
+
+/** The cloud did not show it, so it may be protected there, or take disks along that the plan cannot name. */
+function uncheckedFacts({ address, entity, contents }: Placed<Backed>, own: Lookup, context: JujuContext): Fact[] {
+  const code = "cloud-not-checked";
+  const why =
+    own.state === "unknown" ? own.why.replace(/\.$/, "") : "The account that your credentials open does not have it";
+  const reason = printable(
+    `Juju would destroy ${own.address}, and teardown cannot check whether that is protected, or what the cloud deletes with it. ${why}`,
+  );
+  const canBeSaved = !entity.dying && !isDying(contents.model.summary.life);
+  // A Kubernetes model's namespace has already shown that this is the right cluster.
+  const mayExist = own.state === "unknown" || (contents.model.summary.type !== "caas" && isAtWork(entity));
+  if (!canBeSaved || !mayExist || !context.client.mustCheckCloud)
+    return [{ type: "warns", address, code, message: `${reason}.` }];
+  const remedy = `Give teardown credentials that can read the cloud of ${labelOf(contents.model)}. To go ahead without this check, set TEARDOWN_JUJU_CHECK_CLOUD=false.`;
+  return [{ type: "blocks", address, code, reason, remedy }];
+}
+
+function guardFacts(address: Address, own: Lookup, parts: readonly (Lookup | undefined)[]): Fact[] {
   const lost = [own, ...parts].filter((each) => each?.state === "found");
   const message = `With ${address}, Juju has its cloud delete ${lost.map((each) => each.address).join(", ")}.`;
   const blocks = lost.flatMap(({ address: heldBy, resource }): Fact[] => {
@@ -57,7 +78,7 @@ function guardFacts({ address, contents }: Placed, own: Lookup, parts: readonly 
 }
 
 /** Juju destroys an instance or a volume with its record, so whatever keeps that in its cloud must keep the record. */
-export async function guardedInCloud<Entity>(
+export async function guardedInCloud<Entity extends Backed>(
   context: JujuContext,
   placed: readonly Placed<Entity>[],
   what: "machine" | "volume",
@@ -72,18 +93,15 @@ export async function guardedInCloud<Entity>(
     const parts = partsOf(own);
     const reason = "Juju would destroy it";
     const kept = [own.address, ...parts].map((user): Fact => ({ type: "wants", user, used: each.address, reason }));
-    return [
-      ...kept,
-      ...guardFacts(
-        each,
-        own,
-        parts.map((part) => partLookups.get(part)),
-      ),
-    ];
+    const seenParts = parts.map((part) => partLookups.get(part));
+    const guards =
+      own.state === "found" ? guardFacts(each.address, own, seenParts) : uncheckedFacts(each, own, context);
+    return [...kept, ...guards];
   });
 }
 
-function factsFrom({ address, entity, contents }: Placed<Machine>, lookup: Lookup | undefined): Fact[] {
+function factsFrom(machine: Placed<Machine>, lookup: Lookup | undefined, context: JujuContext): Fact[] {
+  const { address, entity, contents } = machine;
   const what = `instance ${entity.instanceId} of ${address}`;
   if (lookup?.state === "found") {
     const reason = "Juju stops the instance, but a forced removal can leave it running";
@@ -93,10 +111,11 @@ function factsFrom({ address, entity, contents }: Placed<Machine>, lookup: Looku
       { type: "order", step, first, reason: "only its model can lead a later run to an instance that was left" },
     ];
   }
-  if (lookup?.state === "unknown") return [{ type: "gap", address, what, reason: lookup.why }];
-  if (lookup && entity.status === "started" && !entity.dying) {
-    const reason = "its agent is running, but the account that we reached does not have it: check the credentials";
-    return [{ type: "gap", address, what, reason }];
+  if (lookup?.state === "unknown" || (lookup && isAtWork(entity))) {
+    const wrongAccount = "its agent is running, but the account that your credentials open does not have it";
+    const reason = lookup.state === "unknown" ? lookup.why : wrongAccount;
+    const blockers = uncheckedFacts(machine, lookup, context).filter(({ type }) => type === "blocks");
+    return [{ type: "gap", address, what, reason }, ...blockers];
   }
   if (lookup || !entity.instanceId) return [];
   const message = `The instances of ${labelOf(contents.model)} cannot be checked in its ${contents.model.summary["provider-type"]} cloud.`;
@@ -117,7 +136,7 @@ export async function instanceFacts(machines: readonly Placed<Machine>[], contex
     guardedInCloud(context, machines, "machine", (each) => (isConfirmed(each) ? undefined : each.instanceId)),
   ]);
   return machines.map((machine, index) =>
-    isConfirmed(machine.entity) ? factsFrom(machine, lookups.get(addresses[index])) : (guards[index] ?? []),
+    isConfirmed(machine.entity) ? factsFrom(machine, lookups.get(addresses[index]), context) : (guards[index] ?? []),
   );
 }
 
