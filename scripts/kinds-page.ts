@@ -9,13 +9,15 @@ const INTRODUCTION = `# Kinds
 
 <!-- Written by \`npm run generate\` from the providers' own definitions. -->
 
-An address is \`<provider>[@<scope>]:<kind>/<id>\`.
+This page lists every type of resource that teardown knows. Use a kind's name in an [address](cli.md#addresses), which is
+written \`<provider>[@<scope>]:<kind>/<id>\`. The columns have these meanings:
 
-- **Tested on** is the most real thing that the kind's deletion has met: \`real\` is the system's own software in a lab,
-  \`moto\` is an independent imitation of AWS, and \`sandbox\` is only this project's simulation.
-- **Goals** are the states that a step can bring it to. A kind without \`deleted\` stays.
-- **Filters** are the ways to find it besides its id: by name, by \`--tag\`, by \`--stale\`, or in a \`scan\`.
-  \`--include\` gives the word that adds it to a plan.`;
+- **Tested on** gives the most realistic system on which deleting this kind has been tested. \`real\` is the system's own
+  software in a lab, \`moto\` is an independent imitation of AWS, and \`sandbox\` is only teardown's own simulation.
+- **Goals** lists the states that a [step](concepts.md#what-a-plan-contains) can bring such a resource to. If \`deleted\` is
+  not among them, teardown never deletes the resource itself.
+- **Filters** lists the ways to find such a resource other than by its id: by name, with \`--tag\`, with \`--stale\`, or in
+  a \`scan\`. Where a plan keeps the kind by default, it also gives the \`--include\` value that deletes it.`;
 
 function row(kind: Kind): string[] {
   const filters = [

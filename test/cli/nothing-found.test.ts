@@ -103,7 +103,7 @@ describe("what would have no effect", () => {
   test("is a warning for the root disk of a server, which --snapshot-first cannot copy", async () => {
     const { run, cloud } = twoMachines();
     cloud.build.server({ name: "web", image: cloud.build.image({ name: "base" }) });
-    expect((await run("plan openstack:server/web --snapshot-first")).stdout).toContain("root disk is none");
+    expect((await run("plan openstack:server/web --snapshot-first")).stdout).toContain("root disk is not a volume");
   });
 
   test("is judged by the kind of target too", async () => {

@@ -36,8 +36,8 @@ it("a project id that nothing bears is an error, as a target, as a keep and afte
     { targets: [volume], keep: [typo] },
     { targets: [`${ADMIN}:cluster/blue@${NOBODY}`] },
   ])
-    await expect(plan(request)).rejects.toThrow(`no project with the id ${NOBODY}, and nothing was found`);
-  await expect(plan({ targets: [`openstack:cluster/blue@${NOBODY}`] })).rejects.toThrow("takes an administrator");
+    await expect(plan(request)).rejects.toThrow(`no project with the id ${NOBODY}, and no resource has`);
+  await expect(plan({ targets: [`openstack:cluster/blue@${NOBODY}`] })).rejects.toThrow("Log in as an administrator");
 });
 
 it("scan finds a cluster's leftovers in another project, though a namesake lives, and its address deletes only those", async () => {

@@ -26,7 +26,9 @@ it("a project's plan names the other regions, and a service that they share with
     ),
   );
   expect((await plan(PROJECT)).warnings.map(({ message }) => message)).toEqual([
-    expect.stringMatching(/^Only the region RegionOne was looked at. What the project has in North, South stays/),
+    expect.stringMatching(
+      /^teardown searched only the region RegionOne, so whatever the project has in North, South stays/,
+    ),
     expect.stringMatching(/^Other regions use the same Designate/),
   ]);
 });

@@ -77,7 +77,7 @@ function portForwardAdvice(name: string, config: z.infer<typeof tunnel>): string
   const { namespace = `controller-${name}`, service, "remote-port": port } = config;
   const forward = command("kubectl", "port-forward", "-n", namespace, `service/${service}`, port);
   return printable(
-    `juju reaches it through a port-forward. In the context of ${config["api-host"]}, leave this running: ` +
+    `juju reaches this controller through a port-forward. In the context of ${config["api-host"]}, leave this running: ` +
       `${forward}. Then set JUJU_CONTROLLER_ADDRESSES=127.0.0.1:${port}`,
   );
 }

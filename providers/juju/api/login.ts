@@ -97,7 +97,7 @@ export class Dialer {
       const params = isJaas ? credential.params : { ...credential.params, "client-version": version };
       const result = parseReply(action, loginResult, await socket.send(action, isJaas ? 4 : 3, params, signal));
       if (result["discharge-required"] ?? result["bakery-discharge-required"])
-        throw new CloudError("unauthenticated", "it asks for a new login", { code: "login-expired" });
+        throw new CloudError("unauthenticated", "the controller asks for a new login", { code: "login-expired" });
       checkRelease(this.#name, result);
       const major = majorOf(result["server-version"]);
       if (isJaas || major === 0 || major === majorOf(version)) return { socket, result, description, isJaas };

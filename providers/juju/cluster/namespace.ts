@@ -45,7 +45,7 @@ async function namespaceOf(context: JujuContext, model: Model): Promise<ModelNam
     return {
       state: "unknown",
       address: `the namespace ${name}`,
-      why: "teardown was given no provider for its cluster.",
+      why: "teardown was given no provider for the model's cluster.",
     };
   const [namespace = { state: "unknown", address, why: "it was not read" } as const] = await context.lookup([address]);
   if (namespace.state !== "found") return namespace;
@@ -69,7 +69,7 @@ function howToReach(context: JujuContext, model: Model): string {
     kind: juju?.kinds.namespace,
     id: model.summary.name,
   });
-  return `Make the model's cluster the current context of your kubeconfig, with the right to list all that it has, or name ${namespace} too.`;
+  return `Make the model's cluster the current context of your kubeconfig, with permission to list everything in it, or name ${namespace} too.`;
 }
 
 function unseenFacts(context: JujuContext, lookup: Lookup, { model, address, dying, loss, byHand }: Owner): Fact[] {
@@ -90,9 +90,9 @@ const goesWith = (owner: Address, { address: part }: Lookup, reason: string): Fa
 });
 
 function perhapsFacts(address: Address, { address: user, resource }: FoundObject): Fact[] {
-  const reason = `the latest releases of Juju delete ${user} with it, since an application of this name made that`;
+  const reason = `the latest releases of Juju delete ${user} with this application, because an application of the same name created that object`;
   const why = protectionOf(resource);
-  const remedy = "Leave it out, or lift that protection in the cluster.";
+  const remedy = "Leave this target out, or remove that protection in the cluster.";
   return [
     { type: "wants", user, used: address, reason },
     why
@@ -103,7 +103,9 @@ function perhapsFacts(address: Address, { address: user, resource }: FoundObject
 
 function takenFacts(context: JujuContext, { surely, perhaps, failure }: Taken, owner: Owner): Fact[] {
   return [
-    ...surely.map((each) => goesWith(owner.address, each, "Juju deletes what it has labelled as belonging to this")),
+    ...surely.map((each) =>
+      goesWith(owner.address, each, "Juju deletes the objects that have its labels for this model or application"),
+    ),
     ...perhaps.flatMap((each) => perhapsFacts(owner.address, each)),
     ...(failure ? unseenFacts(context, failure, owner) : []),
   ];

@@ -62,7 +62,7 @@ export function noteAppearances(context: JujuContext, contents: ModelContents): 
 function doubtOf({ source, since, isBare, seenAt }: Appearance, planned: JsonObject): string | undefined {
   // Older plans recorded none of this.
   if (!isBare || planned.source === undefined) return undefined;
-  if (source !== planned.source) return "it has another charm or offer than the plan saw";
+  if (source !== planned.source) return "its charm or offer differs from the one in the plan";
   if (since !== undefined) return since <= Number(planned.since) ? undefined : "its status has been set since the plan";
   return seenAt - Number(planned.seenAt) <= UNDATED_FOR_MS ? undefined : "Juju gives no time for its status";
 }
@@ -92,7 +92,7 @@ export function namesakeFacts(
   const first = context.client.firstSeen.get(model.uuid)?.appearances.get(`${kind}/${name}`);
   const doubt = first && planned && context.phase !== "plan" && doubtOf(first, planned);
   if (!doubt) return [];
-  const reason = `it may have been removed and made again: ${doubt}, and it has no unit or relation to know it by`;
+  const reason = `it may have been removed and made again: ${doubt}, and it has no unit or relation that would identify it`;
   const remedy = "Plan again, to see it as it is now.";
   return [{ type: "blocks", address: addressIn(model, kind, name), code: "namesake", reason, remedy }];
 }

@@ -55,18 +55,18 @@ function goesWithLast(dependent: Address, on: Address, all: readonly Address[], 
   return { dependent, on, fact };
 }
 
-export const EMPTIED_FIRST = "a model goes only once it is empty";
+export const EMPTIED_FIRST = "a model is destroyed only once it is empty";
 export const STOPS_WORKER = "removing the SAAS entry stops the worker that tells the other side";
 
 function* offerTies({ model, offers }: ModelContents): Generator<Tie> {
   for (const { name, application, connections } of offers) {
     const offer = addressIn(model, "offer", name);
     const offered = addressIn(model, "application", application);
-    yield part(offer, offered, "an application cannot go while it is offered");
+    yield part(offer, offered, "an application cannot be removed while it is offered");
     for (const { id } of connections) {
       const connection = addressIn(model, "relation", id);
-      yield link(connection, offer, "before", "an offer cannot go while it has a connection");
-      yield link(connection, offered, "before", "an application cannot go while it has a consumer");
+      yield link(connection, offer, "before", "an offer cannot be removed while it has a connection");
+      yield link(connection, offered, "before", "an application cannot be removed while it has a consumer");
       yield link(connection, addressOf(model), "before", EMPTIED_FIRST);
     }
   }
@@ -80,15 +80,20 @@ function* relationTies(contents: ModelContents, relation: Relation): Generator<T
   yield link(address, addressOf(model), "before", EMPTIED_FIRST);
   for (const application of names.map((name) => addressIn(model, "application", name))) {
     if (relation.endpoints.length === 1) {
-      yield implicitPart(address, application, "a peer relation goes only with its application", true);
+      yield implicitPart(address, application, "a peer relation is removed only with its application", true);
     } else if (!saas) {
       yield link(address, application, "after", "Juju removes an application's relations with it");
     } else {
       const entry = addressIn(model, "saas", saas.name);
-      const reason = "an application cannot go while a SAAS entry holds on to it";
-      yield link(address, application, "before", "a cross-model relation goes first, while both sides can still talk");
+      const reason = "an application cannot be removed while it is related to a SAAS entry";
+      yield link(
+        address,
+        application,
+        "before",
+        "a cross-model relation is removed first, while both sides can still talk",
+      );
       yield isTerminated(saas)
-        ? link(address, entry, "after", "the relations of a terminated SAAS entry go only with it")
+        ? link(address, entry, "after", "the relations of a terminated SAAS entry are removed only with that entry")
         : link(address, entry, "before", STOPS_WORKER);
       yield {
         dependent: application,
@@ -117,7 +122,7 @@ function* subordinateTies(contents: ModelContents, relation: Relation, names: re
   for (const { name, application, principal } of units) {
     if (!principal || !names.includes(application) || !names.includes(principal.application)) continue;
     const unit = addressIn(model, "unit", name);
-    const reason = "a subordinate goes with the last relation that places it";
+    const reason = "a subordinate is removed with the last relation that places it";
     if (placing.length === 1) {
       yield implicitPart(unit, address, reason);
     } else {
@@ -147,7 +152,7 @@ function* unitTies({ model, units }: ModelContents): Generator<Tie> {
       scaled,
     );
     if (principal)
-      yield implicitPart(unit, addressIn(model, "unit", principal.name), "a subordinate goes with its principal");
+      yield implicitPart(unit, addressIn(model, "unit", principal.name), "a subordinate is removed with its principal");
   }
 }
 
@@ -156,10 +161,11 @@ function* machineTies({ model, machines, units }: ModelContents): Generator<Tie>
   const contained = groupBy(machines, (machine) => machine.host);
   for (const { name, host } of machines) {
     const machine = addressIn(model, "machine", name);
-    if (host) yield uses(machine, addressIn(model, "machine", host), "a machine cannot go while it hosts a container");
+    if (host)
+      yield uses(machine, addressIn(model, "machine", host), "a machine cannot be removed while it hosts a container");
     const tenants = hosted.get(name) ?? [];
     const addresses = tenants.map((unit) => addressIn(model, "unit", unit.name));
-    for (const unit of addresses) yield uses(unit, machine, "a machine cannot go while it has a unit");
+    for (const unit of addresses) yield uses(unit, machine, "a machine cannot be removed while it has a unit");
     const [[first], [firstUnit]] = [tenants, addresses];
     if (!first || !firstUnit) continue;
     const containers = (contained.get(name) ?? []).map((each) => addressIn(model, "machine", each.name));

@@ -25,7 +25,12 @@ export async function notedConnections(context: JujuContext, contents: ModelCont
     .map(async ([key, url]) => {
       const offerer = await offererOf(context, contents, { name: key, url, status: "", info: "", dying: true });
       if (offerer.state === "missing") return [];
-      return connectionFacts(offerer, url, addressOf(model), "nothing leads to its connection once the model is gone");
+      return connectionFacts(
+        offerer,
+        url,
+        addressOf(model),
+        "the offer's connection could not be found again once the model is gone",
+      );
     });
   return (await Promise.all(facts)).flat();
 }

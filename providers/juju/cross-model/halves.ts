@@ -51,7 +51,8 @@ function farSide(half: ConsumerHalf | OffererHalf): string {
       : `its consumer, model ${connection.consumerUuid}, ${whyNotFound(far)}`;
   }
   const { far, saas, connections } = half;
-  if (far.state === "terminated") return `SAAS ${saas.name} is terminated, because offer ${saas.url} went first`;
+  if (far.state === "terminated")
+    return `SAAS ${saas.name} is terminated, because offer ${saas.url} was removed before it`;
   return far.state === "found"
     ? `its offerer ${labelOf(far.contents.model)} has ${ids(connections)}`
     : `offer ${saas.url} ${whyNotFound(far)}`;

@@ -6,7 +6,7 @@ import { type Consumer, type Offerer, whyNotFound } from "./far-side.ts";
 const TRAVELS = "removal starts at the consumer and travels to the offerer, and both sides must drop the relation";
 
 const LEADS =
-  "an application stays until the offerer has dropped its relations, so that it can lead a later run to them";
+  "an application stays until the offerer has dropped its relations, so that a later run can still find them";
 
 /** Ties the consumer's relations to one offered endpoint to the offerer's connections like `sample`. */
 export function pairingFacts(
@@ -30,7 +30,7 @@ export function pairingFacts(
     }),
   );
   for (const [index, relation] of relations.entries()) {
-    const reason = "an offer's consumers are cut off first, while they can still be told";
+    const reason = "an offer's relations are removed first, while its consumers can still be notified";
     facts.push({
       type: "link",
       link: relation,

@@ -29,7 +29,7 @@ function inspect(placed: Placed<Application>): Fact[] {
     contents.units.filter((unit) => unit.dying && unit.application === entity.name),
   )?.heldBy;
   if (on && entity.dying)
-    facts.push({ type: "waits", address, on, reason: "an application goes only after its units" });
+    facts.push({ type: "waits", address, on, reason: "an application is removed only after its units" });
   return facts;
 }
 

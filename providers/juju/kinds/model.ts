@@ -47,7 +47,7 @@ function remedyFor({ major, uuid }: Model, options: Options): string {
   if (!options.force || options.assumeFenced || major >= 4) return forceRemedy(options);
   return (
     `If Juju cannot clean up its cloud, delete whatever there has the tag juju-model-uuid=${uuid} or that uuid in its name. ` +
-    "Then run the same command with --assume-fenced, which takes your word for that and has Juju drop the model's records."
+    "Then run the same command with --assume-fenced, which tells teardown that the cloud is clean and makes Juju drop the model's records."
   );
 }
 
@@ -120,7 +120,7 @@ async function inspect(context: JujuContext, model: Model): Promise<Finding> {
   if (model.major >= 4 && volumes.length > 0 && !destroysStorage(context.options)) {
     const reason = `Juju 4 destroys a model's storage even when told to release it, and this one has ${volumes.join(", ")}`;
     const remedy =
-      "To keep it, first remove its applications and then name the storage alone, which releases it. To destroy it, add --include volumes.";
+      "To keep the volumes, first remove their applications and then name the storage alone as a target, which releases it. To destroy them, add --include volumes.";
     facts.push({ type: "blocks", address, code: "storage-would-be-destroyed", reason, remedy });
   }
   return { about: model.path, facts };

@@ -21,7 +21,7 @@ function warnings({ entity, address }: Placed<Offer>): Fact[] {
 
 export const offer = defineContentKind<Offer>({
   name: "offer",
-  summary: "An application offered to other models. Its consumers' relations are cut.",
+  summary: "An application offered to other models. Its consumers' relations are removed.",
   example: "admin/default.etcd",
   namePattern: NAME,
   find({ offers }, name, _, { planned }) {
@@ -57,7 +57,7 @@ export const offer = defineContentKind<Offer>({
       const reason = `it still has relation ${connection.id}, from model ${connection.consumerUuid}`;
       return {
         state: "held",
-        hold: { code: "offer-connected", heldBy, reason, remedy: "Plan again, so that the relation goes first." },
+        hold: { code: "offer-connected", heldBy, reason, remedy: "Plan again, so that the relation is removed first." },
       };
     },
     act: ({ raw }) => removeOffer(raw.contents.model, raw.name),

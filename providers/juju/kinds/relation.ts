@@ -46,11 +46,13 @@ function reachFacts({ entity, contents, address }: PlacedHalf, { force }: Option
   const orphan = isOrphan(entity);
   const code = orphan ? "orphaned-connection" : "other-side-unreachable";
   const risk = orphan
-    ? "If that model lives on a controller that you have not registered, this cuts it off."
+    ? "If that model lives on a controller that you have not registered, this disconnects it from the offer."
     : "The other side may keep its half; clear that later with --stale.";
   if (force) return [{ type: "warns", address, code, message: `${reason}. ${risk}` }];
   const first =
-    far.state === "missing" ? "If it is on another controller, register that one." : "Restore access to it.";
+    far.state === "missing"
+      ? "If the other model is on another controller, register that controller."
+      : "Restore access to the other model.";
   return [
     { type: "blocks", address, code, reason, remedy: `${first} Or add --force to remove this side alone. ${risk}` },
   ];
@@ -70,7 +72,7 @@ function holdOn(placed: PlacedHalf, options: Options): Hold {
       code: "consumer-connected",
       heldBy,
       reason,
-      remedy: "Plan again, so that the consumer's half goes first.",
+      remedy: "Plan again, so that the consumer's half is removed first.",
     };
   const ends = localEnds(placed);
   const unit = unitHold(
@@ -88,7 +90,7 @@ function observe(placed: Placed<Entity>, options: Options): Observation {
   // Status does not show a relation's life, but a dying application's relations are dying too.
   const dying = asked || contents.applications.some((each) => each.dying && ends.includes(each.name));
   if (entity.side !== "offerer" && !dying) return { state: "ready" };
-  if (entity.side === "local" && !asked) return { state: "moving", detail: "it goes with its application" };
+  if (entity.side === "local" && !asked) return { state: "moving", detail: "Juju removes it with its application" };
   // The offerer's half gets no gentle call: it waits for the consumer's units to leave, and so follows or is forced.
   return {
     state: entity.side === "offerer" && entity.far.state === "missing" ? "stuck" : "held",
@@ -101,7 +103,7 @@ async function remove({ raw, planned }: Resource<Placed<Entity>>, force?: Force)
   const far = entity.side === "dropped" ? undefined : outOfReach(entity);
   // No note could be made of the half that the plan saw there, and nothing else would lead a later run to it.
   if (planned?.paired && !asked && far?.state === "unreachable")
-    throw new CloudError("transient", printable(`Its other side ${whyNotFound(far)}.`));
+    throw new CloudError("transient", printable(`The relation's other side ${whyNotFound(far)}.`));
   if (entity.side !== "dropped") await Promise.all((entity.notes ?? []).map((each) => noteOnModel(...each)));
   await removeRelation(contents.model, Number(name), force);
 }

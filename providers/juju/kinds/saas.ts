@@ -40,7 +40,7 @@ export const saas = defineContentKind<Saas>({
     suspects: (contents) => contents.saas.map(({ name }) => name),
     whyStale: ({ entity }) =>
       isTerminated(entity)
-        ? { evidence: `it is terminated: offer ${entity.url} went first`, since: entity.since }
+        ? { evidence: `it is terminated: offer ${entity.url} was removed before it`, since: entity.since }
         : undefined,
   },
   deleted: {

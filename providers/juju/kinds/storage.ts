@@ -32,7 +32,7 @@ function consequences({ entity, address, contents }: Placed<Storage>, options: O
   if (why) {
     const reason = `volume ${volume} cannot be kept: ${printable(why)}`;
     const remedy =
-      "Copy whatever you need from it with the cloud's own tools. Then add --include volumes to destroy it.";
+      "Copy whatever you need from the volume with the cloud's own tools. Then add --include volumes to destroy the volume.";
     return [{ type: "blocks", address, code: "storage-would-be-destroyed", reason, remedy }];
   }
   if (entity.dying) {
@@ -53,7 +53,7 @@ async function inspect(placed: readonly Placed<Storage>[], context: JujuContext)
 
 function observe({ status, info, dying }: Storage): Observation {
   const detail = printable(`dying: ${info || status}`);
-  const remedy = "Juju keeps trying. Mend what the cloud complains of, and run the same command again.";
+  const remedy = "Juju keeps trying. Fix the error that the cloud reports, and run the same command again.";
   return observeLife(
     dying,
     status === "error" ? { code: "volume-failed", reason: `it is ${detail}`, remedy } : undefined,

@@ -56,7 +56,7 @@ export const isProtected = async (context: JujuContext, model: Model): Promise<b
 async function protectionOn(context: JujuContext, model: Model, address: Address): Promise<Fact[]> {
   if (!(await isProtected(context, model))) return [];
   const reason = `it is in ${labelOf(model)}, which has ${PROTECT_TAG}`;
-  const remedy = `Leave it out, or remove ${PROTECT_TAG} from the model's config, resource-tags and annotations.`;
+  const remedy = `Leave this target out, or remove ${PROTECT_TAG} from the model's config, resource-tags and annotations.`;
   return [{ type: "blocks", address, heldBy: addressOf(model), code: "protected", reason, remedy }];
 }
 

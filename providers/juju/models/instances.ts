@@ -66,10 +66,10 @@ function uncheckedFacts({ address, entity, contents }: Placed<Backed>, own: Look
 
 function guardFacts(address: Address, own: Lookup, parts: readonly (Lookup | undefined)[]): Fact[] {
   const lost = [own, ...parts].filter((each) => each?.state === "found");
-  const message = `With ${address}, Juju has its cloud delete ${lost.map((each) => each.address).join(", ")}.`;
+  const message = `When Juju removes ${address}, the cloud also deletes ${lost.map((each) => each.address).join(", ")}.`;
   const blocks = lost.flatMap(({ address: heldBy, resource }): Fact[] => {
     const why = protectionOf(resource);
-    const remedy = "Leave it out, or lift that protection in the cloud.";
+    const remedy = "Leave this target out, or remove that protection in the cloud.";
     return why
       ? [{ type: "blocks", address, code: "protected", reason: `Juju would destroy ${heldBy}, and ${why}`, remedy }]
       : [];
@@ -108,7 +108,12 @@ function factsFrom(machine: Placed<Machine>, lookup: Lookup | undefined, context
     const [step, first] = [deleted(addressOf(contents.model)), deleted(lookup.address)];
     return [
       { type: "part", part: lookup.address, owner: address, when: "after", implicit: true, reason },
-      { type: "order", step, first, reason: "only its model can lead a later run to an instance that was left" },
+      {
+        type: "order",
+        step,
+        first,
+        reason: "a later run needs the model in order to find an instance that was left behind",
+      },
     ];
   }
   if (lookup?.state === "unknown" || (lookup && isAtWork(entity))) {

@@ -103,7 +103,7 @@ export const findInOneList: FindModel = async (context, controller, wanted) =>
 export function requireAdmin(model: Model): void {
   if (model.isAdmin) return;
   const grant = command("juju", "grant", "-c", model.controller.name, model.user, "admin", model.path);
-  const message = `${model.user} is not an admin of ${labelOf(model)}, so Juju hides its offers. Ask one to run: ${grant}`;
+  const message = `${model.user} is not an admin of ${labelOf(model)}, so Juju hides its offers. Ask an admin to run: ${grant}`;
   throw new CloudError("forbidden", message, { code: "not-model-admin" });
 }
 

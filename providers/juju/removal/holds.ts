@@ -16,9 +16,9 @@ export function unitHold(model: Model, units: readonly Unit[]): Hold | undefined
   if (!unit?.trouble) return undefined;
   const mend =
     unit.trouble.code === "hook-failed"
-      ? `Mend what ${command(...jujuCommand(model, "debug-log", "--replay", "--no-tail", "--include", unit.name))} shows, ` +
+      ? `Fix the error that ${command(...jujuCommand(model, "debug-log", "--replay", "--no-tail", "--include", unit.name))} shows, ` +
         `and retry the hook with ${command(...jujuCommand(model, "resolved", unit.name))}`
-      : `Bring its machine back (see ${command(...jujuCommand(model, "show-unit", unit.name))})`;
+      : `Bring the unit's machine back (see ${command(...jujuCommand(model, "show-unit", unit.name))})`;
   return {
     code: unit.trouble.code,
     heldBy: addressIn(model, "unit", unit.name),

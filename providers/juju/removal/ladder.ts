@@ -81,7 +81,8 @@ export async function checkNothingKept(context: JujuContext, model: Model): Prom
   if (kept.length === 0) return;
   const volumes = printable(kept.map(({ cloudId, tag }) => cloudId ?? tag).join(", "));
   const reason = `it is stuck, and forcing model ${model.path} would destroy volume ${volumes}, which is to be kept`;
-  const remedy = "Copy whatever you need from it with the cloud's own tools. Then add --include volumes to destroy it.";
+  const remedy =
+    "Copy whatever you need from the volume with the cloud's own tools. Then add --include volumes to destroy the volume.";
   throw new CloudError("fatal", reason, { hold: { code: "storage-would-be-destroyed", reason, remedy } });
 }
 

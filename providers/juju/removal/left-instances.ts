@@ -83,14 +83,14 @@ export function unconfirmedHold(
   lookup: Lookup | undefined,
 ): Hold {
   const unasked = lookup
-    ? "the account that we reached never had it"
-    : `we cannot ask a cloud of type ${summary["provider-type"]}`;
+    ? "the account that your credentials open never had that instance"
+    : `teardown cannot query a cloud of type ${summary["provider-type"]}`;
   const why = lookup?.state === "unknown" ? lookup.why : unasked;
   return {
     code: "instance-unconfirmed",
     reason: printable(`${droppedFromJuju(name)}, and its instance ${instanceId} may still be running: ${why}`),
     remedy:
-      "Look for it with the cloud's own tools, and delete it if it is there. Then run the same command with --assume-fenced, which takes your word for that.",
+      "Look for the instance with the cloud's own tools, and delete it if it is there. Then run the same command with --assume-fenced, which tells teardown that the instance is gone.",
   };
 }
 

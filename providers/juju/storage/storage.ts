@@ -94,7 +94,12 @@ export function storageFacts(model: Model, { name, units, backing }: Storage): F
   const storage = addressIn(model, "storage", name);
   const attachments = units.flatMap((each): Fact[] => {
     const unit = addressIn(model, "unit", each);
-    const inUse: Fact = { type: "uses", user: unit, used: storage, reason: "storage cannot go while it is attached" };
+    const inUse: Fact = {
+      type: "uses",
+      user: unit,
+      used: storage,
+      reason: "storage cannot be removed while it is attached",
+    };
     const reason = "it lives on its unit's machine, and cannot outlive the unit";
     return backing?.persistent
       ? [inUse, { type: "extra", extra: storage, owner: unit, include: "volumes", reason: "it is the unit's data" }]

@@ -45,7 +45,7 @@ export function chooseEndpoints(
     const advice = suggest(chosen, [...new Set(valid)]);
     throw new InputError(
       "bad-cloud-config",
-      printable(`The catalog has no ${what} "${chosen}" (${source}). ${advice}`),
+      printable(`The service catalog has no ${what} "${chosen}" (${source}). ${advice}`),
     );
   };
 

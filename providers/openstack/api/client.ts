@@ -162,7 +162,10 @@ export class OpenStackClient {
     if (!url) throw new CloudError("fatal", `The catalog lists no ${service.title} (${service.name}) in this region.`);
     if (project === this.project.id) return url;
     if (url.endsWith(this.project.id)) return `${url.slice(0, -this.project.id.length)}${encodeURIComponent(project)}`;
-    throw new CloudError("forbidden", `${service.title} here serves only the project that a login opens.`);
+    throw new CloudError(
+      "forbidden",
+      `This cloud's ${service.title} serves only the project that you are logged in to.`,
+    );
   }
 
   /** A 401 comes before the service sees the request, so even a write may be sent again. */
@@ -184,7 +187,10 @@ export class OpenStackClient {
   async #logInAgain(): Promise<void> {
     const login = await logIn(this.#config, this.#http, this.knowledge.login);
     if (login.project.id !== this.project.id) {
-      throw new CloudError("unauthenticated", `The credentials now open project ${login.project.id}. Plan again.`);
+      throw new CloudError(
+        "unauthenticated",
+        `The credentials now belong to another project, ${login.project.id}. Plan again.`,
+      );
     }
     this.knowledge.login = login;
   }

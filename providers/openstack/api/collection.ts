@@ -153,7 +153,7 @@ export class Collection<R extends CloudRecord> implements PagedList {
       return items.filter((record) => {
         const owner = this.#shape.projectField === null ? project : this.projectOf(record);
         if (owner !== undefined || project === client.project.id) return (owner ?? project) === project;
-        throw new CloudError("fatal", `The list of ${this.key} does not say which project each is in.`);
+        throw new CloudError("fatal", `The list of ${this.key} does not say which project each entry belongs to.`);
       });
     };
     if (filter) return context.once(`list ${this.#cacheKey} ${project} ${JSON.stringify(filter)}`, load);
@@ -211,7 +211,7 @@ export class Collection<R extends CloudRecord> implements PagedList {
       const stub = await this.#show(context, id);
       if (stub) return stub;
       if (context.phase === "wait") return { id, status: "UNKNOWN" } as R;
-      const why = `Nova cannot say whether server ${id} is gone, as when its cell is down. ${error.message}`;
+      const why = `Nova cannot say whether server ${id} is gone. This happens when the server's cell is down. ${error.message}`;
       throw new CloudError("transient", why, { requestId: error.requestId });
     }
   }

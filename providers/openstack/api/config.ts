@@ -22,7 +22,10 @@ export interface CloudConfig {
 export function need({ values, source }: CloudConfig, key: string): string {
   const value = values[key];
   if (value) return value;
-  throw new CloudError("unauthenticated", `No ${key} (OS_${key.toUpperCase()}) in ${source}. Set it and try again.`);
+  throw new CloudError(
+    "unauthenticated",
+    `There is no ${key} (OS_${key.toUpperCase()}) in ${source}. Set it and try again.`,
+  );
 }
 
 /** clouds.yaml entries by name. */
@@ -70,7 +73,7 @@ async function fromFiles(scope: string, runtime: Runtime): Promise<Found> {
   if (!file) {
     throw new CloudError(
       "unauthenticated",
-      `No clouds.yaml for the cloud "${printable(scope)}" in this folder, ~/.config/openstack or /etc/openstack. ` +
+      `There is no clouds.yaml for the cloud "${printable(scope)}" in this folder, ~/.config/openstack or /etc/openstack. ` +
         "Set OS_CLIENT_CONFIG_FILE to its path.",
     );
   }

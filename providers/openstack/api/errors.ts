@@ -67,7 +67,7 @@ export function errorOf(service: Service, describe: string, reply: Reply, clock:
   const errorClass = (fault && service.classify?.(reply.status, fault)) ?? classOf(reply, fault);
   const isRedirect = reply.status > 300 && reply.status < 400;
   const said = isRedirect
-    ? "a redirect, which credentials never follow. Use the final address in auth_url or the catalog."
+    ? "a redirect, which teardown does not follow with credentials. Use the final address in auth_url or the catalog."
     : (fault?.message.slice(0, 500) ?? excerpt(jsonOf(reply.text)?.message?.toString() ?? reply.text));
   return new ApiError(
     reply.status,

@@ -82,7 +82,7 @@ export function scopeOf(config: CloudConfig): object | undefined {
   const wider = isScoped ? undefined : WIDER_SCOPES.find((key) => values[key]);
   const unsupported = values.service_provider ? "service_provider" : wider;
   if (!unsupported) return scope;
-  const message = `${unsupported} (OS_${unsupported.toUpperCase()}) in ${source} asks for a login that is not to a project of this Keystone. Remove it, and set project_name or project_id.`;
+  const message = `${unsupported} (OS_${unsupported.toUpperCase()}) in ${source} asks for a login to something other than a project of this Keystone, which is not supported. Remove it, and set project_name or project_id.`;
   throw new InputError("bad-cloud-config", message);
 }
 

@@ -59,7 +59,7 @@ function demandStatedProject({ stated, source }: CloudConfig, project: NonNullab
 
 function whyRefused(error: CloudError, isSpent: boolean): string {
   if (isSpent)
-    return "The token has expired or been revoked, and a passcode cannot get another. Run the same command again with a new passcode (OS_PASSCODE).";
+    return "The token has expired or been revoked, and a passcode cannot be used a second time. Run the same command again with a new passcode (OS_PASSCODE).";
   return error.code === RECEIPT
     ? "This user must give more than one factor. Set auth_type to v3multifactor, list them all in auth_methods, and check each."
     : "Check the user, secret, domain and project, and that they have not expired.";

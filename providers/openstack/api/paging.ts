@@ -66,7 +66,7 @@ export async function listPages<T extends object>(
     if (position === undefined) return { items, isShort: pages === 1 };
     if (enough?.(items, pages)) return { items, isShort: false };
     const step = last?.id ?? position;
-    if (visited.has(step)) throw new CloudError("transient", `The pages of ${key} go round in a circle.`);
+    if (visited.has(step)) throw new CloudError("transient", `The pages of ${key} repeat without end.`);
     visited.add(step);
   }
 }

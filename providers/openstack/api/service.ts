@@ -60,5 +60,5 @@ export function presenceKey({ name }: Service): string {
 
 export function howToSkip(service: Service): string {
   const key = presenceKey(service);
-  return `If the project has nothing in ${service.title}, set OS_${key.toUpperCase()}=false, or "${key}: false" in clouds.yaml.`;
+  return `If the project has nothing in ${service.title}, skip that service: set OS_${key.toUpperCase()}=false, or "${key}: false" in clouds.yaml.`;
 }

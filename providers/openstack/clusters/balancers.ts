@@ -65,7 +65,7 @@ function factsAbout({ front, balancer }: Balanced, { address, resource }: Balanc
     const preservedBy = front.kind === "Service" ? { address: owner, goal: "annotated" } : undefined;
     return [{ ...deletedByController(owner, address, "floating IP"), preservedBy }];
   }
-  const reason = "its controller leaves this floating IP alone";
+  const reason = "the load balancer's controller does not release this floating IP";
   return [{ type: "extra", extra: address, owner, include: "addresses", when: "after", reason }];
 }
 

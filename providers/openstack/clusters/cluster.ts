@@ -50,7 +50,7 @@ function takeMarked(roll: Roll): void {
       if (!isJudgedByUse && !(resource.kind === "installer-tag" && isGoneWithHolder(resource)))
         roll.takeFor(resource, mark);
     } else if (possible) {
-      const why = `nothing shows where the namespace ends in that name. If it is meant, write cluster/${possible.cluster}`;
+      const why = `teardown cannot tell which part of that name is the namespace. If you mean that cluster, write cluster/${possible.cluster}`;
       roll.doubt(resource, "untraced", possible, why);
     }
   }
@@ -67,7 +67,7 @@ function factsWithin(roll: Roll): Fact[] {
     ...goesBefore(
       ofKind("server"),
       [...ofKind("load-balancer"), ...ofKind("floating-ip")],
-      "a controller that runs there would make it again",
+      "a controller on that server would recreate the load balancer or floating IP",
     ),
     ...warnOnce(members.filter(isClusterApis), "may-be-rebuilt", MAY_BE_REBUILT),
     ...roll.holdings.refusals.flatMap((refusal) => warnOnce(members, "not-searched", refusal)),
@@ -85,7 +85,7 @@ async function holdingsAround(
   if (project === undefined || project === own.id) return readHoldings(kinds, context, isForPlan);
   const [record] = await readProject(project, context);
   if (!record) {
-    const message = `Cannot look into project "${project}" from project ${own.name} (${own.id}). That takes an administrator, and the project's id after the @.`;
+    const message = `Cannot look into project "${project}" from project ${own.name} (${own.id}). Log in as an administrator, and put the project's id after the @.`;
     throw new InputError("other-project", printable(message));
   }
   const holdings = await readHoldings(kinds, lookingInto(project, context), isForPlan);
@@ -128,7 +128,7 @@ async function membersOf(
 export function clusterOf(kinds: readonly OpenStackKind[]): Kind<OpenStackClient> {
   return defineKind<OpenStackClient, Diagnosis | undefined>({
     name: "cluster",
-    summary: "All that belongs to a cluster of OpenShift or Cluster API, by its infra id or its name",
+    summary: "Everything that belongs to an OpenShift or Cluster API cluster, by its infra id or its name",
     testedOn: "real",
     members: (id, context) => membersOf(id, kinds, context, true),
     whyNoSuchId: (id) =>

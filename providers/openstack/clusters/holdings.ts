@@ -119,7 +119,7 @@ async function list(kind: OpenStackKind, context: OpenStackContext, isForPlan: b
   } catch (error) {
     if (ESSENTIAL.includes(kind.service.title) || !hasClass(error, "forbidden", "transient", "fatal")) throw error;
     if (isForPlan && restsOnOthers(kind, context)) {
-      const why = `Nothing of a cluster is deleted while its ${pluralOf(kind)} cannot be listed, since a later run could no longer tell which they are.`;
+      const why = `teardown deletes no part of a cluster while ${pluralOf(kind)} cannot be listed, because a later run could no longer tell which of them were the cluster's.`;
       throw new CloudError(error.errorClass, `${why} ${error.message}`, { requestId: error.requestId });
     }
     const refusal = error.errorClass === "forbidden" ? kind.ifForbidden?.(context.options) : undefined;

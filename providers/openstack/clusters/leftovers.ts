@@ -11,7 +11,7 @@ import { Holdings, readHoldings } from "./holdings.ts";
 import { clusterOfServerGroup, type Form, isDefaultName, isInfraId } from "./marks.ts";
 import { ClusterNames } from "./names.ts";
 
-const UNSURE = "only its controllers marked anything, so it may still run on servers that have no mark";
+const UNSURE = "only its controllers left ownership markers, so the cluster may still run on servers that have none";
 
 interface Trace {
   readonly resource: Resource;
@@ -51,7 +51,11 @@ async function diagnoseProject(holdings: Holdings): Promise<Diagnosis[]> {
     const isSure = isInfraId(target) || traces.some(({ form }) => form !== "setting");
     // A cluster that is being installed has no server yet either.
     const since = leftovers.reduce((latest, { raw }) => Math.max(latest, lastChange(raw as CloudRecord) ?? 0), 0);
-    const diagnosis = diagnoseLeftovers(target, isSure ? "no server" : "no server that we can tell", leftovers);
+    const diagnosis = diagnoseLeftovers(
+      target,
+      isSure ? "no server" : "no server that teardown can identify",
+      leftovers,
+    );
     return [{ ...diagnosis, since: since || undefined, instead: isSure ? undefined : UNSURE }];
   };
   const clusters = groupBy(tracesIn(holdings), ({ target }) => target);

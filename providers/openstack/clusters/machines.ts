@@ -23,7 +23,8 @@ export function takePorts(roll: Roll): void {
   const needsSign = hasNamesake || marked.some(({ ties }) => ties.length > 0);
   for (const { port, mark, ties } of marked) {
     if (mark.cluster === qualified || isOurs(ties) || !needsSign) roll.takeFor(port, mark);
-    else if (ties.includes(qualified ?? "")) roll.doubt(port, "contested", mark, `it may be any of ${ties.join(", ")}`);
+    else if (ties.includes(qualified ?? ""))
+      roll.doubt(port, "contested", mark, `its cluster may be any of ${ties.join(", ")}`);
     // One whose server has a port that does tell goes or stays with that server.
     else if (ties.length === 0 && !tiedServers.has(port.raw.device_id))
       roll.doubt(port, "untraced", mark, "nothing shows which namespace's cluster of that name made it");
@@ -87,7 +88,13 @@ export function takeServerGroups(roll: Roll): void {
     if (stranger) roll.doubt(group, "anothers", mark, `server ${stranger} is in it, and is not the cluster's`);
     else if (clusterOfServerGroup(group) === given) roll.takeFor(group, mark, undefined, witnesses);
     else if (members.length > 0) roll.takeFor(group, mark, "only the cluster's servers are in it");
-    else roll.doubt(group, "untraced", mark, "only the beginning of that name is the cluster's, and it has no server");
+    else
+      roll.doubt(
+        group,
+        "untraced",
+        mark,
+        "that name only begins with the cluster's name, and the group has no servers",
+      );
   }
 }
 
@@ -103,7 +110,11 @@ export function takeUnusedDisks(roll: Roll): void {
     const isOpenShifts = isInfraId(roll.names.given) && isNamedAfter(roll, machine, infraIds);
     const witnesses = isOpenShifts ? [] : ofMachine(machine);
     if (isOpenShifts || witnesses.length > 0)
-      roll.take(volume, `it has the description "${description}", which is one of the cluster's machines`, witnesses);
+      roll.take(
+        volume,
+        `it has the description "${description}", which names one of the cluster's machines`,
+        witnesses,
+      );
   }
 }
 
@@ -125,7 +136,7 @@ export function takeAssociations(roll: Roll): void {
   const tagsOn = indexBy(roll.of<LinkItem<CloudRecord>>("installer-tag"), ({ raw }) => [raw.holder.id]);
   for (const association of roll.holdings.of<LinkItem<FloatingIp>>("floating-ip-association")) {
     const tags = tagsOn(association.raw.holder.port_id ?? "");
-    if (tags[0]) roll.take(association, `its port has the tag ${tags[0].name}, the mark of OpenShift`, tags);
+    if (tags[0]) roll.take(association, `its port has the tag ${tags[0].name}, an ownership marker of OpenShift`, tags);
   }
 }
 

@@ -115,7 +115,7 @@ export function guestsOf({ raw }: Resource): Mark[] {
 }
 
 export function reasonFor({ what, maker }: Pick<Mark, "what" | "maker">): string {
-  return printable(`it has ${what}, the mark of ${maker}`);
+  return printable(`it has ${what}, an ownership marker of ${maker}`);
 }
 
 /** The defaults of the cloud controller and of the CSI drivers, which any number of clusters may have. */

@@ -19,8 +19,8 @@ const ORDER = ["load-balancer", "floating-ip", "security-group", "volume"];
 
 const WORKS_FOR: Readonly<Record<string, string>> = {
   "load-balancer": "its members are the cluster's machines",
-  "floating-ip": "it leads to the cluster's port",
-  "security-group": "only the cluster's ports have it",
+  "floating-ip": "it is associated with one of the cluster's ports",
+  "security-group": "only the cluster's ports use it",
   volume: "it is attached to the cluster's server",
 };
 
@@ -33,7 +33,7 @@ function signOfIdle({ kind, raw }: Resource, roll: Roll): Sign | undefined {
     const name = service && `kube_service_${service[3]}_${service[1]}_${service[2]}`;
     const [balancer, another] = roll.holdings.of("load-balancer").filter((each) => each.name === name);
     return balancer && !another && roll.has(balancer.id)
-      ? ["its Service's balancer is the cluster's", [balancer]]
+      ? ["its Service's load balancer belongs to the cluster", [balancer]]
       : undefined;
   }
   const original = originalOf(raw, roll);
@@ -50,9 +50,11 @@ function whyBrought(address: Resource, mark: Mark, portIds: readonly string[], r
   if (address.kind !== "floating-ip" || mark.form !== "setting") return undefined;
   const balancer = roll.of<Balancer>("load-balancer").find(({ raw }) => portIds.includes(raw.vip_port_id ?? ""));
   if (balancer && (address.createdAt ?? 0) < (balancer.createdAt ?? 0) - SAME_TIME_MS)
-    return "it is older than its balancer, and so was brought to it";
+    return "it is older than its load balancer, so the controller did not allocate it";
   const isUnproved = !balancer && mark.maker === INGRESS_CONTROLLER;
-  return isUnproved ? "that controller also writes this on an address that it is given" : undefined;
+  return isUnproved
+    ? "that controller also writes this description on floating IPs that it did not allocate"
+    : undefined;
 }
 
 class Judge {
@@ -126,7 +128,7 @@ class Judge {
 
   #serves(id: string): string {
     const served = this.#roll.holdings.get(id);
-    return `it works for ${served ? `${served.kind} ${nameOf(served)}` : id}, which is not marked as the cluster's`;
+    return `it is used with ${served ? `${served.kind} ${nameOf(served)}` : id}, which is not marked as the cluster's`;
   }
 }
 

@@ -14,7 +14,8 @@ export function isStub({ status, name }: Server): boolean {
 export function unknownState(context: OpenStackContext): Hold {
   return {
     code: "server-unknown",
-    reason: "Nova cannot reach the server's cell or host, so it cannot say what the server has or whether it is gone",
+    reason:
+      "Nova cannot reach the server's cell or host, so Nova cannot say what the server has or whether the server is gone",
     remedy: `Ask an administrator to check: ${openstackCommand(context.scope, "compute service list")}`,
   };
 }
@@ -58,7 +59,7 @@ export async function projectServers(
 
 function cellDown(context: OpenStackContext): CloudError {
   const why =
-    "A Nova cell is down, and the servers in it show no name or tags, so any of them may be what was asked for.";
+    "A Nova cell is down, and the servers in it show no name or tags, so any of them may be one that you asked for.";
   return new CloudError("fatal", `${why} ${unknownState(context).remedy}`, { code: "cell-down" });
 }
 

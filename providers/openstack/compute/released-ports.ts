@@ -78,7 +78,7 @@ function findingsIn(
 function doubt(port: Port, server: Server, context: OpenStackContext): Fact[] {
   const unless = context.address("port", port.id);
   const message =
-    `The loose port ${nameOf(port)} may have been made for ${nameOf(server)}, but nothing proves that, so it stays. ` +
+    `The unattached port ${nameOf(port)} may have been made for ${nameOf(server)}, but nothing proves that, so the port stays. ` +
     `To delete it too, name ${unless}.`;
   return warns(context.address("server", server.id), "port-left", message, unless);
 }

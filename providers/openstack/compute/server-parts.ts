@@ -12,7 +12,7 @@ import type { Server } from "../services/nova.ts";
 import { volumesOf } from "./servers.ts";
 
 export function serverPort(serverId: string, portId: string, implicit: boolean, context: OpenStackContext): Fact[] {
-  const reason = "a server's ports are deleted after it, so that none has to be detached";
+  const reason = "ports are deleted after their server, so that none has to be detached";
   return partOf(context.address("port", portId), context.address("server", serverId), {
     when: "after",
     implicit,
@@ -21,7 +21,7 @@ export function serverPort(serverId: string, portId: string, implicit: boolean, 
 }
 
 export function serverUsesTrunk(serverId: Ids, trunkId: Ids, context: OpenStackContext): Fact[] {
-  const reason = "a trunk cannot leave a port that is bound to a server";
+  const reason = "a trunk cannot be deleted while its parent port is bound to a server";
   return uses(addressesOf(context, "server", serverId), addressesOf(context, "trunk", trunkId), reason);
 }
 

@@ -48,8 +48,8 @@ export function halfDeletion(server: Server, context: OpenStackContext): Hold | 
   if (!isBeingReleased(server) || isRecent(server.updated, RELEASE_MS, context)) return undefined;
   return {
     code: "server-half-deleted",
-    reason: `Nova shows ${nameOf(server)} as DELETED, but has not dropped it`,
-    remedy: `Finish that first: ${applyCommand(context.address("server", server.id))}`,
+    reason: `Nova shows ${nameOf(server)} as DELETED, but has not finished deleting it`,
+    remedy: `Finish deleting the server first: ${applyCommand(context.address("server", server.id))}`,
   };
 }
 

@@ -25,9 +25,9 @@ export function observeStatus(kind: string, { id, status = "" }: CloudRecord, co
   if (status !== "error_deleting") return status === "available" || status.startsWith("error") ? READY : moving(status);
   const reset = openstackCommand(context.scope, `${nounOf(kind)} set --state error`, id);
   const remedy = context.client.isAdmin
-    ? `Once the storage is well, reset it and delete it again: ${forceCommand(context.address(kind, id))}`
+    ? `Once the storage backend is healthy, reset the status and delete again: ${forceCommand(context.address(kind, id))}`
     : `Ask an administrator to run: ${reset}. Then run the same command again.`;
-  const reason = `the storage failed to delete the ${kind}, and left it in error_deleting`;
+  const reason = `the storage backend failed to delete the ${kind}, and left it in error_deleting`;
   return { state: "stuck", hold: { code: `${kind}-error-deleting`, reason, remedy } };
 }
 

@@ -82,7 +82,7 @@ export function orGaps(
 /** A refused list is only a warning where the request would have kept all that the list could show. */
 function harmlessRefusalBy({ title, holdsOnlyData }: Service, { include }: Options): string | undefined {
   return holdsOnlyData && !include.includes("data")
-    ? `${title} does not let these credentials list what it has, so nothing there was looked at, and it stays.`
+    ? `${title} does not let these credentials list its contents, so teardown did not search it. Whatever is stored there stays.`
     : undefined;
 }
 

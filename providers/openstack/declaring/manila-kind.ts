@@ -18,9 +18,9 @@ function observe(kind: string, { id, status = "" }: CloudRecord, context: OpenSt
   if (!hasFailed(status)) return moving(status);
   const reset = openstackCommand(context.scope, `${kind.replace("-", " ")} set --status error`, id);
   const remedy = context.client.isAdmin
-    ? `Once the storage is well, reset it and delete it again: ${forceCommand(context.address(kind, id))}`
+    ? `Once the storage backend is healthy, reset the status and delete again: ${forceCommand(context.address(kind, id))}`
     : `Ask an administrator to run: ${reset}. Then run the same command again.`;
-  const reason = `the storage failed, and left it in ${status}, from which Manila deletes nothing`;
+  const reason = `the storage backend failed and left the status ${status}, in which Manila refuses to delete`;
   return { state: "stuck", hold: { code: `${kind}-error-deleting`, reason, remedy } };
 }
 

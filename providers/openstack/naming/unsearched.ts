@@ -18,6 +18,6 @@ const untagged = contents
 const inWords = (items: readonly string[]): string => new Intl.ListFormat("en-GB").format(items);
 
 export const TAG_CAVEAT =
-  `Only the login's own project was searched, in ${inWords(searched)}, where the cloud has them and no has_ key turns them off. ` +
+  `Only the login's own project was searched, in ${inWords(searched)}, except any of those that the cloud lacks or that your settings turn off. ` +
   `${inWords(untagged).replace(/^./, (first) => first.toUpperCase())} have no tags. ` +
-  `${inWords(unsearched)} were not looked at.`;
+  `${inWords(unsearched)} were not searched.`;

@@ -47,16 +47,16 @@ export async function besideMembers(
     return {
       about: id,
       items,
-      facts: uses(users, context.address(kind, id), "a balancer has a port beside its members"),
+      facts: uses(users, context.address(kind, id), "a load balancer has a port there to reach its members"),
     };
   });
 }
 
 function monitorFacts(port: Port, balancers: readonly Balancer[], context: OpenStackContext): Fact[] {
   const [self, owners] = [context.address("port", port.id), addressesOf(context, "load-balancer", idsOf(balancers))];
-  const reason = "Octavia deletes the port that checks a subnet's members with the last balancer that has any";
+  const reason = "Octavia deletes a subnet's health check port with the last load balancer that has members there";
   return [
-    ...uses(owners, self, "a balancer checks its members from that port"),
+    ...uses(owners, self, "a load balancer sends its health checks from that port"),
     ...(owners.length === 1 ? partOf(self, owners, { when: "after", implicit: true, volatile: true, reason }) : []),
   ];
 }

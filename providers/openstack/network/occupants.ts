@@ -69,7 +69,7 @@ export function occupants(path: Path): OpenStackSearch<Port> {
       // A port that only its name gives to a balancer may have outlived it. If not, it goes only with the balancer.
       const isUnbound = role === "loose" || role === "server" || (role === "balancer" && !port.device_id);
       if (!isUnbound || kind === "security-group") return { items };
-      const reason = `a ${kind} cannot go while a port is on it`;
+      const reason = `a ${kind} cannot be deleted while a port is on it`;
       return { items, facts: partOf(context.address("port", port.id), container, { when: "before", reason }) };
     };
 

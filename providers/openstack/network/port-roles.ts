@@ -55,7 +55,7 @@ export function unclaimedAmong(ports: readonly Resource<Port>[]): Resource<Port>
 
 export function balancerPort(balancerId: string, portId: string, context: OpenStackContext): Fact[] {
   const [owner, part] = [context.address("load-balancer", balancerId), context.address("port", portId)];
-  const reason = "Octavia releases a balancer's port as it deletes it";
+  const reason = "Octavia releases a load balancer's port when it deletes the load balancer";
   return partOf(part, owner, { when: "after", implicit: true, inseparable: true, reason });
 }
 

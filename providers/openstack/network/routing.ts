@@ -43,7 +43,7 @@ export function throughInterfaces<Item extends Routed<unknown>>(
       const items = ofRouter(port.device_id).filter(({ to }) => cidrs.some((cidr) => inRange(to, cidr)));
       const [end, reason] = [
         context.address("router-interface", id),
-        `an interface cannot go while ${what} through it`,
+        `a router interface cannot be removed while ${what} through it`,
       ];
       return {
         about: id,
@@ -69,7 +69,7 @@ export const MAPPED_THROUGH_GATEWAY = {
   filter: "router_id",
   onlyOnSearch: true,
   facts: (self: Address, gateway: Address) =>
-    links(self, gateway, "before", "a gateway cannot go while a floating IP is routed through it"),
+    links(self, gateway, "before", "a gateway cannot be removed while a floating IP is routed through it"),
 };
 
 /** The servers and balancers that have these ports. */

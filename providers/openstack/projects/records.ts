@@ -29,7 +29,7 @@ export async function readProject(id: string, context: OpenStackContext): Promis
 }
 
 export function unheardOf(id: string): string {
-  return `Keystone has no project with the id ${id}, and nothing was found that bears it. Check the id: \`teardown scan\` lists the deleted projects that still hold something.`;
+  return `Keystone has no project with the id ${id}, and no resource has that project id. Check the id: \`teardown scan\` lists the deleted projects that still hold something.`;
 }
 
 /** Only an administrator can tell. */

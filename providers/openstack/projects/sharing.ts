@@ -16,7 +16,7 @@ export function onlyIfNamed(address: Address, code: string, reason: string, proj
     address,
     code,
     reason: printable(reason),
-    remedy: `To delete it all the same, add ${address} as a target. To leave it, add --keep ${address}.`,
+    remedy: `To delete it anyway, add ${address} as a target. To leave it, add --keep ${address}.`,
     heldBy: project,
     unlessHolderGoes: true,
     unlessNamed: true,

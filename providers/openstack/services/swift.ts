@@ -14,7 +14,7 @@ export const swift: Service = {
   holdsOnlyData: true,
   // Its errors are pages, or empty, as a proxy's are. Only this header shows that they are its own.
   faultOf: (text, headers) =>
-    headers["x-trans-id"] ? { type: "SwiftError", message: excerpt(text) || "no more than that" } : undefined,
+    headers["x-trans-id"] ? { type: "SwiftError", message: excerpt(text) || "the reply has no message" } : undefined,
 };
 
 /** A request to a project's account, or with a path to a container or an object in it. */

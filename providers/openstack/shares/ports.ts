@@ -63,8 +63,8 @@ export function isUnaccountedFor(port: Resource<Port>): boolean {
 }
 
 export function leftToManila(port: Resource<Port>): Observation | undefined {
-  const reason = "Manila has yet to end the share server that has this port";
-  const remedy = "Ask an administrator to check that share server, or add --force to delete the port all the same.";
+  const reason = "Manila has not yet deleted the share server that has this port";
+  const remedy = "Ask an administrator to check that share server, or add --force to delete the port anyway.";
   return isOfShareNetwork(port) ? { state: "held", hold: { code: "port-in-use", reason, remedy } } : undefined;
 }
 

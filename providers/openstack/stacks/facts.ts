@@ -12,7 +12,7 @@ export function goesWithStack(part: Address, stack: Address, inseparable: boolea
 }
 
 function undecided(stack: Address, part: Address, reason: string): Fact {
-  const remedy = `Name ${part} too if it may go, or delete the stack with Heat itself.`;
+  const remedy = `Name ${part} too if it may be deleted, or delete the stack with Heat itself.`;
   return { type: "blocks", address: stack, code: "unchecked", reason, remedy, heldBy: part, unlessHolderGoes: true };
 }
 
@@ -30,9 +30,9 @@ export function memberFacts(member: Member, { id, stack_status }: Stack, context
     case "missed":
       return warns(stack, "not-searched", `These credentials cannot reach ${what}, which stays.`);
     case "retained":
-      return warns(stack, "retained", `Its template retains ${what}, which stays.`, part);
+      return warns(stack, "retained", `The stack's template retains ${what}, which stays.`, part);
     case "conditional":
-      return [undecided(stack, part, `a function in its template decides whether it takes along ${what}`)];
+      return [undecided(stack, part, `a function in the stack's template decides whether Heat deletes ${what}`)];
     case "unknown": {
       // We must not delete it ourselves, since the template may have retained it.
       const doubt = `Heat no longer shows the template that says whether it deletes or retains ${what}`;
@@ -47,7 +47,7 @@ export function memberFacts(member: Member, { id, stack_status }: Stack, context
       ];
     }
     case "copied": {
-      const message = `Its template has Heat keep a backup or an image of ${what}, which stays.`;
+      const message = `The stack's template makes Heat keep a backup or an image of ${what}, which stays.`;
       return [...goesWithStack(part, stack, false), ...warns(stack, "retained", message)];
     }
     case "deleted": {

@@ -187,7 +187,7 @@ export function membersOf(stack: Stack, context: OpenStackContext): Promise<Memb
     readMembers(stack, context).catch((error: unknown) => {
       // Heat has shown us the stack, so this must not pass for a service that is kept from us.
       if (!hasClass(error, "forbidden")) throw error;
-      throw new CloudError("fatal", `What the stack ${stack.id} has made cannot be read. ${error.message}`);
+      throw new CloudError("fatal", `The resources of the stack ${stack.id} cannot be read. ${error.message}`);
     }),
   );
 }

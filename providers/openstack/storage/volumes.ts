@@ -41,7 +41,7 @@ const CHANGE_DELETE_ON_TERMINATION = 85;
 /** An attach or detach that is under way moves the volume on well within this time. */
 const SETTLE_MS = 60_000;
 
-export const LET_IT_SETTLE = "It changed only moments ago, so let that finish.";
+export const LET_IT_SETTLE = "The volume changed only moments ago. Wait for that operation to finish.";
 
 /** Its status is too new to be called stuck, or for anyone to be told to force it. */
 export function isSettling(volume: Volume, context: OpenStackContext): boolean {

@@ -11,7 +11,7 @@ import { isSafetyBackup, unlessNoService } from "../../storage/safety-backup.ts"
 const NO_SERVICE = {
   code: "no-backup-service",
   reason: "only cinder-backup can delete a backup, and it is not running",
-  remedy: "Ask an administrator to start it, or keep the backup with --keep.",
+  remedy: "Ask an administrator to start cinder-backup, or keep the backup with --keep.",
 };
 
 /** Cinder does not say what an incremental backup builds on. It is the volume's backup before it. */
@@ -36,7 +36,7 @@ function chain(backups: readonly Backup[], context: OpenStackContext): ItemFindi
 
 export const backup = cinderKind(BACKUPS, {
   name: "backup",
-  summary: "A Cinder volume backup; incremental ones go newest first",
+  summary: "A Cinder volume backup; incremental backups are deleted newest first",
   testedOn: "sandbox",
   // Cinder has a backup's metadata only from 3.43, so it is neither filtered nor marked by that.
   listing: { byTags: undefined },
@@ -44,7 +44,9 @@ export const backup = cinderKind(BACKUPS, {
   describe(raw) {
     // Otherwise running the same command again would delete the only copy.
     const isOnlyCopy = isSafetyBackup(raw) && raw.status !== "error";
-    const protectedBecause = isOnlyCopy ? "--snapshot-first made it; rename it to let it go" : undefined;
+    const protectedBecause = isOnlyCopy
+      ? "--snapshot-first made this backup; rename the backup to allow its deletion"
+      : undefined;
     return { precious: preciousCopy(raw), protectedBecause };
   },
   foundFrom: {

@@ -39,14 +39,22 @@ function observe(volume: VolumeState, context: OpenStackContext): Observation {
   if (use) {
     const heldBy = context.address("volume-attachment", `${volume.id}/${use.serverId}`);
     const reason = `the volume is ${volume.status} for ${nameOf(use.server ?? { id: use.serverId })}`;
-    return { state: "held", hold: { code: "volume-attached", reason, remedy: "Plan again, to detach it.", heldBy } };
+    return {
+      state: "held",
+      hold: {
+        code: "volume-attached",
+        reason,
+        remedy: "Plan again. The new plan will detach the volume first.",
+        heldBy,
+      },
+    };
   }
   if (!isStranded(volume)) return observeStatus("volume", volume, context);
   const reset = openstackCommand(context.scope, "volume set --state available --detached", volume.id);
   const hold = {
     code: "volume-stranded",
     reason: `the volume is ${volume.status}, but has no attachment`,
-    remedy: `Clear the status: ${forceCommand(context.address("volume", volume.id))}. An administrator can too: ${reset}`,
+    remedy: `Clear the status: ${forceCommand(context.address("volume", volume.id))}. An administrator can also run: ${reset}`,
   };
   return isSettling(volume, context)
     ? { state: "held", hold: { ...hold, remedy: LET_IT_SETTLE } }
@@ -77,16 +85,20 @@ function blockers({ id, status, attachments, group_id }: Volume, context: OpenSt
   if (outside) {
     const reason = `the volume is attached outside Nova, to ${nameOf({ id: "a host", name: outside.host_name })}`;
     const remove = openstackCommand(context.scope, "volume attachment delete", outside.attachment_id ?? "");
-    return block("volume-attached-outside", reason, `Disconnect it there, then remove the record: ${remove}`);
+    return block(
+      "volume-attached-outside",
+      reason,
+      `Disconnect the volume on that host, then remove the record: ${remove}`,
+    );
   }
   if (status === "awaiting-transfer") {
     const remedy = `Find the transfer and delete it: ${openstackCommand(context.scope, "volume transfer request list")}`;
-    return block("volume-in-transfer", "the volume is on offer to another project", remedy);
+    return block("volume-in-transfer", "the volume is waiting to be transferred to another project", remedy);
   }
   if (!group_id) return [];
   const takeOut = command("cinder", "--os-volume-api-version=3.13", "group-update", "--remove-volumes", id, group_id);
   const reason = `the volume is in volume group ${group_id}`;
-  return block("volume-in-group", reason, `Take it out of the group first: ${takeOut}`);
+  return block("volume-in-group", reason, `Remove the volume from the group first: ${takeOut}`);
 }
 
 async function complete(volumes: readonly Volume[], context: OpenStackContext): Promise<ObservedVolume[]> {
@@ -161,12 +173,12 @@ export const volume = cinderKind<Volume, ObservedVolume>(VOLUMES, {
   delete: {
     escalations: [
       {
-        describe: "if it is reserved for nothing, give up the reservation",
+        describe: "unreserve the volume, if it is reserved without an attachment",
         applies: ({ status, raw }) => isStranded(raw) && (status === "reserved" || status === "attaching"),
         act: ({ id }, context) => VOLUMES.action(context, id, { "os-unreserve": {} }),
       },
       {
-        describe: "if it is in use by nothing, mark it detached",
+        describe: "mark the volume detached, if it is in-use without an attachment",
         applies: ({ raw }) => isStranded(raw),
         act: ({ id }, context) => VOLUMES.action(context, id, { "os-detach": {} }),
       },

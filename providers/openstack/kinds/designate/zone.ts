@@ -18,14 +18,17 @@ async function subzones(zones: readonly Resource<Zone>[], context: OpenStackCont
   );
   return zones.map(({ kind, id, raw }) => {
     const children = addressesOf(context, kind, idsOf(below(keyOf(raw, raw.name))));
-    return { about: id, facts: uses(children, context.address(kind, id), "a zone cannot go while it has a subzone") };
+    return {
+      about: id,
+      facts: uses(children, context.address(kind, id), "a zone cannot be deleted while it has a subzone"),
+    };
   });
 }
 
 function observe({ status, raw }: Resource<Zone>): Observation {
   if (raw.action !== "DELETE") return READY;
-  if (status !== "ERROR") return moving("its name servers are dropping it");
-  const reason = "its name servers have not confirmed that they dropped it";
+  if (status !== "ERROR") return moving("the name servers are removing the zone");
+  const reason = "the name servers have not confirmed that they removed the zone";
   const remedy = "Designate keeps trying. Ask an administrator to check the name servers of the zone's pool.";
   return { state: "held", hold: { code: "delete-failed", reason, remedy } };
 }

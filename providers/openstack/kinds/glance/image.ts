@@ -66,11 +66,17 @@ async function membersOf({ id, visibility }: Image, context: OpenStackContext): 
 async function openToAll(record: Image, context: OpenStackContext): Promise<Fact[]> {
   const self = context.address("image", record.id);
   if (record.visibility === "public") {
-    return [onlyIfNamed(self, "shared", "it is a public image, which every project is offered")];
+    return [onlyIfNamed(self, "shared", "it is a public image, which every project can use")];
   }
   if (record.visibility !== "community") return [];
   if (!context.client.isAdmin || (await isAnyCellDown(context))) {
-    return [onlyIfNamed(self, "shared", "it is a community image, and we cannot see whether other projects use it")];
+    return [
+      onlyIfNamed(
+        self,
+        "shared",
+        "it is a community image, and only an administrator can see whether other projects use it",
+      ),
+    ];
   }
   const message = `${nameOf(record)} is a community image, which other projects will no longer be able to boot from.`;
   return warns(self, "image-shared", message);
@@ -114,7 +120,7 @@ export const image = recordKind(IMAGES, {
       return [
         { about: each.id, facts },
         usedBy(each, users, "has a server that was built from it", context),
-        usedBy(each, others, "has had it shared with it", context),
+        usedBy(each, others, "has been given access to it", context),
       ];
     });
     return (await Promise.all(found)).flat();

@@ -35,7 +35,7 @@ const LISTING: OpenStackListing<Item> = {
 
 export const stackResource = openStackKind(heat, LISTING, {
   name: STACK_RESOURCE,
-  summary: "A stack's resource of a type that has no kind here, as <stack>/<name>. It goes only with its stack",
+  summary: "A stack's resource of a type that has no kind here, as <stack>/<name>. It is deleted only with its stack",
   testedOn: "real",
   describe: ({ type, shownId, stack }, self, context) => ({
     name: idsIn([type, shownId]).join(" "),

@@ -64,10 +64,16 @@ const STACKS: OpenStackListing<Stack, Whole> = {
 /** The stack might have protected it. Whoever names a resource has chosen it, and is only warned. */
 function stackUnknown(address: Address, why: string): Fact[] {
   const reason = `it may belong to a Heat stack that is protected or stays, and Heat cannot be asked: ${why}`;
-  const remedy = `Try again once Heat answers, or name it as a target. ${howToSkip(heat)}`;
+  const remedy = `Try again once Heat answers, or name the resource as a target. ${howToSkip(heat)}`;
   return [
     { type: "blocks", address, code: "stack-unknown", reason, remedy, onlyIfSelected: true },
-    { type: "warns", address, code: "not-searched", message: `No Heat stacks were looked for. ${why}`, once: true },
+    {
+      type: "warns",
+      address,
+      code: "not-searched",
+      message: `teardown could not search for Heat stacks. ${why}`,
+      once: true,
+    },
   ];
 }
 
@@ -103,7 +109,7 @@ const stacksOf: OpenStackSearch<Stack, Whole> = async (resources, context, descr
 
 function drift({ id, stack_name, members }: Whole, context: OpenStackContext): Fact[] {
   const message = printable(
-    `It belongs to the stack ${stack_name}, which stays, and will no longer match its template.`,
+    `This resource belongs to the stack ${stack_name}. The stack stays, and will no longer match its template.`,
   );
   return members.flatMap((member) =>
     warns(context.address(member.kind, member.id), "stack-drifts", message, context.address(NAME, id)),
@@ -124,15 +130,15 @@ function observe({ raw, planned }: Resource<Whole>): Observation {
     .filter((member) => member.failure !== undefined)
     .slice(0, MOST_FAILURES_SHOWN)
     .map((member) => `${member.path}: ${member.failure}`);
-  const reason = printable(`Heat could not delete it: ${failed.join("; ") || raw.stack_status_reason}`);
+  const reason = printable(`Heat could not delete the stack: ${failed.join("; ") || raw.stack_status_reason}`);
   const remedy =
-    "Run the same command again, which deletes what it can of that by itself and then tries the stack once more.";
+    "Run the same command again. teardown will delete the failed resources itself where it can, and then retry the stack.";
   return { state: "stuck", hold: { code: "delete-failed", reason, remedy } };
 }
 
 const declared = openStackKind(heat, STACKS, {
   name: NAME,
-  summary: "A Heat stack, with all that it and its nested stacks made and do not retain",
+  summary: "A Heat stack, with its resources and nested stacks, except those that a template retains",
   testedOn: "real",
   selectedBy: ["name", "tag"],
   terraform: ["orchestration_stack"],

@@ -15,7 +15,7 @@ async function findProjects(name: string, context: OpenStackContext): Promise<re
   // "Already gone" would be a lie: a project that we cannot see, or that was deleted, may still hold everything.
   const why = client.isAdmin
     ? "Keystone has no such project. Check the name with `openstack project list`. If it was deleted, give its id, which `teardown scan` finds."
-    : `These credentials open project ${client.project.name} (${client.project.id}). Use that project's, or an administrator's.`;
+    : `These credentials open project ${client.project.name} (${client.project.id}). Use credentials for the project that you named, or an administrator's.`;
   throw new InputError("other-project", printable(`Cannot look into project "${name}". ${why}`));
 }
 
@@ -36,12 +36,12 @@ async function remarksOn({ id, raw }: Resource<Project>, context: OpenStackConte
     ...say(
       "not-searched",
       others.length,
-      `The catalog also lists ${others.join(", ")}. What the project has there was not looked at, and stays.`,
+      `The catalog also lists ${others.join(", ")}. teardown did not search those services, so whatever the project has there stays.`,
     ),
     ...say(
       "not-searched",
       otherRegions.length,
-      `Only the region ${region} was looked at. What the project has in ${otherRegions.join(", ")} stays: choose each with region_name or OS_REGION_NAME.`,
+      `teardown searched only the region ${region}, so whatever the project has in ${otherRegions.join(", ")} stays. To empty another region, choose it with region_name or OS_REGION_NAME.`,
     ),
     ...say(
       "shared-by-regions",
@@ -51,7 +51,7 @@ async function remarksOn({ id, raw }: Resource<Project>, context: OpenStackConte
     ...say(
       "project-deleted",
       raw.isDeleted,
-      "Keystone has no project with this id, so the plan has whatever still bears it.",
+      "Keystone has no project with this id, so the plan covers the resources that still have that project id.",
     ),
   ];
   return { about: id, facts };

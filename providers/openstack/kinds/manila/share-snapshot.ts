@@ -3,7 +3,7 @@ import { SHARE_SNAPSHOTS } from "../../services/manila.ts";
 import { preciousCopy } from "../../storage/precious.ts";
 import { holdsItsSource } from "../../storage/snapshots.ts";
 
-const OF_A_CLAIM = { include: "snapshots", reason: "it is a copy of a Kubernetes claim's share" } as const;
+const OF_A_CLAIM = { include: "snapshots", reason: "it is a snapshot of a Kubernetes PVC's share" } as const;
 
 export const shareSnapshot = manilaKind(SHARE_SNAPSHOTS, {
   name: "share-snapshot",

@@ -15,7 +15,7 @@ function obstacles({ id, is_public, has_replicas }: Share, self: Address, { scop
     address: self,
     code: "share-replicated",
     reason: "Manila cannot delete a share that has replicas",
-    remedy: `Delete all but the active one of: ${openstackCommand(scope, "share replica list --share", id)}`,
+    remedy: `Delete every replica but the active one. To list them, run: ${openstackCommand(scope, "share replica list --share", id)}`,
     leaves: true,
   };
   return [
@@ -45,7 +45,7 @@ export const share = manilaKind(SHARES, {
   refs: {
     "share-network": {
       ids: ({ share_network_id }) => share_network_id,
-      facts: (self, network) => uses(self, network, "a share network cannot go while a share is served on it"),
+      facts: (self, network) => uses(self, network, "a share network cannot be deleted while a share is served on it"),
       search: (networks, context) => perProject(context, networks, (_, project) => projectShares(context, project)),
     },
   },

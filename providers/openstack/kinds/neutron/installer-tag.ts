@@ -45,8 +45,8 @@ export const installerTag = openStackKind(neutron, TAGS, {
   describe({ on, holder, tag }, self, context) {
     const tagged = context.address(on, holder.id);
     const facts = [
-      ...links(self, tagged, "after", "a tag goes with what it is on"),
-      ...wants(tagged, self, "it is on it"),
+      ...links(self, tagged, "after", "a tag is removed with the resource that has it"),
+      ...wants(tagged, self, "the network or port has this tag"),
     ];
     return { name: tag, data: placeOf(holder.project_id, context), facts };
   },

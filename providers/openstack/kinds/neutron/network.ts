@@ -3,7 +3,7 @@ import { NETWORKS } from "../../services/neutron.ts";
 
 export const network = neutronKind(NETWORKS, {
   name: "network",
-  summary: "A Neutron network, with its subnets and loose ports",
+  summary: "A Neutron network, with its subnets and unattached ports",
   testedOn: "real",
   needsSecondLook: true,
   terraform: ["networking_network"],

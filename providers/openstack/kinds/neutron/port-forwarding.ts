@@ -31,7 +31,8 @@ export const portForwarding = linkKind(FLOATING_IPS, forwardingsOf, {
   refs: {
     "floating-ip": {
       ...toHolder(forwardingsOf),
-      facts: (self, address) => links(self, address, "before", "a floating IP cannot go while it forwards a port"),
+      facts: (self, address) =>
+        links(self, address, "before", "a floating IP cannot be deleted while it forwards a port"),
     },
     port: {
       ids: ({ record }) => record.internal_port_id,

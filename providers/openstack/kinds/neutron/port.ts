@@ -49,14 +49,14 @@ function needs(port: Port, users: readonly Address[], context: OpenStackContext)
   const subnets = addressesOf(context, "subnet", subnetsOf(port));
   const groups = addressesOf(context, "security-group", port.security_groups);
   return [
-    ...uses(users, context.address("network", port.network_id), "a network cannot go while a port is on it"),
-    ...uses(users, subnets, "a subnet cannot go while a port has an address in it"),
+    ...uses(users, context.address("network", port.network_id), "a network cannot be deleted while a port is on it"),
+    ...uses(users, subnets, "a subnet cannot be deleted while a port has an address in it"),
     ...users.flatMap((user) => groups.map((group) => hasGroup(port, user, group, context))),
   ];
 }
 
 function hasGroup(port: Port, user: Address, used: Address, context: OpenStackContext): Fact {
-  const fact: Fact = { type: "uses", user, used, reason: "a security group cannot go while a port has it" };
+  const fact: Fact = { type: "uses", user, used, reason: "a security group cannot be deleted while a port uses it" };
   // The groups of a balancer's or another service's port are that service's to change.
   if (roleOf(port) !== "server" && roleOf(port) !== "loose") return fact;
   const unset = openstackCommand(context.scope, "port unset --security-group", idOf(used), port.id);
@@ -83,7 +83,7 @@ function serverNeeds(port: Port, server: Server | null | undefined, context: Ope
   const [user, self] = [context.address("server", server.id), context.address("port", port.id)];
   return [
     ...(isPrimary(port, server)
-      ? uses(user, self, "a primary port cannot leave a live server")
+      ? uses(user, self, "the primary port cannot be detached from a server that still exists")
       : warns(self, "port-in-use", `${nameOf(server)} stays, and loses its interface ${nameOf(port)}.`, user)),
     ...(mayBeNovas(port, server) ? serverPort(server.id, port.id, true, context) : []),
     ...serverUsesTrunk(server.id, port.trunk_details?.trunk_id, context),
@@ -93,16 +93,16 @@ function serverNeeds(port: Port, server: Server | null | undefined, context: Ope
 function heldByStranger(port: Port, self: Address): Fact[] {
   const user = printable(`${port.device_owner} ${port.device_id}`);
   return [
-    onlyIfNamed(self, "port-in-use", `it is in use by ${user}, which we cannot delete`),
-    ...warns(self, "port-in-use", `It is in use by ${user}, which stays.`),
+    onlyIfNamed(self, "port-in-use", `it is in use by ${user}, which teardown cannot delete`),
+    ...warns(self, "port-in-use", `This port is in use by ${user}, which stays.`),
   ];
 }
 
 function factsOf(port: Port, self: Address, context: OpenStackContext): Fact[] {
   const standsFor = (kind: string, id: string): Fact[] => {
     const heldBy = context.address(kind, id);
-    const reason = `Neutron keeps this port for a ${kind}, and removes it with that`;
-    return holds(heldBy, self, { code: "service-port", reason, remedy: `Name ${heldBy}.` });
+    const reason = `Neutron keeps this port for a ${kind}, and removes the port when that is deleted`;
+    return holds(heldBy, self, { code: "service-port", reason, remedy: `Name ${heldBy} as the target instead.` });
   };
   switch (roleOf(port)) {
     case "server": {
@@ -171,7 +171,7 @@ async function sharers(loose: readonly Port[], context: OpenStackContext): Promi
     return {
       about: each.id,
       items,
-      facts: wants(users, context.address("port", each.id), "it answers on that port's address"),
+      facts: wants(users, context.address("port", each.id), "it has that port's address as an allowed address pair"),
     };
   });
 }
@@ -204,7 +204,7 @@ async function diagnose(ports: readonly Resource<Port>[], context: OpenStackCont
 
 export const port = neutronKind(PORTS, {
   name: "port",
-  summary: "A Neutron port; a server's go after the server",
+  summary: "A Neutron port; a server's ports are deleted after the server",
   testedOn: "real",
   whyNoSuchId: whyNoHost,
   terraform: ["networking_port"],

@@ -31,8 +31,8 @@ export const route = linkKind(ROUTERS, routesOf, {
     router: {
       ...toHolder(routesOf),
       facts: (self, router) => [
-        ...links(self, router, "before", "a router's routes hold its interfaces, so they go first"),
-        ...wants(router, self, "the router sends traffic by it"),
+        ...links(self, router, "before", "a router's routes depend on its interfaces, so the routes are removed first"),
+        ...wants(router, self, "the router sends traffic by this route"),
       ],
     },
   },

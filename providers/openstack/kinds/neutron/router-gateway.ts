@@ -24,11 +24,11 @@ export const routerGateway = linkKind(ROUTERS, gatewaysOf, {
           implicit: true,
           reason: "Neutron deletes a router's gateway with it",
         }),
-        ...wants(router, self, "the router reaches the outside through it"),
+        ...wants(router, self, "the router reaches the external network through this gateway"),
       ],
     },
   },
-  inspect: (gateways, context) => warnOfLoss(gateways, "its way to the outside", context),
+  inspect: (gateways, context) => warnOfLoss(gateways, "access to the external network", context),
   delete: {
     act: ({ id }, context) => ROUTERS.change(context, "PUT", [id], { body: { router: { external_gateway_info: {} } } }),
     native: ({ id }, scope) => openstackWords(scope, "router unset --external-gateway", id),

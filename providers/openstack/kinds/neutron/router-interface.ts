@@ -22,14 +22,14 @@ function factsOf(port: Port, self: Address, context: OpenStackContext): Fact[] {
   const router = context.address("router", port.device_id);
   const subnets = addressesOf(context, "subnet", subnetsOf(port));
   const facts = [
-    ...links(self, router, "before", "a router cannot go while it has an interface"),
-    ...links(self, subnets, "before", "a subnet cannot go while a router is attached"),
-    ...wants(subnets, router, "the subnet is routed through it"),
-    ...wants(subnets, self, "the subnet reaches its router through it"),
+    ...links(self, router, "before", "a router cannot be deleted while it has an interface"),
+    ...links(self, subnets, "before", "a subnet cannot be deleted while a router is attached"),
+    ...wants(subnets, router, "the subnet is routed through this router"),
+    ...wants(subnets, self, "the subnet reaches its router through this interface"),
   ];
   if (!whyForeign(port.project_id, context)) return facts;
   const reason = `the router belongs to project ${port.project_id}`;
-  const remedy = `Ask them to run: ${openstackCommand(context.scope, REMOVE, port.device_id, port.id)}`;
+  const remedy = `Ask that project's owner to run: ${openstackCommand(context.scope, REMOVE, port.device_id, port.id)}`;
   return [...facts, { type: "blocks", address: self, code: "foreign-router", reason, remedy }];
 }
 

@@ -31,7 +31,7 @@ function rulesNaming(groups: readonly Resource[], context: OpenStackContext): Pr
 
 export const securityGroupRule = neutronKind(RULES, {
   name: "security-group-rule",
-  summary: "A rule that names another group, and vanishes with either",
+  summary: "A rule that refers to another security group, and is deleted with either group",
   testedOn: "real",
   selectedBy: [],
   isNested: true,
@@ -53,7 +53,7 @@ export const securityGroupRule = neutronKind(RULES, {
     const facts = wants(
       context.address("security-group", security_group_id),
       self,
-      "the group's ports get traffic by it",
+      "this rule allows traffic for the group's ports",
     );
     return isTarget ? { name, data: { isTarget }, facts } : { name };
   },

@@ -72,7 +72,7 @@ export const securityGroup = neutronKind(GROUPS, {
     const offersOf = indexBy(offers, (offer) => [offer.object_id]);
     return groups.map((group) => {
       const projects = offersOf(group.id).map((offer) => offer.target_tenant);
-      return usedBy(group, projects, "has had it shared with it", context);
+      return usedBy(group, projects, "has been given access to it", context);
     });
   },
   delete: {

@@ -13,13 +13,13 @@ const POOLS = new Collection<SubnetPool>(neutron, "subnetpool", { isExtension: t
 
 export const subnetPool = neutronKind(POOLS, {
   name: "subnet-pool",
-  summary: "A Neutron subnet pool, which goes after the subnets that were taken from it",
+  summary: "A Neutron subnet pool, which is deleted after the subnets that were allocated from it",
   testedOn: "real",
   terraform: ["networking_subnetpool"],
   // Only a stack has one as a part, which is not worth a search for marks in every plan.
   mark: undefined,
   describe: ({ shared }, self) => ({
-    facts: shared ? [onlyIfNamed(self, "shared", "it is a shared pool, which every project is offered")] : [],
+    facts: shared ? [onlyIfNamed(self, "shared", "it is a shared pool, which every project can use")] : [],
   }),
   async inspect(pools, context) {
     const subnets = await SUBNETS.where(context, "subnetpool_id", idsOf(pools));

@@ -4,7 +4,7 @@ import { SUBNETS } from "../../services/neutron.ts";
 
 export const subnet = neutronKind(SUBNETS, {
   name: "subnet",
-  summary: "A Neutron subnet, with its loose ports",
+  summary: "A Neutron subnet, with its unattached ports",
   testedOn: "real",
   needsSecondLook: true,
   terraform: ["networking_subnet"],
@@ -18,7 +18,7 @@ export const subnet = neutronKind(SUBNETS, {
     },
     "subnet-pool": {
       ids: ({ subnetpool_id }) => subnetpool_id,
-      facts: (self, pool) => uses(self, pool, "a subnet pool cannot go while a subnet has its addresses from it"),
+      facts: (self, pool) => uses(self, pool, "a subnet pool cannot be deleted while a subnet is allocated from it"),
       filter: "subnetpool_id",
     },
   },

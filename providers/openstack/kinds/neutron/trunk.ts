@@ -8,7 +8,7 @@ import { neutronKind } from "../../declaring/neutron-kind.ts";
 import { ALLOWED, along, BEHIND, nearLoose, REACHED_LOOSE } from "../../network/port-paths.ts";
 import { PORTS, type Port, TRUNKS, type Trunk } from "../../services/neutron.ts";
 
-const IN_TRUNK = "a subport cannot go while it is in a trunk";
+const IN_TRUNK = "a subport cannot be deleted while it is in a trunk";
 
 /** The trunks that these ports carry or are in. */
 async function trunksOf(ports: readonly Port[], context: OpenStackContext): Promise<ItemFinding<Trunk>[]> {
@@ -30,14 +30,14 @@ async function trunksOf(ports: readonly Port[], context: OpenStackContext): Prom
 export const trunk = neutronKind(TRUNKS, {
   name: "trunk",
   noun: "network trunk",
-  summary: "A Neutron trunk, with its subports; it goes after its server and before its parent port",
+  summary: "A Neutron trunk, with its subports; it is deleted after its server and before its parent port",
   testedOn: "real",
   terraform: ["networking_trunk"],
   describe(raw, self, context) {
     const parent = context.address("port", raw.port_id);
     const subports = raw.sub_ports.map(({ port_id }) => context.address("port", port_id));
     const facts = [
-      ...partOf(self, parent, { when: "before", reason: "a port cannot go while it carries a trunk" }),
+      ...partOf(self, parent, { when: "before", reason: "a port cannot be deleted while it is a trunk's parent" }),
       ...partOf(subports, self, { when: "after", reason: IN_TRUNK }),
       ...uses(self, subports, IN_TRUNK),
     ];

@@ -28,7 +28,7 @@ export const serverGroup = recordKind(GROUPS, {
     server: {
       ids: ({ members }) => members,
       facts: (self, member) => [
-        ...goesBefore(member, self, "a group outlasts its members"),
+        ...goesBefore(member, self, "a server group is deleted after its members"),
         ...wants(member, self, "the server is placed by this group"),
         ...warns(self, "server-group-in-use", `Server ${idOf(member)} stays, and loses its placement policy.`, member),
       ],

@@ -51,7 +51,7 @@ const NO_MICROVERSIONS: Hold = {
 
 const STOP_UNANSWERED: Hold = {
   code: "stop-unanswered",
-  reason: "Nova accepted the stop minutes ago, but the server's host has not carried it out, as when that host is down",
+  reason: "Nova accepted the stop minutes ago, but the server's host has not carried it out. That host may be down",
   remedy: "Have an administrator check the host. To power the machine off another way, give --fence-command.",
 };
 
@@ -76,7 +76,7 @@ function withHolds(server: ServerState, context: OpenStackContext): ServerState 
   const softDeleted: Hold = {
     code: "server-soft-deleted",
     reason: "the server is soft-deleted, and keeps its ports and volumes until Nova reclaims it",
-    remedy: `Give up the chance to restore it: ${forceCommand(context.address("server", server.id))}`,
+    remedy: `To delete the server permanently, run: ${forceCommand(context.address("server", server.id))}`,
   };
   return {
     ...server,
@@ -89,7 +89,8 @@ function withHolds(server: ServerState, context: OpenStackContext): ServerState 
 function factsOf(server: Server, address: Address, context: OpenStackContext): Fact[] {
   const facts: Fact[] = [];
   if (context.options.snapshotFirst && server.image) {
-    const message = "--snapshot-first copies only volumes. This server's root disk is none, and is lost with it.";
+    const message =
+      "--snapshot-first copies only volumes. This server's root disk is not a volume, so it is lost with the server.";
     facts.push(...warns(address, "root-disk-not-copied", message));
   }
   if (server.status === "UNKNOWN") facts.push({ type: "blocks", address, ...unknownState(context) });
@@ -179,9 +180,9 @@ export const server = recordKind<ServerState>(SERVERS, {
       ids: imageOf,
       onlyOnSearch: true,
       facts: (self, image, raw) => [
-        ...goesBefore(self, image, "some stores cannot delete an image while a server's disk is a clone of it"),
-        ...wants(self, image, "the server was built from it"),
-        ...warns(image, "image-in-use", `${nameOf(raw)} stays, and can no longer be rebuilt from it.`, self),
+        ...goesBefore(self, image, "some Glance stores cannot delete an image while a server's disk is a clone of it"),
+        ...wants(self, image, "the server was built from this image"),
+        ...warns(image, "image-in-use", `${nameOf(raw)} stays, and can no longer be rebuilt from this image.`, self),
       ],
       search: serversBuiltFrom,
     },
@@ -227,7 +228,7 @@ export const server = recordKind<ServerState>(SERVERS, {
     },
     escalations: [
       {
-        describe: "delete it for good if Nova only soft-deletes it",
+        describe: "force-delete the server if Nova only soft-deletes it",
         applies: ({ status }) => status === "SOFT_DELETED",
         act: ({ id }, context) => SERVERS.action(context, id, { forceDelete: null }),
       },
@@ -243,7 +244,7 @@ export const server = recordKind<ServerState>(SERVERS, {
         const task = taskOf(raw);
         if (task) return moving(task);
         if (raw.status === "ACTIVE" || raw.status === "ERROR") return READY;
-        const reason = `the server is ${raw.status}: Nova neither shows it powered off nor can stop it`;
+        const reason = `the server is ${raw.status}: Nova does not show it as powered off, and cannot stop it in that state`;
         const remedy = "Make the server ACTIVE, or have an administrator check its host, then run this again.";
         return { state: "stuck", hold: { code: "server-not-stoppable", reason, remedy } };
       },

@@ -19,7 +19,7 @@ interface Attachment extends LinkItem<Volume> {
 
 const NO_LONGER_ORPHANED = {
   code: "no-longer-orphaned",
-  reason: "the plan took it for a leftover record, but its server now has the volume attached",
+  reason: "the attachment was an orphaned record when the plan was made, but the server now has the volume attached",
   remedy: "Plan again to see what has changed.",
 };
 
@@ -50,7 +50,7 @@ function observe(volume: Volume, use: Use, context: OpenStackContext): Observati
   const reason = "the volume is still detaching: the guest has not let go of it, or Nova lost the request";
   return {
     state: "held",
-    hold: { code, reason, remedy: `Unmount it in the guest. To start the detach afresh: ${force}` },
+    hold: { code, reason, remedy: `Unmount the volume in the guest. To start the detach afresh: ${force}` },
   };
 }
 
@@ -105,7 +105,7 @@ async function withFailure(attachment: Attachment, context: OpenStackContext): P
   const hold = {
     code: "detach-failed",
     reason: `the server's last detach failed (request ${request}), and the volume is still in use`,
-    remedy: "Unmount it in the guest, and then run the same command again.",
+    remedy: "Unmount the volume in the guest, and then run the same command again.",
   };
   return { ...attachment, observation: { state: "stuck", hold } };
 }
@@ -167,12 +167,12 @@ export const volumeAttachment = linkKind(VOLUMES, attachmentsAmong, {
     },
     escalations: [
       {
-        describe: "if it stays detaching, roll that back and detach again",
+        describe: "roll the detach back and try again, if the volume stays in detaching",
         applies: ({ raw, planned }) => !raw.use.isOrphan && !planned?.orphan && raw.holder.status === "detaching",
         act: ({ raw }, context) => VOLUMES.action(context, raw.holder.id, { "os-roll_detaching": {} }),
       },
       {
-        describe: "if Nova no longer knows of it, remove Cinder's record of it",
+        describe: "remove Cinder's attachment record, if Nova no longer knows of the attachment",
         applies: ({ raw }) => raw.use.isOrphan,
         async act({ raw }, context) {
           for (const id of raw.use.attachmentIds) await CINDER_ATTACHMENTS.change(context, "DELETE", [id]);

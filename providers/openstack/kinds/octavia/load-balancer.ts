@@ -24,7 +24,7 @@ function vipFacts(balancerId: string, port: Port | undefined, context: OpenStack
   if (!port) return [];
   if (balancerOf(port) === balancerId) return balancerPort(balancerId, port.id, context);
   const user = context.address("load-balancer", balancerId);
-  return uses(user, context.address("port", port.id), "a balancer has its address on that port");
+  return uses(user, context.address("port", port.id), "a load balancer has its address on that port");
 }
 
 /** The balancers that were given one of these ports for their address. */
@@ -48,14 +48,14 @@ async function byIps(ips: readonly string[], context: OpenStackContext): Promise
 }
 
 const ADDRESS_IS_THERE = {
-  facts: (self: Address, place: Address) => uses(self, place, "a balancer has its address there"),
+  facts: (self: Address, place: Address) => uses(self, place, "a load balancer has its address there"),
   // Its port leads back here.
   search: false,
 } as const;
 
 export const loadBalancer = recordKind<Addressed>(BALANCERS, {
   name: "load-balancer",
-  summary: "An Octavia balancer, with its listeners, pools and port",
+  summary: "An Octavia load balancer, with its listeners, pools and port",
   testedOn: "real",
   terraform: ["lb_loadbalancer"],
   terraformParts: {

@@ -52,7 +52,8 @@ function companions(raw: Container, self: Address, context: OpenStackContext): F
       NAME,
       idsIn(names).map((each) => containerIn(project_id, each).id),
     );
-  const synced = "It is synchronised to another container. That is turned off first, so the copy keeps its objects.";
+  const synced =
+    "This container is synchronised to another. teardown turns the synchronisation off first, so the copy keeps its objects.";
   return [
     ...wants(self, beside(...segmentsOf(raw)), "its large objects have their segments there"),
     ...wants(self, beside(archive), "its old versions are there"),
@@ -80,7 +81,7 @@ async function dataElsewhere(
     );
     const facts = staying.flatMap((other) => {
       const message = printable(
-        `Its segments or old versions are in ${other}, which stays. Name that too to delete them.`,
+        `This container's segments or old versions are in ${other}, which stays. To delete them, name that container too.`,
       );
       return warns(context.address(NAME, id), "data-stays", message, other);
     });
