@@ -39,7 +39,7 @@ it("a Swift in a region or on an interface of its own is named, and is no error"
   const { plan } = behind(meddle, { env: { ...env, OS_USERNAME: "sandbox", OS_PROJECT_NAME: "sandbox" } });
   const { warnings, incomplete } = await plan(PROJECT);
   expect(incomplete).toEqual([]);
-  expect(warnings.map(({ message }) => message).join()).toMatch(/in Cold stays.*also lists object-store/);
+  expect(warnings.map(({ message }) => message).join()).toMatch(/also lists object-store.*in Cold stays/);
 });
 
 it("a Swift that refuses every fresh token is taken to forbid us", async () => {

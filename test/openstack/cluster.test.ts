@@ -48,7 +48,7 @@ describe.each([
     expect(t.addresses()).toEqual(before);
     expect(port.security_groups).toEqual(groupsBefore);
     for (const { origin, goal, reason } of plan.steps)
-      if (origin === "filter" && goal === "deleted") expect(reason).toMatch(/it has the .*, the mark of /);
+      if (origin === "filter" && goal === "deleted") expect(reason).toMatch(/it has the .*, an ownership marker of /);
   });
 
   it("keeps its claims' disks and their snapshots unless they are included", async () => {
@@ -310,7 +310,7 @@ it.each([
   const { cloud, world, network, plan } = project();
   addClusterApi(cloud, "blue", { network });
   world.wire.faults = ({ action }) => (refused.test(action) ? "forbidden" : undefined);
-  await expect(plan(whole("blue"))).rejects.toThrow(`while its ${what} cannot be listed`);
+  await expect(plan(whole("blue"))).rejects.toThrow(`while ${what} cannot be listed`);
   if (what === "backups") expect((await plan(cluster("blue"))).incomplete).toHaveLength(1);
 });
 

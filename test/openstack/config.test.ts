@@ -84,8 +84,8 @@ it.each([
     { OS_PROJECT_NAME: "x" },
     /OS_PROJECT_NAME/,
   ],
-  ["a system scope", { auth: unscoped }, { OS_SYSTEM_SCOPE: "all" }, /system_scope .* not to a project/],
-  ["a domain scope", { auth: { ...unscoped, domain_name: "Default" } }, {}, /domain_name .* not to a project/],
+  ["a system scope", { auth: unscoped }, { OS_SYSTEM_SCOPE: "all" }, /system_scope .* other than a project/],
+  ["a domain scope", { auth: { ...unscoped, domain_name: "Default" } }, {}, /domain_name .* other than a project/],
   ["another service provider", { auth }, { OS_SERVICE_PROVIDER: "far" }, /service_provider/],
   ["a service in another region", { auth, compute_region_name: "Far" }, {}, /puts Nova in the region "Far"/],
   [

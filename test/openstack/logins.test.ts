@@ -57,7 +57,7 @@ describe("OpenID Connect", () => {
     [{ discovery: json(200, { token_endpoint: "http://sso.invalid/token" }) }, {}, /without TLS/],
     [{}, { OS_ACCESS_TOKEN_TYPE: "id_token" }, /gave no id_token/],
     [{}, { OS_DISCOVERY_ENDPOINT: "" }, /needs discovery_endpoint/],
-    [{}, { OS_PROTOCOL: "" }, /No protocol \(OS_PROTOCOL\)/],
+    [{}, { OS_PROTOCOL: "" }, /no protocol \(OS_PROTOCOL\)/],
   ])("says what is wrong, and shows no secret: %#", async (replies, env, message) => {
     const error = await federated(replies, env)
       .identify()
@@ -87,7 +87,7 @@ describe("a passcode", () => {
   });
 
   it.each([
-    [{ OS_PASSCODE: "" }, /No passcode \(OS_PASSCODE\)/],
+    [{ OS_PASSCODE: "" }, /no passcode \(OS_PASSCODE\)/],
     [{ OS_AUTH_METHODS: "v3password,totp" }, /has "totp".*v3totp/],
   ])("is not guessed at: %j", (env, message) =>
     expect(configured({ ...factors, ...env }).identify()).rejects.toThrow(message),
