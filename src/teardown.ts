@@ -17,6 +17,7 @@ import { parseReconcileState } from "./operations/reconcile-state.ts";
 import { findRemainder } from "./operations/remainder.ts";
 import { scan } from "./operations/scan.ts";
 import { traced } from "./operations/tracing.ts";
+import { withRequestKeys } from "./operations/wording.ts";
 import { deletionLimitBlockers } from "./planner/plan.ts";
 import { effectsInJournal, unfinishedInJournal } from "./resume/unfinished.ts";
 import { defaultStateDir, settingsOf } from "./settings.ts";
@@ -87,14 +88,15 @@ export function createTeardown(options: TeardownOptions): Teardown {
     free: async (request, applyOptions) =>
       teardown.apply(await teardown.plan({ ...request, action: "free" }, applyOptions), applyOptions),
 
-    reconcile: (request, state, { signal, onEvent } = {}) =>
-      traced("reconcile", onEvent, async (listen) => {
+    reconcile: (request, state, reconcileOptions = {}) =>
+      traced("reconcile", reconcileOptions.onEvent, async (listen) => {
         const checked = parseRequest(request);
         const stored = state ? parseReconcileState(state) : undefined;
-        signal?.throwIfAborted();
+        checkTimeout(reconcileOptions.timeoutMs);
+        reconcileOptions.signal?.throwIfAborted();
         reconciling++;
         try {
-          return await reconcileOnce(shared, checked, stored, { signal, onEvent: listen });
+          return await reconcileOnce(shared, checked, stored, { ...reconcileOptions, onEvent: listen });
         } finally {
           if (--reconciling === 0) await shared.release();
         }
@@ -120,5 +122,5 @@ export function createTeardown(options: TeardownOptions): Teardown {
 
     runs: (id) => readRuns(journals, id),
   };
-  return teardown;
+  return options.advice === "flags" ? teardown : withRequestKeys(teardown);
 }

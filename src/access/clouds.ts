@@ -14,6 +14,7 @@ import { lookTwice } from "./absence.ts";
 import { Cloud, type Neighbourhood } from "./cloud.ts";
 import { Gate, type GateMode } from "./gate.ts";
 import { checkAllowed } from "./guards.ts";
+import { Outages } from "./outages.ts";
 import { kindOf, providerOf } from "./registry.ts";
 import type { Settings } from "./settings.ts";
 import type { View } from "./view.ts";
@@ -43,12 +44,14 @@ export class Clouds implements Neighbourhood {
   readonly #opening = new Map<string, Promise<Cloud>>();
   readonly #open = new Set<Cloud>();
   readonly #defaultScopes = new Map<string, Promise<string>>();
+  readonly #outages: Outages | undefined;
   #lifetime = newLifetime();
 
   constructor(settings: Settings, mayWait: boolean) {
     this.settings = settings;
     this.clock = settings.clock;
     this.mayWait = mayWait;
+    this.#outages = mayWait ? undefined : new Outages(settings.clock);
     this.hostings = settings.providers.flatMap(({ name, hosting }) =>
       hosting ? [{ ...hosting, provider: name }] : [],
     );
@@ -145,7 +148,8 @@ export class Clouds implements Neighbourhood {
    * deletion here may reach into it, and not when a later try should get the answer: `reconcile` hardly retries a read.
    */
   isOutOfReach(error: unknown): boolean {
-    const isPassing = hasClass(error, "throttled") || (!this.mayWait && hasClass(error, "transient"));
+    const isPassing =
+      hasClass(error, "throttled") || (hasClass(error, "transient") && this.#outages?.isLasting(error) === false);
     return error instanceof TeardownError && !(error instanceof RefusedError) && !isPassing;
   }
 
@@ -184,6 +188,7 @@ export class Clouds implements Neighbourhood {
   #gate(cloud: string): Gate {
     return new Gate(cloud, this.settings, {
       mayWait: this.mayWait,
+      outages: this.#outages,
       signal: () => this.#lifetime.signal,
       onWrite: (event) => this.onWrite?.(event),
     });

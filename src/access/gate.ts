@@ -8,10 +8,12 @@ import { formatDuration } from "../model/duration.ts";
 import type { RunEvent } from "../model/events.ts";
 import type { Attempt, Call } from "../model/provider.ts";
 import { CloudClock } from "./cloud-clock.ts";
+import type { Outages } from "./outages.ts";
 import type { Settings } from "./settings.ts";
 import { TokenBucket } from "./token-bucket.ts";
 
 const DEFAULT_DEADLINE_MS = 30_000;
+const DEADLINE_WHILE_DOWN_MS = 2000;
 const DEFAULT_CONCURRENCY = 16;
 const READ_ATTEMPTS = 12;
 const READ_BACKOFF_CAP_MS = 3000;
@@ -24,6 +26,8 @@ const MOST_QUEUE_MS = 6000;
 export interface GateMode {
   /** False under `reconcile`: a change that would have to wait is thrown back as throttled, unless reads starve it. */
   readonly mayWait: boolean;
+  /** Set under `reconcile`. */
+  readonly outages?: Outages;
   readonly signal: () => AbortSignal;
   readonly onWrite?: (event: RunEvent) => void;
 }
@@ -58,14 +62,23 @@ export class Gate {
         return await queue.add(() => this.#attempt(call, send, sendBy, signal));
       } catch (error) {
         if (call.write || !hasClass(error, "throttled", "transient")) throw error;
-        const costly = !this.#mode.mayWait || HOPELESS.test(`${error.code} ${error.message}`);
-        spent += costly ? HOPELESS_WEIGHT : 1;
+        const isHopeless = HOPELESS.test(`${error.code} ${error.message}`);
+        spent += this.#isDown(call) ? READ_ATTEMPTS : isHopeless || !this.#mode.mayWait ? HOPELESS_WEIGHT : 1;
+        if (isHopeless || this.#isDown(call)) this.#mode.outages?.giveUp(error);
         if (spent >= READ_ATTEMPTS || (!this.#mode.mayWait && error.errorClass === "throttled")) throw error;
         if (this.#mode.mayWait) {
           await sleep(clock, backoffMs(failures, READ_BACKOFF_CAP_MS, random, error.retryAfterMs), signal);
         }
       }
     }
+  }
+
+  #serviceOf({ limits: [{ name }] }: Call): string {
+    return `${this.#cloud} ${name}`;
+  }
+
+  #isDown(call: Call): boolean {
+    return !call.write && this.#mode.outages?.isDown(this.#serviceOf(call)) === true;
   }
 
   async #attempt<T>(call: Call, send: Send<T>, sendBy: number, runSignal: AbortSignal): Promise<T> {
@@ -75,7 +88,7 @@ export class Gate {
     const attempt = new AbortController();
     const cancel = (): void => attempt.abort(runSignal.reason);
     runSignal.addEventListener("abort", cancel, { once: true });
-    const deadlineMs = call.deadlineMs ?? DEFAULT_DEADLINE_MS;
+    const deadlineMs = this.#isDown(call) ? DEADLINE_WHILE_DOWN_MS : (call.deadlineMs ?? DEFAULT_DEADLINE_MS);
     const timer = clock.setTimeout(() => {
       const message = `${this.#cloud} did not answer ${call.describe} within ${formatDuration(deadlineMs)}.`;
       attempt.abort(new CloudError("transient", message, { code: "deadline" }));
@@ -134,14 +147,12 @@ export class Gate {
     return changedAt !== undefined && this.#settings.clock.now() - changedAt > MOST_QUEUE_MS;
   }
 
-  #record(
-    { describe, write }: Call,
-    sentAt: number,
-    outcome: string,
-    requestId: string | undefined,
-    code?: string,
-  ): void {
+  #record(call: Call, sentAt: number, outcome: string, requestId: string | undefined, code?: string): void {
+    const { describe, write } = call;
     const at = this.#settings.clock.now();
+    if (outcome === "transient" || outcome === "unanswered")
+      this.#mode.outages?.unanswered(this.#serviceOf(call), sentAt);
+    else this.#mode.outages?.answered(this.#serviceOf(call));
     this.#settings.logger?.debug(describe, { cloud: this.#cloud, outcome, ms: at - sentAt, requestId });
     if (write)
       this.#mode.onWrite?.({ type: "request", at, cloud: this.#cloud, request: describe, outcome, code, requestId });

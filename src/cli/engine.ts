@@ -33,6 +33,7 @@ export function engineOptions(flags: Flags, host: Host, guards?: Guards): Teardo
     apiShare: flags.apiShare === undefined ? undefined : parseShare(flags.apiShare),
     logger: flags.debug ? debugLogger(host) : undefined,
     guards,
+    advice: "flags",
     sharedFlags: sharedFlagsOf(flags),
     ...host.engine,
   };

@@ -29,7 +29,13 @@ function openEngine(options: ControllerOptions, metrics: Metrics, overrides: Par
       log("debug", message, fields);
     },
   };
-  const teardown = createTeardown({ ...engine, providers: confine(engine.providers, allow), logger, ...overrides });
+  const teardown = createTeardown({
+    ...engine,
+    providers: confine(engine.providers, allow),
+    logger,
+    advice: "flags",
+    ...overrides,
+  });
   return advanceWith(teardown, log, metrics);
 }
 

@@ -114,10 +114,10 @@ export class Execution {
     return this.lanes.get(laneKey(step)) as Lane;
   }
 
-  /** Resolves when no step can go further, or on `stop`. Steps that `index` has as done are passed over. */
-  run(records: ReadonlyMap<string, StepRecord> = new Map()): Promise<void> {
+  /** Resolves when no step can go further, or on `stop`. Steps that are done or withheld are passed over. */
+  run(records: ReadonlyMap<string, StepRecord> = new Map(), isWithheld?: (step: Step) => boolean): Promise<void> {
     this.#records = records;
-    const steps = this.index.plan.steps.filter((step) => !this.index.isDone(step));
+    const steps = this.index.plan.steps.filter((step) => !this.index.isDone(step) && !isWithheld?.(step));
     for (const [id, { actedAt, forcedAt }] of records) if ((actedAt ?? forcedAt) !== undefined) this.index.begin(id);
     for (const step of steps) {
       const edges = step.after.filter((edge) => !this.index.isDone({ id: edge.step }));

@@ -1,7 +1,7 @@
 import type { Address } from "./address.ts";
 import type { Clock, Random } from "./clock.ts";
 import type { Run, RunEvent, RunResult, StuckStep } from "./events.ts";
-import type { Blocker, Incomplete, Plan, PlanCloud, Warning } from "./plan.ts";
+import type { Blocker, Incomplete, Plan, PlanCloud, Step, Warning } from "./plan.ts";
 import type { Checked, Identity, Provider } from "./provider.ts";
 import type { TeardownRequest } from "./request.ts";
 import type { Transport } from "./transport.ts";
@@ -17,6 +17,8 @@ export interface TeardownOptions {
   readonly guards?: Guards;
   /** For a command line: flags to repeat in each command that a remedy suggests, such as `["--state-dir", dir]`. */
   readonly sharedFlags?: readonly (readonly string[])[];
+  /** Whether advice names a request's keys, as in `include: [data]`, or flags, as in `--include data`. Default: `keys`. */
+  readonly advice?: "keys" | "flags";
   readonly logger?: Logger;
   /** Where providers look for credentials and endpoints. Default: `process.env`. */
   readonly env?: Readonly<Record<string, string | undefined>>;
@@ -75,6 +77,10 @@ export interface ApplyOptions extends Cancellable {
 }
 
 export interface ReconcileOptions extends Cancellable {
+  /** The call returns after this long at the latest, with the progress that it has made. Default: no limit. */
+  readonly timeoutMs?: number;
+  /** A step for which this is true does not start in this call, and neither does any step that waits for it. */
+  readonly withhold?: (step: Step) => boolean;
   readonly onEvent?: (event: RunEvent) => void;
 }
 

@@ -6,6 +6,7 @@ import { unlessAborted } from "../model/abort.ts";
 import type { Reconciled, ReconcileOptions, ReconcileState, ReconcileStatus, StepRecord } from "../model/api.ts";
 import { CloudError } from "../model/cloud-error.ts";
 import { digest } from "../model/digest.ts";
+import { formatDuration } from "../model/duration.ts";
 import { RefusedError } from "../model/errors.ts";
 import type { StuckStep } from "../model/events.ts";
 import type { TeardownRequest } from "../model/request.ts";
@@ -15,12 +16,16 @@ import { progressIn, unfinishedInState } from "../resume/unfinished.ts";
 import { planRequest } from "./plan.ts";
 import { checkPermissionsTogether } from "./reconcile-permissions.ts";
 import { planIdOf } from "./reconcile-state.ts";
-import { findRemainder, findUnlisted } from "./remainder.ts";
+import { findArrivals, findRemainder, findUnlisted } from "./remainder.ts";
 
 const STALLED_MS = 30_000;
 const AFTER_ERROR_MS = 5000;
 // Callers that come back on the same beat have their reads merged.
 const BEAT_MS = 1000;
+const TIMED_OUT = "timeout";
+
+/** Settles as the work does, unless the caller's signal or deadline comes first. */
+type Bounded = <T>(work: Promise<T>) => Promise<T>;
 
 /** One pass. It acts only on the plan inside `stored`, and any new plan is returned unstarted, to be stored first. */
 export async function reconcileOnce(
@@ -29,22 +34,34 @@ export async function reconcileOnce(
   stored: ReconcileState | undefined,
   options: ReconcileOptions,
 ): Promise<Reconciled> {
+  const { clock } = clouds;
+  const { timeoutMs } = options;
+  const deadline = new AbortController();
+  const timer =
+    timeoutMs === undefined ? undefined : clock.setTimeout(() => deadline.abort(late(timeoutMs)), timeoutMs);
+  const bounded: Bounded = (work) => unlessAborted(unlessAborted(work, options.signal), deadline.signal);
   try {
     const current = stored && stored.plan.blockers.length === 0 && digest(stored.plan.request) === digest(request);
-    return current
-      ? await advance(clouds, stored, options)
-      : await unlessAborted(planAgain(clouds, request, stored), options.signal);
+    return await (current ? advance(clouds, stored, options, bounded) : bounded(planAgain(clouds, request, stored)));
   } catch (error) {
-    if (!(error instanceof CloudError)) throw error;
-    const passing = error.errorClass === "throttled" || error.errorClass === "transient";
-    const waitMs = passing ? (error.retryAfterMs ?? AFTER_ERROR_MS) : STALLED_MS;
-    return {
-      done: false,
-      requeueAfterMs: onTheBeat(clouds, waitMs),
-      state: stored,
-      status: statusOf(stored, "CloudError", error.message),
-    };
+    return failed(clouds, stored, error);
+  } finally {
+    if (timer !== undefined) clock.clearTimeout(timer);
   }
+}
+
+function late(timeoutMs: number): CloudError {
+  const message = `The clouds had not answered within ${formatDuration(timeoutMs)}. If that repeats, a cloud is down or this work needs more time.`;
+  return new CloudError("transient", message, { code: TIMED_OUT });
+}
+
+/** A cloud's failure, as a status. Any other error is thrown again. */
+function failed(clouds: Clouds, state: ReconcileState | undefined, error: unknown): Reconciled {
+  if (!(error instanceof CloudError)) throw error;
+  const passing = error.errorClass === "throttled" || error.errorClass === "transient";
+  const waitMs = passing ? (error.retryAfterMs ?? AFTER_ERROR_MS) : STALLED_MS;
+  const status = statusOf(state, "CloudError", error.message);
+  return { done: false, requeueAfterMs: onTheBeat(clouds, waitMs), state, status };
 }
 
 function onTheBeat({ clock }: Clouds, waitMs: number): number {
@@ -95,7 +112,8 @@ async function planAgain(
 async function advance(
   clouds: Clouds,
   stored: ReconcileState,
-  { signal, onEvent }: ReconcileOptions,
+  { onEvent, withhold }: ReconcileOptions,
+  bounded: Bounded,
 ): Promise<Reconciled> {
   const { plan } = stored;
   const overLimit = deletionLimitBlockers(plan.steps, clouds.settings.guards.maxDeletions);
@@ -104,32 +122,40 @@ async function advance(
   const { index, unfinished } = execution;
   const { done, records } = progressIn(stored);
   for (const id of done) index.finish(id);
+  let cutShort: CloudError | undefined;
   try {
-    await unlessAborted(execution.prepare(), signal);
-    if (Object.keys(stored.progress).length === 0)
-      await unlessAborted(checkPermissionsTogether(clouds, execution), signal);
-    await unlessAborted(execution.run(records), signal);
+    await bounded(execution.prepare());
+    if (Object.keys(stored.progress).length === 0) await bounded(checkPermissionsTogether(clouds, execution));
+    await bounded(execution.run(records, withhold)).catch((error: unknown) => {
+      if (!(error instanceof CloudError) || error.code !== TIMED_OUT) throw error;
+      cutShort = error;
+    });
   } finally {
     execution.stop();
   }
 
   const progress: Record<string, true | StepRecord> = {};
   plan.steps.forEach(({ id }, position) => {
-    const record = index.isDone({ id }) || unfinished.get(id)?.record;
+    // A step whose turn did not come before the deadline keeps the record that it had.
+    const record = index.isDone({ id }) || (unfinished.get(id)?.record ?? (cutShort && records.get(id)));
     if (record) progress[position] = record;
   });
   const state: ReconcileState = { ...stored, progress };
-  if (index.doneCount === plan.steps.length) return unlessAborted(conclude(clouds, state), signal);
+  if (index.doneCount === plan.steps.length)
+    return bounded(conclude(clouds, state)).catch((error: unknown) => failed(clouds, state, error));
+  const hasMoved =
+    index.doneCount > done.size ||
+    [...unfinished].some(([id, { record }]) => record.attempts > (records.get(id)?.attempts ?? 0));
+  if (cutShort && !hasMoved) return failed(clouds, state, cutShort);
   const { stuck, underWay: moving } = execution;
-  const waitMs = moving.reduce((least, run) => Math.min(least, run.nextLookMs()), STALLED_MS);
+  const waitMs = cutShort ? 0 : moving.reduce((least, run) => Math.min(least, run.nextLookMs()), STALLED_MS);
   const first = stuck[0] ?? moving[0]?.diagnosis();
+  const waiting = first
+    ? ` Waiting for ${first.address}${first.code === "not-finished" ? "" : `: ${first.reason}`}.`
+    : "";
   const status = stuck[0]
     ? statusOf(state, "Stuck", `${first?.address} is stuck: ${first?.reason}. ${first?.remedy}`, stuck)
-    : statusOf(
-        state,
-        "Deleting",
-        `${index.doneCount} of ${plan.steps.length} steps done. Waiting for ${first?.address}${first?.code === "not-finished" ? "" : `: ${first?.reason}`}.`,
-      );
+    : statusOf(state, "Deleting", `${index.doneCount} of ${plan.steps.length} steps done.${waiting}`);
   return { done: false, requeueAfterMs: onTheBeat(clouds, waitMs), state, status };
 }
 
@@ -142,7 +168,7 @@ async function conclude(clouds: Clouds, state: ReconcileState): Promise<Reconcil
   });
   const find = state.plan.incomplete.length > 0 ? findUnlisted : findRemainder;
   const { stuck: newcomers, incomplete } = await find(clouds, state.plan);
-  const stuck = [...newcomers, ...leftBy(state.plan)];
+  const stuck = [...newcomers, ...(await findArrivals(clouds, state.plan)), ...leftBy(state.plan)];
   if (incomplete[0]) return stalled(state, `${incomplete[0].what} could not be listed: ${incomplete[0].reason}`);
   if (stuck[0])
     return stalled(state, `${stuck[0].address} is left: ${stuck[0].reason}. Drop the state to plan again.`, stuck);

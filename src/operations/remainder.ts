@@ -4,7 +4,8 @@ import { viewOf } from "../access/view.ts";
 import { leftBy, type Remainder } from "../executor/apply.ts";
 import { PLAN_AGAIN } from "../executor/holds.ts";
 import type { Address } from "../model/address.ts";
-import { type Plan, withoutGuests } from "../model/plan.ts";
+import type { StuckStep } from "../model/events.ts";
+import { type Plan, type Step, withoutGuests } from "../model/plan.ts";
 import { optionsOf } from "../model/request.ts";
 import { planAfterRun } from "./plan.ts";
 
@@ -32,6 +33,22 @@ export async function findUnlisted(clouds: Clouds, plan: Plan): Promise<Remainde
   return second;
 }
 
+/** A stored plan may wait for days, so a target that it did not find may exist by now. */
+export async function findArrivals(clouds: Clouds, { request, absent, steps, halfCut }: Plan): Promise<StuckStep[]> {
+  const missed = new Set(absent.flatMap(({ target, filter }) => (filter === undefined ? target : [])));
+  const targets = request.targets.filter((target) => missed.has(target));
+  // If an earlier run deleted the target, then whatever has its name now is a replacement.
+  const isResumed = halfCut !== undefined || steps.some(({ origin }) => origin === "leftover");
+  if (targets.length === 0 || isResumed || request.action === "free") return [];
+  const again = await planAfterRun(clouds, { targets });
+  return again.steps.filter(({ origin, goal }) => origin === "named" && goal === "deleted").map(asNewcomer);
+}
+
+function asNewcomer({ id, address, goal, name, reason }: Step): StuckStep {
+  const why = `it was not in the plan, and was left alone (${reason})`;
+  return { step: id, address, goal, name, code: "newcomer", reason: why, remedy: PLAN_AGAIN, tried: [] };
+}
+
 async function lookAgain(clouds: Clouds, plan: Plan): Promise<Remainder> {
   const { steps } = plan;
   const again = await planAfterRun(clouds, withoutGuests(plan));
@@ -46,16 +63,7 @@ async function lookAgain(clouds: Clouds, plan: Plan): Promise<Remainder> {
   const left = again.steps.filter(
     ({ address, uid, goal }) => goal === "deleted" && !accounted.has(`${address} ${uid}`) && !excused.has(address),
   );
-  const stuck = left.map(({ id, address, goal, name, reason }) => ({
-    step: id,
-    address,
-    goal,
-    name,
-    code: "newcomer",
-    reason: `it was not in the plan, and was left alone (${reason})`,
-    remedy: PLAN_AGAIN,
-    tried: [],
-  }));
+  const stuck = left.map(asNewcomer);
   // What has no kind is known only from an index, which goes on listing what a manager has just deleted.
   const known = new Set([...steps, ...(plan.left ?? [])].map(({ address }) => address));
   const unnamed = leftBy(again).filter(

@@ -3,22 +3,38 @@ import type { Cloud } from "../access/cloud.ts";
 import { afresh } from "../access/view.ts";
 import type { Discovery } from "../discovery/discovery.ts";
 import { Interest } from "../discovery/walk.ts";
-import type { Address } from "../model/address.ts";
+import { type Address, cloudNameOf } from "../model/address.ts";
 import { addTo } from "../model/collections.ts";
+import { messageOf } from "../model/errors.ts";
 import type { Warning } from "../model/plan.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
 import { relationsIn } from "../planner/relations.ts";
 import { entrustedSelection, findMarked, type Lead, leadOf } from "./marks.ts";
 
-async function leadsByCloud({ clouds, choices, request, view }: Discovery): Promise<Map<Cloud, Lead[]>> {
+const unchecked = (what: string, reason: string): Warning => ({
+  code: "leftovers-unchecked",
+  message: `It is not known whether an earlier run left something among ${what}: ${reason}`,
+});
+
+async function leadsByCloud(
+  { clouds, choices, request, view }: Discovery,
+  warnings: Warning[],
+): Promise<Map<Cloud, Lead[]>> {
   const leads = new Map<Cloud, Lead[]>();
   for (const choice of choices) {
     const { target, cloud, isAbsent } = choice;
     const exists = target.id !== undefined && !isAbsent;
     const kinds = cloud.provider.kinds.filter(({ name }) => name === (target.kind ?? name));
     const samples = await Promise.all(kinds.map((kind) => kind.entrustsTo?.(cloud.context(view), exists) ?? []));
-    for (const sample of new Set(samples.flat()))
-      addTo(leads, (await clouds.place(sample)).cloud, { selection: entrustedSelection(leadOf(choice, request)) });
+    for (const sample of new Set(samples.flat())) {
+      try {
+        addTo(leads, (await clouds.place(sample)).cloud, { selection: entrustedSelection(leadOf(choice, request)) });
+      } catch (error) {
+        // Once the target is gone, this search is all that is left to do, so it cannot be skipped.
+        if (!exists || !clouds.isOutOfReach(error)) throw error;
+        warnings.push(unchecked(`the resources of ${cloudNameOf(sample)}`, messageOf(error)));
+      }
+    }
   }
   return leads;
 }
@@ -44,13 +60,10 @@ export async function findEntrusted(discovery: Discovery): Promise<{ awaited: Se
   const { clouds, view, crossings } = discovery;
   const marked = new Set<Address>();
   const warnings: Warning[] = [];
-  for (const [cloud, leads] of await leadsByCloud(discovery)) {
+  for (const [cloud, leads] of await leadsByCloud(discovery, warnings)) {
     const { found, incomplete } = await findMarked(cloud, { leads, isForControllers: true }, view);
     for (const seen of found) marked.add(wholeOf(seen));
-    for (const { what, reason } of incomplete) {
-      const message = `It is not known whether an earlier run left something among ${what}: ${reason}`;
-      warnings.push({ code: "leftovers-unchecked", message });
-    }
+    for (const { what, reason } of incomplete) warnings.push(unchecked(what, reason));
   }
   const lost = [...marked].filter(
     (address) => !crossings.has(address) && !discovery.walk.has(address, Interest.candidate),

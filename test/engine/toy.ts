@@ -98,6 +98,7 @@ export class Toy {
       clock: this.clock,
       random: seededRandom(1),
       journals: this.journals,
+      advice: "flags",
       ...options,
     });
   }

@@ -23,7 +23,13 @@ export function engineOn(
 ) {
   const clock = world.clock as VirtualClock;
   const journals = new MemoryJournals();
-  const teardown = createTeardown({ providers, journals, ...connectInProcess(world, clouds), ...options });
+  const teardown = createTeardown({
+    providers,
+    journals,
+    advice: "flags",
+    ...connectInProcess(world, clouds),
+    ...options,
+  });
   const plan = (request: TeardownRequest) => clock.run(teardown.plan(request));
   const apply = (made: Plan, applyOptions?: ApplyOptions) => clock.run(teardown.apply(made, applyOptions));
   const addresses = () => clouds.flatMap((cloud) => cloud.items().map((item) => item.address)).sort();
