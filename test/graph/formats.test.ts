@@ -78,6 +78,20 @@ test("a link that vanishes by itself is folded, and its order and its other end 
   expect(renderGraph({ plan, events: runOf(plan, () => 1000) }, "svg")).toContain("delete volume-attachment");
 });
 
+test("where stacks wait for each other, the drawing still begins with what is deleted first", () => {
+  const [stray, server] = [step("port/stray"), step("server/a")];
+  const chain = [server];
+  for (let n = 0; n < 45; n++) chain.push(step(`port/p-${n}`, [[chain.at(-1)!, "why"]]));
+  const plan = planOf([stray, ...chain, step("server/b", [[stray, "why"]])]);
+  const drawn = renderGraph({ plan }, "svg");
+  const placeOf = (kind: string) => {
+    const box = drawn.split('<g class="box').find((each) => each.includes(`>delete ${kind}<`))!;
+    const [, x, y] = /translate\(([\d.]+)[ ,]([\d.]+)\)/.exec(box)!;
+    return Number(x) + Number(y);
+  };
+  expect(placeOf("server")).toBeLessThan(placeOf("port"));
+});
+
 test("a killed run is not shown as finished", () => {
   const plan = planOf([step("server/a")]);
   const page = renderGraph({ plan, events: runOf(plan, () => 5000).slice(0, -1) }, "html");

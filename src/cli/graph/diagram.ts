@@ -68,6 +68,20 @@ export function thinned(diagram: Diagram): Diagram {
   return { ...diagram, arrows: withoutShortcuts(diagram.arrows, ({ onChain, loss }) => onChain || loss) };
 }
 
+/** The boxes' positions, from first to last. Where stacks wait for each other, the one whose steps run earlier leads. */
+export function orderOf({ boxes, arrows }: Diagram): number[] {
+  const depths = boxes.map(({ items }) => items.reduce((sum, { depth }) => sum + depth, 0) / items.length);
+  const waiting = new Set([...boxes.keys()].sort((a, b) => (depths[a] ?? 0) - (depths[b] ?? 0)));
+  const incoming = groupBy(arrows, ({ to }) => to);
+  const isReady = (at: number): boolean => !incoming.get(at)?.some(({ from }) => waiting.has(from));
+  return boxes.map(() => {
+    const [earliest = 0] = waiting;
+    const next = [...waiting].find(isReady) ?? earliest;
+    waiting.delete(next);
+    return next;
+  });
+}
+
 /** Makes diagrams of parts of one picture. Each includes the steps outside it that it has edges with. */
 export function diagrammer(longest: readonly Item[]): (items: readonly Item[], most?: number) => Diagram {
   const chain = new Map(longest.length > 1 ? longest.map((item, at) => [item, at]) : []);

@@ -1,7 +1,7 @@
 // A diagram as SVG elements, for the page and for a picture on its own.
 import type { Point } from "@dagrejs/dagre";
-import type { Arrow, Box, Diagram } from "./diagram.ts";
-import type { Arrange, Layout, Size } from "./layout.ts";
+import { type Arrow, type Box, type Diagram, orderOf } from "./diagram.ts";
+import type { Arrange, Size } from "./layout.ts";
 import { type Markup, markup, shorten, wrap } from "./markup.ts";
 import { narrowLayout } from "./narrow-layout.ts";
 import { type Fate, SIGNS } from "./picture.ts";
@@ -62,14 +62,6 @@ function drawReason(reason: string, lines: readonly string[], { x, y }: Point): 
     ${lines.map((line, at) => markup`<text x="${x}" y="${top + 10 + at * LINE_HEIGHT}">${line}</text>`)}</g>`;
 }
 
-/** The boxes in the direction of a layout's arrows, which is either down or across. */
-function orderIn({ boxes }: Layout, arrows: readonly Arrow[]): number[] {
-  const forward = (axis: keyof Point): number =>
-    arrows.filter(({ from, to }) => (boxes[from]?.[axis] ?? 0) < (boxes[to]?.[axis] ?? 0)).length;
-  const axis = forward("x") > forward("y") ? "x" : "y";
-  return [...boxes.entries()].sort(([, a], [, b]) => a[axis] - b[axis]).map(([at]) => at);
-}
-
 export interface Drawing extends Size {
   readonly body: Markup;
   /** False if the arrows' reasons had to make way. */
@@ -77,18 +69,24 @@ export interface Drawing extends Size {
 }
 
 /** An interactive drawing that would be too wide is made narrow instead, since its page has the reasons elsewhere. */
-export function draw({ boxes, arrows }: Diagram, arrange: Arrange, interactive: boolean): Drawing {
+export function draw(diagram: Diagram, arrange: Arrange, interactive: boolean): Drawing {
+  const { boxes, arrows } = diagram;
+  const order = orderOf(diagram);
+  // An arrow that leads back is laid out the other way round, so that the layout follows that order.
+  const leadsBack = arrows.map(({ from, to }) => order.indexOf(from) > order.indexOf(to));
   const labels = arrows.map(({ reason }) => wrap(reason, 25, 4));
   const shape = {
     boxes: boxes.map(() => BOX),
     arrows: arrows.map(({ from, to }, at) => {
-      return { from, to, width: LABEL_WIDTH, height: (labels[at]?.length ?? 0) * LINE_HEIGHT + 4 };
+      const ends = leadsBack[at] ? { from: to, to: from } : { from, to };
+      return { ...ends, width: LABEL_WIDTH, height: (labels[at]?.length ?? 0) * LINE_HEIGHT + 4 };
     }),
   };
   const labelled = arrange(shape);
   const isLabelled = !interactive || labelled.width <= MOST_SHRUNK;
-  const placed = isLabelled ? labelled : narrowLayout(shape, orderIn(labelled, arrows));
-  const body = markup`${arrows.map((arrow, at) => drawLine(arrow, placed.arrows[at]?.points ?? []))}
+  const placed = isLabelled ? labelled : narrowLayout(shape, order);
+  const routes = placed.arrows.map(({ points }, at) => (leadsBack[at] ? points.toReversed() : points));
+  const body = markup`${arrows.map((arrow, at) => drawLine(arrow, routes[at] ?? []))}
     ${isLabelled && arrows.map(({ reason }, at) => drawReason(reason, labels[at] ?? [], placed.arrows[at]?.label ?? ORIGIN))}
     ${boxes.map((box, at) => drawBox(box, placed.boxes[at] ?? ORIGIN, interactive))}`;
   return { width: Math.ceil(placed.width), height: Math.ceil(placed.height), body, isLabelled };

@@ -25,10 +25,11 @@ const MARGIN = 12;
 const COLUMNS = 4;
 
 function layered(shape: Shape, rankdir: "LR" | "TB"): Layout {
-  const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>();
+  const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>({ multigraph: true });
   graph.setGraph({ rankdir, nodesep: 20, edgesep: 14, ranksep: 44, marginx: MARGIN, marginy: MARGIN });
   for (const [at, size] of shape.boxes.entries()) graph.setNode(`${at}`, { ...size });
-  for (const { from, to, ...size } of shape.arrows) graph.setEdge(`${from}`, `${to}`, { ...size, labelpos: "c" });
+  for (const [at, { from, to, ...size }] of shape.arrows.entries())
+    graph.setEdge(`${from}`, `${to}`, { ...size, labelpos: "c" }, `${at}`);
   layout(graph);
   const { width = 0, height = 0 } = graph.graph();
   const centre = ({ x = 0, y = 0 }: Partial<Point>): Point => ({ x, y });
@@ -44,8 +45,8 @@ function layered(shape: Shape, rankdir: "LR" | "TB"): Layout {
     width,
     height,
     boxes: shape.boxes.map((_, at) => centre(graph.node(`${at}`))),
-    arrows: shape.arrows.map(({ from, to }) => {
-      const edge = graph.edge(`${from}`, `${to}`);
+    arrows: shape.arrows.map(({ from, to }, at) => {
+      const edge = graph.edge(`${from}`, `${to}`, `${at}`);
       const label = centre(edge);
       const bends = edge.points?.slice(1, -1) ?? [];
       return { label, points: [meet(from, bends[0] ?? label), ...bends, meet(to, bends.at(-1) ?? label)] };

@@ -32,7 +32,7 @@ function cellsOf({ arrows }: Shape, order: readonly number[]): Map<number, Cell>
   return cells;
 }
 
-/** `order` has the boxes' positions, from the first to go to the last. It leaves no room for labels. */
+/** Every arrow must follow `order`, which has the boxes' positions. This layout leaves no room for labels. */
 export function narrowLayout(shape: Shape, order: readonly number[]): Layout {
   const cells = cellsOf(shape, order);
   const { width = 0, height = 0 } = shape.boxes[0] ?? {};
@@ -66,8 +66,7 @@ export function narrowLayout(shape: Shape, order: readonly number[]): Layout {
     boxes: shape.boxes.map((_, at) => centre(cellAt(at))),
     arrows: shape.arrows.map(({ from, to }) => {
       const [start, end] = [cellAt(from), cellAt(to)];
-      // Stacks can wait for each other, so an arrow may lead back up.
-      return { label: centre(start), points: start.row < end.row ? route(start, end) : route(end, start).reverse() };
+      return { label: centre(start), points: route(start, end) };
     }),
   };
 }
