@@ -114,7 +114,10 @@ export function createTeardown(options: TeardownOptions): Teardown {
           const identity = { ...cloud.session.identity, ...cloud.record };
           if (!check) return identity;
           if (!cloud.session.check)
-            throw new InputError("bad-options", `--check has no checks for ${cloud.record.provider}. Leave it out.`);
+            throw new InputError(
+              "bad-options",
+              `--check has no checks for ${cloud.record.provider}. Leave out --check.`,
+            );
           return { ...identity, checks: await unlessAborted(cloud.session.check(), signal) };
         },
         { ...settings, guards: {} },

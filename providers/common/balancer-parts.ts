@@ -3,7 +3,7 @@ import type { Address, Balanced, Fact, Part, Reader } from "../../src/model/inde
 import { lookUp } from "./lookups.ts";
 
 export function deletedByController(owner: Address, part: Address, what: string): Part {
-  const reason = `the cloud's controller deletes the ${what} that it made for it`;
+  const reason = `the cluster's cloud controller deletes the ${what} that it created for the load balancer`;
   return { type: "part", part, owner, when: "after", implicit: true, reason };
 }
 

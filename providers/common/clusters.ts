@@ -5,6 +5,6 @@ import { groupBy } from "./collections.ts";
 /** For `scan`. `lacks` is what shows that the cluster no longer runs, such as `no server`. */
 export function diagnoseLeftovers(cluster: string, lacks: string, leftovers: readonly Resource[]): Diagnosis {
   const counts = [...groupBy(leftovers, ({ kind }) => kind)].map(([kind, same]) => `${same.length} × ${kind}`).sort();
-  const evidence = `it has ${lacks}, but has left ${plural(leftovers.length, "resource")}: ${counts.join(", ")}`;
+  const evidence = `the cluster has ${lacks}, but has left ${plural(leftovers.length, "resource")} behind: ${counts.join(", ")}`;
   return { about: cluster, trouble: "broken", evidence };
 }

@@ -4,7 +4,10 @@ import type { Resource, Tags } from "../../src/model/index.ts";
 export type Makers = readonly (readonly [key: RegExp, reason: string])[];
 
 export const JUJU_STORAGE: Makers = [
-  [/^juju-storage-instance$/, "it is the disk of a Juju storage instance, which may have been released to be kept"],
+  [
+    /^juju-storage-instance$/,
+    "it is the disk of a Juju storage instance, which someone may have released in order to keep its data",
+  ],
 ];
 
 export const BACKUP_TOOLS: Makers = [
@@ -12,7 +15,7 @@ export const BACKUP_TOOLS: Makers = [
   [/^cpm[_ ]/i, "it is part of an N2WS backup"],
   [
     /^(veeam|rubrik|rk_|commvault|_GX_BACKUP_$|cohesity|clumio|druva|cloudranger)/i,
-    "it is part of a backup tool's backup",
+    "its tags show that a backup tool made it",
   ],
 ];
 

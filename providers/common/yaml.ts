@@ -20,7 +20,7 @@ export function parseSecretYaml(path: string, text: string, code: InputErrorCode
   if (error) {
     const what = error.code.toLowerCase().replaceAll("_", " ");
     const advice = "Check the indentation, and quote values that hold punctuation.";
-    throw malformed(error.pos[0], `it is not valid YAML (${what}). ${advice}`);
+    throw malformed(error.pos[0], `the file is not valid YAML (${what}). ${advice}`);
   }
   try {
     return { whole: document.toJS(), document, malformed };

@@ -29,7 +29,11 @@ export async function allPages<Item>(
   const pages = new Map<string | undefined, readonly Item[]>();
   let token: string | undefined;
   do {
-    if (pages.has(token)) throw new CloudError("transient", "The pages of a list go round in a circle.");
+    if (pages.has(token))
+      throw new CloudError(
+        "transient",
+        "The API returned the same page token twice, so teardown cannot read the whole list.",
+      );
     const [items = [], next] = await fetch(token);
     pages.set(token, items);
     token = next;

@@ -85,7 +85,13 @@ export async function orUnlisted(
     const reason = messageOf(error);
     const factAbout = (address: string): Fact =>
       policy === "warn"
-        ? { type: "warns", address, code: "not-searched", message: `No ${what} were looked for. ${reason}`, once: true }
+        ? {
+            type: "warns",
+            address,
+            code: "not-searched",
+            message: `teardown did not search for ${what}. ${reason}`,
+            once: true,
+          }
         : { type: "gap", address, what, reason };
     return resources.map(({ kind, id }) => ({ about: id, facts: [factAbout(context.address(kind, id))] }));
   }

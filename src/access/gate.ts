@@ -126,7 +126,7 @@ export class Gate {
     const { mayWait } = this.#mode;
     const mayQueue = mayWait || draws.every(({ bucket, cost }) => bucket.waitMs(cost) === 0 || this.#isStarved(bucket));
     if (call.write && (clock.now() + waitMs > sendBy || !mayQueue)) {
-      throw new CloudError("throttled", `Our share of the rate limit of ${this.#cloud} is used up for now.`, {
+      throw new CloudError("throttled", `teardown has used up its share of the rate limit of ${this.#cloud} for now.`, {
         code: "api-share",
         retryAfterMs: mayWait ? Math.max(0, waitMs - MOST_QUEUE_MS / 6) : waitMs,
       });

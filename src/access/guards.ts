@@ -13,12 +13,15 @@ export function checkAllowed(
   remedy = "Use other credentials",
 ): void {
   if (forbid?.[provider]?.includes(id)) {
-    throw new RefusedError("forbidden-cloud", `${label} (${id}) is listed under forbid.${provider}. ${remedy}.`);
+    throw new RefusedError(
+      "forbidden-cloud",
+      `${label} (${id}) is listed under forbid.${provider} in the config file. ${remedy}.`,
+    );
   }
   if (allow?.[provider] && !allow[provider].includes(id)) {
     throw new RefusedError(
       "cloud-not-allowed",
-      `${label} (${id}) is not listed under allow.${provider}. ${remedy}, or add its id there.`,
+      `${label} (${id}) is not listed under allow.${provider} in the config file. ${remedy}, or add the id to that list.`,
     );
   }
 }
@@ -30,7 +33,12 @@ export function checkStepsAllowed({ guards, providers }: Settings, { steps }: Pl
     const { provider } = parseAddress(address);
     const id = providerOf(providers, provider).accountOf?.(data);
     const label = printable(`The owner of ${address}`);
-    if (id !== undefined) checkAllowed(guards, { provider, id, label }, "Leave out or --keep what it owns");
+    if (id !== undefined)
+      checkAllowed(
+        guards,
+        { provider, id, label },
+        "Remove that owner's resources from the targets, or pass them to --keep",
+      );
   }
 }
 
@@ -39,7 +47,7 @@ export function checkSameCloud(planned: PlanCloud, actual: PlanCloud): void {
   if (planned.id === actual.id) return;
   throw new RefusedError(
     "another-cloud",
-    `The plan was made for ${planned.label} (${planned.id}), but these credentials open ${actual.label} (${actual.id}). ` +
+    `The plan was made for ${planned.label} (${planned.id}), but these credentials are for ${actual.label} (${actual.id}). ` +
       "Switch credentials, or plan again.",
   );
 }

@@ -22,6 +22,7 @@ function kindsLike(typed: string, { kinds }: Provider): string {
   const word = typed.toLowerCase();
   const containing = names.filter((name) => name.split("-").some((part) => part === word || `${part}s` === word));
   const described = kinds.filter(({ summary }) => summary.toLowerCase().split(/\W+/).includes(word));
+  described.sort((a, b) => Number(b.hostsWork ?? false) - Number(a.hostsWork ?? false));
   const near = nearest(word, names);
   const likely = [
     ...new Set([

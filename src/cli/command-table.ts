@@ -29,9 +29,9 @@ export interface CommandSpec {
 const RUN_FLAGS: readonly FlagSpec[] = [
   {
     flags: "--timeout <DURATION>",
-    description: "how long to plan and apply before saying what is left (default: 30m)",
+    description: "stop after this long, planning included, and report what is left (default: 30m)",
   },
-  { flags: "--json", description: "print one JSON event per line; the last is the summary" },
+  { flags: "--json", description: "print one JSON event per line, ending with a summary" },
   VERBOSE_FLAG,
   STATE_DIR_FLAG,
 ];
@@ -43,11 +43,20 @@ export const COMMANDS: readonly CommandSpec[] = [
     completes: "providers",
     summary: "show what would be deleted, and in what order",
     description:
-      "Show what would be deleted, changed and kept, and why in that order. Only reads. A TARGET is " +
-      "<provider>[@<scope>]:<kind>/<id or name>, a native id such as i-0abc, or a provider or kind with a filter.",
+      "Show what would be deleted, changed and kept, and the reasons for the order. This command changes nothing.\n\n" +
+      "A TARGET is an address, written <provider>[@<scope>]:<kind>/<id or name>, or a cloud's own id, such as i-0abc. " +
+      "With a filter such as --tag, it can also be a whole provider or kind. The scope is an AWS region, an entry of " +
+      "clouds.yaml, a kubeconfig context or a Juju controller.",
     flags: [
-      { flags: "-o, --out <FILE>", description: "save the plan, for apply or graph" },
-      { flags: "--format <FORMAT>", description: "how to print it", choices: ["text", "markdown", "json"] },
+      {
+        flags: "-o, --out <FILE>",
+        description: "save the plan to a file that teardown apply and teardown graph can read",
+      },
+      {
+        flags: "--format <FORMAT>",
+        description: "print the plan in this format",
+        choices: ["text", "markdown", "json"],
+      },
       { flags: "--json", description: "the same as --format json" },
       VERBOSE_FLAG,
       STATE_DIR_FLAG,
@@ -55,62 +64,84 @@ export const COMMANDS: readonly CommandSpec[] = [
       ...CLOUD_FLAGS,
     ],
     examples: [
-      ["A machine with its data volumes", "teardown plan openstack@prod:server/worker-3 --include volumes"],
-      ["A cluster by its tag, saved", "teardown plan aws --tag kubernetes.io/cluster/blue=owned --out plan.json"],
-      ["What Terraform made, for a ticket", "teardown plan --from-terraform terraform.tfstate --format markdown"],
+      [
+        "Plan to delete a server and its data volumes",
+        "teardown plan openstack@prod:server/worker-3 --include volumes",
+      ],
+      [
+        "Select resources by tag, and save the plan",
+        "teardown plan aws --tag kubernetes.io/cluster/blue=owned --out plan.json",
+      ],
+      [
+        "Plan from a Terraform state, and print Markdown for a ticket",
+        "teardown plan --from-terraform terraform.tfstate --format markdown",
+      ],
     ],
   },
   {
     name: "apply",
     argument: "[FILE|TARGET...]",
     completes: "files",
-    summary: "delete it, and confirm that it is gone",
+    summary: "delete resources, and confirm that they are gone",
     description:
-      "Apply a saved plan, or plan the targets, ask, and apply that. It succeeds only once every planned resource " +
-      "is seen to be gone. If it is interrupted, the same command resumes.",
+      "Delete resources. Given targets, this command shows a plan and asks you to confirm it. Given a saved plan, it " +
+      "starts without asking. See teardown plan --help for how to write a TARGET.\n\n" +
+      "The command succeeds only when the cloud confirms that every planned resource is gone. If a run is " +
+      "interrupted, run the same command again to resume it.",
     flags: [
-      { flags: "-y, --yes", description: "do not ask; needed without a terminal, unless the plan is a saved one" },
-      { flags: "--strict", description: "change nothing if the plan has drifted anywhere" },
+      {
+        flags: "-y, --yes",
+        description: "do not ask for confirmation (required without a terminal, except for a saved plan)",
+      },
+      { flags: "--strict", description: "change nothing if any part of the plan is out of date" },
       ...RUN_FLAGS,
       ...SELECTION_FLAGS,
       ...CLOUD_FLAGS,
     ],
     examples: [
-      ["A plan that has been reviewed", "teardown apply plan.json"],
-      ["A VPC and all that runs in it", "teardown apply aws@eu-west-1:vpc/vpc-0abc --cascade"],
-      ["In a pipeline", "teardown apply kubernetes:namespace/ci-412 --yes --json --timeout 10m"],
+      ["Apply a plan that you have reviewed", "teardown apply plan.json"],
+      ["Delete a VPC and everything that runs in it", "teardown apply aws@eu-west-1:vpc/vpc-0abc --cascade"],
+      [
+        "Delete a namespace from a CI pipeline",
+        "teardown apply kubernetes:namespace/ci-412 --yes --json --timeout 10m",
+      ],
     ],
   },
   {
     name: "free",
     argument: "<TARGET...>",
     completes: "providers",
-    summary: "get a stuck pod, claim, volume or node going again",
+    summary: "get a stuck pod, PVC, volume or node working again",
     description:
-      "Follow what holds each target to the root causes, show the least change that removes them, ask, apply it, and " +
-      "watch until the target has moved on. It deletes no data, machine or Node. A TARGET is a pod, claim, volume, " +
-      "node, namespace, Machine, cloud volume or Juju model.",
+      "Find out why each target is stuck, show the smallest change that fixes it, and ask you to confirm. teardown then " +
+      "makes that change, and watches until the target is no longer stuck. It never deletes data, a machine or a Node.\n\n" +
+      "A TARGET is the address of a pod, PVC, PV, node, namespace, Machine, cloud volume or Juju model.",
     flags: [
-      { flags: "-y, --yes", description: "do not ask; needed without a terminal" },
+      { flags: "-y, --yes", description: "do not ask for confirmation (required without a terminal)" },
       ...RUN_FLAGS,
       ...FREE_FLAGS,
       ...CLOUD_FLAGS,
     ],
     examples: [
-      ["A pod with a Multi-Attach error", "teardown free kubernetes:pod/shop/postgres-0"],
-      ["A dead node on bare metal", "teardown free kubernetes:node/worker01 --fence-command ./power-off"],
+      ["Fix a pod that has a Multi-Attach error", "teardown free kubernetes:pod/shop/postgres-0"],
+      [
+        "Power off a dead bare-metal node, and release its pods and volumes",
+        "teardown free kubernetes:node/worker01 --fence-command ./power-off",
+      ],
     ],
   },
   {
     name: "explain",
     argument: "<TARGET>",
     completes: "providers",
-    summary: "say why something will not go away, and what to run",
-    description: "Follow what holds the target down to the root causes, across providers. Only reads.",
+    summary: "show why a resource cannot be deleted, and what to run next",
+    description:
+      "Show what prevents the target from being deleted, down to the root causes, even where they are in another " +
+      "provider. Each cause comes with a remedy. This command changes nothing.",
     flags: [JSON_FLAG, VERBOSE_FLAG, ...CLOUD_FLAGS],
     examples: [
-      ["A subnet that answers DependencyViolation", "teardown explain subnet-0abc"],
-      ["A namespace stuck in Terminating", "teardown explain kubernetes:namespace/ci-412"],
+      ["Find out why deleting a subnet fails with DependencyViolation", "teardown explain subnet-0abc"],
+      ["Find out why a namespace is stuck in Terminating", "teardown explain kubernetes:namespace/ci-412"],
     ],
   },
   {
@@ -118,16 +149,24 @@ export const COMMANDS: readonly CommandSpec[] = [
     argument: "<PROVIDER...>",
     completes: "providers",
     summary: "list stuck and leaked resources",
-    description: "List what is stuck or leaked in each <provider>[@<scope>], with the evidence. Only reads.",
+    description:
+      "List the stuck and leaked resources in each <provider>[@<scope>], with the evidence for each. " +
+      "This command changes nothing.",
     flags: [
-      { flags: "--stale-after <DURATION>", description: "the least age to report (default: 10m)" },
-      { flags: "-o, --out <FILE>", description: "write a spec, to review and then hand to plan -f" },
+      {
+        flags: "--stale-after <DURATION>",
+        description: "report only what has been stuck or unused for this long (default: 10m)",
+      },
+      {
+        flags: "-o, --out <FILE>",
+        description: "save the findings as a spec, which you can review and pass to teardown plan -f",
+      },
       JSON_FLAG,
       ...CLOUD_FLAGS,
     ],
     examples: [
-      ["A cluster and the cloud under it", "teardown scan kubernetes aws@eu-west-1"],
-      ["What has been loose for a week", "teardown scan openstack --stale-after 7d --out leaks.yaml"],
+      ["Scan a cluster and the AWS region that it runs in", "teardown scan kubernetes aws@eu-west-1"],
+      ["Save a list of what has been unused for a week", "teardown scan openstack --stale-after 7d --out leaks.yaml"],
     ],
   },
   {
@@ -135,50 +174,59 @@ export const COMMANDS: readonly CommandSpec[] = [
     argument: "<FILE>",
     completes: "files",
     summary: "draw a plan or a run",
-    description: "Draw a saved plan, a journal, or the run with that id. The HTML page is one file that works offline.",
+    description:
+      "Draw a plan or a run as a graph. FILE is a saved plan, a journal or the id of a run. This command contacts no cloud.",
     flags: [
       {
         flags: "-o, --out <FILE>",
-        description: "write it here, in the format of its ending: .html, .svg, .dot or .mmd",
+        description: "write to this file, whose extension chooses the format: .html, .svg, .dot or .mmd",
       },
-      { flags: "--format <FORMAT>", description: "what to draw it as", choices: ["html", "svg", "dot", "mermaid"] },
+      {
+        flags: "--format <FORMAT>",
+        description: "draw the graph in this format",
+        choices: ["html", "svg", "dot", "mermaid"],
+      },
       STATE_DIR_FLAG,
     ],
     examples: [
-      ["A page to explore", "teardown graph plan.json --out plan.html"],
-      ["A diagram for a pull request", "teardown graph plan.json --format mermaid"],
-      ["Where the time of a run went", "teardown graph 20261225-142110 --out run.html"],
+      ["Make an interactive page that works offline", "teardown graph plan.json --out plan.html"],
+      ["Print a diagram for a pull request", "teardown graph plan.json --format mermaid"],
+      ["See which steps of a run took the time", "teardown graph 20261225-142110 --out run.html"],
     ],
   },
   {
     name: "runs",
     argument: "[ID]",
     summary: "list past runs, or show one",
-    description: "List past runs from their journals. With an id, or the start of one, show who changed what and when.",
+    description:
+      "List past runs from their journals. Given a run's id, or its first characters, show who changed what and when.",
     flags: [JSON_FLAG, VERBOSE_FLAG, STATE_DIR_FLAG],
     examples: [
-      ["The latest runs", "teardown runs"],
-      ["Every run, for a script", "teardown runs --json"],
+      ["List the latest runs", "teardown runs"],
+      ["List every run as JSON, for a script", "teardown runs --json"],
     ],
   },
   {
     name: "doctor",
     argument: "[PROVIDER...]",
     completes: "providers",
-    summary: "say which credentials are found, and whose cloud they open",
-    description: "Log in to each <provider>[@<scope>], or to all four, and say whose cloud it is. Only reads.",
+    summary: "check your credentials, and show which account they belong to",
+    description:
+      "Log in to each <provider>[@<scope>], and show which account, project, cluster or controller the credentials " +
+      "belong to. With no argument, try every provider. This command changes nothing.",
     flags: [
       {
         flags: "--check",
-        description: "with juju: try every read on each model, and report what differs, without names",
+        description:
+          "for juju only: try every read call on each model, and report unexpected replies (the report has no names)",
       },
       JSON_FLAG,
       CONFIG_FLAG,
     ],
     examples: [
-      ["Every provider", "teardown doctor"],
-      ["One clouds.yaml entry", "teardown doctor openstack@prod"],
-      ["A report on a Juju controller's replies", "teardown doctor juju --check"],
+      ["Check every provider", "teardown doctor"],
+      ["Check one entry of clouds.yaml", "teardown doctor openstack@prod"],
+      ["Check that a Juju controller replies as teardown expects", "teardown doctor juju --check"],
     ],
   },
   {
@@ -197,17 +245,18 @@ export const COMMANDS: readonly CommandSpec[] = [
     name: "demo",
     argument: "[SCENARIO]",
     completes: "scenarios",
-    summary: "plan and apply against the built-in sandbox",
-    description: "Plan and apply against a simulated cloud. It needs no credentials and contacts nothing.",
+    summary: "try teardown on a simulated cloud",
+    description:
+      "Plan and apply against a simulated cloud. The demo needs no credentials and makes no network requests.",
     flags: [
       { flags: "--list", description: "list the scenarios" },
-      { flags: "-o, --out <FILE>", description: "save the plan, for graph" },
+      { flags: "-o, --out <FILE>", description: "save the plan to a file that teardown graph can read" },
       { flags: "--json", description: "print one JSON event per line, as apply does" },
       VERBOSE_FLAG,
     ],
     examples: [
       ["Tear down one machine", "teardown demo"],
-      ["See what else there is", "teardown demo --list"],
+      ["List the other scenarios", "teardown demo --list"],
     ],
   },
   {

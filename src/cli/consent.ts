@@ -25,7 +25,7 @@ export async function requireConsent(question: string, host: Host): Promise<void
   if (!canAsk(host)) {
     throw new RefusedError(
       "no-consent",
-      "There is no terminal to ask on, so nothing was changed. Add --yes, or apply a plan saved with plan --out.",
+      "There is no terminal on which to ask for confirmation, so nothing was changed. Add --yes, or apply a plan that you saved with teardown plan --out.",
     );
   }
   const answer = await ask(`\n${question}\nType yes to go ahead: `, host);

@@ -41,7 +41,7 @@ export async function execute(
     if (event.type !== "drifted") return;
     hasDrifted = true;
     for (const line of driftLines(event.drift, styleFor(host.stderr, host.env), flags.verbose)) progress.say(line);
-    progress.say("The steps that this concerns will not run. The rest goes ahead.");
+    progress.say("teardown skips the steps that these changes affect, and runs the others.");
   };
   const result = await teardown.apply(plan, { signal, timeoutMs, strict: flags.strict, onEvent }).finally(() => {
     signal.removeEventListener("abort", acknowledge);
@@ -55,7 +55,7 @@ export async function execute(
     printLines(host.stderr, ["This plan is out of date. To delete what is left, plan again and apply the new plan."]);
     return EXIT.left;
   }
-  const advice = result.outcome === "left" ? "To try what is left again" : "To resume";
+  const advice = result.outcome === "left" ? "To retry what is left" : "To resume";
   printLines(host.stderr, [`${advice}, run the same command: ${command("teardown", ...host.argv)}`]);
   return result.outcome === "left" ? EXIT.left : interruptedCode(signal);
 }

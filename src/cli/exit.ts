@@ -30,7 +30,7 @@ export function failureOf(error: unknown, signal: AbortSignal): Failure {
     return { outcome: "interrupted", exitCode: interruptedCode(signal), code: "interrupted", message };
   }
   if (!(error instanceof TeardownError)) {
-    const message = `${messageOf(error)}\nThis is probably a bug in teardown. --debug shows where it happened.`;
+    const message = `${messageOf(error)}\nThis is probably a bug in teardown. Run the command again with --debug to get a stack trace.`;
     return { outcome: "failed", exitCode: EXIT.failed, code: "bug", message };
   }
   const { code, message } = error;

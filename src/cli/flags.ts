@@ -61,67 +61,88 @@ const under = (group: string, flags: readonly FlagSpec[]): FlagSpec[] => flags.m
 
 export const SELECTION_FLAGS: readonly FlagSpec[] = [
   ...under("Selection:", [
-    { flags: "-f, --file <FILE>", description: "read the selection from a YAML or JSON spec", repeated: "refuse" },
+    {
+      flags: "-f, --file <FILE>",
+      description: "read the targets and flags from a YAML or JSON spec file",
+      repeated: "refuse",
+    },
     {
       flags: "--from-terraform <FILE>",
-      description: "target what a Terraform state, or `terraform show -json`, names",
+      description: "target the resources in a Terraform state, or in the output of `terraform show -json`",
       repeated: "refuse",
     },
     {
       flags: "--state-scope <PROVIDER@SCOPE>",
-      description: "where the state's resources are, if it does not say",
+      description: "the region or cloud of the state's resources, if the state does not record it",
       repeated: "collect",
     },
     {
       flags: "--tag <K=V>",
-      description: "select by tag; K alone for a plain tag; all must match",
+      description:
+        "select the resources that have this tag (K alone for a tag without a value); every --tag must match",
       repeated: "collect",
     },
-    { flags: "--keep <ADDRESS>", description: "never delete this, its parts or what it needs", repeated: "collect" },
+    {
+      flags: "--keep <ADDRESS>",
+      description: "never delete this resource, its parts or its dependencies",
+      repeated: "collect",
+    },
     {
       flags: "--include <WHAT>",
-      description: "also delete what would be released and kept",
+      description: "also delete these resources, which are kept by default",
       choices: INCLUDES,
       repeated: "collect",
       commas: true,
     },
-    { flags: "--cascade", description: "also delete what cannot live without a target" },
-    { flags: "--stale", description: "select what is stale, such as attachments to a lost node" },
+    {
+      flags: "--cascade",
+      description: "also delete the resources that depend on a target, such as a subnet's instances",
+    },
+    { flags: "--stale", description: "select stale resources, such as VolumeAttachments to a dead node" },
     {
       flags: "--stale-after <DURATION>",
-      description: "the least age that --stale selects (default: 10m)",
+      description: "with --stale, select only what has been stale for this long (default: 10m)",
       repeated: "refuse",
     },
-    { flags: "--volume <NAME>", description: "narrow --stale to one PV, claim or disk", repeated: "refuse" },
+    {
+      flags: "--volume <NAME>",
+      description: "with --stale, select only for this PV, PVC or cloud disk",
+      repeated: "refuse",
+    },
   ]),
   ...under("Force:", [
-    { flags: "--force", description: "allow forceful steps once the gentle ones have had their time" },
+    { flags: "--force", description: "if the normal way stalls, allow steps such as a forced detach" },
     {
       flags: "--force-after <DURATION>",
-      description: "how much time that is; implies --force (default: 1m)",
+      description: "how long to wait before forcing a step; implies --force (default: 1m)",
       repeated: "refuse",
     },
-    { flags: "--unlock", description: "lift the cloud's own locks, such as termination protection" },
-    { flags: "--assume-fenced", description: "take your word that a machine which cannot be checked is powered off" },
+    { flags: "--unlock", description: "turn off the cloud's own deletion locks, such as termination protection" },
+    {
+      flags: "--assume-fenced",
+      description:
+        "assume that a machine is powered off when teardown cannot check; if it is not, its volumes can be corrupted",
+    },
     {
       flags: "--fence-command <PROGRAM>",
-      description: "a program that powers off the node named by its argument",
+      description: "run this program to power off a node; its argument is the node's name",
       repeated: "refuse",
     },
     {
       flags: "--drop-finalizer <NAME>",
-      description: "remove this finalizer from planned objects, when its controller is gone for good",
+      description:
+        "remove this finalizer from the objects in the plan; use it only if the finalizer's controller is gone for good",
       repeated: "collect",
     },
   ]),
   ...under("Guards:", [
     {
       flags: "--max-unavailable <N|N%>",
-      description: "how many nodes are drained or fenced at once (default: 10%, and at least 1)",
+      description: "drain or power off at most this many nodes at once (default: 10%, and at least 1)",
       repeated: "refuse",
     },
     { flags: "--snapshot-first", description: "snapshot each data volume before it is deleted" },
-    { flags: "--must-exist", description: "refuse if a target or a filter finds nothing" },
+    { flags: "--must-exist", description: "exit with code 4 if a target or a filter finds nothing" },
     {
       flags: "--max-deletions <N>",
       description: "refuse a plan that deletes more than N resources",
@@ -137,7 +158,8 @@ export const FREE_FLAGS: readonly FlagSpec[] = SELECTION_FLAGS.filter(
 
 export const CONFIG_FLAG: FlagSpec = {
   flags: "--config <FILE>",
-  description: "allowed and forbidden accounts (default: $TEARDOWN_CONFIG, or ~/.config/teardown/config.yaml)",
+  description:
+    "the file that lists allowed and forbidden accounts (default: $TEARDOWN_CONFIG, or ~/.config/teardown/config.yaml)",
   repeated: "refuse",
   group: "Guards:",
 };
@@ -146,16 +168,19 @@ export const CLOUD_FLAGS: readonly FlagSpec[] = [
   CONFIG_FLAG,
   {
     flags: "--api-share <FRACTION>",
-    description: "how much of each API's rate limit to use, up to 1 (default: 0.5)",
+    description: "the fraction of each API's rate limit that teardown may use, up to 1 (default: 0.5)",
     group: "Guards:",
   },
 ];
 
 export const STATE_DIR_FLAG: FlagSpec = {
   flags: "--state-dir <DIR>",
-  description: "where journals are kept (default: $TEARDOWN_STATE_DIR, or ~/.local/state/teardown)",
+  description: "the folder for the journals of runs (default: $TEARDOWN_STATE_DIR, or ~/.local/state/teardown)",
 };
 
 export const JSON_FLAG: FlagSpec = { flags: "--json", description: "print JSON" };
-export const VERBOSE_FLAG: FlagSpec = { flags: "-v, --verbose", description: "list everything, however long" };
+export const VERBOSE_FLAG: FlagSpec = {
+  flags: "-v, --verbose",
+  description: "list every entry, with nothing folded or cut short",
+};
 export const DEBUG_FLAG: FlagSpec = { flags: "--debug", description: "log each request to stderr, without secrets" };

@@ -11,13 +11,19 @@ import { printableLines, styleFor } from "./views/style.ts";
 
 const OVERVIEW = `
 Examples:
-  teardown demo                                     try it, with no credentials
-  teardown plan openstack:server/worker-3           see what would go
-  teardown apply aws:vpc/vpc-0abc --cascade         delete it, after asking
-  teardown explain kubernetes:namespace/ci-412      find out why it is stuck
-  teardown free kubernetes:pod/shop/postgres-0      get it going again
+  teardown demo                                     try teardown without credentials
+  teardown plan openstack:server/worker-3           see what would be deleted
+  teardown apply aws:vpc/vpc-0abc --cascade         delete a VPC and its contents, after you confirm
+  teardown explain kubernetes:namespace/ci-412      find out why a namespace is stuck
+  teardown free kubernetes:pod/shop/postgres-0      get a stuck pod running again
 
-Exit codes: 0 done, 1 could not run, 2 bad input, 3 something is left, 4 refused, 130 or 143 interrupted.`;
+Exit codes:
+  0          The command succeeded.
+  1          The command could not run, for example because a login failed.
+  2          An argument or an input file is not valid.
+  3          Something is left, is stuck or could not be listed.
+  4          teardown refused, for example because the plan has a blocker. Nothing was changed.
+  130, 143   The command was interrupted by SIGINT or SIGTERM.`;
 
 function optionFor(spec: FlagSpec): Option {
   const { choices, repeated, commas } = spec;
@@ -34,7 +40,7 @@ function optionFor(spec: FlagSpec): Option {
     if (repeated === "refuse" && earlier !== undefined) throw bad("may be given only once.");
     const values = commas ? text.split(",").map((value) => value.trim()) : [text];
     const wrong = values.find((value) => choices && !choices.includes(value));
-    if (choices && wrong !== undefined) throw bad(`does not take "${wrong}". ${suggest(wrong, choices)}`);
+    if (choices && wrong !== undefined) throw bad(`does not accept "${wrong}". ${suggest(wrong, choices)}`);
     return repeated === "collect" ? [...(earlier ?? []), ...values] : text;
   });
 }
@@ -48,6 +54,7 @@ function buildProgram(host: Host, run: (spec: CommandSpec, command: Command) => 
     .helpCommand("help [COMMAND]", "show a command's flags and examples")
     .addOption(optionFor(DEBUG_FLAG))
     .addHelpText("after", OVERVIEW)
+    .showHelpAfterError("To list the commands, run teardown --help. The command that deletes is teardown apply.")
     .exitOverride()
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({

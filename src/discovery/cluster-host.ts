@@ -44,12 +44,12 @@ export function addressOfHost({ cloud, name }: Pick<Host, "cloud" | "name">): Ad
 }
 
 function unknownCluster({ target }: Inquiry, why: string, remedy = ""): RefusedError {
-  const message = `It is not certain which cloud's cluster ${target.text} is, so nothing was changed: ${why}.`;
+  const message = `teardown cannot tell which cloud resources make up ${target.text}, so nothing was changed: ${why}.`;
   return new RefusedError("unknown-cluster", printable(`${message} ${remedy}`.trim()));
 }
 
 function fromOutside(host: Pick<Host, "cloud" | "name">): string {
-  return `If all of ${addressOfHost(host)} is to go, delete it from the outside with: ${applyCommand(addressOfHost(host))}`;
+  return `To delete all of ${addressOfHost(host)} through the cloud's API alone, run: ${applyCommand(addressOfHost(host))}`;
 }
 
 function clueOf({ clouds, server }: Inquiry): Clue | undefined {
@@ -63,7 +63,7 @@ function clueOf({ clouds, server }: Inquiry): Clue | undefined {
 async function openClued(inquiry: Inquiry, clue: Clue): Promise<Cloud> {
   const cloud = await inquiry.clouds.open(clue);
   if (clue.account === undefined || clue.account === cloud.record.id) return cloud;
-  const message = `${inquiry.target.text} is in the account ${clue.account}, but these credentials open ${lookedIn(cloud)}. Switch credentials.`;
+  const message = `${inquiry.target.text} is in the account ${clue.account}, but these credentials are for ${lookedIn(cloud)}. Switch credentials.`;
   throw new RefusedError("another-cloud", printable(message));
 }
 
@@ -149,7 +149,7 @@ async function confirmed(owner: Omit<Host, "knownBy">, inquiry: Inquiry): Promis
   const isSamePlace = !clue || (await openClued(inquiry, clue)) === cloud;
   const named = clue?.isOwnUrl && isSamePlace ? await servedIn(cloud, inquiry) : (clue?.name ?? name);
   if (!isSamePlace || named !== name) {
-    const why = `its nodes have the marks of ${addressOfHost(owner)}, but the kubeconfig's server is not that cluster's`;
+    const why = `its nodes have the ownership markers of ${addressOfHost(owner)}, but the API server in the kubeconfig does not belong to that cluster`;
     throw unknownCluster(inquiry, why, fromOutside(owner));
   }
   return { cloud, name, trail: await trailOf(cloud, inquiry, name), knownBy: clue?.isOwnUrl ? "url" : "nodes" };
@@ -166,15 +166,15 @@ export async function hostOfLive(inquiry: Inquiry, machines: readonly Lookup[]):
   const [owner, ...rivals] = await ownersOf(found, inquiry);
   if (owner && rivals.length === 0) return confirmed(owner, inquiry);
   if (owner) {
-    const why = `its nodes have the marks of ${[owner, ...rivals].map(addressOfHost).join(" and ")}`;
-    throw unknownCluster(inquiry, why, "Remove the marks that are wrong, or name the right cluster as the target.");
+    const why = `its nodes have the ownership markers of ${[owner, ...rivals].map(addressOfHost).join(" and ")}`;
+    throw unknownCluster(inquiry, why, "Remove the wrong ownership markers, or name the right cluster as the target.");
   }
   const near = machines.map(({ address }) => cloudNameOf(address));
   const { host, empty, unsearched } = await search(inquiry, near);
   if (host) return host;
   const nodes =
     found.length > 0
-      ? "no machine of its nodes has a cluster's mark"
+      ? "none of its nodes' machines has a cluster's ownership marker"
       : machines.length > 0
         ? "the machines of its nodes were not found"
         : "none of its nodes runs on a machine of a known cloud";
@@ -195,9 +195,9 @@ export async function hostOfSilent(inquiry: Inquiry, failure: CloudError): Promi
   if (!inquiry.clouds.mayWait) throw failure;
   const silence = `The API server of ${inquiry.target.text} does not answer, so nothing was changed. ${failure.message}`;
   const outlook = host
-    ? `Its cloud's cluster still exists. Restore your access to the API server. ${fromOutside(host)}`
-    : `It may be gone or only out of reach, since no earlier run has marked a cloud's cluster as this one: ${[...empty, ...unsearched].join("; ") || "no cloud is known"}. ` +
-      "If it is gone, teardown scan lists the clusters that have left something, and each can be named as a target.";
+    ? `The cluster's cloud resources still exist. Restore your access to the API server. ${fromOutside(host)}`
+    : `The cluster may be gone, or only unreachable. teardown found no cloud resources that an earlier run tagged as this cluster's: ${[...empty, ...unsearched].join("; ") || "no cloud is known"}. ` +
+      "If the cluster is gone, run teardown scan to list the clusters that have left resources behind, and name the right one as the target.";
   throw new RefusedError("cluster-unreadable", printable(`${silence} ${outlook}`));
 }
 
@@ -237,7 +237,7 @@ function whyMixed(
   const networkOf = clusterHostingOf(cloud)?.networkOf ?? (() => undefined);
   const networks = new Set(nodes.map(({ resource }) => networkOf(resource)));
   const apart = members.find(({ resource }) => networkOf(resource) && !networks.has(networkOf(resource)));
-  return apart && `${apart.address} goes by the same name, but is in a network where none of its nodes runs`;
+  return apart && `${apart.address} has the same name, but is in a network where none of this cluster's nodes runs`;
 }
 
 /** The machines that should be its nodes and are not. A namesake in the same network shows in no other way. */
@@ -261,7 +261,7 @@ export function refuseNamesakes(
   // Nodes leave in no order, so those that an earlier run left say nothing of the networks.
   const mayBeMixed = host.knownBy === "nodes" && !host.trail;
   const why = later
-    ? `${later} goes by its name, but may belong to a later cluster of that name`
+    ? `${later} has this cluster's name, but may belong to a later cluster of that name`
     : live && mayBeMixed && whyMixed(host, membership, live.nodes, live.interior);
   if (why) throw unknownCluster(inquiry, why, fromOutside(host));
 }

@@ -158,7 +158,11 @@ export class Discovery {
     for (const { target, cloud, kind, seen } of resolved) {
       this.choices.push({ target, cloud, kind, found: seen ? [seen] : [], isAbsent: !seen });
       if (seen)
-        this.addRoot(seen, { origin: "named", reason: "named as a target", isFromState: !askedFor.has(seen.address) });
+        this.addRoot(seen, {
+          origin: "named",
+          reason: "it is named as a target",
+          isFromState: !askedFor.has(seen.address),
+        });
     }
   }
 
@@ -176,7 +180,7 @@ export class Discovery {
     const memberOf = `${kind.name} ${target.id}`;
     for (const { seen, reason, matched, standing } of doubtful) {
       const entry = { address: seen.address, name: seen.resource.name, reason };
-      const remedy = `Name ${seen.address} as a target to delete it, or --keep it to accept that it stays.`;
+      const remedy = `Name ${seen.address} as a target to delete it, or pass it to --keep to accept that it stays.`;
       if (standing === "anothers" || protectionOf(seen.resource)) this.#passedOver.push(entry);
       else this.#doubts.push({ ...entry, code: "unchecked", remedy });
       const earlier = `an earlier run found it to be part of ${memberOf}, and did not finish`;
@@ -227,7 +231,7 @@ export class Discovery {
     this.addRoot(self, {
       origin: "named",
       goal: EMPTIED,
-      reason: `all that is then left in it goes with ${record.cluster}`,
+      reason: `whatever is still in the cluster afterwards is deleted with ${record.cluster}`,
     });
     for (const { seen, reason } of found) this.addRoot(seen, { origin: "named", reason, head, whole: self.address });
     for (const fact of facts) this.walk.graph.addFact(fact, self.address);
@@ -242,7 +246,8 @@ export class Discovery {
     };
     const selectors = this.targets.filter(({ id }) => id === undefined);
     if (selectors.length === 0 && tagFilterOf(request)) {
-      const message = "A named target goes whatever its tags. Here --tag only adds what matches and depends on one.";
+      const message =
+        "A named target is deleted whatever its tags. Here, --tag only adds the resources that have the tag and depend on a named target.";
       this.#warnings.push({ code: "filter-does-not-narrow", message });
     }
     for (const { target, cloud, found, passedOver, incomplete, warnings = [] } of await Promise.all(

@@ -66,10 +66,11 @@ export async function selectByFilter(
 
 function whyTooYoung({ since }: Diagnosis, now: number, staleAfterMs: number): string | undefined {
   if (staleAfterMs === 0) return undefined;
-  if (since === undefined) return "it is stale, but nothing says since when; --stale-after 0s would select it";
+  if (since === undefined)
+    return "it is stale, but teardown cannot tell for how long; --stale-after 0s would select it";
   if (now - since >= staleAfterMs) return undefined;
   const age = formatDuration(Math.max(0, now - since));
-  return `it has been stale for ${age}, which is younger than --stale-after (${formatDuration(staleAfterMs)})`;
+  return `it has been stale for ${age}, which is less than --stale-after (${formatDuration(staleAfterMs)})`;
 }
 
 /** What the filters and clusters of a plan's request select now, in the scopes that the plan was made for. */

@@ -95,7 +95,7 @@ async function existing(retained: Interior["retained"], clouds: Clouds, view: Vi
 /** Without the API server, only the tags show which of them no policy keeps. */
 function notCleared(stores: readonly Seen[], host: Host, isKnown: (address: Address) => boolean): Kept[] {
   const anyway = applyCommand(addressOfHost(host), "--include", "data");
-  const reason = `its policy may be Retain, which only the API server could say; ${anyway} would delete it`;
+  const reason = `its reclaim policy may be Retain, and the API server is not there to ask; ${anyway} would delete it`;
   const isCleared = ({ address, resource }: Seen): boolean =>
     isKnown(address) || (host.trail !== undefined && trailIn(resource.tags)?.key === host.trail.key);
   return stores.filter((each) => !isCleared(each)).map(({ address }) => ({ address, reason }));
@@ -118,11 +118,11 @@ function needsEmptying({ self, found }: Inside, { trail }: Host, nodes: readonly
 function warningsOf(host: Host, read: Inside | CloudError, hasHead: boolean, { text }: Target): Warning[] {
   const cluster = addressOfHost(host);
   if (read instanceof CloudError) {
-    const past = host.trail ? "An earlier run emptied it" : "Its control plane is gone";
-    const message = `The API server of ${text} cannot be read. ${past}, so this plan goes by ${cluster} alone.`;
+    const past = host.trail ? "An earlier run emptied the cluster" : "The cluster's control plane is gone";
+    const message = `The API server of ${text} cannot be read. ${past}, so this plan is based only on the cloud resources of ${cluster}.`;
     return [{ code: "api-server-gone", message }];
   }
-  const message = `The control plane of ${text} is not part of ${cluster}. It stays, with the cluster's other objects.`;
+  const message = `The control plane of ${text} is not part of ${cluster}. The control plane is not deleted, and neither are the cluster's other objects.`;
   return hasHead || read.runsOwnControlPlane || host.trail ? [] : [{ code: "control-plane-stays", message }];
 }
 

@@ -31,12 +31,12 @@ function refuseIdleCopies(providers: readonly Provider[], request: TeardownReque
     kind === undefined ? undefined : kindOf(providerOf(providers, provider), kind);
   const uncopied = request.finalSnapshots?.find((text) => !kindIn(parseTarget(providers, text))?.goals.snapshotted);
   if (uncopied !== undefined) {
-    const message = `finalSnapshots lists ${uncopied}, but only a volume or a database can be copied. List its volumes, or use snapshotFirst.`;
+    const message = `finalSnapshots lists ${uncopied}, but only a volume or a database can be copied. List that resource's volumes instead, or use snapshotFirst.`;
     throw new InputError("idle-flag", printable(message), ["finalSnapshots"]);
   }
   if (request.snapshotFirst && targets.every((target) => leadsToNoVolume(providers, target, request))) {
     const message =
-      "--snapshot-first copies only volumes, so these targets would be deleted with no copy. Leave it out.";
+      "--snapshot-first copies only volumes, so these targets would be deleted with no copy. Leave out --snapshot-first if you accept that.";
     throw new InputError("idle-flag", message, ["snapshotFirst"]);
   }
 }
@@ -49,8 +49,8 @@ export function refuseIdleFlags(
 ): void {
   if (request.staleAfter !== undefined && !request.stale) {
     const message =
-      "--stale-after only sets the least age for --stale, so here things of any age would be deleted. " +
-      "Add --stale, or leave it out.";
+      "--stale-after has no effect without --stale, so resources of any age would be deleted. " +
+      "Add --stale, or leave out --stale-after.";
     throw new InputError("idle-flag", message, ["staleAfter"]);
   }
   refuseIdleCopies(providers, request, targets);
@@ -61,9 +61,11 @@ export function refuseIdleFlags(
   );
   for (const [key, flag] of ignorableFlagsOf(request)) {
     if (![...names].every((name) => flagsIgnoredBy(providers, parseAddress(name)).includes(flag))) continue;
-    throw new InputError("idle-flag", `${flag} has no effect on ${[...names].join(" or ")} targets. Leave it out.`, [
-      key,
-    ]);
+    throw new InputError(
+      "idle-flag",
+      `${flag} has no effect on ${[...names].join(" or ")} targets. Leave out that flag.`,
+      [key],
+    );
   }
 }
 
@@ -75,7 +77,7 @@ export function refuseIdleTags({ request, steps }: Plan, choices: readonly Choic
   const choice = choices.find(({ found }) => found.some(({ resource }) => !matchesTags(resource.tags, tags)));
   if (!choice) return;
   const message =
-    `--tag has no effect here: "${choice.target.text}" does not have that tag, and all of it would be deleted ` +
-    "all the same. Leave out --tag, or leave out the id to select by tag.";
+    `--tag has no effect here: "${choice.target.text}" does not have that tag, but a named target is deleted ` +
+    "whatever its tags. Leave out --tag, or leave out the id to select by tag.";
   throw new InputError("idle-flag", printable(message), ["tags"]);
 }

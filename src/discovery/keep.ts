@@ -24,14 +24,24 @@ export async function findKept(
   for (const target of keep.filter(isSet)) {
     const { cloud, kind, members, doubtful, incomplete } = await resolveMembers(clouds, target, view);
     const [gap] = incomplete;
-    if (gap) throw new CloudError("fatal", printable(`--keep ${target.text} cannot be found in full: ${gap.reason}`));
+    if (gap)
+      throw new CloudError(
+        "fatal",
+        printable(
+          `--keep ${target.text} cannot be honoured, because not all of its resources could be listed: ${gap.reason}`,
+        ),
+      );
     const all = [...members, ...doubtful].map(({ seen }) => ({ target, cloud, kind: seen.kind, seen }));
     resolved.push(...(all.length > 0 ? all : [{ target, cloud, kind, seen: undefined }]));
   }
   for (const { target, cloud, kind, seen } of resolved) {
     const refuse = (code: InputError["code"], problem: string): InputError =>
       new InputError(code, printable(`--keep ${target.text} ${problem}`), ["keep", keep.indexOf(target)]);
-    if (!seen) throw refuse("keep-not-found", `was not found in ${lookedIn(cloud)}. Correct it, or leave it out.`);
+    if (!seen)
+      throw refuse(
+        "keep-not-found",
+        `was not found in ${lookedIn(cloud)}. Correct the address, or leave out that --keep.`,
+      );
     const beside = targets.filter(({ provider }) => provider === target.provider);
     const targeted = new Set(await Promise.all(beside.map((each) => clouds.open(each))));
     const { id, uid } = seen.resource;

@@ -32,7 +32,7 @@ function slipIn(text: string): string | undefined {
 }
 
 function slipInId(id: string): string | undefined {
-  if (/[/,;]$/.test(id)) return `it ends with "${id.at(-1)}". Leave that out`;
+  if (/[/,;]$/.test(id)) return `it ends with "${id.at(-1)}". Leave that character out`;
   if (id.startsWith("/") || id.includes("//")) return "a part of it is empty. Is a shell variable unset?";
   if (NO_VALUE.test(id)) return "it is what a script prints when it has no value. Check where it came from";
   return slipIn(id);
@@ -40,7 +40,7 @@ function slipInId(id: string): string | undefined {
 
 function slipAsList(id: string): string | undefined {
   const isList = id.includes(",") || id.split(" ").filter((word) => /[0-9a-f]{8}/.test(word)).length > 1;
-  return isList ? "it looks like a list. Give each as a target of its own" : undefined;
+  return isList ? "it looks like a list. Give each id as a separate argument" : undefined;
 }
 
 function slipInTag([key, value]: readonly [string, string]): string | undefined {

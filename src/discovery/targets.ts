@@ -47,7 +47,7 @@ export function parseTargets(
         const target = { ...parseTarget(providers, text), text };
         if (target.id === undefined) checkSelector(providers, target, request, key);
         if (key === "keep" && isGuest(providers, target)) {
-          const message = `--keep ${text} cannot keep a whole cluster. Keep its cloud's cluster instead, which teardown plan ${text} names.`;
+          const message = `--keep ${text} cannot keep a whole cluster. Pass the cluster's AWS or OpenStack address to --keep instead. To see that address, run: teardown plan ${text}`;
           throw new InputError("bad-keep", printable(message));
         }
         return target;
@@ -134,7 +134,7 @@ export async function resolveTargets(clouds: Clouds, targets: readonly Target[],
 // It would not be found, and "not found" is success only where we looked in the right place.
 function checkAccount({ account, text }: Target, cloud: Cloud): void {
   if (account === undefined || account === cloud.record.id) return;
-  const message = `${text} is in the account ${account}, but these credentials open ${lookedIn(cloud)}. Switch credentials.`;
+  const message = `${text} is in the account ${account}, but these credentials are for ${lookedIn(cloud)}. Switch credentials.`;
   throw new RefusedError("another-cloud", printable(message));
 }
 

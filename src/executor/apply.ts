@@ -84,7 +84,7 @@ async function checkBeforeStarting(execution: Execution, context: ApplyContext):
   const [found] = await Promise.all([surveying, checkPermissions(execution)]);
   const at = clouds.clock.now();
   if (found instanceof CloudError) {
-    const message = `The plan could not be checked as a whole, so each step is only checked in its turn: ${found.message}`;
+    const message = `The plan could not be checked as a whole, so each step is checked only just before it runs: ${found.message}`;
     return [{ type: "warning", at, message }];
   }
   const drift = found.drift.map(execution.shared.advise);
@@ -139,7 +139,7 @@ async function runToEnd(
     if (index.doneCount < index.plan.steps.length) return { stuck: left, incomplete: [] };
     return await unlessAborted(context.verify(), timeout.signal).catch((error) => ({
       stuck: [],
-      incomplete: [{ what: "the last look for anything left", reason: messageOf(error) }],
+      incomplete: [{ what: "the final check for remaining resources", reason: messageOf(error) }],
     }));
   } finally {
     clouds.clock.clearTimeout(timer);

@@ -12,7 +12,7 @@ const AGAIN = "then run the same command again.";
 export const PLAN_AGAIN = "Plan again to see what has changed, and apply that plan if it is what you want.";
 
 const REMEDIES: Partial<Record<ErrorClass, string>> = {
-  forbidden: `Get that permission, ${AGAIN}`,
+  forbidden: `Grant the missing permission to these credentials, ${AGAIN}`,
   unauthenticated: `Renew the credentials, ${AGAIN}`,
   throttled: `Wait for the API to be less busy or lower --api-share, ${AGAIN}`,
   transient: `Wait for the API to answer, ${AGAIN}`,
@@ -24,17 +24,18 @@ export function holdOfError(error: unknown, unseen = ""): Hold {
     return {
       code: "failed",
       reason: messageOf(error),
-      remedy: "Run it again with --debug. If it repeats, report it as a bug.",
+      remedy: "Run the same command again with --debug. If the error repeats, report it as a bug.",
     };
   }
   if (error.hold) return error.hold;
   const { errorClass: code, message, requestId } = error;
   const words = requestId && !message.includes(requestId) ? `${message} (request ${requestId})` : message;
-  if (code !== "blocked") return { code, reason: words, remedy: REMEDIES[code] ?? `Mend what that names, ${AGAIN}` };
+  if (code !== "blocked")
+    return { code, reason: words, remedy: REMEDIES[code] ?? `Fix the problem that the error describes, ${AGAIN}` };
   return {
     code,
-    reason: `the cloud refuses, and teardown sees nothing that holds it. The cloud said: ${words}`,
-    remedy: `Find the holder with the cloud's own tools and remove it, ${AGAIN}${unseen && ` ${unseen}`}`,
+    reason: `the cloud refuses the request, and teardown sees nothing that holds the resource. The cloud said: ${words}`,
+    remedy: `Use the cloud's own tools to find and remove whatever holds the resource, ${AGAIN}${unseen && ` ${unseen}`}`,
   };
 }
 
@@ -44,8 +45,8 @@ export function holdOfDelay(step: Step, state: string | undefined, waitedMs: num
     : "Run the same command again to keep waiting.";
   return {
     code: "not-finished",
-    reason: `not ${step.goal} after ${formatDuration(waitedMs)}${state ? `; last seen ${state}` : ""}`,
-    remedy: `${wait} To see what holds it: ${command("teardown", "explain", step.address)}`,
+    reason: `it is still not ${step.goal} after ${formatDuration(waitedMs)}${state ? `; its last known state: ${state}` : ""}`,
+    remedy: `${wait} To see what holds the resource, run: ${command("teardown", "explain", step.address)}`,
   };
 }
 

@@ -8,7 +8,7 @@ import type { Execution } from "./execution.ts";
 
 export function describeBlockers(blockers: readonly Blocker[]): string {
   const [first] = blockers;
-  const more = blockers.length > 1 ? ` (The first of ${plural(blockers.length, "blocker")}.)` : "";
+  const more = blockers.length > 1 ? ` (This is the first of ${plural(blockers.length, "blocker")}.)` : "";
   return first ? printable(`${first.address} is blocked: ${first.reason}. ${first.remedy}${more}`) : "";
 }
 
@@ -33,6 +33,6 @@ export async function checkPermissions(execution: Execution): Promise<void> {
   if (missing.length === 0) return;
   throw new RefusedError(
     "missing-permission",
-    printable(`These credentials cannot finish the plan, so it was not begun. ${missing.join(" ")}`),
+    printable(`These credentials lack permissions that the plan needs, so nothing was changed. ${missing.join(" ")}`),
   );
 }

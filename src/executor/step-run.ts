@@ -304,7 +304,7 @@ export class StepRun implements StepWork {
     const hold = holdOfError(error, this.#unseen());
     const passing = hasClass(known, "throttled", "transient", "blocked");
     if (this.step.goal === "marked" && (!hasClass(known, "throttled", "transient") || failures >= MOST_MARK_FAILURES)) {
-      const message = `Could not tag ${this.step.address}, so only this run's journal can lead back to it: ${hold.reason}`;
+      const message = `Could not tag ${this.step.address}. If this run is interrupted, only a run that has this run's journal can find the resource again: ${hold.reason}`;
       emit({ type: "warning", at: clock.now(), message, address: this.step.address });
       return "finish";
     }

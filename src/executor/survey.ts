@@ -82,7 +82,7 @@ function newcomersAmong(selected: readonly Seen[], index: PlanIndex): Blocker[] 
       address,
       name,
       code: "newcomer",
-      reason: "the request selects it now, and it is not in the plan",
+      reason: "the same targets and filters now select it, but it is not in the plan",
       remedy: PLAN_AGAIN,
     }));
 }

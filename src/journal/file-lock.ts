@@ -75,7 +75,7 @@ export async function lockKeys(dir: string, keys: readonly string[], runId: stri
     const who = `Run ${rival.runId} (process ${rival.pid} on ${rival.host})`;
     throw new RefusedError(
       "already-running",
-      printable(`${who} is already working on ${rival.key}. Wait for it to end, or stop it.`),
+      printable(`${who} is already working on ${rival.key}. Wait for that run to end, or stop its process.`),
     );
   }
   const heartbeat = setInterval(() => utimes(path, new Date(), new Date()).catch(() => {}), HEARTBEAT_MS).unref();

@@ -65,7 +65,7 @@ export function parseJournal(journal: string): Run {
   const [first = "", ...lines] = journal.replace(/^\uFEFF/, "").split("\n");
   const header = parseLine(first);
   if (header === undefined)
-    throw new InputError("bad-journal", "This is not a journal: its first line is not whole JSON.");
+    throw new InputError("bad-journal", "This is not a journal: its first line is not valid JSON.");
   const { id, startedAt, operator, users, plan } = validate(headerSchema, header, "journal");
   const events = lines.flatMap((line) => eventSchema.safeParse(parseLine(line)).data ?? []);
   const summary = events.findLast((event) => event.type === "summary");

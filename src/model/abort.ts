@@ -23,7 +23,7 @@ export function within<T>(work: Promise<T>, clock: Clock, limitMs: number | unde
 
 function timedOut(limitMs: number): TeardownError {
   const message =
-    `The clouds had not answered when the timeout of ${formatDuration(limitMs)} passed, and nothing was changed. ` +
+    `The timeout of ${formatDuration(limitMs)} passed while teardown was still reading from the clouds, and nothing was changed. ` +
     "Run the same command again with a longer --timeout, or with --debug to see which request is slow.";
   return new TeardownError("timeout", message);
 }

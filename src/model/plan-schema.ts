@@ -76,7 +76,7 @@ export function parsePlan(value: unknown): Plan {
   if (typeof version === "number" && version > 1) {
     throw new InputError(
       "bad-plan",
-      `The plan has version ${version}, and this teardown reads version 1. Upgrade it.`,
+      `The plan has version ${version}, and this teardown reads version 1. Upgrade teardown.`,
       ["version"],
     );
   }

@@ -27,7 +27,7 @@ export interface Plan {
   readonly halfCut?: readonly HalfCut[];
   /** The clusters that go from the inside out. */
   readonly hosted?: readonly HostedCluster[];
-  /** The names of the resources that the steps change but do not delete, by address. */
+  /** The names of the resources that are changed but not deleted, or that block the plan, by address. */
   readonly names?: Readonly<Record<Address, string>>;
 }
 

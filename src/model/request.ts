@@ -156,14 +156,16 @@ export function parseRequest(value: unknown): TeardownRequest {
   }
   const stray = request.action === "free" ? NOT_FOR_FREE.find((key) => request[key] !== undefined) : undefined;
   if (stray) {
-    const message = `free deletes no data and selects nothing by itself, so "${stray}" has no effect on it. Leave it out.`;
+    const message = `teardown free deletes no data and works only on named targets, so "${stray}" has no effect. Leave out that option.`;
     throw new InputError("idle-flag", message, [stray]);
   }
   if (request.volume !== undefined && !request.stale) {
     throw new InputError("bad-request", "--volume only narrows what --stale selects. Add --stale.", ["volume"]);
   }
   if (request.force === false && request.forceAfter !== undefined) {
-    throw new InputError("bad-request", "forceAfter implies force, but force is false. Remove one.", ["forceAfter"]);
+    throw new InputError("bad-request", "forceAfter implies force, but force is false. Remove one of the two keys.", [
+      "forceAfter",
+    ]);
   }
   return request;
 }

@@ -87,5 +87,5 @@ export function hasProtectTag(tags: Tags = {}): boolean {
 
 /** Why the resource may never be deleted, if that is so. */
 export function protectionOf(resource: Resource): string | undefined {
-  return hasProtectTag(resource.tags) ? `it has ${PROTECT_TAG}` : resource.protectedBecause;
+  return hasProtectTag(resource.tags) ? `it has the ${PROTECT_TAG} tag` : resource.protectedBecause;
 }

@@ -30,13 +30,14 @@ export function validate<T>(
   }
   if (issue?.code === "invalid_value" && issue.values.length === 1) {
     throw fail(
-      `it must be ${JSON.stringify(issue.values[0])}, not ${JSON.stringify(issue.input)?.slice(0, 80) ?? "missing"}.`,
+      `the value must be ${JSON.stringify(issue.values[0])}, not ${JSON.stringify(issue.input)?.slice(0, 80) ?? "missing"}.`,
     );
   }
   if (issue?.code === "invalid_value") {
     const wrong = typeof issue.input === "object" ? "" : String(issue.input).slice(0, 80);
     throw fail(`"${wrong}" is not allowed. ${suggest(wrong, issue.values.map(String))}`);
   }
-  if (issue?.code === "invalid_type" && issue.input === undefined) throw fail("it is missing.");
+  if (issue?.code === "invalid_type" && issue.input === undefined)
+    throw fail("a value is required, but it is missing.");
   throw fail(`${issue?.message.replace(/^Invalid (input|string): /, "")}.`);
 }

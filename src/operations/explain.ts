@@ -79,7 +79,7 @@ function chainFrom(target: Address, graph: Graph, view: View): Holder[] {
 
 function causeIn({ level, reason, by = "it" }: Protection): Cause {
   if (level === "foreign") return { code: "foreign", evidence: reason, remedy: "Ask its owner to delete it." };
-  const remedy = `If it should be deleted after all, remove what protects ${by}, such as the ${PROTECT_TAG} tag.`;
+  const remedy = `If the resource should be deleted after all, remove what protects ${by}, such as the ${PROTECT_TAG} tag.`;
   return { code: "protected", evidence: reason, remedy };
 }
 

@@ -29,7 +29,7 @@ function cureIn(diagnosis: Diagnosis | undefined): string | undefined {
 function refuseUnfreeable({ target, cloud, kind }: Resolved): void {
   if (kind.freeing) return;
   const kinds = cloud.provider.kinds.filter(({ freeing }) => freeing).map(({ name }) => name);
-  const message = `free does not take a ${kind.name}. In ${target.provider} it takes: ${kinds.join(", ") || "nothing"}. To see what holds this one, run ${command("teardown", "explain", target.text)}`;
+  const message = `teardown free does not work on the kind ${kind.name}. The ${target.provider} kinds that it works on are: ${kinds.join(", ") || "none"}. To see what holds this resource, run ${command("teardown", "explain", target.text)}`;
   throw new InputError("bad-address", printable(message));
 }
 
@@ -63,7 +63,7 @@ function ownObstacle({ address }: Seen, progress: Observation, diagnosis: Diagno
   if (diagnosis?.trouble !== "broken") return undefined;
   const remedy =
     diagnosis.instead ??
-    `free knows no change that mends this without a loss. To see more, run ${command("teardown", "explain", address)}`;
+    `teardown free has no fix for this problem that does not lose something. For details, run ${command("teardown", "explain", address)}`;
   return { code: "no-cure", reason: diagnosis.evidence, remedy };
 }
 

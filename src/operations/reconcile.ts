@@ -171,7 +171,11 @@ async function conclude(clouds: Clouds, state: ReconcileState): Promise<Reconcil
   const stuck = [...newcomers, ...(await findArrivals(clouds, state.plan)), ...leftBy(state.plan)];
   if (incomplete[0]) return stalled(state, `${incomplete[0].what} could not be listed: ${incomplete[0].reason}`);
   if (stuck[0])
-    return stalled(state, `${stuck[0].address} is left: ${stuck[0].reason}. Drop the state to plan again.`, stuck);
+    return stalled(
+      state,
+      `${stuck[0].address} is left: ${stuck[0].reason}. Discard the stored state to make a new plan.`,
+      stuck,
+    );
   const message =
     state.plan.request.action === "free" ? "Nothing is stuck any more." : "Everything that was planned is gone.";
   return { done: true, state, status: statusOf(state, "Done", message) };

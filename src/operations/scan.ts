@@ -45,8 +45,8 @@ export async function scan(
   const targets = names.map((name) => parseTarget(clouds.settings.providers, name));
   const named = names.find((_, index) => targets[index]?.id !== undefined);
   if (named !== undefined || names.length === 0) {
-    const what = named === undefined ? "Nothing was named" : `"${printable(named)}" names one resource`;
-    throw new InputError("bad-scan", `${what}. scan takes providers, such as aws@eu-west-1 or kubernetes.`);
+    const what = named === undefined ? "No provider was named" : `"${printable(named)}" names one resource`;
+    throw new InputError("bad-scan", `${what}. teardown scan takes providers, such as aws@eu-west-1 or kubernetes.`);
   }
   const view: View = { ...viewOf(optionsOf({ stale: true, staleAfter }), targets), look: new Map() };
   const { scanned, incomplete } = await openAll(clouds, targets);
@@ -95,7 +95,9 @@ function leakOf({ address, resource, diagnosis }: Seen, now: number, staleAfterM
 
 function doubtAbout({ precious }: Resource, since: number | undefined, staleAfterMs: number): string | undefined {
   if (precious) return precious.reason;
-  return since === undefined && staleAfterMs > 0 ? "nothing says for how long it has been like this" : undefined;
+  return since === undefined && staleAfterMs > 0
+    ? "teardown cannot tell how long it has been in this state"
+    : undefined;
 }
 
 async function inventoriesOf(cloud: Cloud, view: View, incomplete: Incomplete[]): Promise<readonly Inventory[]> {
@@ -121,7 +123,7 @@ async function suspects(cloud: Cloud, kind: Kind, inventories: readonly Inventor
         .flatMap(relationsIn.holds)
         .some(({ as, to }) => to === seen.address && (as === "owner" || as === "machine"));
       if (known.has(seen.resource.id) || ownedOrAttached) continue;
-      const evidence = `marked as belonging to ${owner}, which no longer knows it`;
+      const evidence = `it is tagged as belonging to ${owner}, which no longer has any record of it`;
       found.push({ ...seen, diagnosis: { about: seen.resource.id, trouble: "broken", evidence } });
     }
   }

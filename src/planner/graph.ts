@@ -40,7 +40,7 @@ export class Graph {
   addKeeper(to: Address, { address: from, owns }: Keeper): void {
     const keeps: Keeps = owns
       ? { from, to, as: "owner", how: "owns it" }
-      : { from, to, as: "dependant", how: "needs it" };
+      : { from, to, as: "dependant", how: "depends on it" };
     addTo(this.#recorded, from, keeps);
   }
 

@@ -10,9 +10,9 @@ import { destroyersOf } from "./precautions.ts";
 import type { Scope } from "./scope.ts";
 import { stepFor } from "./steps.ts";
 
-const WHILE_IT_RUNS = "this needs the cluster's controllers and its API server";
-const MARKED_FIRST = "once the API server is gone, only a tag can lead a later run to the cloud's cluster";
-const MARKED_LAST = "its tags lead a later run back to the rest of the cluster";
+const WHILE_IT_RUNS = "the earlier step needs the cluster's controllers and API server to be running";
+const MARKED_FIRST = "once the API server is gone, a later run can find the cluster's cloud resources only by a tag";
+const MARKED_LAST = "one tagged resource is deleted last, so that a later run can find the rest of the cluster";
 // The last of the marked kinds is the machines or their parts, which may be thousands and go early. A few are marked
 // for the sake of a cloud that remembers them.
 const MOST_MARKED_MACHINES = 3;
@@ -31,30 +31,30 @@ export function hostedBlockers({ graph, dooms, protections }: Scope, { hosted, k
         address: gate ?? cluster,
         heldBy,
         code: "needed-by-kept",
-        reason: `it would be emptied although ${graph.describe(heldBy)} stays: ${protections.get(heldBy)?.reason ?? "it may not be deleted"}`,
-        remedy: "Stop keeping that, or name only the namespaces and nodes that are to go.",
+        reason: `the cluster would be emptied although ${graph.describe(heldBy)} is not being deleted: ${protections.get(heldBy)?.reason ?? "it may not be deleted"}`,
+        remedy: "Stop keeping that resource, or name only the namespaces and nodes that you want to delete.",
       })),
       ...strays.map(({ address }) => ({
         address,
         code: "unchecked",
-        reason: `one of the cluster's nodes runs on it, but it has no mark of ${cluster}`,
-        remedy: `Name ${address} too, or --keep it to accept that it stays.`,
+        reason: `one of the cluster's nodes runs on it, but it has no ownership marker of ${cluster}`,
+        remedy: `Name ${address} as a target too, or pass it to --keep to accept that it stays.`,
       })),
       ...strangers
         .filter((address) => dooms(address) && roots.get(address)?.origin !== "named")
         .map((address) => ({
           address,
           code: "unchecked",
-          reason: `it has the mark of ${cluster} but is none of its nodes, so it may belong to another cluster of that name`,
-          remedy: `If it is this cluster's, name ${address} too. If not, all that has that mark is in doubt: name only this cluster's namespaces and nodes.`,
+          reason: `it has the ownership marker of ${cluster} but is not one of that cluster's nodes, so it may belong to another cluster of that name`,
+          remedy: `If the machine belongs to this cluster, name ${address} as a target too. If not, other resources with that marker may belong to the other cluster as well, so name only this cluster's namespaces and nodes.`,
         })),
       ...[...keep]
         .filter((address) => cloudNameOf(address) === guest)
         .map((address) => ({
           address,
           code: "inseparable",
-          reason: "it cannot be kept while its cluster goes",
-          remedy: "Leave out that --keep. To keep a claim's data, --keep its disk in the cloud.",
+          reason: "it cannot be kept if its cluster is deleted",
+          remedy: "Leave out that --keep. To keep a PVC's data, pass its cloud disk to --keep instead.",
         })),
     ];
   });
@@ -106,7 +106,8 @@ export function leaveToControllers(scope: Scope, draft: Draft, all: readonly Hos
     for (const id of [...inside]
       .map(deletionOf)
       .filter((each) => !needed.has(each) && !draft.steps.get(each)?.implicit))
-      for (const remaker of remakers) draft.orderIds(remaker, id, "it would put back what is deleted");
+      for (const remaker of remakers)
+        draft.orderIds(remaker, id, "a controller that is still running would recreate what is deleted");
     cutPointersFirst(scope, draft, inside, hosted.record.guest);
   }
 }
@@ -156,7 +157,7 @@ function addMarks(scope: Scope, draft: Draft, hosted: Hosted, gate: string): { o
     // It may have been given marks for another reason too.
     const marks = { ...draft.steps.get(stepId(address, "marked"))?.marks, ...hosted.record.marks };
     draft.steps.set(stepId(address, "marked"), { ...step, sizeGiB: undefined, marks });
-    draft.orderIds(gate, stepId(address, "marked"), "the tags say that the cluster has been emptied");
+    draft.orderIds(gate, stepId(address, "marked"), "the tags record that the cluster has been emptied");
     return stepId(address, "marked");
   });
   const [opening = gate, ...rest] = marked;
@@ -196,7 +197,7 @@ export function emptyClustersFirst(scope: Scope, draft: Draft, all: readonly Hos
     const held = new Set(inCloud.map(([id]) => id));
     for (const id of held) {
       if (![...(draft.after.get(id)?.keys() ?? [])].some((first) => held.has(first)))
-        draft.orderIds(opening, id, "the cluster is emptied and marked while all of it still runs");
+        draft.orderIds(opening, id, "the cluster is emptied and tagged while all of its cloud resources still work");
     }
     deleteOneLast(scope, draft, lasting, held);
   }

@@ -5,7 +5,7 @@ import { stepId } from "../model/plan.ts";
 import type { Draft, Unordered } from "./draft.ts";
 import type { Scope } from "./scope.ts";
 
-const REASON = "the machines need their network and their peers until that is done";
+const REASON = "the machines need their network and each other until the work inside them is done";
 
 /** What a doomed machine waits for in another cloud, the rest of its own cloud waits for too. */
 export function keepHostsConnected(scope: Scope, draft: Draft): void {

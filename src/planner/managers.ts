@@ -45,9 +45,9 @@ function setImplicit({ steps }: Draft, id: string, implicit: true | undefined): 
 function clearTheWay(scope: Scope, draft: Draft, { manager, parts, all }: Estate): void {
   const own = deletionOf(manager);
   const inside = new Set([...all].map(deletionOf));
-  const reason = `${scope.graph.describe(manager)} would fail while this holds one of its parts`;
+  const reason = `deleting ${scope.graph.describe(manager)} would fail while another resource holds one of its parts`;
   for (const part of parts) {
-    draft.order(deleted(manager), deleted(part), "it goes with its manager");
+    draft.order(deleted(manager), deleted(part), "a managed resource is deleted by its manager");
     setImplicit(draft, deletionOf(part), true);
     for (const id of draft.after.get(deletionOf(part))?.keys() ?? []) {
       const first = draft.steps.get(id);
@@ -78,7 +78,7 @@ function leaveLinksToOwners(scope: Scope, draft: Draft): void {
     for (const { to, takenFrom } of scope.graph.from(owner, "takes")) {
       for (const link of takenFrom ? linksOf(scope, to) : []) {
         if (!endsOf(scope, link).includes(takenFrom ?? "")) continue;
-        draft.order(deleted(owner), deleted(link), "its owner's controller removes it");
+        draft.order(deleted(owner), deleted(link), "the owner's controller removes the link");
         setImplicit(draft, deletionOf(link), true);
       }
     }

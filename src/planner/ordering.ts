@@ -73,6 +73,6 @@ function cycleError(unordered: ReadonlySet<string>, after: Draft["after"]): Refu
   const shown = cycles.slice(0, MOST_CYCLES_SHOWN).join("\n");
   return new RefusedError(
     "cycle",
-    `No order works, because these steps wait for each other:\n${shown}\nBreak one link by hand, then plan again.`,
+    `No order works, because these steps wait for each other:\n${shown}\nRemove one of these dependencies by hand, then plan again.`,
   );
 }

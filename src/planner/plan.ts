@@ -46,7 +46,7 @@ function checkFinalSnapshots({ request, roots, absent }: Discovered): void {
   const gone = new Set(absent.map(({ target }) => target));
   const stray = request.finalSnapshots?.find((address) => !roots.has(address) && !gone.has(address));
   if (stray === undefined) return;
-  const message = `finalSnapshots lists ${stray}, which is no target's address. Write both with the scope and the id.`;
+  const message = `finalSnapshots lists ${stray}, which is not the address of any target. Write the same full address, with its scope and id, in both lists.`;
   throw new InputError("bad-request", printable(message), ["finalSnapshots"]);
 }
 
@@ -89,7 +89,9 @@ export function makePlan(
     scope.doomed.has(address) || scope.protections.get(address)?.level === "protected";
   const left = [...report.left, ...discovered.doubts.filter((doubt) => !isSettled(doubt))];
   const halfCut = discovered.halfCut.filter(({ address }) => !stays(scope, address));
-  const names = [...new Set(steps.flatMap(({ changes = [] }) => changes))].flatMap((address) => {
+  const holders = [...blockers, ...left].flatMap(({ heldBy }) => heldBy ?? []);
+  const mentioned = new Set([...steps.flatMap(({ changes = [] }) => changes), ...holders]);
+  const names = [...mentioned].sort(compareText).flatMap((address) => {
     const name = scope.graph.nodes.get(address)?.resource.name;
     return name ? [[address, name] as const] : [];
   });

@@ -55,9 +55,9 @@ export function addPrecautions(scope: Scope, draft: Draft): void {
     if (isCopiedFirst(options, address) && graph.nodes.get(address)?.kind.goals.snapshotted) {
       const snapshot = { address, goal: "snapshotted" };
       // A disk that dies with its machine can only be copied while still attached.
-      if (first(snapshot, "--snapshot-first keeps a copy of its data").size > 1) continue;
+      if (first(snapshot, "--snapshot-first asks for a copy of the data before it is deleted").size > 1) continue;
       for (const link of linksOf(scope, address))
-        draft.order(deleted(link), snapshot, "a detached disk gives a consistent copy");
+        draft.order(deleted(link), snapshot, "a snapshot is consistent only if the disk has been detached");
     }
   }
 }

@@ -162,15 +162,15 @@ function keeps(fact: Fact): readonly Keeps[] {
     }
     case "link": {
       const { link, end: to, inUseBy } = fact;
-      const own: Keeps = { from: link, to, as: "link", how: "would go with it" };
+      const own: Keeps = { from: link, to, as: "link", how: "would be removed with it" };
       return inUseBy ? [{ from: inUseBy, to, as: "user", how: "uses it" }, own] : [own];
     }
     case "extra":
-      return [{ from: fact.owner, to: fact.extra, as: "user", how: "has it" }];
+      return [{ from: fact.owner, to: fact.extra, as: "user", how: "still has it" }];
     case "uses":
-      return [{ from: fact.user, to: fact.used, as: "user", how: "needs it" }];
+      return [{ from: fact.user, to: fact.used, as: "user", how: "depends on it" }];
     case "wants":
-      return [{ from: fact.user, to: fact.used, as: fact.owns ? "owner" : "dependant", how: "needs it" }];
+      return [{ from: fact.user, to: fact.used, as: fact.owns ? "owner" : "dependant", how: "depends on it" }];
     default:
       return NONE;
   }

@@ -66,7 +66,7 @@ function removeBarriers(draft: Draft, barriers: ReadonlyMap<string, readonly str
     const [hub = "", ...rest] = held.toSorted((a, b) => (position.get(a) ?? 0) - (position.get(b) ?? 0));
     const reason = draft.steps.get(barrier)?.reason ?? "";
     link(draft, [...(draft.after.get(barrier)?.keys() ?? [])], [hub], reason);
-    link(draft, [hub], rest, `that step waits for the same things: ${reason}`);
+    link(draft, [hub], rest, `both steps wait for the same earlier steps, because ${reason}`);
     for (const id of held) draft.after.get(id)?.delete(barrier);
     draft.after.delete(barrier);
     draft.steps.delete(barrier);

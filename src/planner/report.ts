@@ -45,7 +45,7 @@ export class Report {
       ...separatedFrom(intent, scope).filter((user) => graph.nodes.get(user)?.kind.hostsWork),
     ];
     for (const machine of machines) {
-      const message = `${name} will be detached from ${graph.describe(machine)}, which is using it and stays.`;
+      const message = `${name} will be detached from ${graph.describe(machine)}, which is using it and is not being deleted.`;
       this.warnings.push({ code: "detached-while-in-use", message, address });
     }
     for (const takes of graph.from(address, "takes")) {
@@ -54,9 +54,9 @@ export class Report {
       const borrower = borrowerOf(takes, scope);
       if ((takes.as !== "extra" && !borrower) || dooms(takes.to) || !(isUnread || graph.has(takes.to))) continue;
       const how = borrower
-        ? `it is not marked as part of ${borrower}, so it goes only if you name it`
+        ? `nothing shows that it belongs to ${borrower}, so it is deleted only if you name it`
         : `--include ${takes.include} would delete it`;
-      this.#keep(takes.to, `released from ${name}; ${how}`, true);
+      this.#keep(takes.to, `it is released from ${name}; ${how}`, true);
     }
     this.#repeatRemarks(address);
   }

@@ -75,8 +75,8 @@ function dataInTheWay({ graph, denied }: Selection, spared: ReadonlyMap<Address,
   }
   return [...holders].map(([address, holder]) => {
     const precious = graph.nodes.get(address)?.resource.precious;
-    const reason = `${precious?.reason}, and cannot be kept while ${graph.describe(holder)} goes`;
-    const remedy = `Add --include ${precious?.include} to delete it, or --keep ${address} to keep it with all that it needs.`;
+    const reason = `${precious?.reason}, and it cannot be kept if ${graph.describe(holder)} is deleted`;
+    const remedy = `Add --include ${precious?.include} to delete it, or --keep ${address} to keep it together with its dependencies.`;
     return [address, { effect: "blocks", code: "holds-data", reason, remedy }];
   });
 }
@@ -92,7 +92,10 @@ function leftIfMember(
   const isUnchosen = denial.code === "foreign" || spared.get(denial.heldBy ?? "")?.code === "precious";
   const isData = kind?.storesData || kind?.category === "data" || resource?.precious;
   if (!members.has(address) || !isUnchosen || isData || denial.effect !== "keeps") return denial;
-  const how = denial.code === "foreign" ? "Ask its owner to delete it" : "Add --include data to delete that too";
+  const how =
+    denial.code === "foreign"
+      ? "Ask its owner to delete it"
+      : "Add --include data to delete the data that depends on it too";
   return { ...denial, effect: "leaves", remedy: `${how}, or add --keep ${address} to accept that it stays.` };
 }
 
@@ -105,8 +108,8 @@ const ORIGINS: Readonly<Record<Takes["as"], Origin>> = {
 };
 
 function reasonFor({ as, include }: Takes, owner: string): string {
-  if (as === "extra") return `belongs to ${owner}, and --include ${include} covers it`;
-  return `${{ content: "contained in", part: "part of", link: "a link to", user: "cannot live without" }[as]} ${owner}`;
+  if (as === "extra") return `it belongs to ${owner}, and --include ${include} covers it`;
+  return `it ${{ content: "is contained in", part: "is part of", link: "is a link to", user: "depends on" }[as]} ${owner}`;
 }
 
 class Selection implements Scope {

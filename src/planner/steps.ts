@@ -86,7 +86,11 @@ export function draftSteps(scope: Scope): Draft {
   addEdges(scope, draft, draft.steps.values());
   for (const address of scope.doomed.keys()) {
     for (const owner of remoteOwnersOf(scope, address))
-      draft.order(deleted(owner), deleted(address), "the owner of its container may need it until the end");
+      draft.order(
+        deleted(owner),
+        deleted(address),
+        "the owner may still use this resource until the owner itself is gone",
+      );
   }
   return draft;
 }

@@ -8,10 +8,11 @@ import type { Draft } from "./draft.ts";
 import type { Scope } from "./scope.ts";
 import { stepFor } from "./steps.ts";
 
-const CLOSED_FIRST = "the whole selection is closed to new work first, so that work moves only once";
-const SETTLES = "its work must run elsewhere before it goes, and before the next one begins";
-const IN_ORDER = "turns begin in order, so one that is stuck stops those behind it";
-const ALONE = "it is too vital to share its turn with another";
+const CLOSED_FIRST = "all selected nodes are cordoned first, so that each workload moves only once";
+const SETTLES =
+  "a node's workloads must be running elsewhere before the node is deleted, and before work starts on the next node";
+const IN_ORDER = "nodes take turns in order, so a node that is stuck stops the ones after it";
+const ALONE = "a node as critical as this one is taken out of service alone";
 
 const idOfStep = ({ address, goal }: StepRef): string => stepId(address, goal);
 
@@ -50,7 +51,7 @@ class Queue {
   /** A sliding window: a turn begins once the one before it has begun, and the one `atOnce` places ahead has ended. */
   #limit(atOnce: number, queued: StepRef | undefined, watchesLast: boolean): void {
     const members = this.#members;
-    const reason = `--max-unavailable lets ${atOnce} at a time be out of service`;
+    const reason = `--max-unavailable allows only ${atOnce} at a time to be out of service`;
     const lastGates = new Map<Turns, StepRef>();
     let previous: StepRef | undefined;
     let ended = 0;
@@ -65,7 +66,7 @@ class Queue {
       }
       if (queued) this.#hold(queued, [admitted], CLOSED_FIRST);
       if (previous && ended > 0) this.#hold(previous, [admitted], IN_ORDER);
-      this.#hold(admitted, [...turn.steps, turn.last], "it waits for its turn");
+      this.#hold(admitted, [...turn.steps, turn.last], "each node waits for its turn");
       lastGates.set(turn, admitted);
       previous = admitted;
     }
@@ -73,7 +74,7 @@ class Queue {
     let lastAlone: Turns | undefined;
     for (const [turn, gate] of lastGates) {
       const { alone, afterwards = [] } = turn;
-      this.#hold(gate, afterwards, gate.goal === "settled" ? SETTLES : "it waits for its turn");
+      this.#hold(gate, afterwards, gate.goal === "settled" ? SETTLES : "each node waits for its turn");
       if (alone && lastAlone) this.#hold(deleted(lastAlone.address), afterwards, ALONE);
       if (alone) lastAlone = turn;
     }

@@ -16,7 +16,7 @@ export interface Freeing {
 export function addWatches(scope: Scope, draft: Draft, { watches }: Freeing, roots: Discovered["roots"]): void {
   for (const [address, cured] of watches) {
     const freed = { address, goal: "freed" };
-    const reason = "teardown watches until it has moved on";
+    const reason = "teardown watches the target until it is no longer stuck";
     draft.add({ ...stepFor(scope, { ...freed, origin: "named", reason }), sizeGiB: undefined });
     for (const each of cured) draft.order({ address: each, goal: roots.get(each)?.goal ?? "deleted" }, freed, reason);
   }
@@ -31,13 +31,13 @@ export function lossesIn(steps: readonly Step[], { graph }: Discovered): Blocker
     const kind = graph.nodes.get(address)?.kind;
     if (goal !== "deleted" || !(kind?.hostsWork || (kind?.storesData && (!implicit || unheld.has(address))))) return [];
     const remedy =
-      "If it may be lost, use teardown apply on what holds the target. teardown explain shows what that is.";
+      "If you can afford to lose this resource, run teardown explain on the target to see what holds it, and delete that with teardown apply.";
     return {
       address,
       name,
       code: "would-delete",
       heldBy: via,
-      reason: `free deletes no machine and no data, but this would go: ${reason}`,
+      reason: `teardown free never deletes a machine or data, but the fix would delete this resource: ${reason}`,
       remedy,
     };
   });

@@ -13,7 +13,7 @@ import { entrustedSelection, findMarked, type Lead, leadOf } from "./marks.ts";
 
 const unchecked = (what: string, reason: string): Warning => ({
   code: "leftovers-unchecked",
-  message: `It is not known whether an earlier run left something among ${what}: ${reason}`,
+  message: `teardown could not check whether an earlier run left anything among ${what}: ${reason}`,
 });
 
 async function leadsByCloud(

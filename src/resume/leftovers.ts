@@ -58,7 +58,7 @@ function stillMatches(
 function disagreement(address: Address): CloudError {
   const message =
     `The cloud's answers disagree: ${address}, which an unfinished run was deleting, still matches this command, ` +
-    "but a search no longer finds it. Run the command again. If this repeats, name that address.";
+    "but a search no longer finds it. Run the command again. If the error repeats, name that address as a target.";
   return new CloudError("transient", printable(message));
 }
 
@@ -109,7 +109,7 @@ export async function findLeftovers(
     await read(links.map(asIntent)).catch((error: unknown) => {
       // Its cloud may be one that the request itself no longer needs.
       if (!clouds.isOutOfReach(error)) throw error;
-      const message = `An earlier run had begun to remove it, and it could not be checked: ${messageOf(error)}`;
+      const message = `An earlier run had begun to remove this link, and teardown could not check whether it is gone: ${messageOf(error)}`;
       for (const { address } of links) unchecked.set(address, { code: "link-not-checked", address, message });
     });
   }

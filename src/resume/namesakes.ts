@@ -25,9 +25,9 @@ export function namesakeBlockers({ plan, stoppedAt }: Unfinished, choices: reado
     if (!former || known.has(`${address} ${uid}`)) return [];
     const remedy =
       former === address
-        ? "To delete the new one, run this with another --state-dir."
-        : `To finish that run, name ${command(former)} instead. To delete the new one, name it by its id.`;
-    const reason = "it has taken the name of what an unfinished run of this command was deleting";
+        ? "To delete the new resource, run the same command with another --state-dir."
+        : `To finish that run, name ${command(former)} instead. To delete the new resource, name it by its id.`;
+    const reason = "it is a new resource with the same name as one that an unfinished run of this command was deleting";
     return [{ address, name, code: "namesake", reason, remedy }];
   });
 }

@@ -32,7 +32,7 @@ export function nothingResumed(): Resumption {
 export async function resume(discovery: Discovery, unfinished: Unfinished | undefined): Promise<Resumption> {
   const found = await adoptLeftovers(discovery, unfinished && inSight(unfinished, discovery));
   const { awaited, warnings } = await findEntrusted(discovery);
-  const reason = "an earlier run left it to its controller, and the cloud is deleting it";
+  const reason = "an earlier run expected a controller to delete it, and the cloud is now doing so";
   for (const seen of awaited) discovery.addRoot(seen, { origin: "awaited", reason });
   return { ...found, isResumed: found.isResumed || awaited.length > 0, warnings: [...found.warnings, ...warnings] };
 }

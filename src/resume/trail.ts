@@ -28,7 +28,7 @@ function outliveNoWitness(scope: Scope, draft: Draft, leads: ReadonlyMap<Address
     const node = scope.graph.nodes.get(address);
     const { witnesses, marks: own } = (via ? undefined : scope.rootOf?.(address)) ?? {};
     if (!node || !witnesses?.length) continue;
-    const reason = "once the rest has gone, nothing would show a later run whose it is";
+    const reason = "once the other resources are gone, a later run could not tell who owns this one without a tag";
     // Data gets the mark that only a run with `--include` follows.
     const marks = own ?? marksFor(leads.get(address) ?? {}, node.resource.precious !== undefined);
     const destroyers = witnesses.flatMap((witness) => [...destroyersOf(scope, witness)]);
@@ -47,7 +47,11 @@ function deleteEntrancesLast({ doomed, graph }: Scope, draft: Draft): void {
     const entrance = inSameCloud(via, address) ? entrances.get(via) : isEntered() ? via : undefined;
     if (!entrance) continue;
     entrances.set(address, entrance);
-    draft.order(deleted(address), deleted(entrance), "only this can lead a later run back to what its machine leaves");
+    draft.order(
+      deleted(address),
+      deleted(entrance),
+      "a later run could find what the machine leaves behind only through the resource that is deleted last",
+    );
   }
 }
 
@@ -85,7 +89,7 @@ function addMarks(scope: Scope, draft: Draft, leads: ReadonlyMap<Address, Lead>)
     const forControllers = isEntrusted ? { selection: own.selection } : {};
     const marks = marksFor(kind.markedOnlyForControllers ? forControllers : own, trail.included);
     if (Object.keys(marks).length === 0) continue;
-    const reason = "once its owner is gone, only a tag can lead a later run back to it";
+    const reason = "once the owner is gone, a later run can find this resource only by a tag";
     markBefore(scope, draft, { ...intent, reason }, marks, [...destroyersOf(scope, via)]);
   }
 }

@@ -50,7 +50,9 @@ describe("a cluster's members", () => {
     for (const volume of [claim, brought]) aws.build.attachVolume(volume, node);
     expect((await aws.plan(BLUE)).kept.map(({ address }) => address)).toEqual([claim, brought].map(aws.at).sort());
     const { plan } = await aws.tearDown({ ...BLUE, include: ["data"] });
-    expect(plan.kept).toMatchObject([{ address: aws.at(brought), reason: expect.stringContaining("not marked") }]);
+    expect(plan.kept).toMatchObject([
+      { address: aws.at(brought), reason: expect.stringContaining("only if you name it") },
+    ]);
     expect([node, claim, brought].map(aws.exists)).toEqual([false, false, true]);
   });
 

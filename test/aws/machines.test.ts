@@ -149,7 +149,7 @@ describe("a volume", () => {
     const aws = account();
     aws.build.volume({ name: "data" });
     const targets = ["aws:volume/data"];
-    await expect(aws.plan({ targets, finalSnapshots: targets })).rejects.toThrow(/with the scope and the id/);
+    await expect(aws.plan({ targets, finalSnapshots: targets })).rejects.toThrow(/with its scope and id/);
   });
 
   it("is found by a tag whose value looks like a wildcard, and only by that", async () => {

@@ -110,9 +110,9 @@ describe("a saved plan", () => {
   });
 
   test.each([
-    [["--keep", "openstack:port/worker-3-port-1"], 2, "--keep cannot go with"],
-    [["--force-after", "1m"], 2, "--force-after cannot go with"],
-    [["openstack:server/worker-4"], 2, "worker-4 cannot go with"],
+    [["--keep", "openstack:port/worker-3-port-1"], 2, "--keep cannot be used with"],
+    [["--force-after", "1m"], 2, "--force-after cannot be used with"],
+    [["openstack:server/worker-4"], 2, "worker-4 cannot be used with"],
     [["--max-deletions", "2"], 4, "the limit is 2"],
   ])("does not run with %s", async (extra, exit, message) => {
     const { run, path, writes } = await saved();
@@ -128,8 +128,8 @@ describe("a saved plan", () => {
       [text.replace(/"origin": "\w+"/, '"origin": "namd"'), `:${line}: .*Did you mean "named"`],
       [text.replace(/"origin": "\w+"/, '"origin": @'), `:${line}: this is not valid JSON`],
       [text.slice(0, text.indexOf('"origin"') + 3), `:${line}: the JSON ends too soon`],
-      ["[".repeat(100_000), ":1: it nests deeper"],
-      ["", "it is empty"],
+      ["[".repeat(100_000), ":1: the file nests deeper"],
+      ["", "the file is empty"],
       [`targets: [${WORKER}]`, "looks like a spec.*plan -f"],
     ] as const;
     for (const [content, message] of damaged) {

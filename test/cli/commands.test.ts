@@ -113,7 +113,9 @@ describe("demo", () => {
     const { code, stdout } = await run(["demo", "--out", path]);
     const deletions = JSON.parse(readFileSync(path, "utf8")).steps.filter((step: any) => step.goal === "deleted");
     expect([code, world.wire.log]).toEqual([0, []]);
-    expect(stdout).toMatch(new RegExp(`own account: ${deletions.length} vanished, \\d+ remain, 0 calls refused`));
+    expect(stdout).toMatch(
+      new RegExp(`reports ${deletions.length} resources gone, \\d+ remaining and 0 API calls refused`),
+    );
   });
 });
 

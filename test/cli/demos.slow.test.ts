@@ -4,5 +4,5 @@ import { runCli } from "../support/cli.ts";
 
 test.each(scenarios.map(({ name }) => name))("teardown demo %s ends with everything gone", async (name) => {
   const { code, stdout } = await runCli(["demo", name]);
-  expect([code, stdout]).toEqual([0, expect.stringMatching(/Done: .*own account: [1-9]\d* vanished/s)]);
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/Done: .*cloud reports [1-9]\d* resources? gone/s)]);
 });

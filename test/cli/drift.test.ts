@@ -88,5 +88,5 @@ test("--timeout covers planning", async () => {
   const startedAt = world.clock.now();
   const { code, stderr } = await run(["apply", instance, "--yes", "--timeout", "10s"]);
   expect([code, writes(), world.clock.now() - startedAt]).toEqual([1, [], 10_000]);
-  expect(stderr).toContain("timeout of 10s passed, and nothing was changed");
+  expect(stderr).toMatch(/timeout of 10s passed .*, and nothing was changed/);
 });

@@ -51,7 +51,7 @@ describe("free", () => {
     const { run, home } = database();
     const { code, stdout, stderr } = await run(FREE, { stdin: "yes\n", tty: ["stdin", "stderr"] });
     expect([code, home()]).toEqual([0, "spare"]);
-    expect(stderr).toMatch(/instance worker.*stopped.*Apply this plan in.*mysql-0 has moved on/s);
-    expect(stdout).toMatch(/Done: pod \S*mysql-0 moved on/);
+    expect(stderr).toMatch(/instance worker.*stopped.*Apply this plan in.*mysql-0 is no longer stuck/s);
+    expect(stdout).toMatch(/Done: freed pod \S*mysql-0 in/);
   });
 });

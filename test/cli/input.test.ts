@@ -95,11 +95,11 @@ describe("a spec", () => {
     ["---\nkeep: [a]", ":2: a second YAML document"],
     ["tags:\n\u00a0 env: ci", ":3: .*no-break space"],
     ["cascade:\u00a0true", ":2: .*no-break space"],
-    ["tags: {}", ":2: tags is empty"],
+    ["tags: {}", ":2: the key tags is empty"],
     ["tags:\n  env:", ":3: .*tags.env"],
     ["volume: {{ name }}", ":2: .*template"],
     ["\tkeep: x", ":2: this is not valid YAML"],
-    [`keep: ${"[".repeat(50_000)}`, ":2: it nests deeper"],
+    [`keep: ${"[".repeat(50_000)}`, ":2: the file nests deeper"],
     [`k0: &k0 [a]\n${bomb}`, "Excessive alias count"],
   ])("is refused with its line: %.30s", async (rest, message) => {
     const { run, world } = twoMachines();
@@ -155,7 +155,7 @@ describe("the config", () => {
     ["forbid:\n  aws: 123", ":2: forbid.aws must be a list"],
     ["forbid:\n  aws: [1234-5678-9012]", ":2: forbid.aws must be a list of ids"],
     ["forbid:\n  openstack: [production]", ":2: forbid.openstack must be a list of ids"],
-    ["", "it is empty"],
+    ["", "the config file is empty"],
     ["allow:", ":1: expected a mapping"],
     ["maxDeletions: many", ":1: maxDeletions must be a whole number"],
   ])("is refused when it says %j", async (content, message) => {

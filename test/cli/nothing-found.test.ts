@@ -75,7 +75,7 @@ describe("--must-exist", () => {
 
 describe("what would have no effect", () => {
   test.each([
-    ["aws --tag ci=true --stale-after 24h", "--stale-after only sets"],
+    ["aws --tag ci=true --stale-after 24h", "--stale-after has no effect without --stale"],
     ["aws --tag ci=true --assume-fenced", "--assume-fenced has no effect on aws"],
     ["aws --tag ci=true --fence-command off", "--fence-command has no effect on aws"],
     ["aws --tag ci=true --include machines", "--include machines has no effect on aws"],

@@ -11,7 +11,7 @@ test("a released volume is listed once, and its attachment has a row only with -
     expect(stdout).toContain("links that go with it: volume-attachment worker-3-data on worker-3");
   }
   expect((await run(`plan ${WORKER} --verbose`)).stdout).toMatch(
-    `/${worker.server.id}\n      a link to server worker-3`,
+    `/${worker.server.id}\n      it is a link to server worker-3`,
   );
 });
 
@@ -21,8 +21,9 @@ test("a blocked plan promises nothing, names what it would change, and groups it
   const { code, stdout } = await run(["plan", "aws:vpc/staging", "--out", path]);
   expect(code).toBe(4);
   expect(stdout).not.toMatch(/will be tagged|^Deleted/m);
-  expect(stdout).toMatch(/~ load-balancer web .*\n +loses listener HTTP:80/);
+  expect(stdout).toMatch(/~ load-balancer web .*\n +it loses listener HTTP:80/);
   expect(stdout).toMatch(/x \S+auto-scaling-group\/web: blocks \d resources/);
+  expect(stdout).toMatch(/x instance bastion .*: blocks .*subnet public-a: instance bastion depends on it/s);
   expect(stdout).toContain("add --cascade and plan again");
   expect((await run(["graph", path, "--format", "mermaid"])).stdout).toContain("change load-balancer<br>web");
 });
@@ -57,6 +58,7 @@ test("a small image has its real size", async () => {
 test.each([
   ["aws:vcp/a", /Did you mean "vpc"\?/],
   ["aws:balancer/a", /Did you mean "load-balancer"/],
+  ["aws:ec2/a", /Did you mean "instance"/],
   ["aws:sns/a", /has no kind "sns"\. docs\/kinds\.md/],
   ["arn:aws:sns", /a whole ARN.*such as aws@/],
   ["arn:aws:sns:eu-west-1:123456789012:topic", /cannot be a target: teardown does not delete resources of this type/],

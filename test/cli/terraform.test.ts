@@ -52,7 +52,7 @@ test.each(Object.entries(FORMATS))("a %s deletes what it manages, and leaks no s
   const path = fileWith(text, "state.json");
   const { code, stdout, stderr } = await run(["apply", "--from-terraform", path, "--yes", "--debug"]);
   expect([code, names()]).toEqual([0, ["only-read"]]);
-  expect(stdout).toContain("does not handle its Terraform type: aws_redshift_cluster.r4.");
+  expect(stdout).toContain("does not handle their Terraform type: aws_redshift_cluster.r4.");
   expect([stdout, stderr, ...journals.texts.values()].join()).not.toContain(SECRET);
   expect(readFileSync(path, "utf8")).toBe(text);
 });
@@ -62,9 +62,12 @@ test.each([
   ['{"version": 3, "modules": []}', "format 4"],
   ['{"format_version": "1.2", "planned_values": {}}', "a Terraform plan, not a state"],
   ['{"encrypted_data": "x"}', "encrypted"],
-  ['{"format_version": "1.0"}', "names no resources"],
+  ['{"format_version": "1.0"}', "the state has no resources"],
   ['{"version": 4, "resources": {}}', "not a list"],
-  [JSON.stringify(FORMATS.state([["managed", "random_id", {}]])), "would delete none of its resources: random_id.r0"],
+  [
+    JSON.stringify(FORMATS.state([["managed", "random_id", {}]])),
+    "would delete none of the state's resources: random_id.r0",
+  ],
 ])("%.40s is refused without being quoted", async (stdin, message) => {
   const { code, stderr } = await emptyAws().run("plan --from-terraform -", { stdin });
   expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
@@ -156,7 +159,7 @@ test("skip_destroy and final_snapshot are honoured, and all that stays is named"
 test.each([
   [{ tenant_id: "another-project" }, /belongs to another-project/],
   [{ region: "RegionTwo" }, /region RegionTwo/],
-  [{}, /does not say whose.*--state-scope openstack@/],
+  [{}, /does not say which account or project.*--state-scope openstack@/],
 ])("an OpenStack state that may be of another place is refused (%j)", async (place, message) => {
   const id = "6a1c4f0e-7c7b-4c61-9a55-0d3f1b2a9e10";
   const { code, stderr } = await applying(

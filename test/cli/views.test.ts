@@ -57,7 +57,7 @@ test("a plan says whose cloud, the data lost, the rest, what changes, what is ke
 
     Changed, but not deleted (1):
       ~ aws@eu:security-group/sg-1
-          loses security-group-rule sgr-1
+          it loses security-group-rule sgr-1
 
     Kept (1):
       = volume logs (1 GiB)  aws@eu:volume/vol-9
@@ -91,7 +91,9 @@ test("a long plan is summarised by kind and machine, with the largest loss first
   const summary = text(fleet(100));
   expect(summary).toMatch(/with its data \(100, 999 GiB\):\n {2}- aws@eu:volume\/vol-7 \(900 GiB\)/);
   expect(summary).toContain("- 100 × instance: web-0, web-1, web-2, web-3, web-4, web-5 and 94 more");
-  expect(summary).toMatch(/instance web-0 .*\n +with 1 × address, 1 × network-interface, 1 × volume \(1 GiB\)/);
+  expect(summary).toMatch(
+    /instance web-0 .*\n +together with 1 × address, 1 × network-interface, 1 × volume \(1 GiB\)/,
+  );
   expect(summary).toContain("delete 100 × instance, then delete 100 × volume");
   expect(summary).not.toContain("eni-99");
   expect(summary.match(/^ {2}- aws@eu:volume\//gm)).toHaveLength(100);

@@ -51,7 +51,7 @@ it("a refusal with no holder in sight gives the cloud's words, and does not send
   const toy = new Toy("subnet", [{ type: "gap", address: at("subnet"), what: "its databases", reason: "denied" }]);
   toy.beforeWrite = () => Promise.reject(new CloudError("blocked", "DependencyViolation"));
   const [stuck] = (await toy.run("subnet")).stuck;
-  expect(stuck?.reason).toMatch(/sees nothing that holds it.*DependencyViolation/);
+  expect(stuck?.reason).toMatch(/sees nothing that holds the resource.*DependencyViolation/);
   expect(stuck?.remedy).toMatch(/^(?!.*explain).*could not list its databases/);
   const { holders } = await toy.clock.run(toy.engine().explain(at("subnet")));
   expect(holders[0]?.cause?.evidence).toContain("could not list its databases");

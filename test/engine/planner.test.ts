@@ -135,7 +135,7 @@ describe("ordering", () => {
   it("shows a cycle as a path with its reasons", async () => {
     const toy = new Toy("a b c", [uses("a", "b"), uses("b", "a"), uses("a", "c")]);
     await expect(toy.plan("a b c")).rejects.toThrow(
-      /thing\/a\n +waits for .*thing\/b: b uses a\n +waits for .*thing\/a: a uses b\nBreak/,
+      /thing\/a\n +waits for .*thing\/b: b uses a\n +waits for .*thing\/a: a uses b\nRemove one/,
     );
   });
 

@@ -42,7 +42,7 @@ test.each([
     "malformed YAML",
     `api-endpoints: ["${ADDRESS}"]`,
     'password: "SECRET" x: [',
-    /accounts.yaml:4: it is not valid YAML/,
+    /accounts.yaml:4: the file is not valid YAML/,
   ],
 ])("%s is named, without the password", async (_, controller, account, message) => {
   const { identify, juju } = withFiles(controller, account);

@@ -25,7 +25,9 @@ describe("what is protected", () => {
     const blockersWith = async (keep: string) => codes((await t.plan({ ...WHOLE, keep: [keep] })).blockers);
     expect(await blockersWith("aws:cluster/blue")).toEqual(["needed-by-kept"]);
     expect(await blockersWith(k8s("object/configmaps/shop/keys"))).toEqual(["inseparable"]);
-    await expect(blockersWith("kubernetes:cluster/sandbox")).rejects.toThrow(/Keep its cloud's cluster/);
+    await expect(blockersWith("kubernetes:cluster/sandbox")).rejects.toThrow(
+      /Pass the cluster's AWS or OpenStack address/,
+    );
   });
 });
 
@@ -99,7 +101,7 @@ describe("the cloud's cluster is not taken on trust", () => {
   it("if the nodes disagree, or its name is also used in another network", async () => {
     const t = small();
     const other = t.build.instance({ subnet: t.build.subnet({ vpc: t.build.vpc() }), tags: OWNED });
-    await expect(t.plan(WHOLE)).rejects.toThrow(`${other} goes by the same name`);
+    await expect(t.plan(WHOLE)).rejects.toThrow(`${other} has the same name`);
     t.add.node("stranger", { tags: { "kubernetes.io/cluster/green": "owned" } });
     await expect(t.plan(WHOLE)).rejects.toThrow(/cluster\/blue and .*cluster\/green/);
   });
@@ -107,7 +109,7 @@ describe("the cloud's cluster is not taken on trust", () => {
   it("if the kubeconfig names another cluster or account, or no kubelet reports to it", async () => {
     const t = small();
     const named = (entry: string) => t.elsewhere({ entry }).plan(WHOLE);
-    await expect(named("green.eu-west-1.eksctl.io")).rejects.toThrow(/server is not that cluster's/);
+    await expect(named("green.eu-west-1.eksctl.io")).rejects.toThrow(/does not belong to that cluster/);
     await expect(named(ARN("999999999999"))).rejects.toThrow(/is in the account 999999999999/);
     t.cluster.edit("nodes", "only", ({ metadata }) =>
       Object.assign(metadata.labels!, { "vcluster.loft.sh/fake-node": "true" }),
@@ -118,7 +120,7 @@ describe("the cloud's cluster is not taken on trust", () => {
   it("if no machine has a mark, and a node's machine without one must be named or kept", async () => {
     const bare = clusterOnAws();
     bare.add.node("only");
-    await expect(bare.plan(WHOLE)).rejects.toThrow(/no machine of its nodes has a cluster's mark/);
+    await expect(bare.plan(WHOLE)).rejects.toThrow(/none of its nodes' machines has a cluster's ownership marker/);
     const t = small();
     const stray = t.add.node("stray").machineId!;
     expect((await t.plan(WHOLE)).blockers).toMatchObject([{ address: t.cloud.addressOf(stray) }]);
@@ -132,7 +134,7 @@ describe("the cloud's cluster is not taken on trust", () => {
     const byArn = t.elsewhere({ entry: ARN(t.cloud.account) });
     await expect(byArn.plan(WHOLE)).rejects.toMatchObject({ code: "unknown-cluster" });
     t.build.plain("eks-cluster", { name: "blue", host: "kubernetes.invalid:8443" });
-    await expect(byArn.plan(WHOLE)).rejects.toThrow(/still exists.*teardown apply aws@eu-west-1:cluster\/blue/);
+    await expect(byArn.plan(WHOLE)).rejects.toThrow(/still exist.*teardown apply aws@eu-west-1:cluster\/blue/);
   });
 
   it("if its machines or its control plane are newer than the tags that lead to it", async () => {
@@ -142,7 +144,7 @@ describe("the cloud's cluster is not taken on trust", () => {
     for (const engine of [t, t.elsewhere()]) await expect(engine.plan(WHOLE)).rejects.toThrow(/a later cluster/);
     t.build.plain("eks-cluster", { name: "blue" });
     await expect(t.elsewhere().plan(WHOLE)).rejects.toThrow(
-      /eks-cluster\/blue goes by its name, but may belong to a later/,
+      /eks-cluster\/blue has this cluster's name, but may belong to a later/,
     );
   });
 });

@@ -78,5 +78,5 @@ it("a list that is refused is a gap, and one that fails otherwise fails the plan
 
 it("pages that lead back to an earlier one are an error, and not a list without end", async () => {
   const next = ["a", "b", "a", undefined];
-  await expect(allPages(async () => [[1], next.shift()])).rejects.toThrow(/circle/);
+  await expect(allPages(async () => [[1], next.shift()])).rejects.toThrow(/same page token twice/);
 });

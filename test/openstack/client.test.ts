@@ -53,7 +53,7 @@ describe("credentials", () => {
   it.each([
     ["none", [{}, {}], /Set OS_CLOUD .* OS_AUTH_URL/],
     ["a missing file", [{ OS_CLIENT_CONFIG_FILE: "/c.yaml" }, {}], /names \/c.yaml, which does not exist/],
-    ["broken YAML", file('clouds:\n  prod:\n    password: "hunter2\n'), /^\/c.yaml:\d: it is not valid YAML/],
+    ["broken YAML", file('clouds:\n  prod:\n    password: "hunter2\n'), /^\/c.yaml:\d: the file is not valid YAML/],
     ["a password read as an alias", file("clouds:\n  prod:\n    password: *hunter2\n"), /\/c.yaml/],
     ["a misspelt cloud", file("clouds:\n  prdo: {}\n"), /Did you mean "prdo"/],
     ["no password", [{ ...member, OS_PASSWORD: "" }, {}], /No password \(OS_PASSWORD\)/],

@@ -336,7 +336,7 @@ it("scan lists the clusters that have only leftovers, by a name that finds them"
   expect(leaks).toMatchObject([
     {
       name: ID,
-      evidence: "it has no server, but has left 2 resources: 1 × server-group, 1 × volume",
+      evidence: "the cluster has no server, but has left 2 resources behind: 1 × server-group, 1 × volume",
       doubt: undefined,
     },
     { name: "green", doubt: undefined },

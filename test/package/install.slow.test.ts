@@ -65,7 +65,7 @@ describe.each([
   test("the command runs the demo, and draws its plan", async () => {
     const teardown = (...args: string[]) => run(project, [join(project, "node_modules/.bin/teardown"), ...args]);
     expect(await teardown("--version")).toContain(manifest.version);
-    expect(await teardown("demo", "--out", "plan.json")).toMatch(/own account: [1-9]\d* vanished/);
+    expect(await teardown("demo", "--out", "plan.json")).toMatch(/cloud reports [1-9]\d* resources? gone/);
     await teardown("graph", "plan.json", "--out", "plan.html");
     expect(readFileSync(join(project, "plan.html"), "utf8")).toMatch(/<style>.*worker-3-trunk.*<script>/s);
   });

@@ -36,7 +36,7 @@ async function loadSavedPlan(path: string, args: readonly string[], flags: Flags
   if (extra === undefined) return plan;
   throw new InputError(
     "plan-is-fixed",
-    `A saved plan is applied as it is, so ${extra} cannot go with ${path}. Run teardown plan again with it.`,
+    `A saved plan is applied as it is, so ${extra} cannot be used with ${path}. Make a new plan with teardown plan, and give ${extra} to that command.`,
   );
 }
 
@@ -93,7 +93,7 @@ export async function run(args: readonly string[], flags: Flags, host: Host): Pr
     }
     if (mustAsk) {
       const where = printable(plan.clouds.map(cloudName).join(" and "));
-      await requireConsent(`Apply this plan in ${where}? It cannot be undone.`, host);
+      await requireConsent(`Apply this plan in ${where}? This cannot be undone.`, host);
     }
     return await execute(teardown, plan, flags, host, remainingMs);
   } catch (error) {

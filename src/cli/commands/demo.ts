@@ -31,9 +31,9 @@ function accountOf(world: World, plan: Plan, before: readonly string[], after: R
   const vanished = before.filter((address) => !after.has(address));
   const unplanned = vanished.filter((address) => !planned.has(address));
   const kinds = [...new Set(unplanned.map(kindOf))].join(", ");
-  const aside = unplanned.length > 0 ? ` (${unplanned.length} with no step of their own: ${kinds})` : "";
-  const refused = plural(world.wire.log.filter((call) => call.outcome === "refused").length, "call");
-  return `By the sandbox's own account: ${vanished.length} vanished${aside}, ${after.size} remain, ${refused} refused.`;
+  const aside = unplanned.length > 0 ? ` (including ${unplanned.length} with no step in the plan: ${kinds})` : "";
+  const refused = plural(world.wire.log.filter((call) => call.outcome === "refused").length, "API call");
+  return `The simulated cloud reports ${plural(vanished.length, "resource")} gone${aside}, ${after.size} remaining and ${refused} refused.`;
 }
 
 function wrapped(text: string, indent = ""): string[] {
@@ -53,7 +53,10 @@ function listScenarios(flags: Flags, host: Host): number {
 export async function run(args: readonly string[], flags: Flags, real: Host): Promise<number> {
   const [name = "machine"] = args;
   if (flags.list && (args.length > 0 || flags.out))
-    throw new InputError("bad-flag", "--list runs nothing, so it takes no scenario and no --out.");
+    throw new InputError(
+      "bad-flag",
+      "--list only lists the scenarios, so it cannot be used with a scenario or with --out.",
+    );
   if (flags.list) return listScenarios(flags, real);
   const scenario = scenarios.find((each) => each.name === name);
   if (!scenario) {
@@ -69,7 +72,7 @@ export async function run(args: readonly string[], flags: Flags, real: Host): Pr
   const existing = (): string[] => clouds.flatMap((cloud) => cloud.items().map((item) => item.address));
   try {
     printLines(output, [
-      style.dim("A simulated cloud, on a fast clock. Nothing real is contacted."),
+      style.dim("This demo uses a simulated cloud and a fast clock. Nothing real is contacted."),
       ...wrapped(scenario.summary),
       "",
     ]);

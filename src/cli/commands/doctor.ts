@@ -38,7 +38,7 @@ function sectionOf(checkup: Checkup): Section {
     `id: ${id}`,
     ...(user ? [`user: ${user}`] : []),
     ...(source ? [`credentials: ${source}`] : []),
-    ...(status === "refused" ? ["refused: the config does not allow this id"] : []),
+    ...(status === "refused" ? ["refused: the config file does not allow this id"] : []),
   ];
   const look = status === "ok" ? ({ mark: "+", colour: "green" } as const) : ({ mark: "!", colour: "yellow" } as const);
   return { title, ...look, rows: [{ text: label, notes }], more: 0 };
@@ -61,7 +61,7 @@ async function report(teardown: Teardown, clouds: readonly string[], flags: Flag
   const { provider, checks = [] } = await teardown.identify(cloud, { signal: host.signal, check: true });
   const count = checks.flatMap(({ differences }) => differences).length;
   const lines = checks.flatMap(({ what, count: replies, differences }) => [
-    `${differences.length > 0 ? "x" : replies > 0 ? "+" : "-"} ${what}: ${replies > 0 ? `${replies} checked` : "nothing to check it on"}`,
+    `${differences.length > 0 ? "x" : replies > 0 ? "+" : "-"} ${what}: ${replies > 0 ? `${replies} checked` : "not checked, since there is none"}`,
     ...differences.map((difference) => `    ${difference}`),
   ]);
   const verdict =

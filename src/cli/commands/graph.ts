@@ -25,14 +25,20 @@ const ENDINGS: ReadonlyMap<string, Format> = new Map([
 function formatOf({ format, out }: Flags): Format {
   const chosen = format ?? (out === undefined ? "html" : ENDINGS.get(extname(out).toLowerCase()));
   if (chosen) return chosen as Format;
-  throw new InputError("bad-flag", `End ${out} with one of ${[...ENDINGS.keys()].join(", ")}, or add --format.`);
+  throw new InputError(
+    "bad-flag",
+    `The name ${out} does not say which format to use. End it with one of ${[...ENDINGS.keys()].join(", ")}, or add --format.`,
+  );
 }
 
 async function load(name: string, flags: Flags, host: Host): Promise<{ plan: Plan; events?: readonly RunEvent[] }> {
   if (name !== STDIN && fileIdentity(name) === undefined) {
     const run = await findRun(openEngine(flags, host), name);
     if (run) return run;
-    throw new InputError("unknown-run", `${name} is neither a file nor the id of a run. teardown runs lists those.`);
+    throw new InputError(
+      "unknown-run",
+      `${name} is neither a file nor the id of a run. To list the runs, run: teardown runs`,
+    );
   }
   const file = await readInput(name, "plan", host);
   if (!/^\s*\{\s*"type":\s*"journal"/.test(file.text)) return { plan: parsePlanFile(file) };
@@ -42,7 +48,10 @@ async function load(name: string, flags: Flags, host: Host): Promise<{ plan: Pla
 export async function run([name = ""]: readonly string[], flags: Flags, host: Host): Promise<number> {
   const format = formatOf(flags);
   if (host.stdout.isTTY && !flags.out && !flags.format) {
-    throw new InputError("bad-flag", "Add --out plan.html, or --format to print it here.");
+    throw new InputError(
+      "bad-flag",
+      "Say where the graph should go. Add --out plan.html to write a file, or --format to print it.",
+    );
   }
   const drawing = renderGraph({ ...(await load(name, flags, host)), providers: providersOf(host) }, format);
   if (flags.out) {

@@ -31,6 +31,7 @@ export async function run(args: readonly string[], flags: Flags, host: Host): Pr
     printLines(host.stdout, lines);
   }
   if (plan.blockers.length > 0) return EXIT.refused;
-  if (flags.out) printLines(host.stderr, [`Saved. To apply it: ${command("teardown", "apply", flags.out)}`]);
+  if (flags.out)
+    printLines(host.stderr, [`The plan is saved. To apply it: ${command("teardown", "apply", flags.out)}`]);
   return EXIT.ok;
 }

@@ -80,7 +80,7 @@ function runLines(run: Run, style: Style, verbose: boolean | undefined): string[
   });
   const ending = run.result
     ? summaryLines(run.plan, run.result, style, verbose)
-    : [`Unfinished, with ${deletedOf(run)} deleted: it is still running, or it was killed.`];
+    : [`Unfinished, with ${deletedOf(run)} deleted. The run is still going, or its process was killed.`];
   return [...table(facts.map((row) => row.map(printable))), "", ...trail, "", ...ending];
 }
 
@@ -99,7 +99,8 @@ export async function run([id]: readonly string[], flags: Flags, host: Host): Pr
     return EXIT.ok;
   }
   const found = await findRun(teardown, id);
-  if (!found) throw new InputError("unknown-run", `No run's id starts with "${id}". teardown runs lists them.`);
+  if (!found)
+    throw new InputError("unknown-run", `No run's id starts with "${id}". To list the runs, run: teardown runs`);
   if (flags.json) host.stdout.write(toJson(found));
   else printLines(host.stdout, runLines(found, styleFor(host.stdout, host.env), flags.verbose));
   return EXIT.ok;

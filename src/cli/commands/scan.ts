@@ -44,7 +44,7 @@ function specText({ clouds, leaks }: ScanReport): string {
       .join(", ");
   return [
     ...clouds.map((cloud) => `# Found by teardown scan in ${printable(describeCloud(cloud))}`),
-    "# Loose is not the same as unwanted. Remove what should stay, then give this file to teardown plan -f.",
+    "# An unused resource may still be wanted. Remove the lines of those to keep, then pass this file to teardown plan -f.",
     leaks.length > 0 ? "targets:" : "targets: []",
     ...leaks.flatMap((leak) => [
       `  # ${printable(comment(leak))}`,
@@ -65,7 +65,9 @@ export async function run(clouds: readonly string[], flags: Flags, host: Host): 
   if (flags.json) host.stdout.write(toJson(report));
   else printLines(host.stdout, reportLines(report, styleFor(host.stdout, host.env)));
   if (flags.out && report.leaks.length > 0) {
-    printLines(host.stderr, [`Saved. Review it, then run: ${command("teardown", "plan", "-f", flags.out)}`]);
+    printLines(host.stderr, [
+      `The spec is saved. Review it, then run: ${command("teardown", "plan", "-f", flags.out)}`,
+    ]);
   }
   return report.incomplete.length > 0 ? EXIT.left : EXIT.ok;
 }

@@ -65,10 +65,10 @@ function canvas(diagram: Diagram, arrange: Arrange): Markup {
   const thin = thinned(diagram);
   const { width, height, body, isLabelled } = draw(thin, arrange, true);
   const omitted = diagram.arrows.length - thin.arrows.length;
-  const note = omitted > 0 && `Left out: ${plural(omitted, "arrow")} that a longer path covers. `;
+  const note = omitted > 0 && `This drawing leaves out ${plural(omitted, "arrow")} that a longer path implies. `;
   return markup`<div class="canvas"><svg role="group" width="${width}"${" "}
     height="${height}" viewBox="0 0 ${width} ${height}">${body}</svg></div>
-    ${(note || !isLabelled) && markup`<p class="dim">${note}Choose a step to see all that it waits for, and why.</p>`}`;
+    ${(note || !isLabelled) && markup`<p class="dim">${note}Select a step to see everything that it waits for, and why.</p>`}`;
 }
 
 function card({ title, items }: Group, drawing: Markup): Markup {

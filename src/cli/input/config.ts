@@ -50,7 +50,11 @@ function guardsIn(source: Source, providers: readonly string[]): Guards {
     if (wrong !== undefined) throw bad([...path, wrong], `unknown key "${wrong}". ${suggest(wrong, keys)}`);
     return value;
   };
-  if (source.value === undefined) throw bad([], "it is empty, so it would guard nothing. If you mean that, write {}.");
+  if (source.value === undefined)
+    throw bad(
+      [],
+      "the config file is empty, so it would allow every account. If that is what you want, write {} in it.",
+    );
   const config = mapAt([], source.value, KEYS);
   for (const key of ["allow", "forbid"].filter((each) => each in config)) {
     for (const [provider, ids] of Object.entries(mapAt([key], config[key], providers))) {

@@ -27,10 +27,15 @@ function checkNesting({ name, text }: TextFile): void {
 /** The parser's own message quotes the file, which may hold secrets, so only its position is used. */
 function syntaxError(file: TextFile, message: string): Error {
   const { name, text } = file;
-  if (text.trim() === "") return errorAt(name, undefined, "bad-json", "it is empty.");
+  if (text.trim() === "") return errorAt(name, undefined, "bad-json", "the file is empty.");
   const position = message.startsWith("Unexpected end") ? text.length : /at position (\d+)/.exec(message)?.[1];
   if (Number(position) >= text.trimEnd().length) {
-    return errorAt(name, lineAt(text, text.trimEnd().length), "bad-json", "the JSON ends too soon. Was it cut short?");
+    return errorAt(
+      name,
+      lineAt(text, text.trimEnd().length),
+      "bad-json",
+      "the JSON ends too soon. Was the file cut short?",
+    );
   }
   const small = text.length <= MAX_LOCATED_LENGTH;
   const offset = position ?? (small ? compose(file, "json").documents[0]?.errors[0]?.pos[0] : undefined);

@@ -9,7 +9,7 @@ export function parsePlanFile(file: TextFile): Plan {
   const notAPlan = (what: string, flag: string): InputError =>
     new InputError(
       "not-a-plan",
-      `${file.name} looks like ${what}, not a saved plan. Try: ${command("teardown", "plan", flag, file.name)}`,
+      `${file.name} looks like ${what}, not a saved plan. To make a plan from it, run: ${command("teardown", "plan", flag, file.name)}`,
     );
   if (/^targets:/m.test(file.text)) throw notAPlan("a spec", "-f");
   const source = readJson(file);

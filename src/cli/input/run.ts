@@ -7,5 +7,8 @@ export async function findRun(teardown: Teardown, id: string): Promise<Run | und
   const exact = runs.find((run) => run.id === id);
   if (exact || runs.length <= 1) return exact ?? runs[0];
   const some = runs.slice(0, 5).map((run) => run.id);
-  throw new InputError("ambiguous-run", `"${id}" starts ${runs.length} run ids, such as ${some.join(", ")}.`);
+  throw new InputError(
+    "ambiguous-run",
+    `${runs.length} run ids start with "${id}", such as ${some.join(", ")}. Give more of the id.`,
+  );
 }

@@ -23,7 +23,7 @@ async function loadSpec(path: string, hasOtherTargets: boolean, stale: boolean |
   if (!isRecord(value)) throw bad("", 'a spec is a mapping, such as "targets: [openstack:server/worker-3]".');
   if ("steps" in value) throw bad("steps", "this is a saved plan, not a spec. Give it to teardown apply, without -f.");
   if (isRecord(value.tags) && Object.keys(value.tags).length === 0) {
-    throw bad("tags", "tags is empty. Name at least one tag, or remove the key.");
+    throw bad("tags", "the key tags is empty. Name at least one tag, or remove the key.");
   }
   const borrowsTargets = hasOtherTargets && !("targets" in value);
   const whole = { ...value, ...(stale && { stale }), ...(borrowsTargets && { targets: ["given elsewhere"] }) };
@@ -80,7 +80,7 @@ export async function planSelection(
   if (args.length === 0 && !file && !fromTerraform) {
     throw new InputError(
       "no-target",
-      "Name a target, such as openstack:server/worker-3 or aws --tag env=ci, or give -f SPEC or --from-terraform STATE.",
+      "No target was given. Name a target, such as openstack:server/worker-3, or a provider with a filter, such as aws --tag env=ci. You can also read targets from a file, with -f SPEC or --from-terraform STATE.",
     );
   }
   if (args.includes("")) throw new InputError("bad-address", "A target is empty. Is a shell variable unset?");
@@ -90,7 +90,7 @@ export async function planSelection(
   if (flags.stateScope?.length && !fromTerraform) {
     throw new InputError(
       "bad-flag",
-      "--state-scope only says where the resources of --from-terraform are. Leave it out.",
+      "--state-scope has no effect without --from-terraform. Add --from-terraform, or leave out --state-scope.",
     );
   }
   const spec = file ? await loadSpec(file, args.length > 0 || Boolean(fromTerraform), flags.stale, host) : undefined;

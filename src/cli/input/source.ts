@@ -18,7 +18,7 @@ export function errorAt(name: string, line: number | undefined, code: InputError
 }
 
 export function tooDeep(name: string, line: number): InputError {
-  return errorAt(name, line, "too-deep", `it nests deeper than the limit of ${MAX_NESTING} levels.`);
+  return errorAt(name, line, "too-deep", `the file nests deeper than the limit of ${MAX_NESTING} levels.`);
 }
 
 /** Runs a check on a file's value, and adds the file and line to its complaint. */

@@ -18,8 +18,8 @@ export async function checkPlaces(
       const [code, where]: [RefusedError["code"], string] =
         account === id ? ["wrong-region", `is in the region ${meant}`] : ["wrong-account", `belongs to ${account}`];
       const message =
-        `The state says that ${targets[0]} ${where}, but the credentials open ${label} (${id}). Nothing was changed. ` +
-        "Use the credentials and the region that Terraform used. A state that spans several must be split first.";
+        `The state says that ${targets[0]} ${where}, but the credentials are for ${label} (${id}). Nothing was changed. ` +
+        "Use the credentials and the region that Terraform used. If the state spans several accounts or projects, split it first.";
       throw new RefusedError(code, printable(message));
     }
   }
@@ -40,7 +40,7 @@ export function checkSomethingFound(plan: Plan, places: readonly StatePlace[]): 
     const searched = scope ?? plan.clouds.find((each) => each.provider === provider)?.scope;
     const place = targets.map((target) => absent.get(target)).find(Boolean) ?? `${provider}@${searched}`;
     const message =
-      `None of the state's resources is found by its id in ${place}, and the state does not say whose they are. ` +
+      `None of the state's resources was found by its id in ${place}, and the state does not say which account or project they belong to. ` +
       `If that is the right place, confirm it with --state-scope ${provider}@${searched}.`;
     throw new RefusedError("unknown-account", printable(message));
   }

@@ -112,8 +112,10 @@ function scopesGiven(flags: readonly string[], entries: readonly Entry[]): Map<s
     const { provider, scope, kind } = parseAddress(text);
     const wrong = (why: string): InputError => new InputError("bad-flag", `--state-scope ${printable(text)} ${why}`);
     if (!scope || kind) throw wrong("is not a provider with a scope, such as aws@eu-west-1.");
-    if (scopes.has(provider)) throw wrong(`is the second for ${provider}. Give one.`);
-    if (!entries.some((entry) => entry.provider?.name === provider)) throw wrong("names no provider of the state.");
+    if (scopes.has(provider))
+      throw wrong(`is the second --state-scope for ${provider}. Give only one for each provider.`);
+    if (!entries.some((entry) => entry.provider?.name === provider))
+      throw wrong("names a provider that the state does not use.");
     scopes.set(provider, scope);
   }
   return scopes;
@@ -121,16 +123,20 @@ function scopesGiven(flags: readonly string[], entries: readonly Entry[]): Map<s
 
 function whyDropped({ retainedBecause, targets, goesWith }: Entry): readonly [code: string, reason: string] {
   if (retainedBecause) return ["terraform-retained", retainedBecause];
-  if (goesWith) return ["terraform-left-with-parent", "it goes only with a resource that this state does not delete"];
-  if (targets) return ["terraform-no-id", "the state has no id for it"];
-  return ["terraform-type-not-handled", "teardown does not handle its Terraform type"];
+  if (goesWith)
+    return [
+      "terraform-left-with-parent",
+      "each can be deleted only with a parent resource that this state does not delete",
+    ];
+  if (targets) return ["terraform-no-id", "the state has no id for them"];
+  return ["terraform-type-not-handled", "teardown does not handle their Terraform type"];
 }
 
 function warningsAbout(dropped: readonly Entry[]): Warning[] {
   const explained = dropped.map((entry) => ({ entry, why: whyDropped(entry) }));
   const warnings = [...groupBy(explained, ({ why }) => why[1])].map(([reason, all]) => ({
     code: all[0]?.why[0] ?? "",
-    message: `Not targeted, because ${reason}: ${namesOf(all.map(({ entry }) => entry))}.`,
+    message: `These resources are not targeted, because ${reason}: ${namesOf(all.map(({ entry }) => entry))}.`,
   }));
   return warnings.sort((a, b) => compareText(a.message, b.message));
 }
@@ -165,23 +171,25 @@ export function selectFromState(
     const all = namesOf(entries, MAX_NAMED_IN_ERRORS);
     throw badState(
       file,
-      entries.length > 0 ? `teardown would delete none of its resources: ${all}.` : "it names no resources.",
+      entries.length > 0
+        ? `teardown would delete none of the state's resources: ${all}.`
+        : "the state has no resources.",
     );
   }
   const lost = located.filter(({ isLost }) => isLost).map(({ entry }) => entry);
   if (lost.length > 0) {
     throw badState(
       file,
-      `it does not say which region these are in: ${namesOf(lost, MAX_NAMED_IN_ERRORS)}. ` +
-        `Say it with --state-scope ${lost[0]?.provider?.name}@REGION.`,
+      `the state does not say which region these resources are in: ${namesOf(lost, MAX_NAMED_IN_ERRORS)}. ` +
+        `Give the region with --state-scope ${lost[0]?.provider?.name}@REGION.`,
     );
   }
   for (const [provider, scope] of given) {
     const cloud = formatAddress({ provider, scope });
     if (located.some(({ place }) => place.cloud === cloud)) continue;
     const message =
-      `--state-scope ${cloud} has no effect: the state puts none of its targets there. ` +
-      "It does not narrow or move a state, so leave it out.";
+      `--state-scope ${cloud} has no effect, because none of the state's resources is there. ` +
+      "The flag cannot narrow a state or point it somewhere else, so leave the flag out.";
     throw new InputError("idle-flag", printable(message));
   }
   const targetsOf = (some: typeof located): string[] =>

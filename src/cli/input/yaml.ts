@@ -66,7 +66,7 @@ export function readYaml(file: TextFile, numeric: readonly string[]): Source {
   const [problem] = documents.flatMap((each) => [...each.errors, ...each.warnings]);
   if (problem) throw bad(problem.pos[0], `this is not valid YAML: ${problem.message.slice(0, 200)}.`);
   const [document, second] = documents.filter(({ contents }) => contents && !(isScalar(contents) && !contents.source));
-  if (second) throw bad(second.range[0], "a second YAML document starts here. Put everything in one.");
+  if (second) throw bad(second.range[0], "a second YAML document starts here. Put everything in one document.");
 
   const typed = new Set<unknown>();
   for (const { key, value } of isMap(document?.contents) ? document.contents.items : []) {
@@ -84,7 +84,7 @@ export function readYaml(file: TextFile, numeric: readonly string[]): Source {
       for (const { key } of map.items) {
         const offset = (isNode(key) ? key : map).range?.[0] ?? 0;
         if (!isScalar(key)) throw bad(offset, "a key must be plain text. Is this a template that was not filled in?");
-        if (seen.has(key.source)) throw bad(offset, `"${key.source}" is given twice. Merge the two.`);
+        if (seen.has(key.source)) throw bad(offset, `"${key.source}" is given twice. Merge the two entries.`);
         seen.add(key.source);
       }
     },

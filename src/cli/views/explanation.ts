@@ -84,7 +84,10 @@ export function explanationLines(explanation: Explanation, style: Style, options
     })),
     section({ title: "Not stuck, but not deleted yet", mark: "=", colour: "green" }, listed, limit, healthyRow),
   ];
-  const why = holders.length > 1 ? "What holds it has just not been deleted" : "Nothing that teardown can see holds it";
+  const why =
+    holders.length > 1
+      ? "The resources that hold it are healthy, and have to be deleted or detached first"
+      : "Nothing that teardown can see holds it";
   const verdict =
     healthy.length > 0 ? `No fault was found with ${labelOf(subject)}. ${why}.` : "No root cause was found.";
   const lines = [

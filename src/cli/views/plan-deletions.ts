@@ -50,12 +50,12 @@ function summarySections(contents: Contents, heading: string): Section[] {
     section({ ...RED, title, mark }, texts, ALL, (text) => ({ text }));
   return [
     list(`${heading}, by kind (${deletions.length})`, "-", [...nameByKind(resources), ...links]),
-    section({ ...RED, title: `${heading}, by machine or target` }, owners, SUMMARY_LIMIT, ({ address, parts }) => ({
+    section({ ...RED, title: `${heading}, by owner` }, owners, SUMMARY_LIMIT, ({ address, parts }) => ({
       resource: named(address),
-      notes: parts.length > 0 ? [`with ${countByKind(parts)}`] : [],
+      notes: parts.length > 0 ? [`together with ${countByKind(parts)}`] : [],
     })),
     list("Before they are deleted", "~", first),
-    list("Forced, if stuck", "!", force),
+    list("Forced, if the normal way stalls", "!", force),
   ];
 }
 

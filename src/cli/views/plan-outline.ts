@@ -86,7 +86,10 @@ function footnotesOf(plan: Plan): string[] {
   const whenBlocked = [needsCascade(plan) && "To delete the dependent resources too, add --cascade and plan again."];
   const notes = [
     made && `This plan was made at ${made.at} by ${made.by}.`,
-    ...hosted.map(({ targets, cluster }) => `${targets[0]} runs on ${cluster}, and all of its objects go with that.`),
+    ...hosted.map(
+      ({ targets, cluster }) =>
+        `${targets[0]} runs on ${cluster}, so all of its objects are deleted with that cluster.`,
+    ),
     ...(plan.blockers.length > 0 ? whenBlocked : whenApplied),
   ];
   return notes.filter((note) => typeof note === "string");

@@ -27,11 +27,18 @@ function holdSection(title: string, holds: readonly Blocker[], { named }: Conten
     const [first] = same;
     if (!first?.heldBy || same.length === 1) return { resource: first, notes: first && holdNotes(first) };
     const shown = same.slice(0, MOST_BLOCKED);
+    const holder = named(first.heldBy);
+    // The row gives the holder's address, so the reasons under it need not.
+    const label = (): string => labelOf(holder);
+    const briefly = (reason: string): string =>
+      reason.startsWith(`${holder.address} `)
+        ? reason.replace(holder.address, label)
+        : reason.replace(`${holder.name} (${holder.address})`, label);
     return {
-      resource: named(first.heldBy),
+      resource: holder,
       text: `blocks ${plural(same.length, "resource")}`,
       notes: [
-        ...shown.map((hold) => `${labelOf(hold)}: ${hold.reason}`),
+        ...shown.map((hold) => `${labelOf(hold)}: ${briefly(hold.reason)}`),
         ...(same.length > shown.length ? [moreNote(same.length - shown.length)] : []),
         ...new Set(shown.map(({ remedy }) => `remedy: ${remedy}`)),
       ],

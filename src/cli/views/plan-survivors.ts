@@ -13,13 +13,13 @@ export function survivorSections(contents: Contents, limit: number, verbose: boo
   const { changed, kept, named, holdsData } = contents;
   const describeLoss = (loss: Step): string =>
     loss.origin === "link" && loss.via && !loss.name && !verbose
-      ? `loses its ${kindOf(loss.address)} to ${labelOf(named(loss.via))}`
-      : `loses ${labelOf(loss)}`;
+      ? `it loses its ${kindOf(loss.address)} with ${labelOf(named(loss.via))}`
+      : `it loses ${labelOf(loss)}`;
   const lossNotes = ({ losses, kept }: Survivor): string[] => {
     if (verbose) return losses.map(describeLoss);
     // "Released from" has already said it.
     if (kept?.released && losses.length === 1) return [];
-    return losses.length > MOST_LOSSES ? [`loses ${countByKind(losses)}`] : losses.map(describeLoss);
+    return losses.length > MOST_LOSSES ? [`it loses ${countByKind(losses)}`] : losses.map(describeLoss);
   };
   const rowOf = (survivor: Survivor): Row => ({
     resource: named(survivor.address),

@@ -69,14 +69,14 @@ export class Tracker {
       case "step-done": {
         this.active.delete(event.step);
         const took = active && event.acted ? ` in ${formatDuration(event.at - active.startedAt)}` : "";
-        const how = event.acted ? took : ", with no call needed";
-        const outcome = event.goal === "freed" ? `${label} has moved on` : `${done(event.goal, label)}${how}`;
+        const how = event.acted ? took : ", with no API call needed";
+        const outcome = event.goal === "freed" ? `${label} is no longer stuck` : `${done(event.goal, label)}${how}`;
         return remark("green", `${outcome} [${++this.done}/${this.total}]`);
       }
       case "step-stuck":
         this.active.delete(event.step);
         this.stuck++;
-        return remark("red", `stuck ${what}: ${event.hold.reason}`);
+        return remark("red", `stuck while ${what}: ${event.hold.reason}`);
     }
   }
 }

@@ -39,7 +39,7 @@ export function summaryLines(plan: Plan, result: RunResult, style: Style, verbos
   const freed = plan.steps.filter(({ goal }) => goal === "freed").map(labelOf);
   const [idle, done, left] =
     plan.request.action === "free"
-      ? ["nothing was changed", `${printable(freed.join(", "))} moved on ${took}`, "Something is still stuck"]
+      ? ["nothing was changed", `freed ${printable(freed.join(", "))} ${took}`, "Something is still stuck"]
       : ["nothing was deleted", `${plural(result.deleted, "resource")} confirmed gone ${took}`, "Something is left"];
   const verdict = {
     done: style.green(`Done: ${plan.steps.length === 0 ? idle : done}.`),

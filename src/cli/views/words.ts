@@ -33,14 +33,14 @@ export function formatTime(at: number): string {
   return Number.isNaN(date.getTime()) ? "unknown" : `${date.toISOString().slice(0, 19)}Z`;
 }
 
-const VERBS: ReadonlyMap<string, readonly [string, string]> = new Map([
+const VERBS: ReadonlyMap<string, readonly [toDo: string, doing: string, done?: string]> = new Map([
   ["deleted", ["delete", "deleting"]],
   ["drained", ["drain", "draining"]],
   ["cordoned", ["cordon", "cordoning"]],
   ["queued", ["queue", "queueing"]],
-  ["admitted", ["begin the turn of", "beginning the turn of"]],
-  ["settled", ["await the work of", "awaiting the work of"]],
-  ["fenced", ["fence the machine of", "fencing the machine of"]],
+  ["admitted", ["start work on", "starting work on", "started work on"]],
+  ["settled", ["see workloads move off", "waiting for workloads to move off", "saw workloads move off"]],
+  ["fenced", ["fence the machine of", "fencing the machine of", "fenced the machine of"]],
   ["tainted", ["taint", "tainting"]],
   ["annotated", ["annotate", "annotating"]],
   ["released", ["release", "releasing"]],
@@ -51,9 +51,9 @@ const VERBS: ReadonlyMap<string, readonly [string, string]> = new Map([
   ["freed", ["free", "freeing"]],
   ["emptied", ["empty", "emptying"]],
   ["restored", ["restore", "restoring"]],
-  ["terminating", ["begin to delete", "beginning to delete"]],
+  ["terminating", ["begin to delete", "beginning to delete", "began to delete"]],
   ["finalized", ["finalize", "finalizing"]],
-  ["unfinalized", ["drop the finalizer of", "dropping the finalizer of"]],
+  ["unfinalized", ["drop the finalizer of", "dropping the finalizer of", "dropped the finalizer of"]],
   ["marked", ["mark", "marking"]],
 ]);
 
@@ -69,7 +69,7 @@ export function doing(goal: string, what: string): string {
 }
 
 export function done(goal: string, what: string): string {
-  return goal === "fenced" ? `fenced the machine of ${what}` : `${goal} ${what}`;
+  return `${VERBS.get(goal)?.[2] ?? goal} ${what}`;
 }
 
 /** Lines up the columns of rows that are already printable. The last column may be any length. */

@@ -9,7 +9,7 @@ type Recorded = Situation & { readonly record: PlanRecord };
 
 export const NAMESAKE = {
   code: "namesake",
-  reason: "it has been replaced by a namesake, which the plan does not cover",
+  reason: "it has been replaced by a new resource with the same name, which the plan does not cover",
 };
 
 const changed = (code: string, reason: string, heldBy?: Address, withdraws?: "all"): Objection => ({
@@ -33,11 +33,16 @@ export function reasonGone(step: Step, situation: Recorded): Objection | undefin
   if (lost) return changed("no-longer-selected", `it no longer has the tag ${lost.join("=")}`, undefined, "all");
   if (!via) return undefined;
   if (origin === "required" && !isStillRequired(step, situation)) {
-    const reason = `${via} has changed since the plan, and no longer calls for this to be ${step.goal}`;
+    const reason = `${via} has changed since the plan, and no longer needs this resource to be ${step.goal}`;
     return { ...changed("no-longer-needed", reason, via, "all"), inheritedFrom: via };
   }
   if (!isLetGo(step, situation)) return undefined;
-  const objection = changed("no-longer-a-part", `it no longer goes with ${graph.describe(via)}`, via, "all");
+  const objection = changed(
+    "no-longer-a-part",
+    `it is no longer set to be deleted with ${graph.describe(via)}`,
+    via,
+    "all",
+  );
   return stopsItsOwner(step, situation) ? { ...objection, inheritedFrom: via } : objection;
 }
 
@@ -84,8 +89,11 @@ export function surroundingsChanged(step: Step, situation: Recorded): Objection[
 function blindSpot({ address }: Step, { graph, record }: Recorded): Objection | undefined {
   for (const remark of graph.to(address, "remarks")) {
     if (remark.as !== "gap" || record.lacks(remark.what)) continue;
-    const reason = `${remark.what} could not be listed, so it is not known what holds it now: ${remark.reason}`;
-    return { ...changed("unchecked", reason), remedy: "Run the same command again once that can be listed." };
+    const reason = `${remark.what} could not be listed, so teardown cannot check what holds this resource now: ${remark.reason}`;
+    return {
+      ...changed("unchecked", reason),
+      remedy: "Fix the cause of the failed listing, then run the same command again.",
+    };
   }
   return undefined;
 }
@@ -100,7 +108,7 @@ function savedPart({ address }: Step, situation: Recorded): Objection | undefine
   if (!graph.isWhollyKnown(address)) return undefined;
   const saved = record.stepsVia(address).find((part) => stopsItsOwner(part, situation) && isLetGo(part, situation));
   if (!saved) return undefined;
-  const reason = `${graph.describe(saved.address)} has been set to outlive it, or taken off it, since the plan`;
+  const reason = `${graph.describe(saved.address)} has been detached from it, or set to survive its deletion, since the plan was made`;
   return changed("no-longer-a-part", reason, saved.address);
 }
 
@@ -115,7 +123,7 @@ function newcomer(step: Step, situation: Recorded): Objection | undefined {
     // What `--include` covers would be left for good, since only its owner leads to it. Our own copy is meant to stay.
     const isOurCopy = graph.nodes.get(other)?.kind.storesData && record.step(step.address, "snapshotted");
     if (takes.as === "extra" && (!isFollowed(takes, graph, situation) || record.keeps(other) || isOurCopy)) continue;
-    const reason = `${graph.describe(other)} is not in the plan, and now has a stake in ${step.address}: ${takes.reason}`;
+    const reason = `${graph.describe(other)} is not in the plan, and deleting ${step.address} would now affect it: ${takes.reason}`;
     return changed("newcomer", reason, other);
   }
   return undefined;

@@ -49,17 +49,19 @@ function objectionFrom(holds: Holds, intent: Intent, situation: Situation): Obje
     case "user": {
       if (!stays(situation, holds.from) || ownerSpeaksFor(holds.from, address, situation)) return undefined;
       if (isMadeToLetGo(holds.from, address, situation)) return undefined;
-      const remedy = options.cascade ? `Delete ${holds.from} first.` : `Name ${holds.from} too, or add --cascade.`;
-      const reason = `${graph.describe(holds.from)} stays: ${holds.reason}`;
+      const remedy = options.cascade
+        ? `Delete ${holds.from} first.`
+        : `Name ${holds.from} as a target too, or add --cascade to delete every dependent resource.`;
+      const reason = `${graph.describe(holds.from)} depends on it and is not being deleted: ${holds.reason}`;
       return blocker("in-use", holds.from, reason, holds.remedy ?? remedy);
     }
     case "owner": {
       if (!stays(situation, holds.from)) return undefined;
       const owner = graph.describe(holds.from);
       if (holds.inseparable) {
-        const reason = `it goes only with ${owner}, which stays`;
+        const reason = `it can be deleted only together with ${owner}, which is not being deleted`;
         return origin === "named" || origin === "required"
-          ? blocker("inseparable", holds.from, reason, `Name ${holds.from} instead.`)
+          ? blocker("inseparable", holds.from, reason, `Name ${holds.from} as the target instead.`)
           : keep("inseparable", holds.from, reason);
       }
       const isInMatch = holds.managed && origin === "part" && situation.rootOf?.(address)?.origin === "filter";
@@ -69,8 +71,8 @@ function objectionFrom(holds: Holds, intent: Intent, situation: Situation): Obje
       return blocker(
         "in-use",
         holds.from,
-        `part of ${owner}, which stays`,
-        `Name ${holds.from} too, or --keep ${address}.`,
+        `it is part of ${owner}, which is not being deleted`,
+        `Name ${holds.from} as a target too, or add --keep ${address}.`,
       );
     }
     case "machine":
@@ -96,9 +98,9 @@ function isMadeToLetGo(user: Address, used: Address, { graph, dooms }: Situation
 function diskInUse(holds: Holds, { address, origin }: Intent, situation: Situation): Objection | undefined {
   if (origin === "named" || !deprives(holds, situation)) return undefined;
   const machine = situation.graph.describe(holds.from);
-  if (origin === "included") return keep("in-use", holds.from, `${machine} stays, and uses it too`);
-  const remedy = `Name ${holds.from} too, or --keep ${address}, or name it by its id to have it detached.`;
-  return blocker("in-use", holds.from, `attached to ${machine}, which stays`, remedy);
+  if (origin === "included") return keep("in-use", holds.from, `${machine} uses it too, and is not being deleted`);
+  const remedy = `Name ${holds.from} as a target too, or add --keep ${address}. To detach and delete the disk anyway, name the disk by its id.`;
+  return blocker("in-use", holds.from, `it is attached to ${machine}, which is not being deleted`, remedy);
 }
 
 // Cutting the link by itself would take from a protected machine just what deleting its other end may not.
@@ -111,7 +113,7 @@ function linkInUse({ address, origin }: Intent, { graph, protections }: Situatio
   if (!machine) return undefined;
   const reason = `${graph.describe(machine)} is kept, and uses it`;
   if (origin === "filter") return keep("needed-by-kept", machine, reason);
-  const remedy = `Leave it out, or stop protecting ${machine} (--keep, or the ${PROTECT_TAG} tag).`;
+  const remedy = `Remove this link from the targets, or stop protecting ${machine} (drop its --keep, or remove its ${PROTECT_TAG} tag).`;
   return blocker("needed-by-kept", machine, reason, remedy);
 }
 
@@ -163,15 +165,18 @@ function takenUpAgain({ address, origin }: Intent, situation: Situation): Object
   const owner = graph
     .to(address, "takes")
     .find(({ from, include }) => include && !options.include.includes(include) && graph.has(from))?.from;
-  return owner === undefined ? undefined : because(`it is now set to outlive ${graph.describe(owner)}`, owner);
+  return owner === undefined
+    ? undefined
+    : because(`it is now set to survive the deletion of ${graph.describe(owner)}`, owner);
 }
 
 /** The policy that would have it deleted is gone with its owner, so it is only ever waited for. */
 function notGoingByItself({ address, origin }: Intent, { graph, options }: Situation): Objection | undefined {
   const node = origin === "awaited" ? graph.nodes.get(address) : undefined;
   if (!node || node.kind.goals.deleted?.observe?.(node.resource, options).state === "moving") return undefined;
-  const reason = "an earlier run left it to its controller, which has not deleted it, and what owned it is gone";
-  const remedy = `If that run ended only just now, its controller may still delete it: run the same command again. Otherwise name ${address} as a target to delete it. To keep it, add --keep ${address}, or remove the teardown-selection tag from it and its parts.`;
+  const reason =
+    "its owner is gone and an earlier run expected a controller to delete it, but the controller has not done so";
+  const remedy = `If that run ended only just now, the controller may still delete the resource, so run the same command again. Otherwise name ${address} as a target to delete it. To keep it, add --keep ${address}, or remove the teardown-selection tag from it and its parts.`;
   return { ...blocker("left-by-controller", undefined, reason, remedy), effect: "leaves", withdraws: "all" };
 }
 

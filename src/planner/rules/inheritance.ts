@@ -28,22 +28,22 @@ export function passOn(verdicts: Verdicts, steps: readonly Step[], { graph }: Si
       const goesAnyway = record.isContent(child)
         ? objection.withdraws !== "all"
         : child.origin === "cascade" && !objection.withdraws;
-      if (!goesAnyway) stop(child, "it is in the plan only for the sake of", "all");
+      if (!goesAnyway) stop(child, "it is in the plan only because of", "all");
     }
     for (const other of record.stepsOn(address)) {
-      if (other.goal !== "preserved") stop(other, "it only prepares for deleting", undefined);
+      if (other.goal !== "preserved") stop(other, "this step only prepares for deleting", undefined);
     }
     for (const { as, from, automatic, volatile, goesFirst } of graph.to(address, "takes")) {
       // A fresh plan would keep what is protected and go on, but would not empty a node whose machine is locked.
       if (as === "extra" && goesFirst && cause.effect === "blocks")
         stop(deletionOf(from), "it must wait for", undefined);
       if (as !== "link" && automatic && (!volatile || objection.code === "now-protected"))
-        stop(deletionOf(from), "the cloud would take along", undefined);
+        stop(deletionOf(from), "deleting it would make the cloud also delete", undefined);
     }
     // What has taken another's name is a newcomer, and has its own rule.
     if (objection.code === "namesake" && root === address) continue;
     for (const { as, to } of graph.keptBy(address)) {
-      if (as !== "owner" && as !== "link") stop(deletionOf(to), "it is needed by", undefined);
+      if (as !== "owner" && as !== "link") stop(deletionOf(to), "it is a dependency of", undefined);
     }
   }
 }

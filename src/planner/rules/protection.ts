@@ -60,16 +60,16 @@ export function protectionAgainst(
   if (record) {
     const source = record.step(by ?? address);
     const inheritedFrom = source && source !== intent ? source.address : undefined;
-    const why = `it may no longer be touched: ${reason}`;
+    const why = `it may no longer be changed or deleted: ${reason}`;
     return { ...common, code: "now-protected", reason: why, remedy: "", inheritedFrom };
   }
   const remedy =
     level === "foreign"
-      ? "Leave it out, or ask its owner to delete it."
-      : `Leave ${via ?? "it"} out, or stop protecting ${by ?? "it"} (--keep, or the ${PROTECT_TAG} tag). No flag overrides that.`;
+      ? "Remove this resource from the targets, or ask its owner to delete it."
+      : `Remove ${via ?? "this resource"} from the targets, or stop protecting ${by ?? "this resource"} (drop its --keep, or remove its ${PROTECT_TAG} tag). No flag overrides protection.`;
   const why =
     via && mustHappen(intent)
-      ? `it must be ${goal} for ${graph.describe(via)} to ${options.action === "free" ? "be freed" : "go"}, but ${reason}`
+      ? `it must be ${goal} for ${graph.describe(via)} to ${options.action === "free" ? "be freed" : "be deleted"}, but ${reason}`
       : reason;
   return { ...common, code: level === "needed" ? "needed-by-kept" : level, reason: why, remedy };
 }
