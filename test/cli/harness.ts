@@ -21,6 +21,8 @@ export interface RunOptions {
   /** Which streams are terminals. */
   tty?: readonly ("stdin" | "stdout" | "stderr")[];
   signal?: AbortSignal;
+  /** Gets both streams, in the order in which they are written. */
+  onPrint?(text: string): void;
 }
 
 export const TERMINAL = ["stdin", "stdout", "stderr"] as const;
@@ -41,11 +43,12 @@ export const fileWith = (content: string | Buffer, name = "input.yaml") => scrat
 export function cliOn(world: World, clouds: readonly SimulatedCloud[]) {
   const journals = new MemoryJournals();
   const engine = { ...connectInProcess(world, clouds), journals };
-  async function run(line: string | string[], { env = {}, stdin = "", tty = [], signal }: RunOptions = {}) {
+  async function run(line: string | string[], { env = {}, stdin = "", tty = [], signal, onPrint }: RunOptions = {}) {
     const printed = { stdout: "", stderr: "" };
     const output = (name: "stdout" | "stderr") => {
       const write = (chunk: Buffer, _: unknown, done: () => void) => {
         printed[name] += chunk;
+        onPrint?.(String(chunk));
         done();
       };
       return Object.assign(new Writable({ write }), { isTTY: tty.includes(name) });

@@ -1,47 +1,40 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { cliFor } from "../cli/harness.ts";
 import { ROOT } from "../support/cli.ts";
+import { hasExamples, withRealOutput, wordsOf } from "./transcripts.ts";
+
+vi.mock("../../src/model/local-user.ts", () => ({ localUser: () => "user@host" }));
 
 const files = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)];
 const pages = files
   .filter((file) => file.endsWith(".md"))
   .map((file) => ({ file, text: readFileSync(join(ROOT, file), "utf8") }));
 
-const wordsOf = (line: string) =>
-  line
-    .replace(/\s+#.*/, "")
-    .trim()
-    .split(/\s+/)
-    .slice(1);
-
-describe("the manual", () => {
-  // A block after <!-- sandbox: NAME --> runs, in order, in that demo's world.
-  const blocks = pages.flatMap(({ file, text }) =>
-    [...text.matchAll(/<!-- sandbox: (\S+) -->\n```sh\n(.*?)\n```/gs)].map(([, name, script]) => ({
-      file,
-      name: name!,
-      script: script!,
-    })),
+/** The anchors that GitHub gives to a page's headings. */
+const anchorsOf = (text: string) =>
+  [...text.matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+    title!
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
   );
 
-  it.each(blocks)("$file: the commands for $name do what they say", async ({ name, script }) => {
-    const cli = cliFor(name);
-    for (const line of script.split("\n")) {
-      const writes = cli.writes().length;
-      const { code, stdout, stderr } = await cli.run(wordsOf(line), { stdin: "yes\n", tty: ["stdin", "stderr"] });
-      expect(code, `${line}\n${stdout}${stderr}`).toBe(Number(/# exit (\d+)/.exec(line)?.[1] ?? 0));
-      expect(cli.writes().length > writes, line).toBe(/^teardown (apply|free)/.test(line));
-    }
-  });
+describe("the manual", () => {
+  it.each(pages.filter(({ text }) => hasExamples(text)))(
+    "$file: the commands do what they say, and print what is shown (npm run transcripts updates that)",
+    async ({ file, text }) => expect(await withRealOutput(text)).toMatchFileSnapshot(join(ROOT, file)),
+  );
 
   it("uses only commands and flags that exist", async () => {
     const cli = cliFor("machine");
-    const lines = pages.flatMap(({ text }) =>
-      [...text.matchAll(/(?:^|`)(teardown [a-z]+[^`\n|]*)(?:`|$)/gm)].map(([, line]) => line!),
-    );
-    const inCode = lines.filter((line) => / -|:|^teardown \w+$/.test(line) && !/[.,] |\.$/.test(line));
+    const code = pages.flatMap(({ text }) => [
+      ...text.matchAll(/```(?:sh|console)\n([\s\S]*?)```|`(teardown [^`\n]+)`/g),
+    ]);
+    const inCode = code
+      .flatMap(([, block, span]) => (block ?? span!).split("\n"))
+      .flatMap((line) => /^(?:\$ )?(teardown [a-z]+[^|]*)/.exec(line)?.[1] ?? []);
     expect(inCode.length).toBeGreaterThan(30);
     for (const line of inCode) {
       const [name, ...words] = wordsOf(line);
@@ -58,11 +51,14 @@ describe("the manual", () => {
     expect(printed).toEqual(expect.arrayContaining(shown));
   });
 
-  it("links only to files that exist", () => {
-    for (const { file, text } of pages) {
-      for (const [, target] of text.matchAll(/\]\((?!https?:)([^)#]+)/g)) {
-        expect(existsSync(join(ROOT, dirname(file), target!)), `${file} links to ${target}`).toBe(true);
-      }
-    }
+  it("links only to files and headings that exist", () => {
+    const broken = pages.flatMap(({ file, text }) =>
+      [...text.matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(([link, target, anchor]) => {
+        const path = target ? join(ROOT, dirname(file), target) : join(ROOT, file);
+        const exists = existsSync(path) && (!anchor || anchorsOf(readFileSync(path, "utf8")).includes(anchor));
+        return exists ? [] : `${file} ${link}`;
+      }),
+    );
+    expect(broken).toEqual([]);
   });
 });

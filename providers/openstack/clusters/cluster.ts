@@ -31,8 +31,8 @@ import { Roll } from "./roll.ts";
 import { takeServices } from "./services.ts";
 
 const MAY_BE_REBUILT =
-  "Cluster API made this cluster. If its management cluster still has the Cluster object, it will build all of this " +
-  "again: delete that object instead, or pause it first.";
+  "Cluster API made some of these resources. If a management cluster still has this cluster's Cluster object, Cluster API " +
+  "will build them again. Delete that object instead, or pause it first.";
 
 /** What needs no second sign. */
 function takeMarked(roll: Roll): void {
