@@ -30,12 +30,16 @@ spec:
           required: [spec]
           x-kubernetes-validations:
             - message: >-
-                action, targets, tags, include, cascade, stale and volume cannot change once it has started, since what it
-                has half deleted would be forgotten. Create another Teardown.
+                action, targets, tags, selectors, names, olderThan, expired, include, cascade, stale and volume
+                cannot change once it has started, since what it has half deleted would be forgotten. Create another Teardown.
               rule: >-
                 !has(oldSelf.status) || !has(oldSelf.status.startedAt) || (self.spec.targets == oldSelf.spec.targets &&
                 (has(self.spec.action) && self.spec.action == 'free') == (has(oldSelf.spec.action) && oldSelf.spec.action == 'free') &&
                 (has(self.spec.tags) ? has(oldSelf.spec.tags) && self.spec.tags == oldSelf.spec.tags : !has(oldSelf.spec.tags)) &&
+                (has(self.spec.selectors) ? has(oldSelf.spec.selectors) && self.spec.selectors == oldSelf.spec.selectors : !has(oldSelf.spec.selectors)) &&
+                (has(self.spec.names) ? has(oldSelf.spec.names) && self.spec.names == oldSelf.spec.names : !has(oldSelf.spec.names)) &&
+                (has(self.spec.olderThan) ? has(oldSelf.spec.olderThan) && self.spec.olderThan == oldSelf.spec.olderThan : !has(oldSelf.spec.olderThan)) &&
+                (has(self.spec.expired) ? has(oldSelf.spec.expired) && self.spec.expired == oldSelf.spec.expired : !has(oldSelf.spec.expired)) &&
                 (has(self.spec.include) ? has(oldSelf.spec.include) && self.spec.include == oldSelf.spec.include : !has(oldSelf.spec.include)) &&
                 (has(self.spec.volume) ? has(oldSelf.spec.volume) && self.spec.volume == oldSelf.spec.volume : !has(oldSelf.spec.volume)) &&
                 (has(self.spec.cascade) && self.spec.cascade) == (has(oldSelf.spec.cascade) && oldSelf.spec.cascade) &&
@@ -62,7 +66,7 @@ spec:
                   type: string
                   enum: [delete, free]
                 targets:
-                  description: Addresses or native ids. A provider or a kind alone selects by tags or stale.
+                  description: Addresses or native ids. A provider or a kind alone selects by a filter, or by stale.
                   type: array
                   minItems: 1
                   maxItems: 1000
@@ -82,6 +86,49 @@ spec:
                   type: object
                   maxProperties: 50
                   additionalProperties: { type: string, maxLength: 2048 }
+                selectors:
+                  description: Tags or labels, in kubectl's selector grammar. Any one may match.
+                  type: array
+                  minItems: 1
+                  maxItems: 100
+                  items: { type: string, minLength: 1, maxLength: 2048 }
+                names:
+                  description: Name patterns such as ci-*. Any one may match.
+                  type: array
+                  minItems: 1
+                  maxItems: 100
+                  items: { type: string, minLength: 1, maxLength: 2048 }
+                olderThan:
+                  description: The least age, such as 7d. An unknown age is never old.
+                  type: string
+                  maxLength: 100
+                  pattern: ^(0|([0-9]{1,9}(\.[0-9]{1,3})?(ms|s|m|h|d)){1,5})$
+                expired:
+                  description: The tag that holds an expiry, which must have passed.
+                  type: string
+                  minLength: 1
+                  maxLength: 2048
+                except:
+                  description: Selectors. What any one matches is protected as by keep.
+                  type: array
+                  minItems: 1
+                  maxItems: 100
+                  items: { type: string, minLength: 1, maxLength: 2048 }
+                expiringWithin:
+                  description: Record in the plan what will be selected within this time.
+                  type: string
+                  maxLength: 100
+                  pattern: ^(0|([0-9]{1,9}(\.[0-9]{1,3})?(ms|s|m|h|d)){1,5})$
+                ownerTag:
+                  description: The tag that says whose a resource is. The default is owner.
+                  type: string
+                  minLength: 1
+                  maxLength: 2048
+                environmentTag:
+                  description: The tag that says which environment a resource is in.
+                  type: string
+                  minLength: 1
+                  maxLength: 2048
                 stale:
                   description: Select what is stale, such as attachments to a lost node.
                   type: boolean

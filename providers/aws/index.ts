@@ -1,4 +1,4 @@
-import { defineProvider, InputError, type Provider, type Session } from "../../src/model/index.ts";
+import { defineProvider, InputError, type Provider, type Session, splitLogin } from "../../src/model/index.ts";
 import { assembleKinds } from "../kit/index.ts";
 import { AwsClient } from "./api/client.ts";
 import { type AwsOptions, Settings } from "./api/settings.ts";
@@ -9,6 +9,7 @@ import { KINDS } from "./kinds/index.ts";
 import { whyNoSuchId } from "./naming/impossible-ids.ts";
 import { kindOfId, parseNative } from "./naming/native.ts";
 import { terraform } from "./naming/terraform.ts";
+import { everyRegion } from "./selecting/every-region.ts";
 import { toManagers } from "./selecting/managed-by.ts";
 import { other, parseOtherArn } from "./selecting/other.ts";
 
@@ -26,7 +27,7 @@ const kinds = assembleKinds(
 const nearMisses: Session<AwsClient>["tagsInUse"] = (keys, wanted, context) =>
   tagsInUse(keys, (id) => wanted.includes(kindOfId(id)?.name ?? ""), context);
 
-/** A scope is a region. docs/kinds.md lists what it deletes. */
+/** A scope is a region, or `<profile>+<region>`. docs/kinds.md lists what it deletes. */
 export function aws(options: AwsOptions = {}): Provider {
   return defineProvider<AwsClient>({
     name: "aws",
@@ -39,8 +40,11 @@ export function aws(options: AwsOptions = {}): Provider {
         "No AWS region is set. Set AWS_REGION, or put one in the address, as in aws@eu-west-1:instance/i-0abc.",
       );
     },
+    hasLogins: true,
+    everyScope: async (_, global) => everyRegion(await global()),
     connect: async (scope, runtime) => {
-      const client = new AwsClient(scope, options, runtime);
+      const { login: profile, place } = splitLogin(scope);
+      const client = new AwsClient(place, profile ? { ...options, profile, credentials: undefined } : options, runtime);
       try {
         return { client, identity: await client.logIn(), tagsInUse: nearMisses, release: () => client.release() };
       } catch (error) {

@@ -77,9 +77,13 @@ export function declareKind<Client, Item, Raw extends Item = Item>(
   };
   const describe = async (items: readonly Item[], context: Context<Client>): Promise<Resource<Raw>[]> =>
     (await sight(items, context)).filter(isLive);
-  const narrowed = ({ names, tags, trouble: wanted }: Hint, context: Context<Client>): Promise<readonly Item[]> =>
+  const narrowed = (
+    { names, tags, tagKey, trouble: wanted }: Hint,
+    context: Context<Client>,
+  ): Promise<readonly Item[]> =>
     (names && listing.byNames?.(names, context)) ??
     (tags && listing.byTags?.(tags, context)) ??
+    (tagKey === undefined ? undefined : listing.byTagKey?.(tagKey, context)) ??
     (wanted && suspects?.(context)) ??
     all(context);
 

@@ -12,6 +12,8 @@ export interface Listing<Client, Item, Raw extends Item = Item> {
   byIds?(refs: readonly ResourceRef[], context: Context<Client>): Promise<readonly (Item | Tombstone)[]>;
   byNames?(names: readonly string[], context: Context<Client>): Promise<readonly Item[]>;
   byTags?(tags: TagFilter, context: Context<Client>): Promise<readonly Item[]>;
+  /** The records that have this tag, with any value. */
+  byTagKey?(key: string, context: Context<Client>): Promise<readonly Item[]>;
   /** The records that have any of the values under a filter that a reference names. There is at least one value. */
   where?(filter: string, values: readonly string[], context: Context<Client>): Promise<readonly Item[]>;
   /** Adds what costs a further call, such as tags, to the records that are wanted. It may drop one that has gone. */

@@ -2,7 +2,7 @@ import { defineProvider, type Provider, printable, type Runtime, type Session } 
 import { assembleKinds } from "../kit/index.ts";
 import { type Knowledge, OpenStackClient } from "./api/client.ts";
 import { projectIn } from "./api/collection.ts";
-import { defaultScope, loadConfig } from "./api/config.ts";
+import { defaultScope, everyEntry, loadConfig } from "./api/config.ts";
 import { identityUrl } from "./api/login.ts";
 import type { OpenStackOptions } from "./api/options.ts";
 import { clusterOf } from "./clusters/cluster.ts";
@@ -50,6 +50,7 @@ export function openstack({ clouds, pageSize }: OpenStackOptions = {}): Provider
     name: "openstack",
     kinds,
     defaultScope: (runtime) => defaultScope(runtime, clouds),
+    everyScope: (runtime) => everyEntry(runtime, clouds),
     connect,
     parseNative,
     hosting,

@@ -1,6 +1,7 @@
-import { type Address, formatAddress, GLOBAL_SCOPE } from "../model/address.ts";
+import { type Address, formatAddress, GLOBAL_SCOPE, parseAddress, withLogin } from "../model/address.ts";
 import type { Clock } from "../model/clock.ts";
 import { addTo, obtain } from "../model/collections.ts";
+import { mapAddresses } from "../model/fact-rules.ts";
 import type { Fact } from "../model/facts.ts";
 import type { ProviderHosting } from "../model/hosting.ts";
 import type { Doubtful, Member, Membership } from "../model/membership.ts";
@@ -12,7 +13,7 @@ import { hintFor, matches, namesOf, type Selector, unionOf } from "../model/sele
 import { lookTwice } from "./absence.ts";
 import type { CloudClock } from "./cloud-clock.ts";
 import { Coalescer } from "./coalescer.ts";
-import { kindOf } from "./registry.ts";
+import { kindOf, splitScope } from "./registry.ts";
 import type { Inspection, Look, View } from "./view.ts";
 
 /** What a cloud needs from the others. */
@@ -41,6 +42,10 @@ export class Cloud {
   readonly session: Session;
   readonly clock: CloudClock;
   readonly #globalKinds: ReadonlySet<string>;
+  /** The two halves of its scope. See `Provider.hasLogins`. */
+  readonly #login: string | undefined;
+  readonly #place: string;
+  readonly #globalName: string;
   readonly #others: Neighbourhood;
   readonly #coalescers = new Map<string, Coalescer<unknown, unknown>>();
   #turnLooks: Map<string, Look> | undefined;
@@ -52,6 +57,9 @@ export class Cloud {
     this.session = session;
     this.clock = clock;
     this.#others = others;
+    const { login, place } = splitScope(provider, scope);
+    [this.#login, this.#place] = [login, place];
+    this.#globalName = formatAddress({ provider: provider.name, scope: withLogin(login, GLOBAL_SCOPE) });
     this.#globalKinds = new Set(provider.kinds.flatMap(({ name, global }) => (global ? [name] : [])));
   }
 
@@ -61,22 +69,26 @@ export class Cloud {
   }
 
   address(kind: string, id: string): Address {
-    return `${this.#globalKinds.has(kind) ? `${this.provider.name}@${GLOBAL_SCOPE}` : this.name}:${kind}/${id}`;
+    return `${this.#globalKinds.has(kind) ? this.#globalName : this.name}:${kind}/${id}`;
   }
 
   context(view: View): Context {
     const look: Look = view.look ?? new Map();
     return {
       client: this.session.client,
-      scope: this.scope,
+      scope: this.#place,
       options: view.options,
       phase: view.phase,
       clock: this.#others.clock,
       cloudTime: () => this.clock.now(),
       address: (kind, id) => this.address(kind, id),
       hostings: this.#others.hostings,
-      lookup: (addresses) => this.#others.lookup(addresses, view),
-      lookupTagged: (kind, filter) => this.#others.lookupTagged(kind, filter, view),
+      lookup: (addresses) =>
+        this.#others.lookup(
+          addresses.map((each) => this.#withLogin(each)),
+          view,
+        ),
+      lookupTagged: (kind, filter) => this.#others.lookupTagged(this.#withLogin(kind), filter, view),
       once: <T>(key: string, load: () => Promise<T>) => {
         const scoped = `${this.name} ${key}`;
         const forget = (error: unknown): never => {
@@ -121,7 +133,7 @@ export class Cloud {
       for (const { about, resources: neighbours = [], facts = [] } of (await kind.inspect?.(distinct, context)) ?? []) {
         const inspection = obtain(inspections, about, () => ({ neighbours: [], facts: [] }));
         for (const neighbour of neighbours) inspection.neighbours.push(await this.#see(neighbour, view));
-        for (const fact of await this.#others.withScopes(facts, view)) inspection.facts.push(fact);
+        for (const fact of await this.#withScopes(facts, view)) inspection.facts.push(fact);
       }
       return inspections;
     });
@@ -130,7 +142,12 @@ export class Cloud {
   /** The one way to enumerate a kind. What is selected by its trouble comes with the diagnosis. */
   async select(kind: Kind, selector: Selector, view: View): Promise<Seen[]> {
     const hint = hintFor(selector);
-    const shape = JSON.stringify([hint.trouble, hint.names && "names", Object.keys(hint.tags ?? {}).sort()]);
+    const shape = JSON.stringify([
+      hint.trouble,
+      hint.names && "names",
+      hint.tagKey,
+      Object.keys(hint.tags ?? {}).sort(),
+    ]);
     const listed = await this.#merged(`list ${kind.name} ${shape}`, view, [hint], async (hints, context) => {
       const resources = (await kind.list?.(unionOf(hints), context)) ?? [];
       const distinct = [...new Map(resources.map((each) => [each.id, each])).values()];
@@ -156,7 +173,13 @@ export class Cloud {
     } = (await kind.members?.(id, this.context(view))) ?? {};
     const see = <Each extends Member>(all: readonly Each[]): Promise<(Each & SeenMember)[]> =>
       Promise.all(all.map(async (member) => ({ ...member, seen: await this.#see(member.resource, view) })));
-    return { members: await see(members), doubtful: await see(doubtful), head, facts, incomplete };
+    return {
+      members: await see(members),
+      doubtful: await see(doubtful),
+      head,
+      facts: this.#withLogins(facts),
+      incomplete,
+    };
   }
 
   /** What has each of these names or aliases. */
@@ -168,13 +191,33 @@ export class Cloud {
   }
 
   async #see(resource: Resource, view: View): Promise<Seen> {
-    const facts = await this.#others.withScopes(resource.facts ?? [], view);
+    const facts = await this.#withScopes(resource.facts ?? [], view);
     return {
       address: this.address(resource.kind, resource.id),
       kind: kindOf(this.provider, resource.kind),
       resource,
+      at: this.clock.now(),
       facts,
     };
+  }
+
+  /** An address that a kind states in its own provider is in the same account, so it must be reached by the same login. */
+  #withLogin(address: Address): Address {
+    if (this.#login === undefined) return address;
+    const parts = parseAddress(address);
+    const { login, place } = splitScope(this.provider, parts.scope ?? this.#place);
+    const lacksLogin = parts.provider === this.provider.name && login === undefined;
+    return lacksLogin ? formatAddress({ ...parts, scope: withLogin(this.#login, place) }) : address;
+  }
+
+  #withLogins(facts: readonly Fact[]): readonly Fact[] {
+    const own = `${this.name}:`;
+    const whole = (address: Address): Address => (address.startsWith(own) ? address : this.#withLogin(address));
+    return this.#login === undefined ? facts : facts.map((fact) => mapAddresses(fact, whole));
+  }
+
+  #withScopes(facts: readonly Fact[], view: View): readonly Fact[] | Promise<readonly Fact[]> {
+    return this.#others.withScopes(this.#withLogins(facts), view);
   }
 
   #merged<Ask, Answer>(

@@ -1,21 +1,33 @@
 import { setMaxListeners } from "node:events";
-import { type Address, type AddressParts, formatAddress, idOf, parseAddress, placeKey } from "../model/address.ts";
+import {
+  type Address,
+  type AddressParts,
+  EVERY_SCOPE,
+  formatAddress,
+  GLOBAL_SCOPE,
+  idOf,
+  isEveryScope,
+  parseAddress,
+  placeKey,
+  withLogin,
+} from "../model/address.ts";
 import type { Clock } from "../model/clock.ts";
 import { hasClass } from "../model/cloud-error.ts";
 import { groupBy, obtain } from "../model/collections.ts";
-import { messageOf, RefusedError, TeardownError } from "../model/errors.ts";
+import { InputError, messageOf, RefusedError, TeardownError } from "../model/errors.ts";
 import { addressesIn, mapAddresses } from "../model/fact-rules.ts";
 import type { Fact } from "../model/facts.ts";
 import type { ProviderHosting } from "../model/hosting.ts";
-import type { Kind, Lookup, Provider, Runtime } from "../model/provider.ts";
+import type { EveryScope, Kind, Lookup, Provider, Runtime } from "../model/provider.ts";
 import type { JsonObject, TagFilter, Tombstone } from "../model/resource.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
+import { printable } from "../model/text.ts";
 import { lookTwice } from "./absence.ts";
 import { Cloud, type Neighbourhood } from "./cloud.ts";
 import { Gate, type GateMode } from "./gate.ts";
 import { checkAllowed } from "./guards.ts";
 import { Outages } from "./outages.ts";
-import { kindOf, providerOf } from "./registry.ts";
+import { kindOf, providerOf, splitScope } from "./registry.ts";
 import type { Settings } from "./settings.ts";
 import type { View } from "./view.ts";
 
@@ -61,6 +73,10 @@ export class Clouds implements Neighbourhood {
     const provider = providerOf(this.settings.providers, name);
     const scope = given ?? (await this.#defaultScope(provider));
     const key = formatAddress({ provider: name, scope });
+    if (isEveryScope(key)) {
+      const message = `${key} stands for many scopes, so it can only be searched with a filter. Name one scope here.`;
+      throw new InputError("bad-address", printable(message));
+    }
     const connect = async (): Promise<Cloud> => {
       const { signal } = this.#lifetime;
       const gate = this.#gate(key);
@@ -73,6 +89,24 @@ export class Clouds implements Neighbourhood {
     const cloud = await remember(this.#opening, key, connect);
     checkAllowed(this.settings.guards, cloud.record);
     return cloud;
+  }
+
+  /** The scopes that a `*` stands for. */
+  async everyScope(
+    { provider: name, scope = "" }: Pick<AddressParts, "provider" | "scope">,
+    view: View,
+  ): Promise<EveryScope> {
+    const provider = providerOf(this.settings.providers, name);
+    const { login, place } = splitScope(provider, scope);
+    if (!provider.everyScope || place !== EVERY_SCOPE)
+      throw new InputError(
+        "bad-address",
+        printable(`${name}@${scope} is not supported. Name each scope of ${name} as a target of its own.`),
+      );
+    const global = async () =>
+      (await this.open({ provider: name, scope: withLogin(login, GLOBAL_SCOPE) })).context(view);
+    const { scopes, notes } = await provider.everyScope(this.#runtime(name), global);
+    return { scopes: scopes.map((each) => withLogin(login, each)).sort(), notes };
   }
 
   /** `<provider>@<scope>` as `open` would take it. Contacts nothing. */

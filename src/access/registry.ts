@@ -1,4 +1,4 @@
-import { type AddressParts, GLOBAL_SCOPE, howToWrite, parseAddress } from "../model/address.ts";
+import { type AddressParts, GLOBAL_SCOPE, howToWrite, parseAddress, splitLogin } from "../model/address.ts";
 import { InputError } from "../model/errors.ts";
 import type { Kind, Provider } from "../model/provider.ts";
 import { nearest, printable, suggest } from "../model/text.ts";
@@ -43,11 +43,15 @@ export function kindOf(provider: Provider, name: string): Kind {
   throw new InputError("unknown-kind", message);
 }
 
+export function splitScope({ hasLogins }: Provider, scope: string): ReturnType<typeof splitLogin> {
+  return hasLogins ? splitLogin(scope) : { place: scope };
+}
+
 /** The kind that a target names, or else all that its scope can hold. */
 export function kindsIn(provider: Provider, { scope, kind }: Pick<AddressParts, "scope" | "kind">): readonly Kind[] {
   if (kind) return [kindOf(provider, kind)];
   const globals = provider.kinds.filter(({ global }) => global);
-  return scope === GLOBAL_SCOPE && globals.length > 0 ? globals : provider.kinds;
+  return splitScope(provider, scope ?? "").place === GLOBAL_SCOPE && globals.length > 0 ? globals : provider.kinds;
 }
 
 /** Reads what a user typed, an address or a native form, and checks it without contacting anything. */

@@ -1,7 +1,8 @@
-import { GLOBAL_SCOPE } from "../model/address.ts";
+import { formatAddress, GLOBAL_SCOPE, isEveryScope, parseAddress } from "../model/address.ts";
 import type { Fact } from "../model/facts.ts";
+import type { Plan } from "../model/plan.ts";
 import type { Phase } from "../model/provider.ts";
-import type { Options } from "../model/request.ts";
+import { type Options, optionsOf } from "../model/request.ts";
 import type { Seen } from "../model/seen.ts";
 
 /** What inspecting one resource found. */
@@ -30,10 +31,19 @@ export function viewOf(
   phase: Phase = "plan",
 ): View {
   const scopes: Record<string, string> = {};
+  // No one of the scopes that a `*` stands for is meant more than another.
+  const wide = new Set(
+    named.flatMap(({ provider, scope }) => (isEveryScope(formatAddress({ provider, scope })) ? provider : [])),
+  );
   for (const { provider, scope } of named) {
-    if (scope && (scopes[provider] ?? GLOBAL_SCOPE) === GLOBAL_SCOPE) scopes[provider] = scope;
+    if (scope && !wide.has(provider) && (scopes[provider] ?? GLOBAL_SCOPE) === GLOBAL_SCOPE) scopes[provider] = scope;
   }
   return { key: JSON.stringify([options, scopes, phase]), options, phase, scopes };
+}
+
+/** The view that a plan was made with. */
+export function viewOfPlan({ request, clouds }: Plan, phase?: Phase): View {
+  return viewOf(optionsOf(request), [...clouds, ...request.targets.filter(isEveryScope).map(parseAddress)], phase);
 }
 
 /** The same view, without what it has already read. */

@@ -15,13 +15,25 @@ export interface FlagSpec {
   readonly group?: string;
 }
 
-export interface SelectionFlags {
+export interface FilterFlags {
+  readonly tag?: readonly string[];
+  readonly selector?: readonly string[];
+  /** `controller` has a `--name` of its own, with one value. */
+  readonly name?: string | readonly string[];
+  readonly olderThan?: string;
+  readonly expired?: string;
+  readonly except?: readonly string[];
+}
+
+export interface SelectionFlags extends FilterFlags {
   /** Set by the command, and not by a flag. */
   readonly action?: "free";
   readonly file?: string;
   readonly fromTerraform?: string;
   readonly stateScope?: readonly string[];
-  readonly tag?: readonly string[];
+  readonly expiringWithin?: string;
+  readonly ownerTag?: string;
+  readonly environmentTag?: string;
   readonly keep?: readonly string[];
   readonly include?: readonly string[];
   readonly mustExist?: boolean;
@@ -59,6 +71,27 @@ export interface Flags extends SelectionFlags {
 
 const under = (group: string, flags: readonly FlagSpec[]): FlagSpec[] => flags.map((flag) => ({ ...flag, group }));
 
+export const FILTER_FLAGS: readonly FlagSpec[] = under("Selection:", [
+  {
+    flags: "--tag <K=V>",
+    description: "select the resources that have this tag (K alone for a tag without a value); every --tag must match",
+    repeated: "collect",
+  },
+  {
+    flags: "-l, --selector <EXPR>",
+    description: "select by tags or labels, as kubectl does; any one may match",
+    repeated: "collect",
+  },
+  { flags: "--name <GLOB>", description: "select by name, such as 'ci-*'; any one may match", repeated: "collect" },
+  { flags: "--older-than <DURATION>", description: "select only what is known to be this old", repeated: "refuse" },
+  {
+    flags: "--expired <KEY>",
+    description: "select only what has an expiry in this tag, and has passed it",
+    repeated: "refuse",
+  },
+  { flags: "--except <EXPR>", description: "protect what this selector matches, as --keep does", repeated: "collect" },
+]);
+
 export const SELECTION_FLAGS: readonly FlagSpec[] = [
   ...under("Selection:", [
     {
@@ -76,12 +109,7 @@ export const SELECTION_FLAGS: readonly FlagSpec[] = [
       description: "the region or cloud of the state's resources, if the state does not record it",
       repeated: "collect",
     },
-    {
-      flags: "--tag <K=V>",
-      description:
-        "select the resources that have this tag (K alone for a tag without a value); every --tag must match",
-      repeated: "collect",
-    },
+    ...FILTER_FLAGS,
     {
       flags: "--keep <ADDRESS>",
       description: "never delete this resource, its parts or its dependencies",
@@ -107,6 +135,23 @@ export const SELECTION_FLAGS: readonly FlagSpec[] = [
     {
       flags: "--volume <NAME>",
       description: "with --stale, select only for this PV, PVC or cloud disk",
+      repeated: "refuse",
+    },
+  ]),
+  ...under("The report of a sweep:", [
+    {
+      flags: "--expiring-within <DURATION>",
+      description: "also list what will be selected within this time",
+      repeated: "refuse",
+    },
+    {
+      flags: "--owner-tag <KEY>",
+      description: "the tag that says whose a resource is (default: owner)",
+      repeated: "refuse",
+    },
+    {
+      flags: "--environment-tag <KEY>",
+      description: "the tag to group by (default: from the selector, or env)",
       repeated: "refuse",
     },
   ]),
@@ -153,7 +198,8 @@ export const SELECTION_FLAGS: readonly FlagSpec[] = [
 
 /** `free` selects nothing and deletes no data, so it takes only the flags of consent and the guards. */
 export const FREE_FLAGS: readonly FlagSpec[] = SELECTION_FLAGS.filter(
-  ({ flags, group }) => (group !== "Selection:" || flags.startsWith("--keep")) && flags !== "--snapshot-first",
+  ({ flags, group }) =>
+    (group === "Force:" || group === "Guards:" || flags.startsWith("--keep")) && flags !== "--snapshot-first",
 );
 
 export const CONFIG_FLAG: FlagSpec = {

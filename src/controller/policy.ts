@@ -1,5 +1,5 @@
 import { InputError, type Provider, RefusedError, type TeardownRequest } from "../index.ts";
-import { formatAddress, parseAddress } from "../model/address.ts";
+import { EVERY_SCOPE, formatAddress, parseAddress, splitLogin, withLogin } from "../model/address.ts";
 import { optionsOf } from "../model/request.ts";
 import { printable, suggest } from "../model/text.ts";
 import { POWERS, type Power } from "./options.ts";
@@ -29,6 +29,8 @@ export function confine(
       async connect(scope, runtime) {
         if (
           scopes.includes(scope) ||
+          (provider.everyScope &&
+            scopes.includes(withLogin(provider.hasLogins ? splitLogin(scope).login : undefined, EVERY_SCOPE))) ||
           (scopes.includes(undefined) && scope === (await provider.defaultScope(runtime)))
         ) {
           return provider.connect(scope, runtime);

@@ -2,10 +2,13 @@ import type { Cloud } from "../access/cloud.ts";
 import type { Clouds } from "../access/clouds.ts";
 import { type View, viewOf } from "../access/view.ts";
 import { type Address, cloudNameOf, parseAddress } from "../model/address.ts";
+import { type Filter, filterOf } from "../model/filter/filter.ts";
+import { exceptionFor } from "../model/filter/matching.ts";
+import { timingOf } from "../model/filter/timing.ts";
 import { EMPTIED } from "../model/interior.ts";
 import type { Blocker, Incomplete, Kept, PlanCloud, Warning } from "../model/plan.ts";
 import type { Kind } from "../model/provider.ts";
-import { optionsOf, type TeardownRequest, tagFilterOf } from "../model/request.ts";
+import { optionsOf, type TeardownRequest } from "../model/request.ts";
 import { protectionOf } from "../model/resource.ts";
 import type { Seen } from "../model/seen.ts";
 import { printable } from "../model/text.ts";
@@ -13,11 +16,11 @@ import type { Discovered, Hosted, Root } from "../planner/discovered.ts";
 import { selectByFilter } from "./filters.ts";
 import { type EarlierRun, findHosted, type Inside } from "./hosted-cluster.ts";
 import { findKept } from "./keep.ts";
+import { expandScopes } from "./scopes.ts";
 import { PlanningSpread } from "./spread.ts";
 import {
   hasMembers,
   isGuest,
-  kindsSelected,
   parseTargets,
   type ResolvedSet,
   resolveMembers,
@@ -42,6 +45,7 @@ export class Discovery {
   readonly clouds: Clouds;
   readonly request: TeardownRequest;
   readonly targets: readonly Target[];
+  readonly filter: Filter;
   readonly view: View;
   readonly walk: Walk;
   readonly choices: Choice[] = [];
@@ -54,6 +58,7 @@ export class Discovery {
   readonly #keepTargets: readonly Target[];
   readonly #spread: PlanningSpread;
   readonly #roots = new Map<Address, Root>();
+  readonly #matches = new Map<Address, Seen>();
   readonly #keep = new Set<Address>();
   readonly #passedOver: Kept[] = [];
   readonly #incomplete: Incomplete[] = [];
@@ -65,9 +70,10 @@ export class Discovery {
     this.clouds = clouds;
     this.request = request;
     this.targets = targets;
+    this.filter = filterOf(request);
     this.#keepTargets = keep;
     this.view = clouds.mayWait ? { ...view, look: new Map() } : view;
-    this.#spread = new PlanningSpread({ options: view.options, tags: tagFilterOf(request) });
+    this.#spread = new PlanningSpread({ options: view.options, filter: this.filter });
     this.walk = new Walk(clouds, this.view, this.#spread);
   }
 
@@ -79,17 +85,20 @@ export class Discovery {
   /** Reads the targets, and all that they lead to. */
   async explore(earlier?: EarlierRun): Promise<void> {
     const hostedSets = await this.#findHosted(earlier);
-    await this.findKept();
+    const { targets, incomplete, warnings } = await expandScopes(this.clouds, this.targets, this.view);
+    this.#incomplete.push(...incomplete);
+    this.#warnings.push(...warnings);
+    await this.findKept(targets);
     // What is named comes first, since naming a member asks for more than its mark does.
     await this.#findNamed();
     for (const set of hostedSets) this.#addSet(set);
     await this.#findMembers();
-    await this.#findFiltered();
+    await this.#findFiltered(targets.filter(({ id }) => id === undefined));
     await this.walk.run();
   }
 
-  async findKept(): Promise<void> {
-    for (const seen of await findKept(this.clouds, this.#keepTargets, this.targets, this.view)) {
+  async findKept(targets = this.targets): Promise<void> {
+    for (const seen of await findKept(this.clouds, this.#keepTargets, targets, this.view)) {
       this.#keep.add(seen.address);
       this.walk.add(seen);
       this.walk.want(seen.address, Interest.read);
@@ -100,6 +109,11 @@ export class Discovery {
     if (!this.#roots.has(seen.address)) this.#roots.set(seen.address, root);
     this.walk.add(seen);
     this.walk.want(seen.address, Interest.candidate);
+  }
+
+  /** The plan already says that this whole scope could not be searched. */
+  cannotList({ name }: Cloud): boolean {
+    return this.#incomplete.some(({ what }) => what === name);
   }
 
   /** Has the plan list it as kept. */
@@ -121,6 +135,7 @@ export class Discovery {
       request: this.request,
       graph,
       roots: this.#roots,
+      matches: this.#matches,
       keep: this.#keep,
       clouds: used.map((cloud) => this.#recordOf(cloud)),
       passedOver: this.#passedOver,
@@ -237,15 +252,22 @@ export class Discovery {
     for (const fact of facts) this.walk.graph.addFact(fact, self.address);
   }
 
-  async #findFiltered(): Promise<void> {
-    const { request } = this;
+  /** What cannot be due is only read. The age of a VPC shows once all that is in it has been found. */
+  #addMatch(seen: Seen): void {
+    const { state } = timingOf(this.filter, seen);
+    const mayGo = (state === "due" || state === "undated") && !exceptionFor(this.filter, seen);
+    this.#matches.set(seen.address, seen);
+    this.walk.add(seen);
+    this.walk.want(seen.address, mayGo ? Interest.candidate : Interest.read);
+  }
+
+  async #findFiltered(selectors: readonly Target[]): Promise<void> {
+    const { request, filter } = this;
     const select = async (target: Target) => {
       const cloud = await this.clouds.open(target);
-      const kinds = kindsSelected(cloud.provider, target, request);
-      return { target, cloud, ...(await selectByFilter(cloud, kinds, request, this.view)) };
+      return { target, cloud, ...(await selectByFilter(cloud, target, request, this.view)) };
     };
-    const selectors = this.targets.filter(({ id }) => id === undefined);
-    if (selectors.length === 0 && tagFilterOf(request)) {
+    if (selectors.length === 0 && filter.tags) {
       const message =
         "A named target is deleted whatever its tags. Here, --tag only adds the resources that have the tag and depend on a named target.";
       this.#warnings.push({ code: "filter-does-not-narrow", message });
@@ -259,7 +281,8 @@ export class Discovery {
       this.#warnings.push(...warnings);
       for (const kept of passedOver) this.#passedOver.push(kept);
       for (const seen of found) {
-        this.addRoot(seen, { origin: "filter", reason: seen.diagnosis?.evidence ?? "it matches the filter" });
+        if (filter.isSweep) this.#addMatch(seen);
+        else this.addRoot(seen, { origin: "filter", reason: seen.diagnosis?.evidence ?? "it matches the filter" });
       }
       const { tagCaveat } = cloud.provider;
       if (tagCaveat && !request.stale) this.#warnings.push({ code: "not-searched", message: tagCaveat });

@@ -4,14 +4,20 @@ import type { View } from "../access/view.ts";
 import { parseAddress } from "../model/address.ts";
 import { hasClass } from "../model/cloud-error.ts";
 import { formatDuration } from "../model/duration.ts";
+import { filterOf } from "../model/filter/filter.ts";
+import { hintOf } from "../model/filter/hint.ts";
+import { matchOf } from "../model/filter/matching.ts";
 import { type Incomplete, type Kept, type Warning, withoutGuests } from "../model/plan.ts";
 import type { Kind } from "../model/provider.ts";
-import { type TeardownRequest, tagFilterOf } from "../model/request.ts";
+import type { TeardownRequest } from "../model/request.ts";
 import type { Seen } from "../model/seen.ts";
 import type { Diagnosis, Selector } from "../model/selector.ts";
 import type { PlanIndex } from "../planner/plan-index.ts";
 import { readInside } from "./hosted-cluster.ts";
+import { expandScopes } from "./scopes.ts";
 import { hasMembers, kindsSelected, parseTargets, resolveMembers, type Target } from "./targets.ts";
+
+const MANY_GAPS = 8;
 
 export interface Listing {
   readonly found: Seen[];
@@ -45,16 +51,42 @@ export async function listKinds(
   };
 }
 
-/** What `--tag`, `--stale` and `--volume` select. `passedOver` is stale, but not known to be old enough. */
+/** Whether every plan looks among this kind for what an earlier run marked. */
+export function isSearchedForMarks({ mark, markedOnlyForClusters, markedOnlyForControllers }: Kind): boolean {
+  return mark !== undefined && !markedOnlyForClusters && !markedOnlyForControllers;
+}
+
+/** A region that refuses every list is named once, and not once for each kind. */
+export function asOneGap(cloud: Cloud, listing: Listing): Listing {
+  const { found, incomplete } = listing;
+  if (found.length > 0 || incomplete.length < MANY_GAPS) return listing;
+  const reason = `${incomplete.length} kinds could not be listed there. The first answer was: ${incomplete[0]?.reason}`;
+  return { found, incomplete: [{ what: cloud.name, reason }] };
+}
+
+/** What the tags, names, `--stale` and `--volume` match. `passedOver` is stale, but not known to be old enough. */
 export async function selectByFilter(
   cloud: Cloud,
-  kinds: readonly Kind[],
+  target: Target,
   request: TeardownRequest,
   view: View,
 ): Promise<Listing & { passedOver: Kept[] }> {
-  const trouble = request.stale ? "stale" : undefined;
-  const selector: Selector = { tags: tagFilterOf(request), knownAs: request.volume, trouble };
-  const { found, ...unlisted } = await listKinds(cloud, kinds, view, (kind) => cloud.select(kind, selector, view));
+  const filter = filterOf(request);
+  const selector: Selector = { knownAs: request.volume, trouble: request.stale ? "stale" : undefined };
+  const list = async (kind: Kind): Promise<Seen[]> => {
+    if (!filter.isSweep) return cloud.select(kind, { ...selector, tags: filter.tags }, view);
+    // The search for marks reads the same list, if that is the whole one.
+    const hint = isSearchedForMarks(kind) && !kind.markedOnlyUnder ? {} : hintOf(filter);
+    return (await cloud.select(kind, { ...selector, hint }, view)).filter(({ resource }) => matchOf(filter, resource));
+  };
+  const listing = await listKinds(cloud, kindsSelected(cloud.provider, target, request), view, list).catch(
+    (error: unknown): Listing => {
+      // A region that has just been disabled may still let us log in.
+      if (!target.isOneOfMany || !hasClass(error, "unauthenticated")) throw error;
+      return { found: [], incomplete: [{ what: cloud.name, reason: error.message }] };
+    },
+  );
+  const { found, ...unlisted } = filter.isSweep ? asOneGap(cloud, listing) : listing;
   const [old, passedOver]: [Seen[], Kept[]] = [[], []];
   for (const seen of found) {
     const reason = seen.diagnosis && whyTooYoung(seen.diagnosis, cloud.clock.now(), view.options.staleAfterMs);
@@ -77,7 +109,7 @@ function whyTooYoung({ since }: Diagnosis, now: number, staleAfterMs: number): s
 export async function findSelected(clouds: Clouds, index: PlanIndex, view: View): Promise<Seen[]> {
   const { providers } = clouds.settings;
   const request = withoutGuests(index.plan);
-  const { targets } = parseTargets(providers, request);
+  const { targets } = await expandScopes(clouds, parseTargets(providers, request).targets, view);
   const gates = (index.plan.hosted ?? []).flatMap(({ gate }) => (gate && !index.isOutOfSight(gate) ? [gate] : []));
   const selectInside = async (text: string): Promise<Seen[]> =>
     (await readInside(clouds, { ...parseAddress(text), text }, view)).found.map(({ seen }) => seen);
@@ -87,7 +119,7 @@ export async function findSelected(clouds: Clouds, index: PlanIndex, view: View)
     if (target.id !== undefined)
       return (await resolveMembers(clouds, { ...target, scope }, view)).members.map(({ seen }) => seen);
     const cloud = await clouds.open({ ...target, scope });
-    return (await selectByFilter(cloud, kindsSelected(cloud.provider, target, request), request, view)).found;
+    return (await selectByFilter(cloud, target, request, view)).found;
   };
   return (await Promise.all([...selectors.map(select), ...gates.map(selectInside)])).flat();
 }

@@ -1,11 +1,14 @@
 // Whoever gives a flag that can have no effect expects something that will not happen, and often that less will go.
+
 import { kindOf, parseTarget, providerOf } from "../access/registry.ts";
 import { type AddressParts, formatAddress, parseAddress } from "../model/address.ts";
 import { flagsIgnoredBy, leadsToNoVolume } from "../model/advice.ts";
 import { InputError } from "../model/errors.ts";
+import { filterOf } from "../model/filter/filter.ts";
+import { goesByTime } from "../model/filter/timing.ts";
 import type { Plan } from "../model/plan.ts";
 import type { IgnorableFlag, Kind, Provider } from "../model/provider.ts";
-import { type TeardownRequest, tagFilterOf } from "../model/request.ts";
+import type { TeardownRequest } from "../model/request.ts";
 import { matchesTags } from "../model/resource.ts";
 import { printable } from "../model/text.ts";
 import type { Choice } from "./discovery.ts";
@@ -53,6 +56,16 @@ export function refuseIdleFlags(
       "Add --stale, or leave out --stale-after.";
     throw new InputError("idle-flag", message, ["staleAfter"]);
   }
+  if (request.expiringWithin !== undefined && !goesByTime(filterOf(request))) {
+    const message = "--expiring-within has no effect without --expired or --older-than. Add one, or leave it out.";
+    throw new InputError("idle-flag", message, ["expiringWithin"]);
+  }
+  const forReport = (["ownerTag", "environmentTag"] as const).find((key) => request[key] !== undefined);
+  if (forReport && !filterOf(request).isSweep) {
+    const flag = forReport === "ownerTag" ? "--owner-tag" : "--environment-tag";
+    const message = `${flag} only labels the report of a sweep. Select with --selector, --name, --older-than or --expired, or leave it out.`;
+    throw new InputError("idle-flag", message, [forReport]);
+  }
   refuseIdleCopies(providers, request, targets);
   // What `free` changes may be of any kind, as when it fences a pod's node.
   const isFreeing = request.action === "free";
@@ -71,7 +84,7 @@ export function refuseIdleFlags(
 
 /** Beside named targets, `--tag` only brings in what depends on them. Throws InputError if it reads as a limit. */
 export function refuseIdleTags({ request, steps }: Plan, choices: readonly Choice[]): void {
-  const tags = tagFilterOf(request);
+  const { tags } = filterOf(request);
   if (!tags || choices.some(({ target }) => target.id === undefined)) return;
   if (!request.cascade && steps.some(({ origin }) => origin === "cascade")) return;
   const choice = choices.find(({ found }) => found.some(({ resource }) => !matchesTags(resource.tags, tags)));

@@ -2,8 +2,9 @@ import type { Clouds } from "../access/clouds.ts";
 import type { View } from "../access/view.ts";
 import type { Address } from "../model/address.ts";
 import type { Fact } from "../model/facts.ts";
+import { matchOf } from "../model/filter/matching.ts";
 import type { Step } from "../model/plan.ts";
-import { type JsonObject, matchesTags } from "../model/resource.ts";
+import type { JsonObject } from "../model/resource.ts";
 import type { Seen } from "../model/seen.ts";
 import type { Graph } from "../planner/graph.ts";
 import type { PlanIndex } from "../planner/plan-index.ts";
@@ -145,8 +146,9 @@ class NeighbourhoodSpread implements Spread {
     if (this.#index.isDone(step)) return step.uid !== resource.uid;
     // A neighbour is described without regard to the request, which may have chosen it all the same.
     if (!isNeighbour || (step.origin !== "named" && step.origin !== "filter")) return true;
-    const { tags } = this.#index;
-    return !resource.protectedBecause && (step.origin === "named" || !tags || matchesTags(resource.tags, tags));
+    return (
+      !resource.protectedBecause && (step.origin === "named" || matchOf(this.#index.filter, resource) !== undefined)
+    );
   }
 
   #consider(address: Address, walk: Walk): void {

@@ -1,7 +1,9 @@
 // Finding nothing is a success only if something could have been found.
+
 import type { View } from "../access/view.ts";
-import { formatAddress } from "../model/address.ts";
+import { formatAddress, parseAddress } from "../model/address.ts";
 import { InputError, TeardownError } from "../model/errors.ts";
+import { filterFlags, tagText } from "../model/filter/filter.ts";
 import type { Absent, Blocker } from "../model/plan.ts";
 import type { TeardownRequest } from "../model/request.ts";
 import { isSeen } from "../model/seen.ts";
@@ -51,8 +53,6 @@ function slipInTag([key, value]: readonly [string, string]): string | undefined 
   return slip && `Nothing has the tag ${command(tagText(key, value))}, and ${slip}.`;
 }
 
-const tagText = (key: string, value: string): string => (value === "" ? key : `${key}=${value}`);
-
 /** Throws InputError for a target or a filter that found nothing, and never could have. */
 export function refuseImpossible({ target, kind, isAbsent }: Choice, request: TeardownRequest): void {
   if (!isAbsent) return;
@@ -81,15 +81,20 @@ export function refuseUnheardOf(graph: Graph): void {
   }
 }
 
-function filterText({ tags = {}, stale, volume }: TeardownRequest): string {
-  const byTag = Object.entries(tags).flatMap(([key, value]) => ["--tag", tagText(key, value)]);
-  return command(...byTag, ...(stale ? ["--stale"] : []), ...(volume ? ["--volume", volume] : []));
+function filterText(request: TeardownRequest): string {
+  const { stale, volume } = request;
+  return command(
+    ...filterFlags(request).flat(),
+    ...(stale ? ["--stale"] : []),
+    ...(volume ? ["--volume", volume] : []),
+  );
 }
 
 /** Where a target was looked for, and with what filter. */
-export function absentOf({ target, cloud }: Choice, request: TeardownRequest): Absent {
+export function absentOf({ target, cloud }: Choice, all: readonly Choice[], request: TeardownRequest): Absent {
   const filter = target.id === undefined ? filterText(request) : undefined;
-  return { target: target.text, lookedIn: lookedIn(cloud), filter };
+  const places = target.isOneOfMany ? all.map((each) => each.cloud.name).join(", ") : lookedIn(cloud);
+  return { target: target.text, lookedIn: places, filter };
 }
 
 /** Near misses are only a hint, and the search itself has worked. */
@@ -124,7 +129,8 @@ export async function nearMissesOf(
   const { cloud, target } = choice;
   await refuseAnotherKind(choice, request, view);
   const wanted = Object.entries(request.tags ?? {});
-  if (target.id !== undefined || wanted.length === 0 || !cloud.session.tagsInUse) return undefined;
+  if (target.id !== undefined || wanted.length === 0 || target.isOneOfMany || !cloud.session.tagsInUse)
+    return undefined;
   const kinds = kindsSelected(cloud.provider, target, request).map(({ name }) => name);
   const inUse = await cloud.session
     .tagsInUse(Object.keys(request.tags ?? {}), kinds, cloud.context(view))
@@ -142,7 +148,7 @@ export async function nearMissesOf(
 /** What `--must-exist` makes of a target that found nothing. */
 export function mustExistBlocker({ target, cloud }: Choice, { filter, lookedIn: place }: Absent): Blocker {
   return {
-    address: formatAddress({ ...target, scope: cloud.scope }),
+    address: formatAddress({ ...target, scope: target.isOneOfMany ? parseAddress(target.text).scope : cloud.scope }),
     code: "not-found",
     reason: filter ? `nothing matches ${filter} in ${place}` : `it was not found in ${place}`,
     remedy: "Check the spelling, the scope and the credentials, or leave out --must-exist.",

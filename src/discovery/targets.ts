@@ -1,18 +1,20 @@
 import { lookTwice } from "../access/absence.ts";
 import type { Cloud, SeenMembership } from "../access/cloud.ts";
 import type { Clouds } from "../access/clouds.ts";
-import { kindOf, kindsIn, parseTarget, providerOf } from "../access/registry.ts";
+import { kindOf, parseTarget, providerOf } from "../access/registry.ts";
 import type { View } from "../access/view.ts";
-import { type AddressParts, formatAddress } from "../model/address.ts";
+import { type AddressParts, formatAddress, isEveryScope } from "../model/address.ts";
 import { groupBy } from "../model/collections.ts";
 import { InputError, RefusedError } from "../model/errors.ts";
+import { filterFlags, filterOf, sweepingKeyIn } from "../model/filter/filter.ts";
 import type { Kind, Provider } from "../model/provider.ts";
 import type { TeardownRequest } from "../model/request.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
 import { printable } from "../model/text.ts";
+import { kindsAt, type OneOfMany } from "./scopes.ts";
 
 /** A target or a `keep`, as typed and as understood. */
-export interface Target extends AddressParts {
+export interface Target extends AddressParts, OneOfMany {
   readonly text: string;
 }
 
@@ -29,10 +31,18 @@ export function lookedIn(cloud: Cloud): string {
   return `${cloud.name}, ${cloud.session.identity.label}`;
 }
 
-/** The kinds that a target without an id selects from. */
+/**
+ * The kinds that a target without an id selects from. One that has names but no tags is searched only if the target
+ * names it, so that `--name` never widens a selection.
+ */
 export function kindsSelected(provider: Provider, target: Target, request: TeardownRequest): Kind[] {
-  return kindsIn(provider, target).filter(
-    (kind) => kind.goals.deleted && kind.selectedBy?.includes(request.stale ? "stale" : "tag"),
+  const byName = target.kind !== undefined && request.names !== undefined;
+  return kindsAt(provider, target).filter(
+    ({ goals, selectedBy = [] }) =>
+      goals.deleted &&
+      (request.stale
+        ? selectedBy.includes("stale")
+        : selectedBy.includes("tag") || (byName && selectedBy.includes("name"))),
   );
 }
 
@@ -64,6 +74,12 @@ export function parseTargets(
 function checkIdleFilter(providers: readonly Provider[], targets: readonly Target[], request: TeardownRequest): void {
   const tagged = Object.keys(request.tags ?? {}).length > 0;
   const named = targets.filter(({ id }) => id !== undefined);
+  const sweeping = named[0] && (sweepingKeyIn(request) ?? (request.targets.some(isEveryScope) ? "targets" : undefined));
+  if (named[0] && sweeping) {
+    const what = sweeping === "targets" ? "A scope of *" : filterFlags({ [sweeping]: request[sweeping] })[0]?.[0];
+    const message = `${what} cannot go with "${named[0].text}", since a target with an id is deleted whatever the filter says. Leave out the id, or delete that target with a command of its own.`;
+    throw new InputError("bad-filter", printable(message), ["targets", targets.indexOf(named[0])]);
+  }
   const isEmptied = ({ provider, kind = "" }: Target): boolean =>
     !kindOf(providerOf(providers, provider), kind).goals.deleted;
   const target = request.stale && named.length === targets.length ? named[0] : named.find(isEmptied);
@@ -81,14 +97,16 @@ function checkSelector(providers: readonly Provider[], target: Target, request: 
   if (key === "keep") throw new InputError("bad-keep", `--keep ${text} names no resource. Add the kind and the id.`);
   if (request.action === "free")
     throw new InputError("bad-address", `"${text}" names no resource. Add the kind and the id.`);
-  if (!request.stale && Object.keys(request.tags ?? {}).length === 0) {
+  const [[flag] = []] = filterFlags(request);
+  const { isSweep, tags } = filterOf(request);
+  if (!request.stale && !(flag && (isSweep || tags))) {
     throw new InputError(
       "no-filter",
-      `"${text}" would select everything. Add an id, or a filter: --tag K=V or --stale.`,
+      `"${text}" would select everything. Add an id, or a filter: --tag K=V, --selector, --name, --expired or --stale.`,
     );
   }
   if (kindsSelected(providerOf(providers, target.provider), target, request).length === 0) {
-    const filter = request.stale ? "--stale" : "--tag";
+    const filter = request.stale ? "--stale" : flag;
     throw new InputError("bad-filter", `${filter} cannot select from "${text}". Name each resource by its id.`);
   }
 }

@@ -10,8 +10,8 @@ import type { Hold } from "../model/hold.ts";
 import type { Step } from "../model/plan.ts";
 import type { Graph } from "../planner/graph.ts";
 import type { PlanIndex } from "../planner/plan-index.ts";
+import { protectionsNow } from "../planner/protections-now.ts";
 import { judge } from "../planner/rules/judge.ts";
-import { findProtected, KEPT_BY_FLAG } from "../planner/rules/protection.ts";
 import type { Objection } from "../planner/rules/situation.ts";
 import { PLAN_AGAIN, stuckStep } from "./holds.ts";
 
@@ -37,10 +37,9 @@ export function refusalsIn(graph: Graph, index: PlanIndex, subjects: readonly St
     if (!step) return !graph.canBeDeleted(address) && index.stepsVia(address).length > 0;
     return !node || node.resource.uid === step.uid;
   };
-  const { options, tags } = index;
-  const kept = [...graph.nodes.keys()].filter((address) => index.isKeptByFlag(address));
-  const protections = findProtected(graph, new Map(kept.map((address) => [address, KEPT_BY_FLAG])));
-  const situation = { graph, options, tags, dooms: doomsWhatIsThere, protections, record: index };
+  const { options, filter } = index;
+  const protections = protectionsNow(graph, index, doomsWhatIsThere);
+  const situation = { graph, options, filter, dooms: doomsWhatIsThere, protections, record: index };
   const verdicts = judge(steps, situation);
   const refusals = new Map<string, Refusal>();
   for (const [id, [objection]] of verdicts) {

@@ -1,7 +1,7 @@
 import { type Actor, createActor } from "xstate";
 import type { Clouds } from "../access/clouds.ts";
 import { checkSameCloud, checkStepsAllowed } from "../access/guards.ts";
-import { viewOf } from "../access/view.ts";
+import { viewOfPlan } from "../access/view.ts";
 import { wasEmptied } from "../discovery/cluster-trail.ts";
 import { RecentInspections } from "../discovery/recent-inspections.ts";
 import { cloudNameOf, formatAddress, placeKey } from "../model/address.ts";
@@ -12,7 +12,6 @@ import { addTo, obtain } from "../model/collections.ts";
 import { TeardownError } from "../model/errors.ts";
 import type { RunEvent, StuckStep } from "../model/events.ts";
 import type { Plan, PlanCloud, Step } from "../model/plan.ts";
-import { optionsOf } from "../model/request.ts";
 import { PlanIndex } from "../planner/plan-index.ts";
 import { Check, type Refusal } from "./check.ts";
 import { holdOfError, stuckStep } from "./holds.ts";
@@ -51,7 +50,7 @@ export class Execution {
   #finish = (): void => {};
 
   constructor(plan: Plan, clouds: Clouds, hooks: Hooks) {
-    const view = viewOf(optionsOf(plan.request), plan.clouds, "check");
+    const view = viewOfPlan(plan, "check");
     this.index = new PlanIndex(plan);
     this.#clouds = clouds;
     const { providers, sharedFlags } = clouds.settings;
@@ -78,7 +77,7 @@ export class Execution {
   async prepare(): Promise<void> {
     const { clouds, steps } = this.index.plan;
     const recent = new RecentInspections(this.shared.clock);
-    const waiting = viewOf(this.shared.view.options, clouds, "wait");
+    const waiting = viewOfPlan(this.index.plan, "wait");
     const refill = (): void => {
       for (const lane of this.lanes.values()) this.#fill(lane);
     };

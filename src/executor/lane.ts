@@ -46,7 +46,7 @@ export class Lane {
   #longestChainMs = 0;
 
   constructor(place: Place, goalName: string, check: Check, observer: Observer) {
-    const marking = goalName === "marked" && place.kind.mark;
+    const marking = goalName === "marked" && (place.kind.mark ?? place.kind.markAge);
     const goals: Record<string, Goal> = {
       queued: JUNCTION,
       admitted: JUNCTION,
@@ -72,7 +72,7 @@ export class Lane {
     const wanted = Object.fromEntries(Object.entries(marks).map(([key, value]) => [key, [value]]));
     return {
       observe: ({ tags }) => ({ state: matchesTags(tags, wanted) ? "reached" : "ready" }),
-      act: async (resource, context) => this.place.kind.mark?.(resource, marks, context),
+      act: async (resource, context) => (this.place.kind.mark ?? this.place.kind.markAge)?.(resource, marks, context),
       provedByAct: true,
     };
   }

@@ -1,4 +1,4 @@
-import { idOf } from "../model/address.ts";
+import { cloudNameOf, idOf } from "../model/address.ts";
 import { hasClass } from "../model/cloud-error.ts";
 import { groupBy } from "../model/collections.ts";
 import { RefusedError } from "../model/errors.ts";
@@ -26,11 +26,22 @@ export async function checkPermissions(execution: Execution): Promise<void> {
     } catch (error) {
       if (error instanceof RefusedError) throw error;
       // An API that cannot tell is no reason to refuse: the step itself will find out.
-      return hasClass(error, "forbidden") ? [error.message] : [];
+      return hasClass(error, "forbidden") ? [{ cloud: lane.place.cloud.name, message: error.message }] : [];
     }
   });
-  const missing = [...new Set((await Promise.all(checks)).flat())];
-  if (missing.length === 0) return;
+  const denials = (await Promise.all(checks)).flat();
+  if (denials.length === 0) return;
+  const byCloud = new Map(denials.map(({ cloud, message }) => [cloud, message]));
+  // In a sweep, a region that we may not change is left as it is, and the others go ahead.
+  if (index.filter.isSweep && ours.some(({ address }) => !byCloud.has(cloudNameOf(address)))) {
+    for (const { id, address } of index.plan.steps) {
+      const remedy = byCloud.get(cloudNameOf(address));
+      const reason = `these credentials cannot finish the plan in ${cloudNameOf(address)}, so nothing there was changed`;
+      if (remedy) execution.refusals.set(id, { hold: { code: "missing-permission", reason, remedy } });
+    }
+    return;
+  }
+  const missing = [...new Set(denials.map(({ message }) => message))];
   throw new RefusedError(
     "missing-permission",
     printable(`These credentials lack permissions that the plan needs, so nothing was changed. ${missing.join(" ")}`),

@@ -1,4 +1,4 @@
-import { type View, viewOf } from "../access/view.ts";
+import { type View, viewOfPlan } from "../access/view.ts";
 import { progressOf } from "../discovery/progress.ts";
 import { idOf } from "../model/address.ts";
 import type { StepRecord } from "../model/api.ts";
@@ -166,7 +166,7 @@ export class StepRun implements StepWork {
     const { view, index } = this.#shared;
     const { place } = this.#lane;
     const progress = this.#goal.watch
-      ? await this.#goal.watch(this.#ref, place.cloud.context(viewOf(view.options, index.plan.clouds, "wait")))
+      ? await this.#goal.watch(this.#ref, place.cloud.context(viewOfPlan(index.plan, "wait")))
       : await progressOf(place, { ...this.#ref, uid: this.step.uid }, view);
     if (progress.state === "reached") return "finish";
     if (progress.state === "stuck") return this.#stop(progress.hold);

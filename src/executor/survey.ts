@@ -1,9 +1,12 @@
 // The check of a whole plan before its first change.
+
 import { lookTwice } from "../access/absence.ts";
 import type { Clouds } from "../access/clouds.ts";
-import { type View, viewOf } from "../access/view.ts";
+import { type View, viewOfPlan } from "../access/view.ts";
 import { findSelected } from "../discovery/filters.ts";
 import { readNeighbourhood } from "../discovery/neighbourhood.ts";
+import { exceptionFor } from "../model/filter/matching.ts";
+import { goesByTime } from "../model/filter/timing.ts";
 import type { Blocker } from "../model/plan.ts";
 import { protectionOf } from "../model/resource.ts";
 import type { Seen } from "../model/seen.ts";
@@ -27,7 +30,7 @@ interface Sight {
 
 /** Only reads. What is already gone or done is progress, which `index` is told of, and no drift. */
 export async function survey(clouds: Clouds, index: PlanIndex): Promise<Survey> {
-  const view: View = { ...viewOf(index.options, index.plan.clouds), look: new Map() };
+  const view: View = { ...viewOfPlan(index.plan), look: new Map() };
   const [first, second = first] = await lookTwice<Sight>(
     view,
     (each) => lookAtPlan(clouds, index, each),
@@ -52,8 +55,8 @@ async function lookAtPlan(clouds: Clouds, index: PlanIndex, view: View): Promise
   const subjects = steps.map((step) => ({ step }));
   const [graph, matching] = await Promise.all([
     readNeighbourhood(clouds, view, index, subjects, { containers }),
-    // Things turn stale all the time, which makes no plan wrong.
-    index.options.stale ? [] : findSelected(clouds, index, view),
+    // Things turn stale or expire all the time, which makes no plan wrong.
+    index.options.stale || goesByTime(index.filter) ? [] : findSelected(clouds, index, view),
   ]);
   noteProgress(graph, index);
   const contained = containers
@@ -78,6 +81,7 @@ function noteProgress({ gone }: Graph, index: PlanIndex): void {
 function newcomersAmong(selected: readonly Seen[], index: PlanIndex): Blocker[] {
   return [...new Map(selected.map((seen) => [seen.address, seen])).values()]
     .filter(({ address, resource }) => !index.dooms(address) && !index.keeps(address) && !protectionOf(resource))
+    .filter((seen) => !exceptionFor(index.filter, seen))
     .map(({ address, resource: { name } }) => ({
       address,
       name,

@@ -18,6 +18,24 @@ export interface AddressParts {
 /** The scope of what belongs to a whole account, where a provider's other scopes are regions. */
 export const GLOBAL_SCOPE = "global";
 
+/** The scope that stands for all of a provider's. */
+export const EVERY_SCOPE = "*";
+
+/** Whether the text is a target such as `aws@*`, or `aws@prod+*` for one login. */
+export function isEveryScope(text: string): boolean {
+  return /^[^@:/]+@([^@:/]+\+)?\*(:|$)/.test(text);
+}
+
+/** The two halves of a scope such as `prod+eu-west-1`, for a provider that has `hasLogins`. */
+export function splitLogin(scope: string): { readonly login?: string; readonly place: string } {
+  const at = scope.lastIndexOf("+");
+  return at > 0 ? { login: scope.slice(0, at), place: scope.slice(at + 1) } : { place: scope };
+}
+
+export function withLogin(login: string | undefined, place: string): string {
+  return login === undefined ? place : `${login}+${place}`;
+}
+
 const MAX_LENGTH = 2048;
 const SHAPE = /^([a-z][a-z0-9-]*)(?:@([^@:/]+))?(?::([A-Za-z][A-Za-z0-9-]*)(?:\/(.+))?)?$/s;
 const EXAMPLES: readonly (readonly [RegExp, string])[] = [

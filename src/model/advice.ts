@@ -5,7 +5,7 @@ import type { Options, TeardownRequest } from "./request.ts";
 import { command } from "./text.ts";
 
 const MOST_KEEPS_SHOWN = 10;
-const NOT_FOR_FREE = ["--include", "--cascade", "--snapshot-first"];
+const NOT_FOR_FREE = ["--include", "--except", "--cascade", "--snapshot-first"];
 // The address is as `command` writes it: bare, or in single quotes. A sentence may end right after it.
 const SUGGESTION =
   /\bteardown (?:apply|plan|free|explain) (?:'([a-z][a-z0-9-]*[@:][^']+)'|([a-z][a-z0-9-]*[@:][\w@%+=:,./-]*[\w=+%]))/g;
@@ -74,6 +74,7 @@ function flagsFor(address: Address, ownFlags: string, invocation: Invocation): (
       : {};
   const guards = [
     ...(keep.length > MOST_KEEPS_SHOWN ? [] : keep.flatMap((kept) => flag("--keep", kept))),
+    ...(request.except ?? []).flatMap((exception) => flag("--except", exception)),
     ...flag("--snapshot-first", request.snapshotFirst && !leadsToNoVolume(providers, target, reach)),
     ...flag("--fence-command", request.fenceCommand),
     ...flag("--max-unavailable", request.maxUnavailable),

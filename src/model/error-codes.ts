@@ -77,6 +77,7 @@ export type RefusedErrorCode =
   | "not-permitted"
   | "plan-too-large"
   | "scope-not-allowed"
+  | "selects-everything"
   | "too-many-deletions"
   | "unknown-account"
   | "unknown-cluster"

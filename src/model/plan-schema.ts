@@ -7,7 +7,7 @@ import type { JsonObject } from "./resource.ts";
 import { printable } from "./text.ts";
 import { validate } from "./validate.ts";
 
-const MAX_STEPS = 1_000_000;
+export const MAX_STEPS = 1_000_000;
 
 const text = z.string();
 const optionalText = text.optional();
@@ -23,6 +23,7 @@ const stepSchema = z.strictObject({
   reason: text,
   via: optionalText,
   matched: z.record(text, text).optional(),
+  datesFrom: z.number().min(0).max(8e15).optional(),
   uid: optionalText,
   name: optionalText,
   sizeGiB,
@@ -68,6 +69,9 @@ export const planSchema = z.strictObject({
     )
     .optional(),
   names: z.record(text, text).optional(),
+  labels: z
+    .array(z.strictObject({ address: text, environment: optionalText, owner: optionalText, dueAt: optionalText }))
+    .optional(),
 }) satisfies z.ZodType<Plan>;
 
 /** Checks a plan that came from a file or another program. Throws InputError. */

@@ -27,8 +27,19 @@ export interface Plan {
   readonly halfCut?: readonly HalfCut[];
   /** The clusters that go from the inside out. */
   readonly hosted?: readonly HostedCluster[];
+  /** Set on a sweep, for its report: one entry for each resource that the plan names. */
+  readonly labels?: readonly Label[];
   /** The names of the resources that are changed but not deleted, or that block the plan, by address. */
   readonly names?: Readonly<Record<Address, string>>;
+}
+
+export interface Label {
+  readonly address: Address;
+  readonly environment?: string;
+  /** The value of its owner tag. */
+  readonly owner?: string;
+  /** Set if it is kept now, and its time comes within `expiringWithin`: when, in ISO form. */
+  readonly dueAt?: string;
 }
 
 export interface HostedCluster {
@@ -87,6 +98,8 @@ export interface Step {
   readonly via?: Address;
   /** The tags by which a target such as a cluster chose it. */
   readonly matched?: Tags;
+  /** For a resource with no creation time: the one that a sweep took it to have, in milliseconds since 1970. */
+  readonly datesFrom?: number;
   /** The immutable id, where the address holds only a name. */
   readonly uid?: string;
   readonly name?: string;

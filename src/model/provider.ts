@@ -22,6 +22,16 @@ export interface Provider<Client = unknown> {
   readonly kinds: readonly Kind<Client>[];
   /** The scope that the provider's own CLI would use. Contacts nothing. Throws, saying what to set, if there is none. */
   defaultScope(runtime: Runtime): string | Promise<string>;
+  /**
+   * The scopes that `*` stands for. `global` logs in to the scope `global`, for a provider that must ask its cloud.
+   * Without it, `*` is an error.
+   */
+  everyScope?(runtime: Runtime, global: () => Promise<Context<Client>>): Promise<EveryScope>;
+  /**
+   * A scope may begin with the name of a login, as `prod+eu-west-1` does. `connect` and `native` are given the whole.
+   * Kinds see only the rest, and the engine adds the login to each address of this provider that they state.
+   */
+  readonly hasLogins?: boolean;
   /** Logs in. Each `plan` and each `apply` connects once to each scope; `reconcile` calls share a session. */
   connect(scope: string, runtime: Runtime): Promise<Session<Client>>;
   /** Reads a native form, such as `i-0abc`, an ARN or a providerID. */
@@ -36,6 +46,12 @@ export interface Provider<Client = unknown> {
   readonly tagCaveat?: string;
   /** The flags that can have no effect on its targets. One that every target's provider ignores is an error. */
   readonly ignores?: readonly IgnorableFlag[];
+}
+
+export interface EveryScope {
+  readonly scopes: readonly string[];
+  /** Sentences that name what `*` does not cover, such as disabled regions. */
+  readonly notes: readonly string[];
 }
 
 export type IgnorableFlag =
@@ -259,6 +275,8 @@ export interface Kind<Client = unknown, Raw = unknown> {
   readonly freeing?: { movedOn?(ref: ResourceRef, context: Context<Client>): Promise<Observation> };
   /** Adds tags, so that `list` leads a later run back here once the owner is gone. */
   mark?(resource: Resource<Raw>, tags: Tags, context: Context<Client>): Promise<void>;
+  /** For a kind with no creation time and no `mark`: adds the tag that tells a later sweep how old it is. */
+  markAge?(resource: Resource<Raw>, tags: Tags, context: Context<Client>): Promise<void>;
   /** Searching it by tag is costly, so it is marked only while another cloud's controller is to delete it. */
   readonly markedOnlyForControllers?: boolean;
   /** It is marked only as one of `ClusterHosting.markedKinds`, so no other plan marks it or searches it. */

@@ -2,11 +2,12 @@ import { z } from "zod";
 import { digest } from "./digest.ts";
 import { DURATION_PATTERN, parseDuration } from "./duration.ts";
 import { InputError } from "./errors.ts";
+import { type FilterKeys, filterOf, sweepingKeyIn } from "./filter/filter.ts";
 import { INCLUDES, type Include } from "./include.ts";
-import type { TagFilter } from "./resource.ts";
 import { validate } from "./validate.ts";
 
-const MAX_ADDRESSES = 200_000;
+export const MAX_ADDRESSES = 200_000;
+const MAX_PATTERNS = 100;
 const DEFAULT_STALE_AFTER = "10m";
 const DEFAULT_FORCE_AFTER = "1m";
 const DEFAULT_MAX_UNAVAILABLE = "10%";
@@ -14,6 +15,11 @@ const DEFAULT_MAX_UNAVAILABLE = "10%";
 const NOT_FOR_FREE = [
   "include",
   "tags",
+  "selectors",
+  "names",
+  "olderThan",
+  "expired",
+  "except",
   "stale",
   "staleAfter",
   "volume",
@@ -25,19 +31,24 @@ const NOT_FOR_FREE = [
 
 const text = z.string().min(1).max(2048);
 const duration = z.string().regex(DURATION_PATTERN, "expected a duration such as 90s, 10m or 1h30m");
+const patterns = z.array(text).min(1, "give at least one, or remove the key").max(MAX_PATTERNS);
 const share = z.string().regex(/^([1-9]\d?|100)%$/) as z.ZodType<`${number}%`>;
 
 /** What to delete. A spec file holds the same keys. */
-export interface TeardownRequest {
+export interface TeardownRequest extends FilterKeys {
   /** `free` deletes no target: it makes the least change that gets each one moving again. Default: `delete`. */
   readonly action?: "delete" | "free";
-  /** Addresses or native ids. A provider or a kind alone selects by `tags` or `stale`. */
+  /** Addresses or native ids. A provider or a kind alone selects by a filter, or by `stale`. */
   readonly targets: readonly string[];
   /** Never deleted, nor their parts, nor what they need. */
   readonly keep?: readonly string[];
   readonly include?: readonly Include[];
-  /** Every key must match. An empty value matches a plain tag that has none. */
-  readonly tags?: Readonly<Record<string, string>>;
+  /** For a sweep's report: also list what `expired` or `olderThan` will select within this time. */
+  readonly expiringWithin?: string;
+  /** For a sweep's report: the tag that says whose a resource is. Default: `owner`. */
+  readonly ownerTag?: string;
+  /** For a sweep's report: the tag that says which environment a resource is in. Default: from the filter, or `env`. */
+  readonly environmentTag?: string;
   readonly stale?: boolean;
   /** The least age that `stale` selects. Default: `10m`. */
   readonly staleAfter?: string;
@@ -76,6 +87,14 @@ export const requestSchema = z.strictObject({
   keep: z.array(text).max(MAX_ADDRESSES).optional(),
   include: z.array(z.enum(INCLUDES)).optional(),
   tags: z.record(text, z.string().max(2048)).optional(),
+  selectors: patterns.optional(),
+  names: patterns.optional(),
+  olderThan: duration.optional(),
+  expired: text.optional(),
+  except: patterns.optional(),
+  expiringWithin: duration.optional(),
+  ownerTag: text.optional(),
+  environmentTag: text.optional(),
   stale: z.boolean().optional(),
   staleAfter: duration.optional(),
   volume: text.optional(),
@@ -142,11 +161,6 @@ export function isCopiedFirst({ snapshotFirst, finalSnapshots }: Options, addres
   return snapshotFirst || finalSnapshots.includes(address);
 }
 
-export function tagFilterOf(request: TeardownRequest): TagFilter | undefined {
-  const entries = Object.entries(request.tags ?? {});
-  return entries.length > 0 ? Object.fromEntries(entries.map(([key, value]) => [key, [value]])) : undefined;
-}
-
 /** Checks a request that came from a file or another program. Throws InputError. */
 export function parseRequest(value: unknown): TeardownRequest {
   const request = validate(requestSchema, value, "request", Object.keys(requestSchema.shape));
@@ -167,11 +181,41 @@ export function parseRequest(value: unknown): TeardownRequest {
       "forceAfter",
     ]);
   }
+  checkFilter(request);
   return request;
 }
 
+function checkFilter(request: TeardownRequest): void {
+  filterOf(request);
+  const fail = (key: string, message: string): never => {
+    throw new InputError("bad-filter", message, [key]);
+  };
+  if (request.expired !== undefined && /^\s|\s$|[=<>,!$]/.test(request.expired))
+    fail("expired", "--expired takes only the key of the tag that holds the expiry, as in --expired expires.");
+  if (request.stale && request.olderThan !== undefined)
+    fail("olderThan", "--stale goes by how long a resource has been stale. Use --stale-after, not --older-than.");
+}
+
 /** The same for requests that select the same things, whatever they keep or force. */
-export function selectionKey({ action, targets, tags, include, cascade, stale, volume }: TeardownRequest): string {
+export function selectionKey(request: TeardownRequest): string {
+  const {
+    action,
+    targets,
+    tags,
+    include,
+    cascade,
+    stale,
+    volume,
+    selectors = [],
+    names = [],
+    olderThan,
+    expired,
+  } = request;
   const selection = [[...targets].sort(), tags ?? {}, [...(include ?? [])].sort(), !!cascade, !!stale, volume ?? ""];
+  // Marks and journals hold these digests, so a request without the later keys must keep the one that it has.
+  if (sweepingKeyIn(request)) {
+    const age = olderThan === undefined ? "" : parseDuration(olderThan);
+    return digest([...selection, [...selectors].sort(), [...names].sort(), age, expired ?? ""]);
+  }
   return digest(action === "free" ? [...selection, action] : selection);
 }

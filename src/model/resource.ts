@@ -9,6 +9,9 @@ export type Tags = Readonly<Record<string, string>>;
 /** Matches a resource that has every key, each with any one of its values. Values are literal, never patterns. */
 export type TagFilter = Readonly<Record<string, readonly string[]>>;
 
+/** In place of a key's values: any at all. It is known by identity, so that no request can spell it. */
+export const ANY_VALUE: readonly string[] = Object.freeze([""]);
+
 export const PROTECT_TAG = "teardown-protect";
 
 /** Names a resource within one scope of one provider. */
@@ -28,9 +31,11 @@ export interface Resource<Raw = unknown> extends ResourceRef {
   readonly aliases?: readonly string[];
   readonly status?: string;
   readonly tags?: Tags;
+  /** Set where `tags` cannot say it all, because a key has several values or the cloud ignores its letter case. */
+  readonly valuesOfTag?: (key: string) => readonly string[];
   /** Set on what holds data, so that a plan can put the loss first. */
   readonly sizeGiB?: number;
-  /** Milliseconds since 1970, by the cloud's clock. */
+  /** Milliseconds since 1970, by the cloud's clock. It may be later than the creation, but never earlier: `--older-than` goes by it. */
   readonly createdAt?: number;
   /** Someone has asked for its deletion, so `free` waits for it to go. */
   readonly leaving?: boolean;
@@ -76,7 +81,7 @@ export function isLive<Raw>(sighting: Sighting<Raw> | undefined): sighting is Re
 export function matchesTags(tags: Tags | undefined, filter: TagFilter): boolean {
   const wanted = Object.entries(filter);
   const has = (key: string, values: readonly string[]): boolean =>
-    tags !== undefined && Object.hasOwn(tags, key) && values.includes(tags[key] ?? "");
+    tags !== undefined && Object.hasOwn(tags, key) && (values === ANY_VALUE || values.includes(tags[key] ?? ""));
   return wanted.length > 0 && wanted.every(([key, values]) => has(key, values));
 }
 

@@ -30,18 +30,23 @@ export interface Selector {
   readonly tags?: TagFilter;
   /** `stale`, or any trouble at all. */
   readonly trouble?: "stale" | "any";
+  /** Replaces the hint that follows from the other keys, and must cover all that they match. */
+  readonly hint?: Hint;
 }
 
 /** How a listing may be narrowed. At most one key is set, and with none everything is wanted. */
 export interface Hint {
   readonly names?: readonly string[];
   readonly tags?: TagFilter;
+  /** Only what has this tag, with any value. */
+  readonly tagKey?: string;
   /** Only what `diagnose` may find `stale`, or may find any trouble with. */
   readonly trouble?: "stale" | "any";
 }
 
-export function hintFor({ names, tags, trouble }: Selector): Hint {
+export function hintFor({ names, tags, trouble, hint }: Selector): Hint {
   if (trouble) return { trouble };
+  if (hint) return hint;
   return names ? { names: [...names] } : { tags };
 }
 

@@ -2,6 +2,7 @@ import type { Clouds } from "../access/clouds.ts";
 import { checkStepsAllowed } from "../access/guards.ts";
 import { afresh } from "../access/view.ts";
 import { Discovery } from "../discovery/discovery.ts";
+import { refuseEverything } from "../discovery/everything.ts";
 import { refuseIdleFlags, refuseIdleTags } from "../discovery/idle-flags.ts";
 import {
   absentOf,
@@ -11,6 +12,7 @@ import {
   refuseUnheardOf,
 } from "../discovery/nothing-found.ts";
 import { keepingFlags } from "../model/advice.ts";
+import { groupBy } from "../model/collections.ts";
 import type { Absent, Blocker, Plan } from "../model/plan.ts";
 import type { TeardownRequest } from "../model/request.ts";
 import { isSeen } from "../model/seen.ts";
@@ -54,6 +56,7 @@ async function planOnce(
   const { clouds, request } = discovery;
   const { guards, providers, sharedFlags } = clouds.settings;
   if (expectsSomething) refuseIdleFlags(providers, request, discovery.targets);
+  refuseEverything(guards, request, discovery.targets);
   const freeing = request.action === "free" ? await findCures(discovery) : undefined;
   if (!freeing) await discovery.explore(unfinished);
   // What `free` has changed shows in the resources themselves, so it has nothing to take up.
@@ -75,7 +78,12 @@ async function planOnce(
   );
   if (expectsSomething) checkStepsAllowed(clouds.settings, plan);
   if (isNew) refuseIdleTags(plan, discovery.choices);
-  const invocation = { request, providers, sharedFlags, isTarget: (address: string) => read.roots.has(address) };
+  const invocation = {
+    request,
+    providers,
+    sharedFlags,
+    isTarget: (address: string) => read.roots.has(address) || read.matches.has(address),
+  };
   const advised = (holds: readonly Blocker[]): Blocker[] => holds.map((hold) => keepingFlags(hold, invocation));
   return { ...plan, blockers: advised(plan.blockers), ...(plan.left && { left: advised(plan.left) }) };
 }
@@ -83,10 +91,13 @@ async function planOnce(
 // A target may be gone by an earlier run's doing, and only a new request has anything to answer for.
 async function accountForAbsent({ choices, request, view }: Discovery, isNew: boolean): Promise<[Absent[], Blocker[]]> {
   const [absent, blockers]: [Absent[], Blocker[]] = [[], []];
-  for (const choice of choices.filter(({ isAbsent }) => isAbsent)) {
+  // A `*` has found nothing only if none of its scopes has.
+  for (const all of groupBy(choices, (each) => (each.target.isOneOfMany ? each.target.text : each)).values()) {
+    const [choice] = all;
+    if (!choice || !all.every(({ isAbsent }) => isAbsent)) continue;
     if (isNew) refuseImpossible(choice, request);
     const nearMisses = isNew ? await nearMissesOf(choice, request, view) : undefined;
-    const entry = { ...absentOf(choice, request), nearMisses };
+    const entry = { ...absentOf(choice, all, request), nearMisses };
     absent.push(entry);
     if (isNew && request.mustExist) blockers.push(mustExistBlocker(choice, entry));
   }

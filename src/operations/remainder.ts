@@ -1,12 +1,13 @@
 import { lookTwice } from "../access/absence.ts";
 import type { Clouds } from "../access/clouds.ts";
-import { viewOf } from "../access/view.ts";
+import { viewOfPlan } from "../access/view.ts";
 import { leftBy, type Remainder } from "../executor/apply.ts";
 import { PLAN_AGAIN } from "../executor/holds.ts";
 import type { Address } from "../model/address.ts";
 import type { StuckStep } from "../model/events.ts";
+import { filterOf } from "../model/filter/filter.ts";
+import { goesByTime } from "../model/filter/timing.ts";
 import { type Plan, type Step, withoutGuests } from "../model/plan.ts";
-import { optionsOf } from "../model/request.ts";
 import { planAfterRun } from "./plan.ts";
 
 /**
@@ -17,16 +18,18 @@ export async function findRemainder(clouds: Clouds, plan: Plan): Promise<Remaind
   const { request, steps, absent } = plan;
   const namedAndGone =
     steps.filter(({ origin, goal }) => origin === "named" && goal === "deleted").length + absent.length;
-  // Things turn stale all the time, and that is no failure of this run.
-  const isAllNamed = !request.tags && !plan.hosted && namedAndGone >= new Set(request.targets).size;
-  const needless = request.stale || request.action === "free" || isAllNamed;
+  const filter = filterOf(request);
+  const isAllNamed = !request.tags && !filter.isSweep && !plan.hosted && namedAndGone >= new Set(request.targets).size;
+  // Things turn stale or expire all the time, and that is no failure of this run. An empty sweep has only just looked.
+  const isOngoing = request.stale || goesByTime(filter) || (filter.isSweep && steps.length === 0);
+  const needless = isOngoing || request.action === "free" || isAllNamed;
   return needless ? { stuck: [], incomplete: [] } : lookAgain(clouds, plan);
 }
 
 /** For a plan that could not list everything. */
 export async function findUnlisted(clouds: Clouds, plan: Plan): Promise<Remainder> {
   const [first, second = first] = await lookTwice<Remainder>(
-    viewOf(optionsOf(plan.request), plan.clouds),
+    viewOfPlan(plan),
     () => lookAgain(clouds, plan),
     ({ stuck, incomplete }) => stuck.length + incomplete.length === 0,
   );

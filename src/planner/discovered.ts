@@ -2,6 +2,7 @@ import type { Address } from "../model/address.ts";
 import type { Absent, Blocker, HalfCut, HostedCluster, Incomplete, Kept, PlanCloud, Warning } from "../model/plan.ts";
 import type { TeardownRequest } from "../model/request.ts";
 import type { Tags } from "../model/resource.ts";
+import type { Seen } from "../model/seen.ts";
 import type { Graph } from "./graph.ts";
 
 /** Where the plan starts. */
@@ -47,6 +48,8 @@ export interface Discovered {
   readonly request: TeardownRequest;
   readonly graph: Graph;
   readonly roots: ReadonlyMap<Address, Root>;
+  /** In a sweep, what the tags and names match. Those whose time has come become roots. */
+  readonly matches: ReadonlyMap<Address, Seen>;
   readonly keep: ReadonlySet<Address>;
   readonly clouds: readonly PlanCloud[];
   readonly absent: readonly Absent[];

@@ -18,6 +18,7 @@ export class Graph {
   readonly inspected = new Set<Address>();
   readonly #recorded = new Map<Address, Keeps[]>();
   readonly #withGaps = new Set<Address>();
+  readonly #links = new Set<Address>();
   readonly #facts = new Map<Address, Fact[]>();
   readonly #requirers = new Map<string, Address>();
 
@@ -30,6 +31,7 @@ export class Graph {
 
   addFact(fact: Fact, statedBy: Address): void {
     for (const address of new Set(addressesIn(fact))) addTo(this.#facts, address, fact);
+    for (const { as, to } of relationsIn.takes(fact)) if (as === "link") this.#links.add(to);
     for (const { as, to } of relationsIn.remarks(fact)) if (as === "gap") this.#withGaps.add(to);
     for (const { as, first, step } of relationsIn.precedes(fact)) {
       if (as === "prerequisite") obtain(this.#requirers, requirementKey(first, step), () => statedBy);
@@ -47,6 +49,11 @@ export class Graph {
   /** It was inspected, and every list answered. A list that failed, like one that is empty, shows no parts. */
   isWhollyKnown(address: Address): boolean {
     return this.inspected.has(address) && !this.#withGaps.has(address);
+  }
+
+  /** It is an attachment, a rule or a relation. */
+  isLink(address: Address): boolean {
+    return this.#links.has(address);
   }
 
   has(address: Address): boolean {

@@ -1,10 +1,11 @@
 import { type Address, cloudNameOf } from "../model/address.ts";
 import { groupBy } from "../model/collections.ts";
 import { TERMINATING } from "../model/facts.ts";
+import { type Filter, filterOf } from "../model/filter/filter.ts";
 import { EMPTIED } from "../model/interior.ts";
 import { type Plan, type Step, stepId } from "../model/plan.ts";
-import { type Options, optionsOf, tagFilterOf } from "../model/request.ts";
-import type { JsonObject, TagFilter } from "../model/resource.ts";
+import { type Options, optionsOf } from "../model/request.ts";
+import type { JsonObject } from "../model/resource.ts";
 import { KEPT_BY_FLAG } from "./rules/protection.ts";
 import type { PlanRecord, Wishes } from "./rules/situation.ts";
 
@@ -14,7 +15,7 @@ const NO_STEPS: readonly Step[] = [];
 export class PlanIndex implements PlanRecord, Wishes {
   readonly plan: Plan;
   readonly options: Options;
-  readonly tags: TagFilter | undefined;
+  readonly filter: Filter;
   readonly #done = new Set<string>();
   readonly #touched = new Set<Address>();
   readonly #begunIn = new Set<string>();
@@ -29,7 +30,7 @@ export class PlanIndex implements PlanRecord, Wishes {
     const { request, steps } = plan;
     this.plan = plan;
     this.options = optionsOf(request);
-    this.tags = tagFilterOf(request);
+    this.filter = filterOf(request);
     this.#steps = new Map(steps.map((step) => [step.id, step]));
     this.#byAddress = groupBy(steps, ({ address }) => address);
     this.#byVia = groupBy(steps, ({ via }) => via);

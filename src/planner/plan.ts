@@ -14,6 +14,8 @@ import { Report } from "./report.ts";
 import { stays } from "./rules/situation.ts";
 import { decideScope, type Scope } from "./scope.ts";
 import { addEdges, draftSteps } from "./steps.ts";
+import { labelsFor } from "./sweep/labels.ts";
+import { sift } from "./sweep/sift.ts";
 import { holdRequests, idleFinalizerWarnings } from "./terminating.ts";
 import { takeTurns } from "./turns.ts";
 import { lossesIn } from "./watches.ts";
@@ -52,10 +54,11 @@ function checkFinalSnapshots({ request, roots, absent }: Discovered): void {
 
 /** Pure: the same discovery gives the same plan. `amend` may add steps and edges of its own. */
 export function makePlan(
-  discovered: Discovered,
+  read: Discovered,
   maxDeletions: number | undefined,
   amend: (scope: Scope, draft: Draft) => void,
 ): Plan {
+  const discovered = sift(read);
   const { request, keep, hosted } = discovered;
   checkFinalSnapshots(discovered);
   const decision = decideScope(discovered);
@@ -95,7 +98,7 @@ export function makePlan(
     const name = scope.graph.nodes.get(address)?.resource.name;
     return name ? [[address, name] as const] : [];
   });
-  return {
+  const plan: Plan = {
     version: 1,
     request: withoutUndefined(request),
     clouds: discovered.clouds,
@@ -113,4 +116,5 @@ export function makePlan(
     ...(hosted.length > 0 && { hosted: hosted.map(({ record }) => record) }),
     ...(names.length > 0 && { names: Object.fromEntries(names) }),
   };
+  return scope.filter.isSweep ? { ...plan, labels: labelsFor(discovered, plan) } : plan;
 }

@@ -41,6 +41,8 @@ export interface Keeps extends Between {
   readonly as: "owner" | "content" | "user" | "dependant" | "link";
   /** Ends the sentence "<from> is kept, and ...". */
   readonly how: string;
+  /** `to` is only a copy of `from`, which works just as well without it. */
+  readonly isCopy?: boolean;
 }
 
 /** Something stands in the way of deleting `to`. */
@@ -166,7 +168,9 @@ function keeps(fact: Fact): readonly Keeps[] {
       return inUseBy ? [{ from: inUseBy, to, as: "user", how: "uses it" }, own] : [own];
     }
     case "extra":
-      return [{ from: fact.owner, to: fact.extra, as: "user", how: "still has it" }];
+      return [
+        { from: fact.owner, to: fact.extra, as: "user", how: "still has it", isCopy: fact.include === "snapshots" },
+      ];
     case "uses":
       return [{ from: fact.user, to: fact.used, as: "user", how: "depends on it" }];
     case "wants":

@@ -1,8 +1,8 @@
 import type { Address } from "../model/address.ts";
+import { type Filter, filterOf } from "../model/filter/filter.ts";
 import { type Origin, stepId } from "../model/plan.ts";
-import { type Options, optionsOf, tagFilterOf } from "../model/request.ts";
-import { matchesTags, type TagFilter } from "../model/resource.ts";
-import type { Discovered, Root } from "./discovered.ts";
+import { type Options, optionsOf } from "../model/request.ts";
+import type { Root } from "./discovered.ts";
 import type { Graph } from "./graph.ts";
 import type { Takes } from "./relations.ts";
 import { judge } from "./rules/judge.ts";
@@ -12,10 +12,15 @@ import {
   comesOffUsers,
   type Intent,
   isFollowed,
+  isSelected,
   type Objection,
   type Protection,
   type Situation,
 } from "./rules/situation.ts";
+import type { DerivedBirth } from "./sweep/ages.ts";
+import { findReprieves, reprieve } from "./sweep/reprieves.ts";
+import type { Sifted } from "./sweep/sift.ts";
+import { spareForSweep } from "./sweep/sparing.ts";
 
 /** What goes, and what was within reach but stays. */
 export interface Scope extends Situation {
@@ -27,6 +32,8 @@ export interface Scope extends Situation {
   readonly postponed: ReadonlyMap<Address, Intent>;
   /** Selected data that stays only until a run has `--include` for it. */
   readonly withheld: ReadonlyMap<Address, Intent>;
+  /** The age that a sweep has worked out for what has no creation time. */
+  readonly births: ReadonlyMap<Address, DerivedBirth>;
 }
 
 export interface Decision {
@@ -35,40 +42,56 @@ export interface Decision {
   readonly objections: readonly (readonly [Address, Objection])[];
 }
 
-export function decideScope(discovered: Discovered): Decision {
-  const kept = new Map<Address, Protection>([...discovered.keep].map((address) => [address, KEPT_BY_FLAG]));
+export function decideScope(discovered: Sifted): Decision {
+  const { graph, births } = discovered;
+  const filter = filterOf(discovered.request);
+  const kept = findReprieves(graph, filter, (address) => births.get(address));
+  for (const address of discovered.keep) kept.set(address, KEPT_BY_FLAG);
   const spared = new Map<Address, Objection>();
   // What stays for the data's sake is soon kept in its own right, which hides that cause from later rounds.
   const inTheWay = new Map<Address, Objection>();
   // Sparing one resource may leave another in use, so this goes round until nothing more is spared.
   for (;;) {
-    const scope = new Selection(discovered, findProtected(discovered.graph, kept), spared);
+    const scope = new Selection(discovered, filter, findProtected(graph, kept), spared);
     for (const [address, objection] of dataInTheWay(scope, spared)) inTheWay.set(address, objection);
     const before = spared.size;
+    const spare = (address: Address, objection: Objection, protection: Protection | undefined): void => {
+      if (spared.has(address)) return;
+      spared.set(address, objection);
+      if (protection && !kept.has(address)) kept.set(address, protection);
+    };
     const intents = [...scope.doomed.values(), ...scope.preparations.values()];
     const verdicts = judge(intents, scope);
-    const objections = intents.flatMap(({ address, goal }) =>
-      (verdicts.get(stepId(address, goal)) ?? []).map((objection) => [address, objection] as const),
+    const objections = intents.flatMap((intent) =>
+      (verdicts.get(stepId(intent.address, intent.goal)) ?? []).map((objection) => [intent, objection] as const),
     );
-    for (const [address, objection] of objections) {
-      if (objection.effect === "blocks" || spared.has(address)) continue;
-      spared.set(address, objection);
-      // What is kept or left for its own sake must go on working.
-      if (objection.code === "precious" || objection.code === "managed" || objection.effect === "leaves")
-        kept.set(address, { level: "needed", reason: objection.reason, isByDefault: objection.code === "precious" });
-    }
+    for (const [{ address }, objection] of objections)
+      if (objection.effect !== "blocks") spare(address, objection, protectionFor(address, objection, graph));
+    if (filter.isSweep && spared.size === before)
+      for (const sparing of spareForSweep([...objections, ...scope.denied], scope)) spare(...sparing);
     if (spared.size > before) continue;
     const denied = scope.denied.map(
-      ([address, denial]) => [address, leftIfMember(address, denial, scope, spared)] as const,
+      ([{ address }, denial]) => [address, leftIfMember(address, denial, scope, spared)] as const,
     );
-    return { scope, objections: [...inTheWay, ...denied, ...spared, ...objections] };
+    const standing = objections.map(([{ address }, objection]) => [address, objection] as const);
+    return { scope, objections: [...inTheWay, ...denied, ...spared, ...standing] };
   }
 }
 
+/** What is kept or left for its own sake must go on working. */
+function protectionFor(address: Address, { code, effect, reason }: Objection, graph: Graph): Protection | undefined {
+  if (code === "too-young") return reprieve(address, graph, reason);
+  const isOwn = code === "precious" || code === "managed" || effect === "leaves";
+  return isOwn ? { level: "needed", reason, isByDefault: code === "precious" } : undefined;
+}
+
 /** Nobody asked to keep this data, so a whole network or stack must not stay for its sake without a word. */
-function dataInTheWay({ graph, denied }: Selection, spared: ReadonlyMap<Address, Objection>): [Address, Objection][] {
+function dataInTheWay(
+  { graph, denied, filter }: Selection,
+  spared: ReadonlyMap<Address, Objection>,
+): [Address, Objection][] {
   const holders = new Map<Address, Address>();
-  for (const [address, { heldBy = "" }] of denied) {
+  for (const [{ address }, { heldBy = "" }] of denied) {
     if (spared.get(heldBy)?.code !== "precious" || holders.has(heldBy)) continue;
     if (graph.from(address, "takes").some(({ as, managed }) => as === "content" || managed))
       holders.set(heldBy, address);
@@ -77,7 +100,7 @@ function dataInTheWay({ graph, denied }: Selection, spared: ReadonlyMap<Address,
     const precious = graph.nodes.get(address)?.resource.precious;
     const reason = `${precious?.reason}, and it cannot be kept if ${graph.describe(holder)} is deleted`;
     const remedy = `Add --include ${precious?.include} to delete it, or --keep ${address} to keep it together with its dependencies.`;
-    return [address, { effect: "blocks", code: "holds-data", reason, remedy }];
+    return [address, { effect: filter.isSweep ? "leaves" : "blocks", code: "holds-data", reason, remedy }];
   });
 }
 
@@ -115,14 +138,15 @@ function reasonFor({ as, include }: Takes, owner: string): string {
 class Selection implements Scope {
   readonly graph: Graph;
   readonly options: Options;
-  readonly tags: TagFilter | undefined;
+  readonly filter: Filter;
+  readonly births: ReadonlyMap<Address, DerivedBirth>;
   readonly protections: ReadonlyMap<Address, Protection>;
   readonly doomed = new Map<Address, Intent>();
   readonly preparations = new Map<string, Intent>();
   readonly postponed = new Map<Address, Intent>();
   readonly withheld = new Map<Address, Intent>();
   /** What would have been done, had the resource not been protected. */
-  readonly denied: [Address, Objection][] = [];
+  readonly denied: [Intent, Objection][] = [];
   /** What a target such as a cluster stands for. */
   readonly members = new Set<Address>();
   readonly #spared: ReadonlyMap<Address, Objection>;
@@ -133,13 +157,15 @@ class Selection implements Scope {
   readonly #inheritable: [Takes, Intent][] = [];
 
   constructor(
-    discovered: Discovered,
+    discovered: Sifted,
+    filter: Filter,
     protections: ReadonlyMap<Address, Protection>,
     spared: ReadonlyMap<Address, Objection>,
   ) {
     this.graph = discovered.graph;
     this.options = optionsOf(discovered.request);
-    this.tags = tagFilterOf(discovered.request);
+    this.filter = filter;
+    this.births = discovered.births;
     this.protections = protections;
     this.#spared = spared;
     const roots = [...discovered.roots.keys()].sort();
@@ -182,7 +208,7 @@ class Selection implements Scope {
     if (sparing?.code === "precious" && intent.origin === "filter") this.withheld.set(address, intent);
     if (!this.graph.has(address) || sparing) return;
     const denial = protectionAgainst(intent, this);
-    if (denial && (intent.origin === "required" || !this.#offered.has(id))) this.denied.push([address, denial]);
+    if (denial && (intent.origin === "required" || !this.#offered.has(id))) this.denied.push([intent, denial]);
     if (this.#offered.has(id)) {
       const earlier = goal === "deleted" && intent.standby ? this.doomed.get(address) : undefined;
       if (earlier?.origin === "link") this.doomed.set(address, { ...earlier, standby: true });
@@ -199,12 +225,11 @@ class Selection implements Scope {
     const { graph } = this;
     const owner = graph.describe(address);
     const taken = goal === "deleted" ? graph.from(address, "takes") : [];
-    const comesOff = comesOffUsers(expanded, graph);
+    const comesOff = comesOffUsers(expanded, this);
     const take = (wanted: (takes: Takes) => boolean): void => {
       for (const takes of taken.filter((each) => wanted(each) && isFollowed(each, graph, this))) {
         if (borrowerOf(takes, this)) continue;
-        if (comesOff && takes.separable && !matchesTags(graph.nodes.get(takes.to)?.resource.tags, this.tags ?? {}))
-          continue;
+        if (comesOff && takes.separable && !isSelected(takes.to, graph, this.filter)) continue;
         const reason = reasonFor(takes, owner);
         const intent = { address: takes.to, goal: "deleted", origin: ORIGINS[takes.as], reason, via: address };
         if (takes.inheritableWhile && origin === "named") this.#inheritable.push([takes, intent]);

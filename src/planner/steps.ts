@@ -13,7 +13,7 @@ import type { Scope } from "./scope.ts";
 const ENGINE_GOALS = ["marked", "freed", "queued", "admitted"];
 
 /** The step for an intent, with what the plan records about its resource. */
-export function stepFor({ graph, options, dooms }: Scope, intent: Intent): Unordered {
+export function stepFor({ graph, options, dooms, births }: Scope, intent: Intent): Unordered {
   const node = graph.nodes.get(intent.address);
   const goal = node?.kind.goals[intent.goal];
   if (!node || (!goal && !ENGINE_GOALS.includes(intent.goal))) {
@@ -28,7 +28,8 @@ export function stepFor({ graph, options, dooms }: Scope, intent: Intent): Unord
     concerns?.(node.resource) !== false &&
     (!applies || applies(node.resource, dooms) || !applies(node.resource, () => true));
   const escalations = options.force ? goal?.escalations?.filter(possible).map(({ describe }) => describe) : undefined;
-  return { ...intent, uid, name, sizeGiB, data, escalations: escalations?.length ? escalations : undefined };
+  const datesFrom = births.get(intent.address)?.at;
+  return { ...intent, datesFrom, uid, name, sizeGiB, data, escalations: escalations?.length ? escalations : undefined };
 }
 
 const listed = (addresses: readonly Address[]): Address[] | undefined =>

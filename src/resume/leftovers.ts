@@ -5,9 +5,11 @@ import { type Address, cloudNameOf, parseAddress } from "../model/address.ts";
 import { CloudError } from "../model/cloud-error.ts";
 import { groupBy } from "../model/collections.ts";
 import { messageOf } from "../model/errors.ts";
+import { filterOf } from "../model/filter/filter.ts";
+import { exceptionFor } from "../model/filter/matching.ts";
+import { selects } from "../model/filter/timing.ts";
 import { type HalfCut, type Plan, type Step, stepId, type Warning } from "../model/plan.ts";
-import { type TeardownRequest, tagFilterOf } from "../model/request.ts";
-import { matchesTags } from "../model/resource.ts";
+import type { TeardownRequest } from "../model/request.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
 import { printable } from "../model/text.ts";
 import type { Unfinished } from "./unfinished.ts";
@@ -42,16 +44,12 @@ function halfCutBy({ plan, done, begun }: Unfinished): HalfCut[] {
 }
 
 /** The search did not find it, yet as it was read it would be found. */
-function stillMatches(
-  { step, seen: { resource } }: Leftover,
-  request: TeardownRequest,
-  targets: readonly Target[],
-): boolean {
-  const { kind, name, tags } = resource;
+function stillMatches({ step, seen }: Leftover, request: TeardownRequest, targets: readonly Target[]): boolean {
+  const { kind, name } = seen.resource;
   if (step.origin === "named")
     return name !== undefined && targets.some((target) => target.kind === kind && target.id === name);
-  const filter = tagFilterOf(request);
-  return step.origin === "filter" && !request.stale && filter !== undefined && matchesTags(tags, filter);
+  const filter = filterOf(request);
+  return step.origin === "filter" && !request.stale && selects(filter, seen) && !exceptionFor(filter, seen);
 }
 
 // Either guess could be wrong: one leaves its parts behind, and the other deletes what was saved.

@@ -6,7 +6,7 @@ import type { Cloud } from "../access/cloud.ts";
 import { kindsIn } from "../access/registry.ts";
 import type { View } from "../access/view.ts";
 import type { Choice } from "../discovery/discovery.ts";
-import { type Listing, listKinds } from "../discovery/filters.ts";
+import { isSearchedForMarks, type Listing, listKinds } from "../discovery/filters.ts";
 import { digest } from "../model/digest.ts";
 import type { Kind } from "../model/provider.ts";
 import { selectionKey, type TeardownRequest } from "../model/request.ts";
@@ -18,11 +18,14 @@ const OWNER = "teardown-owner";
 const WITH = "teardown-with";
 // For an owner that was given by name or by filter, since a later run cannot learn its id.
 const SELECTION = "teardown-selection";
+// In a sweep: the selected resource that it goes with, as `<kind>.<id>`.
+const ROOT = "teardown-for";
 
 /** How a request led to one resource in a cloud. */
 export interface Lead {
   readonly ownerId?: string;
   readonly selection?: string;
+  readonly root?: string;
   /** The selection for what it takes along in another cloud, where its name means nothing without its own cloud's. */
   readonly selectionBeneath?: string;
 }
@@ -57,15 +60,21 @@ export function entrustedSelection({ selectionBeneath }: Lead = {}): string | un
   return selectionBeneath && digest([selectionBeneath, "entrusted"]);
 }
 
-export function marksFor({ ownerId, selection }: Lead, included: boolean): Tags {
+/** The lead of one resource that a sweep has matched. */
+export function leadThrough({ resource: { kind, id } }: Seen, lead: Lead): Lead {
+  return tagValue(id) === id ? { ...lead, root: `${kind}.${id}` } : lead;
+}
+
+export function marksFor({ ownerId, selection, root }: Lead, included: boolean): Tags {
   return {
     ...(ownerId !== undefined && { [included ? WITH : OWNER]: tagValue(ownerId) }),
     ...(selection !== undefined && { [SELECTION]: selection }),
+    ...(root !== undefined && { [ROOT]: root }),
   };
 }
 
 export function leadOnMarks(tags: Tags = {}): Lead {
-  return { ownerId: tags[OWNER] ?? tags[WITH], selection: tags[SELECTION] };
+  return { ownerId: tags[OWNER] ?? tags[WITH], selection: tags[SELECTION], root: tags[ROOT] };
 }
 
 interface Search {
@@ -74,6 +83,8 @@ interface Search {
   readonly isOnlyWay?: boolean;
   /** The leads are to what another cloud's controller is to delete. */
   readonly isForControllers?: boolean;
+  /** A sweep has listed these kinds whole, so searching those lists costs no call. */
+  readonly isListed?: boolean;
   /** Whether the request could have come to a resource of this kind. */
   mayReach?(kind: string): boolean;
 }
@@ -96,25 +107,30 @@ export async function findWithheld(cloud: Cloud, { ownerId = "" }: Lead, view: V
   return (await listKinds(cloud, stores, view, (kind) => cloud.select(kind, { tags }, view))).found;
 }
 
-function listMarked(cloud: Cloud, { leads, isForControllers, mayReach }: Search, view: View): Promise<Listing> {
+function listMarked(
+  cloud: Cloud,
+  { leads, isForControllers, isListed, mayReach }: Search,
+  view: View,
+): Promise<Listing> {
   const owners = [...new Set(leads.flatMap(({ ownerId }) => (ownerId === undefined ? [] : [tagValue(ownerId)])))];
   const selections = [...new Set(leads.flatMap(({ selection }) => selection ?? []))];
   const isWorthSearching = ({ markedOnlyUnder: owners, category }: Kind): boolean =>
     !owners || (view.options.include.some((each) => each === category) && owners.some((kind) => mayReach?.(kind)));
   const isMarkedHere = (kind: Kind): boolean =>
-    !kind.markedOnlyForClusters && (isForControllers === true || !kind.markedOnlyForControllers);
+    isForControllers ? !kind.markedOnlyForClusters : isSearchedForMarks(kind);
   const markable = kindsIn(cloud.provider, cloud).filter(
     (kind) => kind.mark && kind.list && isMarkedHere(kind) && isWorthSearching(kind),
   );
   return listKinds(cloud, markable, view, async (kind): Promise<Seen[]> => {
     const included = kind.category ? view.options.include.includes(kind.category) : view.options.include.length > 0;
+    const hint = isListed && !kind.markedOnlyUnder ? {} : undefined;
     const searches = [
       { key: OWNER, values: owners },
       { key: WITH, values: included ? owners : [] },
       { key: SELECTION, values: selections },
     ].filter(({ values }) => values.length > 0);
     return (
-      await Promise.all(searches.map(({ key, values }) => cloud.select(kind, { tags: { [key]: values } }, view)))
+      await Promise.all(searches.map(({ key, values }) => cloud.select(kind, { tags: { [key]: values }, hint }, view)))
     ).flat();
   });
 }

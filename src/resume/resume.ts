@@ -1,4 +1,5 @@
 // All that an earlier run left, from its marks, its journal or its reconcile state, as one list.
+
 import type { Cloud } from "../access/cloud.ts";
 import type { Choice, Discovery } from "../discovery/discovery.ts";
 import { Interest } from "../discovery/walk.ts";
@@ -9,8 +10,9 @@ import type { Kind, Lookup } from "../model/provider.ts";
 import type { Seen } from "../model/seen.ts";
 import { findEntrusted } from "./entrusted.ts";
 import { findLeftovers } from "./leftovers.ts";
-import { findMarked, findWithheld, type Lead, leadOf, leadOnMarks } from "./marks.ts";
+import { findMarked, findWithheld, type Lead, leadOf, leadOnMarks, leadThrough } from "./marks.ts";
 import { namesakeBlockers } from "./namesakes.ts";
+import { withoutReprieved } from "./reprieved.ts";
 import type { Unfinished } from "./unfinished.ts";
 
 export interface Resumption {
@@ -47,6 +49,7 @@ function inSight(unfinished: Unfinished, { hosted }: Discovery): Unfinished {
 
 async function adoptLeftovers(discovery: Discovery, unfinished: Unfinished | undefined): Promise<Resumption> {
   const { clouds, view, walk, choices, targets, request } = discovery;
+  const { isSweep } = discovery.filter;
   const found = nothingResumed();
   const lead = (address: Address, by: Lead): void => void (found.leads.has(address) || found.leads.set(address, by));
   const set = choices.find(({ kind }) => kind?.members)?.target;
@@ -58,16 +61,19 @@ async function adoptLeftovers(discovery: Discovery, unfinished: Unfinished | und
   };
   for (const choice of choices) {
     const by = leadOf(choice, request);
-    for (const { address } of choice.found) lead(address, by);
+    for (const seen of choice.found) lead(seen.address, isSweep ? leadThrough(seen, by) : by);
   }
 
   const searches = await searchesFor(discovery, found.incomplete);
   const mayReach = (kind: string): boolean =>
     request.cascade === true || targets.some((target) => (target.kind ?? kind) === kind);
   for (const [cloud, { leads, isOnlyWay }] of searches) {
-    const { found: marked, incomplete } = await findMarked(cloud, { leads, isOnlyWay, mayReach }, view);
+    if (discovery.cannotList(cloud)) continue;
+    const isListed = isSweep && !request.stale && targets.some(({ kind }) => kind === undefined);
+    const { found: marked, incomplete } = await findMarked(cloud, { leads, isOnlyWay, isListed, mayReach }, view);
     if (isOnlyWay) found.incomplete.push(...incomplete);
-    for (const seen of marked) adopt(seen, leadOnMarks(seen.resource.tags), "marked it for deletion");
+    for (const seen of await withoutReprieved(marked, cloud, discovery))
+      adopt(seen, leadOnMarks(seen.resource.tags), "marked it for deletion");
   }
 
   // Nothing else may be left that ties this data to its cluster.

@@ -1,18 +1,36 @@
 // What a plan does so that a later run, even without a journal, can find whatever this one leaves.
+
 import { type Address, idOf, inSameCloud } from "../model/address.ts";
 import { deleted } from "../model/facts.ts";
+import { selects } from "../model/filter/timing.ts";
 import type { Tags } from "../model/resource.ts";
 import type { Draft } from "../planner/draft.ts";
 import { destroyersOf, linksOf } from "../planner/precautions.ts";
 import type { Intent } from "../planner/rules/situation.ts";
 import type { Scope } from "../planner/scope.ts";
 import { stepFor } from "../planner/steps.ts";
+import { ageMark } from "../planner/sweep/ages.ts";
 import { entrustedSelection, type Lead, marksFor } from "./marks.ts";
 
 export function leaveTrail(scope: Scope, draft: Draft, leads: ReadonlyMap<Address, Lead>): void {
   deleteEntrancesLast(scope, draft);
   addMarks(scope, draft, leads);
   outliveNoWitness(scope, draft, leads);
+  recordAges(scope, draft);
+}
+
+// Once its machines are gone, a VPC's age would be unknown, and no later sweep would ever select it.
+function recordAges(scope: Scope, draft: Draft): void {
+  const { graph, filter, protections } = scope;
+  for (const [address, birth] of scope.births) {
+    const [seen, { witness }] = [graph.nodes.get(address), birth];
+    if (!seen || !witness || !scope.dooms(witness) || !(seen.kind.mark ?? seen.kind.markAge)) continue;
+    const isOurs = (protections.get(address)?.level ?? "needed") === "needed";
+    if (!isOurs || !selects(filter, seen, birth) || selects(filter, seen)) continue;
+    const reason = "it has no creation time, so only a tag can tell a later run its age once what is in it is deleted";
+    const intent = { address, goal: "marked", origin: "filter", reason } as const;
+    markBefore(scope, draft, intent, ageMark(birth), [...destroyersOf(scope, witness)]);
+  }
 }
 
 function markBefore(scope: Scope, draft: Draft, intent: Intent, marks: Tags, later: readonly Address[]): void {

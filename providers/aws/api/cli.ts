@@ -1,4 +1,4 @@
-import { command, GLOBAL_SCOPE } from "../../../src/model/index.ts";
+import { command, GLOBAL_SCOPE, splitLogin } from "../../../src/model/index.ts";
 
 function kebab(name: string): string {
   return name.replace(/(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2}|Id)/g, "-").toLowerCase();
@@ -16,7 +16,9 @@ function optionWords(name: string, value: unknown): string[] {
 /** A call with the AWS CLI, whose names follow from the API's. */
 export function awsCommand(service: string, action: string, input: object, scope: string): string[] {
   const options = Object.entries(input).flatMap(([name, value]) => optionWords(name, value));
-  return ["aws", service, kebab(action), ...options, ...(scope === GLOBAL_SCOPE ? [] : ["--region", scope])];
+  const { login, place } = splitLogin(scope);
+  const where = [...(place === GLOBAL_SCOPE ? [] : ["--region", place]), ...optionWords("Profile", login)];
+  return ["aws", service, kebab(action), ...options, ...where];
 }
 
 /** The same as text, for a call that we only advise. */

@@ -46,6 +46,7 @@ export function ec2Kind<Item extends object, Raw extends Item>(
   return awsKind(ec2, listing, {
     prefixes: listing.prefix ? [listing.prefix] : [],
     selectedBy: listing.byTags ? ["name", "tag"] : [],
+    markAge: listing.byTags && !declaration.createdAt && !declaration.mark ? mark : undefined,
     ...declaration,
     describe(raw, self, context) {
       const tags = tagsOf((raw as Ec2Record).Tags);

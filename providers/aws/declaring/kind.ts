@@ -1,4 +1,4 @@
-import type { Resource, TagFilter, Tags } from "../../../src/model/index.ts";
+import { ANY_VALUE, type Resource, type TagFilter, type Tags } from "../../../src/model/index.ts";
 import { type Declaration, declareKind, type Listing, type Piece } from "../../kit/index.ts";
 import type { AwsClient, AwsContext } from "../api/client.ts";
 import type { AnyService } from "../api/service.ts";
@@ -55,7 +55,9 @@ export function awsKind<Item, Raw extends Item>(
   listing: AwsListing<Item, Raw>,
   declaration: AwsDeclaration<NoInfer<Item>, NoInfer<Raw>>,
 ): AwsKind {
-  const kind = declareKind(listing, declaration);
+  const { byTags } = listing;
+  const byTagKey = byTags && ((key: string, context: AwsContext) => byTags({ [key]: ANY_VALUE }, context));
+  const kind = declareKind({ ...listing, byTagKey }, declaration);
   const { list } = declareKind(byAnyTag(listing), declaration);
   const { global } = service.declaration;
   const isOptional = !isInFirstPolicy(service) || declaration.ifUnlisted === "warn";

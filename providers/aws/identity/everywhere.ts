@@ -32,12 +32,20 @@ interface Answer {
   readonly refusal?: { readonly isDenied: boolean; readonly reason: string };
 }
 
+export async function regionsOf(
+  { client }: AwsContext,
+  input: { AllRegions?: true },
+): Promise<Record<"enabled" | "disabled", string[]>> {
+  const { Regions = [] } = await describeRegions.send({ client: client.inRegion(client.region) }, input);
+  const named = (isEnabled: boolean): string[] =>
+    Regions.flatMap(({ RegionName = [], OptInStatus }) =>
+      (OptInStatus !== "not-opted-in") === isEnabled ? RegionName : [],
+    );
+  return { enabled: named(true), disabled: named(false) };
+}
+
 export function enabledRegions(context: AwsContext): Promise<string[]> {
-  return context.once("regions", async () => {
-    const { client } = context;
-    const { Regions = [] } = await describeRegions.send({ client: client.inRegion(client.region) }, {});
-    return Regions.flatMap(({ RegionName, OptInStatus }) => (OptInStatus === "not-opted-in" ? [] : (RegionName ?? [])));
-  });
+  return context.once("regions", async () => (await regionsOf(context, {})).enabled);
 }
 
 function contextIn(scope: string, context: AwsContext): AwsContext {

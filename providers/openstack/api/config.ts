@@ -1,7 +1,7 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { join } from "node:path";
 import type { ConnectionOptions } from "node:tls";
-import { CloudError, InputError, printable, type Runtime, suggest } from "../../../src/model/index.ts";
+import { CloudError, type EveryScope, InputError, printable, type Runtime, suggest } from "../../../src/model/index.ts";
 import { findConfigFile, layered, type Settings } from "./config-files.ts";
 import { flatten, inRegion, isFalse, type Values, variablesIn, withVariables } from "./config-values.ts";
 
@@ -43,6 +43,18 @@ export async function defaultScope(runtime: Runtime, given: Clouds | undefined):
     "ambiguous-scope",
     `There are several OpenStack clouds: ${printable(names.join(", "))}. Write openstack@<cloud>, or set OS_CLOUD.`,
   );
+}
+
+/** What `openstack@*` stands for: each entry of clouds.yaml, in the region that the `openstack` command would use. */
+export async function everyEntry(runtime: Runtime, given: Clouds | undefined): Promise<EveryScope> {
+  const entries = Object.entries(given ?? (await findConfigFile("clouds", runtime))?.clouds ?? {});
+  if (entries.length === 0) return { scopes: [await defaultScope(runtime, given)], notes: [] };
+  const notes = entries.flatMap(([name, { regions }]) =>
+    Array.isArray(regions) && regions.length > 1
+      ? `The cloud "${name}" lists ${regions.length} regions, and only one was searched. Give each region an entry of its own.`
+      : [],
+  );
+  return { scopes: entries.map(([name]) => name), notes };
 }
 
 export async function loadConfig(scope: string, runtime: Runtime, given: Clouds | undefined): Promise<CloudConfig> {

@@ -28,10 +28,10 @@ import {
 } from "../../kit/index.ts";
 import type { OpenStackClient, OpenStackContext } from "../api/client.ts";
 import { projectIn } from "../api/collection.ts";
-import { idsOf } from "../api/records.ts";
+import { type CloudRecord, idsOf } from "../api/records.ts";
 import { howToSkip, type Service } from "../api/service.ts";
 import { whyNoIdOrName, whyNoLink } from "../naming/impossible-ids.ts";
-import { withPlannedTags, withTagsAskedFor } from "./tags.ts";
+import { everyTagValue, withPlannedTags, withTagsAskedFor } from "./tags.ts";
 
 /** How people and Terraform name a kind's resources. What is under naming/ is made from this. */
 interface Naming {
@@ -163,7 +163,8 @@ export function openStackKind<Item, Raw extends Item = Item>(
         const own = declaration.describe?.(raw, self, context) ?? {};
         // This lets `--keep` or a protect tag on a project cover all that is in it.
         const project = addressesOf(context, "project", own.foreignBecause ? undefined : projectIn(own.data));
-        return { ...own, facts: [...(own.facts ?? []), ...wants(project, self, "it is in the project")] };
+        const values = own.tags && everyTagValue(raw as CloudRecord);
+        return { ...own, ...values, facts: [...(own.facts ?? []), ...wants(project, self, "it is in the project")] };
       },
     },
   );

@@ -18,6 +18,14 @@ export function tagsOf(record: CloudRecord): Tags {
   return Object.fromEntries(pairsOf(record));
 }
 
+/** For a record whose `tags` cannot say it all. A second expiry or exception must not be hidden by the first. */
+export function everyTagValue(record: CloudRecord): Pick<Resource, "valuesOfTag"> {
+  const pairs = Array.isArray(record.tags ?? []) ? pairsOf(record) : [];
+  if (!record.ignoresCase && new Map(pairs).size === pairs.length) return {};
+  const spelt = (key: string): string => (record.ignoresCase ? key.toLowerCase() : key);
+  return { valuesOfTag: (key) => pairs.flatMap(([each, value]) => (each === spelt(key) ? [value] : [])) };
+}
+
 /**
  * Plain tags may give one key several values, such as `role=a` and `role=b`. This shows the one that was asked for,
  * and notes it in the plan, so that `withPlannedTags` can show the same one.

@@ -4,10 +4,11 @@ import type { SelectionFlags } from "../flags.ts";
 import type { Host } from "../host.ts";
 import { providersOf } from "../providers.ts";
 import { readInput, STDIN } from "./files.ts";
+import { withFilterFlags } from "./filter.ts";
 import { checked, errorAt, isRecord, type Source } from "./source.ts";
 import { selectFromState } from "./terraform.ts";
 import { checkPlaces, checkSomethingFound } from "./terraform-place.ts";
-import { countFlag, durationFlag, shareFlag, withTagFlags } from "./values.ts";
+import { countFlag, durationFlag, joined, shareFlag } from "./values.ts";
 
 interface Spec {
   readonly source: Source;
@@ -31,14 +32,10 @@ async function loadSpec(path: string, hasOtherTargets: boolean, stale: boolean |
   return { source, request: borrowsTargets ? { ...request, targets: [] } : request };
 }
 
-function joined(...lists: readonly (readonly string[] | undefined)[]): string[] | undefined {
-  const all = lists.flatMap((list) => list ?? []);
-  return all.length > 0 ? all : undefined;
-}
-
 /** Lists add to the spec's, and come after them. Single values replace the spec's. */
 function merge(spec: TeardownRequest | undefined, targets: readonly string[], flags: SelectionFlags): TeardownRequest {
   durationFlag("--stale-after", flags.staleAfter);
+  durationFlag("--expiring-within", flags.expiringWithin);
   durationFlag("--force-after", flags.forceAfter);
   const { cascade, stale, staleAfter, volume, force, forceAfter, unlock, assumeFenced, fenceCommand } = flags;
   const given = {
@@ -48,7 +45,10 @@ function merge(spec: TeardownRequest | undefined, targets: readonly string[], fl
     targets: joined(spec?.targets, targets),
     keep: joined(spec?.keep, flags.keep),
     include: joined(spec?.include, flags.include),
-    tags: withTagFlags(spec?.tags, flags.tag),
+    ...withFilterFlags(spec, flags),
+    expiringWithin: flags.expiringWithin,
+    ownerTag: flags.ownerTag,
+    environmentTag: flags.environmentTag,
     maxDeletions: countFlag("--max-deletions", flags.maxDeletions),
     snapshotFirst: flags.snapshotFirst,
     mustExist: flags.mustExist,

@@ -44,3 +44,8 @@ export function shareFlag(flag: string, text: string | undefined): number | stri
   if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
   throw new InputError("bad-flag", `${flag} takes a number from 1 up, or a share from 1% to 100%, such as 3 or 25%.`);
 }
+
+export function joined(...lists: readonly (readonly string[] | undefined)[]): string[] | undefined {
+  const all = lists.flatMap((list) => list ?? []);
+  return all.length > 0 ? all : undefined;
+}

@@ -1,7 +1,8 @@
 // The rules that hold a step to what its plan recorded. A plan that is being made meets them by construction.
 import { type Address, cloudNameOf, inSameCloud } from "../../model/address.ts";
+import { matchOf } from "../../model/filter/matching.ts";
+import { recordedBirthOf, timingOf } from "../../model/filter/timing.ts";
 import type { Step } from "../../model/plan.ts";
-import { matchesTags } from "../../model/resource.ts";
 import type { Takes } from "../relations.ts";
 import { isFollowed, isGrave, type Objection, type PlanRecord, type Situation, stays } from "./situation.ts";
 
@@ -23,12 +24,16 @@ const changed = (code: string, reason: string, heldBy?: Address, withdraws?: "al
 
 /** Whether the plan's reason for the step is gone, so that a fresh plan would not have it. */
 export function reasonGone(step: Step, situation: Recorded): Objection | undefined {
-  const { graph, tags } = situation;
+  const { graph, filter } = situation;
   const { address, origin, via } = step;
-  const resource = graph.nodes.get(address)?.resource;
+  const seen = graph.nodes.get(address);
+  const resource = seen?.resource;
   if (resource && resource.uid !== step.uid) return changed(NAMESAKE.code, NAMESAKE.reason, undefined, "all");
-  if (origin === "filter" && resource && tags && !matchesTags(resource.tags, tags))
+  if (origin === "filter" && resource && !matchOf(filter, resource))
     return changed("no-longer-selected", "it no longer matches the filter", undefined, "all");
+  const timing = origin === "filter" && seen ? timingOf(filter, seen, recordedBirthOf(step)) : undefined;
+  if (timing && timing.state !== "due")
+    return changed("no-longer-selected", `it is no longer due, because ${timing.reason}`, undefined, "all");
   const lost = resource && Object.entries(step.matched ?? {}).find(([key, value]) => resource.tags?.[key] !== value);
   if (lost) return changed("no-longer-selected", `it no longer has the tag ${lost.join("=")}`, undefined, "all");
   if (!via) return undefined;

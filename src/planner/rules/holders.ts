@@ -1,7 +1,9 @@
 // The rules about what stands in the way of a deletion.
+
 import { type Address, inSameCloud } from "../../model/address.ts";
 import { PROTECT_TAG } from "../../model/resource.ts";
 import type { Holds } from "../relations.ts";
+import { whyTooYoung } from "../sweep/reprieves.ts";
 import {
   comesOffUsers,
   deprives,
@@ -31,14 +33,14 @@ const keep = (code: string, heldBy: Address | undefined, reason: string): Object
 
 /** Everything that holds the resource, and what follows from that for one that came into the plan in this way. */
 export function holdersAgainst(intent: Intent, situation: Situation): Objection[] {
-  const comesOff = comesOffUsers(intent, situation.graph);
+  const comesOff = comesOffUsers(intent, situation);
   // A resource that stays is held by no user or owner.
   const all = situation.graph
     .to(intent.address, "holds")
     .filter(({ as }) => !intent.disrupts || as === "lock" || as === "blocker")
     .filter((holds) => !(comesOff && holds.as === "user" && holds.separable));
   const held = all.map((holds) => objectionFrom(holds, intent, situation));
-  const own = [keptAsData, takenUpAgain, notGoingByItself, linkInUse].map((rule) => rule(intent, situation));
+  const own = [keptAsData, tooYoung, takenUpAgain, notGoingByItself, linkInUse].map((rule) => rule(intent, situation));
   return [...own, ...held].filter((each) => each !== undefined);
 }
 
@@ -151,6 +153,13 @@ function keptAsData({ address, origin }: Intent, { graph, options, dooms, rootOf
   const isUnasked = origin === "filter" || origin === "cascade" || owners.length > 0;
   if (precious.include !== "data" && !(isUnasked && owners.every(({ managed }) => managed))) return undefined;
   return keep("precious", undefined, `${precious.reason}; --include ${precious.include} would delete it`);
+}
+
+/** `--older-than` also saves what the filter does not match, but an old environment would take along. */
+function tooYoung({ address, origin }: Intent, { graph, filter }: Situation): Objection | undefined {
+  const seen = origin === "required" || origin === "awaited" ? undefined : graph.nodes.get(address);
+  const reason = seen && whyTooYoung(seen, graph, filter);
+  return reason ? keep("too-young", undefined, reason) : undefined;
 }
 
 /** What an earlier run left is no longer ours once someone has put it to use. */

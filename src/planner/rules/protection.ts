@@ -1,42 +1,61 @@
 import type { Address } from "../../model/address.ts";
 import { PROTECT_TAG, protectionOf } from "../../model/resource.ts";
+import { compareText } from "../../model/text.ts";
 import type { Graph } from "../graph.ts";
 import { type Intent, isGrave, mustHappen, type Objection, type Protection, type Situation } from "./situation.ts";
 
 /** Stored plans are known to keep a resource by this reason, so its words must not change. */
 export const KEPT_BY_FLAG: Protection = { level: "protected", reason: "it is named by --keep" };
 
+function protectWithParts(
+  wholes: readonly (readonly [Address, Protection])[],
+  graph: Graph,
+  protections: Map<Address, Protection>,
+): void {
+  const queue: Address[] = [];
+  const protect = (address: Address, protection: Protection): void => {
+    if (protections.get(address)?.level === "protected") return;
+    protections.set(address, protection);
+    queue.push(address);
+  };
+  for (const [address, protection] of wholes) protect(address, protection);
+  for (const address of queue) {
+    const { by = address } = protections.get(address) ?? {};
+    const reason = `it is part of ${graph.describe(address)}, which is kept`;
+    for (const { as, to } of graph.keptBy(address))
+      if (as === "owner" && graph.has(to)) protect(to, { level: "protected", reason, by });
+  }
+}
+
 /** Everything that is out of reach: what is `given`, what has a protect tag or another owner, and what those keep. */
 export function findProtected(graph: Graph, given: ReadonlyMap<Address, Protection>): Map<Address, Protection> {
   const protections = new Map<Address, Protection>();
   const nodes = [...graph.nodes.values()];
-  const chosen = nodes.filter(({ address, resource }) => given.get(address) === KEPT_BY_FLAG || protectionOf(resource));
-  for (const { address, resource } of chosen.sort((a, b) => (a.address < b.address ? -1 : 1))) {
-    const reason = given.get(address) === KEPT_BY_FLAG ? KEPT_BY_FLAG.reason : (protectionOf(resource) ?? "");
-    protections.set(address, { level: "protected", reason });
-  }
-  // A Map's iterator also visits what is added meanwhile, so each of these loops is a breadth-first walk.
-  for (const [address, { by = address }] of protections) {
-    const reason = `it is part of ${graph.describe(address)}, which is kept`;
-    for (const { as, to } of graph.keptBy(address)) {
-      if (as === "owner" && !protections.has(to) && graph.has(to))
-        protections.set(to, { level: "protected", reason, by });
-    }
-  }
+  const tagged = nodes.flatMap(({ address, resource }) => {
+    const reason = protectionOf(resource);
+    return reason ? [[address, { level: "protected", reason }] as const] : [];
+  });
   // What is kept on purpose comes first, since it keeps more.
   for (const isByDefault of [false, true]) {
-    for (const [address, protection] of given) {
-      if (!protections.has(address) && !!protection.isByDefault === isByDefault) protections.set(address, protection);
-    }
-    for (const [address, { by = address }] of protections) {
-      for (const { as, to, how } of graph.keptBy(address)) {
+    const tier = [...given].filter(([, protection]) => !!protection.isByDefault === isByDefault);
+    const whole = [...tier, ...(isByDefault ? [] : tagged)].filter(
+      ([address, { level }]) => level === "protected" && graph.has(address),
+    );
+    protectWithParts(
+      whole.sort(([a], [b]) => compareText(a, b)),
+      graph,
+      protections,
+    );
+    for (const [address, protection] of tier) if (!protections.has(address)) protections.set(address, protection);
+    // A Map's iterator also visits what is added meanwhile, so this is a breadth-first walk.
+    for (const [address, { by = address }] of tier.length + whole.length > 0 ? protections : []) {
+      for (const { as, to, how, isCopy } of graph.keptBy(address)) {
         // A container that is only emptied is never at risk.
         if (as === "owner" || protections.has(to) || !graph.canBeDeleted(to)) continue;
-        if (isByDefault && graph.to(to, "takes").some((takes) => takes.as === "link")) continue;
+        if (isByDefault && (graph.isLink(to) || (isCopy && given.get(by)?.isReprieve))) continue;
         protections.set(to, { level: "needed", reason: `${graph.describe(address)} is kept, and ${how}`, by });
       }
     }
-    if (![...given.values()].some((each) => each.isByDefault)) break;
   }
   for (const { address, resource } of nodes) {
     if (resource.foreignBecause && protections.get(address)?.level !== "protected")
@@ -48,14 +67,15 @@ export function findProtected(graph: Graph, given: ReadonlyMap<Address, Protecti
 /** The first rule: what is protected is not touched, and what that needs is not deleted. */
 export function protectionAgainst(
   intent: Intent,
-  { graph, protections, record, options }: Situation,
+  { graph, protections, record, options, filter }: Situation,
 ): Objection | undefined {
   const { address, goal, via } = intent;
   const protection = protections.get(address);
   // What is only needed must survive, but may be changed on the way, as a node is cordoned.
   if (!protection || (!isGrave(intent) && protection.level === "needed")) return undefined;
   const { level, reason, by } = protection;
-  const withdraws = level === "needed" ? "all but contents" : "all";
+  // A sweep does not empty a container that has to stay.
+  const withdraws = level === "needed" && !filter.isSweep ? "all but contents" : "all";
   const common = { heldBy: by, withdraws, effect: mustHappen(intent) ? "blocks" : "keeps" } as const;
   if (record) {
     const source = record.step(by ?? address);

@@ -1,9 +1,11 @@
 // What the rules are given, and what they give back.
 import { type Address, inSameCloud } from "../../model/address.ts";
+import type { Filter } from "../../model/filter/filter.ts";
+import { selects } from "../../model/filter/timing.ts";
 import type { Hold } from "../../model/hold.ts";
 import type { Origin, Step } from "../../model/plan.ts";
 import type { Options } from "../../model/request.ts";
-import { matchesTags, type TagFilter, type Tags } from "../../model/resource.ts";
+import type { Tags } from "../../model/resource.ts";
 import type { Root } from "../discovered.ts";
 import type { Graph } from "../graph.ts";
 import type { Holds, Takes } from "../relations.ts";
@@ -37,14 +39,16 @@ export interface Protection {
   readonly reason: string;
   /** The protected resource behind it, if that is another. */
   readonly by?: Address;
-  /** It is data that nobody asked to keep. It keeps what it needs, but no link to what goes. */
+  /** Nobody asked to keep it: it is data, or a sweep has spared it. It keeps what it needs, but no link to what goes. */
   readonly isByDefault?: boolean;
+  /** A sweep has spared it. Its snapshots are judged by their own age and expiry. */
+  readonly isReprieve?: boolean;
 }
 
 /** What a request asks for, beyond its targets. */
 export interface Wishes {
   readonly options: Options;
-  readonly tags: TagFilter | undefined;
+  readonly filter: Filter;
 }
 
 /** The facts around some steps: all that was discovered, or a fresh read of their neighbourhood. */
@@ -94,9 +98,14 @@ export function stays({ graph, dooms }: Pick<Situation, "graph" | "dooms">, addr
   return graph.has(address) && !(dooms(address) && graph.canBeDeleted(address));
 }
 
+export function isSelected(address: Address, graph: Graph, filter: Filter): boolean {
+  const seen = graph.nodes.get(address);
+  return seen !== undefined && selects(filter, seen);
+}
+
 /** Whether this request follows the relation, when the resource that it runs from is deleted. */
-export function isFollowed({ as, to, include }: Takes, graph: Graph, { options, tags }: Wishes): boolean {
-  if (as === "user") return options.cascade || (!!tags && matchesTags(graph.nodes.get(to)?.resource.tags, tags));
+export function isFollowed({ as, to, include }: Takes, graph: Graph, { options, filter }: Wishes): boolean {
+  if (as === "user") return options.cascade || isSelected(to, graph, filter);
   return include === undefined || options.include.includes(include);
 }
 
@@ -109,16 +118,17 @@ export function borrowerOf({ as, from, to, include }: Takes, situation: Situatio
 /**
  * Its `separable` users are no obstacle, since the resource is taken off them: by us where a filter chose the resource, or by the
  * controller in another cloud that deletes it. One that was named is more likely a slip, and a manager would only fail.
+ * A sweep takes nothing from what stays.
  */
-export function comesOffUsers({ address, origin, via = address }: Intent, graph: Graph): boolean {
-  if (!(origin === "filter" || (origin === "part" && !inSameCloud(via, address)))) return false;
+export function comesOffUsers({ address, origin, via = address }: Intent, { graph, filter }: Situation): boolean {
+  if (!((origin === "filter" && !filter.isSweep) || (origin === "part" && !inSameCloud(via, address)))) return false;
   return !graph.to(address, "takes").some(({ managed }) => managed);
 }
 
 /** The users that stay, and lose the resource as it is deleted. */
 export function separatedFrom(intent: Intent, situation: Situation): Address[] {
   const { graph } = situation;
-  const taken = comesOffUsers(intent, graph) ? graph.from(intent.address, "takes") : [];
+  const taken = comesOffUsers(intent, situation) ? graph.from(intent.address, "takes") : [];
   return taken.flatMap(({ to, separable }) => (separable && stays(situation, to) ? [to] : []));
 }
 

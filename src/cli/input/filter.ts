@@ -1,0 +1,32 @@
+import { InputError } from "../../index.ts";
+import type { FilterKeys } from "../../model/filter/filter.ts";
+import type { FilterFlags } from "../flags.ts";
+import { durationFlag, joined, withTagFlags } from "./values.ts";
+
+/** A filter's flags, added to a spec's keys. A key that neither gives is undefined. */
+export function withFilterFlags(spec: FilterKeys = {}, flags: FilterFlags): FilterKeys {
+  durationFlag("--older-than", flags.olderThan);
+  const given = {
+    "--selector": flags.selector,
+    "--name": flags.name,
+    "--expired": flags.expired,
+    "--except": flags.except,
+  };
+  const [empty] = Object.entries(given).find(([, values]) => [values].flat().includes("")) ?? [];
+  if (empty) throw new InputError("bad-filter", `${empty} is empty. Is a shell variable unset?`);
+  // Any one selector may match, so one more would widen what the spec selects, where people expect it to narrow it.
+  const twice = (spec.selectors && flags.selector && "--selector") || (spec.names && flags.name && "--name");
+  if (twice)
+    throw new InputError(
+      "bad-filter",
+      `${twice} would add to what the spec selects, and not narrow it. Change the spec, or narrow it with --tag or --except.`,
+    );
+  return {
+    tags: withTagFlags(spec.tags, flags.tag),
+    selectors: flags.selector ?? spec.selectors,
+    names: flags.name === undefined ? spec.names : [flags.name].flat(),
+    olderThan: flags.olderThan ?? spec.olderThan,
+    expired: flags.expired ?? spec.expired,
+    except: joined(spec.except, flags.except),
+  };
+}

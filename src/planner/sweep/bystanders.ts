@@ -1,0 +1,32 @@
+// A plan that someone reads may warn that a machine will lose its NAT gateway. A sweep must leave the gateway.
+import type { Address } from "../../model/address.ts";
+import { isSelectable } from "../../model/seen.ts";
+import type { Protection, Situation } from "../rules/situation.ts";
+
+/** Of what the filter chose, all that something which stays still needs. */
+export function neededByBystanders(
+  { graph, dooms, protections }: Pick<Situation, "graph" | "dooms" | "protections">,
+  isChosen: (address: Address) => boolean,
+): Map<Address, Protection> {
+  const staying = [...graph.nodes.values()].filter(
+    (seen) => isSelectable(seen) && (!dooms(seen.address) || protections.has(seen.address)),
+  );
+  const reached = new Map(
+    staying
+      .map(({ address }) => address)
+      .sort()
+      .map((address) => [address, address]),
+  );
+  const needed = new Map<Address, Protection>();
+  for (const [from, by] of reached) {
+    for (const { as, to, how, isCopy } of graph.keptBy(from)) {
+      if (as === "owner" || isCopy || reached.has(to) || !graph.canBeDeleted(to)) continue;
+      // A rule on a shared balancer goes with its own environment, unless the balancer is kept on purpose.
+      if (graph.isLink(to) && !(isChosen(to) && protections.has(from))) continue;
+      reached.set(to, by);
+      const reason = `${graph.describe(from)} is not being deleted, and ${how}`;
+      if (isChosen(to)) needed.set(to, { level: "needed", reason, by, isByDefault: true });
+    }
+  }
+  return needed;
+}
