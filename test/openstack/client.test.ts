@@ -56,7 +56,7 @@ describe("credentials", () => {
     ["broken YAML", file('clouds:\n  prod:\n    password: "hunter2\n'), /^\/c.yaml:\d: the file is not valid YAML/],
     ["a password read as an alias", file("clouds:\n  prod:\n    password: *hunter2\n"), /\/c.yaml/],
     ["a misspelt cloud", file("clouds:\n  prdo: {}\n"), /Did you mean "prdo"/],
-    ["no password", [{ ...member, OS_PASSWORD: "" }, {}], /No password \(OS_PASSWORD\)/],
+    ["no password", [{ ...member, OS_PASSWORD: "" }, {}], /no password \(OS_PASSWORD\)/],
     ["a wrong password", [{ ...member, OS_PASSWORD: "hunter2" }, {}], /refused the credentials/],
     ["no project", [{ ...member, OS_PROJECT_NAME: "" }, {}], /opens no project/],
     ["a login in a browser", [{ ...member, OS_AUTH_TYPE: "v3oidcauthcode" }, {}], /application credential/],
