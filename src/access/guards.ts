@@ -37,7 +37,7 @@ export function checkStepsAllowed({ guards, providers }: Settings, { steps }: Pl
       checkAllowed(
         guards,
         { provider, id, label },
-        "Remove that owner's resources from the targets, or pass them to --keep",
+        "Remove that owner's resources from the targets, or add them to the --keep list",
       );
   }
 }

@@ -195,7 +195,7 @@ export class Discovery {
     const memberOf = `${kind.name} ${target.id}`;
     for (const { seen, reason, matched, standing } of doubtful) {
       const entry = { address: seen.address, name: seen.resource.name, reason };
-      const remedy = `Name ${seen.address} as a target to delete it, or pass it to --keep to accept that it stays.`;
+      const remedy = `Name ${seen.address} as a target to delete it, or add --keep ${seen.address} to accept that it stays.`;
       if (standing === "anothers" || protectionOf(seen.resource)) this.#passedOver.push(entry);
       else this.#doubts.push({ ...entry, code: "unchecked", remedy });
       const earlier = `an earlier run found it to be part of ${memberOf}, and did not finish`;

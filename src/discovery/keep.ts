@@ -40,7 +40,7 @@ export async function findKept(
     if (!seen)
       throw refuse(
         "keep-not-found",
-        `was not found in ${lookedIn(cloud)}. Correct the address, or leave out that --keep.`,
+        `was not found in ${lookedIn(cloud)}. Correct the address, or take it off the --keep list.`,
       );
     const beside = targets.filter(({ provider }) => provider === target.provider);
     const targeted = new Set(await Promise.all(beside.map((each) => clouds.open(each))));

@@ -57,7 +57,7 @@ export function parseTargets(
         const target = { ...parseTarget(providers, text), text };
         if (target.id === undefined) checkSelector(providers, target, request, key);
         if (key === "keep" && isGuest(providers, target)) {
-          const message = `--keep ${text} cannot keep a whole cluster. Pass the cluster's AWS or OpenStack address to --keep instead. To see that address, run: teardown plan ${text}`;
+          const message = `--keep ${text} cannot keep a whole cluster. Put the cluster's AWS or OpenStack address on the --keep list instead. To see that address, run: teardown plan ${text}`;
           throw new InputError("bad-keep", printable(message));
         }
         return target;

@@ -38,7 +38,7 @@ export function hostedBlockers({ graph, dooms, protections }: Scope, { hosted, k
         address,
         code: "unchecked",
         reason: `one of the cluster's nodes runs on it, but it has no ownership marker of ${cluster}`,
-        remedy: `Name ${address} as a target too, or pass it to --keep to accept that it stays.`,
+        remedy: `Name ${address} as a target too, or add --keep ${address} to accept that it stays.`,
       })),
       ...strangers
         .filter((address) => dooms(address) && roots.get(address)?.origin !== "named")
@@ -54,7 +54,8 @@ export function hostedBlockers({ graph, dooms, protections }: Scope, { hosted, k
           address,
           code: "inseparable",
           reason: "it cannot be kept if its cluster is deleted",
-          remedy: "Leave out that --keep. To keep a PVC's data, pass its cloud disk to --keep instead.",
+          remedy:
+            "Take this object off the --keep list. To keep a PVC's data, put its cloud disk on that list instead.",
         })),
     ];
   });

@@ -26,7 +26,7 @@ describe("what is protected", () => {
     expect(await blockersWith("aws:cluster/blue")).toEqual(["needed-by-kept"]);
     expect(await blockersWith(k8s("object/configmaps/shop/keys"))).toEqual(["inseparable"]);
     await expect(blockersWith("kubernetes:cluster/sandbox")).rejects.toThrow(
-      /Pass the cluster's AWS or OpenStack address/,
+      /Put the cluster's AWS or OpenStack address/,
     );
   });
 });

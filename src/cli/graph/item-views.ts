@@ -23,7 +23,7 @@ export function factsOf({ reason, along, sizeGiB, step, span, hold }: Item, isRu
     ["Why", reason],
     ["Links that go with it", along.map(labelOf).join(", ")],
     ["Data", sizeGiB !== undefined && formatSize(sizeGiB)],
-    ["Who acts", step?.standby && "its own controller; teardown steps in only with --force"],
+    ["Who acts", step?.standby && "its own controller should do this; teardown steps in only with --force"],
     ["If it gets stuck", step?.escalations?.join("; then ")],
     ["In this run", isRun && step && [ran, ...(span?.notes ?? [])].join("; ")],
   ];

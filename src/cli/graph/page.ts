@@ -18,7 +18,7 @@ import { timeline } from "./timeline.ts";
 /** With more items than this, the overview stacks like ones. */
 const SMALL = 16;
 const MOST_CHAINED = 200;
-const OUTCOMES = { done: "Finished in", left: "Left something after", interrupted: "Interrupted after" };
+const OUTCOMES = { done: "Finished in", left: "Stopped with something left after", interrupted: "Interrupted after" };
 
 function policy(): string {
   const hash = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;

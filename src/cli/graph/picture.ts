@@ -119,14 +119,14 @@ function itemsOf(plan: Plan, contents: Contents, timing: Timing | undefined): It
   }
   for (const { address, kept, losses } of [...contents.kept, ...contents.changed]) {
     if (!kept && losses.length === 0) continue;
-    const changed = { ...contents.named(address), reason: "it is not deleted, but loses something that is" };
+    const changed = { ...contents.named(address), reason: "it is not deleted, but it loses a link" };
     const item = kept
       ? add(kept, "kept", `keep ${kindOf(address)}`)
       : add(changed, "changed", `change ${kindOf(address)}`);
     const takers = losses.flatMap(
       (loss) => byId.get(stepId(contents.passengers.get(loss) ?? loss.address, "deleted")) ?? [],
     );
-    for (const taker of new Set(takers)) link(taker, item, "it is released, and stays");
+    for (const taker of new Set(takers)) link(taker, item, "it loses a link, but is not deleted");
   }
   return items;
 }

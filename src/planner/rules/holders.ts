@@ -115,7 +115,7 @@ function linkInUse({ address, origin }: Intent, { graph, protections }: Situatio
   if (!machine) return undefined;
   const reason = `${graph.describe(machine)} is kept, and uses it`;
   if (origin === "filter") return keep("needed-by-kept", machine, reason);
-  const remedy = `Remove this link from the targets, or stop protecting ${machine} (drop its --keep, or remove its ${PROTECT_TAG} tag).`;
+  const remedy = `Remove this link from the targets, or stop protecting ${machine} (take it off the --keep list, or remove its ${PROTECT_TAG} tag).`;
   return blocker("needed-by-kept", machine, reason, remedy);
 }
 

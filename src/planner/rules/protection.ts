@@ -86,7 +86,7 @@ export function protectionAgainst(
   const remedy =
     level === "foreign"
       ? "Remove this resource from the targets, or ask its owner to delete it."
-      : `Remove ${via ?? "this resource"} from the targets, or stop protecting ${by ?? "this resource"} (drop its --keep, or remove its ${PROTECT_TAG} tag). No flag overrides protection.`;
+      : `Remove ${via ?? "this resource"} from the targets, or stop protecting ${by ?? "this resource"} (take it off the --keep list, or remove its ${PROTECT_TAG} tag). No flag overrides protection.`;
   const why =
     via && mustHappen(intent)
       ? `it must be ${goal} for ${graph.describe(via)} to ${options.action === "free" ? "be freed" : "be deleted"}, but ${reason}`
