@@ -49,6 +49,15 @@ test("explain still calls a fault a root cause", async () => {
   expect(stdout).not.toContain("No fault");
 });
 
+test("a PV and its cloud disk count as one amount of data, also when the disk is named", async () => {
+  const { run } = cliFor("stale-attachment");
+  const { stdout } = await run("plan kubernetes:namespace/shop");
+  const disks = [...new Set(stdout.match(/aws@\S+:volume\/\S+/g))];
+  const named = await run(["plan", "kubernetes:namespace/shop", ...disks]);
+  expect(disks).toHaveLength(3);
+  for (const printed of [stdout, named.stdout]) expect(printed).toContain("(including 30 GiB of data");
+});
+
 test("a small image has its real size", async () => {
   const { run, cloud } = twoMachines();
   cloud.build.image({ name: "tiny" }).size = 1024;

@@ -82,7 +82,7 @@ function itemsOf(plan: Plan, contents: Contents, timing: Timing | undefined): It
       ...{ index: items.length, fate, action, address, reason, step, span, incoming: [], outgoing: [], depth: 0 },
       along: (fate === "deleted" && carried.get(address)) || [],
       name: labelOf(of).slice(kindOf(address).length + 1),
-      sizeGiB: fate === "changed" ? undefined : of.sizeGiB,
+      sizeGiB: fate === "changed" || contents.backings.has(address) ? undefined : of.sizeGiB,
       hold: span?.hold ?? blockers.get(address),
     };
     items.push(item);

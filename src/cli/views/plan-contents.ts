@@ -1,7 +1,8 @@
 // Sorts what a plan touches into what a person asks about: what goes, what is changed, and what is kept.
 import type { Plan, Provider, Step } from "../../index.ts";
+import { inSameCloud } from "../../model/address.ts";
 import { groupBy, obtain } from "../../model/collections.ts";
-import type { Kept } from "../../model/plan.ts";
+import { type Kept, stepId } from "../../model/plan.ts";
 import type { Kind } from "../../model/provider.ts";
 import { kindOf, type Named } from "./words.ts";
 
@@ -23,6 +24,8 @@ export interface Contents {
   readonly preparations: readonly Step[];
   /** The links that vanish by themselves, each with the address of the deleted resource that takes it along. */
   readonly passengers: ReadonlyMap<Step, string>;
+  /** The stores that only stand for another in the plan, as a PV does for its cloud disk. Their data must count once. */
+  readonly backings: ReadonlyMap<string, Step>;
   readonly changed: readonly Survivor[];
   readonly kept: readonly Survivor[];
   named(address: string): Named & { readonly sizeGiB?: number };
@@ -45,6 +48,20 @@ function passengersIn(plan: Plan, steps: readonly Step[], deletions: readonly St
     if (carrier) passengers.set(step, carrier);
   }
   return passengers;
+}
+
+function backingsIn(deletions: readonly Step[]): Map<string, Step> {
+  const stores = new Map(deletions.filter(({ sizeGiB }) => sizeGiB !== undefined).map((step) => [step.id, step]));
+  const backings = new Map<string, Step>();
+  for (const disk of stores.values()) {
+    // A disk that was selected in its own right has no `via`, but still waits for its PV.
+    const twins = disk.after.map(({ step }) => stores.get(step)).filter((each) => each?.sizeGiB === disk.sizeGiB);
+    const front = [stores.get(stepId(disk.via ?? "", "deleted")), ...twins].find(
+      (each) => each && !inSameCloud(each.address, disk.address) && !backings.has(each.address),
+    );
+    if (front) backings.set(front.address, disk);
+  }
+  return backings;
 }
 
 function survivorsOf(plan: Plan, steps: readonly Step[], doomed: ReadonlySet<string>): Survivor[] {
@@ -76,6 +93,7 @@ export function contentsOf(plan: Plan, providers: readonly Provider[]): Contents
     deletions,
     preparations: steps.filter(({ goal, address }) => goal !== "deleted" && doomed.has(address)),
     passengers: passengersIn(plan, steps, deletions),
+    backings: backingsIn(deletions),
     changed: survivors.filter((each) => !isOnlyKept(each)),
     kept: survivors.filter(isOnlyKept),
     named: (address) => known.get(address) ?? { address },

@@ -73,8 +73,10 @@ export function deletionSections(contents: Contents, { verbose, summarised, bloc
   const rowOf = (step: Step): Row => {
     const before = preparing.get(step.address) ?? [];
     const links = carried?.get(step.address);
+    const backing = contents.backings.get(step.address);
     const notes = [
       whyDeleted(step),
+      ...(backing ? [`its data is on ${labelOf(backing)}, and is counted only once`] : []),
       ...before.flatMap((first) => [`first, ${describeAction(first)}`, ...forceNotes(first)]),
       ...forceNotes(step),
       ...(links ? [`links that go with it: ${describeLinks(links)}`] : []),
@@ -89,7 +91,7 @@ export function deletionSections(contents: Contents, { verbose, summarised, bloc
     .sort((a, b) => rank(a) - rank(b) || compareText(kindOf(a.address), kindOf(b.address)));
 
   const heading = blocked ? "Would be deleted" : "Deleted";
-  const dataTitle = `${heading}, with its data (${[data.length, amountOf(data)].filter(Boolean).join(", ")})`;
+  const dataTitle = `${heading}, with its data (${[data.length, amountOf(data, contents)].filter(Boolean).join(", ")})`;
   const folded = verbose || passengers.size === 0 ? "" : `, and ${plural(passengers.size, "link")}`;
   const title = `${data.length > 0 ? `${heading} as well` : heading} (${others.length}${folded})`;
   const briefly = new Set(summarised ? data.slice(SUMMARY_LIMIT) : []);
@@ -100,8 +102,8 @@ export function deletionSections(contents: Contents, { verbose, summarised, bloc
 }
 
 /** How much these stores hold, if the size of any is known. */
-export function amountOf(stores: readonly Step[]): string | undefined {
-  const size = totalSize(stores);
+export function amountOf(stores: readonly Step[], { backings }: Contents): string | undefined {
+  const size = totalSize(stores.filter(({ address }) => !backings.has(address)));
   if (size === 0) return undefined;
   return `${stores.some(({ sizeGiB }) => sizeGiB === undefined) ? "at least " : ""}${formatSize(size)}`;
 }

@@ -56,9 +56,10 @@ function absentSections({ absent }: Plan, limit: number): Section[] {
   ];
 }
 
-function verdictOf(plan: Plan, { deletions, passengers, changed, kept, holdsData }: Contents): string {
+function verdictOf(plan: Plan, contents: Contents): string {
+  const { deletions, passengers, changed, kept, holdsData } = contents;
   const stores = deletions.filter(holdsData);
-  const lost = amountOf(stores);
+  const lost = amountOf(stores, contents);
   const among = [
     stores.length > 0 && (lost ? `${lost} of data` : `${stores.length} with data`),
     passengers.size > 0 && plural(passengers.size, "link"),
