@@ -79,14 +79,23 @@ export const FILTER_FLAGS: readonly FlagSpec[] = under("Selection:", [
   },
   {
     flags: "-l, --selector <EXPR>",
-    description: "select by tags or labels, as kubectl does; any one may match",
+    description:
+      "select by tags or labels, in kubectl's selector syntax; a resource must match at least one --selector",
     repeated: "collect",
   },
-  { flags: "--name <GLOB>", description: "select by name, such as 'ci-*'; any one may match", repeated: "collect" },
-  { flags: "--older-than <DURATION>", description: "select only what is known to be this old", repeated: "refuse" },
+  {
+    flags: "--name <GLOB>",
+    description: "select by name, such as 'ci-*'; a resource must match at least one --name",
+    repeated: "collect",
+  },
+  {
+    flags: "--older-than <DURATION>",
+    description: "select only the resources that are known to be at least this old",
+    repeated: "refuse",
+  },
   {
     flags: "--expired <KEY>",
-    description: "select only what has an expiry in this tag, and has passed it",
+    description: "select only the resources whose expiry, given in this tag, has passed",
     repeated: "refuse",
   },
   { flags: "--except <EXPR>", description: "protect what this selector matches, as --keep does", repeated: "collect" },
@@ -146,7 +155,7 @@ export const SELECTION_FLAGS: readonly FlagSpec[] = [
     },
     {
       flags: "--owner-tag <KEY>",
-      description: "the tag that says whose a resource is (default: owner)",
+      description: "the tag that names a resource's owner (default: owner)",
       repeated: "refuse",
     },
     {
