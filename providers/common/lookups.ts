@@ -1,9 +1,4 @@
-import type { Address, Context, Lookup, Reader } from "../../src/model/index.ts";
-
-/** For a second look, which must not be answered from the first. */
-export function afresh<Client>(context: Context<Client>): Context<Client> {
-  return { ...context, once: (key, load) => context.once(`again ${key}`, load) };
-}
+import type { Address, Lookup, Reader } from "../../src/model/index.ts";
 
 /** The cloud's answers, by the address asked. */
 export async function lookUp(

@@ -52,8 +52,8 @@ export async function listKinds(
 }
 
 /** Whether every plan looks among this kind for what an earlier run marked. */
-export function isSearchedForMarks({ mark, markedOnlyForClusters, markedOnlyForControllers }: Kind): boolean {
-  return mark !== undefined && !markedOnlyForClusters && !markedOnlyForControllers;
+export function isSearchedForMarks({ mark, markedOnlyFor }: Kind): boolean {
+  return mark !== undefined && !markedOnlyFor;
 }
 
 /** A region that refuses every list is named once, and not once for each kind. */
@@ -76,7 +76,7 @@ export async function selectByFilter(
   const list = async (kind: Kind): Promise<Seen[]> => {
     if (!filter.isSweep) return cloud.select(kind, { ...selector, tags: filter.tags }, view);
     // The search for marks reads the same list, if that is the whole one.
-    const hint = isSearchedForMarks(kind) && !kind.markedOnlyUnder ? {} : hintOf(filter);
+    const hint = isSearchedForMarks(kind) ? {} : hintOf(filter);
     return (await cloud.select(kind, { ...selector, hint }, view)).filter(({ resource }) => matchOf(filter, resource));
   };
   const listing = await listKinds(cloud, kindsSelected(cloud.provider, target, request), view, list).catch(

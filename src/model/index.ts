@@ -15,6 +15,7 @@ export type * from "./membership.ts";
 export * from "./provider.ts";
 export { isCopiedFirst, type Options } from "./request.ts";
 export * from "./resource.ts";
+export { listTwice } from "./second-look.ts";
 export type { Diagnosis, Hint } from "./selector.ts";
 export * from "./terraform.ts";
 export * from "./text.ts";

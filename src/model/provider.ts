@@ -277,12 +277,13 @@ export interface Kind<Client = unknown, Raw = unknown> {
   mark?(resource: Resource<Raw>, tags: Tags, context: Context<Client>): Promise<void>;
   /** For a kind with no creation time and no `mark`: adds the tag that tells a later sweep how old it is. */
   markAge?(resource: Resource<Raw>, tags: Tags, context: Context<Client>): Promise<void>;
-  /** Searching it by tag is costly, so it is marked only while another cloud's controller is to delete it. */
-  readonly markedOnlyForControllers?: boolean;
-  /** It is marked only as one of `ClusterHosting.markedKinds`, so no other plan marks it or searches it. */
-  readonly markedOnlyForClusters?: boolean;
-  /** Its marks are searched for only if its `category` is included, and one of these kinds may be selected. */
-  readonly markedOnlyUnder?: readonly string[];
+  /**
+   * Each plan searches every kind that has `mark`. This spares that search where the kind's marks have one use only.
+   * - `controllers`: it is marked only while another cloud's controller is to delete it.
+   * - `clusters`: it is marked only as a cluster's member, or as one of `ClusterHosting.markedKinds`.
+   * - `{ owners }`: it is searched only if its `category` is included, and one of those kinds may be selected.
+   */
+  readonly markedOnlyFor?: "controllers" | "clusters" | { readonly owners: readonly string[] };
   /**
    * For a kind that takes things of other clouds with it, and that someone else may delete before those are all gone,
    * as a cloud controller does a Node: any one resource in each such cloud. Marks are looked for there too.

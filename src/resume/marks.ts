@@ -114,16 +114,14 @@ function listMarked(
 ): Promise<Listing> {
   const owners = [...new Set(leads.flatMap(({ ownerId }) => (ownerId === undefined ? [] : [tagValue(ownerId)])))];
   const selections = [...new Set(leads.flatMap(({ selection }) => selection ?? []))];
-  const isWorthSearching = ({ markedOnlyUnder: owners, category }: Kind): boolean =>
-    !owners || (view.options.include.some((each) => each === category) && owners.some((kind) => mayReach?.(kind)));
-  const isMarkedHere = (kind: Kind): boolean =>
-    isForControllers ? !kind.markedOnlyForClusters : isSearchedForMarks(kind);
-  const markable = kindsIn(cloud.provider, cloud).filter(
-    (kind) => kind.mark && kind.list && isMarkedHere(kind) && isWorthSearching(kind),
-  );
+  const isWorthSearching = ({ markedOnlyFor: use, category }: Kind): boolean => {
+    if (typeof use !== "object") return use === undefined || (use === "controllers" && isForControllers === true);
+    return view.options.include.some((each) => each === category) && use.owners.some((kind) => mayReach?.(kind));
+  };
+  const markable = kindsIn(cloud.provider, cloud).filter((kind) => kind.mark && kind.list && isWorthSearching(kind));
   return listKinds(cloud, markable, view, async (kind): Promise<Seen[]> => {
     const included = kind.category ? view.options.include.includes(kind.category) : view.options.include.length > 0;
-    const hint = isListed && !kind.markedOnlyUnder ? {} : undefined;
+    const hint = isListed && isSearchedForMarks(kind) ? {} : undefined;
     const searches = [
       { key: OWNER, values: owners },
       { key: WITH, values: included ? owners : [] },

@@ -103,9 +103,9 @@ function addMarks(scope: Scope, draft: Draft, leads: ReadonlyMap<Address, Lead>)
     const selection = isEntered ? leads.get(via)?.selectionBeneath : own.selection;
     trails.set(address, { ...trail, lead: { ...own, selection } });
     const kind = scope.graph.nodes.get(address)?.kind;
-    if (!via || !kind?.mark || kind.markedOnlyForClusters || staysFindable(scope, intent)) continue;
+    if (!via || !kind?.mark || kind.markedOnlyFor === "clusters" || staysFindable(scope, intent)) continue;
     const forControllers = isEntrusted ? { selection: own.selection } : {};
-    const marks = marksFor(kind.markedOnlyForControllers ? forControllers : own, trail.included);
+    const marks = marksFor(kind.markedOnlyFor === "controllers" ? forControllers : own, trail.included);
     if (Object.keys(marks).length === 0) continue;
     const reason = "once the owner is gone, a later run can find this resource only by a tag";
     markBefore(scope, draft, { ...intent, reason }, marks, [...destroyersOf(scope, via)]);

@@ -8,19 +8,19 @@ import {
   hasClass,
   isLive,
   type Kind,
+  listTwice,
   type Member,
   type Membership,
   type Resource,
 } from "../../../src/model/index.ts";
 import { diagnoseLeftovers } from "../../common/clusters.ts";
 import { groupBy } from "../../common/collections.ts";
-import { afresh } from "../../common/lookups.ts";
 import type { AwsClient, AwsContext } from "../api/client.ts";
 import type { AwsKind } from "../declaring/kind.ts";
 import { whyUnsearched } from "../declaring/unsearched.ts";
 import { FARGATE_PROFILES, isEksName, issuerOf, NODE_GROUPS } from "./eks.ts";
 import { marksIn, marksOf, rivalOf } from "./marks.ts";
-import { sortOutGlobals } from "./namesakes.ts";
+import { type SortedGlobals, sortOutGlobals } from "./namesakes.ts";
 import { factsWithin } from "./order.ts";
 import { identitiesOf, leftoversByCluster } from "./traces.ts";
 
@@ -41,15 +41,14 @@ class Search {
 
   /** One list can leave something out. That matters most for a stack, which would seem to stay while its parts go. */
   async marked(): Promise<Member[]> {
-    const first = await this.#marked(() => true, this.#context);
-    return distinct([...first, ...(await this.markedAgain(({ name }) => name === "stack"))]);
+    const isStack = ({ name }: AwsKind): boolean => name === "stack";
+    const lists = await listTwice<AwsContext, Member[]>(this.#context, (look, first) =>
+      this.markedAmong(first ? isStack : () => true, look),
+    );
+    return distinct(lists.flat());
   }
 
-  markedAgain(isMeant: (kind: AwsKind) => boolean): Promise<Member[]> {
-    return this.#marked(isMeant, afresh(this.#context));
-  }
-
-  async #marked(isMeant: (kind: AwsKind) => boolean, context: AwsContext): Promise<Member[]> {
+  async markedAmong(isMeant: (kind: AwsKind) => boolean, context: AwsContext): Promise<Member[]> {
     const searched = this.#kinds.filter((kind) => kind.selectedBy?.includes("tag") && isMeant(kind));
     const found = await Promise.all(
       searched.map((kind) => this.#list(kind, () => kind.withAnyTag(marksOf(this.#name), context))),
@@ -149,17 +148,20 @@ async function membersOf(kinds: readonly AwsKind[], name: string, context: AwsCo
   );
   const regionals = sorted.get("regional") ?? [];
   const globals = sorted.get("global") ?? [];
-  let { own, doubtful } = await sortOutGlobals(name, globals, regionals, context);
-  // Once the machines have gone, nothing would show whose a role is that these lists have left out.
-  if (own.some(({ witnesses }) => witnesses) || doubtful.some(({ standing }) => standing === "untraced")) {
-    const more = (await search.markedAgain(({ global }) => global === true)).filter(
-      (member) => !known.has(keyOf(member)) && !rivalOf(name, member.resource.tags),
-    );
-    const again = await sortOutGlobals(name, distinct([...globals, ...more]), regionals, afresh(context));
-    own = distinct([...own, ...again.own]);
-    const owned = new Set(own.map(keyOf));
-    doubtful = again.doubtful.filter((member) => !owned.has(keyOf(member)));
-  }
+  const isUndisputed = (member: Member): boolean => !known.has(keyOf(member)) && !rivalOf(name, member.resource.tags);
+  const [first, last = first] = await listTwice<AwsContext, SortedGlobals>(
+    context,
+    async (look, earlier) => {
+      const more = earlier ? await search.markedAmong(({ global }) => global === true, look) : [];
+      return sortOutGlobals(name, distinct([...globals, ...more.filter(isUndisputed)]), regionals, look);
+    },
+    // Once the machines have gone, nothing would show whose a role is that these lists have left out.
+    (found) =>
+      found.own.some(({ witnesses }) => witnesses) || found.doubtful.some(({ standing }) => standing === "untraced"),
+  );
+  const own = distinct([...first.own, ...last.own]);
+  const owned = new Set(own.map(keyOf));
+  const doubtful = last.doubtful.filter((member) => !owned.has(keyOf(member)));
   const contested = (sorted.get("contested") ?? []).map(
     (member): Doubtful => ({
       ...member,

@@ -63,13 +63,18 @@ function isAmong(arns: readonly string[], resource: Resource, globals: readonly 
   return isNamed(resource) || globals.some((profile) => isNamed(profile) && hasIt(profile));
 }
 
+export interface SortedGlobals {
+  readonly own: readonly Member[];
+  readonly doubtful: readonly Doubtful[];
+}
+
 /** Parts the global resources that bear a cluster's marks into those of this region's cluster, and those that may not be. */
 export async function sortOutGlobals(
   name: string,
   globals: readonly Member[],
   regionals: readonly Member[],
   context: AwsContext,
-): Promise<{ own: Member[]; doubtful: Doubtful[] }> {
+): Promise<SortedGlobals> {
   const stacks = regionals.flatMap(({ resource }) =>
     resource.kind === "stack" ? (resource.raw as StackWithMembers) : [],
   );

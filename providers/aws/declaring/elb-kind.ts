@@ -96,7 +96,7 @@ export function elbKind<Item>(
     { id, all, complete, byNames, ...narrowing },
     {
       selectedBy: ["name", "tag"],
-      markedOnlyForControllers: true,
+      markedOnlyFor: "controllers",
       mark: async ({ raw }, tags, context) =>
         void (await addTags.send(context, { ResourceArns: [keyOf(raw)], Tags: tagListOf(tags) })),
       ...declaration,

@@ -1,7 +1,6 @@
 // All that a project holds which could be a cluster's. No API can filter by a part of a name or of a description.
-import { CloudError, hasClass, type Membership, type Resource } from "../../../src/model/index.ts";
+import { CloudError, hasClass, listTwice, type Membership, type Resource } from "../../../src/model/index.ts";
 import { indexBy } from "../../common/collections.ts";
-import { afresh } from "../../common/lookups.ts";
 import { pluralOf } from "../../kit/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import type { OpenStackKind } from "../declaring/kind.ts";
@@ -138,9 +137,12 @@ export function readHoldings(
 ): Promise<Holdings> {
   const searched = kinds.filter(({ name, selectedBy }) => selectedBy?.includes("tag") || WITHOUT_TAGS.includes(name));
   return context.once(`holdings ${isForPlan}`, async () => {
-    const first = await Promise.all(searched.map((kind) => list(kind, context, isForPlan)));
-    const again = searched.filter(({ name }) => isForPlan && LISTED_TWICE.includes(name));
-    const second = await Promise.all(again.map((kind) => list(kind, afresh(context), isForPlan)));
+    const again = searched.filter(({ name }) => LISTED_TWICE.includes(name));
+    const [first, second = []] = await listTwice<OpenStackContext, Listed[]>(
+      context,
+      (look, earlier) => Promise.all((earlier ? again : searched).map((kind) => list(kind, look, isForPlan))),
+      () => isForPlan,
+    );
     return new Holdings([...first, ...second.map(({ found }) => ({ found }))], context);
   });
 }

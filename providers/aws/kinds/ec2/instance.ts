@@ -211,7 +211,7 @@ export const instance = ec2Kind<Instance, Raw>(listing, {
       context,
     ),
   mark,
-  markedOnlyForClusters: true,
+  markedOnlyFor: "clusters",
   busy: ["shutting-down"],
   delete: {
     ...batched(ec2.action("TerminateInstances"), "force the termination, losing unflushed writes"),

@@ -20,7 +20,7 @@ export const securityGroup = ec2Kind(SECURITY_GROUPS, {
     },
   },
   mark,
-  markedOnlyForClusters: true,
+  markedOnlyFor: "clusters",
   delete: {
     ...byId(ec2.action("DeleteSecurityGroup"), "GroupId", "sg"),
     observe: ({ name }) => (name === "default" ? moving(GOES_WITH_VPC) : READY),

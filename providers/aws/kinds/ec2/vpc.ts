@@ -40,6 +40,6 @@ export const vpc = ec2Kind(VPCS, {
     },
   },
   mark,
-  markedOnlyForClusters: true,
+  markedOnlyFor: "clusters",
   delete: byId(ec2.action("DeleteVpc"), "VpcId", "vpc"),
 });

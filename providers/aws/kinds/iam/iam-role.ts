@@ -95,7 +95,7 @@ export const iamRole = awsKind<Item, Raw>(
     inspect: (roles, context) => eachThatExists(roles, (role) => unseenUsersOf(role, context)),
     mark: async ({ id: RoleName }, tags, context) =>
       void (await tagRole.send(context, { RoleName, Tags: tagListOf(tags) })),
-    markedOnlyForClusters: true,
+    markedOnlyFor: "clusters",
     delete: { act, typicalMs: AT_ONCE_MS },
   },
 );

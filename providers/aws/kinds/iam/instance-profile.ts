@@ -33,7 +33,6 @@ const PROFILES = taggedListing<InstanceProfile>("instance profiles", {
   all: (context) => listProfiles.list(context, IAM_PAGE, (page) => page.InstanceProfiles),
   byIds: (refs, context) => eachThatExists(idsOf(refs).filter(isIamName), (name) => named(name, context)),
   arn: ({ Arn }) => Arn,
-  createdAt: ({ CreateDate }) => CreateDate,
   readTags: async ({ InstanceProfileName = "" }, context) => tagsOf((await named(InstanceProfileName, context))?.Tags),
 });
 
@@ -88,7 +87,7 @@ export const instanceProfile = awsKind<InstanceProfile, Raw>(
     inspect: inEveryRegion("instances", { from: "instance-profile", search: instancesWith }).search,
     mark: async ({ id: InstanceProfileName }, tags, context) =>
       void (await tagProfile.send(context, { InstanceProfileName, Tags: tagListOf(tags) })),
-    markedOnlyForClusters: true,
+    markedOnlyFor: "clusters",
     delete: { act, typicalMs: AT_ONCE_MS },
   },
 );

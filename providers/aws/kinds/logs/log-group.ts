@@ -38,7 +38,6 @@ const GROUPS = taggedListing<LogGroup>("log groups", {
   all: (context) => list(context),
   byIds: (refs, context) => named(idsOf(refs), context),
   arn: arnOf,
-  createdAt: ({ creationTime }) => creationTime,
   readTags: async (group, context) => (await listTags.send(context, { resourceArn: arnOf(group, context) })).tags ?? {},
 });
 
@@ -83,7 +82,7 @@ export const logGroup = awsKind<LogGroup, Tagged<LogGroup>>(logs, GROUPS, {
   },
   mark: async ({ raw }, tags, context) =>
     void (await tagGroup.send(context, { resourceArn: arnOf(raw, context), tags })),
-  markedOnlyUnder: ["lambda-function", "stack"],
+  markedOnlyFor: { owners: ["lambda-function", "stack"] },
   lock: {
     reason: ({ deletionProtectionEnabled }) => deletionProtectionEnabled && "it has deletion protection",
     lift: logs

@@ -1,13 +1,13 @@
 import {
   type Address,
   type Fact,
+  listTwice,
   messageOf,
   type Observation,
   printable,
   type Resource,
 } from "../../../../src/model/index.ts";
 import { indexBy } from "../../../common/collections.ts";
-import { afresh } from "../../../common/lookups.ts";
 import { addressesOf, moving, READY, warns } from "../../../kit/index.ts";
 import { openstackWords } from "../../api/cli.ts";
 import type { OpenStackContext } from "../../api/client.ts";
@@ -85,8 +85,8 @@ const stacksOf: OpenStackSearch<Stack, Whole> = async (resources, context, descr
   if (context.phase !== "plan" || !context.client.has(heat)) return [];
   try {
     // One list can leave a stack out, and nothing in the cloud would refuse on its behalf.
-    const lists = [context, afresh(context)].map((look) => perProject(look, resources, projectStacks));
-    const stacks = distinct((await Promise.all(lists)).flat());
+    const lists = await listTwice(context, (look) => perProject(look, resources, projectStacks));
+    const stacks = distinct(lists.flat());
     const made = await Promise.all(stacks.map(async (each) => ({ each, ids: await physicalIdsOf(each, context) })));
     // Heat's id for a router's link begins with the router's, and ours for a record set with its zone's.
     const makersOf = indexBy(made, ({ ids }) => ids.flatMap((id) => [id, id.split(":")[0]]));
