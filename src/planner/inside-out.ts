@@ -1,6 +1,7 @@
 // A machine that waits for a cluster's work is of no use to that work without its network, or without its peers.
 import { type Address, cloudNameOf } from "../model/address.ts";
 import { addTo } from "../model/collections.ts";
+import { TERMINATING } from "../model/facts.ts";
 import { stepId } from "../model/plan.ts";
 import type { Draft, Unordered } from "./draft.ts";
 import type { Scope } from "./scope.ts";
@@ -33,7 +34,8 @@ function holdCloud({ graph, doomed }: Scope, draft: Draft, cloud: string, machin
 
   const held = new Map<string, Unordered>();
   for (const [id, step] of draft.steps) {
-    if (step.goal !== "deleted" || step.implicit || needed.has(id) || cloudNameOf(step.address) !== cloud) continue;
+    const deletes = step.goal === "deleted" || step.goal === TERMINATING;
+    if (!deletes || step.implicit || needed.has(id) || cloudNameOf(step.address) !== cloud) continue;
     const isStorage = graph.nodes.get(step.address)?.kind.storesData;
     if (!isStorage && gatesOf(draft, step.address).length === 0) held.set(id, step);
   }

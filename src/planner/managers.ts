@@ -1,7 +1,7 @@
 // A manager, such as a stack, deletes its parts in one go, and fails if anything else still holds one of them. So what
 // would have to go before a part must go before the manager.
 import type { Address } from "../model/address.ts";
-import { deleted } from "../model/facts.ts";
+import { deleted, TERMINATING } from "../model/facts.ts";
 import { stepId } from "../model/plan.ts";
 import type { Draft } from "./draft.ts";
 import { linksOf } from "./precautions.ts";
@@ -44,8 +44,8 @@ function setImplicit({ steps }: Draft, id: string, implicit: true | undefined): 
 
 function clearTheWay(scope: Scope, draft: Draft, { manager, parts, all }: Estate): void {
   const own = deletionOf(manager);
-  const inside = new Set([...all].map(deletionOf));
   const reason = `deleting ${scope.graph.describe(manager)} would fail while another resource holds one of its parts`;
+  const inside = new Set([...all].flatMap((each) => [deletionOf(each), stepId(each, TERMINATING)]));
   for (const part of parts) {
     draft.order(deleted(manager), deleted(part), "a managed resource is deleted by its manager");
     setImplicit(draft, deletionOf(part), true);
@@ -59,6 +59,11 @@ function clearTheWay(scope: Scope, draft: Draft, { manager, parts, all }: Estate
   const early = new Set(draft.after.get(own)?.keys());
   for (const id of early) {
     const [edges = new Map<string, string>(), address = ""] = [draft.after.get(id), draft.steps.get(id)?.address];
+    // A request for a deletion will wait for all that the deletion does.
+    if (inside.has(id) && id === stepId(address, TERMINATING)) {
+      draft.order(deleted(address), deleted(manager), "it has to be deleted ahead of its manager");
+      early.add(deletionOf(address));
+    }
     const isLink = endsOf(scope, address).length > 0;
     const isHeldBy = (first: string): boolean =>
       scope.graph.to(address, "holds").some(({ as, from = "" }) => as === "blocker" && deletionOf(from) === first);

@@ -88,6 +88,10 @@ export const NODE_GROUPS = clusterParts<Nodegroup>({
     (await describeGroup.send(context, { clusterName, nodegroupName })).nodegroup,
 });
 
+export function groupNamesOf({ resources }: Nodegroup): (string | undefined)[] {
+  return resources?.autoScalingGroups?.map(({ name }) => name) ?? [];
+}
+
 export const FARGATE_PROFILES = clusterParts<FargateProfile>({
   what: "Fargate profile",
   nameOf: ({ fargateProfileName }) => fargateProfileName,

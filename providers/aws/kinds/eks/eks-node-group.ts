@@ -1,12 +1,38 @@
+import type { AutoScalingGroup } from "@aws-sdk/client-auto-scaling";
 import type { Nodegroup } from "@aws-sdk/client-eks";
-import type { Finding, Observation, Resource } from "../../../../src/model/index.ts";
-import { addressesOf, READY, uses } from "../../../kit/index.ts";
+import { deleted, type Finding, type Observation, type Resource, TERMINATING } from "../../../../src/model/index.ts";
+import { addressesOf, REACHED, READY, readyUnless, uses } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
-import { inCluster, madeByEks, NODE_GROUPS, whyNotInCluster } from "../../clusters/eks.ts";
-import { NODE_GROUP_TAGS } from "../../compute/managers.ts";
+import { groupNamesOf, inCluster, madeByEks, NODE_GROUPS, whyNotInCluster } from "../../clusters/eks.ts";
+import { hasTerminated, INSTANCES } from "../../compute/instances.ts";
+import { NODE_GROUP_TAGS, SCALING_GROUP_TAG } from "../../compute/managers.ts";
 import { awsKind } from "../../declaring/kind.ts";
 import { runsAs } from "../../identity/runs-as.ts";
 import { eks } from "../../services/eks.ts";
+
+interface Raw extends Nodegroup {
+  /** It is being deleted, its last instance has terminated, and it will launch no other. */
+  readonly isVacated: boolean;
+}
+
+const BUSY = ["updating", "deleting"];
+
+async function isVacated(group: Nodegroup, context: AwsContext): Promise<boolean> {
+  if (group.status !== "DELETING" || context.phase === "plan") return false;
+  const instances = await INSTANCES.where(`tag:${SCALING_GROUP_TAG}`, groupNamesOf(group), context);
+  if (!instances.every(hasTerminated)) return false;
+  const launchesNoMore = ({ Status, DesiredCapacity, Instances = [] }: AutoScalingGroup): boolean =>
+    Instances.length === 0 && (Status !== undefined || DesiredCapacity === 0);
+  const answers = await context.lookup(addressesOf(context, "auto-scaling-group", groupNamesOf(group)));
+  return answers.every(
+    (each) =>
+      each.state === "absent" || (each.state === "found" && launchesNoMore(each.resource.raw as AutoScalingGroup)),
+  );
+}
+
+function complete(groups: readonly Nodegroup[], context: AwsContext): Promise<Raw[]> {
+  return Promise.all(groups.map(async (group) => ({ ...group, isVacated: await isVacated(group, context) })));
+}
 
 /** EKS launches from its own copy of the group's template, which only its tags show. */
 async function ownTemplates({ kind, id, raw }: Resource<Nodegroup>, context: AwsContext): Promise<Finding> {
@@ -38,7 +64,23 @@ function observe({ raw, planned }: Resource<Nodegroup>): Observation {
   return { state: "stuck", hold: { code: "delete-failed", reason, remedy } };
 }
 
-export const eksNodeGroup = awsKind(eks, NODE_GROUPS, {
+function observeVacating(group: Resource<Raw>): Observation {
+  if (group.raw.isVacated) return REACHED;
+  const observed = readyUnless(BUSY, group);
+  return observed === READY ? observe(group) : observed;
+}
+
+const deletion = {
+  ...eks
+    .action("DeleteNodegroup")
+    .goal<Nodegroup>(({ raw: { clusterName, nodegroupName } }) => ({ clusterName, nodegroupName })),
+  observe,
+  patienceMs: 3_600_000,
+};
+
+const listing = { ...NODE_GROUPS, complete };
+
+export const eksNodeGroup = awsKind<Nodegroup, Raw>(eks, listing, {
   name: "eks-node-group",
   plural: "EKS node groups",
   summary: "A managed node group, with its Auto Scaling group and instances",
@@ -49,9 +91,8 @@ export const eksNodeGroup = awsKind(eks, NODE_GROUPS, {
   whyNoSuchId: whyNotInCluster,
   createdAt: ({ createdAt }) => createdAt,
   describe(raw, self, context) {
-    const groupNames = raw.resources?.autoScalingGroups?.map(({ name }) => name);
     const made = [
-      ...addressesOf(context, "auto-scaling-group", groupNames),
+      ...addressesOf(context, "auto-scaling-group", groupNamesOf(raw)),
       ...addressesOf(context, "security-group", raw.resources?.remoteAccessSecurityGroup),
     ];
     const failedAt = failureOf(raw);
@@ -61,6 +102,13 @@ export const eksNodeGroup = awsKind(eks, NODE_GROUPS, {
       status: raw.status?.toLowerCase(),
       tags: raw.tags,
       facts: [
+        {
+          type: "requires",
+          step: deleted(self),
+          first: { address: self, goal: TERMINATING },
+          optional: true,
+          reason: "EKS drains and terminates the nodes before it deletes their group",
+        },
         ...madeByEks(made, self),
         // EKS puts the node role in a profile of its own, which has no tag.
         ...madeByEks(context.address("instance-profile", `eks-${raw.nodegroupArn?.split("/").at(-1)}`), self),
@@ -77,13 +125,7 @@ export const eksNodeGroup = awsKind(eks, NODE_GROUPS, {
   },
   refs: { "eks-cluster": inCluster(NODE_GROUPS), "iam-role": runsAs(({ nodeRole }) => nodeRole) },
   inspect: (groups, context) => Promise.all(groups.map((each) => ownTemplates(each, context))),
-  busy: ["updating", "deleting"],
-  delete: {
-    ...eks
-      .action("DeleteNodegroup")
-      .goal<Nodegroup>(({ raw: { clusterName, nodegroupName } }) => ({ clusterName, nodegroupName })),
-    observe,
-    typicalMs: 180_000,
-    patienceMs: 3_600_000,
-  },
+  busy: BUSY,
+  delete: { ...deletion, typicalMs: 30_000 },
+  goals: { [TERMINATING]: { ...deletion, observe: observeVacating, servesDeletion: true, typicalMs: 150_000 } },
 });
