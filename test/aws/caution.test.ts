@@ -1,12 +1,14 @@
 // What a tag or a cluster selects, and must not take all the same.
 import { expect, it } from "vitest";
 import { aws as provider } from "../../providers/aws/index.ts";
+import { stacksIn } from "../../sandbox/aws/stacks/records.ts";
 import { engineOn } from "../support/engine.ts";
-import { account } from "./support.ts";
+import { account, configured } from "./support.ts";
 
 const tags = { env: "ci" };
 const BY_TAG = { targets: ["aws"], tags };
 const OWNED = { "kubernetes.io/cluster/blue": "owned" };
+const KEYS = { AWS_REGION: "eu-west-1", AWS_ACCESS_KEY_ID: "key", AWS_SECRET_ACCESS_KEY: "secret" };
 const DAY = 86_400_000;
 const trusting = (Principal: object) => JSON.stringify({ Statement: { Effect: "Allow", Principal } });
 const namesOf = (items: readonly { name?: string }[] = []) => items.map(({ name }) => name).sort();
@@ -33,23 +35,101 @@ it("a zone is left to a stack that stays, though it lacks the stack's tag", asyn
   expect([steps, left]).toMatchObject([[], [{ heldBy: "aws@eu-west-1:stack/dns" }]]);
 });
 
-it("a role of ECS or of pods is left while it may be in use", async () => {
+it("a role of ECS or of pods is left however long it has been idle, unless it is named", async () => {
   const aws = account();
   const trustPolicy = trusting({ Service: ["ecs-tasks.amazonaws.com"] });
   const role = (name: string, fields = {}) => aws.build.plain("iam-role", { name, tags, trustPolicy, ...fields });
   role("never-used");
   role("long-idle", { lastUsedAt: aws.clock.now() - 100 * DAY });
   role("busy", { lastUsedAt: aws.clock.now() });
-  await aws.clock.run(new Promise((resolve) => aws.world.after(DAY, () => resolve(undefined))));
-  role("new");
   aws.build.plain("stack", { name: "app", tags, members: [`iam-role/${role("in-stack")}`] });
   aws.build.plain("eks-cluster", { name: "blue" });
   const { issuer } = aws.cloud.state.find("eks-cluster", "blue")!.record as any;
   const Federated = aws.build.arnOf("oidc-provider", aws.build.plain("oidc-provider", { name: issuer }));
   role("pods", { trustPolicy: trusting({ Federated }) });
   const { steps, left } = await aws.plan(BY_TAG);
-  expect(namesOf(steps)).toEqual(["app", "in-stack", "long-idle", "never-used"]);
-  expect(namesOf(left)).toEqual(["busy", "new", "pods"]);
+  expect(namesOf(steps)).toEqual(["app", "in-stack"]);
+  expect(namesOf(left)).toEqual(["busy", "long-idle", "never-used", "pods"]);
+  await aws.tearDown({ targets: ["aws:iam-role/long-idle"] });
+});
+
+it("a role that only another role may assume goes with that one, or once it has been deleted", async () => {
+  const { build, plan } = account();
+  const trustingRole = (name: string) => trusting({ AWS: build.arnOf("iam-role", name) });
+  for (const name of ["doomed", "staying"]) {
+    build.plain("iam-role", { name, tags: name === "doomed" ? tags : {} });
+    build.plain("iam-role", { name: `for-${name}`, tags, trustPolicy: trustingRole(name) });
+  }
+  build.plain("iam-role", { name: "for-deleted", tags, trustPolicy: trusting({ AWS: "AROADBQP57FF2AEXAMPLE" }) });
+  const { steps, left } = await plan(BY_TAG);
+  expect([namesOf(steps), namesOf(left)]).toEqual([["doomed", "for-deleted", "for-doomed"], ["for-staying"]]);
+});
+
+it.each([
+  ["because no identity-based policy allows the action", [], ["unchecked"]],
+  ["with an explicit deny in a service control policy", ["regions-not-searched"], []],
+])("a region that refuses the search for a role's users %s", async (why, warned, held) => {
+  const headers = { "x-amzn-requestid": "1", "x-amzn-errortype": "AccessDeniedException" };
+  const refusal = { status: 403, headers, body: JSON.stringify({ message: `User is not authorized ${why}` }) };
+  const { cloud, plan } = configured(KEYS, {}, ({ url }) => (url.includes("lambda.us-west-2") ? refusal : undefined));
+  cloud.buildIn("us-west-2").vpc();
+  cloud.build.plain("iam-role", { name: "runner", tags });
+  const { warnings, left = [] } = await plan({ targets: ["aws:iam-role"], tags });
+  expect([warnings, left].map((each) => each.map(({ code }) => code))).toEqual([warned, held]);
+});
+
+it("a stack's resource of an unknown type is data, unless the type is known to hold none", async () => {
+  const aws = account();
+  const members = ["one", "two"].map((name) => `foreign-resource/${aws.build.plain("foreign-resource", { name })}`);
+  const { resources } = stacksIn(aws.cloud.state).need(aws.build.plain("stack", { name: "app", tags, members }));
+  const blockersFor = async (type: string) => {
+    for (const member of resources) Object.assign(member, { how: { ...member.how, type } });
+    return (await aws.plan({ targets: ["aws:stack/app"] })).blockers.map(({ code }) => code);
+  };
+  for (const type of ["AWS::SSM::Parameter", "AWS::Lightsail::Disk", "Custom::Purge", "Acme::Db::Policy"])
+    expect(await blockersFor(type), type).toContain("holds-data");
+  // What eksctl's and Karpenter's templates have beside our kinds.
+  const stateless =
+    "IAM::Policy SQS::QueuePolicy EKS::AccessEntry EKS::Addon EC2::VPCCidrBlock EC2::SubnetCidrBlock EC2::Route " +
+    "EC2::SecurityGroupIngress EC2::VPCGatewayAttachment EC2::SubnetRouteTableAssociation";
+  for (const type of stateless.split(" ")) expect(await blockersFor(`AWS::${type}`), type).toEqual([]);
+});
+
+it("a bucket with an access point is left before it loses an object", async () => {
+  const { cloud, run, sent, world } = configured(KEYS);
+  cloud.build.plain("bucket", { name: "reports", tags, objects: 3, accessPoints: ["finance"] });
+  const { plan } = await run({ targets: ["aws:bucket"], tags, include: ["data"] });
+  const remedy = expect.stringMatching(/aws s3control delete-access-point --account-id \d+ --name finance --region/);
+  expect([plan.left, world.wire.log.filter(({ write }) => write)]).toMatchObject([
+    [{ code: "access-point", remedy }],
+    [],
+  ]);
+  const { url, headers } = sent.find((each) => each.url.includes("accesspoint"))!;
+  const host = `${cloud.state.account}.s3-control.eu-west-1.amazonaws.com`;
+  expect([url, headers.host]).toEqual([`https://${host}/v20180820/accesspoint?bucket=reports`, host]);
+  expect(headers.authorization).toMatch(/eu-west-1\/s3\/.*x-amz-account-id/);
+});
+
+it("a launch template holds an image that it gives as a parameter, and a group that it gives by name", async () => {
+  const { build, plan } = account();
+  const [vpc, elsewhere] = [build.vpc({ isDefault: true }), build.vpc()];
+  const [group, namesake] = [vpc, elsewhere].map((each) => build.securityGroup({ vpc: each, name: "web" }));
+  const imageId = build.image();
+  const launchTemplate = build.plain("launch-template", { imageId, imageParameter: "/golden", groupNames: ["web"] });
+  build.autoScalingGroup({ size: 0, launchTemplate, subnets: [build.subnet({ vpc })] });
+  const { blockers } = await plan({ targets: [imageId, group!, namesake!] });
+  expect(blockers.map(({ address }) => address.split("/")[1]).sort()).toEqual([imageId, group]);
+});
+
+it("what has no kind and no region is left by name from any region", async () => {
+  const { build, cloud, plan } = account();
+  const there = cloud.buildIn("us-east-1");
+  there.plain("foreign-resource", { name: "regional", tags });
+  const fields = { name: "E1", tags, service: "cloudfront", type: "distribution/", isGlobal: true };
+  const arn = there.arnOf("foreign-resource", there.plain("foreign-resource", fields));
+  build.keyPair({ tags });
+  expect((await plan(BY_TAG)).left).toMatchObject([{ address: `aws@eu-west-1:other/${arn}` }]);
+  expect((await plan({ ...BY_TAG, keep: [arn] })).left).toBeUndefined();
 });
 
 it("what a stack retains is left to it, and a stack that may or may not retain data is blocked", async () => {
@@ -107,15 +187,6 @@ it("a function's log group is found again without the function or a journal", as
   expect(aws.addresses()).toEqual(["aws@eu-west-1:log-group//aws/lambda/resize"]);
   await engineOn(aws.world, [aws.cloud], [provider()]).run(request);
   expect(aws.addresses()).toEqual([]);
-});
-
-it("an old resource that was tagged a moment ago is found among dozens", async () => {
-  const aws = account();
-  const [group] = Array.from({ length: 60 }, (_, index) => aws.build.plain("log-group", { name: `logs-${index}` }));
-  await aws.clock.run(new Promise((resolve) => aws.world.after(DAY, () => resolve(undefined))));
-  aws.build.tag(group!, tags);
-  const { kept } = await aws.plan({ targets: ["aws:log-group"], tags });
-  expect([namesOf(kept), aws.calls("GetResources")]).toEqual([["logs-0"], []]);
 });
 
 it("a cluster is not planned while EKS fails to say whether it is protected", async () => {

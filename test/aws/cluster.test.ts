@@ -181,6 +181,24 @@ describe("EKS", () => {
     expect(blockers).toMatchObject([{ heldBy: at("eks-node-group", "blue/ng") }]);
   });
 
+  it.each([
+    ["of its own", false],
+    ["that also has the network", true],
+  ])("ends Karpenter's nodes before a node group's stack %s", async (_, hasNetwork) => {
+    const aws = account();
+    const subnet = aws.build.subnet({ vpc: aws.build.vpc() });
+    const cluster = aws.build.plain("eks-cluster", { name: "blue", karpenter: true });
+    const group = aws.build.plain("eks-node-group", { cluster, name: "ng", subnets: [subnet] });
+    const members = [...(hasNetwork ? [`subnet/${subnet}`] : []), `eks-node-group/${group}`];
+    aws.build.plain("stack", { name: "nodes", tags: OWNED, members });
+    aws.build.instance({ subnet, tags: { "eks:eks-cluster-name": "blue", "karpenter.sh/nodepool": "default" } });
+    await aws.tearDown(BLUE);
+    const order = aws
+      .writes()
+      .flatMap(({ action }) => /DeleteNodegroup|TerminateInstances|DeleteStack/.exec(action) ?? []);
+    expect(order).toEqual(["DeleteNodegroup", "TerminateInstances", "DeleteStack"]);
+  });
+
   it("keeps the OIDC provider and the pods' role of a cluster that stays", async () => {
     const aws = account();
     const role = aws.build.plain("iam-role", {
@@ -253,6 +271,16 @@ it("planning one instance asks nothing but STS and EC2", async () => {
   });
   await plan({ targets: [cloud.build.instance({ tags: OWNED })] });
   expect(new Set(sent.map(({ url }) => new URL(url).hostname.split(".")[0]))).toEqual(new Set(["sts", "ec2"]));
+});
+
+it("one read shows that no earlier run has left marks, and a policy without that read searches each kind", async () => {
+  const aws = account();
+  const request = { targets: [aws.build.instance()] };
+  await aws.plan(request);
+  expect([aws.calls("DescribeTags").length, aws.calls("DescribeInternetGateways").length]).toEqual([1, 0]);
+  aws.cloud.denied.add("DescribeTags");
+  await aws.plan(request);
+  expect(aws.calls("DescribeInternetGateways")).toHaveLength(1);
 });
 
 it("an interface that the VPC CNI attaches after the plan does not stop its node's deletion", async () => {

@@ -16,6 +16,15 @@ function inMidRun(aws: ReturnType<typeof account>, change: () => void) {
   };
 }
 
+/** Does this just after so many more calls of the action have been answered. */
+function afterFirst(aws: ReturnType<typeof account>, action: string, count: number, change: () => void) {
+  let calls = 0;
+  aws.world.wire.faults = (call) => {
+    if (call.action === action && ++calls === count) aws.world.after(70, change);
+    return undefined;
+  };
+}
+
 describe("a role", () => {
   it.each(["monitoring.rds", "events"])(
     "stays for a DB cluster or a rule's target that %s runs as it",
@@ -73,6 +82,45 @@ it("a record that is made after the plan stops its balancer's deletion", async (
   expect((await aws.tearDown(request)).vanished).toContainEqual(expect.stringContaining(":dns-record/"));
 });
 
+describe("what comes a moment after the plan's own search is seen by the check", () => {
+  it("a record, among many zones", async () => {
+    const aws = account();
+    const balancer = aws.build.balancer();
+    const record = (Name: string, Value: string) => ({ Name, Type: "CNAME", TTL: 60, ResourceRecords: [{ Value }] });
+    const [HostedZoneId] = Array.from({ length: 12 }, (_, at) =>
+      aws.build.plain("hosted-zone", { name: `z${at}`, records: [record(`old.z${at}`, "example.org")] }),
+    );
+    const plan = await aws.plan({ targets: [aws.at(balancer)] });
+    const ResourceRecordSet = record("web.z0", aws.cloud.state.balancers.need(balancer).dnsName);
+    const ChangeBatch = { Changes: [{ Action: "CREATE", ResourceRecordSet }] };
+    afterFirst(aws, "ListResourceRecordSets", 12, () =>
+      aws.cloud.state.ask("route-53", "ChangeResourceRecordSets", { HostedZoneId, ChangeBatch }),
+    );
+    expect([(await aws.apply(plan)).stuck, aws.writes()]).toMatchObject([[{ code: "newcomer" }], []]);
+  });
+
+  it("a function, among many", async () => {
+    const aws = account();
+    const subnet = aws.build.subnet({ vpc: aws.build.vpc() });
+    const functions = aws.cloud.state.tableFor("lambda-function");
+    const [name] = Array.from({ length: 60 }, (_, at) => aws.build.plain("lambda-function", { name: `f${at}` }));
+    const plan = await aws.plan({ targets: [subnet] });
+    afterFirst(aws, "ListFunctions", 2, () => functions.update(functions.need(name), { subnets: [subnet] } as object));
+    expect([(await aws.apply(plan)).stuck, aws.writes()]).toMatchObject([[{ code: "newcomer" }], []]);
+  });
+
+  it("a role's user in another region", async () => {
+    const aws = account();
+    const role = aws.build.plain("iam-role", { name: "runner", tags });
+    aws.build.plain("lambda-function", { name: "here", role, tags });
+    const there = aws.cloud.buildIn("us-west-2");
+    const plan = await aws.plan(BY_TAG);
+    afterFirst(aws, "DeleteFunction", 1, () => there.plain("lambda-function", { name: "there", role }));
+    await aws.apply(plan);
+    expect(aws.writes().filter(({ action }) => action.includes("Role"))).toEqual([]);
+  });
+});
+
 it("a protected rule keeps the log group that it sends to", async () => {
   const { build, plan } = account();
   const Arn = build.arnOf("log-group", build.plain("log-group", { name: "/aws/events/audit", tags }));
@@ -106,12 +154,16 @@ it("a kept VPN gateway keeps its connection", async () => {
 
 it.each([
   ["lambda-function", "resize", ":live"],
+  ["lambda-function", "resize", ":$LATEST"],
   ["log-group", "audit", ":*"],
-])("a rule is found from the %s %s, which it names with %s", async (kind, name, suffix) => {
-  const { build, plan } = account();
-  const arn = build.arnOf(kind, build.plain(kind as "log-group", { name }));
+])("a rule is found from the %s %s, which it names with %s, among few or many", async (kind, name, suffix) => {
+  const { build, plan, calls } = account();
+  const arn = build.arnOf(kind, build.plain(kind, { name, ...(kind === "lambda-function" && { aliases: ["live"] }) }));
   build.plain("event-rule", { name: "nightly", targets: [{ Id: "job", Arn: `${arn}${suffix}` }] });
   expect((await plan({ targets: [`aws:${kind}/${name}`] })).warnings).toMatchObject([{ code: "breaks-rule" }]);
+  for (let at = 0; at < 101; at++) build.plain("event-rule", { name: `other-${at}` });
+  expect((await plan({ targets: [`aws:${kind}/${name}`] })).warnings).toMatchObject([{ code: "breaks-rule" }]);
+  expect(calls("ListTargetsByRule").length).toBeLessThan(5);
 });
 
 it("a listener's default rule is refused, and is not said to be gone", async () => {

@@ -62,6 +62,38 @@ const TRUST = JSON.stringify({
 });
 const DATABASE = { DBInstanceClass: "db.t3.micro", MasterUsername: "root", MasterUserPassword: "not-a-secret" };
 
+it("a bucket with an access point is refused, and keeps its objects", async () => {
+  const Bucket = unique("reports");
+  await s3.createBucket({ Bucket, CreateBucketConfiguration: { LocationConstraint: region } });
+  await s3.putObject({ Bucket, Key: "q1", Body: "figures" });
+  const accessPoint = (method: string, body?: string) =>
+    fetch(`${config.endpoint}/v20180820/accesspoint/${Bucket}`, {
+      method,
+      body,
+      headers: {
+        "x-amz-account-id": "123456789012",
+        authorization: `AWS4-HMAC-SHA256 Credential=testing/20250101/${region}/s3/aws4_request`,
+      },
+    });
+  await accessPoint("PUT", `<CreateAccessPointRequest><Bucket>${Bucket}</Bucket></CreateAccessPointRequest>`);
+  expect(await cli("apply", 4, `aws:bucket/${Bucket}`)).toContain(`access point ${Bucket}`);
+  expect((await s3.listObjectsV2({ Bucket })).KeyCount).toBe(1);
+  await accessPoint("DELETE");
+  await apply(`aws:bucket/${Bucket}`);
+  expect(await existing({ bucket: () => s3.headBucket({ Bucket }) })).toEqual([]);
+});
+
+it("a role that ECS may assume is left by a tag though it was never used, and goes when it is named", async () => {
+  const RoleName = unique("task");
+  const AssumeRolePolicyDocument = TRUST.replace("lambda", "ecs-tasks");
+  await iam.createRole({ RoleName, AssumeRolePolicyDocument, Tags: [{ Key: "job", Value: RoleName }] });
+  const role = { role: () => iam.getRole({ RoleName }) };
+  await cli("apply", 3, "aws:iam-role", "--tag", `job=${RoleName}`);
+  expect(await existing(role)).toEqual(["role"]);
+  await apply(`aws:iam-role/${RoleName}`);
+  expect(await existing(role)).toEqual([]);
+});
+
 it("a tag takes what runs and leaves the data, and --include data then takes that", async () => {
   const name = unique("shop");
   const [tags, Tags] = [{ job: name }, [{ Key: "job", Value: name }]];

@@ -1,4 +1,6 @@
 import { describe, expect, it } from "vitest";
+import { aws as provider } from "../../providers/aws/index.ts";
+import { engineOn } from "../support/engine.ts";
 import { account } from "./support.ts";
 
 const tags = { env: "ci" };
@@ -76,15 +78,19 @@ describe("a role", () => {
   });
 });
 
-it("a tag search reads the tags of few among many", async () => {
+it("a tag search among hundreds does not rest on the Tagging API, unless it is told to", async () => {
   const aws = account();
   for (const kind of ["iam-role", "bucket"]) {
     for (let index = 0; index < (kind === "bucket" ? 501 : 60); index++)
       aws.build.plain(kind, { name: `name-${index}`, tags: index ? {} : tags });
   }
   await aws.clock.run(new Promise((resolve) => aws.world.after(3_600_000, () => resolve(undefined))));
-  expect((await aws.plan({ ...BY_TAG, include: ["data"] })).steps).toHaveLength(2);
-  expect([aws.calls("GetRole").length, aws.calls("GetBucketTagging").length]).toEqual([0, 1]);
+  const request = { targets: ["aws:bucket", "aws:iam-role"], tags, include: ["data" as const] };
+  const trusting = engineOn(aws.world, [aws.cloud], [provider({ trustTaggingApi: true })]);
+  expect([(await trusting.plan(request)).steps.length, aws.calls("GetBucketTagging").length]).toEqual([2, 1]);
+  const asked = aws.calls("GetResources").length;
+  expect((await aws.plan(request)).steps).toHaveLength(2);
+  expect([aws.calls("GetRole").length, aws.calls("GetResources").length]).toEqual([0, asked]);
 });
 
 it("data is kept with its size, also from a state, until it is included", async () => {
@@ -269,14 +275,31 @@ describe("DNS", () => {
     return { ...aws, zone, records, names, request: { targets: [aws.at(balancer)] } };
   }
 
-  it("a balancer takes its own records, among many zones that are each read once for a plan", async () => {
+  it("a balancer takes its own records, among many zones that are each read twice for a plan", async () => {
     const aws = pointing();
     for (let index = 0; index < 11; index++)
       aws.build.plain("hosted-zone", { name: `z${index}`, records: [record(`z${index}`, "A", "192.0.2.1")] });
     await aws.plan(aws.request);
-    expect(aws.calls("ListResourceRecordSets").length).toBeLessThan(14);
+    expect(aws.calls("ListResourceRecordSets").length).toBeLessThan(26);
     await aws.tearDown(aws.request);
     expect(aws.names().filter((name) => name.includes("www"))).toEqual(["a-www.example.", "cname-a-www.example."]);
+  });
+
+  it("ownership records with a suffix go too, and one that may be another name's is named", async () => {
+    const aws = account();
+    const balancer = aws.build.balancer();
+    const host = aws.cloud.state.balancers.need(balancer).dnsName;
+    const owner = '"heritage=external-dns,external-dns/owner=blue"';
+    const records = [
+      ...["www", "*.apps"].map((name) => record(`${name}.example.`, "CNAME", host)),
+      ...["www-blue", "cname-www-blue", "cname-xyz.apps"].map((name) => record(`${name}.example.`, "TXT", owner)),
+    ];
+    aws.build.plain("hosted-zone", { name: "example", records });
+    const { plan } = await aws.tearDown({ targets: [aws.at(balancer)] });
+    expect([codesOf(plan.warnings), aws.addresses().filter((each) => each.includes("dns-record"))]).toEqual([
+      ["ownership-record-stays"],
+      [expect.stringContaining("cname-xyz.apps")],
+    ]);
   });
 
   it("a record that was pointed elsewhere after the plan stays, with its ownership record", async () => {

@@ -37,6 +37,7 @@ function describe({ service, name, isRead }: ApiCall, input: object): string {
 /** One account in one region, or in none for the global services. Each service's SDK is loaded by the first call that needs it. */
 export class AwsClient {
   readonly batcher: Batcher;
+  readonly trustsTaggingApi: boolean;
   readonly #sdks = new Map<ServiceDeclaration, Promise<Sdk>>();
   readonly #scope: string;
   readonly #region: string;
@@ -69,6 +70,7 @@ export class AwsClient {
     }
     this.#region = region;
     this.#dryRuns = options.dryRuns ?? runtime.env.TEARDOWN_AWS_DRY_RUNS !== "false";
+    this.trustsTaggingApi = options.trustTaggingApi ?? runtime.env.TEARDOWN_AWS_TRUST_TAGGING_API === "true";
     if (home) {
       [this.#handler, this.#credentials] = [home.#handler, home.#credentials];
       [this.#account, this.#partition] = [home.#account, home.#partition];

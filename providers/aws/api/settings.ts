@@ -22,6 +22,11 @@ export interface AwsOptions {
   readonly endpoint?: string;
   /** Whether `apply` first tries each kind of call as a dry run. Default: true, unless TEARDOWN_AWS_DRY_RUNS is `false`. */
   readonly dryRuns?: boolean;
+  /**
+   * Whether a search by tag reads only the buckets, log groups and the like that the Tagging API lists. That is faster, and
+   * misses what was tagged a moment ago. Default: false, unless TEARDOWN_AWS_TRUST_TAGGING_API is `true`.
+   */
+  readonly trustTaggingApi?: boolean;
 }
 
 export type Values = ReadonlyMap<string, string>;

@@ -7,6 +7,7 @@ import { lambda } from "../services/lambda.ts";
 
 const MOST_ASKED_BY_NAME = 20;
 const [listFunctions, listVersions] = [lambda.action("ListFunctions"), lambda.action("ListVersionsByFunction")];
+const listAliases = lambda.action("ListAliases");
 
 type Version = Omit<FunctionConfiguration, "Environment">;
 
@@ -41,6 +42,10 @@ export async function functionsNamed(names: readonly string[], context: AwsConte
   const read = (FunctionName: string): Promise<Version[]> =>
     listVersions.list(context, { FunctionName }, (page) => trimmed(page.Versions));
   return functionsOf((await eachThatExists(names.filter(isFunctionName), read)).flat());
+}
+
+export function aliasesOf(FunctionName: string, context: AwsContext): Promise<string[]> {
+  return listAliases.list(context, { FunctionName }, (page) => page.Aliases?.map(({ Name = "" }) => Name));
 }
 
 export function isFunctionName(name: string): boolean {

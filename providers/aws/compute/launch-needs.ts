@@ -1,14 +1,16 @@
 // A group or fleet fails at its next launch once it names an image, key pair, subnet or group that is gone.
-import type { LaunchTemplateSpecification } from "@aws-sdk/client-ec2";
+import type { LaunchTemplateSpecification, ResponseLaunchTemplateData } from "@aws-sdk/client-ec2";
 import { type Fact, type Finding, hasClass, type Resource } from "../../../src/model/index.ts";
 import { indexBy } from "../../common/collections.ts";
 import { idsIn, uses } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
-import { unlessGone } from "../api/errors.ts";
+import { unlessForbidden, unlessGone } from "../api/errors.ts";
 import { iamNameIn } from "../identity/runs-as.ts";
+import { VPCS } from "../network/vpcs.ts";
 import { ec2 } from "../services/ec2.ts";
 import { unchecked } from "../storage/sharing.ts";
 
+const SSM_PARAMETER = "resolve:ssm:";
 const describeVersions = ec2.action("DescribeLaunchTemplateVersions");
 
 /** A resource that may be launched with. */
@@ -24,7 +26,7 @@ export interface LaunchSettings {
   readonly NetworkInterfaces?: readonly { readonly SubnetId?: string; readonly Groups?: readonly string[] }[];
 }
 
-/** Each as `kind/id`, or as `kind/name` for a key pair or a placement group. */
+/** Each as `kind/id`, or as `kind/name` where the settings give a name. */
 export function namedIn({
   ImageId,
   KeyName,
@@ -44,23 +46,32 @@ export function namedIn({
   return Object.entries(named).flatMap(([kind, ids]) => idsIn(ids).map((id) => `${kind}/${id}`));
 }
 
+async function namedInTemplate(template: LaunchTemplateSpecification, context: AwsContext): Promise<string[]> {
+  const { LaunchTemplateId, LaunchTemplateName, Version = "$Default" } = template;
+  const input = { ...(LaunchTemplateId ? { LaunchTemplateId } : { LaunchTemplateName }), Versions: [Version] };
+  const read = async (ResolveAlias?: true): Promise<ResponseLaunchTemplateData> => {
+    const answer = await describeVersions.send(context, { ...input, ResolveAlias }).catch(unlessGone);
+    return answer?.LaunchTemplateVersions?.[0]?.LaunchTemplateData ?? {};
+  };
+  const { ImageId, SecurityGroups = [], SecurityGroupIds = [], ...data } = await read();
+  const resolved = ImageId?.startsWith(SSM_PARAMETER) ? await read(true).catch(unlessForbidden) : undefined;
+  return namedIn({
+    ...data,
+    ImageId: resolved?.ImageId ?? ImageId,
+    SecurityGroupIds: [...SecurityGroupIds, ...SecurityGroups],
+  });
+}
+
 export async function namedInTemplates(
   templates: readonly LaunchTemplateSpecification[],
   context: AwsContext,
 ): Promise<string[]> {
-  const versions = await Promise.all(
-    templates.map(({ LaunchTemplateId, LaunchTemplateName, Version = "$Default" }) =>
-      context.once(`${LaunchTemplateId ?? LaunchTemplateName} ${Version}`, () =>
-        describeVersions
-          .send(context, {
-            ...(LaunchTemplateId ? { LaunchTemplateId } : { LaunchTemplateName }),
-            Versions: [Version],
-          })
-          .catch(unlessGone),
-      ),
+  const named = templates.map((each) =>
+    context.once(`${each.LaunchTemplateId ?? each.LaunchTemplateName} ${each.Version}`, () =>
+      namedInTemplate(each, context),
     ),
   );
-  return versions.flatMap((answer) => namedIn(answer?.LaunchTemplateVersions?.[0]?.LaunchTemplateData ?? {}));
+  return (await Promise.all(named)).flat();
 }
 
 /** What one group or fleet launches with. */
@@ -101,8 +112,24 @@ export async function launchedWith(
   const needs = await Promise.all(launchers.map(settled));
   const needing = indexBy(needs, ({ own }) => own);
   const unread = needs.filter(({ refusal }) => refusal);
+  const unresolved = needs.flatMap((each) => {
+    // The parameters under /aws/ are Amazon's, and so are their images.
+    const parameter = each.own.find((key) => key.startsWith(`image/${SSM_PARAMETER}`) && !key.includes(":/aws/"));
+    const refusal = `its launch template gives the image as ${parameter?.slice("image/".length)}, which needs ssm:GetParameters`;
+    return parameter ? { ...each, refusal } : [];
+  });
+  // A security group can be given by its name only in the default VPC.
+  const namesakes = resources.filter(({ kind, name }) => needing(`${kind}/${name}`).length > 0);
+  const vpcs = await VPCS.find(
+    namesakes.map(({ raw }) => raw.VpcId),
+    context,
+  );
+  const goesByName = ({ kind, raw }: Launchable): boolean =>
+    kind === "key-pair" ||
+    kind === "placement-group" ||
+    (kind === "security-group" && vpcs.get(raw.VpcId ?? "")?.IsDefault === true);
   const doubtsAbout = ({ kind, id, raw: { VpcId } }: Launchable): Fact[] =>
-    unread.map(({ user, refusal, emptyIn }) => {
+    [...unread, ...(kind === "image" ? unresolved : [])].map(({ user, refusal, emptyIn }) => {
       const [holder, address] = [context.address(user.kind, user.id), context.address(kind, id)];
       const reason = `it is not known whether ${holder} launches with this: ${refusal}`;
       return !VpcId || VpcId === emptyIn
@@ -111,7 +138,7 @@ export async function launchedWith(
     });
   return resources.flatMap((resource) => {
     const { kind, id, name } = resource;
-    const keys = kind === "key-pair" || kind === "placement-group" ? [id, name] : [id];
+    const keys = goesByName(resource) ? [id, name] : [id];
     const users = keys.flatMap((key) => needing(`${kind}/${key}`)).map(({ user }) => user);
     return [launchersOf(resource, users, context), { about: id, facts: doubtsAbout(resource) }];
   });

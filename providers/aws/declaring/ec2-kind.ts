@@ -13,6 +13,7 @@ import {
   tagListOf,
   tagsOf,
 } from "./kind.ts";
+import { mayBeMarked } from "./tag-search.ts";
 
 const MAX_TAGGED_AT_ONCE = 200;
 const createTags = ec2.action("CreateTags", "Mark");
@@ -43,7 +44,11 @@ export function ec2Kind<Item extends object, Raw extends Item>(
   listing: AwsListing<Item, Raw> & { readonly prefix?: string },
   declaration: AwsDeclaration<NoInfer<Item>, NoInfer<Raw>>,
 ): AwsKind {
-  return awsKind(ec2, listing, {
+  const { prefix = "", byTags } = listing;
+  const ifMarked: typeof byTags = async (filter, context) =>
+    byTags && (await mayBeMarked(prefix, filter, context)) ? byTags(filter, context) : [];
+  const searched = declaration.mark ? { ...listing, byTags: ifMarked } : listing;
+  return awsKind(ec2, searched, {
     prefixes: listing.prefix ? [listing.prefix] : [],
     selectedBy: listing.byTags ? ["name", "tag"] : [],
     markAge: listing.byTags && !declaration.createdAt && !declaration.mark ? mark : undefined,
@@ -69,7 +74,7 @@ export function byId<In extends object>(action: Action<In>, field: keyof In, pre
   return action.goal(({ id }) => input(id), input(madeUp(prefix)));
 }
 
-/** Every kind that has it costs each plan a search, unless it is `markedOnlyForClusters`. */
+/** Every kind that has it costs each plan a search, unless `markedOnlyFor` spares that. */
 export function mark({ id }: Resource, tags: Tags, context: AwsContext): Promise<void> {
   return context.client.batcher.add(`CreateTags ${JSON.stringify(tags)}`, id, MAX_TAGGED_AT_ONCE, async (Resources) => {
     return void (await createTags.send(context, { Resources, Tags: tagListOf(tags) }));

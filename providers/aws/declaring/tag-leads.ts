@@ -39,7 +39,11 @@ export function leadsWith(filter: TagFilter, context: AwsContext, region?: strin
   return leadsFor({ TagFilters, ResourcesPerPage: 100 }, context, region);
 }
 
+export function globalIndexOf({ client }: AwsContext): string {
+  return GLOBAL_INDEX[client.partition] ?? client.region;
+}
+
 export async function taggedArns(filter: TagFilter, isGlobal: boolean, context: AwsContext): Promise<Set<string>> {
-  const leads = await leadsWith(filter, context, isGlobal ? GLOBAL_INDEX[context.client.partition] : undefined);
+  const leads = await leadsWith(filter, context, isGlobal ? globalIndexOf(context) : undefined);
   return new Set(leads.map(({ arn }) => arn));
 }

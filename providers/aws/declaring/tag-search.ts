@@ -2,12 +2,18 @@
 import { hasClass, type TagFilter, type Tags } from "../../../src/model/index.ts";
 import type { AwsContext } from "../api/client.ts";
 import { ec2 } from "../services/ec2.ts";
-import { type Ec2Listing, literal } from "./ec2-listing.ts";
+import { type Ec2Listing, isIdOf, literal } from "./ec2-listing.ts";
 
 const MAX_PAGES = 5;
+const MAX_VALUES = 199;
+const OWN_TAGS = "teardown-";
 export const describeTags = ec2.action("DescribeTags");
 
 type TagSearches<Item> = Pick<Ec2Listing<Item>, "byTags" | "byAnyTag">;
+
+function unlessRefused(error: unknown): undefined {
+  if (!hasClass(error, "forbidden", "fatal")) throw error;
+}
 
 /** True if EC2 shows that nothing of this type has any of the filter's keys. */
 async function noneIsTagged(prefix: string, filter: TagFilter, context: AwsContext): Promise<boolean> {
@@ -15,13 +21,8 @@ async function noneIsTagged(prefix: string, filter: TagFilter, context: AwsConte
     { Name: "resource-id", Values: [`${prefix}-*`] },
     { Name: "key", Values: Object.keys(filter).map(literal) },
   ];
-  try {
-    const { Tags = [], NextToken } = await describeTags.send(context, { Filters, MaxResults: 5 });
-    return Tags.length === 0 && !NextToken;
-  } catch (error) {
-    if (hasClass(error, "forbidden", "fatal")) return false;
-    throw error;
-  }
+  const page = await describeTags.send(context, { Filters, MaxResults: 5 }).catch(unlessRefused);
+  return page !== undefined && !page.Tags?.length && !page.NextToken;
 }
 
 /** For a list that a policy or a server may refuse. That must not spoil a search by tag that has none to find. */
@@ -31,6 +32,20 @@ export function onlyIfTagged<Item>(listing: TagSearches<Item> & { readonly prefi
     async (filter, context) =>
       (await noneIsTagged(listing.prefix, filter, context)) ? [] : search(filter, context);
   return { byTags: guarded(listing.byTags), byAnyTag: guarded(listing.byAnyTag) };
+}
+
+/** Every plan searches several kinds for teardown's own marks, and one read shows which of them have any. */
+export async function mayBeMarked(prefix: string, filter: TagFilter, context: AwsContext): Promise<boolean> {
+  const [[key, values] = ["", []], another] = Object.entries(filter);
+  if (another || !key.startsWith(OWN_TAGS) || values.includes("") || values.length > MAX_VALUES) return true;
+  const Filters = [
+    { Name: "key", Values: [`${OWN_TAGS}*`] },
+    { Name: "value", Values: values.map(literal) },
+  ];
+  const read = () =>
+    describeTags.list(context, { Filters, MaxResults: 1000 }, (page) => page.Tags).catch(unlessRefused);
+  const tags = await context.once(`marks ${JSON.stringify(values)}`, read);
+  return tags?.some(({ Key, ResourceId }) => Key === key && isIdOf(prefix, ResourceId)) ?? true;
 }
 
 /** The tags under these keys, in any letter case, on resources whose ids `isWanted` accepts. */

@@ -5,17 +5,11 @@ import type { AwsClient, AwsContext } from "../api/client.ts";
 import { unlessForbidden, unlessGone } from "../api/errors.ts";
 import { taggedArns } from "./tag-leads.ts";
 
-/** Up to this many are each asked for their tags, which is exact. Among more, the Tagging API says which to ask. */
-const MOST_ASKED = 500;
-/** What is younger than this may not have reached the Tagging API yet. */
-const INDEXED_AFTER_MS = 30 * 60_000;
-
 export type Tagged<Item> = Item & { readonly tags: Tags };
 
 interface Shape<Item> extends Pick<Listing<AwsClient, Item>, "id" | "all" | "byIds"> {
   readonly isGlobal?: boolean;
   arn(item: Item, context: AwsContext): string | undefined;
-  createdAt?(item: Item): Date | number | string | undefined;
   /** Throws `gone` for a resource that is. */
   readTags(item: Item, context: AwsContext): Promise<Tags>;
 }
@@ -34,7 +28,7 @@ export async function eachThatExists<Item, Whole>(
 }
 
 export function taggedListing<Item>(name: string, shape: Shape<Item>): TaggedListing<Item> {
-  const { id, byIds, arn, createdAt, readTags, isGlobal = false } = shape;
+  const { id, byIds, arn, readTags, isGlobal = false } = shape;
   const all = (context: AwsContext): Promise<readonly Item[]> => context.once(name, () => shape.all(context));
   const withTags = async (item: Item, context: AwsContext): Promise<Tagged<Item>> => ({
     ...item,
@@ -44,10 +38,9 @@ export function taggedListing<Item>(name: string, shape: Shape<Item>): TaggedLis
     const items = await all(context);
     const leads = (): Promise<Set<string> | undefined> => taggedArns(filter, isGlobal, context).catch(unlessForbidden);
     const isAmong = (arns: Set<string> | undefined, item: Item): boolean => arns?.has(arn(item, context) ?? "") ?? true;
-    const isNew = (item: Item): boolean =>
-      context.cloudTime() - new Date(createdAt?.(item) ?? 0).getTime() < INDEXED_AFTER_MS;
-    const narrowing = items.length > MOST_ASKED ? await leads() : undefined;
-    const candidates = items.filter((item) => isAmong(narrowing, item) || isNew(item));
+    // The Tagging API lags behind a new tag, so only a read of each resource is sure to show it.
+    const narrowing = context.client.trustsTaggingApi && items.length > 0 ? await leads() : undefined;
+    const candidates = items.filter((item) => isAmong(narrowing, item));
     const read = await eachThatExists(candidates, (item) =>
       withTags(item, context).catch(async (error: unknown) => {
         // One whose own policy shuts us out must not spoil a search that it has no part in.

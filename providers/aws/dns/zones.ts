@@ -17,6 +17,10 @@ export function dnsName(name = ""): string {
   return name.toLowerCase().replaceAll("\\052", "*").replace(/\.?$/, ".");
 }
 
+export function valuesOf({ AliasTarget, ResourceRecords = [] }: ResourceRecordSet): string[] {
+  return AliasTarget ? [AliasTarget.DNSName ?? ""] : ResourceRecords.map(({ Value = "" }) => Value);
+}
+
 export function whyManaged({ LinkedService }: HostedZone): string | undefined {
   return LinkedService?.ServicePrincipal && `it is managed by ${LinkedService.ServicePrincipal}`;
 }

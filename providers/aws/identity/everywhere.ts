@@ -1,11 +1,11 @@
 // A role belongs to the whole account, so what runs as it may be in any region.
 import {
   type Address,
-  type CloudError,
   type Fact,
   type Finding,
   formatAddress,
   hasClass,
+  messageOf,
   type Resource,
 } from "../../../src/model/index.ts";
 import { indexBy } from "../../common/collections.ts";
@@ -18,8 +18,8 @@ import { runningAs } from "./runs-as.ts";
 
 /** The kinds that things in any region may depend on. */
 export const IDENTITIES = ["iam-role", "instance-profile", "oidc-provider", "hosted-zone"];
-/** For so long, a check does not search another region again that had no user of the resource. */
-const QUIET_FOR_MS = 60_000;
+/** An organization's policy shuts a region for everyone. Any other refusal may concern our own credentials alone. */
+const SHUT = /service control policy|OptInRequired/;
 
 const describeRegions = ec2.action("DescribeRegions");
 
@@ -29,7 +29,7 @@ type Identity = Resource<{ readonly lastUsedIn?: string }>;
 interface Answer {
   readonly region: string;
   readonly factsAbout: (id: string) => readonly Fact[];
-  readonly refusal?: { readonly isDenied: boolean; readonly reason: string };
+  readonly refusal?: string;
 }
 
 export async function regionsOf(
@@ -60,9 +60,8 @@ function contextIn(scope: string, context: AwsContext): AwsContext {
 }
 
 function refused(region: string, error: unknown): Answer {
-  const isDenied = hasClass(error, "forbidden");
-  if (!isDenied && !isOutOfService(error)) throw error;
-  return { region, factsAbout: () => [], refusal: { isDenied, reason: (error as CloudError).message } };
+  if (!hasClass(error, "forbidden") && !isOutOfService(error)) throw error;
+  return { region, factsAbout: () => [], refusal: messageOf(error) };
 }
 
 /** The users that a search finds are named in facts alone: an inspection can return only neighbours of its own scope. */
@@ -76,44 +75,28 @@ async function ask(way: WayBack<AwsClient>, identities: readonly Identity[], con
       ...resources.flatMap((user) => runningAs(context.address(user.kind, user.id), context.address(way.from, id))),
       ...facts.filter(({ type }) => type === "blocks" || type === "requires" || (type === "warns" && !gap)),
     ]);
-  return { region, factsAbout, refusal: gap && { isDenied: true, reason: gap.reason } };
+  return { region, factsAbout, refusal: gap?.reason };
 }
 
 /** Many accounts shut the regions that they do not use. That alone is no reason to leave every role behind. */
 function doubtsAbout(address: Address, { raw }: Identity, what: string, answers: readonly Answer[]): Fact[] {
   const unread = answers.filter(({ refusal }) => refusal);
   const grave = unread.find(
-    ({ region, refusal }) => !refusal?.isDenied || region === raw.lastUsedIn || unread.length === answers.length,
+    ({ region, refusal = "" }) => !SHUT.test(refusal) || region === raw.lastUsedIn || unread.length === answers.length,
   );
   if (grave) {
-    return [unchecked(address, `it is not known whether ${what} in ${grave.region} use it: ${grave.refusal?.reason}`)];
+    return [unchecked(address, `it is not known whether ${what} in ${grave.region} use it: ${grave.refusal}`)];
   }
   if (unread.length === 0) return [];
   const regions = unread.map(({ region }) => region).sort();
-  const message = `Some searches for what uses a role, a profile or a zone are not allowed in ${regions.join(", ")}.`;
+  const message = `Your organization has shut ${regions.join(", ")}, so teardown did not look there for what uses a role, an instance profile or a hosted zone.`;
   return [{ type: "warns", address, code: "regions-not-searched", message, once: true }];
 }
 
 /** Makes a regional search for the users of an identity cover every enabled region. `what` is in the plural. */
 export function inEveryRegion(what: string, way: WayBack<AwsClient>): WayBack<AwsClient> {
-  const quietSince = new WeakMap<AwsClient, Map<string, number>>();
-  const askRegion = async (region: string, identities: readonly Identity[], context: AwsContext): Promise<Answer> => {
-    const { client, clock, phase } = context;
-    const quiet = quietSince.get(client) ?? new Map<string, number>();
-    quietSince.set(client, quiet);
-    for (const [key, since] of quiet) if (clock.now() - since >= QUIET_FOR_MS) quiet.delete(key);
-    const keyOf = ({ kind, id }: Identity): string => `${region} ${kind}/${id}`;
-    const isQuiet = (each: Identity): boolean => quiet.has(keyOf(each)) && each.raw.lastUsedIn !== region;
-    if (phase !== "plan" && region !== client.region && identities.every(isQuiet))
-      return { region, factsAbout: () => [] };
-    const askedAt = clock.now();
-    const answer = await ask(way, identities, contextIn(region, context)).catch((error) => refused(region, error));
-    for (const each of identities) {
-      if (answer.refusal || answer.factsAbout(each.id).length > 0) quiet.delete(keyOf(each));
-      else quiet.set(keyOf(each), askedAt);
-    }
-    return answer;
-  };
+  const askRegion = (region: string, identities: readonly Identity[], context: AwsContext): Promise<Answer> =>
+    ask(way, identities, contextIn(region, context)).catch((error) => refused(region, error));
   return {
     from: way.from,
     async search(resources, context): Promise<Finding[]> {

@@ -1,10 +1,17 @@
 // What has the tag that was asked for, but no kind here. It is never deleted, only named.
-import { type AddressParts, CloudError, matchesTags, type TagFilter } from "../../../src/model/index.ts";
-import { inChunks } from "../../common/collections.ts";
+import {
+  type AddressParts,
+  CloudError,
+  hasClass,
+  matchesTags,
+  type ResourceRef,
+  type TagFilter,
+} from "../../../src/model/index.ts";
+import { groupBy, inChunks } from "../../common/collections.ts";
 import type { AwsContext } from "../api/client.ts";
-import { unlessForbidden } from "../api/errors.ts";
+import { isOutOfService, unlessForbidden } from "../api/errors.ts";
 import { awsKind, idsOf, tagsOf } from "../declaring/kind.ts";
-import { type Lead, leadsFor, leadsWith } from "../declaring/tag-leads.ts";
+import { globalIndexOf, type Lead, leadsFor, leadsWith } from "../declaring/tag-leads.ts";
 import { accountIn, parseNative } from "../naming/native.ts";
 import { tagging } from "../services/tagging.ts";
 import { membersOf, STACK_TAGS, stackCalled } from "../stacks/stacks.ts";
@@ -19,14 +26,36 @@ const NOT_OURS = "teardown does not delete resources of this type";
 /** A stack that has the same tags is selected too, or has been deleted, and takes this along. */
 async function goesWithItsStack({ tags }: Lead, filter: TagFilter, context: AwsContext): Promise<boolean> {
   const stackId = tags[STACK_TAGS.id];
-  const stack = stackId && (await stackCalled(stackId, context).catch(unlessForbidden));
+  const stack =
+    stackId?.split(":")[3] === context.scope && (await stackCalled(stackId, context).catch(unlessForbidden));
   if (!stack || !matchesTags(tagsOf(stack.Tags), filter)) return false;
   const members = await membersOf(stack, context).catch(unlessForbidden);
   return !!members?.some((each) => each.LogicalResourceId === tags[STACK_TAGS.member] && !each.isRetained);
 }
 
+const isGlobal = (arn: string): boolean => ARN.exec(arn)?.[2] === "";
+
+/** One region lists what belongs to none, such as a CloudFront distribution. Many accounts shut that region. */
+async function globalLeads(filter: TagFilter, context: AwsContext): Promise<Lead[]> {
+  try {
+    return (await leadsWith(filter, context, globalIndexOf(context))).filter(({ arn }) => isGlobal(arn));
+  } catch (error) {
+    if (hasClass(error, "forbidden") || isOutOfService(error)) return [];
+    throw error;
+  }
+}
+
+async function byIds(refs: readonly ResourceRef[], context: AwsContext): Promise<Lead[]> {
+  const arns = idsOf(refs).filter((id) => ARN.test(id));
+  const found = [...groupBy(arns, (arn) => (isGlobal(arn) ? globalIndexOf(context) : undefined))].map(
+    ([region, some]) => inChunks(some, MAX_ARNS, (ResourceARNList) => leadsFor({ ResourceARNList }, context, region)),
+  );
+  return (await Promise.all(found)).flat();
+}
+
 async function byTags(filter: TagFilter, context: AwsContext): Promise<Lead[]> {
-  const leads = (await leadsWith(filter, context)).filter(({ arn }) => !parseNative(arn) && !GOES_ALONG.test(arn));
+  const all = await Promise.all([leadsWith(filter, context), globalLeads(filter, context)]);
+  const leads = all.flat().filter(({ arn }) => !parseNative(arn) && !GOES_ALONG.test(arn));
   const covered = await Promise.all(leads.map((lead) => goesWithItsStack(lead, filter, context)));
   return leads.filter((_, index) => !covered[index]);
 }
@@ -44,12 +73,7 @@ export const other = awsKind<Lead, Lead>(
   {
     id: ({ arn }) => arn,
     all: async () => [],
-    byIds: (refs, context) =>
-      inChunks(
-        idsOf(refs).filter((id) => ARN.test(id)),
-        MAX_ARNS,
-        (ResourceARNList) => leadsFor({ ResourceARNList }, context),
-      ),
+    byIds,
     byTags,
   },
   {

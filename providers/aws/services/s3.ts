@@ -1,12 +1,13 @@
 import type * as S3 from "@aws-sdk/client-s3";
+import type * as Control from "../api/list-access-points.ts";
 import { Service } from "../api/service.ts";
 
-export const s3 = new Service<typeof S3>({
+export const s3 = new Service<typeof S3 & typeof Control>({
   name: "s3api",
   title: "S3",
   iam: "s3",
   endpointKey: "s3",
-  load: () => import("@aws-sdk/client-s3"),
+  load: async () => ({ ...(await import("@aws-sdk/client-s3")), ...(await import("../api/list-access-points.ts")) }),
   client: "S3Client",
   config: (hasEndpoint) => ({
     // Another server has no host name for each bucket.

@@ -88,12 +88,40 @@ export function placeOfMember(type: string, physicalId: string): { kind: string;
   return kind && id ? { kind, id } : undefined;
 }
 
-/** By the last word of the type, so that a service which we have never heard of is covered too. */
-const STORES =
-  /(Table|Bucket|Repository|Secret|Vault|Database|FileSystem|Volume|Stream|Cache|CacheCluster|ReplicationGroup|DB\w*(Cluster|Instance)|UserPool|Ledger|Archive|Collection|Index|Graph|Store|Keyspace|Broker)$/;
-const OTHER_STORES =
-  /^AWS::(KMS::(Replica)?Key|APS::Workspace|CodeArtifact::Domain|(Elasticsearch|OpenSearchService)::Domain|(DocDBElastic|DSQL|MemoryDB|MSK|Redshift)::\w*Cluster|RedshiftServerless::Namespace|Timestream::\w+)$/;
+/** By service, the types that are only settings or compute, so that deploying the template again restores all of them. */
+const STATELESS: Readonly<Record<string, RegExp>> = {
+  ApiGateway: /^(?!ApiKey$|ClientCertificate$)/,
+  ApiGatewayV2: /./,
+  ApplicationAutoScaling: /./,
+  AutoScaling: /./,
+  CDK: /^Metadata$/,
+  CloudFormation: /^(WaitCondition|WaitConditionHandle)$/,
+  CloudFront: /^(\w+Policy|OriginAccessControl|CloudFrontOriginAccessIdentity|Distribution|Function)$/,
+  CloudWatch: /^(Alarm|CompositeAlarm|Dashboard)$/,
+  DocDB: /^DB\w+Group$/,
+  EC2: /^(\w+(Association|Attachment|CidrBlock|Permissions?|Propagation|Route|RouteTable)|Route|NetworkAclEntry|SecurityGroup(In|E)gress|PrefixList|CustomerGateway|TransitGateway)$/,
+  ECS: /^(Cluster|Service|TaskDefinition|CapacityProvider|ClusterCapacityProviderAssociations)$/,
+  EFS: /^AccessPoint$/,
+  EKS: /^(AccessEntry|Addon|IdentityProviderConfig|PodIdentityAssociation)$/,
+  ElastiCache: /^(Parameter|Subnet)Group$/,
+  ElasticLoadBalancingV2: /^ListenerCertificate$/,
+  Events: /^EventBusPolicy$/,
+  IAM: /^((Role|User|Group)?Policy|Group|UserToGroupAddition|ServiceLinkedRole)$/,
+  KMS: /^Alias$/,
+  Lambda: /^(Alias|EventInvokeConfig|EventSourceMapping|Permission|Url|Version)$/,
+  Logs: /^(MetricFilter|SubscriptionFilter|ResourcePolicy|QueryDefinition)$/,
+  RDS: /^(DB(Cluster)?ParameterGroup|OptionGroup|EventSubscription|DBProxy\w*)$/,
+  Route53: /^(RecordSet|RecordSetGroup|HealthCheck)$/,
+  S3: /^(AccessPoint|BucketPolicy)$/,
+  Scheduler: /^Schedule$/,
+  SecretsManager: /^(ResourcePolicy|RotationSchedule|SecretTargetAttachment)$/,
+  SNS: /^(Subscription|Topic(Inline)?Policy)$/,
+  SQS: /^Queue(Inline)?Policy$/,
+  WAFv2: /^WebACLAssociation$/,
+};
 
-export function storesData(type: string): boolean {
-  return OTHER_STORES.test(type) || (STORES.test(type) && !type.startsWith("AWS::EC2::"));
+/** Any other type may hold data. That covers a custom resource, whose own code decides what its deletion destroys. */
+export function isStateless(type: string): boolean {
+  const [, service = "", name = ""] = /^AWS::(\w+)::(\w+)$/.exec(type) ?? [];
+  return Object.hasOwn(STATELESS, service) && STATELESS[service]?.test(name) === true;
 }

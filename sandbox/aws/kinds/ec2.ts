@@ -60,7 +60,15 @@ const kinds = [
     nameParameters: ["LaunchTemplateName", "LaunchTemplateNames"],
     notFound: doesNotExist("InvalidLaunchTemplateId.NotFound", "launch-template"),
     nameNotFound: doesNotExist("InvalidLaunchTemplateName.NotFoundException", "launch-template"),
-    fields: { imageId: optional(), keyName: optional(), groupIds: [] as readonly string[], profile: optional() },
+    fields: {
+      imageId: optional(),
+      /** The SSM parameter by which it gives that image. */
+      imageParameter: optional(),
+      keyName: optional(),
+      groupIds: [] as readonly string[],
+      groupNames: [] as string[],
+      profile: optional(),
+    },
     view: (template): sdk.LaunchTemplate => ({
       LaunchTemplateId: template.id,
       LaunchTemplateName: template.name,
@@ -87,9 +95,10 @@ const kinds = [
     },
     calls: {
       DescribeLaunchTemplateVersions(templates, input) {
-        const { id, imageId, keyName, groupIds, profile } = templates.named(input);
+        const { id, imageId, imageParameter, keyName, groupIds, groupNames, profile } = templates.named(input);
         const LaunchTemplateData = {
-          ImageId: imageId,
+          ImageId: imageParameter && !input.ResolveAlias ? `resolve:ssm:${imageParameter}` : imageId,
+          SecurityGroups: groupNames,
           KeyName: keyName,
           SecurityGroupIds: [...groupIds],
           IamInstanceProfile: profile ? { Name: profile } : undefined,

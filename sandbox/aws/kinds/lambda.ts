@@ -24,6 +24,7 @@ const FUNCTION = {
   groups: [] as string[],
   logGroup: optional(),
   triggers: [] as string[],
+  aliases: [] as string[],
 };
 
 type Lambda = PlainRecord<typeof FUNCTION>;
@@ -107,6 +108,7 @@ const kinds = [
       },
       GetFunctionConfiguration: (functions, input) => ({ ...functions.view(functions.named(input)), State: "Active" }),
       ListVersionsByFunction: (functions, input) => ({ Versions: [functions.view(functions.named(input))] }),
+      ListAliases: (functions, input) => ({ Aliases: functions.named(input).aliases.map((Name) => ({ Name })) }),
       ListEventSourceMappings: (functions, input: { FunctionName?: string; EventSourceArn?: string }) => ({
         EventSourceMappings: functions.table
           .all()

@@ -5,7 +5,16 @@ import { MAX_KEYS, Objects } from "../objects.ts";
 import { type PlainRecord, rowsFor, type ServiceTable } from "../plain/kind.ts";
 import type { Region } from "../region.ts";
 
-const row = rowsFor<sdk.S3>();
+/** S3 Control's calls are signed for S3 too. */
+interface Control {
+  listAccessPoints(
+    input: { Bucket: string },
+    options: never,
+    callback: (error: never, output?: { names: string[] }) => void,
+  ): void;
+}
+
+const row = rowsFor<sdk.S3 & Control>();
 
 const BUCKET = {
   /** How many keys it starts with. They are `object-0000000` and so on. */
@@ -25,6 +34,8 @@ const BUCKET = {
   /** How many of the keys fail once, inside a 200, when they are deleted. */
   flakyObjects: 0,
   mfaDelete: false,
+  /** By name. */
+  accessPoints: [] as string[],
   contents: new Objects(),
 };
 
@@ -79,6 +90,10 @@ const kinds = [
           when: ({ contents }) => contents.count > 0,
           error: ["BucketNotEmpty", "The bucket you tried to delete is not empty", 409],
         },
+        {
+          when: ({ accessPoints }) => accessPoints.length > 0,
+          error: ["BucketHasAccessPointsAttached", "Bucket has access points attached and cannot be deleted.", 400],
+        },
       ],
     },
     calls: {
@@ -129,6 +144,7 @@ const kinds = [
           return { tags };
         }),
       DeleteBucketTagging: (buckets, input) => buckets.change(input, () => ({ tags: {} })),
+      ListAccessPoints: (buckets, input) => ({ names: buckets.named(input).accessPoints }),
       GetBucketVersioning(buckets, input) {
         const { versioned, mfaDelete } = buckets.named(input);
         return { Status: versioned ? "Enabled" : undefined, MFADelete: mfaDelete ? "Enabled" : undefined };

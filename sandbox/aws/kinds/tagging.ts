@@ -7,12 +7,13 @@ const kinds = [
     idParameters: [],
     notFound: ["NotFound", "{id} does not exist"],
     // `type` is what comes between the account and the name in its ARN.
-    fields: { service: "elasticache", type: "cluster:" },
+    fields: { service: "elasticache", type: "cluster:", isGlobal: false },
     address({ arn = "", tags }) {
       const [stack, logicalId] = [tags["aws:cloudformation:stack-name"], tags["aws:cloudformation:logical-id"]];
       return stack ? ["stack-resource", `${stack}/${logicalId}`] : ["other", arn];
     },
-    arn: ({ id, service, type }, _, { name, account }) => `arn:aws:${service}:${name}:${account}:${type}${id}`,
+    arn: ({ id, service, type, isGlobal }, _, { name, account }) =>
+      `arn:aws:${service}:${isGlobal ? "" : name}:${account}:${type}${id}`,
   }),
 ];
 

@@ -5,7 +5,7 @@ import { unlessForbidden } from "../../api/errors.ts";
 import { awsKind } from "../../declaring/kind.ts";
 import { leadsWith } from "../../declaring/tag-leads.ts";
 import { cloudFormation } from "../../services/cloudformation.ts";
-import { storesData } from "../../stacks/member-types.ts";
+import { isStateless } from "../../stacks/member-types.ts";
 import {
   allStacks,
   goesWithStack,
@@ -16,6 +16,7 @@ import {
   stacksNamed,
   stillExists,
 } from "../../stacks/stacks.ts";
+import { asData } from "../../storage/stores.ts";
 
 interface Item extends StackMember {
   readonly stackId: string | undefined;
@@ -67,9 +68,8 @@ export const stackResource = awsKind<Item, Item & { tags?: Tags }>(
       uid: PhysicalResourceId || undefined,
       name: [ResourceType, PhysicalResourceId].filter(Boolean).join(" "),
       tags,
-      precious: storesData(ResourceType)
-        ? { include: "data", reason: `it is a store of data, of the type ${ResourceType}` }
-        : undefined,
+      // One that its stack never came to create has no id.
+      ...(PhysicalResourceId && !isStateless(ResourceType) && asData(`its type, ${ResourceType}, may hold data`)),
       facts: goesWithStack(self, context.address("stack", stackNameIn(place)), true),
     }),
     delete: {

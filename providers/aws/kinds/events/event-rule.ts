@@ -1,11 +1,13 @@
-import type { Rule, Target } from "@aws-sdk/client-eventbridge";
+import type { EventBus, Rule, Target } from "@aws-sdk/client-eventbridge";
 import type { Role } from "@aws-sdk/client-iam";
 import { digest } from "../../../../src/model/digest.ts";
-import type { Address, Fact, Finding, Resource } from "../../../../src/model/index.ts";
-import { chunks } from "../../../common/collections.ts";
-import { type Describe, goesBefore, type Reference, wants } from "../../../kit/index.ts";
+import type { Address, Fact, Resource } from "../../../../src/model/index.ts";
+import { chunks, indexBy } from "../../../common/collections.ts";
+import { addressesOf, goesBefore, type ItemFinding, idsIn, type Reference, wants } from "../../../kit/index.ts";
 import type { AwsClient, AwsContext } from "../../api/client.ts";
+import { unlessForbidden } from "../../api/errors.ts";
 import { AT_ONCE_MS } from "../../api/service.ts";
+import { aliasesOf, type LambdaFunction } from "../../compute/functions.ts";
 import { awsKind, tagsOf } from "../../declaring/kind.ts";
 import { eachThatExists, type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
 import { runsAs } from "../../identity/runs-as.ts";
@@ -16,7 +18,6 @@ type Sending = { readonly targets: readonly Target[] };
 type Raw = Tagged<Rule> & Sending;
 
 const MAX_TARGETS_AT_ONCE = 10;
-const MOST_RULES_READ_WHOLE = 100;
 /** The kinds of ours that a rule may send to, with the service and the start of the resource in their ARNs. */
 const RECEIVERS: Readonly<Record<string, readonly [service: string, prefix: string]>> = {
   queue: ["sqs", ""],
@@ -32,8 +33,12 @@ function idOf({ Name, EventBusName = "default" }: Rule): string {
   return EventBusName === "default" ? `${Name}` : `${EventBusName}/${Name}`;
 }
 
+function allBuses(context: AwsContext): Promise<EventBus[]> {
+  return context.once("event buses", () => listBuses.list(context, {}, (page) => page.EventBuses));
+}
+
 async function onEveryBus(context: AwsContext, read: (bus: string | undefined) => Promise<Rule[]>): Promise<Rule[]> {
-  const buses = await context.once("event buses", () => listBuses.list(context, {}, (page) => page.EventBuses));
+  const buses = await allBuses(context);
   const onOne = async (EventBusName: string | undefined): Promise<Rule[]> =>
     (await read(EventBusName)).map((rule) => ({ ...rule, EventBusName }));
   return (await eachThatExists(buses, ({ Name }) => onOne(Name))).flat();
@@ -50,10 +55,8 @@ const RULES = taggedListing<Rule>("event rules", {
 function withTargets<Item extends Rule>(rules: readonly Item[], context: AwsContext): Promise<(Item & Sending)[]> {
   return eachThatExists(rules, async (rule) => {
     const input = { Rule: rule.Name, EventBusName: rule.EventBusName };
-    return {
-      ...rule,
-      targets: context.phase === "wait" ? [] : await listTargets.list(context, input, (page) => page.Targets),
-    };
+    const read = (): Promise<Target[]> => listTargets.list(context, input, (page) => page.Targets);
+    return { ...rule, targets: context.phase === "wait" ? [] : await context.once(`targets of ${idOf(rule)}`, read) };
   });
 }
 
@@ -71,11 +74,15 @@ function arnOf(kind: string, id: string, { client }: AwsContext): string {
   return client.arn(service, `${prefix}${id}`);
 }
 
-function sendsTo({ Arn = "" }: Target, rule: Address, context: AwsContext): Fact[] {
+function receiversOf({ Arn = "" }: Target, context: AwsContext): Address[] {
   return Object.keys(RECEIVERS).flatMap((kind) => {
     const start = arnOf(kind, "", context);
-    if (!Arn.startsWith(start)) return [];
-    const address = context.address(kind, Arn.slice(start.length).split(":")[0] ?? "");
+    return addressesOf(context, kind, Arn.startsWith(start) ? Arn.slice(start.length).split(":")[0] : undefined);
+  });
+}
+
+function sendsTo(target: Target, rule: Address, context: AwsContext): Fact[] {
+  return receiversOf(target, context).flatMap((address) => {
     const message = `${rule} stays, and the events that it sends to ${address} will be lost.`;
     return [
       ...goesBefore(rule, address, "a rule stops sending before its target goes"),
@@ -85,36 +92,48 @@ function sendsTo({ Arn = "" }: Target, rule: Address, context: AwsContext): Fact
   });
 }
 
-function sendingTo(
-  receivers: readonly Resource[],
-  context: AwsContext,
-  describe: Describe<Rule, Raw>,
-): Promise<Finding[]> {
-  return eachThatExists(receivers, async ({ kind, id }) => {
-    const TargetArn = arnOf(kind, id, context);
-    const senders = await onEveryBus(context, (EventBusName) =>
-      listSenders.list(context, { TargetArn, EventBusName }, (page) => page.RuleNames?.map((Name) => ({ Name }))),
-    );
-    const ids = new Set(senders.map(idOf));
-    const rules = ids.size > 0 ? await RULES.all(context) : [];
-    return { about: id, resources: await describe(rules.filter((rule) => ids.has(idOf(rule)))) };
-  });
+/** What may follow a receiver's ARN in a target, but for a function's aliases. */
+function endingsOf({ kind, raw }: Resource): string[] {
+  if (kind === "lambda-function") return ["", ...(raw as LambdaFunction).versions.map(({ Version }) => `:${Version}`)];
+  return kind === "log-group" ? ["", ":*"] : [""];
 }
 
-/** EventBridge finds rules only by a target's exact ARN, which may end in an alias. A plan can afford to read a few whole. */
-async function sendingToAny(
-  receivers: readonly Resource[],
-  context: AwsContext,
-  describe: Describe<Rule, Raw>,
-): Promise<Finding[] | undefined> {
-  const rules = context.phase === "plan" ? await RULES.all(context) : undefined;
-  if (!rules || rules.length > MOST_RULES_READ_WHOLE) return undefined;
-  const whole = await context.once("rules with targets", () => withTargets(rules, context));
-  return eachThatExists(receivers, async ({ kind, id }) => {
-    const arn = arnOf(kind, id, context);
-    const senders = whole.filter(({ targets }) => targets.some(({ Arn }) => `${Arn}:`.startsWith(`${arn}:`)));
-    return { about: id, resources: await describe(senders) };
-  });
+/** The ids of the rules that send to a receiver. */
+type Senders = (receiver: Resource) => Promise<readonly string[]>;
+
+async function byReadingEachRule(rules: readonly Rule[], context: AwsContext): Promise<Senders> {
+  const sending = indexBy(await withTargets(rules, context), ({ targets }) =>
+    targets.flatMap((target) => receiversOf(target, context)),
+  );
+  return async ({ kind, id }) => sending(context.address(kind, id)).map(idOf);
+}
+
+/** EventBridge finds rules only by a target's exact ARN, so it is asked about each one that the receiver goes by. */
+function byAskingForEachArn(rules: readonly Rule[], context: AwsContext): Senders {
+  const sendingToArn = (TargetArn: string): Promise<Rule[]> =>
+    onEveryBus(context, (EventBusName) =>
+      listSenders.list(context, { TargetArn, EventBusName }, (page) => page.RuleNames?.map((Name) => ({ Name }))),
+    );
+  return async (receiver) => {
+    const { kind, id } = receiver;
+    const aliases = kind === "lambda-function" ? await aliasesOf(id, context).catch(unlessForbidden) : [];
+    if (!aliases) return (await byReadingEachRule(rules, context))(receiver);
+    const endings = [...endingsOf(receiver), ...aliases.map((alias) => `:${alias}`)];
+    const found = await Promise.all(endings.map((ending) => sendingToArn(`${arnOf(kind, id, context)}${ending}`)));
+    return found.flat().map(idOf);
+  };
+}
+
+/** Both ways find every rule, so it takes the one with fewer reads. */
+async function sendingTo(receivers: readonly Resource[], context: AwsContext): Promise<ItemFinding<Rule>[]> {
+  const [rules, buses] = await Promise.all([RULES.all(context), allBuses(context)]);
+  const isFewRules = rules.length <= receivers.flatMap(endingsOf).length * buses.length;
+  const sendersTo = isFewRules ? await byReadingEachRule(rules, context) : byAskingForEachArn(rules, context);
+  const withId = indexBy(rules, (rule) => [idOf(rule)]);
+  return eachThatExists(receivers, async (each) => ({
+    about: each.id,
+    items: idsIn(await sendersTo(each)).flatMap(withId),
+  }));
 }
 
 async function act({ raw: { Name, EventBusName, targets } }: Resource<Raw>, context: AwsContext): Promise<void> {
@@ -150,17 +169,7 @@ export const eventRule = awsKind<Rule, Raw>(
       facts: targets.flatMap((target) => sendsTo(target, self, context)),
     }),
     refs: { "iam-role": ROLES },
-    foundFrom: {
-      queue: sendingTo,
-      "lambda-function": async (...all) => (await sendingToAny(...all)) ?? sendingTo(...all),
-      // There may be thousands of others, and each costs a read for every bus.
-      "log-group": async (groups, ...rest) =>
-        (await sendingToAny(groups, ...rest)) ??
-        sendingTo(
-          groups.filter(({ id }) => id.startsWith("/aws/events/")),
-          ...rest,
-        ),
-    },
+    foundFrom: { queue: sendingTo, "lambda-function": sendingTo, "log-group": sendingTo },
     delete: { act, typicalMs: AT_ONCE_MS },
   },
 );

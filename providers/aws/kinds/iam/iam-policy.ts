@@ -21,7 +21,6 @@ const POLICIES = taggedListing<Policy>("policies", {
   id: ({ PolicyName = "" }) => PolicyName,
   all: (context) => listPolicies.list(context, { ...IAM_PAGE, Scope: "Local" }, (page) => page.Policies),
   arn: ({ Arn }) => Arn,
-  createdAt: ({ CreateDate }) => CreateDate,
   readTags: async ({ Arn: PolicyArn }, context) =>
     tagsOf(await listTags.list(context, { PolicyArn }, (page) => page.Tags)),
 });

@@ -1,6 +1,6 @@
 import type { Address, Fact, Resource } from "../../../../src/model/index.ts";
 import { addressesOf, goesBefore, idsIn, uses } from "../../../kit/index.ts";
-import type { AwsClient, AwsContext } from "../../api/client.ts";
+import type { AwsContext } from "../../api/client.ts";
 import { unlessGone } from "../../api/errors.ts";
 import { AT_ONCE_MS } from "../../api/service.ts";
 import { allFunctions, functionsNamed, isFunctionName, type LambdaFunction } from "../../compute/functions.ts";
@@ -17,10 +17,6 @@ const [listMappings, deleteMapping] = [
   lambda.action("DeleteEventSourceMapping"),
 ];
 
-const VERSIONS_ON_A_PAGE = 50;
-const SHARED_FOR_MS = 30_000;
-const lastLongList = new WeakMap<AwsClient, { readonly functions: LambdaFunction[]; readonly endedAt: number }>();
-
 const arnOf = ({ name }: LambdaFunction, { client }: AwsContext): string => client.arn("lambda", `function:${name}`);
 const subnetIdsOf = ({ versions }: LambdaFunction): string[] =>
   versions.flatMap(({ VpcConfig }) => VpcConfig?.SubnetIds ?? []);
@@ -33,20 +29,8 @@ const FUNCTIONS = taggedListing<LambdaFunction>("functions", {
   all: allFunctions,
   byIds: (refs, context) => functionsNamed(idsOf(refs), context),
   arn: arnOf,
-  createdAt: changedAt,
   readTags: async (item, context) => (await listTags.send(context, { Resource: arnOf(item, context) })).Tags ?? {},
 });
-
-/** A long list takes many pages, so the checks of half a minute share it. */
-async function search(_: unknown, context: AwsContext): Promise<LambdaFunction[]> {
-  const { client, clock, phase } = context;
-  const last = lastLongList.get(client);
-  if (last && phase !== "plan" && clock.now() - last.endedAt < SHARED_FOR_MS) return last.functions;
-  const functions = await allFunctions(context);
-  if (functions.flatMap(({ versions }) => versions).length > VERSIONS_ON_A_PAGE)
-    lastLongList.set(client, { functions, endedAt: clock.now() });
-  return functions;
-}
 
 function beforeItsLogs({ versions }: LambdaFunction, self: Address, context: AwsContext): Fact[] {
   const names = versions.map(({ LoggingConfig }) => LoggingConfig?.LogGroup);
@@ -101,12 +85,10 @@ export const lambdaFunction = awsKind<LambdaFunction, Tagged<LambdaFunction>>(la
     subnet: {
       ids: subnetIdsOf,
       facts: (self, subnet) => uses(self, subnet, "the function runs in this subnet"),
-      search,
     },
     "security-group": {
       ids: ({ versions }) => versions.flatMap(({ VpcConfig }) => VpcConfig?.SecurityGroupIds ?? []),
       facts: (self, group) => uses(self, group, "the function is in this security group"),
-      search,
     },
   },
   inspect: (functions, context) =>

@@ -6,8 +6,8 @@ import { addressesOf, type Describe, goesBefore, idsIn, links, partOf, type Refe
 import type { AwsClient, AwsContext } from "../../api/client.ts";
 import { awsKind, idsOf } from "../../declaring/kind.ts";
 import { eachThatExists } from "../../declaring/tagged-listing.ts";
-import { type Pointer, pointersIn, valuesOf } from "../../dns/pointers.ts";
-import { allZones, dnsName, recordSetsOf, whyManaged, zoneById, zoneIdOf } from "../../dns/zones.ts";
+import { type Pointer, pointersIn } from "../../dns/pointers.ts";
+import { allZones, dnsName, recordSetsOf, valuesOf, whyManaged, zoneById, zoneIdOf } from "../../dns/zones.ts";
 import { route53 } from "../../services/route53.ts";
 
 interface Entry {
@@ -20,9 +20,6 @@ type Describer = Describe<Entry, Entry>;
 /** A batch may hold 1,000 values, and a record several. One that is too large is refused, and then halved. */
 const MAX_BATCH = 100;
 const APEX_RECORDS = 2;
-const MOST_ZONES_READ_AGAIN = 10;
-const SHARED_FOR_MS = 30_000;
-const lastSearch = new WeakMap<AwsClient, { readonly pointers: Entry[]; readonly endedAt: number }>();
 const changeRecords = route53.action("ChangeResourceRecordSets");
 
 function idOf({ zone, set }: Pick<Entry, "zone" | "set">): string {
@@ -42,17 +39,12 @@ async function inZones(ids: readonly (string | undefined)[], context: AwsContext
   return entriesIn(await eachThatExists(idsIn(ids), async (id) => (await zoneById(id, context))?.HostedZone), context);
 }
 
-/** It costs a read for each zone, at five a second. So checks share one search, and with many zones all looks do. */
-async function candidates(context: AwsContext): Promise<Entry[]> {
-  const { client, clock, phase } = context;
-  const last = lastSearch.get(client);
-  const recent = last && clock.now() - last.endedAt < SHARED_FOR_MS ? last.pointers : undefined;
-  if (recent && phase !== "plan") return recent;
-  const zones = (await allZones(context)).filter(({ ResourceRecordSetCount: count }) => count !== APEX_RECORDS);
-  if (recent && zones.length > MOST_ZONES_READ_AGAIN) return recent;
-  const pointers = (await entriesIn(zones, context)).filter(({ pointer }) => pointer);
-  lastSearch.set(client, { pointers, endedAt: clock.now() });
-  return pointers;
+/** It costs a read for each zone. A record can be pointed anywhere without a sign in the list of zones, so none is spared. */
+function nearBalancers(context: AwsContext): Promise<Entry[]> {
+  return context.once("records near balancers", async () => {
+    const zones = (await allZones(context)).filter(({ ResourceRecordSetCount: count }) => count !== APEX_RECORDS);
+    return (await entriesIn(zones, context)).filter(({ pointer }) => pointer);
+  });
 }
 
 const byIds = (refs: readonly ResourceRef[], context: AwsContext): Promise<Entry[]> =>
@@ -61,20 +53,29 @@ const byIds = (refs: readonly ResourceRef[], context: AwsContext): Promise<Entry
     context,
   );
 
+function pointerFact(entry: Entry, balancer: Address, context: AwsContext): Fact {
+  const [link, certainty] = [context.address("dns-record", idOf(entry)), entry.pointer?.certainty];
+  if (certainty === "doubtful") {
+    const message = `${link} may be external-dns's ownership record for a name of this load balancer. Its name does not prove that, so it stays. Name it as a target to delete it.`;
+    return { type: "warns", address: balancer, code: "ownership-record-stays", message, unless: link };
+  }
+  const reason = "a record must not be left pointing at a deleted load balancer";
+  // What is inferred from a zone's other records can change as those are deleted.
+  return { type: "link", link, end: balancer, when: "before", volatile: certainty === "inferred" || undefined, reason };
+}
+
 async function pointingAt(
   balancers: readonly Resource<{ readonly DNSName?: string }>[],
   context: AwsContext,
   describe: Describer,
 ): Promise<Finding[]> {
-  const pointing = indexBy(await candidates(context), ({ pointer }) => [pointer?.host]);
-  const reason = "a record must not be left pointing at a balancer that is gone";
+  const pointing = indexBy(await nearBalancers(context), ({ pointer }) => [pointer?.host]);
   return eachThatExists(balancers, async ({ kind, id, raw }) => {
-    const resources = await describe(pointing(dnsName(raw.DNSName)));
-    const records = addressesOf(context, "dns-record", idsOf(resources));
+    const entries = pointing(dnsName(raw.DNSName));
     return {
       about: id,
-      resources,
-      facts: records.flatMap((each) => links(each, context.address(kind, id), "before", reason)),
+      resources: await describe(entries.filter(({ pointer }) => pointer?.certainty !== "doubtful")),
+      facts: entries.map((entry) => pointerFact(entry, context.address(kind, id), context)),
     };
   });
 }
@@ -163,7 +164,7 @@ export const dnsRecord = awsKind<Entry, Entry>(
         addressesOf(
           context,
           "dns-record",
-          pointer?.owns.map((owned) => idOf({ zone, set: owned })),
+          [...(pointer?.owns ?? []), ...(pointer?.witnesses ?? [])].map((owned) => idOf({ zone, set: owned })),
         ),
         "only the record that it speaks for leads a later run to an ownership record",
       ),

@@ -15,6 +15,7 @@ import { unlessGone } from "../../api/errors.ts";
 import { awsKind, idsOf, tagsOf } from "../../declaring/kind.ts";
 import { eachThatExists, type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
 import { s3 } from "../../services/s3.ts";
+import { heldByAccessPoints } from "../../storage/access-points.ts";
 import { emptyBucket, firstVersions, ownBucket } from "../../storage/emptying.ts";
 import { asData, UNCOPIED_STORE, withoutCopy } from "../../storage/stores.ts";
 
@@ -68,7 +69,6 @@ const BUCKETS = taggedListing<Bucket>("buckets", {
     (await located(await listed(context), context)).filter(({ BucketRegion }) => BucketRegion === context.scope),
   byIds,
   arn: ({ Name }, { client }) => `arn:${client.partition}:s3:::${Name}`,
-  createdAt: ({ CreationDate }) => CreationDate,
   readTags,
 });
 
@@ -85,7 +85,9 @@ const MFA_DELETE: Hold = {
 
 /** These are found before the first object goes, so that no bucket is left half emptied. */
 async function safeguardsOf({ kind, id }: Resource, context: AwsContext): Promise<Finding> {
-  const [lock, versioning] = await Promise.all([
+  const address = context.address(kind, id);
+  const [accessPoints, lock, versioning] = await Promise.all([
+    heldByAccessPoints(id, address, context),
     getObjectLock.send(context, ownBucket(id, context)).catch(unlessGone),
     getVersioning.send(context, ownBucket(id, context)),
   ]);
@@ -94,8 +96,8 @@ async function safeguardsOf({ kind, id }: Resource, context: AwsContext): Promis
     ...(versioning.MFADelete === "Enabled" ? [MFA_DELETE] : []),
   ];
   const isHeld = holds.length > 0 && (await firstVersions(id, 1, context)).versions.length > 0;
-  const address = context.address(kind, id);
-  return { about: id, facts: isHeld ? holds.map((hold): Fact => ({ type: "blocks", address, ...hold })) : [] };
+  const safeguards = isHeld ? holds.map((hold): Fact => ({ type: "blocks", address, ...hold })) : [];
+  return { about: id, facts: [...safeguards, ...accessPoints] };
 }
 
 export const bucket = awsKind<Bucket, Tagged<Bucket>>(s3, BUCKETS, {

@@ -1,0 +1,70 @@
+// The one call that we make to S3 Control, whose own SDK would add 3 MB to the install. S3's client signs it, sends it and
+// reads its errors, as it would for a list of buckets.
+import { ListBucketsCommand } from "@aws-sdk/client-s3";
+
+interface Input {
+  readonly AccountId: string;
+  readonly Bucket: string;
+  readonly ContinuationToken?: string;
+}
+
+interface Output {
+  readonly names?: string[];
+  readonly ContinuationToken?: string;
+}
+
+interface Request {
+  hostname: string;
+  path: string;
+  query: Record<string, string>;
+  readonly headers: Record<string, string>;
+}
+
+const S3_HOST = /^s3(?=(-fips)?\.(dualstack\.)?[a-z]+(-[a-z]+)+-\d+\.)/;
+
+/** A custom endpoint serves both APIs, and keeps its host. */
+function redirect(request: Request, { AccountId, Bucket, ContinuationToken }: Input): void {
+  const hostname = request.hostname.replace(S3_HOST, `${AccountId}.s3-control`);
+  request.headers.host = request.headers.host?.replace(request.hostname, hostname) ?? hostname;
+  request.headers["x-amz-account-id"] = AccountId;
+  request.hostname = hostname;
+  request.path = `${request.path.replace(/\/$/, "")}/v20180820/accesspoint`;
+  request.query = { bucket: Bucket, ...(ContinuationToken && { nextToken: ContinuationToken }) };
+}
+
+/** Neither a name nor a token has a character that XML escapes. */
+function textsIn(xml: string, element: string): string[] {
+  return [...xml.matchAll(new RegExp(`<${element}>([^<]+)</${element}>`, "g"))].map(([, text = ""]) => text);
+}
+
+export class ListAccessPointsCommand {
+  readonly input: Input;
+
+  constructor(input: Input) {
+    this.input = input;
+  }
+
+  resolveMiddleware(...client: Parameters<ListBucketsCommand["resolveMiddleware"]>): () => Promise<{ output: Output }> {
+    const carrier = new ListBucketsCommand({});
+    carrier.middlewareStack.add(
+      (next) => (call) => {
+        redirect(call.request as Request, this.input);
+        return next(call);
+      },
+      { step: "build", priority: "low" },
+    );
+    let xml = "";
+    carrier.middlewareStack.add(
+      (next) => async (call) => {
+        const result = await next(call);
+        xml = String((result.response as { body: Buffer }).body);
+        return result;
+      },
+      { step: "deserialize", priority: "low" },
+    );
+    return async () => {
+      const { output } = await carrier.resolveMiddleware(...client)({ input: {} });
+      return { output: { ...output, names: textsIn(xml, "Name"), ContinuationToken: textsIn(xml, "NextToken")[0] } };
+    };
+  }
+}
