@@ -228,12 +228,15 @@ function whyLater(
 
 /** Why these may be, in part, the members of another cluster of the same name. */
 function whyMixed(
+  { server }: Inquiry,
   { cloud }: Host,
   { members, head }: Membership,
   nodes: readonly Machine[],
-  { runsOwnControlPlane }: Interior,
+  { runsOwnControlPlane, authority }: Interior,
 ): string | undefined {
   if (head && runsOwnControlPlane) return `it runs its own control plane, and ${head.address} is another`;
+  if (head && clusterHostingOf(cloud)?.isAnothers?.(head.resource, server, authority))
+    return `${head.address} has the same name, but has another URL and another certificate authority`;
   const networkOf = clusterHostingOf(cloud)?.networkOf ?? (() => undefined);
   const networks = new Set(nodes.map(({ resource }) => networkOf(resource)));
   const apart = members.find(({ resource }) => networkOf(resource) && !networks.has(networkOf(resource)));
@@ -241,11 +244,13 @@ function whyMixed(
 }
 
 /** The machines that should be its nodes and are not. A namesake in the same network shows in no other way. */
-export function strangersAmong(members: readonly Seen[], nodes: readonly Machine[], host: Host): Address[] {
+export function strangersAmong({ members, head }: Membership, nodes: readonly Machine[], host: Host): Address[] {
   const { machines, clusters } = host.cloud.provider.hosting ?? {};
   const placeOf = ({ address, resource }: Seen | Machine): string => machines?.groupOf?.(resource)?.id ?? address;
   const own = new Set(nodes.map(placeOf));
-  const expected = host.trail ? [] : members.filter(({ resource }) => clusters?.shouldBeNode?.(resource));
+  const expected = host.trail
+    ? []
+    : members.filter(({ resource }) => clusters?.shouldBeNode?.(resource, head !== undefined));
   return expected.filter((each) => !own.has(placeOf(each))).map(({ address }) => address);
 }
 
@@ -262,6 +267,6 @@ export function refuseNamesakes(
   const mayBeMixed = host.knownBy === "nodes" && !host.trail;
   const why = later
     ? `${later} has this cluster's name, but may belong to a later cluster of that name`
-    : live && mayBeMixed && whyMixed(host, membership, live.nodes, live.interior);
+    : live && mayBeMixed && whyMixed(inquiry, host, membership, live.nodes, live.interior);
   if (why) throw unknownCluster(inquiry, why, fromOutside(host));
 }

@@ -13,6 +13,10 @@ import type { Tags } from "../model/resource.ts";
 const API = "teardown-api";
 const NAME = "teardown-cluster";
 const NEWEST = "teardown-newest";
+const STRANDED = "teardown-stranded";
+
+/** Added to the others if the cluster leaves something that only its API server could name. */
+export const STRANDED_TAGS: Tags = { [STRANDED]: "true" };
 
 export interface Trail {
   /** Stands for the API server whose cluster was emptied. */
@@ -21,6 +25,7 @@ export interface Trail {
   readonly name: string;
   /** When the last of its machines, or its control plane, was made. Those of a namesake are all newer. */
   readonly newest: number;
+  readonly hasStranded?: boolean;
 }
 
 /** An access proxy gives many clusters one URL and one authority, and then only the context tells them apart. */
@@ -32,8 +37,13 @@ export function tagsOfTrail({ key, name, newest }: Trail): Tags {
   return { [API]: key, [NAME]: name, [NEWEST]: String(newest) };
 }
 
-export function trailIn({ [API]: key, [NAME]: name, [NEWEST]: newest }: Tags = {}): Trail | undefined {
-  return key && name ? { key, name, newest: Number(newest) || 0 } : undefined;
+export function trailIn({
+  [API]: key,
+  [NAME]: name,
+  [NEWEST]: newest,
+  [STRANDED]: stranded,
+}: Tags = {}): Trail | undefined {
+  return key && name ? { key, name, newest: Number(newest) || 0, hasStranded: stranded !== undefined } : undefined;
 }
 
 /** A policy that only the API server knows may keep one of these. So the tags also say that none does. */

@@ -52,7 +52,7 @@ export class Discovery {
   /** What bears a target's mark, though nothing shows any more whose it is. */
   readonly untraced: { readonly seen: Seen; readonly root: Root }[] = [];
   readonly hosted: Hosted[] = [];
-  /** The targets that are a whole cluster, and those that went when an earlier run emptied it. */
+  /** The targets that are a whole cluster, those that went when an earlier run emptied it, and what it accepts. */
   readonly #settled = new Set<Target>();
   readonly #doubts: Blocker[] = [];
   readonly #keepTargets: readonly Target[];
@@ -98,7 +98,8 @@ export class Discovery {
   }
 
   async findKept(targets = this.targets): Promise<void> {
-    for (const seen of await findKept(this.clouds, this.#keepTargets, targets, this.view)) {
+    const keep = this.#keepTargets.filter((each) => !this.#settled.has(each));
+    for (const seen of await findKept(this.clouds, keep, targets, this.view)) {
       this.#keep.add(seen.address);
       this.walk.add(seen);
       this.walk.want(seen.address, Interest.read);
@@ -213,16 +214,17 @@ export class Discovery {
     const sets: ResolvedSet[] = [];
     for (const target of targets.filter((each) => isGuest(clouds.settings.providers, each))) {
       if (this.#settled.has(target)) continue;
-      const peers = targets.filter((each) => each !== target && each.provider === target.provider);
-      const [own, ...theirs] = await Promise.all([target, ...peers].map((each) => clouds.nameOf(each)));
-      const within = peers.filter((_, at) => theirs[at] === own);
+      const within = await this.#inScopeOf(target, targets);
+      const keep = await this.#inScopeOf(target, this.#keepTargets);
       const { inside, outside, hosted, kept, warnings } = await findHosted(
         clouds,
         [target, ...within],
+        keep,
         this.view,
         earlier,
       );
       for (const each of [target, ...within]) if (!inside || each.kind === target.kind) this.#settled.add(each);
+      for (const each of keep) if (hosted.record.accepted?.includes(each.text)) this.#settled.add(each);
       this.walk.guests.add(hosted.record.guest);
       sets.push(outside);
       if (inside) await this.#addInside(target, inside, hosted);
@@ -232,6 +234,12 @@ export class Discovery {
       this.hosted.push(hosted);
     }
     return sets;
+  }
+
+  async #inScopeOf(target: Target, all: readonly Target[]): Promise<Target[]> {
+    const peers = all.filter((each) => each !== target && each.provider === target.provider);
+    const [own, ...theirs] = await Promise.all([target, ...peers].map((each) => this.clouds.nameOf(each)));
+    return peers.filter((_, at) => theirs[at] === own);
   }
 
   async #addInside(target: Target, { self, found, facts }: Inside, { head, record }: Hosted): Promise<void> {

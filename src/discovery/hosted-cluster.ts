@@ -3,11 +3,11 @@ import type { SeenMember } from "../access/cloud.ts";
 import type { Clouds } from "../access/clouds.ts";
 import { kindOf, providerOf } from "../access/registry.ts";
 import type { View } from "../access/view.ts";
-import { type Address, formatAddress, parseAddress } from "../model/address.ts";
+import { type Address, cloudNameOf, formatAddress, parseAddress } from "../model/address.ts";
 import { applyCommand } from "../model/advice.ts";
 import { CloudError } from "../model/cloud-error.ts";
 import { TeardownError } from "../model/errors.ts";
-import { EMPTIED, type Interior } from "../model/interior.ts";
+import { EMPTIED, type Interior, type Stranded } from "../model/interior.ts";
 import { type Kept, type Plan, stepId, type Warning } from "../model/plan.ts";
 import { protectionOf } from "../model/resource.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
@@ -23,7 +23,8 @@ import {
   refuseNamesakes,
   strangersAmong,
 } from "./cluster-host.ts";
-import { clusterHostingOf, mayBeRetained, tagsOfTrail, trailIn, trailKey } from "./cluster-trail.ts";
+import { clusterHostingOf, mayBeRetained, STRANDED_TAGS, tagsOfTrail, trailIn, trailKey } from "./cluster-trail.ts";
+import { findOutliving, isKeptBy, strandedEarlier } from "./stranded.ts";
 import { type ResolvedSet, resolveMembers, type Target } from "./targets.ts";
 
 /** How far an unfinished run of the same request came. */
@@ -115,21 +116,23 @@ function needsEmptying({ self, found }: Inside, { trail }: Host, nodes: readonly
   return !trail || protectionOf(self.resource) !== undefined || (found.length > 0 && nodes.length > 0);
 }
 
-function warningsOf(host: Host, read: Inside | CloudError, hasHead: boolean, { text }: Target): Warning[] {
-  const cluster = addressOfHost(host);
-  if (read instanceof CloudError) {
-    const past = host.trail ? "An earlier run emptied the cluster" : "The cluster's control plane is gone";
-    const message = `The API server of ${text} cannot be read. ${past}, so this plan is based only on the cloud resources of ${cluster}.`;
-    return [{ code: "api-server-gone", message }];
-  }
-  const message = `The control plane of ${text} is not part of ${cluster}. The control plane is not deleted, and neither are the cluster's other objects.`;
-  return hasHead || read.runsOwnControlPlane || host.trail ? [] : [{ code: "control-plane-stays", message }];
+function silenceWarning(host: Host, { text }: Target): Warning {
+  const past = host.trail ? "An earlier run emptied the cluster" : "The cluster's control plane is gone";
+  const message = `The API server of ${text} cannot be read. ${past}, so this plan is based only on the cloud resources of ${addressOfHost(host)}.`;
+  return { code: "api-server-gone", message };
 }
 
-/** `others` are the request's other targets that lie in the cluster. */
+/** What an earlier run left of the inside, by its journal or else by its tag. */
+function leftByEarlierRun(run: EarlierRun | undefined, host: Host, guest: string): readonly Stranded[] {
+  const left = (run?.plan.left ?? []).filter(({ address }) => cloudNameOf(address) === guest);
+  return left.length === 0 && host.trail?.hasStranded ? [strandedEarlier(host)] : left;
+}
+
+/** `others` and `keep` are the request's other targets, and what it keeps, that lie in the cluster. */
 export async function findHosted(
   clouds: Clouds,
   [target, ...others]: readonly [Target, ...Target[]],
+  keep: readonly Target[],
   view: View,
   run: EarlierRun | undefined,
 ): Promise<HostedFindings> {
@@ -152,7 +155,9 @@ export async function findHosted(
 
   const stores = retainableAmong(members);
   const kept = interior ? await existing(interior.retained, clouds, view) : notCleared(stores, host, isKnown);
-  const inside = interior && needsEmptying(interior, host, nodes) ? interior : undefined;
+  const outliving = interior && (await findOutliving(interior, host, head !== undefined, view));
+  const found = interior?.found.filter(({ seen }) => !outliving?.unstopped.has(seen.address)) ?? [];
+  const inside = interior && needsEmptying({ ...interior, found }, host, nodes) ? { ...interior, found } : undefined;
   const newest = members
     .filter((each) => each === head || each.kind.hostsWork)
     .reduce((latest, { resource }) => Math.max(latest, resource.createdAt ?? 0), host.trail?.newest ?? 0);
@@ -160,19 +165,31 @@ export async function findHosted(
   const own = new Set(members.map(({ address }) => address));
   const ofKind = (name: string): Address[] =>
     members.flatMap(({ kind, address }) => (kind.name === name ? address : []));
+  const guest = formatAddress({ provider: target.provider, scope: target.scope });
+  const anchors = marks ? (clusterHostingOf(host.cloud)?.markedKinds ?? []).map(ofKind) : [];
+  // Without the API server no `--keep` of the inside can be looked up, and each can only have accepted something.
+  const accepted = keep.filter((each) => outliving?.stranded.some((stranded) => isKeptBy(each, stranded)) ?? true);
+  const isResumed = anchors.flat().length > 0;
+  const stranded = (outliving?.stranded ?? (isResumed ? leftByEarlierRun(run, host, guest) : [])).map((each) => ({
+    ...each,
+    isAccepted: accepted.some((one) => each.address === cluster || isKeptBy(one, each)),
+  }));
   const hosted: Hosted = {
     record: {
       targets: [target, ...others].map(({ text }) => text),
-      guest: formatAddress({ provider: target.provider, scope: target.scope }),
+      ...(accepted.length > 0 && { accepted: accepted.map(({ text }) => text) }),
+      guest,
       cluster,
       ...(inside && { gate: inside.self.address }),
       ...(marks && { marks }),
     },
     head: head?.address,
     nodes: nodes.map(({ address }) => ({ address, isMember: own.has(address) })),
-    strangers: interior && !head ? strangersAmong(members, nodes, host) : [],
+    strangers: interior ? strangersAmong({ members, head }, nodes, host) : [],
     remakers: inside?.remakers ?? [],
-    anchors: marks ? (clusterHostingOf(host.cloud)?.markedKinds ?? []).map(ofKind) : [],
+    anchors,
+    stranded,
+    marksIfStranded: STRANDED_TAGS,
     stores: interior ? stores.map(({ address }) => address) : [],
   };
   return {
@@ -180,6 +197,6 @@ export async function findHosted(
     outside: { ...outside, members: outside.members.map(protecting(kept)) },
     hosted,
     kept: [...kept, ...(await existing(interior?.unreclaimed ?? [], clouds, view))],
-    warnings: warningsOf(host, read, head !== undefined, target),
+    warnings: interior ? [] : [silenceWarning(host, target)],
   };
 }

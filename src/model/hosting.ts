@@ -1,6 +1,7 @@
 // How a cloud's provider explains its own resources to the systems that run on it, so that neither names the other.
 import type { Address } from "./address.ts";
 import type { Fact } from "./facts.ts";
+import type { DnsPublisher } from "./interior.ts";
 import type { Lookup, Reader } from "./lookup.ts";
 import type { Resource, TagFilter, Tags } from "./resource.ts";
 
@@ -96,8 +97,15 @@ export interface ClusterHosting<OwnContext extends Reader = Reader> {
   otherScopes?(context: OwnContext): Promise<readonly string[]>;
   /** The network that a machine or a managed control plane is in. One in which no node runs may be a namesake's. */
   networkOf?(member: Resource): string | undefined;
-  /** Whether a member is a running machine that is meant to be a node, as a bastion is not. */
-  shouldBeNode?(member: Resource): boolean;
+  /**
+   * Whether a member is a running machine that is meant to be a node, as a bastion is not. If the cluster has a managed
+   * control plane, it is false too for a machine that shows by itself that it belongs to that.
+   */
+  shouldBeNode?(member: Resource, isManaged: boolean): boolean;
+  /** Whether this managed control plane is some other API server than the one with this URL and this authority, as PEM. */
+  isAnothers?(controlPlane: Resource, server: ApiServer, authority: string): boolean;
+  /** The DNS records that it keeps in this account. Undefined if it keeps them elsewhere. */
+  recordsOf?(publisher: DnsPublisher, context: OwnContext): Promise<readonly Address[] | undefined>;
   /** Undefined if nothing in the kubeconfig points to this cloud. */
   locate?(server: ApiServer): ClusterClue | undefined;
   /** The cluster whose managed control plane has this URL. */

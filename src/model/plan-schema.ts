@@ -61,6 +61,7 @@ export const planSchema = z.strictObject({
     .array(
       z.strictObject({
         targets: z.array(text),
+        accepted: z.array(text).optional(),
         guest: text,
         cluster: text,
         gate: optionalText,

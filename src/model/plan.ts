@@ -45,6 +45,8 @@ export interface Label {
 export interface HostedCluster {
   /** The request's targets that are the cluster, or lie in it. */
   readonly targets: readonly string[];
+  /** The request's `keep` entries that only accept that something outside the cluster stays. */
+  readonly accepted?: readonly string[];
   /** `<provider>@<scope>` of its API server, which is not asked again once the cluster has been emptied. */
   readonly guest: string;
   /** The cloud's cluster that it runs on. */
@@ -177,5 +179,6 @@ export function stepId(address: Address, goal: string): string {
 export function withoutGuests({ request, hosted = [] }: Plan): TeardownRequest {
   const inside = new Set(hosted.flatMap(({ targets }) => targets));
   const others = request.targets.filter((text) => !inside.has(text));
-  return { ...request, targets: [...others, ...hosted.map(({ cluster }) => cluster)] };
+  const keep = request.keep?.filter((text) => !hosted.some(({ accepted }) => accepted?.includes(text)));
+  return { ...request, keep, targets: [...others, ...hosted.map(({ cluster }) => cluster)] };
 }

@@ -1,4 +1,5 @@
 import type { Address } from "../model/address.ts";
+import type { Stranded } from "../model/interior.ts";
 import type { Absent, Blocker, HalfCut, HostedCluster, Incomplete, Kept, PlanCloud, Warning } from "../model/plan.ts";
 import type { TeardownRequest } from "../model/request.ts";
 import type { Tags } from "../model/resource.ts";
@@ -35,6 +36,9 @@ export interface Hosted {
   readonly nodes: readonly { readonly address: Address; readonly isMember: boolean }[];
   /** The members that should be among those, and are not. */
   readonly strangers: readonly Address[];
+  readonly stranded: readonly (Stranded & { readonly isAccepted: boolean })[];
+  /** Written with the record's own marks if the plan leaves any of those. */
+  readonly marksIfStranded: Tags;
   /** See `Interior.remakers`. */
   readonly remakers: readonly Address[];
   /** The members that are marked once it is empty, by kind. What goes last comes first. */

@@ -3,7 +3,7 @@
 import { type Address, cloudNameOf, parseAddress } from "../model/address.ts";
 import { addTo, closure } from "../model/collections.ts";
 import { EMPTIED } from "../model/interior.ts";
-import { type Blocker, stepId } from "../model/plan.ts";
+import { type Blocker, type Kept, stepId } from "../model/plan.ts";
 import type { Discovered, Hosted } from "./discovered.ts";
 import type { Draft } from "./draft.ts";
 import { destroyersOf } from "./precautions.ts";
@@ -59,6 +59,24 @@ export function hostedBlockers({ graph, dooms, protections }: Scope, { hosted, k
         })),
     ];
   });
+}
+
+/** What outlives these clusters: left, or kept where the request accepts that. */
+export function strandedBy({ dooms, protections }: Scope, all: readonly Hosted[]): { left: Blocker[]; kept: Kept[] } {
+  const [left, kept]: [Blocker[], Kept[]] = [[], []];
+  for (const { record, stranded } of all) {
+    for (const { unlessDeleted, isAccepted, ...entry } of stranded) {
+      const { address, reason, remedy } = entry;
+      if (unlessDeleted?.every(dooms) || protections.get(address)?.level === "protected") continue;
+      if (isAccepted) kept.push({ address, reason });
+      else
+        left.push({
+          ...entry,
+          remedy: record.gate ? `${remedy} To accept that it stays, add --keep ${address}` : remedy,
+        });
+    }
+  }
+  return { left, kept };
 }
 
 /** What is in the cluster, and all that its controllers delete or cut along with that. */
@@ -153,10 +171,15 @@ function addMarks(scope: Scope, draft: Draft, hosted: Hosted, gate: string): { o
     lasting.length > 0 && each !== lasting && each === byKind.at(-1) ? each.slice(0, MOST_MARKED_MACHINES) : each,
   );
   const stores = hosted.stores.filter((address) => isLater(address) && protections.get(address)?.level !== "protected");
+  const isForgotten = ({ address }: Blocker): boolean => cloudNameOf(address) === hosted.record.guest;
+  const own = {
+    ...hosted.record.marks,
+    ...(strandedBy(scope, [hosted]).left.some(isForgotten) && hosted.marksIfStranded),
+  };
   const marked = [...anchors, ...stores.sort()].map((address) => {
     const step = stepFor(scope, { address, goal: "marked", origin: "filter", reason: MARKED_FIRST });
     // It may have been given marks for another reason too.
-    const marks = { ...draft.steps.get(stepId(address, "marked"))?.marks, ...hosted.record.marks };
+    const marks = { ...draft.steps.get(stepId(address, "marked"))?.marks, ...own };
     draft.steps.set(stepId(address, "marked"), { ...step, sizeGiB: undefined, marks });
     draft.orderIds(gate, stepId(address, "marked"), "the tags record that the cluster has been emptied");
     return stepId(address, "marked");

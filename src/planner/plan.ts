@@ -4,7 +4,7 @@ import type { Blocker, Plan, Step } from "../model/plan.ts";
 import { compareText, printable } from "../model/text.ts";
 import type { Discovered } from "./discovered.ts";
 import type { Draft } from "./draft.ts";
-import { emptyClustersFirst, hostedBlockers, leaveToControllers } from "./hosted.ts";
+import { emptyClustersFirst, hostedBlockers, leaveToControllers, strandedBy } from "./hosted.ts";
 import { keepHostsConnected } from "./inside-out.ts";
 import { clearTheWayForManagers } from "./managers.ts";
 import { orderSteps, withoutUndefined } from "./ordering.ts";
@@ -87,10 +87,11 @@ export function makePlan(
   // A retained volume's own record goes with its cluster. Its disk is what is kept.
   const goes = (address: Address): boolean =>
     scope.doomed.has(address) || hosted.some(({ record }) => record.guest === cloudNameOf(address));
-  const kept = [...report.kept, ...discovered.passedOver].filter(({ address }) => !goes(address));
+  const stranded = strandedBy(scope, hosted);
+  const kept = [...report.kept, ...discovered.passedOver].filter(({ address }) => !goes(address)).concat(stranded.kept);
   const isSettled = ({ address }: Blocker): boolean =>
     scope.doomed.has(address) || scope.protections.get(address)?.level === "protected";
-  const left = [...report.left, ...discovered.doubts.filter((doubt) => !isSettled(doubt))];
+  const left = [...report.left, ...stranded.left, ...discovered.doubts.filter((doubt) => !isSettled(doubt))];
   const halfCut = discovered.halfCut.filter(({ address }) => !stays(scope, address));
   const holders = [...blockers, ...left].flatMap(({ heldBy }) => heldBy ?? []);
   const mentioned = new Set([...steps.flatMap(({ changes = [] }) => changes), ...holders]);

@@ -86,17 +86,16 @@ it("an owner that would take a cloud's database along must be named", async () =
   expect((await t.plan(andAlso(owner))).blockers).toEqual([]);
 });
 
-it("an Application that is named goes while Argo CD runs, and external-dns gets a warning", async () => {
+it("an Application that is named goes while Argo CD runs", async () => {
   const t = small();
-  for (const name of ["argocd-application-controller", "external-dns"])
-    t.add.object("statefulsets", { metadata: { namespace: "ops", name, labels: { "app.kubernetes.io/name": name } } });
+  const name = "argocd-application-controller";
+  t.add.object("statefulsets", { metadata: { namespace: "ops", name, labels: { "app.kubernetes.io/name": name } } });
   const type = t.add.definition("argoproj.io/v1alpha1", "Application");
   t.add.object(type, { metadata: { namespace: "ops", name: "shop", finalizers: ["argocd.argoproj.io/prune"] } });
   t.add.loadBalancer("shop/web");
   const plan = await t.plan(andAlso(k8s(`object/${type}/ops/shop`)));
   const controller = gone("object/statefulsets.apps/ops/argocd-application-controller");
   expect(waitsFor(plan, controller, gone(`object/${type}/ops/shop`))).toBe(true);
-  expect(codes(plan.warnings)).toContain("records-stay");
 });
 
 describe("data", () => {

@@ -11,7 +11,7 @@ import { IAM } from "@aws-sdk/client-iam";
 import { afterAll, expect, it, onTestFinished } from "vitest";
 import { seededRandom } from "../../sandbox/core/random.ts";
 import { motoRegion, STOCK_IMAGE, unique } from "../aws/moto.ts";
-import { startCli } from "../support/cli.ts";
+import { runCli, startCli } from "../support/cli.ts";
 import { pathOf } from "../support/kubernetes-api.ts";
 import { KubernetesLab } from "../support/kubernetes-lab.ts";
 
@@ -51,17 +51,18 @@ async function proxied(kubeconfig: string) {
   return { path, close, isOpen: () => proxy.listening };
 }
 
-async function karpenterKind(lab: KubernetesLab, kind: string) {
+async function customKind(lab: KubernetesLab, group: string, kind: string) {
   const plural = `${kind.toLowerCase()}s`;
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
   const versions = [{ name: "v1", served: true, storage: true, schema }];
-  const spec = { group: "karpenter.sh", scope: "Cluster", names: { plural, kind }, versions };
-  await lab.object("customresourcedefinitions", { metadata: { name: `${plural}.karpenter.sh` }, spec });
-  const type = `karpenter.sh/v1/${plural}`;
+  const spec = { group, scope: "Cluster", names: { plural, kind }, versions };
+  await lab.object("customresourcedefinitions", { metadata: { name: `${plural}.${group}` }, spec });
+  const type = `${group}/v1/${plural}`;
   await lab.until(`${plural} are served`, async () => (await lab.api.send("GET", pathOf(type))).status === 200);
   return {
-    make: (metadata: object) => lab.api.create(type, { apiVersion: "karpenter.sh/v1", kind, metadata }),
+    make: (metadata: object) => lab.api.create(type, { apiVersion: `${group}/v1`, kind, metadata }),
     list: () => lab.api.list(type),
+    unfinalize: (name: string) => lab.api.patch(type, name, { metadata: { finalizers: null } }),
   };
 }
 
@@ -106,7 +107,10 @@ it.each(ROUNDS)("a cluster goes from the inside out, though killed at random (se
     detach: (disk, machine) => ec2.detachVolume(attachment(disk, machine)),
   });
   onTestFinished(() => lab.cleanUp());
-  const [pools, nodeClaims] = [await karpenterKind(lab, "NodePool"), await karpenterKind(lab, "NodeClaim")];
+  const [pools, nodeClaims] = [
+    await customKind(lab, "karpenter.sh", "NodePool"),
+    await customKind(lab, "karpenter.sh", "NodeClaim"),
+  ];
   const { uid } = (await pools.make({ name: "workers" })).metadata;
   const ownerReferences = [{ apiVersion: "karpenter.sh/v1", kind: "NodePool", name: "workers", uid }];
   await nodeClaims.make({ name: "workers-a", ownerReferences });
@@ -195,4 +199,45 @@ it.each(ROUNDS)("a cluster goes from the inside out, though killed at random (se
   expect(await pools.list()).toEqual([]);
   expect((await nodeClaims.list()).map(({ metadata }) => metadata.ownerReferences)).toEqual([undefined]);
   expect((await lab.api.get("pods", `${ns}/dns`)).metadata.deletionTimestamp).toBeUndefined();
+});
+
+it("a plan stops at an unknown operator, stops an operator's Argo CD, and names the records at another provider", async () => {
+  const lab = new KubernetesLab();
+  onTestFinished(() => lab.cleanUp());
+  const [name, namespace] = [unique("blue"), await lab.namespace()];
+  const { machines } = await buildInCloud(name);
+  const env = { ...moto.env, KUBECONFIG: lab.env.KUBECONFIG! };
+  const cleanUp = ["apply", `aws:cluster/${name}`, "--include", "data", "--yes", "--state-dir", moto.stateDir()];
+  onTestFinished(async () => void (await runCli(cleanUp, env)));
+  for (const id of machines) await lab.node(lab.unique("node"), { providerID: `aws:///${zone}/${id}` });
+
+  const ownedBy = async (group: string, kind: string, finalizers: string[]) => {
+    const objects = await customKind(lab, group, kind);
+    const { uid } = (await objects.make({ name: "main", finalizers })).metadata;
+    onTestFinished(async () => void (await objects.unfinalize("main")));
+    return [{ apiVersion: `${group}/v1`, kind, name: "main", uid }];
+  };
+  const workload = (metadata: object, args: string[] = []) => {
+    const labels = { app: "any" };
+    const template = { metadata: { labels }, spec: { containers: [{ name: "it", image: "none", args }] } };
+    const spec = { replicas: 0, selector: { matchLabels: labels }, template };
+    return lab.object("deployments", { metadata: { namespace, ...metadata }, spec } as never);
+  };
+  const labels = { "app.kubernetes.io/part-of": "argocd", "app.kubernetes.io/component": "application-controller" };
+  await workload({ name: "argo", labels, ownerReferences: await ownedBy("argoproj.io", "ArgoCD", ["argoproj.io/x"]) });
+  await workload({ name: "external-dns" }, ["--provider=cloudflare"]);
+  const annotations = { "external-dns.alpha.kubernetes.io/hostname": "db.example.com" };
+  const ownerReferences = await ownedBy("example.com", "Database", ["example.com/cleanup"]);
+  const metadata = { namespace, name: "db", annotations, ownerReferences };
+  await lab.object("services", { metadata, spec: { type: "LoadBalancer", ports: [{ port: 80 }] } });
+
+  const { code, stdout } = await runCli(["plan", `kubernetes:cluster/${lab.context}`, "--json"], env);
+  const plan = JSON.parse(stdout);
+  const at = (path: string) => `kubernetes@${lab.context}:object/${path}`;
+  expect(code).toBe(4);
+  expect(plan.blockers).toMatchObject([{ code: "controller-cleans-up", heldBy: at("databases.example.com/main") }]);
+  expect(plan.steps).toContainEqual(expect.objectContaining({ id: `deleted:${at("argocds.argoproj.io/main")}` }));
+  expect(plan.left).toContainEqual(
+    expect.objectContaining({ code: "records-stay", reason: expect.stringContaining("db.example.com") }),
+  );
 });

@@ -84,7 +84,7 @@ describe("the inside", () => {
     const remade = plan.steps.filter(({ id }) => /^deleted:.*:(service|dns-record)\//.test(id));
     expect(remade.map(({ id }) => waitsFor(plan, id, syncer))).toEqual([true, true]);
     expect(deletedBy(plan).filter((address) => address.includes("applications"))).toEqual([]);
-    expect([codes(plan.warnings).includes("not-finalized"), result.outcome, t.isUp()]).toEqual([true, "done", false]);
+    expect([result.outcome, t.isUp()]).toEqual(["done", false]);
   });
 
   it("must be empty before the cloud is touched", async () => {

@@ -11,8 +11,11 @@ const install = installer();
 
 const INSTALLS = {
   "globally from a tarball": async () => install.globally(await install.tarball()),
-  "in a project from a git URL": async () =>
-    join(await install.inProject(await install.gitUrl()), "node_modules/.bin/teardown"),
+  // It takes minutes, and the slow suite also installs from a git URL.
+  ...(process.env.TEARDOWN_LAB_LARGE && {
+    "in a project from a git URL": async () =>
+      join(await install.inProject(await install.gitUrl()), "node_modules/.bin/teardown"),
+  }),
 };
 
 test.each(Object.entries(INSTALLS))(
@@ -22,7 +25,7 @@ test.each(Object.entries(INSTALLS))(
     const moto = await motoRegion("sa-east-1");
     onTestFinished(moto.close);
     const teardown = (...args: string[]) => run(tmpdir(), [command, ...args], moto.env);
-    expect(await teardown("demo")).toMatch(/own account: [1-9]\d* vanished/);
+    expect(await teardown("demo")).toMatch(/reports [1-9]\d* resources? gone/);
 
     const [eks, iam] = [new EKS(moto.config), new IAM(moto.config)];
     const inventory = async () => [...(await moto.inventory()), ...(await eks.listClusters({})).clusters!];

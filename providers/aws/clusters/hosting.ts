@@ -9,6 +9,7 @@ import { hasTerminated, INSTANCES } from "../compute/instances.ts";
 import { tagsOf } from "../declaring/kind.ts";
 import { enabledRegions } from "../identity/everywhere.ts";
 import { EKS_CLUSTERS } from "./eks.ts";
+import { recordsOf } from "./external-dns.ts";
 import { marksIn } from "./marks.ts";
 
 const EKS_HOST = /\.([a-z0-9-]+)\.eks\.amazonaws\.com(?:\.cn)?$|\.eks-cluster\.([a-z0-9-]+)\.api\./;
@@ -17,6 +18,10 @@ const ARN = /^arn:[a-z-]+:eks:([a-z0-9-]+):(\d{12}):cluster\/(.+)$/;
 const EKSCTL = /^(.+)\.([a-z0-9-]+)\.eksctl\.io$/;
 
 const hostOf = (url = ""): string | undefined => (URL.canParse(url) ? new URL(url).host : undefined);
+
+function certificatesIn(pem: string): string[] {
+  return pem.replace(/\s/g, "").match(/(?<=BEGINCERTIFICATE-----)[^-]+/g) ?? [];
+}
 
 function locate({ url, name: entry = "" }: ApiServer): ClusterClue | undefined {
   const hosted = EKS_HOST.exec(new URL(url).hostname)?.slice(1).find(Boolean);
@@ -40,6 +45,16 @@ export const clusters: ClusterHosting<AwsContext> = {
   markedKinds: ["vpc", "security-group", "instance"],
   ownersOf: async (machines) => machines.map(ownersOf),
   locate,
+  recordsOf,
+
+  // A proxy or a tunnel changes the URL, but not the authority that the cluster publishes.
+  isAnothers({ raw }, { url }, authority) {
+    const { endpoint, status, certificateAuthority } = raw as Cluster;
+    if (hostOf(endpoint) === hostOf(url)) return false;
+    if (status === "CREATING" || status === "FAILED") return true;
+    const own = certificatesIn(Buffer.from(certificateAuthority?.data ?? "", "base64").toString());
+    return own.length > 0 && !certificatesIn(authority).some((each) => own.includes(each));
+  },
 
   async servedAt({ url }, context) {
     return (await EKS_CLUSTERS.all(context)).find(({ endpoint }) => hostOf(endpoint) === hostOf(url))?.name;
@@ -50,8 +65,9 @@ export const clusters: ClusterHosting<AwsContext> = {
     return kind === "instance" ? (raw as Instance).VpcId : undefined;
   },
 
-  shouldBeNode: ({ kind, status, tags = {} }) =>
+  shouldBeNode: ({ kind, status, tags = {} }, isManaged) =>
     kind === "instance" &&
+    !(isManaged && marksIn(tags).some(({ maker }) => /eks/i.test(maker))) &&
     status === "running" &&
     !("k8s.io/role/bastion" in tags) &&
     tags["sigs.k8s.io/cluster-api-provider-aws/role"] !== "bastion",

@@ -1,6 +1,6 @@
 // Zones' records, as both kinds of Route 53 read them.
 import type { GetHostedZoneResponse, HostedZone, ResourceRecordSet } from "@aws-sdk/client-route-53";
-import { allPages } from "../../kit/index.ts";
+import { allPages, idsIn } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
 import { unlessGone } from "../api/errors.ts";
 import { route53 } from "../services/route53.ts";
@@ -19,6 +19,10 @@ export function dnsName(name = ""): string {
 
 export function valuesOf({ AliasTarget, ResourceRecords = [] }: ResourceRecordSet): string[] {
   return AliasTarget ? [AliasTarget.DNSName ?? ""] : ResourceRecords.map(({ Value = "" }) => Value);
+}
+
+export function recordIdOf(zone: HostedZone, set: ResourceRecordSet): string {
+  return [zoneIdOf(zone), dnsName(set.Name), set.Type, ...idsIn(set.SetIdentifier)].join("/");
 }
 
 export function whyManaged({ LinkedService }: HostedZone): string | undefined {

@@ -7,7 +7,7 @@ import { idOf, isReady, type Pod } from "../objects/shapes.ts";
 import { claimIdsOf, isDaemonOrMirror } from "../pods/spec.ts";
 import { groupOf, instanceOf } from "./machines.ts";
 
-const REASON = "the controllers that delete balancers and disks need somewhere to run";
+const REASON = "the controllers that delete load balancers and disks need somewhere to run";
 
 function whileTheyRun(first: Address | Address[], runsOn: Address | Address[]): Fact[] {
   return goesBefore(first, runsOn, REASON).map((fact) => ({ ...fact, unlessMoved: true }));

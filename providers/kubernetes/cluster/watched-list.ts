@@ -223,19 +223,16 @@ export class WatchedList<T extends KubeObject> {
   async #watchToProve(interrupt: AbortController): Promise<void> {
     const askedAt = this.#runtime.clock.now();
     const latest = Number(await this.#api.latestVersion(this.#type, this.#selection.namespace));
-    let shown = Number(this.#resourceVersion);
-    const isKnownAlready = shown >= latest;
+    const hasReached = (): boolean => Number(this.#resourceVersion) >= latest;
+    const isKnownAlready = hasReached();
     if (isKnownAlready) this.#provedAt = Math.max(this.#provedAt, askedAt);
-    await this.#watchOnce(PROVING_WATCH_SECONDS, interrupt.signal, ({ metadata }) => {
-      shown = Number(metadata.resourceVersion);
-      interrupt.abort();
-    });
+    await this.#watchOnce(PROVING_WATCH_SECONDS, interrupt.signal, () => interrupt.abort());
     if (isKnownAlready) return;
-    this.#doBookmarksProve = shown >= latest;
+    this.#doBookmarksProve = hasReached();
     if (this.#doBookmarksProve) this.#provedAt = Math.max(this.#provedAt, askedAt);
   }
 
-  async #watchOnce(timeoutSeconds: number, interrupt: AbortSignal, onBookmark?: (bookmark: T) => void): Promise<void> {
+  async #watchOnce(timeoutSeconds: number, interrupt: AbortSignal, onBookmark?: () => void): Promise<void> {
     const { clock } = this.#runtime;
     const signal = AbortSignal.any([this.#closed.signal, interrupt]);
     this.#blindSince = clock.now();
@@ -253,7 +250,7 @@ export class WatchedList<T extends KubeObject> {
       this.#blindSince = undefined;
       for await (const event of events) {
         this.#apply(event);
-        if (event.type === "BOOKMARK") onBookmark?.(event.object);
+        if (event.type === "BOOKMARK") onBookmark?.();
       }
     } catch (error) {
       if (!interrupt.aborted) throw error;

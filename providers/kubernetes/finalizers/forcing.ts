@@ -54,7 +54,7 @@ export async function canStandIn(member: Member, facts: readonly Fact[], context
 /** Its parts in the cloud then go while it is still there, and its finalizer only after them. */
 export function withPartsFirst(member: Member, facts: readonly Fact[]): Fact[] {
   const step = { address: member.address, goal: "finalized" };
-  const reason = "the finalizer stays until the cloud shows that this is gone";
+  const reason = "the finalizer is removed only once the cloud shows that this resource is deleted";
   return facts.flatMap((fact): Fact[] =>
     isCloudPartOf(member, fact)
       ? [
@@ -81,7 +81,7 @@ export async function proveGone(member: Member, context: KubernetesContext): Pro
   for (const made of await madeFor(member, context)) {
     if (made?.state === "absent") continue;
     const why = made?.state === "found" ? `${made.address} still exists` : made && whyNotFound(made);
-    const reason = `its finalizer stays, since nothing proves that what it stands for is gone: ${why ?? "it no longer names anything in the cloud"}`;
+    const reason = `its finalizer is not removed, because nothing proves that its resource in the cloud is deleted: ${why ?? "it no longer names anything in the cloud"}`;
     const remedy = "once the cloud can be read, run the same command again";
     const isPassing = made?.state === "unknown" && made.passing;
     throw new CloudError(isPassing ? "transient" : "fatal", reason, {

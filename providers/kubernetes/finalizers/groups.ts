@@ -7,7 +7,7 @@ const GROUPS = {
   answering: { rank: 0, reason: "it may answer the API server's calls, which would fail without it" },
   admission: { rank: 1, reason: "the webhook may have to admit that deletion, and the removal of its finalizer" },
   cluster: { rank: 2, reason: "the controller that removes that finalizer may need it" },
-  namespace: { rank: 3, reason: "it may run, or be needed by, the controller that removes that finalizer" },
+  namespace: { rank: 3, reason: "the controller that removes that finalizer may run in this, or may need it" },
   anywhere: { rank: 4, reason: "no role shows which controller removes that finalizer, so it may be this one" },
 };
 

@@ -17,11 +17,11 @@ const GUARDS: readonly (readonly [RegExp, string])[] = [
   ],
   [
     /^kubernetes\.io\/pvc-protection$/,
-    "it keeps a claim's data while a pod uses it. Delete that pod, and Kubernetes removes the finalizer",
+    "it protects a PVC's data while a pod uses it. Delete that pod, and Kubernetes removes the finalizer",
   ],
   [
     /^kubernetes\.io\/pv-protection$/,
-    "it keeps a volume while a claim is bound to it. Delete that claim, and Kubernetes removes the finalizer",
+    "it protects a PV while a PVC is bound to it. Delete that PVC, and Kubernetes removes the finalizer",
   ],
   [
     /^(kubernetes|customresourcecleanup\.apiextensions\.k8s\.io|foregroundDeletion)$/,

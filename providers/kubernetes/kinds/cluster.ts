@@ -9,6 +9,7 @@ import {
   printable,
   RefusedError,
   type Resource,
+  type Tags,
 } from "../../../src/model/index.ts";
 import { REACHED } from "../../kit/index.ts";
 import { serverOf } from "../api/kubeconfig.ts";
@@ -19,17 +20,27 @@ import type { Cluster, KubernetesContext } from "../cluster/cluster.ts";
 import { isControlPlane } from "../nodes/control-plane.ts";
 import { LEASES } from "../nodes/health.ts";
 import { timeOf } from "../objects/identity.ts";
-import { byNamespace, NODES } from "../objects/resource-types.ts";
-import { isReady, type Node } from "../objects/shapes.ts";
+import { byNamespace, NODES, type ObjectType } from "../objects/resource-types.ts";
+import { isReady, type KubeObject, type Node } from "../objects/shapes.ts";
 import { type Contents, contentsOf, EVERY_NAMESPACE } from "../ownership/contents.ts";
 import { addressesOf, isProtected } from "../ownership/members.ts";
 import { protectedIn } from "../ownership/search.ts";
 import { unseenBlocker } from "../ownership/unseen.ts";
 import { isServerless, listOf, lossesWith, retainedData, unreclaimedData } from "../whole/losses.ts";
 import { firstToGo, outwardObjects } from "../whole/outward.ts";
+import { hostedControlPlanes } from "../whole/owners.ts";
+import { neverFinalized, unknownMachines } from "../whole/stranded.ts";
 
 type Everything = Pick<Contents, "members" | "ownersOf" | "unlisted">;
 
+const ROOT_CA = "kube-system/kube-root-ca.crt";
+const CONFIG_MAPS: ObjectType<KubeObject & { readonly data?: Tags }> = {
+  group: "",
+  version: "v1",
+  plural: "configmaps",
+  namespaced: true,
+  wakes: [],
+};
 const NODE_LEASES = "kube-node-lease";
 const LEASE_DUE_MS = 10 * 60_000;
 
@@ -46,7 +57,9 @@ function everythingIn(context: KubernetesContext): Promise<Everything> {
 
 function whyProtected(...searched: readonly Everything[]): string | undefined {
   const kept = addressesOf(searched.flatMap(({ members }) => [...members.values()].filter(isProtected)));
-  return kept.length > 0 ? `it holds what has ${PROTECT_TAG}, and could not outlive it: ${listOf(kept)}` : undefined;
+  return kept.length > 0
+    ? `these objects have ${PROTECT_TAG}, and would be deleted with the cluster: ${listOf(kept)}`
+    : undefined;
 }
 
 async function currentProtection(context: KubernetesContext): Promise<string | undefined> {
@@ -77,6 +90,9 @@ async function interior(context: KubernetesContext): Promise<Interior> {
     ...(await firstToGo(context.address("cluster", context.scope), all, context)),
     machines: nodes.flatMap((node) => instanceOf(context, node) ?? []),
     runsOwnControlPlane: nodes.some((node) => isControlPlane({ node, pods: [] })),
+    apiServer: context.address("service", "default/kubernetes"),
+    authority: (await context.client.get(context, CONFIG_MAPS, [ROOT_CA])).get(ROOT_CA)?.data?.["ca.crt"] ?? "",
+    stranded: [...neverFinalized([...all.members.values()], context), ...unknownMachines(nodes, context)],
     retained: await retainedData(context),
     unreclaimed: await unreclaimedData(context),
   };
@@ -103,15 +119,16 @@ async function proveEmpty({ planned }: Resource, context: KubernetesContext): Pr
     throw stop({ code: "now-protected", reason: protection, remedy: "plan again to see what has changed" });
   if (unlisted) throw unlisted.error;
   if (!newcomer) return;
-  const reason = `${listOf(outward.map(({ address }) => address))} came after the plan was made, or came back`;
+  const reason = `${listOf(outward.map(({ address }) => address))} appeared after the plan was made, or was recreated`;
   const remedy =
-    "stop whatever makes these, and run the same command again. Nothing more in the cloud has been touched";
+    "stop the controller that creates these, and run the same command again. Nothing more in the cloud has been touched";
   throw stop({ code: "newcomer", heldBy: newcomer.address, reason, remedy });
 }
 
 export const cluster = defineKind<Cluster, undefined>({
   name: "cluster",
-  summary: "A whole cluster by its context: its balancers, claims and node pools, and then its cloud's cluster.",
+  summary:
+    "A whole cluster by its context: its load balancers, PVCs and node pools, and then its cluster in the cloud.",
   testedOn: "real",
   ignores: ["--assume-fenced", "--fence-command", "--max-unavailable"],
   guest: { serverOf, interior },
@@ -130,9 +147,11 @@ export const cluster = defineKind<Cluster, undefined>({
   async inspect(_, context) {
     const { scope: about } = context;
     const [address, { members, unlisted }] = [context.address("cluster", about), await everythingIn(context)];
-    const unseen = unlisted.map((each) => unseenBlocker(address, each, "whether something protected would go with it"));
+    const unseen = unlisted.map((each) =>
+      unseenBlocker(address, each, "whether something protected would be deleted with the cluster"),
+    );
     const { resources, facts } = await lossesWith(address, members, context);
-    return [{ about, resources, facts: [...unseen, ...facts] }];
+    return [{ about, resources, facts: [...unseen, ...facts, ...hostedControlPlanes(address, members)] }];
   },
 
   goals: {

@@ -53,7 +53,8 @@ function waitingFacts({ id, raw }: Resource<MachineState>, context: KubernetesCo
 
 export const machine = defineKind<Cluster, MachineState>({
   name: "machine",
-  summary: "A Cluster API or OpenShift Machine, or a Karpenter NodeClaim. It goes after its node has been drained.",
+  summary:
+    "A Cluster API or OpenShift Machine, or a Karpenter NodeClaim. It is deleted after its node has been drained.",
   testedOn: "sandbox",
   whyNoSuchId(id) {
     if (!id.includes("/")) return `write it as NAMESPACE/NAME, or as ${CLAIM_PREFIX}NAME for a NodeClaim`;

@@ -65,7 +65,7 @@ function terminationHold(namespace: Namespace, context: KubernetesContext): Hold
     return { code: "api-service-unavailable", reason, remedy };
   }
   const explain = command("kubectl", "--context", scope, "describe", "namespace", idOf(namespace));
-  const remedy = `free what remains in it, since blanking the namespace's finalizer only hides that; see ${explain}`;
+  const remedy = `free the objects that remain in the namespace. Removing the namespace's own finalizer would only hide them; see ${explain}`;
   return { code: "namespace-not-empty", reason, remedy };
 }
 
@@ -127,7 +127,9 @@ async function inspectOne(resource: Resource<NamespaceState>, context: Kubernete
     return [
       {
         about: id,
-        facts: [{ type: "blocks", address, code: "system-namespace", reason, remedy: "name what is in it instead" }],
+        facts: [
+          { type: "blocks", address, code: "system-namespace", reason, remedy: "name the objects in it instead" },
+        ],
       },
     ];
   }
@@ -170,7 +172,7 @@ export const namespace = defineObjectKind<NamespaceState>(
   {
     name: "namespace",
     summary:
-      "Emptied in order (custom resources, workloads, pods, claims) and then deleted. Its finalizer is never blanked.",
+      "A namespace. Its custom resources, workloads, pods and PVCs are deleted first, in that order. Its own finalizer is never removed.",
     testedOn: "real",
     entrustsTo: reachableCloud,
     selectedBy: ["tag"],

@@ -52,7 +52,7 @@ function observeDrain({ raw }: NodeResource): Observation {
   const newcomers = left.filter((object) => !isDeleting(object));
   if (newcomers.length === 0)
     return { state: "moving", detail: `waiting for ${left.slice(0, 3).map(idOf).join(", ")}` };
-  const reason = `${newcomers.slice(0, 3).map(idOf).join(", ")} came to the node after the plan was made`;
+  const reason = `${newcomers.slice(0, 3).map(idOf).join(", ")} started on the node after the plan was made`;
   return { state: "stuck", hold: { code: "newcomer", reason, remedy: `plan again: ${applyCommand(raw.address)}` } };
 }
 

@@ -41,7 +41,11 @@ function describeObject(member: Member, context: KubernetesContext): Resource<Ob
   const { namespace } = object.metadata;
   const facts = [
     ...wants(user, namespace ? context.address("namespace", namespace) : [], "it is in the namespace"),
-    ...wants(user, isNodeRecord(member) ? context.address("node", object.metadata.name) : [], "it goes with the Node"),
+    ...wants(
+      user,
+      isNodeRecord(member) ? context.address("node", object.metadata.name) : [],
+      "it is deleted with the Node",
+    ),
   ];
   return {
     ...identityOf("object", object),

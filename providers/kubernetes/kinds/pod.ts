@@ -61,7 +61,7 @@ function lossFacts(pod: Pod, address: string, context: KubernetesContext): Fact[
 function staticPodFacts({ pod, abandoned }: PodState, address: string, context: KubernetesContext): Fact[] {
   const nodeName = pod.spec?.nodeName;
   if (!isMirror(pod) || !nodeName || abandoned) return [];
-  const reason = `${idOf(pod)} only mirrors a static pod, which the kubelet on ${nodeName} goes on running`;
+  const reason = `${idOf(pod)} is only the mirror of a static pod, which the kubelet on ${nodeName} keeps running`;
   const remedy = "remove its manifest from that machine's static pod folder, usually /etc/kubernetes/manifests";
   return [
     { type: "blocks", address, passing: true, code: "static-pod", reason, remedy },
@@ -80,7 +80,7 @@ function observe({ raw, planned }: Resource<PodState>, { include }: Options): Ob
 export const pod = defineObjectKind<PodState>(({ pod }) => ({ resource: PODS, object: pod }), {
   name: "pod",
   summary:
-    "Evicted, within its disruption budget. Deleted outright only once its node is out of service or its machine is gone.",
+    "A pod. It is evicted within its disruption budget, and is force-deleted only once its node is out of service or its machine is gone.",
   testedOn: "real",
   // Even if it exists, since it may be the namesake of one whose ephemeral claim has gone.
   entrustsTo: reachableCloud,

@@ -113,7 +113,7 @@ function diagnosisOf(volume: Volume, context: KubernetesContext): Diagnosis[] {
   const isRecent = since !== undefined && context.cloudTime() - since < context.options.staleAfterMs;
   if ((phase !== "Released" && phase !== "Failed") || isRecent) return [];
   const policy = volume.spec.persistentVolumeReclaimPolicy;
-  const evidence = `${phase}: its claim is gone, and its reclaim policy is ${policy}${message ? ` (${message})` : ""}`;
+  const evidence = `${phase}: its PVC has been deleted, and its reclaim policy is ${policy}${message ? ` (${message})` : ""}`;
   return [{ about: idOf(volume), trouble: "broken", evidence, since }];
 }
 
@@ -141,7 +141,7 @@ const readers = readersOf(
 
 export const pv = defineObjectKind<VolumeState>(({ volume }) => ({ resource: VOLUMES, object: volume }), {
   name: "pv",
-  summary: "A PersistentVolume, after its claim and attachments. Its disk follows its reclaim policy.",
+  summary: "A PersistentVolume. It is deleted after its PVC and its attachments. Its disk follows its reclaim policy.",
   testedOn: "real",
   entrustsTo: reachableCloudOnceGone,
   retains,
@@ -184,7 +184,7 @@ export const pv = defineObjectKind<VolumeState>(({ volume }) => ({ resource: VOL
         ];
         if (claims.get(claimId)?.spec?.volumeName === id) {
           const user = context.address("pvc", claimId);
-          facts.push({ type: "uses", user, used: address, reason: "the claim is bound to the volume" });
+          facts.push({ type: "uses", user, used: address, reason: "the PVC is bound to the PV" });
         }
         if (isReclaimed(volume)) {
           facts.push(

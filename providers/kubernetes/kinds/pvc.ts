@@ -61,7 +61,7 @@ async function withUsers(claims: Resource<ClaimState>[], context: KubernetesCont
     const user = claim.raw.hold && users.get(claim.id)?.find((pod) => pod.spec?.nodeName && !isDeleting(pod));
     if (!user) return claim;
     const reason = `it is being deleted, but the pod ${idOf(user)} still names it`;
-    const remedy = `if the claim and its data are to go, remove that pod: ${applyCommand(context.address("pod", idOf(user)))}`;
+    const remedy = `to delete the PVC and its data, remove that pod first: ${applyCommand(context.address("pod", idOf(user)))}`;
     return { ...claim, raw: { ...claim.raw, hold: { code: "claim-in-use", reason, remedy } } };
   });
   return tracingUsers(explained, ({ id }) => id, context);
@@ -69,7 +69,7 @@ async function withUsers(claims: Resource<ClaimState>[], context: KubernetesCont
 
 export const pvc = defineObjectKind<ClaimState>(({ claim }) => ({ resource: CLAIMS, object: claim }), {
   name: "pvc",
-  summary: "A claim, after the pods that use it. Its volume follows its reclaim policy.",
+  summary: "A PersistentVolumeClaim. It is deleted after the pods that use it, and its PV follows its reclaim policy.",
   testedOn: "real",
   entrustsTo: reachableCloudOnceGone,
   selectedBy: ["name", "tag"],
@@ -100,7 +100,7 @@ export const pvc = defineObjectKind<ClaimState>(({ claim }) => ({ resource: CLAI
           type: canMount(pod) ? "uses" : "wants",
           user: context.address("pod", idOf(pod)),
           used: address,
-          reason: "a claim stays for as long as a pod names it",
+          reason: "a PVC cannot be deleted while a pod refers to it",
         }),
       );
       if (!volume) return { about: id, facts };

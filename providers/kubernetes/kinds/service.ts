@@ -109,7 +109,7 @@ async function inspectOwned(resource: Resource<ServiceState>, context: Kubernete
   const facts = await collectedWith({ address: owner, kind: "service", object: service }, namespace, context);
   // Endpoints name no owner: they are tied to their Service by name.
   const part = context.address("object", `endpoints/${resource.id}`);
-  const reason = "Endpoints go with their Service";
+  const reason = "Endpoints are deleted with their Service";
   const endpoints: Fact = { type: "part", part, owner, when: "after", implicit: true, volatile: true, reason };
   const hasEndpoints = (await contentsOf(context, namespace)).members.has(part);
   return { about: resource.id, facts: hasEndpoints ? [endpoints, ...facts] : facts };
@@ -117,7 +117,8 @@ async function inspectOwned(resource: Resource<ServiceState>, context: Kubernete
 
 export const service = defineObjectKind<ServiceState>(({ service }) => ({ resource: SERVICES, object: service }), {
   name: "service",
-  summary: "A Service, with the balancer, floating IP and groups that its cloud's controller made for it.",
+  summary:
+    "A Service, with the load balancer, floating IP, security groups and target groups that its cloud's controller made for it.",
   testedOn: "real",
   entrustsTo: reachableCloudOnceGone,
   selectedBy: ["name", "tag"],

@@ -53,7 +53,7 @@ function useFacts(state: AttachmentState): Fact[] {
     // A kubelet takes a moment to unmount after the last pod has gone.
     passing: users.length === 0 && node !== undefined && isReady(node),
   }));
-  const reason = "the controller makes the attachment again while a pod wants it";
+  const reason = "the controller recreates the attachment for as long as a pod needs it";
   for (const user of users) {
     for (const goal of ["released", "deleted"]) {
       facts.push({ type: "order", step: { address, goal }, first: deleted(user.address), reason });
@@ -92,7 +92,7 @@ const readers = readersOf(ATTACHMENTS, describeAttachments, () => true);
 
 export const volumeAttachment = defineKind<Cluster, AttachmentState>({
   name: "volumeattachment",
-  summary: "A VolumeAttachment that no pod uses. Its volume, claim and disk stay.",
+  summary: "A VolumeAttachment that no pod uses. Its PV, PVC and disk stay.",
   testedOn: "real",
   selectedBy: ["name", "stale"],
   ignores: ["--drop-finalizer"],

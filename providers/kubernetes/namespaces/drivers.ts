@@ -34,7 +34,7 @@ export async function driverFacts(
     const { claimRef, csi } = volume.spec;
     if (!claimRef || claimRef.namespace === namespace) return [];
     const heldBy = context.address("pvc", idOf({ metadata: claimRef }));
-    const reason = `the claim ${idOf({ metadata: claimRef })} cannot work without the storage driver ${csi?.driver}, which runs in ${namespace}`;
+    const reason = `the PVC ${idOf({ metadata: claimRef })} cannot work without the storage driver ${csi?.driver}, which runs in ${namespace}`;
     const remedy = `move that data to other storage, or name ${heldBy} too; if the driver also runs elsewhere, delete this namespace's DaemonSet first`;
     const first = deleted(context.address("pv", idOf(volume)));
     return [

@@ -23,5 +23,5 @@ export function isSoleOwner({ object }: Member, { dependents }: Contents): boole
 export function placeFact(context: KubernetesContext, member: Member, isOwner: boolean): Part {
   const part = { ...partOfNamespace(context, member.address, member.object.metadata), volatile: isVolatile(member) };
   if (isOwner || goesFirst(member)) return part;
-  return { ...part, when: "after", implicit: true, reason: "it goes with its namespace" };
+  return { ...part, when: "after", implicit: true, reason: "it is deleted with its namespace" };
 }

@@ -49,7 +49,7 @@ export function controlPlaneLock(state: NodeState): Fact[] {
   const sign = signsOf(state)[0]?.evidence;
   if (!sign) return [];
   const { address } = state;
-  const risk = "teardown removes no etcd member, and the API may go with it";
+  const risk = "teardown does not remove etcd members, and the API server may stop with this node";
   return [
     { type: "lock", address, reason: `it is a control-plane or etcd node, since ${sign}; ${risk}` },
     {
@@ -72,7 +72,7 @@ export function afterOtherDrains(
       type: "order",
       step: deleted(termination),
       first: { address: context.address("node", idOf(other)), goal: "drained" },
-      reason: "no node can be drained once the API server has gone",
+      reason: "no node can be drained once the API server has stopped",
     })),
   );
 }

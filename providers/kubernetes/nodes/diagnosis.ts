@@ -12,12 +12,26 @@ function stillClosed({ node, address }: NodeState, context: KubernetesContext): 
   const ours = ourClosures(node).join(" and ");
   if (ours) {
     const evidence = `it is Ready, but still has teardown's ${ours}`;
-    return [{ ...found, evidence, cure: "restored", onlyIfNamed: true, instead: `${freeCommand(address)} lifts that` }];
+    return [
+      {
+        ...found,
+        evidence,
+        cure: "restored",
+        onlyIfNamed: true,
+        instead: `${freeCommand(address)} lifts teardown's cordon and taint`,
+      },
+    ];
   }
   const see = command("kubectl", "--context", context.scope, "describe", "node", idOf(node));
   const evidence =
     "it is Ready, and teardown began to remove it, but nothing shows that its cordon or taint is teardown's";
-  return [{ ...found, evidence, instead: `lift those by hand if the node is to stay; see ${see}` }];
+  return [
+    {
+      ...found,
+      evidence,
+      instead: `if the node is to stay, uncordon it and remove the taint with kubectl; see ${see}`,
+    },
+  ];
 }
 
 export function diagnoseNode(state: NodeState, context: KubernetesContext): Diagnosis[] {

@@ -31,7 +31,7 @@ export function disruptionLock({ node, address, pods }: NodeState, context: Kube
   ];
   if (requests.length === 0) return [];
   const more = requests.length > MOST_NAMED ? `, and ${requests.length - MOST_NAMED} more pods ask the same` : "";
-  const reason = `it is not meant to be drained: ${requests.slice(0, MOST_NAMED).join("; ")}${more}`;
+  const reason = `an annotation asks that it is not drained: ${requests.slice(0, MOST_NAMED).join("; ")}${more}`;
   const lock: Fact = { type: "lock", address, reason };
   if (!context.options.unlock) return [lock];
   return [lock, { type: "warns", address, code: "do-not-disrupt", message: `--unlock drains it, though ${reason}` }];

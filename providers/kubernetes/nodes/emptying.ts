@@ -47,13 +47,13 @@ function comebackWarning(address: Address, pod: Pod): Fact[] {
   if (!controllerOf(pod) || !toleratesCordon(pod)) return [];
   const outcome = hasDisk(pod)
     ? "It has a volume, so the node then stays until that toleration is removed"
-    : "That one is not evicted, and goes with the node";
+    : "The replacement is not evicted, and is deleted with the node";
   const message = `the pod ${idOf(pod)} tolerates a cordon, so its replacement may come back to this node. ${outcome}`;
   return [{ type: "warns", address, code: "pod-may-return", message }];
 }
 
 function staticPodWarning(address: Address, pod: Pod): Fact {
-  const message = `the static pod ${idOf(pod)} runs on for as long as the machine does. Only its mirror goes with the Node`;
+  const message = `the static pod ${idOf(pod)} keeps running for as long as the machine does. Only its mirror pod is deleted with the Node`;
   return { type: "warns", address, code: "static-pod-stays", message };
 }
 
@@ -70,7 +70,12 @@ export function emptyingFacts(
 ): Fact[] {
   const drained = { address, goal: "drained" };
   const facts: Fact[] = [
-    { type: "requires", step: deleted(address), first: drained, reason: "a deleted Node frees its volumes unchecked" },
+    {
+      type: "requires",
+      step: deleted(address),
+      first: drained,
+      reason: "Kubernetes detaches a deleted Node's volumes without checking that they are unmounted",
+    },
   ];
   if (closing)
     facts.push({
@@ -104,8 +109,8 @@ export function emptyingFacts(
       facts.push(staticPodWarning(address, pod));
       continue;
     }
-    const what = isDaemonOrMirror(pod) ? "a DaemonSet or mirror pod" : "a pod that comes back to a closed node";
-    const reason = `${what} is not evicted, and goes with the node`;
+    const what = isDaemonOrMirror(pod) ? "a DaemonSet or mirror pod" : "a pod that comes back to a cordoned node";
+    const reason = `${what} is not evicted, and is deleted with the node`;
     if (!diskUsers.has(part)) {
       facts.push({ type: "part", part, owner: address, when: "after", implicit: true, volatile: true, reason });
       continue;

@@ -117,7 +117,7 @@ function doubtFacts({ address, health }: NodeState, outage: string | undefined, 
       type: "blocks",
       address,
       code: "lease-unreadable",
-      reason: "only its Lease can show whether its kubelet is alive, and this user may not read that",
+      reason: "only the node's Lease can show whether its kubelet is alive, and this user may not read Leases",
       remedy: "grant list on leases in the API group coordination.k8s.io, as deploy/cli-rbac.yaml does",
     });
   }

@@ -90,5 +90,5 @@ export function waitingFacts(context: KubernetesContext, { node, address, pods, 
     ...pods.filter(isDeleting).map((pod) => context.address("pod", idOf(pod))),
     ...attachments.filter(isDeleting).map((each) => context.address("volumeattachment", idOf(each))),
   ];
-  return leaving.map((on) => ({ type: "waits", address, on, reason: "it has yet to leave the node" }));
+  return leaving.map((on) => ({ type: "waits", address, on, reason: "it is still on the node" }));
 }

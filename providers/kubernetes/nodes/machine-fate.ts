@@ -94,7 +94,7 @@ function missingMachineFacts(context: KubernetesContext, state: NodeState, { mac
   const orKeep = manager || !context.options.include.includes("machines") ? "" : ", or leave out --include machines";
   const orWait = machine.state === "absent" ? ". If the machine has just been deleted, try again in a minute" : "";
   const remedy = `give teardown the credentials of the node's own cloud account${orKeep}${orWait}`;
-  const reason = `its machine goes with it, and must be checked first: ${why}`;
+  const reason = `its machine would be deleted with it, so teardown must be able to read that machine first: ${why}`;
   return [{ type: "blocks", address, code: "machine-not-found", reason, remedy }];
 }
 
@@ -157,7 +157,12 @@ function ownershipFacts(
   ];
   if (fence !== "deleted") {
     const first = { address, goal: "drained" };
-    facts.push({ type: "order", step: deleted(instance), first, reason: "its pods and volumes leave first" });
+    facts.push({
+      type: "order",
+      step: deleted(instance),
+      first,
+      reason: "its pods must be evicted and its volumes detached first",
+    });
   }
   return facts;
 }

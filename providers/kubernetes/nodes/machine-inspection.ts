@@ -52,7 +52,7 @@ function nodeFacts(machine: Machine, node: Node, context: KubernetesContext): Fa
   const first = { address: part, goal: "drained" };
   return [
     { type: "part", part, owner, when: "after", implicit: true, volatile: isDeleting(machine), reason },
-    { type: "order", step: deleted(owner), first, reason: "its pods and volumes leave first" },
+    { type: "order", step: deleted(owner), first, reason: "its pods must be evicted and its volumes detached first" },
   ];
 }
 
@@ -139,7 +139,8 @@ export async function inspectMachineObjects(
       ...replacementFacts(object, context),
     ];
     if (!instance && providerIdOf(machine)) {
-      const message = "its controller deletes its instance, in a cloud where teardown cannot confirm that";
+      const message =
+        "its controller will delete its instance, but teardown cannot read that cloud to confirm the deletion";
       facts.push({ type: "warns", address, code: "machine-not-found", message });
     }
     return { about: machineObjectId(machine), facts };

@@ -68,7 +68,7 @@ export async function instanceFacts(
 }
 
 export const inspectMachines: Inspector = (members, context, resource) =>
-  unlessUnseen(members, qualifiedName(resource), "whether it takes a machine along", async () => {
+  unlessUnseen(members, qualifiedName(resource), "whether a machine would be deleted with it", async () => {
     // Without a finalizer, no controller is there to delete the instance.
     const managed = members.filter(({ object }) => object.metadata.finalizers?.length);
     const records = await context.client.get(

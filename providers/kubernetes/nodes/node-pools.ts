@@ -25,7 +25,7 @@ export async function allNodePools(context: KubernetesContext): Promise<Resource
   if (!resource) return [];
   return (await listIn(context, resource, undefined)).map((pool) => {
     const identity = identityOf("nodepool", pool);
-    const message = `the nodes of the NodePool ${identity.id} are not drained, and run on until their machines are deleted`;
+    const message = `the nodes of the NodePool ${identity.id} are not drained, and keep running until their machines are deleted`;
     return {
       ...identity,
       facts: warns(context.address("nodepool", identity.id), "nodes-stay", message),

@@ -48,7 +48,7 @@ function lastResort(context: KubernetesContext, resource: ApiResource, object: K
     ? ""
     : `. Otherwise, once no attachment names the volume, remove the attacher's finalizer with ${command(...kubectl(context.scope, "edit", resource, object.metadata))}`;
   const dropping = `. If it is gone for good, add ${command(...flags)} to a teardown apply or free, which may leave behind what it would have cleaned up`;
-  const unforced = `. --force removes it only where teardown can read the cloud, and nothing else shares what it stands for${byHand}`;
+  const unforced = `. --force removes it only where teardown can read the cloud, and no other object shares its resource there${byHand}`;
   return `${forceable.length === 0 ? "" : isForceUntried || isRetained ? forcing : unforced}${flags.length > 0 ? dropping : ""}`;
 }
 

@@ -19,7 +19,7 @@ const CLAIMS_BY_OWNER: Index<KubeObject> = {
 };
 
 export function collectedFact(owner: Address, member: Member): Part {
-  const reason = "its owner would make it again, and takes it along";
+  const reason = "its owner would recreate it, and the garbage collector deletes it with that owner";
   const part = { type: "part", part: member.address, owner, reason } as const;
   // It would call a Service that is gone by the time that the collector comes to it.
   if (CALLERS.includes(qualifiedName(member.resource))) return { ...part, when: "before" };
@@ -68,7 +68,7 @@ export async function claimsCollectedWith(
 ): Promise<Fact[]> {
   try {
     const claims = (await context.client.find(context, CLAIMS_BY_OWNER, [uid])).get(uid) ?? [];
-    const reason = "the garbage collector would delete the claim with its owner";
+    const reason = "the garbage collector would delete the PVC with its owner";
     return claims.map((claim) => ({
       type: "part",
       part: context.address("pvc", idOf(claim)),

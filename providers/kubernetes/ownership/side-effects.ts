@@ -2,6 +2,7 @@
 
 import type { Fact, Finding } from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
+import { warns } from "../../kit/index.ts";
 import { resourceNamed } from "../api/discovery.ts";
 import { qualifiedName } from "../api/paths.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
@@ -12,6 +13,7 @@ import { inspectRoutes } from "../services/routes.ts";
 import { inspectSnapshots } from "../storage/snapshot-state.ts";
 import { listIn } from "./contents.ts";
 import { hasOwnCleanUp, type Inspector, type Member, memberOf } from "./members.ts";
+import { provisionedFacts } from "./operators.ts";
 import { isListFailure, unseenBlocker } from "./unseen.ts";
 
 /** A definition has the name of the resource that it defines. */
@@ -34,11 +36,14 @@ async function definedFacts({ address, object }: Member, context: KubernetesCont
 const inspectDefinitions: Inspector = (members, context) =>
   Promise.all(members.map(async (member) => ({ about: member.id, facts: await definedFacts(member, context) })));
 
-const inspectOthers: Inspector = async (members, _, resource) =>
-  members.filter(hasOwnCleanUp).map(({ id, address }) => {
-    const message = `the controller of ${qualifiedName(resource)} cleans up after each one that is deleted, and what it deletes outside the cluster is not in this plan`;
-    return { about: id, facts: [{ type: "warns", address, code: "controller-cleans-up", message }] };
-  });
+const inspectOthers: Inspector = (members, context, resource) =>
+  Promise.all(
+    members.filter(hasOwnCleanUp).map(async (member) => {
+      const message = `the controller of ${qualifiedName(resource)} runs its own clean-up when one of them is deleted. teardown cannot see what that deletes outside the cluster, so it is not in this plan`;
+      const warning = warns(member.address, "controller-cleans-up", message);
+      return { about: member.id, facts: [...warning, ...(await provisionedFacts(member, context))] };
+    }),
+  );
 
 const INSPECTORS: Readonly<Record<string, Inspector>> = {
   [SNAPSHOTS]: inspectSnapshots,

@@ -38,7 +38,7 @@ function deniedMessage(names: readonly string[]): string {
     ? names.map((what) => ruleFor(what, "list"))
     : ['{apiGroups: ["*"], resources: ["*"], verbs: [list]}'];
   return (
-    `this user may not list ${named}, so the garbage collector may delete such an object with its owner unseen. ` +
+    `this user may not list ${named}, so the garbage collector may delete such an object with its owner, although the plan does not show it. ` +
     `To have those searched, add ${rules.join(" and ")} to the user's role, or bind teardown-dependents of deploy/cli-rbac.yaml`
   );
 }
@@ -82,7 +82,7 @@ export function unseenBlocker(address: Address, { what, error }: Unlisted, quest
     type: "blocks",
     address,
     code: "parts-unseen",
-    reason: `${what} cannot be listed, so it is not known ${question}: ${messageOf(error)}`,
+    reason: `${what} cannot be listed, so teardown cannot tell ${question}: ${messageOf(error)}`,
     remedy: hasClass(error, "forbidden")
       ? `add the rule ${rule} to this user's role, as deploy/cli-rbac.yaml does, and run the same command again`
       : "once they can be listed, run the same command again",

@@ -57,7 +57,7 @@ async function localVolumeHold(pod: Pod, node: Node, context: KubernetesContext)
   const local = [...volumes.values()].find((volume) => isLocal(context, volume));
   if (!local) return undefined;
   const reason = `its volume ${idOf(local)} is on the node ${idOf(node)}, which is not Ready, so it can run nowhere else`;
-  return { code: "local-volume", reason, remedy: "repair the node, or restore the data to a new claim" };
+  return { code: "local-volume", reason, remedy: "repair the node, or restore the data to a new PVC" };
 }
 
 /** Where a pod stands whose node is not Ready. Undefined if that node is in order. */

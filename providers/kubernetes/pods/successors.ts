@@ -82,7 +82,7 @@ export async function unreplaced(
 ): Promise<Observation | undefined> {
   const isLikely = keepsNames(trace) || (trace.hasClaims && siblings === 0);
   if (!((await isWanted(trace, siblings, byName, context)) ?? isLikely)) return undefined;
-  const reason = `the pod ${trace.id} is gone, but ${trace.owner?.name} has made none in its place`;
+  const reason = `the pod ${trace.id} is gone, but ${trace.owner?.name} has not created a replacement`;
   const remedy = "see the events of that controller, which may be waiting for its other pods or for a quota";
   return { state: "held", hold: { code: "not-replaced", reason, remedy } };
 }

@@ -15,7 +15,7 @@ import { balancerCandidates, type Exposed, frontOf, managingCloudOf } from "./fr
 /** `about` is the id that its findings are about. */
 type Asked = Guest & { readonly about: string };
 
-const QUESTION = "whether a balancer's target groups go with it";
+const QUESTION = "whether a load balancer's target groups would be deleted with it";
 
 function inspectGuests(
   guests: readonly Asked[],

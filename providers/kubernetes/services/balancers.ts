@@ -34,7 +34,7 @@ function sharingFacts(
 ): Fact[] {
   const sharers = fronts.map((each) => each.address);
   const shared = facts.flatMap((fact) => (fact.type === "part" ? [fact.part] : []));
-  const remedy = `name ${shared.join(" and ")} too, or leave out one of the objects that share the balancer`;
+  const remedy = `name ${shared.join(" and ")} too, or leave out one of the objects that share the load balancer`;
   const message = `${sharers[0]} uses ${balancer} too, so its controller removes only its own listeners, rules and targets`;
   const blockers = shared.map((heldBy): Fact => {
     const reason = `its controller deletes ${heldBy} with the last of the objects that share it`;
@@ -51,7 +51,7 @@ function sharingFacts(
   });
   return [
     { type: "warns", address, code: "balancer-shared", message, unless: balancer },
-    ...uses(address, shared, "it is reached through this"),
+    ...uses(address, shared, "its traffic comes through this resource"),
     ...blockers,
   ];
 }
@@ -94,12 +94,14 @@ function ownBalancerOrWarnings(
             type: "warns",
             address: front.address,
             code,
-            message: `the balancer of ${about} is not confirmed gone: ${why}`,
+            message: `teardown cannot confirm that the load balancer of ${about} is deleted: ${why}`,
           },
         ]
       : [];
   if (answer?.state !== "found") {
-    const why = answer ? whyNotFound(answer) : `it names none in ${servicesFor(context, "balancers")}`;
+    const why = answer
+      ? whyNotFound(answer)
+      : `its status shows no load balancer in ${servicesFor(context, "balancers")}`;
     return warn("balancer-unconfirmed", why);
   }
   const balanced = { front, sharers, balancer: answer };
@@ -124,7 +126,7 @@ function lossFacts(balanced: Balanced, parts: BalancerParts | undefined): Fact[]
   const { withBalancer = [], withFront = [], ignoresSharers } = parts ?? {};
   const together = [deletedByController(front.address, balancer.address, "balancer"), ...withBalancer];
   if (sharers.length > 0 && !ignoresSharers) return [...withFront, ...sharingFacts(balanced, together)];
-  const reason = "it is reached through a balancer that its controller deletes with another object";
+  const reason = "its traffic comes through a load balancer that its controller deletes with another object";
   return [
     ...together,
     ...withFront,

@@ -16,7 +16,7 @@ function expectsBalancer(context: KubernetesContext, front: Front): boolean {
 }
 
 export const inspectRoutes: Inspector = (members, context, resource) =>
-  unlessUnseen(members, qualifiedName(resource), "whether it takes a balancer along", async () => {
+  unlessUnseen(members, qualifiedName(resource), "whether a load balancer would be deleted with it", async () => {
     const type = typeOf<Exposed>(resource, members);
     const asFront = (route: Exposed): Front => frontOf(context, routeKindOf(resource), route);
     const routes = await context.client.get(

@@ -33,7 +33,12 @@ function isInUseAgain(state: AttachmentState): boolean {
 export function slowDetachFacts(state: AttachmentState, machine: Lookup | undefined, { stale }: Options): Fact[] {
   if (machine?.state === "absent" || !machine || isProvedOff(machine) || !state.node) return [];
   const why = machine.state === "found" ? `${machine.address} is running` : whyNotFound(machine);
-  const fact = notFenced(state, `${state.handle} is not being let go of, as when it is still mounted`, why, machine);
+  const fact = notFenced(
+    state,
+    `${state.handle} is not detaching, which happens when it is still mounted`,
+    why,
+    machine,
+  );
   // A plan that removes the node too may have yet to drain or fence it.
   const mayPass = !isReady(state.node) || usesOnItsNode(state).length > 0;
   return [{ ...fact, leaves: stale, ...(mayPass && { heldBy: state.nodeAddress, unlessHolderGoes: true }) }];

@@ -115,16 +115,21 @@ async function sourceFacts(
 
 /** What becomes of the content of each VolumeSnapshot. */
 export function inspectSnapshots(snapshots: readonly Member[], context: KubernetesContext): Promise<Finding[]> {
-  return unlessUnseen(snapshots, SNAPSHOT_CONTENTS_NAME, "whether it takes a snapshot in the cloud along", async () => {
-    const uids = snapshots.map(({ object }) => object.metadata.uid);
-    const bound = await context.client.find(context, CONTENTS_BY_SNAPSHOT, uids);
-    return Promise.all(
-      snapshots.map(async (member) => {
-        const contents = await describeContents(bound.get(member.object.metadata.uid) ?? [], context);
-        const orders = await Promise.all(contents.map(({ raw }) => sourceFacts(member, raw, context)));
-        const facts = [...contents.map(({ raw }) => contentFact(member.address, raw)), ...orders.flat()];
-        return { about: member.id, resources: contents.map(contentProtectedIfRetained), facts };
-      }),
-    );
-  });
+  return unlessUnseen(
+    snapshots,
+    SNAPSHOT_CONTENTS_NAME,
+    "whether a snapshot in the cloud would be deleted with it",
+    async () => {
+      const uids = snapshots.map(({ object }) => object.metadata.uid);
+      const bound = await context.client.find(context, CONTENTS_BY_SNAPSHOT, uids);
+      return Promise.all(
+        snapshots.map(async (member) => {
+          const contents = await describeContents(bound.get(member.object.metadata.uid) ?? [], context);
+          const orders = await Promise.all(contents.map(({ raw }) => sourceFacts(member, raw, context)));
+          const facts = [...contents.map(({ raw }) => contentFact(member.address, raw)), ...orders.flat()];
+          return { about: member.id, resources: contents.map(contentProtectedIfRetained), facts };
+        }),
+      );
+    },
+  );
 }

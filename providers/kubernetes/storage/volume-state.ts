@@ -36,7 +36,7 @@ export const NOW_RETAINED: Observation = {
   state: "stuck",
   hold: {
     code: "now-retained",
-    reason: "its policy or its binding has changed since the plan, and its data is no longer to be destroyed",
+    reason: "its reclaim policy or its PVC has changed since the plan, so its data must no longer be destroyed",
     remedy: "plan again to see what has changed",
   },
 };
@@ -136,6 +136,6 @@ export function reclaimFact({ volume, address }: VolumeState, owner: Address, wh
     when,
     implicit,
     preservable: implicit,
-    reason: "a volume is reclaimed after its claim",
+    reason: "a PV is reclaimed after its PVC is deleted",
   };
 }

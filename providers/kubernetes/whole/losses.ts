@@ -1,11 +1,8 @@
 // What is lost with a whole cluster, and what it means to keep.
 import type { Address, Fact, Interior, Resource } from "../../../src/model/index.ts";
-import { plural } from "../../../src/model/index.ts";
 import { warns } from "../../kit/index.ts";
 import { resourceNamed } from "../api/discovery.ts";
-import { qualifiedName } from "../api/paths.ts";
 import { diskOf } from "../cloud/disks.ts";
-import { instanceOf } from "../cloud/machines.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { isLocal } from "../nodes/local-volumes.ts";
 import { recordIdOf } from "../nodes/managers.ts";
@@ -13,7 +10,6 @@ import { SNAPSHOT_CONTENTS_NAME } from "../objects/resource-names.ts";
 import { NODES, VOLUMES } from "../objects/resource-types.ts";
 import { idOf, type KubeObject, type Node, type Volume } from "../objects/shapes.ts";
 import type { Contents } from "../ownership/contents.ts";
-import { hasOwnCleanUp, type Member } from "../ownership/members.ts";
 import {
   describeContents,
   destroysSnapshot,
@@ -22,12 +18,9 @@ import {
 } from "../storage/snapshot-state.ts";
 import { describeVolumes, isReclaimed, protectedIfRetained, retainedVolumes } from "../storage/volume-state.ts";
 import { isPlatforms } from "./outward.ts";
-import { isProvisioned } from "./owners.ts";
 
 /** These drivers keep a volume's data on the cluster's own nodes. */
 const STORED_IN_CLUSTER = /longhorn|rook|openshift-storage|openebs|portworx|linstor|topolvm/;
-/** What their controllers made is among the cloud's cluster's members. */
-const COVERED = /karpenter\.(sh|k8s\.aws)$|elbv2\.k8s\.aws$|vpcresources\.k8s\.aws$|openshift\.io$/;
 const MOST_NAMES = 8;
 
 export function listOf(names: readonly string[]): string {
@@ -65,7 +58,7 @@ export async function unreclaimedData(context: KubernetesContext): Promise<Inter
   const volumes = await describeVolumes((await context.client.all(context, VOLUMES)).filter(isPassedOver), context);
   const snapshots = await describeContents((await snapshotContents(context)).filter(destroysSnapshot), context);
   const reasonFor = (id: string): string =>
-    `it is the data of ${id}, which goes with the cluster; name it to delete it`;
+    `it is the data of ${id}, which is deleted with the cluster. To delete the data too, name it as a target`;
   return [
     ...volumes.flatMap(({ id, raw }) => (raw.disk ? { address: raw.disk, reason: reasonFor(id) } : [])),
     ...snapshots.flatMap(({ id, raw }) => raw.candidates.map((address) => ({ address, reason: reasonFor(id) }))),
@@ -92,32 +85,24 @@ export function isServerless({ metadata }: KubeObject): boolean {
   return metadata.labels?.["eks.amazonaws.com/compute-type"] === "fargate";
 }
 
+/** The system that manages the cluster from outside, and that would make its machines again. */
+function outsideManagerOf(node: Node, members: Contents["members"], context: KubernetesContext): string | undefined {
+  const { annotations = {}, labels = {} } = node.metadata;
+  if (labels["node.gardener.cloud/machine-name"]) return "Gardener";
+  const isHere = members.has(context.address("object", `machines.cluster.x-k8s.io/${recordIdOf(node)}`));
+  if (annotations["cluster.x-k8s.io/machine"] !== undefined && !isHere) return "Cluster API";
+  return labels["hypershift.openshift.io/nodePool"] ? "HyperShift" : undefined;
+}
+
 function nodeFacts(
   address: Address,
   nodes: readonly Node[],
   members: Contents["members"],
   context: KubernetesContext,
 ): Fact[] {
-  const unknown = nodes.filter((node) => !instanceOf(context, node) && !isServerless(node)).map(idOf);
-  const isManagedElsewhere = (node: Node): boolean =>
-    node.metadata.annotations?.["cluster.x-k8s.io/machine"] !== undefined &&
-    !members.has(context.address("object", `machines.cluster.x-k8s.io/${recordIdOf(node)}`));
-  const running = `the machines of ${listOf(unknown)} are in no known cloud, and keep running`;
-  const rebuilt =
-    "Cluster API manages it from another cluster, and would build it again. Delete its Cluster there instead, or unlock it only once that is paused or gone";
-  return [
-    ...(unknown.length > 0 ? warns(address, "machine-stays", running) : []),
-    ...(nodes.some(isManagedElsewhere) ? [{ type: "lock", address, reason: rebuilt } as const] : []),
-  ];
-}
-
-/** Deleting such an object could destroy a database or another cluster that no plan shows. */
-function cleanUpFacts(address: Address, members: readonly Member[]): Fact[] {
-  const isCovered = (member: Member): boolean => COVERED.test(member.resource.group) && !isProvisioned(member);
-  const skipped = members.filter((member) => hasOwnCleanUp(member) && !isCovered(member));
-  const names = [...new Set(skipped.map(({ resource }) => qualifiedName(resource)))];
-  const message = `it has ${plural(skipped.length, "custom resource")} with a finalizer, of ${listOf(names)}. Those that this plan does not list are never finalized, so what their controllers made outside the cluster stays. Name any that are to be cleaned up`;
-  return names.length > 0 ? warns(address, "not-finalized", message) : [];
+  const manager = nodes.map((node) => outsideManagerOf(node, members, context)).find(Boolean);
+  const reason = `${manager} manages it from another cluster, and would build it again. Delete the cluster there instead, or unlock it only once it is paused or deleted there`;
+  return manager ? [{ type: "lock", address, reason }] : [];
 }
 
 export async function lossesWith(
@@ -135,10 +120,6 @@ export async function lossesWith(
   return {
     // A volume that a fact alone names would be read as if it were a target, and so without its protection.
     resources: (await describeVolumes(kept, context)).map(protectedIfRetained),
-    facts: [
-      ...volumeFacts(address, kept, context),
-      ...nodeFacts(address, nodes, members, context),
-      ...cleanUpFacts(address, [...members.values()]),
-    ],
+    facts: [...volumeFacts(address, kept, context), ...nodeFacts(address, nodes, members, context)],
   };
 }

@@ -10,17 +10,19 @@ import { GATEWAYS, INGRESSES, SNAPSHOTS } from "../objects/resource-names.ts";
 import { BUDGETS, CLAIMS, PODS, SERVICES, VOLUMES } from "../objects/resource-types.ts";
 import { idOf, type KubeObject, type Service } from "../objects/shapes.ts";
 import { listIn } from "../ownership/contents.ts";
+import { makersOf, type Ownership } from "../ownership/lineage.ts";
 import { addressesOf, type Member, memberOf } from "../ownership/members.ts";
 import { budgetAddress, budgetsOver } from "../pods/budgets.ts";
 import { claimIdsOf } from "../pods/spec.ts";
 import { isReclaimed } from "../storage/volume-state.ts";
-import { makersOf, type Ownership, provisioningOwners } from "./owners.ts";
+import { dnsPublishersIn } from "./external-dns.ts";
+import { finalizingOwners } from "./owners.ts";
 import { syncersIn } from "./syncers.ts";
 
 type Chosen = Interior["first"][number];
 
 const ROUTES = /routes\.gateway\.networking\.k8s\.io$/;
-const ROUTES_FIRST = "a Gateway cannot go while it has routes";
+const ROUTES_FIRST = "a Gateway cannot be deleted while it has routes";
 const GATEWAY_LABELS = ["gateway.envoyproxy.io/owning-gateway-name", "gateway.networking.k8s.io/gateway-name"];
 
 const hasFinalizer = ({ metadata }: KubeObject): boolean => Boolean(metadata.finalizers?.length);
@@ -51,7 +53,7 @@ export async function outwardObjects(context: KubernetesContext): Promise<(Chose
   const because = (members: readonly Member[], reason: string) =>
     members.filter(({ object }) => !isPlatforms(object)).map((member) => ({ address: member.address, reason, member }));
   return [
-    ...because(fronts, "its controller must delete its balancer while the cluster runs"),
+    ...because(fronts, "its controller must delete its load balancer while the cluster runs"),
     ...because(claims, "its volume must be detached and reclaimed while the cluster runs"),
     // EKS Auto Mode's own pools can be turned off only in EKS, and their nodes go with the EKS cluster.
     ...pools
@@ -74,7 +76,7 @@ async function usersOfClaims(all: Ownership, context: KubernetesContext): Promis
     const isEvicted = makers.includes(member);
     const near = isEvicted ? budgets.filter(({ metadata }) => metadata.namespace === pod.metadata.namespace) : [];
     return [
-      ...makers.map(({ address }) => ({ address, reason: `it keeps the claim ${claim} in use` })),
+      ...makers.map(({ address }) => ({ address, reason: `it keeps the PVC ${claim} in use` })),
       ...budgetsOver(pod, near).map((budget) => ({
         address: budgetAddress(context, budget),
         reason: `it could refuse the eviction of ${idOf(pod)}`,
@@ -89,7 +91,7 @@ function beforeTheirServices(gateways: readonly Member[], fronts: readonly Membe
     kind === "service" ? GATEWAY_LABELS.map((key) => object.metadata.labels?.[key]) : [],
   );
   return gateways.flatMap(({ address, object }) =>
-    goesBefore(address, addressesOf(servicesOf(object.metadata.name)), "its controller would make the Service again"),
+    goesBefore(address, addressesOf(servicesOf(object.metadata.name)), "its controller would recreate the Service"),
   );
 }
 
@@ -98,11 +100,12 @@ export async function firstToGo(
   cluster: Address,
   all: Ownership,
   context: KubernetesContext,
-): Promise<Pick<Interior, "first" | "facts" | "remakers">> {
-  const [outward, users, volumes] = await Promise.all([
+): Promise<Pick<Interior, "first" | "facts" | "remakers" | "dnsPublishers">> {
+  const [outward, users, volumes, dnsPublishers] = await Promise.all([
     outwardObjects(context),
     usersOfClaims(all, context),
     context.client.all(context, VOLUMES),
+    dnsPublishersIn(all, context),
   ]);
   const ofResource = (isMeant: (name: string) => boolean): Member[] =>
     [...all.members.values()].filter(
@@ -117,31 +120,37 @@ export async function firstToGo(
   const routes = finalized.length > 0 ? ofResource((name) => ROUTES.test(name)) : [];
   const snapshots = context.options.include.includes("snapshots") ? ofResource((name) => name === SNAPSHOTS) : [];
   const released = volumes.filter((volume) => isReclaimed(volume) && volume.status?.phase !== "Bound");
-  const syncers = syncersIn(outward.length > 0 ? [...all.members.values()] : [], cluster);
+  const syncers =
+    outward.length > 0
+      ? syncersIn(
+          all,
+          dnsPublishers.map(({ workload }) => workload),
+        )
+      : { makers: [], all: [], facts: [] };
   const chosen: Chosen[] = [
-    ...because(syncers.workloads, "it would put back what is deleted"),
+    ...because(syncers.makers, "it would recreate what teardown deletes"),
     ...outward,
     ...[...fronts, ...gateways].flatMap((member) =>
       because(
         makersOf(member, all).filter((maker) => maker !== member),
-        `it would make ${member.id} again`,
+        `it would recreate ${member.id}`,
       ),
     ),
     ...users,
     ...because(routes, ROUTES_FIRST),
     ...because(
       [...gateways, ...ofResource((name) => name === INGRESSES).filter(isUnowned)],
-      "its controller may have a balancer or a DNS record for it",
+      "its controller may have a load balancer or a DNS record for it",
     ),
     ...because(snapshots.filter(isUnowned), "--include covers snapshots, which only its controller can find"),
     ...released.map((volume) => ({
       address: context.address("pv", idOf(volume)),
-      reason: "its claim is gone, and it must be reclaimed while the cluster runs",
+      reason: "its PVC has been deleted, and it must be reclaimed while the cluster runs",
     })),
   ];
   const first = new Map<Address, Chosen>();
   for (const { address, reason } of chosen) if (!first.has(address)) first.set(address, { address, reason });
-  const unasked = provisioningOwners(cluster, all).filter(({ heldBy = "" }) => first.delete(heldBy));
+  const unasked = finalizingOwners(cluster, all).filter(({ heldBy = "" }) => first.delete(heldBy));
   return {
     first: [...first.values()],
     facts: [
@@ -150,6 +159,7 @@ export async function firstToGo(
       ...syncers.facts,
       ...unasked,
     ],
-    remakers: addressesOf([...syncers.workloads, ...syncers.pods]),
+    remakers: addressesOf(syncers.all),
+    dnsPublishers,
   };
 }

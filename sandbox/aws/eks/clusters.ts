@@ -18,6 +18,7 @@ function clusterView(each: Cluster, region: Region): sdk.Cluster {
     createdAt: new Date(each.createdAt),
     status: each.status as sdk.ClusterStatus,
     endpoint: `https://${each.host}`,
+    certificateAuthority: { data: btoa(each.authority) },
     roleArn: iamArn(region, "iam-role", each.role),
     resourcesVpcConfig: {
       vpcId: region.subnets.get(each.subnets[0])?.vpcId,

@@ -22,6 +22,8 @@ export const CLUSTER = {
   ownGroup: "",
   issuer: "",
   host: "",
+  /** As PEM. */
+  authority: "",
 };
 
 export type Cluster = PlainRecord<typeof CLUSTER>;

@@ -7,7 +7,16 @@ import type { AwsClient, AwsContext } from "../../api/client.ts";
 import { awsKind, idsOf } from "../../declaring/kind.ts";
 import { eachThatExists } from "../../declaring/tagged-listing.ts";
 import { type Pointer, pointersIn } from "../../dns/pointers.ts";
-import { allZones, dnsName, recordSetsOf, valuesOf, whyManaged, zoneById, zoneIdOf } from "../../dns/zones.ts";
+import {
+  allZones,
+  dnsName,
+  recordIdOf,
+  recordSetsOf,
+  valuesOf,
+  whyManaged,
+  zoneById,
+  zoneIdOf,
+} from "../../dns/zones.ts";
 import { route53 } from "../../services/route53.ts";
 
 interface Entry {
@@ -22,9 +31,7 @@ const MAX_BATCH = 100;
 const APEX_RECORDS = 2;
 const changeRecords = route53.action("ChangeResourceRecordSets");
 
-function idOf({ zone, set }: Pick<Entry, "zone" | "set">): string {
-  return [zoneIdOf(zone), dnsName(set.Name), set.Type, ...idsIn(set.SetIdentifier)].join("/");
-}
+const idOf = ({ zone, set }: Pick<Entry, "zone" | "set">): string => recordIdOf(zone, set);
 
 async function entriesIn(zones: readonly HostedZone[], context: AwsContext): Promise<Entry[]> {
   const inOne = async (zone: HostedZone): Promise<Entry[]> => {
