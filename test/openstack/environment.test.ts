@@ -66,18 +66,31 @@ describe("a project", () => {
   });
 
   it.each(["address-scopes", "groups", "share-groups", "security-services"])(
-    "names the project's own %s, which teardown cannot delete",
+    "leaves and names the project's own %s, which teardown cannot delete, unless they are kept",
     async (path) => {
-      const { plan, state } = sandbox({ extras: ["sharev2"] });
+      const { build, run, state } = sandbox({ extras: ["sharev2"] });
+      const { server } = build.machine("w");
       state.plainRecords.push(
         { path, id: "1", name: "ours", project_id: state.accounts.sandbox.projectId },
         { path, id: "2", name: "theirs", project_id: state.accounts["sandbox-other"].projectId },
       );
-      expect((await plan(PROJECT)).warnings).toMatchObject([
-        { code: "unsupported-kind", message: expect.stringContaining(": ours (1). ") },
-      ]);
+      const { result } = await run(PROJECT);
+      expect(result).toMatchObject({ outcome: "left", stuck: [{ code: "unsupported", name: "ours" }] });
+      expect(state.servers.get(server.id)).toBeUndefined();
+      const again = await run({ ...PROJECT, keep: [result.stuck[0]!.address] });
+      expect(again.result).toMatchObject({ outcome: "done", stuck: [] });
     },
   );
+
+  it("does not list as left what a stack will delete, though it has no kind", async () => {
+    const { cloud, plan, state } = sandbox();
+    const [owned, retained] = ["1", "2"].map((digit) => ({ id: `${digit.repeat(8)}-0000-4000-8000-000000000000` }));
+    const type = "OS::Neutron::AddressScope";
+    cloud.extras.stack("net", { owned: [type, owned!], retained: [type, retained!, "Retain"] });
+    for (const [name, { id }] of Object.entries({ owned: owned!, retained: retained! }))
+      state.plainRecords.push({ path: "address-scopes", id, name, project_id: state.accounts.sandbox.projectId });
+    expect((await plan(PROJECT)).left).toMatchObject([{ name: "retained" }]);
+  });
 
   it("is incomplete while a service is down, and the rest goes", async () => {
     const { build, run, state } = sandbox({ down: ["volume"] });

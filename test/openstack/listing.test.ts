@@ -39,6 +39,12 @@ it("every kind lists what the project has, with its age where the API gives one"
   build.loadBalancer({ network });
   const { extras } = box.cloud;
   extras.subnetPool();
+  box.state.plainRecords.push({
+    path: "groups",
+    id: "1",
+    name: "db",
+    project_id: box.state.accounts.sandbox.projectId,
+  });
   extras.container("logs");
   extras.shareSnapshot(extras.share({ network: extras.shareNetwork([]) }));
   extras.recordSet(extras.zone("shop.test."), "www");
@@ -59,7 +65,7 @@ it("every kind lists what the project has, with its age where the API gives one"
     ]),
   );
   expect(kindsOf(listed.filter(({ createdAt }) => createdAt === undefined))).toEqual([
-    ...["cluster", "floating-ip-association", "installer-tag", "key-pair", "port-forwarding", "project"],
+    ...["cluster", "floating-ip-association", "installer-tag", "key-pair", "other", "port-forwarding", "project"],
     ...["route", "router-gateway", "server-group", "stack-resource"],
   ]);
 });

@@ -84,10 +84,9 @@ describe("on a real OpenStack", () => {
     const make = ({ probe }: LabProject) => probe.create("neutron/address-scopes", { name: "scope", ip_version: 4 });
     const [own, other] = await Promise.all([make(lab), make(beside)]);
     for (const scope of ["lab", "admin"]) {
-      const { warnings } = await lab.plan([`openstack@${scope}:project/${lab.name}`]);
-      expect(warnings.filter(({ message }) => /cannot delete|could not be listed/.test(message))).toMatchObject([
-        { code: "unsupported-kind", message: expect.stringContaining(`: scope (${own.id}). `) },
-      ]);
+      const { left, incomplete } = await lab.plan([`openstack@${scope}:project/${lab.name}`]);
+      expect(left).toMatchObject([{ code: "unsupported", name: "scope", address: expect.stringContaining(own.id) }]);
+      expect(incomplete).toEqual([]);
     }
     for (const { path } of [own, other]) await lab.probe.expect(`DELETE ${path}`, 204, { as: "admin" });
   });

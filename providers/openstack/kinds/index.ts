@@ -8,6 +8,7 @@ import { zone } from "./designate/zone.ts";
 import { image } from "./glance/image.ts";
 import { stackResource } from "./heat/stack-resource.ts";
 import { stack } from "./heat/stack.ts";
+import { other } from "./keystone/other.ts";
 import { project } from "./keystone/project.ts";
 import { shareNetwork } from "./manila/share-network.ts";
 import { shareSnapshot } from "./manila/share-snapshot.ts";
@@ -43,6 +44,7 @@ export const KINDS: readonly OpenStackKind[] = [
   image,
   stackResource,
   stack,
+  other,
   project,
   shareNetwork,
   shareSnapshot,

@@ -4,7 +4,6 @@ import type { OpenStackContext } from "../../api/client.ts";
 import { type OpenStackListing, openStackKind } from "../../declaring/kind.ts";
 import { tagsOf } from "../../declaring/tags.ts";
 import { listProjects, type Project, readProject, unheardOf } from "../../projects/records.ts";
-import { unsupportedIn } from "../../projects/unsupported.ts";
 import { keystone } from "../../services/keystone.ts";
 
 async function findProjects(name: string, context: OpenStackContext): Promise<readonly Project[]> {
@@ -26,13 +25,12 @@ async function byId(id: string, context: OpenStackContext): Promise<Project[]> {
   return isName ? [] : found;
 }
 
-async function remarksOn({ id, raw }: Resource<Project>, context: OpenStackContext): Promise<Finding> {
+function remarksOn({ id, raw }: Resource<Project>, context: OpenStackContext): Finding {
   const { region, others, otherRegions, sharedServices } = context.client.endpoints;
   const say = (code: string, isSo: unknown, message: string) =>
     isSo ? warns(context.address("project", id), code, printable(message)) : [];
   const shared = sharedServices.map(({ title }) => title);
   const facts = [
-    ...(await unsupportedIn(id, context)),
     ...say(
       "not-searched",
       others.length,
@@ -75,6 +73,6 @@ export const project = openStackKind(keystone, PROJECTS, {
     tags: tagsOf(raw),
     ifEmpty: raw.isDeleted ? unheardOf(raw.id) : undefined,
   }),
-  inspect: (projects, context) => Promise.all(projects.map((each) => remarksOn(each, context))),
+  inspect: async (projects, context) => projects.map((each) => remarksOn(each, context)),
   delete: false,
 });
