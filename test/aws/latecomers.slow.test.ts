@@ -16,11 +16,12 @@ function inMidRun(aws: ReturnType<typeof account>, change: () => void) {
   };
 }
 
-/** Does this just after so many more calls of the action have been answered. */
-function afterFirst(aws: ReturnType<typeof account>, action: string, count: number, change: () => void) {
-  let calls = 0;
+/** Does this when the action is first called. */
+function atFirst(aws: ReturnType<typeof account>, action: string, change: () => void) {
   aws.world.wire.faults = (call) => {
-    if (call.action === action && ++calls === count) aws.world.after(70, change);
+    if (call.action !== action) return undefined;
+    aws.world.wire.faults = () => undefined;
+    change();
     return undefined;
   };
 }
@@ -82,31 +83,30 @@ it("a record that is made after the plan stops its balancer's deletion", async (
   expect((await aws.tearDown(request)).vanished).toContainEqual(expect.stringContaining(":dns-record/"));
 });
 
-describe("what comes a moment after the plan's own search is seen by the check", () => {
-  it("a record, among many zones", async () => {
+describe("what comes a moment after one check's search is seen by the next check", () => {
+  it("a record", async () => {
     const aws = account();
     const balancer = aws.build.balancer();
-    const record = (Name: string, Value: string) => ({ Name, Type: "CNAME", TTL: 60, ResourceRecords: [{ Value }] });
-    const [HostedZoneId] = Array.from({ length: 12 }, (_, at) =>
-      aws.build.plain("hosted-zone", { name: `z${at}`, records: [record(`old.z${at}`, "example.org")] }),
-    );
-    const plan = await aws.plan({ targets: [aws.at(balancer)] });
-    const ResourceRecordSet = record("web.z0", aws.cloud.state.balancers.need(balancer).dnsName);
-    const ChangeBatch = { Changes: [{ Action: "CREATE", ResourceRecordSet }] };
-    afterFirst(aws, "ListResourceRecordSets", 12, () =>
+    const ResourceRecords = [{ Value: aws.cloud.state.balancers.need(balancer).dnsName }];
+    const record = (Name: string) => ({ Name, Type: "CNAME", TTL: 60, ResourceRecords });
+    const HostedZoneId = aws.build.plain("hosted-zone", { name: "example", records: [record("old.example.")] });
+    const ChangeBatch = { Changes: [{ Action: "CREATE", ResourceRecordSet: record("new.example") }] };
+    atFirst(aws, "ChangeResourceRecordSets", () =>
       aws.cloud.state.ask("route-53", "ChangeResourceRecordSets", { HostedZoneId, ChangeBatch }),
     );
-    expect([(await aws.apply(plan)).stuck, aws.writes()]).toMatchObject([[{ code: "newcomer" }], []]);
+    const { result } = await aws.run({ targets: [aws.at(balancer)] });
+    expect([result.stuck, aws.exists(balancer)]).toMatchObject([[{ code: "newcomer" }], true]);
   });
 
   it("a function, among many", async () => {
-    const aws = account();
+    const aws = account({}, { timeScale: 0.1 });
     const subnet = aws.build.subnet({ vpc: aws.build.vpc() });
+    aws.build.instance({ subnet });
     const functions = aws.cloud.state.tableFor("lambda-function");
     const [name] = Array.from({ length: 60 }, (_, at) => aws.build.plain("lambda-function", { name: `f${at}` }));
-    const plan = await aws.plan({ targets: [subnet] });
-    afterFirst(aws, "ListFunctions", 2, () => functions.update(functions.need(name), { subnets: [subnet] } as object));
-    expect([(await aws.apply(plan)).stuck, aws.writes()]).toMatchObject([[{ code: "newcomer" }], []]);
+    atFirst(aws, "TerminateInstances", () => functions.update(functions.need(name), { subnets: [subnet] } as object));
+    const { result } = await aws.run({ targets: [subnet], cascade: true });
+    expect([result.stuck, aws.exists(subnet)]).toMatchObject([[{ code: "newcomer" }], true]);
   });
 
   it("a role's user in another region", async () => {
@@ -115,7 +115,7 @@ describe("what comes a moment after the plan's own search is seen by the check",
     aws.build.plain("lambda-function", { name: "here", role, tags });
     const there = aws.cloud.buildIn("us-west-2");
     const plan = await aws.plan(BY_TAG);
-    afterFirst(aws, "DeleteFunction", 1, () => there.plain("lambda-function", { name: "there", role }));
+    atFirst(aws, "DeleteFunction", () => there.plain("lambda-function", { name: "there", role }));
     await aws.apply(plan);
     expect(aws.writes().filter(({ action }) => action.includes("Role"))).toEqual([]);
   });

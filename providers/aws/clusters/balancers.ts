@@ -139,7 +139,7 @@ export const balancers: BalancerHosting = {
     const key = front.kind === "Gateway" ? undefined : ATTRIBUTES[front.kind];
     if (!key || !manages(front) || !PROTECTED.test(front.metadata.annotations?.[key] ?? "")) return undefined;
     return {
-      reason: `its annotation ${key} turns on deletion protection, so its controller would refuse to delete its balancer`,
+      reason: `its annotation ${key} turns on deletion protection, so its controller would refuse to delete its load balancer`,
       remedy: "Set deletion_protection.enabled=false in that annotation, and run the same command again.",
     };
   },

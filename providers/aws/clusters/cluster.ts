@@ -57,7 +57,7 @@ class Search {
       const marks = marksIn(resource.tags).filter(({ cluster }) => cluster === this.#name);
       const [first] = marks;
       if (!first) return [];
-      const reason = `it has ${first.key}=${first.value}, the mark of ${first.maker}`;
+      const reason = `it has ${first.key}=${first.value}, the ownership marker of ${first.maker}`;
       return { resource, reason, matched: Object.fromEntries(marks.map(({ key, value }) => [key, value])) };
     });
   }
@@ -71,7 +71,7 @@ class Search {
     ]);
     const cluster = clusters[0]?.resource.raw as Cluster | undefined;
     if (!cluster) return logs;
-    const [listed, issuer] = ["EKS lists it in this cluster", issuerOf(cluster)];
+    const [listed, issuer] = ["EKS lists it as part of this cluster", issuerOf(cluster)];
     const parts = await Promise.all([
       this.#read("eks-node-group", async () => (await NODE_GROUPS.of([name], context)).map(NODE_GROUPS.id), listed),
       this.#read(
@@ -126,7 +126,8 @@ async function recordsOf(
 
 /** What shows that the cluster is one of EKS, whose protection could not be read. */
 function unreadProtection(members: readonly Resource[], context: AwsContext): Fact[] {
-  const reason = "it belongs to an EKS cluster that may not be read, so it is not known whether that is protected";
+  const reason =
+    "it belongs to an EKS cluster that these credentials may not read, so teardown cannot tell whether that cluster is protected";
   const remedy = "Allow eks:ListClusters and eks:DescribeCluster.";
   return members
     .filter(({ tags }) => marksIn(tags).some(({ maker }) => /eks/i.test(maker)))
@@ -166,7 +167,7 @@ async function membersOf(kinds: readonly AwsKind[], name: string, context: AwsCo
     (member): Doubtful => ({
       ...member,
       standing: "contested",
-      reason: `${member.reason}, but cluster ${rivalOf(name, member.resource.tags)} has marked it as its own too`,
+      reason: `${member.reason}, but cluster ${rivalOf(name, member.resource.tags)} has put its own ownership marker on it too`,
     }),
   );
   const members = [...reported, ...regionals, ...own];
@@ -186,7 +187,7 @@ async function membersOf(kinds: readonly AwsKind[], name: string, context: AwsCo
 export function clusterOf(kinds: readonly AwsKind[]): Kind<AwsClient> {
   return defineKind<AwsClient, unknown>({
     name: "cluster",
-    summary: "All that belongs to a cluster of EKS, eksctl, Karpenter, kops, Cluster API or OpenShift",
+    summary: "Everything that belongs to a cluster of EKS, eksctl, Karpenter, kops, Cluster API or OpenShift",
     testedOn: "moto",
     members: (name, context) => membersOf(kinds, name, context),
     whyNoSuchId: (id) => (/[\s/]/.test(id) ? "a cluster's name has no space or slash in it" : undefined),
@@ -204,7 +205,7 @@ export function clusterOf(kinds: readonly AwsKind[]): Kind<AwsClient> {
         diagnoseLeftovers(id, "no instance and no control plane in EKS", raw as Resource[]),
       ),
     ifForbidden: () =>
-      "No clusters were looked for. That needs ec2:DescribeTags, cloudformation:DescribeStacks and eks:ListClusters.",
+      "teardown did not search for clusters. To let it, allow ec2:DescribeTags, cloudformation:DescribeStacks and eks:ListClusters.",
     goals: {},
   });
 }

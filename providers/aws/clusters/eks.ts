@@ -108,7 +108,7 @@ export function inCluster<Item extends InCluster>(parts: ClusterParts<Item>): Re
     facts: (self, cluster) =>
       partOf(self, cluster, {
         when: "before",
-        reason: "a cluster cannot go while it has node groups or Fargate profiles",
+        reason: "a cluster cannot be deleted while it has node groups or Fargate profiles",
       }),
     search: (clusters, context) => parts.of(idsOf(clusters), context),
   };
@@ -120,7 +120,7 @@ export function whyNotInCluster(id: string): string | undefined {
 
 /** What EKS made for a cluster or a node group, and deletes with it. */
 export function madeByEks(parts: Address | readonly Address[], owner: Address, inseparable?: true): Fact[] {
-  const reason = "EKS made it, and deletes it with its owner";
+  const reason = "EKS created it, and deletes it with its owner";
   return partOf(parts, owner, { when: "after", implicit: true, managed: true, inseparable, reason });
 }
 

@@ -37,7 +37,12 @@ interface Elsewhere {
 
 async function elsewhere(name: string, context: AwsContext): Promise<Elsewhere> {
   const listed = await enabledRegions(context).catch(unlessForbidden);
-  if (!listed) return { doubt: "the other regions may not be listed (ec2:DescribeRegions)", identities: [] };
+  if (!listed)
+    return {
+      doubt:
+        "these credentials may not list the other regions (ec2:DescribeRegions), which could have a cluster of the same name",
+      identities: [],
+    };
   const regions = listed.filter((region) => region !== context.scope).sort();
   const answers = await context.lookup(
     regions.map((scope) => formatAddress({ provider: "aws", scope, kind: "cluster", id: name })),

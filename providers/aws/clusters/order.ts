@@ -40,7 +40,7 @@ function aheadOfItsStack({ kind, id, raw }: Resource, context: AwsContext): Fact
 /** `machines` wait until nothing runs on this member any more. */
 function afterItsNodes({ kind, id }: Resource, machines: readonly Address[], context: AwsContext): Fact[] {
   const first = { address: context.address(kind, id), goal: kind === "eks-node-group" ? TERMINATING : "deleted" };
-  const reason = "Karpenter runs there, and would replace its nodes";
+  const reason = "Karpenter may run in that group, and would replace a node that is deleted";
   return machines.map((machine) => ({ type: "order", step: deleted(machine), first, reason }));
 }
 
@@ -64,7 +64,11 @@ export function factsWithin(members: readonly Resource[], records: readonly Addr
   const providers = ofKind("oidc-provider");
   const protectedClusters = where((each) => each.kind === "eks-cluster" && protectionOf(each) !== undefined);
   return [
-    ...wants(ofKind("eks-cluster"), [...podRoles, ...providers], "a kept cluster's pods keep their credentials"),
+    ...wants(
+      ofKind("eks-cluster"),
+      [...podRoles, ...providers],
+      "the pods of a kept cluster need it for their credentials",
+    ),
     ...protectedClusters.flatMap((user) =>
       where(({ kind }) => kind !== "eks-cluster").map(
         (used): Fact => ({
@@ -72,19 +76,23 @@ export function factsWithin(members: readonly Resource[], records: readonly Addr
           user,
           used,
           owns: true,
-          reason: "a protected cluster keeps all that is its own",
+          reason: "a protected cluster keeps everything that belongs to it",
         }),
       ),
     ),
-    ...goesBefore(machines, records, "external-dns would make the record again"),
+    ...goesBefore(machines, records, "external-dns would create the record again"),
     ...members.filter(hostsKarpenter).flatMap((host) => afterItsNodes(host, karpenters, context)),
     ...(karpenters.length > 0 ? members.flatMap((each) => aheadOfItsStack(each, context)) : []),
     ...goesBefore(
       machines,
       ofKind("load-balancer", "classic-load-balancer"),
-      "a controller that runs there would make the balancer again",
+      "a controller on that machine would create the load balancer again",
     ),
-    ...goesBefore(machines, [...podRoles, ...providers], "pods that run there get their credentials by it"),
-    ...goesBefore(providers, ofKind("eks-cluster"), "only the cluster can lead a later run back to its OIDC provider"),
+    ...goesBefore(machines, [...podRoles, ...providers], "the pods on that machine need it for their credentials"),
+    ...goesBefore(
+      providers,
+      ofKind("eks-cluster"),
+      "after an interruption, a later run can find the OIDC provider only through its cluster",
+    ),
   ];
 }

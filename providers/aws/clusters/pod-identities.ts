@@ -19,7 +19,7 @@ function heldBy(cluster: string, { kind, id }: Resource, context: AwsContext): F
   const facts = neededBy(
     context.address("eks-cluster", cluster),
     context.address(kind, id),
-    "its pods get their credentials by it",
+    "its pods need this for their credentials",
   );
   return { about: id, facts: facts.filter(({ type }) => type === "blocks") };
 }

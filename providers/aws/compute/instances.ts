@@ -55,12 +55,12 @@ export function attachmentFacts(
       end: machine,
       when: "after",
       volatile,
-      reason: "terminating an instance detaches all that it has",
+      reason: "terminating an instance detaches everything from it",
     },
     { type: "link", link, end: device, when: "before", inUseBy, reason: "it cannot be deleted while attached" },
   ];
   if (!fixedBecause || hasTerminated(instance)) return facts;
-  const remedy = `leave it out, or name ${machine} too if the instance is meant to go`;
+  const remedy = `Remove it from the targets, or name ${machine} as a target too if you mean to delete the instance.`;
   const hold = { code: "cannot-detach", reason: fixedBecause, remedy };
   return [...facts, { type: "blocks", address: link, heldBy: machine, unlessHolderGoes: true, ...hold }];
 }

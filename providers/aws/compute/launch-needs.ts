@@ -90,7 +90,7 @@ export function launchersOf({ kind, id }: Resource, users: readonly Resource[], 
   return {
     about: id,
     resources: users,
-    facts: uses(launchers, context.address(kind, id), "it launches instances with this"),
+    facts: uses(launchers, context.address(kind, id), "it launches instances with this resource"),
   };
 }
 
@@ -131,7 +131,7 @@ export async function launchedWith(
   const doubtsAbout = ({ kind, id, raw: { VpcId } }: Launchable): Fact[] =>
     [...unread, ...(kind === "image" ? unresolved : [])].map(({ user, refusal, emptyIn }) => {
       const [holder, address] = [context.address(user.kind, user.id), context.address(kind, id)];
-      const reason = `it is not known whether ${holder} launches with this: ${refusal}`;
+      const reason = `teardown cannot tell whether ${holder} launches instances with it: ${refusal}`;
       return !VpcId || VpcId === emptyIn
         ? unchecked(address, reason, holder)
         : { type: "warns", address, code: "launches-unchecked", message: reason, unless: holder };

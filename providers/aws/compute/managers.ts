@@ -16,6 +16,6 @@ export function managerOf(instance: Instance): { readonly type: "group" | "fleet
 }
 
 export function replacedBy(name: string, manager: Address, instance: Address): Fact {
-  const message = `${name} will replace this instance. To prevent that, name ${manager} too.`;
+  const message = `${name} will replace this instance. To prevent that, name ${manager} as a target too.`;
   return { type: "warns", address: instance, code: "will-be-replaced", message, unless: manager };
 }

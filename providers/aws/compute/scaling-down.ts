@@ -69,14 +69,14 @@ function observe({ raw }: Resource<AutoScalingGroup>): Observation {
     const reason = "its Terminate process is suspended, so it cannot shut its instances down";
     return {
       state: "stuck",
-      hold: { code: "scaling-suspended", reason, remedy: `resume it with: ${resume}` },
+      hold: { code: "scaling-suspended", reason, remedy: `Resume the process with: ${resume}` },
     };
   }
   if (changesFor(raw).length > 0) return READY;
   const hooked = Instances.find(({ LifecycleState }) => /:(Wait|Retained)$/.test(LifecycleState ?? ""));
   if (!hooked) return moving("its instances are terminating");
   const reason = `${hooked.InstanceId} is waiting for a lifecycle hook (${hooked.LifecycleState})`;
-  const remedy = "let the hook finish and run this again, or add --force to skip whatever the hook does";
+  const remedy = "Let the hook finish and run the same command again, or add --force to skip the hook.";
   return { state: "held", hold: { code: "lifecycle-hook", reason, remedy } };
 }
 

@@ -51,14 +51,17 @@ export function observeCopy({ status = "", raw, planned }: Resource<Copied<objec
   const [failed] = copies;
   if (failed) {
     const reason = `snapshot ${failed.name} is ${failed.status}`;
-    return { state: "stuck", hold: { code: "snapshot-failed", reason, remedy: "plan again, to take a new one" } };
+    return {
+      state: "stuck",
+      hold: { code: "snapshot-failed", reason, remedy: "Plan again, so that teardown takes a new snapshot." },
+    };
   }
   if (CAN_BE_COPIED.includes(status)) return READY;
   if (!/^(stopped|failed|storage-full|incompatible-|inaccessible-|restore-error)/.test(status)) return moving(status);
   const reason = `RDS cannot take a snapshot of a database that is ${status}`;
   return {
     state: "stuck",
-    hold: { code: "cannot-snapshot", reason, remedy: "start or repair it, and run this again" },
+    hold: { code: "cannot-snapshot", reason, remedy: "Start or repair the database, and run the same command again." },
   };
 }
 
@@ -87,9 +90,9 @@ export function aboutReplicas(address: Address, replicas: readonly string[], con
       kind: type === "cluster" ? "db-cluster" : "db-instance",
       id,
     });
-    const message = `${replica} is a replica of ${address}. It stays with its data, and no longer follows it.`;
+    const message = `${replica} is a replica of ${address}. The replica keeps its data, but replication stops.`;
     return [
-      ...goesBefore(replica, address, "RDS would promote a replica whose source went first"),
+      ...goesBefore(replica, address, "RDS would promote a replica if its source were deleted first"),
       { type: "warns", address, code: "replica-stays", message, unless: replica },
     ];
   });

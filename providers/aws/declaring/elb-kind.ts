@@ -45,10 +45,10 @@ export function placeOfBalancer<Item extends { readonly SecurityGroups?: string[
   subnetIdsOf: (item: Item) => Ids,
 ): AwsDeclaration<Item, Item>["refs"] {
   return {
-    subnet: { ids: subnetIdsOf, facts: (self, subnet) => uses(self, subnet, "the balancer is in this subnet") },
+    subnet: { ids: subnetIdsOf, facts: (self, subnet) => uses(self, subnet, "the load balancer is in this subnet") },
     "security-group": {
       ids: ({ SecurityGroups }) => SecurityGroups,
-      facts: (self, group) => uses(self, group, "the balancer is in this security group"),
+      facts: (self, group) => uses(self, group, "the load balancer is in this security group"),
     },
   };
 }

@@ -10,7 +10,7 @@ export function applyUnlocking({ kind, id }: Resource, context: AwsContext): str
 export function explainLock(error: unknown, lock: string, lift: string): unknown {
   const isLock = error instanceof CloudError && error.code === "OperationNotPermitted";
   if (!isLock || !/protect|disableApi/i.test(error.message)) return error;
-  const remedy = `lift it with: ${lift}`;
+  const remedy = `Lift the protection with: ${lift}`;
   const { code, requestId } = error;
   return new CloudError("fatal", error.message, { code, requestId, hold: { code: "locked", reason: lock, remedy } });
 }

@@ -85,11 +85,11 @@ function doubtsAbout(address: Address, { raw }: Identity, what: string, answers:
     ({ region, refusal = "" }) => !SHUT.test(refusal) || region === raw.lastUsedIn || unread.length === answers.length,
   );
   if (grave) {
-    return [unchecked(address, `it is not known whether ${what} in ${grave.region} use it: ${grave.refusal}`)];
+    return [unchecked(address, `teardown cannot tell whether ${what} in ${grave.region} use it: ${grave.refusal}`)];
   }
   if (unread.length === 0) return [];
   const regions = unread.map(({ region }) => region).sort();
-  const message = `Your organization has shut ${regions.join(", ")}, so teardown did not look there for what uses a role, an instance profile or a hosted zone.`;
+  const message = `Your organization denies access to ${regions.join(", ")}, so teardown did not search there for resources that use a role, an instance profile or a hosted zone.`;
   return [{ type: "warns", address, code: "regions-not-searched", message, once: true }];
 }
 

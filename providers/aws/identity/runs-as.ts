@@ -10,17 +10,17 @@ export function iamNameIn(arn: string): string {
 
 /** It is left while its user stays. This is no `uses`, which a tag or `--cascade` would follow into another region. */
 export function neededBy(user: Address, address: Address, reason: string): Fact[] {
-  const remedy = `Name ${user} too if that is meant to go, or --keep ${address}.`;
-  const hold = { code: "in-use", reason: `${user} stays, and ${reason}`, remedy, heldBy: user };
+  const remedy = `Name ${user} as a target too if you mean to delete it, or add --keep ${address}.`;
+  const hold = { code: "in-use", reason: `${user} is not being deleted, and ${reason}`, remedy, heldBy: user };
   return [
     { type: "blocks", address, ...hold, unlessHolderGoes: true, leaves: true },
-    ...goesBefore(user, address, "IAM would take it from something that still needs it"),
+    ...goesBefore(user, address, "IAM would delete it even while a resource still uses it"),
     ...wants(user, address, reason),
   ];
 }
 
 export function runningAs(user: Address, identity: Address): Fact[] {
-  return neededBy(user, identity, "it runs with this identity");
+  return neededBy(user, identity, "it uses this IAM identity");
 }
 
 /** The reference of a regional kind to the roles that it runs as. They are searched for in every region. */

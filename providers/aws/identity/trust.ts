@@ -57,7 +57,7 @@ export async function unseenUsersOf({ kind, id, raw }: Resource<Partial<Role>>, 
     ];
     if (heldBy && (await context.lookup([heldBy]))[0]?.state === "absent") return [];
     const reason = `${principal} may assume this role, and teardown cannot list what relies on that. ${lastUse}`;
-    const remedy = `Name ${address} as a target if nothing needs it any more, or --keep it.`;
+    const remedy = `Name ${address} as a target if nothing needs it any more, or pass --keep for it.`;
     const unless = { heldBy, unlessHolderGoes: true, unlessNamed: true, unlessManagerGoes: true };
     return [{ type: "blocks", address, code: "unchecked", reason, remedy, ...unless, leaves: true }];
   };

@@ -54,7 +54,7 @@ function whyRetained(type: string, attributes: JsonObject, leftAttached: Readonl
     textAt(attributes, "terminate_instances_on_delete") ??
     attributes.terminate_instances_with_expiration;
   if (/^aws_(ec2_fleet|spot_fleet_request)$/.test(type) && String(endsInstances) !== "true")
-    return "it is not set to terminate its instances, which would go with it";
+    return "it is not set to terminate its instances, and deleting it would terminate them";
   const isAdopted = /^aws_default_(vpc|subnet|vpc_dhcp_options)$/.test(type) && attributes.force_destroy !== true;
   return isAdopted ? "Terraform only adopted this default, and would not delete it either" : undefined;
 }

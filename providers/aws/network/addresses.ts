@@ -26,5 +26,5 @@ export function ownershipOf(ip: ElasticIp, context: AwsContext): Fact[] {
 }
 
 export function endsWith(association: Address, bearers: Address | readonly Address[]): Fact[] {
-  return links(association, bearers, "after", "an elastic IP is freed when its interface goes");
+  return links(association, bearers, "after", "an elastic IP is disassociated when its interface is deleted");
 }

@@ -88,7 +88,7 @@ function serviceHold(nic: NetworkInterface, region: string): Hold {
   return {
     code: "held-by-service",
     reason: `interface ${id} belongs to ${owner}, which teardown ${service ? "cannot read" : "does not delete"}`,
-    remedy: `if that is meant to go, delete it first, and allow AWS some minutes to remove the interface. To see it: ${look}`,
+    remedy: `If you mean to delete that owner, do so first, and give AWS some minutes to remove the interface. To see the owner, run: ${look}`,
   };
 }
 
@@ -115,7 +115,10 @@ export async function holderOf(
   const { account } = context.client;
   if (nic.OwnerId && nic.OwnerId !== account) {
     const reason = `interface ${nic.NetworkInterfaceId} belongs to account ${nic.OwnerId}`;
-    return { type: "service", hold: { code: "held-by-account", reason, remedy: "ask that account to delete it" } };
+    return {
+      type: "service",
+      hold: { code: "held-by-account", reason, remedy: "Ask that account to delete the interface." },
+    };
   }
   if (trunkIdOf(nic) && instance?.InstanceId && !hasTerminated(instance)) {
     return { type: "instance", address: context.address("instance", instance.InstanceId) };

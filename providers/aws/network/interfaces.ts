@@ -62,6 +62,6 @@ export function interfacesIn(places: readonly Resource[], context: AwsContext): 
 
 /** Interfaces that AWS made for a balancer, NAT gateway or endpoint. */
 export function madeFor(owner: Address, parts: Address | readonly Address[]): Fact[] {
-  const reason = "AWS removes the interface some time after its owner";
+  const reason = "AWS removes the interface some time after its owner is deleted";
   return partOf(parts, owner, { when: "after", implicit: true, inseparable: true, volatile: true, reason });
 }

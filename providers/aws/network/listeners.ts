@@ -47,7 +47,10 @@ export async function rulesOf(ids: readonly (string | undefined)[], context: Aws
   const mistaken = rules.find(({ IsDefault, RuleArn }) => IsDefault && asked.has(elbIdOf(RuleArn)));
   if (!mistaken) return rules.filter(({ IsDefault }) => !IsDefault);
   const listener = addressesOf(context, "listener", listenerIn(elbIdOf(mistaken.RuleArn)));
-  throw new InputError("bad-address", `That rule is the default action of ${listener}, and goes only with it.`);
+  throw new InputError(
+    "bad-address",
+    `That rule is the default action of ${listener}, and is deleted only with that listener.`,
+  );
 }
 
 /** The ids of the listeners or rules that may have these tags. Any other way to them costs a read for each balancer. */
@@ -59,8 +62,8 @@ export async function taggedIds(type: string, filter: TagFilter, context: AwsCon
 export function onItsBalancer(self: Address, id: string, context: AwsContext): Fact[] {
   const balancer = addressesOf(context, "load-balancer", balancerIn(id));
   return [
-    ...links(self, balancer, "after", "it goes with its balancer"),
-    ...wants(balancer, self, "a kept balancer keeps its listeners and their rules"),
+    ...links(self, balancer, "after", "it is deleted with its load balancer"),
+    ...wants(balancer, self, "a kept load balancer keeps its listeners and their rules"),
   ];
 }
 
@@ -101,7 +104,7 @@ export async function forwardingTo(
     })),
   ];
   const group = context.address("target-group", groupId);
-  const reason = "a target group cannot go while a listener or a rule forwards to it";
+  const reason = "a target group cannot be deleted while a listener or a rule forwards to it";
   const servesOnlyIt = ({ to }: { to: string[] }): boolean => to.length === 1 && to[0] === groupId;
   return forwarders
     .filter(({ to }) => to.includes(groupId))
@@ -109,7 +112,15 @@ export async function forwardingTo(
       const user = context.address(kind, id);
       if (forwarders.every((each) => !`${each.id}/`.startsWith(`${id}/`) || servesOnlyIt(each)))
         return links(user, group, "before", reason);
-      const remedy = `Take the target group out of its actions, or name ${user} too.`;
-      return [{ type: "uses", user, used: group, reason: `${reason}, and this one serves others too`, remedy }];
+      const remedy = `Remove the target group from the actions of ${user}, or name that as a target too.`;
+      return [
+        {
+          type: "uses",
+          user,
+          used: group,
+          reason: `${reason}, and this one also forwards to other target groups`,
+          remedy,
+        },
+      ];
     });
 }

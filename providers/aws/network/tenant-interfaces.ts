@@ -6,7 +6,7 @@ import { interfacesWhere } from "./interfaces.ts";
 
 /** It goes after the last of its tenants, and stays with any that does. */
 export function heldFor(tenants: readonly Address[], nic: Address): Fact[] {
-  const reason = "AWS removes the interface some time after the last that uses it";
+  const reason = "AWS removes the interface some time after the last resource that uses it is deleted";
   return partOf(nic, tenants, {
     when: "after",
     implicit: tenants.length === 1,

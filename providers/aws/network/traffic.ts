@@ -10,7 +10,7 @@ import { INTERFACES } from "./interfaces.ts";
 import { ROUTE_TABLES } from "./routing.ts";
 
 const NFS_PORT = 2049;
-const REASON = "a machine or balancer keeps its network for as long as it runs";
+const REASON = "a machine or load balancer keeps its network for as long as it runs";
 
 /** Whose traffic passes through each place in some VPCs. */
 interface Traffic {

@@ -18,7 +18,7 @@ export const SUBNETS = ec2Listing(ec2.action("DescribeSubnets"), {
   idFilter: "subnet-id",
 });
 
-export const GOES_WITH_VPC = "a VPC's default goes with the VPC";
+export const GOES_WITH_VPC = "AWS deletes a VPC's default resources with the VPC";
 
 interface InVpc {
   readonly VpcId?: string;
@@ -26,7 +26,7 @@ interface InVpc {
 
 /** A default one cannot be deleted, and goes with the VPC. */
 export function inVpc(part: Address, vpc: Address, isDefault = false): Fact[] {
-  if (!isDefault) return partOf(part, vpc, { when: "before", reason: "a VPC cannot go until it is empty" });
+  if (!isDefault) return partOf(part, vpc, { when: "before", reason: "a VPC cannot be deleted until it is empty" });
   return [
     ...partOf(part, vpc, { when: "after", implicit: true, inseparable: true, reason: GOES_WITH_VPC }),
     ...wants(vpc, part, "a VPC keeps its defaults"),

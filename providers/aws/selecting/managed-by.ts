@@ -61,8 +61,8 @@ const NODE_GROUPS: Managers = {
 
 /** What was named still goes, as it did under a policy that knows neither service. */
 function unknownManager(address: Address, manager: Address, service: AnyService): Fact[] {
-  const reason = `its tags say that it belongs to ${manager}, which may not be read`;
-  const remedy = `Allow that, or name ${address} as a target.`;
+  const reason = `its tags say that it belongs to ${manager}, which these credentials may not read`;
+  const remedy = `Allow that read, or name ${address} as a target.`;
   return [
     { type: "blocks", address, code: "unchecked", reason, remedy, passing: true, unlessNamed: true },
     { type: "warns", address, code: "not-searched", message: whyUnsearched(service), once: true },

@@ -78,13 +78,13 @@ export const other = awsKind<Lead, Lead>(
   },
   {
     name: "other",
-    summary: "Anything else that has the tag, by its ARN. It is never deleted, but listed as left",
+    summary: "Any other resource that has the tag, by its ARN. teardown never deletes it, and lists it as left",
     testedOn: "moto",
     selectedBy: ["tag"],
     whyNoSuchId: () =>
       `${NOT_OURS}. Delete it with its own service. docs/kinds.md lists the types that teardown deletes`,
     describe({ arn, tags }, address) {
-      const reason = `${NOT_OURS}. The Tagging API lists it, as it does for some hours after a deletion too`;
+      const reason = `${NOT_OURS}. The Tagging API lists this one, although that API also lists a deleted resource for some hours`;
       const remedy = `Delete it with its own service, or add --keep ${arn} to accept that it stays.`;
       return {
         name: tags.Name || undefined,

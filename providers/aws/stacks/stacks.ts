@@ -107,13 +107,13 @@ export function goesWithStack(part: Address, stack: Address, inseparable: boolea
 
 /** For a resource that its stack needs, but is not known to take along. */
 export function leftToItsStack(address: Address, stack: Address): Fact {
-  const hold = { code: "in-use", reason: `it belongs to ${stack}, which stays`, heldBy: stack };
-  const remedy = `Name ${stack} too if that is meant to go, or --keep ${address}.`;
+  const hold = { code: "in-use", reason: `it belongs to ${stack}, which is not being deleted`, heldBy: stack };
+  const remedy = `Name ${stack} as a target too if you mean to delete it, or add --keep ${address}.`;
   return { type: "blocks", address, ...hold, remedy, unlessHolderGoes: true, unlessNamed: true, leaves: true };
 }
 
 export function driftOf(address: Address, stack: Address): Fact {
-  const message = `It belongs to ${stack}, which stays, and will no longer match its template.`;
+  const message = `It belongs to ${stack}, which is not being deleted. That stack will no longer match its template.`;
   return { type: "warns", address, code: "stack-drifts", message, unless: stack };
 }
 
@@ -123,13 +123,14 @@ export function memberFacts(member: StackMember, part: Address, stack: Address):
   if (member.isRetained) {
     const what = `${member.ResourceType} ${member.PhysicalResourceId}`;
     if (member.isInDoubt) {
-      const reason = `a condition or a parameter in its template decides whether it takes along ${what}`;
-      const remedy = "Select that resource too if it may go, or delete the stack with CloudFormation itself.";
+      const reason = `a condition or a parameter in its template decides whether the stack deletes ${what}`;
+      const remedy =
+        "Name that resource as a target too if it may be deleted, or delete the stack with CloudFormation itself.";
       return [
         { type: "blocks", address: stack, code: "unchecked", reason, remedy, heldBy: part, unlessHolderGoes: true },
       ];
     }
-    const message = `Its template retains ${what}, which stays.`;
+    const message = `The stack's template retains ${what}, so that resource is not deleted.`;
     return [{ type: "warns", address: stack, code: "retained", message, unless: part }];
   }
   const inseparable = kind === "stack-resource" || kind === "stack";

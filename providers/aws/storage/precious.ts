@@ -8,7 +8,7 @@ export const LAST_COPY_TAG = "teardown-snapshot-of";
 const CLAIM_MARKS: Makers = [
   [
     /^(kubernetes\.io\/created-for\/|CSIVolumeName$|ebs\.csi\.(aws|eks\.amazonaws)\.com\/)/,
-    "it is the disk of a Kubernetes claim, whose reclaim policy may be Retain",
+    "it is the disk of a Kubernetes PVC, whose reclaim policy may be Retain",
   ],
   ...JUJU_STORAGE,
 ];
@@ -19,7 +19,7 @@ const BACKUP_MARKS: Makers = [
   [/^(aws:)?dlm:/, "it is a backup that Data Lifecycle Manager made"],
   ...BACKUP_TOOLS,
   // Backup tools copy a disk's tags to its snapshots.
-  ...CLAIM_MARKS.map(([key]) => [key, "it is a snapshot of a claim's or a storage instance's disk"] as const),
+  ...CLAIM_MARKS.map(([key]) => [key, "it is a snapshot of the disk of a PVC or of Juju storage"] as const),
 ];
 
 export function preciousDisk(tags: Tags): Resource["precious"] {

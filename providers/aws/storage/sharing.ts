@@ -27,7 +27,7 @@ async function factsOf<Raw>(resource: Resource<Raw>, sharing: Sharing<Raw>, cont
     const others = (await sharing.holders(resource, context)).map((holder) => holder ?? "everyone");
     if (others.length === 0) return [];
     const reason = printable(`it is shared with ${others.slice(0, MOST_SHOWN).join(", ")}, who may ${sharing.use}`);
-    const remedy = `Name ${address} as a target to delete it all the same, or --keep it.`;
+    const remedy = `Name ${address} as a target to delete it anyway, or pass --keep for it.`;
     return [
       { type: "blocks", address, code: "shared", reason, remedy, unlessNamed: true, leaves: true },
       { type: "warns", address, code: "shared", message: `Other accounts lose this ${resource.kind}: ${reason}.` },

@@ -54,14 +54,14 @@ function templatesOf({ LaunchTemplate, MixedInstancesPolicy }: AutoScalingGroup)
 }
 
 function member(instances: Address | readonly Address[], group: Address): Fact[] {
-  const reason = "an Auto Scaling group would replace an instance that went before it";
+  const reason = "an Auto Scaling group would replace an instance that was deleted before the group";
   return partOf(instances, group, { when: "after", implicit: true, reason });
 }
 
 /** AWS lets a balancer or target group go from under a group, whose launches then fail. */
 function registersWith(group: Address, address: Address, { AutoScalingGroupName: name }: AutoScalingGroup): Fact[] {
-  const reason = `Auto Scaling group ${name} stays, and its launches will fail until this is detached from it`;
-  const remedy = `Name ${group} too, or detach this from it, or name ${address} as a target.`;
+  const reason = `Auto Scaling group ${name} is not being deleted, and its launches will fail until you detach this resource from the group`;
+  const remedy = `Name ${group} as a target too, or detach ${address} from the group, or name ${address} as a target to delete it anyway.`;
   const code = "breaks-launches";
   return [
     ...wants(group, address, "a kept Auto Scaling group registers its instances there"),
@@ -97,8 +97,8 @@ function behind(instances: readonly Resource[], context: AwsContext, describe: D
   const findingFor = ({ kind, id }: Resource, group: Group): Finding => {
     const [address, heldBy] = [context.address(kind, id), context.address(group.kind, group.id)];
     if (protectionOf(group)) return { about: id, resources: [group], facts: member(address, heldBy) };
-    const reason = `Auto Scaling group ${group.id} stays, and would replace it`;
-    const remedy = `Name ${heldBy} too, or --keep ${address}.`;
+    const reason = `Auto Scaling group ${group.id} is not being deleted, and would replace the instance`;
+    const remedy = `Name ${heldBy} as a target too, or add --keep ${address}.`;
     // Together, `passing` and `unlessNamed` leave only an instance that a filter chose.
     const unless = { unlessHolderGoes: true, passing: true, unlessNamed: true };
     return { about: id, facts: [{ type: "blocks", address, heldBy, code: "in-use", reason, remedy, ...unless }] };
@@ -195,7 +195,7 @@ export const autoScalingGroup = awsKind<AutoScalingGroup, AutoScalingGroup>(
       },
       "launch-template": {
         ids: (group) => templatesOf(group).map(({ LaunchTemplateId }) => LaunchTemplateId),
-        facts: (self, template) => uses(self, template, "the group launches from it"),
+        facts: (self, template) => uses(self, template, "the group launches instances from this template"),
       },
       "target-group": { ids: (group) => group.TargetGroupARNs?.map(elbIdOf), facts: registersWith },
       "classic-load-balancer": { ids: (group) => group.LoadBalancerNames, facts: registersWith },

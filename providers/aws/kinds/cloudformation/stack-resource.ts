@@ -62,7 +62,7 @@ export const stackResource = awsKind<Item, Item & { tags?: Tags }>(
   },
   {
     name: NAME,
-    summary: "A stack's resource of a type that has no kind here. It goes only with its stack",
+    summary: "A stack's resource of a type that teardown does not support. Only its stack can delete it",
     testedOn: "moto",
     describe: ({ ResourceType = "", PhysicalResourceId, place, tags }, self, context) => ({
       uid: PhysicalResourceId || undefined,

@@ -79,7 +79,11 @@ async function inspect({ kind, id, raw }: Resource<StackWithMembers>, context: A
       ),
     ),
   ]);
-  const imports = uses(addressesOf(context, kind, importers), self, "a stack cannot go while another imports from it");
+  const imports = uses(
+    addressesOf(context, kind, importers),
+    self,
+    "a stack cannot be deleted while another stack imports from it",
+  );
   return { about: id, facts: [...members.flat(), ...imports] };
 }
 
@@ -102,7 +106,7 @@ function observe({ raw, planned }: Resource<StackWithMembers>): Observation {
     .map((each) => `${each.LogicalResourceId} (${each.PhysicalResourceId}): ${each.ResourceStatusReason}`);
   const reason = `CloudFormation could not delete it: ${failed.join("; ") || raw.StackStatusReason}`;
   const remedy =
-    "Run the same command again, which deletes what it can of that by itself and then tries the stack once more.";
+    "Run the same command again. It deletes the failed resources directly where it can, and then retries the stack.";
   return { state: "stuck", hold: { code: "delete-failed", reason, remedy } };
 }
 
@@ -122,7 +126,7 @@ export const stack = awsKind<Stack, StackWithMembers>(
   },
   {
     name: "stack",
-    summary: "A CloudFormation stack, with all that it made and does not retain",
+    summary: "A CloudFormation stack, with everything that it created and does not retain",
     testedOn: "moto",
     selectedBy: ["tag"],
     idInArn: /^stack\/([^/]+)/,

@@ -21,7 +21,7 @@ export const addressAssociation = ec2Kind(linksIn(ADDRESSES, associationsOf, ["e
     name: ip.PublicIp,
     facts: [
       ...endsWith(self, bearersOf(ip, context)),
-      ...wants(bearersOf(ip, context), self, "what is kept keeps its elastic IP"),
+      ...wants(bearersOf(ip, context), self, "a kept resource keeps its elastic IP"),
       ...ownershipOf(ip, context),
     ],
   }),

@@ -14,7 +14,9 @@ import { ec2 } from "../../services/ec2.ts";
 /** Only an address on an interface of our own can be taken off it. */
 function heldBy(holder: Holder | undefined, address: Address): Fact[] {
   if (holder?.type === "service") return [{ type: "blocks", address, ...holder.hold }];
-  return holder?.type === "appliance" ? uses(holder.address, address, "it holds this elastic IP until it is gone") : [];
+  return holder?.type === "appliance"
+    ? uses(holder.address, address, "it holds this elastic IP until it has been deleted")
+    : [];
 }
 
 async function inspect(ips: readonly Resource<ElasticIp>[], context: AwsContext): Promise<Finding[]> {
@@ -50,7 +52,7 @@ export const address = ec2Kind(listing, {
     facts: ownershipOf(ip, context),
   }),
   inspect,
-  trouble: ({ raw }) => !raw.AssociationId && { trouble: "idle", evidence: "it is associated with nothing" },
+  trouble: ({ raw }) => !raw.AssociationId && { trouble: "idle", evidence: "it is not associated with anything" },
   // Without its border group, EC2 looks for a Local Zone's address in the region's own, and does not find it.
   delete: ec2
     .action("ReleaseAddress")

@@ -11,7 +11,7 @@ const OPTIONS = ec2Listing(ec2.action("DescribeDhcpOptions"), {
 
 export const dhcpOptions = ec2Kind(OPTIONS, {
   name: "dhcp-options",
-  summary: "A set of DHCP options. It does not go with a VPC unless it is selected too",
+  summary: "A set of DHCP options. Deleting a VPC does not delete its options",
   testedOn: "moto",
   terraform: ["aws_vpc_dhcp_options"],
   delete: byId(ec2.action("DeleteDhcpOptions"), "DhcpOptionsId", "dopt"),

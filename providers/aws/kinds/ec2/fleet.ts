@@ -110,7 +110,11 @@ function factsOf(fleet: Fleet, self: Address, context: AwsContext): Fact[] {
     SubnetId?.split(",").map((id) => id.trim()),
   );
   return [
-    ...uses(self, addressesOf(context, "launch-template", templateIds), "the fleet launches from it"),
+    ...uses(
+      self,
+      addressesOf(context, "launch-template", templateIds),
+      "the fleet launches instances from this template",
+    ),
     ...uses(self, addressesOf(context, "subnet", subnetIds), "the fleet launches instances in this subnet"),
     ...uses(self, addressesOf(context, "security-group", groupIds), "the fleet launches instances in this group"),
   ];
@@ -152,7 +156,7 @@ function membership({ kind, id, raw }: Resource<Fleet>, instance: Instance, cont
     ...addressesOf(context, "security-group", groupIdsOf({ Groups: instance.SecurityGroups })),
   ];
   return [
-    ...partOf(part, owner, { when: "after", implicit: true, reason: "a fleet ends its instances as it goes" }),
+    ...partOf(part, owner, { when: "after", implicit: true, reason: "deleting a fleet terminates its instances" }),
     ...uses(owner, replaces(raw) ? places : [], "the fleet launches instances in it"),
   ];
 }

@@ -18,7 +18,7 @@ const FLOW_LOGS = ec2Listing(ec2.action("DescribeFlowLogs"), {
 
 const listing = { ...FLOW_LOGS, ...onlyIfTagged(FLOW_LOGS) };
 
-const reason = "a flow log records the traffic for as long as there is any";
+const reason = "a flow log records the traffic until the resource that it logs is deleted";
 const LOGGED: Reference<AwsClient, FlowLog> = {
   ids: ({ ResourceId }) => ResourceId,
   facts: (self, logged) => partOf(self, logged, { when: "after", implicit: true, volatile: true, reason }),

@@ -9,7 +9,7 @@ import { ec2 } from "../../services/ec2.ts";
 import { asBackup } from "../../storage/precious.ts";
 import { type Sharing, sharingOf } from "../../storage/sharing.ts";
 
-const MADE_OF = "a snapshot cannot go while an image is made of it";
+const MADE_OF = "a snapshot cannot be deleted while an image uses it";
 const describeAttribute = ec2.action("DescribeImageAttribute");
 
 const IMAGES = ec2Listing(ec2.action("DescribeImages"), {
@@ -46,7 +46,14 @@ function protection(
   if (until && !(Date.parse(until) <= now)) {
     const reason = `its deregistration protection has been lifted, but holds until ${until}`;
     return [
-      { type: "blocks", address, code: "locked", reason, remedy: "Run this again after that time.", leaves: true },
+      {
+        type: "blocks",
+        address,
+        code: "locked",
+        reason,
+        remedy: "Run the same command again after that time.",
+        leaves: true,
+      },
     ];
   }
   if (!DeregistrationProtection?.startsWith("enabled")) return [];

@@ -143,7 +143,7 @@ function hasLeftItsGroup({ status, tags, planned }: Resource<Instance>): boolean
 function observeDeletion(resource: Resource<Instance>): Observation {
   if (!hasLeftItsGroup(resource)) return READY;
   const reason = `it has left Auto Scaling group ${resource.planned?.group} since the plan`;
-  return { state: "stuck", hold: { code: "left-its-group", reason, remedy: "plan again to see what has changed" } };
+  return { state: "stuck", hold: { code: "left-its-group", reason, remedy: "Plan again to see what has changed." } };
 }
 
 function observeStopping(resource: Resource<Instance>): Observation {
@@ -151,7 +151,8 @@ function observeStopping(resource: Resource<Instance>): Observation {
   const observed = readyUnless(["pending", "stopping", "shutting-down"], resource);
   if (observed.state !== "ready" || !resource.cannotBeStopped) return observed;
   const reason = `EC2 cannot stop it, since ${resource.cannotBeStopped}`;
-  const remedy = "it can only be terminated. If its disks may go with it, delete the instance and run this again";
+  const remedy =
+    "The instance can only be terminated. If you can afford to lose its disks, delete the instance and run the same command again.";
   return { state: "stuck", hold: { code: "cannot-stop", reason, remedy } };
 }
 
@@ -164,7 +165,7 @@ const listing = { ...INSTANCES, complete };
 
 export const instance = ec2Kind<Instance, Raw>(listing, {
   name: "instance",
-  summary: "An EC2 instance, with its interfaces and the volumes marked to go with it",
+  summary: "An EC2 instance, with its interfaces and its delete-on-termination volumes",
   testedOn: "moto",
   category: "machines",
   hostsWork: true,

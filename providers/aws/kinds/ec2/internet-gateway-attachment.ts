@@ -18,7 +18,7 @@ interface Raw {
   readonly State?: string;
 }
 
-const HELD = "neither a gateway nor its VPC can go while they are attached";
+const HELD = "neither a gateway nor its VPC can be deleted while they are attached";
 
 function attachmentsIn(gateways: readonly InternetGateway[]): Raw[] {
   return gateways.flatMap(({ InternetGatewayId = "", OwnerId, Attachments = [] }) =>
@@ -40,7 +40,7 @@ function publicAddressHolds(nic: HeldInterface, link: Address, context: AwsConte
   return [...new Map(mapped)].flatMap(([ip, associationId]): Fact[] => {
     const reason = `a gateway cannot be detached while ${ip} is mapped through it`;
     const heldBy = (first: Address, toName: Address): Fact[] => {
-      const remedy = `leave the gateway out, or name ${toName} too if that is meant to go`;
+      const remedy = `Remove the gateway from the targets, or name ${toName} as a target too if you mean to delete it.`;
       return holds(first, link, { code: "public-address", reason, remedy });
     };
     if (holder.type === "service") return [{ type: "blocks", address: link, heldBy: self, ...holder.hold }];

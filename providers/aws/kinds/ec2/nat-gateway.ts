@@ -29,7 +29,7 @@ export const natGateway = ec2Kind(GATEWAYS, {
       ...IN_SAME_VPC,
       ids: ({ SubnetId }) => SubnetId,
       facts: (self, subnet) =>
-        partOf(self, subnet, { when: "before", reason: "a subnet cannot go while a NAT gateway is in it" }),
+        partOf(self, subnet, { when: "before", reason: "a subnet cannot be deleted while a NAT gateway is in it" }),
     },
     // The interface's own record leads back here, and the address's leads to the interface.
     "network-interface": {
@@ -50,7 +50,7 @@ export const natGateway = ec2Kind(GATEWAYS, {
     },
     address: {
       ids: (raw) => raw.NatGatewayAddresses?.map(({ AllocationId }) => AllocationId),
-      facts: (self, ip) => uses(self, ip, "a NAT gateway holds its elastic IP until it is gone"),
+      facts: (self, ip) => uses(self, ip, "a NAT gateway holds its elastic IP until the gateway has been deleted"),
       search: false,
     },
   },

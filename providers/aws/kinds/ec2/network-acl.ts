@@ -33,9 +33,13 @@ function guards({ IsDefault, Associations = [] }: NetworkAcl, self: Address, con
       { AssociationId, NetworkAclId: "OTHER_ACL" },
       context.scope,
     );
-    const reason = "a network ACL cannot go while it guards a subnet";
+    const reason = "a network ACL cannot be deleted while it is associated with a subnet";
     return [
-      ...holds(subnet, self, { code: "acl-in-use", reason, remedy: `name the subnet too, or move it: ${move}` }),
+      ...holds(subnet, self, {
+        code: "acl-in-use",
+        reason,
+        remedy: `Name the subnet as a target too, or move it to another ACL with: ${move}`,
+      }),
       ...wants(subnet, self, "a kept subnet needs its network ACL"),
     ];
   });
@@ -46,7 +50,7 @@ const listing = { ...ACLS, complete };
 export const networkAcl = ec2Kind(listing, {
   name: "network-acl",
   plural: "network ACLs",
-  summary: "A network ACL. The default one goes with its VPC",
+  summary: "A network ACL. The default one is deleted with its VPC",
   testedOn: "moto",
   terraform: ["aws_network_acl"],
   terraformParts: [[/^aws_network_acl_rule$/, "network_acl_id"]],

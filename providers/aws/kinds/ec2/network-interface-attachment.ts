@@ -72,7 +72,7 @@ export const networkInterfaceAttachment = ec2Kind(linksIn(INTERFACES, attachment
     ...detach.goal(({ raw }) => ({ AttachmentId: raw.AttachmentId }), { AttachmentId: madeUp("eni-attach") }),
     observe: ({ raw }) =>
       !raw.DeviceIndex || raw.instance?.State?.Name === "shutting-down"
-        ? moving("it goes when its instance has terminated")
+        ? moving("EC2 removes it once its instance has terminated")
         : READY,
     escalations: [
       {

@@ -48,11 +48,15 @@ type Describer = Describe<NetworkInterface, HeldInterface>;
 /** A pod's interface goes with the node that carries it, and cannot be taken from one that stays. */
 function branchFacts(trunkId: string, part: Address, owner: Address, context: AwsContext): Fact[] {
   const reason = "a pod's interface is in use until its node has terminated";
-  const remedy = `delete its pod, or name ${owner} too if the node is meant to go`;
+  const remedy = `Delete the interface's pod, or name ${owner} as a target too if you mean to delete the node.`;
   return [
     ...partOf(part, owner, { when: "after", reason }),
     { type: "blocks", address: part, heldBy: owner, unlessHolderGoes: true, code: "cannot-detach", reason, remedy },
-    ...goesBefore(part, context.address("network-interface", trunkId), "a trunk cannot go while it carries another"),
+    ...goesBefore(
+      part,
+      context.address("network-interface", trunkId),
+      "a trunk interface cannot be deleted while it carries a branch interface",
+    ),
   ];
 }
 
@@ -68,7 +72,7 @@ function factsOf(nic: HeldInterface, self: Address, context: AwsContext): Fact[]
     ...addressesOf(context, "subnet", nic.SubnetId),
     ...addressesOf(context, "security-group", groupIdsOf(nic)),
   ];
-  const reason = "a subnet or security group cannot go while an interface is in it";
+  const reason = "a subnet or security group cannot be deleted while an interface is in it";
   if (holder.type === "nobody") return uses(self, needs, reason);
   if (holder.type === "service") {
     return [
@@ -112,7 +116,7 @@ async function inPlaces(places: readonly Resource[], context: AwsContext, descri
         return partOf(part, owner, { when: "before", volatile: true, reason: "AWS has yet to remove this interface" });
       const isOwned = kind === "subnet" && nic.raw.holder.type === "nobody";
       return isOwned
-        ? partOf(part, owner, { when: "before", reason: "a subnet cannot go while an interface is in it" })
+        ? partOf(part, owner, { when: "before", reason: "a subnet cannot be deleted while an interface is in it" })
         : [];
     });
     return { about: id, resources: inside(id), facts };
@@ -180,7 +184,7 @@ async function leftByFunctions(
 function observe({ status, raw: { Attachment: own, holder } }: Interface): Observation {
   if (status === "available") return READY;
   if (holder.type === "service") return { state: "held", hold: holder.hold };
-  if (holder.type === "appliance") return moving(`AWS is still removing it after ${holder.address}`);
+  if (holder.type === "appliance") return moving(`AWS has yet to remove this interface of ${holder.address}`);
   if (holder.type === "tenants") return moving("its service has yet to remove it, which can take Lambda 35 minutes");
   const isLeaving = own?.Status === "detaching" || own?.DeleteOnTermination;
   return isLeaving || status === "detaching" ? moving("leaving its instance") : READY;
@@ -190,7 +194,7 @@ const listing = { ...INTERFACES, complete: withHolders };
 
 export const networkInterface = ec2Kind<NetworkInterface, HeldInterface>(listing, {
   name: "network-interface",
-  summary: "An elastic network interface. One that AWS manages is waited for, never detached",
+  summary: "An elastic network interface. If AWS manages it, teardown waits for AWS to remove it",
   testedOn: "moto",
   ifUnlisted: "fail",
   terraform: ["aws_network_interface"],
@@ -211,7 +215,7 @@ export const networkInterface = ec2Kind<NetworkInterface, HeldInterface>(listing
     if (hasTerminated(raw.instance))
       return { trouble: "broken", evidence: `its instance ${raw.instance?.InstanceId} is terminated` };
     const isLoose = status === "available" && raw.holder.type !== "service" && !describedOwner(raw, context);
-    return isLoose && { trouble: "idle", evidence: "it is attached to nothing" };
+    return isLoose && { trouble: "idle", evidence: "it is not attached to anything" };
   },
   delete: {
     ...byId(ec2.action("DeleteNetworkInterface"), "NetworkInterfaceId", "eni"),

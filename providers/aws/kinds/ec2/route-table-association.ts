@@ -8,7 +8,7 @@ import { afterItsUsers } from "../../network/traffic.ts";
 import { GOES_WITH_VPC, IN_SAME_VPC, inVpc } from "../../network/vpcs.ts";
 import { ec2 } from "../../services/ec2.ts";
 
-const HELD = "a route table cannot go while it is associated";
+const HELD = "a route table cannot be deleted while it is associated";
 const ASSOCIATIONS = linksIn(ROUTE_TABLES, associationsIn, ["rtbassoc", "association.route-table-association-id"]);
 
 export const routeTableAssociation = ec2Kind(ASSOCIATIONS, {
@@ -28,7 +28,7 @@ export const routeTableAssociation = ec2Kind(ASSOCIATIONS, {
       ...IN_SAME_VPC,
       ids: ({ SubnetId }) => SubnetId,
       facts: (self, subnet) => [
-        ...links(self, subnet, "after", "a subnet's association goes with it"),
+        ...links(self, subnet, "after", "deleting a subnet removes its route table association"),
         ...wants(subnet, self, "a kept subnet needs its route table"),
       ],
     },
@@ -36,7 +36,7 @@ export const routeTableAssociation = ec2Kind(ASSOCIATIONS, {
       ids: ({ GatewayId }) => (isIdOf("igw", GatewayId) ? GatewayId : undefined),
       facts: (self, gateway) => [
         ...links(self, gateway, "before", HELD),
-        ...wants(gateway, self, "a kept gateway routes what comes in by this table"),
+        ...wants(gateway, self, "a kept gateway routes incoming traffic by this table"),
       ],
       search: false,
     },

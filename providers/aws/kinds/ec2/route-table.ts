@@ -33,7 +33,7 @@ async function subnetsOfMainTables(tables: readonly Resource<RouteTable>[], cont
 
 export const routeTable = ec2Kind(ROUTE_TABLES, {
   name: "route-table",
-  summary: "A route table. The main one goes with its VPC",
+  summary: "A route table. The main one is deleted with its VPC",
   testedOn: "moto",
   ifUnlisted: "fail",
   terraform: ["aws_route_table"],

@@ -35,7 +35,10 @@ function factsOf(route: TableRoute, self: Address, context: AwsContext): Fact[] 
   )
     return facts;
   const kept = `AWS keeps this route to ${targetIdOf(route)} itself`;
-  return [...facts, { type: "blocks", address: self, code: "cannot-detach", reason: kept, remedy: "leave it out" }];
+  return [
+    ...facts,
+    { type: "blocks", address: self, code: "cannot-detach", reason: kept, remedy: "Remove it from the targets." },
+  ];
 }
 
 const TO_TARGET = { ...IN_SAME_VPC, ids: ({ isLink, target }: TableRoute) => (isLink ? target?.id : undefined) };

@@ -64,7 +64,8 @@ export const securityGroupRule = ec2Kind(RULES, {
     "security-group": {
       ids: ({ GroupId, ReferencedGroupInfo }) => [GroupId, ReferencedGroupInfo?.GroupId],
       // Before its own group too, or two groups that admit each other would wait for each other.
-      facts: (self, group) => links(self, group, "before", "a group cannot go while a rule joins it to another"),
+      facts: (self, group) =>
+        links(self, group, "before", "a group cannot be deleted while a rule links it to another group"),
       search: joining,
     },
   },

@@ -6,7 +6,7 @@ import { PAGE } from "../../declaring/ec2-listing.ts";
 import { groupIdsOf, INTERFACES } from "../../network/interfaces.ts";
 import { ec2 } from "../../services/ec2.ts";
 
-const HELD = "neither a security group nor a VPC can go while the group is associated with that VPC";
+const HELD = "neither a security group nor a VPC can be deleted while the group is associated with that VPC";
 const describeAssociations = ec2.action("DescribeSecurityGroupVpcAssociations");
 const listedBy = (action: typeof describeAssociations) => (context: AwsContext) =>
   action.list(context, PAGE, (page) => page.SecurityGroupVpcAssociations);
@@ -31,7 +31,7 @@ export const securityGroupVpcAssociation = ec2Kind<SecurityGroupVpcAssociation, 
       ids: ({ GroupId }) => GroupId,
       facts: (self, group) => [
         ...links(self, group, "before", HELD),
-        ...wants(group, self, "a kept group stays usable there"),
+        ...wants(group, self, "a kept security group stays usable in that VPC"),
       ],
     },
     vpc: { ids: ({ VpcId }) => VpcId, facts: (self, vpc) => links(self, vpc, "before", HELD) },

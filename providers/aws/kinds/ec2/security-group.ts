@@ -6,7 +6,7 @@ import { ec2 } from "../../services/ec2.ts";
 
 export const securityGroup = ec2Kind(SECURITY_GROUPS, {
   name: "security-group",
-  summary: "A security group. The default one goes with its VPC",
+  summary: "A security group. The default one is deleted with its VPC",
   testedOn: "moto",
   needsSecondLook: true,
   terraform: ["aws_security_group"],

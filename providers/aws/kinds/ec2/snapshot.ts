@@ -35,7 +35,7 @@ async function locksOn(snapshots: readonly Resource[], context: AwsContext): Pro
     const reason = `it has a ${LockState} lock until ${LockExpiresOn?.toISOString()}`;
     const remedy =
       LockState === "compliance"
-        ? "Nobody can lift that lock. Run this again after that time."
+        ? "Nobody can lift that lock. Run the same command again after that time."
         : advisedCall("ec2", "UnlockSnapshot", { SnapshotId: id }, context.scope);
     return {
       about: id,

@@ -4,7 +4,7 @@ import { ec2 } from "../../services/ec2.ts";
 
 export const subnet = ec2Kind(SUBNETS, {
   name: "subnet",
-  summary: "A subnet, with its NAT gateways and loose interfaces",
+  summary: "A subnet, with its NAT gateways and unattached interfaces",
   testedOn: "moto",
   needsSecondLook: true,
   ifUnlisted: "fail",

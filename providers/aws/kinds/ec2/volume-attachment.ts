@@ -25,7 +25,7 @@ function observe({ status, raw }: Resource<VolumeAttachment>): Observation {
   if (status === "busy") {
     const force = applyCommand(raw.address, "--force");
     const reason = `the detach is busy: ${raw.InstanceId} still has ${raw.VolumeId} mounted`;
-    const remedy = `unmount it there or stop the instance; or lose unflushed writes with: ${force}`;
+    const remedy = `Unmount the volume on the instance, or stop the instance. To force the detach and lose unflushed writes, run: ${force}`;
     return { state: "held", hold: { code: "volume-busy", reason, remedy } };
   }
   return raw.instance?.State?.Name === "shutting-down" ? moving("its instance is terminating") : READY;

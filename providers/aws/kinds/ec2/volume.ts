@@ -48,7 +48,7 @@ function serviceHolds({ Attachments = [] }: Volume, address: Address): Fact[] {
     address,
     code: "held-by-service",
     reason: `it is attached to ${attachment.AssociatedResource ?? attachment.InstanceOwningService ?? "an AWS service"}`,
-    remedy: "delete that with its own service first",
+    remedy: "Delete the resource that has the volume first, with its own service.",
   }));
 }
 
@@ -68,7 +68,10 @@ function observeCopy({ status, raw, planned }: Resource<Raw>): Observation {
   const [failed] = copies;
   if (!failed) return READY;
   const reason = `snapshot ${failed.SnapshotId} failed: ${failed.StateMessage ?? failed.State}`;
-  return { state: "stuck", hold: { code: "snapshot-failed", reason, remedy: "plan again, to take a new one" } };
+  return {
+    state: "stuck",
+    hold: { code: "snapshot-failed", reason, remedy: "Plan again, so that teardown takes a new snapshot." },
+  };
 }
 
 const preserved: AwsGoal<Raw> = {
@@ -132,7 +135,7 @@ export const volume = ec2Kind<Volume, Raw>(listing, {
   trouble: ({ status }) =>
     status === "error"
       ? { trouble: "broken", evidence: "it is in the error state" }
-      : status === "available" && { trouble: "idle", evidence: "it is attached to nothing" },
+      : status === "available" && { trouble: "idle", evidence: "it is not attached to anything" },
   busy: ["creating", "deleting"],
   delete: { ...byId(ec2.action("DeleteVolume"), "VolumeId", "vol"), observe: observeDeletion, typicalMs: 3000 },
   goals: { preserved, snapshotted },

@@ -41,10 +41,15 @@ async function consumersOf({ kind, id }: Resource, context: AwsContext): Promise
     .filter((each) => !isOwn(each))
     .map((each) => `${each.VpcEndpointId} of account ${each.VpcEndpointOwner}`);
   const reason = `these endpoints are connected to it: ${others.slice(0, MOST_SHOWN).join(", ")}`;
-  const remedy = `Name ${address} as a target to cut them off, or --keep it.`;
+  const remedy = `Name ${address} as a target to disconnect them, or pass --keep for it.`;
   const shared: Fact[] = [
     { type: "blocks", address, code: "shared", reason, remedy, unlessNamed: true, leaves: true },
-    { type: "warns", address, code: "shared", message: `Others are cut off, since ${reason}.` },
+    {
+      type: "warns",
+      address,
+      code: "shared",
+      message: `Other accounts or regions lose this service, since ${reason}.`,
+    },
   ];
   return {
     about: id,
@@ -55,7 +60,7 @@ async function consumersOf({ kind, id }: Resource, context: AwsContext): Promise
 export const vpcEndpointService = ec2Kind(SERVICES, {
   name: "vpc-endpoint-service",
   plural: "endpoint services",
-  summary: "A PrivateLink service in front of a network or gateway balancer",
+  summary: "A PrivateLink service in front of a network or gateway load balancer",
   testedOn: "moto",
   ifUnlisted: "warn",
   terraform: ["aws_vpc_endpoint_service"],
@@ -67,7 +72,7 @@ export const vpcEndpointService = ec2Kind(SERVICES, {
       ids: (raw: ServiceConfiguration) =>
         [...(raw.NetworkLoadBalancerArns ?? []), ...(raw.GatewayLoadBalancerArns ?? [])].map(elbIdOf),
       facts: (self, balancer) =>
-        uses(self, balancer, "a balancer cannot go while an endpoint service is in front of it"),
+        uses(self, balancer, "a load balancer cannot be deleted while an endpoint service is in front of it"),
       search: (balancers, context) => (balancers.every(({ id }) => id.startsWith("app/")) ? [] : SERVICES.all(context)),
     },
   },

@@ -11,7 +11,7 @@ import { IN_SAME_VPC, IN_VPC, inVpc } from "../../network/vpcs.ts";
 import { ec2 } from "../../services/ec2.ts";
 
 const MAX_BATCH = 25;
-const SERVED = "what is kept reaches a service through this endpoint";
+const SERVED = "a kept resource reaches a service through this endpoint";
 const deleteEndpoints = ec2.action("DeleteVpcEndpoints");
 
 /** This call reports its failures inside a 200. */
@@ -36,8 +36,8 @@ export const vpcEndpoint = ec2Kind(ENDPOINTS, {
       ...madeFor(self, addressesOf(context, "network-interface", NetworkInterfaceIds)),
     ];
     if (RequesterManaged) {
-      const reason = `the service behind ${ServiceName} made this endpoint, and only it can delete it`;
-      const remedy = "if that service's resource is meant to go, delete it first";
+      const reason = `the service behind ${ServiceName} created this endpoint, and only that service can delete it`;
+      const remedy = "If you mean to delete the resource that the endpoint serves, delete that first.";
       facts.push({ type: "blocks", address: self, code: "held-by-service", reason, remedy });
     }
     return { name: tagsOf(Tags).Name || ServiceName, status: State?.toLowerCase(), facts };

@@ -39,7 +39,7 @@ export const vpcPeeringConnection = ec2Kind(PEERINGS, {
   refs: {
     vpc: {
       ids: ({ RequesterVpcInfo, AccepterVpcInfo }) => [RequesterVpcInfo?.VpcId, AccepterVpcInfo?.VpcId],
-      facts: (self, vpc) => links(self, vpc, "before", "a VPC cannot go while it is peered"),
+      facts: (self, vpc) => links(self, vpc, "before", "a VPC cannot be deleted while it is peered"),
       filter: ["requester-vpc-info.vpc-id", "accepter-vpc-info.vpc-id"],
     },
   },

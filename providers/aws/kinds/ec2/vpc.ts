@@ -30,10 +30,10 @@ export const vpc = ec2Kind(VPCS, {
       onlyOnSearch: true,
       facts(self, options, { VpcId }, { scope }) {
         const release = advisedCall("ec2", "AssociateDhcpOptions", { DhcpOptionsId: "default", VpcId }, scope);
-        const remedy = `name the VPC too, or give it other options: ${release}`;
+        const remedy = `Name the VPC as a target too, or give it the default options with: ${release}`;
         return holds(self, options, {
           code: "options-in-use",
-          reason: "DHCP options cannot go while a VPC has them",
+          reason: "DHCP options cannot be deleted while a VPC has them",
           remedy,
         });
       },

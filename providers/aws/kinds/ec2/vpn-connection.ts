@@ -31,8 +31,8 @@ export const vpnConnection = ec2Kind(CONNECTIONS, {
     "vpn-gateway": {
       ids: ({ VpnGatewayId }) => VpnGatewayId,
       facts: (self, gateway) => [
-        ...uses(self, gateway, "a VPN gateway cannot go while it has a connection"),
-        ...wants(gateway, self, "a kept VPN gateway leads nowhere without its connections"),
+        ...uses(self, gateway, "a VPN gateway cannot be deleted while it has a connection"),
+        ...wants(gateway, self, "a kept VPN gateway needs its connections"),
       ],
       ifUnlisted: "gap",
     },

@@ -7,7 +7,7 @@ import { asWaysOut } from "../../network/far-routes.ts";
 import { VPN_GATEWAYS } from "../../network/vpn.ts";
 import { ec2 } from "../../services/ec2.ts";
 
-const HELD = "neither a VPN gateway nor its VPC can go while they are attached";
+const HELD = "neither a VPN gateway nor its VPC can be deleted while they are attached";
 
 /** One that has been detached stays listed. */
 function attachmentsIn(

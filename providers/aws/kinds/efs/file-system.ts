@@ -11,7 +11,7 @@ const describeReplications = efs.action("DescribeReplicationConfigurations");
 
 function asReplica({ FileSystemProtection }: FileSystemDescription, address: Address): Fact[] {
   if (FileSystemProtection?.ReplicationOverwriteProtection !== "REPLICATING") return [];
-  const remedy = "If the replica is meant to go, delete the replication configuration first.";
+  const remedy = "If you mean to delete the replica, delete the replication configuration first.";
   return [{ type: "blocks", address, code: "replica", reason: "another file system is replicated to it", remedy }];
 }
 

@@ -25,12 +25,12 @@ async function all(context: AwsContext): Promise<MountTargetDescription[]> {
 }
 
 function ofFileSystem(address: Address, system: Address): Fact[] {
-  const message = `${system} stays with its data, but whatever has mounted it through this target is cut off.`;
+  const message = `${system} keeps its data, but any client that has mounted it through this mount target loses access.`;
   return [
     ...partOf(address, system, {
       when: "before",
       onlyWithOwner: true,
-      reason: "a file system cannot go while it has mount targets",
+      reason: "a file system cannot be deleted while it has mount targets",
     }),
     { type: "warns", address, code: "breaks-mounts", message, unless: system },
   ];
@@ -125,7 +125,7 @@ export const mountTarget = awsKind<MountTargetDescription, MountTargetDescriptio
           partOf(self, subnet, {
             when: "before",
             onlyWithOwner: true,
-            reason: "a subnet cannot go while a mount target is in it",
+            reason: "a subnet cannot be deleted while a mount target is in it",
           }),
       },
     },

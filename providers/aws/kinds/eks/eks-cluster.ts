@@ -20,11 +20,11 @@ async function withAutoMode({ id, raw }: Resource<Cluster>, context: AwsContext)
   const address = context.address("eks-cluster", id);
   const factsOf = (each: Lookup): Fact[] => {
     if (each.state === "unknown") {
-      const reason = `what Auto Mode would delete with it cannot be listed: ${each.why}`;
+      const reason = `teardown cannot list what Auto Mode would delete with the cluster: ${each.why}`;
       return [{ type: "blocks", address, code: "unchecked", reason, remedy: "Allow that call, and plan again." }];
     }
     const isBalancer = each.state === "found" && each.resource.kind === "load-balancer";
-    return isBalancer ? uses(each.address, address, "Auto Mode deletes its balancers with the cluster") : [];
+    return isBalancer ? uses(each.address, address, "Auto Mode deletes its load balancers with the cluster") : [];
   };
   return {
     about: id,

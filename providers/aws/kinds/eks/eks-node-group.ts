@@ -60,7 +60,8 @@ function observe({ raw, planned }: Resource<Nodegroup>): Observation {
   if (!failure || failure === planned?.failedAt) return READY;
   const issues = (raw.health?.issues ?? []).map(({ message, resourceIds = [] }) => [message, ...resourceIds].join(" "));
   const reason = `EKS could not delete it: ${issues.join("; ") || "it gives no reason"}`;
-  const remedy = "Run the same command again, which plans what is in the way and tries once more.";
+  const remedy =
+    "Run the same command again. It plans the removal of whatever is in the way, and then retries the node group.";
   return { state: "stuck", hold: { code: "delete-failed", reason, remedy } };
 }
 
@@ -117,7 +118,7 @@ export const eksNodeGroup = awsKind<Nodegroup, Raw>(eks, listing, {
         ...uses(
           self,
           addressesOf(context, "launch-template", raw.launchTemplate?.id),
-          "the node group launches from it",
+          "the node group launches instances from this template",
         ),
       ],
       data: failedAt ? { failedAt } : undefined,

@@ -16,7 +16,7 @@ export const listener = elbKind<Listener>(
   },
   {
     name: "listener",
-    summary: "A balancer's listener, with its certificates",
+    summary: "A load balancer's listener, with its certificates",
     testedOn: "moto",
     selectedBy: ["tag"],
     mark: undefined,

@@ -14,7 +14,7 @@ const describeGroups = elbv2.action("DescribeTargetGroups");
 
 const isUnused = ({ LoadBalancerArns }: TargetGroup): boolean => !LoadBalancerArns?.length;
 
-const FORWARDS = "a target group cannot go while a balancer forwards to it";
+const FORWARDS = "a target group cannot be deleted while a load balancer forwards to it";
 
 /** The listeners and rules that forward to it. If those may not be listed, their balancers hold it. */
 async function forwardersTo(
@@ -54,14 +54,14 @@ export const targetGroup = elbKind<TargetGroup>(
         ids: (raw) => raw.LoadBalancerArns?.map(elbIdOf),
         facts: (self, balancer) => [
           ...goesBefore(balancer, self, FORWARDS),
-          ...wants(balancer, self, "a kept balancer needs its target groups"),
+          ...wants(balancer, self, "a kept load balancer needs its target groups"),
         ],
         search: false,
       },
     },
     inspect: (groups, context) => Promise.all(groups.map((each) => forwardersTo(each, context))),
     isSuspect: isUnused,
-    trouble: ({ raw }) => isUnused(raw) && { trouble: "idle", evidence: "no balancer forwards to it" },
+    trouble: ({ raw }) => isUnused(raw) && { trouble: "idle", evidence: "no load balancer forwards to it" },
     delete: elbv2.action("DeleteTargetGroup").goal(({ raw }) => ({ TargetGroupArn: raw.TargetGroupArn })),
   },
 );

@@ -83,9 +83,9 @@ function receiversOf({ Arn = "" }: Target, context: AwsContext): Address[] {
 
 function sendsTo(target: Target, rule: Address, context: AwsContext): Fact[] {
   return receiversOf(target, context).flatMap((address) => {
-    const message = `${rule} stays, and the events that it sends to ${address} will be lost.`;
+    const message = `${rule} is not being deleted, and the events that it sends to ${address} will be lost.`;
     return [
-      ...goesBefore(rule, address, "a rule stops sending before its target goes"),
+      ...goesBefore(rule, address, "a rule should stop sending events before its target is deleted"),
       ...wants(rule, address, "a kept rule sends its events there"),
       { type: "warns", address, code: "breaks-rule", message, unless: rule },
     ];
@@ -159,7 +159,7 @@ export const eventRule = awsKind<Rule, Raw>(
     idInArn: /^rule\/(?:default\/)?(.+)$/,
     terraform: { aws_cloudwatch_event_rule: (read) => /:rule\/(?:default\/)?(.+)$/.exec(read("arn") ?? "")?.[1] },
     terraformParts: [[/^aws_cloudwatch_event_target$/, "rule"]],
-    whyNoSuchId: (id) => (id.startsWith("default/") ? "a rule on the default bus goes by its name alone" : undefined),
+    whyNoSuchId: (id) => (id.startsWith("default/") ? "a rule on the default bus is named without the bus" : undefined),
     describe: ({ Name, EventPattern, ScheduleExpression, ManagedBy, tags, targets }, self, context) => ({
       // It has neither an id nor an age, so a rule that matches other events counts as another.
       uid: digest([EventPattern ?? "", ScheduleExpression ?? ""]),

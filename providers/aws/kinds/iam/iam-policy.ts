@@ -38,7 +38,7 @@ async function holdersOf({ kind, id, raw }: Resource<Policy>, context: AwsContex
       ...PolicyUsers.map(({ UserName }) => `the IAM user ${UserName}`),
       ...PolicyGroups.map(({ GroupName }) => `the IAM group ${GroupName}`),
     ];
-    const remedy = `Detach it there if it is no longer needed, or --keep ${address}.`;
+    const remedy = `Detach the policy if it is no longer needed, or add --keep ${address}.`;
     return [
       ...addressesOf(context, "iam-role", roleNames).flatMap((role) => neededBy(role, address, "it has this policy")),
       ...others.map(

@@ -43,10 +43,10 @@ function complete(roles: readonly Item[], context: AwsContext): Promise<Raw[]> {
 
 /** An EKS cluster's provider signs for that cluster alone. Any other, such as a CI system's, may serve the whole account. */
 function trusts(role: Address, address: Address): Fact[] {
-  const reason = `${role} stays, and can no longer be assumed through this provider`;
+  const reason = `${role} is not being deleted, and could no longer be assumed through this provider`;
   const warning: Fact = { type: "warns", address, code: "breaks-trust", message: `${reason}.`, unless: role };
   if (address.includes(":oidc-provider/oidc.eks.")) return [warning];
-  const remedy = `Name ${role} too, or name ${address} as a target, or --keep it.`;
+  const remedy = `Name ${role} as a target too, or name ${address} as a target to delete it anyway, or pass --keep for it.`;
   const unless = { heldBy: role, unlessHolderGoes: true, unlessNamed: true };
   return [warning, { type: "blocks", address, code: "breaks-trust", reason, remedy, ...unless, leaves: true }];
 }

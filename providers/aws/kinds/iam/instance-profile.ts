@@ -80,7 +80,7 @@ export const instanceProfile = awsKind<InstanceProfile, Raw>(
       "iam-role": {
         ids: ({ Roles }) => Roles?.map(({ RoleName }) => RoleName),
         facts: (self, role) =>
-          partOf(self, role, { when: "before", reason: "a role cannot go while a profile holds it" }),
+          partOf(self, role, { when: "before", reason: "a role cannot be deleted while it is in an instance profile" }),
         search: ofRoles,
       },
     },

@@ -40,7 +40,10 @@ function ties({ GlobalClusterIdentifier, ReplicationSourceIdentifier }: DBCluste
     { type: "blocks", address, code: "replica", reason, remedy },
   ];
   if (GlobalClusterIdentifier)
-    return blocks(`it is in the global database ${GlobalClusterIdentifier}`, "Remove it from that first.");
+    return blocks(
+      `it is in the global database ${GlobalClusterIdentifier}`,
+      "Remove the cluster from the global database first.",
+    );
   return ReplicationSourceIdentifier ? blocks(`it replicates ${ReplicationSourceIdentifier}`, "Promote it first.") : [];
 }
 

@@ -42,9 +42,9 @@ function memberOf(member: Address, cluster: Address, { Engine }: DBInstance): Fa
     const reason = "RDS deletes the instances of a Multi-AZ cluster with it";
     return partOf(member, cluster, { when: "after", implicit: true, inseparable: true, reason });
   }
-  const reason = "a cluster keeps its instances until it is sure to go";
+  const reason = "a cluster keeps its instances until nothing else can stop its deletion";
   return [
-    ...partOf(member, cluster, { when: "before", reason: "a cluster cannot go while it has instances" }),
+    ...partOf(member, cluster, { when: "before", reason: "a cluster cannot be deleted while it has instances" }),
     ...["unlocked", "snapshotted"].map(
       (goal): Fact => ({ type: "order", first: { address: cluster, goal }, step: deleted(member), reason }),
     ),
@@ -96,7 +96,8 @@ export const dbInstance = awsKind<DBInstance, Raw>(
       aws_db_instance: (read) => read("identifier"),
       aws_rds_cluster_instance: (read) => read("identifier"),
     },
-    whyNoSuchId: (id) => (/[A-Z.]/.test(id) ? "a database goes by its identifier, which is in lower case" : undefined),
+    whyNoSuchId: (id) =>
+      /[A-Z.]/.test(id) ? "a database is named by its identifier, which is in lower case" : undefined,
     createdAt: ({ InstanceCreateTime }) => InstanceCreateTime,
     describe,
     refs: {

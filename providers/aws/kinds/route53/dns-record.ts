@@ -115,7 +115,11 @@ function delegating(
     const message = `No zone in this account delegates ${name}. If a registrar or another account does, remove that first: ${reason}.`;
     const facts: Fact[] = [
       ...[...ofType("NS"), ...ofType("DS")].flatMap((record) => links(record, address, "before", reason)),
-      ...goesBefore(ofType("DS"), ofType("NS"), "only the NS record leads a later run to the DS record"),
+      ...goesBefore(
+        ofType("DS"),
+        ofType("NS"),
+        "after an interruption, a later run can find the DS record only through the NS record",
+      ),
     ];
     return {
       about: id,
@@ -127,7 +131,7 @@ function delegating(
 
 const IN_ZONE: Reference<AwsClient, Entry> = {
   ids: ({ zone }) => zoneIdOf(zone),
-  facts: (self, zone) => partOf(self, zone, { when: "before", reason: "a zone cannot go until it is empty" }),
+  facts: (self, zone) => partOf(self, zone, { when: "before", reason: "a zone cannot be deleted until it is empty" }),
   search: (zones, context) => inZones(idsOf(zones), context),
   ifUnlisted: "gap",
 };
@@ -160,7 +164,7 @@ export const dnsRecord = awsKind<Entry, Entry>(
     whyNoSuchId: (id) =>
       /^\w+\/[^/A-Z]+\.\/(?!SOA)[A-Z]+(\/.+)?$/s.test(id)
         ? undefined
-        : "its id is written as in Z0123/www.example.com./A, and a zone's own SOA and NS go only with it",
+        : "its id is written as in Z0123/www.example.com./A, and a zone's own SOA and NS records are deleted only with the zone",
     describe: ({ zone, set, pointer }, self, context) => ({
       // One that has been pointed elsewhere since the plan is no longer the record that was planned.
       uid: digest([set, ...(pointer?.owns ?? [])].flatMap(valuesOf).sort()),
@@ -173,7 +177,7 @@ export const dnsRecord = awsKind<Entry, Entry>(
           "dns-record",
           [...(pointer?.owns ?? []), ...(pointer?.witnesses ?? [])].map((owned) => idOf({ zone, set: owned })),
         ),
-        "only the record that it speaks for leads a later run to an ownership record",
+        "after an interruption, a later run can find an ownership record only through the record that it describes",
       ),
     }),
     refs: { "hosted-zone": IN_ZONE },

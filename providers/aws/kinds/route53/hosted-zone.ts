@@ -52,7 +52,7 @@ function recordsOfOthers(raw: Raw): Pick<Resource, "precious"> {
   const count = raw.Config?.PrivateZone ? 0 : countOthers(raw);
   if (count === 0) return {};
   return asData(
-    `it is a public zone with ${count === 1 ? "a record that points" : `${count} records that point`} at no balancer`,
+    `it is a public zone with ${count === 1 ? "a record that points" : `${count} records that point`} at no load balancer`,
   );
 }
 
@@ -79,8 +79,8 @@ async function served(zone: Raw, address: Address, context: AwsContext): Promise
     type: "blocks",
     address,
     code: "in-use",
-    reason: `${vpcs.includes(heldBy) ? "it has records for" : "one of its records points at"} ${heldBy}, which ${state === "found" ? "stays" : "cannot be read"}`,
-    remedy: `Name ${address} as a target to delete it all the same, or --keep it.`,
+    reason: `${vpcs.includes(heldBy) ? "it has records for" : "one of its records points at"} ${heldBy}, which ${state === "found" ? "is not being deleted" : "cannot be read"}`,
+    remedy: `Name ${address} as a target to delete it anyway, or pass --keep for it.`,
     ...{ heldBy, unlessHolderGoes: true, unlessNamed: true, leaves: true },
   }));
 }
@@ -110,7 +110,7 @@ async function privateTo({ kind, id }: Resource, context: AwsContext): Promise<F
   const own = zones.filter(({ Owner }) => !Owner?.OwningService);
   const facts = own.map(({ HostedZoneId: Id, Name }): Fact => {
     const zone = context.address("hosted-zone", zoneIdOf({ Id }));
-    const message = `The private zone ${Name} serves this VPC, and stays. If it is meant to go, name ${zone} too.`;
+    const message = `The private zone ${Name} serves this VPC, and is not being deleted. To delete it, name ${zone} as a target too.`;
     return { type: "warns", address: context.address(kind, id), code: "private-zone-stays", message, unless: zone };
   });
   return { about: id, facts };

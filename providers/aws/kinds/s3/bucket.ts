@@ -75,12 +75,13 @@ const BUCKETS = taggedListing<Bucket>("buckets", {
 const OBJECT_LOCK: Hold = {
   code: "object-lock",
   reason: "it has Object Lock and is not empty, so some of its objects may be under retention or a legal hold",
-  remedy: "No flag overrides that. Empty it yourself once those have ended, or --keep it.",
+  remedy:
+    "No flag overrides that. Empty the bucket yourself once the retention and holds have ended, or pass --keep for it.",
 };
 const MFA_DELETE: Hold = {
   code: "mfa-delete",
   reason: "it has MFA delete and is not empty, so only the account's root user can delete its versions",
-  remedy: "Have the root user turn MFA delete off, or --keep it.",
+  remedy: "Have the root user turn MFA delete off, or pass --keep for the bucket.",
 };
 
 /** These are found before the first object goes, so that no bucket is left half emptied. */

@@ -58,7 +58,7 @@ export const queue = awsKind<Item, Raw>(
     idInArn: /^([^/:]+)$/,
     terraform: { aws_sqs_queue: (read) => read("name") },
     terraformParts: [[/^aws_sqs_queue_(redrive_(allow_)?)?policy$/, "queue_url"]],
-    whyNoSuchId: (id) => (id.includes("/") ? "a queue goes by its name, and not by its URL" : undefined),
+    whyNoSuchId: (id) => (id.includes("/") ? "a queue is given by its name, and not by its URL" : undefined),
     createdAt: ({ CreatedTimestamp }) => 1000 * Number(CreatedTimestamp),
     describe: (raw) => ({ uid: raw.CreatedTimestamp, name: nameOf(raw), tags: raw.tags, ...messagesIn(raw) }),
     delete: { ...sqs.action("DeleteQueue").goal(({ raw }) => ({ QueueUrl: raw.QueueUrl })), typicalMs: 20_000 },
