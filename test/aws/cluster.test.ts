@@ -239,7 +239,7 @@ it("the first release's policy still deletes a stack's machine by name, but not 
   expect(codes((await aws.plan({ targets: [vpc], cascade: true })).blockers)).toContain("held-by-service");
   const { incomplete, blockers } = await aws.plan(BLUE);
   expect(incomplete).toHaveLength(2);
-  expect(blockers.map(({ reason }) => reason).join()).toContain("whether that is protected");
+  expect(blockers.map(({ reason }) => reason).join()).toContain("whether that cluster is protected");
   await aws.tearDown({ targets: [instance] });
 });
 

@@ -1,5 +1,7 @@
 // The kinds beyond EC2, through the built CLI on moto. Each outcome is read back from the service's own API.
+import { once } from "node:events";
 import { mkdtempSync, writeFileSync } from "node:fs";
+import { request } from "node:http";
 import { join } from "node:path";
 import { CloudWatchLogs } from "@aws-sdk/client-cloudwatch-logs";
 import { EC2 } from "@aws-sdk/client-ec2";
@@ -66,15 +68,17 @@ it("a bucket with an access point is refused, and keeps its objects", async () =
   const Bucket = unique("reports");
   await s3.createBucket({ Bucket, CreateBucketConfiguration: { LocationConstraint: region } });
   await s3.putObject({ Bucket, Key: "q1", Body: "figures" });
-  const accessPoint = (method: string, body?: string) =>
-    fetch(`${config.endpoint}/v20180820/accesspoint/${Bucket}`, {
-      method,
-      body,
-      headers: {
-        "x-amz-account-id": "123456789012",
-        authorization: `AWS4-HMAC-SHA256 Credential=testing/20250101/${region}/s3/aws4_request`,
-      },
-    });
+  // moto takes the account from the start of the Host header, which `fetch` cannot set.
+  const headers = {
+    host: "123456789012.localhost",
+    "content-type": "application/xml",
+    authorization: `AWS4-HMAC-SHA256 Credential=testing/20250101/${region}/s3/aws4_request`,
+  };
+  const accessPoint = async (method: string, body?: string) => {
+    const sent = request(`${config.endpoint}/v20180820/accesspoint/${Bucket}`, { method, headers }).end(body);
+    const [reply] = await once(sent, "response");
+    expect(reply.resume().statusCode).toBeLessThan(300);
+  };
   await accessPoint("PUT", `<CreateAccessPointRequest><Bucket>${Bucket}</Bucket></CreateAccessPointRequest>`);
   expect(await cli("apply", 4, `aws:bucket/${Bucket}`)).toContain(`access point ${Bucket}`);
   expect((await s3.listObjectsV2({ Bucket })).KeyCount).toBe(1);
