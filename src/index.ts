@@ -20,5 +20,6 @@ export type { Fact } from "./model/facts.ts";
 export type { Blocker, Plan, Step } from "./model/plan.ts";
 export { defineKind, defineProvider, type Goal, type Kind, type Provider } from "./model/provider.ts";
 export type { TeardownRequest } from "./model/request.ts";
+export { type SweepReport, sweepReport } from "./model/sweep-report.ts";
 export type { Transport } from "./model/transport.ts";
 export { createTeardown } from "./teardown.ts";

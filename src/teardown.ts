@@ -3,9 +3,12 @@ import { parseTarget } from "./access/registry.ts";
 import { applyPlan } from "./executor/apply.ts";
 import { describeBlockers } from "./executor/preflight.ts";
 import { FileJournals } from "./journal/file-store.ts";
+import { listRuns } from "./journal/listing.ts";
+import { pruneRuns } from "./journal/prune.ts";
 import { readRuns } from "./journal/read.ts";
 import { unlessAborted, within } from "./model/abort.ts";
 import type { Teardown, TeardownOptions } from "./model/api.ts";
+import { parseDuration } from "./model/duration.ts";
 import { InputError, RefusedError } from "./model/errors.ts";
 import type { Plan } from "./model/plan.ts";
 import { parsePlan } from "./model/plan-schema.ts";
@@ -104,7 +107,7 @@ export function createTeardown(options: TeardownOptions): Teardown {
 
     explain: (target, { signal } = {}) => reading("explain", signal, (clouds) => explain(clouds, target)),
 
-    scan: (names, { signal, staleAfter } = {}) => reading("scan", signal, (clouds) => scan(clouds, names, staleAfter)),
+    scan: (names, { signal, ...options } = {}) => reading("scan", signal, (clouds) => scan(clouds, names, options)),
 
     // Guards are left out, since this is how a user learns the id to put in them.
     identify: (name, { signal, check } = {}) =>
@@ -124,6 +127,8 @@ export function createTeardown(options: TeardownOptions): Teardown {
       ),
 
     runs: (id) => readRuns(journals, id),
+    listRuns: (limit) => listRuns(journals, limit),
+    pruneRuns: async (olderThan) => pruneRuns(journals, parseDuration(olderThan), settings.clock.now()),
   };
   return options.advice === "flags" ? teardown : withRequestKeys(teardown);
 }

@@ -45,6 +45,14 @@ function buildStaging(build: AwsBuilder): string {
   return vpc;
 }
 
+/** A preview environment's machine, subnet and security group. */
+function buildPreview(build: AwsBuilder, vpc: string, env: string, owner: string, expires: string, more = {}): void {
+  const common = { name: env, tags: { env, owner, expires } };
+  const subnet = build.subnet({ vpc, ...common });
+  const groups = [build.securityGroup({ vpc, ...common })];
+  build.instance({ subnet, groups, name: env, tags: { ...common.tags, ...more } });
+}
+
 export const scenarios: Scenario[] = [
   {
     name: "ec2-machine",
@@ -86,6 +94,26 @@ export const scenarios: Scenario[] = [
       const aws = new AwsSandbox(world);
       buildBlue(aws, { size: 2, extras: ["karpenter", "ingress"], stores: ["disk", "file-system", "bucket", "logs"] });
       return { clouds: [aws], request: { targets: ["aws:cluster/blue"] } };
+    },
+  },
+  {
+    name: "sweep",
+    summary:
+      "Preview environments in two regions, in VPCs that they share. Two have expired, one expires today, one is " +
+      "excepted, and one has an expiry that could be read in two ways.",
+    build(world) {
+      const aws = new AwsSandbox(world);
+      const day = (offset: number): string =>
+        new Date(world.clock.now() + offset * 86_400_000).toISOString().slice(0, 10);
+      const [ireland, virginia] = [aws.build, aws.buildIn("us-east-1")];
+      const [near, far] = [ireland.vpc({ name: "previews" }), virginia.vpc({ name: "previews" })];
+      buildPreview(ireland, near, "pr-101", "checkout", day(-3));
+      buildPreview(ireland, near, "pr-102", "search", day(0));
+      buildPreview(ireland, near, "pr-103", "search", day(-9), { keep: "true" });
+      buildPreview(virginia, far, "pr-104", "payments", day(-1));
+      virginia.volume({ name: "fixtures", tags: { env: "pr-105", owner: "payments", expires: "03/04/2027" } });
+      const filter = { selectors: ["env"], expired: "expires", except: ["keep=true"] };
+      return { clouds: [aws], request: { targets: ["aws@*"], ...filter, expiringWithin: "24h" } };
     },
   },
 ];

@@ -15,6 +15,10 @@ export class MemoryJournals implements JournalStore {
     return this.texts.get(name) ?? "";
   }
 
+  async remove(name: string): Promise<void> {
+    this.texts.delete(name);
+  }
+
   async create(name: string): Promise<JournalFile> {
     this.texts.set(name, "");
     return {

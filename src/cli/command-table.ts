@@ -3,9 +3,11 @@ import { CONTROLLER_FLAGS } from "./controller-flags.ts";
 import {
   CLOUD_FLAGS,
   CONFIG_FLAG,
+  FILTER_FLAGS,
   type FlagSpec,
   FREE_FLAGS,
   JSON_FLAG,
+  REPORT_FLAG,
   SELECTION_FLAGS,
   STATE_DIR_FLAG,
   VERBOSE_FLAG,
@@ -61,6 +63,7 @@ export const COMMANDS: readonly CommandSpec[] = [
       VERBOSE_FLAG,
       STATE_DIR_FLAG,
       ...SELECTION_FLAGS,
+      REPORT_FLAG,
       ...CLOUD_FLAGS,
     ],
     examples: [
@@ -96,6 +99,7 @@ export const COMMANDS: readonly CommandSpec[] = [
       { flags: "--strict", description: "change nothing if any part of the plan is out of date" },
       ...RUN_FLAGS,
       ...SELECTION_FLAGS,
+      REPORT_FLAG,
       ...CLOUD_FLAGS,
     ],
     examples: [
@@ -105,6 +109,7 @@ export const COMMANDS: readonly CommandSpec[] = [
         "Delete a namespace from a CI pipeline",
         "teardown apply kubernetes:namespace/ci-412 --yes --json --timeout 10m",
       ],
+      ["Sweep expired environments in every region", "teardown apply 'aws@*' --selector env --expired expires --yes"],
     ],
   },
   {
@@ -162,6 +167,7 @@ export const COMMANDS: readonly CommandSpec[] = [
         description: "save the findings as a spec, which you can review and pass to teardown plan -f",
       },
       JSON_FLAG,
+      ...FILTER_FLAGS,
       ...CLOUD_FLAGS,
     ],
     examples: [
@@ -200,10 +206,21 @@ export const COMMANDS: readonly CommandSpec[] = [
     summary: "list past runs, or show one",
     description:
       "List past runs from their journals. Given a run's id, or its first characters, show who changed what and when.",
-    flags: [JSON_FLAG, VERBOSE_FLAG, STATE_DIR_FLAG],
+    flags: [
+      {
+        flags: "--prune <DURATION>",
+        description: "remove the journals of the runs that ended at least this long ago",
+        repeated: "refuse",
+      },
+      JSON_FLAG,
+      VERBOSE_FLAG,
+      STATE_DIR_FLAG,
+      REPORT_FLAG,
+    ],
     examples: [
       ["List the latest runs", "teardown runs"],
       ["List every run as JSON, for a script", "teardown runs --json"],
+      ["Remove the journals that are over a month old", "teardown runs --prune 30d"],
     ],
   },
   {

@@ -1,13 +1,16 @@
-import type { Plan, RunEvent, Teardown } from "../index.ts";
+import { type Plan, type RunEvent, sweepReport, type Teardown } from "../index.ts";
 import { systemClock } from "../model/clock.ts";
-import { command } from "../model/text.ts";
+import { messageOf } from "../model/errors.ts";
+import { command, printable } from "../model/text.ts";
 import { EXIT, interruptedCode } from "./exit.ts";
 import type { Flags } from "./flags.ts";
 import { type Host, printLines } from "./host.ts";
+import { writeReports } from "./report-files.ts";
 import { liveProgress } from "./views/live-progress.ts";
 import { type Progress, plainProgress } from "./views/progress.ts";
 import { isLive, styleFor } from "./views/style.ts";
 import { driftLines, summaryLines } from "./views/summary.ts";
+import { reportText } from "./views/sweep-report.ts";
 
 function progressFor(plan: Plan, flags: Flags, host: Host): Progress {
   if (flags.json) {
@@ -48,8 +51,16 @@ export async function execute(
     progress.close();
   });
   if (!flags.json) {
-    printLines(host.stdout, ["", ...summaryLines(plan, result, styleFor(host.stdout, host.env), flags.verbose)]);
+    const style = styleFor(host.stdout, host.env);
+    const lines = plan.labels
+      ? reportText(sweepReport(plan, { result }), style, flags.verbose)
+      : summaryLines(plan, result, style, flags.verbose);
+    printLines(host.stdout, ["", ...lines]);
   }
+  // Changes have been made, so the exit code must say how the run ended, whatever becomes of its report.
+  await writeReports(plan, { result }, flags, host).catch((error) =>
+    printLines(host.stderr, [printable(messageOf(error))]),
+  );
   if (result.outcome === "done") return EXIT.ok;
   if (hasDrifted && result.outcome === "left") {
     printLines(host.stderr, ["This plan is out of date. To delete what is left, plan again and apply the new plan."]);

@@ -62,6 +62,8 @@ export interface Flags extends SelectionFlags {
   readonly json?: boolean;
   readonly format?: string;
   readonly out?: string;
+  readonly report?: readonly string[];
+  readonly prune?: string;
   readonly verbose?: boolean;
   readonly yes?: boolean;
   readonly strict?: boolean;
@@ -231,6 +233,13 @@ export const CLOUD_FLAGS: readonly FlagSpec[] = [
 export const STATE_DIR_FLAG: FlagSpec = {
   flags: "--state-dir <DIR>",
   description: "the folder for the journals of runs (default: $TEARDOWN_STATE_DIR, or ~/.local/state/teardown)",
+};
+
+export const REPORT_FLAG: FlagSpec = {
+  flags: "--report <FILE>",
+  description: "write a report by environment and region: JSON for .json, text for .txt, and otherwise Markdown",
+  repeated: "collect",
+  group: "The report of a sweep:",
 };
 
 export const JSON_FLAG: FlagSpec = { flags: "--json", description: "print JSON" };

@@ -1,4 +1,4 @@
-import { mkdir, open, readdir, readFile } from "node:fs/promises";
+import { mkdir, open, readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { JournalFile, JournalStore } from "../model/api.ts";
 import type { Clock } from "../model/clock.ts";
@@ -26,7 +26,16 @@ export class FileJournals implements JournalStore {
   }
 
   read(name: string): Promise<string> {
-    return this.#io(readFile(join(this.#runs, name), "utf8")).catch((error) => Promise.reject(this.#unusable(error)));
+    // One that has been pruned since it was listed reads as empty, and is passed over.
+    return this.#io(readFile(join(this.#runs, name), "utf8")).catch((error: NodeJS.ErrnoException) =>
+      error.code === "ENOENT" ? "" : Promise.reject(this.#unusable(error)),
+    );
+  }
+
+  remove(name: string): Promise<void> {
+    return this.#io(rm(join(this.#runs, name), { force: true })).catch((error) =>
+      Promise.reject(this.#unusable(error)),
+    );
   }
 
   create(name: string): Promise<JournalFile> {

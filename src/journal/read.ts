@@ -75,10 +75,15 @@ export function parseJournal(journal: string): Run {
   return { ...run, result };
 }
 
-async function* newestFirst(store: JournalStore, wanted: (name: string) => boolean): AsyncGenerator<Run> {
-  for (const name of (await store.list()).filter(wanted).sort().reverse()) {
+/** Reads one journal at a time. `older` counts the names that come after each. */
+export async function* newestFirst(
+  store: JournalStore,
+  names: readonly string[],
+): AsyncGenerator<{ name: string; run: Run; older: number }> {
+  const left = names.toSorted();
+  for (let name = left.pop(); name !== undefined; name = left.pop()) {
     try {
-      yield parseJournal(await store.read(name));
+      yield { name, run: parseJournal(await store.read(name)), older: left.length };
     } catch (error) {
       // A run that died while writing its header had changed nothing.
       if (!(error instanceof InputError)) throw error;
@@ -87,17 +92,23 @@ async function* newestFirst(store: JournalStore, wanted: (name: string) => boole
 }
 
 export async function readRuns(store: JournalStore, idPrefix = ""): Promise<Run[]> {
+  const names = (await store.list()).filter((name) => name.startsWith(idPrefix));
   const runs: Run[] = [];
-  for await (const run of newestFirst(store, (name) => name.startsWith(idPrefix))) runs.push(run);
+  for await (const { run } of newestFirst(store, names)) runs.push(run);
   return runs;
+}
+
+export function hasActed({ events }: Run): boolean {
+  return events.some(({ type }) => type === "step-acting");
 }
 
 /** The last run of this selection that changed anything, unless it finished. */
 export async function lastUnfinished(store: JournalStore, request: TeardownRequest): Promise<Run | undefined> {
   const ending = `.${selectionKey(request)}.jsonl`;
-  for await (const run of newestFirst(store, (name) => name.endsWith(ending))) {
+  const names = (await store.list()).filter((name) => name.endsWith(ending));
+  for await (const { run } of newestFirst(store, names)) {
     if (run.result?.outcome === "done") return undefined;
-    if (run.events.some(({ type }) => type === "step-acting")) return run;
+    if (hasActed(run)) return run;
   }
   return undefined;
 }

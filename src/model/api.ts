@@ -1,6 +1,7 @@
 import type { Address } from "./address.ts";
 import type { Clock, Random } from "./clock.ts";
-import type { Run, RunEvent, RunResult, StuckStep } from "./events.ts";
+import type { Run, RunEvent, RunList, RunResult, StuckStep } from "./events.ts";
+import type { FilterKeys } from "./filter/filter.ts";
 import type { Blocker, Incomplete, Plan, PlanCloud, Step, Warning } from "./plan.ts";
 import type { Checked, Identity, Provider } from "./provider.ts";
 import type { TeardownRequest } from "./request.ts";
@@ -49,6 +50,8 @@ export interface JournalStore {
   list(): Promise<readonly string[]>;
   read(name: string): Promise<string>;
   create(name: string): Promise<JournalFile>;
+  /** Only `pruneRuns` needs it. */
+  remove?(name: string): Promise<void>;
   /** Claims the keys for this run and returns the release. Throws RefusedError if a live run holds any of them. */
   lock(keys: readonly string[], runId: string): Promise<() => Promise<void>>;
 }
@@ -107,6 +110,10 @@ export interface Teardown {
   ): Promise<Identity & PlanCloud & { readonly checks?: readonly Checked[] }>;
   /** Past runs, newest first. With an id, or the start of one, only those that match. */
   runs(id?: string): Promise<Run[]>;
+  /** The latest runs in brief, newest first. It reads no more journals than it needs. Default: all. */
+  listRuns(limit?: number): Promise<RunList>;
+  /** Removes the journals of runs that ended at least this long ago, but none that a run would resume from. Gives their ids. */
+  pruneRuns(olderThan: string): Promise<string[]>;
 }
 
 /** Plain JSON. */
@@ -197,7 +204,8 @@ export interface IdentifyOptions extends Cancellable {
   readonly check?: boolean;
 }
 
-export interface ScanOptions extends Cancellable {
+/** For `olderThan`, the age of a resource that has been loose for a known time is that time. */
+export interface ScanOptions extends Cancellable, FilterKeys {
   /** The least age to report. What has no known age is always reported. Default: `10m`. */
   readonly staleAfter?: string;
 }

@@ -78,3 +78,28 @@ export interface Run {
   /** Absent if it is still running, or was killed. */
   readonly result?: RunResult;
 }
+
+/** A run without its plan and events. */
+export interface RunSummary extends Omit<Run, "plan" | "events"> {
+  readonly request: Plan["request"];
+  /** How many resources it has seen gone, and how many its plan deletes. */
+  readonly deleted: number;
+  readonly planned: number;
+}
+
+export interface RunList {
+  readonly runs: readonly RunSummary[];
+  /** How many older journals were left unread. */
+  readonly more: number;
+}
+
+export function summaryOf({ plan, events, ...run }: Run): RunSummary {
+  // Counted from the events, since a run that was killed has no result.
+  const deleted = events.filter((event) => event.type === "step-done" && event.goal === "deleted").length;
+  return {
+    ...run,
+    request: plan.request,
+    deleted,
+    planned: plan.steps.filter(({ goal }) => goal === "deleted").length,
+  };
+}

@@ -1,25 +1,31 @@
 import type { Cloud } from "../access/cloud.ts";
 import type { Clouds } from "../access/clouds.ts";
-import { kindsIn, parseTarget } from "../access/registry.ts";
+import { parseTarget } from "../access/registry.ts";
 import { type View, viewOf } from "../access/view.ts";
-import { listKinds } from "../discovery/filters.ts";
+import { asOneGap, listKinds } from "../discovery/filters.ts";
+import { expandScopes, kindsAt, type OneOfMany } from "../discovery/scopes.ts";
 import { type AddressParts, formatAddress } from "../model/address.ts";
-import type { Leak, ScanReport } from "../model/api.ts";
+import type { Leak, ScanOptions, ScanReport } from "../model/api.ts";
 import { CloudError, hasClass } from "../model/cloud-error.ts";
 import { InputError } from "../model/errors.ts";
+import { type Filter, filterOf } from "../model/filter/filter.ts";
+import { exceptionFor, matchOf } from "../model/filter/matching.ts";
+import { byAge, byExpiry, ownBirthOf } from "../model/filter/timing.ts";
 import type { Incomplete } from "../model/plan.ts";
 import type { Inventory, Kind } from "../model/provider.ts";
-import { optionsOf } from "../model/request.ts";
+import { optionsOf, parseRequest } from "../model/request.ts";
 import { protectionOf, type Resource } from "../model/resource.ts";
 import type { Seen } from "../model/seen.ts";
 import { compareText, printable } from "../model/text.ts";
 import { relationsIn } from "../planner/relations.ts";
 
+type Place = AddressParts & OneOfMany;
+
 /** A scope that cannot be logged in to does not spoil the scan of that provider's others. */
 async function openAll(
   clouds: Clouds,
-  targets: readonly AddressParts[],
-): Promise<{ scanned: { target: AddressParts; cloud: Cloud }[]; incomplete: Incomplete[] }> {
+  targets: readonly Place[],
+): Promise<{ scanned: { target: Place; cloud: Cloud }[]; incomplete: Incomplete[] }> {
   const tried = await Promise.allSettled(targets.map(async (target) => ({ target, cloud: await clouds.open(target) })));
   const scanned = tried.flatMap((each) => (each.status === "fulfilled" ? [each.value] : []));
   const incomplete = targets.flatMap(({ provider, scope }, index) => {
@@ -40,7 +46,7 @@ async function openAll(
 export async function scan(
   clouds: Clouds,
   names: readonly string[],
-  staleAfter: string | undefined,
+  { staleAfter, ...keys }: Omit<ScanOptions, "signal">,
 ): Promise<ScanReport> {
   const targets = names.map((name) => parseTarget(clouds.settings.providers, name));
   const named = names.find((_, index) => targets[index]?.id !== undefined);
@@ -49,12 +55,15 @@ export async function scan(
     throw new InputError("bad-scan", `${what}. teardown scan takes providers, such as aws@eu-west-1 or kubernetes.`);
   }
   const view: View = { ...viewOf(optionsOf({ stale: true, staleAfter }), targets), look: new Map() };
-  const { scanned, incomplete } = await openAll(clouds, targets);
+  const filter = filterOf(parseRequest({ ...keys, targets: [...names] }));
+  const scopes = await expandScopes(clouds, targets, view);
+  const { scanned, incomplete } = await openAll(clouds, scopes.targets);
+  incomplete.push(...scopes.incomplete);
   const distinct = [...new Set(scanned.map(({ cloud }) => cloud))];
   const inventories = (await Promise.all(distinct.map((cloud) => inventoriesOf(cloud, view, incomplete)))).flat();
   const listings = await Promise.all(
     scanned.map(async ({ target, cloud }) => {
-      const kinds = kindsIn(cloud.provider, target);
+      const kinds = kindsAt(cloud.provider, target);
       const selectable = kinds.filter(({ selectedBy }) => selectedBy?.includes("stale"));
       // A search for the stale fails if it cannot tell about one. That must be said, and must not hide the rest.
       const [stale, leaked] = await Promise.all([
@@ -62,18 +71,21 @@ export async function scan(
         listKinds(cloud, kinds, view, (kind) => suspects(cloud, kind, inventories, view)),
       ]);
       const unlisted = new Map([...leaked.incomplete, ...stale.incomplete].map((each) => [each.what, each]));
-      return { ...leaked, cloud, found: [...stale.found, ...leaked.found], incomplete: [...unlisted.values()] };
+      const all = { ...leaked, found: [...stale.found, ...leaked.found], incomplete: [...unlisted.values()] };
+      return { ...(target.isOneOfMany ? asOneGap(cloud, all) : all), cloud };
     }),
   );
   const leaks = new Map<string, Leak>();
   for (const { cloud, found } of listings) {
-    for (const seen of found) {
+    for (const seen of found.filter((each) => isWanted(each, filter))) {
       const leak = leakOf(seen, cloud.clock.now(), view.options.staleAfterMs);
       const evidence = [...new Set([leaks.get(seen.address)?.evidence, leak?.evidence])].filter(Boolean).join("; ");
       if (leak) leaks.set(seen.address, { ...leak, evidence });
     }
   }
-  const warnings = new Map(listings.flatMap((listing) => listing.warnings ?? []).map((each) => [each.message, each]));
+  const warnings = new Map(
+    [scopes, ...listings].flatMap((listing) => listing.warnings ?? []).map((each) => [each.message, each]),
+  );
   return {
     version: 1,
     clouds: distinct.map((cloud) => cloud.record),
@@ -81,6 +93,15 @@ export async function scan(
     incomplete: [...incomplete, ...listings.flatMap((listing) => listing.incomplete)],
     ...(warnings.size > 0 && { warnings: [...warnings.values()] }),
   };
+}
+
+/** A resource that has been loose for a known time is that old. An expiry still counts from its creation. */
+function isWanted(seen: Seen, filter: Filter): boolean {
+  const [born, since] = [ownBirthOf(seen), seen.diagnosis?.since];
+  const timings = [...byExpiry(filter, seen, born), ...byAge(filter, seen, since === undefined ? born : { at: since })];
+  return (
+    !!matchOf(filter, seen.resource) && !exceptionFor(filter, seen) && timings.every(({ state }) => state === "due")
+  );
 }
 
 function leakOf({ address, resource, diagnosis }: Seen, now: number, staleAfterMs: number): Leak | undefined {

@@ -14,6 +14,7 @@ import { fileIdentity, readInput, STDIN } from "../input/files.ts";
 import { planSelection } from "../input/selection.ts";
 import { countFlag, durationFlag } from "../input/values.ts";
 import { providersOf } from "../providers.ts";
+import { writeReports } from "../report-files.ts";
 import { outlinePlan } from "../views/plan-outline.ts";
 import { planText } from "../views/plan-text.ts";
 import { styleFor } from "../views/style.ts";
@@ -85,6 +86,8 @@ export async function run(args: readonly string[], flags: Flags, host: Host): Pr
     const unseen = mustAsk && canAsk(host) && !host.stdout.isTTY;
     const outputs = flags.json ? [host.stderr] : unseen ? [host.stdout, host.stderr] : [host.stdout];
     showPlan(plan, Boolean(saved) && !blocked && !flags.verbose, outputs, flags, host);
+    // This shows now that each file can be written, and leaves something to read if the run is refused or killed.
+    await writeReports(plan, blocked ? undefined : {}, flags, host, saved);
     if (blocked) {
       throw new RefusedError(
         "blocked",

@@ -1,19 +1,22 @@
-import { InputError } from "../../index.ts";
+import { InputError, sweepReport } from "../../index.ts";
 import { systemClock } from "../../model/clock.ts";
 import { localUser } from "../../model/local-user.ts";
 import { command } from "../../model/text.ts";
 import { openEngine } from "../engine.ts";
 import { EXIT } from "../exit.ts";
 import type { Flags } from "../flags.ts";
-import { type Host, printLines, toJson } from "../host.ts";
+import { type Host, printLines } from "../host.ts";
 import { configPath, loadGuards } from "../input/config.ts";
 import { writeOutput } from "../input/files.ts";
 import { planSelection } from "../input/selection.ts";
+import { planJson } from "../plan-json.ts";
 import { providersOf } from "../providers.ts";
+import { writeReports } from "../report-files.ts";
 import { planMarkdown } from "../views/plan-markdown.ts";
 import { outlinePlan } from "../views/plan-outline.ts";
 import { planText } from "../views/plan-text.ts";
 import { styleFor } from "../views/style.ts";
+import { nextSections } from "../views/sweep-report.ts";
 
 export async function run(args: readonly string[], flags: Flags, host: Host): Promise<number> {
   const format = flags.format ?? (flags.json ? "json" : "text");
@@ -21,12 +24,16 @@ export async function run(args: readonly string[], flags: Flags, host: Host): Pr
   const planned = await planSelection(openEngine(flags, host, await loadGuards(flags, host)), args, flags, host);
   const at = new Date((host.engine?.clock ?? systemClock).now()).toISOString();
   const plan = flags.out ? { ...planned, made: { at, by: localUser() } } : planned;
-  if (flags.out) await writeOutput(flags.out, toJson(plan), [flags.file, flags.fromTerraform, configPath(flags, host)]);
+  const json = flags.out || format === "json" ? planJson(plan) : "";
+  if (flags.out) await writeOutput(flags.out, json, [flags.file, flags.fromTerraform, configPath(flags, host)]);
+  await writeReports(plan, undefined, flags, host);
 
   if (format === "json") {
-    host.stdout.write(toJson(plan));
+    host.stdout.write(json);
   } else {
-    const outline = outlinePlan(plan, { verbose: flags.verbose, providers: providersOf(host) });
+    const own = outlinePlan(plan, { verbose: flags.verbose, providers: providersOf(host) });
+    const next = plan.request.expiringWithin ? nextSections(sweepReport(plan), flags.verbose) : [];
+    const outline = { ...own, sections: [...own.sections, ...next] };
     const lines = format === "markdown" ? planMarkdown(outline) : planText(outline, styleFor(host.stdout, host.env));
     printLines(host.stdout, lines);
   }

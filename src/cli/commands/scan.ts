@@ -1,13 +1,15 @@
-import type { ScanReport } from "../../index.ts";
+import { InputError, type ScanReport } from "../../index.ts";
 import type { Leak } from "../../model/api.ts";
 import { formatDuration } from "../../model/duration.ts";
+import { MAX_ADDRESSES } from "../../model/request.ts";
 import { command, formatSize, plural, printable } from "../../model/text.ts";
 import { openEngine } from "../engine.ts";
 import { EXIT } from "../exit.ts";
 import type { Flags } from "../flags.ts";
 import { type Host, printLines, toJson } from "../host.ts";
 import { configPath, loadGuards } from "../input/config.ts";
-import { writeOutput } from "../input/files.ts";
+import { fitsLimit, limitOf, writeOutput } from "../input/files.ts";
+import { withFilterFlags } from "../input/filter.ts";
 import { durationFlag } from "../input/values.ts";
 import { planText } from "../views/plan-text.ts";
 import { incompleteSection, section } from "../views/sections.ts";
@@ -37,7 +39,7 @@ function reportLines({ clouds, leaks, incomplete, warnings = [] }: ScanReport, s
 }
 
 /** Each target under a comment that gives its evidence. A JSON string is also a YAML one. */
-function specText({ clouds, leaks }: ScanReport): string {
+function specText({ clouds, leaks }: ScanReport, except: readonly string[] | undefined): string {
   const comment = (leak: Leak): string =>
     [leak.name, leak.sizeGiB === undefined ? "" : formatSize(leak.sizeGiB), evidenceOf(leak)]
       .filter(Boolean)
@@ -45,6 +47,8 @@ function specText({ clouds, leaks }: ScanReport): string {
   return [
     ...clouds.map((cloud) => `# Found by teardown scan in ${printable(describeCloud(cloud))}`),
     "# An unused resource may still be wanted. Remove the lines of those to keep, then pass this file to teardown plan -f.",
+    // The scan has left these out, but only a plan can protect their parts and dependencies too.
+    ...(except ? [`except: ${printable(JSON.stringify(except))}`] : []),
     leaks.length > 0 ? "targets:" : "targets: []",
     ...leaks.flatMap((leak) => [
       `  # ${printable(comment(leak))}`,
@@ -57,11 +61,27 @@ function specText({ clouds, leaks }: ScanReport): string {
   ].join("\n");
 }
 
+async function writeSpec(path: string, report: ScanReport, flags: Flags, host: Host): Promise<void> {
+  const text = specText(report, flags.except);
+  if (report.leaks.length > MAX_ADDRESSES || !fitsLimit(text, "spec")) {
+    throw new InputError(
+      "too-large",
+      `The scan found ${report.leaks.length} resources, and plan reads a spec of at most ${MAX_ADDRESSES} targets and ${limitOf("spec")}, so ${path} was not written. ` +
+        "Scan one kind at a time, as in aws:volume, or narrow the scan with --older-than or --selector.",
+    );
+  }
+  await writeOutput(path, text, [configPath(flags, host)]);
+}
+
 export async function run(clouds: readonly string[], flags: Flags, host: Host): Promise<number> {
   durationFlag("--stale-after", flags.staleAfter);
   const teardown = openEngine(flags, host, await loadGuards(flags, host));
-  const report = await teardown.scan(clouds, { staleAfter: flags.staleAfter, signal: host.signal });
-  if (flags.out) await writeOutput(flags.out, specText(report), [configPath(flags, host)]);
+  const report = await teardown.scan(clouds, {
+    ...withFilterFlags({}, flags),
+    staleAfter: flags.staleAfter,
+    signal: host.signal,
+  });
+  if (flags.out) await writeSpec(flags.out, report, flags, host);
   if (flags.json) host.stdout.write(toJson(report));
   else printLines(host.stdout, reportLines(report, styleFor(host.stdout, host.env)));
   if (flags.out && report.leaks.length > 0) {

@@ -22,12 +22,21 @@ function causeOf(error: unknown): string {
   return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
 }
 
+export function limitOf(what: keyof typeof MAX_MIB): string {
+  return `${MAX_MIB[what]} MiB`;
+}
+
+/** Whether `readInput` would take this text back. */
+export function fitsLimit(text: string, what: keyof typeof MAX_MIB): boolean {
+  return Buffer.byteLength(text) <= MAX_MIB[what] * MIB;
+}
+
 /** Reads a file, a pipe or `-`, and stops as soon as it is too large. */
 export async function readInput(path: string, what: keyof typeof MAX_MIB, host: Host): Promise<TextFile> {
   const name = path === STDIN ? "standard input" : path;
   const checkSize = (bytes: number): void => {
     if (bytes <= MAX_MIB[what] * MIB) return;
-    throw new InputError("too-large", `${name} is larger than ${MAX_MIB[what]} MiB, the limit for a ${what}.`);
+    throw new InputError("too-large", `${name} is larger than ${limitOf(what)}, the limit for a ${what}.`);
   };
   const chunks: Buffer[] = [];
   let size = 0;
@@ -55,12 +64,17 @@ export function fileIdentity(path: string): string | undefined {
   }
 }
 
-/** Writes what `--out` asked for, but never over one of the command's own inputs. */
-export async function writeOutput(path: string, text: string, inputs: readonly (string | undefined)[]): Promise<void> {
-  if (path === STDIN) throw new InputError("bad-flag", "--out takes a file. Leave it out to print to stdout.");
+/** Writes what `--out` or `--report` asked for, but never over one of the command's own inputs. */
+export async function writeOutput(
+  path: string,
+  text: string,
+  inputs: readonly (string | undefined)[],
+  flag = "--out",
+): Promise<void> {
+  if (path === STDIN) throw new InputError("bad-flag", `${flag} takes a file. Leave it out to print to stdout.`);
   const identity = fileIdentity(path);
   if (identity && inputs.some((input) => input !== undefined && fileIdentity(input) === identity)) {
-    throw new InputError("bad-flag", `--out would overwrite ${path}, which this command reads. Choose another file.`);
+    throw new InputError("bad-flag", `${flag} would overwrite ${path}, which this command reads. Choose another file.`);
   }
   try {
     await writeFile(path, text);

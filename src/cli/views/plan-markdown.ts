@@ -4,14 +4,14 @@ import { moreNote, type Row, type Section } from "./sections.ts";
 import { kindOf } from "./words.ts";
 
 /** Escapes markup and links anywhere, and what would start a heading or a list at the start. */
-function escaped(text: string): string {
+export function escaped(text: string): string {
   return printable(text.trim())
     .replace(/[\\`*_[\]<>&|~$]|:(?=\/\/)|(?<=www)\./g, "\\$&")
     .replace(/^[#+=-]|(?<=^\d+)[.)]/, "\\$&");
 }
 
 /** A code span has no escapes: its fence must be longer than any run of backticks inside it. */
-function code(text: string): string {
+export function code(text: string): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
   const fence = "`".repeat(longest + 1);
   const space = longest > 0 ? " " : "";
@@ -30,7 +30,7 @@ function rowMarkdown({ resource, text, notes = [] }: Row): string[] {
   return [`- ${parts.filter(Boolean).join(": ")}`, ...notes.map((note) => `  - ${escaped(note)}`)];
 }
 
-function sectionMarkdown({ title, rows, more }: Section): string[] {
+export function sectionMarkdown({ title, rows, more }: Section): string[] {
   return ["", `### ${title}`, "", ...rows.flatMap(rowMarkdown), ...(more > 0 ? [`- ${moreNote(more)}`] : [])];
 }
 

@@ -10,7 +10,13 @@ export function isLive(output: Output, env: Host["env"]): boolean {
 }
 
 export function styleFor(output: Output, env: Host["env"]): Style {
-  const coloured = isLive(output, env) && !env.NO_COLOR;
+  return styleOf(isLive(output, env) && !env.NO_COLOR);
+}
+
+/** For a file. */
+export const PLAIN: Style = styleOf(false);
+
+function styleOf(coloured: boolean): Style {
   const paint =
     (on: number, off: number) =>
     (text: string): string =>
