@@ -214,6 +214,8 @@ export interface Kind<Client = unknown, Raw = unknown> {
   readonly category?: Include;
   /** It runs another system's work, as a machine runs a node's. While it waits for that work, it keeps its network. */
   readonly hostsWork?: boolean;
+  /** Many environments may live in one, as in a network. A sweep that spares it still judges each of them by itself. */
+  readonly isCommonGround?: boolean;
   /** It is a store of data, such as a disk or a snapshot. */
   readonly storesData?: boolean;
   /** Other providers know it only by its id, so `lookup` never lets a namesake stand in for it. */

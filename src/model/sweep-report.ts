@@ -59,7 +59,7 @@ export interface SweepReport {
 export type RunProgress = Partial<Pick<Run, "id" | "events" | "result">>;
 
 /** Someone changed their mind while the run was going, which is no fault. */
-const SAVED = ["now-protected", "no-longer-selected", "too-young"];
+const SAVED = ["now-protected", "no-longer-selected"];
 
 function entriesOf(plan: Plan, { events = [], result }: RunProgress): Map<Address, [ReportList, ReportEntry]> {
   const entries = new Map<Address, [ReportList, ReportEntry]>();

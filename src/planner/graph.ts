@@ -1,4 +1,4 @@
-import type { Address } from "../model/address.ts";
+import { type Address, inSameCloud } from "../model/address.ts";
 import { addTo, obtain } from "../model/collections.ts";
 import { addressesIn } from "../model/fact-rules.ts";
 import type { Fact, StepRef } from "../model/facts.ts";
@@ -54,6 +54,11 @@ export class Graph {
   /** It is an attachment, a rule or a relation. */
   isLink(address: Address): boolean {
     return this.#links.has(address);
+  }
+
+  /** It is a part of something in another cloud, as a disk is of its PersistentVolume. */
+  isOwnedElsewhere(address: Address): boolean {
+    return this.to(address, "takes").some(({ as, from }) => as === "part" && !inSameCloud(from, address));
   }
 
   has(address: Address): boolean {

@@ -18,7 +18,7 @@ import {
   type Situation,
 } from "./rules/situation.ts";
 import type { DerivedBirth } from "./sweep/ages.ts";
-import { findReprieves, reprieve } from "./sweep/reprieves.ts";
+import { findReprieves } from "./sweep/reprieves.ts";
 import type { Sifted } from "./sweep/sift.ts";
 import { spareForSweep } from "./sweep/sparing.ts";
 
@@ -66,7 +66,7 @@ export function decideScope(discovered: Sifted): Decision {
       (verdicts.get(stepId(intent.address, intent.goal)) ?? []).map((objection) => [intent, objection] as const),
     );
     for (const [{ address }, objection] of objections)
-      if (objection.effect !== "blocks") spare(address, objection, protectionFor(address, objection, graph));
+      if (objection.effect !== "blocks") spare(address, objection, protectionFor(objection));
     if (filter.isSweep && spared.size === before)
       for (const sparing of spareForSweep([...objections, ...scope.denied], scope)) spare(...sparing);
     if (spared.size > before) continue;
@@ -79,8 +79,7 @@ export function decideScope(discovered: Sifted): Decision {
 }
 
 /** What is kept or left for its own sake must go on working. */
-function protectionFor(address: Address, { code, effect, reason }: Objection, graph: Graph): Protection | undefined {
-  if (code === "too-young") return reprieve(address, graph, reason);
+function protectionFor({ code, effect, reason }: Objection): Protection | undefined {
   const isOwn = code === "precious" || code === "managed" || effect === "leaves";
   return isOwn ? { level: "needed", reason, isByDefault: code === "precious" } : undefined;
 }

@@ -6,14 +6,6 @@ import { durationFlag, joined, withTagFlags } from "./values.ts";
 /** A filter's flags, added to a spec's keys. A key that neither gives is undefined. */
 export function withFilterFlags(spec: FilterKeys = {}, flags: FilterFlags): FilterKeys {
   durationFlag("--older-than", flags.olderThan);
-  const given = {
-    "--selector": flags.selector,
-    "--name": flags.name,
-    "--expired": flags.expired,
-    "--except": flags.except,
-  };
-  const [empty] = Object.entries(given).find(([, values]) => [values].flat().includes("")) ?? [];
-  if (empty) throw new InputError("bad-filter", `${empty} is empty. Is a shell variable unset?`);
   // Any one selector may match, so one more would widen what the spec selects, where people expect it to narrow it.
   const twice = (spec.selectors && flags.selector && "--selector") || (spec.names && flags.name && "--name");
   if (twice)

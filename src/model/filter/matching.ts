@@ -42,14 +42,19 @@ export function matchOf(filter: Filter, resource: Resource): string[] | undefine
 }
 
 /** Why `--except` protects it, if it does. Whoever tags something `Keep=True` means `keep=true`. */
-export function exceptionFor(filter: Filter, seen: Pick<Seen, "kind" | "resource">): string | undefined {
+export function exceptionFor(
+  filter: Filter,
+  seen: Pick<Seen, "kind" | "resource">,
+  isPart = (): boolean => false,
+): string | undefined {
   const { resource } = seen;
   const lower = (texts: readonly string[]): string[] => texts.map((text) => text.trim().toLowerCase());
   const meetsInAnyCase = ({ requirements }: Expression): boolean =>
     requirements.every((each) => isMet({ ...each, values: lower(each.values) }, lower(valuesLike(resource, each.key))));
-  // Every attachment and untagged part would meet `team!=web`, so that holds only for what the filter itself matches.
+  // Every attachment, and every untagged part such as a root disk, would meet `team!=web`. Those follow their owners.
+  const isUntagged = (): boolean => Object.keys(resource.tags ?? {}).every((key) => key.startsWith("teardown-"));
   const applies = ({ requirements }: Expression): boolean =>
-    !requirements.every(onlyExcludes) || (isSelectable(seen) && matchOf(filter, resource) !== undefined);
+    !requirements.every(onlyExcludes) || (isSelectable(seen) && !(isUntagged() && isPart()));
   const exception = filter.exceptions.find((each) => (meets(resource, each) || meetsInAnyCase(each)) && applies(each));
   return exception && `it matches --except ${exception.text}`;
 }

@@ -3,7 +3,6 @@
 import { type Address, inSameCloud } from "../../model/address.ts";
 import { PROTECT_TAG } from "../../model/resource.ts";
 import type { Holds } from "../relations.ts";
-import { whyTooYoung } from "../sweep/reprieves.ts";
 import {
   comesOffUsers,
   deprives,
@@ -40,7 +39,7 @@ export function holdersAgainst(intent: Intent, situation: Situation): Objection[
     .filter(({ as }) => !intent.disrupts || as === "lock" || as === "blocker")
     .filter((holds) => !(comesOff && holds.as === "user" && holds.separable));
   const held = all.map((holds) => objectionFrom(holds, intent, situation));
-  const own = [keptAsData, tooYoung, takenUpAgain, notGoingByItself, linkInUse].map((rule) => rule(intent, situation));
+  const own = [keptAsData, takenUpAgain, notGoingByItself, linkInUse].map((rule) => rule(intent, situation));
   return [...own, ...held].filter((each) => each !== undefined);
 }
 
@@ -153,13 +152,6 @@ function keptAsData({ address, origin }: Intent, { graph, options, dooms, rootOf
   const isUnasked = origin === "filter" || origin === "cascade" || owners.length > 0;
   if (precious.include !== "data" && !(isUnasked && owners.every(({ managed }) => managed))) return undefined;
   return keep("precious", undefined, `${precious.reason}; --include ${precious.include} would delete it`);
-}
-
-/** `--older-than` also saves what the filter does not match, but an old environment would take along. */
-function tooYoung({ address, origin }: Intent, { graph, filter }: Situation): Objection | undefined {
-  const seen = origin === "required" || origin === "awaited" ? undefined : graph.nodes.get(address);
-  const reason = seen && whyTooYoung(seen, graph, filter);
-  return reason ? keep("too-young", undefined, reason) : undefined;
 }
 
 /** What an earlier run left is no longer ours once someone has put it to use. */

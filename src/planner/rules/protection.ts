@@ -52,7 +52,8 @@ export function findProtected(graph: Graph, given: ReadonlyMap<Address, Protecti
       for (const { as, to, how, isCopy } of graph.keptBy(address)) {
         // A container that is only emptied is never at risk.
         if (as === "owner" || protections.has(to) || !graph.canBeDeleted(to)) continue;
-        if (isByDefault && (graph.isLink(to) || (isCopy && given.get(by)?.isReprieve))) continue;
+        if (isByDefault && graph.isLink(to)) continue;
+        if (given.get(by)?.isReprieve && (isCopy || graph.isOwnedElsewhere(to))) continue;
         protections.set(to, { level: "needed", reason: `${graph.describe(address)} is kept, and ${how}`, by });
       }
     }

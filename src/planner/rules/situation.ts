@@ -41,7 +41,7 @@ export interface Protection {
   readonly by?: Address;
   /** Nobody asked to keep it: it is data, or a sweep has spared it. It keeps what it needs, but no link to what goes. */
   readonly isByDefault?: boolean;
-  /** A sweep has spared it. Its snapshots are judged by their own age and expiry. */
+  /** A sweep has spared it. It keeps neither its snapshots, nor the disks of claims that are attached to it. */
   readonly isReprieve?: boolean;
 }
 

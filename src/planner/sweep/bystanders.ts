@@ -3,7 +3,7 @@ import type { Address } from "../../model/address.ts";
 import { isSelectable } from "../../model/seen.ts";
 import type { Protection, Situation } from "../rules/situation.ts";
 
-/** Of what the filter chose, all that something which stays still needs. */
+/** Of what is to be deleted, all that something which stays still depends on. `isChosen`: by the filter itself. */
 export function neededByBystanders(
   { graph, dooms, protections }: Pick<Situation, "graph" | "dooms" | "protections">,
   isChosen: (address: Address) => boolean,
@@ -17,6 +17,10 @@ export function neededByBystanders(
       .sort()
       .map((address) => [address, address]),
   );
+  const isAtStake = (address: Address): boolean => {
+    const seen = dooms(address) ? graph.nodes.get(address) : undefined;
+    return isChosen(address) || (!!seen && isSelectable(seen) && !graph.isOwnedElsewhere(address));
+  };
   const needed = new Map<Address, Protection>();
   for (const [from, by] of reached) {
     for (const { as, to, how, isCopy } of graph.keptBy(from)) {
@@ -25,7 +29,7 @@ export function neededByBystanders(
       if (graph.isLink(to) && !(isChosen(to) && protections.has(from))) continue;
       reached.set(to, by);
       const reason = `${graph.describe(from)} is not being deleted, and ${how}`;
-      if (isChosen(to)) needed.set(to, { level: "needed", reason, by, isByDefault: true });
+      if (isAtStake(to)) needed.set(to, { level: "needed", reason, by, isByDefault: true });
     }
   }
   return needed;

@@ -1,20 +1,17 @@
 // What a filter saves. The planner and the check before each change both ask this.
 import type { Address } from "../../model/address.ts";
 import type { Filter } from "../../model/filter/filter.ts";
-import { exceptionFor, matchOf } from "../../model/filter/matching.ts";
+import { exceptionFor } from "../../model/filter/matching.ts";
 import { type Birth, byAge, byExpiry, ownBirthOf, type Timing } from "../../model/filter/timing.ts";
 import type { Seen } from "../../model/seen.ts";
 import type { Graph } from "../graph.ts";
 import type { Protection } from "../rules/situation.ts";
 import { tellsAge } from "./ages.ts";
 
-/**
- * It stays with its parts and needs, but a link from it does not hold on to another environment. What has no creation
- * time, such as a VPC, may be shared by many environments, and so does not save those that are in it.
- */
+/** It stays with its parts and dependencies, but a link from it does not hold on to another environment. */
 export function reprieve(address: Address, graph: Graph, reason: string): Protection {
   return {
-    level: graph.nodes.get(address)?.resource.createdAt ? "protected" : "needed",
+    level: graph.nodes.get(address)?.kind.isCommonGround ? "needed" : "protected",
     reason,
     isByDefault: true,
     isReprieve: true,
@@ -23,15 +20,9 @@ export function reprieve(address: Address, graph: Graph, reason: string): Protec
 
 const saves = ({ state }: Timing): boolean => state === "early" || state === "unreadable";
 
-/** Why `--older-than` saves it, if that is so. */
-export function whyTooYoung(seen: Seen, graph: Graph, filter: Filter): string | undefined {
-  const young = byAge(filter, seen, ownBirthOf(seen)).find(saves);
-  return young && tellsAge(seen, graph) ? young.reason : undefined;
-}
-
 /**
- * What matches `--except`, has not expired, or matches the filter but is too young. An exception or an expiry counts on
- * any resource, since whoever set it need not have set the other tags.
+ * What matches `--except`, has not expired, or is too young. That counts on any resource, whether or not the filter
+ * matches it. Otherwise a narrower filter could delete more.
  */
 export function findReprieves(
   graph: Graph,
@@ -42,9 +33,11 @@ export function findReprieves(
   if (!filter.isSweep && filter.exceptions.length === 0) return reprieves;
   for (const address of [...graph.nodes.keys()].sort()) {
     const seen = graph.nodes.get(address) as Seen;
-    const exception = exceptionFor(filter, seen);
-    const unexpired = byExpiry(filter, seen, ownBirthOf(seen) ?? birthOf(address)).find(saves)?.reason;
-    const reason = unexpired ?? (matchOf(filter, seen.resource) && whyTooYoung(seen, graph, filter));
+    const isPart = (): boolean => graph.to(address, "takes").some(({ as }) => as === "part" || as === "content");
+    const exception = exceptionFor(filter, seen, isPart);
+    const born = ownBirthOf(seen);
+    const young = byAge(filter, seen, born).filter((timing) => saves(timing) && tellsAge(seen, graph));
+    const reason = [...byExpiry(filter, seen, born ?? birthOf(address)), ...young].find(saves)?.reason;
     if (exception) reprieves.set(address, { level: "protected", reason: exception });
     else if (reason && graph.canBeDeleted(address)) reprieves.set(address, reprieve(address, graph, reason));
   }

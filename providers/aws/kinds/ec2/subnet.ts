@@ -5,6 +5,7 @@ import { ec2 } from "../../services/ec2.ts";
 export const subnet = ec2Kind(SUBNETS, {
   name: "subnet",
   summary: "A subnet, with its NAT gateways and unattached interfaces",
+  isCommonGround: true,
   testedOn: "moto",
   needsSecondLook: true,
   ifUnlisted: "fail",

@@ -11,6 +11,7 @@ const optionsIdOf = ({ DhcpOptionsId }: Vpc): string | undefined =>
 export const vpc = ec2Kind(VPCS, {
   name: "vpc",
   summary: "A VPC, with its subnets, groups, tables, gateways, endpoints and target groups",
+  isCommonGround: true,
   testedOn: "moto",
   needsSecondLook: true,
   ifUnlisted: "fail",

@@ -5,6 +5,7 @@ import { SUBNETS } from "../../services/neutron.ts";
 export const subnet = neutronKind(SUBNETS, {
   name: "subnet",
   summary: "A Neutron subnet, with its unattached ports",
+  isCommonGround: true,
   testedOn: "real",
   needsSecondLook: true,
   terraform: ["networking_subnet"],
