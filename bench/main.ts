@@ -11,7 +11,7 @@ const bound = (world: WorldName) => async (): Promise<{ run: Part }> => {
   return { run: ({ seeds }) => againstBound(world, seeds) };
 };
 
-const SHAPES = ["vpc", "cluster", "bucket", "namespace", "pool", "project", "model"];
+const SHAPES = ["vpc", "cluster", "bucket", "namespace", "pool", "project", "model", "sweep"];
 const growth = (shape: string) => async (): Promise<{ run: Part }> => {
   const { atTenTimes } = await import("./growth/growth.ts");
   return { run: () => atTenTimes(shape) };
@@ -31,6 +31,8 @@ const PARTS: Record<string, () => Promise<{ run: Part }>> = {
   kubectl: () => import("./peers/kubectl.ts"),
   ...Object.fromEntries(SHAPES.map((shape) => [`growth:${shape}`, growth(shape)])),
   "growth:engine": () => import("./growth/engine.ts"),
+  regions: () => import("./sandbox/regions.ts"),
+  runs: () => import("./runs.ts"),
   help: () => import("./help.ts"),
 };
 

@@ -102,6 +102,25 @@ function jujuModel(world: World, size: number): Work {
   return { clouds: [sandbox], providers: [juju()], request: { targets: ["juju@maas:model/admin/shop"] }, survivors };
 }
 
+/** Every other environment has expired, and half of each sort are in one VPC that they share. */
+function sweep(world: World, size: number): Work {
+  const cloud = new AwsSandbox(world);
+  const builders = [cloud.build, cloud.buildIn("us-east-1")];
+  const shared = builders.map((build) => build.vpc());
+  const add = (expires: string): void => {
+    for (const index of range(size / 2)) {
+      const [build, tags] = [builders[index % 2]!, { env: `${expires}-${index}`, expires }];
+      const vpc = index % 4 < 2 ? shared[index % 2]! : build.vpc({ tags });
+      build.instance({ subnet: build.subnet({ vpc, tags }), groups: [build.securityGroup({ vpc, tags })], tags });
+    }
+  };
+  add("2031-01-01");
+  const survivors = cloud.items().length;
+  add("2029-12-01");
+  const request = { targets: ["aws@*"], selectors: ["env"], expired: "expires" };
+  return { clouds: [cloud], providers: [aws()], request, survivors };
+}
+
 export const SHAPES: Readonly<Record<string, Shape>> = {
   vpc: { unit: "machines and their VPC", size: 50, build: machinesInVpc },
   cluster: { unit: "nodes and their EKS cluster", size: 50, build: awsCluster },
@@ -110,4 +129,5 @@ export const SHAPES: Readonly<Record<string, Shape>> = {
   pool: { unit: "nodes of a pool, five pods on each", size: 50, build: drain },
   project: { unit: "machines in an OpenStack project", size: 50, build: project },
   model: { unit: "related applications in a Juju model", size: 50, build: jujuModel },
+  sweep: { unit: "environments in two regions, half of them expired", size: 60, build: sweep },
 };

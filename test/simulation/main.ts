@@ -2,7 +2,7 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { parseArgs } from "node:util";
-import { FIRST_FREE_SEED } from "./fixed-seeds.ts";
+import { FIRST_FREE_SEED, FIRST_SWEEP_SEED } from "./fixed-seeds.ts";
 import { describeFailure, draw, type Report, simulate, WORLD_NAMES } from "./simulate.ts";
 
 const USAGE =
@@ -23,7 +23,9 @@ function readArguments() {
     if (Object.values(values).some((value) => !/^[1-9]\d{0,8}$/.test(value)))
       throw new Error("Give whole numbers from 1 up.");
     if (values.seed && (Object.keys(values).length > 1 || world)) throw new Error("--seed goes alone.");
-    const first = Number(values.from ?? (world.startsWith("free") ? FIRST_FREE_SEED : 1));
+    const first = Number(
+      values.from ?? (world.startsWith("free") ? FIRST_FREE_SEED : world.startsWith("sweep") ? FIRST_SWEEP_SEED : 1),
+    );
     const seeds = Array.from({ length: Number(values.seeds ?? 500) }, (_, index) => first + index);
     return {
       seed: values.seed && Number(values.seed),

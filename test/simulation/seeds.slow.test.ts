@@ -2,7 +2,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { FIXED_FREE_SEEDS, FIXED_SEEDS } from "./fixed-seeds.ts";
+import { FIXED_FREE_SEEDS, FIXED_SEEDS, FIXED_SWEEP_SEEDS } from "./fixed-seeds.ts";
 
 const FAULTS = [
   ...["throttle", "server-error", "lost-reply", "hang", "proxy-page", "stale", "omit", "shift", "expired-token"],
@@ -30,8 +30,10 @@ test("the fixed seeds meet every fault, and keep every promise", async () => {
   expect(keysOf(output, "commands by exit code")).toEqual(new Set(["0", "1", "2", "3", "4", "130", "137"]));
 });
 
-test("so do those of free", async () => {
-  const { length } = FIXED_FREE_SEEDS;
-  const output = await run("npm", "run", "simulate", "--", "--seeds", length, "--world", "free", "--processes", 2);
+test.each([
+  ["free", FIXED_FREE_SEEDS],
+  ["sweep", FIXED_SWEEP_SEEDS],
+])("so do those of %s", async (world, { length }) => {
+  const output = await run("npm", "run", "simulate", "--", "--seeds", length, "--world", world, "--processes", 2);
   expect(output).toContain(`${length} of ${length} seeds passed`);
 });

@@ -14,7 +14,7 @@ import { createTeardown, type Plan, type Teardown, type TeardownOptions } from "
 import { sleep } from "../../src/model/clock.ts";
 import { Dice } from "./dice.ts";
 import { DRIVERS, type Ending, type Memory, type Terminal } from "./drivers.ts";
-import { FIRST_FREE_SEED } from "./fixed-seeds.ts";
+import { FIRST_FREE_SEED, FIRST_SWEEP_SEED } from "./fixed-seeds.ts";
 import { Meddler } from "./meddler.ts";
 import { Oracle, type Violation } from "./oracle.ts";
 import { SimulatedProcess } from "./process.ts";
@@ -30,6 +30,7 @@ import { generators as jujuWorlds } from "./worlds/juju.ts";
 import { generators as kubernetesWorlds } from "./worlds/kubernetes.ts";
 import { generators as mixedWorlds } from "./worlds/mixed.ts";
 import { generators as openstackWorlds } from "./worlds/openstack.ts";
+import { expiredPreviews } from "./worlds/sweep.ts";
 
 const GENERATORS = {
   openstack: openstackWorlds,
@@ -38,6 +39,7 @@ const GENERATORS = {
   aws: awsWorlds,
   mixed: mixedWorlds,
   free: freeWorlds,
+  sweep: [expiredPreviews],
 };
 const WEIGHTS = { openstack: 25, kubernetes: 37, aws: 26, juju: 11, mixed: 1 };
 // A whole AWS cluster is the dearest world, so it takes a fixed share of the seeds.
@@ -80,9 +82,9 @@ export interface Report {
 export function draw(seed: number) {
   // Neighbouring seeds must not share a stream with the world, which uses the seed itself and the next.
   const dice = new Dice(seededRandom(Math.imul(seed, 0x85ebca6b) ^ 0x5bd1e995));
-  const isFree = seed >= FIRST_FREE_SEED;
-  const isCluster = !isFree && seed % CLUSTER_EVERY === 0;
-  const provider = isFree ? "free" : isCluster ? "aws" : dice.weighted(WEIGHTS);
+  const own = seed >= FIRST_SWEEP_SEED ? "sweep" : seed >= FIRST_FREE_SEED ? "free" : undefined;
+  const isCluster = !own && seed % CLUSTER_EVERY === 0;
+  const provider = own ?? (isCluster ? "aws" : dice.weighted(WEIGHTS));
   const generate = isCluster ? wholeCluster : dice.pick(GENERATORS[provider]);
   const timeScale = dice.pick(TIME_SCALES);
   return { dice, generate, name: `${provider} ${generate.name}`, timeScale, schedule: drawSchedule(dice) };

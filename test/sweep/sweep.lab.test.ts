@@ -53,9 +53,9 @@ test("moto: thirty environments in three regions, with a shared VPC and two exce
   const [first] = regions as [Moto];
   first.wire.regions = names;
   const purpose = unique("preview");
-  // It has expired itself, but some of its tenants have not.
+  // It has expired itself, and so have its two empty subnets, but some of its tenants have not.
   const shared = await first.network({ purpose, env: "shared", expires: day(-1) });
-  const doomed = new Set<string>();
+  const doomed = new Set<string>(shared.subnets);
 
   async function build({ index, tags, isExcepted, goes }: (typeof ENVIRONMENTS)[number]) {
     const { ec2, tag, group } = regions[index % 3]!;
@@ -123,8 +123,8 @@ test("OpenStack: servers on a shared network, through every entry of clouds.yaml
   await probe.expect(`PUT ${network.path}/tags`, 200, {
     body: { tags: [`purpose=${purpose}`, "env=shared", `expires=${day(-1)}`] },
   });
-  const environments = ENVIRONMENTS.slice(0, process.env.TEARDOWN_LAB_LARGE ? undefined : 8);
-  if (environments.length > 8) {
+  const environments = ENVIRONMENTS.slice(0, process.env.TEARDOWN_LAB_LARGE ? undefined : 4);
+  if (environments.length > 4) {
     const quota_set = { instances: -1, cores: -1, ram: -1 };
     await probe.expect(`PUT nova/os-quota-sets/${lab.id}`, 200, { as: "admin", body: { quota_set } });
   }
