@@ -3,6 +3,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: teardowns.teardown-orchestrator.internal
+  annotations:
+    # Deleting the CRD would delete every Teardown.
+    helm.sh/resource-policy: keep
 spec:
   group: teardown-orchestrator.internal
   scope: Cluster
@@ -17,11 +20,14 @@ spec:
       subresources:
         status: {}
       additionalPrinterColumns:
+        - { name: Targets, type: string, jsonPath: .status.targets }
         - { name: Phase, type: string, jsonPath: .status.phase }
-        - { name: Done, type: integer, jsonPath: .status.stepsDone }
-        - { name: Steps, type: integer, jsonPath: .status.steps }
+        - { name: Deleted, type: integer, jsonPath: .status.deleted }
+        - { name: Planned, type: integer, jsonPath: .status.deletions }
         - { name: Plan, type: string, jsonPath: .status.planId }
         - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
+        - { name: Done, type: integer, jsonPath: .status.stepsDone, priority: 1 }
+        - { name: Steps, type: integer, jsonPath: .status.steps, priority: 1 }
         - { name: Message, type: string, jsonPath: .status.message, priority: 1 }
       schema:
         openAPIV3Schema:
@@ -220,6 +226,9 @@ spec:
                       message: { type: string }
                       observedGeneration: { type: integer, format: int64 }
                       lastTransitionTime: { type: string, format: date-time }
+                targets:
+                  description: The first target, and how many others there are.
+                  type: string
                 planId:
                   description: A digest of what the plan would do, and the name to approve it by.
                   type: string
@@ -246,6 +255,14 @@ spec:
                           name: { type: string }
                           reason: { type: string }
                     omittedSteps: { type: integer }
+                    notFound:
+                      description: The targets that do not exist, and where the operator looked for them.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          target: { type: string }
+                          lookedIn: { type: string }
                     kept:
                       type: array
                       items:
@@ -259,6 +276,12 @@ spec:
                       items: { type: string }
                 steps: { type: integer }
                 stepsDone: { type: integer }
+                deletions:
+                  description: How many resources and links the plan deletes.
+                  type: integer
+                deleted:
+                  description: How many of those were seen to be gone.
+                  type: integer
                 obstacles:
                   description: What blocks the plan, or what is stuck.
                   type: array
@@ -274,5 +297,5 @@ spec:
                 startedAt: { type: string, format: date-time }
                 completedAt: { type: string, format: date-time }
                 state:
-                  description: The whole plan and its progress, as gzipped JSON in base64. It is dropped when done.
+                  description: The sealed plan and its progress, as gzipped JSON in base64. It is dropped when done.
                   type: string

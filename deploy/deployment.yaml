@@ -1,3 +1,29 @@
+# Rendered from deploy/chart by `npm run manifests`. Change the chart, and not this file.
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: teardown-controller
+  namespace: teardown-system
+spec:
+  # With minAvailable, a single replica would block the drain of its own node.
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: teardown
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: teardown-controller
+  namespace: teardown-system
+  labels:
+    app.kubernetes.io/name: teardown
+spec:
+  selector:
+    app.kubernetes.io/name: teardown
+  ports:
+    - { name: http, port: 8080, targetPort: http }
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -29,9 +55,11 @@ spec:
               app.kubernetes.io/name: teardown
       containers:
         - name: controller
-          image: teardown
-          # It refuses to start until kustomization.yaml adds an --allow.
-          args: [controller, --listen=0.0.0.0:8080, --namespace=$(POD_NAMESPACE)]
+          image: teardown:0.1.0
+          args:
+            - controller
+            - --listen=0.0.0.0:8080
+            - --namespace=$(POD_NAMESPACE)
           env:
             - name: POD_NAMESPACE
               valueFrom:
@@ -51,8 +79,11 @@ spec:
             httpGet: { path: /readyz, port: http }
             timeoutSeconds: 5
           resources:
-            requests: { cpu: 100m, memory: 256Mi }
-            limits: { memory: 1Gi }
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 100m
+              memory: 256Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -4,6 +4,9 @@ resources:
   - crd.yaml
   - rbac.yaml
   - deployment.yaml
+  # - credentials-rbac.yaml
+  # - clusters-rbac.yaml
+  # - monitoring.yaml
   # - sweep-rbac.yaml
   # - sweep-delete-rbac.yaml
 images:
@@ -11,7 +14,7 @@ images:
   - name: teardown
     newName: registry.example/teardown
     newTag: 0.1.0
-# Name the clouds that the operator may use:
+# The operator does not start until you name the clouds that it may use:
 # patches:
 #   - target: { kind: Deployment }
 #     patch: |

@@ -1,5 +1,4 @@
-# The least that the operator needs for Teardowns of cloud resources and for Machine hooks. It reads no Secret, and
-# deletes nothing in the cluster but its own Leases. docs/operator.md says what the sweep and Kubernetes targets add.
+# Rendered from deploy/chart by `npm run manifests`. Change the chart, and not this file.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -24,23 +23,33 @@ rules:
   - apiGroups: [teardown-orchestrator.internal]
     resources: [teardowns/status]
     verbs: [update]
-  # Only for --machines.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
   - apiGroups: [cluster.x-k8s.io, machine.openshift.io]
     resources: [machines]
     verbs: [list, watch, get, patch]
+  # For the condition TeardownReady.
+  - apiGroups: [cluster.x-k8s.io, machine.openshift.io]
+    resources: [machines/status]
+    verbs: [patch]
   # Nothing is deleted for a Machine whose Cluster is paused.
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters]
     verbs: [get]
-  - apiGroups: [""]
-    resources: [events]
-    verbs: [create]
+  # These say where a Machine's cloud is.
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [awsclusters, openstackclusters, openstackmachines, openstackservers]
+    verbs: [get]
+  - apiGroups: [controlplane.cluster.x-k8s.io]
+    resources: [awsmanagedcontrolplanes]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: teardown-controller
-roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: teardown-controller }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "teardown-controller" }
 subjects:
   - { kind: ServiceAccount, name: teardown-controller, namespace: teardown-system }
 ---
@@ -53,6 +62,18 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [list, create, update, delete]
+  # The key that seals stored plans. RBAC cannot limit a create to one name.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [teardown-state-key]
+    verbs: [get]
+  # Plans that are too large for their objects.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, create, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -1,3 +1,4 @@
+# Rendered from deploy/chart by `npm run manifests`. Change the chart, and not this file.
 # What --sweep-delete needs, beside sweep-rbac.yaml. Without `patch`, it cannot remove a finalizer.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -12,6 +13,6 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: teardown-sweep-delete
-roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: teardown-sweep-delete }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "teardown-sweep-delete" }
 subjects:
   - { kind: ServiceAccount, name: teardown-controller, namespace: teardown-system }

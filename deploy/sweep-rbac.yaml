@@ -1,3 +1,4 @@
+# Rendered from deploy/chart by `npm run manifests`. Change the chart, and not this file.
 # What --sweep needs. It only reads.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -20,6 +21,6 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: teardown-sweep
-roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: teardown-sweep }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "teardown-sweep" }
 subjects:
   - { kind: ServiceAccount, name: teardown-controller, namespace: teardown-system }

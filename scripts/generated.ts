@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { z } from "zod";
 import { planSchema } from "../src/model/plan-schema.ts";
 import { requestSchema } from "../src/model/request.ts";
@@ -14,6 +15,8 @@ function jsonSchema(name: string, schema: z.ZodType): string {
 /** The committed files that are made from the code. `npm run generate` writes them, and a test finds them current. */
 export const GENERATED: Readonly<Record<string, () => string | Promise<string>>> = {
   "api-report.txt": apiReport,
+  // A chart can read only the files in its own folder.
+  "deploy/chart/files/crd.yaml": () => readFileSync(new URL("../deploy/crd.yaml", import.meta.url), "utf8"),
   "deploy/iam-policy.json": iamPolicy,
   ...KIND_INDEXES,
   "docs/images/machine.svg": demoPicture,

@@ -13,7 +13,7 @@ import { everyRegion } from "./selecting/every-region.ts";
 import { toManagers } from "./selecting/managed-by.ts";
 import { other, parseOtherArn } from "./selecting/other.ts";
 
-export type { AwsCredentials, AwsOptions } from "./api/settings.ts";
+export type { AwsCredentials, AwsOptions, AwsRole } from "./api/settings.ts";
 
 const kinds = assembleKinds(
   [

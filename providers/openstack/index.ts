@@ -26,11 +26,11 @@ const tagsInUse = tagsInUseAmong(kinds);
 /** How long a login and its catalog serve later sessions. */
 const REUSE_MS = 600_000;
 
-export function openstack({ clouds, pageSize }: OpenStackOptions = {}): Provider {
+export function openstack({ clouds, source, pageSize }: OpenStackOptions = {}): Provider {
   const logins = new Map<string, { settings: string; transport: unknown; at: number; knowledge: Knowledge }>();
 
   async function connect(scope: string, runtime: Runtime): Promise<Session<OpenStackClient>> {
-    const config = await loadConfig(scope, runtime, clouds);
+    const config = await loadConfig(scope, runtime, clouds, source);
     const settings = JSON.stringify(config.values);
     const last = logins.get(scope);
     const isSame = last?.settings === settings && last.transport === runtime.transport;

@@ -5,6 +5,10 @@ export interface ControllerFlags extends Flags {
   readonly permit?: readonly string[];
   readonly requireApproval?: boolean;
   readonly machines?: readonly string[];
+  readonly clusters?: readonly string[];
+  readonly credentialsFrom?: readonly string[];
+  readonly allowEndpoint?: readonly string[];
+  readonly capaNamespace?: string;
   readonly sweep?: boolean;
   readonly sweepDelete?: boolean;
   readonly sweepInterval?: string;
@@ -17,6 +21,7 @@ export interface ControllerFlags extends Flags {
 }
 
 const [ALLOWED, SWEEP, REPLICAS] = ["What objects may do:", "Sweep of stale VolumeAttachments:", "Replicas:"];
+const CREDENTIALS = "Each cluster's own credentials:";
 
 export const CONTROLLER_FLAGS: readonly FlagSpec[] = [
   {
@@ -27,7 +32,7 @@ export const CONTROLLER_FLAGS: readonly FlagSpec[] = [
   },
   {
     flags: "--permit <OPTION>",
-    description: "let a Teardown use",
+    description: "let an object use",
     choices: ["force", "unlock", "assumeFenced", "dropFinalizers", "free"],
     repeated: "collect",
     commas: true,
@@ -39,6 +44,29 @@ export const CONTROLLER_FLAGS: readonly FlagSpec[] = [
     description: "hook the Machines that opt in there; * for all namespaces",
     repeated: "collect",
     group: ALLOWED,
+  },
+  {
+    flags: "--clusters <NAMESPACE>",
+    description: "the same for Cluster API Clusters; it needs --credentials-from",
+    repeated: "collect",
+    group: ALLOWED,
+  },
+  {
+    flags: "--credentials-from <NAMESPACE>",
+    description: "log in with the Secret that each Machine or Cluster there names; * for all namespaces",
+    repeated: "collect",
+    group: CREDENTIALS,
+  },
+  {
+    flags: "--allow-endpoint <ENDPOINT>",
+    description: "a URL or an address range that such a Secret may point to",
+    repeated: "collect",
+    group: CREDENTIALS,
+  },
+  {
+    flags: "--capa-namespace <NAME>",
+    description: "where the Secrets of AWSClusterStaticIdentities are (default: capa-system)",
+    group: CREDENTIALS,
   },
   { flags: "--sweep", description: "report them", group: SWEEP },
   { flags: "--sweep-delete", description: "delete them too", group: SWEEP },

@@ -1,5 +1,6 @@
 import {
   InputError,
+  type Plan,
   type Reconciled,
   type ReconcileState,
   RefusedError,
@@ -8,7 +9,9 @@ import {
   type TeardownRequest,
 } from "../index.ts";
 import { parseAddress } from "../model/address.ts";
-import { printable } from "../model/text.ts";
+import type { ReconcileOptions } from "../model/api.ts";
+import { type Dialect, reword } from "../model/dialect.ts";
+import { plural, printable } from "../model/text.ts";
 import type { Metrics } from "./metrics.ts";
 import type { Log } from "./options.ts";
 import { nameOf, type Recorder, type Subject } from "./recorder.ts";
@@ -28,12 +31,12 @@ export type Advance = (
   subject: Subject,
   request: TeardownRequest,
   state: ReconcileState | undefined,
-  signal: AbortSignal,
+  options: Omit<ReconcileOptions, "onEvent">,
 ) => Promise<Reconciled>;
 
 /** `reconcile`, with each change logged and counted under the object that asked for it. */
 export function advanceWith(teardown: Teardown, log: Log, metrics: Metrics): Advance {
-  return (subject, request, state, signal) => {
+  return (subject, request, state, options) => {
     const onEvent = (event: RunEvent): void => {
       const about = { kind: subject.kind, object: nameOf(subject) };
       if (event.type === "warning") log("warn", event.message, about);
@@ -45,22 +48,31 @@ export function advanceWith(teardown: Teardown, log: Log, metrics: Metrics): Adv
       const { provider, kind } = parseAddress(address);
       if (goal === "deleted") metrics.deleted.inc({ provider, kind });
     };
-    return teardown.reconcile(request, state, { signal, onEvent });
+    return teardown.reconcile(request, state, { ...options, onEvent });
   };
 }
 
-export function standingOf({ status, state }: Reconciled): Standing {
-  const absent = status.reason === "Done" ? state?.plan.absent[0] : undefined;
-  const note = absent ? printable(` ${absent.target} was not found in ${absent.lookedIn}.`) : "";
-  return { phase: status.reason, message: `${status.message}${note}` };
+/** A sentence, with a space before it, about the targets that a plan did not find. Empty if it found them all. */
+export function absenceIn({ absent: [first, ...others] }: Plan): string {
+  if (!first) return "";
+  const what = first.filter === undefined ? `${first.target} was not found` : `Nothing of ${first.target} matched`;
+  const more = others.length > 0 ? ` The same is true of ${plural(others.length, "other target")}.` : "";
+  return printable(` ${what} in ${first.lookedIn}.${more}`);
+}
+
+export function standingOf({ done, status, state }: Reconciled, dialect: Dialect): Standing {
+  // The operator never widens a stored plan by itself, so the user must be told how to have a new one made.
+  const needsNewPlan = status.reason === "Stuck" && /plan again/i.test(status.message);
+  const ending = done ? absenceIn(state.plan) : needsNewPlan ? ` ${dialect.afresh}.` : "";
+  return { phase: status.reason, message: `${reword(status.message, dialect)}${ending}` };
 }
 
 /** An error that is the object's own affair, as its standing. Any other is thrown again. */
-export function rejectionOf(error: unknown): Standing {
+export function rejectionOf(error: unknown, dialect: Dialect): Standing {
   if (!(error instanceof InputError || error instanceof RefusedError)) throw error;
   return {
     phase: error instanceof InputError ? "Invalid" : "Refused",
-    message: printable(error.message).slice(0, 2000),
+    message: printable(reword(error.message, dialect)).slice(0, 2000),
   };
 }
 

@@ -1,16 +1,22 @@
-import { createTeardown, type Logger, type TeardownOptions } from "../index.ts";
 import { formatAddress } from "../model/address.ts";
 import { systemClock } from "../model/clock.ts";
-import { type Advance, advanceWith } from "./advance.ts";
+import { Clusters } from "./clusters/handler.ts";
+import { ClusterHolds } from "./clusters/holds.ts";
+import { Logins } from "./credentials/logins.ts";
 import { Election } from "./election.ts";
 import { serveEndpoints } from "./endpoints.ts";
-import { MACHINE_APIS } from "./machine-hooks.ts";
-import { Machines } from "./machines.ts";
+import { Engines } from "./engines.ts";
+import type { HookContext } from "./hooked-objects.ts";
+import type { Informer, Watched } from "./informer.ts";
+import { Machines } from "./machines/handler.ts";
+import { clusterApi, openShift } from "./machines/hooks.ts";
 import { Metrics } from "./metrics.ts";
+import { Objects } from "./objects.ts";
 import type { ControllerOptions } from "./options.ts";
 import { openOwnCluster } from "./own-cluster.ts";
 import { confine } from "./policy.ts";
 import { createRecorder } from "./recorder.ts";
+import { States } from "./state/store.ts";
 import { Sweep } from "./sweep.ts";
 import { Teardowns } from "./teardowns.ts";
 import { Worker } from "./worker.ts";
@@ -21,53 +27,55 @@ const API_DEADLINE_MS = 20_000;
 const SHUTDOWN_GRACE_MS = 10_000;
 const WEDGED_AFTER_MS = 120_000;
 
-function openEngine(options: ControllerOptions, metrics: Metrics, overrides: Partial<TeardownOptions> = {}): Advance {
-  const { engine, allow, log } = options;
-  const logger: Logger = {
-    debug(message, fields = {}) {
-      if (fields.outcome) metrics.requests.inc({ cloud: fields.cloud ?? "", outcome: fields.outcome });
-      log("debug", message, fields);
-    },
-  };
-  const teardown = createTeardown({
-    ...engine,
-    providers: confine(engine.providers, allow),
-    logger,
-    advice: "flags",
-    ...overrides,
+type Watch = Pick<Informer<Watched>, "name" | "state" | "objects" | "run">;
+
+/** Adds the handlers of Machines and Clusters to the worker. Returns their informers. */
+function addHooks(worker: Worker, context: HookContext, options: ControllerOptions): Watch[] {
+  const { machineNamespaces = [], clusterNamespaces = [] } = options;
+  const ofClusterApi = new Machines(context, clusterApi, machineNamespaces);
+  const machines = [
+    ...(machineNamespaces.length + clusterNamespaces.length > 0 ? [ofClusterApi] : []),
+    ...(machineNamespaces.length > 0 ? [new Machines(context, openShift, machineNamespaces)] : []),
+  ];
+  for (const handler of machines) worker.add(handler);
+  const informers = machines.map(({ informer }) => informer);
+  if (clusterNamespaces.length === 0) return informers;
+  const clusters = new Clusters(context, ofClusterApi.informer, clusterNamespaces);
+  ofClusterApi.holds = new ClusterHolds(ofClusterApi.informer, clusters.informer, context.objects, clusterNamespaces);
+  worker.add(clusters, (cluster) => {
+    for (const machine of clusters.machinesOf(cluster)) worker.wake(ofClusterApi, machine);
   });
-  return advanceWith(teardown, log, metrics);
+  return [...informers, clusters.informer];
 }
 
 /** Runs the operator until `signal` aborts. It resolves once its leases are released and its sockets closed. */
 export async function runController(options: ControllerOptions): Promise<void> {
-  const { engine, allow, leases, log, listen, signal, machineNamespaces: namespaces = [] } = options;
+  const { engine, allow, leases, log, listen, signal, permit = [] } = options;
   const { clock = systemClock, random = Math.random, providers } = engine;
   const metrics = new Metrics();
-  const advance = openEngine(options, metrics);
+  const engines = new Engines(options, metrics);
   const { api, context: scope } = openOwnCluster(engine, API_DEADLINE_MS);
   // A renewal must not queue behind hundreds of other writes.
   const { api: leaseApi } = openOwnCluster(engine, leases.durationMs / 2);
   const election = new Election(leaseApi, clock, log, leases);
   const record = createRecorder(api, clock, log, leases.identity);
-  const context = { api, clock, random, log, metrics, election, record, advance, providers, namespaces };
+  const objects = new Objects(api, clock);
+  const states = new States(api, log, leases);
+  const logins = new Logins(objects, engines, options.credentials);
+  const shared = { engines, logins, objects, states, providers, permit };
+  const context = { api, clock, random, log, metrics, election, record, ...shared };
 
-  const teardowns = new Teardowns(context, advance, record, options);
-  const machines = namespaces.length > 0 ? MACHINE_APIS.map((machineApi) => new Machines(context, machineApi)) : [];
-  const informers = [teardowns, ...machines].map(({ informer }) => informer);
+  const teardowns = new Teardowns(context, options.requireApproval ?? false);
   const worker = new Worker(context);
   worker.add(teardowns);
-  for (const handler of machines) worker.add(handler);
+  const informers = [teardowns.informer, ...addHooks(worker, context, options)];
 
   const sweepOf = (settings: NonNullable<ControllerOptions["sweep"]>): Sweep => {
     // The sweep may use this cluster though objects may not, and has its own cap on deletions.
     const cluster = formatAddress({ provider: "kubernetes", scope });
     const guards = { ...engine.guards, maxDeletions: undefined };
-    const own = openEngine(options, metrics, {
-      guards,
-      providers: confine(providers, [...allow, cluster], "unreachable"),
-    });
-    return new Sweep({ ...context, advance: own, cluster }, settings);
+    const { advance } = engines.open({ guards, providers: confine(providers, [...allow, cluster], "unreachable") });
+    return new Sweep({ ...context, advance, cluster }, settings);
   };
   const sweep = options.sweep && sweepOf(options.sweep);
 
@@ -83,6 +91,8 @@ export async function runController(options: ControllerOptions): Promise<void> {
   const endpoints = listen && (await serveEndpoints(listen, { registry: metrics.registry, unready, unhealthy }));
   log("info", "Started.", { identity: leases.identity, context: scope, allow, port: endpoints?.port });
 
+  const mayExist = (uid: string): boolean =>
+    informers.some((each) => each.objects.has(uid) || (each.state !== "synced" && each.state !== "not-served"));
   const drained = new AbortController();
   const updateGauges = (): void => {
     metrics.leader.set(election.leadership() ? 1 : 0);
@@ -103,6 +113,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
       work(),
       election.run(drained.signal, updateGauges),
       sweep?.run(signal),
+      states.run(clock, mayExist, signal),
       ...informers.map((informer) => informer.run(drained.signal)),
     ]);
   } finally {

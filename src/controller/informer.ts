@@ -38,6 +38,7 @@ export class Informer<T extends Watched> {
   readonly objects = new Map<string, T>();
   state: "starting" | "synced" | "not-served" | "failing" = "starting";
   onChange: (object: T, before: T | undefined) => void = () => {};
+  onDelete: (uid: string) => void = () => {};
   readonly #context: InformerContext;
   readonly #versions: readonly ApiResource[];
   #resource: ApiResource;
@@ -87,6 +88,12 @@ export class Informer<T extends Watched> {
     return this.#send(object, "PATCH", "", { ...patch, metadata: { ...patch.metadata, uid, resourceVersion } });
   }
 
+  /** Like `merge`, for the fields of a status that belongs to another controller. */
+  mergeStatus(object: T, status: object): Promise<void> {
+    const { uid, resourceVersion } = object.metadata;
+    return this.#send(object, "PATCH", "/status", { metadata: { uid, resourceVersion }, status });
+  }
+
   /** Like `merge`, but replaces the whole status. */
   setStatus(object: T, status: object): Promise<void> {
     return this.#send(object, "PUT", "/status", { ...object, status });
@@ -97,10 +104,10 @@ export class Informer<T extends Watched> {
     const path = `${objectPath(this.#resource, object.metadata)}${suffix}`;
     try {
       const latest = await this.#context.api.request<T>({ method, path, name, body });
-      if (latest.metadata.uid !== uid) this.objects.delete(uid);
+      if (latest.metadata.uid !== uid) this.#forget(uid);
       else if (this.objects.has(uid)) this.#accept(latest);
     } catch (error) {
-      if (hasClass(error, "gone")) this.objects.delete(uid);
+      if (hasClass(error, "gone")) this.#forget(uid);
       if (hasReason(error, "Conflict") && method !== "GET") await this.#send(object, "GET", "");
       throw error;
     }
@@ -110,6 +117,10 @@ export class Informer<T extends Watched> {
     const known = this.objects.get(object.metadata.uid)?.metadata.resourceVersion;
     // The watch may still be delivering what came before our own write.
     if (!(Number(known) >= Number(object.metadata.resourceVersion))) this.#replace(object);
+  }
+
+  #forget(uid: string): void {
+    if (this.objects.delete(uid)) this.onDelete(uid);
   }
 
   #replace(object: T): void {
@@ -127,7 +138,7 @@ export class Informer<T extends Watched> {
       if (!listing) continue;
       this.#resource = resource;
       const listed = new Set(listing.items.map(({ metadata }) => metadata.uid));
-      for (const uid of this.objects.keys()) if (!listed.has(uid)) this.objects.delete(uid);
+      for (const uid of this.objects.keys()) if (!listed.has(uid)) this.#forget(uid);
       // A list is believed whatever its versions, which fall when etcd is restored.
       for (const object of listing.items) this.#replace(object);
       this.state = "synced";
@@ -135,7 +146,7 @@ export class Informer<T extends Watched> {
     }
     if (this.state !== "not-served") log("info", "The cluster does not serve this resource.", { resource: this.name });
     this.state = "not-served";
-    this.objects.clear();
+    for (const uid of this.objects.keys()) this.#forget(uid);
     return undefined;
   }
 
@@ -149,7 +160,7 @@ export class Informer<T extends Watched> {
       const options = { resourceVersion: from, timeoutSeconds: WATCH_SECONDS, signal: over.signal };
       for await (const { type, object } of await api.watch<T>(this.#resource, options)) {
         version = object.metadata.resourceVersion ?? version;
-        if (type === "DELETED") this.objects.delete(object.metadata.uid);
+        if (type === "DELETED") this.#forget(object.metadata.uid);
         else if (type !== "BOOKMARK") this.#accept(object);
       }
     };

@@ -30,6 +30,20 @@ export interface SweepOptions {
   readonly staleAfter: string;
 }
 
+export interface CredentialOptions {
+  /** The namespaces whose Machines and Clusters use the login in their own Secret, or `*` for all. */
+  readonly namespaces: readonly string[];
+  /** The URLs and address ranges that such a Secret may point to. */
+  readonly endpoints: readonly string[];
+  /** Where the Secrets of AWSClusterStaticIdentities are. Default: `capa-system`. */
+  readonly capaNamespace?: string;
+}
+
+/** Whether a list of namespaces, in which `*` stands for all, has this one. */
+export function covers(namespaces: readonly string[], namespace: string | undefined): boolean {
+  return namespaces.some((each) => each === "*" || each === namespace);
+}
+
 export interface ControllerOptions {
   readonly engine: Omit<TeardownOptions, "logger" | "journals" | "stateDir">;
   /** The clouds that objects may reach, as `provider@scope`, or `provider` for its default scope. */
@@ -39,6 +53,9 @@ export interface ControllerOptions {
   readonly requireApproval?: boolean;
   /** The namespaces whose Machines are hooked, or `*` for all. Default: none. */
   readonly machineNamespaces?: readonly string[];
+  /** The same for Clusters. Each must be among the namespaces of `credentials`. */
+  readonly clusterNamespaces?: readonly string[];
+  readonly credentials?: CredentialOptions;
   readonly sweep?: SweepOptions;
   readonly leases: LeaseOptions;
   /** Where to serve metrics and health. Default: nowhere. */

@@ -102,7 +102,7 @@ export class Sweep {
   async #findStale(signal: AbortSignal): Promise<Stale[]> {
     const { advance, cluster } = this.#context;
     const request = { targets: [`${cluster}:volumeattachment`], stale: true, staleAfter: this.#options.staleAfter };
-    const { state, status } = await advance(SWEEP_AS_SUBJECT, request, undefined, signal);
+    const { state, status } = await advance(SWEEP_AS_SUBJECT, request, undefined, { signal });
     const gap = state?.plan.incomplete[0];
     if (!state || gap) throw new TeardownError("sweep-incomplete", gap?.reason ?? status.message);
     const { steps, blockers, left = [] } = state.plan;
@@ -132,9 +132,9 @@ export class Sweep {
     const { advance, record, metrics } = this.#context;
     const subject = subjectOf(step);
     const request = { targets: [step.address] };
-    const { state, status } = await advance(subject, request, undefined, signal);
+    const { state, status } = await advance(subject, request, undefined, { signal });
     if (status.reason !== "Planned" || !state?.plan.steps.every(({ uid }) => uid === step.uid)) return;
-    const result = await advance(subject, request, state, signal);
+    const result = await advance(subject, request, state, { signal });
     if (!result.done && result.status.reason !== "Deleting") {
       // One that is already being deleted is stuck on its attacher, and asking again would starve the others.
       if (result.status.reason === "Stuck") this.#known.set(step.uid, "asked");

@@ -1,17 +1,28 @@
-import { type Clock, InputError, type ReconcileState, type TeardownRequest } from "../index.ts";
+import {
+  type Clock,
+  InputError,
+  type Plan,
+  type ReconcileState,
+  RefusedError,
+  type TeardownRequest,
+} from "../index.ts";
 import { digest } from "../model/digest.ts";
 import { parseRequest } from "../model/request.ts";
-import { type Advance, AFTER_REJECTION_MS, announce, rejectionOf, type Standing, standingOf } from "./advance.ts";
+import { AFTER_REJECTION_MS, absenceIn, announce, rejectionOf, type Standing, standingOf } from "./advance.ts";
+import type { Engines } from "./engines.ts";
 import { Informer, type InformerContext, type Watched } from "./informer.ts";
-import { type ControllerOptions, GROUP } from "./options.ts";
+import { GROUP, type Power } from "./options.ts";
 import { checkPowers } from "./policy.ts";
 import type { Recorder } from "./recorder.ts";
-import { unpackState } from "./stored-state.ts";
-import { progressOf, type TeardownStatus, timestamp, withStanding } from "./teardown-status.ts";
+import { Adoption } from "./state/adoption.ts";
+import type { StateSlot, States } from "./state/store.ts";
+import { progressOf, SPEC_KEYS, summaryOf, type TeardownStatus, timestamp, withStanding } from "./teardown-status.ts";
 import type { Handler } from "./worker.ts";
 
 // A plan that waits is made again this often, so that what is approved and run is not an old picture.
 const PLAN_LIFE_MS = 5 * 60_000;
+// etcd takes 1.5 MiB for the whole object.
+const MOST_STATE_BYTES = 900_000;
 
 interface StartConditions {
   readonly requireApproval?: boolean;
@@ -21,7 +32,7 @@ interface StartConditions {
 
 interface TeardownObject extends Watched {
   readonly metadata: Watched["metadata"] & { readonly generation?: number };
-  readonly spec?: StartConditions;
+  readonly spec?: StartConditions & { readonly targets?: readonly string[] };
   readonly status?: TeardownStatus;
 }
 
@@ -30,8 +41,6 @@ interface Outcome {
   readonly status: TeardownStatus;
   readonly againMs: number | undefined;
 }
-
-type Policy = Pick<ControllerOptions, "permit" | "requireApproval">;
 
 function requestIn({
   requireApproval: _,
@@ -50,20 +59,27 @@ function isCurrent(state: ReconcileState, request: TeardownRequest): boolean {
   return state.plan.blockers.length === 0 && digest(state.plan.request) === digest(request);
 }
 
+export interface TeardownContext extends InformerContext {
+  readonly record: Recorder;
+  readonly engines: Engines;
+  readonly states: States;
+  readonly permit: readonly Power[];
+}
+
 /** Carries out Teardown objects. Each pass stores what it learnt, and only a later one acts on that. */
 export class Teardowns implements Handler<TeardownObject> {
   readonly informer: Informer<TeardownObject>;
+  readonly #context: TeardownContext;
   readonly #clock: Clock;
-  readonly #advance: Advance;
-  readonly #record: Recorder;
-  readonly #policy: Policy;
+  readonly #adoption: Adoption;
+  readonly #requireApproval: boolean;
 
-  constructor(context: InformerContext, advance: Advance, record: Recorder, policy: Policy) {
+  constructor(context: TeardownContext, requireApproval: boolean) {
     this.informer = new Informer(context, [{ group: GROUP, version: "v1alpha1", plural: "teardowns" }]);
+    this.#context = context;
     this.#clock = context.clock;
-    this.#advance = advance;
-    this.#record = record;
-    this.#policy = policy;
+    this.#adoption = new Adoption(context.states, context.clock);
+    this.#requireApproval = requireApproval;
   }
 
   trigger({ metadata }: TeardownObject): unknown {
@@ -75,49 +91,72 @@ export class Teardowns implements Handler<TeardownObject> {
   }
 
   async pass(object: TeardownObject, signal: AbortSignal): Promise<number | undefined> {
-    const { metadata, status: before = {} } = object;
+    const { metadata, spec, status: before = {} } = object;
     // A finished Teardown must not come back for a namesake.
     if (before.completedAt || metadata.deletionTimestamp) return undefined;
     if (before.startedAt && !(await this.informer.isLatest(object))) return 0;
-    const { standing, status, againMs } = await this.#decide(object, signal).catch(
-      (error): Outcome => ({ standing: rejectionOf(error), status: before, againMs: AFTER_REJECTION_MS }),
+    const slot = this.#context.states.slot([metadata.uid], MOST_STATE_BYTES);
+    const { standing, status, againMs } = await this.#decide(object, slot, signal).catch(
+      (error): Outcome => ({ standing: rejectionOf(error, SPEC_KEYS), status: before, againMs: AFTER_REJECTION_MS }),
     );
-    const after = withStanding(status, standing, metadata.generation, this.#clock.now());
+    const targets = summaryOf(spec?.targets ?? []);
+    const after = withStanding({ ...status, targets }, standing, metadata.generation, this.#clock.now());
     signal.throwIfAborted();
     if (digest(after) !== digest(before)) await this.informer.setStatus(object, after);
-    if (after.phase !== before.phase || after.planId !== before.planId) await announce(this.#record, object, standing);
+    if (after.state !== before.state) await this.#adoption.noteSealed(object);
+    if (after.phase !== before.phase || after.planId !== before.planId)
+      await announce(this.#context.record, object, standing);
+    await slot.tidy(after.state);
     return againMs;
   }
 
-  async #decide(object: TeardownObject, signal: AbortSignal): Promise<Outcome> {
+  async #decide(object: TeardownObject, slot: StateSlot, signal: AbortSignal): Promise<Outcome> {
     const { spec = {}, status = {} } = object;
-    const request = requestIn(spec);
-    checkPowers(request, this.#policy.permit ?? []);
-    const stored = unpackState(status.state);
     const { startedAt, plannedAt = "" } = status;
+    const opened = await slot.open(status.state);
+    if (opened?.isSealed) await this.#adoption.noteSealed(object);
+    else if (opened && startedAt) return this.#adopt(object, opened.state, slot);
+    const stored = opened?.isSealed ? opened.state : undefined;
+    const request = requestIn(spec);
+    checkPowers(request, this.#context.permit);
     if (stored && isCurrent(stored, request)) {
-      const isFresh = this.#clock.now() < Date.parse(plannedAt) + PLAN_LIFE_MS;
-      if (startedAt ? this.#waitFor(spec, status) : isFresh) return this.#startOrWait(spec, status);
+      const current = { ...status, planId: stored.planId };
+      const isWaiting = this.#waitFor(spec, current) !== undefined;
+      // A target that the plan did not find may have appeared while the plan waited.
+      const isFresh =
+        this.#clock.now() < Date.parse(plannedAt) + PLAN_LIFE_MS && (isWaiting || stored.plan.absent.length === 0);
+      if (startedAt ? isWaiting : isFresh) return this.#startOrWait(spec, current, stored.plan);
     }
     // Once it has started, the stored plan may be all that leads to what is left. Before that it can be dropped.
-    const result = await this.#advance(object, request, startedAt ? stored : undefined, signal);
+    const result = await this.#context.engines.own.advance(object, request, startedAt ? stored : undefined, { signal });
     const now = timestamp(this.#clock.now());
-    const next = { ...status, ...progressOf(result), completedAt: result.done ? now : undefined };
-    if (result.status.reason === "Planned") return this.#startOrWait(spec, { ...next, plannedAt: now });
-    return { standing: standingOf(result), status: next, againMs: result.requeueAfterMs };
+    const state = result.done ? undefined : result.state ? await slot.pack(result.state) : status.state;
+    const next = { ...status, ...progressOf(result), state, completedAt: result.done ? now : undefined };
+    if (result.status.reason === "Planned" && result.state)
+      return this.#startOrWait(spec, { ...next, plannedAt: now }, result.state.plan);
+    return { standing: standingOf(result, SPEC_KEYS), status: next, againMs: result.requeueAfterMs };
   }
 
-  #startOrWait(conditions: StartConditions, status: TeardownStatus): Outcome {
+  async #adopt(object: TeardownObject, state: ReconcileState, slot: StateSlot): Promise<Outcome> {
+    if (!(await this.#adoption.accepts(object))) {
+      const message = `status.state does not have the operator's seal for this Teardown, so it was not run. ${SPEC_KEYS.afresh}.`;
+      throw new RefusedError("bad-seal", message);
+    }
+    const standing = { phase: "Deleting", message: "Continuing the plan that an earlier operator stored." };
+    return { standing, status: { ...object.status, state: await slot.pack(state) }, againMs: 0 };
+  }
+
+  #startOrWait(conditions: StartConditions, status: TeardownStatus, plan: Plan): Outcome {
     const wait = this.#waitFor(conditions, status);
-    if (wait) return { ...wait, status };
-    const startedAt = status.startedAt ?? timestamp(this.#clock.now());
-    const standing = { phase: "Planned", message: `Starting plan ${status.planId}.` };
-    return { standing, status: { ...status, startedAt }, againMs: 0 };
+    const { phase, message } = wait?.standing ?? { phase: "Planned", message: `Starting plan ${status.planId}.` };
+    const standing = { phase, message: `${message}${absenceIn(plan)}` };
+    if (wait) return { ...wait, standing, status };
+    return { standing, status: { ...status, startedAt: status.startedAt ?? timestamp(this.#clock.now()) }, againMs: 0 };
   }
 
   #waitFor(conditions: StartConditions, { planId }: TeardownStatus): Omit<Outcome, "status"> | undefined {
     const { requireApproval, approvedPlan, notBefore } = conditions;
-    if ((requireApproval || this.#policy.requireApproval || approvedPlan !== undefined) && approvedPlan !== planId) {
+    if ((requireApproval || this.#requireApproval || approvedPlan !== undefined) && approvedPlan !== planId) {
       const other = approvedPlan === undefined ? "" : "The approved plan is not the current one. ";
       const message = `${other}Review status.plan, then set spec.approvedPlan to "${planId}".`;
       return { standing: { phase: "AwaitingApproval", message }, againMs: PLAN_LIFE_MS };

@@ -52,13 +52,20 @@ export class Worker {
     this.aliveAt = context.clock.now();
   }
 
-  add<T extends Watched>(typed: Handler<T>): void {
+  /** `onTrigger` is told on every replica, whichever of them has the object. */
+  add<T extends Watched>(typed: Handler<T>, onTrigger?: (object: T) => void): void {
     const handler = typed as unknown as Handler;
     const triggerOf = (object: Watched): string => JSON.stringify(handler.trigger(object));
     this.#handlers.push(handler);
     handler.informer.onChange = (object, before) => {
-      if (!before || triggerOf(before) !== triggerOf(object)) this.#schedule(handler, object.metadata.uid, 0);
+      if (before && triggerOf(before) === triggerOf(object)) return;
+      this.wake(handler, object);
+      onTrigger?.(object as T);
     };
+  }
+
+  wake<T extends Watched>(handler: Handler<T>, { metadata }: T): void {
+    this.#schedule(handler as unknown as Handler, metadata.uid, 0);
   }
 
   async run(signal: AbortSignal): Promise<void> {

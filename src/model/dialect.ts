@@ -9,7 +9,11 @@ export interface Dialect {
   readonly another: string;
   /** Stands for "run the same command again". */
   readonly retry: string;
+  /** Stands for `START_AFRESH`. */
+  readonly afresh: string;
 }
+
+export const START_AFRESH = "Discard the stored state to make a new plan";
 
 const ADDRESS = String.raw`'[a-z][a-z0-9-]*[@:][^']+'|(?:arn|[a-z][a-z0-9-]*)[@:][\w@%+=:,./*-]*[\w=+%*]`;
 const AMOUNT = String.raw`\d[\w%]*`;
@@ -53,6 +57,7 @@ const ADVICE = new RegExp(
     String.raw`(?:\brun )?\bteardown (?<action>apply|plan|free) (?<target>${ADDRESS})(?<flags>(?: (?:${FLAG}))*)`,
     String.raw`(?<=\b(?:or|and) )--keep (?<kept>it|them|that|those)\b`,
     String.raw`(?<retry>\b[Rr]un the same command(?: again)?)`,
+    START_AFRESH,
     String.raw`(?<![\w-])(?:${FLAG})`,
   ].join("|"),
   "g",
@@ -63,6 +68,7 @@ export const REQUEST_KEYS: Dialect = {
   setting: (key, value) => (value === undefined ? key : `${key}: ${LISTS.includes(key) ? `[${value}]` : value}`),
   another: "a request",
   retry: "try again",
+  afresh: START_AFRESH,
 };
 
 function settingFor(words: string, dialect: Dialect): string {
@@ -76,6 +82,7 @@ export function reword(text: string, dialect: Dialect): string {
   return text.replace(ADVICE, (words: string, ...rest: unknown[]) => {
     const { foreign, action, target, flags = "", kept, retry } = rest.at(-1) as Record<string, string | undefined>;
     if (foreign) return words;
+    if (words === START_AFRESH) return dialect.afresh;
     if (kept) return `list ${kept} in ${dialect.setting("keep", undefined)}`;
     if (retry)
       return retry.startsWith("R") ? dialect.retry.replace(/^./, (first) => first.toUpperCase()) : dialect.retry;

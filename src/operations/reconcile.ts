@@ -5,6 +5,7 @@ import { describeBlockers } from "../executor/preflight.ts";
 import { unlessAborted } from "../model/abort.ts";
 import type { Reconciled, ReconcileOptions, ReconcileState, ReconcileStatus, StepRecord } from "../model/api.ts";
 import { CloudError } from "../model/cloud-error.ts";
+import { START_AFRESH } from "../model/dialect.ts";
 import { digest } from "../model/digest.ts";
 import { formatDuration } from "../model/duration.ts";
 import { RefusedError } from "../model/errors.ts";
@@ -170,12 +171,11 @@ async function conclude(clouds: Clouds, state: ReconcileState): Promise<Reconcil
   const { stuck: newcomers, incomplete } = await find(clouds, state.plan);
   const stuck = [...newcomers, ...(await findArrivals(clouds, state.plan)), ...leftBy(state.plan)];
   if (incomplete[0]) return stalled(state, `${incomplete[0].what} could not be listed: ${incomplete[0].reason}`);
-  if (stuck[0])
-    return stalled(
-      state,
-      `${stuck[0].address} is left: ${stuck[0].reason}. Discard the stored state to make a new plan.`,
-      stuck,
-    );
+  if (stuck[0]) {
+    const { address, code, reason, remedy } = stuck[0];
+    const advice = code === "newcomer" ? "" : `${remedy} `;
+    return stalled(state, `${address} is left: ${reason}. ${advice}${START_AFRESH}.`, stuck);
+  }
   const message =
     state.plan.request.action === "free" ? "Nothing is stuck any more." : "Everything that was planned is gone.";
   return { done: true, state, status: statusOf(state, "Done", message) };

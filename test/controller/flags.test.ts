@@ -19,6 +19,9 @@ it.each([
   ["--allow aws --sweep-limit 5", /Add --sweep/],
   ["--allow aws --machines Fleet", /a Kubernetes name/],
   ["--allow aws --permit everything", /force, unlock, assumeFenced/],
+  ["--clusters fleet", /Add --credentials-from fleet/],
+  ["--machines a --machines b --credentials-from a", /Add --allow/],
+  ["--allow aws --allow-endpoint https://keystone.example", /Add --credentials-from/],
   ["--allow aws --api-share 2", /at most 1/],
 ])("controller %s is bad input", async (flags, message) => {
   const { code, stderr } = await cliOn(virtualWorld(), []).run(`controller ${flags}`.trim());

@@ -7,21 +7,36 @@ import { expect, onTestFinished } from "vitest";
 import { parse } from "yaml";
 import { ROOT, startCli } from "../support/cli.ts";
 import { KubernetesLab } from "../support/kubernetes-lab.ts";
+import { labEnv } from "../support/lab.ts";
 import { type MachineKind, machineManifest, TEARDOWNS, teardownManifest, typeOf } from "./machines.ts";
+
+type MachineExtras = Parameters<typeof machineManifest>[4] & { within?: string };
 
 const PATIENCE_MS = 400_000;
 export const deployed = (name: string) => join(ROOT, "deploy", name);
 
-/** The real control plane with the shipped CRD and roles, and the built operator running as their service account. */
-export async function operatorLab(moreDefinitions: string[] = []) {
+const execute = (program: string, args: string[], env: object) =>
+  promisify(execFile)(program, args, { env: { ...process.env, ...env }, maxBuffer: 2 ** 26 });
+
+/** The real control plane with the chart installed. There is no image, so the built operator runs here, as its account. */
+export async function operatorLab(moreDefinitions: string[] = [], values: object = {}) {
   const lab = new KubernetesLab();
   const { api, env } = lab;
-  const kubectl = async (...args: string[]) =>
-    promisify(execFile)(env.KUBECTL!, args, { env: { ...process.env, ...env }, maxBuffer: 2 ** 26 });
+  const { HELM } = labEnv("tools");
+  const release = lab.unique("teardown");
+  const kubectl = (...args: string[]) => execute(env.KUBECTL!, args, env);
+  const helm = (...args: string[]) => execute(HELM!, [...args, "--namespace", release], env);
+  const chartWith = (given: object) => [
+    release,
+    deployed("chart"),
+    "--set-json",
+    JSON.stringify({ replicas: 0, ...given }),
+  ];
+  await helm("install", ...chartWith(values), "--create-namespace", "--take-ownership");
   const definitions = [deployed("crd.yaml"), ...moreDefinitions].flatMap((path) => ["-f", path]);
-  await kubectl("apply", "--server-side", "--force-conflicts", ...definitions, "-f", deployed("rbac.yaml"));
+  if (moreDefinitions.length > 0) await kubectl("apply", "--server-side", "--force-conflicts", ...definitions.slice(2));
   await kubectl("wait", "--for=condition=Established", "--timeout=120s", ...definitions);
-  const { stdout: token } = await kubectl("-n", "teardown-system", "create", "token", "teardown-controller");
+  const { stdout: token } = await kubectl("-n", release, "create", "token", `${release}-controller`);
   const kubeconfig = join(process.env.HOME!, "operator.kubeconfig");
   const users = [{ name: "admin", user: { token: token.trim() } }];
   writeFileSync(kubeconfig, JSON.stringify({ ...parse(readFileSync(env.KUBECONFIG!, "utf8")), users }));
@@ -30,10 +45,15 @@ export async function operatorLab(moreDefinitions: string[] = []) {
   const inBulk = <T, R>(items: T[], work: (item: T) => Promise<R>) =>
     new PQueue({ concurrency: 16 }).addAll(items.map((item) => () => work(item)));
 
-  /** Replicas with the same `name` share their leases. */
+  /** It gets the Deployment's arguments, and these too. Replicas with the same `name` share their leases. */
   async function start(args: string[], cloudEnv: Record<string, string> = {}, name = lab.unique("operator")) {
     const own = ["--name", name, "--listen", "127.0.0.1:0", "--debug"];
-    const run = startCli(["controller", ...own, ...args], { ...cloudEnv, KUBECONFIG: kubeconfig });
+    const { spec } = await api.get("apps/v1/deployments", `${release}/${release}-controller`);
+    const charted: string[] = spec.template.spec.containers[0].args;
+    const given = charted
+      .filter((arg) => !arg.startsWith("--listen"))
+      .map((arg) => arg.replace("$(POD_NAMESPACE)", release));
+    const run = startCli([...given, ...own, ...args], { ...cloudEnv, KUBECONFIG: kubeconfig });
     const logs = (): any[] =>
       run.output.stderr
         .split("\n")
@@ -61,6 +81,8 @@ export async function operatorLab(moreDefinitions: string[] = []) {
     lab,
     api,
     kubectl,
+    release,
+    upgrade: (given: object) => helm("upgrade", ...chartWith(given)),
     namespace,
     until,
     inBulk,
@@ -79,16 +101,21 @@ export async function operatorLab(moreDefinitions: string[] = []) {
       return { key, reaches };
     },
 
-    async machine(kind: MachineKind, providerID: string) {
+    async machine(
+      kind: MachineKind,
+      providerID: string | undefined,
+      { within = namespace, ...extra }: MachineExtras = {},
+    ) {
       const type = typeOf(kind);
       const name = lab.unique("machine");
       const { key } = await lab.object(
         type,
-        machineManifest(kind, `${namespace}/${name}`, providerID, "pre-terminate"),
+        machineManifest(kind, `${within}/${name}`, providerID, "pre-terminate", extra),
       );
       const read = () => api.get(type, key);
       return {
         name,
+        key,
         read,
         hooks: async () => kind.hooksOf(await read()),
         patch: (patch: object) => api.patch(type, key, patch),
@@ -102,7 +129,9 @@ export async function operatorLab(moreDefinitions: string[] = []) {
 
     async close() {
       await lab.cleanUp();
+      await helm("uninstall", release);
       await kubectl("delete", ...definitions);
+      await kubectl("delete", "namespace", release, "--wait=false");
     },
   };
 }

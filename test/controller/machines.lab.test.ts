@@ -16,7 +16,7 @@ describe.skipIf(!samples)("with the published Machine CRDs, under the shipped ro
   let site: OperatorLab;
   beforeAll(async () => {
     const files = ["cluster-api", "openshift"].map((name) => join(samples!, "kubernetes", `${name}-machines.crd.yaml`));
-    site = await operatorLab(files);
+    site = await operatorLab(files, { machines: ["unused"] });
   });
   afterAll(() => site.close());
 

@@ -1,4 +1,6 @@
 // Machines of both kinds, and what their controllers write. Neither the sandbox nor the lab runs one.
+import { gunzipSync, gzipSync } from "node:zlib";
+
 export const GROUP = "teardown-orchestrator.internal";
 export const LABEL = `${GROUP}/hook`;
 
@@ -74,15 +76,38 @@ export type MachineKind = typeof CLUSTER_API;
 export const typeOf = ({ apiVersion }: MachineKind) => `${apiVersion}/machines`;
 export const noteOn = (machine: any, note: string): string => machine.metadata.annotations?.[`${GROUP}/${note}`];
 
-export function machineManifest(kind: MachineKind, key: string, providerID: string | undefined, hook: string | null) {
+export function machineManifest(
+  kind: MachineKind,
+  key: string,
+  providerID: string | undefined,
+  hook: string | null,
+  extra: { spec?: object; metadata?: object } = {},
+) {
   const [namespace, name] = key.split("/") as [string, string];
   return {
     apiVersion: kind.apiVersion,
     kind: "Machine",
-    metadata: { name, namespace, labels: hook ? { [LABEL]: hook } : undefined, finalizers: [kind.finalizer] },
-    spec: { ...kind.spec, providerID },
+    metadata: {
+      name,
+      namespace,
+      labels: hook ? { [LABEL]: hook } : undefined,
+      finalizers: [kind.finalizer],
+      ...extra.metadata,
+    },
+    spec: { ...kind.spec, providerID, ...extra.spec },
   };
 }
+
+export const conditionOn = (object: any) =>
+  object.status?.conditions?.find(({ type }: any) => type === "TeardownReady");
+export const annotated = (notes: Record<string, string | null>) => ({
+  metadata: {
+    annotations: Object.fromEntries(Object.entries(notes).map(([name, text]) => [`${GROUP}/${name}`, text])),
+  },
+});
+
+export const unpacked = (state: string) => gunzipSync(Buffer.from(state, "base64")).toString();
+export const packed = (json: string) => gzipSync(json).toString("base64");
 
 export const TEARDOWNS = `${GROUP}/v1alpha1/teardowns`;
 export const teardownManifest = (name: string, spec: object) => ({

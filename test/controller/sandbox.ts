@@ -2,6 +2,7 @@ import { onTestFinished } from "vitest";
 import { aws } from "../../providers/aws/index.ts";
 import { kubernetes } from "../../providers/kubernetes/index.ts";
 import { openstack } from "../../providers/openstack/index.ts";
+import type { SimulatedCloud } from "../../sandbox/core/cloud.ts";
 import {
   AwsSandbox,
   connectInProcess,
@@ -9,8 +10,10 @@ import {
   OpenStackSandbox,
   type VirtualClock,
 } from "../../sandbox/index.ts";
+import { PASSWORD } from "../../sandbox/openstack/api/keystone.ts";
 import { type ControllerOptions, runController } from "../../src/controller/index.ts";
 import type { Transport } from "../../src/index.ts";
+import { obtain } from "../../src/model/collections.ts";
 import type { HttpRequest } from "../../src/model/transport.ts";
 import { virtualWorld } from "../support/engine.ts";
 import { KubernetesApi } from "../support/kubernetes-api.ts";
@@ -18,8 +21,20 @@ import { GROUP, type MachineKind, machineManifest, teardownManifest, typeOf } fr
 
 type Overrides = Partial<Omit<ControllerOptions, "engine" | "leases">> & {
   shards?: number;
+  others?: SimulatedCloud[];
   guards?: ControllerOptions["engine"]["guards"];
 };
+
+const KEYSTONE = "https://openstack.invalid:8443/identity";
+
+export const loginOf = (account: string) => ({
+  auth_url: `${KEYSTONE}/v3`,
+  username: account,
+  password: PASSWORD,
+  project_name: account,
+});
+/** An operator without a login of its own. */
+export const OWN_LOGINS = { allow: [], credentials: { namespaces: ["fleet"], endpoints: [KEYSTONE] } };
 
 /** A simulated cluster, OpenStack and AWS, and any number of replicas of the real operator, on a virtual clock. */
 export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {
@@ -36,8 +51,18 @@ export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {
     for (const stop of stops) await stop();
   });
 
-  function start({ shards = 1, guards, ...overrides }: Overrides = {}) {
-    const connection = connectInProcess(world, [cluster, cloud, account]);
+  const defined = new Map<string, string>();
+  function define(apiVersion: string, kind: string, namespace?: string) {
+    const [group, version] = apiVersion.split("/");
+    const plural = `${kind.toLowerCase().replace(/y$/, "ie")}s`;
+    const versions = [{ name: version, served: true, storage: true, subresources: { status: {} } }];
+    const spec = { group, scope: namespace ? "Namespaced" : "Cluster", names: { plural, kind }, versions };
+    const definition = { metadata: { name: `${plural}.${group}` }, spec };
+    return obtain(defined, kind, () => cluster.add.object("customresourcedefinitions", definition).key);
+  }
+
+  function start({ shards = 1, others = [], guards, ...overrides }: Overrides = {}) {
+    const connection = connectInProcess(world, [cluster, cloud, account, ...others]);
     const stopping = new AbortController();
     const replica = {
       identity: `replica-${stops.length + 1}`,
@@ -101,8 +126,19 @@ export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {
         .map(({ name }) => name)
         .sort(),
 
-    teardown(name: string, spec: object) {
-      cluster.add.object(teardowns, teardownManifest(name, spec) as any);
+    /** Makes an object of a kind that need not be defined yet, or replaces one. */
+    put({ apiVersion, kind, ...object }: any) {
+      const { namespace, name } = object.metadata;
+      const type = apiVersion === "v1" ? "secrets" : define(apiVersion, kind, namespace);
+      const key = namespace ? `${namespace}/${name}` : name;
+      if (cluster.get(type, key))
+        cluster.edit(type, key, (draft) => Object.assign(draft, { ...object, metadata: draft.metadata }));
+      else cluster.add.object(type, object);
+      return { type, key };
+    },
+
+    teardown(name: string, spec: object, ageMs?: number) {
+      cluster.add.object(teardowns, teardownManifest(name, spec) as any, ageMs);
       return {
         get status(): any {
           return cluster.get(teardowns, name)?.status ?? {};
@@ -113,8 +149,13 @@ export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {
       };
     },
 
-    machine(key: string, providerID: string | undefined, hook: string | null = "pre-terminate") {
-      cluster.add.object(machines, machineManifest(kind!, key, providerID, hook) as any);
+    machine(
+      key: string,
+      providerID: string | undefined,
+      hook: string | null = "pre-terminate",
+      extra?: Parameters<typeof machineManifest>[4],
+    ) {
+      cluster.add.object(machines, machineManifest(kind!, key, providerID, hook, extra) as any);
       return {
         get object(): any {
           return cluster.get(machines, key);

@@ -11,7 +11,9 @@ beforeAll(async () => {
 });
 afterAll(() => site.close());
 
-it("the API server takes every manifest, and the pod meets the restricted standard", async () => {
+it("the API server takes the kustomization, and the pod meets the restricted standard", async () => {
+  await site.kubectl("apply", "-f", deployed("rbac.yaml"));
+  onTestFinished(() => site.kubectl("delete", "--wait=false", "-f", deployed("rbac.yaml")).then(() => {}));
   const { stdout, stderr } = await site.kubectl("apply", "--dry-run=server", "-k", deployed(""));
   expect([stdout, stderr]).toEqual([
     expect.stringContaining("deployment.apps"),
@@ -52,6 +54,8 @@ it("runs a Teardown once it is approved, and serves its health and metrics", asy
   const left = account.items().map(({ address }) => address.split("/")[1]);
   expect([instance, nic, other].filter((id) => left.includes(id))).toEqual([other]);
   await site.until("it has an Event", async () => (await site.reasons(teardown.key)).includes("Done"));
+  const { stdout: table } = await site.kubectl("get", "teardown", teardown.key);
+  expect(table).toMatch(new RegExp(`TARGETS +PHASE +DELETED +PLANNED.*\\n\\S+ +${instance} +Done +(\\d+) +\\1 `));
   const retarget = { spec: { targets: [other] } };
   const reply = await site.api.send("PATCH", pathOf(TEARDOWNS, teardown.key), retarget, {
     "content-type": MERGE_PATCH,
@@ -69,28 +73,17 @@ it("runs a Teardown once it is approved, and serves its health and metrics", asy
 
 // The sweep itself would delete the stale attachments of other tests too, so a Teardown makes the same calls.
 it("the sweep's roles are enough to report a stale attachment, and then to delete it", async () => {
-  const grant = async (file: string) => {
-    await site.kubectl("apply", "-f", deployed(file));
-    onTestFinished(() => site.kubectl("delete", "-f", deployed(file)).then(() => {}));
-  };
-  await grant("sweep-rbac.yaml");
+  const sweep = { interval: "2s", staleAfter: "0" };
+  await site.upgrade({ sweep: { ...sweep, mode: "report" } });
   const { lab } = site;
   const nodes = await Promise.all([0, 1, 2, 3].map(() => lab.node(lab.unique("node"))));
   const { key } = await lab.attachment((await lab.volume()).key, nodes[0]!.key);
   const unproved = await lab.attachment((await lab.volume()).key, lab.unique("lost"));
-  const operator = await site.start([
-    "--allow",
-    "kubernetes",
-    "--sweep",
-    "--sweep-interval",
-    "2s",
-    "--stale-after",
-    "0",
-  ]);
+  const operator = await site.start(["--allow", "kubernetes"]);
   await site.until("it is reported", async () => (await site.reasons(key)).includes("Stale"));
   await site.until("so is one without proof", async () => (await site.reasons(unproved.key)).includes("Stale"));
   expect((await site.api.get("volumeattachments", key)).metadata.deletionTimestamp).toBeUndefined();
-  await grant("sweep-delete-rbac.yaml");
+  await site.upgrade({ sweep: { ...sweep, mode: "delete" } });
   await (await site.teardown({ targets: [`kubernetes:volumeattachment/${key}`] })).reaches("Done");
   expect(await site.api.get("volumeattachments", key)).toBeUndefined();
   await operator.stop();

@@ -145,3 +145,17 @@ it("sees new objects after its watch has expired", async () => {
   replica.cutOff = () => false;
   await box.until(() => teardown.status.completedAt);
 });
+
+it("says that a target does not exist, and asks again if it appears before the approval", async () => {
+  const box = operatorSandbox();
+  const teardown = box.teardown("one", { targets, requireApproval: true });
+  box.start();
+  await box.until(() => teardown.status.planId);
+  const { planId, plan, message } = teardown.status;
+  expect([plan.notFound, message]).toMatchObject([[{ target: targets[0] }], expect.stringContaining("was not found")]);
+  box.cloud.build.machine("worker");
+  teardown.set({ approvedPlan: planId });
+  await box.wait(20);
+  expect([teardown.status.phase, box.left("worker")]).toEqual(["AwaitingApproval", WHOLE]);
+  expect(teardown.status).toMatchObject({ targets: targets[0], deleted: 0, plan: { notFound: [] } });
+});

@@ -8,7 +8,7 @@ import { KubernetesSandbox, OpenStackSandbox } from "../../sandbox/index.ts";
 import { ROOT } from "../support/cli.ts";
 import { compiled, quickWorld, serve, startProgram } from "./program.ts";
 
-const manual = readFileSync(join(ROOT, "docs/embedding.md"), "utf8");
+const manual = ["embedding", "extending"].map((page) => readFileSync(join(ROOT, `docs/${page}.md`), "utf8")).join("\n");
 const example = (name: string) => manual.split(new RegExp(`\`\`\`[jt]s ${name}\n`))[1]!.split("```")[0]!;
 
 it("the controller in the manual deletes a server and its ports, and then lets its object go", async () => {

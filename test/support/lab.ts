@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { ROOT } from "./cli.ts";
 
 /** The variables that point a client at a running lab. Fails, saying how to start it, when it is down. */
-export function labEnv(lab: "openstack" | "kubernetes" | "moto", ...args: string[]): Record<string, string> {
+export function labEnv(lab: "openstack" | "kubernetes" | "moto" | "tools", ...args: string[]): Record<string, string> {
   const script = join(ROOT, `test/lab/${lab}.sh`);
   try {
     execFileSync(script, ["status"], { stdio: "ignore" });
@@ -16,7 +16,7 @@ export function labEnv(lab: "openstack" | "kubernetes" | "moto", ...args: string
   const pairs = printed
     .split("\0")
     .map((line) => [line.slice(0, line.indexOf("=")), line.slice(line.indexOf("=") + 1)]);
-  const prefix = { openstack: /^OS_/, kubernetes: /^(KUBE|PATH$)/, moto: /^AWS_/ }[lab];
+  const prefix = { openstack: /^OS_/, kubernetes: /^(KUBE|PATH$)/, moto: /^AWS_/, tools: /^(HELM|ACTIONLINT)$/ }[lab];
   return Object.fromEntries(pairs.filter(([name]) => prefix.test(name!)));
 }
 

@@ -3,6 +3,7 @@
 import { CloudError, InputError, printable } from "../../../src/model/index.ts";
 import { CREDENTIALS_ADVICE } from "./errors.ts";
 import {
+  assumeGivenRole,
   assumeRole,
   consoleLogin,
   containerRole,
@@ -13,7 +14,7 @@ import {
   singleSignOn,
   webIdentity,
 } from "./logins.ts";
-import { type AwsCredentials, type Profile, Settings } from "./settings.ts";
+import { type AwsCredentials, type AwsRole, type Profile, Settings } from "./settings.ts";
 
 export interface CredentialSource {
   /** For people. */
@@ -111,6 +112,18 @@ function roleOf(profile: Profile, context: LoginContext, visited: readonly strin
 
 /** Contacts nothing. */
 export function findCredentials(context: LoginContext): CredentialSource {
+  const assume = ({ source, credentials }: CredentialSource, role: AwsRole): CredentialSource => ({
+    source: printable(`${role.arn}, assumed with ${source}`),
+    credentials: assumeGivenRole(
+      role,
+      typeof credentials === "function" ? credentials : async () => credentials,
+      context,
+    ),
+  });
+  return (context.options.assumeRoles ?? []).reduce(assume, firstCredentials(context));
+}
+
+function firstCredentials(context: LoginContext): CredentialSource {
   const {
     options,
     settings: { profile },

@@ -6,7 +6,7 @@ import { digest } from "../../../src/model/digest.ts";
 import type { Runtime } from "../../../src/model/index.ts";
 import type { RequestHandler } from "./handler.ts";
 import { loadSdk } from "./sdk.ts";
-import type { AwsCredentials, AwsOptions, Profile, Settings, Values } from "./settings.ts";
+import type { AwsCredentials, AwsOptions, AwsRole, Profile, Settings, Values } from "./settings.ts";
 import { STS } from "./sts.ts";
 
 export type Login = () => Promise<AwsCredentials>;
@@ -79,6 +79,12 @@ export function assumeRole(role: Values, source: Login, context: LoginContext): 
       if (!mfaCode) throw new Error("its role needs an MFA code, and there is no terminal to ask on");
       return askSts("AssumeRole", { ...input, TokenCode: await mfaCode(SerialNumber) }, source, context);
     });
+}
+
+export function assumeGivenRole(role: AwsRole, source: Login, context: LoginContext): Login {
+  const { arn: RoleArn, externalId, sessionName, policy } = role;
+  const input = { RoleArn, RoleSessionName: sessionName || "teardown", ExternalId: externalId, Policy: policy };
+  return () => askSts("AssumeRole", input, source, context);
 }
 
 export function webIdentity(setting: (key: string) => string | undefined, context: LoginContext): Login {

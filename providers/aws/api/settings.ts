@@ -9,6 +9,14 @@ export interface AwsCredentials {
   readonly expiration?: Date;
 }
 
+export interface AwsRole {
+  readonly arn: string;
+  readonly externalId?: string;
+  readonly sessionName?: string;
+  /** A session policy, as JSON. It narrows what the role allows. */
+  readonly policy?: string;
+}
+
 /** Each replaces what the AWS CLI's variables and files say. */
 export interface AwsOptions {
   /** The region of an address that has no scope. */
@@ -16,6 +24,8 @@ export interface AwsOptions {
   readonly profile?: string;
   /** Keys, or any credential provider of the AWS SDK. */
   readonly credentials?: AwsCredentials | (() => Promise<AwsCredentials>);
+  /** Roles to assume one after another, starting from the credentials that would otherwise be used. */
+  readonly assumeRoles?: readonly AwsRole[];
   /** Asks for a code from the MFA device that a profile's `mfa_serial` names. */
   readonly mfaCode?: (serial: string) => Promise<string>;
   /** One URL for every service. */

@@ -7,3 +7,4 @@ export { outageOf } from "../nodes/health.ts";
 export { controlPlaneMarkOf, isPaused, pausedCondition } from "../nodes/machine-stages.ts";
 export { ATTACHMENTS, NODES } from "../objects/resource-types.ts";
 export type { Condition, KubeObject, Node } from "../objects/shapes.ts";
+export { contextInSecret, workloadProvider } from "./workload.ts";

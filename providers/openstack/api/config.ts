@@ -57,9 +57,14 @@ export async function everyEntry(runtime: Runtime, given: Clouds | undefined): P
   return { scopes: entries.map(([name]) => name), notes };
 }
 
-export async function loadConfig(scope: string, runtime: Runtime, given: Clouds | undefined): Promise<CloudConfig> {
+export async function loadConfig(
+  scope: string,
+  runtime: Runtime,
+  given: Clouds | undefined,
+  source?: string,
+): Promise<CloudConfig> {
   const found = given
-    ? fromOptions(scope, given)
+    ? fromOptions(scope, given, source)
     : scope === ENV_SCOPE
       ? fromEnvironment(runtime)
       : await fromFiles(scope, runtime);
@@ -68,8 +73,7 @@ export async function loadConfig(scope: string, runtime: Runtime, given: Clouds 
 
 type Found = Omit<CloudConfig, "tls">;
 
-function fromOptions(scope: string, clouds: Clouds): Found {
-  const source = "the provider's options";
+function fromOptions(scope: string, clouds: Clouds, source = "the provider's options"): Found {
   const values = flatten(inRegion(entryOf(scope, clouds, source), undefined, undefined, source));
   return { source, values, stated: values };
 }

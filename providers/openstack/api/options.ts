@@ -3,6 +3,8 @@ type Setting = string | undefined;
 export interface OpenStackOptions {
   /** Entries as under `clouds:` in clouds.yaml, by scope. They replace the files and the OS_* variables. */
   readonly clouds?: Readonly<Record<string, OpenStackCloud>>;
+  /** Where `clouds` came from, for messages. */
+  readonly source?: string;
   /** The most items to ask for in one page of a list. Default: whatever the cloud allows. */
   readonly pageSize?: number;
 }

@@ -1,7 +1,14 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { runController } from "../../controller/index.ts";
-import { type LeaseOptions, type Log, POWERS, type SweepOptions } from "../../controller/options.ts";
+import {
+  type CredentialOptions,
+  covers,
+  type LeaseOptions,
+  type Log,
+  POWERS,
+  type SweepOptions,
+} from "../../controller/options.ts";
 import { InputError } from "../../index.ts";
 import { printable } from "../../model/text.ts";
 import type { ControllerFlags } from "../controller-flags.ts";
@@ -64,6 +71,28 @@ function sweepOf(flags: ControllerFlags): SweepOptions | undefined {
   };
 }
 
+function namespacesFlag(flag: string, names: readonly string[] = []): string[] {
+  return names.map((each) => (each === "*" ? each : nameFlag(flag, each)));
+}
+
+function credentialsOf({
+  credentialsFrom,
+  allowEndpoint = [],
+  capaNamespace,
+  clusters = [],
+}: ControllerFlags): CredentialOptions {
+  const namespaces = namespacesFlag("--credentials-from", credentialsFrom);
+  const uncovered = clusters.find((each) => !covers(namespaces, each));
+  if (uncovered) throw bad(`A Cluster is deleted only with its own login. Add --credentials-from ${uncovered}.`);
+  if (namespaces.length === 0 && (allowEndpoint.length > 0 || capaNamespace))
+    throw bad("--allow-endpoint and --capa-namespace apply only to a cluster's own Secret. Add --credentials-from.");
+  return {
+    namespaces,
+    endpoints: allowEndpoint,
+    capaNamespace: capaNamespace && nameFlag("--capa-namespace", capaNamespace),
+  };
+}
+
 function jsonLog({ stderr }: Host, debug: boolean | undefined): Log {
   return (level, message, fields) => {
     if (level === "debug" && !debug) return;
@@ -74,16 +103,20 @@ function jsonLog({ stderr }: Host, debug: boolean | undefined): Log {
 }
 
 export async function run(_args: readonly string[], flags: ControllerFlags, host: Host): Promise<number> {
-  const { allow = [], permit = [], machines = [], requireApproval } = flags;
+  const { allow = [], permit = [], machines = [], clusters = [], requireApproval } = flags;
   const sweep = sweepOf(flags);
-  if (allow.length === 0 && (!sweep || machines.length > 0)) {
+  const credentials = credentialsOf(flags);
+  const needsOwnLogin = machines.some((each) => !covers(credentials.namespaces, each));
+  if (allow.length === 0 && (needsOwnLogin || (!sweep && machines.length + clusters.length === 0))) {
     throw bad("No cloud is allowed, so every object would be refused. Add --allow, such as --allow aws@eu-west-1.");
   }
   await runController({
     allow,
     permit: POWERS.filter((power) => permit.includes(power)),
     requireApproval,
-    machineNamespaces: machines.map((each) => (each === "*" ? each : nameFlag("--machines", each))),
+    machineNamespaces: namespacesFlag("--machines", machines),
+    clusterNamespaces: namespacesFlag("--clusters", clusters),
+    credentials,
     sweep,
     leases: leasesOf(flags),
     listen: listenFlag(flags.listen),

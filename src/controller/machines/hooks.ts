@@ -1,7 +1,7 @@
 // How each kind of Machine writes its deletion hooks, and shows that its controller has reached one.
-import type { ApiResource, Condition } from "../../providers/kubernetes/operator/index.ts";
-import type { Watched } from "./informer.ts";
-import { GROUP } from "./options.ts";
+import type { ApiResource, Condition } from "../../../providers/kubernetes/operator/index.ts";
+import type { Watched } from "../informer.ts";
+import { GROUP } from "../options.ts";
 
 export const STAGES = ["pre-drain", "pre-terminate"] as const;
 export type Stage = (typeof STAGES)[number];
@@ -14,10 +14,20 @@ interface Hook {
   readonly owner: string;
 }
 
+/** Of OpenShift, on AWS or OpenStack. */
+interface ProviderSpec {
+  readonly kind?: string;
+  readonly credentialsSecret?: { readonly name?: string };
+  readonly placement?: { readonly region?: string };
+  readonly cloudsSecret?: { readonly name?: string; readonly namespace?: string };
+  readonly cloudName?: string;
+}
+
 export interface Machine extends Watched {
   readonly spec?: {
     readonly clusterName?: string;
-    readonly infrastructureRef?: { readonly kind?: string };
+    readonly infrastructureRef?: { readonly kind?: string; readonly name?: string };
+    readonly providerSpec?: { readonly value?: ProviderSpec };
     readonly providerID?: string;
     readonly lifecycleHooks?: { readonly preDrain?: readonly Hook[]; readonly preTerminate?: readonly Hook[] };
   };
@@ -50,7 +60,12 @@ function has({ status }: Machine, type: string, value: string, reason?: string):
 
 const prefixOf = (stage: Stage): string => `${stage}.delete.hook.machine.cluster.x-k8s.io`;
 
-const clusterApi: MachineApi = {
+/** The annotation that is a hook on a Cluster API Machine. */
+export function hookAnnotation(stage: Stage, name: string): string {
+  return `${prefixOf(stage)}/${name}`;
+}
+
+export const clusterApi: MachineApi = {
   versions: [
     { group: "cluster.x-k8s.io", version: "v1beta2", plural: "machines" },
     { group: "cluster.x-k8s.io", version: "v1beta1", plural: "machines" },
@@ -68,7 +83,7 @@ const clusterApi: MachineApi = {
   },
   patch: (_, stages) => ({
     annotations: Object.fromEntries(
-      STAGES.map((stage) => [`${prefixOf(stage)}/${OUR_HOOK}`, stages.includes(stage) ? GROUP : null]),
+      STAGES.map((stage) => [hookAnnotation(stage, OUR_HOOK), stages.includes(stage) ? GROUP : null]),
     ),
   }),
 };
@@ -76,7 +91,7 @@ const clusterApi: MachineApi = {
 const FIELDS = { "pre-drain": "preDrain", "pre-terminate": "preTerminate" } as const;
 const listedAt = ({ spec }: Machine, stage: Stage): readonly Hook[] => spec?.lifecycleHooks?.[FIELDS[stage]] ?? [];
 
-const openShift: MachineApi = {
+export const openShift: MachineApi = {
   versions: [{ group: "machine.openshift.io", version: "v1beta1", plural: "machines" }],
   hooks: (machine, stage) => listedAt(machine, stage).map(({ name }) => name),
   // Drainable and Terminable say only that a hook exists, even on a healthy Machine.
@@ -96,5 +111,3 @@ const openShift: MachineApi = {
     return { spec: { lifecycleHooks: Object.fromEntries(lists) } };
   },
 };
-
-export const MACHINE_APIS: readonly MachineApi[] = [clusterApi, openShift];

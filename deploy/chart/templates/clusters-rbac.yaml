@@ -1,0 +1,17 @@
+{{- if .Values.clusters }}
+{{- $role := printf "%s-clusters" .Release.Name }}
+# What --clusters needs.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $role }}
+rules:
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters]
+    verbs: [list, watch, patch]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters/status]
+    verbs: [patch]
+---
+{{ include "teardown.binding" (dict "root" . "role" $role) }}
+{{- end }}

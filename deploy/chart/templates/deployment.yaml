@@ -1,0 +1,158 @@
+{{- $name := include "teardown.name" . }}
+{{- range .Values.clusters }}
+{{- if not (or (has . $.Values.credentials.namespaces) (has "*" $.Values.credentials.namespaces)) }}
+{{- fail (printf "A Cluster is deleted only with its own login. Add %s to credentials.namespaces." .) }}
+{{- end }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels: {{- include "teardown.labels" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "teardown.labels" . | nindent 8 }}
+      {{- with .Values.config }}
+      annotations:
+        checksum/config: {{ toYaml . | sha256sum | quote }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ $name }}
+      terminationGracePeriodSeconds: 30
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ . }}
+      {{- end }}
+      {{- with .Values.nodeSelector }}
+      nodeSelector: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.tolerations }}
+      tolerations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      securityContext:
+        # The image names its user by number. OpenShift assigns another.
+        runAsNonRoot: true
+        seccompProfile: { type: RuntimeDefault }
+      # The operator may be deleting the very machine that it runs on.
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "teardown.labels" . | nindent 14 }}
+      containers:
+        - name: controller
+          image: {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+          args:
+            - controller
+            - --listen=0.0.0.0:8080
+            - --namespace=$(POD_NAMESPACE)
+            {{- with .Values }}
+            {{- $lists := dict "allow" .allow "permit" .permit "machines" .machines "clusters" .clusters "credentials-from" .credentials.namespaces "allow-endpoint" .credentials.endpoints }}
+            {{- range $flag, $values := $lists }}
+            {{- range $values }}
+            - {{ printf "--%s=%s" $flag . | quote }}
+            {{- end }}
+            {{- end }}
+            {{- with .credentials.capaNamespace }}
+            - --capa-namespace={{ . }}
+            {{- end }}
+            {{- if .requireApproval }}
+            - --require-approval
+            {{- end }}
+            {{- if .config }}
+            - --config=/etc/teardown/config.yaml
+            {{- end }}
+            {{- if gt (int .shards) 1 }}
+            - --shards={{ .shards }}
+            {{- end }}
+            {{- if ne .sweep.mode "none" }}
+            - {{ eq .sweep.mode "delete" | ternary "--sweep-delete" "--sweep" }}
+            - --sweep-interval={{ .sweep.interval }}
+            - --sweep-limit={{ int .sweep.limit }}
+            - --stale-after={{ .sweep.staleAfter }}
+            {{- end }}
+            {{- range .extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+            {{- end }}
+          env:
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef: { fieldPath: metadata.namespace }
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          # AWS_* or OS_* variables.
+          envFrom:
+            - secretRef: { name: teardown-env, optional: true }
+          volumeMounts:
+            - { name: openstack, mountPath: /etc/openstack, readOnly: true }
+            {{- if .Values.config }}
+            - { name: config, mountPath: /etc/teardown, readOnly: true }
+            {{- end }}
+          ports:
+            - { name: http, containerPort: 8080 }
+          livenessProbe:
+            httpGet: { path: /healthz, port: http }
+            initialDelaySeconds: 10
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: { path: /readyz, port: http }
+            timeoutSeconds: 5
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+      volumes:
+        # clouds.yaml.
+        - name: openstack
+          secret: { secretName: teardown-openstack, optional: true }
+        {{- if .Values.config }}
+        - name: config
+          configMap: { name: {{ $name }} }
+        {{- end }}
+{{- with .Values.config }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $name }}
+  namespace: {{ $.Release.Namespace }}
+data:
+  config.yaml: {{ toYaml . | quote }}
+{{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "teardown.labels" . | nindent 4 }}
+spec:
+  selector: {{- include "teardown.labels" . | nindent 4 }}
+  ports:
+    - { name: http, port: 8080, targetPort: http }
+{{- if .Values.disruptionBudget.enabled }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace }}
+spec:
+  # With minAvailable, a single replica would block the drain of its own node.
+  maxUnavailable: 1
+  selector:
+    matchLabels: {{- include "teardown.labels" . | nindent 6 }}
+{{- end }}

@@ -1,0 +1,71 @@
+image:
+  # No image is published. Build one from deploy/Dockerfile, and name it here.
+  repository: teardown
+  # The default is the chart's appVersion.
+  tag: ""
+  pullSecrets: []
+
+# The clouds that the operator may reach with its own login, such as aws@eu-west-1 or openstack@prod.
+allow: []
+# What objects may ask for: force, unlock, assumeFenced, dropFinalizers or free.
+permit: []
+# Whether every Teardown waits until its plan is approved.
+requireApproval: false
+# The keys of the CLI's configuration file: allowed and forbidden accounts, and maxDeletions.
+config: {}
+
+# The namespaces whose Machines are hooked, or "*" for all.
+machines: []
+# The same for Clusters. Each must be in credentials.namespaces too.
+clusters: []
+
+credentials:
+  # The namespaces whose Machines and Clusters use the login in their own Secret, or "*" for all.
+  # The operator is allowed to read every Secret there.
+  namespaces: []
+  # The Keystone and Kubernetes API endpoints that such a Secret may point to, as URLs or address ranges.
+  endpoints: []
+  # The namespaces that hold the Secrets of cluster-scoped identities, such as capa-system.
+  identityNamespaces: []
+  # Where Cluster API's AWS provider runs. The default is capa-system.
+  capaNamespace: ""
+
+sweep:
+  # What to do with stale VolumeAttachments: none, report or delete.
+  mode: none
+  interval: 5m
+  limit: 10
+  staleAfter: 10m
+
+replicas: 2
+# How many replicas can work at once. The others stand by.
+shards: 1
+extraArgs: []
+extraEnv: []
+# Existing ClusterRoles to bind as well, such as those of deploy/cli-rbac.yaml.
+extraClusterRoles: []
+
+serviceAccount:
+  # Such as eks.amazonaws.com/role-arn.
+  annotations: {}
+resources:
+  requests: { cpu: 100m, memory: 256Mi }
+  limits: { memory: 1Gi }
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""
+
+disruptionBudget:
+  enabled: true
+# These two need the Prometheus operator's CRDs.
+serviceMonitor:
+  enabled: false
+  labels: {}
+alerts:
+  enabled: false
+  labels: {}
+
+# Set this to false if another release or tool owns the CRD.
+installCRD: true
+# For rendered manifests. With helm install, use --create-namespace instead.
+createNamespace: false

@@ -1,0 +1,81 @@
+// The labels and annotations of Machines and Clusters: those that users write, and those that the operator does.
+import { InputError, type TeardownRequest } from "../index.ts";
+import { type Dialect, REQUEST_KEYS } from "../model/dialect.ts";
+import { INCLUDES, type Include } from "../model/include.ts";
+import { nearest, printable, suggest } from "../model/text.ts";
+import type { Watched } from "./informer.ts";
+import { GROUP, type Power } from "./options.ts";
+import { checkPowers } from "./policy.ts";
+
+export const OPT_IN = `${GROUP}/hook`;
+
+const POLICY = ["include", "keep", "unlock", "snapshotFirst"] as const;
+const SETTINGS = [...POLICY, "scope", "fromOutside"] as const;
+const NOTES = ["phase", "message", "state", "seen-in", "infrastructure", "released"] as const;
+
+type Setting = (typeof SETTINGS)[number];
+export type Note = (typeof NOTES)[number];
+export type Policy = Pick<TeardownRequest, (typeof POLICY)[number]>;
+
+export const keyOf = (name: Setting | Note): string => `${GROUP}/${name}`;
+
+export function annotationOf({ metadata }: Pick<Watched, "metadata">, name: Setting | Note): string | undefined {
+  return metadata.annotations?.[keyOf(name)];
+}
+
+/** All that a user has written under our prefix, by name. */
+export function settingsOf({ metadata }: Watched): [name: string, value: string][] {
+  return Object.entries(metadata.annotations ?? {}).flatMap(([key, value]): [string, string][] => {
+    const name = key.slice(GROUP.length + 1);
+    return key.startsWith(`${GROUP}/`) && !NOTES.some((note) => note === name) ? [[name, value]] : [];
+  });
+}
+
+const bad = (name: string, why: string): InputError =>
+  new InputError("bad-annotation", printable(`The annotation ${GROUP}/${name} ${why}`));
+
+export function switchOf(object: Watched, name: Setting): boolean {
+  const value = annotationOf(object, name)?.trim().toLowerCase() ?? "false";
+  if (value !== "true" && value !== "false") throw bad(name, `must be "true" or "false", not "${value}".`);
+  return value === "true";
+}
+
+function listOf(object: Watched, name: Setting): string[] {
+  return (annotationOf(object, name) ?? "").split(/[,\s]+/).filter(Boolean);
+}
+
+function asInclude(word: string): Include {
+  const include = INCLUDES.find((each) => each === word);
+  if (!include) throw bad("include", `cannot have "${word}". ${suggest(word, INCLUDES)}`);
+  return include;
+}
+
+/** A misspelt annotation is an error, since ignoring it could delete what the user meant to keep. */
+export function policyOf(object: Watched, permitted: readonly Power[]): Policy {
+  const [unknown] = settingsOf(object).find(([name]) => !SETTINGS.some((each) => each === name)) ?? [];
+  if (unknown !== undefined) {
+    const [meant] = nearest(unknown, SETTINGS);
+    throw bad(unknown, `is unknown. ${meant ? `Did you mean "${meant}"? ` : ""}Use one of: ${SETTINGS.join(", ")}.`);
+  }
+  const [include, keep] = [listOf(object, "include").map(asInclude), listOf(object, "keep")];
+  const policy = {
+    ...(include.length > 0 && { include }),
+    ...(keep.length > 0 && { keep }),
+    ...(switchOf(object, "unlock") && { unlock: true }),
+    ...(switchOf(object, "snapshotFirst") && { snapshotFirst: true }),
+  };
+  checkPowers({ targets: [], ...policy }, permitted);
+  return policy;
+}
+
+/** Advice for whoever can only annotate. */
+export const ANNOTATIONS: Dialect = {
+  setting(key, value) {
+    if (!POLICY.some((each) => each === key))
+      return `${REQUEST_KEYS.setting(key, value)} (only a Teardown can set that)`;
+    return `the annotation ${GROUP}/${key}${value === undefined ? "" : `=${value}`}`;
+  },
+  another: "a Teardown",
+  retry: "let the operator try again",
+  afresh: `Remove the annotation ${keyOf("state")} to plan again`,
+};

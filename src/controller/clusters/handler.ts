@@ -1,0 +1,187 @@
+import { InputError, RefusedError } from "../../index.ts";
+import { formatAddress } from "../../model/address.ts";
+import { printable } from "../../model/text.ts";
+import { annotationOf, OPT_IN, policyOf, settingsOf } from "../annotations.ts";
+import {
+  type ClusterInfrastructure,
+  infrastructureOfCluster,
+  infrastructureSchema,
+  providerOf,
+} from "../credentials/infrastructure.ts";
+import {
+  CHECK_AGAIN_MS,
+  type HookContext,
+  MOST_STATE_BYTES,
+  type Outcome,
+  rejected,
+  store,
+  tryLogIn,
+  WHILE_PAUSED_MS,
+} from "../hooked-objects.ts";
+import { Informer } from "../informer.ts";
+import type { Machine } from "../machines/hooks.ts";
+import { covers } from "../options.ts";
+import type { StateSlot } from "../state/store.ts";
+import type { Handler } from "../worker.ts";
+import { ClusterDeletion, WHILE_WAITING_MS } from "./deletion.ts";
+import { belongsTo, CLUSTERS, type Cluster, FINALIZER, isHooked } from "./shape.ts";
+
+const LABEL_VALUE = "pre-delete";
+// Its kubeconfig can be checked only once Cluster API has written it.
+const WHILE_PROVISIONING_MS = 60_000;
+
+interface ClusterOutcome extends Outcome {
+  /** Whether the Cluster is to have our finalizer. Left out, that stays as it is. */
+  readonly hook?: boolean;
+}
+
+function isPaused({ metadata, spec }: Cluster): boolean {
+  return spec?.paused === true || metadata.annotations?.["cluster.x-k8s.io/paused"] !== undefined;
+}
+
+/** Keeps our finalizer on the Clusters that opt in, and removes it once all that they had in the cloud is gone. */
+export class Clusters implements Handler<Cluster> {
+  readonly informer: Informer<Cluster>;
+  readonly #context: HookContext;
+  readonly #machines: Informer<Machine>;
+  readonly #namespaces: readonly string[];
+
+  constructor(context: HookContext, machines: Informer<Machine>, namespaces: readonly string[]) {
+    this.informer = new Informer(context, CLUSTERS);
+    this.#context = context;
+    this.#machines = machines;
+    this.#namespaces = namespaces;
+  }
+
+  trigger(cluster: Cluster): unknown {
+    const { labels, deletionTimestamp } = cluster.metadata;
+    const holds = [isHooked(cluster), annotationOf(cluster, "released")];
+    return [
+      labels?.[OPT_IN],
+      settingsOf(cluster),
+      holds,
+      isPaused(cluster),
+      deletionTimestamp,
+      cluster.spec?.infrastructureRef,
+    ];
+  }
+
+  phase(cluster: Cluster): string | undefined {
+    return covers(this.#namespaces, cluster.metadata.namespace) ? annotationOf(cluster, "phase") : undefined;
+  }
+
+  machinesOf(cluster: Cluster): Machine[] {
+    return [...this.#machines.objects.values()].filter((machine) => belongsTo(machine, cluster));
+  }
+
+  async pass(cluster: Cluster, signal: AbortSignal): Promise<number | undefined> {
+    const { uid, namespace, finalizers = [] } = cluster.metadata;
+    if (!covers(this.#namespaces, namespace)) return undefined;
+    const slot = this.#context.states.slot([uid], MOST_STATE_BYTES);
+    const { hook = isHooked(cluster), ...outcome }: ClusterOutcome = await this.#decide(cluster, slot, signal).catch(
+      rejected,
+    );
+    signal.throwIfAborted();
+    const others = finalizers.filter((each) => each !== FINALIZER);
+    const patch = hook === isHooked(cluster) ? undefined : { finalizers: hook ? [...others, FINALIZER] : others };
+    await store(this.#context, this.informer, cluster, outcome, patch);
+    if (outcome.notes?.state !== undefined) await slot.tidy(outcome.notes.state ?? undefined);
+    return outcome.againMs;
+  }
+
+  async #decide(cluster: Cluster, slot: StateSlot, signal: AbortSignal): Promise<ClusterOutcome> {
+    const label = cluster.metadata.labels?.[OPT_IN];
+    if (label === undefined) {
+      if (!isHooked(cluster) && [undefined, "Done"].includes(annotationOf(cluster, "phase"))) return {};
+      const message = `The label ${OPT_IN} was removed, so the Cluster has no hook.`;
+      return { hook: false, notes: { state: null }, standing: { phase: "Unhooked", message } };
+    }
+    if (cluster.metadata.deletionTimestamp) return isHooked(cluster) ? this.#whileDeleted(cluster, slot, signal) : {};
+    if (label !== LABEL_VALUE)
+      throw new InputError("bad-label", `On a Cluster, the label ${OPT_IN} must be "${LABEL_VALUE}", not "${label}".`);
+    if (isPaused(cluster) || !cluster.spec?.infrastructureRef) return {};
+    if (!providerOf(cluster) || cluster.spec.controlPlaneRef?.kind === "AWSManagedControlPlane") {
+      const message = `The operator hooks only an OpenStackCluster, or an AWSCluster that is not on EKS. Remove the label ${OPT_IN}.`;
+      throw new RefusedError("unknown-cluster", message);
+    }
+    // It is hooked even if the check fails: without the hook, its load balancers and disks would be left behind.
+    const { notes, ...outcome } = await this.#check(cluster, signal).catch(rejected);
+    return { ...outcome, hook: true, notes: { ...notes, state: null, released: null } };
+  }
+
+  async #check(cluster: Cluster, signal: AbortSignal): Promise<Outcome> {
+    const { logins, permit } = this.#context;
+    const { namespace = "", name } = cluster.metadata;
+    policyOf(cluster, permit);
+    const infrastructure = await this.#infrastructureOf(cluster);
+    const workload = await logins.workloadOf(namespace, name);
+    const { engine, scope } = await logins.open(namespace, infrastructure, workload);
+    const place = await tryLogIn(engine, formatAddress({ provider: infrastructure.provider, scope }), signal);
+    const inside = workload && (await tryLogIn(engine, formatAddress({ provider: "kubernetes", scope: name }), signal));
+    const failure = [place, inside].find((answer) => typeof answer === "object");
+    const message = printable(
+      `When this Cluster is deleted, the operator empties it and deletes its leftovers in ${place}.`,
+    );
+    const hooked = {
+      standing: { phase: "Hooked", message },
+      againMs: workload ? CHECK_AGAIN_MS : WHILE_PROVISIONING_MS,
+    };
+    return { ...(failure ?? hooked), notes: { infrastructure: noteOf(infrastructure) } };
+  }
+
+  async #whileDeleted(cluster: Cluster, slot: StateSlot, signal: AbortSignal): Promise<ClusterOutcome> {
+    if (isPaused(cluster)) {
+      const standing = { phase: "Paused", message: "The Cluster is paused, so nothing is deleted." };
+      return { standing, againMs: WHILE_PAUSED_MS };
+    }
+    if (this.#machines.state !== "synced") return { againMs: WHILE_WAITING_MS };
+    if (!(await this.informer.isLatest(cluster))) return { againMs: 0 };
+    const machines = this.machinesOf(cluster);
+    if (awaitsRuntimeHooks(cluster, machines)) {
+      const message = "Waiting for Cluster API to finish the Cluster's BeforeClusterDelete hooks.";
+      return { standing: { phase: "AwaitingHooks", message }, againMs: WHILE_WAITING_MS };
+    }
+    const infrastructure = await this.#infrastructureOf(cluster);
+    const outcome = await new ClusterDeletion(cluster, { infrastructure, machines }, this.#context, signal).run(slot);
+    const notes = { ...outcome.notes, infrastructure: noteOf(infrastructure) };
+    return { ...outcome, notes, hook: outcome.standing?.phase !== "Done" };
+  }
+
+  /** Cluster API deletes the infrastructure object before we have finished, so what it said is noted on the Cluster. */
+  async #infrastructureOf(cluster: Cluster): Promise<ClusterInfrastructure> {
+    const live = await infrastructureOfCluster(cluster, this.#context.objects);
+    const noted = cluster.metadata.deletionTimestamp ? parseNote(annotationOf(cluster, "infrastructure")) : undefined;
+    const known = live ?? noted;
+    if (known) return known;
+    const { kind, name } = cluster.spec?.infrastructureRef ?? {};
+    const message = `Its ${kind} ${name} does not exist, so the operator cannot find its login. If that object will not come, remove the label ${OPT_IN}.`;
+    throw new RefusedError("no-identity", printable(message));
+  }
+}
+
+/** Such a hook may be taking a backup. They are called only for a ClusterClass, and only if that feature is on. */
+function awaitsRuntimeHooks({ metadata, spec }: Cluster, machines: readonly Machine[]): boolean {
+  const isCleared = metadata.annotations?.["runtime.cluster.x-k8s.io/ok-to-delete"] !== undefined;
+  return (
+    spec?.topology !== undefined &&
+    !isCleared &&
+    machines.length > 0 &&
+    !machines.some(isDeletedWithCluster(metadata.deletionTimestamp))
+  );
+}
+
+function isDeletedWithCluster(since = ""): (machine: Machine) => boolean {
+  return ({ metadata }) => Date.parse(metadata.deletionTimestamp ?? "") >= Date.parse(since);
+}
+
+function noteOf(infrastructure: ClusterInfrastructure): string {
+  return JSON.stringify(infrastructureSchema.parse(infrastructure));
+}
+
+function parseNote(note = ""): ClusterInfrastructure | undefined {
+  try {
+    return { ...infrastructureSchema.parse(JSON.parse(note)), isDeleting: true };
+  } catch {
+    return undefined;
+  }
+}

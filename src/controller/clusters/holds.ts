@@ -1,0 +1,53 @@
+// Cluster API deletes a Cluster's Machines at once, whatever finalizers the Cluster has. Only a hook on each Machine
+// keeps the nodes, and with them the control plane and the infrastructure, until the cluster has been emptied.
+import { annotationOf } from "../annotations.ts";
+import type { Informer } from "../informer.ts";
+import { hookAnnotation, type Machine, OUR_HOOK } from "../machines/hooks.ts";
+import type { Objects } from "../objects.ts";
+import { covers, GROUP } from "../options.ts";
+import { belongsTo, CLUSTERS, type Cluster, isHooked } from "./shape.ts";
+
+const HOLD = hookAnnotation("pre-terminate", `${OUR_HOOK}-cluster`);
+// A Cluster that is removed by force sends no change that would wake its Machines.
+const WHILE_HELD_MS = 10_000;
+
+function needsHolds(cluster: Cluster | undefined): cluster is Cluster {
+  return cluster !== undefined && isHooked(cluster) && annotationOf(cluster, "released") === undefined;
+}
+
+export class ClusterHolds {
+  readonly #machines: Informer<Machine>;
+  readonly #clusters: Informer<Cluster>;
+  readonly #objects: Objects;
+  readonly #namespaces: readonly string[];
+
+  constructor(
+    machines: Informer<Machine>,
+    clusters: Informer<Cluster>,
+    objects: Objects,
+    namespaces: readonly string[],
+  ) {
+    this.#machines = machines;
+    this.#clusters = clusters;
+    this.#objects = objects;
+    this.#namespaces = namespaces;
+  }
+
+  /** Adds or removes a Machine's hold. Resolves with 0 if it did, or else with the time until it is worth another look. */
+  async update(machine: Machine): Promise<number | undefined> {
+    const { namespace, annotations, deletionTimestamp } = machine.metadata;
+    const isHeld = annotations?.[HOLD] !== undefined;
+    // A Machine that is being deleted may be past its hooks already.
+    if (!covers(this.#namespaces, namespace) || (deletionTimestamp && !isHeld)) return undefined;
+    // A Machine that is deleted by itself, as in a rollout, has nothing to wait for.
+    const wants = (cluster: Cluster | undefined): boolean =>
+      needsHolds(cluster) && (!deletionTimestamp || cluster.metadata.deletionTimestamp !== undefined);
+    const watched = [...this.#clusters.objects.values()].find((cluster) => belongsTo(machine, cluster));
+    // The watch may not have delivered the Cluster's deletion yet, and a release cannot be taken back.
+    const name = machine.spec?.clusterName ?? "";
+    const isWanted = wants(watched) || (isHeld && wants(await this.#objects.fetch(CLUSTERS, { namespace, name })));
+    if (isWanted === isHeld) return isHeld && deletionTimestamp ? WHILE_HELD_MS : undefined;
+    await this.#machines.merge(machine, { metadata: { annotations: { [HOLD]: isWanted ? GROUP : null } } });
+    return 0;
+  }
+}

@@ -1,0 +1,38 @@
+// A plan must be for this Cluster, and not for another that its kubeconfig or its name leads to.
+import { type Plan, RefusedError } from "../../index.ts";
+import { idOf, parseAddress } from "../../model/address.ts";
+import { printable } from "../../model/text.ts";
+import { OPT_IN } from "../annotations.ts";
+import type { Infrastructure } from "../credentials/infrastructure.ts";
+import type { Machine } from "../machines/hooks.ts";
+import type { Cluster } from "./shape.ts";
+
+function refusal(why: string): RefusedError {
+  const message = `${why}, so nothing was deleted. To let Cluster API delete the Cluster by itself, remove the label ${OPT_IN}.`;
+  return new RefusedError("unknown-cluster", printable(message));
+}
+
+export function refuseNamesakes(
+  plan: Plan,
+  cluster: Cluster,
+  infrastructure: Infrastructure,
+  machines: readonly Machine[],
+): void {
+  const { namespace, name } = cluster.metadata;
+  const host = plan.hosted?.[0]?.cluster;
+  if (host && ![name, `${namespace}/${name}`, `${namespace}-${name}`].includes(idOf(host)))
+    throw refusal(`Its kubeconfig leads to ${host}, which has another name`);
+  if (infrastructure.provider !== "aws") return;
+  // Ownership markers on AWS hold the name without the namespace. From the inside, the nodes show which instances are its own.
+  const instances = new Set(machines.map(({ spec }) => spec?.providerID?.split("/").at(-1)));
+  const stranger = plan.steps.find(({ goal, address, name: given }) => {
+    const { kind, id } = parseAddress(address);
+    if (goal !== "deleted") return false;
+    if (kind === "instance") return !host && !instances.has(id) && given !== `${name}-bastion`;
+    return kind === "eks-cluster" || (kind === "vpc" && id !== infrastructure.vpc);
+  });
+  if (stranger)
+    throw refusal(
+      `${stranger.address} is marked with the name ${name}, but may belong to another cluster of that name`,
+    );
+}

@@ -1,0 +1,40 @@
+import type { ApiResource, Condition } from "../../../providers/kubernetes/operator/index.ts";
+import type { Watched } from "../informer.ts";
+import type { Machine } from "../machines/hooks.ts";
+import type { Objects } from "../objects.ts";
+import { GROUP } from "../options.ts";
+
+export const CLUSTERS: readonly [ApiResource, ...ApiResource[]] = [
+  { group: "cluster.x-k8s.io", version: "v1beta2", plural: "clusters" },
+  { group: "cluster.x-k8s.io", version: "v1beta1", plural: "clusters" },
+];
+
+export const FINALIZER = `${GROUP}/cluster`;
+
+interface Reference {
+  readonly kind?: string;
+  readonly name?: string;
+}
+
+export interface Cluster extends Watched {
+  readonly spec?: {
+    readonly paused?: boolean;
+    readonly topology?: object;
+    readonly infrastructureRef?: Reference;
+    readonly controlPlaneRef?: Reference;
+  };
+  readonly status?: { readonly conditions?: readonly Condition[] };
+}
+
+export function isHooked({ metadata }: Cluster): boolean {
+  return metadata.finalizers?.includes(FINALIZER) === true;
+}
+
+export function belongsTo({ metadata, spec }: Machine, cluster: Cluster): boolean {
+  return metadata.namespace === cluster.metadata.namespace && spec?.clusterName === cluster.metadata.name;
+}
+
+export async function clusterOf({ metadata, spec }: Machine, objects: Objects): Promise<Cluster | undefined> {
+  const name = spec?.clusterName;
+  return name ? objects.get<Cluster>(CLUSTERS, { namespace: metadata.namespace, name }) : undefined;
+}

@@ -1,0 +1,20 @@
+// One plan is made while the whole cluster still runs, since only then can all of it be found. It is carried out in
+// two stages. In between, Cluster API deletes the Machines: until it has, it would make again whatever we deleted.
+import type { Plan, ReconcileState } from "../../index.ts";
+import { closure } from "../../model/collections.ts";
+import { EMPTIED } from "../../model/interior.ts";
+
+/** These would come too late once Cluster API has deleted the Machines. */
+const EARLY_GOALS = [EMPTIED, "marked", "preserved", "snapshotted"];
+
+/** The ids of the steps that run while the Machines are held. */
+export function firstStageOf({ steps }: Plan): Set<string> {
+  const predecessors = new Map(steps.map(({ id, after }) => [id, after.map(({ step }) => step)]));
+  const early = steps.filter(({ goal }) => EARLY_GOALS.includes(goal)).map(({ id }) => id);
+  return closure(early, (id) => predecessors.get(id));
+}
+
+export function isFirstStageDone({ plan, progress }: ReconcileState): boolean {
+  const first = firstStageOf(plan);
+  return plan.blockers.length === 0 && plan.steps.every(({ id }, at) => !first.has(id) || progress[at] === true);
+}

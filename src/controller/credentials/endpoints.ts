@@ -1,0 +1,48 @@
+import { BlockList, isIP } from "node:net";
+import { InputError, RefusedError } from "../../index.ts";
+import { printable } from "../../model/text.ts";
+
+type Matcher = (url: URL) => boolean;
+
+const familyOf = (address: string): "ipv4" | "ipv6" => (isIP(address) === 6 ? "ipv6" : "ipv4");
+
+function inRange(address: string, bits: number): Matcher {
+  const range = new BlockList();
+  range.addSubnet(address, bits, familyOf(address));
+  return ({ protocol, hostname }) => {
+    const host = hostname.replace(/^\[|\]$/g, "");
+    return protocol === "https:" && isIP(host) !== 0 && range.check(host, familyOf(host));
+  };
+}
+
+function matcherOf(text: string): Matcher {
+  const [, address = "", bits] = /^([0-9a-f:.]+)\/(\d{1,3})$/i.exec(text) ?? [];
+  if (isIP(address) && Number(bits) <= (isIP(address) === 4 ? 32 : 128)) return inRange(address, Number(bits));
+  const plain = text.replace("://*.", "://");
+  if (!/^https?:\/\/[^*]+$/.test(plain) || !URL.canParse(plain)) {
+    const forms = "https://keystone.example:5000, https://*.elb.amazonaws.com:6443 or 203.0.113.0/24";
+    throw new InputError(
+      "bad-allow",
+      printable(`--allow-endpoint takes a URL or a range, such as ${forms}, not "${text}".`),
+    );
+  }
+  const allowed = new URL(plain);
+  const path = allowed.pathname.replace(/\/*$/, "/");
+  return ({ protocol, hostname, port, pathname }) =>
+    protocol === allowed.protocol &&
+    port === allowed.port &&
+    (plain === text ? hostname === allowed.hostname : hostname.endsWith(`.${allowed.hostname}`)) &&
+    // A server may decode these into a path outside the allowed one.
+    !/%(2f|5c|2e)|;/i.test(pathname) &&
+    `${pathname}/`.startsWith(path);
+}
+
+/** Whoever writes a Secret must not be able to aim the operator's requests at a host of their choosing. */
+export function endpointGuard(allowed: readonly string[]): (url: URL, source: string) => void {
+  const matchers = allowed.map(matcherOf);
+  return (url, source) => {
+    if (matchers.some((matches) => matches(url))) return;
+    const message = `${source} points to ${url.origin}${url.pathname}, which the operator may not contact. It needs --allow-endpoint ${url.origin}.`;
+    throw new RefusedError("endpoint-not-allowed", printable(message));
+  };
+}

@@ -1,0 +1,53 @@
+// The check of a live Machine, which shows a mistake in the set-up long before the Machine is deleted.
+import { formatAddress } from "../../model/address.ts";
+import { reword } from "../../model/dialect.ts";
+import { printable } from "../../model/text.ts";
+import { AFTER_REJECTION_MS, standingOf } from "../advance.ts";
+import { ANNOTATIONS, annotationOf, type Policy } from "../annotations.ts";
+import { providerOf } from "../credentials/infrastructure.ts";
+import { CHECK_AGAIN_MS, FIRST_CHECK_MS, type HookContext, type Outcome, tryLogIn } from "../hooked-objects.ts";
+import type { Machine } from "./hooks.ts";
+import { accessTo, instanceOf, sightingIn } from "./instance.ts";
+
+export interface Checked extends Outcome {
+  /** False if a hook could only hold the Machine up. */
+  readonly mayHook: boolean;
+}
+
+function hooked(message: string): Checked {
+  return { mayHook: true, standing: { phase: "Hooked", message: printable(message) }, againMs: CHECK_AGAIN_MS };
+}
+
+/** A cloud that does not answer is asked again, and the Machine is hooked since it may be deleted before then. */
+export async function checkMachine(
+  machine: Machine,
+  policy: Policy,
+  stage: string,
+  context: HookContext,
+  signal: AbortSignal,
+): Promise<Checked> {
+  const { engine, scope } = await accessTo(machine, context);
+  if (!machine.spec?.providerID) {
+    const place = await tryLogIn(engine, formatAddress({ provider: providerOf(machine) ?? "", scope }), signal);
+    if (typeof place !== "string") return { ...place, mayHook: true };
+    return hooked(`It has no providerID yet. If it is deleted now, the operator looks for its instance in ${place}.`);
+  }
+  const instance = instanceOf(machine.spec.providerID, scope, context.providers);
+  // A large fleet can take longer to plan, so only a Machine's first check has a deadline.
+  const timeoutMs =
+    annotationOf(machine, "phase") === "CloudError" || annotationOf(machine, "seen-in") ? undefined : FIRST_CHECK_MS;
+  // Without a state, this only plans.
+  const result = await engine.advance(machine, { ...policy, targets: [instance] }, undefined, { signal, timeoutMs });
+  if (!result.state) return { mayHook: true, standing: standingOf(result, ANNOTATIONS), againMs: AFTER_REJECTION_MS };
+  const { seenIn, miss } = sightingIn(result.state.plan, instance);
+  if (miss && seenIn !== annotationOf(machine, "seen-in"))
+    return { mayHook: false, standing: { phase: "Refused", message: printable(miss) }, againMs: AFTER_REJECTION_MS };
+  const obstacle =
+    result.status.reason === "Blocked"
+      ? ` That would be blocked today: ${reword(result.status.message, ANNOTATIONS)}`
+      : "";
+  return {
+    ...hooked(`When this Machine is deleted, the operator deletes ${instance} at the ${stage} hook.${obstacle}`),
+    notes: { "seen-in": seenIn },
+  };
+}

@@ -1,0 +1,142 @@
+import type { Plan, Reconciled, ReconcileState, TeardownRequest } from "../../index.ts";
+import { formatAddress, parseAddress } from "../../model/address.ts";
+import { parsePlan } from "../../model/plan-schema.ts";
+import { printable } from "../../model/text.ts";
+import { AFTER_REJECTION_MS, standingOf } from "../advance.ts";
+import { ANNOTATIONS, annotationOf, keyOf, OPT_IN, policyOf } from "../annotations.ts";
+import { versionsOf } from "../credentials/infrastructure.ts";
+import type { Access } from "../credentials/logins.ts";
+import type { HookContext, Outcome } from "../hooked-objects.ts";
+import type { StateSlot } from "../state/store.ts";
+import type { Machine } from "./hooks.ts";
+import { instanceOf, sightingIn } from "./instance.ts";
+import { searchFor } from "./unprovisioned.ts";
+
+const MOST_NAMED = 20;
+
+function done(message: string): Outcome {
+  return { standing: { phase: "Done", message: printable(message) }, notes: { state: null } };
+}
+
+function refused(message: string): Outcome {
+  return { standing: { phase: "Refused", message: printable(message) }, againMs: AFTER_REJECTION_MS };
+}
+
+/** One pass over a Machine that waits at our hook. */
+export class MachineDeletion {
+  readonly #machine: Machine;
+  readonly #access: Access;
+  readonly #context: HookContext;
+  readonly #signal: AbortSignal;
+
+  constructor(machine: Machine, access: Access, context: HookContext, signal: AbortSignal) {
+    this.#machine = machine;
+    this.#access = access;
+    this.#context = context;
+    this.#signal = signal;
+  }
+
+  async run(slot: StateSlot): Promise<Outcome> {
+    const machine = this.#machine;
+    const opened = await slot.open(annotationOf(machine, "state"));
+    // Anyone who can edit the Machine can write a state. One without our seal is never run: the operator plans again.
+    const [stored, unsealed] = opened?.isSealed
+      ? [opened.state, undefined]
+      : [undefined, opened && parsePlan(opened.state.plan)];
+    const providerID = machine.spec?.providerID;
+    const instance = providerID && instanceOf(providerID, this.#access.scope, this.#context.providers);
+    const targets = instance ? [instance] : (stored?.plan.request.targets ?? (await this.#search()));
+    if (!("length" in targets)) return targets;
+
+    const result = await this.#advanceOver(targets, stored);
+    const standing = standingOf(result, ANNOTATIONS);
+    if (!result.state || (unsealed && result.status.reason === "Blocked"))
+      return { standing, againMs: result.requeueAfterMs };
+    const { plan } = result.state;
+    const { seenIn, miss } = instance ? sightingIn(plan, instance) : { seenIn: undefined, miss: undefined };
+    const wasPlannedHere = unsealed?.steps.length && unsealed.clouds[0]?.id === plan.clouds[0]?.id;
+    if (miss && seenIn !== annotationOf(machine, "seen-in") && !wasPlannedHere)
+      return refused(
+        `${miss} It was never seen there, so it may still run. If it is gone, remove the label ${OPT_IN} and any annotation ${keyOf("state")}.`,
+      );
+    const objection = unsealed && (await this.#objectionTo(unsealed, plan));
+    if (objection) return objection;
+    if (result.done) return done(standing.message);
+    return {
+      standing,
+      notes: { state: await slot.pack(result.state), "seen-in": seenIn },
+      againMs: result.requeueAfterMs,
+    };
+  }
+
+  #advance(request: TeardownRequest, state?: ReconcileState): Promise<Reconciled> {
+    return this.#access.engine.advance(this.#machine, request, state, { signal: this.#signal });
+  }
+
+  async #advanceOver(targets: readonly string[], stored: ReconcileState | undefined): Promise<Reconciled> {
+    const { keep = [], ...policy } = policyOf(this.#machine, this.#context.permit);
+    const isLeft = await this.#leftToItsController();
+    const requestWith = (left: readonly string[]): TeardownRequest => {
+      const kept = [...new Set([...keep, ...left])].sort();
+      return { ...policy, targets, ...(kept.length > 0 && { keep: kept }) };
+    };
+    const known = (stored?.plan.blockers.length === 0 && stored.plan.request.keep?.filter(isLeft)) || [];
+    const first = await this.#advance(requestWith(known), stored);
+    const steps = first.status.reason === "Planned" ? (first.state?.plan.steps ?? []) : [];
+    const left = steps.flatMap(({ address, goal, implicit }) =>
+      goal === "deleted" && !implicit && isLeft(address) ? address : [],
+    );
+    return left.length > 0 ? this.#advance(requestWith([...known, ...left]), stored) : first;
+  }
+
+  /** The parts that the Machine's own controller would make again while it waits for our hook, and then leak. */
+  async #leftToItsController(): Promise<(address: string) => boolean> {
+    const { metadata, spec } = this.#machine;
+    const { kind: infrastructureKind = "", name = "" } = spec?.infrastructureRef ?? {};
+    // That controller works from an OpenStackServer. If a failed Machine has none, nothing else would delete its ports.
+    const isAbandoned =
+      !spec?.providerID &&
+      infrastructureKind === "OpenStackMachine" &&
+      !(await this.#context.objects.get(versionsOf("OpenStackServer"), { namespace: metadata.namespace, name }));
+    return (address) => {
+      const [, provider, kind = ""] = /^([^@:]+)@[^:]+:([^/]+)\//.exec(address) ?? [];
+      const machines = this.#context.providers.find((each) => each.name === provider)?.hosting?.machines;
+      return !isAbandoned && machines?.isLeftToController?.(infrastructureKind, kind) === true;
+    };
+  }
+
+  async #search(): Promise<readonly string[] | Outcome> {
+    const search = searchFor(this.#machine, this.#access.scope);
+    if (!search) return done("It has no providerID, so nothing was deleted.");
+    const result = await this.#advance(search.request);
+    if (!result.state) return { standing: standingOf(result, ANNOTATIONS), againMs: result.requeueAfterMs };
+    const { plan } = result.state;
+    const isLeft = await this.#leftToItsController();
+    const found = search.pick(plan).filter((address) => !isLeft(address));
+    return found.length > 0
+      ? found
+      : done(`It has no providerID, and the operator found nothing to delete for it in ${plan.clouds[0]?.label}.`);
+  }
+
+  /** Marks lead a new plan to the parts that an earlier one left. If some could not be marked, a person must decide. */
+  async #objectionTo(unsealed: Plan, fresh: Plan): Promise<Outcome | undefined> {
+    const [{ provider = "", scope = undefined } = {}] = fresh.clouds;
+    const covered = new Set([...fresh.steps, ...fresh.kept].map(({ address }) => address));
+    const others = unsealed.steps
+      .filter(({ goal, implicit, origin }) => goal === "deleted" && !implicit && origin !== "link")
+      .map(({ address }) => parseAddress(address))
+      .flatMap((parts) => (parts.provider === provider ? formatAddress({ ...parts, scope }) : []))
+      .filter((address) => !covered.has(address));
+    if (others.length === 0) return undefined;
+    const result = await this.#advance({ targets: others });
+    if (!result.state) return { standing: standingOf(result, ANNOTATIONS), againMs: result.requeueAfterMs };
+    const absent = new Set(result.state.plan.absent.map(({ target }) => target));
+    const living = others.filter((address) => !absent.has(address)).slice(0, MOST_NAMED);
+    if (living.length === 0) return undefined;
+    return refused(
+      "Its stored plan does not have the operator's seal for this Machine and providerID, so it was not run. " +
+        `That plan lists ${living.join(", ")}, which nothing in the cloud ties to this Machine. ` +
+        `Delete those with a Teardown if they are its parts, or remove the annotation ${keyOf("state")} to leave them.`,
+    );
+  }
+}

@@ -1,0 +1,42 @@
+// Which instance a Machine stands for, and which login reaches it.
+import { InputError, type Plan, type Provider } from "../../index.ts";
+import { formatAddress } from "../../model/address.ts";
+import { annotationOf, keyOf, OPT_IN } from "../annotations.ts";
+import { infrastructureOfMachine, providerOf } from "../credentials/infrastructure.ts";
+import type { Access } from "../credentials/logins.ts";
+import type { HookContext } from "../hooked-objects.ts";
+import type { Machine } from "./hooks.ts";
+
+export async function accessTo(machine: Machine, { logins, engines, objects }: HookContext): Promise<Access> {
+  const { namespace = "" } = machine.metadata;
+  if (logins.areUsedIn(namespace)) return logins.open(namespace, await infrastructureOfMachine(machine, objects));
+  const needsRegion = !machine.spec?.providerID && providerOf(machine) === "aws";
+  const region = needsRegion ? (await infrastructureOfMachine(machine, objects))?.region : undefined;
+  return { engine: engines.own, scope: region ?? annotationOf(machine, "scope") };
+}
+
+/** Only a machine: a providerID is free text, and could as well spell a volume's or a VPC's address. */
+export function instanceOf(providerID: string, scope: string | undefined, providers: readonly Provider[]): string {
+  for (const { name: provider, hosting: { machines } = {} } of providers) {
+    const located = providerID.includes("://") ? machines?.locate(providerID, {}) : undefined;
+    if (machines && located)
+      return formatAddress({ provider, scope: located.scope ?? scope, kind: machines.kind, id: located.id });
+  }
+  const services = providers.flatMap(({ hosting }) => hosting?.machines?.service ?? []);
+  const why = `The providerID "${providerID}" names no ${services.join(" or ")} instance.`;
+  throw new InputError("bad-provider-id", `${why} Remove the label ${OPT_IN}.`);
+}
+
+/** What a plan says about the instance that it was made for. */
+export interface Sighting {
+  /** The account that was searched, and the instance. Only where it has been seen does "not found" mean gone. */
+  readonly seenIn: string;
+  /** Set unless the plan found the instance, or parts that an earlier run marked. */
+  readonly miss: string | undefined;
+}
+
+export function sightingIn({ absent, steps, clouds }: Plan, instance: string): Sighting {
+  const advice = `Check its providerID, its login and the annotation ${keyOf("scope")}.`;
+  const miss = steps.length === 0 && absent[0] && `${instance} was not found in ${absent[0].lookedIn}. ${advice}`;
+  return { seenIn: `${clouds.map(({ scope, id }) => `${scope}/${id}`).join()} ${instance}`, miss: miss || undefined };
+}

@@ -1,0 +1,252 @@
+// Two tenants with an OpenStack project each, under the chart's role. The tests play Cluster API and its provider.
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
+import { type LabProject, labProject } from "../openstack/lab.ts";
+import { octaviaOf, octaviaUrlFor } from "../openstack/lab-octavia.ts";
+import { ROOT } from "../support/cli.ts";
+import { KubernetesLab } from "../support/kubernetes-lab.ts";
+import { samplesDir } from "../support/lab.ts";
+import { type OperatorLab, operatorLab } from "./lab.ts";
+import { CLUSTERS, defineClusters, OPENSTACK_CLUSTERS } from "./lab-objects.ts";
+import { annotated, CLUSTER_API, conditionOn, LABEL, noteOn, packed, typeOf, unpacked } from "./machines.ts";
+import { backedBy, cloudSecret, clusterManifest, ITS_FINALIZER, openStackCluster, secret } from "./objects.ts";
+
+const samples = samplesDir("Clusters' own credentials");
+const CREATED_BY = "Created by cluster-api-provider-openstack cluster";
+
+/** A second real control plane, since the hook deletes every claim and load balancer in a cluster. */
+function workloadCluster(beside: KubernetesLab) {
+  const dir = mkdtempSync(join(process.env.HOME!, "workload-"));
+  symlinkSync(dirname(dirname(beside.env.KUBECTL!)), join(dir, "tools"));
+  const port = Number(process.env.TEARDOWN_KUBERNETES_PORT ?? 16443) + 10;
+  const own = { TEARDOWN_KUBERNETES_DIR: dir, TEARDOWN_KUBERNETES_PORT: `${port}` };
+  const script = (verb: string) =>
+    execFileSync(join(ROOT, "test/lab/kubernetes.sh"), [verb], { env: { ...process.env, ...own } });
+  script("up");
+  for (const [name, value] of Object.entries(own)) vi.stubEnv(name, value);
+  const lab = new KubernetesLab({ cloud: "openstack" });
+  vi.unstubAllEnvs();
+  onTestFinished(() => lab.cleanUp().finally(() => script("down")));
+  return lab;
+}
+
+describe.skipIf(!samples)("with each cluster's own Secret", () => {
+  let site: OperatorLab;
+  let tenants: { namespace: string; project: LabProject }[];
+
+  beforeAll(async () => {
+    site = await operatorLab([join(samples!, "kubernetes/cluster-api-machines.crd.yaml")]);
+    await defineClusters(site);
+    const tenant = async () => ({ namespace: await site.lab.namespace(), project: await labProject() });
+    tenants = await Promise.all([tenant(), tenant()]);
+    const namespaces = tenants.map(({ namespace }) => namespace);
+    const endpoints = [new URL(tenants[0]!.project.clouds.lab.auth.auth_url!).origin, "127.0.0.1/32"];
+    await site.upgrade({ machines: namespaces, clusters: namespaces, credentials: { namespaces, endpoints } });
+    for (const { namespace, project } of tenants) {
+      await site.lab.object("secrets", cloudSecret(namespace, project.clouds.lab.auth));
+      await site.lab.object(OPENSTACK_CLUSTERS, openStackCluster(namespace));
+      await site.lab.object(CLUSTERS, clusterManifest(namespace));
+    }
+  });
+  afterAll(async () => {
+    await Promise.all(tenants.map(({ project }) => project.close()));
+    await site.close();
+  });
+
+  const reaches = (read: () => Promise<any>, phase: string) =>
+    site.until(`it is ${phase}`, async () => {
+      const object = await read();
+      return conditionOn(object)?.reason === phase ? object : await pause(300);
+    });
+
+  it("two clusters' Machines are deleted across a rotation, and neither reaches the other's project", async () => {
+    let operator = await site.start([]);
+    const [a, b] = await Promise.all(
+      tenants.map(async ({ namespace: within, project }) => {
+        const { network } = await project.probe.network();
+        const before = await project.contents();
+        const server = await project.probe.server({ networks: [{ uuid: network.id }] });
+        const machineFor = ({ id }: { id: string }) =>
+          site.machine(CLUSTER_API, `openstack:///${id}`, { within, ...backedBy("OpenStackMachine", "worker") });
+        const machine = await machineFor(server);
+        await reaches(machine.read, "Hooked");
+        return { within, project, before, server, machine, machineFor };
+      }),
+    );
+    const untouched = await b!.project.contents();
+    const thief = await a!.machineFor(b!.server);
+    expect(conditionOn(await reaches(thief.read, "Refused")).message).toContain(`project ${a!.project.name}`);
+
+    // A real plan for the second project, taken before it runs.
+    await b!.machine.reach("pre-terminate");
+    const theirs = await site.until("it has a plan", async () => noteOn(await b!.machine.read(), "state"));
+    await operator.stop();
+    const edited = unpacked(theirs).replace(
+      `"targets":["openstack@${b!.within}:server/${b!.server.id}"]`,
+      `"targets":["openstack@${a!.within}:server/${a!.server.id}"]`,
+    );
+    expect(edited).not.toBe(unpacked(theirs));
+    await b!.machine.patch({ metadata: { annotations: { "cluster.x-k8s.io/paused": "" } } });
+    await a!.machine.patch(CLUSTER_API.otherHook({}, "backup", true));
+    await a!.machine.reach("pre-terminate");
+    await a!.machine.patch(annotated({ state: packed(edited), scope: b!.within }));
+    await thief.patch(CLUSTER_API.otherHook({}, "teardown", true));
+    await thief.reach("pre-terminate");
+    await thief.patch(annotated({ state: theirs }));
+    operator = await site.start([]);
+    await reaches(a!.machine.read, "AwaitingHooks");
+
+    // The operator has logged in with both passwords, and is not restarted from here on.
+    const rotate = async ({ within, project }: typeof a & {}, password: string) => {
+      const [user] = await project.probe.get(`keystone/users?name=${project.name}`, { as: "admin" });
+      await project.probe.expect(`PATCH keystone/users/${user.id}`, 200, { as: "admin", body: { user: { password } } });
+      await site.api.patch("secrets", `${within}/cloud`, cloudSecret(within, { ...project.clouds.lab.auth, password }));
+    };
+    const exists = async ({ path }: { path: string }) =>
+      (await a!.project.probe.call(`GET ${path}`, { as: "admin" })).status !== 404;
+    await rotate(a!, "rotated-for-a");
+    await a!.machine.patch(CLUSTER_API.otherHook({}, "backup", false));
+    await reaches(a!.machine.read, "Done");
+    expect([await exists(a!.server), await b!.project.contents()]).toEqual([false, untouched]);
+    expect(await thief.hooks()).toEqual(["teardown"]);
+    await rotate(b!, "rotated-for-b");
+    await b!.machine.patch({ metadata: { annotations: { "cluster.x-k8s.io/paused": null } } });
+    await reaches(b!.machine.read, "Done");
+    await operator.stop();
+    expect(operator.output.stderr).not.toContain("rotated-for");
+    for (const each of [a!, b!]) {
+      await rotate(each, each.project.clouds.lab.auth.password!);
+      // Keystone revokes every token of the second in which a password changes.
+      await pause(1500);
+      expect(await each.project.contents()).toEqual(each.before);
+    }
+    for (const { key } of [a!.machine, b!.machine, thief])
+      await site.api.patch(typeOf(CLUSTER_API), key, { metadata: { finalizers: null } });
+  });
+
+  it("a labelled Cluster leaves nothing but the disk that its policy retains", async () => {
+    const { namespace, project } = tenants[0]!;
+    const { probe } = project;
+    const [key, qualified] = [`${namespace}/blue`, `${namespace}-blue`];
+    const before = await project.contents();
+    const workload = workloadCluster(site.lab);
+    const network = await probe.create("neutron/networks", { name: `k8s-clusterapi-cluster-${qualified}` });
+    const description = `${CREATED_BY} ${qualified}`;
+    const subnet = await probe.create("neutron/subnets", {
+      description,
+      network_id: network.id,
+      cidr: "10.77.0.0/24",
+      ip_version: 4,
+    });
+    const group = await probe.create("neutron/security-groups", {
+      name: `k8s-cluster-${qualified}-secgroup-controlplane`,
+    });
+    const portFor = (name: string) =>
+      probe.create("neutron/ports", {
+        name: `${name}-0`,
+        description,
+        network_id: network.id,
+        security_groups: [group.id],
+      });
+    const name = "blue-control-plane-r8m2c";
+    const disk = () => probe.volume({ metadata: { "cinder.csi.openstack.org/cluster": "blue" } });
+    // The provider has lost track of the second port, and no claim has the third disk.
+    const [port, , scratch, retained] = await Promise.all([
+      portFor(name),
+      portFor("blue-md-0-lost"),
+      disk(),
+      disk(),
+      disk(),
+    ]);
+    const server = await probe.server({ name, networks: [{ port: port.id }] });
+    const providerID = `openstack:///${server.id}`;
+    const labels = { "node-role.kubernetes.io/control-plane": "" };
+    await workload.node(name, { providerID, labels, annotations: { "cluster.x-k8s.io/machine": name } });
+    const shop = await workload.namespace("shop");
+    const { volume } = await workload.claim(`${shop}/scratch`, { disk: scratch.id, reclaimPolicy: "Delete" });
+    const provisioned = { "pv.kubernetes.io/provisioned-by": "cinder.csi.openstack.org" };
+    await workload.api.patch("persistentvolumes", volume.key, { metadata: { annotations: provisioned } });
+    await workload.claim(`${shop}/orders`, { disk: retained.id });
+    const octaviaUrl = process.env.TEARDOWN_LAB_LARGE ? octaviaUrlFor("A Cluster's load balancer") : undefined;
+    const octavia = octaviaUrl ? octaviaOf(project, octaviaUrl) : undefined;
+    const balancer = await octavia?.balancer(
+      "kube_service_blue_shop_web",
+      { vip_subnet_id: subnet.id },
+      port.fixed_ips[0].ip_address,
+    );
+    await workload.object("services", {
+      metadata: {
+        ...{ namespace: shop, name: "web", finalizers: ["service.kubernetes.io/load-balancer-cleanup"] },
+        annotations: balancer && { "loadbalancer.openstack.org/load-balancer-id": balancer.id },
+      },
+      spec: { type: "LoadBalancer", ports: [{ port: 443 }] },
+    });
+
+    await site.lab.object(
+      "secrets",
+      secret(namespace, "blue-kubeconfig", { value: readFileSync(workload.env.KUBECONFIG!, "utf8") }),
+    );
+    const metadata = { labels: { "cluster.x-k8s.io/control-plane": "" } };
+    const machine = await site.machine(CLUSTER_API, providerID, {
+      within: namespace,
+      metadata,
+      ...backedBy("OpenStackMachine", name),
+    });
+    await site.api.patch(CLUSTERS, key, {
+      metadata: { labels: { [LABEL]: "pre-delete" }, ...annotated({ include: "volumes" }).metadata },
+    });
+    const operator = await site.start([]);
+    const cluster = () => site.api.get(CLUSTERS, key);
+    await reaches(cluster, "Hooked");
+    await site.until("the Machine is held", async () => (await machine.hooks()).includes("teardown-cluster"));
+
+    await site.api.delete(CLUSTERS, key);
+    await machine.reach("pre-terminate");
+    const byControllers: string[] = [];
+    await site.until("the Machine is released", async () => {
+      const isReleased = (await machine.hooks()).length === 0;
+      const { status, message } = conditionOn(await cluster());
+      if (status === "False") throw new Error(message);
+      if (isReleased) return true;
+      if ((await workload.api.get("services", `${shop}/web`))?.metadata.deletionTimestamp) {
+        await octavia?.call("DELETE", `loadbalancers/${balancer.id}?cascade=true`);
+        await workload.api.patch("services", `${shop}/web`, { metadata: { finalizers: null } });
+        byControllers.push("balancer");
+      }
+      if (
+        (await workload.api.get("persistentvolumes", volume.key))?.status.phase === "Released" &&
+        !byControllers.includes("disk")
+      ) {
+        await probe.expect(`DELETE ${scratch.path}`, 202);
+        await workload.api.delete("persistentvolumes", volume.key);
+        byControllers.push("disk");
+      }
+      return pause(300);
+    });
+    expect([byControllers.sort(), (await probe.get(server.path)).status]).toEqual([["balancer", "disk"], "ACTIVE"]);
+    expect(await workload.api.list("persistentvolumeclaims")).toEqual([]);
+
+    // The provider deletes the server and its port, and then cannot delete the network, which has the other port.
+    await probe.expect(`DELETE ${server.path}`, 204);
+    await site.until(
+      "the server is gone",
+      async () => (await probe.call(`GET ${server.path}`)).status === 404 || pause(500),
+    );
+    await probe.expect(`DELETE ${port.path}`, 204);
+    await machine.patch({ metadata: { finalizers: null } });
+    await site.api.delete("secrets", `${key}-kubeconfig`);
+    expect(await project.contents()).toContain(project.at("network", network));
+    await site.api.delete(OPENSTACK_CLUSTERS, key);
+    const done = await reaches(cluster, "Done");
+    expect([done.metadata.finalizers, noteOn(done, "message")]).toEqual([
+      [ITS_FINALIZER],
+      expect.stringContaining(retained.id),
+    ]);
+    expect(await project.contents()).toEqual([...before, project.at("volume", retained)].sort());
+    if (balancer) expect(await octavia!.statusOf(balancer)).toBe("gone");
+    await operator.stop();
+  });
+});

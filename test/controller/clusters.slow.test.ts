@@ -1,0 +1,192 @@
+import { expect, it } from "vitest";
+import { KubernetesSandbox } from "../../sandbox/index.ts";
+import { addClusterApi } from "../../sandbox/openstack/clusters.ts";
+import { annotated, CLUSTER_API, conditionOn, GROUP, LABEL, noteOn } from "./machines.ts";
+import {
+  backedBy,
+  cloudSecret,
+  clusterManifest,
+  ITS_FINALIZER,
+  infrastructure,
+  openStackCluster,
+  secret,
+} from "./objects.ts";
+import { loginOf, OWN_LOGINS, operatorSandbox } from "./sandbox.ts";
+
+const HOLD = "teardown-cluster";
+const WORKLOAD = "https://workload.invalid:8443";
+const credentials = { ...OWN_LOGINS.credentials, endpoints: [...OWN_LOGINS.credentials.endpoints, WORKLOAD] };
+
+/** A live cluster on OpenStack beside a namesake, and its objects in the management cluster. */
+async function managed(policy: Record<string, string> = {}) {
+  const box = operatorSandbox(CLUSTER_API);
+  const { cloud } = box;
+  const workload = new KubernetesSandbox(box.world, { infrastructure: cloud.infrastructure });
+  // The sandbox's cloud controller puts its balancers on this network.
+  const network = cloud.state.networks.get(cloud.build.port().network_id)!;
+  addClusterApi(cloud, "blue", { network, namespace: "staging" });
+  const uids = () =>
+    cloud
+      .items()
+      .map(({ uid }) => uid)
+      .sort();
+  const before = uids();
+  const built = addClusterApi(cloud, "blue", { network, namespace: "fleet" });
+  const machines = built.servers.map(({ id, name }, at) => {
+    const labels = at === 0 ? { "node-role.kubernetes.io/control-plane": "" } : undefined;
+    workload.add.node(name, { machine: id, labels, annotations: { "cluster.x-k8s.io/machine": name } });
+    return box.machine(`fleet/${name}`, `openstack:///${id}`, null, backedBy("OpenStackMachine", name));
+  });
+  const tags = { "cinder.csi.openstack.org/cluster": "kubernetes" };
+  const scratch = workload.add.claim("shop/scratch", { tags });
+  const retained = workload.add.claim("shop/orders", { tags, reclaimPolicy: "Retain" });
+  workload.add.pod("shop/db-0", {
+    node: built.servers[1]!.name,
+    claims: ["scratch", "orders"],
+    controller: "StatefulSet",
+  });
+  const service = workload.add.publicLoadBalancer("shop/front");
+  workload.servesWhile(() => cloud.state.servers.has(built.servers[0]!.id));
+
+  const [value] = Object.values(workload.clientConfig(() => WORKLOAD, "/").files);
+  const kubeconfig = box.put(secret("fleet", "blue-kubeconfig", { value: value! }));
+  box.put(cloudSecret("fleet", loginOf("sandbox")));
+  const own = box.put(openStackCluster("fleet"));
+  const { type, key } = box.put(clusterManifest("fleet", undefined, annotated(policy).metadata));
+  const endpoints = workload.endpoints.map((endpoint) => ({ ...endpoint, name: "workload" }));
+  const others = [{ endpoints, clientConfig: () => ({ env: {}, files: {} }) } as never];
+  const start = () =>
+    box.start({ ...OWN_LOGINS, credentials, machineNamespaces: [], clusterNamespaces: ["fleet"], others });
+  const replica = start();
+  const held = () => machines.filter(({ object }) => object && CLUSTER_API.hooksOf(object).includes(HOLD)).length;
+  await box.until(() => held() === 2, 10);
+  const cluster = (): any => box.cluster.get(type, key);
+  const edit = (change: (metadata: any) => void) => box.cluster.edit(type, key, ({ metadata }) => change(metadata));
+  return {
+    ...{
+      box,
+      workload,
+      built,
+      machines,
+      scratch,
+      retained,
+      service,
+      before,
+      uids,
+      held,
+      cluster,
+      edit,
+      start,
+      replica,
+    },
+    /** Cluster API deletes the Machines at once. */
+    delete() {
+      box.cluster.delete(type, key);
+      for (const machine of machines) machine.reach("pre-terminate");
+    },
+    /** What Cluster API and its provider do once the Machines are released, but for the network and the balancer. */
+    async dismantle() {
+      for (const { id } of built.servers) cloud.infrastructure.deleteMachine(id);
+      await box.wait(60);
+      for (const port of built.ports) cloud.state.ports.remove(port);
+      for (const machine of machines) await machine.patch({ metadata: { finalizers: null } });
+      for (const object of [kubeconfig, own]) box.cluster.delete(object.type, object.key);
+      edit((metadata) =>
+        Object.assign(metadata, { finalizers: metadata.finalizers.filter((each: string) => each !== ITS_FINALIZER) }),
+      );
+    },
+  };
+}
+
+it("empties a Cluster while its Machines are held, and deletes the rest only after them", async () => {
+  const t = await managed({ include: "data" });
+  expect(conditionOn(t.cluster())).toMatchObject({ status: "True", reason: "Hooked" });
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  expect([t.scratch.diskId, t.service.balancerId].filter((id) => t.uids().includes(id!))).toEqual([]);
+  await t.replica.stop();
+  t.start();
+  await t.box.wait(60);
+  const owned = [...t.built.servers, ...t.built.ports, ...t.built.groups].map(({ id }) => id);
+  expect([noteOn(t.cluster(), "phase"), t.uids()]).toEqual(["AwaitingMachines", expect.arrayContaining(owned)]);
+  await t.dismantle();
+  await t.box.until(() => !t.cluster());
+  expect([t.uids(), t.box.cloud.harm, t.workload.harm]).toEqual([[...t.before, t.retained.diskId].sort(), [], []]);
+});
+
+it("keeps a Retain disk although its plan is lost after the API server", async () => {
+  const t = await managed({ include: "data" });
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  t.edit(({ annotations }) => delete annotations[`${GROUP}/state`]);
+  await t.dismantle();
+  // Without the plan, nothing shows whose a balancer with the default cluster name is.
+  await t.box.until(() => noteOn(t.cluster(), "phase") === "Stuck");
+  expect(noteOn(t.cluster(), "message")).toContain(`the annotation ${GROUP}/keep`);
+  expect(t.uids()).toEqual(expect.arrayContaining([...t.before, t.retained.diskId]));
+});
+
+it("holds the Machines while the API server is silent, until it is told to go on from outside", async () => {
+  const t = await managed({ include: "data" });
+  t.workload.servesWhile(() => false);
+  t.delete();
+  await t.box.wait(120);
+  expect([t.held(), t.box.changes(), noteOn(t.cluster(), "message")]).toEqual([
+    2,
+    [],
+    expect.stringContaining("fromOutside=true"),
+  ]);
+  t.edit(({ annotations }) => Object.assign(annotations, annotated({ fromOutside: "true" }).metadata.annotations));
+  await t.box.until(() => t.held() === 0);
+  await t.dismantle();
+  await t.box.until(() => !t.cluster());
+  // The balancers of the sandbox's own Services have no ownership markers.
+  const left = t.box.cloud.items().filter(({ uid }) => !t.before.includes(uid));
+  expect(left.filter(({ address }) => /:(load-balancer|volume|security-group)\//.test(address))).toMatchObject([
+    { uid: t.service.balancerId },
+  ]);
+});
+
+it("also deletes a claim that appears after the plan", async () => {
+  const t = await managed();
+  t.delete();
+  await t.box.until(() => noteOn(t.cluster(), "state"));
+  const late = t.workload.add.claim("shop/late");
+  await t.box.until(() => t.held() === 0);
+  expect(t.uids()).not.toContain(late.diskId);
+});
+
+it("releases a Machine that is deleted by itself, and all of them when the label is removed", async () => {
+  const t = await managed();
+  t.machines[1]!.reach("pre-terminate");
+  await t.box.until(() => t.held() === 1, 5);
+  t.edit(({ labels }) => delete labels[LABEL]);
+  await t.box.until(() => t.held() === 0, 5);
+  expect([t.cluster().metadata.finalizers, t.box.changes()]).toEqual([[ITS_FINALIZER], []]);
+});
+
+it("deletes nothing for a paused Cluster, as when it is moved", async () => {
+  const t = await managed();
+  t.edit((metadata) => Object.assign(metadata.annotations, { "cluster.x-k8s.io/paused": "" }));
+  t.delete();
+  await t.box.wait(60);
+  expect([noteOn(t.cluster(), "phase"), t.box.changes()]).toEqual(["Paused", []]);
+  expect(t.workload.get("services", "shop/front")).toBeDefined();
+});
+
+it.each([
+  ["its own", undefined],
+  ["another", "Refused"],
+])("on AWS, a Cluster that never came up and whose name is on %s VPC ends as %s", async (whose, phase) => {
+  const box = operatorSandbox(CLUSTER_API);
+  const vpc = box.account.build.vpc({ tags: { "sigs.k8s.io/cluster-api-provider-aws/cluster/blue": "owned" } });
+  const network = { vpc: { id: whose === "its own" ? vpc : "vpc-0123456789abcdef0" } };
+  box.put(infrastructure("AWSClusterControllerIdentity", undefined, "default", { allowedNamespaces: {} }));
+  const own = box.put(infrastructure("AWSCluster", "fleet", "blue", { region: "eu-west-1", network }));
+  const { type, key } = box.put(clusterManifest("fleet", "AWSCluster", {}));
+  box.start({ credentials, clusterNamespaces: ["fleet"] });
+  await box.until(() => noteOn(box.cluster.get(type, key), "phase") === "Hooked", 10);
+  for (const object of [{ type, key }, own]) box.cluster.delete(object.type, object.key);
+  await box.until(() => noteOn(box.cluster.get(type, key), "phase") === (phase ?? "Done"));
+  expect(box.account.items().some(({ address }) => address.endsWith(`:vpc/${vpc}`))).toBe(phase === "Refused");
+});

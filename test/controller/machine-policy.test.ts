@@ -1,0 +1,113 @@
+import { describe, expect, it } from "vitest";
+import { addClusterApi } from "../../sandbox/openstack/clusters.ts";
+import { annotated, CLUSTER_API, conditionOn, GROUP, noteOn, OPENSHIFT } from "./machines.ts";
+import { backedBy, infrastructure } from "./objects.ts";
+import { operatorSandbox } from "./sandbox.ts";
+
+it("a snapshot of the root volume is reported at hooking, and the advice gets the Machine going", async () => {
+  const box = operatorSandbox(CLUSTER_API);
+  const bootVolume = box.cloud.build.volume({ name: "root" });
+  const server = box.cloud.build.server({ name: "worker", bootVolume });
+  box.cloud.build.snapshot(bootVolume);
+  const machine = box.machine("fleet/worker", `openstack:///${server.id}`);
+  const advice = `the annotation ${GROUP}/include=snapshots`;
+  box.start();
+  await box.until(() => conditionOn(machine.object));
+  expect(conditionOn(machine.object)).toMatchObject({ status: "True", message: expect.stringContaining(advice) });
+  machine.reach("pre-terminate");
+  await box.until(() => noteOn(machine.object, "phase") === "Blocked");
+  expect(noteOn(machine.object, "message")).toContain(advice);
+  expect(noteOn(machine.object, "message")).not.toContain(" --");
+  await machine.patch(annotated({ include: "snapshots" }));
+  await box.until(() => noteOn(machine.object, "phase") === "Done");
+  expect(box.cloud.state.volumes.get(bootVolume.id)).toBeUndefined();
+});
+
+it("follows include, keep, snapshotFirst and unlock", async () => {
+  const box = operatorSandbox(OPENSHIFT);
+  const { server, volume } = box.cloud.build.machine("worker");
+  box.cloud.state.servers.update(server, { locked: true });
+  const policy = { include: "volumes", keep: "openstack:port/worker-port-1", snapshotFirst: "true", unlock: "true" };
+  const machine = box.machine("fleet/worker", `openstack:///${server.id}`, undefined, annotated(policy));
+  box.start({ permit: ["unlock"] });
+  await box.until(() => noteOn(machine.object, "phase") === "Hooked");
+  machine.reach("pre-terminate");
+  await box.until(() => noteOn(machine.object, "phase") === "Done");
+  expect([box.left("worker"), box.cloud.state.volumes.get(volume.id)]).toEqual([["worker-port-1"], undefined]);
+  expect(box.cloud.items().filter(({ address }) => address.includes(":backup/"))).toHaveLength(1);
+});
+
+it("holds a Machine whose policy is wrong, and says so before it is deleted", async () => {
+  const box = operatorSandbox(CLUSTER_API);
+  const cases: [Record<string, string>, RegExp][] = [
+    [{ unlock: "true" }, /--permit unlock/],
+    [{ "snapshot-first": "true" }, /Did you mean "snapshotFirst"/],
+    [{ include: "volume" }, /Did you mean "volumes"/],
+    [{ snapshotFirst: "yes" }, /"true" or "false"/],
+    [{ keep: "openstack:volume/no-such" }, /no-such/],
+  ];
+  const providerID = `openstack:///${box.cloud.build.machine("worker").server.id}`;
+  const machines = cases.map(([policy], at) => box.machine(`fleet/w${at}`, providerID, undefined, annotated(policy)));
+  box.start();
+  await box.wait(5);
+  for (const [at, [, why]] of cases.entries()) {
+    expect(conditionOn(machines[at]!.object)).toMatchObject({ status: "False", message: expect.stringMatching(why) });
+    expect(CLUSTER_API.hooksOf(machines[at]!.object)).toEqual(["teardown"]);
+    machines[at]!.reach("pre-terminate");
+  }
+  await box.wait(10);
+  expect(box.changes()).toEqual([]);
+});
+
+it.each([
+  ["not allowed", "aws:///us-east-1a/i-0123456789abcdef0", "Refused", []],
+  ["silent", "aws:///eu-west-1a/i-0123456789abcdef0", "CloudError", ["teardown"]],
+])("a Machine whose cloud is %s says so when it is hooked", async (_, providerID, reason, hooks) => {
+  const box = operatorSandbox(OPENSHIFT);
+  box.world.wire.faults = ({ cloud }) => (cloud === "aws" ? "hang" : undefined);
+  const machine = box.machine("fleet/worker", providerID);
+  box.start();
+  await box.until(() => conditionOn(machine.object), 35);
+  expect(conditionOn(machine.object)).toMatchObject({ status: "False", reason });
+  expect([box.events(), OPENSHIFT.hooksOf(machine.object)]).toEqual([[`worker ${reason}`], hooks]);
+});
+
+describe("a Machine that never got a providerID", () => {
+  async function deleted(box: ReturnType<typeof operatorSandbox>, extra: object) {
+    const machine = box.machine("fleet/worker", undefined, undefined, extra);
+    box.start();
+    await box.until(() => noteOn(machine.object, "phase") === "Hooked", 10);
+    machine.reach("pre-terminate");
+    await box.until(() => noteOn(machine.object, "phase") === "Done");
+  }
+
+  it.each([
+    [false, []],
+    [true, ["blue-md-0-k5v7d-0"]],
+  ])(
+    "loses its server, and no namesake. With an OpenStackServer (%s), its port is left to that",
+    async (hasServer, left) => {
+      const box = operatorSandbox(CLUSTER_API);
+      const name = "blue-md-0-k5v7d";
+      addClusterApi(box.cloud, "blue", { namespace: "fleet" });
+      const stranger = box.cloud.build.server({ name });
+      if (hasServer) box.put(infrastructure("OpenStackServer", "fleet", name, {}));
+      await deleted(box, backedBy("OpenStackMachine", name));
+      expect([box.left(name), box.left("blue-control").length]).toEqual([[name, ...left], 2]);
+      expect(box.cloud.state.servers.has(stranger.id)).toBe(true);
+    },
+  );
+
+  it("loses its EC2 instance, and not another cluster's of that name", async () => {
+    const box = operatorSandbox(OPENSHIFT);
+    const [own, other] = ["blue", "green"].map((cluster) =>
+      box.account.build.instance({ tags: { Name: "worker", [`kubernetes.io/cluster/${cluster}`]: "owned" } }),
+    );
+    const labels = { [`${GROUP}/hook`]: "pre-terminate", "machine.openshift.io/cluster-api-cluster": "blue" };
+    const value = { kind: "AWSMachineProviderConfig", placement: { region: "eu-west-1" } };
+    await deleted(box, { metadata: { labels }, spec: { providerSpec: { value } } });
+    expect([own, other].filter((id) => box.account.items().some(({ address }) => address.endsWith(`/${id}`)))).toEqual([
+      other,
+    ]);
+  });
+});

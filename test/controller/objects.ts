@@ -1,0 +1,40 @@
+// The objects around a Machine, as Cluster API and its providers write them.
+import { LABEL } from "./machines.ts";
+
+export const INFRASTRUCTURE = "infrastructure.cluster.x-k8s.io";
+export const ITS_FINALIZER = "cluster.cluster.x-k8s.io";
+
+export function secret(namespace: string, name: string, texts: Record<string, string>) {
+  const data = Object.fromEntries(Object.entries(texts).map(([key, text]) => [key, btoa(text)]));
+  return { apiVersion: "v1", kind: "Secret", metadata: { namespace, name }, data };
+}
+
+export const cloudSecret = (namespace: string, auth: object, more: object = {}) =>
+  secret(namespace, "cloud", { "clouds.yaml": JSON.stringify({ clouds: { own: { auth, ...more } } }) });
+
+export const infrastructure = (kind: string, namespace: string | undefined, name: string, spec: object) => ({
+  apiVersion: `${INFRASTRUCTURE}/v1beta1`,
+  kind,
+  metadata: { namespace, name },
+  spec,
+});
+
+export const openStackCluster = (namespace: string, identityRef: object = { name: "cloud", cloudName: "own" }) =>
+  infrastructure("OpenStackCluster", namespace, "blue", { identityRef });
+
+export const clusterManifest = (namespace: string, kind = "OpenStackCluster", hooked?: { annotations?: object }) => ({
+  apiVersion: "cluster.x-k8s.io/v1beta2",
+  kind: "Cluster",
+  metadata: {
+    namespace,
+    name: "blue",
+    finalizers: [ITS_FINALIZER],
+    ...(hooked && { labels: { [LABEL]: "pre-delete" }, ...hooked }),
+  },
+  spec: { infrastructureRef: { apiGroup: INFRASTRUCTURE, kind, name: "blue" } },
+});
+
+/** For a Machine's manifest. */
+export const backedBy = (kind: string, name: string) => ({
+  spec: { infrastructureRef: { apiGroup: INFRASTRUCTURE, kind, name } },
+});

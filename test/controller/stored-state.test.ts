@@ -1,0 +1,127 @@
+import { randomBytes } from "node:crypto";
+import { describe, expect, it } from "vitest";
+import { openstack } from "../../providers/openstack/index.ts";
+import { connectInProcess } from "../../sandbox/index.ts";
+import { openOwnCluster } from "../../src/controller/own-cluster.ts";
+import { States } from "../../src/controller/state/store.ts";
+import { engineOn } from "../support/engine.ts";
+import { annotated, CLUSTER_API, noteOn, packed, unpacked } from "./machines.ts";
+import { operatorSandbox } from "./sandbox.ts";
+
+type Box = ReturnType<typeof operatorSandbox>;
+
+/** The state that `reconcile` gives for one server, made to look as if it were for another target. */
+async function disguised(box: Box, victim: string, target: string) {
+  const { teardown, clock } = engineOn(box.world, [box.cloud], [openstack()]);
+  const { state } = await clock.run(teardown.reconcile({ targets: [`openstack:server/${victim}`] }));
+  return packed(JSON.stringify({ ...state, plan: { ...state!.plan, request: { targets: [target] } } }));
+}
+
+describe("a Machine's state", () => {
+  function withVictim() {
+    const box = operatorSandbox(CLUSTER_API);
+    const [own, victim] = ["worker", "victim"].map((name) => box.cloud.build.machine(name).server.id) as [
+      string,
+      string,
+    ];
+    const machine = box.machine("fleet/worker", `openstack:///${own}`);
+    const begin = async () => {
+      const replica = box.start();
+      await box.until(() => noteOn(machine.object, "phase") === "Hooked");
+      machine.reach("pre-terminate");
+      await box.until(() => noteOn(machine.object, "state"));
+      await replica.stop();
+    };
+    return { box, machine, own, victim, begin };
+  }
+
+  type Site = ReturnType<typeof withVictim>;
+  it.each<[string, (site: Site) => Promise<object> | object]>([
+    [
+      "written by hand",
+      async ({ box, own, victim }) => annotated({ state: await disguised(box, victim, `openstack:server/${own}`) }),
+    ],
+    [
+      "edited under its seal",
+      ({ machine, own, victim }) => {
+        const edited = unpacked(noteOn(machine.object, "state")).replaceAll(
+          `@sandbox:server/${own}`,
+          `@sandbox:server/${victim}`,
+        );
+        return annotated({ state: packed(edited) });
+      },
+    ],
+    ["kept for another providerID", ({ victim }) => ({ spec: { providerID: `openstack:///${victim}` } })],
+  ])("is never run once it has been %s", async (_, edit) => {
+    const site = withVictim();
+    await site.begin();
+    await site.machine.patch(await edit(site));
+    site.box.start();
+    await site.box.wait(20);
+    expect([noteOn(site.machine.object, "message"), site.box.changes()]).toEqual([expect.stringContaining("seal"), []]);
+  });
+
+  it("is run by another replica, but not for a copy of the Machine", async () => {
+    const { box, machine, victim, begin } = withVictim();
+    await begin();
+    const { annotations } = machine.object.metadata;
+    const copy = box.machine("fleet/copy", `openstack:///${victim}`, undefined, { metadata: { annotations } });
+    copy.reach("pre-terminate");
+    box.start();
+    await box.until(() => noteOn(copy.object, "phase") === "Refused", 5);
+    await copy.patch({ metadata: { finalizers: null } });
+    await box.until(() => noteOn(machine.object, "phase") === "Done");
+    expect([box.left("worker"), box.left("victim").length]).toEqual([[], 4]);
+  });
+});
+
+it.each([
+  ["was made after the key", 0],
+  ["has had a seal", undefined],
+])("a Teardown that %s does not run an unsealed state", async (_, ageMs) => {
+  const box = operatorSandbox();
+  const [own, victim] = ["worker", "victim"].map((name) => box.cloud.build.machine(name).server.id);
+  const target = `openstack:server/${own}`;
+  box.start();
+  await box.wait(5);
+  const teardown = box.teardown("one", { targets: [target], requireApproval: true }, ageMs);
+  await box.until(() => teardown.status.planId);
+  const state = await disguised(box, victim!, target);
+  teardown.edit(({ status }) => Object.assign(status, { state, startedAt: status.plannedAt }));
+  teardown.set({ requireApproval: false });
+  await box.wait(20);
+  expect([teardown.status.message, box.changes()]).toEqual([expect.stringContaining("seal"), []]);
+});
+
+it("moves first the plan and then the progress out of an object that they outgrow, and clears up", async () => {
+  const box = operatorSandbox();
+  const { api } = openOwnCluster({ providers: [], ...connectInProcess(box.world, [box.cluster]) }, 5000);
+  const states = new States(api, () => {}, { namespace: "teardown-system", name: "teardown" });
+  const noise = (bytes: number) => randomBytes(bytes).toString("hex");
+  const plan = { request: { targets: ["a"] }, blockers: [], steps: [noise(600)] };
+  let stored: string | undefined;
+  const pieces = () => box.cluster.list("configmaps").length;
+  async function pass(progress: object | undefined) {
+    const slot = states.slot(["uid"], 1200);
+    const opened = await slot.open(stored);
+    stored = progress && (await slot.pack({ version: 1, planId: "a", plan, progress } as never));
+    await slot.tidy(stored);
+    expect(stored?.length ?? 0).toBeLessThanOrEqual(1200);
+    return opened;
+  }
+  const progresses = [{}, { 0: noise(300) }, { 0: noise(2000) }, { 0: noise(2000) }, { 0: true }, undefined];
+  for (const [at, progress] of progresses.entries()) {
+    const opened = await box.clock.run(pass(progress));
+    if (at > 0)
+      expect(opened).toEqual({
+        isSealed: true,
+        state: { version: 1, planId: "a", plan, progress: progresses[at - 1] },
+      });
+    expect(pieces()).toBe([0, 1, 2, 2, 1, 0][at]);
+  }
+  await box.clock.run(pass({ 0: noise(2000) }));
+  for (const exists of [true, false]) {
+    await box.clock.run(states.overflow.deleteOrphans(() => exists, box.clock.now() + 1000));
+    expect(pieces()).toBe(exists ? 2 : 0);
+  }
+});
