@@ -1,3 +1,4 @@
+import { timingOf } from "../model/filter/timing.ts";
 import type { Cloud } from "../access/cloud.ts";
 import type { Clouds } from "../access/clouds.ts";
 import type { View } from "../access/view.ts";
@@ -119,7 +120,8 @@ export async function findSelected(clouds: Clouds, index: PlanIndex, view: View)
     if (target.id !== undefined)
       return (await resolveMembers(clouds, { ...target, scope }, view)).members.map(({ seen }) => seen);
     const cloud = await clouds.open({ ...target, scope });
-    return (await selectByFilter(cloud, target, request, view)).found;
+    const { found } = await selectByFilter(cloud, target, request, view);
+    return found.filter((seen) => timingOf(index.filter, seen).state === "due");
   };
   return (await Promise.all([...selectors.map(select), ...gates.map(selectInside)])).flat();
 }

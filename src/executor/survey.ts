@@ -6,7 +6,6 @@ import { type View, viewOfPlan } from "../access/view.ts";
 import { findSelected } from "../discovery/filters.ts";
 import { readNeighbourhood } from "../discovery/neighbourhood.ts";
 import { exceptionFor } from "../model/filter/matching.ts";
-import { goesByTime } from "../model/filter/timing.ts";
 import type { Blocker } from "../model/plan.ts";
 import { protectionOf } from "../model/resource.ts";
 import type { Seen } from "../model/seen.ts";
@@ -55,8 +54,8 @@ async function lookAtPlan(clouds: Clouds, index: PlanIndex, view: View): Promise
   const subjects = steps.map((step) => ({ step }));
   const [graph, matching] = await Promise.all([
     readNeighbourhood(clouds, view, index, subjects, { containers }),
-    // Things turn stale or expire all the time, which makes no plan wrong.
-    index.options.stale || goesByTime(index.filter) ? [] : findSelected(clouds, index, view),
+    // Things turn stale all the time, which makes no plan wrong.
+    index.options.stale ? [] : findSelected(clouds, index, view),
   ]);
   noteProgress(graph, index);
   const contained = containers

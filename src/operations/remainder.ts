@@ -6,7 +6,6 @@ import { PLAN_AGAIN } from "../executor/holds.ts";
 import type { Address } from "../model/address.ts";
 import type { StuckStep } from "../model/events.ts";
 import { filterOf } from "../model/filter/filter.ts";
-import { goesByTime } from "../model/filter/timing.ts";
 import { type Plan, type Step, withoutGuests } from "../model/plan.ts";
 import { planAfterRun } from "./plan.ts";
 
@@ -20,8 +19,8 @@ export async function findRemainder(clouds: Clouds, plan: Plan): Promise<Remaind
     steps.filter(({ origin, goal }) => origin === "named" && goal === "deleted").length + absent.length;
   const filter = filterOf(request);
   const isAllNamed = !request.tags && !filter.isSweep && !plan.hosted && namedAndGone >= new Set(request.targets).size;
-  // Things turn stale or expire all the time, and that is no failure of this run. An empty sweep has only just looked.
-  const isOngoing = request.stale || goesByTime(filter) || (filter.isSweep && steps.length === 0);
+  // Things turn stale all the time, and that is no failure of this run. An empty sweep has only just looked.
+  const isOngoing = request.stale || (filter.isSweep && steps.length === 0);
   const needless = isOngoing || request.action === "free" || isAllNamed;
   return needless ? { stuck: [], incomplete: [] } : lookAgain(clouds, plan);
 }
