@@ -1,4 +1,3 @@
-import { timingOf } from "../model/filter/timing.ts";
 import type { Cloud } from "../access/cloud.ts";
 import type { Clouds } from "../access/clouds.ts";
 import type { View } from "../access/view.ts";
@@ -8,6 +7,7 @@ import { formatDuration } from "../model/duration.ts";
 import { filterOf } from "../model/filter/filter.ts";
 import { hintOf } from "../model/filter/hint.ts";
 import { matchOf } from "../model/filter/matching.ts";
+import { timingOf } from "../model/filter/timing.ts";
 import { type Incomplete, type Kept, type Warning, withoutGuests } from "../model/plan.ts";
 import type { Kind } from "../model/provider.ts";
 import type { TeardownRequest } from "../model/request.ts";

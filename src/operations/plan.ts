@@ -56,7 +56,7 @@ async function planOnce(
   const { clouds, request } = discovery;
   const { guards, providers, sharedFlags } = clouds.settings;
   if (expectsSomething) refuseIdleFlags(providers, request, discovery.targets);
-  refuseEverything(guards, request, discovery.targets);
+  if (expectsSomething) refuseEverything(guards, request, discovery.targets);
   const freeing = request.action === "free" ? await findCures(discovery) : undefined;
   if (!freeing) await discovery.explore(unfinished);
   // What `free` has changed shows in the resources themselves, so it has nothing to take up.

@@ -26,6 +26,22 @@ it("deletes what a Teardown names, once, and says so", async () => {
   expect(box.left("worker")).toEqual(WHOLE);
 });
 
+it("selects by selector, expiry and exception, in every cloud that is allowed", async () => {
+  const box = operatorSandbox();
+  const all = { old: {}, extended: { expires: "2031-01-01" }, saved: { keep: "true" }, other: { env: "prod" } };
+  for (const [name, tags] of Object.entries(all))
+    box.cloud.build.server({ name, tags: { env: "ci", expires: "2029-12-01", ...tags } });
+  const teardown = box.teardown("previews", {
+    targets: ["openstack@*"],
+    selectors: ["env=ci"],
+    expired: "expires",
+    except: ["keep"],
+  });
+  box.start({ allow: ["openstack@*"] });
+  await box.until(() => teardown.status.completedAt);
+  expect(Object.keys(all).filter((name) => box.left(name).length > 0)).toEqual(["extended", "saved", "other"]);
+});
+
 it.each([
   [[], "Refused", "running", "worker"],
   [["free"], "Done", "stopped", "spare"],

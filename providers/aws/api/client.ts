@@ -10,6 +10,7 @@ import {
   messageOf,
   printable,
   type Runtime,
+  withLogin,
 } from "../../../src/model/index.ts";
 import { obtain } from "../../common/collections.ts";
 import { Batcher } from "./batcher.ts";
@@ -106,6 +107,11 @@ export class AwsClient {
   /** For the global scope, the one that is configured. */
   get region(): string {
     return this.#region;
+  }
+
+  /** For a command that we advise, which must reach this account and not the shell's. */
+  scopeIn(region: string): string {
+    return withLogin(this.#options.profile, region);
   }
 
   /** The same login in another region. */

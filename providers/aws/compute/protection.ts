@@ -53,7 +53,11 @@ export function locksOn(instances: readonly Resource<Instance>[], context: AwsCo
 
 export function explainProtection(error: unknown, action: string, instance: Resource, context: AwsContext): unknown {
   if (action === "StopInstances")
-    return explainLock(error, STOP.reason, command(...liftByHand(STOP, instance.id, context.scope)));
+    return explainLock(
+      error,
+      STOP.reason,
+      command(...liftByHand(STOP, instance.id, context.client.scopeIn(context.scope))),
+    );
   const { reason } = messageOf(error).includes(STOP.Attribute) ? STOP : TERMINATION;
   return explainLock(error, reason, applyUnlocking(instance, context));
 }

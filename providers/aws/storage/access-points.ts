@@ -15,7 +15,12 @@ export async function heldByAccessPoints(Bucket: string, address: Address, conte
     const names = await listAccessPoints.list(context, { AccountId, Bucket }, (page) => page.names);
     return names.map((Name) => {
       const reason = printable(`it has the access point ${Name}, and S3 does not delete a bucket that has one`);
-      const deletion = advisedCall("s3control", "DeleteAccessPoint", { AccountId, Name }, context.scope);
+      const deletion = advisedCall(
+        "s3control",
+        "DeleteAccessPoint",
+        { AccountId, Name },
+        context.client.scopeIn(context.scope),
+      );
       const remedy = `If nothing needs that access point, delete it with: ${deletion}`;
       return { type: "blocks", address, code: "access-point", reason, remedy, leaves: true };
     });

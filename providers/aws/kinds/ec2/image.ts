@@ -68,11 +68,11 @@ export const image = ec2Kind(IMAGES, {
   terraform: ["aws_ami", "aws_ami_copy", "aws_ami_from_instance"],
   gone: ({ State }) => State === "deregistered",
   createdAt: ({ CreationDate }) => CreationDate,
-  describe: (raw, self, { scope, cloudTime }) => ({
+  describe: (raw, self, { scope, client, cloudTime }) => ({
     ...asBackup(tagsOf(raw.Tags)),
     name: raw.Name,
     status: raw.State,
-    facts: protection(raw, self, scope, cloudTime()),
+    facts: protection(raw, self, client.scopeIn(scope), cloudTime()),
   }),
   refs: {
     snapshot: {

@@ -31,7 +31,7 @@ function guards({ IsDefault, Associations = [] }: NetworkAcl, self: Address, con
       "ec2",
       "ReplaceNetworkAclAssociation",
       { AssociationId, NetworkAclId: "OTHER_ACL" },
-      context.scope,
+      context.client.scopeIn(context.scope),
     );
     const reason = "a network ACL cannot be deleted while it is associated with a subnet";
     return [

@@ -36,7 +36,7 @@ async function locksOn(snapshots: readonly Resource[], context: AwsContext): Pro
     const remedy =
       LockState === "compliance"
         ? "Nobody can lift that lock. Run the same command again after that time."
-        : advisedCall("ec2", "UnlockSnapshot", { SnapshotId: id }, context.scope);
+        : advisedCall("ec2", "UnlockSnapshot", { SnapshotId: id }, context.client.scopeIn(context.scope));
     return {
       about: id,
       facts: [{ type: "blocks", address: context.address(kind, id), code: "locked", reason, remedy, leaves: true }],

@@ -29,8 +29,13 @@ export const vpc = ec2Kind(VPCS, {
       ids: optionsIdOf,
       filter: "dhcp-options-id",
       onlyOnSearch: true,
-      facts(self, options, { VpcId }, { scope }) {
-        const release = advisedCall("ec2", "AssociateDhcpOptions", { DhcpOptionsId: "default", VpcId }, scope);
+      facts(self, options, { VpcId }, { scope, client }) {
+        const release = advisedCall(
+          "ec2",
+          "AssociateDhcpOptions",
+          { DhcpOptionsId: "default", VpcId },
+          client.scopeIn(scope),
+        );
         const remedy = `Name the VPC as a target too, or give it the default options with: ${release}`;
         return holds(self, options, {
           code: "options-in-use",
