@@ -1,6 +1,6 @@
 // What Machines and Clusters have in common: the operator writes to them, and they belong to another controller.
 import type { Condition } from "../../providers/kubernetes/operator/index.ts";
-import { CloudError, type Provider } from "../index.ts";
+import { CloudError, InputError, type Provider } from "../index.ts";
 import { hasClass } from "../model/cloud-error.ts";
 import { AFTER_REJECTION_MS, announce, isStalled, rejectionOf, type Standing } from "./advance.ts";
 import { ANNOTATIONS, annotationOf, keyOf, type Note } from "./annotations.ts";
@@ -50,7 +50,12 @@ export interface Patch {
 }
 
 export function rejected(error: unknown): Outcome {
-  return { standing: rejectionOf(error, ANNOTATIONS), againMs: AFTER_REJECTION_MS };
+  const { phase, message } = rejectionOf(error, ANNOTATIONS);
+  // The provider's own advice is to write the scope in the address, but a providerID has no place for one.
+  const isAmbiguous = error instanceof InputError && error.code === "ambiguous-scope";
+  const advice = `. Name one in the annotation ${keyOf("scope")}.`;
+  const standing = { phase, message: isAmbiguous ? message.replace(/\. [A-Z].*$|\.$/, advice) : message };
+  return { standing, againMs: AFTER_REJECTION_MS };
 }
 
 /** Resolves with the cloud's description, or with the outcome of a cloud that does not answer. */

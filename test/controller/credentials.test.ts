@@ -118,6 +118,36 @@ it.each([
   ]);
 });
 
+it("assumes an AWSClusterRoleIdentity's role with its source identity's keys, and its limits", async () => {
+  const box = operatorSandbox(CLUSTER_API);
+  const [role, source] = ["Role", "Static"].map((type) => ({ kind: `AWSCluster${type}Identity`, name: "fleet" }));
+  const limits = { roleARN: "arn:aws:iam::123456789012:role/fleet", externalID: "outer", inlinePolicy: "{}" };
+  box.put(clusterManifest("fleet", "AWSCluster"));
+  box.put(infrastructure("AWSCluster", "fleet", "blue", { region: "eu-west-1", identityRef: role }));
+  box.put(
+    infrastructure(role!.kind, undefined, "fleet", { allowedNamespaces: {}, sourceIdentityRef: source, ...limits }),
+  );
+  box.put(infrastructure(source!.kind, undefined, "fleet", { allowedNamespaces: {}, secretRef: "keys" }));
+  box.put(secret("capa-system", "keys", { AccessKeyID: "AKIAFLEET", SecretAccessKey: "secret" }));
+  const providerID = `aws:///eu-west-1a/${box.account.build.instance()}`;
+  const machine = box.machine("fleet/worker", providerID, undefined, backedBy("AWSMachine", "worker"));
+  const asked: object[] = [];
+  const signers = new Set<string | undefined>();
+  const issued = "<Credentials><AccessKeyId>ASIAROLE</AccessKeyId><SecretAccessKey>s</SecretAccessKey></Credentials>";
+  box.start(OWN_LOGINS).answer = ({ url, headers, body }) => {
+    if (!url.includes("aws.invalid")) return undefined;
+    const [form, signer] = [new URLSearchParams(`${body}`), /Credential=(\w+)/.exec(headers.authorization ?? "")?.[1]];
+    if (form.get("Action") !== "AssumeRole") return void signers.add(signer);
+    asked.push({ ...Object.fromEntries(form), signer });
+    return `<AssumeRoleResponse><AssumeRoleResult>${issued}</AssumeRoleResult></AssumeRoleResponse>`;
+  };
+  await box.until(() => noteOn(machine.object, "phase") === "Hooked", 10);
+  expect([asked[0], [...signers]]).toMatchObject([
+    { RoleArn: limits.roleARN, ExternalId: "outer", Policy: "{}", signer: "AKIAFLEET" },
+    ["ASIAROLE"],
+  ]);
+});
+
 describe("a Secret supplies only a login", () => {
   const cloud = (more: object, data = {}) =>
     cloudInSecret(

@@ -82,6 +82,7 @@ export async function operatorLab(moreDefinitions: string[] = [], values: object
     api,
     kubectl,
     release,
+    kubeconfig,
     upgrade: (given: object) => helm("upgrade", ...chartWith(given)),
     namespace,
     until,

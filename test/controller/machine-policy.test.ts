@@ -72,6 +72,16 @@ it.each([
   expect([box.events(), OPENSHIFT.hooksOf(machine.object)]).toEqual([[`worker ${reason}`], hooks]);
 });
 
+it("a Machine whose cloud is ambiguous says which annotation settles that", async () => {
+  const box = operatorSandbox(CLUSTER_API);
+  const machine = box.machine("fleet/worker", `openstack:///${box.cloud.build.machine("worker").server.id}`);
+  box.start({ env: { OS_CLOUD: "" }, allow: ["openstack@sandbox"] });
+  await box.until(() => conditionOn(machine.object), 5);
+  expect(conditionOn(machine.object).message).toMatch(/sandbox-other.*Name one in the annotation \S+\/scope\.$/);
+  await machine.patch(annotated({ scope: "sandbox" }));
+  await box.until(() => conditionOn(machine.object).reason === "Hooked", 5);
+});
+
 describe("a Machine that never got a providerID", () => {
   async function deleted(box: ReturnType<typeof operatorSandbox>, extra: object) {
     const machine = box.machine("fleet/worker", undefined, undefined, extra);

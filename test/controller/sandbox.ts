@@ -21,6 +21,7 @@ import { GROUP, type MachineKind, machineManifest, teardownManifest, typeOf } fr
 
 type Overrides = Partial<Omit<ControllerOptions, "engine" | "leases">> & {
   shards?: number;
+  env?: Record<string, string>;
   others?: SimulatedCloud[];
   guards?: ControllerOptions["engine"]["guards"];
 };
@@ -61,7 +62,7 @@ export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {
     return obtain(defined, kind, () => cluster.add.object("customresourcedefinitions", definition).key);
   }
 
-  function start({ shards = 1, others = [], guards, ...overrides }: Overrides = {}) {
+  function start({ shards = 1, others = [], env, guards, ...overrides }: Overrides = {}) {
     const connection = connectInProcess(world, [cluster, cloud, account, ...others]);
     const stopping = new AbortController();
     const replica = {
@@ -69,6 +70,8 @@ export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {
       logs: [] as Record<string, any>[],
       /** What this is true for never leaves the replica. */
       cutOff: (_request: HttpRequest) => false,
+      /** What this gives a body for is answered with that. */
+      answer: (_request: HttpRequest): string | undefined => undefined,
       acted: () => replica.logs.filter(({ message }) => message === "Acting."),
       stop: () => {
         stopping.abort();
@@ -77,11 +80,20 @@ export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {
     };
     const transport: Transport = {
       ...connection.transport,
-      http: (request) =>
-        replica.cutOff(request) ? Promise.reject(new Error("unreachable")) : connection.transport.http(request),
+      async http(request) {
+        if (replica.cutOff(request)) throw new Error("unreachable");
+        const body = replica.answer(request);
+        return body === undefined ? connection.transport.http(request) : { status: 200, headers: {}, body };
+      },
     };
     const running = runController({
-      engine: { ...connection, transport, guards, providers: [aws(), openstack(), kubernetes()] },
+      engine: {
+        ...connection,
+        env: { ...connection.env, ...env },
+        transport,
+        guards,
+        providers: [aws(), openstack(), kubernetes()],
+      },
       allow: ["openstack", "aws@eu-west-1"],
       machineNamespaces: kind ? ["fleet"] : [],
       leases: {

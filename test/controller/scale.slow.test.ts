@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { expect, it } from "vitest";
 import { CLUSTER_API } from "./machines.ts";
 import { operatorSandbox } from "./sandbox.ts";
@@ -37,33 +36,3 @@ it.each(["aws", "openstack"] as const)("200 Machines on %s cost at most 5 times 
   const few = await readsFor(cloud, 10);
   expect(await readsFor(cloud, 200)).toBeLessThanOrEqual(5 * few);
 });
-
-it.runIf(process.env.TEARDOWN_LAB_LARGE)(
-  "finishes a plan of 10,000 steps across a restart, and clears up after it",
-  async () => {
-    const box = operatorSandbox();
-    const { build, state } = box.cloud;
-    const network = build.network({ name: "large", cidr: "10.0.0.0/16" });
-    // Names that do not compress, so that the plan cannot fit in its object.
-    for (let at = 0; at < 10_000; at++)
-      build.port({ name: randomBytes(60).toString("hex"), network, tags: { job: "large" } });
-    const teardown = box.teardown("large", { targets: ["openstack:port"], tags: { job: "large" } });
-    const replica = box.start();
-    await box.until(() => teardown.status.deleted > 0, 3600);
-    expect([teardown.status.steps >= 10_000, box.cluster.list("configmaps").length > 0]).toEqual([true, true]);
-    await replica.stop();
-    box.start();
-    await box.until(() => {
-      expect([teardown.status.phase, (teardown.status.state ?? "").length <= 900_000]).toEqual([
-        expect.stringMatching(/Deleting|Done/),
-        true,
-      ]);
-      return teardown.status.completedAt;
-    }, 7200);
-    await box.wait(2);
-    expect([state.ports.all().filter(({ name }) => name.length === 120), box.cluster.list("configmaps")]).toEqual([
-      [],
-      [],
-    ]);
-  },
-);

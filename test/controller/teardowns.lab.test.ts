@@ -1,9 +1,12 @@
+import { randomBytes } from "node:crypto";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { AwsSandbox, serveOnLoopback, World } from "../../sandbox/index.ts";
+import { runController } from "../../src/controller/index.ts";
 import { systemClock } from "../../src/model/clock.ts";
+import { Toy } from "../engine/toy.ts";
 import { MERGE_PATCH, pathOf } from "../support/kubernetes-api.ts";
 import { deployed, type OperatorLab, operatorLab } from "./lab.ts";
-import { TEARDOWNS, teardownManifest } from "./machines.ts";
+import { GROUP, TEARDOWNS, teardownManifest, unpacked } from "./machines.ts";
 
 let site: OperatorLab;
 beforeAll(async () => {
@@ -69,6 +72,52 @@ it("runs a Teardown once it is approved, and serves its health and metrics", asy
   await operator.stop();
   const leases = (await site.api.list("leases")).filter(({ metadata }) => metadata.name.startsWith(operator.name));
   expect(leases.map(({ spec }) => spec.holderIdentity || "free")).toEqual(["free", "free"]);
+});
+
+// The cloud is a toy, since what counts here is what the API server will store.
+it("finishes a plan of 10,000 steps across a restart, and clears up after it", async () => {
+  // Names that do not compress, so that the plan cannot fit in its object.
+  const thing = () => ({ name: randomBytes(80).toString("hex"), tags: { job: "large" } });
+  const toy = new Toy(Object.fromEntries(Array.from({ length: 10_000 }, (_, at) => [`t${at}`, thing()])));
+  toy.clock = systemClock as never;
+  const problems: string[] = [];
+  function start(identity: string) {
+    const stopping = new AbortController();
+    const running = runController({
+      engine: { providers: [toy.provider()], env: { KUBECONFIG: site.kubeconfig } },
+      allow: ["toy"],
+      leases: { namespace: site.release, name: "large", identity, shards: 1, durationMs: 120_000 },
+      log: (level, message) => void (level === "error" && problems.push(message)),
+      signal: stopping.signal,
+    });
+    const stop = () => [stopping.abort(), running][1];
+    onTestFinished(stop);
+    return stop;
+  }
+  const pieces = async () =>
+    (
+      await site.kubectl(
+        "-n",
+        site.release,
+        "get",
+        "configmaps",
+        "-l",
+        `${GROUP}/state-of`,
+        "-o",
+        "jsonpath={.items[*].data.piece}",
+      )
+    ).stdout;
+  const stopFirst = start("first");
+  const teardown = await site.teardown({ targets: ["toy:thing"], tags: { job: "large" }, requireApproval: true });
+  const { planId } = await teardown.reaches("AwaitingApproval");
+  expect(JSON.parse(unpacked((await pieces()).replaceAll(" ", ""))).steps).toHaveLength(10_000);
+  await site.api.patch(TEARDOWNS, teardown.key, { spec: { approvedPlan: planId } });
+  await teardown.reaches("Deleting");
+  await stopFirst();
+  const stopSecond = start("second");
+  expect(await teardown.reaches("Done")).toMatchObject({ planId, deleted: 10_000 });
+  await stopSecond();
+  expect([toy.left, await pieces(), problems]).toEqual(["", "", []]);
 });
 
 // The sweep itself would delete the stale attachments of other tests too, so a Teardown makes the same calls.
