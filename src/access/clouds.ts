@@ -157,7 +157,7 @@ export class Clouds implements Neighbourhood {
           else answers.set(address, { state: "absent", address, poweredOff: answer?.poweredOff ?? false });
         }
       } catch (error) {
-        if (!this.isOutOfReach(error)) throw error;
+        if (!this.#mayGoOnWithout(group[0] ?? "", error)) throw error;
         const failure = { why: messageOf(error), ...(hasClass(error, "transient") && { passing: true }) };
         for (const address of group) answers.set(address, { state: "unknown", address, ...failure });
       }
@@ -172,7 +172,7 @@ export class Clouds implements Neighbourhood {
       const found = await cloud.select(kind, { tags: filter }, view);
       return found.map(({ address, resource }) => ({ state: "found", address, resource }));
     } catch (error) {
-      if (!this.isOutOfReach(error)) throw error;
+      if (!this.#mayGoOnWithout(asked, error)) throw error;
       return [{ state: "unknown", address: asked, why: messageOf(error) }];
     }
   }
@@ -201,6 +201,13 @@ export class Clouds implements Neighbourhood {
     this.#lifetime.abort(new TeardownError("cancelled", "The operation has ended."));
     if (!this.mayWait) this.#lifetime = newLifetime();
     await Promise.all([...this.#open].map((cloud) => cloud.session.release()));
+  }
+
+  // `reconcile` can wait for free, so it never lets a disk or a balancer go unseen. Nothing is done to an unseen machine.
+  #mayGoOnWithout(address: Address, error: unknown): boolean {
+    if (this.mayWait || !hasClass(error, "transient")) return this.isOutOfReach(error);
+    const { provider, kind = "" } = parseAddress(address);
+    return this.isOutOfReach(error) && kindOf(providerOf(this.settings.providers, provider), kind).hostsWork === true;
   }
 
   // An address whose provider is not set up stays as it is: the error comes if it is ever read.

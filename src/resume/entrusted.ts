@@ -30,8 +30,8 @@ async function leadsByCloud(
       try {
         addTo(leads, (await clouds.place(sample)).cloud, { selection: entrustedSelection(leadOf(choice, request)) });
       } catch (error) {
-        // Once the target is gone, this search is all that is left to do, so it cannot be skipped.
-        if (!exists || !clouds.isOutOfReach(error)) throw error;
+        // Once the target is gone, this search is all that is left to do. `apply` would go on to delete disks unseen.
+        if (!exists || clouds.mayWait || !clouds.isOutOfReach(error)) throw error;
         warnings.push(unchecked(`the resources of ${cloudNameOf(sample)}`, messageOf(error)));
       }
     }

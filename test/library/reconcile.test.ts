@@ -68,12 +68,12 @@ describe("a cloud that is configured but out of reach", () => {
     expect([results[0]!.status.reason, results.at(-1)!.done]).toEqual(["CloudError", true]);
   });
 
-  it("does not report a namespace as done while it cannot see its disk", async () => {
+  it("holds up a namespace whose disk it has", async () => {
     const t = withNamespace();
     t.add.claim("shop/data");
     t.world.wire.faults = ({ cloud }) => (cloud === "aws" ? "server-error" : undefined);
     const results = await drive(t.clock, () => t.teardown, t.request, {});
-    expect(results.at(-1)!.done).toBe(false);
+    expect([results.at(-1)!.status.reason, t.writes()]).toEqual(["CloudError", []]);
   });
 
   it("still keeps a node whose machine it cannot see", async () => {
