@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isEveryScope } from "./address.ts";
 import { digest } from "./digest.ts";
 import { DURATION_PATTERN, parseDuration } from "./duration.ts";
 import { InputError } from "./errors.ts";
@@ -131,12 +132,14 @@ export interface Options {
   readonly dropFinalizers: readonly string[];
   readonly snapshotFirst: boolean;
   readonly finalSnapshots: readonly string[];
+  /** The targets whose scope is `*`, such as `aws@*`. What all their scopes share need only be listed in one. */
+  readonly wildcards: readonly string[];
 }
 
 /** What `--include data` stands for. */
 const DATA: readonly Include[] = ["volumes", "snapshots"];
 
-export function optionsOf(request: Omit<TeardownRequest, "targets">): Options {
+export function optionsOf(request: Partial<TeardownRequest>): Options {
   const { include = [] } = request;
   return {
     action: request.action ?? "delete",
@@ -153,6 +156,7 @@ export function optionsOf(request: Omit<TeardownRequest, "targets">): Options {
     dropFinalizers: request.dropFinalizers ?? [],
     snapshotFirst: request.snapshotFirst ?? false,
     finalSnapshots: request.finalSnapshots ?? [],
+    wildcards: request.targets?.filter(isEveryScope) ?? [],
   };
 }
 

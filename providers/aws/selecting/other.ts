@@ -2,6 +2,8 @@
 import {
   type AddressParts,
   CloudError,
+  EVERY_SCOPE,
+  formatAddress,
   hasClass,
   matchesTags,
   type ResourceRef,
@@ -37,6 +39,9 @@ const isGlobal = (arn: string): boolean => ARN.exec(arn)?.[2] === "";
 
 /** One region lists what belongs to none, such as a CloudFront distribution. Many accounts shut that region. */
 async function globalLeads(filter: TagFilter, context: AwsContext): Promise<Lead[]> {
+  // That region is searched too, and lists these among its own.
+  const everyRegion = formatAddress({ provider: "aws", scope: context.client.scopeIn(EVERY_SCOPE) });
+  if (context.options.wildcards.includes(everyRegion)) return [];
   try {
     return (await leadsWith(filter, context, globalIndexOf(context))).filter(({ arn }) => isGlobal(arn));
   } catch (error) {

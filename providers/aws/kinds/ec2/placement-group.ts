@@ -1,17 +1,20 @@
+import type { DescribePlacementGroupsResult, PlacementGroup } from "@aws-sdk/client-ec2";
 import { ec2Kind, whyForeign } from "../../declaring/ec2-kind.ts";
-import { ec2Listing, madeUp } from "../../declaring/ec2-listing.ts";
+import { ec2Listing, madeUp, optionalListing } from "../../declaring/ec2-listing.ts";
 import { onlyIfTagged } from "../../declaring/tag-search.ts";
 import { ec2 } from "../../services/ec2.ts";
 
-const GROUPS = ec2Listing(ec2.action("DescribePlacementGroups"), {
+const shape = {
   input: {},
-  items: (page) => page.PlacementGroups,
-  id: (each) => each.GroupId,
+  items: (page: DescribePlacementGroupsResult) => page.PlacementGroups,
+  id: (each: PlacementGroup) => each.GroupId,
   prefix: "pg",
   nameFilter: "group-name",
-});
-// Some servers that speak EC2's API cannot list placement groups.
-const listing = { ...GROUPS, ...onlyIfTagged(GROUPS) };
+};
+const describeGroups = () => ec2.action("DescribePlacementGroups");
+const GROUPS = ec2Listing(describeGroups(), shape);
+// Some servers that speak EC2's API cannot list placement groups, and so have none for a search to find.
+const listing = { ...GROUPS, ...onlyIfTagged(GROUPS), all: optionalListing(describeGroups, shape).all };
 
 export const placementGroup = ec2Kind(listing, {
   name: "placement-group",
