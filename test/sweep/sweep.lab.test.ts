@@ -86,7 +86,7 @@ test("moto: thirty environments in three regions, with a shared VPC and two exce
   const before = await inventory();
   const { swept } = await sweep("aws@*", purpose, first.env);
   expect(await inventory()).toEqual(before.filter((id) => !doomed.has(id)));
-  expect(swept.sort()).toEqual(namesOf(ENVIRONMENTS));
+  expect(swept.sort()).toEqual([...namesOf(ENVIRONMENTS), "shared"]);
 });
 
 test("the real API server: thirty namespaces", async () => {
