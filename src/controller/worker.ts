@@ -15,8 +15,8 @@ const BEAT_MS = 1000;
 // One cloud that does not answer must not hold up the objects of the others.
 const STRAGGLER_MS = 15_000;
 // A batch costs about the same reads whatever its size, so the more objects are busy, the more each batch gathers.
-const GAP_PER_OBJECT_MS = 25;
-const MOST_GAP_MS = 5000;
+const GAP_PER_OBJECT_MS = 60;
+const MOST_GAP_MS = 12_000;
 const AFTER_ERROR_MS = 10_000;
 
 /** What the operator does with one resource. */

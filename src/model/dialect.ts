@@ -1,5 +1,6 @@
 // Providers and the planner give advice in the command line's flags. Whoever has no command line gets it in the
 // settings that they do have.
+import { INCLUDES } from "./include.ts";
 
 /** How one kind of user changes a request. */
 export interface Dialect {
@@ -30,7 +31,7 @@ const FLAGS: Readonly<Record<string, readonly [key: string, values?: string]>> =
   "fence-command": ["fenceCommand", "PROGRAM"],
   force: ["force"],
   "force-after": ["forceAfter", AMOUNT],
-  include: ["include", String.raw`(?:volumes|addresses|snapshots|machines|data)\b`],
+  include: ["include", String.raw`(?:${INCLUDES.join("|")})\b`],
   keep: ["keep", ADDRESS],
   "max-deletions": ["maxDeletions", AMOUNT],
   "max-unavailable": ["maxUnavailable", AMOUNT],
