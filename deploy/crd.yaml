@@ -182,6 +182,11 @@ spec:
                   type: array
                   items:
                     type: string
+                finalSnapshotNames:
+                  description: For databases among finalSnapshots, by address, the name of the snapshot.
+                  type: object
+                  additionalProperties:
+                    type: string
                 keepIfData:
                   description: Targets that a Terraform state gave. Data among them is kept, unless include has data.
                   type: array

@@ -11,7 +11,7 @@ import { kindOfId, parseNative } from "./naming/native.ts";
 import { terraform } from "./naming/terraform.ts";
 import { everyRegion } from "./selecting/every-region.ts";
 import { toManagers } from "./selecting/managed-by.ts";
-import { other, parseOtherArn } from "./selecting/other.ts";
+import { other, otherGlobal, parseOtherArn } from "./selecting/other.ts";
 
 export type { AwsCredentials, AwsOptions, AwsRole } from "./api/settings.ts";
 
@@ -19,7 +19,8 @@ const kinds = assembleKinds(
   [
     ...KINDS.map((kind) => ({ ...kind, whyNoSuchId: (id: string) => whyNoSuchId(kind, id) })),
     other,
-    clusterOf([...KINDS, other]),
+    otherGlobal,
+    clusterOf([...KINDS, other, otherGlobal]),
   ],
   KINDS.map(toManagers),
 );

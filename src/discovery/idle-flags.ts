@@ -37,6 +37,14 @@ function refuseIdleCopies(providers: readonly Provider[], request: TeardownReque
     const message = `finalSnapshots lists ${uncopied}, but only a volume or a database can be copied. List that resource's volumes instead, or use snapshotFirst.`;
     throw new InputError("idle-flag", printable(message), ["finalSnapshots"]);
   }
+  const copied = new Set(request.finalSnapshots);
+  const misnamed = Object.keys(request.finalSnapshotNames ?? {}).find(
+    (text) => !copied.has(text) || kindIn(parseTarget(providers, text))?.category !== "data",
+  );
+  if (misnamed) {
+    const message = `finalSnapshotNames has ${misnamed}, which is not a database that finalSnapshots lists. Write the same address in both, or remove the name.`;
+    throw new InputError("idle-flag", printable(message), ["finalSnapshotNames"]);
+  }
   if (request.snapshotFirst && targets.every((target) => leadsToNoVolume(providers, target, request))) {
     const message =
       "--snapshot-first copies only volumes, so these targets would be deleted with no copy. Leave out --snapshot-first if you accept that.";

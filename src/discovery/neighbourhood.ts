@@ -79,7 +79,7 @@ class NeighbourhoodSpread implements Spread {
     const index = this.#index;
     // A manager may answer the stop of a machine by deleting it, so a deletion that is to follow is judged now.
     const leadsToDeletion = step.origin === "required" && index.dooms(step.address);
-    if (step.goal === "deleted" || leadsToDeletion) this.#consider(step.address, walk);
+    if (step.goal === "deleted" || leadsToDeletion) this.#considerWithManagers(step.address, walk);
     else walk.want(step.address, step.goal === "marked" ? Interest.guard : Interest.read);
     // A container is only read: its contents go even if it has to stay, and inspecting it would list them all.
     let isInside = false;
@@ -149,6 +149,12 @@ class NeighbourhoodSpread implements Spread {
     return (
       !resource.protectedBecause && (step.origin === "named" || matchOf(this.#index.filter, resource) !== undefined)
     );
+  }
+
+  /** A part that goes ahead of its manager may go only if the manager still may. */
+  #considerWithManagers(address: Address, walk: Walk): void {
+    this.#consider(address, walk);
+    for (const manager of this.#index.managersOf(address)) this.#considerWithManagers(manager, walk);
   }
 
   #consider(address: Address, walk: Walk): void {

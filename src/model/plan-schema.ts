@@ -33,7 +33,9 @@ const stepSchema = z.strictObject({
   escalations: texts,
   changes: texts,
   neighbours: texts,
-  keepers: z.array(z.strictObject({ address: text, owns: z.boolean().optional() })).optional(),
+  keepers: z
+    .array(z.strictObject({ address: text, owns: z.boolean().optional(), manages: z.boolean().optional() }))
+    .optional(),
   marks: z.record(text, text).optional(),
   data: (z.record(text, z.unknown()) as z.ZodType<JsonObject>).optional(),
 });

@@ -130,6 +130,8 @@ export interface Keeper {
   readonly address: Address;
   /** It owns the resource, and does not merely need it. */
   readonly owns?: boolean;
+  /** It is the resource's manager, and the resource is deleted only because that is. */
+  readonly manages?: boolean;
 }
 
 export interface Edge {

@@ -27,12 +27,17 @@ const NOT_FOR_FREE = [
   "cascade",
   "snapshotFirst",
   "finalSnapshots",
+  "finalSnapshotNames",
   "keepIfData",
 ] as const;
 
 const text = z.string().min(1).max(2048);
 const duration = z.string().regex(DURATION_PATTERN, "expected a duration such as 90s, 10m or 1h30m");
 const patterns = z.array(text).min(1, "give at least one, or remove the key").max(MAX_PATTERNS);
+const snapshotName = text.regex(
+  /^[A-Za-z](-?[A-Za-z0-9]){0,254}$/,
+  "expected a letter, and then letters, digits and single hyphens",
+);
 const share = z.string().regex(/^([1-9]\d?|100)%$/) as z.ZodType<`${number}%`>;
 
 /** What to delete. A spec file holds the same keys. */
@@ -76,6 +81,8 @@ export interface TeardownRequest extends FilterKeys {
   readonly snapshotFirst?: boolean;
   /** The same for these volumes or databases alone. Each must be a target too, written as a whole address with its scope and id. */
   readonly finalSnapshots?: readonly string[];
+  /** For databases among `finalSnapshots`, by address: the name of the snapshot. */
+  readonly finalSnapshotNames?: Readonly<Record<string, string>>;
   /** Targets that a Terraform state gave, each written as in `targets`. Data among them is kept, unless `include` has `data`. */
   readonly keepIfData?: readonly string[];
   /** A plan that deletes more resources than this has a blocker. */
@@ -112,6 +119,7 @@ export const requestSchema = z.strictObject({
   dropFinalizers: z.array(text).max(100).optional(),
   snapshotFirst: z.boolean().optional(),
   finalSnapshots: z.array(text).max(MAX_ADDRESSES).optional(),
+  finalSnapshotNames: z.record(text, snapshotName).optional(),
   keepIfData: z.array(text).max(MAX_ADDRESSES).optional(),
   maxDeletions: z.int().min(0).optional(),
 }) satisfies z.ZodType<TeardownRequest>;
@@ -134,6 +142,7 @@ export interface Options {
   readonly finalSnapshots: readonly string[];
   /** The targets whose scope is `*`, such as `aws@*`. What all their scopes share need only be listed in one. */
   readonly wildcards: readonly string[];
+  readonly finalSnapshotNames: Readonly<Record<string, string>>;
 }
 
 /** What `--include data` stands for. */
@@ -157,6 +166,7 @@ export function optionsOf(request: Partial<TeardownRequest>): Options {
     snapshotFirst: request.snapshotFirst ?? false,
     finalSnapshots: request.finalSnapshots ?? [],
     wildcards: request.targets?.filter(isEveryScope) ?? [],
+    finalSnapshotNames: request.finalSnapshotNames ?? {},
   };
 }
 

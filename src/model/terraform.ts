@@ -11,6 +11,8 @@ export interface TerraformReading {
   readonly retainedBecause?: string;
   /** Its targets are volumes or databases, to be copied before they are deleted. */
   readonly finalSnapshot?: boolean;
+  /** What that copy is to be called. */
+  readonly finalSnapshotName?: string;
   /** Where it is, as far as its own attributes tell, in the terms of `Identity`. */
   readonly account?: string;
   readonly region?: string;

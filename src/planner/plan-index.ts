@@ -61,6 +61,12 @@ export class PlanIndex implements PlanRecord, Wishes {
     return this.#byVia.get(address) ?? NO_STEPS;
   }
 
+  /** The managers for whose sake the resource is deleted, and that this run has yet to begin deleting. */
+  managersOf(address: Address): Address[] {
+    const keepers = this.step(address)?.keepers ?? [];
+    return keepers.flatMap(({ address: manager, manages }) => (manages && !this.isTouched(manager) ? manager : []));
+  }
+
   isContent({ id }: Step): boolean {
     return this.#contents.has(id);
   }

@@ -36,7 +36,7 @@ const listed = (addresses: readonly Address[]): Address[] | undefined =>
   addresses.length > 0 ? [...new Set(addresses)].sort() : undefined;
 
 /** A pod does not say which node owns it, nor a disk which claim needs it, so a check could not find those again. */
-function keepersOf({ graph, rootOf, dooms }: Scope, { address, via }: Intent): Keeper[] | undefined {
+function keepersOf({ graph, rootOf, dooms }: Scope, { address, via, origin }: Intent): Keeper[] | undefined {
   const own = graph.nodes.get(address)?.facts.flatMap(relationsIn.keeps) ?? [];
   const findable = new Set([via, ...own.map(({ from, to }) => (to === address ? from : undefined))]);
   const keepers = new Map<Address, Keeper>();
@@ -48,6 +48,8 @@ function keepersOf({ graph, rootOf, dooms }: Scope, { address, via }: Intent): K
     if (as === "owner") keepers.set(from, { address: from, owns: true });
     else if (!inSameCloud(from, address) && !keepers.has(from)) keepers.set(from, { address: from });
   }
+  for (const { from, managed } of origin === "named" ? [] : graph.to(address, "takes"))
+    if (managed && dooms(from)) keepers.set(from, { address: from, owns: true, manages: true });
   return keepers.size > 0 ? [...keepers.values()].sort((a, b) => compareText(a.address, b.address)) : undefined;
 }
 

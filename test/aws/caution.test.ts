@@ -128,7 +128,7 @@ it("what has no kind and no region is left by name from any region", async () =>
   const fields = { name: "E1", tags, service: "cloudfront", type: "distribution/", isGlobal: true };
   const arn = there.arnOf("foreign-resource", there.plain("foreign-resource", fields));
   build.keyPair({ tags });
-  expect((await plan(BY_TAG)).left).toMatchObject([{ address: `aws@eu-west-1:other/${arn}` }]);
+  expect((await plan(BY_TAG)).left).toMatchObject([{ address: `aws@global:other-global/${arn}` }]);
   expect((await plan({ ...BY_TAG, keep: [arn] })).left).toBeUndefined();
 });
 
@@ -195,3 +195,61 @@ it("a cluster is not planned while EKS fails to say whether it is protected", as
   aws.world.wire.faults = ({ action }) => (action === "DescribeCluster" ? "server-error" : undefined);
   await expect(aws.plan({ targets: ["aws:cluster/blue"] })).rejects.toThrow("DescribeCluster");
 });
+
+it("a region that alone lists global resources is named if it refuses, and each of them is left once", async () => {
+  const headers = { "x-amzn-requestid": "1", "x-amzn-errortype": "AccessDeniedException" };
+  const refusal = { status: 403, headers, body: JSON.stringify({ message: "with an explicit deny" }) };
+  const shut = configured(KEYS, {}, ({ url }) => (url.includes("tagging.us-east-1") ? refusal : undefined));
+  shut.cloud.build.keyPair({ tags: { ...tags, ...OWNED } });
+  const [byTag, cluster] = [await shut.plan(BY_TAG), await shut.plan({ targets: ["aws:cluster/blue"] })];
+  expect(byTag.warnings).toMatchObject([{ code: "not-searched", message: expect.stringContaining("us-east-1") }]);
+  expect(cluster.incomplete).toMatchObject([{ reason: expect.stringContaining("us-east-1") }]);
+  const { cloud, plan } = account();
+  const there = cloud.buildIn("us-east-1");
+  for (const name of ["E1", "E2"])
+    there.plain("foreign-resource", { name, tags, service: "cloudfront", isGlobal: true });
+  there.plain("stack", { name: "cdn", tags, members: ["foreign-resource/E2"] });
+  expect((await plan({ targets: ["aws@*"], tags, include: ["data"] })).left).toHaveLength(1);
+});
+
+it("what has one cluster's tags copied onto another's is left, but a cluster may have a second name", async () => {
+  const { build, plan } = account();
+  const capi = { "sigs.k8s.io/cluster-api-provider-aws/cluster/blue": "owned" };
+  build.plain("eks-cluster", { name: "green", tags: { KubernetesCluster: "blue" } });
+  build.plain("eks-fargate-profile", { cluster: "green", name: "pods", tags: { KubernetesCluster: "blue" } });
+  build.keyPair({ name: "of-green", tags: { "eks:cluster-name": "green", "alpha.eksctl.io/cluster-name": "blue" } });
+  build.keyPair({ name: "openshift", tags: { ...OWNED, openshiftClusterID: "0b1c" } });
+  build.plain("eks-cluster", {
+    name: "default_blue",
+    tags: { ...capi, "kubernetes.io/cluster/default_blue": "owned" },
+  });
+  const { steps, left } = await plan({ targets: ["aws:cluster/blue"] });
+  expect(namesOf(left)).toEqual(["green", "of-green", "pods"]);
+  expect(namesOf(steps)).toEqual(expect.arrayContaining(["default_blue", "openshift"]));
+});
+
+it("a cluster's logs of Container Insights are its data", async () => {
+  const { build, plan } = account();
+  for (const name of ["blue/host", "blue/hostile", "blue-2/host"])
+    build.plain("log-group", { name: `/aws/containerinsights/${name}` });
+  expect(namesOf((await plan({ targets: ["aws:cluster/blue"] })).kept)).toEqual(["/aws/containerinsights/blue/host"]);
+});
+
+it.each(["db-instance", "db-cluster"] as const)(
+  "a %s's final snapshot gets its name, if that is free",
+  async (kind) => {
+    const aws = account();
+    const address = `aws@eu-west-1:${kind}/shop`;
+    const request = { targets: [address], finalSnapshots: [address], finalSnapshotNames: { [address]: "Shop-Final" } };
+    const copies = ["snapshot/shop-final", "snapshot/teardown-shop-"].map((each) => expect.stringContaining(each));
+    for (const isTaken of [false, true]) {
+      aws.build.plain(kind, { name: "shop" });
+      const { plan } = await aws.tearDown(request);
+      expect(plan.warnings.some(({ code }) => code === "snapshot-name-taken")).toBe(isTaken);
+      expect(aws.addresses()).toEqual(copies.slice(0, isTaken ? 2 : 1));
+    }
+    await expect(aws.plan({ ...request, finalSnapshots: [] })).rejects.toThrow(
+      "not a database that finalSnapshots lists",
+    );
+  },
+);

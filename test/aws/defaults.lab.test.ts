@@ -1,6 +1,7 @@
 // What the manual's own commands must not lose, miss or cut off.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { RDS } from "@aws-sdk/client-rds";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { runCli } from "../support/cli.ts";
 import { EVERYTHING, type Moto, motoRegion, STOCK_IMAGE, unique } from "./moto.ts";
@@ -200,4 +201,19 @@ it("sees stop protection, and keeps the route of one of 41 machines that is lock
   wire.interfere = () => "pass";
   expect([code, await existing(...ids)]).toEqual([3, [InstanceId]]);
   expect((await table()).Routes!.map(({ GatewayId }) => GatewayId)).toContain(InternetGatewayId);
+});
+
+it("names a database's final snapshot as its Terraform state does", async () => {
+  const rds = new RDS(moto.config);
+  const [identifier, name] = [unique("shop"), unique("final")];
+  const size = { DBInstanceClass: "db.t3.micro", AllocatedStorage: 10 };
+  const { DBInstance } = await rds.createDBInstance({ DBInstanceIdentifier: identifier, Engine: "postgres", ...size });
+  const attributes = { identifier, arn: DBInstance!.DBInstanceArn, final_snapshot_identifier: name };
+  const resources = [{ mode: "managed", type: "aws_db_instance", name: "a", instances: [{ attributes }] }];
+  const state = join(moto.stateDir(), "state.json");
+  writeFileSync(state, JSON.stringify({ version: 4, resources }));
+  await moto.apply("--from-terraform", state, "--include", "data");
+  const { DBSnapshots } = await rds.describeDBSnapshots({ DBSnapshotIdentifier: name });
+  expect(DBSnapshots).toMatchObject([{ DBInstanceIdentifier: identifier }]);
+  await expect(rds.describeDBInstances({ DBInstanceIdentifier: identifier })).rejects.toThrow(/not found/);
 });

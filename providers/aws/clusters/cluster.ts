@@ -24,6 +24,12 @@ import { type SortedGlobals, sortOutGlobals } from "./namesakes.ts";
 import { factsWithin } from "./order.ts";
 import { identitiesOf, leftoversByCluster } from "./traces.ts";
 
+/** No tag is on these, but AWS makes their names from the cluster's. */
+function logGroupsOf(name: string): string[] {
+  const insights = ["application", "dataplane", "host", "performance", "prometheus"];
+  return [`/aws/eks/${name}/cluster`, ...insights.map((each) => `/aws/containerinsights/${name}/${each}`)];
+}
+
 /** One search for a cluster's members. A service that does not answer is noted, and the others go on. */
 class Search {
   readonly gaps = new Map<string, string>();
@@ -67,7 +73,11 @@ class Search {
     if (!isEksName(name)) return [];
     const [clusters, logs] = await Promise.all([
       this.#read("eks-cluster", async () => [name], "EKS has a cluster of this name"),
-      this.#read("log-group", async () => [`/aws/eks/${name}/cluster`], "EKS writes this cluster's logs there"),
+      this.#read(
+        "log-group",
+        async () => logGroupsOf(name),
+        "EKS or Container Insights writes this cluster's logs there",
+      ),
     ]);
     const cluster = clusters[0]?.resource.raw as Cluster | undefined;
     if (!cluster) return logs;
@@ -94,7 +104,10 @@ class Search {
     return (await this.#list(kind, read)).map((resource) => ({ resource, reason }));
   }
 
-  async #list({ name, service }: AwsKind, list: () => Promise<readonly Resource[]>): Promise<readonly Resource[]> {
+  async #list(
+    { name, service, ifForbidden }: AwsKind,
+    list: () => Promise<readonly Resource[]>,
+  ): Promise<readonly Resource[]> {
     try {
       return await list();
     } catch (error) {
@@ -102,7 +115,8 @@ class Search {
       if (name === "eks-cluster" && error.errorClass !== "forbidden") throw error;
       if (name === "eks-cluster") this.isEksRefused = true;
       const what = `what cluster ${this.#name} has in ${service.declaration.title}`;
-      this.gaps.set(what, error.errorClass === "forbidden" ? whyUnsearched(service) : error.message);
+      const refusal = ifForbidden?.(this.#context.options) ?? whyUnsearched(service);
+      this.gaps.set(what, error.errorClass === "forbidden" ? refusal : error.message);
       return [];
     }
   }
@@ -144,12 +158,11 @@ async function membersOf(kinds: readonly AwsKind[], name: string, context: AwsCo
   const globalKinds = new Set(kinds.flatMap((kind) => (kind.global ? kind.name : [])));
   const sorted = groupBy(
     all.filter((member) => !known.has(keyOf(member))),
-    ({ resource }) =>
-      rivalOf(name, resource.tags) ? "contested" : globalKinds.has(resource.kind) ? "global" : "regional",
+    ({ resource }) => (rivalOf(name, resource) ? "contested" : globalKinds.has(resource.kind) ? "global" : "regional"),
   );
   const regionals = sorted.get("regional") ?? [];
   const globals = sorted.get("global") ?? [];
-  const isUndisputed = (member: Member): boolean => !known.has(keyOf(member)) && !rivalOf(name, member.resource.tags);
+  const isUndisputed = (member: Member): boolean => !known.has(keyOf(member)) && !rivalOf(name, member.resource);
   const [first, last = first] = await listTwice<AwsContext, SortedGlobals>(
     context,
     async (look, earlier) => {
@@ -167,7 +180,7 @@ async function membersOf(kinds: readonly AwsKind[], name: string, context: AwsCo
     (member): Doubtful => ({
       ...member,
       standing: "contested",
-      reason: `${member.reason}, but cluster ${rivalOf(name, member.resource.tags)} has put its own ownership marker on it too`,
+      reason: `${member.reason}, but its tags or its name say that it belongs to cluster ${rivalOf(name, member.resource)} too`,
     }),
   );
   const members = [...reported, ...regionals, ...own];

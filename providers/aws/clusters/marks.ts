@@ -1,5 +1,5 @@
 // The tags by which each maker of clusters says that something is a cluster's own.
-import type { TagFilter, Tags } from "../../../src/model/index.ts";
+import type { Resource, TagFilter, Tags } from "../../../src/model/index.ts";
 
 /** The cluster's name ends the key, and the value is `owned` or `shared`. */
 const KEY_PREFIXES: Readonly<Record<string, string>> = {
@@ -51,10 +51,16 @@ export function marksIn(tags: Tags = {}): Mark[] {
     .sort((a, b) => (a.key < b.key ? -1 : 1));
 }
 
-/** Another cluster that says the same of it. One cluster may go by two names, but never under one key. */
-export function rivalOf(cluster: string, tags: Tags | undefined): string | undefined {
-  const marks = marksIn(tags).filter(({ value }) => value === "owned");
-  const prefixOf = ({ key, cluster: name }: Mark): string => key.slice(0, -name.length);
-  const ours = new Set(marks.filter((mark) => mark.cluster === cluster).map(prefixOf));
-  return marks.find((mark) => mark.cluster !== cluster && ours.has(prefixOf(mark)))?.cluster;
+/** These give a cluster a second name: OpenShift's is its uuid, and Cluster API's need not be that of its EKS cluster. */
+const MAKERS_OF_SECOND_NAMES = ["OpenShift", "Cluster API"];
+
+/** Another cluster that it may belong to. Tags are copied from one cluster to its successor, so a mark may be stale. */
+export function rivalOf(cluster: string, { kind, id, tags }: Resource): string | undefined {
+  // The id of a node group or a Fargate profile begins with its cluster's.
+  const own = kind.startsWith("eks-") ? [{ cluster: id.replace(/\/.*/, ""), maker: "EKS" }] : [];
+  const claims = [...marksIn(tags), ...own];
+  const ours = claims.filter((claim) => claim.cluster === cluster).map(({ maker }) => maker);
+  const isSecondName = (maker: string): boolean =>
+    !ours.includes(maker) && [maker, ...ours].some((each) => MAKERS_OF_SECOND_NAMES.includes(each));
+  return claims.find((claim) => claim.cluster !== cluster && !isSecondName(claim.maker))?.cluster;
 }

@@ -7,9 +7,12 @@ import {
   isCopiedFirst,
   type Observation,
   type Resource,
+  type Tags,
 } from "../../../src/model/index.ts";
 import { goesBefore, moving, REACHED, READY } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
+import { unlessGone } from "../api/errors.ts";
+import { memberTagged, STACK_TAGS } from "../stacks/stacks.ts";
 
 const PREFIX = "teardown-";
 const CAN_BE_COPIED = ["available", "storage-optimization"];
@@ -20,16 +23,33 @@ export interface Copy {
 }
 
 /** `copies` are what `--snapshot-first` has made of it, in this run or an earlier one. Unset if none was asked for. */
-export type Copied<Item> = Item & { readonly copies?: readonly Copy[] };
+export type Copied<Item> = Item & {
+  readonly copies?: readonly Copy[];
+  /** The name that the request gives the copy, if no snapshot has it yet. */
+  readonly freeName?: string;
+};
 
 export async function withCopies<Item>(
   item: Item,
   address: Address,
   context: AwsContext,
-  manualSnapshots: () => Promise<Copy[]>,
+  manualSnapshots: (named?: string) => Promise<Copy[]>,
 ): Promise<Copied<Item>> {
   if (!isCopiedFirst(context.options, address)) return { ...item, copies: undefined };
-  return { ...item, copies: (await manualSnapshots()).filter(({ name }) => name?.startsWith(PREFIX)) };
+  const wanted = context.options.finalSnapshotNames[address]?.toLowerCase();
+  const [own, namesakes] = await Promise.all([
+    manualSnapshots(),
+    wanted ? manualSnapshots(wanted).catch(unlessGone) : undefined,
+  ]);
+  const copies = own.filter(({ name = "" }) => name.startsWith(PREFIX) || name === wanted);
+  return { ...item, copies, freeName: namesakes?.length ? undefined : wanted };
+}
+
+/** Refusing would leave an interrupted run, which has taken the name itself, with no way to finish. */
+export function aboutCopyName(address: Address, { freeName }: Copied<object>, { options }: AwsContext): Fact[] {
+  const wanted = options.finalSnapshotNames[address];
+  const message = `A snapshot named ${wanted} already exists, and may be older than the data in ${address}. It stays as it is, and the final snapshot gets a name that begins with ${PREFIX}.`;
+  return wanted && !freeName ? [{ type: "warns", address, code: "snapshot-name-taken", message }] : [];
 }
 
 /** The database may have been written to since a copy that was already there when the plan was made. */
@@ -38,8 +58,17 @@ export function olderCopies({ copies }: Copied<object>): Resource["data"] {
 }
 
 /** A cluster snapshot's name has at most 63 characters, and no two hyphens in a row. */
-export function copyName({ id, uid }: Resource, { clock }: AwsContext): string {
-  return `${PREFIX}${id.slice(0, 40).replace(/-$/, "")}-${digest([uid, clock.now()]).slice(0, 10)}`;
+export function copyName({ id, uid, raw }: Resource<Copied<object>>, { clock }: AwsContext): string {
+  return raw.freeName ?? `${PREFIX}${id.slice(0, 40).replace(/-$/, "")}-${digest([uid, clock.now()]).slice(0, 10)}`;
+}
+
+/** A database that goes ahead of its stack gets the final snapshot that the stack would have taken, under this name. */
+export async function copyOwedToStack(
+  database: Resource<Copied<object>>,
+  context: AwsContext,
+): Promise<string | undefined> {
+  const member = database.raw.copies ? undefined : await memberTagged(database.tags ?? {}, context);
+  return member?.isCopied ? copyName(database, context) : undefined;
 }
 
 export function observeCopy({ status = "", raw, planned }: Resource<Copied<object>>): Observation {
@@ -70,14 +99,17 @@ export function dropsBackups(address: Address, { options }: AwsContext): boolean
   return options.include.includes("snapshots") && !isCopiedFirst(options, address);
 }
 
-export function aboutBackups(address: Address, days: number | undefined, context: AwsContext): Fact[] {
+export function aboutBackups(address: Address, days: number | undefined, tags: Tags, context: AwsContext): Fact[] {
   if (!days) return [];
   const [code, fate] = dropsBackups(address, context)
     ? ["backups-deleted", "are deleted with it"]
     : ["backups-retained", `are retained, and expire within ${days} ${days === 1 ? "day" : "days"}`];
-  return [
-    { type: "warns", address, code, message: `The automated backups of ${address} ${fate}. Manual snapshots stay.` },
-  ];
+  const byStack =
+    STACK_TAGS.id in tags && code === "backups-retained"
+      ? " If its stack deletes the database, the template decides instead, and by default the backups are deleted."
+      : "";
+  const message = `The automated backups of ${address} ${fate}.${byStack} Manual snapshots stay.`;
+  return [{ type: "warns", address, code, message }];
 }
 
 /** A replica is given by its name, or by its ARN if it is a cluster or is in another region. */

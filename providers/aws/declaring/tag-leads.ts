@@ -13,6 +13,9 @@ const GLOBAL_INDEX: Readonly<Record<string, string>> = {
   "aws-us-gov": "us-gov-west-1",
 };
 
+export const IN_GLOBAL_INDEX =
+  "tag:GetResources in us-east-1 (us-gov-west-1 in GovCloud, cn-northwest-1 in China), which alone lists global resources";
+
 export interface Lead {
   readonly arn: string;
   readonly tags: Tags;

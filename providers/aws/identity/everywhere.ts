@@ -48,7 +48,7 @@ export function enabledRegions(context: AwsContext): Promise<string[]> {
   return context.once("regions", async () => (await regionsOf(context, {})).enabled);
 }
 
-function contextIn(scope: string, context: AwsContext): AwsContext {
+export function contextIn(scope: string, context: AwsContext): AwsContext {
   return {
     ...context,
     scope,

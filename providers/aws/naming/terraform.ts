@@ -88,6 +88,7 @@ function readResource(type: string, attributes: JsonObject, leftAttached: Readon
     goesWith,
     retainedBecause: whyRetained(type, attributes, leftAttached),
     finalSnapshot: wantsFinalSnapshot(type, attributes),
+    finalSnapshotName: read("final_snapshot_identifier"),
     ...(isPlaced && { account, region: regionOf(read) }),
   };
 }

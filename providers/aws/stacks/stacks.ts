@@ -1,10 +1,10 @@
 // The records of stacks, and what each one has made.
 import type { Stack, StackResourceSummary } from "@aws-sdk/client-cloudformation";
 import { parseDocument } from "yaml";
-import { type Address, type Fact, hasClass } from "../../../src/model/index.ts";
+import { type Address, type Fact, hasClass, type Tags } from "../../../src/model/index.ts";
 import { partOf } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
-import { unlessGone } from "../api/errors.ts";
+import { unlessForbidden, unlessGone } from "../api/errors.ts";
 import { cloudFormation } from "../services/cloudformation.ts";
 import { placeOfMember } from "./member-types.ts";
 
@@ -24,6 +24,8 @@ interface Retention {
   readonly isRetained: boolean;
   /** A condition or a parameter decides that. */
   readonly isInDoubt?: boolean;
+  /** CloudFormation takes a final snapshot of it, or may. */
+  readonly isCopied?: boolean;
 }
 
 export interface StackMember extends StackResourceSummary, Retention {
@@ -57,15 +59,23 @@ export async function stacksNamed(names: readonly string[], context: AwsContext)
 }
 
 /** Only the template says what is retained. JSON is YAML too, and CloudFormation's own tags, such as `!Ref`, do no harm. */
-async function retentionIn({ StackId: StackName }: Stack, context: AwsContext): Promise<(member: string) => Retention> {
+async function retentionIn(
+  { StackId: StackName }: Stack,
+  context: AwsContext,
+): Promise<(member: string, type: string) => Retention> {
   const { TemplateBody = "" } = await getTemplate.send(context, { StackName, TemplateStage: "Processed" });
-  const template = TemplateBody.includes("DeletionPolicy")
+  const template = /DeletionPolicy|::RDS::/.test(TemplateBody)
     ? parseDocument(TemplateBody, { uniqueKeys: false })
     : undefined;
-  return (member) => {
-    const policy = template?.getIn(["Resources", member, "DeletionPolicy"]) ?? "Delete";
+  const holdsDatabase = (member: string, type: string): boolean =>
+    type === "AWS::RDS::DBCluster" ||
+    (type === "AWS::RDS::DBInstance" && !template?.hasIn(["Resources", member, "Properties", "DBClusterIdentifier"]));
+  return (member, type) => {
+    const byDefault = holdsDatabase(member, type) ? "Snapshot" : "Delete";
+    const policy = template?.getIn(["Resources", member, "DeletionPolicy"]) ?? byDefault;
     const isRetained = policy !== "Delete" && policy !== "Snapshot";
-    return { isRetained, isInDoubt: isRetained && policy !== "Retain" && policy !== "RetainExceptOnCreate" };
+    const isInDoubt = isRetained && policy !== "Retain" && policy !== "RetainExceptOnCreate";
+    return { isRetained, isInDoubt, isCopied: isInDoubt || policy === "Snapshot" };
   };
 }
 
@@ -85,12 +95,25 @@ export function membersOf(stack: Stack, context: AwsContext): Promise<StackMembe
         kind: "stack-resource",
         id: `${stack.StackName}/${name}`,
       };
-      return { ...summary, place, ...(ResourceStatus === "DELETE_SKIPPED" ? { isRetained: true } : retentionOf(name)) };
+      return {
+        ...summary,
+        place,
+        ...(ResourceStatus === "DELETE_SKIPPED" ? { isRetained: true } : retentionOf(name, ResourceType)),
+      };
     });
   };
   return context.once(`members of ${stack.StackId}`, () =>
     read().catch((error) => (hasClass(error, "gone") ? [] : Promise.reject(error))),
   );
+}
+
+/** The member that has these tags, if its stack still exists and may be read. */
+export async function memberTagged(tags: Tags, context: AwsContext): Promise<StackMember | undefined> {
+  const stackId = tags[STACK_TAGS.id];
+  const stack =
+    stackId?.split(":")[3] === context.scope && (await stackCalled(stackId, context).catch(unlessForbidden));
+  const members = stack && !isDeleted(stack) ? await membersOf(stack, context).catch(unlessForbidden) : undefined;
+  return members?.find(({ LogicalResourceId }) => LogicalResourceId === tags[STACK_TAGS.member]);
 }
 
 export const stillExists = ({ ResourceStatus }: StackMember): boolean => ResourceStatus !== "DELETE_COMPLETE";
@@ -139,5 +162,7 @@ export function memberFacts(member: StackMember, part: Address, stack: Address):
     const reason = kind === "bucket" ? "CloudFormation cannot empty a bucket" : "its stack has failed to delete it";
     return partOf(part, stack, { when: "before", managed: true, reason });
   }
-  return goesWithStack(part, stack, inseparable);
+  const message = `The template of ${stack} asks for a final snapshot of ${part}. That snapshot stays.`;
+  const copy: Fact[] = member.isCopied ? [{ type: "warns", address: stack, code: "final-snapshot", message }] : [];
+  return [...goesWithStack(part, stack, inseparable), ...copy];
 }

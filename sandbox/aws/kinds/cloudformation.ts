@@ -144,12 +144,16 @@ const kinds = [
         return { StackEvents: rows, NextToken };
       },
       GetTemplate({ region }, { StackName }) {
-        const { resources, retainPolicy } = need(region, StackName);
+        const { resources, retainPolicy, copiesDatabases } = need(region, StackName);
         const entries = resources.map(({ logicalId, how, isRetained }) => [
           logicalId,
           {
             Type: how.type,
-            DeletionPolicy: isRetained ? retainPolicy : how.type.includes("::RDS::") ? "Delete" : undefined,
+            DeletionPolicy: isRetained
+              ? retainPolicy
+              : how.type.includes("::RDS::") && !copiesDatabases
+                ? "Delete"
+                : undefined,
           },
         ]);
         return { TemplateBody: JSON.stringify({ Resources: Object.fromEntries(entries) }) };

@@ -8,9 +8,9 @@ const kinds = [
     notFound: ["NotFound", "{id} does not exist"],
     // `type` is what comes between the account and the name in its ARN.
     fields: { service: "elasticache", type: "cluster:", isGlobal: false },
-    address({ arn = "", tags }) {
+    address({ arn = "", tags, isGlobal }) {
       const [stack, logicalId] = [tags["aws:cloudformation:stack-name"], tags["aws:cloudformation:logical-id"]];
-      return stack ? ["stack-resource", `${stack}/${logicalId}`] : ["other", arn];
+      return stack ? ["stack-resource", `${stack}/${logicalId}`] : [isGlobal ? "other-global" : "other", arn];
     },
     arn: ({ id, service, type, isGlobal }, _, { name, account }) =>
       `arn:aws:${service}:${isGlobal ? "" : name}:${account}:${type}${id}`,

@@ -23,6 +23,8 @@ export const STACK = {
   retained: [] as string[],
   /** How its template writes that policy. */
   retainPolicy: "Retain" as unknown,
+  /** Its template leaves out its databases' DeletionPolicy, which is then Snapshot. The stack's own deletion takes none. */
+  copiesDatabases: false,
   /** The role that it acts as. */
   role: optional(),
   /** By the export's name. */

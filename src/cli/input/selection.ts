@@ -103,7 +103,13 @@ export async function planSelection(
     merged.keepIfData,
     terraform?.data.filter((target) => !named.has(target)),
   );
-  const request = { ...merged, ...(finalSnapshots && { finalSnapshots }), ...(keepIfData && { keepIfData }) };
+  const finalSnapshotNames = { ...terraform?.finalSnapshotNames, ...merged.finalSnapshotNames };
+  const request = {
+    ...merged,
+    ...(finalSnapshots && { finalSnapshots }),
+    ...(Object.keys(finalSnapshotNames).length > 0 && { finalSnapshotNames }),
+    ...(keepIfData && { keepIfData }),
+  };
   if (terraform) await checkPlaces(teardown, terraform.places, host.signal);
   const plan = await teardown.plan(request, { signal: host.signal, timeoutMs }).catch((error: unknown) => {
     throw spec ? locate(error, spec) : error;

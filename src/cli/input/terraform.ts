@@ -29,6 +29,7 @@ export interface StatePlace {
 export interface StateSelection {
   readonly targets: readonly string[];
   readonly finalSnapshots: readonly string[];
+  readonly finalSnapshotNames: Readonly<Record<string, string>>;
   /** The targets that may be buckets, databases or the like. */
   readonly data: readonly string[];
   readonly places: readonly StatePlace[];
@@ -197,9 +198,14 @@ export function selectFromState(
   const places = [...groupBy(located, ({ place }) => JSON.stringify(place)).values()].flatMap((all) =>
     all.slice(0, 1).map(({ place }) => ({ ...place, targets: targetsOf(all) })),
   );
+  const copied = located.filter(({ entry }) => entry.finalSnapshot);
+  const names = copied.flatMap(({ entry: { finalSnapshotName: name }, targets }) =>
+    name ? targets.map((target) => [target, name]) : [],
+  );
   return {
     targets: targetsOf(located),
-    finalSnapshots: targetsOf(located.filter(({ entry }) => entry.finalSnapshot)),
+    finalSnapshots: targetsOf(copied),
+    finalSnapshotNames: Object.fromEntries(names),
     data: targetsOf(located.filter(({ entry }) => kindOf(entry)?.category === "data")),
     places: places.sort((a, b) => compareText(a.targets[0] ?? "", b.targets[0] ?? "")),
     warnings,

@@ -30,6 +30,9 @@ export function passOn(verdicts: Verdicts, steps: readonly Step[], { graph }: Si
         : child.origin === "cascade" && !objection.withdraws;
       if (!goesAnyway) stop(child, "it is in the plan only because of", "all");
     }
+    for (const { to, managed } of graph.from(address, "takes")) {
+      if (managed && record.managersOf(to).includes(address)) stop(deletionOf(to), "it belongs to", undefined);
+    }
     for (const other of record.stepsOn(address)) {
       if (other.goal !== "preserved") stop(other, "this step only prepares for deleting", undefined);
     }

@@ -69,6 +69,7 @@ export interface PlanRecord {
   stepsOn(address: Address): readonly Step[];
   /** The steps that this resource brought into the plan. */
   stepsVia(address: Address): readonly Step[];
+  managersOf(address: Address): readonly Address[];
   isDone(step: Step): boolean;
   /** Whether a run has begun to take the resource apart, which changes what it is seen to have. */
   isTouched(address: Address): boolean;

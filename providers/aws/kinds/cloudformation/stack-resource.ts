@@ -1,9 +1,16 @@
-import { CloudError, PROTECT_TAG, type ResourceRef, type Tags } from "../../../../src/model/index.ts";
+import {
+  type Address,
+  CloudError,
+  type Fact,
+  PROTECT_TAG,
+  type ResourceRef,
+  type Tags,
+} from "../../../../src/model/index.ts";
 import { moving } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { unlessForbidden } from "../../api/errors.ts";
 import { awsKind } from "../../declaring/kind.ts";
-import { leadsWith } from "../../declaring/tag-leads.ts";
+import { globalIndexOf, IN_GLOBAL_INDEX, type Lead, leadsWith } from "../../declaring/tag-leads.ts";
 import { cloudFormation } from "../../services/cloudformation.ts";
 import { isStateless } from "../../stacks/member-types.ts";
 import {
@@ -22,6 +29,14 @@ interface Item extends StackMember {
   readonly stackId: string | undefined;
 }
 
+interface Raw extends Item {
+  readonly tags?: Tags;
+  /** The call that would have shown its tags. */
+  readonly refusedCall?: string;
+}
+
+const GLOBAL_WITH_TAGS =
+  /^AWS::(CloudFront::\w*(Distribution|Function)|Route53::HealthCheck|IAM::(SAMLProvider|ServerCertificate))$/;
 const NAME = "stack-resource";
 const ONLY_WITH_STACK = "only its stack can delete it";
 
@@ -37,40 +52,49 @@ async function inStacks(stacks: Awaited<ReturnType<typeof allStacks>>, context: 
 
 const stackNameIn = ({ id }: ResourceRef): string => id.split("/")[0] ?? "";
 
-/** Only the Tagging API can show that someone has protected one. */
-async function complete(items: readonly Item[], context: AwsContext): Promise<(Item & { tags?: Tags })[]> {
-  const leads =
-    context.phase === "wait" ? [] : await leadsWith({ [PROTECT_TAG]: [""] }, context).catch(unlessForbidden);
-  return items.map((item) => {
-    const lead = leads?.find(
-      ({ arn, tags }) =>
-        (tags[STACK_TAGS.id] === item.stackId && tags[STACK_TAGS.member] === item.LogicalResourceId) ||
-        arn === item.PhysicalResourceId ||
-        arn.endsWith(`/${item.PhysicalResourceId}`),
-    );
-    return { ...item, tags: lead?.tags };
-  });
+function isLeadTo({ stackId, LogicalResourceId, PhysicalResourceId: id }: Item, { arn, tags }: Lead): boolean {
+  if (tags[STACK_TAGS.id] === stackId && tags[STACK_TAGS.member] === LogicalResourceId) return true;
+  // CloudFormation does not put its own tags on every type. An SSM parameter's name may begin with the slash.
+  return !!id && (arn === id || [`:${id}`, `/${id.replace(/^\//, "")}`].some((end) => arn.endsWith(end)));
 }
 
-export const stackResource = awsKind<Item, Item & { tags?: Tags }>(
+/** Only the Tagging API can show that someone has protected one. */
+async function withProtection(item: Item, context: AwsContext): Promise<Raw> {
+  if (context.phase === "wait" || !item.PhysicalResourceId) return item;
+  const isGlobal = GLOBAL_WITH_TAGS.test(item.ResourceType ?? "");
+  const region = isGlobal ? globalIndexOf(context) : undefined;
+  const leads = await leadsWith({ [PROTECT_TAG]: [""] }, context, region).catch(unlessForbidden);
+  if (!leads) return { ...item, refusedCall: isGlobal ? IN_GLOBAL_INDEX : "tag:GetResources" };
+  return { ...item, tags: leads.find((lead) => isLeadTo(item, lead))?.tags };
+}
+
+function unreadProtection(address: Address, refusedCall: string | undefined): Fact[] {
+  const reason = `these credentials may not read its tags, so teardown cannot tell whether it has ${PROTECT_TAG}`;
+  return refusedCall ? [{ type: "blocks", address, code: "unchecked", reason, remedy: `Allow ${refusedCall}.` }] : [];
+}
+
+export const stackResource = awsKind<Item, Raw>(
   cloudFormation,
   {
     id: ({ place }) => place.id,
     all: async (context) => inStacks(await allStacks(context), context),
     byIds: async (refs, context) => inStacks(await stacksNamed(refs.map(stackNameIn), context), context),
-    complete,
+    complete: (items, context) => Promise.all(items.map((item) => withProtection(item, context))),
   },
   {
     name: NAME,
     summary: "A stack's resource of a type that teardown does not support. Only its stack can delete it",
     testedOn: "moto",
-    describe: ({ ResourceType = "", PhysicalResourceId, place, tags }, self, context) => ({
+    describe: ({ ResourceType = "", PhysicalResourceId, place, tags, refusedCall }, self, context) => ({
       uid: PhysicalResourceId || undefined,
       name: [ResourceType, PhysicalResourceId].filter(Boolean).join(" "),
       tags,
       // One that its stack never came to create has no id.
       ...(PhysicalResourceId && !isStateless(ResourceType) && asData(`its type, ${ResourceType}, may hold data`)),
-      facts: goesWithStack(self, context.address("stack", stackNameIn(place)), true),
+      facts: [
+        ...goesWithStack(self, context.address("stack", stackNameIn(place)), true),
+        ...unreadProtection(self, refusedCall),
+      ],
     }),
     delete: {
       observe: () => moving(ONLY_WITH_STACK),

@@ -4,10 +4,12 @@ import { addressesOf, wants } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
 import {
   aboutBackups,
+  aboutCopyName,
   aboutReplicas,
   type Copied,
   type Copy,
   copyName,
+  copyOwedToStack,
   dropsBackups,
   observeCopy,
   olderCopies,
@@ -27,9 +29,12 @@ const createSnapshot = rds.action("CreateDBClusterSnapshot", "SnapshotFirst");
 
 function complete(cluster: DBCluster, context: AwsContext): Promise<Raw> {
   const { DBClusterIdentifier = "" } = cluster;
-  const snapshots = (): Promise<Copy[]> =>
-    describeSnapshots.list(context, { DBClusterIdentifier, SnapshotType: "manual" }, (page) =>
-      page.DBClusterSnapshots?.map(({ DBClusterSnapshotIdentifier: name, Status: status }) => ({ name, status })),
+  const snapshots = (named?: string): Promise<Copy[]> =>
+    describeSnapshots.list(
+      context,
+      named ? { DBClusterSnapshotIdentifier: named } : { DBClusterIdentifier, SnapshotType: "manual" },
+      (page) =>
+        page.DBClusterSnapshots?.map(({ DBClusterSnapshotIdentifier: name, Status: status }) => ({ name, status })),
     );
   return withCopies(cluster, context.address("db-cluster", DBClusterIdentifier), context, snapshots);
 }
@@ -61,15 +66,21 @@ function describe(raw: Raw, self: Address, context: AwsContext): Omit<Resource, 
     facts: [
       ...wants(self, addressesOf(context, "db-instance", members), "a kept cluster needs its instances"),
       ...ties(raw, self),
-      ...aboutBackups(self, raw.BackupRetentionPeriod, context),
+      ...aboutBackups(self, raw.BackupRetentionPeriod, tagsOf(raw.TagList), context),
+      ...aboutCopyName(self, raw, context),
       ...aboutReplicas(self, raw.ReadReplicaIdentifiers ?? [], context),
     ],
   };
 }
 
-async function act({ kind, id }: Resource<Raw>, context: AwsContext): Promise<void> {
-  const DeleteAutomatedBackups = dropsBackups(context.address(kind, id), context);
-  await deleteCluster.send(context, { DBClusterIdentifier: id, SkipFinalSnapshot: true, DeleteAutomatedBackups });
+async function act(cluster: Resource<Raw>, context: AwsContext): Promise<void> {
+  const copy = await copyOwedToStack(cluster, context);
+  await deleteCluster.send(context, {
+    DBClusterIdentifier: cluster.id,
+    SkipFinalSnapshot: !copy,
+    FinalDBSnapshotIdentifier: copy,
+    DeleteAutomatedBackups: dropsBackups(context.address(cluster.kind, cluster.id), context),
+  });
 }
 
 export const dbCluster = awsKind<DBCluster, Raw>(

@@ -4,10 +4,12 @@ import { partOf, REACHED, uses } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
 import {
   aboutBackups,
+  aboutCopyName,
   aboutReplicas,
   type Copied,
   type Copy,
   copyName,
+  copyOwedToStack,
   dropsBackups,
   observeCopy,
   olderCopies,
@@ -29,9 +31,11 @@ const createSnapshot = rds.action("CreateDBSnapshot", "SnapshotFirst");
 
 async function complete(instance: DBInstance, context: AwsContext): Promise<Raw> {
   const { DBInstanceIdentifier = "", DBClusterIdentifier } = instance;
-  const snapshots = (): Promise<Copy[]> =>
-    describeSnapshots.list(context, { DBInstanceIdentifier, SnapshotType: "manual" }, (page) =>
-      page.DBSnapshots?.map(({ DBSnapshotIdentifier: name, Status: status }) => ({ name, status })),
+  const snapshots = (named?: string): Promise<Copy[]> =>
+    describeSnapshots.list(
+      context,
+      named ? { DBSnapshotIdentifier: named } : { DBInstanceIdentifier, SnapshotType: "manual" },
+      (page) => page.DBSnapshots?.map(({ DBSnapshotIdentifier: name, Status: status }) => ({ name, status })),
     );
   if (DBClusterIdentifier) return instance;
   return withCopies(instance, context.address("db-instance", DBInstanceIdentifier), context, snapshots);
@@ -52,9 +56,17 @@ function memberOf(member: Address, cluster: Address, { Engine }: DBInstance): Fa
 }
 
 /** A member's data, backups and protection are its cluster's. */
-async function act({ kind, id, raw }: Resource<Raw>, context: AwsContext): Promise<void> {
-  const own = { SkipFinalSnapshot: true, DeleteAutomatedBackups: dropsBackups(context.address(kind, id), context) };
-  await deleteInstance.send(context, { DBInstanceIdentifier: id, ...(raw.DBClusterIdentifier ? {} : own) });
+async function act(instance: Resource<Raw>, context: AwsContext): Promise<void> {
+  const { kind, id, raw } = instance;
+  if (raw.DBClusterIdentifier) return void (await deleteInstance.send(context, { DBInstanceIdentifier: id }));
+  // RDS takes no final snapshot of a replica.
+  const copy = raw.ReadReplicaSourceDBInstanceIdentifier ? undefined : await copyOwedToStack(instance, context);
+  await deleteInstance.send(context, {
+    DBInstanceIdentifier: id,
+    SkipFinalSnapshot: !copy,
+    FinalDBSnapshotIdentifier: copy,
+    DeleteAutomatedBackups: dropsBackups(context.address(kind, id), context),
+  });
 }
 
 function describe(raw: Raw, self: Address, context: AwsContext): Omit<Resource, "kind" | "id" | "raw"> {
@@ -72,7 +84,8 @@ function describe(raw: Raw, self: Address, context: AwsContext): Omit<Resource, 
     sizeGiB: cluster ? undefined : raw.AllocatedStorage,
     data: olderCopies(raw),
     facts: [
-      ...aboutBackups(self, cluster ? 0 : raw.BackupRetentionPeriod, context),
+      ...aboutBackups(self, cluster ? 0 : raw.BackupRetentionPeriod, tagsOf(raw.TagList), context),
+      ...aboutCopyName(self, raw, context),
       ...aboutReplicas(self, [...ReadReplicaDBInstanceIdentifiers, ...ReadReplicaDBClusterIdentifiers], context),
     ],
   };

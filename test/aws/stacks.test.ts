@@ -1,0 +1,94 @@
+// What a stack's resources are owed, even when teardown deletes one of them itself.
+import { describe, expect, it } from "vitest";
+import { stacksIn } from "../../sandbox/aws/stacks/records.ts";
+import { account, configured } from "./support.ts";
+
+const OWNED = { "kubernetes.io/cluster/blue": "owned" };
+const PROTECTED = { "teardown-protect": "" };
+const APP = { targets: ["aws:stack/app"], include: ["data" as const] };
+
+type Account = ReturnType<typeof account>;
+
+function change({ cloud }: Account, kind: string, id: string, fields: object): void {
+  const { table, record } = cloud.state.find(kind, id)!;
+  table.update(record, fields);
+}
+
+const deletions = ({ writes }: Account) => writes().filter(({ action }) => /^(Delete|Terminate)/.test(action));
+
+describe("nothing goes ahead of a stack", () => {
+  it.each<[string, (aws: Account) => unknown]>([
+    ["is locked", (aws) => change(aws, "stack", "app", { locked: true })],
+    ["has a protected resource", (aws) => change(aws, "iam-role", "node", { tags: PROTECTED })],
+    ["is imported from", (aws) => aws.build.plain("stack", { name: "late", imports: ["role"] })],
+  ])("that after the plan %s", async (_, meddle) => {
+    const aws = account();
+    const subnet = aws.build.subnet({ vpc: aws.build.vpc() });
+    const cluster = aws.build.plain("eks-cluster", { name: "blue", karpenter: true });
+    const group = aws.build.plain("eks-node-group", { cluster, name: "ng", subnets: [subnet] });
+    const members = [`iam-role/${aws.build.plain("iam-role", { name: "node" })}`, `eks-node-group/${group}`];
+    aws.build.plain("stack", { name: "app", tags: OWNED, exports: ["role"], members });
+    aws.build.instance({ subnet, tags: { "eks:eks-cluster-name": "blue", "karpenter.sh/nodepool": "default" } });
+    const plan = await aws.plan({ targets: ["aws:cluster/blue"] });
+    meddle(aws);
+    expect([(await aws.apply(plan)).outcome, deletions(aws)]).toEqual(["left", []]);
+  });
+
+  it.each<[string, (aws: Account) => unknown]>([
+    ["is locked", (aws) => change(aws, "stack", "app", { locked: true })],
+    ["retains it", (aws) => Object.assign(stacksIn(aws.cloud.state).need("app").resources[0]!, { isRetained: true })],
+  ])("not even a bucket, if the stack now %s", async (_, meddle) => {
+    const aws = account();
+    const members = [`bucket/${aws.build.plain("bucket", { name: "orders", objects: 3 })}`];
+    aws.build.plain("stack", { name: "app", members });
+    const plan = await aws.plan(APP);
+    meddle(aws);
+    expect([(await aws.apply(plan)).outcome, deletions(aws)]).toEqual(["left", []]);
+  });
+});
+
+it.each([
+  ["db-instance", true],
+  ["db-cluster", true],
+  ["db-instance", false],
+] as const)(
+  "a %s that goes ahead of its stack gets the template's final snapshot: %s",
+  async (kind, copiesDatabases) => {
+    const aws = account();
+    const vpc = aws.build.vpc();
+    aws.build.plain(kind, { name: "shop", groups: [aws.build.securityGroup({ vpc })] });
+    aws.build.plain("stack", { name: "app", members: [`vpc/${vpc}`, `${kind}/shop`], copiesDatabases });
+    const { plan } = await aws.tearDown(APP);
+    expect(aws.addresses()).toEqual(copiesDatabases ? [expect.stringContaining("snapshot/teardown-shop-")] : []);
+    expect(plan.warnings.some(({ code }) => code === "final-snapshot")).toBe(copiesDatabases);
+  },
+);
+
+describe("a stack's resource of a type that teardown does not support", () => {
+  function stackWith(type: string, { cloud }: ReturnType<typeof configured>) {
+    const members = [`foreign-resource/${cloud.build.plain("foreign-resource", { name: "E1" })}`];
+    const [member] = stacksIn(cloud.state).need(cloud.build.plain("stack", { name: "app", members })).resources;
+    Object.assign(member!, { how: { ...member!.how, type } });
+  }
+  const KEYS = { AWS_REGION: "eu-west-1", AWS_ACCESS_KEY_ID: "key", AWS_SECRET_ACCESS_KEY: "secret" };
+
+  it("blocks the stack if its protection may not be read", async () => {
+    const aws = configured(KEYS);
+    stackWith("AWS::ElastiCache::CacheCluster", aws);
+    aws.cloud.denied.add("GetResources");
+    expect((await aws.plan(APP)).blockers).toMatchObject([{ code: "unchecked", remedy: "Allow tag:GetResources." }]);
+  });
+
+  it.each([
+    ["AWS::CloudFront::Distribution", "us-east-1", { service: "cloudfront", type: "distribution/", isGlobal: true }],
+    ["AWS::ElastiCache::CacheCluster", "eu-west-1", {}],
+  ])("is seen to be protected without the stack's own tags: %s", async (type, region, fields) => {
+    const aws = configured(KEYS);
+    stackWith(type, aws);
+    const { table, record } = aws.cloud.state.find("foreign-resource", "E1")!;
+    table.update(record, { tags: region === "eu-west-1" ? PROTECTED : {} });
+    if (region !== "eu-west-1")
+      aws.cloud.buildIn(region).plain("foreign-resource", { name: "E1", tags: PROTECTED, ...fields });
+    expect((await aws.plan(APP)).blockers).toMatchObject([{ code: "needed-by-kept" }]);
+  });
+});
