@@ -57,8 +57,9 @@ export const scenarios: Scenario[] = [
   {
     name: "ec2-machine",
     summary:
-      "An EC2 instance with a second interface, a mounted data volume and an elastic IP, beside a neighbour. " +
-      "The volume would stay busy if it were detached first, and the interface is left behind unless someone deletes it.",
+      "Deletes an EC2 instance that has a second ENI, a mounted data volume and an elastic IP. A mounted volume " +
+      "cannot be detached, so the instance is terminated first. teardown then deletes the ENI, which EC2 would " +
+      "leave behind.",
     build(world) {
       const aws = new AwsSandbox(world);
       const { build } = aws;
@@ -76,8 +77,9 @@ export const scenarios: Scenario[] = [
   {
     name: "vpc",
     summary:
-      "A VPC with machines, an Auto Scaling group, a NAT gateway, balancers, endpoints and two groups that admit each " +
-      "other. Instances come back, interfaces outlive their balancers, and EC2's refusals name no culprit.",
+      "Deletes a VPC with its instances, Auto Scaling group, NAT gateway, load balancers and endpoints, and two " +
+      "security groups that refer to each other. The Auto Scaling group would replace its instances, and the load " +
+      "balancers' ENIs linger, so the order matters.",
     build(world) {
       const aws = new AwsSandbox(world);
       const vpc = buildStaging(aws.build);
@@ -88,8 +90,9 @@ export const scenarios: Scenario[] = [
   {
     name: "eks-cluster",
     summary:
-      "An EKS cluster as eksctl, Karpenter and the load balancer controller leave one, beside `blue-2` and a namesake in " +
-      "another region. No one tag finds it all, its stacks fail while anything holds their members, and its data must stay.",
+      "Deletes the EKS cluster blue, with what eksctl, Karpenter and the load balancer controller created for it. " +
+      "No single tag finds all of that. The cluster's data stays, and so do the cluster blue-2 and another cluster " +
+      "named blue in a second region.",
     build(world) {
       const aws = new AwsSandbox(world);
       buildBlue(aws, { size: 2, extras: ["karpenter", "ingress"], stores: ["disk", "file-system", "bucket", "logs"] });
@@ -99,8 +102,9 @@ export const scenarios: Scenario[] = [
   {
     name: "sweep",
     summary:
-      "Preview environments in two regions, in VPCs that they share. Two have expired, one expires today, one is " +
-      "excepted, and one has an expiry that could be read in two ways.",
+      "Sweeps five preview environments in two regions, where they share VPCs. Two have expired, and are deleted. " +
+      "One expires within a day, one is tagged to be kept, and one has an ambiguous expiry date, so those three " +
+      "stay.",
     build(world) {
       const aws = new AwsSandbox(world);
       const day = (offset: number): string =>

@@ -22,8 +22,9 @@ export const scenarios: Scenario[] = [
   {
     name: "juju-offers",
     summary:
-      "A model on one Juju controller consumes four offers from a model on another. Each relation must leave both " +
-      "sides before either model goes. Word of one removal is lost on the way, so that orphan alone is forced.",
+      "Destroys two Juju models on different controllers, one of which consumes four offers from the other. Each " +
+      "relation must be removed on both sides first. The offering side never hears of one removal, so teardown " +
+      "forces only that relation.",
     build(world) {
       const juju = new JujuSandbox(world);
       addSplitCluster(juju);

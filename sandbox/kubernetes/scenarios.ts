@@ -17,8 +17,9 @@ function clusterOnAws(world: World, nodes: readonly string[]): [KubernetesSandbo
 const staleAttachment: Scenario = {
   name: "stale-attachment",
   summary:
-    "Two pods cannot start, with a Multi-Attach error: one volume is still tied to a node that is gone and off, and one to " +
-    "a node that no longer uses it. A third attachment is in use, and must stay, as must every claim and disk.",
+    "Frees two pods that cannot start because of a Multi-Attach error. One volume is still attached to a deleted " +
+    "node whose machine is off, and the other to a node that no longer uses it. A third attachment is in use and " +
+    "stays, as does every PVC and disk.",
   build(world) {
     const clouds = clusterOnAws(world, ["worker01", "worker02", "worker03"]);
     const [cluster] = clouds;
@@ -42,8 +43,8 @@ const staleAttachment: Scenario = {
 const deadNode: Scenario = {
   name: "dead-node",
   summary:
-    "A node's kubelet has hung, but its MySQL still runs and holds its data files. Deleting the Node would hand " +
-    "the volume to a second writer, so the machine must be seen to be off before anything is freed.",
+    "Removes a node whose kubelet has hung while its MySQL pod still runs. Deleting the Node alone would give the " +
+    "volume a second writer, so teardown first stops the machine and confirms that it is off.",
   build(world) {
     const clouds = clusterOnAws(world, ["worker01", "worker02"]);
     const [cluster] = clouds;
@@ -58,8 +59,8 @@ const deadNode: Scenario = {
 const manyAttachments: Scenario = {
   name: "many-attachments",
   summary:
-    "1,300 attachments on 52 nodes have outlived their pods. Asking after each one separately gets a client " +
-    "throttled, and turns seconds into minutes.",
+    "Deletes 1,300 VolumeAttachments on 52 nodes whose pods are gone. teardown reads them in bulk, because one " +
+    "request for each would be throttled and would take minutes.",
   build(world) {
     const nodes = Array.from({ length: NODES }, (_, index) => `worker${String(index + 1).padStart(2, "0")}`);
     const clouds = clusterOnAws(world, nodes);

@@ -5,8 +5,8 @@ import { OpenStackSandbox } from "./index.ts";
 const machine: Scenario = {
   name: "machine",
   summary:
-    "An OpenStack server with two ports, a trunk, a floating IP and a data volume, beside a neighbour. " +
-    "Its ports cannot leave it while it lives, and nothing points at them once it is gone.",
+    "Deletes an OpenStack server with its two ports and its trunk. The ports cannot be detached while the server " +
+    "exists, so they are deleted after it. Its data volume, its floating IP and a second server stay.",
   build(world) {
     const cloud = new OpenStackSandbox(world);
     const network = cloud.build.network({ name: "cluster" });
@@ -20,8 +20,9 @@ const machine: Scenario = {
 const project: Scenario = {
   name: "project",
   summary:
-    "An OpenStack project whose installer is lost: servers, trunks, a balancer, a router with a static route, " +
-    "groups that admit each other, and volumes with snapshots and backups. The project beside it must not change.",
+    "Empties an OpenStack project whose installer's state is lost. The project has servers, trunks, a load " +
+    "balancer, a router with a static route, security groups that refer to each other, and volumes with snapshots " +
+    "and backups. A second project is not touched.",
   build(world) {
     const cloud = new OpenStackSandbox(world);
     const { build } = cloud;
@@ -53,8 +54,9 @@ const project: Scenario = {
 const openshift: Scenario = {
   name: "openshift",
   summary:
-    "An OpenShift cluster on a network that its user brought, whose server groups, Service and claim have no tag of " +
-    "the installer's. The network, the user's floating IP and a cluster with a longer name must stay.",
+    "Deletes an OpenShift cluster, including the server groups and the Service's load balancer that its installer " +
+    "did not tag. The network and the floating IP that the user provided stay, and so do a PVC's disk and a second " +
+    "cluster with a similar name.",
   build(world) {
     const cloud = new OpenStackSandbox(world);
     const network = cloud.build.network({ name: "machines" });

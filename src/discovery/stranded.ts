@@ -69,7 +69,7 @@ export function strandedEarlier(host: Host): Stranded {
     address: addressOfHost(host),
     code: "stranded-earlier",
     reason: "an earlier run found that this cluster leaves something outside its cloud account, such as DNS records",
-    remedy: "That run's plan names it. Use teardown runs on the host that made the run.",
+    remedy: "To see what that is, read that run's plan. teardown runs lists the run on the host where it ran.",
   };
 }
 

@@ -77,7 +77,7 @@ function checkIdleFilter(providers: readonly Provider[], targets: readonly Targe
   const sweeping = named[0] && (sweepingKeyIn(request) ?? (request.targets.some(isEveryScope) ? "targets" : undefined));
   if (named[0] && sweeping) {
     const what = sweeping === "targets" ? "A scope of *" : filterFlags({ [sweeping]: request[sweeping] })[0]?.[0];
-    const message = `${what} cannot go with "${named[0].text}", since a target with an id is deleted whatever the filter says. Leave out the id, or delete that target with a command of its own.`;
+    const message = `${what} cannot be combined with "${named[0].text}", since a target with an id is deleted whatever the filter says. Leave out the id, or delete that target with a command of its own.`;
     throw new InputError("bad-filter", printable(message), ["targets", targets.indexOf(named[0])]);
   }
   const isEmptied = ({ provider, kind = "" }: Target): boolean =>

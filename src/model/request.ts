@@ -207,7 +207,7 @@ function checkFilter(request: TeardownRequest): void {
   if (request.expired !== undefined && /^\s|\s$|[=<>,!$]/.test(request.expired))
     fail("expired", "--expired takes only the key of the tag that holds the expiry, as in --expired expires.");
   if (request.stale && request.olderThan !== undefined)
-    fail("olderThan", "--stale goes by how long a resource has been stale. Use --stale-after, not --older-than.");
+    fail("olderThan", "--stale selects by how long a resource has been stale. Use --stale-after, not --older-than.");
 }
 
 /** The same for requests that select the same things, whatever they keep or force. */

@@ -39,7 +39,7 @@ describe("data", () => {
     const saved = t.add.claim("db/saved");
     const request = { ...WHOLE, include: ["data" as const], keep: [`aws:volume/${saved.diskId}`] };
     const { plan } = await killed(t, request, t.atTermination);
-    expect(plan.kept).toContainEqual(expect.objectContaining({ reason: expect.stringContaining("claim db/orders") }));
+    expect(plan.kept).toContainEqual(expect.objectContaining({ reason: expect.stringContaining("PVC db/orders") }));
     expect(plan.kept.filter(({ address }) => address.startsWith("kubernetes"))).toEqual([]);
     const { result } = await t.elsewhere().run(request);
     expect([result.outcome, ...[retained.diskId, snapshotId, saved.diskId, t.group].map(t.has)]).toEqual([

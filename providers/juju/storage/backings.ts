@@ -70,6 +70,6 @@ const CAN_RELEASE = ["ec2", "openstack", "gce", "lxd"];
 
 /** Why Juju cannot forget this model's volumes and leave them in the cloud, if that is so. */
 export function whyNoRelease({ summary: { type, "provider-type": cloud } }: Model): string | undefined {
-  if (type === "caas") return "on Kubernetes a released claim stays in the model's namespace, and is deleted with it";
+  if (type === "caas") return "on Kubernetes a released PVC stays in the model's namespace, and is deleted with it";
   return CAN_RELEASE.includes(cloud) ? undefined : `Juju cannot release a volume in a cloud of type ${cloud}`;
 }

@@ -1,5 +1,5 @@
 // What is wrong with a node, and what `free` does about it.
-import { command, type Diagnosis, freeCommand } from "../../../src/model/index.ts";
+import { command, type Diagnosis, freeCommand, plural } from "../../../src/model/index.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { idOf, isReady } from "../objects/shapes.ts";
 import { holdsAnything, type NodeState } from "./emptying.ts";
@@ -39,7 +39,7 @@ export function diagnoseNode(state: NodeState, context: KubernetesContext): Diag
   if (isReady(node)) return stillClosed(state, context);
   const since = Date.parse(readinessOf(node)?.lastTransitionTime ?? node.metadata.creationTimestamp ?? "");
   const ours = ourClosures(node).map((closure) => `; it has teardown's ${closure}`);
-  const evidence = `not Ready; pods on it: ${pods.length}, volumes attached: ${attachments.length}${ours.join("")}`;
+  const evidence = `it is not Ready, and has ${plural(pods.length, "pod")} and ${plural(attachments.length, "attached volume")}${ours.join("")}`;
   const found = { about: idOf(node), trouble: "broken", evidence, since } as const;
   // Whoever runs `free` has seen the trouble, however new it is. An empty node holds nothing up.
   if (context.options.action === "free") return holdsAnything(state) ? [{ ...found, cure: "emptied" }] : [];

@@ -21,7 +21,7 @@ export type ClosingGoal = "cordoned" | "tainted";
 
 export const CLOSING_REASONS: Readonly<Record<ClosingGoal, string>> = {
   cordoned: "a node that is not cordoned gets its evicted pods back",
-  tainted: "without the out-of-service taint, Kubernetes waits six minutes before it detaches",
+  tainted: "without the out-of-service taint, Kubernetes waits six minutes before it detaches volumes",
 };
 
 /** An eviction would only bring it back. */

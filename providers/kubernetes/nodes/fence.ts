@@ -136,13 +136,13 @@ function doubtFacts({ address, health }: NodeState, outage: string | undefined, 
 
 function fenceWarning({ node, address, health }: NodeState, budgets: readonly Budget[], options: Options): Fact {
   const verdict =
-    health === "ailing" ? "is fenced because of --force, though its kubelet is alive" : "is taken for dead";
+    health === "ailing" ? "is fenced because of --force, though its kubelet is alive" : "is treated as dead";
   const lease = health === "silent" ? ", and its kubelet does not renew its Lease" : "";
   const names = [...new Set(budgets.map(idOf))].sort();
-  const overridden = names.length > 0 ? `the disruption budget ${names.join(", ")}` : "no disruption budget";
+  const overridden = names.length > 0 ? `, which overrides the disruption budget ${names.join(", ")}` : "";
   const message =
     `${idOf(node)} ${verdict}: ${describeReadiness(node)}${lease}. ` +
-    `Its pods are deleted without eviction, which overrides ${overridden}`;
+    `Its pods are deleted without eviction${overridden}`;
   if (!options.assumeFenced || options.fenceCommand) return { type: "warns", address, code: "node-fenced", message };
   const risk = "--assume-fenced: if this node is in fact running, freeing its volumes can corrupt them";
   return { type: "warns", address, code: "assumed-fenced", message: `${message}. ${risk}` };

@@ -187,7 +187,7 @@ function lossFacts(
   const isLostAlready =
     isMachineGone(state, fate.machine) || (!fate.goes && !fate.manager && !!fate.fence && isProvedOff(fate.machine));
   if (isLostAlready) return facts;
-  const what = [raw.claimId && `claim ${raw.claimId}`, sizeGiB && formatSize(sizeGiB)].filter(Boolean).join(", ");
+  const what = [raw.claimId && `PVC ${raw.claimId}`, sizeGiB && formatSize(sizeGiB)].filter(Boolean).join(", ");
   facts.push({
     type: "blocks",
     address,

@@ -105,7 +105,7 @@ export async function startOf(pod: Pod, context: KubernetesContext): Promise<Obs
   const ageMs = ageOf(pod, context);
   if (ageMs < (context.phase === "plan" ? LONGEST_START_MS : USUAL_START_MS))
     return moving(`the pod ${idOf(pod)} is starting`);
-  const reason = `the pod ${idOf(pod)} is Pending, and was made ${formatDuration(ageMs)} ago`;
+  const reason = `the pod ${idOf(pod)} is Pending, and was created ${formatDuration(ageMs)} ago`;
   return { state: "held", hold: { code: "not-starting", reason, remedy: seeItsEvents(pod, context) } };
 }
 

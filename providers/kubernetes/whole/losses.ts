@@ -39,7 +39,7 @@ export async function retainedData(context: KubernetesContext): Promise<Interior
     context,
   );
   const disks = (await retainedVolumes(context)).flatMap(({ id, raw, protectedBecause }) => {
-    const reason = `it is the disk of the volume ${id}${raw.claimId ? ` (claim ${raw.claimId})` : ""}, and ${protectedBecause}`;
+    const reason = `it is the disk of the volume ${id}${raw.claimId ? ` (PVC ${raw.claimId})` : ""}, and ${protectedBecause}`;
     return raw.disk ? [{ address: raw.disk, reason }] : [];
   });
   return [

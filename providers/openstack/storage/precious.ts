@@ -23,7 +23,7 @@ function isKubernetes(record: CloudRecord): boolean {
 
 export function preciousVolume(record: CloudRecord): Resource["precious"] {
   if (isVeleros(record)) return { include: "volumes", reason: "it is a volume that Velero made" };
-  const reason = "it is the disk of a Kubernetes claim, whose reclaim policy OpenStack does not know";
+  const reason = "it is the disk of a Kubernetes PVC, whose reclaim policy OpenStack does not know";
   return isKubernetes(record)
     ? { include: "volumes", reason }
     : markedBy(JUJU_STORAGE, record.metadata ?? {}, "volumes");
@@ -32,7 +32,7 @@ export function preciousVolume(record: CloudRecord): Resource["precious"] {
 /** For a snapshot, a backup or an image. */
 export function preciousCopy(record: CloudRecord): Resource["precious"] {
   if (isVeleros(record)) return { include: "snapshots", reason: "it is part of a Velero backup" };
-  const reason = "it is a copy of a Kubernetes claim's disk";
+  const reason = "it is a copy of a Kubernetes PVC's disk";
   return isKubernetes(record)
     ? { include: "snapshots", reason }
     : markedBy(BACKUP_TOOLS, record.metadata ?? {}, "snapshots");

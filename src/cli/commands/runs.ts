@@ -114,7 +114,10 @@ export async function run([id]: readonly string[], flags: Flags, host: Host): Pr
   if (id === undefined && flags.report)
     throw new InputError("bad-flag", "--report needs the id of a run. To list the runs, run: teardown runs");
   if (id !== undefined && flags.prune !== undefined)
-    throw new InputError("bad-flag", "--prune goes by age, and takes no run's id. Leave out one of the two.");
+    throw new InputError(
+      "bad-flag",
+      "--prune selects runs by age, so it cannot be combined with a run's id. Leave out one of the two.",
+    );
   const teardown = openEngine(flags, host);
   if (id === undefined) {
     await (flags.prune === undefined ? list(teardown, flags, host) : prune(teardown, flags.prune, flags, host));

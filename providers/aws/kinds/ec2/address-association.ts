@@ -37,7 +37,7 @@ export const addressAssociation = ec2Kind(linksIn(ADDRESSES, associationsOf, ["e
             end,
             when: "before",
             inUseBy,
-            reason: "an address cannot be released while associated",
+            reason: "an elastic IP cannot be released while it is associated",
           },
         ];
       },

@@ -40,7 +40,7 @@ function publicAddressHolds(nic: HeldInterface, link: Address, context: AwsConte
   return [...new Map(mapped)].flatMap(([ip, associationId]): Fact[] => {
     const reason = `a gateway cannot be detached while ${ip} is mapped through it`;
     const heldBy = (first: Address, toName: Address): Fact[] => {
-      const remedy = `Remove the gateway from the targets, or name ${toName} as a target too if you mean to delete it.`;
+      const remedy = `Name ${toName} as a target too if you mean to delete it. Otherwise the gateway and its VPC have to stay.`;
       return holds(first, link, { code: "public-address", reason, remedy });
     };
     if (holder.type === "service") return [{ type: "blocks", address: link, heldBy: self, ...holder.hold }];

@@ -166,7 +166,7 @@ export const volume = cinderKind<Volume, ObservedVolume>(VOLUMES, {
   inspect: async (volumes, context) => (context.options.snapshotFirst ? backupBlockers(idsOf(volumes), context) : []),
   trouble({ status, raw }) {
     const since = lastChange(raw);
-    if (status === "available") return { trouble: "idle", evidence: "attached to nothing", since };
+    if (status === "available") return { trouble: "idle", evidence: "it is not attached to anything", since };
     if (isStranded(raw)) return { trouble: "broken", evidence: `it is ${status}, but has no attachment`, since };
     return status === "detaching" && { trouble: "broken", evidence: "it is still detaching", since };
   },

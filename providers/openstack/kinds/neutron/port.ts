@@ -197,7 +197,7 @@ async function diagnose(ports: readonly Resource<Port>[], context: OpenStackCont
     }
     const isHeld = held.has(about) || sharersOf(record).length > 0 || name?.startsWith("ovn-lb-");
     if (roleOf(record) !== "loose" || isHeld) return [];
-    return [{ about, trouble: "idle", evidence: "attached to nothing", since: lastChange(record) }];
+    return [{ about, trouble: "idle", evidence: "it is not attached to anything", since: lastChange(record) }];
   });
   return (await Promise.all(diagnoses)).flat();
 }
