@@ -1,8 +1,10 @@
 // What a whole cluster leaves outside its cloud's cluster. Each such thing is left, unless `--keep` accepts it.
+
 import type { View } from "../access/view.ts";
 import { type Address, parseAddress } from "../model/address.ts";
-import { CloudError } from "../model/cloud-error.ts";
+import { hasClass } from "../model/cloud-error.ts";
 import type { DnsPublisher, Interior, Stranded } from "../model/interior.ts";
+import { listSome } from "../model/text.ts";
 import { addressOfHost, type Host } from "./cluster-host.ts";
 import { clusterHostingOf } from "./cluster-trail.ts";
 import type { Target } from "./targets.ts";
@@ -17,8 +19,7 @@ export interface Outliving {
 
 function recordsElsewhere({ address, provider, ownerId = "default", domains, hostnames }: DnsPublisher): Stranded {
   const names = (hostnames.length > 0 ? hostnames : domains).toSorted();
-  const more = names.length > MOST_NAMES ? ` and ${names.length - MOST_NAMES} more` : "";
-  const which = names.length > 0 ? ` for ${names.slice(0, MOST_NAMES).join(", ")}${more}` : "";
+  const which = names.length > 0 ? ` for ${listSome(names, MOST_NAMES)}` : "";
   const where = provider ? `with the DNS provider "${provider}"` : "with a DNS provider that its flags do not name";
   return {
     address,
@@ -45,7 +46,7 @@ export async function findOutliving(interior: Interior, host: Host, hasHead: boo
     const records = await clusterHostingOf(host.cloud)
       ?.recordsOf?.(publisher, host.cloud.context(view))
       .catch((error: unknown) => {
-        if (error instanceof CloudError && error.errorClass === "forbidden") return undefined;
+        if (hasClass(error, "forbidden")) return undefined;
         throw error;
       });
     stranded.push(...(records?.map((record) => recordHere(record, publisher)) ?? [recordsElsewhere(publisher)]));

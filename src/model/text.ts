@@ -42,6 +42,11 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** `a, b and 3 more`. */
+export function listSome(names: readonly string[], most: number): string {
+  return `${names.slice(0, most).join(", ")}${names.length > most ? ` and ${names.length - most} more` : ""}`;
+}
+
 /** `1 KiB`, `1.5 GiB` or `20 TiB`. Disks are sold by the GiB, so that unit is kept up to 10 TiB. */
 export function formatSize(gib: number): string {
   if (gib >= 10_240) return `${Number((gib / 1024).toFixed(1))} TiB`;

@@ -1,5 +1,13 @@
 // What follows when a list that could show a loss cannot be read.
-import { type Address, type Blocks, type Fact, type Finding, hasClass, messageOf } from "../../../src/model/index.ts";
+import {
+  type Address,
+  type Blocks,
+  type Fact,
+  type Finding,
+  hasClass,
+  listSome,
+  messageOf,
+} from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 
@@ -32,8 +40,7 @@ function ruleFor(what: string, verbs: string): string {
 
 function deniedMessage(names: readonly string[]): string {
   const isFew = names.length <= MOST_RULES_SHOWN;
-  const rest = names.length - MOST_NAMES_SHOWN;
-  const named = `${names.slice(0, MOST_NAMES_SHOWN).join(", ")}${rest > 0 ? ` and ${rest} more` : ""}`;
+  const named = listSome(names, MOST_NAMES_SHOWN);
   const rules = isFew
     ? names.map((what) => ruleFor(what, "list"))
     : ['{apiGroups: ["*"], resources: ["*"], verbs: [list]}'];

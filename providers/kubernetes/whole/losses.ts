@@ -1,5 +1,5 @@
 // What is lost with a whole cluster, and what it means to keep.
-import type { Address, Fact, Interior, Resource } from "../../../src/model/index.ts";
+import { type Address, type Fact, type Interior, listSome, type Resource } from "../../../src/model/index.ts";
 import { warns } from "../../kit/index.ts";
 import { resourceNamed } from "../api/discovery.ts";
 import { diskOf } from "../cloud/disks.ts";
@@ -24,8 +24,7 @@ const STORED_IN_CLUSTER = /longhorn|rook|openshift-storage|openebs|portworx|lins
 const MOST_NAMES = 8;
 
 export function listOf(names: readonly string[]): string {
-  const rest = names.length - MOST_NAMES;
-  return `${names.toSorted().slice(0, MOST_NAMES).join(", ")}${rest > 0 ? ` and ${rest} more` : ""}`;
+  return listSome(names.toSorted(), MOST_NAMES);
 }
 
 async function snapshotContents(context: KubernetesContext): Promise<readonly SnapshotContent[]> {

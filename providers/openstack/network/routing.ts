@@ -1,6 +1,6 @@
 // What goes through a router, and what loses its way when that is cut.
 
-import type { Address, Finding, Resource } from "../../../src/model/index.ts";
+import { type Address, type Finding, listSome, type Resource } from "../../../src/model/index.ts";
 import { indexBy } from "../../common/collections.ts";
 import { inRange } from "../../common/ip-ranges.ts";
 import { addressesOf, links, warns } from "../../kit/index.ts";
@@ -88,8 +88,7 @@ export async function warnOfLoss(
   const portsOf = await behindRouter(served, context);
   return served.map(({ kind, id }) => {
     const users = workloadsOn(portsOf(id), context);
-    const more = users.length > MOST_NAMED ? ` and ${users.length - MOST_NAMED} more` : "";
-    const message = `Whatever stays behind the router loses ${loss}: ${users.slice(0, MOST_NAMED).join(", ")}${more}.`;
+    const message = `Whatever stays behind the router loses ${loss}: ${listSome(users, MOST_NAMED)}.`;
     const unless = context.address("router", firstPartOf(id));
     return { about: id, facts: users.length > 0 ? warns(context.address(kind, id), "cut-off", message, unless) : [] };
   });

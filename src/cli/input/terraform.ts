@@ -5,7 +5,7 @@ import { groupBy } from "../../model/collections.ts";
 import { InputError } from "../../model/errors.ts";
 import type { Warning } from "../../model/plan.ts";
 import { type TerraformReading, textAt } from "../../model/terraform.ts";
-import { compareText, printable } from "../../model/text.ts";
+import { compareText, listSome, printable } from "../../model/text.ts";
 import type { TextFile } from "./files.ts";
 import { badState, type Managed, readState } from "./terraform-state.ts";
 
@@ -38,8 +38,7 @@ export interface StateSelection {
 
 function namesOf(entries: readonly Managed[], most = entries.length): string {
   const names = entries.map(({ address }) => address).sort(compareText);
-  const more = names.length > most ? ` and ${names.length - most} more` : "";
-  return printable(names.slice(0, most).join(", ") + more);
+  return printable(listSome(names, most));
 }
 
 /** What other resources refer to it by. */

@@ -4,7 +4,7 @@ import { closure } from "../../model/collections.ts";
 import { NOT_DELETED } from "../../model/hold.ts";
 import { plural, printable } from "../../model/text.ts";
 import { nameByKind } from "./plan-groups.ts";
-import { LIST_LIMIT, type Row, resourceText, section, sectionLines } from "./sections.ts";
+import { LIST_LIMIT, listLimit, type Row, resourceText, section, sectionLines } from "./sections.ts";
 import type { Style } from "./style.ts";
 import { labelOf } from "./words.ts";
 
@@ -73,7 +73,7 @@ export function explanationLines(explanation: Explanation, style: Style, options
   const { verbose, next } = options;
   const [subject] = holders;
   if (!subject) return [printable(`${target} is already gone (looked in ${lookedIn}).`)];
-  const limit = verbose ? Number.POSITIVE_INFINITY : LIST_LIMIT;
+  const limit = listLimit(verbose);
   const roots = holders.filter((holder): holder is Root => holder.cause !== undefined);
   const [faults, healthy] = [roots.filter((root) => !isHealthyRoot(root)), roots.filter(isHealthyRoot)];
   const listed = verbose || healthy.length <= FEW_HEALTHY ? healthy : healthy.filter(hasGap);

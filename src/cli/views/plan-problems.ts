@@ -3,7 +3,16 @@ import type { Blocker, Plan } from "../../index.ts";
 import { groupBy } from "../../model/collections.ts";
 import { plural } from "../../model/text.ts";
 import type { Contents } from "./plan-contents.ts";
-import { holdNotes, incompleteSection, LIST_LIMIT, moreNote, type Row, type Section, section } from "./sections.ts";
+import {
+  holdNotes,
+  incompleteSection,
+  LIST_LIMIT,
+  listLimit,
+  moreNote,
+  type Row,
+  type Section,
+  section,
+} from "./sections.ts";
 import { labelOf } from "./words.ts";
 
 const FEWEST_OF_A_CODE = 10;
@@ -47,7 +56,7 @@ function holdSection(title: string, holds: readonly Blocker[], { named }: Conten
 }
 
 export function problemSections(plan: Plan, contents: Contents, verbose: boolean): Section[] {
-  const limit = verbose ? Number.POSITIVE_INFINITY : LIST_LIMIT;
+  const limit = listLimit(verbose);
   return [
     warningSection(plan, contents, limit),
     holdSection("Selected, but cannot be deleted", plan.left ?? [], contents, verbose),

@@ -3,7 +3,7 @@ import type { Step } from "../../index.ts";
 import type { Contents, Survivor } from "./plan-contents.ts";
 import { describeAction, forceNotes } from "./plan-deletions.ts";
 import { countByKind } from "./plan-groups.ts";
-import { type Row, type Section, section } from "./sections.ts";
+import { type Heading, type Row, type Section, section } from "./sections.ts";
 import { kindOf, labelOf } from "./words.ts";
 
 const MOST_LOSSES = 5;
@@ -29,7 +29,7 @@ export function survivorSections(contents: Contents, limit: number, verbose: boo
       ...lossNotes(survivor),
     ],
   });
-  const list = (heading: Pick<Section, "title" | "mark" | "colour">, all: readonly Survivor[]): Section => {
+  const list = (heading: Heading, all: readonly Survivor[]): Section => {
     const isVital = ({ address, steps }: Survivor): boolean => steps.length > 0 || holdsData(named(address));
     const vital = all.filter(isVital);
     return section(heading, [...vital, ...all.filter((each) => !isVital(each))], Math.max(limit, vital.length), rowOf);

@@ -26,12 +26,13 @@ export const LIST_LIMIT = 50;
 /** The most rows in each list of a plan that is long enough to be summarised. */
 export const SUMMARY_LIMIT = 20;
 
-export function section<T>(
-  heading: Pick<Section, "title" | "mark" | "colour">,
-  items: readonly T[],
-  limit: number,
-  toRow: (item: T) => Row,
-): Section {
+export function listLimit(verbose: boolean): number {
+  return verbose ? Number.POSITIVE_INFINITY : LIST_LIMIT;
+}
+
+export type Heading = Pick<Section, "title" | "mark" | "colour">;
+
+export function section<T>(heading: Heading, items: readonly T[], limit: number, toRow: (item: T) => Row): Section {
   return { ...heading, rows: items.slice(0, limit).map(toRow), more: Math.max(0, items.length - limit) };
 }
 

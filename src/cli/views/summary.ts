@@ -1,20 +1,20 @@
 import type { Blocker, Plan, RunResult } from "../../index.ts";
 import { formatDuration } from "../../model/duration.ts";
 import { plural, printable } from "../../model/text.ts";
-import { holdNotes, incompleteSection, LIST_LIMIT, section, sectionLines } from "./sections.ts";
+import { holdNotes, incompleteSection, listLimit, section, sectionLines } from "./sections.ts";
 import type { Style } from "./style.ts";
 import { labelOf } from "./words.ts";
 
 /** What has changed since the plan was made. */
 export function driftLines(drift: readonly Blocker[], style: Style, verbose = false): string[] {
   const heading = { title: `Changed since the plan was made (${drift.length})`, mark: "!", colour: "yellow" } as const;
-  const limit = verbose ? Number.POSITIVE_INFINITY : LIST_LIMIT;
+  const limit = listLimit(verbose);
   return sectionLines([section(heading, drift, limit, (each) => ({ resource: each, notes: [each.reason] }))], style);
 }
 
 /** How a run ended: what is stuck and what to run, what had to wait, and the totals. */
 export function summaryLines(plan: Plan, result: RunResult, style: Style, verbose = false): string[] {
-  const limit = verbose ? Number.POSITIVE_INFINITY : LIST_LIMIT;
+  const limit = listLimit(verbose);
   const pendingIds = new Set(result.pending);
   const pending = plan.steps.filter((step) => pendingIds.has(step.id) && step.goal !== "marked");
   const sections = [

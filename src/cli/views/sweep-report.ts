@@ -9,9 +9,11 @@ import {
 import { plural, printable } from "../../model/text.ts";
 import { code, escaped, sectionMarkdown } from "./plan-markdown.ts";
 import {
+  type Heading,
   holdNotes,
   incompleteSection,
   LIST_LIMIT,
+  listLimit,
   moreNote,
   type Row,
   type Section,
@@ -23,8 +25,6 @@ import { table } from "./words.ts";
 
 /** A CI job's summary may hold 1 MiB, and nobody reads more. */
 const MOST_ROWS = 1000;
-
-type Heading = Pick<Section, "title" | "mark" | "colour">;
 
 function headingOf(list: ReportList, { outcome }: SweepReport): Heading {
   const isPlan = outcome === "planned" || outcome === "refused";
@@ -64,7 +64,7 @@ function listSection(report: SweepReport, list: ReportList, environment: Environ
 
 /** Whole sections are left out once the report is long. */
 function sectionsOf(report: SweepReport, verbose: boolean): { sections: Section[]; more: number } {
-  const limit = verbose ? Number.POSITIVE_INFINITY : LIST_LIMIT;
+  const limit = listLimit(verbose);
   const { environments, blockers, incomplete, warnings } = report;
   const of = (list: ReportList): Section[] => environments.map((each) => listSection(report, list, each, limit));
   const all = [
@@ -148,7 +148,7 @@ export function reportMarkdown(report: SweepReport, verbose = false): string[] {
 
 /** What a plan's own view does not say: which of the resources that it keeps will soon be due. */
 export function nextSections(report: SweepReport, verbose = false): Section[] {
-  const limit = verbose ? Number.POSITIVE_INFINITY : LIST_LIMIT;
+  const limit = listLimit(verbose);
   const next = report.environments.flatMap((each) => each.next);
   return next.length > 0 ? [section(headingOf("next", report), next, limit, (entry) => rowOf("next", entry))] : [];
 }
