@@ -2,6 +2,7 @@ import http from "node:http";
 import https from "node:https";
 import { type ConnectionOptions, checkServerIdentity } from "node:tls";
 import { InputError, type Runtime } from "../../src/model/index.ts";
+import { isInDomain } from "./domains.ts";
 import { inRange } from "./ip-ranges.ts";
 
 type Env = Runtime["env"];
@@ -22,7 +23,7 @@ function bypassesProxy(url: URL, env: Env): boolean {
     .some((entry) => {
       if (entry === "*" || entry === host || inRange(host, entry)) return true;
       const [, name = "", onlyPort = port] = /^\*?\.?(.*?)(?::(\d+))?$/.exec(entry) ?? [];
-      return onlyPort === port && (host === name || host.endsWith(`.${name}`));
+      return onlyPort === port && isInDomain(host, name);
     });
 }
 

@@ -15,7 +15,7 @@ export async function inChunks<T, R>(
   return (await Promise.all(chunks([...new Set(items)], size).map(read))).flat();
 }
 
-export { addTo, groupBy, obtain } from "../../src/model/collections.ts";
+export { addTo, groupBy, obtain, uniqueBy } from "../../src/model/collections.ts";
 
 /** Groups values under every key that they have, and answers with an empty list for any other key. */
 export function indexBy<T>(

@@ -1,4 +1,5 @@
 // Turns one declaration into a kind. It knows nothing of other kinds until `assembleKinds` joins them.
+
 import {
   type Context,
   type Fact,
@@ -10,6 +11,7 @@ import {
   type Sighting,
   type Tombstone,
 } from "../../src/model/index.ts";
+import { uniqueBy } from "../common/collections.ts";
 import type { Declaration } from "./declaration.ts";
 import { addressesOf } from "./facts.ts";
 import type { Listing } from "./listing.ts";
@@ -70,7 +72,7 @@ export function declareKind<Client, Item, Raw extends Item = Item>(
     context.once(`every ${name}`, () => listing.all(context));
   const sight = async (items: readonly Item[], context: Context<Client>): Promise<Sighting<Raw>[]> => {
     // A list whose pages shift can repeat an item.
-    const distinct = [...new Map(items.map((item) => [listing.id(item), item])).values()];
+    const distinct = uniqueBy(items, (item) => listing.id(item));
     const whole =
       listing.complete && distinct.length > 0 ? await listing.complete(distinct, context) : (distinct as Raw[]);
     return whole.map((raw) => sightingOf(declaration, listing.id(raw), raw, context));

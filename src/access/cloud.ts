@@ -1,6 +1,6 @@
 import { type Address, formatAddress, GLOBAL_SCOPE, parseAddress, withLogin } from "../model/address.ts";
 import type { Clock } from "../model/clock.ts";
-import { addTo, obtain } from "../model/collections.ts";
+import { addTo, obtain, uniqueBy } from "../model/collections.ts";
 import { mapAddresses } from "../model/fact-rules.ts";
 import type { Fact } from "../model/facts.ts";
 import type { ProviderHosting } from "../model/hosting.ts";
@@ -129,7 +129,7 @@ export class Cloud {
     if (!kind.inspect) return new Map();
     return this.#merged(`inspect ${kind.name}`, view, resources, async (all, context) => {
       const inspections = new Map<string, Inspection>();
-      const distinct = [...new Map(all.map((resource) => [resource.id, resource])).values()];
+      const distinct = uniqueBy(all, ({ id }) => id);
       for (const { about, resources: neighbours = [], facts = [] } of (await kind.inspect?.(distinct, context)) ?? []) {
         const inspection = obtain(inspections, about, () => ({ neighbours: [], facts: [] }));
         for (const neighbour of neighbours) inspection.neighbours.push(await this.#see(neighbour, view));
@@ -150,7 +150,7 @@ export class Cloud {
     ]);
     const listed = await this.#merged(`list ${kind.name} ${shape}`, view, [hint], async (hints, context) => {
       const resources = (await kind.list?.(unionOf(hints), context)) ?? [];
-      const distinct = [...new Map(resources.map((each) => [each.id, each])).values()];
+      const distinct = uniqueBy(resources, ({ id }) => id);
       const diagnoses = hint.trouble && distinct.length > 0 ? await kind.diagnose?.(distinct, context) : undefined;
       const byId = new Map(diagnoses?.map((diagnosis) => [diagnosis.about, diagnosis]));
       return distinct.map((resource) => ({ resource, diagnosis: byId.get(resource.id) }));

@@ -4,6 +4,7 @@ import { unlessAborted, within } from "../model/abort.ts";
 import { idOf, isUniversalId } from "../model/address.ts";
 import type { ApplyOptions, JournalStore } from "../model/api.ts";
 import { CloudError } from "../model/cloud-error.ts";
+import { uniqueBy } from "../model/collections.ts";
 import { DriftError } from "../model/drift-error.ts";
 import { DEFAULT_TIMEOUT_MS, formatDuration } from "../model/duration.ts";
 import { messageOf } from "../model/errors.ts";
@@ -164,7 +165,7 @@ function summarise(
   const stuck = [...remainder.stuck, ...leftBy(plan)];
   const reported = new Set(stuck.map(({ step }) => step));
   const pending = plan.steps.filter((step) => !index.isDone(step) && !reported.has(step.id)).map(({ id }) => id);
-  const incomplete = [...new Map([...plan.incomplete, ...remainder.incomplete].map((gap) => [gap.what, gap])).values()];
+  const incomplete = uniqueBy([...plan.incomplete, ...remainder.incomplete], ({ what }) => what);
   const finished = stuck.length + pending.length + incomplete.length === 0;
   return {
     runId,

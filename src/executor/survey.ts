@@ -5,6 +5,7 @@ import type { Clouds } from "../access/clouds.ts";
 import { type View, viewOfPlan } from "../access/view.ts";
 import { findSelected } from "../discovery/filters.ts";
 import { readNeighbourhood } from "../discovery/neighbourhood.ts";
+import { uniqueBy } from "../model/collections.ts";
 import { exceptionFor } from "../model/filter/matching.ts";
 import type { Blocker } from "../model/plan.ts";
 import { protectionOf } from "../model/resource.ts";
@@ -78,7 +79,7 @@ function noteProgress({ gone }: Graph, index: PlanIndex): void {
 }
 
 function newcomersAmong(selected: readonly Seen[], index: PlanIndex): Blocker[] {
-  return [...new Map(selected.map((seen) => [seen.address, seen])).values()]
+  return uniqueBy(selected, ({ address }) => address)
     .filter(({ address, resource }) => !index.dooms(address) && !index.keeps(address) && !protectionOf(resource))
     .filter((seen) => !exceptionFor(index.filter, seen))
     .map(({ address, resource: { name } }) => ({

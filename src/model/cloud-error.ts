@@ -40,3 +40,8 @@ export class CloudError extends TeardownError {
 export function hasClass(error: unknown, ...classes: readonly ErrorClass[]): error is CloudError {
   return error instanceof CloudError && classes.includes(error.errorClass);
 }
+
+/** For `catch`, on a read of one resource that may have just gone. */
+export function unlessGone(error: unknown): undefined {
+  if (!hasClass(error, "gone")) throw error;
+}

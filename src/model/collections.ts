@@ -11,6 +11,11 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
   return groups;
 }
 
+/** One item for each key: the last, in the place of the first. */
+export function uniqueBy<T>(items: readonly T[], keyOf: (item: T) => unknown): T[] {
+  return [...new Map(items.map((item) => [keyOf(item), item])).values()];
+}
+
 /** The value under a key, made and stored on first use. */
 export function obtain<K, V>(map: Map<K, V>, key: K, make: () => V): V {
   let value = map.get(key);

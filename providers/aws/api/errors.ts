@@ -80,11 +80,6 @@ export function isExpiry(error: CloudError): boolean {
   return EXPIRED.test(error.code);
 }
 
-/** For `catch`, on a read of one resource that may have just gone. */
-export function unlessGone(error: unknown): undefined {
-  if (!hasClass(error, "gone")) throw error;
-}
-
 /** For `catch`, on a read that the work can do without. */
 export function unlessForbidden(error: unknown): undefined {
   if (!hasClass(error, "forbidden")) throw error;

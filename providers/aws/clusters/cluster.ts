@@ -14,7 +14,7 @@ import {
   type Resource,
 } from "../../../src/model/index.ts";
 import { diagnoseLeftovers } from "../../common/clusters.ts";
-import { groupBy } from "../../common/collections.ts";
+import { groupBy, uniqueBy } from "../../common/collections.ts";
 import type { AwsClient, AwsContext } from "../api/client.ts";
 import type { AwsKind } from "../declaring/kind.ts";
 import { whyUnsearched } from "../declaring/unsearched.ts";
@@ -149,7 +149,7 @@ function unreadProtection(members: readonly Resource[], context: AwsContext): Fa
 }
 
 const keyOf = ({ resource: { kind, id } }: Member): string => `${kind}/${id}`;
-const distinct = (all: readonly Member[]): Member[] => [...new Map(all.map((each) => [keyOf(each), each])).values()];
+const distinct = (all: readonly Member[]): Member[] => uniqueBy(all, keyOf);
 
 async function membersOf(kinds: readonly AwsKind[], name: string, context: AwsContext): Promise<Membership> {
   const search = new Search(kinds, name, context);

@@ -1,9 +1,8 @@
 // The records of EKS. Its lists give only names, so each record costs a read of its own.
 import type { Cluster, FargateProfile, Nodegroup } from "@aws-sdk/client-eks";
-import type { Address, Fact } from "../../../src/model/index.ts";
+import { type Address, type Fact, unlessGone } from "../../../src/model/index.ts";
 import { partOf, type Reference } from "../../kit/index.ts";
 import type { AwsClient, AwsContext } from "../api/client.ts";
-import { unlessGone } from "../api/errors.ts";
 import { type AwsListing, idsOf } from "../declaring/kind.ts";
 import { eks } from "../services/eks.ts";
 

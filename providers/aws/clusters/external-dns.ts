@@ -1,13 +1,13 @@
 // Whether a cluster's external-dns writes to this account's Route 53, and which records there are its own.
+
 import type { ResourceRecordSet } from "@aws-sdk/client-route-53";
 import type { Address, DnsPublisher } from "../../../src/model/index.ts";
+import { isInDomain } from "../../common/domains.ts";
 import type { AwsContext } from "../api/client.ts";
 import { ownershipsIn } from "../dns/ownership.ts";
 import { allZones, dnsName, recordIdOf, recordSetsOf, valuesOf } from "../dns/zones.ts";
 
 const ROLE = /^arn:[a-z-]+:iam::(\d{12}):role\//;
-
-const isWithin = (name: string, domain: string): boolean => `.${name}`.endsWith(`.${domain}`);
 
 function ownerIdOf(set: ResourceRecordSet): string | undefined {
   return /external-dns\/owner=([^,"]*)/.exec(valuesOf(set)[0] ?? "")?.[1];
@@ -22,7 +22,9 @@ export async function recordsOf(publisher: DnsPublisher, context: AwsContext): P
   );
   const names = [...hostnames, ...domains];
   const mayHoldSome = (zone: string): boolean =>
-    names.length === 0 || names.some((name) => isWithin(name, zone)) || domains.some((each) => isWithin(zone, each));
+    names.length === 0 ||
+    names.some((name) => isInDomain(name, zone)) ||
+    domains.some((each) => isInDomain(zone, each));
   const zones = (await allZones(context)).filter(({ Name }) => mayHoldSome(dnsName(Name)));
   // Its keys or its pod identity must then be another account's.
   if (zones.length === 0 && names.length > 0) return undefined;

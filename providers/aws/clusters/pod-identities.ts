@@ -1,8 +1,7 @@
 // What a cluster's pods get their credentials by. It is held while the cluster stays, but need not wait for one that goes.
 import type { Role } from "@aws-sdk/client-iam";
-import type { Finding, Resource } from "../../../src/model/index.ts";
+import { type Finding, type Resource, unlessGone } from "../../../src/model/index.ts";
 import type { AwsContext } from "../api/client.ts";
-import { unlessGone } from "../api/errors.ts";
 import { iamNameIn, neededBy } from "../identity/runs-as.ts";
 import { trustedProviders } from "../identity/trust.ts";
 import { eks } from "../services/eks.ts";

@@ -1,10 +1,10 @@
 // A group or fleet fails at its next launch once it names an image, key pair, subnet or group that is gone.
 import type { LaunchTemplateSpecification, ResponseLaunchTemplateData } from "@aws-sdk/client-ec2";
-import { type Fact, type Finding, hasClass, type Resource } from "../../../src/model/index.ts";
+import { type Fact, type Finding, hasClass, type Resource, unlessGone } from "../../../src/model/index.ts";
 import { indexBy } from "../../common/collections.ts";
 import { idsIn, uses } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
-import { unlessForbidden, unlessGone } from "../api/errors.ts";
+import { unlessForbidden } from "../api/errors.ts";
 import { iamNameIn } from "../identity/runs-as.ts";
 import { VPCS } from "../network/vpcs.ts";
 import { ec2 } from "../services/ec2.ts";

@@ -1,10 +1,9 @@
 // An instance has two protections, and either one makes EC2 refuse to terminate it.
 import type { Instance } from "@aws-sdk/client-ec2";
-import { command, type Fact, type Finding, messageOf, type Resource } from "../../../src/model/index.ts";
+import { command, type Fact, type Finding, messageOf, type Resource, unlessGone } from "../../../src/model/index.ts";
 import { readyUnless } from "../../kit/index.ts";
 import { awsCommand } from "../api/cli.ts";
 import type { AwsContext } from "../api/client.ts";
-import { unlessGone } from "../api/errors.ts";
 import { AT_ONCE_MS, type AwsGoal } from "../api/service.ts";
 import { madeUp } from "../declaring/ec2-listing.ts";
 import { applyUnlocking, explainLock } from "../declaring/locks.ts";

@@ -1,10 +1,9 @@
 // Deleting an Auto Scaling group. It is emptied first, since a forced deletion discards its lifecycle hooks.
 import type { AutoScalingGroup } from "@aws-sdk/client-auto-scaling";
-import type { Observation, Resource } from "../../../src/model/index.ts";
+import { type Observation, type Resource, unlessGone } from "../../../src/model/index.ts";
 import { moving, READY } from "../../kit/index.ts";
 import { advisedCall } from "../api/cli.ts";
 import type { AwsContext } from "../api/client.ts";
-import { unlessGone } from "../api/errors.ts";
 import type { Action, AwsGoal } from "../api/service.ts";
 import { autoScaling } from "../services/auto-scaling.ts";
 

@@ -8,10 +8,10 @@ import {
   type Observation,
   type Resource,
   type Tags,
+  unlessGone,
 } from "../../../src/model/index.ts";
 import { goesBefore, moving, REACHED, READY } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
-import { unlessGone } from "../api/errors.ts";
 import { memberTagged, STACK_TAGS } from "../stacks/stacks.ts";
 
 const PREFIX = "teardown-";

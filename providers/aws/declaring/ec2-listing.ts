@@ -1,6 +1,6 @@
 import type { Filter } from "@aws-sdk/client-ec2";
 import { matchesTags, type TagFilter } from "../../../src/model/index.ts";
-import { inChunks } from "../../common/collections.ts";
+import { inChunks, uniqueBy } from "../../common/collections.ts";
 import { type Ids, idsIn, type Listing } from "../../kit/index.ts";
 import type { AwsClient, AwsContext } from "../api/client.ts";
 import type { Action } from "../api/service.ts";
@@ -84,7 +84,7 @@ export function ec2Listing<In extends object, Out, Item>(
       list(context, [{ Name, Values }, ...others], fixed),
     );
     // A list whose pages shift can repeat an item.
-    return [...new Map(found.map((item) => [id(item), item])).values()];
+    return uniqueBy(found, id);
   };
   const find = async (ids: Ids, context: AwsContext): Promise<Map<string, Item>> => {
     const wanted = idsIn(ids).filter((each) => isIdOf(prefix, each));

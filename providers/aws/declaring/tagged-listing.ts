@@ -1,8 +1,8 @@
 // For a service whose lists show no tags, so that each resource's tags cost a read.
-import { hasClass, matchesTags, type TagFilter, type Tags } from "../../../src/model/index.ts";
+import { hasClass, matchesTags, type TagFilter, type Tags, unlessGone } from "../../../src/model/index.ts";
 import type { Listing } from "../../kit/index.ts";
 import type { AwsClient, AwsContext } from "../api/client.ts";
-import { unlessForbidden, unlessGone } from "../api/errors.ts";
+import { unlessForbidden } from "../api/errors.ts";
 import { taggedArns } from "./tag-leads.ts";
 
 export type Tagged<Item> = Item & { readonly tags: Tags };

@@ -1,8 +1,9 @@
 // Zones' records, as both kinds of Route 53 read them.
+
 import type { GetHostedZoneResponse, HostedZone, ResourceRecordSet } from "@aws-sdk/client-route-53";
+import { unlessGone } from "../../../src/model/index.ts";
 import { allPages, idsIn } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
-import { unlessGone } from "../api/errors.ts";
 import { route53 } from "../services/route53.ts";
 
 const [listZones, getZone] = [route53.action("ListHostedZones"), route53.action("GetHostedZone")];

@@ -1,6 +1,6 @@
 import type { Role } from "@aws-sdk/client-iam";
+import { unlessGone } from "../../../src/model/index.ts";
 import type { AwsContext } from "../api/client.ts";
-import { unlessGone } from "../api/errors.ts";
 import { iam } from "../services/iam.ts";
 
 export const IAM_PAGE = { MaxItems: 1000 };

@@ -1,10 +1,9 @@
 // The records of listeners and their rules. They can be listed only by what they are in, which their ids spell out.
 import type { Action, Listener, Rule } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { digest } from "../../../src/model/digest.ts";
-import { type Address, type Fact, InputError, type TagFilter } from "../../../src/model/index.ts";
+import { type Address, type Fact, InputError, type TagFilter, unlessGone } from "../../../src/model/index.ts";
 import { addressesOf, idsIn, links, wants } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
-import { unlessGone } from "../api/errors.ts";
 import { ELB_PAGE, elbIdOf } from "../declaring/elb-kind.ts";
 import { leadsWith } from "../declaring/tag-leads.ts";
 import { elbv2 } from "../services/elb.ts";

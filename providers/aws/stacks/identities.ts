@@ -1,7 +1,6 @@
 // CloudFormation puts none of its own tags on what it makes in IAM or Route 53, so only the stacks can say that such a thing is theirs.
-import type { Address, Fact, Finding, Resource } from "../../../src/model/index.ts";
+import { type Address, type Fact, type Finding, type Resource, unlessGone } from "../../../src/model/index.ts";
 import type { AwsContext } from "../api/client.ts";
-import { unlessGone } from "../api/errors.ts";
 import { cloudFormation } from "../services/cloudformation.ts";
 import { placeOfMember } from "./member-types.ts";
 import { allStacks, driftOf, leftToItsStack } from "./stacks.ts";

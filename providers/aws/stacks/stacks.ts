@@ -1,10 +1,12 @@
 // The records of stacks, and what each one has made.
+
 import type { Stack, StackResourceSummary } from "@aws-sdk/client-cloudformation";
 import { parseDocument } from "yaml";
-import { type Address, type Fact, hasClass, type Tags } from "../../../src/model/index.ts";
+import { type Address, type Fact, hasClass, type Tags, unlessGone } from "../../../src/model/index.ts";
+import { goesWithStack } from "../../common/stacks.ts";
 import { partOf } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
-import { unlessForbidden, unlessGone } from "../api/errors.ts";
+import { unlessForbidden } from "../api/errors.ts";
 import { cloudFormation } from "../services/cloudformation.ts";
 import { placeOfMember } from "./member-types.ts";
 
@@ -117,16 +119,6 @@ export async function memberTagged(tags: Tags, context: AwsContext): Promise<Sta
 }
 
 export const stillExists = ({ ResourceStatus }: StackMember): boolean => ResourceStatus !== "DELETE_COMPLETE";
-
-export function goesWithStack(part: Address, stack: Address, inseparable: boolean): Fact[] {
-  return partOf(part, stack, {
-    when: "after",
-    implicit: true,
-    managed: true,
-    inseparable,
-    reason: "its stack deletes it",
-  });
-}
 
 /** For a resource that its stack needs, but is not known to take along. */
 export function leftToItsStack(address: Address, stack: Address): Fact {

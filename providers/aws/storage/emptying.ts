@@ -1,8 +1,7 @@
 // Empties a bucket. Each batch is listed from the start, so nothing is remembered, and any run can carry on.
 import type { ObjectIdentifier } from "@aws-sdk/client-s3";
-import type { Cleared } from "../../../src/model/index.ts";
+import { type Cleared, unlessGone } from "../../../src/model/index.ts";
 import type { AwsContext } from "../api/client.ts";
-import { unlessGone } from "../api/errors.ts";
 import { s3 } from "../services/s3.ts";
 
 const BATCH = 1000;

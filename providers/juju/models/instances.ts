@@ -1,4 +1,5 @@
 // The cloud instances and volumes behind a model's machines and storage.
+
 import {
   type Address,
   deleted,
@@ -8,6 +9,7 @@ import {
   printable,
   protectionOf,
 } from "../../../src/model/index.ts";
+import { lookUp } from "../../common/lookups.ts";
 import type { JujuContext } from "../api/client.ts";
 import { claimsOf } from "../cluster/namespace.ts";
 import type { Machine } from "../contents/contents.ts";
@@ -18,15 +20,6 @@ import { addressOf, isDying, labelOf } from "./model.ts";
 
 /** Juju puts its model's uuid on each instance under this key. */
 export const MODEL_TAG = "juju-model-uuid";
-
-/** The answers by address. */
-export async function lookUp(
-  context: JujuContext,
-  addresses: readonly (Address | undefined)[],
-): Promise<Map<Address | undefined, Lookup>> {
-  const asked = addresses.filter((address) => address !== undefined);
-  return new Map((await context.lookup(asked)).map((lookup, index) => [asked[index], lookup]));
-}
 
 /** What the cloud deletes along with it, such as an instance's root disk. */
 function partsOf(lookup: Lookup | undefined): Address[] {
@@ -88,7 +81,7 @@ export async function guardedInCloud<Entity extends Backed>(
   const lookups = await lookUp(context, addresses);
   const partLookups = await lookUp(context, [...lookups.values()].flatMap(partsOf));
   return placed.map((each, index) => {
-    const own = lookups.get(addresses[index]);
+    const own = lookups.get(addresses[index] ?? "");
     if (!own) return [];
     const parts = partsOf(own);
     const reason = "Juju would destroy it";
@@ -141,7 +134,9 @@ export async function instanceFacts(machines: readonly Placed<Machine>[], contex
     guardedInCloud(context, machines, "machine", (each) => (isConfirmed(each) ? undefined : each.instanceId)),
   ]);
   return machines.map((machine, index) =>
-    isConfirmed(machine.entity) ? factsFrom(machine, lookups.get(addresses[index]), context) : (guards[index] ?? []),
+    isConfirmed(machine.entity)
+      ? factsFrom(machine, lookups.get(addresses[index] ?? ""), context)
+      : (guards[index] ?? []),
   );
 }
 

@@ -1,14 +1,16 @@
 // Force can drop a machine's record, with its marks, and leave its instance running. So before that, the model gets a
 // note of both, which leads a later run to the instance even if the journal is lost.
+
 import { z } from "zod";
 import { type Address, type Fact, type Hold, type Options, PROTECT_TAG, type Tags } from "../../../src/model/index.ts";
+import { lookUp } from "../../common/lookups.ts";
 import type { JujuContext } from "../api/client.ts";
 import { parseJson } from "../api/json.ts";
 import type { Machine, ModelContents } from "../contents/contents.ts";
 import type { Placed } from "../contents/define-kind.ts";
 import { annotate, annotationsOf, modelAnnotations, noteOnModel } from "../models/annotations.ts";
 import { inCloud } from "../models/cloud.ts";
-import { lookUp, MODEL_TAG } from "../models/instances.ts";
+import { MODEL_TAG } from "../models/instances.ts";
 import { addressIn, addressOf, type Model, tagOf } from "../models/model.ts";
 import { isProvedGone, unconfirmedHold, watchInstance } from "./left-instances.ts";
 
@@ -79,7 +81,7 @@ async function findDropped(context: JujuContext, { model, machines }: ModelConte
   );
   const { force, include, assumeFenced } = context.options;
   return notes.flatMap(({ name, instance, address, marks, unseen, stuck }): DroppedMachine[] => {
-    const lookup = lookups.get(address);
+    const lookup = lookups.get(address ?? "");
     const state = { status: "gone from Juju", dying: true, dropped: true };
     const machine = { ...state, name, marks, instanceId: instance, host: undefined, trouble: undefined };
     // Anyone may write an annotation, so the instance must itself show that it was this model's.

@@ -1,5 +1,7 @@
 // What is known of the operators that finalize custom resources. The API never says what a finalizer will delete.
+
 import type { Fact } from "../../../src/model/index.ts";
+import { isInDomain } from "../../common/domains.ts";
 import { qualifiedName } from "../api/paths.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { isDeleting } from "../objects/shapes.ts";
@@ -48,7 +50,7 @@ const SELF_CONTAINED = [
 ];
 
 function isIn(domains: readonly string[], name: string): boolean {
-  return domains.some((domain) => `.${name}`.endsWith(`.${domain}`));
+  return domains.some((domain) => isInDomain(name, domain));
 }
 
 /** A Crossplane claim has an API group of its author's choosing, so only its finalizer shows what it is. */

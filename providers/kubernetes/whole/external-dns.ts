@@ -1,5 +1,7 @@
 // Each external-dns of a cluster: where it writes its records, and for which names.
+
 import type { DnsPublisher } from "../../../src/model/index.ts";
+import { isInDomain } from "../../common/domains.ts";
 import { qualifiedName } from "../api/paths.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { typeOf } from "../objects/resource-types.ts";
@@ -92,7 +94,7 @@ export async function dnsPublishersIn(
     const [provider] = valuesOfFlag("provider", pod);
     if (!provider && !isLabelled(workload.object)) return [];
     const domains = valuesOfFlag("domain-filter", pod).flatMap((each) => plainName(each) || []);
-    const isPublished = (name: string): boolean => domains.some((domain) => `.${name}`.endsWith(`.${domain}`));
+    const isPublished = (name: string): boolean => domains.some((domain) => isInDomain(name, domain));
     const accountId = `serviceaccounts/${workload.object.metadata.namespace}/${pod.serviceAccountName ?? "default"}`;
     const account = all.members.get(context.address("object", accountId))?.object;
     const publisher = {

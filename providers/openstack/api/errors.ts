@@ -1,4 +1,4 @@
-import { type Clock, CloudError, type ErrorClass, hasClass, printable } from "../../../src/model/index.ts";
+import { type Clock, CloudError, type ErrorClass, printable } from "../../../src/model/index.ts";
 import { excerpt, retryAfterMs } from "../../common/http.ts";
 import { isSettings } from "./config-files.ts";
 import type { Fault, Service } from "./service.ts";
@@ -21,11 +21,6 @@ export class ApiError extends CloudError {
 
 export function hasStatus(error: unknown, ...statuses: readonly number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
-}
-
-/** For `catch`. */
-export function unlessGone(error: unknown): undefined {
-  if (!hasClass(error, "gone")) throw error;
 }
 
 /** Neutron's answer for an extension that is not loaded. */

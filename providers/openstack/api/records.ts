@@ -1,4 +1,5 @@
 import { type Context, printable, type Resource, type ResourceRef } from "../../../src/model/index.ts";
+import { uniqueBy } from "../../common/collections.ts";
 
 /** The fields that the records of every service may have. */
 export interface CloudRecord {
@@ -50,5 +51,5 @@ export function recordsOf<Raw>(resources: readonly Resource<Raw>[]): Raw[] {
 }
 
 export function distinct<R extends ResourceRef>(records: readonly R[]): R[] {
-  return [...new Map(records.map((record) => [record.id, record])).values()];
+  return uniqueBy(records, ({ id }) => id);
 }

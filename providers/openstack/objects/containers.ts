@@ -1,9 +1,9 @@
 // Reading containers. A list gives only their names, and the rest is in the headers of each.
 import { unescape as unescapeQuery } from "node:querystring";
-import { CloudError, hasClass, type ResourceRef, type Tombstone } from "../../../src/model/index.ts";
+import { CloudError, hasClass, type ResourceRef, type Tombstone, unlessGone } from "../../../src/model/index.ts";
 import { allPages } from "../../kit/index.ts";
 import { listedProject, type OpenStackContext } from "../api/client.ts";
-import { hasStatus, unlessGone } from "../api/errors.ts";
+import { hasStatus } from "../api/errors.ts";
 import type { CloudRecord } from "../api/records.ts";
 import { askSwift, listPage, swift } from "../services/swift.ts";
 

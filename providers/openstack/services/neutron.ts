@@ -31,7 +31,6 @@ export interface Port extends CloudRecord {
 
 export interface FloatingIp extends CloudRecord {
   readonly floating_ip_address: string;
-  readonly floating_network_id: string;
   readonly fixed_ip_address?: string | null;
   readonly port_id?: string | null;
   readonly router_id?: string | null;

@@ -1,15 +1,12 @@
 // What follows for a resource from being a stack's.
+
 import { type Address, type Fact, printable } from "../../../src/model/index.ts";
+import { goesWithStack } from "../../common/stacks.ts";
 import { partOf, wants, warns } from "../../kit/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import type { Stack } from "../services/heat.ts";
 import { mayHoldData, STACK_RESOURCE } from "./member-types.ts";
 import type { Member } from "./members.ts";
-
-export function goesWithStack(part: Address, stack: Address, inseparable: boolean): Fact[] {
-  const reason = "its stack deletes it";
-  return partOf(part, stack, { when: "after", implicit: true, managed: true, inseparable, reason });
-}
 
 function undecided(stack: Address, part: Address, reason: string): Fact {
   const remedy = `Name ${part} too if it may be deleted, or delete the stack with Heat itself.`;

@@ -1,9 +1,8 @@
 // What a stack has made, with all that its nested stacks have, and what Heat will do with each when the stack goes.
 import { unescape as unescapeQuery } from "node:querystring";
-import { CloudError, hasClass } from "../../../src/model/index.ts";
+import { CloudError, hasClass, unlessGone } from "../../../src/model/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { isSettings } from "../api/config-files.ts";
-import { unlessGone } from "../api/errors.ts";
 import { isUuid } from "../api/records.ts";
 import type { Service } from "../api/service.ts";
 import { containerIn, readContainer } from "../objects/containers.ts";

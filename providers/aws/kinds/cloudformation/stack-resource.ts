@@ -1,12 +1,5 @@
-import {
-  type Address,
-  CloudError,
-  type Fact,
-  PROTECT_TAG,
-  type ResourceRef,
-  type Tags,
-} from "../../../../src/model/index.ts";
-import { moving } from "../../../kit/index.ts";
+import { type Address, type Fact, PROTECT_TAG, type ResourceRef, type Tags } from "../../../../src/model/index.ts";
+import { DELETED_BY_STACK, goesWithStack } from "../../../common/stacks.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { unlessForbidden } from "../../api/errors.ts";
 import { awsKind } from "../../declaring/kind.ts";
@@ -15,7 +8,6 @@ import { cloudFormation } from "../../services/cloudformation.ts";
 import { isStateless } from "../../stacks/member-types.ts";
 import {
   allStacks,
-  goesWithStack,
   isDeleted,
   membersOf,
   STACK_TAGS,
@@ -38,7 +30,6 @@ interface Raw extends Item {
 const GLOBAL_WITH_TAGS =
   /^AWS::(CloudFront::\w*(Distribution|Function)|Route53::HealthCheck|IAM::(SAMLProvider|ServerCertificate))$/;
 const NAME = "stack-resource";
-const ONLY_WITH_STACK = "only its stack can delete it";
 
 async function inStacks(stacks: Awaited<ReturnType<typeof allStacks>>, context: AwsContext): Promise<Item[]> {
   const live = stacks.filter((stack) => !isDeleted(stack));
@@ -96,11 +87,6 @@ export const stackResource = awsKind<Item, Raw>(
         ...unreadProtection(self, refusedCall),
       ],
     }),
-    delete: {
-      observe: () => moving(ONLY_WITH_STACK),
-      act: () => Promise.reject(new CloudError("fatal", ONLY_WITH_STACK)),
-      typicalMs: 200,
-      patienceMs: 60_000,
-    },
+    delete: DELETED_BY_STACK,
   },
 );

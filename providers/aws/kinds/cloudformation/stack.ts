@@ -6,10 +6,11 @@ import {
   type Observation,
   type Resource,
   type TagFilter,
+  unlessGone,
 } from "../../../../src/model/index.ts";
+import { goesWithStack } from "../../../common/stacks.ts";
 import { addressesOf, idsIn, moving, READY, uses } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
-import { unlessGone } from "../../api/errors.ts";
 import { awsKind, idsOf, tagsOf } from "../../declaring/kind.ts";
 import { runsAs } from "../../identity/runs-as.ts";
 import { ADDRESSES } from "../../network/addresses.ts";
@@ -17,7 +18,6 @@ import { cloudFormation } from "../../services/cloudformation.ts";
 import { stacksOfIdentities } from "../../stacks/identities.ts";
 import {
   allStacks,
-  goesWithStack,
   isDeleted,
   memberFacts,
   membersOf,

@@ -7,11 +7,11 @@ import {
   parseAddress,
   type Resource,
   type TagFilter,
+  unlessGone,
 } from "../../../../src/model/index.ts";
 import { inChunks, indexBy } from "../../../common/collections.ts";
 import { addressesOf, type Describe, orUnlisted, partOf, uses } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
-import { unlessGone } from "../../api/errors.ts";
 import { AT_ONCE_MS } from "../../api/service.ts";
 import { hasTerminated, INSTANCES } from "../../compute/instances.ts";
 import {

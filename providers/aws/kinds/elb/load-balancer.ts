@@ -1,8 +1,7 @@
 import type { LoadBalancer } from "@aws-sdk/client-elastic-load-balancing-v2";
-import type { Finding, Resource } from "../../../../src/model/index.ts";
+import { type Finding, type Resource, unlessGone } from "../../../../src/model/index.ts";
 import { idsIn } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
-import { unlessGone } from "../../api/errors.ts";
 import { ELB_PAGE, elbIdInState, elbKind, placeOfBalancer } from "../../declaring/elb-kind.ts";
 import { applyUnlocking, explainLock } from "../../declaring/locks.ts";
 import { elbv2 } from "../../services/elb.ts";

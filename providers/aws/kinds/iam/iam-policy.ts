@@ -1,8 +1,7 @@
 import type { ListEntitiesForPolicyResponse, Policy } from "@aws-sdk/client-iam";
-import type { Fact, Finding, Resource } from "../../../../src/model/index.ts";
+import { type Fact, type Finding, type Resource, unlessGone } from "../../../../src/model/index.ts";
 import { addressesOf } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
-import { unlessGone } from "../../api/errors.ts";
 import { AT_ONCE_MS } from "../../api/service.ts";
 import { awsKind, tagsOf } from "../../declaring/kind.ts";
 import { eachThatExists, type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";

@@ -1,7 +1,13 @@
 import type { Role } from "@aws-sdk/client-iam";
-import { type Address, type Fact, matchesTags, type Resource, type TagFilter } from "../../../../src/model/index.ts";
+import {
+  type Address,
+  type Fact,
+  matchesTags,
+  type Resource,
+  type TagFilter,
+  unlessGone,
+} from "../../../../src/model/index.ts";
 import type { AwsContext } from "../../api/client.ts";
-import { unlessGone } from "../../api/errors.ts";
 import { AT_ONCE_MS } from "../../api/service.ts";
 import { awsKind, idsOf, tagListOf, tagsOf } from "../../declaring/kind.ts";
 import { eachThatExists } from "../../declaring/tagged-listing.ts";

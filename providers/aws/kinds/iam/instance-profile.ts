@@ -1,9 +1,8 @@
 import type { InstanceProfile } from "@aws-sdk/client-iam";
-import type { Finding, Resource } from "../../../../src/model/index.ts";
+import { type Finding, type Resource, unlessGone } from "../../../../src/model/index.ts";
 import { indexBy } from "../../../common/collections.ts";
 import { findings, partOf } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
-import { unlessGone } from "../../api/errors.ts";
 import { AT_ONCE_MS } from "../../api/service.ts";
 import { INSTANCES } from "../../compute/instances.ts";
 import { awsKind, idsOf, tagListOf, tagsOf } from "../../declaring/kind.ts";

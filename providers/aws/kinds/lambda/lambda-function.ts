@@ -1,7 +1,6 @@
-import type { Address, Fact, Resource } from "../../../../src/model/index.ts";
+import { type Address, type Fact, type Resource, unlessGone } from "../../../../src/model/index.ts";
 import { addressesOf, goesBefore, idsIn, uses } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
-import { unlessGone } from "../../api/errors.ts";
 import { AT_ONCE_MS } from "../../api/service.ts";
 import { allFunctions, functionsNamed, isFunctionName, type LambdaFunction } from "../../compute/functions.ts";
 import { awsKind, idsOf } from "../../declaring/kind.ts";

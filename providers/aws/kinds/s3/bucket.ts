@@ -9,9 +9,9 @@ import {
   type Resource,
   type ResourceRef,
   type Tags,
+  unlessGone,
 } from "../../../../src/model/index.ts";
 import type { AwsContext } from "../../api/client.ts";
-import { unlessGone } from "../../api/errors.ts";
 import { awsKind, idsOf, tagsOf } from "../../declaring/kind.ts";
 import { eachThatExists, type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
 import { s3 } from "../../services/s3.ts";

@@ -1,19 +1,16 @@
-import { CloudError } from "../../../../src/model/index.ts";
-import { idsIn, moving } from "../../../kit/index.ts";
+import { DELETED_BY_STACK, goesWithStack } from "../../../common/stacks.ts";
+import { idsIn } from "../../../kit/index.ts";
 import type { OpenStackContext } from "../../api/client.ts";
 import { idsOf } from "../../api/records.ts";
 import { type OpenStackListing, openStackKind, placeOf } from "../../declaring/kind.ts";
 import { firstPartOf } from "../../declaring/link-kind.ts";
 import { heat, isDeleted, projectStacks, type Stack, stacksByIds } from "../../services/heat.ts";
-import { goesWithStack } from "../../stacks/facts.ts";
 import { mayHoldData, STACK_RESOURCE } from "../../stacks/member-types.ts";
 import { type Member, membersOf } from "../../stacks/members.ts";
 
 interface Item extends Member {
   readonly stack: Stack;
 }
-
-const ONLY_WITH_STACK = "only its stack can delete it";
 
 async function inStacks(stacks: readonly Stack[], context: OpenStackContext): Promise<Item[]> {
   const items = stacks.map(async (stack) => (await membersOf(stack, context)).map((each) => ({ ...each, stack })));
@@ -45,10 +42,5 @@ export const stackResource = openStackKind(heat, LISTING, {
     facts: goesWithStack(self, context.address("stack", stack.id), true),
     data: placeOf(stack.project, context),
   }),
-  delete: {
-    observe: () => moving(ONLY_WITH_STACK),
-    act: () => Promise.reject(new CloudError("fatal", ONLY_WITH_STACK)),
-    typicalMs: 200,
-    patienceMs: 60_000,
-  },
+  delete: DELETED_BY_STACK,
 });

@@ -8,6 +8,7 @@ import {
   type Resource,
 } from "../../../../src/model/index.ts";
 import { indexBy } from "../../../common/collections.ts";
+import { goesWithStack } from "../../../common/stacks.ts";
 import { addressesOf, moving, READY, warns } from "../../../kit/index.ts";
 import { openstackWords } from "../../api/cli.ts";
 import type { OpenStackContext } from "../../api/client.ts";
@@ -26,7 +27,7 @@ import {
 import { demandService } from "../../declaring/record-kind.ts";
 import { tagsOf } from "../../declaring/tags.ts";
 import { heat, isDeleted, pathOf, projectStacks, type Stack, stacksByIds } from "../../services/heat.ts";
-import { goesWithStack, memberFacts } from "../../stacks/facts.ts";
+import { memberFacts } from "../../stacks/facts.ts";
 import { MEMBER_KINDS } from "../../stacks/member-types.ts";
 import { type Member, membersOf, physicalIdsOf } from "../../stacks/members.ts";
 

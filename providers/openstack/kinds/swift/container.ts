@@ -5,13 +5,13 @@ import {
   hasClass,
   printable,
   type Resource,
+  unlessGone,
 } from "../../../../src/model/index.ts";
 import { asData, UNCOPIED_STORE, withoutCopy } from "../../../common/stores.ts";
 import { addressesOf, idsIn, wants, warns } from "../../../kit/index.ts";
 import { openstackWords } from "../../api/cli.ts";
 import type { OpenStackContext } from "../../api/client.ts";
 import { perProject } from "../../api/collection.ts";
-import { unlessGone } from "../../api/errors.ts";
 import { idsOf } from "../../api/records.ts";
 import { AT_ONCE_MS, inEachProject, type OpenStackListing, openStackKind, placeOf } from "../../declaring/kind.ts";
 import { demandService, whyForeign } from "../../declaring/record-kind.ts";
