@@ -30,13 +30,12 @@ it.each(["dns", "sharev2"] as const)("a project is not called empty while %s ref
   expect((await run(PROJECT)).result.outcome).not.toBe("done");
 });
 
-it.each(["down", "forbidden"])("while Heat is %s, only what is named goes", async (how) => {
-  const { build, blockers, clean } = sandbox({ extras: ["orchestration"], [how]: ["orchestration"] });
+it.each(["down", "forbidden"])("while Heat is %s, nothing goes that a protected stack may have", async (how) => {
+  const { build, blockers } = sandbox({ extras: ["orchestration"], [how]: ["orchestration"] });
   const server = build.server({ tags });
   const address = at("server", server);
-  for (const request of [...SELECTIONS, { targets: ["openstack:server"], tags }])
+  for (const request of [...SELECTIONS, { targets: ["openstack:server"], tags }, { targets: [address] }])
     expect(await blockers(request)).toContainEqual({ code: "stack-unknown", address });
-  expect((await clean({ targets: [address] })).plan.warnings).toMatchObject([{ code: "not-searched" }]);
 });
 
 it("a service that the settings turn off is never asked, and a project's plan names it", async () => {

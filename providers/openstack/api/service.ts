@@ -58,7 +58,7 @@ export function presenceKey({ name }: Service): string {
   return `has_${name.replaceAll("-", "_")}`;
 }
 
-export function howToSkip(service: Service): string {
+export function howToSkip(service: Service, condition = `If the project has nothing in ${service.title}`): string {
   const key = presenceKey(service);
-  return `If the project has nothing in ${service.title}, skip that service: set OS_${key.toUpperCase()}=false, or "${key}: false" in clouds.yaml.`;
+  return `${condition}, skip that service: set OS_${key.toUpperCase()}=false, or "${key}: false" in clouds.yaml.`;
 }

@@ -62,20 +62,10 @@ const STACKS: OpenStackListing<Stack, Whole> = {
   },
 };
 
-/** The stack might have protected it. Whoever names a resource has chosen it, and is only warned. */
 function stackUnknown(address: Address, why: string): Fact[] {
   const reason = `it may belong to a Heat stack that is protected or stays, and Heat cannot be asked: ${why}`;
-  const remedy = `Try again once Heat answers, or name the resource as a target. ${howToSkip(heat)}`;
-  return [
-    { type: "blocks", address, code: "stack-unknown", reason, remedy, onlyIfSelected: true },
-    {
-      type: "warns",
-      address,
-      code: "not-searched",
-      message: `teardown could not search for Heat stacks. ${why}`,
-      once: true,
-    },
-  ];
+  const remedy = `Try again once Heat answers. ${howToSkip(heat, "If you know that no stack has this resource")}`;
+  return [{ type: "blocks", address, code: "stack-unknown", reason, remedy }];
 }
 
 /**
