@@ -48,6 +48,23 @@ describe.each([
   });
 });
 
+it.each(["persistentvolumes", "volumesnapshotcontents.snapshot.storage.k8s.io"])(
+  "what one of the %s owns is in the plan, and keeps its owner if it is protected",
+  async (type) => {
+    const t = cluster();
+    const { diskId } = t.add.claim("db/data");
+    t.add.snapshot("db/nightly", diskId);
+    const request = { targets: [k8s("namespace/db")] };
+    const ownerReferences = t.owner(type, t.cluster.list(type)[0]!.metadata.name);
+    t.add.object("secrets", { metadata: { namespace: "other", name: "key", ownerReferences } });
+    const plan = await t.plan(request);
+    expect(deletedBy(plan)).toContain(k8s("object/secrets/other/key"));
+    t.cluster.edit("secrets", "other/key", ({ metadata }) => Object.assign(metadata, { labels: PROTECTED }));
+    expect((await t.apply(plan)).outcome).toBe("left");
+    expect(t.cluster.get("secrets", "other/key")).toBeDefined();
+  },
+);
+
 describe("during a drain", () => {
   function slow(seconds: number) {
     const t = cluster();
@@ -127,7 +144,7 @@ it("objects that attend each pod cost no search of their namespaces", async () =
     const { key } = t.add.pod(`${namespace}/web`, { node: "worker" });
     t.add.object(type, { metadata: { namespace, name: "web", ownerReferences: t.owner("pods", key) } });
   }
-  const { plan, result, vanished } = await t.run(WORKER);
+  const { plan, result, vanished } = await t.run({ ...WORKER, include: ["pods"] });
   expect([result.outcome, vanished]).toEqual(["done", deletedBy(plan)]);
   // One for the plan, and at most one in every three seconds.
   expect(t.lists("configmaps")).toBeLessThanOrEqual(1 + Math.ceil(result.durationMs / 3000));

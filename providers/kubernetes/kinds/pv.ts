@@ -25,6 +25,7 @@ import { CLAIMS, VOLUMES } from "../objects/resource-types.ts";
 import { idOf, isDeleting, type Volume } from "../objects/shapes.ts";
 import { isOverdue, observeDeletion, overdueDiagnosis } from "../objects/terminating.ts";
 import { deleteObject, patchObject } from "../objects/writing.ts";
+import { inspectDependents } from "../ownership/dependents.ts";
 import { podsMovedOn } from "../pods/successors.ts";
 import { type AttachmentState, attachmentsOfVolumes } from "../storage/attachment-state.ts";
 import { tracingUsers } from "../storage/claim-users.ts";
@@ -164,7 +165,8 @@ export const pv = defineObjectKind<VolumeState>(({ volume }) => ({ resource: VOL
     const handles = volumes.flatMap(({ raw }) =>
       raw.disk || isReclaimed(raw.volume) ? (handleOf(raw.volume.spec) ?? []) : [],
     );
-    const [claims, attachments, disks, sameDisk] = await Promise.all([
+    const owners = volumes.map(({ id, raw }) => ({ id, address: raw.address, object: raw.volume }));
+    const [claims, attachments, disks, sameDisk, dependents] = await Promise.all([
       context.client.get(context, CLAIMS, claimIds),
       attachmentsOfVolumes(
         context,
@@ -172,8 +174,9 @@ export const pv = defineObjectKind<VolumeState>(({ volume }) => ({ resource: VOL
       ),
       lookUp(context, diskAddresses),
       context.client.find(context, VOLUMES_BY_DISK, handles),
+      inspectDependents(owners, context),
     ]);
-    return Promise.all(
+    const findings = await Promise.all(
       volumes.map(async ({ id, raw }) => {
         const { volume, address, claimId = "" } = raw;
         const own = attachments.get(id) ?? [];
@@ -195,6 +198,7 @@ export const pv = defineObjectKind<VolumeState>(({ volume }) => ({ resource: VOL
         return { about: id, resources: own, facts };
       }),
     );
+    return [...findings, ...dependents];
   },
 
   diagnose: async (volumes, context) => volumes.flatMap(({ raw }) => diagnosisOf(raw.volume, context)),

@@ -15,6 +15,7 @@ import type { Index } from "../objects/resource-types.ts";
 import { idOf, isDeleting } from "../objects/shapes.ts";
 import { diagnoseOverdue, observeDeletion } from "../objects/terminating.ts";
 import { deleteObject, patchObject } from "../objects/writing.ts";
+import { inspectDependents } from "../ownership/dependents.ts";
 import {
   type ContentState,
   describeContents,
@@ -130,7 +131,8 @@ export const volumeSnapshotContent = defineObjectKind<ContentState>(
         ];
         return { about: id, facts };
       };
-      return Promise.all(contents.map(inspectOne));
+      const owners = contents.map(({ id, raw }) => ({ id, address: raw.address, object: raw.content }));
+      return (await Promise.all([...contents.map(inspectOne), inspectDependents(owners, context)])).flat();
     },
 
     list: async (hint, context) => ((await isServed(context)) ? list(hint, context) : []),
