@@ -43,7 +43,7 @@ export function drain(world: World, size = 100): Stage {
     });
     return { call: "delete node", ms: 0, after: emptied };
   });
-  const request = { targets: nodes.map((node) => `kubernetes:node/${node}`) };
+  const request = { targets: nodes.map((node) => `kubernetes:node/${node}`), include: ["pods" as const] };
   const survivors = cluster.items().filter(({ address }) => /:(namespace|pv|pvc)\//.test(address)).length;
   return { clouds: [cluster], providers: [kubernetes()], request, jobs: last, survivors };
 }

@@ -60,6 +60,7 @@ export function aws(options: AwsOptions = {}): Provider {
       "--fence-command",
       "--volume",
       "--include machines",
+      "--include pods",
     ],
     parseNative: (text) => parseNative(text) ?? parseOtherArn(text),
     hosting,

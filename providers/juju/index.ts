@@ -40,7 +40,7 @@ export function juju({ controllers, checkCloud }: JujuOptions = {}): Provider {
   return defineProvider<JujuClient>({
     name: "juju",
     kinds: [model, offer, relation, saas, application, unit, machine, storage, block],
-    ignores: ["--drop-finalizer", "--max-unavailable", "--fence-command", "--volume"],
+    ignores: ["--drop-finalizer", "--max-unavailable", "--fence-command", "--include pods", "--volume"],
     defaultScope: (runtime) => currentController(storeOf(runtime)),
     async connect(scope, runtime) {
       const mustCheckCloud = checkCloud ?? runtime.env.TEARDOWN_JUJU_CHECK_CLOUD?.toLowerCase() !== "false";

@@ -26,7 +26,10 @@ export interface KubernetesOptions {
 }
 
 function takingNoNode<Client>(kind: Kind<Client>): Kind<Client> {
-  return { ...kind, ignores: [...(kind.ignores ?? []), "--fence-command", "--include machines", "--max-unavailable"] };
+  return {
+    ...kind,
+    ignores: [...(kind.ignores ?? []), "--fence-command", "--include machines", "--include pods", "--max-unavailable"],
+  };
 }
 
 export function kubernetes({ context, terminal }: KubernetesOptions = {}): Provider {

@@ -56,7 +56,14 @@ export function openstack({ clouds, source, pageSize }: OpenStackOptions = {}): 
     hosting,
     terraform,
     accountOf: projectIn,
-    ignores: ["--assume-fenced", "--drop-finalizer", "--fence-command", "--include machines", "--max-unavailable"],
+    ignores: [
+      "--assume-fenced",
+      "--drop-finalizer",
+      "--fence-command",
+      "--include machines",
+      "--include pods",
+      "--max-unavailable",
+    ],
     tagCaveat: TAG_CAVEAT,
   });
 }

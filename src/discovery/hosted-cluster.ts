@@ -180,7 +180,13 @@ export async function findHosted(
       ...(accepted.length > 0 && { accepted: accepted.map(({ text }) => text) }),
       guest,
       cluster,
-      ...(inside && { gate: inside.self.address }),
+      ...(inside && {
+        gate: inside.self.address,
+        machines: nodes
+          .map(({ address }) => address)
+          .filter((each) => own.has(each))
+          .sort(),
+      }),
       ...(marks && { marks }),
     },
     head: head?.address,

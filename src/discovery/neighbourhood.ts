@@ -3,7 +3,7 @@ import type { View } from "../access/view.ts";
 import type { Address } from "../model/address.ts";
 import type { Fact } from "../model/facts.ts";
 import { matchOf } from "../model/filter/matching.ts";
-import type { Step } from "../model/plan.ts";
+import type { HostedCluster, Step } from "../model/plan.ts";
 import type { JsonObject } from "../model/resource.ts";
 import type { Seen } from "../model/seen.ts";
 import type { Graph } from "../planner/graph.ts";
@@ -79,7 +79,8 @@ class NeighbourhoodSpread implements Spread {
     const index = this.#index;
     // A manager may answer the stop of a machine by deleting it, so a deletion that is to follow is judged now.
     const leadsToDeletion = step.origin === "required" && index.dooms(step.address);
-    if (step.goal === "deleted" || leadsToDeletion) this.#considerWithManagers(step.address, walk);
+    if (step.goal === "deleted" || leadsToDeletion || this.#hostedAt(step.address))
+      this.#considerWithManagers(step.address, walk);
     else walk.want(step.address, step.goal === "marked" ? Interest.guard : Interest.read);
     // A container is only read: its contents go even if it has to stay, and inspecting it would list them all.
     let isInside = false;
@@ -175,7 +176,16 @@ class NeighbourhoodSpread implements Spread {
     for (const keeper of this.#index.step(address)?.keepers ?? []) {
       walk.graph.addKeeper(address, keeper);
       walk.want(keeper.address, keeper.owns ? Interest.read : Interest.examine);
+      if (this.#hostedAt(keeper.address)) this.#recall(keeper.address, walk);
     }
+    for (const machine of this.#hostedAt(address)?.machines ?? []) {
+      walk.graph.addKeeper(address, { address: machine, owns: true });
+      walk.want(machine, Interest.read);
+    }
+  }
+
+  #hostedAt(address: Address): HostedCluster | undefined {
+    return this.#index.plan.hosted?.find(({ gate }) => gate === address);
   }
 
   #take(takes: Takes, walk: Walk): void {

@@ -184,6 +184,8 @@ export interface Blocks extends Hold {
   readonly type: "blocks";
   readonly address: Address;
   readonly unlessHolderGoes?: boolean;
+  /** It blocks only if `heldBy`, which may be in another cloud, is to be deleted too. */
+  readonly onlyIfHolderGoes?: boolean;
   /** It normally passes by itself, and the goal's `observe` waits for that. So it blocks only a target. */
   readonly passing?: boolean;
   /** It blocks only if every one of these is to be deleted too. They are in the same cloud, with their scope. */
@@ -196,8 +198,8 @@ export interface Blocks extends Hold {
   };
   /** It is no blocker for a target that was named by its id. */
   readonly unlessNamed?: boolean;
-  /** It is a blocker only for what a filter, a cluster, `--cascade` or the emptying of a container has chosen. */
-  readonly onlyIfSelected?: boolean;
+  /** It is no blocker if any one of these is to be deleted too. They are in the same cloud, with their scope. */
+  readonly unlessAnyGoes?: readonly Address[];
   /** It is no blocker if a manager that goes, such as a stack, takes it along. */
   readonly unlessManagerGoes?: boolean;
   /** Unless it was named, it is left with what it needs while the rest goes ahead, and the run cannot end in success. */

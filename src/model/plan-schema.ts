@@ -67,6 +67,7 @@ export const planSchema = z.strictObject({
         guest: text,
         cluster: text,
         gate: optionalText,
+        machines: z.array(text).optional(),
         marks: z.record(text, text).optional(),
       }),
     )

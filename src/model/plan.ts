@@ -53,6 +53,8 @@ export interface HostedCluster {
   readonly cluster: Address;
   /** The resource whose step `emptied` parts the inside from the cloud. Unset if an earlier run has passed that point. */
   readonly gate?: Address;
+  /** Its nodes' machines. The cluster is not emptied if one of them has to stay. */
+  readonly machines?: readonly Address[];
   /** The tags that lead from its kubeconfig to the cloud's cluster. */
   readonly marks?: Tags;
 }

@@ -88,13 +88,15 @@ function causeOf(address: Address, graph: Graph, { options }: View, isRoot: bool
   if (!node) return undefined;
   const { resource, kind } = node;
   const from = ({ code, reason, remedy }: Hold): Cause => ({ code, evidence: reason, remedy });
+  const observation = kind.goals.deleted?.observe?.(resource, options);
   for (const holds of graph.to(address, "holds")) {
+    // What only asks for the user's consent must not hide what really holds the resource.
+    if (holds.as === "blocker" && holds.blocks.unlessNamed && observation && "hold" in observation) continue;
     if (holds.as === "lock")
       return { code: "locked", evidence: holds.reason, remedy: applyCommand(address, "--unlock") };
     // A blocker whose holder is in the chain is explained there.
     if (holds.as === "blocker" && (isRoot || !holds.from || !graph.has(holds.from))) return from(holds.blocks);
   }
-  const observation = kind.goals.deleted?.observe?.(resource, options);
   if (observation && "hold" in observation) {
     const { hold } = observation;
     if (!holdersOf(address, graph).some(({ holder }) => holder === hold.heldBy)) return from(hold);

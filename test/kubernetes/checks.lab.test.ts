@@ -74,7 +74,7 @@ it.for([
 it("a node stays for its first dependent of a resource, which comes during the drain", async () => {
   const { lab, ns, node, run } = await podWithClaim();
   const pod = await lab.pod(`${ns}/slow`, { node, finalizers: ["example.com/slow"] });
-  const running = run(`node/${node}`);
+  const running = run(`node/${node}`, `pod/${pod.key}`);
   await lab.until("the pod is evicted", async () => (await lab.api.get("pods", pod.key)).metadata.deletionTimestamp);
   const { uid } = (await lab.api.get("nodes", node)).metadata;
   const ownerReferences = [{ apiVersion: "v1", kind: "Node", name: node, uid }];

@@ -86,13 +86,13 @@ describe.each([
   it("names the budget that guards a node, and without it takes the node and its instance", async () => {
     const { lab, apply, ns, machine, disk, node, pod, target } = await mysql();
     const budget = await lab.budget(`${ns}/quorum`, { app: "mysql" }, { minAvailable: 1 });
-    const { summary } = await apply([target, "--include", "machines", "--timeout", "25s"], 3);
+    const { summary } = await apply([target, "--include", "machines,pods", "--timeout", "25s"], 3);
     expect(summary.stuck).toMatchObject([{ code: "disruption-budget", reason: expect.stringContaining(budget.key) }]);
     expect(await cloud.stateOf(machine.id)).toBe("running");
     expect((await lab.api.get("pods", pod.key)).metadata.deletionTimestamp).toBeUndefined();
 
     await lab.api.delete("poddisruptionbudgets", budget.key);
-    await apply([target, "--include", "machines"]);
+    await apply([target, "--include", "machines,pods"]);
     expect([await cloud.stateOf(machine.id), await cloud.attachedTo(disk)]).toEqual(["gone", []]);
     expect(await lab.api.get("nodes", node)).toBeUndefined();
   });

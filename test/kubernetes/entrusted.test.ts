@@ -94,7 +94,10 @@ describe.each(CLOUDS)("the disk of an ephemeral claim on %s", (cloud) => {
   it.each(["pod/shop/job", "node/worker"])("is waited for when only %s was named", async (target) => {
     const t = clusterOn(cloud);
     for (const name of ["worker", "spare"]) t.add.node(name);
-    t.add.pod("shop/job", { node: "worker" });
+    t.add.pod("shop/job", {
+      node: "worker",
+      annotations: { "cluster-autoscaler.kubernetes.io/safe-to-evict": "true" },
+    });
     const { diskId, volume } = t.add.claim("shop/job-scratch", {
       ownerReferences: ownedBy(t.cluster.get("pods", "shop/job")!),
     });

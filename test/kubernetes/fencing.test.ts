@@ -192,7 +192,11 @@ describe("a control-plane or etcd node", () => {
     const t = clusterOn();
     t.add.node("worker", { labels: { "node-role.kubernetes.io/worker": "", "node-role.kubernetes.io/etcd": "false" } });
     expect((await t.plan(WORKER)).blockers).toEqual([]);
-    t.add.pod("kube-system/etcd-worker", { node: "worker", labels: { component: "etcd" } });
+    t.add.pod("kube-system/etcd-worker", {
+      node: "worker",
+      labels: { component: "etcd" },
+      annotations: { "kubernetes.io/config.mirror": "1" },
+    });
     expect(codes((await t.plan(WORKER)).blockers)).toEqual(["locked"]);
   });
 

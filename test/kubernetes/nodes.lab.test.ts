@@ -61,7 +61,7 @@ describe("a node on moto", () => {
     ]);
     const budget = await lab.budget(`${ns}/quorum`, { app: "db" }, { minAvailable: 1 });
     await lab.breakRuntime(node);
-    const { summary } = await apply([target, "--timeout", "40s"], 3);
+    const { summary } = await apply([target, "--include", "pods", "--timeout", "40s"], 3);
     expect(codes(summary.stuck).sort()).toEqual(["disruption-budget", "kubelet-unhealthy"]);
     expect(JSON.stringify(summary.stuck)).toContain("container runtime is down");
     expect([await state(), (await lab.api.get("pods", guarded.key)).metadata.deletionTimestamp]).toEqual([

@@ -15,7 +15,7 @@ describe("a healthy node", () => {
   it("is cordoned, drained by eviction and deleted, and its machine and data stay", async () => {
     const t = mysql("aws");
     t.add.pod("db/bare", { node: "worker", spec: { volumes: [{ name: "tmp", emptyDir: {} }] } });
-    const { plan, result } = await t.run(WORKER);
+    const { plan, result } = await t.run({ ...WORKER, include: ["pods"] });
     expect(result.outcome).toBe("done");
     expect(codes(plan.warnings).sort()).toEqual([
       "disk-detached",

@@ -130,7 +130,7 @@ describe("a pool of nodes", () => {
     const t = pool(8);
     t.add.pod("db/solo", { node: "old-00", labels: { app: "db" } });
     t.add.budget("db/quorum", { app: "db" }, { minAvailable: 1 });
-    const { result } = await t.run({ ...POOL, maxUnavailable: 2 });
+    const { result } = await t.run({ ...POOL, maxUnavailable: 2, include: ["pods"] });
     expect([codes(result.stuck), t.evictions().length]).toEqual([["disruption-budget"], 4]);
   });
 
@@ -172,6 +172,7 @@ describe("a pool of nodes", () => {
     t.add.pod("ci/job", { node: "old-02", claims: [t.add.claim("ci/data").key] });
     const { plan, result } = await t.run({
       targets: [...t.names.map((name) => `node/${name}`), "pvc/ci/data"].map(k8s),
+      include: ["pods"],
     });
     expect(result.outcome).toBe("done");
     expect(waitsFor(plan, `deleted:${k8s("pod/ci/job")}`, `settled:${k8s("node/old-01")}`)).toBe(true);
@@ -328,7 +329,8 @@ describe("a pod that tolerates every taint", () => {
     t.add.node("worker");
     const spec = { tolerations: [{ operator: "Exists" }] };
     t.add.pod("tigera/operator-a", { node: "worker", controller: "ReplicaSet", spec });
-    t.add.pod("db/mysql-0", { node: "worker", claims: [t.add.claim("db/data").key] });
+    const annotations = { "cluster-autoscaler.kubernetes.io/safe-to-evict": "true" };
+    t.add.pod("db/mysql-0", { node: "worker", claims: [t.add.claim("db/data").key], annotations });
     if (isDead) t.cluster.makeUnreachable("worker");
     const { result } = await t.run(request);
     expect([result.stuck, result.outcome, t.cluster.harm]).toEqual([[], "done", []]);

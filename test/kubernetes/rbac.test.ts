@@ -60,7 +60,11 @@ it("the role covers every call, and grants no change that is not made", async ()
     "machine/default/cluster-api",
     "node/karpenter",
   ];
-  const rest = await t.run({ targets: names.map((name) => `kubernetes:${name}`), keep: [t.addressOf(t.kept.diskId)] });
+  const rest = await t.run({
+    targets: names.map((name) => `kubernetes:${name}`),
+    keep: [t.addressOf(t.kept.diskId)],
+    include: ["pods"],
+  });
 
   expect([stale.result.outcome, rest.result.outcome, denied]).toEqual(["done", "done", []]);
   const made = [...t.writes(), ...(await keepingAnAddressAndASnapshot())].flatMap(({ cloud, action }) =>
@@ -103,7 +107,8 @@ describe("under the roles of the first release", () => {
   it.each([
     [["node/worker"], 1],
     [["node/worker", "node/second"], 1],
-    [["pod/shop/db-0", "pod/shop/job"], 1],
+    // The second is for what the job's PV may own outside any namespace.
+    [["pod/shop/db-0", "pod/shop/job"], 2],
     // One for what is in no namespace, and one for the other namespaces.
     [["namespace/shop"], 2],
   ])("%j goes, and each list that was denied is named once", async (names, warnings) => {
@@ -118,7 +123,10 @@ describe("under the roles of the first release", () => {
     const isBound = (access: Access) =>
       names[0]!.startsWith("namespace") && isInShop(access) && allows(oldInNamespace!, access);
     t.cluster.denies((access) => !allows(oldBase!, access) && !isBound(access));
-    const { plan, result, vanished } = await t.run({ targets: names.map(k8s) });
+    const { plan, result, vanished } = await t.run({
+      targets: names.map(k8s),
+      include: names[0]!.startsWith("node") ? ["pods"] : [],
+    });
     expect([result.outcome, plan.incomplete, vanished]).toEqual(["done", [], expect.arrayContaining(names.map(k8s))]);
     expect(unsearched(plan)).toEqual(Array(warnings).fill(expect.stringContaining('resources: ["*"], verbs: [list]')));
     expect(
@@ -132,7 +140,9 @@ describe("under the roles of the first release", () => {
 it("a missing permission is found before the first change", async () => {
   const t = shop();
   t.cluster.denies(({ verb, resource }) => verb === "delete" && resource === "nodes");
-  await expect(t.run({ targets: ["kubernetes:node/worker"] })).rejects.toThrow(/may not delete nodes "worker"/);
+  await expect(t.run({ targets: ["kubernetes:node/worker"], include: ["pods"] })).rejects.toThrow(
+    /may not delete nodes "worker"/,
+  );
   expect(t.writes()).toEqual([]);
 });
 

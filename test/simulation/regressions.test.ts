@@ -258,7 +258,7 @@ test("a node whose machine stops during its drain is named as unreachable, and t
   for (const name of ["leaving", "steady"]) add.node(name);
   add.pod("db/main-0", { node: "leaving", claims: [add.claim("db/data").key] });
   cluster.powerOff("leaving");
-  const request = { targets: ["kubernetes:node/leaving"] };
+  const request = { targets: ["kubernetes:node/leaving"], include: ["pods" as const] };
   expect((await run(request, { timeoutMs: 120_000 })).result.stuck).toMatchObject([{ code: "node-unreachable" }]);
   expect((await run(request)).result.outcome).toBe("done");
   expect([cluster.get("nodes", "leaving"), cluster.harm]).toEqual([undefined, []]);

@@ -85,8 +85,8 @@ spec:
                 include:
                   description: Also delete what would be released and kept.
                   type: array
-                  maxItems: 5
-                  items: { type: string, enum: [volumes, addresses, snapshots, machines, data] }
+                  maxItems: 6
+                  items: { type: string, enum: [volumes, addresses, snapshots, machines, data, pods] }
                 tags:
                   description: Every key must match. An empty value matches a plain tag.
                   type: object

@@ -5,6 +5,7 @@ import {
   EMPTIED,
   type Hold,
   type Interior,
+  type JsonObject,
   PROTECT_TAG,
   printable,
   RefusedError,
@@ -26,6 +27,7 @@ import { type Contents, contentsOf, EVERY_NAMESPACE } from "../ownership/content
 import { addressesOf, isProtected } from "../ownership/members.ts";
 import { protectedIn } from "../ownership/search.ts";
 import { unseenBlocker } from "../ownership/unseen.ts";
+import { lateChangeFacts, outlivingRecord } from "../whole/late-changes.ts";
 import { isServerless, listOf, lossesWith, retainedData, unreclaimedData } from "../whole/losses.ts";
 import { firstToGo, outwardObjects } from "../whole/outward.ts";
 import { hostedControlPlanes } from "../whole/owners.ts";
@@ -107,6 +109,14 @@ function machineRecordsIn({ members }: Everything): { address: Address; madeAt: 
     .map(({ address, object }) => ({ address, madeAt: timeOf(object.metadata.creationTimestamp) ?? 0 }));
 }
 
+async function recordForChecks(context: KubernetesContext): Promise<JsonObject> {
+  const all = await everythingIn(context);
+  return {
+    newestNodeAt: machineRecordsIn(all).reduce((latest, { madeAt }) => Math.max(latest, madeAt), 0),
+    ...(await outlivingRecord([...all.members.values()], context)),
+  };
+}
+
 /** The last look inside, and the only thing that this goal does. */
 async function proveEmpty({ planned }: Resource, context: KubernetesContext): Promise<void> {
   const [all, objects] = await Promise.all([everythingIn(context), outwardObjects(context)]);
@@ -130,28 +140,28 @@ export const cluster = defineKind<Cluster, undefined>({
   summary:
     "A whole cluster by its context: its load balancers, PVCs and node pools, and then its cluster in the cloud.",
   testedOn: "real",
-  ignores: ["--assume-fenced", "--fence-command", "--max-unavailable"],
+  ignores: ["--assume-fenced", "--fence-command", "--include pods", "--max-unavailable"],
   guest: { serverOf, interior },
   entrustsTo: reachableCloud,
 
   async read(refs, context) {
     const { scope: id } = context;
     if (!refs.some((ref) => ref.id === id)) return [];
-    const records = context.phase === "plan" ? machineRecordsIn(await everythingIn(context)) : [];
-    const data = { newestNodeAt: records.reduce((latest, { madeAt }) => Math.max(latest, madeAt), 0) };
+    const data = context.phase === "plan" ? await recordForChecks(context) : {};
     return [
       { kind: "cluster", id, name: id, protectedBecause: await currentProtection(context), data, raw: undefined },
     ];
   },
 
-  async inspect(_, context) {
+  async inspect([self], context) {
     const { scope: about } = context;
     const [address, { members, unlisted }] = [context.address("cluster", about), await everythingIn(context)];
     const unseen = unlisted.map((each) =>
       unseenBlocker(address, each, "whether something protected would be deleted with the cluster"),
     );
     const { resources, facts } = await lossesWith(address, members, context);
-    return [{ about, resources, facts: [...unseen, ...facts, ...hostedControlPlanes(address, members)] }];
+    const late = self?.planned ? await lateChangeFacts(address, self.planned, [...members.values()], context) : [];
+    return [{ about, resources, facts: [...unseen, ...facts, ...late, ...hostedControlPlanes(address, members)] }];
   },
 
   goals: {

@@ -14,14 +14,15 @@ import { permissionTo } from "../cluster/permissions.ts";
 import { defineObjectKind } from "../finalizers/object-kind.ts";
 import { readersOf, withTombstones } from "../objects/reading.ts";
 import { NODES, PODS, PODS_BY_NODE } from "../objects/resource-types.ts";
-import { idOf, type Pod } from "../objects/shapes.ts";
+import { idOf } from "../objects/shapes.ts";
 import { diagnoseOverdue, observeDeletion } from "../objects/terminating.ts";
 import { deleteObject } from "../objects/writing.ts";
 import { attachmentFactsOf } from "../pods/attachments.ts";
 import { budgetAddress } from "../pods/budgets.ts";
 import { inspectPodDependents } from "../pods/dependents.ts";
 import { evict } from "../pods/eviction.ts";
-import { canStillRun, controllerOf, isMirror } from "../pods/spec.ts";
+import { lossWarnings } from "../pods/losses.ts";
+import { isMirror } from "../pods/spec.ts";
 import { abandonedAmong, describePods, type PodState } from "../pods/state.ts";
 import { podsMovedOn } from "../pods/successors.ts";
 
@@ -37,24 +38,6 @@ async function read(refs: readonly ResourceRef[], context: KubernetesContext): P
     ...withTombstones([...nodeOf.keys()], await describePods(placed, context)),
     ...(await readById(others, context)),
   ];
-}
-
-function lossFacts(pod: Pod, address: string, context: KubernetesContext): Fact[] {
-  const { namespace = "" } = pod.metadata;
-  const volumes = pod.spec?.volumes ?? [];
-  const unless = context.address("namespace", namespace);
-  const facts: Fact[] = [];
-  if (!canStillRun(pod)) return facts;
-  if (!controllerOf(pod)) {
-    const message = `the pod ${idOf(pod)} has no controller, so nothing will start it again`;
-    facts.push({ type: "warns", address, unless, code: "pod-without-controller", message });
-  }
-  const local = volumes.filter(({ emptyDir }) => emptyDir).map((volume) => volume.name);
-  if (local.length > 0) {
-    const message = `the pod ${idOf(pod)} has local data, which is lost with it: emptyDir ${local.join(", ")}`;
-    facts.push({ type: "warns", address, unless, code: "pod-with-local-data", message });
-  }
-  return facts;
 }
 
 /** Deleting a mirror pod stops nothing, and its kubelet makes it again. */
@@ -102,7 +85,7 @@ export const pod = defineObjectKind<PodState>(({ pod }) => ({ resource: PODS, ob
       return {
         about: id,
         facts: [
-          ...lossFacts(raw.pod, address, context),
+          ...lossWarnings(raw.pod, context),
           ...staticPodFacts(raw, address, context),
           ...afterBudgets,
           ...(volumeFacts.get(raw.pod) ?? []),

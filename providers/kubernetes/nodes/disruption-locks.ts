@@ -2,11 +2,11 @@
 import { DURATION_PATTERN, type Fact, parseDuration } from "../../../src/model/index.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { idOf, isDeleting, type Pod } from "../objects/shapes.ts";
+import { SAFE_TO_EVICT } from "../pods/losses.ts";
 import { canStillRun, isDaemonOrMirror } from "../pods/spec.ts";
 import type { NodeState } from "./emptying.ts";
 
 const DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt";
-const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 const MOST_NAMED = 5;
 
 /** Karpenter also takes a duration, which it counts from the pod's start. */

@@ -10,13 +10,14 @@ import { claimsCollectedWith, isSolelyOwnedClaim } from "../ownership/collection
 import { expectWideSearch, inspectDependents } from "../ownership/dependents.ts";
 import type { Member } from "../ownership/members.ts";
 import { answersToBudgets } from "../pods/budgets.ts";
+import { drainBlockers } from "../pods/losses.ts";
 import { displacedBy } from "../pods/relocation.ts";
 import { describePods } from "../pods/state.ts";
 import { describeAttachments } from "../storage/attachment-state.ts";
 import { retainedVolumes } from "../storage/volume-state.ts";
 import { afterOtherDrains, controlPlaneLock, isControlPlane, quorumFacts } from "./control-plane.ts";
 import { disruptionLock } from "./disruption-locks.ts";
-import { emptyingFacts } from "./emptying.ts";
+import { emptyingFacts, goesWithNode } from "./emptying.ts";
 import { cameBackHold, fenceFacts, isOffAlready, mayFence } from "./fence.ts";
 import { freeingFacts, waitingFacts } from "./freeing.ts";
 import { healthOf, outageOf } from "./health.ts";
@@ -104,6 +105,11 @@ async function inspectRemoval(nodes: readonly NodeResource[], context: Kubernete
         : [...emptyingFacts(context, raw, attached, closing, staysOn), ...machineFacts(context, raw, fate)];
       if (staysOn) steps.push(registersAgain(context, raw));
       if (closing === "cordoned") steps.push(...disruptionLock(raw, context));
+      // A Node looks Ready for a minute after its machine has gone, and its pods with it.
+      if (closing === "cordoned" && machine?.state !== "absent") {
+        const evicted = raw.pods.filter((pod) => !goesWithNode(pod, raw.node));
+        steps.push(...evicted.flatMap((pod) => drainBlockers(pod, raw.address, context)));
+      }
       if (quorumOf && closing && !isOffAlready(context, raw, closing, fate)) steps.push(...quorumOf(raw));
       if (takesTurns(resource))
         steps.push({ ...queue, ...turnOf(context, raw, closing, fate, displaced.get(raw) ?? []) });

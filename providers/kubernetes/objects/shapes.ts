@@ -56,7 +56,7 @@ export interface PodVolume extends DiskSource {
   readonly name: string;
   readonly persistentVolumeClaim?: { readonly claimName: string };
   readonly ephemeral?: object;
-  readonly emptyDir?: object;
+  readonly emptyDir?: { readonly medium?: string };
   readonly hostPath?: { readonly path: string };
 }
 

@@ -120,13 +120,13 @@ function linkInUse({ address, origin }: Intent, { graph, protections }: Situatio
 
 function statedBlocker(
   { blocks }: Holds & { as: "blocker" },
-  { origin, via }: Intent,
+  { origin }: Intent,
   situation: Situation,
 ): Objection | undefined {
   const { code, heldBy, reason, remedy, onlyWith = [], quorum } = blocks;
   if (blocks.passing && origin !== "named" && origin !== "filter") return undefined;
-  const isSelected = origin === "filter" || origin === "cascade" || (via && !situation.graph.canBeDeleted(via));
-  if (blocks.onlyIfSelected && !isSelected) return undefined;
+  if (blocks.onlyIfHolderGoes && !(heldBy && situation.dooms(heldBy))) return undefined;
+  if (blocks.unlessAnyGoes?.some(situation.dooms)) return undefined;
   if (blocks.unlessNamed && origin === "named") return undefined;
   if (blocks.unlessHolderGoes && heldBy && situation.dooms(heldBy)) return undefined;
   if (blocks.unlessHolderGoes && heldBy && isMadeToLetGo(heldBy, blocks.address, situation)) return undefined;

@@ -1,5 +1,6 @@
 // A step that may not happen stops others too: those that exist for its sake, and those that would harm what now stays.
 import type { Address } from "../../model/address.ts";
+import { EMPTIED } from "../../model/interior.ts";
 import { type Step, stepId } from "../../model/plan.ts";
 import { isGrave, type Objection, type PlanRecord, type Situation } from "./situation.ts";
 
@@ -20,7 +21,7 @@ export function passOn(verdicts: Verdicts, steps: readonly Step[], { graph }: Si
       const why = root === address ? ":" : ` because of ${graph.describe(root)}:`;
       const reason = `${how} ${graph.describe(address)}, which may no longer be ${step.goal}${why} ${cause.reason}`;
       verdicts.set(other.id, [{ ...cause, reason, heldBy: cause.heldBy ?? root, withdraws, inheritedFrom: root }]);
-      if (other.goal === "deleted") queue.push(other);
+      if (other.goal === "deleted" || other.goal === EMPTIED) queue.push(other);
     };
     const deletionOf = (other: Address): Step | undefined => record.step(other);
 
@@ -47,6 +48,9 @@ export function passOn(verdicts: Verdicts, steps: readonly Step[], { graph }: Si
     if (objection.code === "namesake" && root === address) continue;
     for (const { as, to } of graph.keptBy(address)) {
       if (as !== "owner" && as !== "link") stop(deletionOf(to), "it is a dependency of", undefined);
+      // A cluster that cannot then be deleted is not emptied.
+      if (as === "owner" && step.goal === EMPTIED) stop(deletionOf(to), "it is deleted only to empty", "all");
+      if (as === "owner" && objection.code === "locked") stop(record.step(to, EMPTIED), "it runs on", undefined);
     }
   }
 }

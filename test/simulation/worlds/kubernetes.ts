@@ -91,8 +91,10 @@ function doomedNode(site: Site, shape: NodeShape = {}): TeardownRequest {
   const machine = uidsOf(node.items).filter((uid) => uid !== node.uid);
   if (node.machineId)
     site.someoneProtectsInCloud(node.machineId, machine, isDead || (manager && manager !== "cloud-controller"));
+  const include = new Set<Include>(includesMachine ? ["machines"] : []);
   for (const index of site.times(1, 3)) {
     const controller = site.pick(["StatefulSet", "ReplicaSet", undefined] as const);
+    if (!controller) include.add("pods");
     const claims = !shape.hasNoDisks && (index === 0 || site.chance(0.5)) ? [add.claim(`other/app${index}`).key] : [];
     const pod = site.tracking(() => add.pod(`other/app${index}-0`, { node: node.key, claims, controller }));
     site.doom(pod.items, ["object"]);
@@ -114,7 +116,7 @@ function doomedNode(site: Site, shape: NodeShape = {}): TeardownRequest {
     const { uid } = add.pod("kube-system/agent-a", { node: node.key, controller: "DaemonSet" });
     for (const set of [site.mustGo, site.handedOver]) set.add(uid);
   }
-  return { targets: [`kubernetes:node/${node.key}`], include: includesMachine ? ["machines"] : [] };
+  return { targets: [`kubernetes:node/${node.key}`], include: [...include] };
 }
 
 const healthyDrain: WorldGenerator = (world) => {
@@ -164,7 +166,7 @@ const localVolume: WorldGenerator = (world) => {
   if (!includesMachine) return site.asking(request);
   site.doom(claim.items);
   site.someoneProtects("persistentvolumes", claim.volume);
-  return site.asking({ ...request, include: ["machines", "volumes"] });
+  return site.asking({ ...request, include: [...request.include!, "volumes"] });
 };
 
 /** A volume and its disk go with their claim only if the reclaim policy says so. */
@@ -275,7 +277,13 @@ const REFUSALS: Record<string, (site: Site) => TeardownRequest> = {
       [["volumes"], { labels: PROTECTED }],
     ]);
     site.cluster.add.localClaim("other/scratch", "leaving", options);
-    return { ...request, include: ["machines", ...include] };
+    return { ...request, include: [...request.include!, ...include] };
+  },
+  "a drain that would destroy a pod or its emptyDir"(site) {
+    const request = doomedNode(site, { includesMachine: false });
+    const scratch = { controller: "ReplicaSet", spec: { volumes: [{ name: "cache", emptyDir: {} }] } } as const;
+    site.cluster.add.pod("other/lost-0", { node: "leaving", ...site.pick([{}, scratch]) });
+    return { ...request, include: [] };
   },
   "a protected node"(site) {
     const request = doomedNode(site);
