@@ -8,11 +8,9 @@ import type { CloudError } from "../model/cloud-error.ts";
 import { groupBy } from "../model/collections.ts";
 import { messageOf, RefusedError } from "../model/errors.ts";
 import type { ApiServer, ClusterClue } from "../model/hosting.ts";
-import type { Interior } from "../model/interior.ts";
 import type { Lookup } from "../model/provider.ts";
-import type { Seen } from "../model/seen.ts";
 import { printable } from "../model/text.ts";
-import { clusterHostingOf, findTrail, type Trail, trailIn } from "./cluster-trail.ts";
+import { clusterHostingOf, findTrail, type Trail } from "./cluster-trail.ts";
 import { lookedIn, type Target } from "./targets.ts";
 
 export type Machine = Lookup & { readonly state: "found" };
@@ -43,12 +41,12 @@ export function addressOfHost({ cloud, name }: Pick<Host, "cloud" | "name">): Ad
   return cloud.address(clusterHostingOf(cloud)?.kind ?? "", name);
 }
 
-function unknownCluster({ target }: Inquiry, why: string, remedy = ""): RefusedError {
+export function unknownCluster({ target }: Inquiry, why: string, remedy = ""): RefusedError {
   const message = `teardown cannot tell which cloud resources make up ${target.text}, so nothing was changed: ${why}.`;
   return new RefusedError("unknown-cluster", printable(`${message} ${remedy}`.trim()));
 }
 
-function fromOutside(host: Pick<Host, "cloud" | "name">): string {
+export function fromOutside(host: Pick<Host, "cloud" | "name">): string {
   return `To delete all of ${addressOfHost(host)} through the cloud's API alone, run: ${applyCommand(addressOfHost(host))}`;
 }
 
@@ -199,74 +197,4 @@ export async function hostOfSilent(inquiry: Inquiry, failure: CloudError): Promi
     : `The cluster may be gone, or only unreachable. teardown found no cloud resources that an earlier run tagged as this cluster's: ${[...empty, ...unsearched].join("; ") || "no cloud is known"}. ` +
       "If the cluster is gone, run teardown scan to list the clusters that have left resources behind, and name the right one as the target.";
   throw new RefusedError("cluster-unreadable", printable(`${silence} ${outlook}`));
-}
-
-/** The members of the cloud's cluster, as they were just found. */
-export interface Membership {
-  readonly members: readonly Seen[];
-  readonly head: Seen | undefined;
-}
-
-/** Why these may be the members of a later cluster of the same name. `isKnown` is true for what an earlier run planned. */
-function whyLater(
-  host: Host,
-  { members, head }: Membership,
-  isKnown: (address: Address) => boolean,
-): string | undefined {
-  const { cloud, trail } = host;
-  const isOld = ({ resource: { createdAt = Number.POSITIVE_INFINITY } }: Seen): boolean =>
-    trail !== undefined && createdAt <= trail.newest;
-  const isOurs = (seen: Seen): boolean =>
-    isKnown(seen.address) || (trail !== undefined && trailIn(seen.resource.tags)?.key === trail.key);
-  if (head) return isOld(head) ? undefined : head.address;
-  const machines = members.filter(({ kind }) => kind.hostsWork);
-  if (machines.length > 0)
-    return machines.some((each) => isOld(each) || isOurs(each)) ? undefined : machines[0]?.address;
-  const marked = members.filter(({ kind }) => clusterHostingOf(cloud)?.markedKinds.includes(kind.name));
-  return marked.some(isOurs) ? undefined : marked[0]?.address;
-}
-
-/** Why these may be, in part, the members of another cluster of the same name. */
-function whyMixed(
-  { server }: Inquiry,
-  { cloud }: Host,
-  { members, head }: Membership,
-  nodes: readonly Machine[],
-  { runsOwnControlPlane, authority }: Interior,
-): string | undefined {
-  if (head && runsOwnControlPlane) return `it runs its own control plane, and ${head.address} is another`;
-  if (head && clusterHostingOf(cloud)?.isAnothers?.(head.resource, server, authority))
-    return `${head.address} has the same name, but has another URL and another certificate authority`;
-  const networkOf = clusterHostingOf(cloud)?.networkOf ?? (() => undefined);
-  const networks = new Set(nodes.map(({ resource }) => networkOf(resource)));
-  const apart = members.find(({ resource }) => networkOf(resource) && !networks.has(networkOf(resource)));
-  return apart && `${apart.address} has the same name, but is in a network where none of this cluster's nodes runs`;
-}
-
-/** The machines that should be its nodes and are not. A namesake in the same network shows in no other way. */
-export function strangersAmong({ members, head }: Membership, nodes: readonly Machine[], host: Host): Address[] {
-  const { machines, clusters } = host.cloud.provider.hosting ?? {};
-  const placeOf = ({ address, resource }: Seen | Machine): string => machines?.groupOf?.(resource)?.id ?? address;
-  const own = new Set(nodes.map(placeOf));
-  const expected = host.trail
-    ? []
-    : members.filter(({ resource }) => clusters?.shouldBeNode?.(resource, head !== undefined));
-  return expected.filter((each) => !own.has(placeOf(each))).map(({ address }) => address);
-}
-
-/** Throws if the cloud's cluster of this name may be another than the one that is meant, or more than it. */
-export function refuseNamesakes(
-  inquiry: Inquiry,
-  host: Host,
-  membership: Membership,
-  live: { readonly interior: Interior; readonly nodes: readonly Machine[] } | undefined,
-  isKnown: (address: Address) => boolean,
-): void {
-  const later = host.knownBy === "past" ? whyLater(host, membership, isKnown) : undefined;
-  // Nodes leave in no order, so those that an earlier run left say nothing of the networks.
-  const mayBeMixed = host.knownBy === "nodes" && !host.trail;
-  const why = later
-    ? `${later} has this cluster's name, but may belong to a later cluster of that name`
-    : live && mayBeMixed && whyMixed(inquiry, host, membership, live.nodes, live.interior);
-  if (why) throw unknownCluster(inquiry, why, fromOutside(host));
 }

@@ -1,4 +1,5 @@
 // Reads what a target such as `kubernetes:cluster/CONTEXT` stands for: its inside, and its cloud's cluster.
+
 import type { SeenMember } from "../access/cloud.ts";
 import type { Clouds } from "../access/clouds.ts";
 import { kindOf, providerOf } from "../access/registry.ts";
@@ -13,16 +14,8 @@ import { protectionOf } from "../model/resource.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
 import type { Hosted } from "../planner/discovered.ts";
 import { relationsIn } from "../planner/relations.ts";
-import {
-  addressOfHost,
-  type Host,
-  hostOfLive,
-  hostOfSilent,
-  type Inquiry,
-  type Machine,
-  refuseNamesakes,
-  strangersAmong,
-} from "./cluster-host.ts";
+import { addressOfHost, type Host, hostOfLive, hostOfSilent, type Inquiry, type Machine } from "./cluster-host.ts";
+import { refuseNamesakes, strangersAmong } from "./cluster-namesakes.ts";
 import { clusterHostingOf, mayBeRetained, STRANDED_TAGS, tagsOfTrail, trailIn, trailKey } from "./cluster-trail.ts";
 import { findOutliving, isKeptBy, strandedEarlier } from "./stranded.ts";
 import { type ResolvedSet, resolveMembers, type Target } from "./targets.ts";
