@@ -213,6 +213,8 @@ export interface Warns {
   readonly code: string;
   readonly message: string;
   readonly unless?: Address;
+  /** `unless` stops working without it. Nobody reads a sweep's warnings in time, so a sweep keeps `address` instead. */
+  readonly breaks?: boolean;
   /** It is the same for many resources, so a plan says it once and names none of them. */
   readonly once?: boolean;
 }

@@ -84,6 +84,7 @@ export type Remark = { readonly from?: undefined; readonly to: Address } & (
       readonly code: string;
       readonly message: string;
       readonly unless?: Address;
+      readonly breaks?: boolean;
       readonly once?: boolean;
     }
   | { readonly as: "gap"; readonly what: string; readonly reason: string }
@@ -226,8 +227,8 @@ function precedes(fact: Fact): readonly Precedes[] {
 function remarks(fact: Fact): readonly Remark[] {
   if (fact.type === "gap") return [{ to: fact.address, as: "gap", what: fact.what, reason: fact.reason }];
   if (fact.type !== "warns") return NONE;
-  const { address: to, code, message, unless, once } = fact;
-  return [{ to, as: "warning", code, message, unless, once }];
+  const { address: to, code, message, unless, breaks, once } = fact;
+  return [{ to, as: "warning", code, message, unless, breaks, once }];
 }
 
 function roles(fact: Fact): readonly Role[] {

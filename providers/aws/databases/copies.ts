@@ -125,7 +125,7 @@ export function aboutReplicas(address: Address, replicas: readonly string[], con
     const message = `${replica} is a replica of ${address}. The replica keeps its data, but replication stops.`;
     return [
       ...goesBefore(replica, address, "RDS would promote a replica if its source were deleted first"),
-      { type: "warns", address, code: "replica-stays", message, unless: replica },
+      { type: "warns", address, code: "replica-stays", message, unless: replica, breaks: true },
     ];
   });
 }

@@ -27,6 +27,7 @@ export function pairingFacts(
       code: "saas-terminated",
       message: `SAAS entry ${name} of ${labelOf(consuming)} stays, but can no longer be used once its offer has gone.`,
       unless: addressIn(consuming, "saas", name),
+      breaks: relations.length > 0,
     }),
   );
   for (const [index, relation] of relations.entries()) {

@@ -34,3 +34,17 @@ export function neededByBystanders(
   }
   return needed;
 }
+
+/** The same for what only a warning ties to its user, which may be in a cloud that the sweep does not read. */
+export function neededFromAfar({ graph, dooms }: Pick<Situation, "graph" | "dooms">): Map<Address, Protection> {
+  const needed = new Map<Address, Protection>();
+  for (const address of [...graph.nodes.keys()].filter(dooms).sort()) {
+    for (const remark of graph.to(address, "remarks")) {
+      const by = remark.as === "warning" && remark.breaks ? remark.unless : undefined;
+      if (!by || dooms(by) || graph.gone.has(by)) continue;
+      const reason = `${graph.describe(by)} is not being deleted, and depends on it`;
+      needed.set(address, { level: "needed", reason, isByDefault: true });
+    }
+  }
+  return needed;
+}

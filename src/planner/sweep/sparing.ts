@@ -1,7 +1,7 @@
 // What a sweep leaves out of its plan, so that the rest can go ahead with nobody there to answer a blocker.
 import type { Address } from "../../model/address.ts";
 import type { Intent, Objection, Protection, Situation } from "../rules/situation.ts";
-import { neededByBystanders } from "./bystanders.ts";
+import { neededByBystanders, neededFromAfar } from "./bystanders.ts";
 import { reprieve } from "./reprieves.ts";
 
 type Sparing = readonly [Address, Objection, Protection];
@@ -58,5 +58,9 @@ export function spareForSweep(objections: readonly (readonly [Intent, Objection]
   );
   if (blocked.length > 0) return blocked;
   const needed = neededByBystanders(draft, (address) => draft.doomed.get(address)?.origin === "filter");
-  return [...needed].map(([address, protection]) => [address, keeping(protection.reason, protection.by), protection]);
+  return [...needed, ...neededFromAfar(draft)].map(([address, protection]) => [
+    address,
+    keeping(protection.reason, protection.by),
+    protection,
+  ]);
 }
