@@ -2,7 +2,8 @@ import { defineProvider, type Provider, printable, type Runtime, type Session } 
 import { assembleKinds } from "../kit/index.ts";
 import { type Knowledge, OpenStackClient } from "./api/client.ts";
 import { projectIn } from "./api/collection.ts";
-import { defaultScope, everyEntry, loadConfig } from "./api/config.ts";
+import { defaultScope, loadConfig } from "./api/config.ts";
+import { everyEntry } from "./api/every-entry.ts";
 import { identityUrl } from "./api/login.ts";
 import type { OpenStackOptions } from "./api/options.ts";
 import { clusterOf } from "./clusters/cluster.ts";

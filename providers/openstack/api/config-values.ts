@@ -83,6 +83,11 @@ function regionsOf({ regions, region_name: named }: Settings, source: string): R
   return [listed].flat().map(regionOf);
 }
 
+/** The regions that the entry lists, or else its vendor's profile. */
+export function listedRegions(entry: Settings, vendor: Settings | undefined, source: string): Region[] {
+  return regionsOf(layered(entry), source) ?? regionsOf(layered(vendor), source) ?? [];
+}
+
 /** The entry over its vendor's profile, with the values of the region that is asked for, or else of its first. */
 export function inRegion(
   entry: Settings,
@@ -90,14 +95,14 @@ export function inRegion(
   asked: string | undefined,
   source: string,
 ): Settings {
-  const regions = regionsOf(layered(entry), source) ?? regionsOf(layered(vendor), source) ?? [];
+  const regions = listedRegions(entry, vendor, source);
   const region = asked ? regions.find(({ name }) => name === asked) : regions[0];
   if (asked && !region && regions.length > 0) {
     const advice = suggest(
       asked,
       regions.map(({ name }) => name),
     );
-    const message = `OS_REGION_NAME is "${asked}", but ${source} does not list that region. ${advice} Unset it, or add it to "regions".`;
+    const message = `The target or OS_REGION_NAME asks for "${asked}", but ${source} does not list that region. ${advice} Ask for another, or add it to "regions".`;
     throw new InputError("bad-cloud-config", printable(message));
   }
   const { regions: listed, region_name: named } = layered(entry);

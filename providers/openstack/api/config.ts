@@ -1,9 +1,10 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { join } from "node:path";
 import type { ConnectionOptions } from "node:tls";
-import { CloudError, type EveryScope, InputError, printable, type Runtime, suggest } from "../../../src/model/index.ts";
+import { CloudError, InputError, printable, type Runtime, suggest } from "../../../src/model/index.ts";
 import { findConfigFile, layered, type Settings } from "./config-files.ts";
 import { flatten, inRegion, isFalse, type Values, variablesIn, withVariables } from "./config-values.ts";
+import { splitRegion } from "./scope.ts";
 
 /** The scope that stands for the OS_* variables alone, as in openstacksdk. */
 export const ENV_SCOPE = "envvars";
@@ -29,7 +30,7 @@ export function need({ values, source }: CloudConfig, key: string): string {
 }
 
 /** clouds.yaml entries by name. */
-type Clouds = Readonly<Record<string, Settings>>;
+export type Clouds = Readonly<Record<string, Settings>>;
 
 const HOW_TO_LOG_IN = "Set OS_CLOUD to an entry of clouds.yaml, or source an openrc file that sets OS_AUTH_URL.";
 
@@ -45,62 +46,61 @@ export async function defaultScope(runtime: Runtime, given: Clouds | undefined):
   );
 }
 
-/** What `openstack@*` stands for: each entry of clouds.yaml, in the region that the `openstack` command would use. */
-export async function everyEntry(runtime: Runtime, given: Clouds | undefined): Promise<EveryScope> {
-  const entries = Object.entries(given ?? (await findConfigFile("clouds", runtime))?.clouds ?? {});
-  if (entries.length === 0) return { scopes: [await defaultScope(runtime, given)], notes: [] };
-  const notes = entries.flatMap(([name, { regions }]) =>
-    Array.isArray(regions) && regions.length > 1
-      ? `The cloud "${name}" lists ${regions.length} regions, and only one was searched. Give each region an entry of its own.`
-      : [],
-  );
-  return { scopes: entries.map(([name]) => name), notes };
-}
-
 export async function loadConfig(
   scope: string,
   runtime: Runtime,
   given: Clouds | undefined,
   source?: string,
 ): Promise<CloudConfig> {
-  const found = given
-    ? fromOptions(scope, given, source)
-    : scope === ENV_SCOPE
-      ? fromEnvironment(runtime)
-      : await fromFiles(scope, runtime);
+  const { entry: name, region } = splitRegion(scope);
+  const found =
+    !given && name === ENV_SCOPE
+      ? fromEnvironment(runtime, region)
+      : fromLayers(await layersOf(name, runtime, given, source), region, given ? {} : runtime.env);
   return { ...found, tls: tlsOf(found.values, found.source, runtime) };
 }
 
 type Found = Omit<CloudConfig, "tls">;
 
-function fromOptions(scope: string, clouds: Clouds, source = "the provider's options"): Found {
-  const values = flatten(inRegion(entryOf(scope, clouds, source), undefined, undefined, source));
-  return { source, values, stated: values };
-}
-
-function fromEnvironment({ env }: Runtime): Found {
+function fromEnvironment({ env }: Runtime, region: string | undefined): Found {
   if (!env.OS_AUTH_URL) throw new CloudError("unauthenticated", `OS_AUTH_URL is not set. ${HOW_TO_LOG_IN}`);
-  const values = flatten(variablesIn(env));
+  const values = flatten(variablesIn(env), region ? { region_name: region } : {});
   return { source: "the OS_* variables", values, stated: values };
 }
 
-async function fromFiles(scope: string, runtime: Runtime): Promise<Found> {
+function fromLayers({ entry, vendor, source }: Layers, region: string | undefined, env: Runtime["env"]): Found {
+  const settings = inRegion(entry, vendor, region ?? (env.OS_REGION_NAME || undefined), source);
+  const { values, used } = withVariables(settings, env, source);
+  return { source: used.length > 0 ? `${source} with ${used.join(", ")}` : source, values, stated: flatten(settings) };
+}
+
+/** An entry with its part of secure.yaml, and the vendor's profile that it names. */
+export interface Layers {
+  readonly entry: Settings;
+  readonly vendor?: Settings;
+  readonly source: string;
+}
+
+export async function layersOf(
+  name: string,
+  runtime: Runtime,
+  given: Clouds | undefined,
+  source = "the provider's options",
+): Promise<Layers> {
+  if (given) return { entry: entryOf(name, given, source), source };
   const file = await findConfigFile("clouds", runtime);
   if (!file) {
     throw new CloudError(
       "unauthenticated",
-      `There is no clouds.yaml for the cloud "${printable(scope)}" in this folder, ~/.config/openstack or /etc/openstack. ` +
+      `There is no clouds.yaml for the cloud "${printable(name)}" in this folder, ~/.config/openstack or /etc/openstack. ` +
         "Set OS_CLIENT_CONFIG_FILE to its path.",
     );
   }
-  const secrets = (await findConfigFile("secure", runtime))?.clouds[scope];
-  const entry = layered(entryOf(scope, file.clouds, file.path), secrets);
+  const secrets = (await findConfigFile("secure", runtime))?.clouds[name];
+  const entry = layered(entryOf(name, file.clouds, file.path), secrets);
   const profile = entry.profile ?? entry.cloud;
   const vendor = profile ? (await findConfigFile("clouds-public", runtime))?.clouds[String(profile)] : undefined;
-  const source = `"${printable(scope)}" in ${file.path}`;
-  const settings = inRegion(entry, vendor, runtime.env.OS_REGION_NAME || undefined, source);
-  const { values, used } = withVariables(settings, runtime.env, source);
-  return { source: used.length > 0 ? `${source} with ${used.join(", ")}` : source, values, stated: flatten(settings) };
+  return { entry, vendor, source: `"${printable(name)}" in ${file.path}` };
 }
 
 function entryOf(scope: string, clouds: Clouds, where: string): Settings {
