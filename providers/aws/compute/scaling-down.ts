@@ -60,11 +60,11 @@ function changesFor(group: AutoScalingGroup): Change[] {
   return [...warmPoolChanges(group), ...shrinking, ...passedOver(group)];
 }
 
-function observe({ raw }: Resource<AutoScalingGroup>): Observation {
-  const { AutoScalingGroupName, AutoScalingGroupARN = "", Instances = [], SuspendedProcesses = [] } = raw;
+function observe({ raw, data }: Resource<AutoScalingGroup>): Observation {
+  const { AutoScalingGroupName, Instances = [], SuspendedProcesses = [] } = raw;
   if (Instances.length > 0 && SuspendedProcesses.some(({ ProcessName }) => ProcessName === "Terminate")) {
     const input = { AutoScalingGroupName, ScalingProcesses: ["Terminate"] };
-    const resume = advisedCall("autoscaling", "ResumeProcesses", input, AutoScalingGroupARN.split(":")[3] ?? "");
+    const resume = advisedCall("autoscaling", "ResumeProcesses", input, String(data?.scope));
     const reason = "its Terminate process is suspended, so it cannot shut its instances down";
     return {
       state: "stuck",

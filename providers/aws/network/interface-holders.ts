@@ -31,35 +31,35 @@ const APPLIANCES: readonly (readonly [RegExp, string])[] = [
 const LATER_APPLIANCES = /:(eks-cluster|transit-gateway-attachment|instance-connect-endpoint)\//;
 
 /** `look` only shows the owner: deleting a cluster or a database is far more than the step that it holds up. */
-type Service = (found: string, region: string) => { owner: string; look: string };
+type Service = (found: string, scope: string) => { owner: string; look: string };
 const SERVICES: readonly (readonly [RegExp, Service])[] = [
   [
     /^Amazon EKS (\S+)/,
-    (Name, region) => ({ owner: `EKS cluster ${Name}`, look: advisedCall("eks", "DescribeCluster", { Name }, region) }),
+    (Name, scope) => ({ owner: `EKS cluster ${Name}`, look: advisedCall("eks", "DescribeCluster", { Name }, scope) }),
   ],
   [
     /^AWS Lambda VPC ENI-(.+?)(?:-[0-9a-f]{8}-[0-9a-f-]{27})?$/,
-    (FunctionName, region) => ({
+    (FunctionName, scope) => ({
       owner: `Lambda function ${FunctionName}`,
-      look: advisedCall("lambda", "GetFunctionConfiguration", { FunctionName }, region),
+      look: advisedCall("lambda", "GetFunctionConfiguration", { FunctionName }, scope),
     }),
   ],
   [
     /^(RDS)NetworkInterface/,
-    (_, region) => ({ owner: "an RDS database", look: advisedCall("rds", "DescribeDbInstances", {}, region) }),
+    (_, scope) => ({ owner: "an RDS database", look: advisedCall("rds", "DescribeDbInstances", {}, scope) }),
   ],
   [
     /^EFS mount target for \S+ \((fsmt-\w+)\)/,
-    (MountTargetId, region) => ({
+    (MountTargetId, scope) => ({
       owner: `EFS mount target ${MountTargetId}`,
-      look: advisedCall("efs", "DescribeMountTargets", { MountTargetId }, region),
+      look: advisedCall("efs", "DescribeMountTargets", { MountTargetId }, scope),
     }),
   ],
   [
     /Transit Gateway Attachment (tgw-attach-\w+)/,
-    (id, region) => ({
+    (id, scope) => ({
       owner: `transit gateway attachment ${id}`,
-      look: advisedCall("ec2", "DescribeTransitGatewayVpcAttachments", { TransitGatewayAttachmentIds: [id] }, region),
+      look: advisedCall("ec2", "DescribeTransitGatewayVpcAttachments", { TransitGatewayAttachmentIds: [id] }, scope),
     }),
   ],
 ];
@@ -78,12 +78,12 @@ export function describedOwner({ Description }: NetworkInterface, context: AwsCo
   return id && kind ? context.address(kind, id) : undefined;
 }
 
-function serviceHold(nic: NetworkInterface, region: string): Hold {
+function serviceHold(nic: NetworkInterface, scope: string): Hold {
   const { NetworkInterfaceId: id = "", Description, RequesterId, InterfaceType } = nic;
   const [found, service] = firstMatch(SERVICES, Description) ?? [];
-  const { owner, look } = service?.(found ?? "", region) ?? {
+  const { owner, look } = service?.(found ?? "", scope) ?? {
     owner: `${RequesterId ?? InterfaceType ?? "an AWS service"}${Description ? ` ("${Description}")` : ""}`,
-    look: advisedCall("ec2", "DescribeNetworkInterfaces", { NetworkInterfaceIds: [id] }, region),
+    look: advisedCall("ec2", "DescribeNetworkInterfaces", { NetworkInterfaceIds: [id] }, scope),
   };
   return {
     code: "held-by-service",
@@ -135,5 +135,7 @@ export async function holderOf(
   // One that a service has left `available` is anyone's to delete.
   if (!isHeld) return { type: "nobody" };
   const addresses = await tenantsOf(nic, context);
-  return addresses ? { type: "tenants", addresses } : { type: "service", hold: serviceHold(nic, context.scope) };
+  return addresses
+    ? { type: "tenants", addresses }
+    : { type: "service", hold: serviceHold(nic, context.client.scopeIn(context.scope)) };
 }

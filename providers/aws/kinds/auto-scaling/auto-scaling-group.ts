@@ -173,7 +173,9 @@ export const autoScalingGroup = awsKind<AutoScalingGroup, AutoScalingGroup>(
       [/^aws_autoscaling_(attachment|group_tag|lifecycle_hook|policy|schedule)$/, "autoscaling_group_name"],
     ],
     createdAt: ({ CreatedTime }) => CreatedTime,
-    describe: (group) => ({
+    describe: (group, _, { client, scope }) => ({
+      // For the command that a hold advises.
+      data: { scope: client.scopeIn(scope) },
       uid: group.AutoScalingGroupARN,
       name: group.AutoScalingGroupName,
       aliases: idsIn(group.AutoScalingGroupARN),
