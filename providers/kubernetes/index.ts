@@ -45,7 +45,7 @@ export function kubernetes({ context, terminal }: KubernetesOptions = {}): Provi
       takingNoNode(nodePool),
       cluster,
     ],
-    tagCaveat: "In Kubernetes, --tag matches the labels of nodes, namespaces, PVCs, PVs and Services only.",
+    tagCaveat: "In Kubernetes, a filter selects only nodes, namespaces, PVCs, PVs and Services.",
     defaultScope: (runtime) => context ?? currentContext(runtime),
     connect: (scope, runtime) => connect(scope, runtime, logins),
     // The name that a provisioner gives a volume, as a Multi-Attach error prints it.

@@ -1,11 +1,22 @@
 import type { Clouds } from "../access/clouds.ts";
+import { kindsIn } from "../access/registry.ts";
 import type { View } from "../access/view.ts";
-import { isUniversalId } from "../model/address.ts";
-import { CloudError } from "../model/cloud-error.ts";
+import { type Address, isUniversalId } from "../model/address.ts";
+import { CloudError, hasClass } from "../model/cloud-error.ts";
 import { InputError } from "../model/errors.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
 import { printable } from "../model/text.ts";
 import { hasMembers, lookedIn, resolveMembers, resolveTargets, type Target } from "./targets.ts";
+
+/** One of the many scopes of a `*` may refuse every read. Nothing that cannot be read there is deleted there. */
+async function read(clouds: Clouds, alias: Address, view: View, mayBeRefused: boolean): Promise<Seen[]> {
+  try {
+    return [...(await clouds.readAll([alias], view)).values()].filter(isSeen);
+  } catch (error) {
+    if (mayBeRefused && hasClass(error, "forbidden", "unauthenticated")) return [];
+    throw error;
+  }
+}
 
 /** What `--keep` names, under every address that the targets may reach it by. One that keeps nothing is an error. */
 export async function findKept(
@@ -50,9 +61,11 @@ export async function findKept(
     const reachable = scope ? [...targeted, await clouds.open({ provider: target.provider, scope })] : [...targeted];
     // Two clouds.yaml entries or contexts may open the same cloud, and an administrator's reaches every project.
     const aliases = reachable
+      .filter((other) => kindsIn(other.provider, { scope: other.scope }).includes(kind))
       .filter((other) => other !== cloud && (other.record.id === cloud.record.id || isUniversalId(id)))
       .map((other) => other.address(kind.name, id));
-    const found = [...(await clouds.readAll(new Set(aliases), view)).values()].filter(isSeen);
+    const isWide = beside.some(({ isOneOfMany }) => isOneOfMany);
+    const found = (await Promise.all([...new Set(aliases)].map((alias) => read(clouds, alias, view, isWide)))).flat();
     const twins = found.filter(({ resource }) => resource.uid === uid);
     const [elsewhere] = targeted.has(cloud) || twins.length > 0 ? [] : targeted;
     if (elsewhere && target.scope === undefined) {

@@ -31,6 +31,8 @@ it.each([
   [{ forceAfter: "soon" }, /spec.forceAfter/],
   [{ notBefore: "tomorrow" }, /spec.notBefore/],
   [{ volume: "data" }, /only narrows/],
+  [{ selectors: [] }, /spec.selectors/],
+  [{ olderThan: "a week" }, /spec.olderThan/],
 ])("the API server refuses %j", async (fields, why) => {
   const manifest = teardownManifest("bad", { targets: ["aws:instance/i-0abc"], ...fields });
   const { status, body } = await site.api.send("POST", `${pathOf(TEARDOWNS)}?dryRun=All`, manifest);
@@ -72,6 +74,28 @@ it("runs a Teardown once it is approved, and serves its health and metrics", asy
   await operator.stop();
   const leases = (await site.api.list("leases")).filter(({ metadata }) => metadata.name.startsWith(operator.name));
   expect(leases.map(({ spec }) => spec.holderIdentity || "free")).toEqual(["free", "free"]);
+});
+
+it("runs a Teardown that has every key of a sweep, and holds its filter still once it has started", async () => {
+  const world = new World(systemClock, { timeScale: 0.02 });
+  const account = new AwsSandbox(world);
+  const served = await serveOnLoopback([account]);
+  onTestFinished(() => served.close().finally(() => world.stop()));
+  const [, ...staying] = [{}, { keep: "true" }, { expires: "2999-01-01" }].map((more) =>
+    account.build.volume({ name: "ci-1", tags: { env: "ci", expires: "2020-01-01", ...more } }),
+  );
+  const operator = await site.start(["--allow", "aws"], served.env);
+  const filter = { selectors: ["env in (ci, qa)"], names: ["ci-*"], olderThan: "1ms", expired: "expires" };
+  const report = { expiringWithin: "24h", ownerTag: "team", environmentTag: "env" };
+  const { key, reaches } = await site.teardown({ targets: ["aws:volume"], except: ["keep"], ...filter, ...report });
+  await reaches("Done");
+  expect(account.state.volumes.all().map(({ id }) => id)).toEqual(staying);
+  for (const name of Object.keys(filter)) {
+    const patch = { spec: { [name]: null } };
+    const { body } = await site.api.send("PATCH", pathOf(TEARDOWNS, key), patch, { "content-type": MERGE_PATCH });
+    expect(body.message).toContain("cannot change once it has started");
+  }
+  await operator.stop();
 });
 
 // The cloud is a toy, since what counts here is what the API server will store.

@@ -219,6 +219,9 @@ describe("exceptions and blockers", () => {
     { names: ["ci-*", "?*"] },
     { selectors: ["env!=prod"] },
     { selectors: ["env=ci", "!keep"] },
+    { selectors: ["Name"] },
+    { selectors: ["kubernetes.io/metadata.name,kubernetes.io/metadata.name notin (prod)"] },
+    { selectors: ["kubernetes.io/os=linux"] },
     { except: ["keep"] },
     { olderThan: "7d" },
   ])("%j is everything, and needs an allow list for that provider", async (filter) => {
@@ -356,6 +359,14 @@ describe("every region, and several profiles", () => {
     expect([result.outcome, result.incomplete.map(({ what }) => what)]).toEqual(["left", ["aws@ap-east-1"]]);
   });
 
+  test("--keep goes with every region, even if one refuses every read", async () => {
+    const { plan, volumes } = withRefusals("ap-east-1", (body) =>
+      body.includes("GetCallerIdentity") ? undefined : "UnauthorizedOperation",
+    );
+    const made = await plan({ ...EVERYWHERE, keep: [`aws@eu-west-1:volume/${volumes[0]}`] });
+    expect([made.steps, whyKept(made, volumes[0]!)]).toEqual([[], "it is named by --keep"]);
+  });
+
   test("nor does a region that may only be read", async () => {
     const { run, volumes } = withRefusals("ap-east-1", (body) =>
       body.includes("Action=Delete") ? "UnauthorizedOperation" : undefined,
@@ -397,6 +408,22 @@ describe("every region, and several profiles", () => {
         .sort(),
     );
     expect(left).toEqual([[], ["iam-role", "instance"]]);
+  });
+
+  test("an advised command names the profile", async () => {
+    const { run, clouds } = twoAccounts();
+    const { build, state } = clouds[0]!;
+    const tags = { env: "b", expires: PAST };
+    const [subnet, held] = [{}, tags].map((each) => build.subnet({ vpc: build.vpc(), tags: each }));
+    const id = build.autoScalingGroup({ subnets: [subnet!], tags });
+    state.autoScalingGroups.update(state.autoScalingGroups.need(id), { suspended: ["Terminate"] });
+    build.serviceInterface({ subnet: held!, service: "elasticache" });
+    const { result } = await run({ ...EXPIRED, targets: ["aws@dev+eu-west-1"], selectors: ["env=b"] });
+    const commands = result.stuck.flatMap(({ remedy }) => /: aws (\S+ \S+) .*--profile dev$/.exec(remedy)?.[1] ?? []);
+    expect(commands.sort(), JSON.stringify(result.stuck)).toEqual([
+      "autoscaling resume-processes",
+      "ec2 describe-network-interfaces",
+    ]);
   });
 
   test("each profile is held to the config's guards", async () => {

@@ -71,6 +71,38 @@ describe("the report", () => {
   });
 });
 
+test("a night that cannot start replaces the report of the night before", async () => {
+  const file = scratch({ "r.md": "## Done", "r.json": "{}" });
+  const reports = `--report ${file("r.md")} --report ${file("r.json")}`;
+  expect((await previews({}).run(`apply openstack@nowhere --expired expires --yes ${reports}`)).code).toBe(2);
+  expect(readFileSync(file("r.md"), "utf8")).toMatch(/^## The sweep did not start[\s\S]*no cloud "nowhere"/);
+  expect(JSON.parse(readFileSync(file("r.json"), "utf8")).error.code).toBe("unknown-scope");
+});
+
+test("the report groups by env, and not by a tag for which the selector lists a few values", async () => {
+  const { run } = previews({ web: ["purpose=ci", "env=pr-1"] });
+  expect((await run(["apply", "openstack", "-l", "purpose in (ci,qa)", "--yes"])).stdout).toContain("Deleted: pr-1");
+});
+
+test.each(["--older-than 1h", "--expired ttl"])("%s may not replace a spec's narrower value", async (flag) => {
+  const spec = fileWith("targets: [openstack]\nolderThan: 7d\nexpired: expires\n");
+  const { run } = previews({});
+  expect((await run(`plan -f ${spec} ${flag}`)).stderr).toContain("would add to what the spec selects");
+  expect((await run(`plan -f ${spec} --older-than 8d --expired expires`)).code).toBe(0);
+});
+
+test("an annotation on an object in an expired namespace saves it, as a label does", async () => {
+  const world = virtualWorld();
+  const cluster = new KubernetesSandbox(world);
+  const notes = { a: { keep: "true" }, b: { expires: FUTURE }, c: { note: "none" } };
+  for (const [name, annotations] of Object.entries(notes)) {
+    cluster.add.object("namespaces", { metadata: { name, labels: { expires: PAST } } });
+    cluster.add.object("configmaps", { metadata: { name: "settings", namespace: name, annotations } });
+  }
+  await cliOn(world, [cluster]).run("apply kubernetes:namespace --expired expires --except keep=true --yes");
+  expect(Object.keys(notes).filter((name) => cluster.get("configmaps", `${name}/settings`))).toEqual(["a", "b"]);
+});
+
 test("a second OpenStack tag under the same key extends an expiry, or makes an exception", async () => {
   const { run, left } = previews({
     gone: ["env=a", `expires=${PAST}`],

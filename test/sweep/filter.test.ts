@@ -136,6 +136,8 @@ test("a request without the later keys has the digest that its journals and mark
 describe("adding a flag never selects more", () => {
   const NOW = new Toy("a").clock.now();
   const IDS = [..."abcdefg"];
+  /** Not a reason of its own, such as its age, its expiry or an exception. */
+  const HELD_BY_ANOTHER = /is kept|cannot be deleted|is not being deleted/;
   const maybe = <T>(...values: T[]) => fc.constantFrom<T | undefined>(undefined, ...values);
   const thing = fc.record({
     name: maybe("ci-1", "ci-2", "web"),
@@ -174,8 +176,19 @@ describe("adding a flag never selects more", () => {
     { requiredKeys: [] },
   );
 
+  test("a selector does not lend a container the age of something that has no expiry", async () => {
+    const [tags, createdAt] = [{ env: "ci" }, NOW - 30 * DAY_MS];
+    const toy = new Toy({ a: { tags, createdAt }, b: { tags: { ...tags, expires: "5d" } } }, [
+      part("a", "b", "before"),
+    ]);
+    for (const more of [{}, { selectors: ["env"] }]) {
+      const plan = await toy.clock.run(toy.engine().plan({ targets: ["toy"], expired: "expires", ...more }));
+      expect(deletedBy(plan)).toEqual([]);
+    }
+  });
+
   test("in random worlds, by what the whole plan deletes", async () => {
-    let narrowed = 0;
+    let [narrowed, widened] = [0, 0];
     const property = fc.asyncProperty(
       fc.array(thing, { minLength: IDS.length, maxLength: IDS.length }),
       fc.array(relation, { maxLength: 6 }),
@@ -198,17 +211,21 @@ describe("adding a flag never selects more", () => {
         };
         const plans = [await planOf(given), await planOf([...given, added!])] as const;
         const [wide = [], narrow = []] = plans.map(deletedBy);
-        // What the wider plan selects and leaves whole, because a part of it is blocked, counts as selected.
-        const { left, kept } = plans[0];
-        const selected = [...wide, ...(left ? [...left, ...kept].map(({ address }) => address) : [])];
-        const chosen = plans[1].steps.flatMap(({ address, goal, origin }) =>
-          goal === "deleted" && (!left || origin === "filter") ? address : [],
-        );
-        expect(chosen.filter((address) => !selected.includes(address))).toEqual([]);
+        // The one way to delete more: the wider filter selects it too, but also something blocked, which stays whole.
+        const { left = [], kept } = plans[0];
+        const heldUp = kept.filter(({ reason }) => left.length > 0 && HELD_BY_ANOTHER.test(reason));
+        const excused = new Set([...left, ...heldUp].map(({ address }) => address));
+        const vias = new Map(plans[1].steps.map(({ address, goal, via }) => [`${goal} ${address}`, via]));
+        const isExcused = (address?: string): boolean =>
+          address !== undefined && (excused.has(address) || isExcused(vias.get(`deleted ${address}`)));
+        const extras = narrow.filter((address) => !wide.includes(address));
+        expect(extras.filter((address) => !isExcused(address))).toEqual([]);
+        if (extras.length > 0) widened++;
         if (narrow.length > 0 && narrow.length < wide.length) narrowed++;
       },
     );
     await fc.assert(property, { seed: 20, numRuns: Number(process.env.RUNS ?? 300) });
     expect(narrowed).toBeGreaterThan(20);
+    expect(widened).toBeLessThan(narrowed / 10);
   }, 600_000);
 });

@@ -7,7 +7,6 @@ import {
   type Hold,
   messageOf,
   type Resource,
-  type Tags,
 } from "../../../src/model/index.ts";
 import { beforeItsControllers, inspectedNamespaces } from "../cloud/controllers-last.ts";
 import { reachableCloud } from "../cloud/reach.ts";
@@ -69,19 +68,9 @@ function terminationHold(namespace: Namespace, context: KubernetesContext): Hold
   return { code: "namespace-not-empty", reason, remedy };
 }
 
-/** An annotation may say which system owns it. Other providers read that as a tag, under a key that no label can have. */
-function tagsOf(namespace: Namespace): Tags {
-  const annotations = Object.entries(namespace.metadata.annotations ?? {});
-  return {
-    ...Object.fromEntries(annotations.map(([key, value]) => [`annotation:${key}`, value])),
-    ...identityOf("namespace", namespace).tags,
-  };
-}
-
 function describeNamespaces(namespaces: readonly Namespace[], context: KubernetesContext): Resource<NamespaceState>[] {
   return namespaces.map((namespace) => ({
     ...identityOf("namespace", namespace),
-    tags: tagsOf(namespace),
     status: namespace.status?.phase,
     raw: {
       namespace,

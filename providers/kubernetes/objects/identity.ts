@@ -1,21 +1,35 @@
 // What an object's metadata says of it.
 
-import { hasProtectTag, PROTECT_TAG, type Resource } from "../../../src/model/index.ts";
+import { hasProtectTag, PROTECT_TAG, type Resource, type Tags } from "../../../src/model/index.ts";
 import { idOf, isDeleting, type KubeObject } from "./shapes.ts";
 
 export function timeOf(timestamp: string | undefined): number | undefined {
   return timestamp ? Date.parse(timestamp) : undefined;
 }
 
+/** It holds a copy of the whole object, which may be a Secret. */
+const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+
+/** An annotation may hold an expiry, an exception or an owner. It is a tag too, under a key that no label can have. */
+function tagsOf({ metadata: { labels, annotations } }: KubeObject): Tags | undefined {
+  if (!annotations) return labels;
+  const notes = Object.entries(annotations).filter(([key]) => key !== LAST_APPLIED);
+  return {
+    ...Object.fromEntries(notes.map(([key, value]) => [`annotation:${key}`, value])),
+    ...labels,
+    ...(hasProtectTag(annotations) && { [PROTECT_TAG]: annotations[PROTECT_TAG] ?? "" }),
+  };
+}
+
 /** The fields that come from an object's metadata. */
 export function identityOf(kind: string, object: KubeObject): Omit<Resource, "raw"> {
-  const { name, uid, labels, annotations, creationTimestamp, finalizers } = object.metadata;
+  const { name, uid, creationTimestamp, finalizers } = object.metadata;
   return {
     kind,
     id: idOf(object),
     uid,
     name,
-    tags: hasProtectTag(annotations) ? { ...labels, [PROTECT_TAG]: annotations?.[PROTECT_TAG] ?? "" } : labels,
+    tags: tagsOf(object),
     createdAt: timeOf(creationTimestamp),
     leaving: isDeleting(object),
     finalizers,

@@ -14,7 +14,7 @@ import { fileIdentity, readInput, STDIN } from "../input/files.ts";
 import { planSelection } from "../input/selection.ts";
 import { countFlag, durationFlag } from "../input/values.ts";
 import { providersOf } from "../providers.ts";
-import { writeReports } from "../report-files.ts";
+import { writeFailureReports, writeReports } from "../report-files.ts";
 import { outlinePlan } from "../views/plan-outline.ts";
 import { planText } from "../views/plan-text.ts";
 import { styleFor } from "../views/style.ts";
@@ -66,10 +66,11 @@ function printFailedSummary(error: unknown, plan: Plan | undefined, host: Host):
 
 export async function run(args: readonly string[], flags: Flags, host: Host): Promise<number> {
   let plan: Plan | undefined;
+  let saved: string | undefined;
   try {
+    saved = flags.action ? undefined : args.find((arg) => isPlanFile(arg, host));
     const timeoutMs = durationFlag("--timeout", flags.timeout) ?? DEFAULT_TIMEOUT_MS;
     if (timeoutMs === 0) throw new InputError("bad-duration", "--timeout must be longer than 0, such as 30m.");
-    const saved = flags.action ? undefined : args.find((arg) => isPlanFile(arg, host));
     const guards = await loadGuards(flags, host);
     const teardown = openEngine(flags, host, saved ? capped(guards, flags) : guards);
     const clock = host.engine?.clock ?? systemClock;
@@ -100,6 +101,7 @@ export async function run(args: readonly string[], flags: Flags, host: Host): Pr
     }
     return await execute(teardown, plan, flags, host, remainingMs);
   } catch (error) {
+    if (!plan) await writeFailureReports(error, flags, host, saved);
     if (flags.json) printFailedSummary(error, plan, host);
     else if (error instanceof DriftError)
       printLines(host.stdout, ["", ...driftLines(error.drift, styleFor(host.stdout, host.env), flags.verbose)]);

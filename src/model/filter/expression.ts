@@ -25,7 +25,8 @@ const WHOLE_NUMBER = /^-?\d{1,15}$/;
 const unquoted = (word: string): string => word.replace(/^"(.*)"$/s, "$1");
 
 function adviceOn(rest: string): string {
-  if (/^\s*($|[=,])|[=(,]\s*($|[,)])/.test(rest)) return "A key or a value is empty. Is a shell variable unset?";
+  if (/^\s*($|[=,])|[=(,]\s*($|[,)])/.test(rest))
+    return 'A key or a value is empty. Is a shell variable unset? If you do mean an empty value, write key="".';
   if (/\$|\{\{/.test(rest)) return "It looks like a variable that was not filled in.";
   if (/[*?]/.test(rest)) return "A selector has no wildcards. List the values, as in env in (a,b), or use --name.";
   return 'Write terms such as env=ci, env!=prod, env in (a,b), env notin (a,b), env or !env, with commas between them. Put a word that has other characters in double quotes, as in team="web shop".';

@@ -3,7 +3,7 @@ import { isEveryScope } from "../address.ts";
 import { parseDuration } from "../duration.ts";
 import { InputError } from "../errors.ts";
 import type { TagFilter } from "../resource.ts";
-import { type Expression, onlyExcludes, parseExpression } from "./expression.ts";
+import { type Expression, onlyExcludes, parseExpression, type Requirement } from "./expression.ts";
 import { type Glob, parseGlob } from "./glob.ts";
 
 /** The keys of a request that say which resources of a scope are meant. Every key that is set must match. */
@@ -82,9 +82,19 @@ export function filterFlags({ tags = {}, selectors, names, olderThan, expired, e
   ];
 }
 
+/** Every resource that has a name has one of these, so to ask for the key alone is `--name '*'`. */
+const NAME_KEYS = ["Name", "kubernetes.io/metadata.name", "kubernetes.io/hostname"];
+/** Every node has these, and most clusters have only one value for each. */
+const PLATFORM_KEY = /^(beta\.)?kubernetes\.io\/(os|arch)$/;
+
+function narrows(requirement: Requirement): boolean {
+  const { key, operator } = requirement;
+  return !onlyExcludes(requirement) && !PLATFORM_KEY.test(key) && !(operator === "exists" && NAME_KEYS.includes(key));
+}
+
 /** Whether some tag or name is asked for, and not merely ruled out. */
 export function hasPattern({ tags, selectors, names }: Filter): boolean {
-  const asksForTag = ({ requirements }: Expression): boolean => !requirements.every(onlyExcludes);
+  const asksForTag = ({ requirements }: Expression): boolean => requirements.some(narrows);
   return (
     tags !== undefined ||
     (selectors.length > 0 && selectors.every(asksForTag)) ||

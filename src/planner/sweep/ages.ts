@@ -3,7 +3,7 @@ import type { Address } from "../../model/address.ts";
 import { closure } from "../../model/collections.ts";
 import { formatMoment, parseMoment } from "../../model/filter/expiry.ts";
 import type { Filter } from "../../model/filter/filter.ts";
-import { matchOf } from "../../model/filter/matching.ts";
+import { expiriesOf, matchOf } from "../../model/filter/matching.ts";
 import type { Birth } from "../../model/filter/timing.ts";
 import type { Tags } from "../../model/resource.ts";
 import { isSelectable, type Seen } from "../../model/seen.ts";
@@ -66,7 +66,10 @@ export function deriveBirths(graph: Graph, filter: Filter): Map<Address, Derived
     else if (tellsAge(seen, graph)) dated.push({ seen, birth: { at: createdAt, like: graph.describe(seen.address) } });
   }
   dated.sort((a, b) => b.birth.at - a.birth.at || compareText(a.seen.address, b.seen.address));
-  const selected = dated.filter(({ seen }) => matchOf(filter, seen.resource));
+  const { expiryKey } = filter;
+  const selected = dated.filter(
+    ({ seen: { resource } }) => matchOf(filter, resource) && (!expiryKey || expiriesOf(resource, expiryKey).length > 0),
+  );
   const youngest = spread(
     dated.map(({ seen, birth }) => [seen.address, birth]),
     graph,

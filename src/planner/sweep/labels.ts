@@ -14,15 +14,12 @@ import type { Sifted } from "./sift.ts";
 
 const USUAL_KEYS = ["environment", "env"];
 
-/** A key that the filter asks for, but lets have several values, most likely tells environments apart. */
+/** A key that may have any value most likely tells environments apart. A short list of values more often sorts them. */
 function likelyKeys({ selectors, expiryKey }: Filter): string[] {
-  const open = selectors
-    .flatMap(({ requirements }) => requirements)
-    .filter(
-      ({ key, operator, values }) =>
-        key !== expiryKey && (operator === "exists" || (operator === "in" && values.length > 1)),
-    );
-  return [...open.map(({ key }) => key), ...USUAL_KEYS];
+  const asked = selectors.flatMap(({ requirements }) => requirements).filter(({ key }) => key !== expiryKey);
+  const open = asked.filter(({ operator }) => operator === "exists");
+  const listed = asked.filter(({ operator, values }) => operator === "in" && values.length > 1);
+  return [...open.map(({ key }) => key), ...USUAL_KEYS, ...listed.map(({ key }) => key)];
 }
 
 function firstValue({ resource }: Seen, keys: readonly string[]): string | undefined {
