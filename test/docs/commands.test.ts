@@ -1,11 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it } from "vitest";
 import { cliFor } from "../cli/harness.ts";
 import { ROOT } from "../support/cli.ts";
 import { hasExamples, withRealOutput, wordsOf } from "./transcripts.ts";
-
-vi.mock("../../src/model/local-user.ts", () => ({ localUser: () => "user@host" }));
 
 const files = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)];
 const pages = files

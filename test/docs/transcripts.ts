@@ -4,6 +4,7 @@
 //   <!-- sandbox: continued -->                goes on in the world of the page's previous block
 // A command must exit 0, unless it ends in a comment such as "# exit 4".
 import { expect } from "vitest";
+import { localUser } from "../../src/model/local-user.ts";
 import { cliFor, scratch, TERMINAL } from "../cli/harness.ts";
 
 const BLOCK = /(<!-- sandbox: ([\w-]+)(?:; omit: (.+?))? -->\n```(sh|console)\n)([\s\S]*?)(?=\n```)/g;
@@ -12,6 +13,7 @@ const FILE_NAME = /^[\w-]+\.(json|yaml|html)$/;
 const [MOST_LINES, LEAST_LINES] = [16, 5];
 const NOTE = /^ {6}(?!\d)/;
 const CUT = "...";
+const USER = "user@host";
 
 type Cli = ReturnType<typeof cliFor>;
 
@@ -37,6 +39,8 @@ async function run(cli: Cli, line: string, inFolder: (name?: string) => string):
   expect(cli.writes().length > writes, line).toBe(mayChange);
   return printed
     .replaceAll(`${inFolder()}/`, "")
+    .replaceAll(localUser(), USER)
+    .replace(/\bBY +(?=TARGETS)/, "BY".padEnd(USER.length + 2))
     .replace(/(Type yes.*: )/, "$1yes\n")
     .replace(/(was made at )\S+/g, "$12030-01-01T00:00:00Z")
     .replaceAll(/ +$/gm, "");
