@@ -6,6 +6,7 @@ import type { Meddling, WorldGenerator } from "../world.ts";
 
 import { kindOf, PROTECTED, Site, uidsOf } from "./site.ts";
 
+const DISPOSABLE = { "cluster-autoscaler.kubernetes.io/safe-to-evict": "true" };
 const BALANCER_PARTS = ["network-interface", "port"];
 
 /** A stale attachment. It is doomed, unless its Node has been deleted and its machine runs on with the disk. */
@@ -107,7 +108,7 @@ function doomedNode(site: Site, shape: NodeShape = {}): TeardownRequest {
     type: "pods",
     happen() {
       if (!site.isUntouched("nodes", node)) return;
-      site.latecomer(() => add.pod("other/latecomer", { node: node.key }));
+      site.latecomer(() => add.pod("other/latecomer", { node: node.key, annotations: DISPOSABLE }));
       // If its server has just been deleted, then for a minute it looks like a live node in another project.
       return includesMachine && !(site.cloud instanceof AwsSandbox) ? { setback: "machine-not-found" } : undefined;
     },
