@@ -45,6 +45,8 @@ export class Execution {
   readonly #waitingFor = new Map<string, number>();
   readonly #priorities = new Map<string, number>();
   readonly #gatherTimers = new Map<Lane, unknown>();
+  /** Under `reconcile`, the lanes that have used up their rate limit in this pass. */
+  readonly #spent = new Set<Lane>();
   #records: ReadonlyMap<string, StepRecord> = new Map();
   #stopped = false;
   #finish = (): void => {};
@@ -191,6 +193,7 @@ export class Execution {
     const lanes = new Set<Lane>();
     for (const step of steps) {
       const lane = this.laneOf(step);
+      if (this.#spent.has(lane) && !this.#records.has(step.id)) continue;
       lane.enqueue(step, this.#priorities.get(step.id) ?? 0, feeder);
       lanes.add(lane);
     }
@@ -232,6 +235,7 @@ export class Execution {
     const end = (stuck: StuckStep | undefined): void => {
       this.#actors.delete(actor);
       lane.running--;
+      if (run.isQueueing && !run.mayWait) this.#spend(lane);
       leaveLane();
       if (stuck) {
         const { code, reason, remedy, heldBy } = stuck;
@@ -257,6 +261,12 @@ export class Execution {
     this.unfinished.set(id, run);
     if (!record) emit({ type: "step-started", at: clock.now(), step: id, address, goal });
     actor.start();
+  }
+
+  // Its new steps would only be read, checked and thrown back too, in every pass, which costs quadratic time.
+  #spend(lane: Lane): void {
+    if (!this.#spent.has(lane)) lane.keepReady(({ id }) => this.#records.has(id));
+    this.#spent.add(lane);
   }
 
   #done({ step: { id, address, goal }, record }: StepRun, lane: Lane): void {

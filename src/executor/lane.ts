@@ -36,7 +36,7 @@ export class Lane {
   /** How many of its steps have begun and not ended. */
   running = 0;
   readonly #goal: Goal | undefined;
-  readonly #ready: { step: Step; priority: number }[] = [];
+  #ready: { step: Step; priority: number }[] = [];
   #sorted = true;
   #window = FIRST_WINDOW;
   #admitted = 0;
@@ -82,6 +82,10 @@ export class Lane {
     this.#sorted &&= priority >= (this.#ready.at(-1)?.priority ?? priority);
     this.#longestChainMs = Math.max(priority, this.#ready.length > 0 ? this.#longestChainMs : 0);
     this.#ready.push({ step, priority });
+  }
+
+  keepReady(isKept: (step: Step) => boolean): void {
+    this.#ready = this.#ready.filter(({ step }) => isKept(step));
   }
 
   /** How long the few steps that are ready may wait for more, so that they all share one check. */

@@ -1,19 +1,27 @@
 import { describe, expect, it } from "vitest";
 import { aws } from "../../providers/aws/index.ts";
 import { kubernetes } from "../../providers/kubernetes/index.ts";
-import { connectInProcess } from "../../sandbox/index.ts";
+import { openstack } from "../../providers/openstack/index.ts";
+import { connectInProcess, OpenStackSandbox } from "../../sandbox/index.ts";
 import { createTeardown, type Reconciled, type Teardown, type TeardownRequest } from "../../src/index.ts";
 import type { ReconcileOptions } from "../../src/model/api.ts";
 import { sleep } from "../../src/model/clock.ts";
 import { at, machine, Toy } from "../engine/toy.ts";
 import { clusterOn, k8s } from "../kubernetes/support.ts";
+import { engineOn, virtualWorld } from "../support/engine.ts";
 
 /** Calls until it is done or stuck, and checks that each call keeps to its deadline. */
-async function drive(clock: Toy["clock"], engine: () => Teardown, request: TeardownRequest, options: ReconcileOptions) {
+async function drive(
+  clock: Toy["clock"],
+  engine: () => Teardown,
+  request: TeardownRequest,
+  options: ReconcileOptions,
+  stored?: Reconciled["state"],
+) {
   const results: Reconciled[] = [];
   while (results.length < 60) {
     const began = clock.now();
-    const result = await clock.run(engine().reconcile(request, results.at(-1)?.state, options));
+    const result = await clock.run(engine().reconcile(request, results.at(-1)?.state ?? stored, options));
     expect(clock.now() - began).toBeLessThanOrEqual(options.timeoutMs ?? Number.POSITIVE_INFINITY);
     results.push(result);
     if (result.done || result.status.reason === "Stuck") break;
@@ -68,6 +76,15 @@ describe("a cloud that is configured but out of reach", () => {
     expect([results[0]!.status.reason, results.at(-1)!.done]).toEqual(["CloudError", true]);
   });
 
+  it("holds up no namespace that was planned while it still answered", async () => {
+    const t = withNamespace();
+    const { state } = await t.clock.run(t.teardown.reconcile(t.request));
+    const { transport } = connectInProcess(t.world, [t.cluster]);
+    const outside = { ...connectInProcess(t.world, [t.cluster, t.cloud!]), transport };
+    const restarted = createTeardown({ providers: [kubernetes(), aws()], ...outside });
+    expect((await drive(t.clock, () => restarted, t.request, {}, state)).at(-1)!.done).toBe(true);
+  });
+
   it("holds up a namespace whose disk it has", async () => {
     const t = withNamespace();
     t.add.claim("shop/data");
@@ -101,4 +118,16 @@ it("starts no step that is withheld, nor any that waits for it", async () => {
   const results = await drive(toy.clock, () => toy.engine(), { targets: [at("vm")] }, { withhold });
   expect([results.at(-1)!.status.reason, toy.left]).toEqual(["Deleting", before]);
   expect(toy.calls.length).toBeGreaterThan(0);
+});
+
+it("begins no more steps once the rate limit is used up, so that a call's work does not grow with the plan", async () => {
+  const world = virtualWorld();
+  const cloud = new OpenStackSandbox(world);
+  for (let count = 0; count < 600; count++) cloud.build.volume({ tags: { job: "large" } });
+  const { teardown, clock } = engineOn(world, [cloud], [openstack()], { apiShare: 0.05 });
+  const request = { targets: ["openstack:volume"], tags: { job: "large" } };
+  const planned = await clock.run(teardown.reconcile(request));
+  const { state, status } = await clock.run(teardown.reconcile(request, planned.state));
+  expect([status.reason, status.steps]).toEqual(["Deleting", 600]);
+  expect(Object.keys(state!.progress).length).toBeLessThan(200);
 });
