@@ -118,6 +118,22 @@ it.each([
   ]);
 });
 
+it("a region cannot name one of the operator's own profiles", async () => {
+  const box = operatorSandbox(CLUSTER_API);
+  const identityRef = { kind: "AWSClusterStaticIdentity", name: "default" };
+  box.put(clusterManifest("fleet", "AWSCluster"));
+  box.put(infrastructure("AWSCluster", "fleet", "blue", { region: "default+eu-west-1", identityRef }));
+  box.put(infrastructure(identityRef.kind, undefined, "default", { allowedNamespaces: {}, secretRef: "keys" }));
+  box.put(secret("capa-system", "keys", { AccessKeyID: "AKIAFLEET", SecretAccessKey: "secret" }));
+  const machine = box.machine("fleet/worker", undefined, undefined, backedBy("AWSMachine", "worker"));
+  box.start(OWN_LOGINS);
+  await box.until(() => noteOn(machine.object, "phase"), 10);
+  expect([noteOn(machine.object, "message"), box.world.wire.log.filter(({ cloud }) => cloud === "aws")]).toEqual([
+    expect.stringContaining("is not an AWS region"),
+    [],
+  ]);
+});
+
 it("assumes an AWSClusterRoleIdentity's role with its source identity's keys, and its limits", async () => {
   const box = operatorSandbox(CLUSTER_API);
   const [role, source] = ["Role", "Static"].map((type) => ({ kind: `AWSCluster${type}Identity`, name: "fleet" }));

@@ -1,7 +1,8 @@
 // The provider's second entry point, which is not published: how the operator logs in with a cluster's own Secret.
-import { InputError, printable } from "../../../src/model/index.ts";
+import { InputError, type Provider, printable } from "../../../src/model/index.ts";
 import { parseIni } from "../api/ini.ts";
-import type { AwsCredentials } from "../api/settings.ts";
+import type { AwsCredentials, AwsOptions } from "../api/settings.ts";
+import { aws } from "../index.ts";
 
 const HARMLESS = /^(aws_(access_key_id|secret_access_key|session_token)|region|output|sts_regional_endpoints)$/;
 
@@ -21,4 +22,17 @@ export function keysInSecret(data: Readonly<Record<string, string>>, source: str
   const secretAccessKey = read("aws_secret_access_key", "SecretAccessKey");
   if (!accessKeyId || !secretAccessKey) throw bad("has no access key id and secret access key");
   return { accessKeyId, secretAccessKey, sessionToken: read("aws_session_token", "SessionToken") };
+}
+
+/** A provider that has this one login. A scope such as `prod+eu-west-1` would swap it for one of the operator's profiles. */
+export function providerOfLogin(options: AwsOptions): Provider {
+  const provider = aws(options);
+  return {
+    ...provider,
+    async connect(scope, runtime) {
+      if (/^[a-z0-9-]+$/.test(scope)) return provider.connect(scope, runtime);
+      const message = `"${scope}" is not an AWS region. A cluster that has its own login can name only a region, such as eu-west-1.`;
+      throw new InputError("bad-address", printable(message));
+    },
+  };
 }

@@ -1,5 +1,4 @@
-import { aws } from "../../../providers/aws/index.ts";
-import { keysInSecret } from "../../../providers/aws/operator/index.ts";
+import { keysInSecret, providerOfLogin } from "../../../providers/aws/operator/index.ts";
 import { contextInSecret, workloadProvider } from "../../../providers/kubernetes/operator/index.ts";
 import { cloudInSecret, providerOfCloud } from "../../../providers/openstack/operator/index.ts";
 import { type Provider, RefusedError } from "../../index.ts";
@@ -99,7 +98,7 @@ export class Logins {
       assumeRoles: roles,
       credentials: name && keysInSecret(await this.#required(name), sourceOf(name)),
     };
-    return { settings, providers: () => [aws(settings)] };
+    return { settings, providers: () => [providerOfLogin(settings)] };
   }
 
   async #required(name: SecretName): Promise<SecretData> {
