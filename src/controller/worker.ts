@@ -15,6 +15,7 @@ const BEAT_MS = 1000;
 // One cloud that does not answer must not hold up the objects of the others.
 const STRAGGLER_MS = 15_000;
 // A batch costs about the same reads whatever its size, so the more objects are busy, the more each batch gathers.
+// That delays only the next look at work under way. An object that someone has just changed does not wait for it.
 const GAP_PER_OBJECT_MS = 60;
 const MOST_GAP_MS = 12_000;
 const AFTER_ERROR_MS = 10_000;
@@ -43,9 +44,10 @@ export class Worker {
   aliveAt: number;
   readonly #context: WorkerContext;
   /** By uid. Objects in others' shards stay here, since a shard may become ours. */
-  readonly #due = new Map<string, { handler: Handler; at: number }>();
-  readonly #running = new Map<string, Promise<void>>();
+  readonly #due = new Map<string, { handler: Handler; at: number; isWoken: boolean }>();
+  readonly #running = new Map<string, { readonly pass: Promise<void>; readonly outdated: AbortController }>();
   readonly #handlers: Handler[] = [];
+  #isGathering = false;
 
   constructor(context: WorkerContext) {
     this.#context = context;
@@ -56,16 +58,24 @@ export class Worker {
   add<T extends Watched>(typed: Handler<T>, onTrigger?: (object: T) => void): void {
     const handler = typed as unknown as Handler;
     const triggerOf = (object: Watched): string => JSON.stringify(handler.trigger(object));
+    // A pass over a large plan takes minutes, and must not go on for an object that has been paused, edited or deleted.
+    const stopPass = (uid: string): void => this.#running.get(uid)?.outdated.abort();
     this.#handlers.push(handler);
     handler.informer.onChange = (object, before) => {
       if (before && triggerOf(before) === triggerOf(object)) return;
+      stopPass(object.metadata.uid);
       this.wake(handler, object);
       onTrigger?.(object as T);
+    };
+    const { onDelete } = handler.informer;
+    handler.informer.onDelete = (uid) => {
+      stopPass(uid);
+      onDelete(uid);
     };
   }
 
   wake<T extends Watched>(handler: Handler<T>, { metadata }: T): void {
-    this.#schedule(handler as unknown as Handler, metadata.uid, 0);
+    this.#schedule(handler as unknown as Handler, metadata.uid, 0, true);
   }
 
   async run(signal: AbortSignal): Promise<void> {
@@ -73,41 +83,61 @@ export class Worker {
     while (!signal.aborted) {
       this.aliveAt = clock.now();
       const { started, busy } = this.#startBatch();
-      const finished = unlessAborted(Promise.all(started), signal).catch(() => {});
-      await atMost(clock, STRAGGLER_MS, finished);
-      const gapMs = started.length > 0 ? Math.min(MOST_GAP_MS, busy * GAP_PER_OBJECT_MS) : 0;
-      await pause(clock, gapMs + BEAT_MS - ((clock.now() + gapMs) % BEAT_MS), signal);
+      if (started.length > 0 && !this.#isGathering) void this.#gather(started, busy, signal);
+      await pause(clock, BEAT_MS - (clock.now() % BEAT_MS), signal);
     }
+  }
+
+  /** Holds the next batch back until this one has ended, and then for a gap. */
+  async #gather(started: readonly Promise<void>[], busy: number, signal: AbortSignal): Promise<void> {
+    const { clock } = this.#context;
+    this.#isGathering = true;
+    const finished = unlessAborted(Promise.all(started), signal).catch(() => {});
+    await atMost(clock, STRAGGLER_MS, finished);
+    await pause(clock, Math.min(MOST_GAP_MS, busy * GAP_PER_OBJECT_MS), signal);
+    this.#isGathering = false;
   }
 
   /** Waits for the passes under way to store what they did, but no longer than this. */
   drain(limitMs: number): Promise<void> {
-    return atMost(this.#context.clock, limitMs, Promise.all(this.#running.values()));
+    return atMost(this.#context.clock, limitMs, Promise.all([...this.#running.values()].map(({ pass }) => pass)));
   }
 
-  #schedule(handler: Handler, uid: string, delayMs: number): void {
-    const at = Math.min(this.#context.clock.now() + delayMs, this.#due.get(uid)?.at ?? Number.POSITIVE_INFINITY);
-    this.#due.set(uid, { handler, at });
+  #schedule(handler: Handler, uid: string, delayMs: number, isWoken = false): void {
+    const before = this.#due.get(uid);
+    const at = Math.min(this.#context.clock.now() + delayMs, before?.at ?? Number.POSITIVE_INFINITY);
+    this.#due.set(uid, { handler, at, isWoken: isWoken || before?.isWoken === true });
   }
 
   #startBatch(): { started: Promise<void>[]; busy: number } {
     const { clock, election } = this.#context;
     const started: Promise<void>[] = [];
     let busy = 0;
-    for (const [uid, { handler, at }] of [...this.#due]) {
+    for (const [uid, { handler, at, isWoken }] of [...this.#due]) {
       const object = handler.informer.objects.get(uid);
       if (!object) this.#due.delete(uid);
       const signal = object && at <= clock.now() + MOST_GAP_MS ? election.ownership(uid) : undefined;
       // While its watch is down, we could not see an approval being withdrawn.
       if (!object || !signal || this.#running.has(uid) || handler.informer.state !== "synced") continue;
       busy++;
-      if (at > clock.now() + BEAT_MS / 2) continue;
+      if (at > clock.now() + BEAT_MS / 2 || (this.#isGathering && !isWoken)) continue;
       this.#due.delete(uid);
-      const pass = this.#pass(handler, object, signal).finally(() => this.#running.delete(uid));
-      this.#running.set(uid, pass);
-      started.push(pass);
+      started.push(this.#start(handler, object, signal));
     }
     return { started, busy };
+  }
+
+  #start(handler: Handler, object: Watched, ownership: AbortSignal): Promise<void> {
+    const { uid } = object.metadata;
+    const outdated = new AbortController();
+    const abort = (): void => outdated.abort();
+    ownership.addEventListener("abort", abort);
+    const pass = this.#pass(handler, object, outdated.signal).finally(() => {
+      ownership.removeEventListener("abort", abort);
+      this.#running.delete(uid);
+    });
+    this.#running.set(uid, { pass, outdated });
+    return pass;
   }
 
   async #pass(handler: Handler, object: Watched, signal: AbortSignal): Promise<void> {

@@ -175,3 +175,31 @@ it("says that a target does not exist, and asks again if it appears before the a
   expect([teardown.status.phase, box.left("worker")]).toEqual(["AwaitingApproval", WHOLE]);
   expect(teardown.status).toMatchObject({ targets: targets[0], deleted: 0, plan: { notFound: [] } });
 });
+
+it.each(["deleted", "edited"])("stops in the middle of a pass when the Teardown is %s", async (what) => {
+  const box = withWorker();
+  const teardown = box.teardown("one", { targets });
+  box.start();
+  await box.until(() => teardown.status.startedAt);
+  // The first read of the next pass is sent again after 30 s.
+  let hung = 0;
+  box.world.wire.faults = ({ cloud }) => (cloud === "openstack" && hung++ === 0 ? "hang" : undefined);
+  await box.until(() => hung > 0);
+  if (what === "deleted") teardown.remove();
+  else teardown.set({ requireApproval: true });
+  await box.wait(1);
+  const before = box.changes().length;
+  await box.wait(60);
+  expect([box.changes().length, box.left("worker")]).toEqual([before, WHOLE]);
+});
+
+it("plans a new Teardown at once while another's cloud hangs", async () => {
+  const box = withWorker();
+  box.world.wire.faults = ({ cloud }) => (cloud === "aws" ? "hang" : undefined);
+  box.teardown("silent", { targets: ["aws@eu-west-1:instance/i-0123456789abcdef0"] });
+  box.start();
+  await box.wait(3);
+  const teardown = box.teardown("one", { targets });
+  await box.wait(4);
+  expect(teardown.status.planId).toBeDefined();
+});
