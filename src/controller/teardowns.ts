@@ -2,8 +2,8 @@ import {
   type Clock,
   InputError,
   type Plan,
+  type Reconciled,
   type ReconcileState,
-  RefusedError,
   type TeardownRequest,
 } from "../index.ts";
 import { digest } from "../model/digest.ts";
@@ -14,9 +14,9 @@ import { Informer, type InformerContext, type Watched } from "./informer.ts";
 import { GROUP, type Power } from "./options.ts";
 import { checkPowers } from "./policy.ts";
 import type { Recorder } from "./recorder.ts";
-import { Adoption } from "./state/adoption.ts";
-import type { StateSlot, States } from "./state/store.ts";
+import type { Opened, StateSlot, States } from "./state/store.ts";
 import { progressOf, SPEC_KEYS, summaryOf, type TeardownStatus, timestamp, withStanding } from "./teardown-status.ts";
+import { succeed } from "./teardown-succession.ts";
 import type { Handler } from "./worker.ts";
 
 // A plan that waits is made again this often, so that what is approved and run is not an old picture.
@@ -71,14 +71,12 @@ export class Teardowns implements Handler<TeardownObject> {
   readonly informer: Informer<TeardownObject>;
   readonly #context: TeardownContext;
   readonly #clock: Clock;
-  readonly #adoption: Adoption;
   readonly #requireApproval: boolean;
 
   constructor(context: TeardownContext, requireApproval: boolean) {
     this.informer = new Informer(context, [{ group: GROUP, version: "v1alpha1", plural: "teardowns" }]);
     this.#context = context;
     this.#clock = context.clock;
-    this.#adoption = new Adoption(context.states, context.clock);
     this.#requireApproval = requireApproval;
   }
 
@@ -103,7 +101,6 @@ export class Teardowns implements Handler<TeardownObject> {
     const after = withStanding({ ...status, targets }, standing, metadata.generation, this.#clock.now());
     signal.throwIfAborted();
     if (digest(after) !== digest(before)) await this.informer.setStatus(object, after);
-    if (after.state !== before.state) await this.#adoption.noteSealed(object);
     if (after.phase !== before.phase || after.planId !== before.planId)
       await announce(this.#context.record, object, standing);
     await slot.tidy(after.state);
@@ -114,8 +111,6 @@ export class Teardowns implements Handler<TeardownObject> {
     const { spec = {}, status = {} } = object;
     const { startedAt, plannedAt = "" } = status;
     const opened = await slot.open(status.state);
-    if (opened?.isSealed) await this.#adoption.noteSealed(object);
-    else if (opened && startedAt) return this.#adopt(object, opened.state, slot);
     const stored = opened?.isSealed ? opened.state : undefined;
     const request = requestIn(spec);
     checkPowers(request, this.#context.permit);
@@ -128,7 +123,7 @@ export class Teardowns implements Handler<TeardownObject> {
       if (startedAt ? isWaiting : isFresh) return this.#startOrWait(spec, current, stored.plan);
     }
     // Once it has started, the stored plan may be all that leads to what is left. Before that it can be dropped.
-    const result = await this.#context.engines.own.advance(object, request, startedAt ? stored : undefined, { signal });
+    const result = await this.#advance(object, request, startedAt ? opened : undefined, signal);
     const now = timestamp(this.#clock.now());
     const state = result.done ? undefined : result.state ? await slot.pack(result.state) : status.state;
     const next = { ...status, ...progressOf(result), state, completedAt: result.done ? now : undefined };
@@ -137,13 +132,19 @@ export class Teardowns implements Handler<TeardownObject> {
     return { standing: standingOf(result, SPEC_KEYS), status: next, againMs: result.requeueAfterMs };
   }
 
-  async #adopt(object: TeardownObject, state: ReconcileState, slot: StateSlot): Promise<Outcome> {
-    if (!(await this.#adoption.accepts(object))) {
-      const message = `status.state does not have the operator's seal for this Teardown, so it was not run. ${SPEC_KEYS.afresh}.`;
-      throw new RefusedError("bad-seal", message);
-    }
-    const standing = { phase: "Deleting", message: "Continuing the plan that an earlier operator stored." };
-    return { standing, status: { ...object.status, state: await slot.pack(state) }, againMs: 0 };
+  async #advance(
+    object: TeardownObject,
+    request: TeardownRequest,
+    opened: Opened | undefined,
+    signal: AbortSignal,
+  ): Promise<Reconciled> {
+    const advance = (asked: TeardownRequest, state?: ReconcileState): Promise<Reconciled> =>
+      this.#context.engines.own.advance(object, asked, state, { signal });
+    if (opened && !opened.isSealed) return succeed(opened.state, request, advance);
+    const result = await advance(request, opened?.state);
+    // A plan that took over from an unsealed one keeps the id by which that one was approved.
+    if (!opened || !result.state || !isCurrent(opened.state, request)) return result;
+    return { ...result, state: { ...result.state, planId: opened.state.planId } };
   }
 
   #startOrWait(conditions: StartConditions, status: TeardownStatus, plan: Plan): Outcome {

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import type { ReconcileState } from "../model/api.ts";
-import { digest } from "../model/digest.ts";
-import type { Plan } from "../model/plan.ts";
+import { planIdOf } from "../model/plan-id.ts";
 import { parsePlan } from "../model/plan-schema.ts";
 import { validate } from "../model/validate.ts";
 
@@ -24,11 +23,6 @@ const stateSchema = z.strictObject({
   plan: z.unknown(),
   progress: z.record(z.string(), z.union([z.literal(true), recordSchema])),
 });
-
-/** Covers what the plan would do, and not how it is worded. */
-export function planIdOf({ request, clouds, steps }: Plan): string {
-  return digest([request, clouds.map(({ id }) => id), steps.map(({ id, uid }) => [id, uid ?? ""])]);
-}
 
 export function parseReconcileState(value: unknown): ReconcileState {
   const { version, plan: stored, progress } = validate(stateSchema, value, "state");

@@ -10,13 +10,13 @@ import { digest } from "../model/digest.ts";
 import { formatDuration } from "../model/duration.ts";
 import { RefusedError } from "../model/errors.ts";
 import type { StuckStep } from "../model/events.ts";
+import { planIdOf } from "../model/plan-id.ts";
 import type { TeardownRequest } from "../model/request.ts";
 import { plural, printable } from "../model/text.ts";
 import { deletionLimitBlockers } from "../planner/plan.ts";
 import { progressIn, unfinishedInState } from "../resume/unfinished.ts";
 import { planRequest } from "./plan.ts";
 import { checkPermissionsTogether } from "./reconcile-permissions.ts";
-import { planIdOf } from "./reconcile-state.ts";
 import { findArrivals, findRemainder, findUnlisted } from "./remainder.ts";
 
 const STALLED_MS = 30_000;

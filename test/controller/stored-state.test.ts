@@ -75,22 +75,55 @@ describe("a Machine's state", () => {
   });
 });
 
-it.each([
-  ["was made after the key", 0],
-  ["has had a seal", undefined],
-])("a Teardown that %s does not run an unsealed state", async (_, ageMs) => {
-  const box = operatorSandbox();
-  const [own, victim] = ["worker", "victim"].map((name) => box.cloud.build.machine(name).server.id);
-  const target = `openstack:server/${own}`;
-  box.start();
-  await box.wait(5);
-  const teardown = box.teardown("one", { targets: [target], requireApproval: true }, ageMs);
-  await box.until(() => teardown.status.planId);
-  const state = await disguised(box, victim!, target);
-  teardown.edit(({ status }) => Object.assign(status, { state, startedAt: status.plannedAt }));
-  teardown.set({ requireApproval: false });
-  await box.wait(20);
-  expect([teardown.status.message, box.changes()]).toEqual([expect.stringContaining("seal"), []]);
+describe("a Teardown's unsealed state", () => {
+  const denyKey = (box: Box) => box.cluster.denies(({ resource }) => resource === "secrets");
+
+  it.each([
+    ["while the key is new", () => {}],
+    ["by an operator that may not store a key", denyKey],
+  ])("is not run %s", async (_, prepare) => {
+    const box = operatorSandbox();
+    const [own, victim] = ["worker", "victim"].map((name) => box.cloud.build.machine(name).server.id);
+    const target = `openstack:server/${own}`;
+    const teardown = box.teardown("one", { targets: [target] }, 60_000);
+    const status = { state: await disguised(box, victim!, target), startedAt: "2029-12-31T00:00:00Z" };
+    teardown.edit((draft) => Object.assign(draft, { status }));
+    prepare(box);
+    box.start();
+    await box.wait(20);
+    expect([teardown.status.message, box.changes()]).toEqual([expect.stringContaining("seal"), []]);
+  });
+
+  async function withKeyLostMidRun() {
+    const box = operatorSandbox();
+    const { server } = box.cloud.build.machine("worker");
+    const teardown = box.teardown("one", { targets: ["openstack:server/worker"], requireApproval: true });
+    const replica = box.start();
+    await box.until(() => teardown.status.planId);
+    const { planId } = teardown.status;
+    teardown.set({ approvedPlan: planId });
+    await box.until(() => box.changes().some(({ action }) => action === "DELETE servers"));
+    await replica.stop();
+    await box.until(() => !box.cloud.state.servers.has(server.id));
+    box.cluster.delete("secrets", "teardown-system/teardown-state-key");
+    return { box, teardown, planId };
+  }
+
+  it("is planned again and finished under the same approval", async () => {
+    const { box, teardown, planId } = await withKeyLostMidRun();
+    box.start();
+    await box.until(() => teardown.status.completedAt, 60);
+    expect([teardown.status.planId, box.left("worker")]).toEqual([planId, []]);
+  });
+
+  it("does not lead to the deletion of a replacement", async () => {
+    const { box, teardown } = await withKeyLostMidRun();
+    const { id } = box.cloud.build.server({ name: "worker" });
+    teardown.set({ requireApproval: false, approvedPlan: undefined });
+    box.start();
+    await box.wait(30);
+    expect([teardown.status.message, box.cloud.state.servers.has(id)]).toEqual([expect.stringContaining(id), true]);
+  });
 });
 
 it("moves first the plan and then the progress out of an object that they outgrow, and clears up", async () => {

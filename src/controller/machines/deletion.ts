@@ -8,11 +8,10 @@ import { versionsOf } from "../credentials/infrastructure.ts";
 import type { Access } from "../credentials/logins.ts";
 import type { HookContext, Outcome } from "../hooked-objects.ts";
 import type { StateSlot } from "../state/store.ts";
+import { isOwnDeletion, unaccountedFor } from "../state/unsealed.ts";
 import type { Machine } from "./hooks.ts";
 import { instanceOf, sightingIn } from "./instance.ts";
 import { searchFor } from "./unprovisioned.ts";
-
-const MOST_NAMED = 20;
 
 function done(message: string): Outcome {
   return { standing: { phase: "Done", message: printable(message) }, notes: { state: null } };
@@ -20,6 +19,14 @@ function done(message: string): Outcome {
 
 function refused(message: string): Outcome {
   return { standing: { phase: "Refused", message: printable(message) }, againMs: AFTER_REJECTION_MS };
+}
+
+/** A blocked plan never runs, so it shows a deletion to have begun only if it took over from another. */
+export async function hasBegun(machine: Machine, slot: StateSlot): Promise<boolean> {
+  const opened = await slot.open(annotationOf(machine, "state"));
+  if (!opened) return false;
+  const { blockers, halfCut, steps } = parsePlan(opened.state.plan);
+  return blockers.length === 0 || halfCut !== undefined || steps.some(({ origin }) => origin === "leftover");
 }
 
 /** One pass over a Machine that waits at our hook. */
@@ -39,7 +46,6 @@ export class MachineDeletion {
   async run(slot: StateSlot): Promise<Outcome> {
     const machine = this.#machine;
     const opened = await slot.open(annotationOf(machine, "state"));
-    // Anyone who can edit the Machine can write a state. One without our seal is never run: the operator plans again.
     const [stored, unsealed] = opened?.isSealed
       ? [opened.state, undefined]
       : [undefined, opened && parsePlan(opened.state.plan)];
@@ -121,17 +127,12 @@ export class MachineDeletion {
   /** Marks lead a new plan to the parts that an earlier one left. If some could not be marked, a person must decide. */
   async #objectionTo(unsealed: Plan, fresh: Plan): Promise<Outcome | undefined> {
     const [{ provider = "", scope = undefined } = {}] = fresh.clouds;
-    const covered = new Set([...fresh.steps, ...fresh.kept].map(({ address }) => address));
-    const others = unsealed.steps
-      .filter(({ goal, implicit, origin }) => goal === "deleted" && !implicit && origin !== "link")
-      .map(({ address }) => parseAddress(address))
-      .flatMap((parts) => (parts.provider === provider ? formatAddress({ ...parts, scope }) : []))
-      .filter((address) => !covered.has(address));
-    if (others.length === 0) return undefined;
-    const result = await this.#advance({ targets: others });
-    if (!result.state) return { standing: standingOf(result, ANNOTATIONS), againMs: result.requeueAfterMs };
-    const absent = new Set(result.state.plan.absent.map(({ target }) => target));
-    const living = others.filter((address) => !absent.has(address)).slice(0, MOST_NAMED);
+    const listed = unsealed.steps.filter(isOwnDeletion).flatMap(({ address, uid }) => {
+      const parts = parseAddress(address);
+      return parts.provider === provider ? { address: formatAddress({ ...parts, scope }), uid } : [];
+    });
+    const living = await unaccountedFor(listed, fresh, (request) => this.#advance(request));
+    if (!Array.isArray(living)) return { standing: standingOf(living, ANNOTATIONS), againMs: living.requeueAfterMs };
     if (living.length === 0) return undefined;
     return refused(
       "Its stored plan does not have the operator's seal for this Machine and providerID, so it was not run. " +

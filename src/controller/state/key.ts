@@ -10,13 +10,10 @@ const KEY_BYTES = 32;
 
 /** Seals what the operator stores in objects that others may edit. */
 export class StateKey {
-  /** When its Secret was made. Undefined for a key that only this process has. */
-  readonly storedAt: number | undefined;
   readonly #bytes: Buffer;
 
-  constructor(bytes: Buffer, storedAt?: number) {
+  constructor(bytes: Buffer) {
     this.#bytes = bytes;
-    this.storedAt = storedAt;
   }
 
   seal(binding: readonly string[], text: string): string {
@@ -39,18 +36,18 @@ export async function loadStateKey(api: ApiClient, namespace: string, log: Log):
     return api.request({ method: "POST", path: collectionPath(SECRETS, namespace), body });
   };
   try {
-    const { metadata, data } = await read()
+    const { data } = await read()
       .catch((error) => (hasReason(error, "NotFound") ? create() : Promise.reject(error)))
       .catch((error) => (hasReason(error, "AlreadyExists") ? read() : Promise.reject(error)));
     const bytes = Buffer.from(data?.key ?? "", "base64");
-    if (bytes.length >= KEY_BYTES) return new StateKey(bytes, Date.parse(metadata.creationTimestamp ?? ""));
+    if (bytes.length >= KEY_BYTES) return new StateKey(bytes);
     const message = `The Secret ${namespace}/${NAME} has no key of ${KEY_BYTES} bytes. Delete it, and the operator makes a new one.`;
     throw new RefusedError("bad-seal", message);
   } catch (error) {
     if (!hasClass(error, "forbidden")) throw error;
     log(
       "warn",
-      `The operator may not get or create the Secret ${namespace}/${NAME}, so it plans each Machine again after a restart. Apply its current role, and restart it.`,
+      `The operator may not get or create the Secret ${namespace}/${NAME}, so it plans every running deletion again after a restart. Apply its current role, and restart it.`,
     );
     return new StateKey(randomBytes(KEY_BYTES));
   }
