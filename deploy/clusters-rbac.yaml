@@ -11,6 +11,10 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters/status]
     verbs: [patch]
+  # Their nodes cannot be held, which the operator reports on the Cluster.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinepools]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

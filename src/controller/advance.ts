@@ -20,6 +20,7 @@ import { nameOf, type Recorder, type Subject } from "./recorder.ts";
 export const AFTER_REJECTION_MS = 60_000;
 
 const STALLED_PHASES = ["Blocked", "Stuck", "CloudError", "Refused", "Invalid"];
+const UNPROTECTED_PHASES = ["NotHooked", "PartlyHooked"];
 
 /** Where an object stands, in a word and a sentence. */
 export interface Standing {
@@ -80,6 +81,10 @@ export function isStalled(phase: string): boolean {
   return STALLED_PHASES.includes(phase);
 }
 
+export function needsAttention(phase: string): boolean {
+  return isStalled(phase) || UNPROTECTED_PHASES.includes(phase);
+}
+
 export function announce(record: Recorder, subject: Subject, { phase, message }: Standing): Promise<void> {
-  return record(subject, isStalled(phase) ? "Warning" : "Normal", phase, message);
+  return record(subject, needsAttention(phase) ? "Warning" : "Normal", phase, message);
 }

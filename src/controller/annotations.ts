@@ -23,6 +23,11 @@ export function annotationOf({ metadata }: Pick<Watched, "metadata">, name: Sett
   return metadata.annotations?.[keyOf(name)];
 }
 
+/** `clusterctl move` deletes it here only because it now exists in another management cluster. */
+export function isBeingMoved({ metadata }: Watched): boolean {
+  return metadata.annotations?.["clusterctl.cluster.x-k8s.io/delete-for-move"] !== undefined;
+}
+
 /** All that a user has written under our prefix, by name. */
 export function settingsOf({ metadata }: Watched): [name: string, value: string][] {
   return Object.entries(metadata.annotations ?? {}).flatMap(([key, value]): [string, string][] => {

@@ -2,8 +2,8 @@
 import type { Condition } from "../../providers/kubernetes/operator/index.ts";
 import { CloudError, InputError, type Provider } from "../index.ts";
 import { hasClass } from "../model/cloud-error.ts";
-import { AFTER_REJECTION_MS, announce, isStalled, rejectionOf, type Standing } from "./advance.ts";
-import { ANNOTATIONS, annotationOf, keyOf, type Note } from "./annotations.ts";
+import { AFTER_REJECTION_MS, announce, needsAttention, rejectionOf, type Standing } from "./advance.ts";
+import { ANNOTATIONS, annotationOf, isBeingMoved, keyOf, type Note } from "./annotations.ts";
 import type { Logins } from "./credentials/logins.ts";
 import type { Engine, Engines } from "./engines.ts";
 import type { Informer, InformerContext, Watched } from "./informer.ts";
@@ -58,6 +58,16 @@ export function rejected(error: unknown): Outcome {
   return { standing, againMs: AFTER_REJECTION_MS };
 }
 
+/** For a labelled object that the operator comes to while it cannot add a hook. Any earlier verdict stands. */
+export function notHooked(object: Watched, why: "paused" | "deleted"): Outcome {
+  if (isBeingMoved(object) || (annotationOf(object, "phase") ?? "NotHooked") !== "NotHooked") return {};
+  const message =
+    why === "paused"
+      ? `The ${object.kind} is paused. The operator hooks it once it is no longer paused.`
+      : `The ${object.kind} was deleted before the operator could hook it, so the operator deletes nothing for it. Look for its leftovers with teardown scan.`;
+  return { standing: { phase: "NotHooked", message } };
+}
+
 /** Resolves with the cloud's description, or with the outcome of a cloud that does not answer. */
 export async function tryLogIn(engine: Engine, cloud: string, signal: AbortSignal): Promise<string | Outcome> {
   try {
@@ -98,7 +108,7 @@ async function showCondition<T extends Hooked>(
   const before = all.find(({ type }) => type === CONDITION);
   // While it is deleting, the message changes with every pass.
   if (!reason || (before?.reason === reason && (before.message === message || reason === "Deleting"))) return;
-  const status = isStalled(reason) ? "False" : "True";
+  const status = needsAttention(reason) ? "False" : "True";
   const lastTransitionTime = before?.status === status ? before.lastTransitionTime : timestamp(clock.now());
   const conditions = [
     ...all.filter((each) => each !== before),

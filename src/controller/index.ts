@@ -45,7 +45,8 @@ function addHooks(worker: Worker, context: HookContext, options: ControllerOptio
   worker.add(clusters, (cluster) => {
     for (const machine of clusters.machinesOf(cluster)) worker.wake(ofClusterApi, machine);
   });
-  return [...informers, clusters.informer];
+  clusters.onPoolsChange((cluster) => worker.wake(clusters, cluster));
+  return [...informers, clusters.informer, clusters.pools];
 }
 
 /** Runs the operator until `signal` aborts. It resolves once its leases are released and its sockets closed. */

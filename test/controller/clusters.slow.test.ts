@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { KubernetesSandbox } from "../../sandbox/index.ts";
 import { addClusterApi } from "../../sandbox/openstack/clusters.ts";
-import { annotated, CLUSTER_API, conditionOn, GROUP, LABEL, noteOn } from "./machines.ts";
+import { annotated, CLUSTER_API, conditionOn, GROUP, LABEL, noteOn, unpacked } from "./machines.ts";
 import {
   backedBy,
   cloudSecret,
@@ -126,6 +126,49 @@ it("keeps a Retain disk although its plan is lost after the API server", async (
   expect(t.uids()).toEqual(expect.arrayContaining([...t.before, t.retained.diskId]));
 });
 
+it("keeps a Retain disk although the kubeconfig is deleted first, as in a foreground deletion", async () => {
+  const t = await managed({ include: "data" });
+  const tags = { "cinder.csi.openstack.org/cluster": "blue" };
+  const { diskId } = t.workload.add.claim("shop/ledger", { tags, reclaimPolicy: "Retain" });
+  t.box.cluster.delete("secrets", "fleet/blue-kubeconfig");
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  const { steps, kept } = JSON.parse(unpacked(noteOn(t.cluster(), "state"))).plan;
+  const isIt = ({ address, goal = "deleted" }: any) => address.endsWith(`:volume/${diskId}`) && goal === "deleted";
+  expect([steps.some(isIt), kept.some(isIt)]).toEqual([false, true]);
+});
+
+it("says at once that it cannot hold a MachinePool, until that is gone", async () => {
+  const t = await managed();
+  const manifest = { apiVersion: "cluster.x-k8s.io/v1beta2", kind: "MachinePool", spec: { clusterName: "blue" } };
+  const { type, key } = t.box.put({ ...manifest, metadata: { namespace: "fleet", name: "spot" } });
+  // The sandbox has only now begun to serve that kind.
+  await t.box.until(() => conditionOn(t.cluster()).status === "False", 35);
+  expect([conditionOn(t.cluster()).message, t.box.events(), t.held()]).toEqual([
+    expect.stringContaining("MachinePool spot"),
+    expect.arrayContaining(["blue PartlyHooked"]),
+    2,
+  ]);
+  t.box.cluster.delete(type, key);
+  await t.box.until(() => conditionOn(t.cluster()).reason === "Hooked", 5);
+});
+
+it.each([
+  ["is on EKS", { controlPlaneRef: { kind: "AWSManagedControlPlane", name: "blue" } }, "Refused"],
+  ["is paused", { ...clusterManifest("fleet").spec, paused: true }, "NotHooked"],
+])("a labelled Cluster that %s says that it has no hook", async (_, spec, reason) => {
+  const box = operatorSandbox(CLUSTER_API);
+  const { type, key } = box.put({ ...clusterManifest("fleet", undefined, {}), spec });
+  box.start({ credentials, clusterNamespaces: ["fleet"] });
+  await box.wait(3);
+  const cluster = box.cluster.get(type, key)!;
+  expect([conditionOn(cluster), cluster.metadata.finalizers, box.events()]).toMatchObject([
+    { status: "False", reason },
+    [ITS_FINALIZER],
+    [`blue ${reason}`],
+  ]);
+});
+
 it("holds the Machines while the API server is silent, until it is told to go on from outside", async () => {
   const t = await managed({ include: "data" });
   t.workload.servesWhile(() => false);
@@ -165,14 +208,17 @@ it("releases a Machine that is deleted by itself, and all of them when the label
   expect([t.cluster().metadata.finalizers, t.box.changes()]).toEqual([[ITS_FINALIZER], []]);
 });
 
-it("deletes nothing for a paused Cluster, as when it is moved", async () => {
-  const t = await managed();
-  t.edit((metadata) => Object.assign(metadata.annotations, { "cluster.x-k8s.io/paused": "" }));
-  t.delete();
-  await t.box.wait(60);
-  expect([noteOn(t.cluster(), "phase"), t.box.changes()]).toEqual(["Paused", []]);
-  expect(t.workload.get("services", "shop/front")).toBeDefined();
-});
+it.each(["cluster.x-k8s.io/paused", "clusterctl.cluster.x-k8s.io/delete-for-move"])(
+  "deletes nothing for a Cluster that has %s",
+  async (annotation) => {
+    const t = await managed();
+    t.edit((metadata) => Object.assign(metadata.annotations, { [annotation]: "" }));
+    t.delete();
+    await t.box.wait(60);
+    expect([noteOn(t.cluster(), "phase"), t.box.changes()]).toEqual(["Paused", []]);
+    expect(t.workload.get("services", "shop/front")).toBeDefined();
+  },
+);
 
 it.each([
   ["its own", undefined],

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { addClusterApi } from "../../sandbox/openstack/clusters.ts";
-import { annotated, CLUSTER_API, conditionOn, GROUP, noteOn, OPENSHIFT } from "./machines.ts";
+import { annotated, CLUSTER_API, conditionOn, GROUP, LABEL, noteOn, OPENSHIFT } from "./machines.ts";
 import { backedBy, infrastructure } from "./objects.ts";
 import { operatorSandbox } from "./sandbox.ts";
 
@@ -23,10 +23,43 @@ it("a snapshot of the root volume is reported at hooking, and the advice gets th
   expect(box.cloud.state.volumes.get(bootVolume.id)).toBeUndefined();
 });
 
+it("releases a blocked Machine whose label is removed, since nothing has begun", async () => {
+  const box = operatorSandbox(CLUSTER_API);
+  const { server } = box.cloud.build.machine("worker");
+  box.cloud.state.servers.update(server, { lockedBy: "owner" });
+  const machine = box.machine("fleet/worker", `openstack:///${server.id}`);
+  box.start();
+  await box.until(() => conditionOn(machine.object));
+  machine.reach("pre-terminate");
+  await box.wait(5);
+  expect(conditionOn(machine.object).reason).toBe("Blocked");
+  await machine.patch({ metadata: { labels: { [LABEL]: null } } });
+  await box.wait(5);
+  expect([CLUSTER_API.hooksOf(machine.object), box.changes()]).toEqual([[], []]);
+});
+
+it("hooks a Machine with a policy though its instance is not found, and reports those that it cannot hook", async () => {
+  const box = operatorSandbox(CLUSTER_API);
+  const providerID = "openstack:///00000000-0000-4000-8000-000000000000";
+  const machines = [
+    annotated({ snapshotFirst: "true" }),
+    { metadata: { annotations: { "cluster.x-k8s.io/paused": "" } } },
+    {},
+  ].map((extra, at) => box.machine(`fleet/w${at}`, providerID, undefined, extra));
+  machines[2]!.reach("drain");
+  box.start();
+  await box.wait(5);
+  expect(machines.map(({ object }) => [conditionOn(object), CLUSTER_API.hooksOf(object)])).toMatchObject([
+    [{ status: "False", reason: "Refused" }, ["teardown"]],
+    [{ status: "False", reason: "NotHooked" }, []],
+    [{ status: "False", reason: "NotHooked" }, []],
+  ]);
+});
+
 it("follows include, keep, snapshotFirst and unlock", async () => {
   const box = operatorSandbox(OPENSHIFT);
   const { server, volume } = box.cloud.build.machine("worker");
-  box.cloud.state.servers.update(server, { locked: true });
+  box.cloud.state.servers.update(server, { lockedBy: "owner" });
   const policy = { include: "volumes", keep: "openstack:port/worker-port-1", snapshotFirst: "true", unlock: "true" };
   const machine = box.machine("fleet/worker", `openstack:///${server.id}`, undefined, annotated(policy));
   box.start({ permit: ["unlock"] });

@@ -212,5 +212,10 @@ it("leaves alone what has not opted in, is elsewhere, or names no machine", asyn
   for (const machine of machines) machine.reach("pre-terminate");
   await box.wait(20);
   expect([machines.flatMap(({ object }) => CLUSTER_API.hooksOf(object)), box.changes()]).toEqual([[], []]);
-  expect(box.events().sort()).toEqual(["address Invalid", "misspelt Invalid", "volume Invalid"]);
+  expect(box.events().sort()).toEqual([
+    "address Invalid",
+    "misspelt Invalid",
+    "unprovisioned NotHooked",
+    "volume Invalid",
+  ]);
 });

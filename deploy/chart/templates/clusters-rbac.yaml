@@ -12,6 +12,10 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters/status]
     verbs: [patch]
+  # Their nodes cannot be held, which the operator reports on the Cluster.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinepools]
+    verbs: [list, watch]
 ---
 {{ include "teardown.binding" (dict "root" . "role" $role) }}
 {{- end }}

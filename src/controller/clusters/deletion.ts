@@ -24,6 +24,12 @@ export interface Surroundings {
   readonly machines: readonly Machine[];
 }
 
+function neverCameUp({ status }: Cluster): boolean {
+  return (
+    status?.conditions?.some((each) => each.type === "ControlPlaneInitialized" && each.status === "False") === true
+  );
+}
+
 function keptIn({ kept }: Plan): string {
   const more = kept.length > MOST_NAMED ? `, and ${kept.length - MOST_NAMED} more` : "";
   const named = kept.slice(0, MOST_NAMED).map(({ address }) => address);
@@ -89,16 +95,14 @@ export class ClusterDeletion {
 
   /** Undefined if the cluster's API server is not to be used. */
   async #fromInside(policy: Policy, stored: ReconcileState | undefined): Promise<Reconciled | undefined> {
-    const { metadata, status } = this.#cluster;
-    const { namespace = "", name } = metadata;
+    const { namespace = "", name } = this.#cluster.metadata;
     if (switchOf(this.#cluster, "fromOutside")) return undefined;
     const request = { ...policy, targets: [`kubernetes:cluster/${name}`] };
     if (this.#released) {
       const isCurrent = stored?.plan.hosted && digest(stored.plan.request) === digest(request);
       return isCurrent ? this.#advance(request, stored, EMPTIED_WORKLOAD) : undefined;
     }
-    if (status?.conditions?.some((each) => each.type === "ControlPlaneInitialized" && each.status === "False"))
-      return undefined;
+    if (neverCameUp(this.#cluster)) return undefined;
     this.#isInside = true;
     const workload = await this.#context.logins.workloadOf(namespace, name);
     const result = workload && (await this.#advance(request, stored, workload));
@@ -111,9 +115,9 @@ export class ClusterDeletion {
     const { namespace = "", name } = this.#cluster.metadata;
     const { provider, region } = this.#around.infrastructure;
     const [scope, id] = provider === "aws" ? [region, name] : [namespace, `${namespace}/${name}`];
-    // Only the API server knew which disks have the policy Retain, so a new plan must not take them for leftovers.
-    const keepsData = this.#released === "emptied" && !switchOf(this.#cluster, "fromOutside");
-    const included = keepsData ? include.filter((word) => word === "addresses") : include;
+    // Only the API server knows which disks have the policy Retain, so a plan made without it must not take them for leftovers.
+    const mayDeleteData = switchOf(this.#cluster, "fromOutside") || neverCameUp(this.#cluster);
+    const included = mayDeleteData ? include : include.filter((word) => word === "addresses");
     const targets = [formatAddress({ provider, scope, kind: "cluster", id })];
     return this.#advance({ ...policy, ...(included.length > 0 && { include: included }), targets }, stored);
   }

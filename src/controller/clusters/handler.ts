@@ -1,7 +1,7 @@
 import { InputError, RefusedError } from "../../index.ts";
 import { formatAddress } from "../../model/address.ts";
 import { printable } from "../../model/text.ts";
-import { annotationOf, OPT_IN, policyOf, settingsOf } from "../annotations.ts";
+import { annotationOf, isBeingMoved, OPT_IN, policyOf, settingsOf } from "../annotations.ts";
 import {
   type ClusterInfrastructure,
   infrastructureOfCluster,
@@ -12,6 +12,7 @@ import {
   CHECK_AGAIN_MS,
   type HookContext,
   MOST_STATE_BYTES,
+  notHooked,
   type Outcome,
   rejected,
   store,
@@ -24,7 +25,7 @@ import { covers } from "../options.ts";
 import type { StateSlot } from "../state/store.ts";
 import type { Handler } from "../worker.ts";
 import { ClusterDeletion, WHILE_WAITING_MS } from "./deletion.ts";
-import { belongsTo, CLUSTERS, type Cluster, FINALIZER, isHooked } from "./shape.ts";
+import { belongsTo, CLUSTERS, type Cluster, FINALIZER, isHooked, MACHINE_POOLS, type MachinePool } from "./shape.ts";
 
 const LABEL_VALUE = "pre-delete";
 // Its kubeconfig can be checked only once Cluster API has written it.
@@ -35,19 +36,24 @@ interface ClusterOutcome extends Outcome {
   readonly hook?: boolean;
 }
 
-function isPaused({ metadata, spec }: Cluster): boolean {
-  return spec?.paused === true || metadata.annotations?.["cluster.x-k8s.io/paused"] !== undefined;
+function isPaused(cluster: Cluster): boolean {
+  const { metadata, spec } = cluster;
+  return (
+    spec?.paused === true || metadata.annotations?.["cluster.x-k8s.io/paused"] !== undefined || isBeingMoved(cluster)
+  );
 }
 
 /** Keeps our finalizer on the Clusters that opt in, and removes it once all that they had in the cloud is gone. */
 export class Clusters implements Handler<Cluster> {
   readonly informer: Informer<Cluster>;
+  readonly pools: Informer<MachinePool>;
   readonly #context: HookContext;
   readonly #machines: Informer<Machine>;
   readonly #namespaces: readonly string[];
 
   constructor(context: HookContext, machines: Informer<Machine>, namespaces: readonly string[]) {
     this.informer = new Informer(context, CLUSTERS);
+    this.pools = new Informer(context, MACHINE_POOLS);
     this.#context = context;
     this.#machines = machines;
     this.#namespaces = namespaces;
@@ -63,6 +69,7 @@ export class Clusters implements Handler<Cluster> {
       isPaused(cluster),
       deletionTimestamp,
       cluster.spec?.infrastructureRef,
+      cluster.spec?.controlPlaneRef,
     ];
   }
 
@@ -72,6 +79,15 @@ export class Clusters implements Handler<Cluster> {
 
   machinesOf(cluster: Cluster): Machine[] {
     return [...this.#machines.objects.values()].filter((machine) => belongsTo(machine, cluster));
+  }
+
+  /** Tells of the Clusters whose verdict a new or a deleted MachinePool may change. */
+  onPoolsChange(wake: (cluster: Cluster) => void): void {
+    const wakeAll = (isConcerned: (cluster: Cluster) => boolean): void => {
+      for (const cluster of this.informer.objects.values()) if (isConcerned(cluster)) wake(cluster);
+    };
+    this.pools.onChange = (pool, before) => wakeAll((cluster) => !before && belongsTo(pool, cluster));
+    this.pools.onDelete = () => wakeAll((cluster) => annotationOf(cluster, "phase") === "PartlyHooked");
   }
 
   async pass(cluster: Cluster, signal: AbortSignal): Promise<number | undefined> {
@@ -96,12 +112,15 @@ export class Clusters implements Handler<Cluster> {
       const message = `The label ${OPT_IN} was removed, so the Cluster has no hook.`;
       return { hook: false, notes: { state: null }, standing: { phase: "Unhooked", message } };
     }
-    if (cluster.metadata.deletionTimestamp) return isHooked(cluster) ? this.#whileDeleted(cluster, slot, signal) : {};
+    if (cluster.metadata.deletionTimestamp)
+      return isHooked(cluster) ? this.#whileDeleted(cluster, slot, signal) : notHooked(cluster, "deleted");
     if (label !== LABEL_VALUE)
       throw new InputError("bad-label", `On a Cluster, the label ${OPT_IN} must be "${LABEL_VALUE}", not "${label}".`);
-    if (isPaused(cluster) || !cluster.spec?.infrastructureRef) return {};
-    if (!providerOf(cluster) || cluster.spec.controlPlaneRef?.kind === "AWSManagedControlPlane") {
-      const message = `The operator hooks only an OpenStackCluster, or an AWSCluster that is not on EKS. Remove the label ${OPT_IN}.`;
+    if (isPaused(cluster)) return notHooked(cluster, "paused");
+    // Cluster API has yet to fill these in from the ClusterClass.
+    if (cluster.spec?.topology && !cluster.spec.infrastructureRef && !cluster.spec.controlPlaneRef) return {};
+    if (!providerOf(cluster) || cluster.spec?.controlPlaneRef?.kind === "AWSManagedControlPlane") {
+      const message = `The operator hooks only an OpenStackCluster, or an AWSCluster that is not on EKS, so it will delete nothing for this Cluster. Remove the label ${OPT_IN}.`;
       throw new RefusedError("unknown-cluster", message);
     }
     // It is hooked even if the check fails: without the hook, its load balancers and disks would be left behind.
@@ -119,11 +138,15 @@ export class Clusters implements Handler<Cluster> {
     const place = await tryLogIn(engine, formatAddress({ provider: infrastructure.provider, scope }), signal);
     const inside = workload && (await tryLogIn(engine, formatAddress({ provider: "kubernetes", scope: name }), signal));
     const failure = [place, inside].find((answer) => typeof answer === "object");
+    const pool = [...this.pools.objects.values()].find((each) => belongsTo(each, cluster));
+    const caveat = pool
+      ? ` It cannot hold the nodes of the MachinePool ${pool.metadata.name}, which Cluster API deletes at once. Run the cloud controller and the CSI controller on Machines.`
+      : "";
     const message = printable(
-      `When this Cluster is deleted, the operator empties it and deletes its leftovers in ${place}.`,
+      `When this Cluster is deleted, the operator empties it and deletes its leftovers in ${place}.${caveat}`,
     );
     const hooked = {
-      standing: { phase: "Hooked", message },
+      standing: { phase: pool ? "PartlyHooked" : "Hooked", message },
       againMs: workload ? CHECK_AGAIN_MS : WHILE_PROVISIONING_MS,
     };
     return { ...(failure ?? hooked), notes: { infrastructure: noteOf(infrastructure) } };

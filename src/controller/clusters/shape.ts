@@ -9,6 +9,11 @@ export const CLUSTERS: readonly [ApiResource, ...ApiResource[]] = [
   { group: "cluster.x-k8s.io", version: "v1beta1", plural: "clusters" },
 ];
 
+export const MACHINE_POOLS: readonly [ApiResource, ...ApiResource[]] = [
+  { group: "cluster.x-k8s.io", version: "v1beta2", plural: "machinepools" },
+  { group: "cluster.x-k8s.io", version: "v1beta1", plural: "machinepools" },
+];
+
 export const FINALIZER = `${GROUP}/cluster`;
 
 interface Reference {
@@ -26,11 +31,15 @@ export interface Cluster extends Watched {
   readonly status?: { readonly conditions?: readonly Condition[] };
 }
 
+export interface MachinePool extends Watched {
+  readonly spec?: { readonly clusterName?: string };
+}
+
 export function isHooked({ metadata }: Cluster): boolean {
   return metadata.finalizers?.includes(FINALIZER) === true;
 }
 
-export function belongsTo({ metadata, spec }: Machine, cluster: Cluster): boolean {
+export function belongsTo({ metadata, spec }: Machine | MachinePool, cluster: Cluster): boolean {
   return metadata.namespace === cluster.metadata.namespace && spec?.clusterName === cluster.metadata.name;
 }
 

@@ -1,6 +1,7 @@
 // The Machines that the operator must leave alone.
 import { controlPlaneMarkOf, isPaused, pausedCondition } from "../../../providers/kubernetes/operator/index.ts";
 import { RefusedError } from "../../index.ts";
+import { isBeingMoved } from "../annotations.ts";
 import { clusterOf } from "../clusters/shape.ts";
 import type { Objects } from "../objects.ts";
 import { type Machine, type MachineApi, STAGES } from "./hooks.ts";
@@ -16,7 +17,7 @@ export function controlPlaneSign(machine: Machine, machineApi: MachineApi): stri
 
 /** `clusterctl move` pauses a Cluster, and then deletes its Machines while their instances are meant to stay. */
 export async function isPausedWithCluster(machine: Machine, objects: Objects): Promise<boolean> {
-  if (isPaused(machine)) return true;
+  if (isPaused(machine) || isBeingMoved(machine)) return true;
   try {
     return (await clusterOf(machine, objects))?.spec?.paused === true;
   } catch (error) {

@@ -8,6 +8,7 @@ import {
   CHECK_AGAIN_MS,
   type HookContext,
   MOST_STATE_BYTES,
+  notHooked,
   type Outcome,
   rejected,
   store,
@@ -18,7 +19,7 @@ import { covers } from "../options.ts";
 import type { StateSlot } from "../state/store.ts";
 import type { Handler } from "../worker.ts";
 import { checkMachine } from "./check.ts";
-import { MachineDeletion } from "./deletion.ts";
+import { hasBegun, MachineDeletion } from "./deletion.ts";
 import { controlPlaneSign, isPausedWithCluster } from "./guards.ts";
 import { type Machine, type MachineApi, OUR_HOOK, STAGES, type Stage } from "./hooks.ts";
 import { accessTo } from "./instance.ts";
@@ -106,21 +107,22 @@ export class Machines implements Handler<Machine> {
       throw new InputError("bad-label", `The label ${OPT_IN} cannot be "${label}". ${suggest(label, STAGES)}`);
     const refusal = this.#refusalOfControlPlane(machine);
     if (refusal) return refusal;
-    if (isPaused(machine) || !isTraceable(machine)) return {};
+    if (isPaused(machine)) return notHooked(machine, "paused");
+    if (!isTraceable(machine)) return {};
     const check = { of: digest(inputsOf(machine)), at: clock.now() };
     if (last?.of === check.of && check.at - last.at < CHECK_AGAIN_MS / 2) {
       this.#checks.set(uid, last);
       return { stages, againMs: last.at + CHECK_AGAIN_MS - check.at };
     }
+    // Without a hook, the Machine's own controller would delete what a policy was meant to save.
+    const hasPolicy = settingsOf(machine).some(([name]) => name !== "scope");
     try {
       const policy = policyOf(machine, permit);
       const { mayHook, notes, ...outcome } = await checkMachine(machine, policy, label, this.#context, signal);
       if (outcome.standing?.phase === "Hooked") this.#checks.set(uid, check);
       // A state on a live Machine came with a copy of another's annotations.
-      return { ...outcome, notes: { ...notes, state: null }, stages: mayHook ? stages : [] };
+      return { ...outcome, notes: { ...notes, state: null }, stages: mayHook || hasPolicy ? stages : [] };
     } catch (error) {
-      // Without a hook, the Machine's own controller would delete what a policy was meant to save.
-      const hasPolicy = settingsOf(machine).some(([name]) => name !== "scope");
       return { ...rejected(error), stages: hasPolicy ? stages : undefined };
     }
   }
@@ -135,14 +137,14 @@ export class Machines implements Handler<Machine> {
   #optedOut(machine: Machine): MachineOutcome {
     if (this.#hookedAt(machine).length === 0 && [undefined, "Done"].includes(annotationOf(machine, "phase"))) return {};
     const message = `The label ${OPT_IN} was removed, so the Machine has no hook.`;
-    return { stages: [], standing: { phase: "Unhooked", message } };
+    return { stages: [], notes: { state: null }, standing: { phase: "Unhooked", message } };
   }
 
   async #whileDeleted(machine: Machine, slot: StateSlot, signal: AbortSignal): Promise<MachineOutcome> {
-    const hasBegun = annotationOf(machine, "state") !== undefined;
     // What has begun is finished, since only the state still leads to the parts.
-    if (machine.metadata.labels?.[OPT_IN] === undefined && !hasBegun) return this.#optedOut(machine);
-    if (this.#hookedAt(machine).length === 0) return {};
+    if (machine.metadata.labels?.[OPT_IN] === undefined && !(await hasBegun(machine, slot)))
+      return this.#optedOut(machine);
+    if (this.#hookedAt(machine).length === 0) return notHooked(machine, "deleted");
     const refusal = this.#refusalOfControlPlane(machine);
     if (refusal) return refusal;
     const stage = this.#machineApi.reached(machine);
@@ -157,7 +159,7 @@ export class Machines implements Handler<Machine> {
       const message = printable(`Waiting for the other ${stage} hooks to be released: ${others.join(", ")}.`);
       return { standing: { phase: "AwaitingHooks", message } };
     }
-    if (hasBegun && !(await this.informer.isLatest(machine))) return { againMs: 0 };
+    if (annotationOf(machine, "state") && !(await this.informer.isLatest(machine))) return { againMs: 0 };
     const access = await accessTo(machine, this.#context);
     const outcome = await new MachineDeletion(machine, access, this.#context, signal).run(slot);
     return outcome.standing?.phase === "Done" ? { ...outcome, stages: [] } : outcome;
