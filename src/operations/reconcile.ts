@@ -23,6 +23,9 @@ const STALLED_MS = 30_000;
 const AFTER_ERROR_MS = 5000;
 // Callers that come back on the same beat have their reads merged.
 const BEAT_MS = 1000;
+// Every call checks the whole state, and its caller stores it, so a large plan gets fewer and fuller calls.
+const REST_PER_STEP_MS = 0.3;
+const MOST_REST_MS = 3000;
 const TIMED_OUT = "timeout";
 
 /** Settles as the work does, unless the caller's signal or deadline comes first. */
@@ -149,7 +152,8 @@ async function advance(
     [...unfinished].some(([id, { record }]) => record.attempts > (records.get(id)?.attempts ?? 0));
   if (cutShort && !hasMoved) return failed(clouds, state, cutShort);
   const { stuck, underWay: moving } = execution;
-  const waitMs = cutShort ? 0 : moving.reduce((least, run) => Math.min(least, run.nextLookMs()), STALLED_MS);
+  const dueMs = moving.reduce((least, run) => Math.min(least, run.nextLookMs()), STALLED_MS);
+  const waitMs = cutShort ? 0 : Math.max(dueMs, Math.min(MOST_REST_MS, plan.steps.length * REST_PER_STEP_MS));
   const first = stuck[0] ?? moving[0]?.diagnosis();
   const waiting = first
     ? ` Waiting for ${first.address}${first.code === "not-finished" ? "" : `: ${first.reason}`}.`

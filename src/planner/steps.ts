@@ -1,4 +1,5 @@
 import { type Address, inSameCloud } from "../model/address.ts";
+import { obtain } from "../model/collections.ts";
 import { TeardownError } from "../model/errors.ts";
 import { deleted } from "../model/facts.ts";
 import type { Keeper } from "../model/plan.ts";
@@ -72,13 +73,22 @@ function deletionFor(scope: Scope, intent: Intent): Unordered {
   };
 }
 
+// A container has a fact for each thing in it, so reading them again for each of those would take quadratic time.
+const remoteOwners = new WeakMap<Scope, Map<Address, Address[]>>();
+
 /** The doomed owners in other clouds that delete a container with this in it, as a Juju model does its namespace. */
-export function remoteOwnersOf({ graph, dooms }: Scope, address: Address): Address[] {
+export function remoteOwnersOf(scope: Scope, address: Address): Address[] {
+  const { graph, dooms } = scope;
+  const known = remoteOwners.get(scope) ?? new Map<Address, Address[]>();
+  remoteOwners.set(scope, known);
+  const ownersOf = (container: Address): Address[] =>
+    graph
+      .to(container, "takes")
+      .flatMap(({ as, from, to, automatic }) => (as === "part" && automatic && !inSameCloud(from, to) ? from : []));
   return graph
     .to(address, "takes")
-    .flatMap(({ as, from: container }) => (as === "content" ? graph.to(container, "takes") : []))
-    .filter(({ as, from, to, automatic }) => as === "part" && automatic && dooms(from) && !inSameCloud(from, to))
-    .map(({ from }) => from);
+    .flatMap(({ as, from: container }) => (as === "content" ? obtain(known, container, () => ownersOf(container)) : []))
+    .filter((owner) => dooms(owner));
 }
 
 /** Turns the scope into steps, and the relations between them into edges. */
