@@ -7,6 +7,7 @@ import { printable } from "../model/text.ts";
 import { isOwnDeletion, unaccountedFor } from "./state/unsealed.ts";
 
 const identityOf = ({ id, uid }: Step): string => `${id} ${uid}`;
+const resourceOf = ({ address, uid }: Step): string => `${address} ${uid}`;
 
 function refusal(why: string): RefusedError {
   const message = `status.state does not have the operator's seal for this Teardown, so the operator planned again. ${why}`;
@@ -25,8 +26,14 @@ export async function succeed(
   // Without a state in the result, the old one stays until a new plan can run.
   if (!result.done && result.status.reason === "Blocked") return { ...result, state: undefined };
   if (!state) return result;
-  const listed = new Set(old.steps.map(identityOf));
-  const added = state.plan.steps.filter((step) => step.goal !== "marked" && !listed.has(identityOf(step)));
+  const listed = new Set(old.steps.flatMap((step) => [identityOf(step), resourceOf(step)]));
+  // Another version may prepare a deletion with other steps, or list more of what the cloud deletes along with it.
+  const added = state.plan.steps.filter(
+    (step) =>
+      !step.implicit &&
+      step.goal !== "marked" &&
+      !listed.has((step.goal === "deleted" ? identityOf : resourceOf)(step)),
+  );
   const newcomer = added.find(({ goal, origin }) => goal === "deleted" && ["named", "filter"].includes(origin));
   if (newcomer && !request.stale)
     throw refusal(

@@ -61,6 +61,7 @@ it("with everything on, it names only flags and metrics that the operator has", 
 
 it.each([
   [{ machine: ["a"] }, /machine/],
+  [{ credentials: { endpoints: ["203.0.113.0/24"] } }, /Set credentials.namespaces/],
   [{ clusters: ["a"] }, /Add a to credentials.namespaces/],
 ])("refuses the values %j", (values, why) => {
   expect(() => rendered(values)).toThrow(why);

@@ -10,7 +10,7 @@ import { ROOT } from "../support/cli.ts";
 import { KubernetesLab } from "../support/kubernetes-lab.ts";
 import { samplesDir } from "../support/lab.ts";
 import { type OperatorLab, operatorLab } from "./lab.ts";
-import { CLUSTERS, defineClusters, OPENSTACK_CLUSTERS } from "./lab-objects.ts";
+import { CLUSTERS, defineClusters, MACHINE_POOLS, OPENSTACK_CLUSTERS } from "./lab-objects.ts";
 import { annotated, CLUSTER_API, conditionOn, LABEL, noteOn, packed, typeOf, unpacked } from "./machines.ts";
 import { backedBy, cloudSecret, clusterManifest, ITS_FINALIZER, openStackCluster, secret } from "./objects.ts";
 
@@ -200,6 +200,11 @@ describe.skipIf(!samples)("with each cluster's own Secret", () => {
     });
     const operator = await site.start([]);
     const cluster = () => site.api.get(CLUSTERS, key);
+    await reaches(cluster, "Hooked");
+    const pool = { apiVersion: "cluster.x-k8s.io/v1beta2", kind: "MachinePool", spec: { clusterName: "blue" } };
+    await site.lab.object(MACHINE_POOLS, { ...pool, metadata: { namespace, name: "spot" } });
+    await reaches(cluster, "PartlyHooked");
+    await site.api.delete(MACHINE_POOLS, `${namespace}/spot`);
     await reaches(cluster, "Hooked");
     await site.until("the Machine is held", async () => (await machine.hooks()).includes("teardown-cluster"));
 

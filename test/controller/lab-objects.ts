@@ -4,10 +4,12 @@ import type { OperatorLab } from "./lab.ts";
 import { INFRASTRUCTURE } from "./objects.ts";
 
 export const CLUSTERS = "cluster.x-k8s.io/v1beta2/clusters";
+export const MACHINE_POOLS = "cluster.x-k8s.io/v1beta2/machinepools";
 export const OPENSTACK_CLUSTERS = `${INFRASTRUCTURE}/v1beta1/openstackclusters`;
 
 export async function defineClusters({ lab, api, until }: OperatorLab) {
-  for (const [type, kind] of Object.entries({ [CLUSTERS]: "Cluster", [OPENSTACK_CLUSTERS]: "OpenStackCluster" })) {
+  const kinds = { [CLUSTERS]: "Cluster", [MACHINE_POOLS]: "MachinePool", [OPENSTACK_CLUSTERS]: "OpenStackCluster" };
+  for (const [type, kind] of Object.entries(kinds)) {
     const [group, name, plural] = type.split("/");
     const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
     const versions = [{ name, served: true, storage: true, schema, subresources: { status: {} } }];

@@ -58,7 +58,10 @@ describe.skipIf(!samples)("with the published Machine CRDs, under the shipped ro
     await probe.run(async () => test(await build()));
   }
 
-  it.each([CLUSTER_API, OPENSHIFT])("$name: an OpenStack server goes, then its ports, then the hook", (kind) =>
+  // The next test covers a Cluster API Machine on OpenStack too.
+  const kinds = process.env.TEARDOWN_LAB_LARGE ? [CLUSTER_API, OPENSHIFT] : [OPENSHIFT];
+
+  it.each(kinds)("$name: an OpenStack server goes, then its ports, then the hook", (kind) =>
     withServer(async ({ env, providerID, hasServer, portsLeft }) => {
       const operator = await site.start(flags("openstack"), env);
       const machine = await hookedMachine(kind, providerID);

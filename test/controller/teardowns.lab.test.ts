@@ -99,50 +99,53 @@ it("runs a Teardown that has every key of a sweep, and holds its filter still on
 });
 
 // The cloud is a toy, since what counts here is what the API server will store.
-it("finishes a plan of 10,000 steps across a restart, and clears up after it", async () => {
-  // Names that do not compress, so that the plan cannot fit in its object.
-  const thing = () => ({ name: randomBytes(80).toString("hex"), tags: { job: "large" } });
-  const toy = new Toy(Object.fromEntries(Array.from({ length: 10_000 }, (_, at) => [`t${at}`, thing()])));
-  toy.clock = systemClock as never;
-  const problems: string[] = [];
-  function start(identity: string) {
-    const stopping = new AbortController();
-    const running = runController({
-      engine: { providers: [toy.provider()], env: { KUBECONFIG: site.kubeconfig } },
-      allow: ["toy"],
-      leases: { namespace: site.release, name: "large", identity, shards: 1, durationMs: 120_000 },
-      log: (level, message) => void (level === "error" && problems.push(message)),
-      signal: stopping.signal,
-    });
-    const stop = () => [stopping.abort(), running][1];
-    onTestFinished(stop);
-    return stop;
-  }
-  const pieces = async () =>
-    (
-      await site.kubectl(
-        "-n",
-        site.release,
-        "get",
-        "configmaps",
-        "-l",
-        `${GROUP}/state-of`,
-        "-o",
-        "jsonpath={.items[*].data.piece}",
-      )
-    ).stdout;
-  const stopFirst = start("first");
-  const teardown = await site.teardown({ targets: ["toy:thing"], tags: { job: "large" }, requireApproval: true });
-  const { planId } = await teardown.reaches("AwaitingApproval");
-  expect(JSON.parse(unpacked((await pieces()).replaceAll(" ", ""))).steps).toHaveLength(10_000);
-  await site.api.patch(TEARDOWNS, teardown.key, { spec: { approvedPlan: planId } });
-  await teardown.reaches("Deleting");
-  await stopFirst();
-  const stopSecond = start("second");
-  expect(await teardown.reaches("Done")).toMatchObject({ planId, deleted: 10_000 });
-  await stopSecond();
-  expect([toy.left, await pieces(), problems]).toEqual(["", "", []]);
-});
+it.each([process.env.TEARDOWN_LAB_LARGE ? 10_000 : 1000])(
+  "finishes a plan of %i steps across a restart, and clears up after it",
+  async (count) => {
+    // Names that do not compress, so that the plan cannot fit in its object.
+    const thing = () => ({ name: randomBytes(800_000 / count).toString("hex"), tags: { job: "large" } });
+    const toy = new Toy(Object.fromEntries(Array.from({ length: count }, (_, at) => [`t${at}`, thing()])));
+    toy.clock = systemClock as never;
+    const problems: string[] = [];
+    function start(identity: string) {
+      const stopping = new AbortController();
+      const running = runController({
+        engine: { providers: [toy.provider()], env: { KUBECONFIG: site.kubeconfig } },
+        allow: ["toy"],
+        leases: { namespace: site.release, name: "large", identity, shards: 1, durationMs: 120_000 },
+        log: (level, message) => void (level === "error" && problems.push(message)),
+        signal: stopping.signal,
+      });
+      const stop = () => [stopping.abort(), running][1];
+      onTestFinished(stop);
+      return stop;
+    }
+    const pieces = async () =>
+      (
+        await site.kubectl(
+          "-n",
+          site.release,
+          "get",
+          "configmaps",
+          "-l",
+          `${GROUP}/state-of`,
+          "-o",
+          "jsonpath={.items[*].data.piece}",
+        )
+      ).stdout;
+    const stopFirst = start("first");
+    const teardown = await site.teardown({ targets: ["toy:thing"], tags: { job: "large" }, requireApproval: true });
+    const { planId } = await teardown.reaches("AwaitingApproval");
+    expect(JSON.parse(unpacked((await pieces()).replaceAll(" ", ""))).steps).toHaveLength(count);
+    await site.api.patch(TEARDOWNS, teardown.key, { spec: { approvedPlan: planId } });
+    await teardown.reaches("Deleting");
+    await stopFirst();
+    const stopSecond = start("second");
+    expect(await teardown.reaches("Done")).toMatchObject({ planId, deleted: count });
+    await stopSecond();
+    expect([toy.left, await pieces(), problems]).toEqual(["", "", []]);
+  },
+);
 
 // The sweep itself would delete the stale attachments of other tests too, so a Teardown makes the same calls.
 it("the sweep's roles are enough to report a stale attachment, and then to delete it", async () => {

@@ -4,6 +4,11 @@
 {{- fail (printf "A Cluster is deleted only with its own login. Add %s to credentials.namespaces." .) }}
 {{- end }}
 {{- end }}
+{{- with .Values.credentials }}
+{{- if and (or .endpoints .capaNamespace .identityNamespaces) (not .namespaces) }}
+{{- fail "The values under credentials apply only to a cluster's own Secret. Set credentials.namespaces too." }}
+{{- end }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
