@@ -90,6 +90,28 @@ describe("by expiry", () => {
     expect(whyKept(plan, nat)).toMatch(/is not being deleted, and depends on it/);
   });
 
+  test("an expired address stays while a machine that nothing selects has it", async () => {
+    const { build, plan } = site();
+    const { instance } = environment(build, {});
+    const address = build.address({ on: instance, tags: { env: "a", expires: PAST } });
+    const made = await plan(EXPIRED);
+    expect(deletedBy(made)).toEqual([]);
+    expect(JSON.stringify([made.kept, made.left])).toContain(address);
+  });
+
+  test("an expired database stays until its replica has expired too", async () => {
+    const { build, plan } = site();
+    for (const [name, expires] of Object.entries({ kept: FUTURE, gone: PAST })) {
+      const replicaOf = build.plain("db-instance", { name, tags: { env: name, expires: PAST } });
+      build.plain("db-instance", { name: `${name}-reader`, replicaOf, tags: { env: name, expires } });
+    }
+    const doomed = deletedBy(await plan({ ...EXPIRED, include: ["data"] }));
+    expect(doomed.flatMap((each) => /:db-instance\/(.+)/.exec(each)?.[1] ?? []).sort()).toEqual([
+      "gone",
+      "gone-reader",
+    ]);
+  });
+
   test("an expired snapshot goes although its volume has not expired", async () => {
     const { build, tearDown, staying } = site();
     const volume = build.volume({ tags: { env: "a", expires: FUTURE } });
@@ -207,7 +229,10 @@ describe("exceptions and blockers", () => {
     expect(plan.blockers).toEqual([]);
     expect(result.outcome).toBe("left");
     expect(result.stuck.find(({ code }) => code === "locked")?.address).toContain(guarded);
-    expect(result.stuck.find(({ address }) => address.endsWith(occupied!.subnet))?.heldBy).toContain(stranger);
+    expect(result.stuck.find(({ address }) => address.endsWith(occupied!.subnet))).toMatchObject({
+      heldBy: expect.stringContaining(stranger),
+      remedy: expect.stringContaining("in a separate command"),
+    });
     expect(staying(free!)).toEqual([]);
     for (const each of [locked, occupied])
       expect(staying(each!)).toEqual(["vpc", "gateway", "outer", "subnet", "address", "nat", "table"]);

@@ -29,6 +29,12 @@ function deletionsBehind(intent: Intent, { doomed }: Draft, prepared: ReadonlyMa
   return [...chain].flatMap((each) => (doomed.get(each.address) === each ? each.address : []));
 }
 
+/** The rules advise naming a target, which a command with a sweep's flags would refuse. */
+function forSweep(remedy: string): string {
+  const note = "A sweep takes no named targets, so name them in a separate command, without the filter.";
+  return remedy.includes(" as a target") ? `${remedy} ${note}` : remedy;
+}
+
 /** A blocked resource stays whole, and so does all that it was to be deleted for. */
 function spareBlocked(blocked: readonly (readonly [Intent, Objection])[], draft: Draft): Sparing[] {
   const { graph, protections } = draft;
@@ -41,7 +47,8 @@ function spareBlocked(blocked: readonly (readonly [Intent, Objection])[], draft:
   const chains = blocked.map(([intent, objection]) => ({ objection, chain: deletionsBehind(intent, draft, prepared) }));
   for (const { objection, chain } of chains) {
     const isWanted = objection.code === "in-use" && protections.has(objection.heldBy ?? "");
-    if (chain[0]) spare(chain[0], { ...objection, effect: isWanted ? "keeps" : "leaves" });
+    const remedy = forSweep(objection.remedy);
+    if (chain[0]) spare(chain[0], { ...objection, remedy, effect: isWanted ? "keeps" : "leaves" });
   }
   for (const { chain } of chains) {
     const [first = "", ...others] = chain;
