@@ -47,7 +47,7 @@ function buildStaging(build: AwsBuilder): string {
 
 /** A preview environment's machine, subnet and security group. */
 function buildPreview(build: AwsBuilder, vpc: string, env: string, owner: string, expires: string, more = {}): void {
-  const common = { name: env, tags: { env, owner, expires } };
+  const common = { name: env, tags: { purpose: "preview", env, owner, expires } };
   const subnet = build.subnet({ vpc, ...common });
   const groups = [build.securityGroup({ vpc, ...common })];
   build.instance({ subnet, groups, name: env, tags: { ...common.tags, ...more } });
