@@ -1,6 +1,7 @@
 // What the garbage collector deletes with a pod, a node or a namespace.
 import { describe, expect, it } from "vitest";
 import { ownedBy } from "../../sandbox/kubernetes/manifests.ts";
+import { sleep } from "../../src/model/clock.ts";
 import { deletedBy } from "../support/engine.ts";
 import { clusterOn, codes, k8s, WORKER } from "./support.ts";
 
@@ -64,6 +65,30 @@ it.each(["persistentvolumes", "volumesnapshotcontents.snapshot.storage.k8s.io"])
     expect(t.cluster.get("secrets", "other/key")).toBeDefined();
   },
 );
+
+it.each([
+  ["a protected Secret", "secrets", { metadata: { namespace: "db", name: "key", labels: PROTECTED } }],
+  [
+    "a webhook that calls into it",
+    "validatingwebhookconfigurations",
+    {
+      metadata: { name: "policy" },
+      webhooks: [{ name: "policy.example.com", clientConfig: { service: { namespace: "db", name: "policy" } } }],
+    },
+  ],
+])("a namespace that has got %s since the plan is not emptied", async (_, type, object) => {
+  const t = cluster();
+  t.add.claim("db/data");
+  t.add.pod("db/policy", { node: "worker" });
+  t.add.object("services", { metadata: { namespace: "db", name: "policy" } });
+  const request = { targets: [k8s("namespace/db")] };
+  const plan = await t.plan(request);
+  t.add.object(type, object);
+  const before = t.addresses();
+  await t.world.clock.run(sleep(t.world.clock, 5000));
+  expect((await t.plan(request)).blockers).not.toEqual([]);
+  expect([(await t.apply(plan)).outcome, t.addresses()]).toEqual(["left", before]);
+});
 
 describe("during a drain", () => {
   function slow(seconds: number) {

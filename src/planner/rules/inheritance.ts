@@ -25,9 +25,11 @@ export function passOn(verdicts: Verdicts, steps: readonly Step[], { graph }: Si
     };
     const deletionOf = (other: Address): Step | undefined => record.step(other);
 
+    // A fresh plan would not begin to empty a container that is itself blocked.
+    const isBlocked = objection.effect === "blocks";
     for (const child of record.stepsVia(address)) {
       const goesAnyway = record.isContent(child)
-        ? objection.withdraws !== "all"
+        ? objection.withdraws !== "all" && !isBlocked
         : child.origin === "cascade" && !objection.withdraws;
       if (!goesAnyway) stop(child, "it is in the plan only because of", "all");
     }
