@@ -18,13 +18,13 @@ const WORKLOAD = "https://workload.invalid:8443";
 const credentials = { ...OWN_LOGINS.credentials, endpoints: [...OWN_LOGINS.credentials.endpoints, WORKLOAD] };
 
 /** A live cluster on OpenStack beside a namesake, and its objects in the management cluster. */
-async function managed(policy: Record<string, string> = {}) {
+async function managed(policy: Record<string, string> = {}, neighbour = "blue") {
   const box = operatorSandbox(CLUSTER_API);
   const { cloud } = box;
   const workload = new KubernetesSandbox(box.world, { infrastructure: cloud.infrastructure });
   // The sandbox's cloud controller puts its balancers on this network.
   const network = cloud.state.networks.get(cloud.build.port().network_id)!;
-  addClusterApi(cloud, "blue", { network, namespace: "staging" });
+  addClusterApi(cloud, neighbour, { network, namespace: "staging" });
   const uids = () =>
     cloud
       .items()
@@ -127,7 +127,8 @@ it("keeps a Retain disk although its plan is lost after the API server", async (
 });
 
 it("keeps a Retain disk although the kubeconfig is deleted first, as in a foreground deletion", async () => {
-  const t = await managed({ include: "data" });
+  // Beside a namesake, the disk would be kept because it might be that cluster's.
+  const t = await managed({ include: "data" }, "green");
   const tags = { "cinder.csi.openstack.org/cluster": "blue" };
   const { diskId } = t.workload.add.claim("shop/ledger", { tags, reclaimPolicy: "Retain" });
   t.box.cluster.delete("secrets", "fleet/blue-kubeconfig");

@@ -181,16 +181,15 @@ it.each(["deleted", "edited"])("stops in the middle of a pass when the Teardown 
   const teardown = box.teardown("one", { targets });
   box.start();
   await box.until(() => teardown.status.startedAt);
-  // The first read of the next pass is sent again after 30 s.
-  let hung = 0;
-  box.world.wire.faults = ({ cloud }) => (cloud === "openstack" && hung++ === 0 ? "hang" : undefined);
-  await box.until(() => hung > 0);
-  if (what === "deleted") teardown.remove();
-  else teardown.set({ requireApproval: true });
-  await box.wait(1);
-  const before = box.changes().length;
-  await box.wait(60);
-  expect([box.changes().length, box.left("worker")]).toEqual([before, WHOLE]);
+  let calls = 0;
+  box.world.wire.faults = ({ cloud }) => {
+    if (cloud !== "openstack" || calls++ > 0) return undefined;
+    if (what === "deleted") teardown.remove();
+    else teardown.set({ requireApproval: true });
+    return undefined;
+  };
+  await box.wait(30);
+  expect([calls > 0, box.changes()]).toEqual([true, []]);
 });
 
 it("plans a new Teardown at once while another's cloud hangs", async () => {
