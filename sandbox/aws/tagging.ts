@@ -13,7 +13,7 @@ const DEFAULT_PAGE = 50;
 const MAX_PAGE = 100;
 const MAX_KEYS = 50;
 const MAX_VALUES = 20;
-const NEVER_LISTED = ["iam-role", "auto-scaling-group"];
+const NEVER_LISTED = ["iam-role", "iam-user", "auto-scaling-group"];
 
 /** Each with its ARN for an id. What has gone is still here, with its last tags. */
 function taggedIn(region: Region): Row[] {

@@ -92,3 +92,38 @@ describe("a stack's resource of a type that teardown does not support", () => {
     expect((await aws.plan(APP)).blockers).toMatchObject([{ code: "needed-by-kept" }]);
   });
 });
+
+describe("a stack's IAM user", () => {
+  function stackWithUser(tags = {}) {
+    const aws = account();
+    aws.build.plain("stack", {
+      name: "app",
+      members: [`iam-user/${aws.build.plain("iam-user", { name: "ci", tags })}`],
+    });
+    return aws;
+  }
+
+  it("keeps the stack if it is protected", async () => {
+    expect((await stackWithUser(PROTECTED).plan(APP)).blockers).toMatchObject([{ code: "needed-by-kept" }]);
+  });
+
+  it("keeps the stack if it is protected after the plan", async () => {
+    const aws = stackWithUser();
+    const plan = await aws.plan(APP);
+    change(aws, "iam-user", "ci", { tags: PROTECTED });
+    expect([(await aws.apply(plan)).outcome, deletions(aws)]).toEqual(["left", []]);
+  });
+
+  it("blocks the stack if its tags may not be read", async () => {
+    const aws = stackWithUser();
+    aws.cloud.denied.add("ListUserTags");
+    expect((await aws.plan(APP)).blockers).toMatchObject([{ code: "unchecked", remedy: "Allow iam:ListUserTags." }]);
+  });
+
+  it.each(["is not protected", "is already gone"])("lets the stack go if it %s", async (how) => {
+    const aws = stackWithUser();
+    const { table, record } = aws.cloud.state.find("iam-user", "ci")!;
+    if (how === "is already gone") table.remove(record);
+    expect([(await aws.run(APP)).result.outcome, aws.addresses()]).toEqual(["done", []]);
+  });
+});

@@ -29,7 +29,7 @@ export function entity(
 }
 
 export function iamTags(
-  noun: "Role" | "InstanceProfile" | "Policy" | "OpenIDConnectProvider",
+  noun: "Role" | "User" | "InstanceProfile" | "Policy" | "OpenIDConnectProvider",
 ): PlainKind<IAM, object>["tags"] {
   return {
     read: `List${noun}Tags`,

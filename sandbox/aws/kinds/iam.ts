@@ -1,5 +1,6 @@
 import { oidcProvider, policy } from "../iam/policies.ts";
 import { instanceProfile, role } from "../iam/roles.ts";
+import { user } from "../iam/users.ts";
 import type { ServiceTable } from "../plain/kind.ts";
 import { INTERNAL } from "../protocols/protocol.ts";
 
@@ -18,5 +19,5 @@ export const iam: ServiceTable = {
     maxSize: 1000,
     invalid: "ValidationError",
   },
-  kinds: [role, instanceProfile, policy, oidcProvider],
+  kinds: [role, instanceProfile, policy, oidcProvider, user],
 };

@@ -201,6 +201,7 @@ export const MEMBER_TYPES: Readonly<Record<string, MemberType>> = {
     ...simple("CloudFormation::Stack", "cloudformation", "DeleteStack", "StackName"),
     physicalId: arnIn("stack"),
   },
+  "iam-user": { ...simple("IAM::User", "iam", "DeleteUser", "UserName"), isUntagged: true },
   // No call deletes one, so the stack removes its record.
   "foreign-resource": { type: "AWS::ElastiCache::CacheCluster", calls: () => [] },
 };

@@ -1,10 +1,18 @@
-import { type Address, type Fact, PROTECT_TAG, type ResourceRef, type Tags } from "../../../../src/model/index.ts";
+import {
+  type Address,
+  type Fact,
+  PROTECT_TAG,
+  type ResourceRef,
+  type Tags,
+  unlessGone,
+} from "../../../../src/model/index.ts";
 import { DELETED_BY_STACK, goesWithStack } from "../../../common/stacks.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { unlessForbidden } from "../../api/errors.ts";
-import { awsKind } from "../../declaring/kind.ts";
+import { awsKind, tagsOf } from "../../declaring/kind.ts";
 import { globalIndexOf, IN_GLOBAL_INDEX, type Lead, leadsWith } from "../../declaring/tag-leads.ts";
 import { cloudFormation } from "../../services/cloudformation.ts";
+import { iam } from "../../services/iam.ts";
 import { isStateless } from "../../stacks/member-types.ts";
 import {
   allStacks,
@@ -30,6 +38,7 @@ interface Raw extends Item {
 const GLOBAL_WITH_TAGS =
   /^AWS::(CloudFront::\w*(Distribution|Function)|Route53::HealthCheck|IAM::(SAMLProvider|ServerCertificate))$/;
 const NAME = "stack-resource";
+const listUserTags = iam.action("ListUserTags");
 
 async function inStacks(stacks: Awaited<ReturnType<typeof allStacks>>, context: AwsContext): Promise<Item[]> {
   const live = stacks.filter((stack) => !isDeleted(stack));
@@ -49,9 +58,19 @@ function isLeadTo({ stackId, LogicalResourceId, PhysicalResourceId: id }: Item, 
   return !!id && (arn === id || [`:${id}`, `/${id.replace(/^\//, "")}`].some((end) => arn.endsWith(end)));
 }
 
-/** Only the Tagging API can show that someone has protected one. */
+/** The Tagging API omits IAM users. */
+async function withUserTags(item: Item, context: AwsContext): Promise<Raw> {
+  const tags = await listUserTags
+    .list(context, { UserName: item.PhysicalResourceId }, (page) => page.Tags)
+    .catch((error: unknown) => unlessGone(error) ?? [])
+    .catch(unlessForbidden);
+  return tags ? { ...item, tags: tagsOf(tags) } : { ...item, refusedCall: "iam:ListUserTags" };
+}
+
+/** Its tags show whether someone has protected it. */
 async function withProtection(item: Item, context: AwsContext): Promise<Raw> {
   if (context.phase === "wait" || !item.PhysicalResourceId) return item;
+  if (item.ResourceType === "AWS::IAM::User") return withUserTags(item, context);
   const isGlobal = GLOBAL_WITH_TAGS.test(item.ResourceType ?? "");
   const region = isGlobal ? globalIndexOf(context) : undefined;
   const leads = await leadsWith({ [PROTECT_TAG]: [""] }, context, region).catch(unlessForbidden);
