@@ -74,7 +74,8 @@ it("a server costs no call to these services, but for the search for its stack",
     return world.wire.log.map(({ action }) => action);
   };
   const [without, withThem] = [await calls([]), await calls(EXTRA_SERVICES)];
-  expect(withThem.filter((action) => !without.includes(action))).toEqual(Array(4).fill("GET stacks"));
+  // Two lists each for the plan and for the start of the run, and one for each check.
+  expect(withThem.filter((action) => !without.includes(action))).toEqual(Array(13).fill("GET stacks"));
   expect(without).not.toContain("GET subnetpools");
 });
 
@@ -273,6 +274,40 @@ describe("a stack", () => {
     cloud.tag(stack, { "teardown-protect": "" });
     expect((await apply(made)).stuck).toMatchObject([{ code: "now-protected" }]);
     expect(state.servers.has(server.id)).toBe(true);
+  });
+
+  it.each(["is new", "has been updated", "is still being updated"])(
+    "that %s saves a network which it adopts in the middle of a run",
+    async (how) => {
+      const { cloud, build, plan, apply, state } = sandbox();
+      const network = build.network();
+      const server = build.server({ ports: [build.port({ network })] });
+      const old = cloud.extras.stack("old", {});
+      if (how === "is still being updated") state.stacks.update(old, { status: "UPDATE_IN_PROGRESS" });
+      const made = await plan({ targets: [at("server", server), at("network", network)] });
+      let adopter: typeof old | undefined;
+      const onEvent = ({ type, request }: { type: string; request?: string }) => {
+        if (adopter || type !== "request" || !request?.startsWith("DELETE")) return;
+        adopter = cloud.extras.stack("new", { network: ["OS::Neutron::Net", network] });
+        if (how === "is new") return;
+        state.stacks.remove(adopter);
+        if (how === "has been updated") state.stacks.update(old, { status: "UPDATE_COMPLETE" });
+        adopter = Object.assign(old, { members: adopter.members });
+      };
+      const { stuck } = await apply(made, { onEvent });
+      expect(stuck).toContainEqual(expect.objectContaining({ code: "newcomer", heldBy: at("stack", adopter!) }));
+      expect(state.networks.has(network.id)).toBe(true);
+    },
+  );
+
+  it("that is unchanged is not read again by the checks", async () => {
+    const { cloud, build, plan, apply, world } = sandbox();
+    webStack(cloud);
+    const made = await plan({ targets: [at("server", build.machine("w").server)], include: ["volumes", "addresses"] });
+    expect((await apply(made)).outcome).toBe("done");
+    const { log } = world.wire;
+    const later = log.slice(log.findIndex(({ write }) => write)).map(({ action }) => action);
+    expect(new Set(later.filter((action) => /stacks|resources/.test(action)))).toEqual(new Set(["GET stacks"]));
   });
 
   it("that stays is not emptied by a filter", async () => {

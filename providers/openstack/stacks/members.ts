@@ -191,7 +191,22 @@ export function membersOf(stack: Stack, context: OpenStackContext): Promise<Memb
   );
 }
 
-/** The ids of all that it has made, as Heat has them. It takes one read, and no template. */
-export async function physicalIdsOf(stack: Stack, context: OpenStackContext): Promise<string[]> {
-  return (await summariesOf(stack, context)).flatMap(({ physical_resource_id }) => physical_resource_id || []);
+interface Made {
+  readonly version: string;
+  readonly ids: readonly string[];
+}
+
+/** Undefined while the stack may be gaining resources. */
+function versionOf({ stack_status, updated_time }: Stack): string | undefined {
+  return /^(?!DELETE).*_IN_PROGRESS$/.test(stack_status) ? undefined : `${stack_status} ${updated_time}`;
+}
+
+/** The ids of all that it has made, as Heat has them. It takes one read, which a check spares if the stack is unchanged. */
+export async function physicalIdsOf(stack: Stack, context: OpenStackContext): Promise<readonly string[]> {
+  const byStack = await context.client.learn("made by stacks", async () => new Map<string, Made>());
+  const [known, version] = [byStack.get(stack.id), versionOf(stack)];
+  if (context.phase !== "plan" && known && known.version === version) return known.ids;
+  const ids = (await summariesOf(stack, context)).flatMap(({ physical_resource_id }) => physical_resource_id || []);
+  if (version) byStack.set(stack.id, { version, ids });
+  return ids;
 }

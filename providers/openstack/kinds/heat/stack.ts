@@ -70,13 +70,18 @@ function stackUnknown(address: Address, why: string): Fact[] {
 
 /**
  * Heat leaves no mark on what it makes, so this takes a read for each stack of the project, however many resources are
- * asked about. A check goes by what the plan found.
+ * asked about. A check lists the stacks, and reads only those that are new or have been updated.
  */
 const stacksOf: OpenStackSearch<Stack, Whole> = async (resources, context, describe) => {
-  if (context.phase !== "plan" || !context.client.has(heat)) return [];
+  if (context.phase === "wait" || !context.client.has(heat)) return [];
+  const isPlanning = context.phase === "plan";
   try {
-    // One list can leave a stack out, and nothing in the cloud would refuse on its behalf.
-    const lists = await listTwice(context, (look) => perProject(look, resources, projectStacks));
+    // One list can leave a stack out, and nothing in the cloud would refuse on its behalf. A check also has the plan's.
+    const lists = await listTwice(
+      context,
+      (look) => perProject(look, resources, projectStacks),
+      () => isPlanning,
+    );
     const stacks = distinct(lists.flat());
     const made = await Promise.all(stacks.map(async (each) => ({ each, ids: await physicalIdsOf(each, context) })));
     // Heat's id for a router's link begins with the router's, and ours for a record set with its zone's.
@@ -90,7 +95,8 @@ const stacksOf: OpenStackSearch<Stack, Whole> = async (resources, context, descr
     const described = indexBy(await describe(resources.flatMap(stacksAt)), ({ id }) => [id]);
     return resources.map((each) => ({ about: each.id, resources: idsOf(distinct(stacksAt(each))).flatMap(described) }));
   } catch (error) {
-    if (!isUnlistable(error)) throw error;
+    // A check that fails is made again.
+    if (!isPlanning || !isUnlistable(error)) throw error;
     return resources.map(({ kind, id }) => ({
       about: id,
       facts: stackUnknown(context.address(kind, id), messageOf(error)),
