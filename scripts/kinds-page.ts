@@ -31,7 +31,7 @@ function row(kind: Kind): string[] {
     `\`${kind.name}\``,
     kind.summary.replace(/[|<]/g, "\\$&"),
     kind.testedOn,
-    Object.keys(kind.goals).join(", "),
+    kind.isAlwaysLeft ? "" : Object.keys(kind.goals).join(", "),
     filters.filter(Boolean).join(", "),
   ];
 }

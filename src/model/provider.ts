@@ -210,6 +210,8 @@ export interface Kind<Client = unknown, Raw = unknown> {
   readonly needsSecondLook?: boolean;
   /** It belongs to no region, so its address has the scope `global`, from whichever scope it was reached. */
   readonly global?: boolean;
+  /** For the table of kinds: a plan always lists such a resource as left, so its goal is never pursued. */
+  readonly isAlwaysLeft?: boolean;
   /** Which `--include` word covers it. */
   readonly category?: Include;
   /** It runs another system's work, as a machine runs a node's. While it waits for that work, it keeps its network. */
@@ -236,7 +238,7 @@ export interface Kind<Client = unknown, Raw = unknown> {
   /**
    * Everything that holds these resources or would go with them, beyond their own `facts`. Called when planning, and
    * again just before any change that concerns them. State the same facts both times, since the same rules judge them;
-   * only `warns`, `order`, `turns` and `waits` may be left out of a check.
+   * only `order`, `turns`, `waits` and a `warns` without `cutsOff` may be left out of a check.
    */
   inspect?(resources: readonly Resource<Raw>[], context: Context<Client>): Promise<readonly Finding[]>;
   /** What a request may select it by, besides its id. `name` and `tag` need `list`, and `stale` needs `diagnose` too. */

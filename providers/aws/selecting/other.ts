@@ -89,6 +89,7 @@ function leftByName(name: string, summary: string, global: boolean): AwsKind {
       name,
       summary,
       testedOn: "moto",
+      isAlwaysLeft: true,
       selectedBy: ["tag"],
       whyNoSuchId: () =>
         `${NOT_OURS}. Delete it with its own service. docs/kinds.md lists the types that teardown deletes`,

@@ -75,6 +75,7 @@ export const other = openStackKind(keystone, LISTING, {
   name: NAME,
   summary: "Anything else in a project, as <project>/<type>/<id>. It is never deleted, but listed as left",
   testedOn: "real",
+  isAlwaysLeft: true,
   whyNoSuchId: () => `${NOT_OURS}. Delete it with the openstack command`,
   describe({ type, project, record }, address, context) {
     const reason = `teardown does not delete ${type.plural}`;
