@@ -215,6 +215,8 @@ export interface Warns {
   readonly unless?: Address;
   /** `unless` stops working without it. Nobody reads a sweep's warnings in time, so a sweep keeps `address` instead. */
   readonly breaks?: boolean;
+  /** All that lose their way without `address`. The plan records them, and any other stops the step. A check needs it. */
+  readonly cutsOff?: readonly Address[];
   /** It is the same for many resources, so a plan says it once and names none of them. */
   readonly once?: boolean;
 }

@@ -33,6 +33,7 @@ const stepSchema = z.strictObject({
   escalations: texts,
   changes: texts,
   neighbours: texts,
+  cutsOff: texts,
   keepers: z
     .array(z.strictObject({ address: text, owns: z.boolean().optional(), manages: z.boolean().optional() }))
     .optional(),

@@ -120,6 +120,8 @@ export interface Step {
   readonly changes?: readonly Address[];
   /** Its owners and users that stay. Any other that appears before the step runs stops it. */
   readonly neighbours?: readonly Address[];
+  /** What stays, and loses its way without it. Any other that appears before the step runs stops it. */
+  readonly cutsOff?: readonly Address[];
   /** Owners and users that neither its own record nor its inspection leads to. Protecting one of them saves it. */
   readonly keepers?: readonly Keeper[];
   /** The tags that a `marked` step adds. */

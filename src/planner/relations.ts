@@ -85,6 +85,7 @@ export type Remark = { readonly from?: undefined; readonly to: Address } & (
       readonly message: string;
       readonly unless?: Address;
       readonly breaks?: boolean;
+      readonly cutsOff?: readonly Address[];
       readonly once?: boolean;
     }
   | { readonly as: "gap"; readonly what: string; readonly reason: string }
@@ -227,8 +228,8 @@ function precedes(fact: Fact): readonly Precedes[] {
 function remarks(fact: Fact): readonly Remark[] {
   if (fact.type === "gap") return [{ to: fact.address, as: "gap", what: fact.what, reason: fact.reason }];
   if (fact.type !== "warns") return NONE;
-  const { address: to, code, message, unless, breaks, once } = fact;
-  return [{ to, as: "warning", code, message, unless, breaks, once }];
+  const { address: to, code, message, unless, breaks, cutsOff, once } = fact;
+  return [{ to, as: "warning", code, message, unless, breaks, cutsOff, once }];
 }
 
 function roles(fact: Fact): readonly Role[] {

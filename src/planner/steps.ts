@@ -7,7 +7,7 @@ import type { Escalation } from "../model/provider.ts";
 import { compareText } from "../model/text.ts";
 import { Draft, type Unordered } from "./draft.ts";
 import { relationsIn } from "./relations.ts";
-import { stakesIn } from "./rules/changes.ts";
+import { cutOffBy, stakesIn } from "./rules/changes.ts";
 import { type Intent, isGoverned, separatedFrom, stays } from "./rules/situation.ts";
 import type { Scope } from "./scope.ts";
 
@@ -69,6 +69,7 @@ function deletionFor(scope: Scope, intent: Intent): Unordered {
     implicit: isImplicit || undefined,
     changes: staying([...ends, ...(takenFrom ?? [])]),
     neighbours: staying(stakesIn(intent.address, scope).flatMap(({ other, takes }) => (takes.include ? [] : [other]))),
+    cutsOff: listed(cutOffBy(intent.address, scope)),
     keepers: keepersOf(scope, intent),
   };
 }

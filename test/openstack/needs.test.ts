@@ -91,6 +91,33 @@ it.each(["router", "gateway", "route"] as const)("a plan names the server that l
   expect(warnings).toMatchObject([{ code: "cut-off", message: expect.stringContaining(at("server", server)) }]);
 });
 
+describe.each(["router", "interface", "gateway", "route"] as const)("deleting a %s", (need) => {
+  it.each(["before", "during"])("stops for a server that comes behind it %s the run", async (when) => {
+    const { build, network, needs, plan, apply, writes } = routedMachine();
+    const made = await plan({ targets: [needs[need]] });
+    let late: string | undefined;
+    const arrive = () => (late ??= at("server", build.server({ ports: [build.port({ network })] })));
+    if (when === "before") arrive();
+    const { stuck } = await apply(made, { onEvent: ({ type }) => void (type.startsWith("step") && arrive()) });
+    expect(stuck).toContainEqual(expect.objectContaining({ code: "newcomer", heldBy: late }));
+    expect(writes()).toEqual([]);
+  });
+
+  it("goes on past the servers that the plan knew of, though a warning names only some", async () => {
+    const { build, network, needs, clean } = routedMachine();
+    for (let count = 0; count < 6; count++) build.server({ ports: [build.port({ network })] });
+    await clean({ targets: [needs[need]] });
+  });
+});
+
+it("a router keeps all of its interfaces for a server that comes behind one of them", async () => {
+  const { build, plan, apply, writes } = sandbox();
+  const [network, other] = [build.network(), build.network()];
+  const made = await plan({ targets: [at("router", build.router({ networks: [network, other] }))] });
+  build.server({ ports: [build.port({ network })] });
+  expect([(await apply(made)).outcome, writes()]).toEqual(["left", []]);
+});
+
 it.each(["router", "gateway", "forwarded address"] as const)("port forwardings are cut before the %s", async (need) => {
   const { clean, needs } = routedMachine();
   expect((await clean({ targets: [needs[need]] })).vanished).toContain(needs.forwarding);

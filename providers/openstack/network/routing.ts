@@ -1,9 +1,9 @@
 // What goes through a router, and what loses its way when that is cut.
 
-import { type Address, type Finding, listSome, type Resource } from "../../../src/model/index.ts";
+import { type Address, type Fact, type Finding, listSome, type Resource } from "../../../src/model/index.ts";
 import { indexBy } from "../../common/collections.ts";
 import { inRange } from "../../common/ip-ranges.ts";
-import { addressesOf, links, warns } from "../../kit/index.ts";
+import { addressesOf, links } from "../../kit/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import type { OpenStackSearch } from "../declaring/kind.ts";
 import { firstPartOf, type LinkItem } from "../declaring/link-kind.ts";
@@ -79,6 +79,11 @@ export function workloadsOn(ports: readonly Port[], context: OpenStackContext): 
   return [...balancers, ...addressesOf(context, "server", servers)].sort();
 }
 
+/** Warns that these lose their way without `address`. One that the plan did not know of stops the deletion. */
+export function cutsOff(address: Address, users: readonly Address[], message: string, unless: Address): Fact {
+  return { type: "warns", address, code: "cut-off", message, unless, cutsOff: users };
+}
+
 /** For a router's gateway or its routes, which serve everything behind it. `loss` says what that would lose. */
 export async function warnOfLoss(
   served: readonly Resource[],
@@ -90,6 +95,6 @@ export async function warnOfLoss(
     const users = workloadsOn(portsOf(id), context);
     const message = `Whatever stays behind the router loses ${loss}: ${listSome(users, MOST_NAMED)}.`;
     const unless = context.address("router", firstPartOf(id));
-    return { about: id, facts: users.length > 0 ? warns(context.address(kind, id), "cut-off", message, unless) : [] };
+    return { about: id, facts: users.length > 0 ? [cutsOff(context.address(kind, id), users, message, unless)] : [] };
   });
 }

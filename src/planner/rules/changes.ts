@@ -85,7 +85,7 @@ export function surroundingsChanged(step: Step, situation: Recorded): Objection[
   const ofAnyGraveStep = isGrave(step) ? [blindSpot, newPrerequisite, newLock] : [];
   const rules =
     step.goal === "deleted"
-      ? [blindSpot, savedPart, newcomer, newPrerequisite, newLock, newCollateral]
+      ? [blindSpot, savedPart, newcomer, newlyCutOff, newPrerequisite, newLock, newCollateral]
       : ofAnyGraveStep;
   return rules.flatMap((rule) => rule(step, situation) ?? []);
 }
@@ -142,6 +142,20 @@ export function stakesIn(address: Address, { graph }: Pick<Situation, "graph">):
     ...owners.map((takes) => ({ other: takes.from, takes })),
     ...taken.map((takes) => ({ other: takes.to, takes })),
   ];
+}
+
+/** What the plan does not delete, and would lose its way without this resource. */
+export function cutOffBy(address: Address, { graph, dooms }: Pick<Situation, "graph" | "dooms">): Address[] {
+  const all = graph.to(address, "remarks").flatMap((remark) => (remark.as === "warning" && remark.cutsOff) || []);
+  return all.filter((other) => !dooms(other));
+}
+
+function newlyCutOff({ address, cutsOff }: Step, situation: Recorded): Objection | undefined {
+  const known = new Set(cutsOff);
+  const other = cutOffBy(address, situation).find((each) => !known.has(each));
+  if (!other) return undefined;
+  const reason = `${situation.graph.describe(other)} is not in the plan, and deleting ${address} would now cut it off`;
+  return changed("newcomer", reason, other);
 }
 
 function newPrerequisite({ address }: Step, { graph, record, options }: Recorded): Objection | undefined {

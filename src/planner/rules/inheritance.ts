@@ -43,6 +43,9 @@ export function passOn(verdicts: Verdicts, steps: readonly Step[], { graph }: Si
       // A fresh plan would keep what is protected and go on, but would not empty a node whose machine is locked.
       if (as === "extra" && goesFirst && cause.effect === "blocks")
         stop(deletionOf(from), "it must wait for", undefined);
+      // A fresh plan would refuse or warn before it cut any link of this end, such as the route to a gateway.
+      if (as === "link" && goesFirst && root === address && objection.effect === "blocks" && !objection.withdraws)
+        stop(deletionOf(from), "it must wait for", undefined);
       if (as !== "link" && automatic && (!volatile || objection.code === "now-protected"))
         stop(deletionOf(from), "deleting it would make the cloud also delete", undefined);
     }

@@ -1,5 +1,5 @@
 import type { Address, Fact } from "../../../../src/model/index.ts";
-import { addressesOf, links, wants, warns } from "../../../kit/index.ts";
+import { addressesOf, links, wants } from "../../../kit/index.ts";
 import { openstackCommand, openstackWords } from "../../api/cli.ts";
 import type { OpenStackContext } from "../../api/client.ts";
 import { nameOf, timeOf } from "../../api/records.ts";
@@ -7,7 +7,7 @@ import { firstPartOf, type LinkItem, linkKind } from "../../declaring/link-kind.
 import { whyForeign } from "../../declaring/record-kind.ts";
 import { along, behindInterface, INSIDE, INTERFACES } from "../../network/port-paths.ts";
 import { roleOf, subnetsOf } from "../../network/port-roles.ts";
-import { workloadsOn } from "../../network/routing.ts";
+import { cutsOff, workloadsOn } from "../../network/routing.ts";
 import { PORTS, type Port, ROUTERS } from "../../services/neutron.ts";
 
 function interfacesOf(ports: readonly Port[]): LinkItem<Port>[] {
@@ -54,8 +54,8 @@ export const routerInterface = linkKind(PORTS, interfacesOf, {
     const [routers, portsOf] = await Promise.all([ROUTERS.byIds(context, refs), behindInterface(interfaces, context)]);
     return interfaces.map(({ kind, id, raw: { holder } }) => {
       const router = nameOf(routers.get(holder.device_id) ?? { id: holder.device_id });
-      const facts = workloadsOn(portsOf(id), context).flatMap((user) =>
-        warns(context.address(kind, id), "cut-off", `${user} stays, and is cut off from the router ${router}.`, user),
+      const facts = workloadsOn(portsOf(id), context).map((user) =>
+        cutsOff(context.address(kind, id), [user], `${user} stays, and is cut off from the router ${router}.`, user),
       );
       return { about: id, facts };
     });
