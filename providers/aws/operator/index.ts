@@ -4,6 +4,8 @@ import { parseIni } from "../api/ini.ts";
 import type { AwsCredentials, AwsOptions } from "../api/settings.ts";
 import { aws } from "../index.ts";
 
+export { awsInfrastructure } from "./infrastructure.ts";
+
 const HARMLESS = /^(aws_(access_key_id|secret_access_key|session_token)|region|output|sts_regional_endpoints)$/;
 
 /** Reads the keys in a Secret of OpenShift, or in that of an AWSClusterStaticIdentity. */

@@ -6,6 +6,8 @@ import { flatten, inRegion } from "../api/config-values.ts";
 import type { OpenStackCloud } from "../api/options.ts";
 import { openstack } from "../index.ts";
 
+export { openStackInfrastructure } from "./infrastructure.ts";
+
 /** All that is taken from a Secret. None of these can name a file, a program or a second endpoint. */
 const LOGIN =
   /^(auth_type|username|password|token|trust_id|(user|project|domain|user_domain|project_domain|default_domain)_(id|name)|default_domain|application_credential_(id|name|secret)|region_name|interface|endpoint_type|verify|has_\w+)$/;

@@ -5,6 +5,7 @@ import { plural, printable } from "../../model/text.ts";
 import { isStalled, standingOf } from "../advance.ts";
 import { ANNOTATIONS, annotationOf, keyOf, type Policy, policyOf, switchOf } from "../annotations.ts";
 import type { ClusterInfrastructure } from "../credentials/infrastructure.ts";
+import { INFRASTRUCTURES, scopeOf } from "../credentials/infrastructure.ts";
 import { EMPTIED_WORKLOAD, type Login } from "../credentials/logins.ts";
 import { type HookContext, type Outcome, rejected } from "../hooked-objects.ts";
 import type { Machine } from "../machines/hooks.ts";
@@ -113,8 +114,9 @@ export class ClusterDeletion {
 
   async #fromOutside({ include = [], ...policy }: Policy, stored: ReconcileState | undefined): Promise<Reconciled> {
     const { namespace = "", name } = this.#cluster.metadata;
-    const { provider, region } = this.#around.infrastructure;
-    const [scope, id] = provider === "aws" ? [region, name] : [namespace, `${namespace}/${name}`];
+    const { infrastructure } = this.#around;
+    const { provider } = infrastructure;
+    const [scope, id] = [scopeOf(infrastructure, namespace), INFRASTRUCTURES[provider].clusterId(namespace, name)];
     // Only the API server knows which disks have the policy Retain, so a plan made without it must not take them for leftovers.
     const mayDeleteData = switchOf(this.#cluster, "fromOutside") || neverCameUp(this.#cluster);
     const included = mayDeleteData ? include : include.filter((word) => word === "addresses");

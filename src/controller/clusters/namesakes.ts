@@ -3,7 +3,7 @@ import { type Plan, RefusedError } from "../../index.ts";
 import { idOf, parseAddress } from "../../model/address.ts";
 import { printable } from "../../model/text.ts";
 import { OPT_IN } from "../annotations.ts";
-import type { Infrastructure } from "../credentials/infrastructure.ts";
+import { INFRASTRUCTURES, type Infrastructure } from "../credentials/infrastructure.ts";
 import type { Machine } from "../machines/hooks.ts";
 import type { Cluster } from "./shape.ts";
 
@@ -22,15 +22,12 @@ export function refuseNamesakes(
   const host = plan.hosted?.[0]?.cluster;
   if (host && ![name, `${namespace}/${name}`, `${namespace}-${name}`].includes(idOf(host)))
     throw refusal(`Its kubeconfig leads to ${host}, which has another name`);
-  if (infrastructure.provider !== "aws") return;
-  // Ownership markers on AWS hold the name without the namespace. From the inside, the nodes show which instances are its own.
-  const instances = new Set(machines.map(({ spec }) => spec?.providerID?.split("/").at(-1)));
-  const stranger = plan.steps.find(({ goal, address, name: given }) => {
-    const { kind, id } = parseAddress(address);
-    if (goal !== "deleted") return false;
-    if (kind === "instance") return !host && !instances.has(id) && given !== `${name}-bastion`;
-    return kind === "eks-cluster" || (kind === "vpc" && id !== infrastructure.vpc);
-  });
+  const instanceIds = host ? undefined : new Set(machines.map(({ spec }) => spec?.providerID?.split("/").at(-1)));
+  const { mayBeNamesakes } = INFRASTRUCTURES[infrastructure.provider];
+  const own = { ...infrastructure, name, instanceIds };
+  const stranger = plan.steps.find(
+    (step) => step.goal === "deleted" && mayBeNamesakes?.({ ...parseAddress(step.address), name: step.name }, own),
+  );
   if (stranger)
     throw refusal(
       `${stranger.address} is marked with the name ${name}, but may belong to another cluster of that name`,

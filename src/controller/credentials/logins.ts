@@ -9,7 +9,7 @@ import { type Objects, SECRETS, type Secret } from "../objects.ts";
 import { type CredentialOptions, covers } from "../options.ts";
 import { endpointGuard } from "./endpoints.ts";
 import { followAwsIdentity, type SecretName, secretOfOpenStackIdentity } from "./identities.ts";
-import type { Infrastructure } from "./infrastructure.ts";
+import { type Infrastructure, scopeOf } from "./infrastructure.ts";
 
 /** An engine that can reach one object's cloud, and that cloud's scope. */
 export interface Access {
@@ -54,13 +54,12 @@ export class Logins {
       throw new RefusedError("no-identity", message);
     }
     const { provider, identity, region } = infrastructure;
-    const login = await (provider === "aws"
-      ? this.#ofAws(namespace, identity, region)
-      : this.#ofOpenStack(namespace, identity, region));
+    const follow = { aws: this.#ofAws, openstack: this.#ofOpenStack }[provider];
+    const login = await follow.call(this, namespace, identity, region);
     const engine = this.#engines.forLogin([login.settings, workload?.settings], () => ({
       providers: [...login.providers(), ...(workload?.providers() ?? [])],
     }));
-    return { engine, scope: provider === "aws" ? region : namespace };
+    return { engine, scope: scopeOf(infrastructure, namespace) };
   }
 
   /** Undefined if Cluster API has not written the cluster's kubeconfig, or has deleted it. */

@@ -2,7 +2,7 @@
 import { InputError, type Plan, type Provider } from "../../index.ts";
 import { formatAddress } from "../../model/address.ts";
 import { annotationOf, keyOf, OPT_IN } from "../annotations.ts";
-import { infrastructureOfMachine, providerOf } from "../credentials/infrastructure.ts";
+import { INFRASTRUCTURES, infrastructureOfMachine, providerOf } from "../credentials/infrastructure.ts";
 import type { Access } from "../credentials/logins.ts";
 import type { HookContext } from "../hooked-objects.ts";
 import type { Machine } from "./hooks.ts";
@@ -10,7 +10,8 @@ import type { Machine } from "./hooks.ts";
 export async function accessTo(machine: Machine, { logins, engines, objects }: HookContext): Promise<Access> {
   const { namespace = "" } = machine.metadata;
   if (logins.areUsedIn(namespace)) return logins.open(namespace, await infrastructureOfMachine(machine, objects));
-  const needsRegion = !machine.spec?.providerID && providerOf(machine) === "aws";
+  const provider = providerOf(machine);
+  const needsRegion = !machine.spec?.providerID && provider && INFRASTRUCTURES[provider].isRegional;
   const region = needsRegion ? (await infrastructureOfMachine(machine, objects))?.region : undefined;
   return { engine: engines.own, scope: region ?? annotationOf(machine, "scope") };
 }

@@ -2,7 +2,7 @@
 // those its name and its cluster's ownership markers. A name alone is never enough.
 import type { Plan, Step, TeardownRequest } from "../../index.ts";
 import { formatAddress, parseAddress } from "../../model/address.ts";
-import { providerOf } from "../credentials/infrastructure.ts";
+import { INFRASTRUCTURES, providerOf } from "../credentials/infrastructure.ts";
 import type { Machine } from "./hooks.ts";
 
 export interface Search {
@@ -24,26 +24,16 @@ export function searchFor(machine: Machine, scope: string | undefined): Search |
   const infraId = metadata.labels?.["machine.openshift.io/cluster-api-cluster"];
   const [provider, cluster] = [providerOf(machine), spec?.clusterName ?? infraId];
   // Cluster API's providers name an instance after their own object, and OpenShift's after the Machine.
-  const name = spec?.infrastructureRef?.name ?? metadata.name;
+  const instanceName = spec?.infrastructureRef?.name ?? metadata.name;
   if (!provider || !cluster) return undefined;
-  if (provider === "aws") {
-    const tags = spec?.clusterName
-      ? {
-          MachineName: `${metadata.namespace}/${metadata.name}`,
-          [`sigs.k8s.io/cluster-api-provider-aws/cluster/${cluster}`]: "owned",
-        }
-      : { Name: name, [`kubernetes.io/cluster/${cluster}`]: "owned" };
-    const request = { targets: [formatAddress({ provider, scope, kind: "instance" })], tags };
-    return { request, pick: picking((kind) => kind === "instance") };
-  }
-  const id = spec?.clusterName ? `${metadata.namespace}/${cluster}` : cluster;
-  const endings = new Map<string | undefined, RegExp>([
-    ["server", /^$/],
-    ["port", /^-\d+$/],
-    ["volume", /^-root$/],
-  ]);
-  return {
-    request: { targets: [formatAddress({ provider, scope, kind: "cluster", id })] },
-    pick: picking((kind, each) => each.startsWith(name) && endings.get(kind)?.test(each.slice(name.length)) === true),
+  const names = {
+    namespace: metadata.namespace,
+    name: metadata.name,
+    instanceName,
+    cluster,
+    isOpenShift: !spec?.clusterName,
   };
+  const { kind, id, tags, isOwn } = INFRASTRUCTURES[provider].searchFor(names);
+  const targets = [formatAddress({ provider, scope, kind, id })];
+  return { request: { targets, ...(tags && { tags }) }, pick: picking(isOwn) };
 }
