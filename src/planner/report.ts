@@ -65,7 +65,7 @@ export class Report {
     const { graph, dooms } = this.#scope;
     for (const remark of graph.to(address, "remarks")) {
       if (remark.as === "gap") this.incomplete.push({ what: remark.what, reason: remark.reason });
-      else if (!(remark.unless && dooms(remark.unless)))
+      else if (!(remark.unless && dooms(remark.unless)) && !remark.cutsOff?.every(dooms))
         this.warnings.push({ code: remark.code, message: remark.message, address: remark.once ? undefined : address });
     }
   }

@@ -36,6 +36,13 @@ describe.each(["before", "during"])("an instance that is launched %s the run", (
     expect(cuts(aws)).toEqual([]);
   });
 
+  it.each(["nat", "route"] as const)("keeps the %s that was named, since the plan did not warn of it", async (way) => {
+    const aws = routedVpc();
+    const { stuck } = await applyWith(aws, [aws[way]], () => aws.build.instance({ subnet: aws.inner }));
+    expect(stuck).toContainEqual(expect.objectContaining({ code: "newcomer" }));
+    expect(cuts(aws)).toEqual([]);
+  });
+
   it("keeps the route to an internet gateway that its public address holds", async () => {
     const aws = routedVpc();
     const { build, gateway, nat, outer } = aws;
@@ -48,14 +55,16 @@ describe.each(["before", "during"])("an instance that is launched %s the run", (
   });
 });
 
-it.each(["nat", "route"] as const)(
-  "a plan for a %s is the same with an unprotected instance behind it",
-  async (way) => {
-    const aws = routedVpc();
-    const before = await aws.plan({ targets: [aws[way]] });
-    aws.build.instance({ subnet: aws.inner });
-    const { steps, warnings, blockers } = before;
-    expect(await aws.plan({ targets: [aws[way]] })).toMatchObject({ steps, warnings, blockers });
-    expect((await aws.apply(before)).outcome).toBe("done");
-  },
-);
+it.each(["nat", "route"] as const)("a plan for a %s names the instance that would lose its way out", async (way) => {
+  const aws = routedVpc();
+  const instance = aws.build.instance({ subnet: aws.inner });
+  const { plan, result } = await aws.run({ targets: [aws[way]] });
+  expect(plan.warnings).toMatchObject([{ code: "cut-off", message: expect.stringContaining(instance) }]);
+  expect(result.outcome).toBe("done");
+});
+
+it("a plan does not warn about an instance that it deletes too", async () => {
+  const aws = routedVpc();
+  const instance = aws.build.instance({ subnet: aws.inner });
+  expect((await aws.plan({ targets: [aws.nat, instance] })).warnings).toEqual([]);
+});

@@ -66,6 +66,18 @@ function after(users: readonly Address[], { kind, id }: Resource, context: AwsCo
   return { about: id, facts: goesBefore([...new Set(users)], context.address(kind, id), REASON) };
 }
 
+export async function trafficAround(
+  resources: readonly Resource<{ readonly VpcId?: string }>[],
+  context: AwsContext,
+): Promise<Traffic> {
+  const vpcIds = resources.map(({ raw }) => raw.VpcId);
+  const [nics, tables] = await Promise.all([
+    INTERFACES.where("vpc-id", vpcIds, context),
+    ROUTE_TABLES.where("vpc-id", vpcIds, context),
+  ]);
+  return trafficOf(nics, tables, context);
+}
+
 /** Puts each of these after those whose traffic it carries. Only a plan needs an order. */
 export async function afterItsUsers<Raw extends { readonly VpcId?: string }>(
   resources: readonly Resource<Raw>[],
@@ -73,12 +85,7 @@ export async function afterItsUsers<Raw extends { readonly VpcId?: string }>(
   context: AwsContext,
 ): Promise<Finding[]> {
   if (context.phase !== "plan") return [];
-  const vpcIds = resources.map(({ raw }) => raw.VpcId);
-  const [nics, tables] = await Promise.all([
-    INTERFACES.where("vpc-id", vpcIds, context),
-    ROUTE_TABLES.where("vpc-id", vpcIds, context),
-  ]);
-  const traffic = trafficOf(nics, tables, context);
+  const traffic = await trafficAround(resources, context);
   return resources.map((resource) => after(carried(resource.raw, traffic), resource, context));
 }
 

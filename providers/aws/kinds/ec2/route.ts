@@ -1,13 +1,15 @@
 import type { RouteTable, VpcEndpoint, VpcPeeringConnection } from "@aws-sdk/client-ec2";
-import type { Address, Fact, Resource } from "../../../../src/model/index.ts";
+import { type Address, type Fact, type Finding, listSome, type Resource } from "../../../../src/model/index.ts";
 import { addressesOf, goesBefore, links, wants } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { ec2Kind } from "../../declaring/ec2-kind.ts";
 import { linksIn, madeUp } from "../../declaring/ec2-listing.ts";
 import { ROUTE_TABLES, routesIn, type TableRoute } from "../../network/routing.ts";
-import { afterItsUsers } from "../../network/traffic.ts";
+import { afterItsUsers, trafficAround } from "../../network/traffic.ts";
 import { IN_SAME_VPC } from "../../network/vpcs.ts";
 import { ec2 } from "../../services/ec2.ts";
+
+const MOST_NAMED = 5;
 
 function targetIdOf(route: TableRoute): string {
   const { target, TransitGatewayId, GatewayId, LocalGatewayId, CarrierGatewayId, CoreNetworkArn } = route;
@@ -39,6 +41,31 @@ function factsOf(route: TableRoute, self: Address, context: AwsContext): Fact[] 
     ...facts,
     { type: "blocks", address: self, code: "cannot-detach", reason: kept, remedy: "Remove it from the targets." },
   ];
+}
+
+// A route through an instance goes before that instance, so it cannot wait for a cluster's balancer, which goes after.
+function orderOf(routes: readonly Resource<TableRoute>[], context: AwsContext): Promise<Finding[]> {
+  return afterItsUsers(
+    routes,
+    ({ RouteTableId = "", InstanceId }, traffic) =>
+      traffic
+        .inTables([RouteTableId])
+        .filter((user) => !InstanceId || (user.includes(":instance/") && !traffic.routers.has(user))),
+    context,
+  );
+}
+
+/** Names what would lose its way out. A narrower route leads only to its target, which the plan already shows. */
+async function warnOfLoss(routes: readonly Resource<TableRoute>[], context: AwsContext): Promise<Finding[]> {
+  const defaults = routes.filter(({ id, status }) => id.endsWith("/0") && status !== "blackhole");
+  if (defaults.length === 0) return [];
+  const traffic = await trafficAround(defaults, context);
+  return defaults.flatMap(({ id, raw: { RouteTableId = "" } }) => {
+    const cutsOff = [...new Set(traffic.inTables([RouteTableId]))].sort();
+    const message = `Whatever stays behind the route table ${RouteTableId} loses its default route: ${listSome(cutsOff, MOST_NAMED)}.`;
+    const fact: Fact = { type: "warns", address: context.address("route", id), code: "cut-off", message, cutsOff };
+    return cutsOff.length > 0 ? { about: id, facts: [fact] } : [];
+  });
 }
 
 const TO_TARGET = { ...IN_SAME_VPC, ids: ({ isLink, target }: TableRoute) => (isLink ? target?.id : undefined) };
@@ -80,16 +107,8 @@ export const route = ec2Kind(linksIn(ROUTE_TABLES, routesIn), {
       values: ({ raw }: Resource<VpcPeeringConnection>) => [raw.RequesterVpcInfo?.VpcId, raw.AccepterVpcInfo?.VpcId],
     },
   },
-  // A route through an instance goes before that instance, so it cannot wait for a cluster's balancer, which goes after.
-  inspect: (routes, context) =>
-    afterItsUsers(
-      routes,
-      ({ RouteTableId = "", InstanceId }, traffic) =>
-        traffic
-          .inTables([RouteTableId])
-          .filter((user) => !InstanceId || (user.includes(":instance/") && !traffic.routers.has(user))),
-      context,
-    ),
+  inspect: async (routes, context) =>
+    (await Promise.all([orderOf(routes, context), warnOfLoss(routes, context)])).flat(),
   trouble: ({ status, uid, raw }) =>
     raw.isLink &&
     status === "blackhole" && { trouble: "broken", evidence: `it is a blackhole: ${uid} is gone or detached` },
