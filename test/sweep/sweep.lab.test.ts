@@ -47,7 +47,7 @@ async function sweep(target: string, purpose: string, env: Record<string, string
 const namesOf = (all: typeof ENVIRONMENTS) => all.flatMap(({ tags, goes }) => (goes ? tags.env : [])).sort();
 
 test("moto: thirty environments in three regions, with a shared VPC and two exceptions", async () => {
-  const names = ["eu-west-3", "eu-central-1", "us-east-2"];
+  const names = ["eu-west-2", "eu-central-1", "us-east-2"];
   const regions = await Promise.all(names.map(motoRegion));
   onTestFinished(() => regions.forEach(({ close }) => void close()));
   const [first] = regions as [Moto];
