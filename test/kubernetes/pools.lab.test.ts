@@ -63,9 +63,10 @@ it("free lifts the cordon of an abandoned drain, but not one that someone has at
   const nodes = [lab.unique("ours"), lab.unique("theirs"), lab.unique("spare")];
   for (const node of nodes) await lab.node(node);
   const drained = nodes.slice(0, 2);
-  for (const node of drained) await lab.pod(`${ns}/${node}`, { node, labels, controller: "ReplicaSet" });
+  for (const node of drained) await lab.pod(`${ns}/${node}`, { node, labels });
   await lab.budget(`${ns}/db`, labels, { minAvailable: 2 });
-  await apply([...drained.map((node) => `kubernetes:node/${node}`), "--max-unavailable", "2", "--timeout", "5s"], 3);
+  const flags = ["--include", "pods", "--max-unavailable", "2", "--timeout", "5s"];
+  await apply([...drained.map((node) => `kubernetes:node/${node}`), ...flags], 3);
   for (const unschedulable of [null, true])
     await lab.api.send("PATCH", pathOf("nodes", nodes[1]), { spec: { unschedulable } });
 
