@@ -66,11 +66,12 @@ async function lookAgain(clouds: Clouds, plan: Plan): Promise<Remainder> {
     ({ address, uid, goal }) => goal === "deleted" && !accounted.has(`${address} ${uid}`) && !excused.has(address),
   );
   const stuck = left.map(asNewcomer);
-  // What has no kind is known only from an index, which goes on listing what a manager has just deleted.
+  // What has no kind is known only from an index, which goes on listing what a manager has just deleted. But if
+  // the plan could not read that index, this is the only chance to name what is in it.
   const known = new Set([...steps, ...(plan.left ?? [])].map(({ address }) => address));
+  const mayTrustIndex = steps.length === 0 || plan.incomplete.length > 0;
   const unnamed = leftBy(again).filter(
-    ({ address, code }) =>
-      !known.has(address) && !excused.has(address) && (code !== "unsupported" || steps.length === 0),
+    ({ address, code }) => !known.has(address) && !excused.has(address) && (code !== "unsupported" || mayTrustIndex),
   );
   return { stuck: [...stuck, ...unnamed], incomplete: again.incomplete };
 }

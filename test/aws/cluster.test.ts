@@ -81,6 +81,16 @@ describe("a cluster's members", () => {
     ]);
   });
 
+  it("that have no kind are named at the end, if the plan could not search for them", async () => {
+    const aws = account();
+    aws.build.plain("foreign-resource", { name: "cache", tags: OWNED });
+    aws.build.vpc({ tags: OWNED });
+    aws.cloud.denied.add("GetResources");
+    const plan = await aws.plan(BLUE);
+    aws.cloud.denied.clear();
+    expect((await aws.apply(plan)).stuck).toMatchObject([{ code: "unsupported" }]);
+  });
+
   it("that have no kind are left by name, until --keep accepts them", async () => {
     const aws = account();
     const arn = aws.build.arnOf(
