@@ -54,6 +54,13 @@ describe("a project", () => {
     expect(addresses()).toEqual(before);
   });
 
+  it("keeps a share's snapshot even if a list has left that share out", async () => {
+    const { cloud, plan, world } = sandbox();
+    const snapshot = at("share-snapshot", cloud.extras.shareSnapshot(cloud.extras.share()));
+    world.wire.faults = ({ action }) => (action === "GET shares/detail" ? "omit" : undefined);
+    expect(deletedBy(await plan(PROJECT))).not.toContain(snapshot);
+  });
+
   it("is blocked by a share that needs its network", async () => {
     const { cloud, build, blockers } = sandbox();
     const share = cloud.extras.share({ network: cloud.extras.shareNetwork([build.subnetOf(build.network())]) });
