@@ -8,7 +8,10 @@ export const shareSnapshot = manilaKind(SHARE_SNAPSHOTS, {
   testedOn: "real",
   category: "snapshots",
   // It is data in its own right, so that it stays with its share even if a list has left that share out.
-  describe: () => ({ precious: { include: "data", reason: "it is a snapshot of a share" } }),
+  describe: (_raw, _self, { options }) =>
+    options.include.includes("snapshots")
+      ? {}
+      : { precious: { include: "data", reason: "it is a snapshot of a share" } },
   refs: {
     share: {
       ids: ({ share_id }) => share_id,
