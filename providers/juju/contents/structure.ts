@@ -85,7 +85,7 @@ function* relationTies(contents: ModelContents, relation: Relation): Generator<T
       yield link(address, application, "after", "Juju removes an application's relations with it");
     } else {
       const entry = addressIn(model, "saas", saas.name);
-      const reason = "an application cannot be removed while it is related to a SAAS entry";
+
       yield link(
         address,
         application,
@@ -95,11 +95,7 @@ function* relationTies(contents: ModelContents, relation: Relation): Generator<T
       yield isTerminated(saas)
         ? link(address, entry, "after", "the relations of a terminated SAAS entry are removed only with that entry")
         : link(address, entry, "before", STOPS_WORKER);
-      yield {
-        dependent: application,
-        on: entry,
-        fact: { type: "order", step: deleted(application), first: deleted(entry), reason },
-      };
+
       yield {
         dependent: address,
         on: application,
