@@ -216,6 +216,14 @@ export class Collection<R extends CloudRecord> implements PagedList {
     }
   }
 
+  /** Has this look ask for each of these alone, unless it has already seen that one. */
+  async fetchEach(context: OpenStackContext, refs: readonly ResourceRef[]): Promise<void> {
+    const { records } = await this.#seen(context);
+    const one = async (id: string): Promise<void> => void records.set(id, await this.fetchOne(context, id));
+    const unread = idsOf(refs).filter((id) => !records.has(id));
+    await Promise.all(unread.map((id) => context.once(`get ${this.#cacheKey} ${id}`, () => one(id))));
+  }
+
   /** With `prove`, whatever a list lacks is asked for alone, so that every id gets an answer. */
   async byIds(context: OpenStackContext, refs: readonly ResourceRef[], { prove = false } = {}): Promise<Found<R>> {
     const { client } = context;
@@ -223,27 +231,28 @@ export class Collection<R extends CloudRecord> implements PagedList {
     // A plan that names a service which has since left the catalog must fail, not find everything gone.
     if (!client.has(this.service) && !valid.some(({ planned }) => projectIn(planned))) return new Map();
     const { records } = await this.#seen(context);
-    const unknown = (some: readonly ResourceRef[]): ResourceRef[] => some.filter(({ id }) => !records.has(id));
-    const fetchEach = async (some: readonly ResourceRef[]): Promise<void> => {
-      const one = async (id: string): Promise<void> => void records.set(id, await this.fetchOne(context, id));
-      await Promise.all(unknown(some).map(({ id }) => context.once(`get ${this.#cacheKey} ${id}`, () => one(id))));
-    };
     const readProject = async (project: string, wanted: readonly ResourceRef[]): Promise<void> => {
       const isListed = await this.#listIfCheaper(context, project, new Set(idsOf(wanted)));
       // An id that was merely named may be in another project.
-      return fetchEach(wanted.filter(({ planned }) => !isListed || prove || !projectIn(planned)));
+      return this.fetchEach(
+        context,
+        wanted.filter(({ planned }) => !isListed || prove || !projectIn(planned)),
+      );
     };
 
-    const wanted = unknown(valid);
-    if (wanted.length <= 1 || !client.has(this.service)) await fetchEach(wanted);
+    const wanted = valid.filter(({ id }) => !records.has(id));
+    if (wanted.length <= 1 || !client.has(this.service)) await this.fetchEach(context, wanted);
     else if (this.service.takesManyValues) {
       await this.where(context, "id", idsOf(wanted));
-      if (prove) await fetchEach(wanted);
+      if (prove) await this.fetchEach(context, wanted);
     } else {
       const byProject = groupBy(wanted, ({ planned }) => projectIn(planned) ?? client.project.id);
       await Promise.all([...byProject].map(([project, some]) => readProject(project, some)));
     }
-    return new Map(valid.filter(({ id }) => records.has(id)).map(({ id }) => [id, records.get(id) ?? null]));
+    // The answer to such a deletion, and then a list without the id, are two proofs.
+    const isDeleted = (id: string): unknown => this.service.deletesAtOnce && client.accepted(`delete ${id}`);
+    const answered = idsOf(valid).filter((id) => records.has(id) || isDeleted(id));
+    return new Map(answered.map((id) => [id, records.get(id) ?? null]));
   }
 
   /** Says whether all of the project has now been seen. */

@@ -33,6 +33,8 @@ export interface Service {
   readonly needsAllTenants?: boolean;
   /** A filter may be given many values. */
   readonly takesManyValues?: boolean;
+  /** It has finished a deletion by the time it answers. */
+  readonly deletesAtOnce?: boolean;
   /** Many clouds offer it in regions and on interfaces of its own. That fails only what needs it, and not the login. */
   readonly isOptional?: boolean;
   /** Many clouds keep it from members, who may then say in their settings that there is nothing of theirs in it. */

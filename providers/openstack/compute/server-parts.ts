@@ -1,7 +1,7 @@
-// What ports, trunks and volumes have to do with their server.
+// What ports and volumes have to do with their server.
 import type { Fact, Finding, Resource, ResourceRef } from "../../../src/model/index.ts";
 import { partsUnseen } from "../../common/parts-unseen.ts";
-import { addressesOf, type Ids, partOf, uses } from "../../kit/index.ts";
+import { partOf } from "../../kit/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { present, within } from "../api/collection.ts";
 import { idsOf } from "../api/records.ts";
@@ -18,11 +18,6 @@ export function serverPort(serverId: string, portId: string, implicit: boolean, 
     implicit,
     reason,
   });
-}
-
-export function serverUsesTrunk(serverId: Ids, trunkId: Ids, context: OpenStackContext): Fact[] {
-  const reason = "a trunk cannot be deleted while its parent port is bound to a server";
-  return uses(addressesOf(context, "server", serverId), addressesOf(context, "trunk", trunkId), reason);
 }
 
 export function serverRefs(ports: readonly Port[], { client }: OpenStackContext): ResourceRef[] {

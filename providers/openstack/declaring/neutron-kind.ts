@@ -1,21 +1,8 @@
-import type { ResourceRef, Tombstone } from "../../../src/model/index.ts";
-import type { OpenStackContext } from "../api/client.ts";
 import type { Collection } from "../api/collection.ts";
 import type { CloudRecord } from "../api/records.ts";
 import { AT_ONCE_MS, type OpenStackKind } from "./kind.ts";
-import { answersIn, type RecordDeclaration, recordKind } from "./record-kind.ts";
+import { type RecordDeclaration, recordKind } from "./record-kind.ts";
 import { byAnyTag, plainTags } from "./tags.ts";
-
-/** Neutron deletes before it answers, so its answer and then a list without the id are two proofs. */
-export async function readNeutron<R extends CloudRecord>(
-  collection: Collection<R>,
-  refs: readonly ResourceRef[],
-  context: OpenStackContext,
-): Promise<(R | Tombstone)[]> {
-  const found = new Map(await collection.byIds(context, refs));
-  for (const { id } of refs) if (!found.has(id) && context.client.accepted(`delete ${id}`)) found.set(id, null);
-  return answersIn(found);
-}
 
 export function neutronKind<R extends CloudRecord>(
   collection: Collection<R>,
@@ -34,7 +21,6 @@ export function neutronKind<R extends CloudRecord>(
     },
     ...declaration,
     listing: {
-      byIds: (refs, context) => readNeutron(collection, refs, context),
       byTags: (tags, context) => byAnyTag(collection, tags, context),
       where: (field, values, context) => collection.where(context, field, values),
       ...declaration.listing,

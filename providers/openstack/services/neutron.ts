@@ -12,6 +12,7 @@ export const neutron: Service = {
   // then wait their turn, and merge into a few meanwhile.
   limits: { name: "network" },
   takesManyValues: true,
+  deletesAtOnce: true,
   // HTTPNotFound is about the path: an extension that is not loaded.
   classify: (status, { type }) => (status === 404 && type === "HTTPNotFound" ? "fatal" : undefined),
 };

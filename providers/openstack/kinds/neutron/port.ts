@@ -11,9 +11,10 @@ import { addressesOf, holds, type ItemFinding, moving, partOf, READY, uses, want
 import { openstackCommand } from "../../api/cli.ts";
 import type { OpenStackContext } from "../../api/client.ts";
 import { idsOf, lastChange, nameOf, recordsOf, timeOf } from "../../api/records.ts";
+import { abandonedSince } from "../../compute/actions.ts";
 import { releasedPorts } from "../../compute/released-ports.ts";
-import { serverPort, serverRefs, serverUsesTrunk, waitUntilSeen } from "../../compute/server-parts.ts";
-import { abandonedSince, readServers } from "../../compute/servers.ts";
+import { serverPort, serverRefs, waitUntilSeen } from "../../compute/server-parts.ts";
+import { readServers } from "../../compute/servers.ts";
 import { orGaps } from "../../declaring/kind.ts";
 import { neutronKind } from "../../declaring/neutron-kind.ts";
 import { byAnyTag } from "../../declaring/tags.ts";
@@ -86,7 +87,6 @@ function serverNeeds(port: Port, server: Server | null | undefined, context: Ope
       ? uses(user, self, "the primary port cannot be detached from a server that still exists")
       : warns(self, "port-in-use", `${nameOf(server)} stays, and loses its interface ${nameOf(port)}.`, user)),
     ...(mayBeNovas(port, server) ? serverPort(server.id, port.id, true, context) : []),
-    ...serverUsesTrunk(server.id, port.trunk_details?.trunk_id, context),
   ];
 }
 
@@ -107,8 +107,13 @@ function factsOf(port: Port, self: Address, context: OpenStackContext): Fact[] {
   switch (roleOf(port)) {
     case "server": {
       const owner = context.address("server", port.device_id);
-      // Nova deletes the ports that it made, which have no name.
-      return [...serverPort(port.device_id, port.id, !port.name, context), ...needs(port, [self, owner], context)];
+      const trunk = addressesOf(context, "trunk", port.trunk_details?.trunk_id);
+      return [
+        // Nova deletes the ports that it made, which have no name.
+        ...serverPort(port.device_id, port.id, !port.name, context),
+        ...needs(port, [self, owner], context),
+        ...uses(owner, trunk, "a trunk cannot be deleted while its parent port is bound to a server"),
+      ];
     }
     case "balancer": {
       const id = balancerOf(port) ?? "";

@@ -4,7 +4,8 @@ import { links, wants } from "../../../kit/index.ts";
 import type { OpenStackContext } from "../../api/client.ts";
 import { Collection } from "../../api/collection.ts";
 import { type CloudRecord, idsOf } from "../../api/records.ts";
-import { neutronKind, readNeutron } from "../../declaring/neutron-kind.ts";
+import { neutronKind } from "../../declaring/neutron-kind.ts";
+import { answersIn } from "../../declaring/record-kind.ts";
 import { whyNoId } from "../../naming/impossible-ids.ts";
 import { usedBy } from "../../projects/sharing.ts";
 import { neutron } from "../../services/neutron.ts";
@@ -42,7 +43,7 @@ export const securityGroupRule = neutronKind(RULES, {
     async byIds(refs, context) {
       // Planning reads a rule by its id only when it is a target. Otherwise it comes with a group that is to go.
       const targets = new Set(idsOf(refs.filter(({ planned }) => context.phase === "plan" || planned?.isTarget)));
-      const answers = await readNeutron(RULES, refs, context);
+      const answers = answersIn(await RULES.byIds(context, refs));
       return answers.map((each) => (targets.has(each.id) ? { ...each, isTarget: true } : each));
     },
   },

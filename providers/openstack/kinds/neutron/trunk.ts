@@ -1,12 +1,12 @@
+import type { Resource } from "../../../../src/model/index.ts";
 import { indexBy } from "../../../common/collections.ts";
 import { type ItemFinding, idsIn, partOf, uses } from "../../../kit/index.ts";
 import type { OpenStackContext } from "../../api/client.ts";
 import { present } from "../../api/collection.ts";
-import { idsOf, recordsOf } from "../../api/records.ts";
-import { serverUsesTrunk } from "../../compute/server-parts.ts";
+import { distinct, recordsOf } from "../../api/records.ts";
 import { neutronKind } from "../../declaring/neutron-kind.ts";
 import { ALLOWED, along, BEHIND, nearLoose, REACHED_LOOSE } from "../../network/port-paths.ts";
-import { PORTS, type Port, TRUNKS, type Trunk } from "../../services/neutron.ts";
+import { type Port, TRUNKS, type Trunk } from "../../services/neutron.ts";
 
 const IN_TRUNK = "a subport cannot be deleted while it is in a trunk";
 
@@ -15,14 +15,9 @@ async function trunksOf(ports: readonly Port[], context: OpenStackContext): Prom
   // A subport's own record may not show its trunk, and trunks cannot be filtered by subport.
   const maybeSubports = ports.filter((port) => !port.trunk_details);
   const listed = await nearLoose(maybeSubports, context, (_, project) => TRUNKS.inProject(context, project));
-  const listedParents = new Set(listed.map(({ port_id }) => port_id));
-  const unlisted = ports.filter(({ id, trunk_details }) => trunk_details && !listedParents.has(id));
-  const found = [...listed, ...(await TRUNKS.where(context, "port_id", idsOf(unlisted)))];
   // A parent's own record names its trunk, whatever a list leaves out.
-  const foundIds = new Set(idsOf(found));
-  const missed = idsIn(ports.map(({ trunk_details }) => trunk_details?.trunk_id)).filter((id) => !foundIds.has(id));
-  const refs = missed.map((id) => ({ id }));
-  const trunks = [...found, ...present(await TRUNKS.byIds(context, refs, { prove: true }))];
+  const refs = idsIn(ports.map(({ trunk_details }) => trunk_details?.trunk_id)).map((id) => ({ id }));
+  const trunks = distinct([...listed, ...present(await TRUNKS.byIds(context, refs, { prove: true }))]);
   const withPort = indexBy(trunks, (each) => [each, ...each.sub_ports].map(({ port_id }) => port_id));
   return ports.map(({ id }) => ({ about: id, items: withPort(id) }));
 }
@@ -44,15 +39,11 @@ export const trunk = neutronKind(TRUNKS, {
     return { facts };
   },
   foundFrom: {
-    port: (ports, context) => trunksOf(recordsOf(ports), context),
+    port(ports: readonly Resource<Port>[], context) {
+      // A server's own port is no subport, and Neutron refuses to delete one that has become a subport since.
+      const mayHaveTrunk = ports.filter(({ raw, planned }) => raw.trunk_details || !planned?.ofServer);
+      return trunksOf(recordsOf(mayHaveTrunk), context);
+    },
     ...along({ ...BEHIND, ...REACHED_LOOSE, ...ALLOWED }, trunksOf),
-  },
-  async inspect(trunks, context) {
-    const refs = trunks.map(({ raw }) => ({ id: raw.port_id }));
-    const parents = await PORTS.byIds(context, refs);
-    return trunks.map(({ id, raw }) => ({
-      about: id,
-      facts: serverUsesTrunk(parents.get(raw.port_id)?.device_id, id, context),
-    }));
   },
 });

@@ -14,16 +14,10 @@ import { forceCommand, openstackCommand, openstackWords } from "../../api/cli.ts
 import type { OpenStackContext } from "../../api/client.ts";
 import { hasStatus } from "../../api/errors.ts";
 import { isRecent, isUuid, nameOf, recordsOf, timeOf } from "../../api/records.ts";
+import { failedAction } from "../../compute/actions.ts";
 import { demandEveryCell, isStub, projectServers, searchableServers, unknownState } from "../../compute/cells.ts";
-import {
-  failedAction,
-  halfDeletion,
-  imageOf,
-  readServers,
-  serversBuiltFrom,
-  softDeletedServers,
-  taskOf,
-} from "../../compute/servers.ts";
+import { halfDeletion } from "../../compute/deletions.ts";
+import { imageOf, readServers, serversBuiltFrom, softDeletedServers, taskOf } from "../../compute/servers.ts";
 import { AT_ONCE_MS } from "../../declaring/kind.ts";
 import { answersIn, byNames, recordKind } from "../../declaring/record-kind.ts";
 import { anyTagQueries, byAnyTag, plainTags, spansProjects } from "../../declaring/tags.ts";

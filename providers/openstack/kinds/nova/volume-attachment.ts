@@ -4,8 +4,10 @@ import { type ItemFinding, idsIn, links, moving, READY, uses, warns } from "../.
 import { forceCommand, openstackWords } from "../../api/cli.ts";
 import type { OpenStackContext } from "../../api/client.ts";
 import { nameOf, recordsOf, timeOf } from "../../api/records.ts";
+import { abandonedSince, failedAction } from "../../compute/actions.ts";
+import { halfDeletion } from "../../compute/deletions.ts";
 import { volumesOfServers } from "../../compute/server-parts.ts";
-import { abandonedSince, failedAction, halfDeletion, taskOf, volumesOf } from "../../compute/servers.ts";
+import { taskOf, volumesOf } from "../../compute/servers.ts";
 import { orGaps } from "../../declaring/kind.ts";
 import { type LinkItem, linkKind } from "../../declaring/link-kind.ts";
 import { CINDER_ATTACHMENTS, VOLUMES, type Volume } from "../../services/cinder.ts";
