@@ -1,26 +1,22 @@
 // What Machines and Clusters have in common: the operator writes to them, and they belong to another controller.
-import type { Condition } from "../../providers/kubernetes/operator/index.ts";
-import { CloudError, InputError, type Provider } from "../index.ts";
+import type { ApiResource, Condition } from "../../providers/kubernetes/operator/index.ts";
+import type { Provider } from "../index.ts";
 import { hasClass } from "../model/cloud-error.ts";
-import { AFTER_REJECTION_MS, announce, needsAttention, rejectionOf, type Standing } from "./advance.ts";
-import { ANNOTATIONS, annotationOf, isBeingMoved, keyOf, type Note } from "./annotations.ts";
+import { annotationOf, keyOf, type Note, OPT_IN } from "./annotations.ts";
 import type { Logins } from "./credentials/logins.ts";
-import type { Engine, Engines } from "./engines.ts";
-import type { Informer, InformerContext, Watched } from "./informer.ts";
+import type { Engines } from "./engines.ts";
+import { Informer, type InformerContext, type Watched } from "./informer.ts";
 import type { Objects } from "./objects.ts";
-import type { Power } from "./options.ts";
+import { covers, type Power } from "./options.ts";
+import { type Outcome, rejected } from "./outcome.ts";
 import type { Recorder } from "./recorder.ts";
-import type { States } from "./state/store.ts";
-import { timestamp } from "./teardown-status.ts";
+import { announce, conditionOf, needsAttention } from "./standing.ts";
+import type { StateSlot, States } from "./state/store.ts";
+import type { Handler } from "./worker.ts";
 
 const CONDITION = "TeardownReady";
 // All of an object's annotations together may take 256 KiB.
-export const MOST_STATE_BYTES = 100_000;
-/** A login that worked when an object was hooked may stop working long before the object is deleted. */
-export const CHECK_AGAIN_MS = 3_600_000;
-/** How long the first check waits for a cloud, so that a silent one is reported soon. */
-export const FIRST_CHECK_MS = 30_000;
-export const WHILE_PAUSED_MS = 30_000;
+const MOST_STATE_BYTES = 100_000;
 
 export interface HookContext extends InformerContext {
   readonly record: Recorder;
@@ -36,86 +32,92 @@ interface Hooked extends Watched {
   readonly status?: { readonly conditions?: readonly Condition[] };
 }
 
-/** What one pass leaves on an object. A note that is left out stays as it is, and null removes one. */
-export interface Outcome {
-  readonly standing?: Standing;
-  readonly notes?: Partial<Record<Note, string | null>>;
-  readonly againMs?: number;
-}
-
 export interface Patch {
   readonly annotations?: Readonly<Record<string, string | null>>;
   readonly finalizers?: readonly string[];
   readonly spec?: object;
 }
 
-export function rejected(error: unknown): Outcome {
-  const { phase, message } = rejectionOf(error, ANNOTATIONS);
-  // The provider's own advice is to write the scope in the address, but a providerID has no place for one.
-  const isAmbiguous = error instanceof InputError && error.code === "ambiguous-scope";
-  const advice = `. Name one in the annotation ${keyOf("scope")}.`;
-  const standing = { phase, message: isAmbiguous ? message.replace(/\. [A-Z].*$|\.$/, advice) : message };
-  return { standing, againMs: AFTER_REJECTION_MS };
+export interface Decision<Hook> extends Outcome {
+  /** What our hook is to be, or null for none. Left out, it stays as it is. */
+  readonly hook?: Hook | null;
 }
 
-/** For a labelled object that the operator comes to while it cannot add a hook. Any earlier verdict stands. */
-export function notHooked(object: Watched, why: "paused" | "deleted"): Outcome {
-  if (isBeingMoved(object) || (annotationOf(object, "phase") ?? "NotHooked") !== "NotHooked") return {};
-  const message =
-    why === "paused"
-      ? `The ${object.kind} is paused. The operator hooks it once it is no longer paused.`
-      : `The ${object.kind} was deleted before the operator could hook it, so the operator deletes nothing for it. Look for its leftovers with teardown scan.`;
-  return { standing: { phase: "NotHooked", message } };
-}
+/** Decides on each object in its namespaces, and writes that to the object. */
+export abstract class HookedObjects<T extends Hooked, Hook> implements Handler<T> {
+  readonly informer: Informer<T>;
+  protected readonly context: HookContext;
+  readonly #namespaces: readonly string[];
 
-/** Resolves with the cloud's description, or with the outcome of a cloud that does not answer. */
-export async function tryLogIn(engine: Engine, cloud: string, signal: AbortSignal): Promise<string | Outcome> {
-  try {
-    return await engine.logIn(cloud, signal);
-  } catch (error) {
-    if (!(error instanceof CloudError)) throw error;
-    return { standing: { phase: "CloudError", message: error.message }, againMs: AFTER_REJECTION_MS };
+  // It watches all of them: one that has lost its label may still have our hook.
+  constructor(context: HookContext, versions: readonly [ApiResource, ...ApiResource[]], namespaces: readonly string[]) {
+    this.informer = new Informer(context, versions);
+    this.context = context;
+    this.#namespaces = namespaces;
   }
-}
 
-/** Writes the outcome and the patch in one call, so that a hook is never released without its notes. */
-export async function store<T extends Hooked>(
-  context: HookContext,
-  informer: Informer<T>,
-  object: T,
-  { standing, notes }: Outcome,
-  patch?: Patch,
-): Promise<void> {
-  const changed = Object.entries({ ...standing, ...notes })
-    .map(([name, text]) => [keyOf(name as Note), text] as const)
-    .filter(([key, text]) => text !== undefined && text !== (object.metadata.annotations?.[key] ?? null));
-  if (changed.length > 0 || patch) {
-    const annotations = { ...Object.fromEntries(changed), ...patch?.annotations };
-    await informer.merge(object, { metadata: { annotations, finalizers: patch?.finalizers }, spec: patch?.spec });
+  abstract trigger(object: T): unknown;
+  protected abstract decide(object: T, slot: StateSlot, signal: AbortSignal): Promise<Decision<Hook>>;
+  /** Undefined if its hook is so already. */
+  protected abstract patchFor(object: T, hook: Hook | null): Patch | undefined;
+
+  /** What its stored plan is sealed to, besides its uid. */
+  protected bindingOf(_object: T): readonly string[] {
+    return [];
   }
-  if (standing && standing.phase !== annotationOf(object, "phase")) await announce(context.record, object, standing);
-  const latest = informer.objects.get(object.metadata.uid);
-  if (latest) await showCondition(context, informer, latest);
-}
 
-async function showCondition<T extends Hooked>(
-  { clock }: HookContext,
-  informer: Informer<T>,
-  object: T,
-): Promise<void> {
-  const [reason, message] = [annotationOf(object, "phase"), annotationOf(object, "message") ?? ""];
-  const all = object.status?.conditions ?? [];
-  const before = all.find(({ type }) => type === CONDITION);
-  // While it is deleting, the message changes with every pass.
-  if (!reason || (before?.reason === reason && (before.message === message || reason === "Deleting"))) return;
-  const status = needsAttention(reason) ? "False" : "True";
-  const lastTransitionTime = before?.status === status ? before.lastTransitionTime : timestamp(clock.now());
-  const conditions = [
-    ...all.filter((each) => each !== before),
-    { type: CONDITION, status, reason, message, lastTransitionTime },
-  ];
-  await informer.mergeStatus(object, { conditions }).catch((error: unknown) => {
-    // The annotations and the Event say the same, and a released object may already be gone.
-    if (!hasClass(error, "forbidden", "gone")) throw error;
-  });
+  phase(object: T): string | undefined {
+    return covers(this.#namespaces, object.metadata.namespace) ? annotationOf(object, "phase") : undefined;
+  }
+
+  async pass(object: T, signal: AbortSignal): Promise<number | undefined> {
+    const { uid, namespace } = object.metadata;
+    if (!covers(this.#namespaces, namespace)) return undefined;
+    const slot = this.context.states.slot([uid, ...this.bindingOf(object)], MOST_STATE_BYTES);
+    const { hook, ...outcome }: Decision<Hook> = await this.decide(object, slot, signal).catch(rejected);
+    signal.throwIfAborted();
+    await this.#store(object, outcome, hook === undefined ? undefined : this.patchFor(object, hook));
+    if (outcome.notes?.state !== undefined) await slot.tidy(outcome.notes.state ?? undefined);
+    return outcome.againMs;
+  }
+
+  /** For an object without the label. One that never had it is not written to. */
+  protected optedOut(object: T): Decision<Hook> {
+    const hasHook = this.patchFor(object, null) !== undefined;
+    if (!hasHook && [undefined, "Done"].includes(annotationOf(object, "phase"))) return {};
+    const message = `The label ${OPT_IN} was removed, so the ${object.kind} has no hook.`;
+    return { hook: null, notes: { state: null }, standing: { phase: "Unhooked", message } };
+  }
+
+  /** Writes the outcome and the patch in one call, so that a hook is never released without its notes. */
+  async #store(object: T, { standing, notes }: Outcome, patch: Patch | undefined): Promise<void> {
+    const changed = Object.entries({ ...standing, ...notes })
+      .map(([name, text]) => [keyOf(name as Note), text] as const)
+      .filter(([key, text]) => text !== undefined && text !== (object.metadata.annotations?.[key] ?? null));
+    if (changed.length > 0 || patch) {
+      const annotations = { ...Object.fromEntries(changed), ...patch?.annotations };
+      await this.informer.merge(object, {
+        metadata: { annotations, finalizers: patch?.finalizers },
+        spec: patch?.spec,
+      });
+    }
+    if (standing && standing.phase !== annotationOf(object, "phase"))
+      await announce(this.context.record, object, standing);
+    const latest = this.informer.objects.get(object.metadata.uid);
+    if (latest) await this.#showCondition(latest);
+  }
+
+  async #showCondition(object: T): Promise<void> {
+    const [phase, message] = [annotationOf(object, "phase"), annotationOf(object, "message") ?? ""];
+    const all = object.status?.conditions ?? [];
+    const before = all.find(({ type }) => type === CONDITION);
+    // While it is deleting, the message changes with every pass.
+    if (!phase || (before?.reason === phase && (before.message === message || phase === "Deleting"))) return;
+    const ours = conditionOf(CONDITION, !needsAttention(phase), { phase, message }, all, this.context.clock.now());
+    const conditions = [...all.filter((each) => each !== before), ours];
+    await this.informer.mergeStatus(object, { conditions }).catch((error: unknown) => {
+      // The annotations and the Event say the same, and a released object may already be gone.
+      if (!hasClass(error, "forbidden", "gone")) throw error;
+    });
+  }
 }

@@ -16,6 +16,15 @@ const NAME = /^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/;
 
 export const SECRETS: ApiResource = { group: "", version: "v1", plural: "secrets" };
 
+/** The versions of one of Cluster API's own resources whose fields we know, the newest first. */
+export function clusterApiVersions(plural: string): readonly [ApiResource, ...ApiResource[]] {
+  const group = "cluster.x-k8s.io";
+  return [
+    { group, version: "v1beta2", plural },
+    { group, version: "v1beta1", plural },
+  ];
+}
+
 export interface Secret extends KubeObject {
   readonly data?: Readonly<Record<string, string>>;
 }

@@ -3,7 +3,7 @@ import type { Plan, Reconciled } from "../index.ts";
 import { type Dialect, REQUEST_KEYS, reword, rewordAll } from "../model/dialect.ts";
 import type { Hold } from "../model/hold.ts";
 import { printable } from "../model/text.ts";
-import { isStalled, type Standing } from "./advance.ts";
+import { conditionOf, isStalled, type Standing } from "./standing.ts";
 
 const MOST_STEPS_SHOWN = 500;
 const MOST_NOTES_SHOWN = 50;
@@ -37,10 +37,6 @@ export interface TeardownStatus extends Partial<Standing> {
   readonly startedAt?: string;
   readonly completedAt?: string;
   readonly state?: string;
-}
-
-export function timestamp(ms: number): string {
-  return new Date(ms).toISOString().replace(/\.\d+Z$/, "Z");
 }
 
 function outlineOf({ clouds, steps, kept, warnings, incomplete, absent }: Plan): object {
@@ -81,15 +77,14 @@ export function progressOf({ state, status }: Reconciled): TeardownStatus {
 
 export function withStanding(
   status: TeardownStatus,
-  { phase, message }: Standing,
+  standing: Standing,
   observedGeneration: number | undefined,
   now: number,
 ): TeardownStatus {
-  const conditions = Object.entries({ Complete: phase === "Done", Stalled: isStalled(phase) }).map(([type, holds]) => {
-    const value = holds ? "True" : "False";
-    const same = status.conditions?.find((each) => each.type === type && each.status === value);
-    const lastTransitionTime = same?.lastTransitionTime ?? timestamp(now);
-    return { type, status: value, reason: phase, message, observedGeneration, lastTransitionTime };
-  });
+  const { phase, message } = standing;
+  const conditions = Object.entries({ Complete: phase === "Done", Stalled: isStalled(phase) }).map(([type, holds]) => ({
+    ...conditionOf(type, holds, standing, status.conditions, now),
+    observedGeneration,
+  }));
   return { ...status, phase, message, observedGeneration, conditions };
 }

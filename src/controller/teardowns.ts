@@ -8,14 +8,23 @@ import {
 } from "../index.ts";
 import { digest } from "../model/digest.ts";
 import { parseRequest } from "../model/request.ts";
-import { AFTER_REJECTION_MS, absenceIn, announce, rejectionOf, type Standing, standingOf } from "./advance.ts";
+import { isCurrent } from "../model/stored-plan.ts";
 import type { Engines } from "./engines.ts";
 import { Informer, type InformerContext, type Watched } from "./informer.ts";
 import { GROUP, type Power } from "./options.ts";
 import { checkPowers } from "./policy.ts";
 import type { Recorder } from "./recorder.ts";
+import {
+  AFTER_REJECTION_MS,
+  absenceIn,
+  announce,
+  rejectionOf,
+  type Standing,
+  standingOf,
+  timestamp,
+} from "./standing.ts";
 import type { Opened, StateSlot, States } from "./state/store.ts";
-import { progressOf, SPEC_KEYS, summaryOf, type TeardownStatus, timestamp, withStanding } from "./teardown-status.ts";
+import { progressOf, SPEC_KEYS, summaryOf, type TeardownStatus, withStanding } from "./teardown-status.ts";
 import { succeed } from "./teardown-succession.ts";
 import type { Handler } from "./worker.ts";
 
@@ -52,11 +61,6 @@ function requestIn({
     throw new InputError("bad-request", "notBefore is not a time. Write it like 2030-01-31T22:00:00Z.");
   }
   return parseRequest(selection);
-}
-
-/** Whether `reconcile` would act on this state, and not plan again. */
-function isCurrent(state: ReconcileState, request: TeardownRequest): boolean {
-  return state.plan.blockers.length === 0 && digest(state.plan.request) === digest(request);
 }
 
 export interface TeardownContext extends InformerContext {
@@ -114,7 +118,7 @@ export class Teardowns implements Handler<TeardownObject> {
     const stored = opened?.isSealed ? opened.state : undefined;
     const request = requestIn(spec);
     checkPowers(request, this.#context.permit);
-    if (stored && isCurrent(stored, request)) {
+    if (stored && isCurrent(stored.plan, request)) {
       const current = { ...status, planId: stored.planId };
       const isWaiting = this.#waitFor(spec, current) !== undefined;
       // A target that the plan did not find may have appeared while the plan waited.
@@ -143,7 +147,7 @@ export class Teardowns implements Handler<TeardownObject> {
     if (opened && !opened.isSealed) return succeed(opened.state, request, advance);
     const result = await advance(request, opened?.state);
     // A plan that took over from an unsealed one keeps the id by which that one was approved.
-    if (!opened || !result.state || !isCurrent(opened.state, request)) return result;
+    if (!opened || !result.state || !isCurrent(opened.state.plan, request)) return result;
     return { ...result, state: { ...result.state, planId: opened.state.planId } };
   }
 

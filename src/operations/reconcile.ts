@@ -6,12 +6,12 @@ import { unlessAborted } from "../model/abort.ts";
 import type { Reconciled, ReconcileOptions, ReconcileState, ReconcileStatus, StepRecord } from "../model/api.ts";
 import { CloudError } from "../model/cloud-error.ts";
 import { START_AFRESH } from "../model/dialect.ts";
-import { digest } from "../model/digest.ts";
 import { formatDuration } from "../model/duration.ts";
 import { RefusedError } from "../model/errors.ts";
 import type { StuckStep } from "../model/events.ts";
 import { planIdOf } from "../model/plan-id.ts";
 import type { TeardownRequest } from "../model/request.ts";
+import { isCurrent } from "../model/stored-plan.ts";
 import { plural, printable } from "../model/text.ts";
 import { deletionLimitBlockers } from "../planner/plan.ts";
 import { progressIn, unfinishedInState } from "../resume/unfinished.ts";
@@ -45,7 +45,7 @@ export async function reconcileOnce(
     timeoutMs === undefined ? undefined : clock.setTimeout(() => deadline.abort(late(timeoutMs)), timeoutMs);
   const bounded: Bounded = (work) => unlessAborted(unlessAborted(work, options.signal), deadline.signal);
   try {
-    const current = stored && stored.plan.blockers.length === 0 && digest(stored.plan.request) === digest(request);
+    const current = stored && isCurrent(stored.plan, request);
     return await (current ? advance(clouds, stored, options, bounded) : bounded(planAgain(clouds, request, stored)));
   } catch (error) {
     return failed(clouds, stored, error);

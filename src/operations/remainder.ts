@@ -7,6 +7,7 @@ import type { Address } from "../model/address.ts";
 import type { StuckStep } from "../model/events.ts";
 import { filterOf } from "../model/filter/filter.ts";
 import { type Plan, type Step, withoutGuests } from "../model/plan.ts";
+import { isResumed } from "../model/stored-plan.ts";
 import { planAfterRun } from "./plan.ts";
 
 /**
@@ -36,12 +37,12 @@ export async function findUnlisted(clouds: Clouds, plan: Plan): Promise<Remainde
 }
 
 /** A stored plan may wait for days, so a target that it did not find may exist by now. */
-export async function findArrivals(clouds: Clouds, { request, absent, steps, halfCut }: Plan): Promise<StuckStep[]> {
+export async function findArrivals(clouds: Clouds, plan: Plan): Promise<StuckStep[]> {
+  const { request, absent } = plan;
   const missed = new Set(absent.flatMap(({ target, filter }) => (filter === undefined ? target : [])));
   const targets = request.targets.filter((target) => missed.has(target));
   // If an earlier run deleted the target, then whatever has its name now is a replacement.
-  const isResumed = halfCut !== undefined || steps.some(({ origin }) => origin === "leftover");
-  if (targets.length === 0 || isResumed || request.action === "free") return [];
+  if (targets.length === 0 || isResumed(plan) || request.action === "free") return [];
   const again = await planAfterRun(clouds, { targets });
   return again.steps.filter(({ origin, goal }) => origin === "named" && goal === "deleted").map(asNewcomer);
 }

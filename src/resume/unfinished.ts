@@ -3,6 +3,7 @@ import type { JournalStore, ReconcileState, StepRecord } from "../model/api.ts";
 import { digest } from "../model/digest.ts";
 import type { Plan } from "../model/plan.ts";
 import { selectionKey, type TeardownRequest } from "../model/request.ts";
+import { isResumed } from "../model/stored-plan.ts";
 
 /** What an earlier run of the same request did not finish. */
 export interface Unfinished {
@@ -42,8 +43,7 @@ export function progressIn({ plan, progress }: ReconcileState): {
 /** A changed request takes over what the old one left only if it still selects the same things. */
 export function unfinishedInState(stored: ReconcileState, request: TeardownRequest): Unfinished | undefined {
   const { plan, progress } = stored;
-  const isResumed = plan.halfCut !== undefined || plan.steps.some(({ origin }) => origin === "leftover");
-  const started = isResumed || Object.keys(progress).length > 0;
+  const started = isResumed(plan) || Object.keys(progress).length > 0;
   if (!started || selectionKey(plan.request) !== selectionKey(request)) return undefined;
   const { done, records } = progressIn(stored);
   const begun = [...records].filter(([, { attempts }]) => attempts > 0).map(([id]) => id);

@@ -2,13 +2,14 @@ import type { Plan, Reconciled, ReconcileState, TeardownRequest } from "../../in
 import { formatAddress } from "../../model/address.ts";
 import { digest } from "../../model/digest.ts";
 import { plural, printable } from "../../model/text.ts";
-import { isStalled, standingOf } from "../advance.ts";
 import { ANNOTATIONS, annotationOf, keyOf, type Policy, policyOf, switchOf } from "../annotations.ts";
 import type { ClusterInfrastructure } from "../credentials/infrastructure.ts";
 import { INFRASTRUCTURES, scopeOf } from "../credentials/infrastructure.ts";
 import { EMPTIED_WORKLOAD, type Login } from "../credentials/logins.ts";
-import { type HookContext, type Outcome, rejected } from "../hooked-objects.ts";
+import type { HookContext } from "../hooked-objects.ts";
 import type { Machine } from "../machines/hooks.ts";
+import { type Outcome, rejected } from "../outcome.ts";
+import { isStalled, standingOf } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
 import { refuseNamesakes } from "./namesakes.ts";
 import type { Cluster } from "./shape.ts";

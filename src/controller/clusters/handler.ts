@@ -8,33 +8,17 @@ import {
   infrastructureSchema,
   providerOf,
 } from "../credentials/infrastructure.ts";
-import {
-  CHECK_AGAIN_MS,
-  type HookContext,
-  MOST_STATE_BYTES,
-  notHooked,
-  type Outcome,
-  rejected,
-  store,
-  tryLogIn,
-  WHILE_PAUSED_MS,
-} from "../hooked-objects.ts";
+import { type Decision, type HookContext, HookedObjects, type Patch } from "../hooked-objects.ts";
 import { Informer } from "../informer.ts";
 import type { Machine } from "../machines/hooks.ts";
-import { covers } from "../options.ts";
+import { CHECK_AGAIN_MS, notHooked, type Outcome, paused, rejected, unanswered } from "../outcome.ts";
 import type { StateSlot } from "../state/store.ts";
-import type { Handler } from "../worker.ts";
 import { ClusterDeletion, WHILE_WAITING_MS } from "./deletion.ts";
 import { belongsTo, CLUSTERS, type Cluster, FINALIZER, isHooked, MACHINE_POOLS, type MachinePool } from "./shape.ts";
 
 const LABEL_VALUE = "pre-delete";
 // Its kubeconfig can be checked only once Cluster API has written it.
 const WHILE_PROVISIONING_MS = 60_000;
-
-interface ClusterOutcome extends Outcome {
-  /** Whether the Cluster is to have our finalizer. Left out, that stays as it is. */
-  readonly hook?: boolean;
-}
 
 function isPaused(cluster: Cluster): boolean {
   const { metadata, spec } = cluster;
@@ -44,19 +28,14 @@ function isPaused(cluster: Cluster): boolean {
 }
 
 /** Keeps our finalizer on the Clusters that opt in, and removes it once all that they had in the cloud is gone. */
-export class Clusters implements Handler<Cluster> {
-  readonly informer: Informer<Cluster>;
+export class Clusters extends HookedObjects<Cluster, true> {
   readonly pools: Informer<MachinePool>;
-  readonly #context: HookContext;
   readonly #machines: Informer<Machine>;
-  readonly #namespaces: readonly string[];
 
   constructor(context: HookContext, machines: Informer<Machine>, namespaces: readonly string[]) {
-    this.informer = new Informer(context, CLUSTERS);
+    super(context, CLUSTERS, namespaces);
     this.pools = new Informer(context, MACHINE_POOLS);
-    this.#context = context;
     this.#machines = machines;
-    this.#namespaces = namespaces;
   }
 
   trigger(cluster: Cluster): unknown {
@@ -73,10 +52,6 @@ export class Clusters implements Handler<Cluster> {
     ];
   }
 
-  phase(cluster: Cluster): string | undefined {
-    return covers(this.#namespaces, cluster.metadata.namespace) ? annotationOf(cluster, "phase") : undefined;
-  }
-
   machinesOf(cluster: Cluster): Machine[] {
     return [...this.#machines.objects.values()].filter((machine) => belongsTo(machine, cluster));
   }
@@ -90,28 +65,15 @@ export class Clusters implements Handler<Cluster> {
     this.pools.onDelete = () => wakeAll((cluster) => annotationOf(cluster, "phase") === "PartlyHooked");
   }
 
-  async pass(cluster: Cluster, signal: AbortSignal): Promise<number | undefined> {
-    const { uid, namespace, finalizers = [] } = cluster.metadata;
-    if (!covers(this.#namespaces, namespace)) return undefined;
-    const slot = this.#context.states.slot([uid], MOST_STATE_BYTES);
-    const { hook = isHooked(cluster), ...outcome }: ClusterOutcome = await this.#decide(cluster, slot, signal).catch(
-      rejected,
-    );
-    signal.throwIfAborted();
-    const others = finalizers.filter((each) => each !== FINALIZER);
-    const patch = hook === isHooked(cluster) ? undefined : { finalizers: hook ? [...others, FINALIZER] : others };
-    await store(this.#context, this.informer, cluster, outcome, patch);
-    if (outcome.notes?.state !== undefined) await slot.tidy(outcome.notes.state ?? undefined);
-    return outcome.againMs;
+  protected patchFor(cluster: Cluster, hook: true | null): Patch | undefined {
+    if (Boolean(hook) === isHooked(cluster)) return undefined;
+    const others = cluster.metadata.finalizers?.filter((each) => each !== FINALIZER) ?? [];
+    return { finalizers: hook ? [...others, FINALIZER] : others };
   }
 
-  async #decide(cluster: Cluster, slot: StateSlot, signal: AbortSignal): Promise<ClusterOutcome> {
+  protected async decide(cluster: Cluster, slot: StateSlot, signal: AbortSignal): Promise<Decision<true>> {
     const label = cluster.metadata.labels?.[OPT_IN];
-    if (label === undefined) {
-      if (!isHooked(cluster) && [undefined, "Done"].includes(annotationOf(cluster, "phase"))) return {};
-      const message = `The label ${OPT_IN} was removed, so the Cluster has no hook.`;
-      return { hook: false, notes: { state: null }, standing: { phase: "Unhooked", message } };
-    }
+    if (label === undefined) return this.optedOut(cluster);
     if (cluster.metadata.deletionTimestamp)
       return isHooked(cluster) ? this.#whileDeleted(cluster, slot, signal) : notHooked(cluster, "deleted");
     if (label !== LABEL_VALUE)
@@ -129,14 +91,16 @@ export class Clusters implements Handler<Cluster> {
   }
 
   async #check(cluster: Cluster, signal: AbortSignal): Promise<Outcome> {
-    const { logins, permit } = this.#context;
+    const { logins, permit } = this.context;
     const { namespace = "", name } = cluster.metadata;
     policyOf(cluster, permit);
     const infrastructure = await this.#infrastructureOf(cluster);
     const workload = await logins.workloadOf(namespace, name);
     const { engine, scope } = await logins.open(namespace, infrastructure, workload);
-    const place = await tryLogIn(engine, formatAddress({ provider: infrastructure.provider, scope }), signal);
-    const inside = workload && (await tryLogIn(engine, formatAddress({ provider: "kubernetes", scope: name }), signal));
+    const logIn = (provider: string, where: string | undefined): Promise<string | Outcome> =>
+      engine.logIn(formatAddress({ provider, scope: where }), signal).catch(unanswered);
+    const place = await logIn(infrastructure.provider, scope);
+    const inside = workload && (await logIn("kubernetes", name));
     const failure = [place, inside].find((answer) => typeof answer === "object");
     const pool = [...this.pools.objects.values()].find((each) => belongsTo(each, cluster));
     const caveat = pool
@@ -152,11 +116,8 @@ export class Clusters implements Handler<Cluster> {
     return { ...(failure ?? hooked), notes: { infrastructure: noteOf(infrastructure) } };
   }
 
-  async #whileDeleted(cluster: Cluster, slot: StateSlot, signal: AbortSignal): Promise<ClusterOutcome> {
-    if (isPaused(cluster)) {
-      const standing = { phase: "Paused", message: "The Cluster is paused, so nothing is deleted." };
-      return { standing, againMs: WHILE_PAUSED_MS };
-    }
+  async #whileDeleted(cluster: Cluster, slot: StateSlot, signal: AbortSignal): Promise<Decision<true>> {
+    if (isPaused(cluster)) return paused("The Cluster");
     if (this.#machines.state !== "synced") return { againMs: WHILE_WAITING_MS };
     if (!(await this.informer.isLatest(cluster))) return { againMs: 0 };
     const machines = this.machinesOf(cluster);
@@ -165,14 +126,14 @@ export class Clusters implements Handler<Cluster> {
       return { standing: { phase: "AwaitingHooks", message }, againMs: WHILE_WAITING_MS };
     }
     const infrastructure = await this.#infrastructureOf(cluster);
-    const outcome = await new ClusterDeletion(cluster, { infrastructure, machines }, this.#context, signal).run(slot);
+    const outcome = await new ClusterDeletion(cluster, { infrastructure, machines }, this.context, signal).run(slot);
     const notes = { ...outcome.notes, infrastructure: noteOf(infrastructure) };
-    return { ...outcome, notes, hook: outcome.standing?.phase !== "Done" };
+    return { ...outcome, notes, hook: outcome.standing?.phase === "Done" ? null : true };
   }
 
   /** Cluster API deletes the infrastructure object before we have finished, so what it said is noted on the Cluster. */
   async #infrastructureOf(cluster: Cluster): Promise<ClusterInfrastructure> {
-    const live = await infrastructureOfCluster(cluster, this.#context.objects);
+    const live = await infrastructureOfCluster(cluster, this.context.objects);
     const noted = cluster.metadata.deletionTimestamp ? parseNote(annotationOf(cluster, "infrastructure")) : undefined;
     const known = live ?? noted;
     if (known) return known;

@@ -1,19 +1,11 @@
-import type { ApiResource, Condition } from "../../../providers/kubernetes/operator/index.ts";
+import type { Condition } from "../../../providers/kubernetes/operator/index.ts";
 import type { Watched } from "../informer.ts";
 import type { Machine } from "../machines/hooks.ts";
-import type { Objects } from "../objects.ts";
+import { clusterApiVersions, type Objects } from "../objects.ts";
 import { GROUP } from "../options.ts";
 
-export const CLUSTERS: readonly [ApiResource, ...ApiResource[]] = [
-  { group: "cluster.x-k8s.io", version: "v1beta2", plural: "clusters" },
-  { group: "cluster.x-k8s.io", version: "v1beta1", plural: "clusters" },
-];
-
-export const MACHINE_POOLS: readonly [ApiResource, ...ApiResource[]] = [
-  { group: "cluster.x-k8s.io", version: "v1beta2", plural: "machinepools" },
-  { group: "cluster.x-k8s.io", version: "v1beta1", plural: "machinepools" },
-];
-
+export const CLUSTERS = clusterApiVersions("clusters");
+export const MACHINE_POOLS = clusterApiVersions("machinepools");
 export const FINALIZER = `${GROUP}/cluster`;
 
 interface Reference {

@@ -2,12 +2,16 @@
 import { formatAddress } from "../../model/address.ts";
 import { reword } from "../../model/dialect.ts";
 import { printable } from "../../model/text.ts";
-import { AFTER_REJECTION_MS, standingOf } from "../advance.ts";
 import { ANNOTATIONS, annotationOf, type Policy } from "../annotations.ts";
 import { providerOf } from "../credentials/infrastructure.ts";
-import { CHECK_AGAIN_MS, FIRST_CHECK_MS, type HookContext, type Outcome, tryLogIn } from "../hooked-objects.ts";
+import type { HookContext } from "../hooked-objects.ts";
+import { CHECK_AGAIN_MS, type Outcome, outcomeOf, refused, unanswered } from "../outcome.ts";
+import { AFTER_REJECTION_MS } from "../standing.ts";
 import type { Machine } from "./hooks.ts";
 import { accessTo, instanceOf, sightingIn } from "./instance.ts";
+
+/** How long the first check waits for a cloud, so that a silent one is reported soon. */
+const FIRST_CHECK_MS = 30_000;
 
 export interface Checked extends Outcome {
   /** False if a hook could only hold the Machine up. */
@@ -28,7 +32,9 @@ export async function checkMachine(
 ): Promise<Checked> {
   const { engine, scope } = await accessTo(machine, context);
   if (!machine.spec?.providerID) {
-    const place = await tryLogIn(engine, formatAddress({ provider: providerOf(machine) ?? "", scope }), signal);
+    const place = await engine
+      .logIn(formatAddress({ provider: providerOf(machine) ?? "", scope }), signal)
+      .catch(unanswered);
     if (typeof place !== "string") return { ...place, mayHook: true };
     return hooked(`It has no providerID yet. If it is deleted now, the operator looks for its instance in ${place}.`);
   }
@@ -38,10 +44,9 @@ export async function checkMachine(
     annotationOf(machine, "phase") === "CloudError" || annotationOf(machine, "seen-in") ? undefined : FIRST_CHECK_MS;
   // Without a state, this only plans.
   const result = await engine.advance(machine, { ...policy, targets: [instance] }, undefined, { signal, timeoutMs });
-  if (!result.state) return { mayHook: true, standing: standingOf(result, ANNOTATIONS), againMs: AFTER_REJECTION_MS };
+  if (!result.state) return { ...outcomeOf(result), mayHook: true, againMs: AFTER_REJECTION_MS };
   const { seenIn, miss } = sightingIn(result.state.plan, instance);
-  if (miss && seenIn !== annotationOf(machine, "seen-in"))
-    return { mayHook: false, standing: { phase: "Refused", message: printable(miss) }, againMs: AFTER_REJECTION_MS };
+  if (miss && seenIn !== annotationOf(machine, "seen-in")) return { ...refused(miss), mayHook: false };
   const obstacle =
     result.status.reason === "Blocked"
       ? ` That would be blocked today: ${reword(result.status.message, ANNOTATIONS)}`

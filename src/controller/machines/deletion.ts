@@ -1,12 +1,13 @@
 import type { Plan, Reconciled, ReconcileState, TeardownRequest } from "../../index.ts";
 import { formatAddress, parseAddress } from "../../model/address.ts";
 import { parsePlan } from "../../model/plan-schema.ts";
+import { isResumed } from "../../model/stored-plan.ts";
 import { printable } from "../../model/text.ts";
-import { AFTER_REJECTION_MS, standingOf } from "../advance.ts";
-import { ANNOTATIONS, annotationOf, keyOf, OPT_IN, policyOf } from "../annotations.ts";
+import { annotationOf, keyOf, OPT_IN, policyOf } from "../annotations.ts";
 import { versionsOf } from "../credentials/infrastructure.ts";
 import type { Access } from "../credentials/logins.ts";
-import type { HookContext, Outcome } from "../hooked-objects.ts";
+import type { HookContext } from "../hooked-objects.ts";
+import { type Outcome, outcomeOf, refused } from "../outcome.ts";
 import type { StateSlot } from "../state/store.ts";
 import { isOwnDeletion, unaccountedFor } from "../state/unsealed.ts";
 import type { Machine } from "./hooks.ts";
@@ -17,16 +18,12 @@ function done(message: string): Outcome {
   return { standing: { phase: "Done", message: printable(message) }, notes: { state: null } };
 }
 
-function refused(message: string): Outcome {
-  return { standing: { phase: "Refused", message: printable(message) }, againMs: AFTER_REJECTION_MS };
-}
-
 /** A blocked plan never runs, so it shows a deletion to have begun only if it took over from another. */
 export async function hasBegun(machine: Machine, slot: StateSlot): Promise<boolean> {
   const opened = await slot.open(annotationOf(machine, "state"));
   if (!opened) return false;
-  const { blockers, halfCut, steps } = parsePlan(opened.state.plan);
-  return blockers.length === 0 || halfCut !== undefined || steps.some(({ origin }) => origin === "leftover");
+  const plan = parsePlan(opened.state.plan);
+  return plan.blockers.length === 0 || isResumed(plan);
 }
 
 /** One pass over a Machine that waits at our hook. */
@@ -55,9 +52,8 @@ export class MachineDeletion {
     if (!("length" in targets)) return targets;
 
     const result = await this.#advanceOver(targets, stored);
-    const standing = standingOf(result, ANNOTATIONS);
-    if (!result.state || (unsealed && result.status.reason === "Blocked"))
-      return { standing, againMs: result.requeueAfterMs };
+    const outcome = outcomeOf(result);
+    if (!result.state || (unsealed && result.status.reason === "Blocked")) return outcome;
     const { plan } = result.state;
     const { seenIn, miss } = instance ? sightingIn(plan, instance) : { seenIn: undefined, miss: undefined };
     const wasPlannedHere = unsealed?.steps.length && unsealed.clouds[0]?.id === plan.clouds[0]?.id;
@@ -67,12 +63,8 @@ export class MachineDeletion {
       );
     const objection = unsealed && (await this.#objectionTo(unsealed, plan));
     if (objection) return objection;
-    if (result.done) return done(standing.message);
-    return {
-      standing,
-      notes: { state: await slot.pack(result.state), "seen-in": seenIn },
-      againMs: result.requeueAfterMs,
-    };
+    if (result.done) return done(outcome.standing.message);
+    return { ...outcome, notes: { state: await slot.pack(result.state), "seen-in": seenIn } };
   }
 
   #advance(request: TeardownRequest, state?: ReconcileState): Promise<Reconciled> {
@@ -115,7 +107,7 @@ export class MachineDeletion {
     const search = searchFor(this.#machine, this.#access.scope);
     if (!search) return done("It has no providerID, so nothing was deleted.");
     const result = await this.#advance(search.request);
-    if (!result.state) return { standing: standingOf(result, ANNOTATIONS), againMs: result.requeueAfterMs };
+    if (!result.state) return outcomeOf(result);
     const { plan } = result.state;
     const isLeft = await this.#leftToItsController();
     const found = search.pick(plan).filter((address) => !isLeft(address));
@@ -132,7 +124,7 @@ export class MachineDeletion {
       return parts.provider === provider ? { address: formatAddress({ ...parts, scope }), uid } : [];
     });
     const living = await unaccountedFor(listed, fresh, (request) => this.#advance(request));
-    if (!Array.isArray(living)) return { standing: standingOf(living, ANNOTATIONS), againMs: living.requeueAfterMs };
+    if (!Array.isArray(living)) return outcomeOf(living);
     if (living.length === 0) return undefined;
     return refused(
       "Its stored plan does not have the operator's seal for this Machine and providerID, so it was not run. " +

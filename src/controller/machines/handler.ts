@@ -4,20 +4,9 @@ import { digest } from "../../model/digest.ts";
 import { printable, suggest } from "../../model/text.ts";
 import { annotationOf, OPT_IN, policyOf, settingsOf } from "../annotations.ts";
 import type { ClusterHolds } from "../clusters/holds.ts";
-import {
-  CHECK_AGAIN_MS,
-  type HookContext,
-  MOST_STATE_BYTES,
-  notHooked,
-  type Outcome,
-  rejected,
-  store,
-  WHILE_PAUSED_MS,
-} from "../hooked-objects.ts";
-import { Informer } from "../informer.ts";
-import { covers } from "../options.ts";
+import { type Decision, type HookContext, HookedObjects, type Patch } from "../hooked-objects.ts";
+import { CHECK_AGAIN_MS, notHooked, paused, refused, rejected } from "../outcome.ts";
 import type { StateSlot } from "../state/store.ts";
-import type { Handler } from "../worker.ts";
 import { checkMachine } from "./check.ts";
 import { hasBegun, MachineDeletion } from "./deletion.ts";
 import { controlPlaneSign, isPausedWithCluster } from "./guards.ts";
@@ -31,29 +20,20 @@ const STAGES_BY_LABEL: ReadonlyMap<string, readonly Stage[]> = new Map<string, r
   ["pre-terminate", ["pre-terminate"]],
 ]);
 
-interface MachineOutcome extends Outcome {
-  /** Where our hook is to be. Left out, it stays as it is. */
-  readonly stages?: readonly Stage[];
-}
+type MachineDecision = Decision<readonly Stage[]>;
 
 /** Keeps our hook on the Machines that opt in, and releases it once their instance and its parts are gone. */
-export class Machines implements Handler<Machine> {
-  readonly informer: Informer<Machine>;
+export class Machines extends HookedObjects<Machine, readonly Stage[]> {
   /** Set on Cluster API's Machines, if Clusters are hooked. */
   holds: ClusterHolds | undefined;
-  readonly #context: HookContext;
   readonly #machineApi: MachineApi;
-  readonly #namespaces: readonly string[];
   /** By uid: what the last good check was of, and when it was made. */
   readonly #checks = new Map<string, { readonly of: string; readonly at: number }>();
 
-  // It watches all Machines: one that has lost its label may still have our hook.
   constructor(context: HookContext, machineApi: MachineApi, namespaces: readonly string[]) {
-    this.informer = new Informer(context, machineApi.versions);
+    super(context, machineApi.versions, namespaces);
     this.informer.onDelete = (uid) => this.#checks.delete(uid);
-    this.#context = context;
     this.#machineApi = machineApi;
-    this.#namespaces = namespaces;
   }
 
   trigger(machine: Machine): unknown {
@@ -62,46 +42,42 @@ export class Machines implements Handler<Machine> {
     return [inputsOf(machine), hooks, guards, machine.metadata.deletionTimestamp, this.#machineApi.reached(machine)];
   }
 
-  phase(machine: Machine): string | undefined {
-    return covers(this.#namespaces, machine.metadata.namespace) ? annotationOf(machine, "phase") : undefined;
+  override async pass(machine: Machine, signal: AbortSignal): Promise<number | undefined> {
+    const holdMs = await this.holds?.update(machine);
+    if (holdMs === 0) return 0;
+    const againMs = await super.pass(machine, signal).catch((error: unknown) => {
+      // The check's result was not stored.
+      this.#checks.delete(machine.metadata.uid);
+      throw error;
+    });
+    return holdMs ?? againMs;
   }
 
-  async pass(machine: Machine, signal: AbortSignal): Promise<number | undefined> {
-    const holdMs = await this.holds?.update(machine);
-    if (holdMs === 0 || !covers(this.#namespaces, machine.metadata.namespace)) return holdMs;
-    const { uid, deletionTimestamp } = machine.metadata;
-    const slot = this.#context.states.slot([uid, machine.spec?.providerID ?? ""], MOST_STATE_BYTES);
-    const work = deletionTimestamp ? this.#whileDeleted(machine, slot, signal) : this.#whileLive(machine, signal);
-    const { stages, ...outcome }: MachineOutcome = await work.catch(rejected);
-    signal.throwIfAborted();
-    const moved = stages && stages.join() !== this.#hookedAt(machine).join();
-    try {
-      await store(
-        this.#context,
-        this.informer,
-        machine,
-        outcome,
-        moved ? this.#machineApi.patch(machine, stages) : undefined,
-      );
-    } catch (error) {
-      this.#checks.delete(uid);
-      throw error;
-    }
-    if (outcome.notes?.state !== undefined) await slot.tidy(outcome.notes.state ?? undefined);
-    return holdMs ?? outcome.againMs;
+  protected override bindingOf({ spec }: Machine): readonly string[] {
+    return [spec?.providerID ?? ""];
+  }
+
+  protected decide(machine: Machine, slot: StateSlot, signal: AbortSignal): Promise<MachineDecision> {
+    const { deletionTimestamp } = machine.metadata;
+    return deletionTimestamp ? this.#whileDeleted(machine, slot, signal) : this.#whileLive(machine, signal);
+  }
+
+  protected patchFor(machine: Machine, hook: readonly Stage[] | null): Patch | undefined {
+    const stages = hook ?? [];
+    return stages.join() === this.#hookedAt(machine).join() ? undefined : this.#machineApi.patch(machine, stages);
   }
 
   #hookedAt(machine: Machine): Stage[] {
     return STAGES.filter((stage) => this.#machineApi.hooks(machine, stage).includes(OUR_HOOK));
   }
 
-  async #whileLive(machine: Machine, signal: AbortSignal): Promise<MachineOutcome> {
+  async #whileLive(machine: Machine, signal: AbortSignal): Promise<MachineDecision> {
     const { uid, labels } = machine.metadata;
-    const { clock, permit } = this.#context;
+    const { clock, permit } = this.context;
     const last = this.#checks.get(uid);
     this.#checks.delete(uid);
     const label = labels?.[OPT_IN];
-    if (label === undefined) return this.#optedOut(machine);
+    if (label === undefined) return this.optedOut(machine);
     const stages = STAGES_BY_LABEL.get(label);
     if (!stages)
       throw new InputError("bad-label", `The label ${OPT_IN} cannot be "${label}". ${suggest(label, STAGES)}`);
@@ -112,47 +88,38 @@ export class Machines implements Handler<Machine> {
     const check = { of: digest(inputsOf(machine)), at: clock.now() };
     if (last?.of === check.of && check.at - last.at < CHECK_AGAIN_MS / 2) {
       this.#checks.set(uid, last);
-      return { stages, againMs: last.at + CHECK_AGAIN_MS - check.at };
+      return { hook: stages, againMs: last.at + CHECK_AGAIN_MS - check.at };
     }
     // Without a hook, the Machine's own controller would delete what a policy was meant to save.
     const hasPolicy = settingsOf(machine).some(([name]) => name !== "scope");
     try {
       const policy = policyOf(machine, permit);
-      const { mayHook, notes, ...outcome } = await checkMachine(machine, policy, label, this.#context, signal);
+      const { mayHook, notes, ...outcome } = await checkMachine(machine, policy, label, this.context, signal);
       if (outcome.standing?.phase === "Hooked") this.#checks.set(uid, check);
       // A state on a live Machine came with a copy of another's annotations.
-      return { ...outcome, notes: { ...notes, state: null }, stages: mayHook || hasPolicy ? stages : [] };
+      return { ...outcome, notes: { ...notes, state: null }, hook: mayHook || hasPolicy ? stages : null };
     } catch (error) {
-      return { ...rejected(error), stages: hasPolicy ? stages : undefined };
+      return { ...rejected(error), hook: hasPolicy ? stages : undefined };
     }
   }
 
-  #refusalOfControlPlane(machine: Machine): MachineOutcome | undefined {
+  #refusalOfControlPlane(machine: Machine): MachineDecision | undefined {
     const sign = controlPlaneSign(machine, this.#machineApi);
     if (!sign) return undefined;
     const message = `It is a control-plane Machine, since ${sign}. Its own controller deletes its instance, after its etcd member.`;
-    return { stages: [], notes: { state: null }, standing: { phase: "Refused", message: printable(message) } };
+    return { hook: null, notes: { state: null }, standing: refused(message).standing };
   }
 
-  #optedOut(machine: Machine): MachineOutcome {
-    if (this.#hookedAt(machine).length === 0 && [undefined, "Done"].includes(annotationOf(machine, "phase"))) return {};
-    const message = `The label ${OPT_IN} was removed, so the Machine has no hook.`;
-    return { stages: [], notes: { state: null }, standing: { phase: "Unhooked", message } };
-  }
-
-  async #whileDeleted(machine: Machine, slot: StateSlot, signal: AbortSignal): Promise<MachineOutcome> {
+  async #whileDeleted(machine: Machine, slot: StateSlot, signal: AbortSignal): Promise<MachineDecision> {
     // What has begun is finished, since only the state still leads to the parts.
     if (machine.metadata.labels?.[OPT_IN] === undefined && !(await hasBegun(machine, slot)))
-      return this.#optedOut(machine);
+      return this.optedOut(machine);
     if (this.#hookedAt(machine).length === 0) return notHooked(machine, "deleted");
     const refusal = this.#refusalOfControlPlane(machine);
     if (refusal) return refusal;
     const stage = this.#machineApi.reached(machine);
     if (!stage || !this.#hookedAt(machine).includes(stage)) return {};
-    if (await isPausedWithCluster(machine, this.#context.objects)) {
-      const message = "The Machine or its Cluster is paused, so nothing is deleted.";
-      return { standing: { phase: "Paused", message }, againMs: WHILE_PAUSED_MS };
-    }
+    if (await isPausedWithCluster(machine, this.context.objects)) return paused("The Machine or its Cluster");
     // Each of those was promised a running instance until it lets go.
     const others = this.#machineApi.hooks(machine, stage).filter((name) => name !== OUR_HOOK);
     if (others.length > 0) {
@@ -160,9 +127,9 @@ export class Machines implements Handler<Machine> {
       return { standing: { phase: "AwaitingHooks", message } };
     }
     if (annotationOf(machine, "state") && !(await this.informer.isLatest(machine))) return { againMs: 0 };
-    const access = await accessTo(machine, this.#context);
-    const outcome = await new MachineDeletion(machine, access, this.#context, signal).run(slot);
-    return outcome.standing?.phase === "Done" ? { ...outcome, stages: [] } : outcome;
+    const access = await accessTo(machine, this.context);
+    const outcome = await new MachineDeletion(machine, access, this.context, signal).run(slot);
+    return outcome.standing?.phase === "Done" ? { ...outcome, hook: null } : outcome;
   }
 }
 

@@ -1,6 +1,8 @@
 // How each kind of Machine writes its deletion hooks, and shows that its controller has reached one.
 import type { ApiResource, Condition } from "../../../providers/kubernetes/operator/index.ts";
+import type { Patch } from "../hooked-objects.ts";
 import type { Watched } from "../informer.ts";
+import { clusterApiVersions } from "../objects.ts";
 import { GROUP } from "../options.ts";
 
 export const STAGES = ["pre-drain", "pre-terminate"] as const;
@@ -38,11 +40,6 @@ export interface Machine extends Watched {
   };
 }
 
-export interface HookPatch {
-  readonly annotations?: Readonly<Record<string, string | null>>;
-  readonly spec?: object;
-}
-
 export interface MachineApi {
   readonly versions: readonly [ApiResource, ...ApiResource[]];
   /** The names of the hooks at a stage. */
@@ -50,7 +47,7 @@ export interface MachineApi {
   /** Where the controller of a Machine that is being deleted now waits. */
   reached(machine: Machine): Stage | undefined;
   /** A merge patch that leaves our hook at just these stages. */
-  patch(machine: Machine, stages: readonly Stage[]): HookPatch;
+  patch(machine: Machine, stages: readonly Stage[]): Patch;
 }
 
 function has({ status }: Machine, type: string, value: string, reason?: string): boolean {
@@ -66,10 +63,7 @@ export function hookAnnotation(stage: Stage, name: string): string {
 }
 
 export const clusterApi: MachineApi = {
-  versions: [
-    { group: "cluster.x-k8s.io", version: "v1beta2", plural: "machines" },
-    { group: "cluster.x-k8s.io", version: "v1beta1", plural: "machines" },
-  ],
+  versions: clusterApiVersions("machines"),
   hooks: ({ metadata }, stage) =>
     Object.keys(metadata.annotations ?? {})
       .filter((key) => key.startsWith(prefixOf(stage)))
