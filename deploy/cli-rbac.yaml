@@ -1,5 +1,7 @@
-# The least access that the teardown CLI needs. Bind `teardown` to whoever runs it:
+# The least access that the teardown CLI needs. Bind both `teardown` and `teardown-dependents` to whoever runs it:
 #   kubectl create clusterrolebinding teardown --clusterrole teardown --user NAME
+#   kubectl create clusterrolebinding teardown-dependents --clusterrole teardown-dependents --user NAME
+# The second lets that user read every Secret. Without it, every command that deletes something needs --include hidden.
 # For plan, explain and scan alone, keep only the rules whose verbs are get, list and watch.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -88,6 +90,18 @@ rules:
     resources: [volumeattachments]
     verbs: [delete, patch]
 ---
+# To see all that the garbage collector deletes with a node, a pod, an attachment, a volume, a Service or a namespace.
+# teardown asks only for metadata, but RBAC cannot limit a list to that, so whoever has this role can read every Secret.
+# It is a role of its own so that applying this file never gives that right to anyone.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: teardown-dependents
+rules:
+  - apiGroups: ["*"]
+    resources: ["*"]
+    verbs: [list, watch]
+---
 # Needed as well for a namespace or an `object`, since a namespace may hold anything. It can read every Secret and
 # delete anything, so bind it with a RoleBinding in just the namespaces that are to go:
 #   kubectl -n NAMESPACE create rolebinding teardown --clusterrole teardown-namespace --user NAME
@@ -119,19 +133,6 @@ rules:
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshotcontents]
     verbs: [delete]
----
-# Optional, to see all that the garbage collector deletes with a node, a pod, a claim, a Service or a namespace.
-# Without it such a run goes ahead, and its plan warns of what it could not search.
-# Only metadata is asked for, but RBAC cannot limit a list to that, so whoever has it can read every Secret.
-#   kubectl create clusterrolebinding teardown-dependents --clusterrole teardown-dependents --user NAME
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: teardown-dependents
-rules:
-  - apiGroups: ["*"]
-    resources: ["*"]
-    verbs: [list, watch]
 ---
 # Needed as well to remove a finalizer, with --drop-finalizer or from an Ingress or a Gateway with --force. RBAC cannot
 # limit a patch to finalizers, so bind it only for such a run, and with a RoleBinding where that is enough.

@@ -8,6 +8,11 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [volumeattachments]
     verbs: [delete]
+  # To see what the garbage collector would delete with an attachment. The operator asks only for metadata, but RBAC
+  # cannot limit a list to that, so this rule lets it read every Secret. With --permit hidden, it needs no such rule.
+  - apiGroups: ["*"]
+    resources: ["*"]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -75,7 +75,7 @@ function namespace(world: World, size: number): Work {
   return {
     clouds: [cluster],
     providers: [kubernetes()],
-    request: { targets: ["kubernetes:namespace/shop"] },
+    request: { targets: ["kubernetes:namespace/shop"], include: ["hidden"] },
     survivors,
   };
 }

@@ -7,7 +7,7 @@ image:
 
 # The clouds that the operator may reach with its own login, such as aws@eu-west-1 or openstack@prod.
 allow: []
-# What objects may ask for: force, unlock, assumeFenced, dropFinalizers or free.
+# What objects may ask for: force, unlock, assumeFenced, dropFinalizers, free or hidden.
 permit: []
 # Whether every Teardown waits until its plan is approved.
 requireApproval: false
@@ -32,6 +32,7 @@ credentials:
 
 sweep:
   # What to do with stale VolumeAttachments: none, report or delete.
+  # With delete, the operator may list every object, and so read every Secret, unless permit has hidden.
   mode: none
   interval: 5m
   limit: 10

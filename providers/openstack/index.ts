@@ -62,6 +62,7 @@ export function openstack({ clouds, source, pageSize }: OpenStackOptions = {}): 
       "--drop-finalizer",
       "--fence-command",
       "--include machines",
+      "--include hidden",
       "--include pods",
       "--max-unavailable",
     ],

@@ -33,7 +33,7 @@ export const CONTROLLER_FLAGS: readonly FlagSpec[] = [
   {
     flags: "--permit <OPTION>",
     description: "let an object use",
-    choices: ["force", "unlock", "assumeFenced", "dropFinalizers", "free"],
+    choices: ["force", "unlock", "assumeFenced", "dropFinalizers", "free", "hidden"],
     repeated: "collect",
     commas: true,
     group: ALLOWED,

@@ -128,7 +128,7 @@ export const SELECTION_FLAGS: readonly FlagSpec[] = [
     },
     {
       flags: "--include <WHAT>",
-      description: "also delete these resources, which are kept by default",
+      description: "also delete these resources, which are kept by default; hidden is whatever teardown cannot see",
       choices: INCLUDES,
       repeated: "collect",
       commas: true,
@@ -208,10 +208,20 @@ export const SELECTION_FLAGS: readonly FlagSpec[] = [
 ];
 
 /** `free` selects nothing and deletes no data, so it takes only the flags of consent and the guards. */
-export const FREE_FLAGS: readonly FlagSpec[] = SELECTION_FLAGS.filter(
-  ({ flags, group }) =>
-    (group === "Force:" || group === "Guards:" || flags.startsWith("--keep")) && flags !== "--snapshot-first",
-);
+export const FREE_FLAGS: readonly FlagSpec[] = [
+  ...SELECTION_FLAGS.filter(
+    ({ flags, group }) =>
+      (group === "Force:" || group === "Guards:" || flags.startsWith("--keep")) && flags !== "--snapshot-first",
+  ),
+  {
+    flags: "--include <WHAT>",
+    description: "accept that objects which teardown cannot see may be deleted with a pod or an attachment",
+    choices: ["hidden"],
+    repeated: "collect",
+    commas: true,
+    group: "Force:",
+  },
+];
 
 export const CONFIG_FLAG: FlagSpec = {
   flags: "--config <FILE>",

@@ -1,7 +1,7 @@
 // The labels and annotations of Machines and Clusters: those that users write, and those that the operator does.
 import { InputError, type TeardownRequest } from "../index.ts";
 import { type Dialect, REQUEST_KEYS } from "../model/dialect.ts";
-import { INCLUDES, type Include } from "../model/include.ts";
+import { INCLUDES, type Include, selectingWords } from "../model/include.ts";
 import { nearest, printable, suggest } from "../model/text.ts";
 import type { Watched } from "./informer.ts";
 import { GROUP, type Power } from "./options.ts";
@@ -71,6 +71,12 @@ export function policyOf(object: Watched, permitted: readonly Power[]): Policy {
   };
   checkPowers({ targets: [], ...policy }, permitted);
   return policy;
+}
+
+/** For a request that names only a cloud's resources, and so deletes no object that could own a hidden one. */
+export function inCloudAlone({ include: words, ...policy }: Policy): Policy {
+  const include = selectingWords(words);
+  return { ...(include.length > 0 && { include }), ...policy };
 }
 
 /** Advice for whoever can only annotate. */

@@ -76,7 +76,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
     const cluster = formatAddress({ provider: "kubernetes", scope });
     const guards = { ...engine.guards, maxDeletions: undefined };
     const { advance } = engines.open({ guards, providers: confine(providers, [...allow, cluster], "unreachable") });
-    return new Sweep({ ...context, advance, cluster }, settings);
+    return new Sweep({ ...context, advance, cluster, permit }, settings);
   };
   const sweep = options.sweep && sweepOf(options.sweep);
 

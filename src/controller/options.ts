@@ -4,7 +4,7 @@ import type { TeardownOptions } from "../index.ts";
 export const GROUP = "teardown-orchestrator.internal";
 
 /** What a spec may ask for only with the operator's leave. */
-export const POWERS = ["force", "unlock", "assumeFenced", "dropFinalizers", "free"] as const;
+export const POWERS = ["force", "unlock", "assumeFenced", "dropFinalizers", "free", "hidden"] as const;
 export type Power = (typeof POWERS)[number];
 
 export type LogLevel = "debug" | "info" | "warn" | "error";

@@ -6,19 +6,21 @@ import {
   type Node,
   outageOf,
 } from "../../providers/kubernetes/operator/index.ts";
-import { type Blocker, type Clock, type Step, TeardownError } from "../index.ts";
+import { type Blocker, type Clock, type Plan, type Step, TeardownError, type TeardownRequest } from "../index.ts";
 import { parseAddress } from "../model/address.ts";
+import { applyCommand } from "../model/advice.ts";
 import { messageOf } from "../model/errors.ts";
 import { printable } from "../model/text.ts";
 import type { Advance } from "./advance.ts";
 import type { Election } from "./election.ts";
 import type { Metrics } from "./metrics.ts";
-import type { Log, SweepOptions } from "./options.ts";
+import type { Log, Power, SweepOptions } from "./options.ts";
 import { pause } from "./pause.ts";
 import type { Recorder, Subject } from "./recorder.ts";
 
 const FOLLOWER_MS = 1000;
 const MOST_EVENTS_PER_SWEEP = 50;
+const WITH_HIDDEN = { include: ["hidden"] } as const;
 const SWEEP_AS_SUBJECT: Subject = { apiVersion: "", kind: "Sweep", metadata: { name: "volumeattachments" } };
 
 export interface SweepContext {
@@ -31,6 +33,7 @@ export interface SweepContext {
   readonly advance: Advance;
   /** `kubernetes@<context>`. */
   readonly cluster: string;
+  readonly permit: readonly Power[];
 }
 
 interface Stale extends Pick<Step, "address" | "uid" | "reason"> {
@@ -43,12 +46,23 @@ function subjectOf({ address, uid }: Stale): Subject {
   return { apiVersion: "storage.k8s.io/v1", kind: "VolumeAttachment", metadata };
 }
 
+/** The sweep deletes nothing but attachments, so it leaves one that owns another object, or that may. */
+function whyLeft({ blockers: [blocker], steps }: Plan, { address }: Stale): string | undefined {
+  const owned = steps.find((step) => step.address !== address);
+  const reason = blocker?.reason ?? (owned && `${owned.address} would be deleted with it`);
+  const remedy =
+    blocker?.code === "hidden-objects"
+      ? "Give the operator the role in deploy/sweep-delete-rbac.yaml, or add --permit hidden to accept that loss."
+      : `To free it, run ${applyCommand(address)}`;
+  return reason && `The sweep leaves this attachment: ${reason}. ${remedy}`;
+}
+
 /** Reports stale VolumeAttachments, or deletes a few at a time. It never forces, and so never touches a finalizer. */
 export class Sweep {
   readonly #context: SweepContext;
   readonly #options: SweepOptions;
   /** What the last sweep found stale, by uid, and how far we have got with each. */
-  #known = new Map<string | undefined, "seen" | "reported" | "asked">();
+  #known = new Map<string | undefined, "seen" | "reported" | "left" | "asked">();
 
   constructor(context: SweepContext, options: SweepOptions) {
     this.#context = context;
@@ -96,12 +110,17 @@ export class Sweep {
       this.#known.set(step.uid, "reported");
     }
     if (this.#options.mode !== "delete") return;
+    // Those that were left before come last, so that they do not take the cap from the others.
+    const wasLeft = ({ uid }: Stale): number => Number(this.#known.get(uid) === "left");
+    confirmed.sort((a, b) => wasLeft(a) - wasLeft(b));
     await Promise.all(confirmed.slice(0, this.#options.limit).map((step) => this.#delete(step, signal)));
   }
 
   async #findStale(signal: AbortSignal): Promise<Stale[]> {
     const { advance, cluster } = this.#context;
-    const request = { targets: [`${cluster}:volumeattachment`], stale: true, staleAfter: this.#options.staleAfter };
+    const { staleAfter } = this.#options;
+    // This plan is never run, so it needs no right to see what an attachment owns.
+    const request = { ...WITH_HIDDEN, targets: [`${cluster}:volumeattachment`], stale: true, staleAfter };
     const { state, status } = await advance(SWEEP_AS_SUBJECT, request, undefined, { signal });
     const gap = state?.plan.incomplete[0];
     if (!state || gap) throw new TeardownError("sweep-incomplete", gap?.reason ?? status.message);
@@ -129,10 +148,15 @@ export class Sweep {
 
   // The attacher finishes the deletion. If it does not, the attachment stays in the gauge, and takes none of the cap.
   async #delete(step: Stale, signal: AbortSignal): Promise<void> {
-    const { advance, record, metrics } = this.#context;
+    const { advance, record, metrics, permit } = this.#context;
     const subject = subjectOf(step);
-    const request = { targets: [step.address] };
+    const request: TeardownRequest = { targets: [step.address], ...(permit.includes("hidden") && WITH_HIDDEN) };
     const { state, status } = await advance(subject, request, undefined, { signal });
+    const why = state && whyLeft(state.plan, step);
+    if (why) {
+      this.#known.set(step.uid, "left");
+      return record(subject, "Warning", "Blocked", printable(why));
+    }
     if (status.reason !== "Planned" || !state?.plan.steps.every(({ uid }) => uid === step.uid)) return;
     const result = await advance(subject, request, state, { signal });
     if (!result.done && result.status.reason !== "Deleting") {

@@ -62,6 +62,9 @@ export interface Invocation {
 const flag = (name: string, value: string | number | boolean | undefined): string[][] =>
   value === undefined || value === false ? [] : [value === true ? [name] : [name, String(value)]];
 
+const isForFree = ([name = "", value]: readonly string[]): boolean =>
+  !NOT_FOR_FREE.includes(name) || (name === "--include" && value === "hidden");
+
 // Consent to delete more, or by force, was given for the targets alone. A guard holds for anything.
 function flagsFor(address: Address, ownFlags: string, invocation: Invocation): (readonly string[])[] {
   const { request, isTarget, providers, sharedFlags } = invocation;
@@ -104,7 +107,7 @@ export function keepingFlags<T extends Pick<Hold, "remedy">>(hold: T, invocation
       ? invocation.sharedFlags.filter(([name]) => name !== "--state-dir")
       : flagsFor(quoted ?? bare, own, invocation);
     const missing = flags
-      .filter(([name = ""]) => !suggestion.startsWith("teardown free") || !NOT_FOR_FREE.includes(name))
+      .filter((words) => !suggestion.startsWith("teardown free") || isForFree(words))
       .filter(([name]) => name !== "--max-unavailable" || !own.includes(` ${name} `))
       .map((words) => command(...words))
       .filter((words) => !new RegExp(` ${words.replace(/\W/g, "\\$&")}[ .,;]`).test(own));

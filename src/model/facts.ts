@@ -202,6 +202,11 @@ export interface Blocks extends Hold {
   readonly unlessAnyGoes?: readonly Address[];
   /** It is no blocker if a manager that goes, such as a stack, takes it along. */
   readonly unlessManagerGoes?: boolean;
+  /**
+   * Nothing holds the resource, but what would be deleted with it cannot be seen. That is no blocker for a deletion
+   * that someone has already asked for, and a plan lists it once for each remedy.
+   */
+  readonly unseen?: boolean;
   /** Unless it was named, it is left with what it needs while the rest goes ahead, and the run cannot end in success. */
   readonly leaves?: boolean;
 }

@@ -29,6 +29,7 @@ const stepSchema = z.strictObject({
   sizeGiB,
   implicit: z.boolean().optional(),
   disrupts: z.boolean().optional(),
+  begun: z.boolean().optional(),
   standby: z.boolean().optional(),
   escalations: texts,
   changes: texts,

@@ -112,6 +112,8 @@ export interface Step {
   readonly implicit?: boolean;
   /** It is no deletion, but is held to the same rules. See `Goal.disrupts`. */
   readonly disrupts?: boolean;
+  /** What is deleted with it cannot be seen, but its deletion or its owner's had begun before the plan was made. */
+  readonly begun?: boolean;
   /** Someone else should do this. We act only with `force`. */
   readonly standby?: boolean;
   /** What `force` may try, in order. Present only when the request has `force`. */

@@ -4,7 +4,7 @@ import { digest } from "./digest.ts";
 import { DURATION_PATTERN, parseDuration } from "./duration.ts";
 import { InputError } from "./errors.ts";
 import { type FilterKeys, filterOf, sweepingKeyIn } from "./filter/filter.ts";
-import { INCLUDES, type Include } from "./include.ts";
+import { INCLUDES, type Include, selectingWords } from "./include.ts";
 import { validate } from "./validate.ts";
 
 export const MAX_ADDRESSES = 200_000;
@@ -14,7 +14,6 @@ const DEFAULT_FORCE_AFTER = "1m";
 const DEFAULT_MAX_UNAVAILABLE = "10%";
 /** The keys that choose what to delete, and so mean nothing to `free`. */
 const NOT_FOR_FREE = [
-  "include",
   "tags",
   "selectors",
   "names",
@@ -127,7 +126,10 @@ export const requestSchema = z.strictObject({
 /** The part of a request that providers may go by, with the defaults filled in. */
 export interface Options {
   readonly action: "delete" | "free";
+  /** The words that select something, so never `hidden`. */
   readonly include: readonly Include[];
+  /** `--include hidden`: a deletion may take along what cannot be seen. */
+  readonly hidden: boolean;
   readonly stale: boolean;
   readonly staleAfterMs: number;
   readonly cascade: boolean;
@@ -149,10 +151,11 @@ export interface Options {
 const DATA: readonly Include[] = ["volumes", "snapshots"];
 
 export function optionsOf(request: Partial<TeardownRequest>): Options {
-  const { include = [] } = request;
+  const include = selectingWords(request.include);
   return {
     action: request.action ?? "delete",
     include: INCLUDES.filter((word) => include.includes(word) || (DATA.includes(word) && include.includes("data"))),
+    hidden: request.include?.includes("hidden") ?? false,
     stale: request.stale ?? false,
     staleAfterMs: parseDuration(request.staleAfter ?? DEFAULT_STALE_AFTER),
     cascade: request.cascade ?? false,
@@ -186,6 +189,10 @@ export function parseRequest(value: unknown): TeardownRequest {
   if (stray) {
     const message = `teardown free deletes no data and works only on named targets, so "${stray}" has no effect. Leave out that option.`;
     throw new InputError("idle-flag", message, [stray]);
+  }
+  if (request.action === "free" && selectingWords(request.include).length > 0) {
+    const message = 'teardown free deletes no data, so "include" takes only the word hidden. Leave out the others.';
+    throw new InputError("idle-flag", message, ["include"]);
   }
   if (request.volume !== undefined && !request.stale) {
     throw new InputError("bad-request", "--volume only narrows what --stale selects. Add --stale.", ["volume"]);
@@ -225,7 +232,7 @@ export function selectionKey(request: TeardownRequest): string {
     olderThan,
     expired,
   } = request;
-  const selection = [[...targets].sort(), tags ?? {}, [...(include ?? [])].sort(), !!cascade, !!stale, volume ?? ""];
+  const selection = [[...targets].sort(), tags ?? {}, selectingWords(include).sort(), !!cascade, !!stale, volume ?? ""];
   // Marks and journals hold these digests, so a request without the later keys must keep the one that it has.
   if (sweepingKeyIn(request)) {
     const age = olderThan === undefined ? "" : parseDuration(olderThan);

@@ -15,7 +15,7 @@ import type { Seen } from "../model/seen.ts";
 import { command, printable } from "../model/text.ts";
 import type { Graph } from "../planner/graph.ts";
 import { findProtected } from "../planner/rules/protection.ts";
-import type { Protection } from "../planner/rules/situation.ts";
+import { isBlind, type Protection } from "../planner/rules/situation.ts";
 
 /** Only reads. It walks the same facts as the planner, and asks the same `observe` as a running step. */
 export async function explain(clouds: Clouds, text: string): Promise<Explanation> {
@@ -90,6 +90,7 @@ function causeOf(address: Address, graph: Graph, { options }: View, isRoot: bool
   const from = ({ code, reason, remedy }: Hold): Cause => ({ code, evidence: reason, remedy });
   const observation = kind.goals.deleted?.observe?.(resource, options);
   for (const holds of graph.to(address, "holds")) {
+    if (holds.as === "blocker" && holds.blocks.unseen) continue;
     // What only asks for the user's consent must not hide what really holds the resource.
     if (holds.as === "blocker" && holds.blocks.unlessNamed && observation && "hold" in observation) continue;
     if (holds.as === "lock")
@@ -127,5 +128,5 @@ function nativeCommand({ address, kind, resource }: Seen, graph: Graph): string 
   const hasPrerequisite = graph.to(address, "precedes").some(({ as }) => as === "prerequisite");
   const takesMore = graph.from(address, "takes").some(({ as, automatic }) => as !== "link" && automatic);
   const words = kind.goals.deleted?.native?.(resource, parseAddress(address).scope ?? "");
-  return words?.length && !hasPrerequisite && !takesMore ? command(...words) : undefined;
+  return words?.length && !hasPrerequisite && !takesMore && !isBlind(address, graph) ? command(...words) : undefined;
 }

@@ -12,6 +12,7 @@ export class Report {
   readonly kept: Kept[] = [];
   readonly incomplete: Incomplete[] = [];
   readonly #scope: Scope;
+  readonly #sharedRemedies = new Set<string>();
   readonly #leftAddresses: ReadonlySet<Address>;
 
   constructor({ scope, objections }: Decision, keep: ReadonlySet<Address>) {
@@ -23,7 +24,11 @@ export class Report {
     for (const { address, disrupts } of scope.preparations.values()) if (disrupts) this.#repeatRemarks(address);
   }
 
-  #object(address: Address, { effect, code, heldBy, reason, remedy }: Objection): void {
+  #object(address: Address, { effect, code, heldBy, reason, remedy, isShared }: Objection): void {
+    if (isShared && effect === "blocks") {
+      if (this.#sharedRemedies.has(remedy)) return;
+      this.#sharedRemedies.add(remedy);
+    }
     const name = this.#scope.graph.nodes.get(address)?.resource.name;
     if (effect === "keeps") this.#keep(address, reason);
     else (effect === "blocks" ? this.blockers : this.left).push({ address, name, code, heldBy, reason, remedy });

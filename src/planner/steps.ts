@@ -8,7 +8,7 @@ import { compareText } from "../model/text.ts";
 import { Draft, type Unordered } from "./draft.ts";
 import { relationsIn } from "./relations.ts";
 import { cutOffBy, stakesIn } from "./rules/changes.ts";
-import { type Intent, isGoverned, separatedFrom, stays } from "./rules/situation.ts";
+import { hasBegun, type Intent, isBlind, isGoverned, separatedFrom, stays } from "./rules/situation.ts";
 import type { Scope } from "./scope.ts";
 
 const ENGINE_GOALS = ["marked", "freed", "queued", "admitted"];
@@ -67,6 +67,7 @@ function deletionFor(scope: Scope, intent: Intent): Unordered {
     ...step,
     ...(takenFrom && { data: { ...step.data, takenFrom } }),
     implicit: isImplicit || undefined,
+    begun: (isBlind(intent.address, scope.graph) && hasBegun(intent.address, scope)) || undefined,
     changes: staying([...ends, ...(takenFrom ?? [])]),
     neighbours: staying(stakesIn(intent.address, scope).flatMap(({ other, takes }) => (takes.include ? [] : [other]))),
     cutsOff: listed(cutOffBy(intent.address, scope)),

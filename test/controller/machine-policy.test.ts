@@ -154,3 +154,19 @@ describe("a Machine that never got a providerID", () => {
     ]);
   });
 });
+
+it("a Teardown and a Machine may use hidden only with --permit hidden", async () => {
+  const box = operatorSandbox(CLUSTER_API);
+  box.cluster.add.pod("db/job", { node: box.cluster.add.node("a").key });
+  box.cluster.denies(({ resource }) => resource === "serviceaccounts");
+  const object = box.teardown("job", { targets: ["kubernetes:pod/db/job"], include: ["hidden"] });
+  const { server } = box.cloud.build.machine("worker");
+  const machine = box.machine("fleet/worker", `openstack:///${server.id}`, undefined, annotated({ include: "hidden" }));
+  const allow = ["kubernetes", "openstack"];
+  const first = box.start({ allow });
+  await box.until(() => object.status.phase === "Refused" && noteOn(machine.object, "phase") === "Refused", 10);
+  await first.stop();
+  box.start({ allow, permit: ["hidden"] });
+  machine.reach("pre-terminate");
+  await box.until(() => object.status.phase === "Done" && noteOn(machine.object, "phase") === "Done", 120);
+});

@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { ownedBy } from "../../sandbox/kubernetes/manifests.ts";
 import { operatorSandbox } from "./sandbox.ts";
 
 const sweep = { mode: "delete", intervalMs: 20_000, limit: 2, staleAfter: "10m" } as const;
@@ -34,6 +35,31 @@ it("deletes what two sweeps agree on, up to the cap, and nothing young or in use
     await box.wait(21);
   }
   expect(names().sort()).toEqual(safe);
+});
+
+it.each([
+  [[], 0],
+  [["hidden" as const], 1],
+])("reports what may own a hidden object, and with --permit %j deletes %i", async (permit, count) => {
+  const { box, deletes } = withStale(1);
+  box.cluster.denies(({ resource }) => resource === "configmaps");
+  box.start({ sweep, permit });
+  await box.wait(30);
+  const reasons = box.events().map((event) => event.split(" ")[1]);
+  expect([deletes(), reasons.sort()]).toEqual([count, count ? ["Stale", "Swept"] : ["Blocked", "Stale"]]);
+});
+
+it("leaves the attachments that own something, and they do not starve the others", async () => {
+  const { box, deletes } = withStale(0);
+  const { add } = box.cluster;
+  const keys = ["x", "y", "z"].map((name) => add.attachment(add.claim(`db/${name}`).volume.key, "b").key).sort();
+  for (const name of keys.slice(0, 2)) {
+    const ownerReferences = ownedBy(box.cluster.get("volumeattachments", name)!, false);
+    add.object("secrets", { metadata: { namespace: "db", name, ownerReferences } });
+  }
+  box.start({ sweep });
+  await box.wait(50);
+  expect([deletes(), box.events()]).toEqual([1, expect.arrayContaining([`${keys[0]} Blocked`, `${keys[2]} Swept`])]);
 });
 
 it("does not spend its cap again on attachments whose attacher is silent", async () => {

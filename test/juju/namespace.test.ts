@@ -156,7 +156,7 @@ describe("the cluster-wide objects of a Kubernetes model", () => {
   test("block the model if they cannot be listed", async () => {
     const { cluster, plan } = shop();
     cluster.denies(({ resource }) => resource === "clusterroles");
-    expect(blockersOf(await plan({ targets: [MODEL] }))).toEqual([`namespace-unseen ${MODEL}`]);
+    expect(blockersOf(await plan({ targets: [MODEL], include: ["hidden"] }))).toEqual([`namespace-unseen ${MODEL}`]);
   });
 });
 

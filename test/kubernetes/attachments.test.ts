@@ -13,6 +13,8 @@ function oneStale(cloud?: CloudName, options?: Parameters<typeof clusterOn>[1]) 
   return { ...t, machineId: machineId!, claim, stale };
 }
 
+const OWN_READS = / (volumeattachments|nodes|pods|persistentvolumes|persistentvolumeclaims)$/;
+
 describe("stale attachments", () => {
   it("removes both kinds, and nothing that is in use, young, or data", async () => {
     const t = oneStale("aws");
@@ -108,9 +110,18 @@ describe("stale attachments", () => {
       for (let n = 0; n < count; n++) t.add.attachment(t.add.claim(`db/data-${n}`).volume.key, `node-${n % 10}`);
       const { result } = await t.run(STALE);
       expect([result.outcome, t.cluster.list("volumeattachments"), t.writes().length]).toEqual(["done", [], count]);
-      return t.reads().length;
+      const actions = t.reads().map(({ action }) => action);
+      const ofSearch = actions.filter((action) => /^(list|watch) |^get \/api/.test(action) && !OWN_READS.test(action));
+      return { own: actions.length - ofSearch.length, ofSearch };
     };
-    expect(await readsFor(200)).toBeLessThanOrEqual(Math.min(30, await readsFor(20)));
+    const [many, few] = [await readsFor(200), await readsFor(20)];
+    expect(many.own).toBeLessThanOrEqual(Math.min(30, few.own));
+    // One search for the plan, and one that all the checks share.
+    for (const action of new Set(many.ofSearch))
+      expect(
+        many.ofSearch.filter((each) => each === action),
+        action,
+      ).toHaveLength(2);
   });
 });
 

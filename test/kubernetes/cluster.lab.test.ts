@@ -118,7 +118,13 @@ it.each(COUNTS)(
       "--timeout",
       "20m",
     ]);
-    const reads = stderr.split("\n").filter((line) => /\b(GET|POST) \/api/.test(line)).length;
+    const paths = stderr.split("\n").flatMap((line) => /\b(?:GET|POST) (\/api[^?\s]*)/.exec(line)?.[1] ?? []);
+    const isOwn = (path: string) =>
+      /\/(volumeattachments|nodes|pods|persistentvolume(claim)?s|kube-system|\w+reviews)$/.test(path);
+    const reads = paths.filter(isOwn).length;
+    // The search for what they own lists each other type once for the plan, and once in every three seconds of checks.
+    for (const path of new Set(paths.filter((each) => !isOwn(each))))
+      expect(paths.filter((each) => each === path).length, path).toBeLessThanOrEqual(2 + summary.durationMs / 3000);
     console.log(`${count} attachments: ${reads} reads, applied in ${summary.durationMs} ms`);
     expect((await lab.api.list("volumeattachments")).filter(({ spec }) => nodes.includes(spec.nodeName))).toEqual([]);
     expect(reads).toBeGreaterThan(0);

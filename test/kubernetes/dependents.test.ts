@@ -175,13 +175,31 @@ it("objects that attend each pod cost no search of their namespaces", async () =
   expect(t.lists("configmaps")).toBeLessThanOrEqual(1 + Math.ceil(result.durationMs / 3000));
 });
 
-it.each([
-  ["example.com/v1", 1],
-  ["metrics.k8s.io/v1beta1", 0],
-])("the API %s is down, which makes %d gaps", async (api, gaps) => {
-  const t = cluster();
-  t.add.unavailableApi(api);
-  expect((await t.plan(WORKER)).incomplete).toHaveLength(gaps);
+describe.each([
+  ["stale", "volumeattachment"],
+  ["in use", "node/worker"],
+  ["in use", "pod/shop/db-0"],
+])("what an attachment owns, when that is %s and the target is the %s", (state, target) => {
+  function attached() {
+    const t = cluster();
+    const { volume } = t.add.claim("shop/data");
+    if (state !== "stale") t.add.pod("shop/db-0", { node: "worker", claims: ["data"], controller: "StatefulSet" });
+    const { key } = t.add.attachment(volume.key, "worker");
+    const metadata = { namespace: "other", name: "key", ownerReferences: t.owner("volumeattachments", key) };
+    t.add.object("secrets", { metadata });
+    return { t, request: { targets: [k8s(state === "stale" ? `${target}/${key}` : target)] } };
+  }
+
+  it("is named in the plan, and is saved by its protection", async () => {
+    const { t, request } = attached();
+    const plan = await t.plan(request);
+    expect(JSON.stringify([deletedBy(plan), plan.warnings])).toContain(k8s("object/secrets/other/key"));
+    t.cluster.edit("secrets", "other/key", ({ metadata }) => Object.assign(metadata, { labels: PROTECTED }));
+    expect(codes((await t.plan(request)).blockers)).toContain("needed-by-kept");
+    expect((await t.apply(plan)).outcome).toBe("left");
+    await t.clock.advance(60_000);
+    expect(t.cluster.get("secrets", "other/key")).toBeDefined();
+  });
 });
 
 it("a node's Lease keeps it if it is kept or protected", async () => {

@@ -86,9 +86,10 @@ describe("a node that is Ready=Unknown", () => {
   it("names the rule to add when its Lease may not be read, unless it is off already", async () => {
     const t = dead();
     t.cluster.denies(({ resource }) => resource === "leases");
-    expect((await t.plan(WORKER)).blockers).toMatchObject([{ remedy: expect.stringContaining("list on leases") }]);
+    const request = { ...WORKER, include: ["hidden" as const] };
+    expect((await t.plan(request)).blockers).toMatchObject([{ remedy: expect.stringContaining("list on leases") }]);
     t.cluster.powerOff("worker");
-    const { plan, vanished } = await t.run(WORKER);
+    const { plan, vanished } = await t.run(request);
     expect([vanished, plan.warnings.map(({ message }) => message).join()]).toEqual([
       expect.arrayContaining([k8s("node/worker")]),
       expect.stringContaining("may not list leases.coordination.k8s.io"),

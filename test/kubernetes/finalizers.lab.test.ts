@@ -46,7 +46,7 @@ async function admittingEverything(host: string) {
 }
 
 it("an operator, its fail-closed webhook and a resource in another namespace go in one run", async () => {
-  const { lab, ns, group, type, key, at, apply } = await withWidget();
+  const { lab, ns, group, type, key, at, apply, read } = await withWidget();
   const ops = await lab.namespace();
   const { admitted, port, caBundle } = await admittingEverything(`operator.${ops}.svc`);
   const [own, wide] = [{ metadata: { namespace: ops, name: "operator" } }, { metadata: { name: ops } }];
@@ -86,7 +86,9 @@ it("an operator, its fail-closed webhook and a resource in another namespace go 
   }
 
   const access = ["clusterroles", "clusterrolebindings"].map((each) => `object/${each}.${RBAC}/${ops}`);
-  await Promise.all([apply([...[`namespace/${ops}`, `namespace/${ns}`, ...access].map(at), "--cascade"]), operate()]);
+  const request = [...[`namespace/${ops}`, `namespace/${ns}`, ...access].map(at), "--cascade"];
+  expect((await read(["plan", ...request], 4)).blockers).toMatchObject([{ code: "controller-cleans-up" }]);
+  await Promise.all([apply([...request, "--include", "hidden"]), operate()]);
   const namespaces = await Promise.all([ns, ops].map((name) => lab.api.get("namespaces", name)));
   expect([admitted, namespaces, await remaining()]).toEqual([["UPDATE"], [undefined, undefined], []]);
 });

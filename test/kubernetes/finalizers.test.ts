@@ -5,7 +5,10 @@ import { CLOUDS, type CloudName, clusterOn, codes, k8s, waitsFor } from "./suppo
 
 const CLEANUP = "example.com/cleanup";
 const gone = (rest: string) => `deleted:${k8s(rest)}`;
-const namespaces = (...names: string[]) => ({ targets: names.map((name) => k8s(`namespace/${name}`)) });
+const namespaces = (...names: string[]) => ({
+  targets: names.map((name) => k8s(`namespace/${name}`)),
+  include: ["hidden" as const],
+});
 const WIDGET = "object/widgets.example.com/shop/w";
 const OPERATOR = "object/replicasets.apps/ops/operator";
 const HOOK = "object/validatingwebhookconfigurations.admissionregistration.k8s.io/hook";
@@ -42,7 +45,7 @@ describe("what must finalize something", () => {
     t.add.pod("other/app-a", { node: "worker", controller: "ReplicaSet" });
     const access = ["clusterroles", "clusterrolebindings"].map((r) => `object/${r}.rbac.authorization.k8s.io/operator`);
     const targets = [...namespaces("ops", "shop", "other").targets, ...access.map(k8s)];
-    const plan = await t.plan({ targets, cascade: true });
+    const plan = await t.plan({ targets, cascade: true, include: ["hidden"] });
     for (const need of [OPERATOR, HOOK, "service/ops/hook", "pod/ops/operator-a", "object/secrets/ops/tls", ...access])
       expect(waitsFor(plan, gone(need), gone(WIDGET)), need).toBe(true);
     expect(waitsFor(plan, gone(OPERATOR), gone(HOOK))).toBe(true);
@@ -104,8 +107,39 @@ describe("what must finalize something", () => {
   });
 });
 
+describe("a custom resource whose operator is unknown", () => {
+  const SHOP = { targets: [k8s("namespace/shop")] };
+
+  it("blocks its namespace, even if its finalizer came after the plan", async () => {
+    const t = operated([]);
+    const plan = await t.plan(SHOP);
+    t.cluster.edit(t.type, "shop/w", ({ metadata }) => Object.assign(metadata, { finalizers: [CLEANUP] }));
+    expect((await t.plan(SHOP)).blockers).toMatchObject([{ address: k8s(WIDGET), code: "controller-cleans-up" }]);
+    expect([codes((await t.apply(plan)).stuck), t.writes()]).toEqual([["controller-cleans-up"], []]);
+  });
+
+  it.each([
+    { targets: [...SHOP.targets, k8s(WIDGET)] },
+    { include: ["hidden" as const] },
+    { include: ["data" as const] },
+    { dropFinalizers: [CLEANUP] },
+  ])("goes with %j", async (consent) => {
+    expect((await operated().plan({ ...SHOP, ...consent })).blockers).toEqual([]);
+  });
+
+  it.each([
+    ["argoproj.io/v1alpha1", "Application", 1],
+    ["cert-manager.io/v1", "Certificate", 0],
+  ])("is like a %s %s, which makes %i blockers", async (apiVersion, kind, count) => {
+    const t = clusterOn();
+    const metadata = { namespace: "shop", name: "a", finalizers: [CLEANUP] };
+    t.add.object(t.add.definition(apiVersion, kind), { metadata });
+    expect((await t.plan(SHOP)).blockers).toHaveLength(count);
+  });
+});
+
 describe("--drop-finalizer", () => {
-  const DROP = { ...namespaces("shop"), dropFinalizers: [CLEANUP] };
+  const DROP = { targets: [k8s("namespace/shop")], dropFinalizers: [CLEANUP] };
 
   it("is advised by the hold, and is then a step with a warning", async () => {
     const t = operated();
@@ -126,7 +160,7 @@ describe("--drop-finalizer", () => {
 
   it("removes no other finalizer", async () => {
     const t = operated(["example.com/other", CLEANUP]);
-    expect(codes((await t.run(DROP)).result.stuck)).toEqual(["finalizer"]);
+    expect(codes((await t.run({ ...DROP, include: ["hidden"] })).result.stuck)).toEqual(["finalizer"]);
     expect(t.cluster.get(t.type, "shop/w")?.metadata.finalizers).toEqual(["example.com/other"]);
   });
 

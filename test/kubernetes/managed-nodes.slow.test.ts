@@ -148,9 +148,9 @@ describe("a Machine", () => {
   });
 });
 
-it("a Karpenter node goes by its Node for a user who may not read NodeClaims", async () => {
+it("a Karpenter node goes by its Node for a user who may not read NodeClaims, and accepts that", async () => {
   const t = managed("karpenter");
   t.cluster.denies(({ resource }) => resource === "nodeclaims");
-  const { result } = await t.run(WORKER);
+  const { result } = await t.run({ ...WORKER, include: ["hidden"] });
   expect([result.outcome, t.infrastructure.machineState(t.machine)]).toEqual(["done", "gone"]);
 });

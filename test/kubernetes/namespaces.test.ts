@@ -185,7 +185,7 @@ describe("a namespace", () => {
     const t = shop();
     const type = t.add.definition("example.com/v1", "Widget");
     t.add.object(type, { metadata: { namespace: "shop", name: "w", finalizers: ["example.com/cleanup"] } });
-    const { result } = await t.run({ ...SHOP, forceAfter: "1s" });
+    const { result } = await t.run({ ...SHOP, forceAfter: "1s", include: ["hidden"] });
     expect(result.stuck).toMatchObject([{ code: "finalizer", reason: expect.stringContaining("example.com/cleanup") }]);
     expect(t.cluster.get("statefulsets", "shop/db")).toBeDefined();
     expect(t.cluster.get(type, "shop/w")?.metadata.finalizers).toEqual(["example.com/cleanup"]);
@@ -195,7 +195,10 @@ describe("a namespace", () => {
     const t = shop();
     t.cluster.denies(({ resource }) => resource === "secrets");
     expect((await t.plan(SHOP)).blockers).toMatchObject([
-      { code: "parts-unseen", remedy: expect.stringContaining('{apiGroups: [""], resources: [secrets], verbs: [list') },
+      {
+        code: "hidden-objects",
+        remedy: expect.stringContaining('{apiGroups: [""], resources: [secrets], verbs: [list'),
+      },
     ]);
   });
 

@@ -55,11 +55,11 @@ it("never takes a proxy's page for an empty list", async () => {
   expect([plan.steps, plan.incomplete.length]).toEqual([[], 1]);
 });
 
-it("asks only for the one object that is named", async () => {
+it("asks for the one object that is named, and lists the others only in the search for what it owns", async () => {
   const t = twelveStale({ maxPageSize: 2 });
   const [first] = t.cluster.list("volumeattachments");
   await t.plan({ targets: [k8s(`volumeattachment/${first!.metadata.name}`)] });
-  expect(t.reads().filter(({ action }) => action === "list volumeattachments")).toHaveLength(1);
+  expect(t.reads().filter(({ action }) => action === "list volumeattachments")).toHaveLength(1 + 12 / 2);
 });
 
 it("finds a claim by its bare name, unless two have it", async () => {

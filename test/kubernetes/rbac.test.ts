@@ -1,11 +1,10 @@
-import { describe, expect, it } from "vitest";
+import { expect, it } from "vitest";
 import type { Access } from "../../sandbox/kubernetes/api/request.ts";
 import { ownedBy } from "../../sandbox/kubernetes/manifests.ts";
-import type { Plan } from "../../src/index.ts";
 import { allows, rolesIn } from "./roles.ts";
 import { clusterOn, k8s } from "./support.ts";
 
-const [base, inNamespace, , dependents] = rolesIn("deploy/cli-rbac.yaml");
+const [base, dependents, inNamespace] = rolesIn("deploy/cli-rbac.yaml");
 
 const mayAnywhere = (access: Access) => allows([...base!, ...dependents!], access);
 
@@ -83,59 +82,28 @@ it("the second role, bound in one namespace, is enough to delete it", async () =
   expect((await t.run({ targets: ["kubernetes:namespace/shop"] })).result.outcome).toBe("done");
 });
 
-const unsearched = ({ warnings }: Plan) =>
-  warnings.flatMap(({ code, message }) => (code === "dependents-unsearched" ? message : []));
-
-it("without the role that lists everything, a Service goes, and the plan warns", async () => {
-  const t = shop();
-  t.cluster.denies((access) => !allows(base!, access));
-  const { plan, result } = await t.run({ targets: [k8s("service/shop/web")] });
-  expect([result.outcome, unsearched(plan)]).toEqual(["done", [expect.stringContaining("secrets")]]);
-});
-
-it("a few lists that are denied are named with their own rules", async () => {
-  const t = shop();
-  t.cluster.denies(({ resource }) => resource === "secrets");
-  expect(unsearched(await t.plan({ targets: [k8s("node/worker")] }))).toEqual([
-    expect.stringContaining('{apiGroups: [""], resources: [secrets], verbs: [list]}'),
-  ]);
-});
-
-describe("under the roles of the first release", () => {
-  const [oldBase, oldInNamespace] = rolesIn("test/fixtures/v1/cli-rbac.yaml");
-
-  it.each([
-    [["node/worker"], 1],
-    [["node/worker", "node/second"], 1],
-    // The second is for what the job's PV may own outside any namespace.
-    [["pod/shop/db-0", "pod/shop/job"], 2],
-    // One for what is in no namespace, and one for the other namespaces.
-    [["namespace/shop"], 2],
-  ])("%j goes, and each list that was denied is named once", async (names, warnings) => {
+it.each(["node/worker", "pod/shop/job", "namespace/shop"])(
+  "the roles of the first release delete %s only with --include hidden, or with the role that lists everything",
+  async (name) => {
+    const [oldBase, oldInNamespace] = rolesIn("test/fixtures/v1/cli-rbac.yaml");
     const t = clusterOn("aws");
-    for (const name of ["worker", "second", "spare"]) t.add.node(name);
+    for (const node of ["worker", "spare"]) t.add.node(node);
     t.add.claim("shop/data");
-    t.add.pod("shop/db-0", { node: "worker", claims: ["data"] });
-    t.add.pod("shop/job", { node: "worker" });
+    t.add.pod("shop/db-0", { node: "worker", claims: ["data"], controller: "StatefulSet" });
+    t.add.pod("shop/job", { node: "worker", controller: "ReplicaSet" });
     t.add.claim("shop/scratch", { ownerReferences: ownedBy(t.cluster.get("pods", "shop/job")!, false) });
-    t.add.pod("other/web", { node: "second" });
     t.add.snapshot("other/nightly", t.add.claim("other/data").diskId);
     const isBound = (access: Access) =>
-      names[0]!.startsWith("namespace") && isInShop(access) && allows(oldInNamespace!, access);
+      name === "namespace/shop" && isInShop(access) && allows(oldInNamespace!, access);
+    const request = { targets: [k8s(name)] };
+    t.cluster.denies((access) => !allows([...oldBase!, ...dependents!], access) && !isBound(access));
+    expect((await t.plan(request)).blockers).toEqual([]);
     t.cluster.denies((access) => !allows(oldBase!, access) && !isBound(access));
-    const { plan, result, vanished } = await t.run({
-      targets: names.map(k8s),
-      include: names[0]!.startsWith("node") ? ["pods"] : [],
-    });
-    expect([result.outcome, plan.incomplete, vanished]).toEqual(["done", [], expect.arrayContaining(names.map(k8s))]);
-    expect(unsearched(plan)).toEqual(Array(warnings).fill(expect.stringContaining('resources: ["*"], verbs: [list]')));
-    expect(
-      unsearched(plan)
-        .join()
-        .match(/\bconfigmaps\b/g),
-    ).toHaveLength(1);
-  });
-});
+    expect((await t.plan(request)).blockers).toMatchObject([{ address: k8s(name), code: "hidden-objects" }]);
+    const { plan, result, vanished } = await t.run({ ...request, include: ["hidden"] });
+    expect([result.outcome, plan.incomplete, vanished]).toEqual(["done", [], expect.arrayContaining([k8s(name)])]);
+  },
+);
 
 it("a missing permission is found before the first change", async () => {
   const t = shop();

@@ -46,7 +46,7 @@ spec:
                 (has(self.spec.names) ? has(oldSelf.spec.names) && self.spec.names == oldSelf.spec.names : !has(oldSelf.spec.names)) &&
                 (has(self.spec.olderThan) ? has(oldSelf.spec.olderThan) && self.spec.olderThan == oldSelf.spec.olderThan : !has(oldSelf.spec.olderThan)) &&
                 (has(self.spec.expired) ? has(oldSelf.spec.expired) && self.spec.expired == oldSelf.spec.expired : !has(oldSelf.spec.expired)) &&
-                (has(self.spec.include) ? has(oldSelf.spec.include) && self.spec.include == oldSelf.spec.include : !has(oldSelf.spec.include)) &&
+                (has(self.spec.include) ? self.spec.include.filter(word, word != 'hidden') : []) == (has(oldSelf.spec.include) ? oldSelf.spec.include.filter(word, word != 'hidden') : []) &&
                 (has(self.spec.volume) ? has(oldSelf.spec.volume) && self.spec.volume == oldSelf.spec.volume : !has(oldSelf.spec.volume)) &&
                 (has(self.spec.cascade) && self.spec.cascade) == (has(oldSelf.spec.cascade) && oldSelf.spec.cascade) &&
                 (has(self.spec.stale) && self.spec.stale) == (has(oldSelf.spec.stale) && oldSelf.spec.stale))
@@ -83,10 +83,12 @@ spec:
                   maxItems: 1000
                   items: { type: string, minLength: 1, maxLength: 2048 }
                 include:
-                  description: Also delete what would be released and kept.
+                  description: >-
+                    Also delete what would be released and kept. The word hidden accepts the loss of what the operator
+                    cannot see. It needs --permit hidden, and can be added after the start.
                   type: array
-                  maxItems: 6
-                  items: { type: string, enum: [volumes, addresses, snapshots, machines, data, pods] }
+                  maxItems: 7
+                  items: { type: string, enum: [volumes, addresses, snapshots, machines, data, pods, hidden] }
                 tags:
                   description: Every key must match. An empty value matches a plain tag.
                   type: object

@@ -22,11 +22,11 @@ import { byNamespace, type Index, NAMESPACES, PODS, VOLUMES } from "../objects/r
 import { idOf, isDeleting, type Namespace, type Volume } from "../objects/shapes.ts";
 import { diagnoseOverdue, finalizerHold, observeDeletion } from "../objects/terminating.ts";
 import { deleteObject } from "../objects/writing.ts";
-import { claimsCollectedWith, collectedWith, isSolelyOwnedClaim, unavailableFacts } from "../ownership/collection.ts";
+import { claimsCollectedWith, isSolelyOwnedClaim } from "../ownership/collection.ts";
 import { type Contents, contentsOf, EVERY_NAMESPACE } from "../ownership/contents.ts";
-import { inspectDependents } from "../ownership/dependents.ts";
+import { collectedWith, inspectDependents } from "../ownership/dependents.ts";
+import { strictHiddenFacts } from "../ownership/hidden.ts";
 import { type Member, mayDestroyMore } from "../ownership/members.ts";
-import { unseenBlocker } from "../ownership/unseen.ts";
 import { tracingStranded } from "../pods/stranded.ts";
 import { podsMovedOn } from "../pods/successors.ts";
 import {
@@ -81,12 +81,17 @@ function describeNamespaces(namespaces: readonly Namespace[], context: Kubernete
 }
 
 /** What cannot be listed may be protected, or take a disk along. Once the deletion has begun, it goes regardless. */
-function unseenLosses({ namespace, address }: NamespaceState, { unlisted }: Contents): Fact[] {
-  return unlisted.map((each) =>
-    isDeleting(namespace)
-      ? { type: "gap", address, what: each.what, reason: messageOf(each.error) }
-      : unseenBlocker(address, each, "what would be deleted with it"),
-  );
+function unseenLosses({ namespace, address }: NamespaceState, contents: Contents, context: KubernetesContext): Fact[] {
+  const { unlisted, unavailable } = contents;
+  // While any API service is down, Kubernetes cannot finish deleting a namespace.
+  const gaps = [
+    ...unavailable.map(({ name, reason }) => ({ what: `the API service ${name}`, reason })),
+    ...(isDeleting(namespace) ? unlisted : []).map(({ what, error }) => ({ what, reason: messageOf(error) })),
+  ];
+  return [
+    ...strictHiddenFacts(address, contents, context),
+    ...gaps.map((gap): Fact => ({ type: "gap", address, ...gap })),
+  ];
 }
 
 /** Its volumes, including those whose claims an earlier run has already deleted. */
@@ -136,8 +141,7 @@ async function inspectOne(resource: Resource<NamespaceState>, context: Kubernete
     ...outside,
     ...(await driverFacts(address, id, contents, context)),
     ...(await claimsCollectedWith(address, resource, context)),
-    ...unseenLosses(raw, contents),
-    ...unavailableFacts(address, contents),
+    ...unseenLosses(raw, contents, context),
     ...(reachesCloud ? await beforeItsControllers(context, address) : []),
   ];
   return [volumes, { about: id, facts }];

@@ -26,9 +26,8 @@ import { CALLERS, OWN_KINDS } from "../objects/resource-names.ts";
 import { NAMESPACES } from "../objects/resource-types.ts";
 import { finalizerHold, observeDeletion } from "../objects/terminating.ts";
 import { deleteObject } from "../objects/writing.ts";
-import { collectedWith, unansweredFacts } from "../ownership/collection.ts";
-import { contentsOf, EVERY_NAMESPACE, labelledObjects, listIn } from "../ownership/contents.ts";
-import { inspectDependents } from "../ownership/dependents.ts";
+import { contentsOf, EVERYWHERE, labelledObjects, listIn } from "../ownership/contents.ts";
+import { collectedWith, inspectDependents } from "../ownership/dependents.ts";
 import { isNodeRecord, isOwnedByPodOrNode, type Member, memberOf } from "../ownership/members.ts";
 import { inspectSideEffects } from "../ownership/side-effects.ts";
 
@@ -134,17 +133,16 @@ async function read(refs: readonly ResourceRef[], context: KubernetesContext): P
 
 /** Its place in its namespace, and what it owns. */
 async function ownershipFacts(resource: Resource<ObjectState>, context: KubernetesContext): Promise<Fact[]> {
-  const { address, object } = resource.raw;
+  const { object } = resource.raw;
   const { namespace } = object.metadata;
   if (!namespace) {
-    const places = CALLERS.includes(qualifiedName(resource.raw.resource)) ? [undefined] : [undefined, EVERY_NAMESPACE];
+    const places = CALLERS.includes(qualifiedName(resource.raw.resource)) ? [undefined] : EVERYWHERE;
     return (await Promise.all(places.map((place) => collectedWith(resource.raw, place, context)))).flat();
   }
   const contents = await contentsOf(context, namespace);
   return [
     placeFact(context, resource.raw, isSoleOwner(resource.raw, contents)),
     ...(await collectedWith(resource.raw, namespace, context)),
-    ...unansweredFacts(address, contents),
   ];
 }
 

@@ -17,9 +17,9 @@ import { NODES, PODS, PODS_BY_NODE } from "../objects/resource-types.ts";
 import { idOf } from "../objects/shapes.ts";
 import { diagnoseOverdue, observeDeletion } from "../objects/terminating.ts";
 import { deleteObject } from "../objects/writing.ts";
-import { attachmentFactsOf } from "../pods/attachments.ts";
+import { attachmentFacts, attachmentsOfPods } from "../pods/attachments.ts";
 import { budgetAddress } from "../pods/budgets.ts";
-import { inspectPodDependents } from "../pods/dependents.ts";
+import { inspectAttachmentDependents, inspectPodDependents } from "../pods/dependents.ts";
 import { evict } from "../pods/eviction.ts";
 import { lossWarnings } from "../pods/losses.ts";
 import { isMirror } from "../pods/spec.ts";
@@ -74,8 +74,8 @@ export const pod = defineObjectKind<PodState>(({ pod }) => ({ resource: PODS, ob
 
   async inspect(pods, context) {
     const objects = pods.map(({ raw }) => raw.pod);
-    const [volumeFacts, dependents] = await Promise.all([
-      attachmentFactsOf(objects, context),
+    const [attachmentsOf, dependents] = await Promise.all([
+      attachmentsOfPods(objects, context),
       inspectPodDependents(objects, context),
     ]);
     const own = pods.map(({ id, raw }) => {
@@ -88,11 +88,11 @@ export const pod = defineObjectKind<PodState>(({ pod }) => ({ resource: PODS, ob
           ...lossWarnings(raw.pod, context),
           ...staticPodFacts(raw, address, context),
           ...afterBudgets,
-          ...(volumeFacts.get(raw.pod) ?? []),
+          ...attachmentsOf(raw.pod).flatMap((each) => attachmentFacts(raw.pod, each, context)),
         ],
       };
     });
-    return [...own, ...dependents];
+    return [...own, ...dependents, ...(await inspectAttachmentDependents(objects, attachmentsOf, context))];
   },
 
   diagnose: diagnoseOverdue(({ pod }) => pod),

@@ -12,7 +12,7 @@ import { CLAIMS, VOLUMES } from "../objects/resource-types.ts";
 import { type Claim, idOf, isDeleting, type Pod } from "../objects/shapes.ts";
 import { diagnoseOverdue, finalizerHold, observeDeletion } from "../objects/terminating.ts";
 import { deleteObject } from "../objects/writing.ts";
-import { collectedWith } from "../ownership/collection.ts";
+import { collectedWith } from "../ownership/dependents.ts";
 import { podsMovedOn } from "../pods/successors.ts";
 import { attachmentsOfVolumes } from "../storage/attachment-state.ts";
 import { podsByClaim, tracingUsers } from "../storage/claim-users.ts";

@@ -12,8 +12,8 @@ import { INGRESS_TYPE, type Index, SERVICES } from "../objects/resource-types.ts
 import { idOf, ingressOf, isDeleting, type KubeObject, type Service } from "../objects/shapes.ts";
 import { diagnoseOverdue, finalizerHold, observeDeletion } from "../objects/terminating.ts";
 import { deleteObject, patchObject } from "../objects/writing.ts";
-import { collectedWith } from "../ownership/collection.ts";
 import { contentsOf } from "../ownership/contents.ts";
+import { collectedWith } from "../ownership/dependents.ts";
 import { memberOf } from "../ownership/members.ts";
 import { unlessUnseen } from "../ownership/unseen.ts";
 import { inspectBackends } from "../services/balancer-guests.ts";

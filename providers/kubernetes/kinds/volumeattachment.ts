@@ -19,6 +19,7 @@ import { ATTACHMENTS, ATTACHMENTS_BY_VOLUME, VOLUMES } from "../objects/resource
 import { idOf, isDeleting, isReady } from "../objects/shapes.ts";
 import { observeDeletion } from "../objects/terminating.ts";
 import { deleteObject } from "../objects/writing.ts";
+import { inspectDependents } from "../ownership/dependents.ts";
 import { ATTACHER_FINALIZER, attacherHold, usesOnItsNode } from "../storage/attachment-holds.ts";
 import { unprovedAmong } from "../storage/attachment-proof.ts";
 import { type AttachmentState, describeAttachments, staleBecause } from "../storage/attachment-state.ts";
@@ -108,9 +109,11 @@ export const volumeAttachment = defineKind<Cluster, AttachmentState>({
   async inspect(attachments, context) {
     const { force, include, assumeFenced } = context.options;
     const states = attachments.map(({ raw }) => raw);
-    const [links, unproved] = await Promise.all([
+    const owners = attachments.map(({ id, raw }) => ({ id, address: raw.address, object: raw.attachment }));
+    const [links, unproved, dependents] = await Promise.all([
       lookUp(context, force ? states.map(({ cloudLink }) => cloudLink) : []),
       unprovedAmong(states, context).then((blockers) => orphanFences(states, blockers, context)),
+      inspectDependents(owners, context),
     ]);
     const linkOf = (state: AttachmentState): Lookup | undefined => links.get(state.cloudLink ?? "");
     const holderOf = (state: AttachmentState): string | undefined => machineSlowToDetach(context, state, linkOf(state));
@@ -120,7 +123,7 @@ export const volumeAttachment = defineKind<Cluster, AttachmentState>({
     const names = atRisk.flatMap(({ raw }) => raw.attachment.spec.source.persistentVolumeName ?? []);
     const volumes = await describeVolumes([...(await context.client.get(context, VOLUMES, names)).values()], context);
     const volumesByName = new Map(volumes.map((volume) => [volume.id, protectedIfRetained(volume)]));
-    return attachments.map((resource) => {
+    const findings = attachments.map((resource) => {
       const facts = [
         ...useFacts(resource.raw),
         ...(unproved.get(resource.raw.address) ?? []),
@@ -137,6 +140,7 @@ export const volumeAttachment = defineKind<Cluster, AttachmentState>({
       facts.push({ type: "uses", user: volume.raw.address, used: volume.raw.disk, reason, remedy });
       return { about: resource.id, resources: [volume], facts };
     });
+    return [...findings, ...dependents];
   },
 
   diagnose: async (attachments) =>

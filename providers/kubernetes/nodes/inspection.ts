@@ -7,7 +7,7 @@ import type { KubernetesContext } from "../cluster/cluster.ts";
 import { NODES } from "../objects/resource-types.ts";
 import { idOf, type Node } from "../objects/shapes.ts";
 import { claimsCollectedWith, isSolelyOwnedClaim } from "../ownership/collection.ts";
-import { expectWideSearch, inspectDependents } from "../ownership/dependents.ts";
+import { expectWideSearch, inspectDependents, prepareWideSearch } from "../ownership/dependents.ts";
 import type { Member } from "../ownership/members.ts";
 import { answersToBudgets } from "../pods/budgets.ts";
 import { drainBlockers } from "../pods/losses.ts";
@@ -168,6 +168,7 @@ export async function inspectNodes(nodes: readonly NodeResource[], context: Kube
     inspectRemoval(nodes, context),
     inspectClaims(nodes, context),
     retainedBeneath(nodes, context),
+    prepareWideSearch(context),
   ]);
   return [...own, ...claims, ...retained, ...(await inspectOwned(nodes, own, context))];
 }

@@ -3,9 +3,10 @@ import type { Address } from "../../../src/model/index.ts";
 import { resourceNamed } from "../api/discovery.ts";
 import { instanceOf } from "../cloud/machines.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
+import { CLUSTER_API, OPENSHIFT } from "../objects/resource-names.ts";
 import type { ObjectType } from "../objects/resource-types.ts";
 import { idOf } from "../objects/shapes.ts";
-import { CLUSTER_API, type Machine, OPENSHIFT } from "./machine-stages.ts";
+import type { Machine } from "./machine-stages.ts";
 
 export const CLAIM_PREFIX = "karpenter.sh/";
 

@@ -4,6 +4,7 @@ import { command, type Hold } from "../../../src/model/index.ts";
 import type { ApiResource } from "../api/paths.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { kubectl } from "../objects/kubectl.ts";
+import { CLUSTER_API, OPENSHIFT } from "../objects/resource-names.ts";
 import { type Condition, isDeleting, type KubeObject } from "../objects/shapes.ts";
 import { finalizerHold } from "../objects/terminating.ts";
 
@@ -29,10 +30,6 @@ export interface Machine extends KubeObject {
 
 /** What its controller is waiting for. */
 export type Stage = "pre-drain" | "drain" | "pre-terminate" | "infrastructure";
-
-export const CLUSTER_API = "cluster.x-k8s.io";
-
-export const OPENSHIFT = "machine.openshift.io";
 
 const STAGE_BY_REASON: Readonly<Record<string, Stage>> = {
   WaitingForPreDrainHook: "pre-drain",

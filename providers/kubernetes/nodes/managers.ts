@@ -3,10 +3,11 @@ import { type Address, applyCommand, command, hasClass, type Lookup, protectionO
 import { groupOf } from "../cloud/machines.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { identityOf } from "../objects/identity.ts";
+import { CLUSTER_API, OPENSHIFT } from "../objects/resource-names.ts";
 import { byNamespace, PODS } from "../objects/resource-types.ts";
 import type { Node, Pod } from "../objects/shapes.ts";
 import { CLAIM_PREFIX, machineObjectId, providerIdOf, readMachineObjects } from "./machine-objects.ts";
-import { CLUSTER_API, type Machine, OPENSHIFT } from "./machine-stages.ts";
+import type { Machine } from "./machine-stages.ts";
 import type { NodeResource } from "./state.ts";
 
 export interface Manager {

@@ -12,6 +12,10 @@ export const GATEWAYS = "gateways.gateway.networking.k8s.io";
 
 export const NODE_POOLS = "nodepools.karpenter.sh";
 
+/** The API groups of Machines. */
+export const CLUSTER_API = "cluster.x-k8s.io";
+export const OPENSHIFT = "machine.openshift.io";
+
 /** The resources that have a kind of their own. All others are of the kind `object`. */
 export const OWN_KINDS: ReadonlyMap<string, string> = new Map([
   ["pods", "pod"],

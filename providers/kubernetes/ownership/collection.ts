@@ -5,12 +5,9 @@ import type { KubernetesContext } from "../cluster/cluster.ts";
 import { CALLERS } from "../objects/resource-names.ts";
 import { CLAIMS, type Index } from "../objects/resource-types.ts";
 import { idOf, type KubeObject } from "../objects/shapes.ts";
-import { type Contents, contentsOf } from "./contents.ts";
-import { isOwnedByPodOrNode, isProtected, isVolatile, MAY_DESTROY_MORE, type Member, soleOwnerOf } from "./members.ts";
-import { isDenied, type Unlisted, unlistedFacts, unseenBlocker } from "./unseen.ts";
-
-/** Nothing of them is lost that their own kinds would not show. */
-const OF_NODES = ["nodes", "volumeattachments.storage.k8s.io"];
+import type { Contents } from "./contents.ts";
+import { isProtected, isVolatile, type Member, soleOwnerOf } from "./members.ts";
+import { unseenBlocker } from "./unseen.ts";
 
 const CLAIMS_BY_OWNER: Index<KubeObject> = {
   name: "owner",
@@ -80,50 +77,4 @@ export async function claimsCollectedWith(
     if (!hasClass(error, "forbidden")) throw error;
     return [unseenBlocker(owner, { what: CLAIMS.plural, error }, "what would be deleted with it")];
   }
-}
-
-/** What the lists could not show of an object's dependents. */
-async function unsearchedFacts(address: Address, { unlisted }: Contents, context: KubernetesContext): Promise<Fact[]> {
-  const mayHideLoss = ({ what }: Unlisted): boolean => MAY_DESTROY_MORE.includes(what) && !OF_NODES.includes(what);
-  return [
-    ...unlisted.filter(mayHideLoss).map((each) => unseenBlocker(address, each, "what would be deleted with it")),
-    ...(await unlistedFacts(
-      address,
-      unlisted.filter((each) => !mayHideLoss(each)),
-      context,
-    )),
-  ];
-}
-
-/** Draining a node or deleting a namespace takes no right to list everything, and so neither does what goes with them. */
-function goesAheadIfDenied({ kind, object }: Pick<Member, "kind" | "object">): boolean {
-  return kind === "namespace" || isOwnedByPodOrNode(object);
-}
-
-/** What an object takes along through owner references, and what could not be searched for that. */
-export async function collectedWith(
-  owner: Pick<Member, "address" | "kind" | "object">,
-  namespace: string | undefined,
-  context: KubernetesContext,
-): Promise<Fact[]> {
-  const { address, object } = owner;
-  const contents = await contentsOf(context, namespace);
-  const isExcused = (each: Unlisted): boolean => goesAheadIfDenied(owner) && isDenied(each);
-  const unlisted = contents.unlisted.filter((each) => !isExcused(each));
-  return [
-    ...dependentFacts(address, contents.dependents.get(object.metadata.uid) ?? [], contents),
-    ...(await unsearchedFacts(address, { ...contents, unlisted }, context)),
-    ...(await unlistedFacts(address, contents.unlisted.filter(isExcused), context)),
-  ];
-}
-
-export function unavailableFacts(address: Address, { unavailable }: Pick<Contents, "unavailable">): Fact[] {
-  return unavailable.map(({ what, reason }) => ({ type: "gap", address, what, reason }));
-}
-
-/** The same for a search for dependents. The metrics APIs are often down, and hold nothing that can be deleted. */
-export function unansweredFacts(address: Address, { unavailable }: Pick<Contents, "unavailable">): Fact[] {
-  return unavailableFacts(address, {
-    unavailable: unavailable.filter(({ group }) => !/metrics\.k8s\.io$/.test(group)),
-  });
 }

@@ -21,12 +21,7 @@ export interface Contents {
   ownersOf(dependent: Member): Address[] | undefined;
   readonly unlisted: readonly Unlisted[];
   /** API services that do not answer, so that not even their resources are known. */
-  readonly unavailable: readonly (Missing & { readonly group: string })[];
-}
-
-interface Missing {
-  readonly what: string;
-  readonly reason: string;
+  readonly unavailable: readonly { readonly name: string; readonly group: string; readonly reason: string }[];
 }
 
 /** In place of a namespace's name: all of them. */
@@ -34,6 +29,9 @@ export const EVERY_NAMESPACE = "*";
 
 /** A namespace, EVERY_NAMESPACE, or undefined for what is in none. */
 export type Place = string | undefined;
+
+/** The whole cluster. */
+export const EVERYWHERE: readonly Place[] = [undefined, EVERY_NAMESPACE];
 
 // Events expire by themselves, and deleting things makes more of them.
 const NEVER_LISTED = ["events", "events.events.k8s.io"];
@@ -153,7 +151,7 @@ export async function contentsFrom(
     unlisted,
     unavailable: discovery.unavailable.map(({ group, version, why }) => ({
       group,
-      what: `the API service ${version}.${group}`,
+      name: `${version}.${group}`,
       reason: why,
     })),
   };

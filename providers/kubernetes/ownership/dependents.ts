@@ -1,4 +1,4 @@
-// What the garbage collector deletes with a pod, a node or a namespace. The API cannot be asked what an object owns, so
+// What the garbage collector deletes with an object. The API cannot be asked what an object owns, so
 // every resource is searched. Deleting with the policy Orphan would spare that, but it hangs while the collector is down,
 // and erases the only sign of what was left behind.
 
@@ -6,11 +6,12 @@ import type { Fact } from "../../../src/model/index.ts";
 import { addTo } from "../../common/collections.ts";
 import type { Cluster, KubernetesContext } from "../cluster/cluster.ts";
 import type { KubeObject } from "../objects/shapes.ts";
-import { dependentFacts, unansweredFacts } from "./collection.ts";
-import { type Contents, contentsOf, EVERY_NAMESPACE, type Place } from "./contents.ts";
-import { isNodeRecord, type Member } from "./members.ts";
+import { dependentFacts } from "./collection.ts";
+import { type Contents, contentsOf, EVERY_NAMESPACE, EVERYWHERE, type Place } from "./contents.ts";
+import { hiddenFacts, strictHiddenFacts } from "./hidden.ts";
+import { isNodeRecord, isOwnedByPodOrNode, type Member } from "./members.ts";
 import { familiesIn } from "./search.ts";
-import { type Subject, unlistedFacts } from "./unseen.ts";
+import type { Subject } from "./unseen.ts";
 
 export interface Owner extends Subject {
   readonly object: KubeObject;
@@ -44,6 +45,11 @@ export async function expectWideSearch(context: KubernetesContext): Promise<void
   (await memoryOf(context)).isWide = true;
 }
 
+/** Reads the lists of a wide search, so that a caller can have them ready by the time that it knows its owners. */
+export async function prepareWideSearch(context: KubernetesContext): Promise<void> {
+  await Promise.all(EVERYWHERE.map((place) => foundIn(place, [], context)));
+}
+
 /** A drain may itself take an aggregated API down. Nothing can be made there meanwhile, so what was last seen stands. */
 function despiteOutages(found: Found, place: Place, uids: readonly string[], memory: Memory): Found {
   const down = new Set(found.unavailable.map(({ group }) => group));
@@ -70,16 +76,12 @@ function dependentsOf({ object, accountsFor }: Owner, { dependents }: Found): Me
   return (dependents.get(object.metadata.uid) ?? []).filter((each) => !isNodeRecord(each) && !accountsFor?.(each));
 }
 
-async function factsAbout(owner: Owner, searches: readonly Found[], context: KubernetesContext): Promise<Fact[]> {
+function factsAbout(owner: Owner, searches: readonly Found[], context: KubernetesContext): Fact[] {
   const { address } = owner;
+  const sight = { unlisted: searches.flatMap(({ unlisted }) => unlisted), unavailable: searches[0]?.unavailable ?? [] };
   return [
     ...searches.flatMap((found) => dependentFacts(address, dependentsOf(owner, found), found)),
-    ...searches.flatMap((found) => unansweredFacts(address, found)),
-    ...(await unlistedFacts(
-      address,
-      searches.flatMap(({ unlisted }) => unlisted),
-      context,
-    )),
+    ...hiddenFacts(address, sight, context),
   ];
 }
 
@@ -87,7 +89,7 @@ async function factsAbout(owner: Owner, searches: readonly Found[], context: Kub
 export async function inspectDependents(
   owners: readonly Owner[],
   context: KubernetesContext,
-  places: readonly Place[] = [undefined, EVERY_NAMESPACE],
+  places: readonly Place[] = EVERYWHERE,
 ): Promise<{ about: string; facts: Fact[] }[]> {
   const { isWide } = await memoryOf(context);
   const placesOf = ({ object: { metadata } }: Owner): readonly Place[] =>
@@ -98,7 +100,21 @@ export async function inspectDependents(
   return Promise.all(
     owners.map(async (owner) => {
       const found = await Promise.all(placesOf(owner).flatMap((place) => searches.get(place) ?? []));
-      return { about: owner.id, facts: await factsAbout(owner, found, context) };
+      return { about: owner.id, facts: factsAbout(owner, found, context) };
     }),
   );
+}
+
+/** The same for one place, from the whole of its contents, for a kind that reads those in any case. */
+export async function collectedWith(
+  { address, kind, object }: Pick<Member, "address" | "kind" | "object">,
+  place: Place,
+  context: KubernetesContext,
+): Promise<Fact[]> {
+  const { uid } = object.metadata;
+  const contents = await contentsOf(context, place);
+  const found = context.phase === "plan" ? contents : despiteOutages(contents, place, [uid], await memoryOf(context));
+  // With consent, a drain or a namespace needs no right to list everything, and so neither does what goes with them.
+  const factsOfSight = kind === "namespace" || isOwnedByPodOrNode(object) ? hiddenFacts : strictHiddenFacts;
+  return [...dependentFacts(address, found.dependents.get(uid) ?? [], found), ...factsOfSight(address, found, context)];
 }

@@ -1,15 +1,15 @@
 // What is known of the operators that finalize custom resources. The API never says what a finalizer will delete.
 
-import type { Fact } from "../../../src/model/index.ts";
+import { type Address, type Blocks, command, type Fact, type Options } from "../../../src/model/index.ts";
 import { isInDomain } from "../../common/domains.ts";
 import { qualifiedName } from "../api/paths.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
+import { addOnFinalizersOf } from "../finalizers/names.ts";
+import { CLUSTER_API } from "../objects/resource-names.ts";
 import { isDeleting } from "../objects/shapes.ts";
 import { contentsOf } from "./contents.ts";
 import { makersOf } from "./lineage.ts";
-import { hasOwnCleanUp, type Member } from "./members.ts";
-
-const CLUSTER_API = "cluster.x-k8s.io";
+import { hasOwnCleanUp, isOwnedByPodOrNode, type Member } from "./members.ts";
 
 /** Their objects stand for a cloud's databases and buckets, or for other clusters. */
 const PROVISIONERS = [
@@ -30,21 +30,26 @@ const PROVISIONERS = [
 /** What their controllers make in the cloud has the cluster's ownership markers, and so is in its plan. */
 const MARKING = ["elbv2.k8s.aws", "karpenter.k8s.aws", "karpenter.sh", "vpcresources.k8s.aws"];
 
-/** They keep nothing outside the cluster, except what they deploy to another cluster, which is meant to stay. */
-const SELF_CONTAINED = [
-  "argoproj.io",
+/** Their finalizers delete nothing but the operator's own records. */
+const HARMLESS = [
   "cert-manager.io",
   "cilium.io",
-  "fluxcd.controlplane.io",
   "gatekeeper.sh",
-  "istio.io",
   "keda.sh",
   "kyverno.io",
-  "longhorn.io",
   "monitoring.coreos.com",
+  "projectcalico.org",
+];
+
+/** They keep nothing outside the cluster, except what they deploy to another cluster, which is meant to stay. */
+const SELF_CONTAINED = [
+  ...HARMLESS,
+  "argoproj.io",
+  "fluxcd.controlplane.io",
+  "istio.io",
+  "longhorn.io",
   "openshift.io",
   "operators.coreos.com",
-  "projectcalico.org",
   "tigera.io",
   "toolkit.fluxcd.io",
 ];
@@ -72,19 +77,41 @@ export function mayLeaveSomething(member: Member): boolean {
   return isProvisioned(member) || (mayDestroyUnseen(member) && !isIn(SELF_CONTAINED, member.resource.group));
 }
 
-/** A provisioner's object may be a database, so it is deleted only if the request names its topmost owner, or it alone. */
-export async function provisionedFacts(member: Member, context: KubernetesContext): Promise<Fact[]> {
-  const { address, id, resource, object } = member;
-  const include = isIn([CLUSTER_API], resource.group) ? "machines" : "data";
-  if (!isProvisioned(member) || isDeleting(object) || context.options.include.includes(include)) return [];
-  const [{ address: top } = member] = makersOf(member, await contentsOf(context, object.metadata.namespace));
-  const blocker = {
-    type: "blocks",
-    code: "controller-cleans-up",
-    reason: `the controller of ${id} would destroy what that object stands for outside the cluster, such as a database or a bucket, and teardown cannot see what that is`,
-    remedy: `If that is meant to be destroyed, name ${top} too, or add --include ${include}. To save it, first set the object's deletion policy to retain it.`,
-    unlessNamed: true,
-  } as const;
+/** Why the request must name it, unless a flag has given consent. `top` is the object to name. */
+function objectionTo(
+  member: Member,
+  options: Options,
+): ((top: Address) => Pick<Blocks, "reason" | "remedy" | "unseen">) | undefined {
+  const { id, resource } = member;
+  if (isProvisioned(member)) {
+    const include = isIn([CLUSTER_API], resource.group) ? "machines" : "data";
+    if (options.include.includes(include)) return undefined;
+    return (top) => ({
+      reason: `the controller of ${id} would destroy what that object stands for outside the cluster, such as a database or a bucket, and teardown cannot see what that is`,
+      remedy: `If that is meant to be destroyed, name ${top} too, or add --include ${include}. To save it, first set the object's deletion policy to retain it.`,
+    });
+  }
+  // Whoever drops a finalizer has looked at its controller, and says that it is gone.
+  const finalizers = addOnFinalizersOf(member).filter((name) => !options.dropFinalizers.includes(name));
+  const isHarmless = finalizers.length === 0 || !mayDestroyUnseen(member) || isIn(HARMLESS, resource.group);
+  if (isHarmless || options.hidden || options.include.includes("data")) return undefined;
+  return (top) => ({
+    reason: `${id} has the finalizer ${finalizers.join(", ")}, so its operator may delete things that this plan cannot show, such as backups or objects in other namespaces`,
+    remedy: `If the operator should clean up, name ${top} too, or add --include hidden. If the operator is gone for good, add ${command(...finalizers.flatMap((name) => ["--drop-finalizer", name]))}.`,
+    unseen: true,
+  });
+}
+
+/** Its operator may destroy a database, so it is deleted only if the request names its topmost owner, or it alone. */
+export async function cleanUpBlockers(member: Member, context: KubernetesContext): Promise<Fact[]> {
+  const { address, object } = member;
+  const objection = isDeleting(object) ? undefined : objectionTo(member, context.options);
+  if (!objection) return [];
+  const isAttendant = isOwnedByPodOrNode(object);
+  const [{ address: top } = member] = isAttendant
+    ? []
+    : makersOf(member, await contentsOf(context, object.metadata.namespace));
+  const blocker = { type: "blocks", code: "controller-cleans-up", unlessNamed: true, ...objection(top) } as const;
   const alone: Fact[] = top === address ? [] : [{ ...blocker, address, heldBy: top, unlessHolderGoes: true }];
   return [{ ...blocker, address: top }, ...alone];
 }

@@ -13,7 +13,7 @@ import { inspectRoutes } from "../services/routes.ts";
 import { inspectSnapshots } from "../storage/snapshot-state.ts";
 import { listIn } from "./contents.ts";
 import { hasOwnCleanUp, type Inspector, type Member, memberOf } from "./members.ts";
-import { provisionedFacts } from "./operators.ts";
+import { cleanUpBlockers } from "./operators.ts";
 import { isListFailure, unseenBlocker } from "./unseen.ts";
 
 /** A definition has the name of the resource that it defines. */
@@ -41,7 +41,7 @@ const inspectOthers: Inspector = (members, context, resource) =>
     members.filter(hasOwnCleanUp).map(async (member) => {
       const message = `the controller of ${qualifiedName(resource)} runs its own clean-up when one of them is deleted. teardown cannot see what that deletes outside the cluster, so it is not in this plan`;
       const warning = warns(member.address, "controller-cleans-up", message);
-      return { about: member.id, facts: [...warning, ...(await provisionedFacts(member, context))] };
+      return { about: member.id, facts: [...warning, ...(await cleanUpBlockers(member, context))] };
     }),
   );
 

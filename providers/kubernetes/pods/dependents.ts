@@ -1,7 +1,8 @@
 // What waits on a pod, or goes with it, beyond its own volumes.
 
-import type { Fact, Finding } from "../../../src/model/index.ts";
+import type { Fact, Finding, Part } from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
+import { wants } from "../../kit/index.ts";
 import { afterWhatItServes } from "../cloud/controllers-last.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { byNamespace, CLAIMS, type ObjectType, PODS } from "../objects/resource-types.ts";
@@ -9,6 +10,7 @@ import { idOf, type KubeObject, type Pod } from "../objects/shapes.ts";
 import { collectedFact } from "../ownership/collection.ts";
 import { inspectDependents } from "../ownership/dependents.ts";
 import { type Member, memberOf, soleOwnerOf } from "../ownership/members.ts";
+import type { PodAttachment } from "./attachments.ts";
 
 const REPLACING = ["ReplicaSet", "DaemonSet", "StatefulSet", "Node"];
 
@@ -54,4 +56,29 @@ export async function inspectPodDependents(pods: readonly Pod[], context: Kubern
     }),
   );
   return [...own, ...(await inspectDependents(owners, context))];
+}
+
+function mayGoFacts({ part, owner: address }: Part): Fact[] {
+  const message = `${part} belongs to the attachment of one of its volumes, and is deleted if that volume is detached`;
+  return [
+    ...wants(part, address, "its owner is detached once the pod is gone"),
+    { type: "warns", address, code: "owned-by-attachment", message, unless: part },
+  ];
+}
+
+/** A plan leaves out an attachment that a replacement pod may keep. What that attachment owns is at stake all the same. */
+export async function inspectAttachmentDependents(
+  pods: readonly Pod[],
+  attachmentsOf: (pod: Pod) => readonly PodAttachment[],
+  context: KubernetesContext,
+): Promise<Finding[]> {
+  const owners = pods.flatMap((pod) =>
+    attachmentsOf(pod)
+      .filter(({ isUsed }) => isUsed)
+      .map(({ state }) => ({ id: idOf(pod), address: context.address("pod", idOf(pod)), object: state.attachment })),
+  );
+  return (await inspectDependents(owners, context)).map(({ about, facts }) => ({
+    about,
+    facts: facts.flatMap((fact) => (fact.type === "part" ? mayGoFacts(fact) : fact)),
+  }));
 }

@@ -14,8 +14,7 @@ import { isLocal } from "../nodes/local-volumes.ts";
 import { kubectl } from "../objects/kubectl.ts";
 import { CLAIMS, NODES, PODS, VOLUMES } from "../objects/resource-types.ts";
 import { idOf, isDeleting, isReady, type Node, type Pod } from "../objects/shapes.ts";
-import { attachmentsOfVolumes } from "../storage/attachment-state.ts";
-import { attachmentFactsOf } from "./attachments.ts";
+import { attachmentsOfPods, waitFor } from "./attachments.ts";
 import { hasReturned } from "./returning.ts";
 import { canStillRun, claimIdsOf, isDaemonOrMirror } from "./spec.ts";
 
@@ -78,18 +77,11 @@ export async function strandingOf(pod: Pod, context: KubernetesContext): Promise
   return { state: "held", hold: { code: "node-unreachable", heldBy, reason, remedy } };
 }
 
-/** A kubelet reports a volume in use for some seconds after its last pod there has gone. */
-async function isBeingLetGo(attachment: string, pod: Pod, context: KubernetesContext): Promise<boolean> {
-  if (ageOf(pod, context) >= USUAL_START_MS) return false;
-  const claims = await context.client.get(context, CLAIMS, claimIdsOf(pod));
-  const names = [...claims.values()].flatMap(({ spec }) => spec?.volumeName ?? []);
-  const all = [...(await attachmentsOfVolumes(context, names)).values()].flat();
-  return all.some(({ raw }) => raw.address === attachment && raw.users.length === 0);
-}
-
 async function attachmentHold(pod: Pod, context: KubernetesContext): Promise<Hold | undefined> {
-  const wait = (await attachmentFactsOf([pod], context)).get(pod)?.find((fact) => fact.type === "waits");
-  if (!wait || (await isBeingLetGo(wait.on, pod, context))) return undefined;
+  const attachment = (await attachmentsOfPods([pod], context))(pod).find((each) => waitFor(pod, each));
+  const wait = attachment && waitFor(pod, attachment);
+  // A kubelet reports a volume in use for some seconds after its last pod there has gone.
+  if (!wait || (attachment.state.users.length === 0 && ageOf(pod, context) < USUAL_START_MS)) return undefined;
   const remedy = `to see what uses it there, run ${command("teardown", "explain", wait.on)}`;
   return { code: "volume-elsewhere", heldBy: wait.on, reason: wait.reason, remedy };
 }

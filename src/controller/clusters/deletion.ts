@@ -2,7 +2,7 @@ import type { Plan, Reconciled, ReconcileState, TeardownRequest } from "../../in
 import { formatAddress } from "../../model/address.ts";
 import { digest } from "../../model/digest.ts";
 import { plural, printable } from "../../model/text.ts";
-import { ANNOTATIONS, annotationOf, keyOf, type Policy, policyOf, switchOf } from "../annotations.ts";
+import { ANNOTATIONS, annotationOf, inCloudAlone, keyOf, type Policy, policyOf, switchOf } from "../annotations.ts";
 import type { ClusterInfrastructure } from "../credentials/infrastructure.ts";
 import { INFRASTRUCTURES, scopeOf } from "../credentials/infrastructure.ts";
 import { EMPTIED_WORKLOAD, type Login } from "../credentials/logins.ts";
@@ -74,7 +74,7 @@ export class ClusterDeletion {
     const policy = policyOf(cluster, this.#context.permit);
     const opened = await slot.open(annotationOf(cluster, "state"));
     const stored = opened?.isSealed ? opened.state : undefined;
-    const result = (await this.#fromInside(policy, stored)) ?? (await this.#fromOutside(policy, stored));
+    const result = (await this.#fromInside(policy, stored)) ?? (await this.#fromOutside(inCloudAlone(policy), stored));
     const { state, status, done, requeueAfterMs } = result;
     const { phase, message } = standingOf(result, ANNOTATIONS);
     if (done) return { standing: { phase, message: `${message}${keptIn(state.plan)}` }, notes: { state: null } };

@@ -2,7 +2,7 @@
 import { formatAddress } from "../../model/address.ts";
 import { reword } from "../../model/dialect.ts";
 import { printable } from "../../model/text.ts";
-import { ANNOTATIONS, annotationOf, type Policy } from "../annotations.ts";
+import { ANNOTATIONS, annotationOf, inCloudAlone, type Policy } from "../annotations.ts";
 import { providerOf } from "../credentials/infrastructure.ts";
 import type { HookContext } from "../hooked-objects.ts";
 import { CHECK_AGAIN_MS, type Outcome, outcomeOf, refused, unanswered } from "../outcome.ts";
@@ -43,7 +43,10 @@ export async function checkMachine(
   const timeoutMs =
     annotationOf(machine, "phase") === "CloudError" || annotationOf(machine, "seen-in") ? undefined : FIRST_CHECK_MS;
   // Without a state, this only plans.
-  const result = await engine.advance(machine, { ...policy, targets: [instance] }, undefined, { signal, timeoutMs });
+  const result = await engine.advance(machine, { ...inCloudAlone(policy), targets: [instance] }, undefined, {
+    signal,
+    timeoutMs,
+  });
   if (!result.state) return { ...outcomeOf(result), mayHook: true, againMs: AFTER_REJECTION_MS };
   const { seenIn, miss } = sightingIn(result.state.plan, instance);
   if (miss && seenIn !== annotationOf(machine, "seen-in")) return { ...refused(miss), mayHook: false };

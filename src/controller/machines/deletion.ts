@@ -3,7 +3,7 @@ import { formatAddress, parseAddress } from "../../model/address.ts";
 import { parsePlan } from "../../model/plan-schema.ts";
 import { isResumed } from "../../model/stored-plan.ts";
 import { printable } from "../../model/text.ts";
-import { annotationOf, keyOf, OPT_IN, policyOf } from "../annotations.ts";
+import { annotationOf, inCloudAlone, keyOf, OPT_IN, policyOf } from "../annotations.ts";
 import { versionsOf } from "../credentials/infrastructure.ts";
 import type { Access } from "../credentials/logins.ts";
 import type { HookContext } from "../hooked-objects.ts";
@@ -72,7 +72,7 @@ export class MachineDeletion {
   }
 
   async #advanceOver(targets: readonly string[], stored: ReconcileState | undefined): Promise<Reconciled> {
-    const { keep = [], ...policy } = policyOf(this.#machine, this.#context.permit);
+    const { keep = [], ...policy } = inCloudAlone(policyOf(this.#machine, this.#context.permit));
     const isLeft = await this.#leftToItsController();
     const requestWith = (left: readonly string[]): TeardownRequest => {
       const kept = [...new Set([...keep, ...left])].sort();

@@ -6,6 +6,7 @@ import type { Holds } from "../relations.ts";
 import {
   comesOffUsers,
   deprives,
+  hasBegun,
   type Intent,
   mustHappen,
   type Objection,
@@ -127,6 +128,7 @@ function statedBlocker(
   if (blocks.passing && origin !== "named" && origin !== "filter") return undefined;
   if (blocks.onlyIfHolderGoes && !(heldBy && situation.dooms(heldBy))) return undefined;
   if (blocks.unlessAnyGoes?.some(situation.dooms)) return undefined;
+  if (blocks.unseen && hasBegun(blocks.address, situation)) return undefined;
   if (blocks.unlessNamed && origin === "named") return undefined;
   if (blocks.unlessHolderGoes && heldBy && situation.dooms(heldBy)) return undefined;
   if (blocks.unlessHolderGoes && heldBy && isMadeToLetGo(heldBy, blocks.address, situation)) return undefined;
@@ -135,7 +137,10 @@ function statedBlocker(
   if (!onlyWith.every(situation.dooms)) return undefined;
   if (quorum?.unlessAllGo.every(situation.dooms)) return undefined;
   if (quorum && quorum.of.filter((member) => !situation.dooms(member)).length >= quorum.needs) return undefined;
-  const objection = blocker(code, heldBy && spokesmanOf(heldBy, situation), reason, remedy);
+  const objection = {
+    ...blocker(code, heldBy && spokesmanOf(heldBy, situation), reason, remedy),
+    isShared: blocks.unseen,
+  };
   return blocks.leaves && !mustHappen({ origin }) ? { ...objection, effect: "leaves" } : objection;
 }
 

@@ -92,6 +92,23 @@ export interface Objection extends Hold {
   readonly withdraws?: "all" | "all but contents";
   /** Set where the step is stopped only because of this other resource. */
   readonly inheritedFrom?: Address;
+  /** Many resources have the same objection, and one remedy clears them all. */
+  readonly isShared?: boolean;
+}
+
+/** What would be deleted with it cannot all be seen. */
+export function isBlind(address: Address, graph: Graph): boolean {
+  return graph.to(address, "holds").some((holds) => holds.as === "blocker" && holds.blocks.unseen);
+}
+
+/** Someone has asked for its deletion, or for that of something which takes it along. */
+export function hasBegun(address: Address, { graph, record }: Pick<Situation, "graph" | "record">): boolean {
+  const chain = new Set([address]);
+  for (const each of chain) {
+    if (graph.nodes.get(each)?.resource.leaving || record?.step(each)?.begun) return true;
+    for (const { as, from, automatic } of graph.to(each, "takes")) if (automatic || as === "content") chain.add(from);
+  }
+  return false;
 }
 
 /** It exists, and will still exist afterwards. */
