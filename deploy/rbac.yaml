@@ -44,6 +44,11 @@ rules:
   - apiGroups: [controlplane.cluster.x-k8s.io]
     resources: [awsmanagedcontrolplanes]
     verbs: [get]
+  # An OpenShift Machine's instance must have this cluster's infra id.
+  - apiGroups: [config.openshift.io]
+    resources: [infrastructures]
+    resourceNames: [cluster]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

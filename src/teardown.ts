@@ -15,6 +15,7 @@ import { parsePlan } from "./model/plan-schema.ts";
 import { parseRequest } from "./model/request.ts";
 import { explain } from "./operations/explain.ts";
 import { planRequest } from "./operations/plan.ts";
+import { read } from "./operations/read.ts";
 import { reconcileOnce } from "./operations/reconcile.ts";
 import { parseReconcileState } from "./operations/reconcile-state.ts";
 import { findRemainder } from "./operations/remainder.ts";
@@ -39,7 +40,7 @@ export function createTeardown(options: TeardownOptions): Teardown {
     options.journals ?? new FileJournals(options.stateDir ?? defaultStateDir(settings.env), settings.clock);
   const shared = new Clouds(settings, false);
   const madeAt = new WeakMap<Plan["steps"], number>();
-  let reconciling = 0;
+  let sharers = 0;
 
   const withClouds = async <T>(work: (clouds: Clouds) => Promise<T>, own = settings): Promise<T> => {
     const clouds = new Clouds(own, true);
@@ -47,6 +48,15 @@ export function createTeardown(options: TeardownOptions): Teardown {
       return await work(clouds);
     } finally {
       await clouds.release();
+    }
+  };
+  const sharing = async <T>(signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> => {
+    signal?.throwIfAborted();
+    sharers++;
+    try {
+      return await work();
+    } finally {
+      if (--sharers === 0) await shared.release();
     }
   };
   const reading = <T>(
@@ -96,14 +106,15 @@ export function createTeardown(options: TeardownOptions): Teardown {
         const checked = parseRequest(request);
         const stored = state ? parseReconcileState(state) : undefined;
         checkTimeout(reconcileOptions.timeoutMs);
-        reconcileOptions.signal?.throwIfAborted();
-        reconciling++;
-        try {
-          return await reconcileOnce(shared, checked, stored, { ...reconcileOptions, onEvent: listen });
-        } finally {
-          if (--reconciling === 0) await shared.release();
-        }
+        return sharing(reconcileOptions.signal, () =>
+          reconcileOnce(shared, checked, stored, { ...reconcileOptions, onEvent: listen }),
+        );
       }),
+
+    read: (addresses, { signal, withNeighbours } = {}) =>
+      traced("read", undefined, () =>
+        sharing(signal, () => unlessAborted(read(shared, addresses, withNeighbours), signal)),
+      ),
 
     explain: (target, { signal } = {}) => reading("explain", signal, (clouds) => explain(clouds, target)),
 

@@ -1,8 +1,9 @@
 // What the operator must know of the Cluster API and OpenShift controllers that make machines in one cloud.
-import type { AddressParts, Tags } from "../../src/model/index.ts";
+import type { AddressParts, Resource, Tags } from "../../src/model/index.ts";
 
 export interface InfrastructureSpec {
   readonly region?: string;
+  readonly eksClusterName?: string;
   readonly network?: { readonly vpc?: { readonly id?: string } };
   readonly identityRef?: {
     readonly kind?: string;
@@ -17,8 +18,11 @@ export interface Placement {
   readonly identity?: { readonly kind: string; readonly name: string; readonly cloudName?: string };
   readonly region?: string;
   readonly vpc?: string;
+  /** The name of its managed control plane, which its instances are marked with in place of the Cluster's name. */
+  readonly managedName?: string;
 }
 
+/** What a Machine is called, as far as its editor cannot have made that up. */
 export interface MachineNames {
   readonly namespace: string | undefined;
   readonly name: string;
@@ -26,7 +30,11 @@ export interface MachineNames {
   readonly instanceName: string;
   readonly cluster: string;
   readonly isOpenShift: boolean;
+  /** The instance that its controller reports in the status of the Machine's own infrastructure object. */
+  readonly reportedId?: string;
 }
+
+export type ReadResources = (kind: string, ids: readonly string[], withNeighbours?: boolean) => Promise<Resource[]>;
 
 /** A target whose plan has all that was made for one Machine, and perhaps more. */
 export interface MachineSearch extends Pick<AddressParts, "kind" | "id"> {
@@ -50,6 +58,12 @@ export interface InfrastructureProvider {
   placementOf(spec: InfrastructureSpec): Placement;
   /** The id of a Cluster API cluster, for the provider's kind `cluster`. */
   clusterId(namespace: string | undefined, name: string): string;
+  /** Its machines' infrastructure kind, if an instance is named after such an object, which may have a login of its own. */
+  readonly machineKind?: string;
+  /** The instance, if it exists, and all else that may show whose it is. */
+  readEvidence(instanceId: string, read: ReadResources): Promise<readonly Resource[]>;
+  /** Why the instance may not be this Machine's, as a clause. Undefined if its ownership markers prove that it is. */
+  doubtAbout(instance: Resource, evidence: readonly Resource[], machine: MachineNames): string | undefined;
   searchFor(machine: MachineNames): MachineSearch;
   /** Whether a resource with the cluster's ownership markers may belong to another cluster of that name. */
   mayBeNamesakes?(resource: AddressParts & { readonly name?: string }, cluster: OwnCluster): boolean;

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { createTeardown, type Logger, type Provider, type TeardownOptions } from "../index.ts";
+import { createTeardown, type Logger, type Provider, type Teardown, type TeardownOptions } from "../index.ts";
 import { systemClock } from "../model/clock.ts";
 import { obtain } from "../model/collections.ts";
 import { type Advance, advanceWith } from "./advance.ts";
@@ -11,6 +11,7 @@ const IDLE_MS = 600_000;
 
 export interface Engine {
   readonly advance: Advance;
+  readonly read: Teardown["read"];
   /** Logs in to a `provider[@scope]`, and resolves with its description. */
   logIn(cloud: string, signal: AbortSignal): Promise<string>;
 }
@@ -43,6 +44,7 @@ export class Engines {
     const teardown = createTeardown({ ...engine, logger, advice: "flags", ...overrides });
     return {
       advance: advanceWith(teardown, log, this.#metrics),
+      read: teardown.read,
       logIn: async (cloud, signal) => (await teardown.identify(cloud, { signal })).label,
     };
   }

@@ -10,6 +10,7 @@ import type { Clock } from "../index.ts";
 import { backoffMs } from "../model/backoff.ts";
 import type { Random } from "../model/clock.ts";
 import { hasClass } from "../model/cloud-error.ts";
+import { obtain } from "../model/collections.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Log } from "./options.ts";
 import { atMost, pause } from "./pause.ts";
@@ -41,6 +42,7 @@ export class Informer<T extends Watched> {
   onDelete: (uid: string) => void = () => {};
   readonly #context: InformerContext;
   readonly #versions: readonly ApiResource[];
+  readonly #indexes: { keyOf(object: T): string | undefined; readonly uids: Map<string, Set<string>> }[] = [];
   #resource: ApiResource;
 
   /** The first of `versions` that the cluster serves is used. */
@@ -52,6 +54,13 @@ export class Informer<T extends Watched> {
 
   get name(): string {
     return qualifiedName(this.#resource);
+  }
+
+  /** Gives a function that finds the objects with a key. Call it before `run`. */
+  index(keyOf: (object: T) => string | undefined): (key: string) => T[] {
+    const uids = new Map<string, Set<string>>();
+    this.#indexes.push({ keyOf, uids });
+    return (key) => [...(uids.get(key) ?? [])].flatMap((uid) => this.objects.get(uid) ?? []);
   }
 
   async run(signal: AbortSignal): Promise<void> {
@@ -120,11 +129,22 @@ export class Informer<T extends Watched> {
   }
 
   #forget(uid: string): void {
+    this.#reindex(uid, undefined);
     if (this.objects.delete(uid)) this.onDelete(uid);
+  }
+
+  #reindex(uid: string, next: T | undefined): void {
+    const before = this.objects.get(uid);
+    for (const { keyOf, uids } of this.#indexes) {
+      const [from, to] = [before && keyOf(before), next && keyOf(next)];
+      if (from && uids.get(from)?.delete(uid) && uids.get(from)?.size === 0) uids.delete(from);
+      if (to) obtain(uids, to, () => new Set<string>()).add(uid);
+    }
   }
 
   #replace(object: T): void {
     const before = this.objects.get(object.metadata.uid);
+    this.#reindex(object.metadata.uid, object);
     this.objects.set(object.metadata.uid, object);
     this.onChange(object, before);
   }

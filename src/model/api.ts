@@ -5,6 +5,7 @@ import type { FilterKeys } from "./filter/filter.ts";
 import type { Blocker, Incomplete, Plan, PlanCloud, Step, Warning } from "./plan.ts";
 import type { Checked, Identity, Provider } from "./provider.ts";
 import type { TeardownRequest } from "./request.ts";
+import type { Resource } from "./resource.ts";
 import type { Transport } from "./transport.ts";
 
 export interface TeardownOptions {
@@ -103,6 +104,11 @@ export interface Teardown {
   explain(target: string, options?: Cancellable): Promise<Explanation>;
   /** Only reads: what is stuck or leaked in each `provider[@scope]`. */
   scan(clouds: readonly string[], options?: ScanOptions): Promise<ScanReport>;
+  /**
+   * Only reads: those of these resources that exist, with their names and tags. Each address must have a scope and an id.
+   * It shares its reads and logins with `reconcile`.
+   */
+  read(addresses: readonly Address[], options?: ReadOptions): Promise<Found[]>;
   /** Logs in to a `provider[@scope]`, and says whose cloud it is. */
   identify(
     cloud: string,
@@ -197,6 +203,15 @@ export interface Cause {
   readonly native?: string;
   /** What could not be listed, and so may hold the resource unseen. */
   readonly unlisted?: readonly string[];
+}
+
+export interface ReadOptions extends Cancellable {
+  /** Also give what is attached to each of them, such as a server's ports. */
+  readonly withNeighbours?: boolean;
+}
+
+export interface Found extends Pick<Resource, "kind" | "id" | "name" | "status" | "tags" | "raw"> {
+  readonly address: Address;
 }
 
 export interface IdentifyOptions extends Cancellable {

@@ -11,7 +11,17 @@ import { KubernetesLab } from "../support/kubernetes-lab.ts";
 import { samplesDir } from "../support/lab.ts";
 import { type OperatorLab, operatorLab } from "./lab.ts";
 import { CLUSTERS, defineClusters, MACHINE_POOLS, OPENSTACK_CLUSTERS } from "./lab-objects.ts";
-import { annotated, CLUSTER_API, conditionOn, LABEL, noteOn, packed, typeOf, unpacked } from "./machines.ts";
+import {
+  annotated,
+  CLUSTER_API,
+  conditionOn,
+  LABEL,
+  noteOn,
+  packed,
+  typeOf,
+  unpacked,
+  vouchedFor,
+} from "./machines.ts";
 import { backedBy, cloudSecret, clusterManifest, ITS_FINALIZER, openStackCluster, secret } from "./objects.ts";
 
 const samples = samplesDir("Clusters' own credentials");
@@ -68,7 +78,7 @@ describe.skipIf(!samples)("with each cluster's own Secret", () => {
       tenants.map(async ({ namespace: within, project }) => {
         const { network } = await project.probe.network();
         const before = await project.contents();
-        const server = await project.probe.server({ networks: [{ uuid: network.id }] });
+        const server = await project.probe.server({ networks: [{ uuid: network.id }], metadata: vouchedFor(within) });
         const machineFor = ({ id }: { id: string }) =>
           site.machine(CLUSTER_API, `openstack:///${id}`, { within, ...backedBy("OpenStackMachine", "worker") });
         const machine = await machineFor(server);

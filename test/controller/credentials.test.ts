@@ -4,14 +4,14 @@ import { contextInSecret } from "../../providers/kubernetes/operator/index.ts";
 import { cloudInSecret } from "../../providers/openstack/operator/index.ts";
 import { PASSWORD } from "../../sandbox/openstack/api/keystone.ts";
 import { endpointGuard } from "../../src/controller/credentials/endpoints.ts";
-import { CLUSTER_API, conditionOn, noteOn, OPENSHIFT } from "./machines.ts";
+import { CLUSTER_API, conditionOn, noteOn, OPENSHIFT, vouchedFor } from "./machines.ts";
 import { backedBy, cloudSecret, clusterManifest, infrastructure, openStackCluster, secret } from "./objects.ts";
 import { loginOf, OWN_LOGINS, operatorSandbox } from "./sandbox.ts";
 
 describe("a Machine on OpenStack", () => {
   function withCluster(identityRef?: object) {
     const box = operatorSandbox(CLUSTER_API);
-    const { server } = box.cloud.build.machine("worker");
+    const { server } = box.server("worker");
     for (const object of [clusterManifest("fleet"), openStackCluster("fleet", identityRef)]) box.put(object);
     const extra = backedBy("OpenStackMachine", "worker");
     const machine = box.machine("fleet/worker", `openstack:///${server.id}`, undefined, extra);
@@ -82,7 +82,7 @@ it.each([
   const box = operatorSandbox(OPENSHIFT);
   for (const each of ["fleet", "elsewhere"]) box.put(cloudSecret(each, loginOf("sandbox")));
   const value = { kind: "OpenstackProviderSpec", cloudName: "own", cloudsSecret: { name: "cloud", namespace } };
-  const providerID = `openstack:///${box.cloud.build.machine("worker").server.id}`;
+  const providerID = `openstack:///${box.server("worker").server.id}`;
   const machine = box.machine("fleet/worker", providerID, undefined, { spec: { providerSpec: { value } } });
   box.start(OWN_LOGINS);
   await box.until(() => noteOn(machine.object, "phase"), 5);
@@ -104,7 +104,7 @@ it.each([
   box.put(infrastructure("AWSCluster", "fleet", "blue", { region: "eu-west-1", identityRef }));
   box.put(infrastructure(identityRef.kind, undefined, "default", { allowedNamespaces, secretRef: "keys" }));
   box.put(secret("capa-system", "keys", { AccessKeyID: "AKIAFLEET", SecretAccessKey: "secret" }));
-  const providerID = `aws:///eu-west-1a/${box.account.build.instance()}`;
+  const providerID = `aws:///eu-west-1a/${box.account.build.instance({ tags: vouchedFor("fleet") })}`;
   const machine = box.machine("fleet/worker", providerID, undefined, backedBy("AWSMachine", "worker"));
   const signers = new Set<string | undefined>();
   box.start(OWN_LOGINS).cutOff = ({ url, headers }) => {
@@ -145,7 +145,7 @@ it("assumes an AWSClusterRoleIdentity's role with its source identity's keys, an
   );
   box.put(infrastructure(source!.kind, undefined, "fleet", { allowedNamespaces: {}, secretRef: "keys" }));
   box.put(secret("capa-system", "keys", { AccessKeyID: "AKIAFLEET", SecretAccessKey: "secret" }));
-  const providerID = `aws:///eu-west-1a/${box.account.build.instance()}`;
+  const providerID = `aws:///eu-west-1a/${box.account.build.instance({ tags: vouchedFor("fleet") })}`;
   const machine = box.machine("fleet/worker", providerID, undefined, backedBy("AWSMachine", "worker"));
   const asked: object[] = [];
   const signers = new Set<string | undefined>();

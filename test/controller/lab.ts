@@ -10,7 +10,7 @@ import { KubernetesLab } from "../support/kubernetes-lab.ts";
 import { labEnv } from "../support/lab.ts";
 import { type MachineKind, machineManifest, TEARDOWNS, teardownManifest, typeOf } from "./machines.ts";
 
-type MachineExtras = Parameters<typeof machineManifest>[4] & { within?: string };
+type MachineExtras = Parameters<typeof machineManifest>[4] & { within?: string; name?: string };
 
 const PATIENCE_MS = 400_000;
 export const deployed = (name: string) => join(ROOT, "deploy", name);
@@ -105,10 +105,9 @@ export async function operatorLab(moreDefinitions: string[] = [], values: object
     async machine(
       kind: MachineKind,
       providerID: string | undefined,
-      { within = namespace, ...extra }: MachineExtras = {},
+      { within = namespace, name = lab.unique("machine"), ...extra }: MachineExtras = {},
     ) {
       const type = typeOf(kind);
-      const name = lab.unique("machine");
       const { key } = await lab.object(
         type,
         machineManifest(kind, `${within}/${name}`, providerID, "pre-terminate", extra),

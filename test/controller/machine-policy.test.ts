@@ -1,13 +1,13 @@
 import { describe, expect, it } from "vitest";
 import { addClusterApi } from "../../sandbox/openstack/clusters.ts";
-import { annotated, CLUSTER_API, conditionOn, GROUP, LABEL, noteOn, OPENSHIFT } from "./machines.ts";
-import { backedBy, infrastructure } from "./objects.ts";
+import { annotated, CLUSTER_API, conditionOn, GROUP, LABEL, noteOn, OPENSHIFT, vouchedFor } from "./machines.ts";
+import { backedBy, infrastructure, OPENSHIFT_BLUE, openStackMachine } from "./objects.ts";
 import { operatorSandbox } from "./sandbox.ts";
 
 it("a snapshot of the root volume is reported at hooking, and the advice gets the Machine going", async () => {
   const box = operatorSandbox(CLUSTER_API);
   const bootVolume = box.cloud.build.volume({ name: "root" });
-  const server = box.cloud.build.server({ name: "worker", bootVolume });
+  const server = box.cloud.build.server({ name: "worker", bootVolume, metadata: vouchedFor("fleet") });
   box.cloud.build.snapshot(bootVolume);
   const machine = box.machine("fleet/worker", `openstack:///${server.id}`);
   const advice = `the annotation ${GROUP}/include=snapshots`;
@@ -25,7 +25,7 @@ it("a snapshot of the root volume is reported at hooking, and the advice gets th
 
 it("releases a blocked Machine whose label is removed, since nothing has begun", async () => {
   const box = operatorSandbox(CLUSTER_API);
-  const { server } = box.cloud.build.machine("worker");
+  const { server } = box.server("worker");
   box.cloud.state.servers.update(server, { lockedBy: "owner" });
   const machine = box.machine("fleet/worker", `openstack:///${server.id}`);
   box.start();
@@ -58,7 +58,7 @@ it("hooks a Machine with a policy though its instance is not found, and reports 
 
 it("follows include, keep, snapshotFirst and unlock", async () => {
   const box = operatorSandbox(OPENSHIFT);
-  const { server, volume } = box.cloud.build.machine("worker");
+  const { server, volume } = box.server("worker");
   box.cloud.state.servers.update(server, { lockedBy: "owner" });
   const policy = { include: "volumes", keep: "openstack:port/worker-port-1", snapshotFirst: "true", unlock: "true" };
   const machine = box.machine("fleet/worker", `openstack:///${server.id}`, undefined, annotated(policy));
@@ -79,7 +79,7 @@ it("holds a Machine whose policy is wrong, and says so before it is deleted", as
     [{ snapshotFirst: "yes" }, /"true" or "false"/],
     [{ keep: "openstack:volume/no-such" }, /no-such/],
   ];
-  const providerID = `openstack:///${box.cloud.build.machine("worker").server.id}`;
+  const providerID = `openstack:///${box.server("worker").server.id}`;
   const machines = cases.map(([policy], at) => box.machine(`fleet/w${at}`, providerID, undefined, annotated(policy)));
   box.start();
   await box.wait(5);
@@ -107,7 +107,7 @@ it.each([
 
 it("a Machine whose cloud is ambiguous says which annotation settles that", async () => {
   const box = operatorSandbox(CLUSTER_API);
-  const machine = box.machine("fleet/worker", `openstack:///${box.cloud.build.machine("worker").server.id}`);
+  const machine = box.machine("fleet/worker", `openstack:///${box.server("worker").server.id}`);
   box.start({ env: { OS_CLOUD: "" }, allow: ["openstack@sandbox"] });
   await box.until(() => conditionOn(machine.object), 5);
   expect(conditionOn(machine.object).message).toMatch(/sandbox-other.*Name one in the annotation \S+\/scope\.$/);
@@ -116,9 +116,9 @@ it("a Machine whose cloud is ambiguous says which annotation settles that", asyn
 });
 
 describe("a Machine that never got a providerID", () => {
-  async function deleted(box: ReturnType<typeof operatorSandbox>, extra: object) {
-    const machine = box.machine("fleet/worker", undefined, undefined, extra);
-    box.start();
+  async function deleted(box: ReturnType<typeof operatorSandbox>, extra: object, key = "fleet/worker") {
+    const machine = box.machine(key, undefined, undefined, extra);
+    box.start({ machineNamespaces: ["*"] });
     await box.until(() => noteOn(machine.object, "phase") === "Hooked", 10);
     machine.reach("pre-terminate");
     await box.until(() => noteOn(machine.object, "phase") === "Done");
@@ -134,6 +134,7 @@ describe("a Machine that never got a providerID", () => {
       const name = "blue-md-0-k5v7d";
       addClusterApi(box.cloud, "blue", { namespace: "fleet" });
       const stranger = box.cloud.build.server({ name });
+      box.put(openStackMachine(`fleet/${name}`, "worker"));
       if (hasServer) box.put(infrastructure("OpenStackServer", "fleet", name, {}));
       await deleted(box, backedBy("OpenStackMachine", name));
       expect([box.left(name), box.left("blue-control").length]).toEqual([[name, ...left], 2]);
@@ -148,7 +149,8 @@ describe("a Machine that never got a providerID", () => {
     );
     const labels = { [`${GROUP}/hook`]: "pre-terminate", "machine.openshift.io/cluster-api-cluster": "blue" };
     const value = { kind: "AWSMachineProviderConfig", placement: { region: "eu-west-1" } };
-    await deleted(box, { metadata: { labels }, spec: { providerSpec: { value } } });
+    box.put(OPENSHIFT_BLUE);
+    await deleted(box, { metadata: { labels }, spec: { providerSpec: { value } } }, "openshift-machine-api/worker");
     expect([own, other].filter((id) => box.account.items().some(({ address }) => address.endsWith(`/${id}`)))).toEqual([
       other,
     ]);

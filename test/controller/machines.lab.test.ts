@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
+import { EC2 } from "@aws-sdk/client-ec2";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { AwsSandbox, serveOnLoopback, World } from "../../sandbox/index.ts";
 import { systemClock } from "../../src/model/clock.ts";
@@ -8,7 +9,8 @@ import { Probe } from "../conformance/openstack/probe.ts";
 import { onMoto } from "../kubernetes/lab.ts";
 import { labEnv, samplesDir } from "../support/lab.ts";
 import { type OperatorLab, operatorLab } from "./lab.ts";
-import { CLUSTER_API, type MachineKind, noteOn, OPENSHIFT, typeOf } from "./machines.ts";
+import { CLUSTER_API, conditionOn, type MachineKind, noteOn, OPENSHIFT, typeOf, vouchedFor } from "./machines.ts";
+import { tagsOfAwsMachine } from "./objects.ts";
 
 const samples = samplesDir("Machine hooks");
 
@@ -22,14 +24,19 @@ describe.skipIf(!samples)("with the published Machine CRDs, under the shipped ro
 
   const flags = (cloud: string) => ["--allow", cloud, "--machines", site.namespace];
 
-  async function hookedMachine(kind: MachineKind, providerID: string) {
-    const machine = await site.machine(kind, providerID);
+  async function hookedMachine(kind: MachineKind, providerID: string, name?: string) {
+    const machine = await site.machine(kind, providerID, { name });
     await site.until("it is hooked", async () => (await machine.hooks()).includes("teardown"));
     return { ...machine, isReleased: async () => !(await machine.hooks()).includes("teardown") };
   }
 
-  /** A server on two ports made beforehand, which Nova leaves behind. */
-  async function withServer(test: (made: Awaited<ReturnType<typeof build>>) => Promise<void>) {
+  async function tag({ AWS_ENDPOINT_URL: endpoint }: Record<string, string>, region: string, id: string, tags: object) {
+    const ec2 = new EC2({ region, endpoint, credentials: { accessKeyId: "testing", secretAccessKey: "testing" } });
+    await ec2.createTags({ Resources: [id], Tags: Object.entries(tags).map(([Key, Value]) => ({ Key, Value })) });
+  }
+
+  /** A server on two ports made beforehand, which Nova leaves behind. Only Cluster API's has its maker's markers. */
+  async function withServer(kind: MachineKind, test: (made: Awaited<ReturnType<typeof build>>) => Promise<void>) {
     const env = labEnv("openstack");
     const probe = new Probe({
       authUrl: env.OS_AUTH_URL!,
@@ -45,11 +52,25 @@ describe.skipIf(!samples)("with the published Machine CRDs, under the shipped ro
     });
     async function build() {
       const { network } = await probe.network();
-      const ports = await Promise.all([0, 1].map(() => probe.create("neutron/ports", { network_id: network.id })));
-      const server = await probe.server({ networks: ports.map(({ id }) => ({ port: id })) });
+      const name = site.lab.unique("worker");
+      const group = await probe.create("neutron/security-groups", {
+        name: `k8s-cluster-${site.namespace}-blue-secgroup-worker`,
+      });
+      const description = "Created by cluster-api-provider-openstack cluster blue";
+      const port = (at: number) =>
+        probe.create("neutron/ports", {
+          name: `${name}-${at}`,
+          description,
+          network_id: network.id,
+          security_groups: [group.id],
+        });
+      const ports = await Promise.all([0, 1].map(port));
+      const metadata = kind === CLUSTER_API ? {} : vouchedFor(`${site.namespace}/${name}`);
+      const server = await probe.server({ name, metadata, networks: ports.map(({ id }) => ({ port: id })) });
       const exists = async ({ path }: { path: string }) => (await probe.call(`GET ${path}`)).status !== 404;
       return {
         env,
+        name,
         providerID: `openstack:///${server.id}`,
         hasServer: () => exists(server),
         portsLeft: async () => (await Promise.all(ports.map(exists))).filter(Boolean).length,
@@ -62,9 +83,9 @@ describe.skipIf(!samples)("with the published Machine CRDs, under the shipped ro
   const kinds = process.env.TEARDOWN_LAB_LARGE ? [CLUSTER_API, OPENSHIFT] : [OPENSHIFT];
 
   it.each(kinds)("$name: an OpenStack server goes, then its ports, then the hook", (kind) =>
-    withServer(async ({ env, providerID, hasServer, portsLeft }) => {
+    withServer(kind, async ({ env, name, providerID, hasServer, portsLeft }) => {
       const operator = await site.start(flags("openstack"), env);
-      const machine = await hookedMachine(kind, providerID);
+      const machine = await hookedMachine(kind, providerID, name);
       await machine.patch(kind.otherHook(await machine.read(), "backup", true));
       await machine.reach("pre-terminate");
       await site.until("it waits", async () => noteOn(await machine.read(), "phase") === "AwaitingHooks");
@@ -82,11 +103,25 @@ describe.skipIf(!samples)("with the published Machine CRDs, under the shipped ro
     }),
   );
 
-  it("when the active replica is killed after the server has gone, the other leaks nothing", () =>
-    withServer(async ({ env, providerID, hasServer, portsLeft }) => {
-      const active = await site.start(flags("openstack"), env);
-      const standby = await site.start(flags("openstack"), env, active.name);
-      const machine = await hookedMachine(CLUSTER_API, providerID);
+  it("a namesake in another namespace is refused, and a replica that is killed midway leaks nothing", () =>
+    withServer(CLUSTER_API, async ({ env, name, providerID, hasServer, portsLeft }) => {
+      const within = await site.lab.namespace();
+      const both = [...flags("openstack"), "--machines", within];
+      const active = await site.start(both, env);
+      const standby = await site.start(both, env, active.name);
+      const thief = await site.machine(CLUSTER_API, providerID, { within, name });
+      const isRefused = async () => conditionOn(await thief.read())?.reason === "Refused";
+      await site.until("the namesake is refused", isRefused);
+      expect(await thief.hooks()).toEqual([]);
+      await thief.patch(CLUSTER_API.otherHook({}, "teardown", true));
+      await thief.reach("pre-terminate");
+      await site.until("it is refused again", isRefused);
+      const machine = await hookedMachine(CLUSTER_API, providerID, name);
+      expect([noteOn(await thief.read(), "message"), active.said("Acting.")]).toEqual([
+        expect.stringContaining(`and not of ${within}-blue`),
+        false,
+      ]);
+      await thief.patch({ metadata: { finalizers: null } });
       // Both are frozen while Nova works, so that the kill falls between the server and its ports.
       const frozen = new Promise<void>((resolve) => {
         active.child.stderr!.on("data", () => {
@@ -118,7 +153,11 @@ describe.skipIf(!samples)("with the published Machine CRDs, under the shipped ro
     const operator = await site.start(flags("aws@ap-south-1"), moto.env);
     for (const [index, kind] of [CLUSTER_API, OPENSHIFT].entries()) {
       const { instance, primary, nic, root, data } = made[index]!;
-      const machine = await hookedMachine(kind, `aws:///ap-south-1a/${instance}`);
+      const key = `${site.namespace}/${instance}`;
+      await tag(moto.env, "ap-south-1", instance, kind === CLUSTER_API ? tagsOfAwsMachine(key) : vouchedFor(key));
+      const thief = await site.machine(kind, `aws:///ap-south-1a/${instance}`);
+      await site.until("another is refused", async () => noteOn(await thief.read(), "phase") === "Refused");
+      const machine = await hookedMachine(kind, `aws:///ap-south-1a/${instance}`, instance);
       await machine.reach("pre-terminate");
       await site.until("the hook is released", machine.isReleased);
       const left = await moto.inventory();
@@ -132,6 +171,7 @@ describe.skipIf(!samples)("with the published Machine CRDs, under the shipped ro
     onTestFinished(() => void cloud.close());
     const operator = await site.start([...flags("aws@us-west-2"), "--allow", "aws@eu-north-1"], cloud.env);
     const instances = await Promise.all([cloud.machine(), cloud.machine()]);
+    for (const { id } of instances) await tag(cloud.env, "us-west-2", id, vouchedFor(site.namespace));
     const [paused, master] = await Promise.all(
       instances.map(({ providerID }) => hookedMachine(CLUSTER_API, providerID)),
     );
@@ -160,7 +200,9 @@ describe.skipIf(!samples)("with the published Machine CRDs, under the shipped ro
         const served = await serveOnLoopback([account]);
         onTestFinished(() => served.close().finally(() => world.stop()));
         const operator = await site.start(flags("aws"), served.env);
-        const instances = Array.from({ length: count }, () => account.build.instance());
+        const instances = Array.from({ length: count }, () =>
+          account.build.instance({ tags: vouchedFor(site.namespace) }),
+        );
         for (const instance of instances) account.build.networkInterface({ instance });
         const machines = await site.inBulk(instances, (id) => site.machine(CLUSTER_API, `aws:///eu-west-1a/${id}`));
         const names = new Set(machines.map(({ name }) => name));

@@ -5,7 +5,7 @@ import { operatorSandbox } from "./sandbox.ts";
 
 function withMachine(kind: typeof CLUSTER_API, hook?: string | null, key = "fleet/worker") {
   const box = operatorSandbox(kind);
-  const { server } = box.cloud.build.machine("worker");
+  const { server } = box.server("worker");
   const machine = box.machine(key, `openstack:///${server.id}`, hook);
   box.start();
   return { box, machine, hooks: (stage?: "pre-drain") => kind.hooksOf(machine.object, stage) };
@@ -81,7 +81,7 @@ describe("a control-plane Machine", () => {
 
   it("is never hooked", async () => {
     const box = operatorSandbox(CLUSTER_API);
-    const machine = box.machine("fleet/master", `openstack:///${box.cloud.build.machine("master").server.id}`);
+    const machine = box.machine("fleet/master", `openstack:///${box.server("master").server.id}`);
     await machine.patch({ metadata: { labels: { "cluster.x-k8s.io/control-plane": "" } } });
     box.start();
     await box.wait(10);
@@ -184,7 +184,7 @@ it("leaves the ports of an OpenStackMachine to its provider, which would make th
 
 it("keeps the hook, and says why, while the server cannot go", async () => {
   const box = operatorSandbox(OPENSHIFT);
-  const { server } = box.cloud.build.machine("worker", { tags: { "teardown-protect": "" } });
+  const { server } = box.server("worker", { tags: { "teardown-protect": "" } });
   const machine = box.machine("fleet/worker", `openstack:///${server.id}`);
   box.start();
   await box.wait(5);
@@ -197,7 +197,7 @@ it("keeps the hook, and says why, while the server cannot go", async () => {
 
 it("leaves alone what has not opted in, is elsewhere, or names no machine", async () => {
   const box = operatorSandbox(CLUSTER_API);
-  const providerID = `openstack:///${box.cloud.build.machine("worker").server.id}`;
+  const providerID = `openstack:///${box.server("worker").server.id}`;
   const volume = box.account.build.volume();
   const machines = [
     box.machine("fleet/unlabelled", providerID, null),

@@ -71,6 +71,9 @@ export const OPENSHIFT: MachineKind = {
   },
 };
 
+/** The tag by which an administrator gives an instance to the Machines of a namespace. */
+export const vouchedFor = (namespace: string) => ({ "teardown-machine": namespace });
+
 export type MachineKind = typeof CLUSTER_API;
 
 export const typeOf = ({ apiVersion }: MachineKind) => `${apiVersion}/machines`;

@@ -34,6 +34,28 @@ export const clusterManifest = (namespace: string, kind = "OpenStackCluster", ho
   spec: { infrastructureRef: { apiGroup: INFRASTRUCTURE, kind, name: "blue" } },
 });
 
+/** Cluster API makes the Machine its owner, and the provider reports the server. */
+export function openStackMachine(key: string, owner: string, instanceID?: string) {
+  const [namespace, name] = key.split("/");
+  const ownerReferences = [{ apiVersion: "cluster.x-k8s.io/v1beta2", kind: "Machine", name: owner, uid: owner }];
+  const object = infrastructure("OpenStackMachine", namespace, name!, {});
+  return { ...object, metadata: { ...object.metadata, ownerReferences }, status: { instanceID } };
+}
+
+export const OPENSHIFT_BLUE = {
+  apiVersion: "config.openshift.io/v1",
+  kind: "Infrastructure",
+  metadata: { name: "cluster" },
+  status: { infrastructureName: "blue" },
+};
+
+/** What Cluster API's AWS provider puts on the instance of the Machine `NAMESPACE/NAME`. */
+export const tagsOfAwsMachine = (key: string, cluster = "blue") => ({
+  MachineName: key,
+  [`kubernetes.io/cluster/${cluster}`]: "owned",
+  [`sigs.k8s.io/cluster-api-provider-aws/cluster/${cluster}`]: "owned",
+});
+
 /** For a Machine's manifest. */
 export const backedBy = (kind: string, name: string) => ({
   spec: { infrastructureRef: { apiGroup: INFRASTRUCTURE, kind, name } },

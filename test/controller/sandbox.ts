@@ -17,7 +17,7 @@ import { obtain } from "../../src/model/collections.ts";
 import type { HttpRequest } from "../../src/model/transport.ts";
 import { virtualWorld } from "../support/engine.ts";
 import { KubernetesApi } from "../support/kubernetes-api.ts";
-import { GROUP, type MachineKind, machineManifest, teardownManifest, typeOf } from "./machines.ts";
+import { GROUP, type MachineKind, machineManifest, teardownManifest, typeOf, vouchedFor } from "./machines.ts";
 
 type Overrides = Partial<Omit<ControllerOptions, "engine" | "leases">> & {
   shards?: number;
@@ -137,6 +137,10 @@ export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {
         .filter(({ address, name }) => /:(server|port|trunk)\//.test(address) && name?.startsWith(prefix))
         .map(({ name }) => name)
         .sort(),
+
+    /** A server with its parts, which any one Machine in `fleet` may claim. */
+    server: (name: string, spec?: Parameters<typeof cloud.build.machine>[1]) =>
+      cloud.build.machine(name, { metadata: vouchedFor("fleet"), ...spec }),
 
     /** Makes an object of a kind that need not be defined yet, or replaces one. */
     put({ apiVersion, kind, ...object }: any) {

@@ -1,21 +1,24 @@
 import { expect, it } from "vitest";
 import { CLUSTER_API } from "./machines.ts";
+import { tagsOfAwsMachine } from "./objects.ts";
 import { operatorSandbox } from "./sandbox.ts";
 
 /** Each has a part that the cloud would leave behind. The sandbox has realistic times and EC2's rate limits. */
 async function readsFor(cloud: "aws" | "openstack", count: number) {
   const box = operatorSandbox(CLUSTER_API);
-  const network = box.cloud.build.network({ name: "cluster", cidr: "10.0.0.0/16" });
+  const network = box.cloud.build.network({ name: "k8s-clusterapi-cluster-fleet-blue", cidr: "10.0.0.0/16" });
   const providerIdOf = (name: string) => {
     if (cloud === "openstack") {
       const ports = [box.cloud.build.port({ name, network })];
       return `openstack:///${box.cloud.build.server({ name, ports }).id}`;
     }
-    const instance = box.account.build.instance();
+    const instance = box.account.build.instance({ tags: tagsOfAwsMachine(`fleet/${name}`) });
     box.account.build.networkInterface({ instance });
     return `aws:///eu-west-1a/${instance}`;
   };
-  const machines = Array.from({ length: count }, (_, at) => box.machine(`fleet/w${at}`, providerIdOf(`worker-${at}`)));
+  const machines = Array.from({ length: count }, (_, at) =>
+    box.machine(`fleet/worker-${at}`, providerIdOf(`worker-${at}`)),
+  );
   const hooked = () => machines.filter(({ object }) => CLUSTER_API.hooksOf(object).length > 0).length;
   const replica = box.start();
   await box.until(() => hooked() === count);

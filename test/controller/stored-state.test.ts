@@ -20,10 +20,7 @@ async function disguised(box: Box, victim: string, target: string) {
 describe("a Machine's state", () => {
   function withVictim() {
     const box = operatorSandbox(CLUSTER_API);
-    const [own, victim] = ["worker", "victim"].map((name) => box.cloud.build.machine(name).server.id) as [
-      string,
-      string,
-    ];
+    const [own, victim] = ["worker", "victim"].map((name) => box.server(name).server.id) as [string, string];
     const machine = box.machine("fleet/worker", `openstack:///${own}`);
     const begin = async () => {
       const replica = box.start();
@@ -83,7 +80,7 @@ describe("a Teardown's unsealed state", () => {
     ["by an operator that may not store a key", denyKey],
   ])("is not run %s", async (_, prepare) => {
     const box = operatorSandbox();
-    const [own, victim] = ["worker", "victim"].map((name) => box.cloud.build.machine(name).server.id);
+    const [own, victim] = ["worker", "victim"].map((name) => box.server(name).server.id);
     const target = `openstack:server/${own}`;
     const teardown = box.teardown("one", { targets: [target] }, 60_000);
     const status = { state: await disguised(box, victim!, target), startedAt: "2029-12-31T00:00:00Z" };
@@ -96,7 +93,7 @@ describe("a Teardown's unsealed state", () => {
 
   async function withKeyLostMidRun() {
     const box = operatorSandbox();
-    const { server } = box.cloud.build.machine("worker");
+    const { server } = box.server("worker");
     const teardown = box.teardown("one", { targets: ["openstack:server/worker"], requireApproval: true });
     const replica = box.start();
     await box.until(() => teardown.status.planId);

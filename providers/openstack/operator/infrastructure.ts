@@ -1,5 +1,8 @@
 // The rules of Cluster API's OpenStack provider, and of OpenShift's.
-import type { InfrastructureProvider } from "../../common/infrastructure-provider.ts";
+import type { Resource } from "../../../src/model/index.ts";
+import type { InfrastructureProvider, MachineNames } from "../../common/infrastructure-provider.ts";
+import { type Form, marksOn } from "../clusters/marks.ts";
+import type { Port } from "../services/neutron.ts";
 
 /** By kind: what follows the server's name in the name of a machine's resource. */
 const ENDINGS = new Map<string | undefined, RegExp>([
@@ -10,6 +13,32 @@ const ENDINGS = new Map<string | undefined, RegExp>([
 
 const clusterId = (namespace: string | undefined, name: string): string => `${namespace}/${name}`;
 
+function clustersOn(resources: readonly Resource[], kind: string, form: Form): string[] {
+  const marks = resources.filter((each) => each.kind === kind).flatMap(marksOn);
+  return marks.filter((mark) => mark.form === form).map(({ cluster }) => cluster);
+}
+
+/** Cluster API marks no server. A port has its cluster's name, and only a group or a network has the namespace too. */
+function doubtOfClusterApi(server: Resource, evidence: readonly Resource[], machine: MachineNames): string | undefined {
+  const { namespace, cluster, instanceName, reportedId = server.id } = machine;
+  const qualified = `${namespace}-${cluster}`;
+  if (reportedId !== server.id) return `the OpenStackMachine ${instanceName} reports the server ${reportedId}`;
+  const described = clustersOn(evidence, "port", "port");
+  const other = described.find((each) => each !== cluster && each !== qualified);
+  if (other) return `its port was made for the cluster ${other}`;
+  for (const kind of ["security-group", "network"]) {
+    // A cluster may borrow the network of one with another name.
+    const owners = clustersOn(evidence, kind, "qualified").filter((each) => each.endsWith(`-${cluster}`));
+    if (owners.length > 0)
+      return owners.includes(qualified) ? undefined : `its ${kind} is that of ${owners[0]}, and not of ${qualified}`;
+  }
+  if (described.length === 0) return `none of its ports has an ownership marker of the cluster ${qualified}`;
+  // Older releases describe a port with the namespace too. But `team-blue` may as well be another cluster's whole name.
+  const hasNamespace = described.includes(qualified) && instanceName.startsWith(`${cluster}-`);
+  if (hasNamespace || machine.reportedId) return undefined;
+  return `its ports do not show their cluster's namespace, and no OpenStackMachine of this Machine reports it in status.instanceID`;
+}
+
 export const openStackInfrastructure: InfrastructureProvider = {
   kinds: ["OpenStackMachine", "OpenStackCluster", "OpenstackProviderSpec"],
   openShiftSecret: "cloudsSecret",
@@ -19,6 +48,23 @@ export const openStackInfrastructure: InfrastructureProvider = {
     return { region, identity: name ? { kind: type || "Secret", name, cloudName } : undefined };
   },
   clusterId,
+  machineKind: "OpenStackMachine",
+  async readEvidence(id, read) {
+    const found = await read("server", [id], true);
+    const ports = found.flatMap(({ kind, raw }) => (kind === "port" ? (raw as Port) : []));
+    const [groups, networks] = [
+      ports.flatMap((port) => port.security_groups ?? []),
+      ports.map((port) => port.network_id),
+    ];
+    return [...found, ...(await Promise.all([read("security-group", groups), read("network", networks)])).flat()];
+  },
+  doubtAbout(server, evidence, machine) {
+    const { instanceName, cluster, isOpenShift } = machine;
+    if (server.name !== instanceName) return `its name is not ${instanceName}`;
+    if (!isOpenShift) return doubtOfClusterApi(server, evidence, machine);
+    const isMarked = clustersOn([server], "server", "infra").includes(cluster);
+    return isMarked ? undefined : `it does not have the tag openshiftClusterID=${cluster}`;
+  },
   searchFor: ({ namespace, instanceName, cluster, isOpenShift }) => ({
     kind: "cluster",
     id: isOpenShift ? cluster : clusterId(namespace, cluster),

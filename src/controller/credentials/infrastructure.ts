@@ -20,12 +20,14 @@ export const infrastructureSchema = z.object({
   identity: z.object({ kind: z.string(), name: z.string(), cloudName: text }).optional(),
   region: text,
   vpc: text,
+  managedName: text,
 });
 
 export type Infrastructure = z.infer<typeof infrastructureSchema>;
 
-interface InfrastructureObject extends KubeObject {
+export interface InfrastructureObject extends KubeObject {
   readonly spec?: Parameters<typeof awsInfrastructure.placementOf>[0];
+  readonly status?: { readonly instanceID?: string };
 }
 
 function providerOfKind(kind = ""): Infrastructure["provider"] | undefined {
@@ -89,10 +91,12 @@ export async function infrastructureOfMachine(machine: Machine, objects: Objects
   const provider = providerOf(machine);
   if (!provider) return undefined;
   if (!machine.spec?.infrastructureRef) return ofOpenShift(machine, provider);
-  // Only this kind of machine may have a login of its own.
-  if (machine.spec.infrastructureRef.kind === "OpenStackMachine") {
-    const where = { namespace: machine.metadata.namespace, name: machine.spec.infrastructureRef.name ?? "" };
-    const own = await objects.get<InfrastructureObject>(versionsOf("OpenStackMachine"), where);
+  const { kind, name = "" } = machine.spec.infrastructureRef;
+  if (kind && kind === INFRASTRUCTURES[provider].machineKind) {
+    const own = await objects.get<InfrastructureObject>(versionsOf(kind), {
+      namespace: machine.metadata.namespace,
+      name,
+    });
     if (own?.spec?.identityRef) return ofObject(own, provider);
   }
   const cluster = await clusterOf(machine, objects);

@@ -4,11 +4,10 @@ import { reword } from "../../model/dialect.ts";
 import { printable } from "../../model/text.ts";
 import { ANNOTATIONS, annotationOf, inCloudAlone, type Policy } from "../annotations.ts";
 import { providerOf } from "../credentials/infrastructure.ts";
-import type { HookContext } from "../hooked-objects.ts";
 import { CHECK_AGAIN_MS, type Outcome, outcomeOf, refused, unanswered } from "../outcome.ts";
 import { AFTER_REJECTION_MS } from "../standing.ts";
 import type { Machine } from "./hooks.ts";
-import { accessTo, instanceOf, sightingIn } from "./instance.ts";
+import { accessTo, instanceOf, type MachineContext, sightingIn } from "./instance.ts";
 
 /** How long the first check waits for a cloud, so that a silent one is reported soon. */
 const FIRST_CHECK_MS = 30_000;
@@ -27,7 +26,7 @@ export async function checkMachine(
   machine: Machine,
   policy: Policy,
   stage: string,
-  context: HookContext,
+  context: MachineContext,
   signal: AbortSignal,
 ): Promise<Checked> {
   const { engine, scope } = await accessTo(machine, context);
@@ -48,8 +47,10 @@ export async function checkMachine(
     timeoutMs,
   });
   if (!result.state) return { ...outcomeOf(result), mayHook: true, againMs: AFTER_REJECTION_MS };
-  const { seenIn, miss } = sightingIn(result.state.plan, instance);
+  const { seenIn, miss, found } = sightingIn(result.state.plan, instance);
   if (miss && seenIn !== annotationOf(machine, "seen-in")) return { ...refused(miss), mayHook: false };
+  const objection = found && (await context.ownership.objectionTo(machine, found, engine, signal));
+  if (objection) return { ...objection, mayHook: objection.standing?.phase !== "Refused" };
   const obstacle =
     result.status.reason === "Blocked"
       ? ` That would be blocked today: ${reword(result.status.message, ANNOTATIONS)}`

@@ -6,12 +6,12 @@ import { printable } from "../../model/text.ts";
 import { annotationOf, inCloudAlone, keyOf, OPT_IN, policyOf } from "../annotations.ts";
 import { versionsOf } from "../credentials/infrastructure.ts";
 import type { Access } from "../credentials/logins.ts";
-import type { HookContext } from "../hooked-objects.ts";
-import { type Outcome, outcomeOf, refused } from "../outcome.ts";
+import { type Outcome, outcomeOf, refused, unanswered } from "../outcome.ts";
 import type { StateSlot } from "../state/store.ts";
-import { isOwnDeletion, unaccountedFor } from "../state/unsealed.ts";
+import { isMarkedAlready, isOwnDeletion, unaccountedFor } from "../state/unsealed.ts";
 import type { Machine } from "./hooks.ts";
-import { instanceOf, sightingIn } from "./instance.ts";
+import { instanceOf, isInstance, type MachineContext, type Sighting, sightingIn } from "./instance.ts";
+import { unproven } from "./ownership.ts";
 import { searchFor } from "./unprovisioned.ts";
 
 function done(message: string): Outcome {
@@ -19,21 +19,29 @@ function done(message: string): Outcome {
 }
 
 /** A blocked plan never runs, so it shows a deletion to have begun only if it took over from another. */
+function isBegun(plan: Plan): boolean {
+  return plan.blockers.length === 0 || isResumed(plan);
+}
+
+/** A plan is sealed only once the instance has been shown to be the Machine's. Its deletions then destroy that proof. */
+function isUnderWay(sealed: Plan, instance: string, fresh: Plan): boolean {
+  const isSameAccount = sealed.clouds[0]?.id === fresh.clouds[0]?.id;
+  return isBegun(sealed) && isSameAccount && sealed.steps.some(({ address }) => address === instance);
+}
+
 export async function hasBegun(machine: Machine, slot: StateSlot): Promise<boolean> {
   const opened = await slot.open(annotationOf(machine, "state"));
-  if (!opened) return false;
-  const plan = parsePlan(opened.state.plan);
-  return plan.blockers.length === 0 || isResumed(plan);
+  return opened !== undefined && isBegun(parsePlan(opened.state.plan));
 }
 
 /** One pass over a Machine that waits at our hook. */
 export class MachineDeletion {
   readonly #machine: Machine;
   readonly #access: Access;
-  readonly #context: HookContext;
+  readonly #context: MachineContext;
   readonly #signal: AbortSignal;
 
-  constructor(machine: Machine, access: Access, context: HookContext, signal: AbortSignal) {
+  constructor(machine: Machine, access: Access, context: MachineContext, signal: AbortSignal) {
     this.#machine = machine;
     this.#access = access;
     this.#context = context;
@@ -53,9 +61,13 @@ export class MachineDeletion {
 
     const result = await this.#advanceOver(targets, stored);
     const outcome = outcomeOf(result);
-    if (!result.state || (unsealed && result.status.reason === "Blocked")) return outcome;
+    if (!result.state) return outcome;
     const { plan } = result.state;
-    const { seenIn, miss } = instance ? sightingIn(plan, instance) : { seenIn: undefined, miss: undefined };
+    const { seenIn, miss, found }: Partial<Sighting> = instance ? sightingIn(plan, instance) : {};
+    const needsProof = found && !(stored && isUnderWay(stored.plan, found, plan));
+    const doubt = needsProof && (await this.#doubtAbout(found, unsealed && plan));
+    if (doubt) return doubt;
+    if (unsealed && result.status.reason === "Blocked") return outcome;
     const wasPlannedHere = unsealed?.steps.length && unsealed.clouds[0]?.id === plan.clouds[0]?.id;
     if (miss && seenIn !== annotationOf(machine, "seen-in") && !wasPlannedHere)
       return refused(
@@ -65,6 +77,17 @@ export class MachineDeletion {
     if (objection) return objection;
     if (result.done) return done(outcome.standing.message);
     return { ...outcome, notes: { state: await slot.pack(result.state), "seen-in": seenIn } };
+  }
+
+  /** `successor` is a plan that takes over from an unsealed one. */
+  async #doubtAbout(instance: string, successor?: Plan): Promise<Outcome | undefined> {
+    const { engine } = this.#access;
+    const objection = await this.#context.ownership.objectionTo(this.#machine, instance, engine, this.#signal);
+    if (objection?.standing?.phase !== "Refused" || !successor) return objection;
+    const isExcused = await isMarkedAlready(successor, (addresses) =>
+      engine.read(addresses, { signal: this.#signal }),
+    ).catch(unanswered);
+    return isExcused === true ? undefined : isExcused || objection;
   }
 
   #advance(request: TeardownRequest, state?: ReconcileState): Promise<Reconciled> {
@@ -104,13 +127,18 @@ export class MachineDeletion {
   }
 
   async #search(): Promise<readonly string[] | Outcome> {
-    const search = searchFor(this.#machine, this.#access.scope);
+    const search = await searchFor(this.#machine, this.#access.scope, this.#context.objects);
     if (!search) return done("It has no providerID, so nothing was deleted.");
+    if (typeof search === "string") return unproven("what has its name", search);
     const result = await this.#advance(search.request);
     if (!result.state) return outcomeOf(result);
     const { plan } = result.state;
     const isLeft = await this.#leftToItsController();
     const found = search.pick(plan).filter((address) => !isLeft(address));
+    for (const address of found.filter((each) => isInstance(each, this.#context.providers))) {
+      const doubt = await this.#doubtAbout(address);
+      if (doubt) return doubt;
+    }
     return found.length > 0
       ? found
       : done(`It has no providerID, and the operator found nothing to delete for it in ${plan.clouds[0]?.label}.`);

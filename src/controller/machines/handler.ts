@@ -11,8 +11,9 @@ import { checkMachine } from "./check.ts";
 import { hasBegun, MachineDeletion } from "./deletion.ts";
 import { controlPlaneSign, isPausedWithCluster } from "./guards.ts";
 import { type Machine, type MachineApi, OUR_HOOK, STAGES, type Stage } from "./hooks.ts";
-import { accessTo } from "./instance.ts";
-import { searchFor } from "./unprovisioned.ts";
+import { accessTo, type MachineContext } from "./instance.ts";
+import { Ownership } from "./ownership.ts";
+import { isSearchable } from "./unprovisioned.ts";
 
 // A Machine's controller skips pre-drain hooks in several cases, and pre-terminate hooks in none.
 const STAGES_BY_LABEL: ReadonlyMap<string, readonly Stage[]> = new Map<string, readonly Stage[]>([
@@ -26,6 +27,7 @@ type MachineDecision = Decision<readonly Stage[]>;
 export class Machines extends HookedObjects<Machine, readonly Stage[]> {
   /** Set on Cluster API's Machines, if Clusters are hooked. */
   holds: ClusterHolds | undefined;
+  protected override readonly context: MachineContext;
   readonly #machineApi: MachineApi;
   /** By uid: what the last good check was of, and when it was made. */
   readonly #checks = new Map<string, { readonly of: string; readonly at: number }>();
@@ -33,6 +35,7 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
   constructor(context: HookContext, machineApi: MachineApi, namespaces: readonly string[]) {
     super(context, machineApi.versions, namespaces);
     this.informer.onDelete = (uid) => this.#checks.delete(uid);
+    this.context = { ...context, ownership: new Ownership(this.informer, context.objects) };
     this.#machineApi = machineApi;
   }
 
@@ -84,7 +87,7 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
     const refusal = this.#refusalOfControlPlane(machine);
     if (refusal) return refusal;
     if (isPaused(machine)) return notHooked(machine, "paused");
-    if (!isTraceable(machine)) return {};
+    if (!machine.spec?.providerID && !isSearchable(machine)) return {};
     const check = { of: digest(inputsOf(machine)), at: clock.now() };
     if (last?.of === check.of && check.at - last.at < CHECK_AGAIN_MS / 2) {
       this.#checks.set(uid, last);
@@ -136,8 +139,4 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
 /** What its check depends on, of all that the Machine itself holds. */
 function inputsOf(machine: Machine): unknown {
   return [machine.metadata.labels?.[OPT_IN] ?? null, machine.spec?.providerID ?? null, settingsOf(machine)];
-}
-
-function isTraceable(machine: Machine): boolean {
-  return Boolean(machine.spec?.providerID || searchFor(machine, undefined));
 }

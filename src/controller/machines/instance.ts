@@ -1,11 +1,16 @@
 // Which instance a Machine stands for, and which login reaches it.
 import { InputError, type Plan, type Provider } from "../../index.ts";
-import { formatAddress } from "../../model/address.ts";
+import { formatAddress, parseAddress } from "../../model/address.ts";
 import { annotationOf, keyOf, OPT_IN } from "../annotations.ts";
 import { INFRASTRUCTURES, infrastructureOfMachine, providerOf } from "../credentials/infrastructure.ts";
 import type { Access } from "../credentials/logins.ts";
 import type { HookContext } from "../hooked-objects.ts";
 import type { Machine } from "./hooks.ts";
+import type { Ownership } from "./ownership.ts";
+
+export interface MachineContext extends HookContext {
+  readonly ownership: Ownership;
+}
 
 export async function accessTo(machine: Machine, { logins, engines, objects }: HookContext): Promise<Access> {
   const { namespace = "" } = machine.metadata;
@@ -28,16 +33,28 @@ export function instanceOf(providerID: string, scope: string | undefined, provid
   throw new InputError("bad-provider-id", `${why} Remove the label ${OPT_IN}.`);
 }
 
+export function isInstance(address: string, providers: readonly Provider[]): boolean {
+  const { provider, kind } = parseAddress(address);
+  return providers.some(({ name, hosting }) => name === provider && hosting?.machines?.kind === kind);
+}
+
 /** What a plan says about the instance that it was made for. */
 export interface Sighting {
   /** The account that was searched, and the instance. Only where it has been seen does "not found" mean gone. */
   readonly seenIn: string;
   /** Set unless the plan found the instance, or parts that an earlier run marked. */
   readonly miss: string | undefined;
+  /** Its whole address, if it exists. */
+  readonly found: string | undefined;
 }
 
 export function sightingIn({ absent, steps, clouds }: Plan, instance: string): Sighting {
   const advice = `Check its providerID, its login and the annotation ${keyOf("scope")}.`;
   const miss = steps.length === 0 && absent[0] && `${instance} was not found in ${absent[0].lookedIn}. ${advice}`;
-  return { seenIn: `${clouds.map(({ scope, id }) => `${scope}/${id}`).join()} ${instance}`, miss: miss || undefined };
+  const parts = parseAddress(instance);
+  return {
+    seenIn: `${clouds.map(({ scope, id }) => `${scope}/${id}`).join()} ${instance}`,
+    miss: miss || undefined,
+    found: absent[0] ? undefined : formatAddress({ ...parts, scope: parts.scope ?? clouds[0]?.scope }),
+  };
 }

@@ -3,7 +3,9 @@
 import type { Plan, Step, TeardownRequest } from "../../index.ts";
 import { formatAddress, parseAddress } from "../../model/address.ts";
 import { INFRASTRUCTURES, providerOf } from "../credentials/infrastructure.ts";
+import type { Objects } from "../objects.ts";
 import type { Machine } from "./hooks.ts";
+import { namesOf } from "./names.ts";
 
 export interface Search {
   /** It is only ever planned. */
@@ -18,21 +20,22 @@ function picking(isOwn: (kind: string | undefined, name: string) => boolean): Se
   return ({ steps }) => steps.filter(isChosen).map(({ address }) => address);
 }
 
-/** Undefined if the Machine does not say which cloud and cluster it is in. */
-export function searchFor(machine: Machine, scope: string | undefined): Search | undefined {
-  const { metadata, spec } = machine;
-  const infraId = metadata.labels?.["machine.openshift.io/cluster-api-cluster"];
-  const [provider, cluster] = [providerOf(machine), spec?.clusterName ?? infraId];
-  // Cluster API's providers name an instance after their own object, and OpenShift's after the Machine.
-  const instanceName = spec?.infrastructureRef?.name ?? metadata.name;
-  if (!provider || !cluster) return undefined;
-  const names = {
-    namespace: metadata.namespace,
-    name: metadata.name,
-    instanceName,
-    cluster,
-    isOpenShift: !spec?.clusterName,
-  };
+/** Whether a Machine without a providerID says which cloud and cluster it is in. */
+export function isSearchable(machine: Machine): boolean {
+  const cluster = machine.spec?.clusterName ?? machine.metadata.labels?.["machine.openshift.io/cluster-api-cluster"];
+  return Boolean(providerOf(machine) && cluster);
+}
+
+/** A string says why nothing can be shown to be the Machine's. */
+export async function searchFor(
+  machine: Machine,
+  scope: string | undefined,
+  objects: Objects,
+): Promise<Search | string | undefined> {
+  const provider = providerOf(machine);
+  if (!provider || !isSearchable(machine)) return undefined;
+  const names = await namesOf(machine, INFRASTRUCTURES[provider], objects);
+  if (typeof names === "string") return names;
   const { kind, id, tags, isOwn } = INFRASTRUCTURES[provider].searchFor(names);
   const targets = [formatAddress({ provider, scope, kind, id })];
   return { request: { targets, ...(tags && { tags }) }, pick: picking(isOwn) };

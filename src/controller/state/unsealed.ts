@@ -1,11 +1,23 @@
 // Anyone who can edit an object can write a state, so one without our seal is never run. The operator plans again, and
 // the old plan serves only to notice what the new one would leave behind.
-import type { Plan, Reconciled, Step, TeardownRequest } from "../../index.ts";
+import type { Plan, Reconciled, Step, Teardown, TeardownRequest } from "../../index.ts";
 
 const MOST_NAMED = 20;
 
 export function isOwnDeletion({ goal, implicit, origin }: Step): boolean {
   return goal === "deleted" && !implicit && origin !== "link";
+}
+
+/** Whether an earlier run had begun this very job. Its marks are in the cloud, where no object's editor can put them. */
+export async function isMarkedAlready({ steps, request }: Plan, read: Teardown["read"]): Promise<boolean> {
+  const markings = steps.filter(({ goal }) => goal === "marked");
+  if (markings.length === 0 || request.include || request.unlock) return false;
+  const found = new Map(
+    (await read(markings.map(({ address }) => address))).map(({ address, tags }) => [address, tags]),
+  );
+  return markings.some(({ address, marks = {} }) =>
+    Object.entries(marks).every(([key, value]) => found.get(address)?.[key] === value),
+  );
 }
 
 /** Those of these resources that still exist, and that the fresh plan does not know. Or else the result of a failed look. */
