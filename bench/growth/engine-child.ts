@@ -4,12 +4,11 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { VirtualClock } from "../../sandbox/core/virtual-clock.ts";
-import type { Fact, JournalStore } from "../../src/index.ts";
+import type { Fact } from "../../src/index.ts";
 import { BIN } from "../../test/support/cli.ts";
 
-const built = (path: string): Promise<any> => import(pathToFileURL(join(BIN, "../..", path)).href);
-const { createTeardown, defineKind, defineProvider }: typeof import("../../src/index.ts") = await built("index.js");
-const { FileJournals }: typeof import("../../src/journal/file-store.ts") = await built("journal/file-store.js");
+const library = pathToFileURL(join(BIN, "../../index.js")).href;
+const { createTeardown, defineKind, defineProvider }: typeof import("../../src/index.ts") = await import(library);
 
 const [shape, steps, dir] = [process.argv[2], Number(process.argv[3]), process.argv[4]!];
 const at = (id: number): string => `light@here:thing/${id}`;
@@ -51,20 +50,8 @@ const light = defineProvider({
   connect: async () => ({ client: undefined, identity: { id: "light", label: "light" }, release() {} }),
 });
 
-// Virtual time must stand still while the disk works.
 const clock = new VirtualClock();
-const files = new FileJournals(dir, clock);
-const journals: JournalStore = {
-  list: () => clock.hold(files.list()),
-  read: (name) => clock.hold(files.read(name)),
-  lock: (keys, runId) => clock.hold(files.lock(keys, runId)),
-  async create(name) {
-    const file = await clock.hold(files.create(name));
-    return { append: (text) => clock.hold(file.append(text)), close: () => clock.hold(file.close()) };
-  },
-};
-
-const teardown = createTeardown({ providers: [light], clock, journals });
+const teardown = createTeardown({ providers: [light], clock, stateDir: dir });
 const [startedAt, cpuBefore] = [performance.now(), process.cpuUsage()];
 const plan = await clock.run(teardown.plan({ targets: [at(0)], maxDeletions: steps }));
 const planMs = performance.now() - startedAt;

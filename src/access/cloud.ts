@@ -1,6 +1,6 @@
 import { type Address, formatAddress, GLOBAL_SCOPE, parseAddress, withLogin } from "../model/address.ts";
 import type { Clock } from "../model/clock.ts";
-import { addTo, obtain, uniqueBy } from "../model/collections.ts";
+import { addTo, obtain, remember, uniqueBy } from "../model/collections.ts";
 import { mapAddresses } from "../model/fact-rules.ts";
 import type { Fact } from "../model/facts.ts";
 import type { ProviderHosting } from "../model/hosting.ts";
@@ -89,14 +89,7 @@ export class Cloud {
           view,
         ),
       lookupTagged: (kind, filter) => this.#others.lookupTagged(this.#withLogin(kind), filter, view),
-      once: <T>(key: string, load: () => Promise<T>) => {
-        const scoped = `${this.name} ${key}`;
-        const forget = (error: unknown): never => {
-          look.delete(scoped);
-          throw error;
-        };
-        return obtain(look, scoped, () => load().catch(forget)) as Promise<T>;
-      },
+      once: <T>(key: string, load: () => Promise<T>) => remember(look, `${this.name} ${key}`, load) as Promise<T>,
     };
   }
 

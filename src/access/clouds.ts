@@ -12,8 +12,9 @@ import {
   withLogin,
 } from "../model/address.ts";
 import type { Clock } from "../model/clock.ts";
+import { holding } from "../model/clock.ts";
 import { hasClass } from "../model/cloud-error.ts";
-import { groupBy, obtain } from "../model/collections.ts";
+import { groupBy, remember } from "../model/collections.ts";
 import { InputError, messageOf, RefusedError, TeardownError } from "../model/errors.ts";
 import { addressesIn, mapAddresses } from "../model/fact-rules.ts";
 import type { Fact } from "../model/facts.ts";
@@ -27,7 +28,7 @@ import { Cloud, type Neighbourhood } from "./cloud.ts";
 import { Gate, type GateMode } from "./gate.ts";
 import { checkAllowed } from "./guards.ts";
 import { Outages } from "./outages.ts";
-import { kindOf, providerOf, splitScope } from "./registry.ts";
+import { kindNamed, kindOf, providerOf, splitScope } from "./registry.ts";
 import type { Settings } from "./settings.ts";
 import type { View } from "./view.ts";
 
@@ -121,6 +122,12 @@ export class Clouds implements Neighbourhood {
     return { cloud, kind: kindOf(cloud.provider, parts.kind ?? "") };
   }
 
+  /** Asks about resources of any kinds and clouds, once for each kind. */
+  byKind<T>(all: readonly Seen[], ask: (place: Place, group: readonly Seen[]) => Promise<T>): Promise<T[]> {
+    const groups = [...groupBy(all, ({ address }) => placeKey(address)).values()];
+    return Promise.all(groups.map(async (group) => ask(await this.place(group[0]?.address ?? ""), group)));
+  }
+
   /** Reads addresses of any kinds and clouds, with one bulk read for each kind. */
   async readAll(
     addresses: Iterable<Address>,
@@ -206,8 +213,7 @@ export class Clouds implements Neighbourhood {
   // `reconcile` can wait for free, so it never lets a disk or a balancer go unseen. Nothing is done to an unseen machine.
   #mayGoOnWithout(address: Address, error: unknown): boolean {
     if (this.mayWait || !hasClass(error, "transient")) return this.isOutOfReach(error);
-    const { provider, kind = "" } = parseAddress(address);
-    return this.isOutOfReach(error) && kindOf(providerOf(this.settings.providers, provider), kind).hostsWork === true;
+    return this.isOutOfReach(error) && kindNamed(this.settings.providers, parseAddress(address)).hostsWork === true;
   }
 
   // An address whose provider is not set up stays as it is: the error comes if it is ever read.
@@ -243,22 +249,12 @@ export class Clouds implements Neighbourhood {
       transport,
       env,
       readFile,
-      io: (work) => clock.hold?.(work) ?? work,
+      io: (work) => holding(clock, work),
       mayWatch: this.mayWait,
       changed: (kind) => this.onChange?.(`${cloud}:${kind}`),
       call: (call, send) => gate.call(call, send),
     };
   }
-}
-
-/** Shares one attempt among callers, and forgets it if it fails. */
-function remember<T>(memory: Map<string, Promise<T>>, key: string, attempt: () => Promise<T>): Promise<T> {
-  return obtain(memory, key, () =>
-    attempt().catch((error) => {
-      memory.delete(key);
-      throw error;
-    }),
-  );
 }
 
 /** What one list lacks would otherwise be deleted with its owner in another cloud, unchecked and unplanned. */

@@ -43,6 +43,10 @@ export function kindOf(provider: Provider, name: string): Kind {
   throw new InputError("unknown-kind", message);
 }
 
+export function kindNamed(providers: readonly Provider[], { provider, kind = "" }: AddressParts): Kind {
+  return kindOf(providerOf(providers, provider), kind);
+}
+
 export function splitScope({ hasLogins }: Provider, scope: string): ReturnType<typeof splitLogin> {
   return hasLogins ? splitLogin(scope) : { place: scope };
 }

@@ -46,7 +46,12 @@ export function viewOfPlan({ request, clouds }: Plan, phase?: Phase): View {
   return viewOf(optionsOf(request), [...clouds, ...request.targets.filter(isEveryScope).map(parseAddress)], phase);
 }
 
+/** The same view for one caller alone. See `View.look`. */
+export function alone(view: View): View {
+  return { ...view, look: new Map() };
+}
+
 /** The same view, without what it has already read. */
 export function afresh(view: View): View {
-  return view.look ? { ...view, look: new Map() } : view;
+  return view.look ? alone(view) : view;
 }

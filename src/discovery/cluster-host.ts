@@ -11,7 +11,8 @@ import type { ApiServer, ClusterClue } from "../model/hosting.ts";
 import type { Lookup } from "../model/provider.ts";
 import { printable } from "../model/text.ts";
 import { clusterHostingOf, findTrail, type Trail } from "./cluster-trail.ts";
-import { lookedIn, type Target } from "./targets.ts";
+import { checkAccount, lookedIn } from "./resolve.ts";
+import type { Target } from "./targets.ts";
 
 export type Machine = Lookup & { readonly state: "found" };
 
@@ -60,9 +61,8 @@ function clueOf({ clouds, server }: Inquiry): Clue | undefined {
 
 async function openClued(inquiry: Inquiry, clue: Clue): Promise<Cloud> {
   const cloud = await inquiry.clouds.open(clue);
-  if (clue.account === undefined || clue.account === cloud.record.id) return cloud;
-  const message = `${inquiry.target.text} is in the account ${clue.account}, but these credentials are for ${lookedIn(cloud)}. Switch credentials.`;
-  throw new RefusedError("another-cloud", printable(message));
+  checkAccount({ account: clue.account, text: inquiry.target.text }, cloud);
+  return cloud;
 }
 
 async function servedIn(cloud: Cloud, { server, view }: Inquiry): Promise<string | undefined> {

@@ -1,13 +1,12 @@
 import type { Cloud } from "../access/cloud.ts";
 import type { Clouds } from "../access/clouds.ts";
-import { type View, viewOf } from "../access/view.ts";
+import { alone, type View, viewOf } from "../access/view.ts";
 import { type Address, cloudNameOf, parseAddress } from "../model/address.ts";
 import { type Filter, filterOf } from "../model/filter/filter.ts";
 import { exceptionFor } from "../model/filter/matching.ts";
 import { timingOf } from "../model/filter/timing.ts";
 import { EMPTIED } from "../model/interior.ts";
 import type { Blocker, Incomplete, Kept, PlanCloud, Warning } from "../model/plan.ts";
-import type { Kind } from "../model/provider.ts";
 import { optionsOf, type TeardownRequest } from "../model/request.ts";
 import { protectionOf } from "../model/resource.ts";
 import type { Seen } from "../model/seen.ts";
@@ -16,29 +15,11 @@ import type { Discovered, Hosted, Root } from "../planner/discovered.ts";
 import { selectByFilter } from "./filters.ts";
 import { type EarlierRun, findHosted, type Inside } from "./hosted-cluster.ts";
 import { findKept } from "./keep.ts";
+import { type Choice, choiceOf, type ResolvedSet, resolveMembers, resolveTargets } from "./resolve.ts";
 import { expandScopes } from "./scopes.ts";
 import { PlanningSpread } from "./spread.ts";
-import {
-  hasMembers,
-  isGuest,
-  parseTargets,
-  type ResolvedSet,
-  resolveMembers,
-  resolveTargets,
-  type Target,
-} from "./targets.ts";
+import { hasMembers, isGuest, parseTargets, type Target } from "./targets.ts";
 import { Interest, Walk } from "./walk.ts";
-
-/** What one target led to. */
-export interface Choice {
-  readonly target: Target;
-  readonly cloud: Cloud;
-  /** Set for a target with an id. */
-  readonly kind?: Kind;
-  readonly found: readonly Seen[];
-  /** We looked in the right place, and nothing is there. */
-  readonly isAbsent: boolean;
-}
 
 /** All the reading that a plan needs, and no decision. */
 export class Discovery {
@@ -72,7 +53,7 @@ export class Discovery {
     this.targets = targets;
     this.filter = filterOf(request);
     this.#keepTargets = keep;
-    this.view = clouds.mayWait ? { ...view, look: new Map() } : view;
+    this.view = clouds.mayWait ? alone(view) : view;
     this.#spread = new PlanningSpread({ options: view.options, filter: this.filter });
     this.walk = new Walk(clouds, this.view, this.#spread);
   }
@@ -171,8 +152,9 @@ export class Discovery {
     const resolved = await resolveTargets(this.clouds, named, this.view);
     const fromState = new Set(this.request.keepIfData);
     const askedFor = new Set(resolved.flatMap(({ target, seen }) => (fromState.has(target.text) ? [] : seen?.address)));
-    for (const { target, cloud, kind, seen } of resolved) {
-      this.choices.push({ target, cloud, kind, found: seen ? [seen] : [], isAbsent: !seen });
+    for (const each of resolved) {
+      const { seen } = each;
+      this.choices.push(choiceOf(each));
       if (seen)
         this.addRoot(seen, {
           origin: "named",

@@ -1,12 +1,10 @@
 // What holds what, down to the root causes: the graph that `explain` prints and `free` acts on.
 import type { Clouds } from "../access/clouds.ts";
 import type { View } from "../access/view.ts";
-import { type Address, inSameCloud, placeKey } from "../model/address.ts";
-import { groupBy } from "../model/collections.ts";
+import { type Address, inSameCloud } from "../model/address.ts";
 import { TeardownError } from "../model/errors.ts";
 import type { Fact } from "../model/facts.ts";
 import type { Seen } from "../model/seen.ts";
-import type { Diagnosis } from "../model/selector.ts";
 import type { Graph } from "../planner/graph.ts";
 import { relationsIn } from "../planner/relations.ts";
 import { followKeepers } from "./keepers.ts";
@@ -68,19 +66,4 @@ export async function traceHolders(clouds: Clouds, held: readonly Seen[], view: 
   await walk.run();
   walk.graph.sortFacts();
   return walk.graph;
-}
-
-/** What is wrong with each of these, by address. */
-export async function diagnoseAll(clouds: Clouds, all: readonly Seen[], view: View): Promise<Map<Address, Diagnosis>> {
-  const diagnoseGroup = async (group: Seen[]): Promise<[Address, Diagnosis][]> => {
-    const { cloud, kind } = await clouds.place(group[0]?.address ?? "");
-    const [resources, context] = [group.map(({ resource }) => resource), cloud.context(view)];
-    const diagnoses = (await kind.diagnose?.(resources, context)) ?? [];
-    return [...diagnoses, ...(kind.cures?.(resources, context) ?? [])].map((diagnosis) => [
-      cloud.address(kind.name, diagnosis.about),
-      diagnosis,
-    ]);
-  };
-  const groups = groupBy(all, ({ address }) => placeKey(address));
-  return new Map((await Promise.all([...groups.values()].map(diagnoseGroup))).flat());
 }

@@ -2,7 +2,7 @@
 
 import type { SeenMember } from "../access/cloud.ts";
 import type { Clouds } from "../access/clouds.ts";
-import { kindOf, providerOf } from "../access/registry.ts";
+import { kindNamed, kindOf } from "../access/registry.ts";
 import type { View } from "../access/view.ts";
 import { type Address, cloudNameOf, formatAddress, parseAddress } from "../model/address.ts";
 import { applyCommand } from "../model/advice.ts";
@@ -17,8 +17,9 @@ import { relationsIn } from "../planner/relations.ts";
 import { addressOfHost, type Host, hostOfLive, hostOfSilent, type Inquiry, type Machine } from "./cluster-host.ts";
 import { refuseNamesakes, strangersAmong } from "./cluster-namesakes.ts";
 import { clusterHostingOf, mayBeRetained, STRANDED_TAGS, tagsOfTrail, trailIn, trailKey } from "./cluster-trail.ts";
+import { type ResolvedSet, resolveMembers } from "./resolve.ts";
 import { findOutliving, isKeptBy, strandedEarlier } from "./stranded.ts";
-import { type ResolvedSet, resolveMembers, type Target } from "./targets.ts";
+import type { Target } from "./targets.ts";
 
 /** How far an unfinished run of the same request came. */
 export interface EarlierRun {
@@ -57,7 +58,7 @@ export async function readInside(clouds: Clouds, target: Target, view: View): Pr
 }
 
 async function inquiryFor(clouds: Clouds, target: Target, view: View, run: EarlierRun | undefined): Promise<Inquiry> {
-  const { guest } = kindOf(providerOf(clouds.settings.providers, target.provider), target.kind ?? "");
+  const { guest } = kindNamed(clouds.settings.providers, target);
   const scope = target.scope ?? "";
   const server = guest?.serverOf(scope, clouds.settings) ?? { url: "" };
   const inquiry = { clouds, view, target, server, key: trailKey(server, scope) };

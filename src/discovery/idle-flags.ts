@@ -1,7 +1,7 @@
 // Whoever gives a flag that can have no effect expects something that will not happen, and often that less will go.
 
-import { kindOf, parseTarget, providerOf } from "../access/registry.ts";
-import { type AddressParts, formatAddress, parseAddress } from "../model/address.ts";
+import { kindNamed, parseTarget } from "../access/registry.ts";
+import { formatAddress, parseAddress } from "../model/address.ts";
 import { flagsIgnoredBy, leadsToNoVolume } from "../model/advice.ts";
 import { InputError } from "../model/errors.ts";
 import { filterOf } from "../model/filter/filter.ts";
@@ -11,7 +11,7 @@ import type { IgnorableFlag, Kind, Provider } from "../model/provider.ts";
 import type { TeardownRequest } from "../model/request.ts";
 import { matchesTags } from "../model/resource.ts";
 import { printable } from "../model/text.ts";
-import type { Choice } from "./discovery.ts";
+import type { Choice } from "./resolve.ts";
 import type { Target } from "./targets.ts";
 
 function ignorableFlagsOf(request: TeardownRequest): (readonly [key: string, flag: IgnorableFlag])[] {
@@ -30,16 +30,18 @@ function ignorableFlagsOf(request: TeardownRequest): (readonly [key: string, fla
 
 /** Only volumes and databases are copied, and whoever asks for a copy of other data would lose it. */
 function refuseIdleCopies(providers: readonly Provider[], request: TeardownRequest, targets: readonly Target[]): void {
-  const kindIn = ({ provider, kind }: AddressParts): Kind | undefined =>
-    kind === undefined ? undefined : kindOf(providerOf(providers, provider), kind);
-  const uncopied = request.finalSnapshots?.find((text) => !kindIn(parseTarget(providers, text))?.goals.snapshotted);
+  const kindIn = (text: string): Kind | undefined => {
+    const parts = parseTarget(providers, text);
+    return parts.kind === undefined ? undefined : kindNamed(providers, parts);
+  };
+  const uncopied = request.finalSnapshots?.find((text) => !kindIn(text)?.goals.snapshotted);
   if (uncopied !== undefined) {
     const message = `finalSnapshots lists ${uncopied}, but only a volume or a database can be copied. List that resource's volumes instead, or use snapshotFirst.`;
     throw new InputError("idle-flag", printable(message), ["finalSnapshots"]);
   }
   const copied = new Set(request.finalSnapshots);
   const misnamed = Object.keys(request.finalSnapshotNames ?? {}).find(
-    (text) => !copied.has(text) || kindIn(parseTarget(providers, text))?.category !== "data",
+    (text) => !copied.has(text) || kindIn(text)?.category !== "data",
   );
   if (misnamed) {
     const message = `finalSnapshotNames has ${misnamed}, which is not a database that finalSnapshots lists. Write the same address in both, or remove the name.`;

@@ -6,7 +6,8 @@ import { CloudError, hasClass } from "../model/cloud-error.ts";
 import { InputError } from "../model/errors.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
 import { printable } from "../model/text.ts";
-import { hasMembers, lookedIn, resolveMembers, resolveTargets, type Target } from "./targets.ts";
+import { lookedIn, resolveMembers, resolveTargets } from "./resolve.ts";
+import { hasMembers, type Target } from "./targets.ts";
 
 /** One of the many scopes of a `*` may refuse every read. Nothing that cannot be read there is deleted there. */
 async function read(clouds: Clouds, alias: Address, view: View, mayBeRefused: boolean): Promise<Seen[]> {

@@ -1,6 +1,6 @@
 import { cloudNameOf, inSameCloud } from "../model/address.ts";
 import type { Fact } from "../model/facts.ts";
-import { relationsIn } from "../planner/relations.ts";
+import { relationsIn, type Takes } from "../planner/relations.ts";
 import { Interest, type Walk } from "./walk.ts";
 
 /**
@@ -31,4 +31,10 @@ export function followKeepers(fact: Fact, walk: Walk): void {
     const isNamed = holds.as === "blocker" && holds.blocks.unlessHolderGoes && inSameCloud(holds.from, holds.to);
     if (isNamed || holds.as === "lock" || holds.as === "machine") walk.want(holds.from, Interest.read);
   }
+}
+
+/** The same, and `take` is told of all that deleting a candidate would bring into a plan. */
+export function followKeepersAndTakings(fact: Fact, walk: Walk, take: (takes: Takes) => void): void {
+  followKeepers(fact, walk);
+  for (const takes of relationsIn.takes(fact)) if (walk.has(takes.from, Interest.candidate)) take(takes);
 }

@@ -1,9 +1,6 @@
 import type { Clouds } from "../access/clouds.ts";
 import type { View } from "../access/view.ts";
-import { placeKey } from "../model/address.ts";
-import { groupBy } from "../model/collections.ts";
 import type { Step } from "../model/plan.ts";
-import type { Seen } from "../model/seen.ts";
 import type { Graph } from "../planner/graph.ts";
 import type { PlanIndex } from "../planner/plan-index.ts";
 import { relationsIn } from "../planner/relations.ts";
@@ -29,8 +26,7 @@ export async function addNeighboursLocks(
   );
   if (unread.length > MOST_LOCK_READS) return;
   const planning: View = { ...view, key: `${view.key} locks`, phase: "plan" };
-  const readGroup = async (group: Seen[]): Promise<void> => {
-    const { cloud, kind } = await clouds.place(group[0]?.address ?? "");
+  await clouds.byKind(unread, async ({ cloud, kind }, group) => {
     const resources = group.map(({ resource }) => resource);
     const inspections = await cloud.inspect(kind, resources, planning);
     for (const { address, resource } of group) {
@@ -38,6 +34,5 @@ export async function addNeighboursLocks(
         if (relationsIn.holds(fact).some(({ as }) => as === "lock")) graph.addFact(fact, address);
       }
     }
-  };
-  await Promise.all([...groupBy(unread, ({ address }) => placeKey(address)).values()].map(readGroup));
+  });
 }

@@ -10,7 +10,7 @@ import type { Graph } from "../planner/graph.ts";
 import type { PlanIndex } from "../planner/plan-index.ts";
 import { relationsIn, type Takes } from "../planner/relations.ts";
 import { isFollowed } from "../planner/rules/situation.ts";
-import { followKeepers } from "./keepers.ts";
+import { followKeepersAndTakings } from "./keepers.ts";
 import { addNeighboursLocks } from "./locks.ts";
 import type { RecentInspections } from "./recent-inspections.ts";
 import { type Inspections, Interest, type Spread, Walk } from "./walk.ts";
@@ -103,8 +103,7 @@ class NeighbourhoodSpread implements Spread {
   }
 
   follow(fact: Fact, walk: Walk): void {
-    followKeepers(fact, walk);
-    for (const takes of relationsIn.takes(fact)) if (walk.has(takes.from, Interest.candidate)) this.#take(takes, walk);
+    followKeepersAndTakings(fact, walk, (takes) => this.#take(takes, walk));
     for (const { as, first, step } of relationsIn.precedes(fact)) {
       const planned = this.#index.step(first.address, first.goal);
       const isNew = as === "prerequisite" && !planned;

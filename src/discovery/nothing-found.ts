@@ -1,18 +1,14 @@
 // Finding nothing is a success only if something could have been found.
 
 import type { View } from "../access/view.ts";
-import { formatAddress, parseAddress } from "../model/address.ts";
 import { InputError, TeardownError } from "../model/errors.ts";
-import { filterFlags, tagText } from "../model/filter/filter.ts";
-import type { Absent, Blocker } from "../model/plan.ts";
+import { tagText } from "../model/filter/filter.ts";
 import type { TeardownRequest } from "../model/request.ts";
 import { isSeen } from "../model/seen.ts";
 import { command, printable } from "../model/text.ts";
 import type { Graph } from "../planner/graph.ts";
-import type { Choice } from "./discovery.ts";
-import { kindsSelected, lookedIn } from "./targets.ts";
+import type { Choice } from "./resolve.ts";
 
-const MOST_NEAR_MISSES = 8;
 const PATTERN = /[*?]|\[.+\]|\{.*,.*\}/;
 const UNEXPANDED = /\$\{?\w|\{\{.*\}\}|^<.+>$/;
 const NO_VALUE = /^(None|null|undefined|<nil>|<none>)$/;
@@ -30,7 +26,9 @@ function slipIn(text: string): string | undefined {
   if (text !== text.trim()) return "it begins or ends with a space. Leave the space out";
   if (UNEXPANDED.test(text)) return "it looks like a variable or a placeholder that was not filled in. Give its value";
   if (/^["'‘“].*["'’”]$/.test(text)) return "it has quotation marks in it. Leave them out";
-  return PATTERN.test(text) ? "it looks like a pattern, and patterns are not supported. Write it in full" : undefined;
+  return PATTERN.test(text)
+    ? "it looks like a pattern. Patterns are not supported here, so write it in full"
+    : undefined;
 }
 
 function slipInId(id: string): string | undefined {
@@ -81,29 +79,20 @@ export function refuseUnheardOf(graph: Graph): void {
   }
 }
 
-function filterText(request: TeardownRequest): string {
-  const { stale, volume } = request;
-  return command(
-    ...filterFlags(request).flat(),
-    ...(stale ? ["--stale"] : []),
-    ...(volume ? ["--volume", volume] : []),
-  );
-}
-
-/** Where a target was looked for, and with what filter. */
-export function absentOf({ target, cloud }: Choice, all: readonly Choice[], request: TeardownRequest): Absent {
-  const filter = target.id === undefined ? filterText(request) : undefined;
-  const places = target.isOneOfMany ? all.map((each) => each.cloud.name).join(", ") : lookedIn(cloud);
-  return { target: target.text, lookedIn: places, filter };
-}
-
-/** Near misses are only a hint, and the search itself has worked. */
-function withoutHint(error: unknown): undefined {
+/** For `catch`, on a read that could give only a hint, after the search itself has worked. */
+export function withoutHint(error: unknown): undefined {
   if (!(error instanceof TeardownError)) throw error;
 }
 
-/** A UUID does not show its kind, so only the cloud can tell. A long list was not typed, and is spared the reads. */
-async function refuseAnotherKind({ cloud, target }: Choice, request: TeardownRequest, view: View): Promise<void> {
+/**
+ * Throws InputError for an id that is another kind's. A UUID does not show its kind, so only the cloud can tell.
+ * A long list was not typed, and is spared the reads.
+ */
+export async function refuseAnotherKind(
+  { cloud, target }: Choice,
+  request: TeardownRequest,
+  view: View,
+): Promise<void> {
   const { id = "" } = target;
   if (!UUID.test(id) || request.targets.length > MOST_TYPED_TARGETS) return;
   if (cloud.provider.kinds.some(({ name, borrowsId }) => name === target.kind && borrowsId)) return;
@@ -115,42 +104,4 @@ async function refuseAnotherKind({ cloud, target }: Choice, request: TeardownReq
   if (!meant || (meant.resource.uid ?? id) !== id) return;
   const message = `No ${target.kind} has the id ${id}, but ${meant.address} exists. Correct the kind or the id.`;
   throw new InputError("bad-address", printable(message), ["targets", request.targets.indexOf(target.text)]);
-}
-
-/**
- * For a filter, the same tag in another letter case first, and then the same key with other values.
- * For an id, throws InputError if it is that of another kind's resource.
- */
-export async function nearMissesOf(
-  choice: Choice,
-  request: TeardownRequest,
-  view: View,
-): Promise<string[] | undefined> {
-  const { cloud, target } = choice;
-  await refuseAnotherKind(choice, request, view);
-  const wanted = Object.entries(request.tags ?? {});
-  if (target.id !== undefined || wanted.length === 0 || target.isOneOfMany || !cloud.session.tagsInUse)
-    return undefined;
-  const kinds = kindsSelected(cloud.provider, target, request).map(({ name }) => name);
-  const inUse = await cloud.session
-    .tagsInUse(Object.keys(request.tags ?? {}), kinds, cloud.context(view))
-    .catch(withoutHint);
-  const keys = new Set(wanted.map(([key]) => key.toLowerCase()));
-  const asked = new Set(wanted.map(([key, value]) => tagText(key, value)));
-  const askedInAnyCase = new Set([...asked].map((text) => text.toLowerCase()));
-  const pairs = (inUse ?? []).flatMap((tags) => Object.entries(tags).filter(([key]) => keys.has(key.toLowerCase())));
-  const others = [...new Set(pairs.map(([key, value]) => tagText(key, value)))].filter((text) => !asked.has(text));
-  const isSameWords = (text: string): boolean => askedInAnyCase.has(text.toLowerCase());
-  const ranked = others.sort().sort((a, b) => Number(isSameWords(b)) - Number(isSameWords(a)));
-  return ranked.length > 0 ? ranked.slice(0, MOST_NEAR_MISSES) : undefined;
-}
-
-/** What `--must-exist` makes of a target that found nothing. */
-export function mustExistBlocker({ target, cloud }: Choice, { filter, lookedIn: place }: Absent): Blocker {
-  return {
-    address: formatAddress({ ...target, scope: target.isOneOfMany ? parseAddress(target.text).scope : cloud.scope }),
-    code: "not-found",
-    reason: filter ? `nothing matches ${filter} in ${place}` : `it was not found in ${place}`,
-    remedy: "Check the spelling, the scope and the credentials, or leave out --must-exist.",
-  };
 }

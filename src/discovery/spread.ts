@@ -5,7 +5,7 @@ import type { Incomplete } from "../model/plan.ts";
 import type { Seen } from "../model/seen.ts";
 import { relationsIn, type Takes } from "../planner/relations.ts";
 import { isFollowed, type Wishes } from "../planner/rules/situation.ts";
-import { followKeepers } from "./keepers.ts";
+import { followKeepersAndTakings } from "./keepers.ts";
 import { Interest, type Spread, type Walk } from "./walk.ts";
 
 /**
@@ -24,8 +24,7 @@ export class PlanningSpread implements Spread {
   }
 
   follow(fact: Fact, walk: Walk): void {
-    followKeepers(fact, walk);
-    for (const takes of relationsIn.takes(fact)) if (walk.has(takes.from, Interest.candidate)) this.#take(takes, walk);
+    followKeepersAndTakings(fact, walk, (takes) => this.#take(takes, walk));
     for (const { as, first, step } of relationsIn.precedes(fact)) {
       const interestFor = ({ goal }: typeof step): Interest =>
         goal === "deleted" ? Interest.candidate : Interest.read;

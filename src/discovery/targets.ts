@@ -1,34 +1,16 @@
-import { lookTwice } from "../access/absence.ts";
-import type { Cloud, SeenMembership } from "../access/cloud.ts";
-import type { Clouds } from "../access/clouds.ts";
-import { kindOf, parseTarget, providerOf } from "../access/registry.ts";
-import type { View } from "../access/view.ts";
+import { kindNamed, parseTarget, providerOf } from "../access/registry.ts";
 import { type AddressParts, formatAddress, isEveryScope } from "../model/address.ts";
-import { groupBy } from "../model/collections.ts";
-import { InputError, RefusedError } from "../model/errors.ts";
+import { InputError } from "../model/errors.ts";
 import { filterFlags, filterOf, sweepingKeyIn } from "../model/filter/filter.ts";
+import { parseEach } from "../model/parse-each.ts";
 import type { Kind, Provider } from "../model/provider.ts";
 import type { TeardownRequest } from "../model/request.ts";
-import { isSeen, type Seen } from "../model/seen.ts";
 import { printable } from "../model/text.ts";
 import { kindsAt, type OneOfMany } from "./scopes.ts";
 
 /** A target or a `keep`, as typed and as understood. */
 export interface Target extends AddressParts, OneOfMany {
   readonly text: string;
-}
-
-/** A target with an id, and what it turned out to be. */
-export interface Resolved {
-  readonly target: Target;
-  readonly cloud: Cloud;
-  readonly kind: Kind;
-  /** Undefined if it is gone. */
-  readonly seen: Seen | undefined;
-}
-
-export function lookedIn(cloud: Cloud): string {
-  return `${cloud.name}, ${cloud.session.identity.label}`;
 }
 
 /**
@@ -52,18 +34,14 @@ export function parseTargets(
   request: TeardownRequest,
 ): { targets: Target[]; keep: Target[] } {
   const parseAll = (key: "targets" | "keep"): Target[] =>
-    (request[key] ?? []).map((text, index) => {
-      try {
-        const target = { ...parseTarget(providers, text), text };
-        if (target.id === undefined) checkSelector(providers, target, request, key);
-        if (key === "keep" && isGuest(providers, target)) {
-          const message = `--keep ${text} cannot keep a whole cluster. Put the cluster's AWS or OpenStack address on the --keep list instead. To see that address, run: teardown plan ${text}`;
-          throw new InputError("bad-keep", printable(message));
-        }
-        return target;
-      } catch (error) {
-        throw error instanceof InputError ? new InputError(error.code, error.message, [key, index]) : error;
+    parseEach(key, request[key], (text) => {
+      const target = { ...parseTarget(providers, text), text };
+      if (target.id === undefined) checkSelector(providers, target, request, key);
+      if (key === "keep" && isGuest(providers, target)) {
+        const message = `--keep ${text} cannot keep a whole cluster. Put the cluster's AWS or OpenStack address on the --keep list instead. To see that address, run: teardown plan ${text}`;
+        throw new InputError("bad-keep", printable(message));
       }
+      return target;
     });
   const targets = parseAll("targets");
   checkIdleFilter(providers, targets, request);
@@ -80,8 +58,7 @@ function checkIdleFilter(providers: readonly Provider[], targets: readonly Targe
     const message = `${what} cannot be combined with "${named[0].text}", since a target with an id is deleted whatever the filter says. Leave out the id, or delete that target with a command of its own.`;
     throw new InputError("bad-filter", printable(message), ["targets", targets.indexOf(named[0])]);
   }
-  const isEmptied = ({ provider, kind = "" }: Target): boolean =>
-    !kindOf(providerOf(providers, provider), kind).goals.deleted;
+  const isEmptied = (each: Target): boolean => !kindNamed(providers, each).goals.deleted;
   const target = request.stale && named.length === targets.length ? named[0] : named.find(isEmptied);
   if (!target || !(request.stale || tagged)) return;
   const filter = request.stale ? "--stale" : "--tag";
@@ -112,83 +89,11 @@ function checkSelector(providers: readonly Provider[], target: Target, request: 
 }
 
 /** The target only names a set of resources, as a cluster does. */
-export function hasMembers(providers: readonly Provider[], { provider, kind, id }: Target): boolean {
-  return id !== undefined && kindOf(providerOf(providers, provider), kind ?? "").members !== undefined;
+export function hasMembers(providers: readonly Provider[], target: Target): boolean {
+  return target.id !== undefined && kindNamed(providers, target).members !== undefined;
 }
 
 /** The target is a whole cluster, which runs on some cloud's. */
-export function isGuest(providers: readonly Provider[], { provider, kind, id }: Target): boolean {
-  return id !== undefined && kindOf(providerOf(providers, provider), kind ?? "").guest !== undefined;
-}
-
-export type ResolvedSet = Omit<Resolved, "seen"> & SeenMembership;
-
-export async function resolveMembers(clouds: Clouds, target: Target, view: View): Promise<ResolvedSet> {
-  const cloud = await clouds.open(target);
-  const kind = kindOf(cloud.provider, target.kind ?? "");
-  return { target, cloud, kind, ...(await cloud.membersOf(kind, target.id ?? "", view)) };
-}
-
-/** Finds each target by id, or else by name. */
-export async function resolveTargets(clouds: Clouds, targets: readonly Target[], view: View): Promise<Resolved[]> {
-  const groups = groupBy(targets, ({ provider, scope, kind }) => formatAddress({ provider, scope, kind }));
-  const resolveGroup = async (group: Target[]): Promise<Resolved[]> => {
-    const [first] = group as [Target];
-    const cloud = await clouds.open(first);
-    const kind = kindOf(cloud.provider, first.kind ?? "");
-    for (const target of group) checkAccount(target, cloud);
-    const found = new Map<string, Seen>();
-    const missing = (): string[] => [...new Set(group.map(({ id = "" }) => id))].filter((id) => !found.has(id));
-    await lookTwice(
-      view,
-      (look) => findByIdOrName(cloud, kind, missing(), look, found),
-      () => missing().length > 0,
-    );
-    return group.map((target) => ({ target, cloud, kind, seen: found.get(target.id ?? "") }));
-  };
-  return (await Promise.all([...groups.values()].map(resolveGroup))).flat();
-}
-
-// It would not be found, and "not found" is success only where we looked in the right place.
-function checkAccount({ account, text }: Target, cloud: Cloud): void {
-  if (account === undefined || account === cloud.record.id) return;
-  const message = `${text} is in the account ${account}, but these credentials are for ${lookedIn(cloud)}. Switch credentials.`;
-  throw new RefusedError("another-cloud", printable(message));
-}
-
-async function findByIdOrName(
-  cloud: Cloud,
-  kind: Kind,
-  ids: string[],
-  view: View,
-  found: Map<string, Seen>,
-): Promise<void> {
-  const byId = await cloud.read(
-    kind,
-    ids.map((id) => ({ id })),
-    view,
-  );
-  const names = ids.filter((id) => {
-    const answer = byId.get(id);
-    if (isSeen(answer)) found.set(id, answer);
-    return !isSeen(answer);
-  });
-  if (names.length === 0) return;
-  // A list that left out one of two namesakes would hide that the name is ambiguous.
-  const looks = await lookTwice<Map<string, Seen[]>>(
-    view,
-    (look) => cloud.selectByName(kind, names, look),
-    (first) => names.some((name) => first.has(name)),
-  );
-  for (const name of names) {
-    const matches = new Map(looks.flatMap((look) => look.get(name) ?? []).map((seen) => [seen.address, seen]));
-    if (matches.size > 1) {
-      const listed = [...matches.keys()].sort().slice(0, 20).join(", ");
-      throw new InputError(
-        "ambiguous-name",
-        printable(`The ${kind.name} name "${name}" matches ${matches.size} resources: ${listed}. Name one by its id.`),
-      );
-    }
-    for (const seen of matches.values()) found.set(name, seen);
-  }
+export function isGuest(providers: readonly Provider[], target: Target): boolean {
+  return target.id !== undefined && kindNamed(providers, target).guest !== undefined;
 }

@@ -1,24 +1,26 @@
 import { type Actor, createActor } from "xstate";
 import type { Clouds } from "../access/clouds.ts";
-import { checkSameCloud, checkStepsAllowed } from "../access/guards.ts";
+import { checkStepsAllowed } from "../access/guards.ts";
 import { viewOfPlan } from "../access/view.ts";
-import { wasEmptied } from "../discovery/cluster-trail.ts";
 import { RecentInspections } from "../discovery/recent-inspections.ts";
-import { cloudNameOf, formatAddress, placeKey } from "../model/address.ts";
+import { placeKey } from "../model/address.ts";
 import { keepingFlags } from "../model/advice.ts";
 import type { StepRecord } from "../model/api.ts";
-import { CloudError } from "../model/cloud-error.ts";
-import { addTo, obtain } from "../model/collections.ts";
+import { obtain } from "../model/collections.ts";
 import { TeardownError } from "../model/errors.ts";
 import type { RunEvent, StuckStep } from "../model/events.ts";
-import type { Plan, PlanCloud, Step } from "../model/plan.ts";
+import type { Plan, Step } from "../model/plan.ts";
 import { PlanIndex } from "../planner/plan-index.ts";
 import { Check, type Refusal } from "./check.ts";
 import { holdOfError, stuckStep } from "./holds.ts";
 import { Lane } from "./lane.ts";
+import { logIn } from "./log-in.ts";
 import { Observer } from "./observer.ts";
+import type { Shared } from "./shared.ts";
+import { about } from "./step-events.ts";
 import { stepMachine } from "./step-machine.ts";
-import { type Shared, StepRun } from "./step-run.ts";
+import { StepRun } from "./step-run.ts";
+import { WaitingSteps } from "./waiting-steps.ts";
 
 export interface Hooks {
   emit(event: RunEvent): void;
@@ -41,9 +43,7 @@ export class Execution {
   readonly #givenUp = new Map<string, { readonly own: StuckStep; readonly cause: StuckStep | undefined }>();
   readonly #observers = new Map<string, Observer>();
   readonly #actors = new Set<Actor<typeof stepMachine>>();
-  readonly #successors = new Map<string, Step[]>();
-  readonly #waitingFor = new Map<string, number>();
-  readonly #priorities = new Map<string, number>();
+  readonly #waiting: WaitingSteps;
   readonly #gatherTimers = new Map<Lane, unknown>();
   /** Under `reconcile`, the lanes that have used up their rate limit in this pass. */
   readonly #spent = new Set<Lane>();
@@ -55,6 +55,7 @@ export class Execution {
     const view = viewOfPlan(plan, "check");
     this.index = new PlanIndex(plan);
     this.#clouds = clouds;
+    this.#waiting = new WaitingSteps(this.index);
     const { providers, sharedFlags } = clouds.settings;
     const isTarget = (address: string): boolean =>
       this.index.stepsOn(address).some(({ origin }) => ["named", "filter", "cure"].includes(origin));
@@ -83,7 +84,7 @@ export class Execution {
     const refill = (): void => {
       for (const lane of this.lanes.values()) this.#fill(lane);
     };
-    await Promise.all(clouds.map((planned) => this.#logIn(planned)));
+    await Promise.all(clouds.map((planned) => logIn(this.#clouds, planned, this.index, this.shared.view)));
     checkStepsAllowed(this.#clouds.settings, this.index.plan);
     for (const step of steps) {
       if (this.lanes.has(laneKey(step)) || this.index.isOutOfSight(step.address)) continue;
@@ -120,21 +121,10 @@ export class Execution {
     this.#records = records;
     const steps = this.index.plan.steps.filter((step) => !this.index.isDone(step) && !isWithheld?.(step));
     for (const [id, { actedAt, forcedAt }] of records) if ((actedAt ?? forcedAt) !== undefined) this.index.begin(id);
-    for (const step of steps) {
-      const edges = step.after.filter((edge) => !this.index.isDone({ id: edge.step }));
-      if (edges.length > 0) this.#waitingFor.set(step.id, edges.length);
-      for (const edge of edges) addTo(this.#successors, edge.step, step);
-    }
-    // A step's priority is the longest chain that waits on it. Successors come later in a plan, so one pass does.
-    for (const step of steps.toReversed()) {
-      let longest = 0;
-      for (const { id } of this.#successors.get(step.id) ?? [])
-        longest = Math.max(longest, this.#priorities.get(id) ?? 0);
-      this.#priorities.set(step.id, longest + this.laneOf(step).typicalMs + 1);
-    }
+    const ready = this.#waiting.load(steps, (step) => this.laneOf(step).typicalMs);
     return new Promise((resolve) => {
       this.#finish = resolve;
-      this.#enqueue(steps.filter(({ id }) => !this.#waitingFor.has(id)).reverse());
+      this.#enqueue(ready.reverse());
       if (this.#stopped || this.#actors.size === 0) resolve();
     });
   }
@@ -152,40 +142,11 @@ export class Execution {
     this.#finish();
   }
 
-  // An earlier run of a saved plan may have taken the API server away. Its tags then show that it had finished there.
-  async #logIn(planned: PlanCloud): Promise<void> {
-    const { index } = this;
-    const hosted = index.plan.hosted?.find(({ guest }) => guest === formatAddress({ ...planned, id: undefined }));
-    if (hosted?.gate && index.isOutOfSight(hosted.gate)) return;
-    try {
-      checkSameCloud(planned, (await this.#clouds.open(planned)).record);
-    } catch (error) {
-      if (!hosted || !(error instanceof CloudError) || !(await wasEmptied(this.#clouds, hosted, this.shared.view)))
-        throw error;
-      for (const { id, address } of index.plan.steps) if (cloudNameOf(address) === hosted.guest) index.finish(id);
-    }
-  }
-
   #defer(step: Step, edges: Step["after"]): boolean {
-    if (edges.length === 0) return false;
-    const { id, address, goal } = step;
-    // What itself waits for this step cannot come first.
-    const later = new Set([id]);
-    for (const each of later) for (const successor of this.#successors.get(each) ?? []) later.add(successor.id);
-    const awaited = edges.filter((edge) => !later.has(edge.step) && !this.index.isDone({ id: edge.step }));
-    const [first] = awaited;
+    const first = this.#waiting.defer(step, edges);
     if (!first) return false;
-    this.#waitingFor.set(id, awaited.length);
-    for (const edge of awaited) addTo(this.#successors, edge.step, step);
-    this.unfinished.delete(id);
-    this.shared.emit({
-      type: "step-waiting",
-      at: this.shared.clock.now(),
-      step: id,
-      address,
-      goal,
-      reason: first.reason,
-    });
+    this.unfinished.delete(step.id);
+    this.shared.emit({ type: "step-waiting", ...about(step, this.shared.clock), reason: first.reason });
     return true;
   }
 
@@ -194,7 +155,7 @@ export class Execution {
     for (const step of steps) {
       const lane = this.laneOf(step);
       if (this.#spent.has(lane) && !this.#records.has(step.id)) continue;
-      lane.enqueue(step, this.#priorities.get(step.id) ?? 0, feeder);
+      lane.enqueue(step, this.#waiting.priorityOf(step), feeder);
       lanes.add(lane);
     }
     for (const lane of lanes) this.#fill(lane);
@@ -217,7 +178,7 @@ export class Execution {
   // Actors are roots, dropped when done: as children of one parent they would cost quadratic time.
   #start(step: Step, lane: Lane): void {
     const { clock, emit } = this.shared;
-    const { id, address, goal } = step;
+    const { id } = step;
     const record = this.#records.get(id);
     const observer = lane.observer;
     const run = new StepRun(step, lane, this.shared, record);
@@ -239,8 +200,8 @@ export class Execution {
       leaveLane();
       if (stuck) {
         const { code, reason, remedy, heldBy } = stuck;
-        this.#givenUp.set(id, { own: stuck, cause: run.cause });
-        emit({ type: "step-stuck", at: clock.now(), step: id, address, goal, hold: { code, reason, remedy, heldBy } });
+        this.#givenUp.set(id, { own: stuck, cause: run.status.cause });
+        emit({ type: "step-stuck", ...about(step, clock), hold: { code, reason, remedy, heldBy } });
       }
       // With nothing under way, no more can join the steps that are gathering.
       for (const each of [...this.#gatherTimers.keys()]) {
@@ -259,7 +220,7 @@ export class Execution {
     });
     this.#actors.add(actor);
     this.unfinished.set(id, run);
-    if (!record) emit({ type: "step-started", at: clock.now(), step: id, address, goal });
+    if (!record) emit({ type: "step-started", ...about(step, clock) });
     actor.start();
   }
 
@@ -269,22 +230,10 @@ export class Execution {
     this.#spent.add(lane);
   }
 
-  #done({ step: { id, address, goal }, record }: StepRun, lane: Lane): void {
-    this.index.finish(id);
-    this.unfinished.delete(id);
-    this.shared.emit({
-      type: "step-done",
-      at: this.shared.clock.now(),
-      step: id,
-      address,
-      goal,
-      acted: record.attempts > 0,
-    });
-    const ready = (this.#successors.get(id) ?? []).filter((successor) => {
-      const left = (this.#waitingFor.get(successor.id) ?? 0) - 1;
-      this.#waitingFor.set(successor.id, left);
-      return left === 0;
-    });
-    this.#enqueue(ready, lane);
+  #done({ step, record }: StepRun, lane: Lane): void {
+    this.index.finish(step.id);
+    this.unfinished.delete(step.id);
+    this.shared.emit({ type: "step-done", ...about(step, this.shared.clock), acted: record.attempts > 0 });
+    this.#enqueue(this.#waiting.releasedBy(step), lane);
   }
 }

@@ -5,9 +5,11 @@ import { formatDuration } from "../model/duration.ts";
 import { messageOf } from "../model/errors.ts";
 import type { StuckStep } from "../model/events.ts";
 import type { Hold } from "../model/hold.ts";
-import type { Step } from "../model/plan.ts";
+import type { Plan, Step } from "../model/plan.ts";
+import type { Provider } from "../model/provider.ts";
 import { command } from "../model/text.ts";
 
+const MOST_GAPS_NAMED = 5;
 const AGAIN = "then run the same command again.";
 export const PLAN_AGAIN = "Plan again to see what has changed, and apply that plan if it is what you want.";
 
@@ -17,6 +19,13 @@ const REMEDIES: Partial<Record<ErrorClass, string>> = {
   throttled: `Wait for the API to be less busy or lower --api-share, ${AGAIN}`,
   transient: `Wait for the API to answer, ${AGAIN}`,
 };
+
+/** What we could not look at, and so may hold a resource. */
+export function unseenBy({ incomplete }: Plan, { tagCaveat }: Provider): string {
+  const unlisted = incomplete.slice(0, MOST_GAPS_NAMED).map(({ what }) => what);
+  const gaps = unlisted.length > 0 ? `teardown could not list ${unlisted.join(", ")}.` : undefined;
+  return [gaps, tagCaveat].filter(Boolean).join(" ");
+}
 
 /** `unseen` says what we could not look at. `explain` sees no more than the check has seen, so it is not advised. */
 export function holdOfError(error: unknown, unseen = ""): Hold {

@@ -1,54 +1,37 @@
-import { type View, viewOfPlan } from "../access/view.ts";
+import { viewOfPlan } from "../access/view.ts";
 import { progressOf } from "../discovery/progress.ts";
 import { idOf } from "../model/address.ts";
 import type { StepRecord } from "../model/api.ts";
 import { backoffMs } from "../model/backoff.ts";
-import type { Clock, Random } from "../model/clock.ts";
 import { CloudError, hasClass } from "../model/cloud-error.ts";
-import type { RunEvent, StuckStep } from "../model/events.ts";
+import type { StuckStep } from "../model/events.ts";
 import { TERMINATING } from "../model/facts.ts";
 import type { Hold } from "../model/hold.ts";
 import type { Step } from "../model/plan.ts";
 import type { Cleared, Escalation, Goal, Observation } from "../model/provider.ts";
 import type { ResourceRef, Tombstone } from "../model/resource.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
-import { command } from "../model/text.ts";
-import type { PlanIndex } from "../planner/plan-index.ts";
 import { NAMESAKE } from "../planner/rules/changes.ts";
 import type { Refusal, Verdict } from "./check.ts";
 import { decide, isOutOfPatience } from "./decide.ts";
-import { holdOfDelay, holdOfError, PLAN_AGAIN, stuckStep } from "./holds.ts";
+import { holdOfError, PLAN_AGAIN, unseenBy } from "./holds.ts";
 import type { Lane } from "./lane.ts";
 import { retryLookMs } from "./observer.ts";
+import type { Shared } from "./shared.ts";
+import { about } from "./step-events.ts";
 import type { Next, StepWork } from "./step-machine.ts";
+import { StepStatus } from "./step-status.ts";
 
 const BACKOFF_CAP_MS = 10_000;
-const SLOW_AFTER_MS = 30_000;
 // A stale read can look like drift or like a dead end. Only what is still there after this long is believed.
 const SECOND_LOOK_MS = 1000;
 const MOST_MARK_FAILURES = 8;
-
-/** What the steps of one run share. */
-export interface Shared {
-  readonly clock: Clock;
-  readonly random: Random;
-  readonly view: View;
-  readonly index: PlanIndex;
-  readonly refusals: ReadonlyMap<string, Refusal>;
-  readonly mayWait: boolean;
-  /** Completes the commands that a remedy suggests. */
-  advise<T extends Hold>(hold: T): T;
-  emit(event: RunEvent): void;
-  /** Has the step begun anew once these are done. False if they cannot come first. */
-  defer(step: Step, edges: Step["after"]): boolean;
-  /** Resolves once all that was emitted is on disk. Rejects if it cannot be, or if the run has been stopped. */
-  beforeChange(): Promise<void>;
-}
 
 /** One step's dealings with its cloud. The machine says when; this says how. */
 export class StepRun implements StepWork {
   readonly step: Step;
   readonly mayWait: boolean;
+  readonly status: StepStatus;
   record: StepRecord;
   /** Its call was thrown back unsent, so it still counts among those that are on their way to one. */
   isQueueing = false;
@@ -58,21 +41,15 @@ export class StepRun implements StepWork {
   readonly #ref: ResourceRef;
   #seen: Seen | undefined;
   #readAt = 0;
-  #hold: Hold | undefined;
-  /** The hold of a call that the rules allowed, and that failed only for want of access or of an answer. */
-  #accessHold: Hold | undefined;
-  #refusal: Refusal | undefined;
-  #detail: string | undefined;
-  #announced: string | undefined;
   #doubted = false;
   /** The rules refused it, and have not allowed it since. */
   #wasRefused = false;
-  #cleared = 0;
 
   constructor(step: Step, lane: Lane, shared: Shared, record: StepRecord | undefined) {
     this.step = step;
     this.mayWait = shared.mayWait;
     this.record = record ?? { startedAt: shared.clock.now(), attempts: 0, failures: 0, rung: 0 };
+    this.status = new StepStatus(step, shared);
     this.#shared = shared;
     this.#lane = lane;
     this.#goal = lane.goalOf(step);
@@ -119,7 +96,7 @@ export class StepRun implements StepWork {
       const failed = (error: unknown): number | undefined => {
         const retryMs = retryLookMs(error);
         if (retryMs === undefined || this.#isOutOfPatience()) return settle(this.#failed(error));
-        this.#announce(holdOfError(error));
+        this.status.announce(holdOfError(error), this.record);
         return retryMs;
       };
       const seen = (answer: Seen | Tombstone): number | undefined => {
@@ -141,25 +118,14 @@ export class StepRun implements StepWork {
     return this.backoffMs() || this.#lane.pace.nextLookMs(this.#waitedMs());
   }
 
-  /** The other step, if the rules stop this one only because of that. */
-  get cause(): StuckStep | undefined {
-    const cause = this.#refusal?.hold === this.#hold ? this.#refusal?.cause : undefined;
-    return cause && this.#shared.advise(cause);
-  }
-
   /** Why it has not finished, as far as is known. */
   diagnosis(): StuckStep {
-    const { view, clock, advise } = this.#shared;
     const resource = this.#seen?.resource;
-    const couldForce = !view.options.force && this.#nextRung() !== undefined;
-    const hold =
-      this.#hold ??
-      holdOfDelay(this.step, this.#detail ?? resource?.status, clock.now() - this.record.startedAt, couldForce);
-    // Whatever else stops the step is a reason not to make the same change by hand.
-    const mayDoByHand = resource && hold === this.#accessHold;
-    const words = mayDoByHand ? this.#goal.native?.(resource, this.#lane.place.cloud.scope) : undefined;
-    const native = words?.length ? command(...words) : undefined;
-    return { ...stuckStep(this.step, advise(hold), this.record.forced), native };
+    return this.status.diagnosis(this.record, {
+      status: resource?.status,
+      hasRung: this.#nextRung() !== undefined,
+      native: () => resource && this.#goal.native?.(resource, this.#lane.place.cloud.scope),
+    });
   }
 
   async #watch(): Promise<Next> {
@@ -170,17 +136,17 @@ export class StepRun implements StepWork {
       : await progressOf(place, { ...this.#ref, uid: this.step.uid }, view);
     if (progress.state === "reached") return "finish";
     if (progress.state === "stuck") return this.#stop(progress.hold);
-    this.#hold = progress.state === "held" ? progress.hold : undefined;
-    this.#detail = progress.state === "moving" ? progress.detail : undefined;
+    this.status.hold = progress.state === "held" ? progress.hold : undefined;
+    this.status.detail = progress.state === "moving" ? progress.detail : undefined;
     this.#doubted = false;
-    this.#announce(this.#hold);
+    this.status.announce(this.status.hold, this.record);
     return this.#isOutOfPatience() ? "give-up" : this.#backOff(Math.max(SECOND_LOOK_MS, this.#waitedMs() / 20));
   }
 
   // What came after the plan will not let go, so there is no point in waiting for it.
   async #newcomerHoldingIt(): Promise<Refusal | undefined> {
     const { index } = this.#shared;
-    const holder = this.#hold?.heldBy;
+    const holder = this.status.hold?.heldBy;
     if (!holder || !this.#seen || index.dooms(holder) || this.record.attempts > 0) return undefined;
     const { refusal } = await this.#askRules(this.#seen);
     return refusal?.hold.code === "newcomer" && refusal.hold.heldBy === holder ? refusal : undefined;
@@ -204,9 +170,9 @@ export class StepRun implements StepWork {
     const { view, clock } = this.#shared;
     this.#seen = { ...answer, resource: { ...answer.resource, planned: this.#ref.planned } };
     const observation: Observation = this.#goal.observe?.(this.#seen.resource, view.options) ?? { state: "ready" };
-    if ("hold" in observation) this.#hold = observation.hold;
-    else if (observation.state !== "ready" || this.record.failures === 0) this.#hold = undefined;
-    this.#detail = observation.state === "moving" ? observation.detail : undefined;
+    if ("hold" in observation) this.status.hold = observation.hold;
+    else if (observation.state !== "ready" || this.record.failures === 0) this.status.hold = undefined;
+    this.status.detail = observation.state === "moving" ? observation.detail : undefined;
     const policy = {
       force: view.options.force,
       forceAfterMs: view.options.forceAfterMs,
@@ -217,7 +183,7 @@ export class StepRun implements StepWork {
     };
     const move = decide(observation, this.record, policy, clock.now());
     if (move === "give-up" && observation.state === "stuck") return this.#stop(observation.hold);
-    if (move === "wait") this.#announce(this.#hold);
+    if (move === "wait") this.status.announce(this.status.hold, this.record);
     return move;
   }
 
@@ -238,9 +204,8 @@ export class StepRun implements StepWork {
       }
       if (attempts === 0 && defer(this.step, unmet)) return "defer";
       isAllowed = true;
-      const { id: step, address, goal } = this.step;
       const attempt = attempts + 1;
-      emit({ type: "step-acting", at: clock.now(), step, address, goal, attempt, forced: escalation?.describe });
+      emit({ type: "step-acting", ...about(this.step, clock), attempt, forced: escalation?.describe });
       await beforeChange();
       this.record = { ...this.record, attempts: attempt };
       const context = this.#lane.place.cloud.context(view);
@@ -261,13 +226,13 @@ export class StepRun implements StepWork {
       const next = this.#failed(error);
       if (this.isQueueing && this.mayWait) this.record = { ...this.record, attempts };
       const lacksAccess = hasClass(error, "forbidden", "unauthenticated", "throttled", "transient") && !error.hold;
-      if (isAllowed && !escalation && lacksAccess) this.#accessHold = this.#hold;
+      if (isAllowed && !escalation && lacksAccess) this.status.blameAccess();
       return next;
     }
     index.begin(this.step.id);
     if (this.#goal.provedByAct) return "finish";
     const now = clock.now();
-    this.#hold = undefined;
+    this.status.hold = undefined;
     this.#doubted = false;
     this.record = { ...this.record, failures: 0, notBefore: undefined };
     if (escalation) this.#climbed(escalation);
@@ -275,14 +240,10 @@ export class StepRun implements StepWork {
     return "wait";
   }
 
-  #progressed({ count, what }: Cleared): Next {
-    const { clock, index, emit } = this.#shared;
-    const { id: step, address, goal } = this.step;
-    index.begin(step);
-    this.#cleared += count;
-    this.#hold = undefined;
-    this.#detail = `${this.#cleared.toLocaleString("en-US")} ${what} deleted so far`;
-    emit({ type: "step-waiting", at: clock.now(), step, address, goal, reason: this.#detail });
+  #progressed(cleared: Cleared): Next {
+    const { clock, index } = this.#shared;
+    index.begin(this.step.id);
+    this.status.announceCleared(cleared);
     // Patience is for a step that gets nowhere, so it starts anew.
     this.record = { ...this.record, startedAt: clock.now(), failures: 0 };
     return this.#backOff(0);
@@ -295,13 +256,13 @@ export class StepRun implements StepWork {
   }
 
   #failed(error: unknown): Next {
-    const { clock, random, view, emit } = this.#shared;
+    const { clock, random, view, index, emit } = this.#shared;
     const known = error instanceof CloudError ? error : undefined;
     this.isQueueing = known?.code === "api-share";
     if (known && this.isQueueing) return this.#backOff(known.retryAfterMs ?? 0);
     const failures = this.record.failures + 1;
     this.record = { ...this.record, failures };
-    const hold = holdOfError(error, this.#unseen());
+    const hold = holdOfError(error, unseenBy(index.plan, this.#lane.place.cloud.provider));
     const passing = hasClass(known, "throttled", "transient", "blocked");
     if (this.step.goal === "marked" && (!hasClass(known, "throttled", "transient") || failures >= MOST_MARK_FAILURES)) {
       const message = `Could not tag ${this.step.address}. If this run is interrupted, only a run that has this run's journal can find the resource again: ${hold.reason}`;
@@ -310,27 +271,21 @@ export class StepRun implements StepWork {
     }
     if (!passing) return this.#stop(hold);
     if (known?.errorClass === "blocked") this.#doubted = false;
-    this.#hold = hold;
-    this.#announce(hold);
+    this.status.hold = hold;
+    this.status.announce(hold, this.record);
     const mayStillForce = view.options.force && hasClass(known, "blocked") && this.#nextRung() !== undefined;
     const next = this.#backOff(backoffMs(failures, BACKOFF_CAP_MS, random, known?.retryAfterMs));
     return this.#isOutOfPatience() && !mayStillForce ? "give-up" : next;
   }
 
-  #unseen(): string {
-    const unlisted = this.#shared.index.plan.incomplete.slice(0, 5).map(({ what }) => what);
-    const gaps = unlisted.length > 0 ? `teardown could not list ${unlisted.join(", ")}.` : undefined;
-    return [gaps, this.#lane.place.cloud.provider.tagCaveat].filter(Boolean).join(" ");
-  }
-
   #refuse(refusal: Refusal): Next {
-    this.#refusal = refusal;
+    this.status.refusal = refusal;
     this.#wasRefused = true;
     return this.#stop(refusal.hold);
   }
 
   #stop(hold: Hold): Next {
-    this.#hold = hold;
+    this.status.hold = hold;
     if (this.#doubted || !this.mayWait) return "give-up";
     this.#doubted = true;
     return this.#backOff(SECOND_LOOK_MS);
@@ -343,21 +298,10 @@ export class StepRun implements StepWork {
 
   #nextRung(): Escalation | undefined {
     const resource = this.#seen?.resource;
-    const remaining = resource ? this.#goal.escalations?.slice(this.record.rung) : undefined;
-    return remaining?.find(
-      (rung) =>
-        resource && rung.concerns?.(resource) !== false && (rung.applies?.(resource, this.#shared.index.dooms) ?? true),
-    );
-  }
-
-  #announce(hold: Hold | undefined): void {
-    const { clock, emit, advise } = this.#shared;
-    const slow = clock.now() - this.record.startedAt >= SLOW_AFTER_MS;
-    const reason = hold?.reason ?? (slow ? (this.#detail ?? `not yet ${this.step.goal}`) : undefined);
-    if (reason === undefined || reason === this.#announced) return;
-    this.#announced = reason;
-    const { id: step, address, goal } = this.step;
-    emit({ type: "step-waiting", at: clock.now(), step, address, goal, reason, hold: hold && advise(hold) });
+    if (!resource) return undefined;
+    const applies = (rung: Escalation): boolean =>
+      rung.concerns?.(resource) !== false && (rung.applies?.(resource, this.#shared.index.dooms) ?? true);
+    return this.#goal.escalations?.slice(this.record.rung).find(applies);
   }
 
   #waitedMs(): number {

@@ -2,9 +2,9 @@
 
 import { lookTwice } from "../access/absence.ts";
 import type { Clouds } from "../access/clouds.ts";
-import { type View, viewOfPlan } from "../access/view.ts";
-import { findSelected } from "../discovery/filters.ts";
+import { alone, type View, viewOfPlan } from "../access/view.ts";
 import { readNeighbourhood } from "../discovery/neighbourhood.ts";
+import { findSelected } from "../discovery/selected-now.ts";
 import { uniqueBy } from "../model/collections.ts";
 import { exceptionFor } from "../model/filter/matching.ts";
 import type { Blocker } from "../model/plan.ts";
@@ -30,7 +30,7 @@ interface Sight {
 
 /** Only reads. What is already gone or done is progress, which `index` is told of, and no drift. */
 export async function survey(clouds: Clouds, index: PlanIndex): Promise<Survey> {
-  const view: View = { ...viewOfPlan(index.plan), look: new Map() };
+  const view = alone(viewOfPlan(index.plan));
   const [first, second = first] = await lookTwice<Sight>(
     view,
     (each) => lookAtPlan(clouds, index, each),

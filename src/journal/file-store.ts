@@ -2,6 +2,7 @@ import { mkdir, open, readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { JournalFile, JournalStore } from "../model/api.ts";
 import type { Clock } from "../model/clock.ts";
+import { holding } from "../model/clock.ts";
 import { messageOf, TeardownError } from "../model/errors.ts";
 import { lockKeys } from "./file-lock.ts";
 
@@ -14,7 +15,7 @@ export class FileJournals implements JournalStore {
   constructor(dir: string, clock: Clock) {
     this.#dir = dir;
     this.#runs = join(dir, "runs");
-    this.#io = (work) => clock.hold?.(work) ?? work;
+    this.#io = (work) => holding(clock, work);
   }
 
   async list(): Promise<string[]> {

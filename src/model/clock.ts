@@ -35,3 +35,8 @@ export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Prom
     signal?.addEventListener("abort", abort, { once: true });
   });
 }
+
+/** Has a virtual clock wait for work that takes real time. */
+export function holding<T>(clock: Clock, work: Promise<T>): Promise<T> {
+  return clock.hold?.(work) ?? work;
+}

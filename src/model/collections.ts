@@ -32,3 +32,13 @@ export function closure<T>(start: Iterable<T>, next: (item: T) => Iterable<T> | 
   for (const item of reached) for (const each of next(item) ?? []) reached.add(each);
   return reached;
 }
+
+/** Shares one attempt among callers, and forgets it if it fails. */
+export function remember<T>(memory: Map<string, Promise<T>>, key: string, attempt: () => Promise<T>): Promise<T> {
+  return obtain(memory, key, () =>
+    attempt().catch((error) => {
+      memory.delete(key);
+      throw error;
+    }),
+  );
+}

@@ -1,9 +1,10 @@
 import type { Clouds } from "../access/clouds.ts";
 import { parseTarget } from "../access/registry.ts";
 import { type View, viewOf } from "../access/view.ts";
-import { diagnoseAll, holdersOf, traceHolders } from "../discovery/holders.ts";
+import { diagnoseAll } from "../discovery/diagnoses.ts";
+import { holdersOf, traceHolders } from "../discovery/holders.ts";
 import { refuseImpossible } from "../discovery/nothing-found.ts";
-import { lookedIn, resolveTargets } from "../discovery/targets.ts";
+import { lookedIn, resolveTargets } from "../discovery/resolve.ts";
 import { type Address, parseAddress } from "../model/address.ts";
 import { applyCommand, keepingFlags } from "../model/advice.ts";
 import type { Cause, Explanation, Holder } from "../model/api.ts";

@@ -1,9 +1,12 @@
 // `free`: follows what holds each target to the causes that have a cure. The planner and the executor do the rest.
+
+import { diagnoseAll } from "../discovery/diagnoses.ts";
 import type { Discovery } from "../discovery/discovery.ts";
-import { diagnoseAll, holdersOf, traceHolders } from "../discovery/holders.ts";
+import { holdersOf, traceHolders } from "../discovery/holders.ts";
 import { progressOf } from "../discovery/progress.ts";
-import { type Resolved, resolveTargets } from "../discovery/targets.ts";
+import { choiceOf, type Resolved, resolveTargets } from "../discovery/resolve.ts";
 import type { Address } from "../model/address.ts";
+import { closure } from "../model/collections.ts";
 import { InputError } from "../model/errors.ts";
 import type { Hold } from "../model/hold.ts";
 import type { Blocker } from "../model/plan.ts";
@@ -35,11 +38,9 @@ function refuseUnfreeable({ target, cloud, kind }: Resolved): void {
 
 /** The target and all that holds it, nearest first. What a cure ends needs no cure of its own, so the chain stops there. */
 function chainFrom(target: Address, { graph, diagnoses }: Findings): Seen[] {
-  const chain = new Set([target]);
-  for (const address of chain) {
-    if (cureIn(diagnoses.get(address))) continue;
-    for (const { holder } of holdersOf(address, graph)) chain.add(holder);
-  }
+  const chain = closure([target], (address) =>
+    cureIn(diagnoses.get(address)) ? [] : holdersOf(address, graph).map(({ holder }) => holder),
+  );
   return [...chain].flatMap((address) => graph.nodes.get(address) ?? []);
 }
 
@@ -74,7 +75,7 @@ export async function findCures(discovery: Discovery): Promise<Freeing & { reado
   const resolved = await resolveTargets(clouds, discovery.targets, view);
   for (const each of resolved) {
     refuseUnfreeable(each);
-    discovery.choices.push({ ...each, found: each.seen ? [each.seen] : [], isAbsent: !each.seen });
+    discovery.choices.push(choiceOf(each));
   }
   const targets = resolved.flatMap(({ seen, ...place }) => (seen ? [{ ...place, seen }] : []));
   const named = new Set(targets.map(({ seen }) => seen.address));

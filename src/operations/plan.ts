@@ -1,16 +1,11 @@
 import type { Clouds } from "../access/clouds.ts";
 import { checkStepsAllowed } from "../access/guards.ts";
 import { afresh } from "../access/view.ts";
+import { absentOf, mustExistBlocker, nearMissesOf } from "../discovery/absent.ts";
 import { Discovery } from "../discovery/discovery.ts";
 import { refuseEverything } from "../discovery/everything.ts";
 import { refuseIdleFlags, refuseIdleTags } from "../discovery/idle-flags.ts";
-import {
-  absentOf,
-  mustExistBlocker,
-  nearMissesOf,
-  refuseImpossible,
-  refuseUnheardOf,
-} from "../discovery/nothing-found.ts";
+import { refuseAnotherKind, refuseImpossible, refuseUnheardOf } from "../discovery/nothing-found.ts";
 import { keepingFlags } from "../model/advice.ts";
 import { groupBy } from "../model/collections.ts";
 import type { Absent, Blocker, Plan } from "../model/plan.ts";
@@ -96,6 +91,7 @@ async function accountForAbsent({ choices, request, view }: Discovery, isNew: bo
     const [choice] = all;
     if (!choice || !all.every(({ isAbsent }) => isAbsent)) continue;
     if (isNew) refuseImpossible(choice, request);
+    if (isNew) await refuseAnotherKind(choice, request, view);
     const nearMisses = isNew ? await nearMissesOf(choice, request, view) : undefined;
     const entry = { ...absentOf(choice, all, request), nearMisses };
     absent.push(entry);

@@ -1,12 +1,13 @@
 import type { Cloud } from "../access/cloud.ts";
 import type { Clouds } from "../access/clouds.ts";
 import { parseTarget } from "../access/registry.ts";
-import { type View, viewOf } from "../access/view.ts";
-import { asOneGap, listKinds } from "../discovery/filters.ts";
+import { alone, type View, viewOf } from "../access/view.ts";
+import { asOneGap, listKinds } from "../discovery/listing.ts";
 import { expandScopes, kindsAt, type OneOfMany } from "../discovery/scopes.ts";
 import { type AddressParts, formatAddress } from "../model/address.ts";
 import type { Leak, ScanOptions, ScanReport } from "../model/api.ts";
 import { CloudError, hasClass } from "../model/cloud-error.ts";
+import { uniqueBy } from "../model/collections.ts";
 import { InputError } from "../model/errors.ts";
 import { type Filter, filterOf } from "../model/filter/filter.ts";
 import { exceptionFor, matchOf } from "../model/filter/matching.ts";
@@ -54,7 +55,7 @@ export async function scan(
     const what = named === undefined ? "No provider was named" : `"${printable(named)}" names one resource`;
     throw new InputError("bad-scan", `${what}. teardown scan takes providers, such as aws@eu-west-1 or kubernetes.`);
   }
-  const view: View = { ...viewOf(optionsOf({ stale: true, staleAfter }), targets), look: new Map() };
+  const view = alone(viewOf(optionsOf({ stale: true, staleAfter }), targets));
   const filter = filterOf(parseRequest({ ...keys, targets: [...names] }));
   const scopes = await expandScopes(clouds, targets, view);
   const { scanned, incomplete } = await openAll(clouds, scopes.targets);
@@ -70,8 +71,8 @@ export async function scan(
         listKinds(cloud, selectable, view, (kind) => cloud.select(kind, { trouble: "stale" }, view)),
         listKinds(cloud, kinds, view, (kind) => suspects(cloud, kind, inventories, view)),
       ]);
-      const unlisted = new Map([...leaked.incomplete, ...stale.incomplete].map((each) => [each.what, each]));
-      const all = { ...leaked, found: [...stale.found, ...leaked.found], incomplete: [...unlisted.values()] };
+      const unlisted = uniqueBy([...leaked.incomplete, ...stale.incomplete], ({ what }) => what);
+      const all = { ...leaked, found: [...stale.found, ...leaked.found], incomplete: unlisted };
       return { ...(target.isOneOfMany ? asOneGap(cloud, all) : all), cloud };
     }),
   );
@@ -83,15 +84,14 @@ export async function scan(
       if (leak) leaks.set(seen.address, { ...leak, evidence });
     }
   }
-  const warnings = new Map(
-    [scopes, ...listings].flatMap((listing) => listing.warnings ?? []).map((each) => [each.message, each]),
-  );
+  const warned = [scopes, ...listings].flatMap((listing) => listing.warnings ?? []);
+  const warnings = uniqueBy(warned, ({ message }) => message);
   return {
     version: 1,
     clouds: distinct.map((cloud) => cloud.record),
     leaks: [...leaks.values()].sort((a, b) => compareText(a.address, b.address)),
     incomplete: [...incomplete, ...listings.flatMap((listing) => listing.incomplete)],
-    ...(warnings.size > 0 && { warnings: [...warnings.values()] }),
+    ...(warnings.length > 0 && { warnings }),
   };
 }
 

@@ -3,7 +3,7 @@ import type { View } from "../access/view.ts";
 import type { Target } from "../discovery/targets.ts";
 import { type Address, cloudNameOf, parseAddress } from "../model/address.ts";
 import { CloudError } from "../model/cloud-error.ts";
-import { groupBy } from "../model/collections.ts";
+import { groupBy, uniqueBy } from "../model/collections.ts";
 import { messageOf } from "../model/errors.ts";
 import { filterOf } from "../model/filter/filter.ts";
 import { exceptionFor } from "../model/filter/matching.ts";
@@ -39,8 +39,8 @@ function halfCutBy({ plan, done, begun }: Unfinished): HalfCut[] {
   const own = plan.steps.flatMap(({ id, address, goal, origin, uid, via }) =>
     goal === "deleted" && origin === "link" && uid !== undefined && begun.has(id) ? [{ address, uid, via }] : [],
   );
-  const byAddress = new Map([...(plan.halfCut ?? []), ...own].map((link) => [link.address, link]));
-  return [...byAddress.values()].filter(({ address }) => !done.has(stepId(address, "deleted")));
+  const links = uniqueBy([...(plan.halfCut ?? []), ...own], ({ address }) => address);
+  return links.filter(({ address }) => !done.has(stepId(address, "deleted")));
 }
 
 /** The search did not find it, yet as it was read it would be found. */

@@ -1,4 +1,4 @@
-import type { Choice } from "../discovery/discovery.ts";
+import type { Choice } from "../discovery/resolve.ts";
 import { placeKey } from "../model/address.ts";
 import type { Blocker } from "../model/plan.ts";
 import { command } from "../model/text.ts";

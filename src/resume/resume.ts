@@ -1,7 +1,8 @@
 // All that an earlier run left, from its marks, its journal or its reconcile state, as one list.
 
 import type { Cloud } from "../access/cloud.ts";
-import type { Choice, Discovery } from "../discovery/discovery.ts";
+import type { Discovery } from "../discovery/discovery.ts";
+import type { Choice } from "../discovery/resolve.ts";
 import { Interest } from "../discovery/walk.ts";
 import { type Address, cloudNameOf, idOf } from "../model/address.ts";
 import { addTo } from "../model/collections.ts";

@@ -1,7 +1,7 @@
 // What a request selects by, besides ids.
 import { isEveryScope } from "../address.ts";
 import { parseDuration } from "../duration.ts";
-import { InputError } from "../errors.ts";
+import { parseEach } from "../parse-each.ts";
 import type { TagFilter } from "../resource.ts";
 import { type Expression, onlyExcludes, parseExpression, type Requirement } from "./expression.ts";
 import { type Glob, parseGlob } from "./glob.ts";
@@ -45,25 +45,17 @@ export function sweepingKeyIn(keys: FilterKeys): "selectors" | "names" | "olderT
 
 /** Throws InputError for a selector or a pattern that cannot be read. */
 export function filterOf(keys: FilterKeys & { readonly targets?: readonly string[] }): Filter {
-  const parseAll = <T>(key: "selectors" | "names" | "except", parse: (text: string) => T): T[] =>
-    (keys[key] ?? []).map((text, index) => {
-      try {
-        return parse(text);
-      } catch (error) {
-        throw error instanceof InputError ? new InputError(error.code, error.message, [key, index]) : error;
-      }
-    });
   const { targets = [], olderThan, except = [] } = keys;
   const tags = Object.entries(keys.tags ?? {});
   // A native id such as i-0abc has a digit, and an address has a slash before its id.
   const namesNothing = targets.every((text) => /^[a-z-]+(@[^:/]+)?(:[^:/]+)?$/.test(text));
   return {
     tags: tags.length > 0 ? Object.fromEntries(tags.map(([key, value]) => [key, [value]])) : undefined,
-    selectors: parseAll("selectors", parseExpression),
-    names: parseAll("names", parseGlob),
+    selectors: parseEach("selectors", keys.selectors, parseExpression),
+    names: parseEach("names", keys.names, parseGlob),
     olderThanMs: olderThan === undefined ? undefined : parseDuration(olderThan),
     expiryKey: keys.expired,
-    exceptions: parseAll("except", parseExpression),
+    exceptions: parseEach("except", keys.except, parseExpression),
     isSweep: sweepingKeyIn(keys) !== undefined || targets.some(isEveryScope) || (except.length > 0 && namesNothing),
   };
 }
