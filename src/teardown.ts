@@ -1,7 +1,6 @@
 import { Clouds } from "./access/clouds.ts";
 import { parseTarget } from "./access/registry.ts";
 import { applyPlan } from "./executor/apply.ts";
-import { describeBlockers } from "./executor/preflight.ts";
 import { FileJournals } from "./journal/file-store.ts";
 import { listRuns } from "./journal/listing.ts";
 import { pruneRuns } from "./journal/prune.ts";
@@ -13,6 +12,7 @@ import { InputError, RefusedError } from "./model/errors.ts";
 import type { Plan } from "./model/plan.ts";
 import { parsePlan } from "./model/plan-schema.ts";
 import { parseRequest } from "./model/request.ts";
+import { describeBlockers } from "./operations/blockers.ts";
 import { explain } from "./operations/explain.ts";
 import { planRequest } from "./operations/plan.ts";
 import { read } from "./operations/read.ts";
@@ -22,7 +22,7 @@ import { findRemainder } from "./operations/remainder.ts";
 import { scan } from "./operations/scan.ts";
 import { traced } from "./operations/tracing.ts";
 import { withRequestKeys } from "./operations/wording.ts";
-import { deletionLimitBlockers } from "./planner/plan.ts";
+import { deletionLimitBlockers } from "./planner/deletion-limit.ts";
 import { effectsInJournal, unfinishedInJournal } from "./resume/unfinished.ts";
 import { defaultStateDir, settingsOf } from "./settings.ts";
 

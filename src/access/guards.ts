@@ -1,6 +1,7 @@
 import { parseAddress } from "../model/address.ts";
 import type { Guards } from "../model/api.ts";
 import { RefusedError } from "../model/errors.ts";
+import { listAgainst } from "../model/guards.ts";
 import type { Plan, PlanCloud } from "../model/plan.ts";
 import { printable } from "../model/text.ts";
 import { providerOf } from "./registry.ts";
@@ -8,17 +9,18 @@ import type { Settings } from "./settings.ts";
 
 /** Refuses a cloud that the configuration does not allow. */
 export function checkAllowed(
-  { allow, forbid }: Guards,
+  guards: Guards,
   { provider, id, label }: Omit<PlanCloud, "scope">,
   remedy = "Use other credentials",
 ): void {
-  if (forbid?.[provider]?.includes(id)) {
+  const list = listAgainst(guards, provider, id);
+  if (list === "forbid") {
     throw new RefusedError(
       "forbidden-cloud",
       `${label} (${id}) is listed under forbid.${provider} in the config file. ${remedy}.`,
     );
   }
-  if (allow?.[provider] && !allow[provider].includes(id)) {
+  if (list === "allow") {
     throw new RefusedError(
       "cloud-not-allowed",
       `${label} (${id}) is not listed under allow.${provider} in the config file. ${remedy}, or add the id to that list.`,

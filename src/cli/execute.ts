@@ -1,10 +1,9 @@
 import { type Plan, type RunEvent, sweepReport, type Teardown } from "../index.ts";
-import { systemClock } from "../model/clock.ts";
 import { messageOf } from "../model/errors.ts";
 import { command, printable } from "../model/text.ts";
 import { EXIT, interruptedCode } from "./exit.ts";
 import type { Flags } from "./flags.ts";
-import { type Host, printLines } from "./host.ts";
+import { clockOf, type Host, printLines } from "./host.ts";
 import { writeReports } from "./report-files.ts";
 import { liveProgress } from "./views/live-progress.ts";
 import { type Progress, plainProgress } from "./views/progress.ts";
@@ -22,7 +21,7 @@ function progressFor(plan: Plan, flags: Flags, host: Host): Progress {
   }
   const style = styleFor(host.stderr, host.env);
   return isLive(host.stderr, host.env) && !flags.debug
-    ? liveProgress(plan, host.stderr, style, host.engine?.clock ?? systemClock)
+    ? liveProgress(plan, host.stderr, style, clockOf(host))
     : plainProgress(plan, host.stderr, style);
 }
 

@@ -4,7 +4,6 @@ export interface FlagSpec {
   /** As Commander reads it: `-f, --file <FILE>`. A value named FILE, DIR or PROGRAM completes as a path. */
   readonly flags: string;
   readonly description: string;
-  readonly defaultValue?: string | boolean;
   /** The only values that it takes. */
   readonly choices?: readonly string[];
   /** `collect` gathers a list. `refuse` is for where dropping the earlier value would change what is deleted. */

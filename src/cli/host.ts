@@ -1,5 +1,6 @@
 import type { Readable, Writable } from "node:stream";
 import type { TeardownOptions } from "../index.ts";
+import { type Clock, systemClock } from "../model/clock.ts";
 
 export interface Output extends Writable {
   readonly isTTY?: boolean;
@@ -18,6 +19,10 @@ export interface Host {
   readonly signal: AbortSignal;
   /** Replaces the real clouds, clock and journals, as `demo` does with the sandbox's. */
   readonly engine?: Partial<TeardownOptions>;
+}
+
+export function clockOf({ engine }: Host): Clock {
+  return engine?.clock ?? systemClock;
 }
 
 export function printLines(output: Output, lines: readonly string[]): void {

@@ -29,7 +29,6 @@ function optionFor(spec: FlagSpec): Option {
   const { choices, repeated, commas } = spec;
   const listed = choices ? `: ${choices.join(commas ? "," : ", ")}` : "";
   const option = new Option(spec.flags, `${spec.description}${listed}${repeated === "collect" ? " (repeatable)" : ""}`);
-  if (spec.defaultValue !== undefined) option.default(spec.defaultValue);
   if (spec.group) option.helpGroup(spec.group);
   if (!option.required) return option;
   const bad = (why: string): InputError => new InputError("bad-flag", `${option.long} ${why}`);

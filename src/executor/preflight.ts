@@ -2,15 +2,8 @@ import { cloudNameOf, idOf } from "../model/address.ts";
 import { hasClass } from "../model/cloud-error.ts";
 import { groupBy } from "../model/collections.ts";
 import { RefusedError } from "../model/errors.ts";
-import type { Blocker } from "../model/plan.ts";
-import { plural, printable } from "../model/text.ts";
+import { printable } from "../model/text.ts";
 import type { Execution } from "./execution.ts";
-
-export function describeBlockers(blockers: readonly Blocker[]): string {
-  const [first] = blockers;
-  const more = blockers.length > 1 ? ` (This is the first of ${plural(blockers.length, "blocker")}.)` : "";
-  return first ? printable(`${first.address} is blocked: ${first.reason}. ${first.remedy}${more}`) : "";
-}
 
 /** Asks each API that can tell whether we may do what the plan needs, before anything is changed. */
 export async function checkPermissions(execution: Execution): Promise<void> {

@@ -1,7 +1,7 @@
 // The contract that providers are written against.
 export * from "./address.ts";
 export { applyCommand, freeCommand, sameCommand } from "./advice.ts";
-export { type Clock, type Random, sleep, systemClock } from "./clock.ts";
+export { type Clock, sleep, systemClock } from "./clock.ts";
 export * from "./cloud-error.ts";
 export * from "./duration.ts";
 export * from "./errors.ts";

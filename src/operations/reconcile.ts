@@ -1,7 +1,6 @@
 import type { Clouds } from "../access/clouds.ts";
 import { leftBy } from "../executor/apply.ts";
 import { Execution } from "../executor/execution.ts";
-import { describeBlockers } from "../executor/preflight.ts";
 import { unlessAborted } from "../model/abort.ts";
 import type { Reconciled, ReconcileOptions, ReconcileState, ReconcileStatus, StepRecord } from "../model/api.ts";
 import { CloudError } from "../model/cloud-error.ts";
@@ -13,8 +12,9 @@ import { planIdOf } from "../model/plan-id.ts";
 import type { TeardownRequest } from "../model/request.ts";
 import { isCurrent } from "../model/stored-plan.ts";
 import { plural, printable } from "../model/text.ts";
-import { deletionLimitBlockers } from "../planner/plan.ts";
+import { deletionLimitBlockers } from "../planner/deletion-limit.ts";
 import { progressIn, unfinishedInState } from "../resume/unfinished.ts";
+import { describeBlockers } from "./blockers.ts";
 import { planRequest } from "./plan.ts";
 import { checkPermissionsTogether } from "./reconcile-permissions.ts";
 import { findArrivals, findRemainder, findUnlisted } from "./remainder.ts";

@@ -2,6 +2,7 @@ import { type Address, inSameCloud } from "../model/address.ts";
 import { addTo, obtain } from "../model/collections.ts";
 import { addressesIn } from "../model/fact-rules.ts";
 import type { Fact, StepRef } from "../model/facts.ts";
+import { isNameApart } from "../model/naming.ts";
 import { type Keeper, stepId } from "../model/plan.ts";
 import type { Seen } from "../model/seen.ts";
 import { compareText } from "../model/text.ts";
@@ -56,6 +57,16 @@ export class Graph {
     return this.#links.has(address);
   }
 
+  /** The attachments, rules and relations that deleting this address cuts. */
+  linksOf(address: Address): Address[] {
+    return this.from(address, "takes").flatMap(({ as, to }) => (as === "link" ? [to] : []));
+  }
+
+  /** What a link joins. Any other resource has no ends. */
+  endsOf(link: Address): Address[] {
+    return this.to(link, "takes").flatMap(({ as, from }) => (as === "link" ? [from] : []));
+  }
+
   /** It is a part of something in another cloud, as a disk is of its PersistentVolume. */
   isOwnedElsewhere(address: Address): boolean {
     return this.to(address, "takes").some(({ as, from }) => as === "part" && !inSameCloud(from, address));
@@ -97,7 +108,7 @@ export class Graph {
   /** `web-1 (aws@eu-west-1:instance/i-0abc)`, or the address alone. */
   describe(address: Address): string {
     const name = this.nodes.get(address)?.resource.name;
-    return name && !address.endsWith(`/${name}`) ? `${name} (${address})` : address;
+    return isNameApart(address, name) ? `${name} (${address})` : address;
   }
 
   /** Facts arrive in whatever order the APIs answer, and a plan must not depend on that. */

@@ -1,11 +1,13 @@
 // A cluster goes from the inside out: what its controllers must delete, then tags that lead a later run to its cloud's
 // cluster, and only then anything that the API server or those controllers could need.
 import { type Address, cloudNameOf, parseAddress } from "../model/address.ts";
-import { addTo, closure } from "../model/collections.ts";
+import { closure } from "../model/collections.ts";
 import { EMPTIED } from "../model/interior.ts";
-import { type Blocker, type Kept, stepId } from "../model/plan.ts";
-import type { Discovered, Hosted } from "./discovered.ts";
+import { type Blocker, stepId } from "../model/plan.ts";
+import type { Hosted } from "./discovered.ts";
 import type { Draft } from "./draft.ts";
+import { deletionOf } from "./draft.ts";
+import { strandedBy } from "./hosted-obstacles.ts";
 import { destroyersOf } from "./precautions.ts";
 import type { Scope } from "./scope.ts";
 import { stepFor } from "./steps.ts";
@@ -17,67 +19,6 @@ const MARKED_LAST = "one tagged resource is deleted last, so that a later run ca
 // for the sake of a cloud that remembers them.
 const MOST_MARKED_MACHINES = 3;
 const MOST_CANDIDATES_FOR_LAST = 20;
-
-const deletionOf = (address: Address): string => stepId(address, "deleted");
-
-/** It makes no sense to empty a cluster that then cannot go, nor to lose sight of a machine with its Node. */
-export function hostedBlockers({ graph, dooms, protections }: Scope, { hosted, keep, roots }: Discovered): Blocker[] {
-  return hosted.flatMap(({ record: { guest, cluster, gate }, head, nodes, strangers }): Blocker[] => {
-    const needed = head && !dooms(head) ? [head] : nodes.flatMap(({ address, isMember }) => (isMember ? address : []));
-    const staying = (gate ? needed : []).filter((address) => !dooms(address));
-    const strays = nodes.filter(({ address, isMember }) => !isMember && !dooms(address) && !protections.has(address));
-    return [
-      ...staying.map((heldBy) => ({
-        address: gate ?? cluster,
-        heldBy,
-        code: "needed-by-kept",
-        reason: `the cluster would be emptied although ${graph.describe(heldBy)} is not being deleted: ${protections.get(heldBy)?.reason ?? "it may not be deleted"}`,
-        remedy: "Stop keeping that resource, or name only the namespaces and nodes that you want to delete.",
-      })),
-      ...strays.map(({ address }) => ({
-        address,
-        code: "unchecked",
-        reason: `one of the cluster's nodes runs on it, but it has no ownership marker of ${cluster}`,
-        remedy: `Name ${address} as a target too, or add --keep ${address} to accept that it stays.`,
-      })),
-      ...strangers
-        .filter((address) => dooms(address) && roots.get(address)?.origin !== "named")
-        .map((address) => ({
-          address,
-          code: "unchecked",
-          reason: `it has the ownership marker of ${cluster} but is not one of that cluster's nodes, so it may belong to another cluster of that name`,
-          remedy: `If the machine belongs to this cluster, name ${address} as a target too. If not, other resources with that marker may belong to the other cluster as well, so name only this cluster's namespaces and nodes.`,
-        })),
-      ...[...keep]
-        .filter((address) => cloudNameOf(address) === guest)
-        .map((address) => ({
-          address,
-          code: "inseparable",
-          reason: "it cannot be kept if its cluster is deleted",
-          remedy:
-            "Take this object off the --keep list. To keep a PVC's data, put its cloud disk on that list instead.",
-        })),
-    ];
-  });
-}
-
-/** What outlives these clusters: left, or kept where the request accepts that. */
-export function strandedBy({ dooms, protections }: Scope, all: readonly Hosted[]): { left: Blocker[]; kept: Kept[] } {
-  const [left, kept]: [Blocker[], Kept[]] = [[], []];
-  for (const { record, stranded } of all) {
-    for (const { unlessDeleted, isAccepted, ...entry } of stranded) {
-      const { address, reason, remedy } = entry;
-      if (unlessDeleted?.every(dooms) || protections.get(address)?.level === "protected") continue;
-      if (isAccepted) kept.push({ address, reason });
-      else
-        left.push({
-          ...entry,
-          remedy: record.gate ? `${remedy} To accept that it stays, add --keep ${address}` : remedy,
-        });
-    }
-  }
-  return { left, kept };
-}
 
 /** What is in the cluster, and all that its controllers delete or cut along with that. */
 function insideOf({ graph, doomed, dooms }: Scope, { record }: Hosted): Set<Address> {
@@ -102,7 +43,7 @@ function cutPointersFirst(scope: Scope, draft: Draft, inside: ReadonlySet<Addres
     const [end, otherEnd] = graph.to(pointer, "takes").filter(({ as }) => as === "link");
     if (!end?.goesFirst || otherEnd || draft.steps.get(deletionOf(pointer))?.implicit) continue;
     const sharers = graph.to(end.from, "holds").flatMap(({ as, from }) => (as === "user" && from) || []);
-    const needed = earlierThan(draft, [deletionOf(pointer)]);
+    const needed = draft.withEarlier([deletionOf(pointer)]);
     for (const object of [...destroyersOf(scope, end.from), ...sharers].filter(isInGuest).map(deletionOf))
       if (!needed.has(object)) draft.orderIds(deletionOf(pointer), object, end.reason);
   }
@@ -121,7 +62,7 @@ export function leaveToControllers(scope: Scope, draft: Draft, all: readonly Hos
       if (edges?.size === 0) draft.after.delete(deletionOf(address));
     }
     const remakers = hosted.remakers.map(deletionOf);
-    const needed = earlierThan(draft, remakers);
+    const needed = draft.withEarlier(remakers);
     for (const id of [...inside]
       .map(deletionOf)
       .filter((each) => !needed.has(each) && !draft.steps.get(each)?.implicit))
@@ -131,23 +72,13 @@ export function leaveToControllers(scope: Scope, draft: Draft, all: readonly Hos
   }
 }
 
-function successorsIn({ after }: Draft): (id: string) => readonly string[] {
-  const successors = new Map<string, string[]>();
-  for (const [id, edges] of after) for (const first of edges.keys()) addTo(successors, first, id);
-  return (id) => successors.get(id) ?? [];
-}
-
-function earlierThan({ after }: Draft, ids: Iterable<string>): Set<string> {
-  return closure(ids, (id) => after.get(id)?.keys());
-}
-
 /** What also waits for something outside, as a link may for its other end, is seen gone later. */
 function closeGate(scope: Scope, draft: Draft, hosted: Hosted, gate: string): void {
   const inside = insideOf(scope, hosted);
   const isInGuest = (address: Address): boolean => cloudNameOf(address) === hosted.record.guest;
   const steps = [...draft.steps].filter(([id]) => id !== gate);
   const outside = steps.filter(([, { address, goal }]) => goal === "deleted" && !inside.has(address));
-  const successorsOf = successorsIn(draft);
+  const successorsOf = draft.successors();
   const later = closure(
     outside.map(([id]) => id),
     successorsOf,
@@ -162,7 +93,7 @@ function closeGate(scope: Scope, draft: Draft, hosted: Hosted, gate: string): vo
 /** The step that the cloud's cluster waits for, and the marked resources that could be left to the last. */
 function addMarks(scope: Scope, draft: Draft, hosted: Hosted, gate: string): { opening: string; lasting: Address[] } {
   const { graph, dooms, protections } = scope;
-  const before = earlierThan(draft, [gate]);
+  const before = draft.withEarlier([gate]);
   const isLater = (address: Address): boolean => !before.has(deletionOf(address));
   const isMachine = (address: Address): boolean => graph.nodes.get(address)?.kind.hostsWork === true;
   const byKind = hosted.anchors.map((each) => each.filter((address) => dooms(address) && isLater(address)).sort());
@@ -191,7 +122,7 @@ function addMarks(scope: Scope, draft: Draft, hosted: Hosted, gate: string): { o
 
 /** One marked resource outlasts all that does not itself wait for it. */
 function deleteOneLast(scope: Scope, draft: Draft, lasting: readonly Address[], held: ReadonlySet<string>): void {
-  const successorsOf = successorsIn(draft);
+  const successorsOf = draft.successors();
   const candidates = lasting.slice(0, MOST_CANDIDATES_FOR_LAST).map((address) => {
     const calls = [...destroyersOf(scope, address)].map(deletionOf).filter((id) => !draft.steps.get(id)?.implicit);
     return { calls, later: closure(calls, successorsOf) };
@@ -210,17 +141,14 @@ export function emptyClustersFirst(scope: Scope, draft: Draft, all: readonly Hos
     if (draft.steps.has(gate)) closeGate(scope, draft, hosted, gate);
     return { provider: parseAddress(hosted.record.cluster).provider, ...addMarks(scope, draft, hosted, gate) };
   });
-  const needed = earlierThan(
-    draft,
-    openings.map(({ opening }) => opening),
-  );
+  const needed = draft.withEarlier(openings.map(({ opening }) => opening));
   for (const { provider, opening, lasting } of openings) {
     const inCloud = [...draft.steps].filter(
       ([id, { address }]) => !needed.has(id) && address.startsWith(`${provider}@`),
     );
     const held = new Set(inCloud.map(([id]) => id));
     for (const id of held) {
-      if (![...(draft.after.get(id)?.keys() ?? [])].some((first) => held.has(first)))
+      if (!draft.firstsOf(id).some((first) => held.has(first)))
         draft.orderIds(opening, id, "the cluster is emptied and tagged while all of its cloud resources still work");
     }
     deleteOneLast(scope, draft, lasting, held);

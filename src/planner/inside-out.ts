@@ -4,6 +4,7 @@ import { addTo } from "../model/collections.ts";
 import { TERMINATING } from "../model/facts.ts";
 import { stepId } from "../model/plan.ts";
 import type { Draft, Unordered } from "./draft.ts";
+import { deletionOf } from "./draft.ts";
 import type { Scope } from "./scope.ts";
 
 const REASON = "the machines need their network and each other until the work inside them is done";
@@ -19,9 +20,10 @@ export function keepHostsConnected(scope: Scope, draft: Draft): void {
 }
 
 /** The steps in other clouds that its deletion waits for. */
-function gatesOf({ steps, after }: Draft, address: Address): Unordered[] {
-  return [...(after.get(stepId(address, "deleted"))?.keys() ?? [])]
-    .flatMap((id) => steps.get(id) ?? [])
+function gatesOf(draft: Draft, address: Address): Unordered[] {
+  return draft
+    .firstsOf(deletionOf(address))
+    .flatMap((id) => draft.steps.get(id) ?? [])
     .filter((first) => cloudNameOf(first.address) !== cloudNameOf(address));
 }
 
@@ -29,8 +31,7 @@ function holdCloud({ graph, doomed }: Scope, draft: Draft, cloud: string, machin
   const gates = new Map(machines.map((machine) => [machine, gatesOf(draft, machine)]));
   const everyGate = [...new Set([...gates.values()].flat())];
   // What a gate itself waits for is never held, so no cycle can arise.
-  const needed = new Set(everyGate.map(({ address, goal }) => stepId(address, goal)));
-  for (const id of needed) for (const first of draft.after.get(id)?.keys() ?? []) needed.add(first);
+  const needed = draft.withEarlier(everyGate.map(({ address, goal }) => stepId(address, goal)));
 
   const held = new Map<string, Unordered>();
   for (const [id, step] of draft.steps) {
@@ -45,9 +46,9 @@ function holdCloud({ graph, doomed }: Scope, draft: Draft, cloud: string, machin
     const inherited = via && ownGates.get(via);
     if (inherited && !ownGates.has(address)) ownGates.set(address, inherited);
   }
-  const waiting = new Set([...held.keys(), ...machines.map((machine) => stepId(machine, "deleted"))]);
+  const waiting = new Set([...held.keys(), ...machines.map(deletionOf)]);
   for (const [id, step] of held) {
-    if ([...(draft.after.get(id)?.keys() ?? [])].some((first) => waiting.has(first))) continue;
+    if (draft.firstsOf(id).some((first) => waiting.has(first))) continue;
     for (const gate of ownGates.get(step.address) ?? everyGate) draft.order(gate, step, REASON);
   }
 }

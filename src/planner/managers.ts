@@ -1,10 +1,11 @@
 // A manager, such as a stack, deletes its parts in one go, and fails if anything else still holds one of them. So what
 // would have to go before a part must go before the manager.
 import type { Address } from "../model/address.ts";
+import { closure } from "../model/collections.ts";
 import { deleted, TERMINATING } from "../model/facts.ts";
 import { stepId } from "../model/plan.ts";
 import type { Draft } from "./draft.ts";
-import { linksOf } from "./precautions.ts";
+import { deletionOf } from "./draft.ts";
 import type { Scope } from "./scope.ts";
 
 /** What one call to a manager deletes. */
@@ -16,23 +17,17 @@ interface Estate {
   readonly all: ReadonlySet<Address>;
 }
 
-const deletionOf = (address: Address): string => stepId(address, "deleted");
-
-function endsOf({ graph }: Scope, link: Address): Address[] {
-  return graph.to(link, "takes").flatMap(({ as, from }) => (as === "link" ? [from] : []));
-}
-
 function estateOf(scope: Scope, manager: Address): Estate[] {
   const { graph, dooms } = scope;
   const takenAlong = (owner: Address) =>
     graph.from(owner, "takes").filter(({ to, automatic, goesFirst }) => automatic && !goesFirst && dooms(to));
   const parts = takenAlong(manager).flatMap(({ to, managed }) => (managed ? [to] : []));
   if (parts.length === 0) return [];
-  const all = new Set(takenAlong(manager).map(({ to }) => to));
-  for (const each of all) for (const { to } of takenAlong(each)) all.add(to);
+  const next = (owner: Address): Address[] => takenAlong(owner).map(({ to }) => to);
+  const all = closure(next(manager), next);
   // A manager does not list every link that it made, but one that joins two of its parts is as good as its own.
-  const links = [...new Set([...all].flatMap((each) => linksOf(scope, each)))].filter(
-    (link) => dooms(link) && !all.has(link) && endsOf(scope, link).every((end) => all.has(end)),
+  const links = [...new Set([...all].flatMap((each) => scope.graph.linksOf(each)))].filter(
+    (link) => dooms(link) && !all.has(link) && scope.graph.endsOf(link).every((end) => all.has(end)),
   );
   return [{ manager, parts: [...parts, ...links], all: new Set([...all, ...links]) }];
 }
@@ -64,7 +59,7 @@ function clearTheWay(scope: Scope, draft: Draft, { manager, parts, all }: Estate
       draft.order(deleted(address), deleted(manager), "it has to be deleted ahead of its manager");
       early.add(deletionOf(address));
     }
-    const isLink = endsOf(scope, address).length > 0;
+    const isLink = scope.graph.endsOf(address).length > 0;
     const isHeldBy = (first: string): boolean =>
       scope.graph.to(address, "holds").some(({ as, from = "" }) => as === "blocker" && deletionOf(from) === first);
     for (const first of edges.keys()) {
@@ -81,8 +76,8 @@ function clearTheWay(scope: Scope, draft: Draft, { manager, parts, all }: Estate
 function leaveLinksToOwners(scope: Scope, draft: Draft): void {
   for (const owner of scope.doomed.keys()) {
     for (const { to, takenFrom } of scope.graph.from(owner, "takes")) {
-      for (const link of takenFrom ? linksOf(scope, to) : []) {
-        if (!endsOf(scope, link).includes(takenFrom ?? "")) continue;
+      for (const link of takenFrom ? scope.graph.linksOf(to) : []) {
+        if (!scope.graph.endsOf(link).includes(takenFrom ?? "")) continue;
         draft.order(deleted(owner), deleted(link), "the owner's controller removes the link");
         setImplicit(draft, deletionOf(link), true);
       }

@@ -1,5 +1,5 @@
-import { addTo } from "../model/collections.ts";
 import { RefusedError } from "../model/errors.ts";
+import { withoutUndefined } from "../model/json.ts";
 import type { Step } from "../model/plan.ts";
 import { compareText, printable } from "../model/text.ts";
 import type { Draft } from "./draft.ts";
@@ -8,22 +8,19 @@ const MOST_CYCLES_SHOWN = 5;
 const MOST_EDGES_SHOWN = 30;
 
 /** Lists the steps by depth and then by id, so that each follows all that it waits for. */
-export function orderSteps({ steps, after }: Draft): Step[] {
-  const waitingFor = new Map<string, number>();
-  const successors = new Map<string, string[]>();
-  for (const [id, edges] of after) {
-    waitingFor.set(id, edges.size);
-    for (const first of edges.keys()) addTo(successors, first, id);
-  }
+export function orderSteps(draft: Draft): Step[] {
+  const { steps, after } = draft;
+  const waitingFor = new Map([...after].map(([id, edges]) => [id, edges.size]));
+  const successorsOf = draft.successors();
   const ordered: Step[] = [];
   let level = [...steps.keys()].filter((id) => !waitingFor.has(id));
   while (level.length > 0) {
     const next: string[] = [];
     for (const id of level.sort()) {
       const edges = [...(after.get(id) ?? [])].sort(([a], [b]) => compareText(a, b));
-      const draft = steps.get(id);
-      if (draft) {
-        const { address, goal, ...rest } = draft;
+      const unordered = steps.get(id);
+      if (unordered) {
+        const { address, goal, ...rest } = unordered;
         ordered.push({
           id,
           address,
@@ -32,7 +29,7 @@ export function orderSteps({ steps, after }: Draft): Step[] {
           ...withoutUndefined(rest),
         });
       }
-      for (const successor of successors.get(id) ?? []) {
+      for (const successor of successorsOf(id)) {
         const left = (waitingFor.get(successor) ?? 0) - 1;
         if (left > 0) waitingFor.set(successor, left);
         else if (waitingFor.delete(successor)) next.push(successor);
@@ -42,13 +39,6 @@ export function orderSteps({ steps, after }: Draft): Step[] {
   }
   if (waitingFor.size > 0) throw cycleError(new Set(waitingFor.keys()), after);
   return ordered;
-}
-
-/** So that a plan equals itself after a trip through JSON. */
-export function withoutUndefined<T extends object>(value: T): T {
-  const copy: Record<string, unknown> = {};
-  for (const key in value) if (value[key] !== undefined) copy[key] = value[key];
-  return copy as T;
 }
 
 // Every unordered step waits for another, so following those edges must come back on itself.

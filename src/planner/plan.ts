@@ -1,18 +1,22 @@
 import { type Address, cloudNameOf } from "../model/address.ts";
 import { InputError } from "../model/errors.ts";
-import type { Blocker, Plan, Step } from "../model/plan.ts";
+import { withoutUndefined } from "../model/json.ts";
+import type { Blocker, Plan } from "../model/plan.ts";
 import { compareText, printable } from "../model/text.ts";
+import { decideScope } from "./decision.ts";
+import { deletionLimitBlockers } from "./deletion-limit.ts";
 import type { Discovered } from "./discovered.ts";
 import type { Draft } from "./draft.ts";
-import { emptyClustersFirst, hostedBlockers, leaveToControllers, strandedBy } from "./hosted.ts";
+import { emptyClustersFirst, leaveToControllers } from "./hosted.ts";
+import { hostedBlockers, strandedBy } from "./hosted-obstacles.ts";
 import { keepHostsConnected } from "./inside-out.ts";
 import { clearTheWayForManagers } from "./managers.ts";
-import { orderSteps, withoutUndefined } from "./ordering.ts";
+import { orderSteps } from "./ordering.ts";
 import { addPrecautions } from "./precautions.ts";
 import { keepServersLast } from "./reliance.ts";
 import { Report } from "./report.ts";
 import { stays } from "./rules/situation.ts";
-import { decideScope, type Scope } from "./scope.ts";
+import type { Scope } from "./scope.ts";
 import { addEdges, draftSteps } from "./steps.ts";
 import { labelsFor } from "./sweep/labels.ts";
 import { sift } from "./sweep/sift.ts";
@@ -25,20 +29,6 @@ function distinct<T extends object>(items: readonly T[], keyOf: (item: T) => str
   const byKey = new Map<string, T>();
   for (const item of items) if (!byKey.has(keyOf(item))) byKey.set(keyOf(item), item);
   return [...byKey].sort(([a], [b]) => compareText(a, b)).map(([, item]) => withoutUndefined(item));
-}
-
-export function deletionLimitBlockers(steps: readonly Step[], ...limits: readonly (number | undefined)[]): Blocker[] {
-  const limit = Math.min(...limits.map((each) => each ?? Number.POSITIVE_INFINITY));
-  const deletions = steps.filter(({ goal }) => goal === "deleted");
-  if (deletions.length <= limit) return [];
-  return [
-    {
-      address: (deletions.find(({ via }) => !via) ?? deletions[0])?.address ?? "",
-      code: "too-many-deletions",
-      reason: `the plan deletes ${deletions.length} resources, and the limit is ${limit}`,
-      remedy: "Narrow the selection, or raise --max-deletions (and maxDeletions in the configuration, if it is set).",
-    },
-  ];
 }
 
 const byCause = ({ address, code, heldBy }: Blocker): string => `${address} ${code} ${heldBy}`;

@@ -20,10 +20,6 @@ export function destroyersOf(scope: Scope, address: Address): Set<Address> {
   return destroyers;
 }
 
-export function linksOf({ graph }: Scope, address: Address): Address[] {
-  return graph.from(address, "takes").flatMap(({ as, to }) => (as === "link" ? [to] : []));
-}
-
 function unlocksOf({ graph, options }: Scope, address: Address): [StepRef, reason: string][] {
   return (options.unlock ? graph.to(address, "holds") : []).flatMap((holds): [StepRef, string][] =>
     holds.as === "lock" && graph.has(holds.from) ? [[{ address: holds.from, goal: "unlocked" }, holds.reason]] : [],
@@ -56,7 +52,7 @@ export function addPrecautions(scope: Scope, draft: Draft): void {
       const snapshot = { address, goal: "snapshotted" };
       // A disk that dies with its machine can only be copied while still attached.
       if (first(snapshot, "--snapshot-first asks for a copy of the data before it is deleted").size > 1) continue;
-      for (const link of linksOf(scope, address))
+      for (const link of scope.graph.linksOf(address))
         draft.order(deleted(link), snapshot, "a snapshot is consistent only if the disk has been detached");
     }
   }

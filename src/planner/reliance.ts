@@ -5,6 +5,7 @@ import { type StepRef, TERMINATING } from "../model/facts.ts";
 import { stepId } from "../model/plan.ts";
 import { compareText } from "../model/text.ts";
 import type { Draft } from "./draft.ts";
+import { deletionOf } from "./draft.ts";
 import { orderSteps } from "./ordering.ts";
 import { destroyersOf } from "./precautions.ts";
 import type { Scope } from "./scope.ts";
@@ -24,7 +25,7 @@ const MOST_DIRECT_EDGES = 64;
 function triggersOf(scope: Scope, { steps }: Draft, { address, goal }: StepRef): string[] {
   if (goal !== "deleted") return [stepId(address, goal)].filter((id) => steps.has(id));
   return [...destroyersOf(scope, address)].flatMap((each) => {
-    const [deletion, request] = [stepId(each, "deleted"), stepId(each, TERMINATING)];
+    const [deletion, request] = [deletionOf(each), stepId(each, TERMINATING)];
     if (!steps.has(deletion) || steps.get(deletion)?.implicit) return [];
     return steps.has(request) ? request : deletion;
   });
@@ -35,17 +36,14 @@ function triggersOf(scope: Scope, { steps }: Draft, { address, goal }: StepRef):
  * those that wait for no server, and then those that wait for no other client. A server waits for every round before
  * the first that needs it gone.
  */
-function roundsOf({ after }: Draft, group: Group, all: readonly string[]): [first: string[], then: string[]][] {
-  const earlier = (id: string): Iterable<string> | undefined => after.get(id)?.keys();
-  const successors = new Map<string, string[]>();
-  for (const id of closure(group.clients, earlier)) for (const first of earlier(id) ?? []) addTo(successors, first, id);
-  const later = (id: string): string[] => successors.get(id) ?? [];
+function roundsOf(draft: Draft, group: Group, all: readonly string[]): [first: string[], then: string[]][] {
+  const later = draft.successors(draft.withEarlier(group.clients));
   const rounds: [string[], string[]][] = [];
   let [gone, clients, servers] = [[] as string[], [...group.clients], [...new Set(all)]];
   for (let round = 1; clients.length > 0; round++) {
     const waiting = closure(round === 1 ? servers : round < MOST_ROUNDS ? clients.flatMap(later) : [], later);
     const front = clients.filter((id) => !waiting.has(id));
-    const needed = closure(front, earlier);
+    const needed = draft.withEarlier(front);
     rounds.push([gone, servers.filter((id) => needed.has(id))]);
     gone = [...gone, ...front];
     clients = clients.filter((id) => waiting.has(id));
@@ -65,7 +63,7 @@ function removeBarriers(draft: Draft, barriers: ReadonlyMap<string, readonly str
   for (const [barrier, held] of barriers) {
     const [hub = "", ...rest] = held.toSorted((a, b) => (position.get(a) ?? 0) - (position.get(b) ?? 0));
     const reason = draft.steps.get(barrier)?.reason ?? "";
-    link(draft, [...(draft.after.get(barrier)?.keys() ?? [])], [hub], reason);
+    link(draft, draft.firstsOf(barrier), [hub], reason);
     link(draft, [hub], rest, `both steps wait for the same earlier steps, because ${reason}`);
     for (const id of held) draft.after.get(id)?.delete(barrier);
     draft.after.delete(barrier);
@@ -80,10 +78,10 @@ export function keepServersLast(scope: Scope, draft: Draft): void {
     for (const role of scope.graph.to(address, "roles")) {
       for (const name of role.groups) {
         if (role.as === "server") addTo(servers, name, role.step);
-        else if (draft.steps.has(stepId(address, "deleted"))) {
+        else if (draft.steps.has(deletionOf(address))) {
           const { rank, reason } = role;
           obtain(groups, name, () => ({ name, rank, reason, clients: new Set<string>() })).clients.add(
-            stepId(address, "deleted"),
+            deletionOf(address),
           );
         }
       }

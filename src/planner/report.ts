@@ -1,8 +1,9 @@
 import { type Address, inSameCloud } from "../model/address.ts";
 import type { Blocker, Incomplete, Kept, Warning } from "../model/plan.ts";
+import type { Decision } from "./decision.ts";
 import { KEPT_BY_FLAG } from "./rules/protection.ts";
 import { borrowerOf, deprives, type Intent, isFollowed, type Objection, separatedFrom } from "./rules/situation.ts";
-import type { Decision, Scope } from "./scope.ts";
+import type { Scope } from "./scope.ts";
 
 /** What a plan says besides its steps. Entries may repeat. */
 export class Report {

@@ -1,14 +1,15 @@
 // A deletion that is asked for in one step and seen through in another, so that other steps can come in between.
 import { TERMINATING } from "../model/facts.ts";
-import { stepId, type Warning } from "../model/plan.ts";
+import type { Warning } from "../model/plan.ts";
 import type { Draft } from "./draft.ts";
+import { deletionOf } from "./draft.ts";
 import type { Scope } from "./scope.ts";
 
 /** The request for a deletion waits for all that the deletion does, except the steps that see it through. */
 export function holdRequests({ graph }: Scope, draft: Draft): void {
   for (const [id, { address, goal }] of draft.steps) {
     if (goal !== TERMINATING) continue;
-    for (const [firstId, reason] of draft.after.get(stepId(address, "deleted")) ?? []) {
+    for (const [firstId, reason] of draft.after.get(deletionOf(address)) ?? []) {
       const first = draft.steps.get(firstId);
       const isOwn = first?.address === address && graph.nodes.get(address)?.kind.goals[first.goal]?.servesDeletion;
       if (!isOwn) draft.orderIds(firstId, id, reason);

@@ -5,7 +5,7 @@ import { deleted } from "../model/facts.ts";
 import { selects } from "../model/filter/timing.ts";
 import type { Tags } from "../model/resource.ts";
 import type { Draft } from "../planner/draft.ts";
-import { destroyersOf, linksOf } from "../planner/precautions.ts";
+import { destroyersOf } from "../planner/precautions.ts";
 import type { Intent } from "../planner/rules/situation.ts";
 import type { Scope } from "../planner/scope.ts";
 import { stepFor } from "../planner/steps.ts";
@@ -37,7 +37,7 @@ function markBefore(scope: Scope, draft: Draft, intent: Intent, marks: Tags, lat
   const { address, origin, via, reason } = intent;
   const mark = { address, goal: "marked" };
   draft.add({ ...stepFor(scope, { ...mark, origin, reason, via }), sizeGiB: undefined, marks });
-  for (const next of [address, ...later, ...linksOf(scope, address)]) draft.order(mark, deleted(next), reason);
+  for (const next of [address, ...later, ...scope.graph.linksOf(address)]) draft.order(mark, deleted(next), reason);
 }
 
 function outliveNoWitness(scope: Scope, draft: Draft, leads: ReadonlyMap<Address, Lead>): void {

@@ -1,6 +1,5 @@
 import { DriftError, InputError, type Plan, RefusedError } from "../../index.ts";
 import type { Guards } from "../../model/api.ts";
-import { systemClock } from "../../model/clock.ts";
 import { DEFAULT_TIMEOUT_MS } from "../../model/duration.ts";
 import { plural, printable } from "../../model/text.ts";
 import { canAsk, requireConsent } from "../consent.ts";
@@ -8,7 +7,7 @@ import { openEngine } from "../engine.ts";
 import { execute } from "../execute.ts";
 import { failureOf } from "../exit.ts";
 import { type Flags, SELECTION_FLAGS } from "../flags.ts";
-import { type Host, type Output, printLines } from "../host.ts";
+import { clockOf, type Host, type Output, printLines } from "../host.ts";
 import { loadGuards } from "../input/config.ts";
 import { fileIdentity, readInput, STDIN } from "../input/files.ts";
 import { planSelection } from "../input/selection.ts";
@@ -73,7 +72,7 @@ export async function run(args: readonly string[], flags: Flags, host: Host): Pr
     if (timeoutMs === 0) throw new InputError("bad-duration", "--timeout must be longer than 0, such as 30m.");
     const guards = await loadGuards(flags, host);
     const teardown = openEngine(flags, host, saved ? capped(guards, flags) : guards);
-    const clock = host.engine?.clock ?? systemClock;
+    const clock = clockOf(host);
     const startedAt = clock.now();
     plan = await (saved
       ? loadSavedPlan(saved, args, flags, host)

@@ -15,7 +15,7 @@ import type { ControllerFlags } from "../controller-flags.ts";
 import { EXIT } from "../exit.ts";
 import type { Host } from "../host.ts";
 import { loadGuards } from "../input/config.ts";
-import { countFlag, durationFlag } from "../input/values.ts";
+import { countFlag, durationFlag, fractionFlag } from "../input/values.ts";
 import { providersOf } from "../providers.ts";
 
 const MOST_SHARDS = 64;
@@ -123,7 +123,7 @@ export async function run(_args: readonly string[], flags: ControllerFlags, host
     engine: {
       providers: providersOf(host),
       env: host.env,
-      apiShare: flags.apiShare === undefined ? undefined : Number(flags.apiShare),
+      apiShare: fractionFlag("--api-share", flags.apiShare),
       guards: await loadGuards(flags, host),
       ...host.engine,
     },

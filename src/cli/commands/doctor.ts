@@ -1,6 +1,7 @@
 import { InputError, type Teardown, TeardownError } from "../../index.ts";
 import { parseAddress } from "../../model/address.ts";
 import type { Guards } from "../../model/api.ts";
+import { listAgainst } from "../../model/guards.ts";
 import { plural, printable, suggest } from "../../model/text.ts";
 import { openEngine } from "../engine.ts";
 import { EXIT } from "../exit.ts";
@@ -19,9 +20,8 @@ type Checkup =
 async function check(teardown: Teardown, cloud: string, guards: Guards, signal: AbortSignal): Promise<Checkup> {
   try {
     const identity = await teardown.identify(cloud, { signal });
-    const { provider, id } = identity;
-    const allowed = (guards.allow?.[provider]?.includes(id) ?? true) && !guards.forbid?.[provider]?.includes(id);
-    return { cloud: cloudName(identity), status: allowed ? "ok" : "refused", ...identity };
+    const status = listAgainst(guards, identity.provider, identity.id) ? "refused" : "ok";
+    return { cloud: cloudName(identity), status, ...identity };
   } catch (error) {
     if (signal.aborted || !(error instanceof TeardownError)) throw error;
     return { cloud, status: "failed", code: error.code, message: error.message };

@@ -1,11 +1,10 @@
 import { InputError, sweepReport } from "../../index.ts";
-import { systemClock } from "../../model/clock.ts";
 import { localUser } from "../../model/local-user.ts";
 import { command } from "../../model/text.ts";
 import { openEngine } from "../engine.ts";
 import { EXIT } from "../exit.ts";
 import type { Flags } from "../flags.ts";
-import { type Host, printLines } from "../host.ts";
+import { clockOf, type Host, printLines } from "../host.ts";
 import { configPath, loadGuards } from "../input/config.ts";
 import { writeOutput } from "../input/files.ts";
 import { planSelection } from "../input/selection.ts";
@@ -22,7 +21,7 @@ export async function run(args: readonly string[], flags: Flags, host: Host): Pr
   const format = flags.format ?? (flags.json ? "json" : "text");
   if (flags.json && format !== "json") throw new InputError("bad-flag", `Give --json or --format ${format}, not both.`);
   const planned = await planSelection(openEngine(flags, host, await loadGuards(flags, host)), args, flags, host);
-  const at = new Date((host.engine?.clock ?? systemClock).now()).toISOString();
+  const at = new Date(clockOf(host).now()).toISOString();
   const plan = flags.out ? { ...planned, made: { at, by: localUser() } } : planned;
   const json = flags.out || format === "json" ? planJson(plan) : "";
   if (flags.out) await writeOutput(flags.out, json, [flags.file, flags.fromTerraform, configPath(flags, host)]);

@@ -1,6 +1,7 @@
 // How the page speaks of one item.
 import { formatDuration } from "../../model/duration.ts";
 import { formatSize } from "../../model/text.ts";
+import { STANDING_BY } from "../views/plan-deletions.ts";
 import { labelOf } from "../views/words.ts";
 import { type Markup, markup } from "./markup.ts";
 import { type Item, SIGNS } from "./picture.ts";
@@ -23,7 +24,7 @@ export function factsOf({ reason, along, sizeGiB, step, span, hold }: Item, isRu
     ["Why", reason],
     ["Links that go with it", along.map(labelOf).join(", ")],
     ["Data", sizeGiB !== undefined && formatSize(sizeGiB)],
-    ["Who acts", step?.standby && "its own controller should do this; teardown steps in only with --force"],
+    ["Who acts", step?.standby && STANDING_BY],
     ["If it gets stuck", step?.escalations?.join("; then ")],
     ["In this run", isRun && step && [ran, ...(span?.notes ?? [])].join("; ")],
   ];

@@ -3,7 +3,7 @@ import type { Blocker } from "../../index.ts";
 import { groupBy, obtain } from "../../model/collections.ts";
 import { formatDuration } from "../../model/duration.ts";
 import { formatSize, plural } from "../../model/text.ts";
-import { holdNotes } from "../views/sections.ts";
+import { holdNotes, LEFT_TITLE, UNLISTED_TITLE } from "../views/sections.ts";
 import { describeCloud, labelOf, totalSize } from "../views/words.ts";
 import { type Diagram, diagrammer, thinned } from "./diagram.ts";
 import { draw, LEGEND_SIZE, legend } from "./drawing.ts";
@@ -57,8 +57,8 @@ function problems({ plan, items }: Picture): Markup {
     ({ address, message }) => markup`${address && markup`<code>${address}</code>: `}${message}`,
   );
   return markup`${listed("Blockers", "deleted", plan.blockers.map(held))}${listed("Stuck", "deleted", stuck)}
-    ${listed("Selected, but cannot be deleted", "deleted", (plan.left ?? []).map(held))}
-    ${listed("Could not be listed, so there may be more", "changed", unlisted)}${listed("Warnings", "changed", warnings)}`;
+    ${listed(LEFT_TITLE, "deleted", (plan.left ?? []).map(held))}
+    ${listed(UNLISTED_TITLE, "changed", unlisted)}${listed("Warnings", "changed", warnings)}`;
 }
 
 function canvas(diagram: Diagram, arrange: Arrange): Markup {

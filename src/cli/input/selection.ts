@@ -1,4 +1,5 @@
 import { InputError, type Plan, type Teardown, type TeardownRequest } from "../../index.ts";
+import { withoutUndefined } from "../../model/json.ts";
 import { parseRequest } from "../../model/request.ts";
 import type { SelectionFlags } from "../flags.ts";
 import type { Host } from "../host.ts";
@@ -54,8 +55,7 @@ function merge(spec: TeardownRequest | undefined, targets: readonly string[], fl
     mustExist: flags.mustExist,
     ...{ cascade, stale, staleAfter, volume, force, forceAfter, unlock, assumeFenced, fenceCommand },
   };
-  const defined = Object.entries(given).filter(([, value]) => value !== undefined);
-  return parseRequest({ ...spec, ...Object.fromEntries(defined) });
+  return parseRequest({ ...spec, ...withoutUndefined(given) });
 }
 
 /** Adds the spec's line to the engine's complaint about something in the spec. */

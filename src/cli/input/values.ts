@@ -16,6 +16,13 @@ export function countFlag(flag: string, text: string | undefined): number | unde
   throw new InputError("bad-flag", `${flag} takes a whole number, 0 or more, not "${text}".`);
 }
 
+export function fractionFlag(flag: string, text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  const fraction = /^\d*\.?\d+$/.test(text) ? Number(text) : 0;
+  if (fraction > 0 && fraction <= 1) return fraction;
+  throw new InputError("bad-flag", `${flag} takes a fraction above 0 and up to 1, such as 0.25, not "${text}".`);
+}
+
 /** Adds each `--tag` to a spec's tags. An empty half is most likely an unset shell variable, so it is an error. */
 export function withTagFlags(
   tags: Readonly<Record<string, string>> | undefined,

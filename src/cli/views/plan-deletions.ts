@@ -10,10 +10,11 @@ import { kindOf, labelOf, toDo, totalSize } from "./words.ts";
 const ALL = Number.POSITIVE_INFINITY;
 const MOST_LINKS_NAMED = 3;
 const RED = { mark: "-", colour: "red" } as const;
+export const STANDING_BY = "its own controller should do this; teardown steps in only with --force";
 
 export function forceNotes({ standby, escalations = [] }: Step): string[] {
   return [
-    ...(standby ? ["its own controller should do this; teardown steps in only with --force"] : []),
+    ...(standby ? [STANDING_BY] : []),
     ...(escalations.length > 0 ? [`if it gets stuck: ${escalations.join("; then ")}`] : []),
   ];
 }

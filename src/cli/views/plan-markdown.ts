@@ -1,3 +1,4 @@
+import { isNameApart } from "../../model/naming.ts";
 import { formatSize, printable } from "../../model/text.ts";
 import type { Outline } from "./plan-outline.ts";
 import { moreNote, type Row, type Section } from "./sections.ts";
@@ -20,7 +21,7 @@ export function code(text: string): string {
 
 function resourceMarkdown({ address, name, sizeGiB }: NonNullable<Row["resource"]>): string {
   const size = sizeGiB === undefined ? "" : ` **${formatSize(sizeGiB)}**`;
-  return name && !address.endsWith(`/${name}`)
+  return isNameApart(address, name)
     ? `${escaped(kindOf(address))} ${code(name)}${size} (${code(address)})`
     : `${code(address)}${size}`;
 }

@@ -2,7 +2,7 @@ import type { Plan, Provider } from "../../index.ts";
 import { plural } from "../../model/text.ts";
 import { type Contents, contentsOf } from "./plan-contents.ts";
 import { amountOf, deletionSections } from "./plan-deletions.ts";
-import { orderSection } from "./plan-groups.ts";
+import { orderSection } from "./plan-order.ts";
 import { needsCascade, problemSections } from "./plan-problems.ts";
 import { survivorSections } from "./plan-survivors.ts";
 import { LIST_LIMIT, type Section, SUMMARY_LIMIT, section } from "./sections.ts";

@@ -6,12 +6,14 @@ import type { Contents } from "./plan-contents.ts";
 import {
   holdNotes,
   incompleteSection,
+  LEFT_TITLE,
   LIST_LIMIT,
   listLimit,
   moreNote,
   type Row,
   type Section,
   section,
+  WARNINGS,
 } from "./sections.ts";
 import { labelOf } from "./words.ts";
 
@@ -25,7 +27,7 @@ function warningSection({ warnings }: Plan, { named }: Contents, limit: number):
   const rows = codes
     .flatMap((same) => same.slice(0, share))
     .map(({ address, message }): Row => (address ? { resource: named(address), notes: [message] } : { text: message }));
-  return { title: "Warnings", mark: "!", colour: "yellow", rows, more: warnings.length - rows.length };
+  return { ...WARNINGS, rows, more: warnings.length - rows.length };
 }
 
 /** What blocks several resources is one problem, so it is one row. */
@@ -59,7 +61,7 @@ export function problemSections(plan: Plan, contents: Contents, verbose: boolean
   const limit = listLimit(verbose);
   return [
     warningSection(plan, contents, limit),
-    holdSection("Selected, but cannot be deleted", plan.left ?? [], contents, verbose),
+    holdSection(LEFT_TITLE, plan.left ?? [], contents, verbose),
     incompleteSection(plan.incomplete, limit),
     holdSection("Blockers", plan.blockers, contents, verbose),
   ];

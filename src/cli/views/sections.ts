@@ -1,5 +1,6 @@
 import type { Blocker } from "../../index.ts";
-import type { Incomplete } from "../../model/plan.ts";
+import { isNameApart } from "../../model/naming.ts";
+import type { Incomplete, Warning } from "../../model/plan.ts";
 import { formatSize, printable } from "../../model/text.ts";
 import type { Colour, Style } from "./style.ts";
 import { kindOf, type Named } from "./words.ts";
@@ -44,16 +45,24 @@ export function holdNotes({ reason, heldBy, remedy }: Pick<Blocker, "reason" | "
   return [reason, ...(heldBy && !reason.includes(heldBy) ? [`held by: ${heldBy}`] : []), `remedy: ${remedy}`];
 }
 
+export const LEFT_TITLE = "Selected, but cannot be deleted";
+export const UNLISTED_TITLE = "Could not be listed, so there may be more";
+export const WARNINGS: Heading = { title: "Warnings", mark: "!", colour: "yellow" };
+
 export function incompleteSection(incomplete: readonly Incomplete[], limit: number): Section {
-  const title = "Could not be listed, so there may be more";
-  return section({ title, mark: "?", colour: "yellow" }, incomplete, limit, ({ what, reason }) => ({
+  return section({ title: UNLISTED_TITLE, mark: "?", colour: "yellow" }, incomplete, limit, ({ what, reason }) => ({
     text: `${what}: ${reason}`,
   }));
 }
 
+/** Warnings by their words alone. */
+export function messageSection(warnings: readonly Warning[], limit: number): Section {
+  return section(WARNINGS, warnings, limit, ({ message }) => ({ text: message }));
+}
+
 export function resourceText({ address, name, sizeGiB }: NonNullable<Row["resource"]>, style: Style): string {
   const size = sizeGiB === undefined ? "" : ` (${formatSize(sizeGiB)})`;
-  if (!name || address.endsWith(`/${name}`)) return `${style.bold(printable(address))}${size}`;
+  if (!isNameApart(address, name)) return `${style.bold(printable(address))}${size}`;
   return `${printable(kindOf(address))} ${style.bold(printable(name))}${size}  ${style.dim(printable(address))}`;
 }
 

@@ -14,6 +14,7 @@ import {
   incompleteSection,
   LIST_LIMIT,
   listLimit,
+  messageSection,
   moreNote,
   type Row,
   type Section,
@@ -74,7 +75,7 @@ function sectionsOf(report: SweepReport, verbose: boolean): { sections: Section[
     })),
     incompleteSection(incomplete, limit),
     ...of("stuck"),
-    section({ title: "Warnings", mark: "!", colour: "yellow" }, warnings, limit, ({ message }) => ({ text: message })),
+    messageSection(warnings, limit),
     ...(["next", "pending", "deleted", "kept"] as const).flatMap(of),
   ].filter(({ rows }) => rows.length > 0);
   let rows = 0;

@@ -28,11 +28,6 @@ export function totalSize(items: readonly { readonly sizeGiB?: number }[]): numb
   return items.reduce((sum, { sizeGiB = 0 }) => sum + sizeGiB, 0);
 }
 
-export function formatTime(at: number): string {
-  const date = new Date(at);
-  return Number.isNaN(date.getTime()) ? "unknown" : `${date.toISOString().slice(0, 19)}Z`;
-}
-
 const VERBS: ReadonlyMap<string, readonly [toDo: string, doing: string, done?: string]> = new Map([
   ["deleted", ["delete", "deleting"]],
   ["drained", ["drain", "draining"]],

@@ -6,10 +6,10 @@ import { parseDuration } from "../../model/duration.ts";
 import { formatMoment } from "../../model/filter/expiry.ts";
 import { type Filter, filterOf } from "../../model/filter/filter.ts";
 import { valuesLike } from "../../model/filter/matching.ts";
+import { withoutUndefined } from "../../model/json.ts";
 import type { Label, Plan } from "../../model/plan.ts";
 import type { Seen } from "../../model/seen.ts";
 import type { Graph } from "../graph.ts";
-import { withoutUndefined } from "../ordering.ts";
 import type { Sifted } from "./sift.ts";
 
 const USUAL_KEYS = ["environment", "env"];
