@@ -1,7 +1,11 @@
 // How Kubernetes and Juju name what they have in OpenStack.
+
 import type { Hosting } from "../../src/model/index.ts";
+import { idsOf } from "./api/records.ts";
 import { balancers } from "./clusters/balancers.ts";
 import { clusters } from "./clusters/hosting.ts";
+import { volumesOf } from "./compute/servers.ts";
+import type { Server } from "./services/nova.ts";
 
 const PROVIDER_ID = /^openstack:\/\/[^/]*\/([0-9a-f-]{32,36})$/i;
 const UUID = /^[0-9a-f-]{36}$/;
@@ -18,7 +22,11 @@ const isInCinder = (driver: string, handle: string): boolean => CINDER_DRIVERS.i
 
 // It is not `regional`: neither a cluster nor Juju knows which entry of clouds.yaml opens its cloud.
 export const hosting: Hosting = {
-  juju: { cloudType: "openstack", kinds: { machine: "server", volume: "volume" } },
+  juju: {
+    cloudType: "openstack",
+    kinds: { machine: "server", volume: "volume" },
+    volumesDeletedWith: ({ raw }) => idsOf(volumesOf(raw as Server).filter((each) => each.delete_on_termination)),
+  },
   balancers,
   clusters,
 

@@ -37,6 +37,9 @@ export function infrastructureOf(region: Region, build: AwsBuilder): Infrastruct
       const volume = region.volumes.get(diskId);
       if (volume) dropAttachment(region, volume, machineId);
     },
+    tagDisk(id, tags) {
+      if (region.volumes.get(id)) build.tag(id, tags);
+    },
     stopMachine: (id) => powerOff(region, region.instances.need(id)),
     deleteDisk(id) {
       const volume = region.volumes.get(id);

@@ -27,6 +27,7 @@ export interface Infrastructure {
   /** These take effect at once, and are not API calls. */
   attachDisk(diskId: string, machineId: string): void;
   detachDisk(diskId: string, machineId: string): void;
+  tagDisk(diskId: string, tags: Readonly<Record<string, string>>): void;
   stopMachine(machineId: string): void;
   /** These start the cloud's own slow deletion. */
   deleteDisk(diskId: string): void;

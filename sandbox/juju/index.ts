@@ -6,7 +6,7 @@
 // - getting a discharge or a token, and a macaroon's cryptography; users other than `admin`; high availability
 // - JAAS, beyond its logins and its list of models; a port-forward
 // - hooks, beyond a delay and one that has failed; suspended relations; a filesystem on top of a volume
-// - the delay before a SAAS entry reads `terminated`; clearing a released volume's tags
+// - the delay before a SAAS entry reads `terminated`; deleting what has a model's tag and no record
 // Where versions differ it is the pessimist: an orphaned connection holds a dying model until it is forced.
 import { stringify } from "yaml";
 import type { ClientConfig, Endpoint, Item, SimulatedCloud } from "../core/cloud.ts";

@@ -180,6 +180,7 @@ export class Removal {
       // A forced model drops a volume's record with its tags still on, and then deletes whatever has those tags.
       if (storage.destroysVolume || model.forced) this.#destroyVolume(model, backing, !storage.destroysVolume);
       else if (model.type === "caas") model.forgottenClaims.push(backing);
+      else model.infrastructure?.tagDisk(backing, { "juju-model-uuid": "" });
     });
   }
 

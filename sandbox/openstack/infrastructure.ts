@@ -50,6 +50,10 @@ export function infrastructureOf(state: State, build: Builder): Infrastructure {
       const attachment = state.attachment(diskId, machineId);
       if (attachment) removeAttachment(state, attachment);
     },
+    tagDisk: (id, tags) => {
+      const volume = state.volumes.get(id);
+      if (volume) state.volumes.update(volume, { metadata: { ...volume.metadata, ...tags } });
+    },
     stopMachine: (id) => {
       const server = state.servers.get(id);
       if (server) state.servers.update(server, { running: false, status: "SHUTOFF" });

@@ -20,6 +20,8 @@ export interface Hosting {
   readonly juju?: {
     readonly cloudType: string;
     readonly kinds: { readonly machine?: string; readonly volume?: string; readonly namespace?: string };
+    /** The ids of the volumes that the cloud deletes with a machine, where the machine's own facts do not name them. */
+    volumesDeletedWith?(machine: Resource): readonly string[];
   };
   /**
    * For `scan`: the filters that find what belongs to the same cluster as a machine or a disk with these tags.

@@ -55,7 +55,7 @@ describe("what Juju would destroy in its cloud", () => {
       state.storage.set("data/0", { uid: "data", id: "data/0", sizeGiB: 1, volumeId });
       return { instanceId, volumeId };
     };
-    return { world, juju, state, add, ...engineOn(world, [juju, cloud], [provider(), openstack()]) };
+    return { world, juju, cloud, state, add, ...engineOn(world, [juju, cloud], [provider(), openstack()]) };
   }
   const request = { targets: [MODEL], include: ["volumes"] as const };
 
@@ -73,6 +73,41 @@ describe("what Juju would destroy in its cloud", () => {
     const { add, plan } = onOpenStack();
     add(guarded);
     expect((await plan(request)).blockers).not.toEqual([]);
+  });
+
+  test("includes the volume that Nova deletes with a server", async () => {
+    const { add, plan, cloud } = onOpenStack();
+    const root = cloud.build.volume();
+    cloud.build.attach(root, { id: add("nothing").instanceId }, { root: true, deleteOnTermination: true });
+    expect((await plan(request)).warnings.map(({ message }) => message).join()).toContain(root.id);
+    cloud.tag(root, { "teardown-protect": "true" });
+    expect(blockersOf(await plan(request))).toEqual(["protected juju@maas:machine/admin/shop/0"]);
+  });
+
+  test("includes an instance that has the model's tag and no record", async () => {
+    const { plan, apply, cloud, state, juju } = onOpenStack();
+    const server = cloud.build.server({ metadata: { "juju-model-uuid": state.uid } });
+    const made = await plan(request);
+    expect(made.warnings).toMatchObject([{ code: "deleted-in-cloud", message: expect.stringContaining(server.id) }]);
+    expect(blockersOf(await plan({ ...request, keep: [`openstack:server/${server.id}`] }))).toEqual([
+      `needed-by-kept ${MODEL}`,
+    ]);
+    cloud.tag(server, { "teardown-protect": "true" });
+    expect((await apply(made)).stuck).toMatchObject([{ code: "protected", address: MODEL }]);
+    expect(juju.controller("maas").models.get(state.uid)?.dying).toBeUndefined();
+  });
+
+  test("includes such a volume, which goes only when it is asked for", async () => {
+    const { plan, cloud, state } = onOpenStack();
+    cloud.build.volume({ tags: { "juju-model-uuid": state.uid } });
+    expect(blockersOf(await plan({ targets: [MODEL] }))).toEqual([`storage-would-be-destroyed ${MODEL}`]);
+    expect((await plan(request)).blockers).toEqual([]);
+  });
+
+  test("is a blocker for an empty model too while its cloud cannot be asked", async () => {
+    const { world, juju } = onOpenStack();
+    const { plan } = engineOn(world, [juju], [provider()]);
+    expect(blockersOf(await plan({ targets: [MODEL] }))).toEqual([`cloud-not-checked ${MODEL}`]);
   });
 
   const MACHINE = "cloud-not-checked juju@maas:machine/admin/shop/0";

@@ -1,4 +1,5 @@
 // Which objects Juju deletes with a Kubernetes model or application, besides the namespace. It goes by their labels.
+
 import {
   type Address,
   formatAddress,
@@ -8,9 +9,8 @@ import {
   type TagFilter,
 } from "../../../src/model/index.ts";
 import type { JujuContext } from "../api/client.ts";
+import { type FoundObject, isFound } from "../models/losses.ts";
 import type { Model } from "../models/model.ts";
-
-export type FoundObject = Lookup & { readonly state: "found" };
 
 /** A model's namespace, once it is known to be that model's. */
 export interface ModelNamespace {
@@ -67,7 +67,6 @@ function placeOf({ resource: { kind, id } }: FoundObject): { resource: string; n
   return { resource, namespace: names.at(-2), name: names.at(-1) };
 }
 
-const isFound = (lookup: Lookup): lookup is FoundObject => lookup.state === "found";
 const has = ({ resource }: FoundObject, labels: TagFilter): boolean =>
   Object.keys(labels).length === 0 || matchesTags(resource.tags, labels);
 

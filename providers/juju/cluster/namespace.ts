@@ -1,21 +1,14 @@
 // What goes in its cluster with a Kubernetes model or application. A model takes its namespace, with whatever is there.
-import {
-  type Address,
-  command,
-  type Fact,
-  formatAddress,
-  type Lookup,
-  parseAddress,
-  printable,
-  protectionOf,
-} from "../../../src/model/index.ts";
+
+import { type Address, command, type Fact, formatAddress, type Lookup, printable } from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
 import type { JujuContext } from "../api/client.ts";
 import type { Application } from "../contents/contents.ts";
 import type { Placed } from "../contents/define-kind.ts";
 import { hostingOf, inCloud } from "../models/cloud.ts";
+import { type FoundObject, unplannedLoss } from "../models/losses.ts";
 import { addressOf, isDying, jujuCommand, labelOf, type Model } from "../models/model.ts";
-import { type FoundObject, type ModelNamespace, type Taken, takenWithApplications, takenWithModel } from "./labels.ts";
+import { type ModelNamespace, type Taken, takenWithApplications, takenWithModel } from "./labels.ts";
 
 /** The annotation by which Juju itself knows a model's namespace, and its older spellings. */
 const UUID_KEYS = ["model.juju.is/id", "juju.io/model", "juju-model"];
@@ -29,12 +22,6 @@ interface Owner {
   readonly loss: string;
   /** juju's own command to remove it. */
   readonly byHand: readonly string[];
-}
-
-/** The claim of a PersistentVolume, which is how Juju destroys that. */
-export function claimsOf({ address, resource }: FoundObject): Address[] {
-  const id = resource.kind === "pv" ? resource.tags?.["spec:claim"] : undefined;
-  return id ? [formatAddress({ ...parseAddress(address), kind: "pvc", id })] : [];
 }
 
 /** Its namespace, or else what was seen in place of that. */
@@ -89,16 +76,9 @@ const goesWith = (owner: Address, { address: part }: Lookup, reason: string): Fa
   ...{ when: "after", implicit: true },
 });
 
-function perhapsFacts(address: Address, { address: user, resource }: FoundObject): Fact[] {
-  const reason = `the latest releases of Juju delete ${user} with this application, because an application of the same name created that object`;
-  const why = protectionOf(resource);
-  const remedy = "Leave this target out, or remove that protection in the cluster.";
-  return [
-    { type: "wants", user, used: address, reason },
-    why
-      ? { type: "blocks", address, code: "protected", reason: `${reason}, and ${why}`, remedy }
-      : { type: "warns", address, code: "deleted-in-cloud", message: `${address}: ${reason}.` },
-  ];
+function perhapsFacts(address: Address, object: FoundObject): Fact[] {
+  const reason = `the latest releases of Juju delete ${object.address} with this application, because an application of the same name created that object`;
+  return unplannedLoss(address, object, reason);
 }
 
 function takenFacts(context: JujuContext, { surely, perhaps, failure }: Taken, owner: Owner): Fact[] {

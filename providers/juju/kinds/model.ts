@@ -17,10 +17,12 @@ import { structureOf } from "../contents/structure.ts";
 import { notedConnections } from "../cross-model/forced-saas.ts";
 import { trailFacts } from "../cross-model/trail.ts";
 import { modelAnnotations } from "../models/annotations.ts";
+import { MODEL_TAG } from "../models/cloud.ts";
 import { isOnlyAwaited, locksOn, modelTags } from "../models/guards.ts";
 import { findModel, findModels, listModels, wantedBy } from "../models/listing.ts";
 import { addressIn, addressOf, isDying, type Model, plannedData } from "../models/model.ts";
 import { whyNoSuchModel } from "../models/names.ts";
+import { strayFacts } from "../models/strays.ts";
 import { droppedMachines } from "../removal/forced-machines.ts";
 import { forceRemedy } from "../removal/holds.ts";
 import { checkNothingKept } from "../removal/ladder.ts";
@@ -46,7 +48,7 @@ async function force(model: Model, context: JujuContext, timeoutMs?: number): Pr
 function remedyFor({ major, uuid }: Model, options: Options): string {
   if (!options.force || options.assumeFenced || major >= 4) return forceRemedy(options);
   return (
-    `If Juju cannot clean up its cloud, delete whatever there has the tag juju-model-uuid=${uuid} or that uuid in its name. ` +
+    `If Juju cannot clean up its cloud, delete whatever there has the tag ${MODEL_TAG}=${uuid} or that uuid in its name. ` +
     "Then run the same command with --assume-fenced, which tells teardown that the cloud is clean and makes Juju drop the model's records."
   );
 }
@@ -106,10 +108,13 @@ async function inspect(context: JujuContext, model: Model): Promise<Finding> {
     modelAnnotations(context, model),
   ]);
   const parts = contents ? (await structureOf(context, contents)).dependents(address) : [];
-  const noted = contents ? await notedFacts(context, contents) : [];
+  const [noted = [], strays = []] = contents
+    ? await Promise.all([notedFacts(context, contents), strayFacts(context, contents)])
+    : [];
   const facts: Fact[] = [
     ...parts,
     ...noted,
+    ...strays,
     ...storage.flatMap((each) => storageFacts(model, each)),
     ...locks,
     ...namespace,

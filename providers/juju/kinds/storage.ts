@@ -3,6 +3,7 @@ import type { JujuContext } from "../api/client.ts";
 import { defineContentKind, type Placed } from "../contents/define-kind.ts";
 import { markStorage, storageMarks } from "../models/annotations.ts";
 import { guardedInCloud } from "../models/instances.ts";
+import { TO_DESTROY_VOLUME } from "../models/losses.ts";
 import { addressIn } from "../models/model.ts";
 import { NAME, NUMBER } from "../models/names.ts";
 import { observeLife } from "../removal/holds.ts";
@@ -31,9 +32,8 @@ function consequences({ entity, address, contents }: Placed<Storage>, options: O
   const why = whyNoRelease(contents.model);
   if (why) {
     const reason = `volume ${volume} cannot be kept: ${printable(why)}`;
-    const remedy =
-      "Copy whatever you need from the volume with the cloud's own tools. Then add --include volumes to destroy the volume.";
-    return [{ type: "blocks", address, code: "storage-would-be-destroyed", reason, remedy }];
+
+    return [{ type: "blocks", address, code: "storage-would-be-destroyed", reason, remedy: TO_DESTROY_VOLUME }];
   }
   if (entity.dying) {
     const message = `${entity.name} is already being removed. If that request was to destroy volume ${volume}, nothing can now keep it.`;

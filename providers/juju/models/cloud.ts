@@ -3,6 +3,9 @@ import { type Address, formatAddress, type ProviderHosting } from "../../../src/
 import type { JujuContext } from "../api/client.ts";
 import type { Model } from "./model.ts";
 
+/** Juju puts its model's uuid on each instance and volume under this key. */
+export const MODEL_TAG = "juju-model-uuid";
+
 // These could have been checked, so a program that has left their provider out must not pass for having done so.
 const CHECKABLE_TYPES = ["ec2", "openstack"];
 
@@ -11,22 +14,27 @@ export function hostingOf({ hostings }: JujuContext, { summary }: Model): Provid
   return hostings.find(({ juju }) => juju?.cloudType === type);
 }
 
-/** Undefined if no provider knows such a thing in the model's cloud. */
-export function inCloud(
-  context: JujuContext,
-  model: Model,
-  what: "machine" | "volume" | "namespace",
-  id: string | undefined,
-): Address | undefined {
+type InCloud = "machine" | "volume" | "namespace";
+
+/** An address without an id. Undefined if no provider knows such a thing in the model's cloud. */
+export function kindInCloud(context: JujuContext, model: Model, what: InCloud): Address | undefined {
   const hosting = hostingOf(context, model);
-  const kind = hosting?.juju?.kinds[what];
-  if (!id) return undefined;
   if (!hosting) {
     const type = model.summary["provider-type"];
     // No provider has that address, so a lookup answers `unknown`.
-    return CHECKABLE_TYPES.includes(type) ? formatAddress({ provider: type, kind: what, id }) : undefined;
+    return CHECKABLE_TYPES.includes(type) ? formatAddress({ provider: type, kind: what }) : undefined;
   }
-  if (!kind) return undefined;
+  const kind = hosting.juju?.kinds[what];
   const scope = hosting.regional ? model.summary["cloud-region"] : undefined;
-  return formatAddress({ provider: hosting.provider, scope, kind, id });
+  return kind && formatAddress({ provider: hosting.provider, scope, kind });
+}
+
+export function inCloud(
+  context: JujuContext,
+  model: Model,
+  what: InCloud,
+  id: string | undefined,
+): Address | undefined {
+  const kind = kindInCloud(context, model, what);
+  return kind && id ? `${kind}/${id}` : undefined;
 }

@@ -1,35 +1,14 @@
 // The cloud instances and volumes behind a model's machines and storage.
 
-import {
-  type Address,
-  deleted,
-  type Fact,
-  type Inventory,
-  type Lookup,
-  printable,
-  protectionOf,
-} from "../../../src/model/index.ts";
+import { type Address, deleted, type Fact, type Inventory, type Lookup } from "../../../src/model/index.ts";
 import { lookUp } from "../../common/lookups.ts";
 import type { JujuContext } from "../api/client.ts";
-import { claimsOf } from "../cluster/namespace.ts";
 import type { Machine } from "../contents/contents.ts";
 import type { Placed } from "../contents/define-kind.ts";
 import { contentsOfAll } from "../contents/reading.ts";
-import { hostingOf, inCloud } from "./cloud.ts";
+import { hostingOf, inCloud, MODEL_TAG } from "./cloud.ts";
+import { partsOf, protectedLoss, uncheckedLoss } from "./losses.ts";
 import { addressOf, isDying, labelOf } from "./model.ts";
-
-/** Juju puts its model's uuid on each instance under this key. */
-export const MODEL_TAG = "juju-model-uuid";
-
-/** What the cloud deletes along with it, such as an instance's root disk. */
-function partsOf(lookup: Lookup | undefined): Address[] {
-  if (lookup?.state !== "found") return [];
-  const { address, resource } = lookup;
-  const parts = (resource.facts ?? []).flatMap((fact) =>
-    fact.type === "part" && fact.implicit && fact.owner === address ? [fact.part] : [],
-  );
-  return [...parts, ...claimsOf(lookup)];
-}
 
 /** A machine or a piece of storage, as far as it matters to its cloud. */
 interface Backed {
@@ -42,31 +21,18 @@ const isAtWork = ({ status, dying }: Backed): boolean => !dying && (status === "
 
 /** The cloud did not show it, so it may be protected there, or take disks along that the plan cannot name. */
 function uncheckedFacts({ address, entity, contents }: Placed<Backed>, own: Lookup, context: JujuContext): Fact[] {
-  const code = "cloud-not-checked";
-  const why =
-    own.state === "unknown" ? own.why.replace(/\.$/, "") : "The account that your credentials open does not have it";
-  const reason = printable(
-    `Juju would destroy ${own.address}, and teardown cannot check whether that is protected, or what the cloud deletes with it. ${why}`,
-  );
+  const why = own.state === "unknown" ? own.why : "The account that your credentials open does not have it";
   const canBeSaved = !entity.dying && !isDying(contents.model.summary.life);
   // A Kubernetes model's namespace has already shown that this is the right cluster.
   const mayExist = own.state === "unknown" || (contents.model.summary.type !== "caas" && isAtWork(entity));
-  if (!canBeSaved || !mayExist || !context.client.mustCheckCloud)
-    return [{ type: "warns", address, code, message: `${reason}.` }];
-  const remedy = `Give teardown credentials that can read the cloud of ${labelOf(contents.model)}. To go ahead without this check, set TEARDOWN_JUJU_CHECK_CLOUD=false.`;
-  return [{ type: "blocks", address, code, reason, remedy }];
+  const doubt = `Juju would destroy ${own.address}, and teardown cannot check whether that is protected, or what the cloud deletes with it. ${why}`;
+  return [uncheckedLoss(context, contents.model, address, doubt, canBeSaved && mayExist)];
 }
 
 function guardFacts(address: Address, own: Lookup, parts: readonly (Lookup | undefined)[]): Fact[] {
   const lost = [own, ...parts].filter((each) => each?.state === "found");
   const message = `When Juju removes ${address}, the cloud also deletes ${lost.map((each) => each.address).join(", ")}.`;
-  const blocks = lost.flatMap(({ address: heldBy, resource }): Fact[] => {
-    const why = protectionOf(resource);
-    const remedy = "Leave this target out, or remove that protection in the cloud.";
-    return why
-      ? [{ type: "blocks", address, code: "protected", reason: `Juju would destroy ${heldBy}, and ${why}`, remedy }]
-      : [];
-  });
+  const blocks = lost.flatMap((each) => protectedLoss(address, each));
   return [...blocks, { type: "warns", address, code: "deleted-in-cloud", message }];
 }
 
@@ -79,11 +45,14 @@ export async function guardedInCloud<Entity extends Backed>(
 ): Promise<Fact[][]> {
   const addresses = placed.map(({ entity, contents }) => inCloud(context, contents.model, what, idOf(entity)));
   const lookups = await lookUp(context, addresses);
-  const partLookups = await lookUp(context, [...lookups.values()].flatMap(partsOf));
+  const allParts = placed.map(({ contents }, index) =>
+    partsOf(context, contents.model, lookups.get(addresses[index] ?? "")),
+  );
+  const partLookups = await lookUp(context, allParts.flat());
   return placed.map((each, index) => {
     const own = lookups.get(addresses[index] ?? "");
     if (!own) return [];
-    const parts = partsOf(own);
+    const parts = allParts[index] ?? [];
     const reason = "Juju would destroy it";
     const kept = [own.address, ...parts].map((user): Fact => ({ type: "wants", user, used: each.address, reason }));
     const seenParts = parts.map((part) => partLookups.get(part));

@@ -9,8 +9,8 @@ import { parseJson } from "../api/json.ts";
 import type { Machine, ModelContents } from "../contents/contents.ts";
 import type { Placed } from "../contents/define-kind.ts";
 import { annotate, annotationsOf, modelAnnotations, noteOnModel } from "../models/annotations.ts";
-import { inCloud } from "../models/cloud.ts";
-import { MODEL_TAG } from "../models/instances.ts";
+import { inCloud, MODEL_TAG } from "../models/cloud.ts";
+
 import { addressIn, addressOf, type Model, tagOf } from "../models/model.ts";
 import { isProvedGone, unconfirmedHold, watchInstance } from "./left-instances.ts";
 

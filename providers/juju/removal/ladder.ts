@@ -1,5 +1,6 @@
 // What `--force` tries, from the narrowest to the widest. A stuck step holds up all that comes after it, so the wider
 // rungs belong to that step too. Each is taken only if everything that it would remove is in the plan.
+
 import {
   type Address,
   CloudError,
@@ -13,6 +14,7 @@ import type { Placed } from "../contents/define-kind.ts";
 import { noteOffers } from "../cross-model/forced-saas.ts";
 import { annotationsOf } from "../models/annotations.ts";
 import { guardsOn } from "../models/guards.ts";
+import { TO_DESTROY_VOLUME } from "../models/losses.ts";
 import { addressIn, addressOf, isDying, type Model, tagOf } from "../models/model.ts";
 import { backingsOf } from "../storage/backings.ts";
 import { noteInstances } from "./forced-machines.ts";
@@ -81,9 +83,10 @@ export async function checkNothingKept(context: JujuContext, model: Model): Prom
   if (kept.length === 0) return;
   const volumes = printable(kept.map(({ cloudId, tag }) => cloudId ?? tag).join(", "));
   const reason = `it is stuck, and forcing model ${model.path} would destroy volume ${volumes}, which is to be kept`;
-  const remedy =
-    "Copy whatever you need from the volume with the cloud's own tools. Then add --include volumes to destroy the volume.";
-  throw new CloudError("fatal", reason, { hold: { code: "storage-would-be-destroyed", reason, remedy } });
+
+  throw new CloudError("fatal", reason, {
+    hold: { code: "storage-would-be-destroyed", reason, remedy: TO_DESTROY_VOLUME },
+  });
 }
 
 export function forcingModel<Entity>(): Rung<Entity> {
