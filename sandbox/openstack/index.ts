@@ -2,7 +2,7 @@
 // Heat, as in the Zed release.
 //
 // It does not simulate:
-// - quotas, scheduling, flavors, migration, resize, shelving, rescue or volume swaps;
+// - quotas, scheduling, flavors, migration, resize, rescue, volume swaps, or shelving beyond a shelved server's image;
 // - domains, a second region, trusts, or roles beyond member and admin;
 // - IPv6, ports with several addresses, HA or distributed routers, QoS, or RBAC beyond listing a group's policies;
 // - volume types, groups, transfers or clones that pin their source; image data;

@@ -201,11 +201,57 @@ describe("the ports that Octavia makes beside a balancer's members", () => {
     expect([result.outcome, refusedCalls(), state.ports.has(helper.id)]).toEqual(["done", [], false]);
   });
 
+  it("of an amphora are known without a name, by that machine's port beside the balancer", async () => {
+    const { balancers, run, state, helper, cloud, network } = balanced("amphora");
+    const vrrp = cloud.buildIn("sandbox-admin").port({
+      network: state.networks.get(balancers[0]!.vip_network_id),
+      name: "octavia-lb-vrrp-1",
+      deviceId: helper.device_id,
+      deviceOwner: "compute:nova",
+    });
+    state.ports.update(helper, { name: "" });
+    state.loadBalancers.update(balancers[0]!, { helper_port_ids: [helper.id, vrrp.id] });
+    const { result } = await run({ targets: ["openstack:project/sandbox"] });
+    expect([result.outcome, state.networks.has(network.id)]).toEqual(["done", false]);
+  });
+
   it("of OVN are planned with the last balancer that uses them, and with no other", async () => {
     const { balancers, clean, helper } = balanced("ovn", 2);
     const vanishedWith = async (index: number) =>
       (await clean({ targets: [at("load-balancer", balancers[index]!)] })).vanished;
     expect(await vanishedWith(0)).not.toContain(at("port", helper));
     expect(await vanishedWith(1)).toContain(at("port", helper));
+  });
+});
+
+describe("the image of a shelved server", () => {
+  function shelved(status = "SHELVED_OFFLOADED") {
+    const t = sandbox();
+    const server = t.build.server({ name: "web", status });
+    const snapshot = (ageMs: number) =>
+      t.build.image({ name: "web-shelved", properties: { instance_uuid: server.id }, ageMs });
+    return { ...t, server, older: snapshot(60_000), image: snapshot(1000) };
+  }
+
+  it("stays with a server that is kept", async () => {
+    const { server, image, clean, state, blockers } = shelved();
+    expect(await blockers({ targets: [at("image", image)] })).toMatchObject([{ heldBy: at("server", server) }]);
+    await clean({ targets: ["openstack:project/sandbox"], keep: [at("server", server)] });
+    expect(state.images.has(image.id)).toBe(true);
+  });
+
+  it("is in the server's plan, and keeps the server if it is protected", async () => {
+    const { server, image, older, clean, cloud, blockers } = shelved();
+    const request = { targets: [at("server", server)] };
+    cloud.tag(image, { "teardown-protect": "true" });
+    expect(await blockers(request)).not.toEqual([]);
+    cloud.state.images.update(image, { tags: [] });
+    const { vanished } = await clean(request);
+    expect([image, older].map((each) => vanished.includes(at("image", each)))).toEqual([true, false]);
+  });
+
+  it("is an ordinary image while the server runs", async () => {
+    const { server, image, clean } = shelved("ACTIVE");
+    expect((await clean({ targets: [at("server", server)] })).vanished).not.toContain(at("image", image));
   });
 });

@@ -10,6 +10,7 @@ describe("a port that Nova has let go", () => {
     ["blue-md-1", "blue-md-1-0", CLUSTER_API, "ERROR"],
     ["blue-md-1", "blue-md-1-storage", CLUSTER_API, "BUILD"],
     ["blue-md-1", "blue-md-1", CLUSTER_API, "ERROR"],
+    ["blue-md-1", "blue-md-1-reset", CLUSTER_API, "ACTIVE"],
     ["blue-worker-0-x7k2p", "blue-worker-0-x7k2p-1", MACHINE_API, "ERROR"],
     ["blue-master-2", "blue-master-port-2", INSTALLER, "ERROR"],
     ["blue-bootstrap", "blue-bootstrap-port", INSTALLER, "ERROR"],

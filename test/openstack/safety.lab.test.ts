@@ -74,6 +74,18 @@ describe("on a real OpenStack", () => {
     expect(statuses.map(({ status }) => status)).toEqual([404, 404, 404, 200]);
   });
 
+  it("a shelved server keeps its image, and takes it along", async () => {
+    const { probe, at } = lab;
+    const server = await probe.server({ name: "shelved", networks: [{ uuid: place.network.id }] });
+    await probe.expect(`POST ${server.path}/action`, 202, { body: { shelve: null } });
+    await probe.until(server.path, "SHELVED_OFFLOADED");
+    const [image] = await probe.get("glance/images?name=shelved-shelved");
+    expect((await lab.plan([at("image", image)], 4)).blockers).toMatchObject([{ heldBy: at("server", server) }]);
+    expect(lab.deletions(await lab.plan([at("server", server)]))).toContain(at("image", image));
+    await lab.apply([at("server", server)]);
+    expect(await lab.contents()).not.toContain(at("image", image));
+  });
+
   it("a filter keeps a claim's disk and its Velero snapshot until --include data", async () => {
     const { probe } = lab;
     const metadata = { cluster: "blue" };

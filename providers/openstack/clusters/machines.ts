@@ -2,7 +2,7 @@
 import type { Resource } from "../../../src/model/index.ts";
 import { indexBy } from "../../common/collections.ts";
 import { type CloudRecord, nameOf } from "../api/records.ts";
-import { isClusterApis, UNBOUND } from "../compute/released-ports.ts";
+import { isClusterApis, mayHaveLostPorts } from "../compute/released-ports.ts";
 import type { LinkItem } from "../declaring/link-kind.ts";
 import { subnetsOf } from "../network/port-roles.ts";
 import type { Volume } from "../services/cinder.ts";
@@ -39,10 +39,10 @@ export function takeServers(roll: Roll): void {
     roll.of("security-group").find((group) => raw.security_groups?.includes(group.id) && isClusterApisGroup(group));
   const isClusterApisGroup = (group: Resource): boolean => holdings.namesOn([group], "qualified").length > 0;
   for (const server of roll.others("server")) {
-    const { name = "", status = "" } = server;
+    const { name = "" } = server;
     if (holdings.marksOn(server).length > 0) continue;
     const bound = holdings.portsOf(server).filter((port) => port.name === name || port.name?.startsWith(`${name}-`));
-    const isUnbound = UNBOUND.has(status) && namesakes(name).length === 1;
+    const isUnbound = mayHaveLostPorts(server, holdings.portsOf(server)) && namesakes(name).length === 1;
     const released = isUnbound ? loose.filter(({ raw }) => isClusterApis(raw, name)) : [];
     const port = [...bound, ...released].find(({ id }) => roll.has(id));
     if (port) {

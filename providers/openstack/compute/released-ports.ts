@@ -1,7 +1,7 @@
 // The ports that were made for a server, once Nova has let them go or before it has bound them.
 // Nothing in Neutron ties them to the server then, so they are known only by how their makers name and mark them.
 import type { Fact, Resource } from "../../../src/model/index.ts";
-import { groupBy } from "../../common/collections.ts";
+import { groupBy, indexBy } from "../../common/collections.ts";
 import { type ItemFinding, warns } from "../../kit/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { perProject } from "../api/collection.ts";
@@ -11,7 +11,12 @@ import { SERVERS, type Server } from "../services/nova.ts";
 import { serverPort } from "./server-parts.ts";
 
 /** A failed build and a failed deletion both end in ERROR, and both clear the ports' `device_id`. */
-export const UNBOUND = new Set(["ERROR", "BUILD", "DELETED"]);
+const UNBOUND = new Set(["ERROR", "BUILD", "DELETED"]);
+
+/** Operators often reset such a server to ACTIVE before they delete it, and then only its lack of ports shows that. */
+export function mayHaveLostPorts({ status = "" }: Resource, bound: readonly unknown[]): boolean {
+  return UNBOUND.has(status) || bound.length === 0;
+}
 const CLUSTER_API = "cluster-api-provider-openstack";
 const OPENSHIFT_TAG = "openshiftClusterID=";
 
@@ -85,9 +90,11 @@ function doubt(port: Port, server: Server, context: OpenStackContext): Fact[] {
 
 export function releasedPorts(
   servers: readonly Resource<Server>[],
+  bound: readonly Port[],
   context: OpenStackContext,
 ): Promise<ItemFinding<Port>[]> {
-  const unbound = servers.filter(({ status = "" }) => UNBOUND.has(status));
+  const portsOf = indexBy(bound, ({ device_id }) => [device_id]);
+  const unbound = servers.filter((server) => mayHaveLostPorts(server, portsOf(server.id)));
   return perProject(context, unbound, async (_, project, some) => {
     const [ports, everyServer] = await Promise.all([
       PORTS.inProject(context, project),

@@ -5,7 +5,7 @@ import { indexBy, mapValues } from "../../common/collections.ts";
 import type { Ids, ItemFinding } from "../../kit/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { perProject } from "../api/collection.ts";
-import { distinct, idsOf, recordsOf } from "../api/records.ts";
+import { type CloudRecord, distinct, idsOf, recordsOf } from "../api/records.ts";
 import type { OpenStackSearch } from "../declaring/kind.ts";
 import { firstPartOf, type LinkItem } from "../declaring/link-kind.ts";
 import { type FloatingIp, PORTS, type Port, type Subnet } from "../services/neutron.ts";
@@ -37,12 +37,36 @@ export function along<Item>(
   });
 }
 
+/**
+ * Some releases of Octavia leave its machines' ports on a members' network unnamed, so that they look like another
+ * project's. The same machine's port beside the balancer does have a name. `places` are what the ports were found in.
+ */
+async function withAmphorae(
+  ports: readonly Port[],
+  places: readonly CloudRecord[],
+  context: OpenStackContext,
+): Promise<Port[]> {
+  const projects = new Set(places.map(({ project_id }) => project_id));
+  const strangers = ports.filter((port) => !port.name && roleOf(port) === "server" && !projects.has(port.project_id));
+  const siblings = await PORTS.where(
+    context,
+    "device_id",
+    strangers.map(({ device_id }) => device_id),
+  );
+  const amphorae = new Set(siblings.filter(isAmphoraPort).map(({ device_id }) => device_id));
+  return ports.map((port) => (!port.name && amphorae.has(port.device_id) ? { ...port, isOfAmphora: true } : port));
+}
+
 /** The ports that keep it from being deleted. */
 export const INSIDE: Paths = {
-  network: async (networks, context) =>
-    indexBy(await PORTS.where(context, "network_id", idsOf(networks)), (port) => [port.network_id]),
-  subnet: async (subnets: readonly Resource<Subnet>[], context) =>
-    indexBy(await portsBeside(recordsOf(subnets), context), subnetsOf),
+  async network(networks: readonly Resource<CloudRecord>[], context) {
+    const ports = await PORTS.where(context, "network_id", idsOf(networks));
+    return indexBy(await withAmphorae(ports, recordsOf(networks), context), (port) => [port.network_id]);
+  },
+  async subnet(subnets: readonly Resource<Subnet>[], context) {
+    const records = recordsOf(subnets);
+    return indexBy(await withAmphorae(await portsBeside(records, context), records, context), subnetsOf);
+  },
   "security-group": (groups, context) => portsInGroups(idsOf(groups), context),
 };
 
@@ -91,7 +115,8 @@ const ownPort: Path<LinkItem<Port>> = async (interfaces) =>
 function behind<Raw>(interfaces: Path<Raw>): Path<Raw> {
   return async (others, context) => {
     const interfacesOf = await interfaces(others, context);
-    const ports = await portsBeside(portsAt(others, interfacesOf), context);
+    const own = portsAt(others, interfacesOf);
+    const ports = await withAmphorae(await portsBeside(own, context), own, context);
     // The ports of Octavia's machines go with their balancer, and would otherwise seem to hold the network.
     const inSubnet = indexBy(
       ports.filter((port) => isUsersPort(port) && !isAmphoraPort(port)),

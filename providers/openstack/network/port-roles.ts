@@ -35,8 +35,8 @@ export function isAmphoraPort({ name }: Port): boolean {
 }
 
 /** The port that one of Octavia's machines has on a network of its balancer's members. */
-export function isAmphoraMemberPort({ name }: Port): boolean {
-  return name?.startsWith("octavia-lb-member-") ?? false;
+export function isAmphoraMemberPort({ name, isOfAmphora = false }: Port): boolean {
+  return name?.startsWith("octavia-lb-member-") || isOfAmphora;
 }
 
 /** The port from which Octavia's OVN provider checks the members in one subnet. It goes with its last balancer. */

@@ -26,6 +26,8 @@ export interface Port extends CloudRecord {
   readonly security_groups?: readonly string[];
   readonly allowed_address_pairs?: readonly { readonly ip_address: string }[];
   readonly trunk_details?: { readonly trunk_id: string } | null;
+  /** Ours: it has no name, but its server is one of Octavia's machines. */
+  readonly isOfAmphora?: boolean;
   /** Ours: for a port of Manila's, the share networks that it may serve. */
   readonly shareNetworkIds?: readonly string[];
 }

@@ -22,6 +22,8 @@ export interface Server extends CloudRecord {
   readonly created?: string;
   readonly updated?: string;
   readonly locked?: boolean;
+  /** By default only an administrator is shown it. `DOWN` is the word of whoever fenced the host. */
+  readonly host_status?: string;
   readonly image?: "" | { readonly id?: string };
   readonly fault?: { readonly message?: string };
   readonly addresses?: Readonly<Record<string, readonly { readonly "OS-EXT-IPS-MAC:mac_addr"?: string }[]>>;

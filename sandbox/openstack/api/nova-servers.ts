@@ -95,7 +95,12 @@ export function serverView(call: Call, server: Server, alone: boolean): object {
     "OS-EXT-STS:vm_state": vmState(server),
     "OS-EXT-STS:power_state": server.running ? 1 : ["BUILD", "DELETED"].includes(server.status) ? 0 : 4,
     "OS-EXT-SRV-ATTR:host": account.admin ? server.host : undefined,
-    host_status: account.admin ? since(16, state.onDeadHost(server) ? "DOWN" : "UP") : undefined,
+    host_status: account.admin
+      ? since(
+          16,
+          state.onDeadHost(server) ? (state.settings.fencedHosts.includes(server.host) ? "DOWN" : "UNKNOWN") : "UP",
+        )
+      : undefined,
     "os-extended-volumes:volumes_attached": devices.map((each) => ({
       id: each.volume_id,
       delete_on_termination: since(3, each.deleteOnTermination),

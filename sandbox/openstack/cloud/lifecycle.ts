@@ -54,6 +54,10 @@ function begin(state: State, server: Server, name: string, change: Partial<Serve
 export function deleteServer(state: State, server: Server): void {
   if (server.task_state === "deleting" && !state.onDeadHost(server)) return;
   const action = begin(state, server, "delete", { task_state: "deleting" });
+  const shelved = state.images
+    .where("name", `${server.name}-shelved`)
+    .findLast(({ metadata }) => metadata.instance_uuid === server.id);
+  if (shelved && server.status.startsWith("SHELVED")) state.images.remove(shelved);
   if (state.onDeadHost(server)) {
     // Nova only forgets it: the hypervisor is never asked.
     if (server.running) state.ghosts.add(server.id);

@@ -73,6 +73,8 @@ export interface Settings {
   down: readonly ServiceName[];
   /** Compute hosts that Nova cannot reach. Their guests run on. */
   deadHosts: readonly string[];
+  /** Those of them whose compute service an administrator has forced down. */
+  fencedHosts: readonly string[];
   /** Compute hosts whose cell's database does not answer. */
   downCellHosts: readonly string[];
   /** The catalog gives Nova's `/v2/<project>`, which ignores microversions. Default: false. */
@@ -99,6 +101,7 @@ const DEFAULTS: Settings = {
   bulkDelete: true,
   down: [],
   deadHosts: [],
+  fencedHosts: [],
   downCellHosts: [],
   legacyCompute: false,
   otherServices: [],

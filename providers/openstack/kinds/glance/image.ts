@@ -3,32 +3,19 @@ import { indexBy } from "../../../common/collections.ts";
 import { inGiB } from "../../../common/stores.ts";
 import { extraOf, uses, warns } from "../../../kit/index.ts";
 import { openstackWords } from "../../api/cli.ts";
-import { listedProject, type OpenStackContext } from "../../api/client.ts";
-import { Collection, perProject } from "../../api/collection.ts";
+import type { OpenStackContext } from "../../api/client.ts";
+import { perProject } from "../../api/collection.ts";
 import { jsonOf } from "../../api/errors.ts";
-import { type CloudRecord, distinct, lastChange, nameOf } from "../../api/records.ts";
+import { lastChange, nameOf } from "../../api/records.ts";
 import { isAnyCellDown } from "../../compute/cells.ts";
 import { imageOf, serversBuiltFrom } from "../../compute/servers.ts";
+import { imagesOfShelved, shelvedIn } from "../../compute/shelving.ts";
 import { AT_ONCE_MS } from "../../declaring/kind.ts";
 import { answersIn, recordKind } from "../../declaring/record-kind.ts";
 import { tagsOf } from "../../declaring/tags.ts";
 import { onlyIfNamed, usedBy } from "../../projects/sharing.ts";
-import { glance } from "../../services/glance.ts";
+import { IMAGES, type Image, projectImages } from "../../services/glance.ts";
 import { preciousCopy } from "../../storage/precious.ts";
-
-interface Image extends CloudRecord {
-  readonly owner?: string;
-  readonly visibility?: string;
-  readonly protected?: boolean;
-  readonly size?: number | null;
-  readonly block_device_mapping?: string;
-}
-
-const IMAGES = new Collection<Image>(glance, "image", {
-  isBare: true,
-  projectField: "owner",
-  projectFilter: (owner) => ({ owner }),
-});
 
 /** Glance keeps an image's own properties beside these. */
 const BUILT_IN = new Set([
@@ -40,14 +27,6 @@ const BUILT_IN = new Set([
 function snapshotsOf(image: Image): string[] {
   const mappings = jsonOf(`{"list": ${image.block_device_mapping}}`)?.list;
   return Array.isArray(mappings) ? mappings.flatMap((mapping) => mapping?.snapshot_id ?? []) : [];
-}
-
-/** Glance lists hidden images only on their own, and so too another project's community images. */
-async function projectImages(context: OpenStackContext, project = listedProject(context)): Promise<Image[]> {
-  const [hidden, community] = [{ os_hidden: "true" }, { visibility: "community" }];
-  const isOwn = project === context.client.project.id;
-  const filters = [undefined, hidden, ...(isOwn ? [] : [community, { ...community, ...hidden }])];
-  return distinct((await Promise.all(filters.map((filter) => IMAGES.inProject(context, project, filter)))).flat());
 }
 
 /** The projects that have been offered the image, and have not turned it down. Glance has no list of them all. */
@@ -110,6 +89,7 @@ export const image = recordKind(IMAGES, {
       search: (snapshots, context) => perProject(context, snapshots, projectImages),
     },
   },
+  foundFrom: { server: imagesOfShelved },
   async inspect(images, context) {
     const usersOf = indexBy(await serversBuiltFrom(images, context), (server) => [imageOf(server)]);
     const found = images.map(async (each): Promise<Finding[]> => {
@@ -123,7 +103,7 @@ export const image = recordKind(IMAGES, {
         usedBy(each, others, "has been given access to it", context),
       ];
     });
-    return (await Promise.all(found)).flat();
+    return (await Promise.all([...found, shelvedIn(images, context)])).flat();
   },
   trouble: ({ status, raw }) =>
     status === "killed" && { trouble: "broken", evidence: "its upload failed", since: lastChange(raw) },

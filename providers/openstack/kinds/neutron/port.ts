@@ -148,10 +148,8 @@ async function portsOfServers(
   context: OpenStackContext,
 ): Promise<ItemFinding<Port>[]> {
   const records = new Map(servers.map(({ id, raw }) => [id, raw]));
-  const [ports, released] = await Promise.all([
-    PORTS.where(context, "device_id", idsOf(servers)),
-    releasedPorts(servers, context),
-  ]);
+  const ports = await PORTS.where(context, "device_id", idsOf(servers));
+  const released = await releasedPorts(servers, ports, context);
   const bound = ports.map((each) => ({
     about: each.device_id,
     items: [each],

@@ -13,10 +13,11 @@ import { goesBefore, moving, REACHED, READY, wants, warns } from "../../../kit/i
 import { forceCommand, openstackCommand, openstackWords } from "../../api/cli.ts";
 import type { OpenStackContext } from "../../api/client.ts";
 import { hasStatus } from "../../api/errors.ts";
-import { isRecent, isUuid, nameOf, recordsOf, timeOf } from "../../api/records.ts";
+import { isUuid, nameOf, recordsOf, timeOf } from "../../api/records.ts";
 import { failedAction } from "../../compute/actions.ts";
 import { demandEveryCell, isStub, projectServers, searchableServers, unknownState } from "../../compute/cells.ts";
 import { halfDeletion } from "../../compute/deletions.ts";
+import { isPoweredOff, unansweredBy, unfencedFacts } from "../../compute/power.ts";
 import { imageOf, readServers, serversBuiltFrom, softDeletedServers, taskOf } from "../../compute/servers.ts";
 import { AT_ONCE_MS } from "../../declaring/kind.ts";
 import { answersIn, byNames, recordKind } from "../../declaring/record-kind.ts";
@@ -33,37 +34,16 @@ interface ServerState extends Server {
   readonly unanswered?: Hold;
 }
 
-const POWER_SHUTDOWN = 4;
-/** A guest gets 60 s to shut down by default, and is then powered off. */
-const STOP_MS = 300_000;
-
 const NO_MICROVERSIONS: Hold = {
   code: "microversion-ignored",
   reason: "Nova answered without the microversion that shows locks and delete-on-termination volumes",
   remedy: "Set compute_endpoint_override to Nova's v2.1 endpoint, and check that no proxy drops OpenStack-API-Version.",
 };
 
-const STOP_UNANSWERED: Hold = {
-  code: "stop-unanswered",
-  reason: "Nova accepted the stop minutes ago, but the server's host has not carried it out. That host may be down",
-  remedy: "Have an administrator check the host. To power the machine off another way, give --fence-command.",
-};
-
 const MARK = /^teardown-(owner|with|selection)$/;
-
-/** Only the hypervisor's own report counts. A deletion does not: Nova forgets a server whose host is down. */
-function isPoweredOff(server: Server): boolean {
-  const isOff = server.status === "SHUTOFF" && server["OS-EXT-STS:power_state"] === POWER_SHUTDOWN;
-  return (isOff || server.status === "SHELVED_OFFLOADED") && !taskOf(server);
-}
 
 function faultOf(server: Server): string {
   return printable(server.fault?.message?.slice(0, 200) ?? "no fault is recorded");
-}
-
-function unansweredBy(server: Server, context: OpenStackContext): Hold | undefined {
-  if (isStub(server)) return unknownState(context);
-  return taskOf(server) === "powering-off" && !isRecent(server.updated, STOP_MS, context) ? STOP_UNANSWERED : undefined;
 }
 
 function withHolds(server: ServerState, context: OpenStackContext): ServerState {
@@ -81,7 +61,7 @@ function withHolds(server: ServerState, context: OpenStackContext): ServerState 
 }
 
 function factsOf(server: Server, address: Address, context: OpenStackContext): Fact[] {
-  const facts: Fact[] = [];
+  const facts = unfencedFacts(server, address, context);
   if (context.options.snapshotFirst && server.image) {
     const message =
       "--snapshot-first copies only volumes. This server's root disk is not a volume, so it is lost with the server.";

@@ -1,0 +1,41 @@
+// Whether a server's guest may still be running.
+
+import type { Address, Fact, Hold } from "../../../src/model/index.ts";
+import { openstackCommand } from "../api/cli.ts";
+import type { OpenStackContext } from "../api/client.ts";
+import { isRecent } from "../api/records.ts";
+import type { Server } from "../services/nova.ts";
+import { isStub, unknownState } from "./cells.ts";
+import { taskOf, volumesOf } from "./servers.ts";
+
+const POWER_SHUTDOWN = 4;
+/** A guest gets 60 s to shut down by default, and is then powered off. */
+const STOP_MS = 300_000;
+
+const STOP_UNANSWERED: Hold = {
+  code: "stop-unanswered",
+  reason: "Nova accepted the stop minutes ago, but the server's host has not carried it out. That host may be down",
+  remedy: "Have an administrator check the host. To power the machine off another way, give --fence-command.",
+};
+
+/** Only the hypervisor's own report counts. A deletion does not: Nova forgets a server whose host is down. */
+export function isPoweredOff(server: Server): boolean {
+  const isOff = server.status === "SHUTOFF" && server["OS-EXT-STS:power_state"] === POWER_SHUTDOWN;
+  return (isOff || server.status === "SHELVED_OFFLOADED") && !taskOf(server);
+}
+
+export function unansweredBy(server: Server, context: OpenStackContext): Hold | undefined {
+  if (isStub(server)) return unknownState(context);
+  return taskOf(server) === "powering-off" && !isRecent(server.updated, STOP_MS, context) ? STOP_UNANSWERED : undefined;
+}
+
+/** Nova deletes a server whose host does not answer without stopping its guest, and frees its volumes all the same. */
+export function unfencedFacts(server: Server, address: Address, { options, scope }: OpenStackContext): Fact[] {
+  const mayWrite = server.host_status === "UNKNOWN" && !isPoweredOff(server);
+  const freesVolume = volumesOf(server).some((each) => !each.delete_on_termination);
+  if (!mayWrite || !freesVolume || options.assumeFenced || options.fenceCommand) return [];
+  const reason =
+    "the server's host does not answer, so Nova would free the server's volumes while its guest may still write to them";
+  const remedy = `Bring the host back. Or power the host off, and then have an administrator run: ${openstackCommand(scope, "compute service set --down HOST nova-compute")}`;
+  return [{ type: "blocks", address, code: "host-unreachable", reason, remedy, leaves: true }];
+}
