@@ -1,7 +1,8 @@
 import type { Statement } from "../providers/aws/api/service.ts";
 import "../providers/aws/index.ts";
 import { KINDS } from "../providers/aws/kinds/index.ts";
-import { other } from "../providers/aws/selecting/other.ts";
+import { cloudControl } from "../providers/aws/services/cloud-control.ts";
+import { tagging } from "../providers/aws/services/tagging.ts";
 
 /** In the order of the policy, each with its condition. docs/aws.md says which of them a user can leave out. */
 const CONDITIONS: Readonly<Record<Statement, object | undefined>> = {
@@ -14,9 +15,10 @@ const CONDITIONS: Readonly<Record<Statement, object | undefined>> = {
   StopForKubernetes: undefined,
 };
 
-/** Allows every action that is declared on a kind's service. Logging in needs no permission. */
+/** Allows every action that is declared on a service. Logging in needs no permission. */
 export function iamPolicy(): string {
-  const actions = [...new Set([...KINDS, other].map(({ service }) => service))].flatMap((service) => service.actions);
+  const services = new Set([...KINDS.map(({ service }) => service), cloudControl, tagging]);
+  const actions = [...services].flatMap((service) => service.actions);
   const statements = Object.entries(CONDITIONS).map(([Sid, Condition]) => {
     const permissions = actions.filter(({ statement }) => statement === Sid).map(({ permission }) => permission);
     return { Sid, Effect: "Allow", Action: [...new Set(permissions)].sort(), Resource: "*", Condition };

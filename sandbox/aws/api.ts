@@ -4,7 +4,7 @@ import type { Answer, Distortion, Outcome, Rejection } from "../core/wire.ts";
 import type { World } from "../core/world.ts";
 import type { Input, Operation } from "./action.ts";
 import { ApiError, NotFound } from "./errors.ts";
-import { jsonProtocol } from "./protocols/json.ts";
+import { bareJsonProtocol, jsonProtocol } from "./protocols/json.ts";
 import { load, type Protocol, type ProtocolName, type Reply, type Sdk } from "./protocols/protocol.ts";
 import { formOf, queryFailure, queryProtocol } from "./protocols/query.ts";
 import { restProtocol } from "./protocols/rest.ts";
@@ -15,7 +15,9 @@ import { operationFor, SERVICES, type Service } from "./services.ts";
 const SIGNED_FOR = /Credential=[^/]+\/\d+\/([^/]+)\/([^/]*)/;
 const READS = /^(Describe|Get|Head|List)/;
 
-const PROTOCOLS: Readonly<Record<ProtocolName, (sdk: Sdk, actions: Iterable<string>) => Protocol>> = {
+const PROTOCOLS: Readonly<
+  Record<Exclude<ProtocolName, "bare-json">, (sdk: Sdk, actions: Iterable<string>) => Protocol>
+> = {
   ec2: (sdk) => queryProtocol(sdk, "ec2"),
   query: (sdk) => queryProtocol(sdk, "query"),
   "json-1.0": (sdk) => jsonProtocol(sdk, "1.0"),
@@ -69,7 +71,10 @@ export class Api {
     const action = protocol.actionOf(request);
     const operations = service.operations.get(action);
     if (!operations) return this.#failure(service, notSimulated(`the action '${action}'`));
-    const region = this.#account.regionNamed(service.global ? GLOBAL : signedRegion);
+    const home = service.globalActions?.[action];
+    if (home && home !== signedRegion)
+      return this.#failure(service, new ApiError("PermanentRedirect", `Send this request to ${home}.`, 301));
+    const region = this.#account.regionNamed(service.global || home ? GLOBAL : signedRegion);
     let input: Input;
     try {
       input = protocol.decode(action, request);
@@ -93,7 +98,9 @@ export class Api {
 
   #protocol(service: Service): Protocol {
     return obtain(this.#protocols, service, () =>
-      PROTOCOLS[service.protocol](load(`@aws-sdk/client-${service.sdk}`), service.operations.keys()),
+      service.protocol === "bare-json"
+        ? bareJsonProtocol()
+        : PROTOCOLS[service.protocol](load(`@aws-sdk/client-${service.sdk}`), service.operations.keys()),
     );
   }
 

@@ -20,8 +20,13 @@ const EC2_TYPES: Readonly<Record<string, string>> = {
   address: "elastic-ip",
   "nat-gateway": "natgateway",
   "spot-request": "spot-instances-request",
+  "local-gateway-association": "local-gateway-route-table-vpc-association",
   "flow-log": "vpc-flow-log",
 };
+
+export function ec2TypeOf(kind: string, id: string): string {
+  return id.startsWith("sfr-") ? "spot-fleet-request" : (EC2_TYPES[kind] ?? kind);
+}
 
 export function balancingArn(region: Region, type: BalancingType, id: string): string {
   return `arn:aws:elasticloadbalancing:${region.name}:${region.account}:${type}/${id}`;
@@ -38,7 +43,7 @@ export function arnOf(region: Region, kind: string, { id, arn, ownerId }: Row & 
   if (arn) return arn;
   const balancing = BALANCING_TYPES[kind];
   if (balancing) return balancingArn(region, balancing, id);
-  const type = id.startsWith("sfr-") ? "spot-fleet-request" : (EC2_TYPES[kind] ?? kind);
+  const type = ec2TypeOf(kind, id);
   return `arn:aws:ec2:${region.name}:${kind === "image" || kind === "snapshot" ? "" : ownerId}:${type}/${id}`;
 }
 

@@ -19,6 +19,7 @@ const SERVICES = {
     type: "ec2_instance_connect_endpoint",
     describe: (name: string): string => `EC2 Instance Connect Endpoint ${name}`,
   },
+  "route-server": { type: "interface", describe: (): string => "" },
   "transit-gateway": {
     type: "transit_gateway",
     describe: (name: string): string => `Network Interface for Transit Gateway Attachment ${name}`,

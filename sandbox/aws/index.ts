@@ -9,10 +9,10 @@
 // - rate limits on any API but EC2;
 // - spot interruptions, launch hooks, warm pools, standby, or the versions of a launch template;
 // - registered targets, a rule's conditions, ACL entries, a transit gateway beyond its attachments, and the Recycle Bin;
-// - EKS Auto Mode, access entries, Fargate's pods, or any controller in a cluster but Karpenter;
+// - EKS Auto Mode, what an access entry allows, Fargate's pods, or any controller in a cluster but Karpenter;
 // - a stack's template and updates, or deleting its members side by side: they go one at a time, last to first;
 // - a function's versions, automated backups, global databases, or the destination of a file system's replication;
-// - what an object holds, a bucket's policy, lifecycle rules and access points, or the messages in a queue;
+// - what an object holds, a bucket's policy and lifecycle rules, or the messages in a queue;
 // - limits on tags outside EC2;
 // - who may see what: a resource of another account is listed with its tags, and only refuses changes.
 import { obtain } from "../../src/model/collections.ts";
@@ -33,6 +33,7 @@ import type { Usage } from "./limits.ts";
 import { Region } from "./region.ts";
 import { perform } from "./services.ts";
 import { surveyRegion } from "./survey.ts";
+import { taggedIn } from "./tagging.ts";
 
 export { type BucketLimit, ec2LimitOf } from "./limits.ts";
 export { AWS_TIMINGS } from "./timings.ts";
@@ -100,6 +101,14 @@ export class AwsSandbox implements SimulatedCloud {
   /** Spends the tokens of one EC2 call, as another user of the account would. False means that it was throttled. */
   spend(action: string, usage?: Usage): boolean {
     return this.state.buckets.spend(action, usage);
+  }
+
+  /** The Tagging API sees no further change in the home region, until the returned function is called. */
+  lagTags(): () => void {
+    this.state.laggingTags = taggedIn(this.state);
+    return () => {
+      this.state.laggingTags = undefined;
+    };
   }
 
   survey(into: Survey): void {

@@ -75,6 +75,8 @@ export class Region {
   readonly listenerRules: Table<records.ListenerRule>;
   /** The last record of each tagged thing that has gone, by kind and id. */
   readonly departed = new Map<string, { readonly kind: string; readonly row: records.Row }>();
+  /** While it is set, the Tagging API shows these records in place of the present ones. */
+  laggingTags: records.Row[] | undefined;
 
   /** Told when an instance starts to end and when it has ended, so that its group or spot request can react. */
   onInstanceLeaving: ((instance: records.Instance) => void) | undefined;

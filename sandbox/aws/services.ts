@@ -29,6 +29,7 @@ import type { ServiceTable } from "./plain/kind.ts";
 import { plainOperations } from "./plain/operations.ts";
 import { checkHolders } from "./plain/references.ts";
 import type { Region } from "./region.ts";
+import { cloudControlActions, registryActions } from "./stacks/registry.ts";
 import { taggingActions } from "./tagging.ts";
 import { targetsOf } from "./targets.ts";
 
@@ -58,6 +59,8 @@ const HAND_WRITTEN: Readonly<Record<string, readonly object[]>> = {
     networkCreation,
   ],
   sts: [identityActions],
+  cloudformation: [registryActions],
+  cloudcontrol: [cloudControlActions],
   "elastic-load-balancing": [classicActions, classicCreation],
   "elastic-load-balancing-v2": [balancerActions, balancerCreation, listenerActions],
   "resource-groups-tagging-api": [taggingActions],

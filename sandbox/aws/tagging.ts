@@ -16,7 +16,7 @@ const MAX_VALUES = 20;
 const NEVER_LISTED = ["iam-role", "iam-user", "auto-scaling-group"];
 
 /** Each with its ARN for an id. What has gone is still here, with its last tags. */
-function taggedIn(region: Region): Row[] {
+export function taggedIn(region: Region): Row[] {
   const present = region.tables.flatMap((table) => table.all().map((row) => ({ kind: table.kind, row })));
   const byArn = new Map<string, Row>();
   for (const { kind, row } of [...region.departed.values(), ...present]) {
@@ -25,6 +25,12 @@ function taggedIn(region: Region): Row[] {
     byArn.set(id, { ...row, id });
   }
   return [...byArn.values()].filter(({ tags }) => Object.keys(tags).length > 0);
+}
+
+function shownIn(region: Region): Row[] {
+  return [region, ...(region.name === FIRST_REGION ? [region.global] : [])].flatMap(
+    (each) => each.laggingTags ?? taggedIn(each),
+  );
 }
 
 function hasTag({ tags }: Row, { Key = "", Values = [] }: TagFilter): boolean {
@@ -38,6 +44,9 @@ function isOfType({ id }: Row, filter: string): boolean {
 }
 
 export const taggingActions: Actions<ResourceGroupsTaggingAPI> = {
+  // It is never cut into pages here.
+  GetTagKeys: (region) => ({ TagKeys: [...new Set(shownIn(region).flatMap(({ tags }) => Object.keys(tags)))] }),
+
   GetResources(region, input) {
     const { TagFilters = [], ResourceTypeFilters = [], ResourceARNList, ResourcesPerPage: size = DEFAULT_PAGE } = input;
     if (size < 1 || size > MAX_PAGE) throw new ApiError(INVALID, `ResourcesPerPage must be from 1 to ${MAX_PAGE}.`);
@@ -45,8 +54,7 @@ export const taggingActions: Actions<ResourceGroupsTaggingAPI> = {
       throw new ApiError(INVALID, `A request may have ${MAX_KEYS} keys, with ${MAX_VALUES} values each.`);
     if (ResourceARNList && TagFilters.length + ResourceTypeFilters.length > 0)
       throw new ApiError(INVALID, "ResourceARNList cannot be used with a filter.");
-    const wanted = [region, ...(region.name === FIRST_REGION ? [region.global] : [])]
-      .flatMap(taggedIn)
+    const wanted = shownIn(region)
       .filter((row) => TagFilters.every((filter) => hasTag(row, filter)))
       .filter((row) => ResourceTypeFilters.length === 0 || ResourceTypeFilters.some((type) => isOfType(row, type)))
       .filter((row) => ResourceARNList?.includes(row.id) ?? true);

@@ -46,6 +46,8 @@ export const AWS_TIMINGS = {
   "delete-transit-gateway-attachment": [60_000, 300_000],
   "delete-instance-connect-endpoint": [60_000, 300_000],
   "disassociate-security-group": [2000, 10_000],
+  "delete-route-server-part": [10_000, 120_000],
+  "disassociate-local-gateway": [10_000, 40_000],
   "detach-vpn-gateway": [60_000, 300_000],
   "delete-vpn-gateway": [2000, 10_000],
   "delete-vpn-connection": [30_000, 180_000],

@@ -60,3 +60,8 @@ export function formatSize(gib: number): string {
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
+
+/** Whether a longer name, such as an ARN, is that of the resource with this id. The id may itself begin with the slash. */
+export function endsInId(name: string, id: string): boolean {
+  return name === id || name.endsWith(`:${id}`) || name.endsWith(`/${id.replace(/^\//, "")}`);
+}

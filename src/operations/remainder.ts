@@ -8,6 +8,7 @@ import type { StuckStep } from "../model/events.ts";
 import { filterOf } from "../model/filter/filter.ts";
 import { type Plan, type Step, withoutGuests } from "../model/plan.ts";
 import { isResumed } from "../model/stored-plan.ts";
+import { endsInId } from "../model/text.ts";
 import { planAfterRun } from "./plan.ts";
 
 /**
@@ -67,12 +68,14 @@ async function lookAgain(clouds: Clouds, plan: Plan): Promise<Remainder> {
     ({ address, uid, goal }) => goal === "deleted" && !accounted.has(`${address} ${uid}`) && !excused.has(address),
   );
   const stuck = left.map(asNewcomer);
-  // What has no kind is known only from an index, which goes on listing what a manager has just deleted. But if
-  // the plan could not read that index, this is the only chance to name what is in it.
   const known = new Set([...steps, ...(plan.left ?? [])].map(({ address }) => address));
-  const mayTrustIndex = steps.length === 0 || plan.incomplete.length > 0;
+  // What has no kind is known from an index, which goes on listing what a manager has just deleted, by a longer name.
+  const takenAlong = steps.flatMap(({ implicit, uid }) => (implicit && uid) || []);
   const unnamed = leftBy(again).filter(
-    ({ address, code }) => !known.has(address) && !excused.has(address) && (code !== "unsupported" || mayTrustIndex),
+    ({ address, code }) =>
+      !known.has(address) &&
+      !excused.has(address) &&
+      !(code === "unsupported" && takenAlong.some((uid) => endsInId(address, uid))),
   );
   return { stuck: [...stuck, ...unnamed], incomplete: again.incomplete };
 }

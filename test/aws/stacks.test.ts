@@ -65,30 +65,80 @@ it.each([
 );
 
 describe("a stack's resource of a type that teardown does not support", () => {
-  function stackWith(type: string, { cloud }: ReturnType<typeof configured>) {
-    const members = [`foreign-resource/${cloud.build.plain("foreign-resource", { name: "E1" })}`];
-    const [member] = stacksIn(cloud.state).need(cloud.build.plain("stack", { name: "app", members })).resources;
-    Object.assign(member!, { how: { ...member!.how, type } });
-  }
   const KEYS = { AWS_REGION: "eu-west-1", AWS_ACCESS_KEY_ID: "key", AWS_SECRET_ACCESS_KEY: "secret" };
+  const CACHE = "AWS::ElastiCache::ServerlessCache";
 
-  it("blocks the stack if its protection may not be read", async () => {
-    const aws = configured(KEYS);
-    stackWith("AWS::ElastiCache::CacheCluster", aws);
-    aws.cloud.denied.add("GetResources");
-    expect((await aws.plan(APP)).blockers).toMatchObject([{ code: "unchecked", remedy: "Allow tag:GetResources." }]);
-  });
+  function stackWith(type: string, { cloud }: Pick<Account, "cloud">, name = "E1", fields = {}) {
+    const members = [`foreign-resource/${cloud.build.plain("foreign-resource", { name, ...fields })}`];
+    const [member] = stacksIn(cloud.state).need(cloud.build.plain("stack", { name: "app", members })).resources;
+    Object.assign(member!, { how: { ...member!.how, type: `AWS::${type.replace(/^AWS::/, "")}` } });
+    return `aws:stack-resource/app/${member!.logicalId}`;
+  }
 
   it.each([
-    ["AWS::CloudFront::Distribution", "us-east-1", { service: "cloudfront", type: "distribution/", isGlobal: true }],
-    ["AWS::ElastiCache::CacheCluster", "eu-west-1", {}],
-  ])("is seen to be protected without the stack's own tags: %s", async (type, region, fields) => {
+    [CACHE, "E1", {}],
+    ["SSM::Parameter", "E1", {}],
+    ["EC2::TransitGateway", "tgw-0123456789abcdef0", { service: "ec2", type: "transit-gateway/" }],
+  ])("keeps its stack once it is protected, though the Tagging API lags: %s", async (type, name, fields) => {
+    const aws = account();
+    stackWith(type, aws, name, fields);
+    const plan = await aws.plan(APP);
+    aws.cloud.lagTags();
+    aws.build.tag(name, { "Teardown-Protect": "" });
+    expect([plan.blockers, (await aws.apply(plan)).outcome, deletions(aws)]).toEqual([[], "left", []]);
+  });
+
+  it.each(["arn:aws:iam::123456789012:role/ci|blue", "arn:aws:iam::123456789012:role/ci"])(
+    "is read from EKS if it is the access entry %s",
+    async (id) => {
+      const aws = account();
+      aws.build.plain("eks-cluster", { name: "blue", accessEntries: { [id.split("|")[0]!]: PROTECTED } });
+      stackWith("EKS::AccessEntry", aws, id);
+      expect((await aws.plan(APP)).blockers).toMatchObject([{ code: "needed-by-kept" }]);
+    },
+  );
+
+  it.each([
+    [CACHE, "GetResource"],
+    [CACHE, "DescribeType"],
+    ["ElastiCache::CacheCluster", "none"],
+  ])("blocks its stack until the user consents, if no live read answers: %s, denied %s", async (type, action) => {
+    const aws = account();
+    const address = stackWith(type, aws);
+    aws.cloud.denied.add(action);
+    expect((await aws.plan(APP)).blockers).toMatchObject([{ code: "unchecked" }]);
+    expect((await aws.plan({ ...APP, include: ["data", "hidden"] })).blockers).toEqual([]);
+    await aws.tearDown({ targets: [...APP.targets, address] });
+  });
+
+  it("needs no further permission if it is a usual one of a cluster's stack, or has no tags", async () => {
+    for (const type of ["IAM::Policy", "SQS::QueuePolicy", "EC2::Route", "Route53::RecordSet", "Lambda::Version"]) {
+      const aws = account();
+      stackWith(type, aws);
+      const denied = type === "Lambda::Version" ? [] : ["DescribeType", "GetResources"];
+      for (const action of ["GetResource", ...denied]) aws.cloud.denied.add(action);
+      expect((await aws.plan(APP)).blockers, type).toEqual([]);
+    }
+  });
+
+  it("is asked about at Cloud Control's own endpoint, under its own name", async () => {
     const aws = configured(KEYS);
-    stackWith(type, aws);
-    const { table, record } = aws.cloud.state.find("foreign-resource", "E1")!;
-    table.update(record, { tags: region === "eu-west-1" ? PROTECTED : {} });
-    if (region !== "eu-west-1")
-      aws.cloud.buildIn(region).plain("foreign-resource", { name: "E1", tags: PROTECTED, ...fields });
+    stackWith(CACHE, aws);
+    await aws.plan(APP);
+    const { url, headers, body } = aws.sent.find((each) => each.headers["x-amz-target"]?.endsWith(".GetResource"))!;
+    expect([url, headers["x-amz-target"], JSON.parse(body!)]).toEqual([
+      "https://cloudcontrolapi.eu-west-1.amazonaws.com/",
+      "CloudApiService.GetResource",
+      { TypeName: CACHE, Identifier: "E1" },
+    ]);
+    expect(headers.authorization).toContain("/eu-west-1/cloudcontrolapi/");
+  });
+
+  it("is seen to be protected in the index of global resources, without the stack's own tags", async () => {
+    const aws = configured(KEYS);
+    stackWith("CloudFront::Distribution", aws);
+    const fields = { service: "cloudfront", type: "distribution/", isGlobal: true };
+    aws.cloud.buildIn("us-east-1").plain("foreign-resource", { name: "E1", tags: PROTECTED, ...fields });
     expect((await aws.plan(APP)).blockers).toMatchObject([{ code: "needed-by-kept" }]);
   });
 });
@@ -117,7 +167,9 @@ describe("a stack's IAM user", () => {
   it("blocks the stack if its tags may not be read", async () => {
     const aws = stackWithUser();
     aws.cloud.denied.add("ListUserTags");
-    expect((await aws.plan(APP)).blockers).toMatchObject([{ code: "unchecked", remedy: "Allow iam:ListUserTags." }]);
+    expect((await aws.plan(APP)).blockers).toMatchObject([
+      { code: "unchecked", reason: expect.stringContaining("ListUserTags") },
+    ]);
   });
 
   it.each(["is not protected", "is already gone"])("lets the stack go if it %s", async (how) => {

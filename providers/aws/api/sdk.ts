@@ -39,7 +39,6 @@ export async function loadSdk(service: ServiceDeclaration, settings: Settings, c
     useFipsEndpoint: !endpoint && settings.isOn("use_fips_endpoint"),
     useDualstackEndpoint: !endpoint && settings.isOn("use_dualstack_endpoint"),
     maxAttempts: 1,
-    cacheMiddleware: true,
     retryMode: "standard",
     defaultsMode: "standard",
     authSchemePreference: [],

@@ -35,7 +35,11 @@ export class Action<In extends object = object, Out = unknown> extends ApiCall {
   }
 
   /** The items of every page. */
-  list<Item>(context: AwsContext, input: In, itemsOf: (page: Out) => readonly Item[] | undefined): Promise<Item[]> {
+  list<Item>(
+    context: Pick<AwsContext, "client">,
+    input: In,
+    itemsOf: (page: Out) => readonly Item[] | undefined,
+  ): Promise<Item[]> {
     const { request, reply } = this.service.paging ?? { request: "NextToken", reply: "NextToken" };
     return allPages(async (token) => {
       const page = await this.send(context, { ...input, [request]: token });

@@ -19,16 +19,12 @@ import type { AwsClient, AwsContext } from "../api/client.ts";
 import type { AwsKind } from "../declaring/kind.ts";
 import { whyUnsearched } from "../declaring/unsearched.ts";
 import { FARGATE_PROFILES, isEksName, issuerOf, NODE_GROUPS } from "./eks.ts";
-import { marksIn, marksOf, rivalOf } from "./marks.ts";
+import { leftoversByCluster } from "./leftovers.ts";
+import { logGroupsOf } from "./log-groups.ts";
+import { hasEksMark, marksIn, marksOf, rivalOf } from "./marks.ts";
 import { type SortedGlobals, sortOutGlobals } from "./namesakes.ts";
 import { factsWithin } from "./order.ts";
-import { identitiesOf, leftoversByCluster } from "./traces.ts";
-
-/** No tag is on these, but AWS makes their names from the cluster's. */
-function logGroupsOf(name: string): string[] {
-  const insights = ["application", "dataplane", "host", "performance", "prometheus"];
-  return [`/aws/eks/${name}/cluster`, ...insights.map((each) => `/aws/containerinsights/${name}/${each}`)];
-}
+import { identitiesOf } from "./traces.ts";
 
 /** One search for a cluster's members. A service that does not answer is noted, and the others go on. */
 class Search {
@@ -144,7 +140,7 @@ function unreadProtection(members: readonly Resource[], context: AwsContext): Fa
     "it belongs to an EKS cluster that these credentials may not read, so teardown cannot tell whether that cluster is protected";
   const remedy = "Allow eks:ListClusters and eks:DescribeCluster.";
   return members
-    .filter(({ tags }) => marksIn(tags).some(({ maker }) => /eks/i.test(maker)))
+    .filter(({ tags }) => hasEksMark(tags))
     .map(({ kind, id }) => ({ type: "blocks", address: context.address(kind, id), code: "unchecked", reason, remedy }));
 }
 
@@ -214,11 +210,13 @@ export function clusterOf(kinds: readonly AwsKind[]): Kind<AwsClient> {
     list: async (_, context) =>
       [...(await leftoversByCluster(kinds, context))].map(([id, raw]) => ({ kind: "cluster", id, name: id, raw })),
     diagnose: async (clusters) =>
-      clusters.map(({ id, raw }) =>
-        diagnoseLeftovers(id, "no instance and no control plane in EKS", raw as Resource[]),
-      ),
+      clusters.map(({ id, raw }) => {
+        const leftovers = raw as Resource[];
+        const hasNodes = leftovers.some(({ kind }) => kind === "instance");
+        return diagnoseLeftovers(id, `${hasNodes ? "" : "no instance and "}no control plane in EKS`, leftovers);
+      }),
     ifForbidden: () =>
-      "teardown did not search for clusters. To let it, allow ec2:DescribeTags, cloudformation:DescribeStacks and eks:ListClusters.",
+      "teardown did not search for clusters. To let it, allow ec2:DescribeTags, cloudformation:DescribeStacks and eks:DescribeCluster.",
     goals: {},
   });
 }

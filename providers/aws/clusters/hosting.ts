@@ -10,7 +10,7 @@ import { tagsOf } from "../declaring/kind.ts";
 import { enabledRegions } from "../identity/everywhere.ts";
 import { EKS_CLUSTERS } from "./eks.ts";
 import { recordsOf } from "./external-dns.ts";
-import { marksIn } from "./marks.ts";
+import { hasEksMark, marksIn } from "./marks.ts";
 
 const EKS_HOST = /\.([a-z0-9-]+)\.eks\.amazonaws\.com(?:\.cn)?$|\.eks-cluster\.([a-z0-9-]+)\.api\./;
 /** How `aws eks update-kubeconfig` and eksctl name the entries that they write. */
@@ -67,7 +67,7 @@ export const clusters: ClusterHosting<AwsContext> = {
 
   shouldBeNode: ({ kind, status, tags = {} }, isManaged) =>
     kind === "instance" &&
-    !(isManaged && marksIn(tags).some(({ maker }) => /eks/i.test(maker))) &&
+    !(isManaged && hasEksMark(tags)) &&
     status === "running" &&
     !("k8s.io/role/bastion" in tags) &&
     tags["sigs.k8s.io/cluster-api-provider-aws/role"] !== "bastion",

@@ -1,6 +1,9 @@
 // The tags by which each maker of clusters says that something is a cluster's own.
 import type { Resource, TagFilter, Tags } from "../../../src/model/index.ts";
 
+/** EKS puts it on each instance that joins one of its clusters, and nobody else can write it. */
+export const JOINED_EKS_TAG = "aws:eks:cluster-name";
+
 /** The cluster's name ends the key, and the value is `owned` or `shared`. */
 const KEY_PREFIXES: Readonly<Record<string, string>> = {
   "kubernetes.io/cluster/": "Kubernetes",
@@ -9,7 +12,7 @@ const KEY_PREFIXES: Readonly<Record<string, string>> = {
 
 /** The cluster's name is the value. `karpenter.sh/discovery` is not here: it only says what Karpenter may use. */
 const KEYS: Readonly<Record<string, string>> = {
-  "aws:eks:cluster-name": "EKS",
+  [JOINED_EKS_TAG]: "EKS",
   "eks:cluster-name": "EKS",
   "eks:eks-cluster-name": "Karpenter and EKS Auto Mode",
   "alpha.eksctl.io/cluster-name": "eksctl",
@@ -28,6 +31,10 @@ export interface Mark {
   readonly key: string;
   readonly value: string;
   readonly maker: string;
+}
+
+export function isMarkKey(key: string): boolean {
+  return Object.hasOwn(KEYS, key) || Object.keys(KEY_PREFIXES).some((prefix) => key.startsWith(prefix));
 }
 
 /** Any one of these may mark something as this cluster's. */
@@ -49,6 +56,11 @@ export function marksIn(tags: Tags = {}): Mark[] {
   return marks
     .filter(({ cluster }) => cluster && !prefixes.some(([prefix]) => tags[`${prefix}${cluster}`] === "shared"))
     .sort((a, b) => (a.key < b.key ? -1 : 1));
+}
+
+/** Whether EKS, eksctl or Karpenter has marked it. */
+export function hasEksMark(tags: Tags | undefined): boolean {
+  return marksIn(tags).some(({ maker }) => /eks/i.test(maker));
 }
 
 /** These give a cluster a second name: OpenShift's is its uuid, and Cluster API's need not be that of its EKS cluster. */

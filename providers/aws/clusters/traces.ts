@@ -1,21 +1,20 @@
-// A cheap look at whether a region has a cluster of some name, and at which clusters have left something in it.
+// A cheap look at whether a region has a cluster of some name.
 import type { Instance } from "@aws-sdk/client-ec2";
-import type { Resource } from "../../../src/model/index.ts";
+import { isLive, type Resource } from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
 import { idsIn } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
 import { literal } from "../declaring/ec2-listing.ts";
-import { type AwsKind, tagsOf } from "../declaring/kind.ts";
-import { describeTags } from "../declaring/tag-search.ts";
+import { tagsOf } from "../declaring/kind.ts";
+import { ec2TagsWhere } from "../declaring/tag-search.ts";
 import { kindOfId } from "../naming/native.ts";
 import { allStacks, membersOf } from "../stacks/stacks.ts";
-import { eksClusterNames, eksClustersNamed, FARGATE_PROFILES, NODE_GROUPS } from "./eks.ts";
-import { MARK_KEY_PATTERNS, marksIn, marksOf } from "./marks.ts";
+import { eksClustersNamed, FARGATE_PROFILES, NODE_GROUPS } from "./eks.ts";
+import { marksIn, marksOf } from "./marks.ts";
 
 /** Marks can outlast what they were on, so each resource is read. */
-async function markedInEc2(keys: string[], context: AwsContext, cluster?: string): Promise<Resource[]> {
-  const input = { Filters: [{ Name: "key", Values: keys }], MaxResults: 1000 };
-  const tags = await describeTags.list(context, input, (page) => page.Tags);
+export async function markedInEc2(keys: string[], context: AwsContext, cluster?: string): Promise<Resource[]> {
+  const tags = await ec2TagsWhere([{ Name: "key", Values: keys }], context);
   const marked = tags.filter((tag) =>
     marksIn(tagsOf([tag])).some((mark) => mark.cluster === (cluster ?? mark.cluster)),
   );
@@ -29,7 +28,7 @@ async function markedInEc2(keys: string[], context: AwsContext, cluster?: string
         ) ?? [],
     ),
   );
-  return read.flat().flatMap((each) => ("gone" in each ? [] : each));
+  return read.flat().filter(isLive);
 }
 
 /** The ARNs of what it runs as, and `kind/id` for what its stacks made. Undefined if the region has no such cluster. */
@@ -56,36 +55,4 @@ export async function identitiesOf(name: string, context: AwsContext): Promise<s
     ...profiles.map(({ podExecutionRoleArn }) => podExecutionRoleArn),
     ...marked.map(({ raw }) => (raw as Instance).IamInstanceProfile?.Arn),
   ]);
-}
-
-/** By cluster, what is left of those that have neither a control plane in EKS nor an instance. */
-export async function leftoversByCluster(
-  kinds: readonly AwsKind[],
-  context: AwsContext,
-): Promise<Map<string, Resource[]>> {
-  const listedWhole = kinds.filter(({ name }) =>
-    /^((classic-)?load-balancer|target-group|auto-scaling-group)$/.test(name),
-  );
-  const [running, stacks, ...lists] = await Promise.all([
-    eksClusterNames(context),
-    allStacks(context),
-    markedInEc2(MARK_KEY_PATTERNS, context),
-    ...listedWhole.map((kind) => kind.list?.({}, context) ?? []),
-  ]);
-  const all = [
-    ...lists.flat(),
-    ...stacks.map((raw) => ({ kind: "stack", id: raw.StackName ?? "", tags: tagsOf(raw.Tags), raw })),
-  ];
-  const owned = all.flatMap((resource) =>
-    idsIn(marksIn(resource.tags).map(({ cluster }) => cluster)).map((cluster) => ({ cluster, resource })),
-  );
-  const live = new Set([
-    ...running,
-    ...owned.flatMap(({ cluster, resource }) => (resource.kind === "instance" ? cluster : [])),
-  ]);
-  const dead = groupBy(
-    owned.filter(({ cluster }) => !live.has(cluster)),
-    ({ cluster }) => cluster,
-  );
-  return new Map([...dead].map(([cluster, each]) => [cluster, each.map(({ resource }) => resource)]));
 }

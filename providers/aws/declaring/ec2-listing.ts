@@ -60,7 +60,7 @@ function commonPartOf(texts: readonly string[]): string {
 }
 
 export function isIdOf(prefix: string, id: string | undefined): id is string {
-  return id !== undefined && /^([a-z]+(?:-[a-z]+)?)-[0-9a-z]{1,64}$/.exec(id)?.[1] === prefix;
+  return id !== undefined && /^([a-z]+(?:-[a-z]+)*)-[0-9a-z]{1,64}$/.exec(id)?.[1] === prefix;
 }
 
 /** A well-formed id that names nothing, for dry runs. */

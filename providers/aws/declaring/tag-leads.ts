@@ -19,6 +19,8 @@ export const IN_GLOBAL_INDEX =
 export interface Lead {
   readonly arn: string;
   readonly tags: Tags;
+  /** Only the Tagging API vouches for it. */
+  readonly isFromIndex?: boolean;
 }
 
 export function leadsFor(
@@ -27,7 +29,7 @@ export function leadsFor(
   region = context.client.region,
 ): Promise<Lead[]> {
   return context.once(`leads in ${region} ${JSON.stringify(input)}`, async () => {
-    const there = { ...context, client: context.client.inRegion(region) };
+    const there = { client: context.client.inRegion(region) };
     const found = await getResources.list(there, input, (page) => page.ResourceTagMappingList);
     return found.map(({ ResourceARN: arn = "", Tags }) => ({ arn, tags: tagsOf(Tags) }));
   });

@@ -1,13 +1,17 @@
 // Searches that go by EC2's one list of all tags, whatever they are on.
+import type { Filter, TagDescription } from "@aws-sdk/client-ec2";
 import { hasClass, type TagFilter, type Tags } from "../../../src/model/index.ts";
+import { groupBy, inChunks } from "../../common/collections.ts";
+import { idsIn } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
 import { ec2 } from "../services/ec2.ts";
 import { type Ec2Listing, isIdOf, literal } from "./ec2-listing.ts";
+import { tagsOf } from "./kind.ts";
 
 const MAX_PAGES = 5;
 const MAX_VALUES = 199;
 const OWN_TAGS = "teardown-";
-export const describeTags = ec2.action("DescribeTags");
+const describeTags = ec2.action("DescribeTags");
 
 type TagSearches<Item> = Pick<Ec2Listing<Item>, "byTags" | "byAnyTag">;
 
@@ -15,14 +19,31 @@ function unlessRefused(error: unknown): undefined {
   if (!hasClass(error, "forbidden", "fatal")) throw error;
 }
 
-/** True if EC2 shows that nothing of this type has any of the filter's keys. */
+/** The tags that pass all the filters. Within one look, the same question is asked once. */
+export function ec2TagsWhere(Filters: Filter[], context: AwsContext): Promise<TagDescription[]> {
+  return context.once(`tags ${JSON.stringify(Filters)}`, () =>
+    describeTags.list(context, { Filters, MaxResults: 1000 }, (page) => page.Tags),
+  );
+}
+
+/** The tags that have one of the filter's keys and one of its values. It may return more. */
+export function ec2TagsLike(filter: TagFilter, context: AwsContext): Promise<TagDescription[]> {
+  const [keys, values] = [Object.keys(filter), Object.values(filter).flat()];
+  const takesAnyValue = values.includes("") || keys.length + values.length > MAX_VALUES;
+  const byValue = takesAnyValue ? [] : [{ Name: "value", Values: idsIn(values).map(literal) }];
+  return ec2TagsWhere([{ Name: "key", Values: keys.map(literal) }, ...byValue], context);
+}
+
+/** All the tags of these resources, by id. */
+export async function ec2TagsOn(ids: readonly string[], context: AwsContext): Promise<Map<string, Tags>> {
+  const all = await inChunks(ids, MAX_VALUES, (Values) => ec2TagsWhere([{ Name: "resource-id", Values }], context));
+  return new Map([...groupBy(all, ({ ResourceId = "" }) => ResourceId)].map(([id, tags]) => [id, tagsOf(tags)]));
+}
+
+/** True if EC2 shows that nothing of this type has any of these tags. One read answers for every type. */
 async function noneIsTagged(prefix: string, filter: TagFilter, context: AwsContext): Promise<boolean> {
-  const Filters = [
-    { Name: "resource-id", Values: [`${prefix}-*`] },
-    { Name: "key", Values: Object.keys(filter).map(literal) },
-  ];
-  const page = await describeTags.send(context, { Filters, MaxResults: 5 }).catch(unlessRefused);
-  return page !== undefined && !page.Tags?.length && !page.NextToken;
+  const tags = await ec2TagsLike(filter, context).catch(unlessRefused);
+  return tags?.every(({ ResourceId }) => !ResourceId?.startsWith(`${prefix}-`)) ?? false;
 }
 
 /** For a list that a policy or a server may refuse. That must not spoil a search by tag that has none to find. */
@@ -42,9 +63,7 @@ export async function mayBeMarked(prefix: string, filter: TagFilter, context: Aw
     { Name: "key", Values: [`${OWN_TAGS}*`] },
     { Name: "value", Values: values.map(literal) },
   ];
-  const read = () =>
-    describeTags.list(context, { Filters, MaxResults: 1000 }, (page) => page.Tags).catch(unlessRefused);
-  const tags = await context.once(`marks ${JSON.stringify(values)}`, read);
+  const tags = await ec2TagsWhere(Filters, context).catch(unlessRefused);
   return tags?.some(({ Key, ResourceId }) => Key === key && isIdOf(prefix, ResourceId)) ?? true;
 }
 

@@ -17,11 +17,16 @@ import { internetGatewayAttachment } from "./ec2/internet-gateway-attachment.ts"
 import { internetGateway } from "./ec2/internet-gateway.ts";
 import { keyPair } from "./ec2/key-pair.ts";
 import { launchTemplate } from "./ec2/launch-template.ts";
+import { localGatewayAssociation } from "./ec2/local-gateway-association.ts";
 import { natGateway } from "./ec2/nat-gateway.ts";
 import { networkAcl } from "./ec2/network-acl.ts";
 import { networkInterfaceAttachment } from "./ec2/network-interface-attachment.ts";
 import { networkInterface } from "./ec2/network-interface.ts";
 import { placementGroup } from "./ec2/placement-group.ts";
+import { routeServerAssociation } from "./ec2/route-server-association.ts";
+import { routeServerEndpoint } from "./ec2/route-server-endpoint.ts";
+import { routeServerPeer } from "./ec2/route-server-peer.ts";
+import { routeServerPropagation } from "./ec2/route-server-propagation.ts";
 import { routeTableAssociation } from "./ec2/route-table-association.ts";
 import { routeTable } from "./ec2/route-table.ts";
 import { route } from "./ec2/route.ts";
@@ -31,6 +36,8 @@ import { securityGroup } from "./ec2/security-group.ts";
 import { snapshot } from "./ec2/snapshot.ts";
 import { spotRequest } from "./ec2/spot-request.ts";
 import { subnet } from "./ec2/subnet.ts";
+import { trafficMirrorSession } from "./ec2/traffic-mirror-session.ts";
+import { trafficMirrorTarget } from "./ec2/traffic-mirror-target.ts";
 import { transitGatewayAttachment } from "./ec2/transit-gateway-attachment.ts";
 import { volumeAttachment } from "./ec2/volume-attachment.ts";
 import { volume } from "./ec2/volume.ts";
@@ -84,11 +91,16 @@ export const KINDS: readonly AwsKind[] = [
   internetGateway,
   keyPair,
   launchTemplate,
+  localGatewayAssociation,
   natGateway,
   networkAcl,
   networkInterfaceAttachment,
   networkInterface,
   placementGroup,
+  routeServerAssociation,
+  routeServerEndpoint,
+  routeServerPeer,
+  routeServerPropagation,
   routeTableAssociation,
   routeTable,
   route,
@@ -98,6 +110,8 @@ export const KINDS: readonly AwsKind[] = [
   snapshot,
   spotRequest,
   subnet,
+  trafficMirrorSession,
+  trafficMirrorTarget,
   transitGatewayAttachment,
   volumeAttachment,
   volume,

@@ -9,7 +9,7 @@ const DESTINATION = /^(?:[0-9.]+\/\d{1,2}|[0-9a-f:]+\/\d{1,3}|pl-[0-9a-f]+)$/;
 /** Names such as `nat-1` and `subnet-private` begin as ids do, but do not go on with a long run of hex digits. */
 function looksLikeId(text: string): boolean {
   const kind = kindOfId(text.toLowerCase());
-  const tail = /^[a-z]+-(?:attach-|svc-)?([0-9a-z]+)$/i.exec(text)?.[1] ?? "";
+  const tail = /^[a-z]+-(?:attach-|svc-|vpc-assoc-)?([0-9a-z]+)$/i.exec(text)?.[1] ?? "";
   const strangers = tail.replace(/[0-9a-f]/gi, "").length;
   return kind !== undefined && (kind.idShape?.test(text) || (tail.length >= 7 && strangers <= 1));
 }
@@ -19,7 +19,7 @@ function whyNotAnId(kind: string, id: string): string | undefined {
   const actual = kindOfId(id.toLowerCase());
   if (actual?.name !== kind)
     return `"${id}" is ${actual ? `an id of the kind ${actual.name}` : "no id"}, not of the kind ${kind}`;
-  if (actual.idShape || /^[a-z]+-(?:attach-|svc-)?(?:[0-9a-f]{8}|[0-9a-f]{17})$/.test(id)) return undefined;
+  if (actual.idShape || /^[a-z]+-(?:attach-|svc-|vpc-assoc-)?(?:[0-9a-f]{8}|[0-9a-f]{17})$/.test(id)) return undefined;
   return `an id has 8 or 17 lower-case hex digits after its prefix, and "${id}" does not`;
 }
 

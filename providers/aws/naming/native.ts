@@ -6,9 +6,10 @@ import { KINDS } from "../kinds/index.ts";
 
 const BY_PREFIX = new Map(KINDS.flatMap((kind) => (kind.prefixes ?? []).map((prefix) => [prefix, kind])));
 
-/** The kind that an id's prefix stands for. */
+/** The kind that an id's prefix stands for. A prefix has up to three words, and the longest counts. */
 export function kindOfId(id: string): AwsKind | undefined {
-  return BY_PREFIX.get(/^([a-z]+-[a-z]+)-/.exec(id)?.[1] ?? "") ?? BY_PREFIX.get(/^([a-z]+)-/.exec(id)?.[1] ?? "");
+  const words = id.split("-").slice(0, -1);
+  return [3, 2, 1].map((count) => BY_PREFIX.get(words.slice(0, count).join("-"))).find(Boolean);
 }
 
 function fromId(id: string, scope?: string): AddressParts | undefined {

@@ -1,9 +1,9 @@
-// Routes to a transit, VPN or carrier gateway. A route is not asked about those, since an older policy may not read them.
+// Routes to a transit, VPN, local or carrier gateway. A route is not asked about those, since an older policy may not read them.
 import type { Route } from "@aws-sdk/client-ec2";
 import type { Finding, Resource } from "../../../src/model/index.ts";
 import { addressesOf, links, wants } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
-import { ROUTE_TABLES, routesIn } from "./routing.ts";
+import { isKeptByAws, ROUTE_TABLES, routesIn } from "./routing.ts";
 import { afterItsUsers } from "./traffic.ts";
 
 /** For ways out of a VPC: each goes after the routes to it, and after the machines whose traffic it carries. */
@@ -17,7 +17,7 @@ export async function asWaysOut<Raw extends { readonly VpcId?: string }>(
     ways.map(({ raw }) => raw.VpcId),
     context,
   );
-  const routes = routesIn(tables, context).filter(({ Origin }) => Origin !== "EnableVgwRoutePropagation");
+  const routes = routesIn(tables, context).filter((route) => !isKeptByAws(route));
   const found = ways.map(({ kind, id, raw }) => {
     const self = context.address(kind, id);
     const own = routes.filter((route) => route.VpcId === raw.VpcId && leadsTo(route, raw));

@@ -2,8 +2,10 @@ import type { Instance, NetworkInterface } from "@aws-sdk/client-ec2";
 import type { Address, Hold } from "../../../src/model/index.ts";
 import { advisedCall } from "../api/cli.ts";
 import type { AwsContext } from "../api/client.ts";
+import { unlessForbidden } from "../api/errors.ts";
 import { hasTerminated } from "../compute/instances.ts";
 import { tagsOf } from "../declaring/kind.ts";
+import { ROUTE_SERVER_ENDPOINTS } from "./route-servers.ts";
 import { tenantsOf } from "./tenants.ts";
 
 /** Who has a network interface. */
@@ -106,6 +108,13 @@ async function mayBeRead(owner: Address, context: AwsContext): Promise<boolean> 
   return answer?.state !== "unknown" || answer.passing === true;
 }
 
+/** Only the endpoint's own record is documented to name its interface. */
+async function routeServerEndpointWith(nic: NetworkInterface, context: AwsContext): Promise<Address | undefined> {
+  const endpoints = await ROUTE_SERVER_ENDPOINTS.all(context).catch(unlessForbidden);
+  const id = endpoints?.find(({ EniId }) => EniId === nic.NetworkInterfaceId)?.RouteServerEndpointId;
+  return id && context.address("route-server-endpoint", id);
+}
+
 /** `instance` is the one that it, or else its trunk, is attached to. */
 export async function holderOf(
   nic: NetworkInterface,
@@ -135,7 +144,9 @@ export async function holderOf(
   // One that a service has left `available` is anyone's to delete.
   if (!isHeld) return { type: "nobody" };
   const addresses = await tenantsOf(nic, context);
-  return addresses
-    ? { type: "tenants", addresses }
+  if (addresses) return { type: "tenants", addresses };
+  const endpoint = await routeServerEndpointWith(nic, context);
+  return endpoint
+    ? { type: "appliance", address: endpoint }
     : { type: "service", hold: serviceHold(nic, context.client.scopeIn(context.scope)) };
 }

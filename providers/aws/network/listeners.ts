@@ -1,5 +1,5 @@
 // The records of listeners and their rules. They can be listed only by what they are in, which their ids spell out.
-import type { Action, Listener, Rule } from "@aws-sdk/client-elastic-load-balancing-v2";
+import type { Action, Listener, LoadBalancer, Rule } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { digest } from "../../../src/model/digest.ts";
 import { type Address, type Fact, InputError, type TagFilter, unlessGone } from "../../../src/model/index.ts";
 import { addressesOf, idsIn, links, wants } from "../../kit/index.ts";
@@ -8,6 +8,7 @@ import { ELB_PAGE, elbIdOf } from "../declaring/elb-kind.ts";
 import { leadsWith } from "../declaring/tag-leads.ts";
 import { elbv2 } from "../services/elb.ts";
 
+const describeBalancers = elbv2.action("DescribeLoadBalancers");
 const [describeListeners, describeRules] = [elbv2.action("DescribeListeners"), elbv2.action("DescribeRules")];
 
 /** The first parts of an id: three name the balancer, and four the listener. */
@@ -52,9 +53,21 @@ export async function rulesOf(ids: readonly (string | undefined)[], context: Aws
   );
 }
 
-/** The ids of the listeners or rules that may have these tags. Any other way to them costs a read for each balancer. */
-export async function taggedIds(type: string, filter: TagFilter, context: AwsContext): Promise<(string | undefined)[]> {
-  return (await leadsWith(filter, context)).map(({ arn }) => (arn.includes(`:${type}/`) ? elbIdOf(arn) : undefined));
+export function allBalancers(context: AwsContext): Promise<LoadBalancer[]> {
+  return context.once("balancers", () => describeBalancers.list(context, ELB_PAGE, (page) => page.LoadBalancers));
+}
+
+/** The ids of the balancers or listeners in which a listener or a rule may have these tags. Each then costs a read. */
+export async function placesToSearch(
+  type: "listener" | "listener-rule",
+  filter: TagFilter,
+  context: AwsContext,
+): Promise<(string | undefined)[]> {
+  if (context.client.trustsTaggingApi)
+    return (await leadsWith(filter, context)).map(({ arn }) => (arn.includes(`:${type}/`) ? elbIdOf(arn) : undefined));
+  const balancerIds = (await allBalancers(context)).map(({ LoadBalancerArn }) => elbIdOf(LoadBalancerArn));
+  if (type === "listener") return balancerIds;
+  return (await listenersOf(balancerIds, context)).map(({ ListenerArn }) => elbIdOf(ListenerArn));
 }
 
 /** What holds for a listener and for a rule alike. */

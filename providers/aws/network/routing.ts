@@ -41,6 +41,11 @@ export interface TableRoute extends Route, InTable {
 
 export type TableAssociation = RouteTableAssociation & InTable;
 
+/** No call deletes a propagated route, or a local one, even if that has been pointed at an appliance. */
+export function isKeptByAws({ Origin }: Route): boolean {
+  return Origin === "CreateRouteTable" || Origin === "EnableVgwRoutePropagation" || Origin === "Advertisement";
+}
+
 function targetOf(route: Route): TableRoute["target"] {
   const targets = [
     ["internet-gateway", isIdOf("igw", route.GatewayId) ? route.GatewayId : undefined],
@@ -59,8 +64,7 @@ export function routesIn(tables: readonly RouteTable[], context: AwsContext): Ta
   return tables.flatMap(({ RouteTableId, VpcId, OwnerId, Routes = [] }) =>
     Routes.map((route) => {
       const destination = route.DestinationCidrBlock ?? route.DestinationIpv6CidrBlock ?? route.DestinationPrefixListId;
-      // A local route that has been pointed at an appliance can only be pointed back, and goes with its table.
-      const target = route.Origin === "CreateRouteTable" ? undefined : targetOf(route);
+      const target = isKeptByAws(route) ? undefined : targetOf(route);
       const isLink = target !== undefined && !whyForeign({ OwnerId }, context);
       return { ...route, id: `${RouteTableId}/${destination}`, RouteTableId, VpcId, OwnerId, target, isLink };
     }),

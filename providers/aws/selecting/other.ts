@@ -1,4 +1,5 @@
 // What has the tag that was asked for, but no kind here. It is never deleted, only named.
+import type { Stack } from "@aws-sdk/client-cloudformation";
 import {
   type AddressParts,
   CloudError,
@@ -9,43 +10,65 @@ import {
   matchesTags,
   type ResourceRef,
   type TagFilter,
+  type Tags,
 } from "../../../src/model/index.ts";
-import { inChunks } from "../../common/collections.ts";
+import { inChunks, uniqueBy } from "../../common/collections.ts";
 import type { AwsContext } from "../api/client.ts";
 import { unlessForbidden } from "../api/errors.ts";
+import { isRegion } from "../api/regions.ts";
 import { type AwsKind, awsKind, idsOf, tagsOf } from "../declaring/kind.ts";
 import { globalIndexOf, IN_GLOBAL_INDEX, type Lead, leadsFor, leadsWith } from "../declaring/tag-leads.ts";
 import { contextIn } from "../identity/everywhere.ts";
 import { accountIn, parseNative } from "../naming/native.ts";
 import { tagging } from "../services/tagging.ts";
-import { membersOf, STACK_TAGS, stackCalled } from "../stacks/stacks.ts";
+import { allStacks, isLeadTo, membersOf, STACK_TAGS, stackCalled } from "../stacks/stacks.ts";
+import { ec2IdIn, ec2Leads, ec2LeadsAmong, userLeads } from "./live-leads.ts";
+
+type Match = (tags: Tags) => boolean;
 
 const MAX_ARNS = 100;
 const ARN = /^arn:aws[a-z-]*:([a-z0-9-]+):([a-z0-9-]*):\d*:(.+)$/s;
-/** Add-ons, access entries and the like go with their EKS cluster, and automated snapshots with their database. */
+/** Add-ons, access entries and the like go with their EKS cluster, and automated snapshots with their database. Our own copies are meant to stay. */
 const GOES_ALONG =
-  /^arn:[^:]*:(eks:[^:]*:\d*:(addon|access-entry|podidentityassociation|identityproviderconfig|pod)\/|rds:.*snapshot:rds:)/;
+  /^arn:[^:]*:(eks:[^:]*:\d*:(addon|access-entry|podidentityassociation|identityproviderconfig|pod)\/|rds:.*snapshot:(rds:|teardown-))/;
 const NOT_OURS = "teardown does not delete resources of this type";
 
-/** A stack that has the same tags is selected too, or has been deleted, and takes this along. */
-async function goesWithItsStack({ tags }: Lead, filter: TagFilter, context: AwsContext): Promise<boolean> {
-  const stackId = tags[STACK_TAGS.id] ?? "";
-  const region = stackId.split(":")[3];
+/** Where to look for the stack that made it. One without CloudFormation's tags is looked for in our own region. */
+async function stacksAround({ tags }: Lead, context: AwsContext): Promise<[Stack[], AwsContext]> {
+  const stackId = tags[STACK_TAGS.id];
+  const region = stackId?.split(":")[3] ?? context.client.region;
   const everyRegion = formatAddress({ provider: "aws", scope: context.client.scopeIn(EVERY_SCOPE) });
-  const isHome = region === context.scope;
-  if (!region || !(isHome || context.options.wildcards.includes(everyRegion))) return false;
-  const there = isHome ? context : contextIn(region, context);
-  const stack = await stackCalled(stackId, there).catch(unlessForbidden);
-  if (!stack || !matchesTags(tagsOf(stack.Tags), filter)) return false;
-  const members = await membersOf(stack, there).catch(unlessForbidden);
-  return !!members?.some((each) => each.LogicalResourceId === tags[STACK_TAGS.member] && !each.isRetained);
+  const isSearched = region === context.client.region || context.options.wildcards.includes(everyRegion);
+  if (!isSearched || !isRegion(region)) return [[], context];
+  const there = region === context.scope ? context : contextIn(region, context);
+  const stacks = stackId ? [await stackCalled(stackId, there)] : await allStacks(there);
+  return [stacks.filter((stack) => stack !== undefined), there];
+}
+
+/** A stack that has the same tags is selected too, or has been deleted, and takes this along. */
+async function goesWithItsStack(lead: Lead, isMatch: Match, context: AwsContext): Promise<boolean> {
+  const [stacks, there] = await stacksAround(lead, context);
+  const selected = stacks.filter(({ Tags }) => isMatch(tagsOf(Tags)));
+  const members = await Promise.all(selected.map((stack) => membersOf(stack, there)));
+  return members
+    .flat()
+    .some((each) => each.place.kind === "stack-resource" && !each.isRetained && isLeadTo(each, lead));
 }
 
 const isGlobal = (arn: string): boolean => ARN.exec(arn)?.[2] === "";
+const isUser = (arn: string): boolean => /^arn:[^:]*:iam::\d*:user\//.test(arn);
 
-async function unsupported(all: readonly Lead[], filter: TagFilter, context: AwsContext): Promise<Lead[]> {
-  const leads = all.filter(({ arn }) => !parseNative(arn) && !GOES_ALONG.test(arn));
-  const covered = await Promise.all(leads.map((lead) => goesWithItsStack(lead, filter, context)));
+/** A live answer wins over the index's. */
+function merged(live: readonly Lead[] | undefined, indexed: readonly Lead[]): Lead[] {
+  const all = [...indexed.map((lead) => ({ ...lead, isFromIndex: true })), ...(live ?? [])];
+  return uniqueBy(all, ({ arn }) => ec2IdIn(arn) ?? arn);
+}
+
+async function unsupported(all: readonly Lead[], isMatch: Match, context: AwsContext): Promise<Lead[]> {
+  const leads = all.filter(({ arn, tags }) => isMatch(tags) && !parseNative(arn) && !GOES_ALONG.test(arn));
+  const covered = await Promise.all(
+    leads.map((lead) => goesWithItsStack(lead, isMatch, context).catch(unlessForbidden)),
+  );
   return leads.filter((_, index) => !covered[index]);
 }
 
@@ -68,23 +91,32 @@ export function parseOtherArn(id: string): AddressParts | undefined {
 }
 
 function leftByName(name: string, summary: string, global: boolean): AwsKind {
-  const byIds = (refs: readonly ResourceRef[], context: AwsContext): Promise<Lead[]> =>
-    inChunks(
-      idsOf(refs).filter((id) => ARN.test(id)),
-      MAX_ARNS,
-      (ResourceARNList) => leadsFor({ ResourceARNList }, context, global ? globalIndexOf(context) : undefined),
+  const byIds = async (refs: readonly ResourceRef[], context: AwsContext): Promise<Lead[]> => {
+    const arns = idsOf(refs).filter((id) => ARN.test(id));
+    const live = global ? (arns.some(isUser) ? userLeads(context) : undefined) : ec2LeadsAmong(arns, context);
+    const indexed = inChunks(arns, MAX_ARNS, (ResourceARNList) =>
+      leadsFor({ ResourceARNList }, context, global ? globalIndexOf(context) : undefined),
     );
-  const byTags = async (filter: TagFilter, context: AwsContext): Promise<Lead[]> => {
-    const leads = await (global ? globalLeads : leadsWith)(filter, context);
-    return unsupported(
-      leads.filter(({ arn }) => isGlobal(arn) === global),
-      filter,
+    return merged(...(await Promise.all([live?.catch(unlessForbidden), indexed])));
+  };
+  /** What matches any one of the filters. A refused list of IAM's is reported by the search for roles. */
+  const search = async (filters: readonly TagFilter[], context: AwsContext): Promise<Lead[]> => {
+    const [live, ...indexed] = await Promise.all([
+      (global ? userLeads(context) : ec2Leads(Object.assign({}, ...filters), context)).catch(unlessForbidden),
+      ...filters.map((filter) => (global ? globalLeads : leadsWith)(filter, context)),
+    ]);
+    const leads = merged(live, indexed.flat()).filter(({ arn }) => isGlobal(arn) === global);
+    return unsupported(leads, (tags) => filters.some((filter) => matchesTags(tags, filter)), context);
+  };
+  const byTags = (filter: TagFilter, context: AwsContext): Promise<Lead[]> => search([filter], context);
+  const byAnyTag = (tags: TagFilter, context: AwsContext): Promise<Lead[]> =>
+    search(
+      Object.entries(tags).map(([key, values]) => ({ [key]: values })),
       context,
     );
-  };
   return awsKind<Lead, Lead>(
     tagging,
-    { id: ({ arn }) => arn, all: async () => [], byIds, byTags },
+    { id: ({ arn }) => arn, all: async () => [], byIds, byTags, byAnyTag },
     {
       name,
       summary,
@@ -93,8 +125,10 @@ function leftByName(name: string, summary: string, global: boolean): AwsKind {
       selectedBy: ["tag"],
       whyNoSuchId: () =>
         `${NOT_OURS}. Delete it with its own service. docs/kinds.md lists the types that teardown deletes`,
-      describe({ arn, tags }, address) {
-        const reason = `${NOT_OURS}. The Tagging API lists this one, although that API also lists a deleted resource for some hours`;
+      describe({ arn, tags, isFromIndex }, address) {
+        const doubt =
+          ". The Tagging API lists this one, although that API also lists a deleted resource for some hours";
+        const reason = `${NOT_OURS}${isFromIndex ? doubt : ""}`;
         const remedy = `Delete it with its own service, or add --keep ${arn} to accept that it stays.`;
         return {
           name: tags.Name || undefined,
@@ -114,7 +148,11 @@ export const other = leftByName(
 );
 
 export const otherGlobal: AwsKind = {
-  ...leftByName("other-global", "The same for a resource that has no region, such as a CloudFront distribution", true),
+  ...leftByName(
+    "other-global",
+    "The same for a resource that has no region, such as an IAM user or a CloudFront distribution",
+    true,
+  ),
   global: true,
   ifForbidden: () =>
     "Global resources of the types that teardown does not delete, such as CloudFront distributions, were not searched. " +

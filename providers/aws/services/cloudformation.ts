@@ -8,6 +8,7 @@ export const cloudFormation = new Service<typeof CloudFormation>({
   client: "CloudFormationClient",
   // It has one code for nearly every refusal.
   classify(code, message) {
+    if (code === "TypeNotFoundException") return "fatal";
     if (code !== "ValidationError") return undefined;
     if (/does not exist|is not imported/i.test(message)) return "gone";
     return /_IN_PROGRESS/.test(message) ? "blocked" : undefined;

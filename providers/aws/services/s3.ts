@@ -1,5 +1,5 @@
 import type * as S3 from "@aws-sdk/client-s3";
-import type * as Control from "../api/list-access-points.ts";
+import type * as Control from "../api/s3-control.ts";
 import { Service } from "../api/service.ts";
 
 export const s3 = new Service<typeof S3 & typeof Control>({
@@ -7,7 +7,7 @@ export const s3 = new Service<typeof S3 & typeof Control>({
   title: "S3",
   iam: "s3",
   endpointKey: "s3",
-  load: async () => ({ ...(await import("@aws-sdk/client-s3")), ...(await import("../api/list-access-points.ts")) }),
+  load: async () => ({ ...(await import("@aws-sdk/client-s3")), ...(await import("../api/s3-control.ts")) }),
   client: "S3Client",
   config: (hasEndpoint) => ({
     // Another server has no host name for each bucket.

@@ -8,6 +8,7 @@ const after =
   (arn) =>
     marker.exec(arn)?.[1];
 const lastPart: IdOf = (text) => text.split("/").at(-1);
+const withSlash: IdOf = (id) => id.replace("|", "/");
 /** Older stacks give these a made-up id, which names nothing. */
 const only =
   (prefix: string): IdOf =>
@@ -30,11 +31,16 @@ const KINDS_BY_TYPE: Readonly<Record<string, string | readonly [kind: string, id
   "EC2::InternetGateway": "internet-gateway",
   "EC2::KeyPair": "key-pair",
   "EC2::LaunchTemplate": "launch-template",
+  "EC2::LocalGatewayRouteTableVPCAssociation": "local-gateway-association",
   "EC2::NatGateway": "nat-gateway",
   "EC2::NetworkAcl": "network-acl",
   "EC2::NetworkInterface": "network-interface",
   "EC2::PlacementGroup": "placement-group",
   "EC2::Route": ["route", (id) => (/^rtb-\w+\|/.test(id) ? id.replace("|", "/") : undefined)],
+  "EC2::RouteServerAssociation": ["route-server-association", withSlash],
+  "EC2::RouteServerEndpoint": "route-server-endpoint",
+  "EC2::RouteServerPeer": "route-server-peer",
+  "EC2::RouteServerPropagation": ["route-server-propagation", withSlash],
   "EC2::RouteTable": "route-table",
   "EC2::SecurityGroup": "security-group",
   "EC2::SecurityGroupEgress": ["security-group-rule", only("sgr")],
@@ -42,6 +48,8 @@ const KINDS_BY_TYPE: Readonly<Record<string, string | readonly [kind: string, id
   "EC2::SpotFleet": "fleet",
   "EC2::Subnet": "subnet",
   "EC2::SubnetRouteTableAssociation": ["route-table-association", only("rtbassoc")],
+  "EC2::TrafficMirrorSession": "traffic-mirror-session",
+  "EC2::TrafficMirrorTarget": "traffic-mirror-target",
   "EC2::TransitGatewayAttachment": "transit-gateway-attachment",
   "EC2::TransitGatewayVpcAttachment": "transit-gateway-attachment",
   "EC2::Volume": "volume",
@@ -54,7 +62,7 @@ const KINDS_BY_TYPE: Readonly<Record<string, string | readonly [kind: string, id
   "EFS::FileSystem": "file-system",
   "EFS::MountTarget": "mount-target",
   "EKS::Cluster": "eks-cluster",
-  "EKS::FargateProfile": ["eks-fargate-profile", (id) => id.replace("|", "/")],
+  "EKS::FargateProfile": ["eks-fargate-profile", withSlash],
   "EKS::Nodegroup": "eks-node-group",
   "ElasticLoadBalancing::LoadBalancer": "classic-load-balancer",
   "ElasticLoadBalancingV2::Listener": ["listener", nameIn],

@@ -2,11 +2,12 @@
 
 import type { Stack, StackResourceSummary } from "@aws-sdk/client-cloudformation";
 import { parseDocument } from "yaml";
-import { type Address, type Fact, hasClass, type Tags, unlessGone } from "../../../src/model/index.ts";
+import { type Address, endsInId, type Fact, hasClass, type Tags, unlessGone } from "../../../src/model/index.ts";
 import { goesWithStack } from "../../common/stacks.ts";
 import { partOf } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
 import { unlessForbidden } from "../api/errors.ts";
+import type { Lead } from "../declaring/tag-leads.ts";
 import { cloudFormation } from "../services/cloudformation.ts";
 import { placeOfMember } from "./member-types.ts";
 
@@ -31,6 +32,7 @@ interface Retention {
 }
 
 export interface StackMember extends StackResourceSummary, Retention {
+  readonly stackId: string | undefined;
   /** A `stack-resource`, if we have no kind for its type. The id may be a mere name. */
   readonly place: { readonly kind: string; readonly id: string };
 }
@@ -99,6 +101,7 @@ export function membersOf(stack: Stack, context: AwsContext): Promise<StackMembe
       };
       return {
         ...summary,
+        stackId: stack.StackId,
         place,
         ...(ResourceStatus === "DELETE_SKIPPED" ? { isRetained: true } : retentionOf(name, ResourceType)),
       };
@@ -116,6 +119,15 @@ export async function memberTagged(tags: Tags, context: AwsContext): Promise<Sta
     stackId?.split(":")[3] === context.scope && (await stackCalled(stackId, context).catch(unlessForbidden));
   const members = stack && !isDeleted(stack) ? await membersOf(stack, context).catch(unlessForbidden) : undefined;
   return members?.find(({ LogicalResourceId }) => LogicalResourceId === tags[STACK_TAGS.member]);
+}
+
+export function isLeadTo(
+  { stackId, LogicalResourceId, PhysicalResourceId: id }: StackMember,
+  { arn, tags }: Lead,
+): boolean {
+  if (STACK_TAGS.id in tags) return tags[STACK_TAGS.id] === stackId && tags[STACK_TAGS.member] === LogicalResourceId;
+  // CloudFormation does not put its own tags on every type.
+  return !!id && endsInId(arn, id);
 }
 
 export const stillExists = ({ ResourceStatus }: StackMember): boolean => ResourceStatus !== "DELETE_COMPLETE";

@@ -14,6 +14,7 @@ const TARGET_FIELDS: Readonly<Record<string, keyof RouteView>> = {
   pcx: "VpcPeeringConnectionId",
   eni: "NetworkInterfaceId",
   tgw: "TransitGatewayId",
+  lgw: "LocalGatewayId",
   cagw: "CarrierGatewayId",
 };
 
@@ -52,7 +53,7 @@ const listing: Listing<RouteTable> = {
 };
 
 function leadsSomewhere(region: Region, table: RouteTable, target: string): boolean {
-  if (target === "local") return true;
+  if (target === "local" || target.startsWith("lgw-")) return true;
   if (target.startsWith("tgw-")) {
     // A gateway with no attachment on record stands for one that works.
     const attachments = region.tableFor<Gateway>("transit-gateway-attachment").where(byVpc, table.vpcId);

@@ -1,5 +1,6 @@
-import type { EC2, Tag } from "@aws-sdk/client-ec2";
+import type { EC2, ResourceType, Tag } from "@aws-sdk/client-ec2";
 import type { Actions } from "../action.ts";
+import { ec2TypeOf } from "../arns.ts";
 import { ApiError, NotFound, required } from "../errors.ts";
 import { ec2 } from "../kinds/ec2.ts";
 import { tagList, tagsFrom, withoutTags } from "../listing.ts";
@@ -51,6 +52,15 @@ const KIND_BY_PREFIX: Readonly<Record<string, string>> = {
   ...Object.fromEntries((ec2.kinds ?? []).map(({ id, kind }) => [id, kind])),
 };
 
+const EC2_KINDS = new Set(Object.values(KIND_BY_PREFIX));
+
+/** Undefined for what is not EC2's. A type that is not simulated has its name in its ARN. */
+function resourceTypeOf(kind: string, row: Row & { readonly arn?: string }): ResourceType | undefined {
+  return (EC2_KINDS.has(kind) ? ec2TypeOf(kind, row.id) : /^arn:aws:ec2:.*:([a-z-]+)\//.exec(row.arn ?? "")?.[1]) as
+    | ResourceType
+    | undefined;
+}
+
 /** All or nothing: one unknown id, or one resource with too many tags, fails the call. */
 function retag(region: Region, ids: string[] | undefined, given: readonly Tag[], change: (tags: Tags) => Tags): object {
   checkBatch(required(ids, "ResourceId"));
@@ -81,9 +91,10 @@ export const tagActions: Actions<EC2> = {
       return { field, patterns: Values.map(patternOf) };
     });
     const Tags = region.tables
-      .filter(({ kind }) => Object.values(KIND_BY_PREFIX).includes(kind))
-      .flatMap((table) => table.all())
-      .flatMap((row) => tagList(row).map((tag) => ({ ...tag, ResourceId: row.id })))
+      .flatMap((table) => table.all().map((row) => ({ row, ResourceType: resourceTypeOf(table.kind, row) })))
+      .flatMap(({ row, ResourceType }) =>
+        ResourceType ? tagList(row).map((tag) => ({ ...tag, ResourceId: row.id, ResourceType })) : [],
+      )
       .filter((tag) => tests.every(({ field, patterns }) => patterns.some((pattern) => pattern.test(tag[field]))));
     return { Tags };
   },

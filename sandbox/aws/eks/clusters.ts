@@ -138,6 +138,11 @@ export const cluster = rowsFor<sdk.EKS>()({
       return { update: updateOf(each) };
     },
     DescribeUpdate: (clusters, input) => ({ update: updateOf(clusters.named(input), input.updateId) }),
+    DescribeAccessEntry(clusters, input) {
+      const tags = clusters.named(input).accessEntries[input.principalArn ?? ""];
+      if (!tags) throw absent(input.principalArn);
+      return { accessEntry: { ...input, tags } };
+    },
     ListAddons: (clusters, input) => ({ addons: clusters.named(input).addons.map(({ name }) => name) }),
     DescribeAddon(clusters, input) {
       const addon = clusters.named(input).addons.find(({ name }) => name === input.addonName);

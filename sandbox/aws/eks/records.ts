@@ -16,6 +16,8 @@ export const CLUSTER = {
   karpenter: false,
   /** The roles that its pod identity associations name. */
   podRoles: [] as string[],
+  /** The tags of its access entries, by principal. */
+  accessEntries: {} as Record<string, Record<string, string>>,
   addons: [] as { name: string; role?: string }[],
   status: "ACTIVE",
   /** These are set when it is made. The issuer has no scheme, and so is the name of its OIDC provider. */

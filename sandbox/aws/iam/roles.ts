@@ -100,7 +100,7 @@ export const role = row({
     CreateRole: (roles, { RoleName: name, Path: path, AssumeRolePolicyDocument: trustPolicy, Tags }) => ({
       Role: roleView(roles.add({ name, path, trustPolicy, tags: tagsFrom(Tags) })),
     }),
-    // Only roles are simulated. Unlike the list, it shows their tags, policies and profiles.
+    // Unlike the list, it shows roles' tags, policies and profiles. All the users are on its first page here.
     GetAccountAuthorizationDetails(
       { region, table },
       { Filter = ["Role"], Marker: token, MaxItems: size = 100 },
@@ -114,7 +114,9 @@ export const role = row({
         AttachedManagedPolicies: attachedTo(each),
         RolePolicyList: each.inlinePolicies.map((PolicyName) => ({ PolicyName })),
       }));
-      return { RoleDetailList, Marker: next, IsTruncated: next !== undefined };
+      const users = Filter.includes("User") && !token ? region.tableFor<PlainRecord>("iam-user").all() : [];
+      const UserDetailList = users.map((user) => ({ UserName: user.id, Arn: user.arn, Tags: tagList(user) }));
+      return { RoleDetailList, UserDetailList, Marker: next, IsTruncated: next !== undefined };
     },
     GetRole: (roles, input) => ({ Role: roleDetails(roles.named(input)) }),
     ListAttachedRolePolicies: (roles, input) => ({

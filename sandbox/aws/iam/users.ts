@@ -2,7 +2,7 @@ import type * as sdk from "@aws-sdk/client-iam";
 import { rowsFor } from "../plain/kind.ts";
 import { entity, iamTags } from "./entity.ts";
 
-/** teardown has no kind for a user, and meets one only as a stack's resource. */
+/** teardown has no kind for a user, and only names one or deletes it with its stack. */
 export const user = rowsFor<sdk.IAM>()({
   kind: "iam-user",
   ...entity("user", "User"),

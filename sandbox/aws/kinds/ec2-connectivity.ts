@@ -16,6 +16,8 @@ const ATTACHMENT = {
   gateway: "tgw-0123456789abcdef0",
   state: "available" as sdk.TransitGatewayAttachmentState,
   vpcId: optional(),
+  /** The ids of the Connect attachments that it carries. */
+  connects: [] as string[],
 };
 const VPN_GATEWAY = {
   vpcId: optional(),
@@ -98,6 +100,10 @@ export const connectivityKinds: readonly PlainKind[] = [
           when: ({ state }) => state === "pending" || state === "modifying",
           error: ["IncorrectState", "{id} is in invalid state"],
         },
+        {
+          when: ({ connects }) => connects.length > 0,
+          error: ["IncorrectState", "{id} has non-deleted Connect attachments"],
+        },
       ],
       slow: {
         takesMs: AWS_TIMINGS["delete-transit-gateway-attachment"],
@@ -106,6 +112,18 @@ export const connectivityKinds: readonly PlainKind[] = [
         again: ["IncorrectState", "{id} is in invalid state"],
       },
       reply: (attachment) => ({ TransitGatewayVpcAttachment: attachment && attachmentView(attachment) }),
+    },
+    calls: {
+      // It is never cut into pages here.
+      DescribeTransitGatewayConnects: ({ table }) => ({
+        TransitGatewayConnects: table.all().flatMap(({ id, connects }) =>
+          connects.map((each) => ({
+            TransitGatewayAttachmentId: each,
+            TransportTransitGatewayAttachmentId: id,
+            State: "available" as const,
+          })),
+        ),
+      }),
     },
   }),
 

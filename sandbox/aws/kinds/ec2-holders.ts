@@ -83,6 +83,37 @@ export const holderKinds: readonly PlainKind[] = [
     },
   }),
 
+  // The Outpost's owner shares its local gateway with the VPC's.
+  row({
+    kind: "local-gateway-association",
+    id: "lgw-vpc-assoc",
+    idParameters: ["LocalGatewayRouteTableVpcAssociationId", "LocalGatewayRouteTableVpcAssociationIds"],
+    notFound: doesNotExist("InvalidLocalGatewayRouteTableVpcAssociationID.NotFound", "association"),
+    fields: { vpcId: "", gateway: "lgw-0123456789abcdef0", state: "associated" },
+    refs: [{ field: "vpcId", to: ["vpc"], refuses: { DeleteVpc: hasDependencies("vpc") } }],
+    view: (association): sdk.LocalGatewayRouteTableVpcAssociation => ({
+      LocalGatewayRouteTableVpcAssociationId: association.id,
+      LocalGatewayId: association.gateway,
+      VpcId: association.vpcId,
+      OwnerId: "999900002222",
+      State: association.state,
+      Tags: tagList(association),
+    }),
+    list: {
+      action: "DescribeLocalGatewayRouteTableVpcAssociations",
+      items: "LocalGatewayRouteTableVpcAssociations",
+      filters: { "local-gateway-route-table-vpc-association-id": byId, "vpc-id": byVpc, state: ({ state }) => state },
+    },
+    delete: {
+      action: "DeleteLocalGatewayRouteTableVpcAssociation",
+      slow: {
+        takesMs: AWS_TIMINGS["disassociate-local-gateway"],
+        meanwhile: { state: "disassociating" },
+        afterwards: { state: "disassociated" },
+      },
+    },
+  }),
+
   // It lets another VPC use a `group`. Its name is that VPC's id.
   row({
     kind: "security-group-vpc-association",

@@ -8,6 +8,8 @@ import { isLive, vpcDhcpOptions } from "../relations.ts";
 import { byName } from "../table.ts";
 import { connectivityKinds } from "./ec2-connectivity.ts";
 import { holderKinds } from "./ec2-holders.ts";
+import { mirroringKinds } from "./ec2-mirroring.ts";
+import { routeServerKinds } from "./ec2-route-servers.ts";
 
 const row = rowsFor<sdk.EC2>();
 
@@ -200,6 +202,8 @@ const kinds = [
 
   ...connectivityKinds,
   ...holderKinds,
+  ...mirroringKinds,
+  ...routeServerKinds,
 ];
 
 export const ec2: ServiceTable = { sdk: "ec2", protocol: "ec2", knownAs: "2016-11-15", kinds };

@@ -29,6 +29,7 @@ export const SERVICE_TABLES: readonly ServiceTable[] = [
   s3,
   sqs,
   tagging,
+  { sdk: "cloudcontrol", protocol: "bare-json", knownAs: "cloudcontrolapi" },
   { sdk: "sts", protocol: "query", knownAs: "2011-06-15" },
   { sdk: "elastic-load-balancing", protocol: "query", knownAs: "2012-06-01" },
   { sdk: "elastic-load-balancing-v2", protocol: "query", knownAs: "2015-12-01" },

@@ -3,15 +3,19 @@ import { ApiError, NotFound } from "../errors.ts";
 import { pageOf, tagList, tagsFrom } from "../listing.ts";
 import { MAX_KEYS, Objects } from "../objects.ts";
 import { type PlainRecord, rowsFor, type ServiceTable } from "../plain/kind.ts";
+import type { AccessPoints } from "../protocols/s3.ts";
 import type { Region } from "../region.ts";
+
+type ControlCall = (
+  input: { Bucket?: string },
+  options: never,
+  callback: (error: never, output?: AccessPoints) => void,
+) => void;
 
 /** S3 Control's calls are signed for S3 too. */
 interface Control {
-  listAccessPoints(
-    input: { Bucket: string },
-    options: never,
-    callback: (error: never, output?: { names: string[] }) => void,
-  ): void;
+  listAccessPoints: ControlCall;
+  listMultiRegionAccessPoints: ControlCall;
 }
 
 const row = rowsFor<sdk.S3 & Control>();
@@ -36,6 +40,7 @@ const BUCKET = {
   mfaDelete: false,
   /** By name. */
   accessPoints: [] as string[],
+  multiRegionAccessPoints: [] as string[],
   contents: new Objects(),
 };
 
@@ -91,7 +96,7 @@ const kinds = [
           error: ["BucketNotEmpty", "The bucket you tried to delete is not empty", 409],
         },
         {
-          when: ({ accessPoints }) => accessPoints.length > 0,
+          when: (bucket) => bucket.accessPoints.length + bucket.multiRegionAccessPoints.length > 0,
           error: ["BucketHasAccessPointsAttached", "Bucket has access points attached and cannot be deleted.", 400],
         },
       ],
@@ -144,7 +149,18 @@ const kinds = [
           return { tags };
         }),
       DeleteBucketTagging: (buckets, input) => buckets.change(input, () => ({ tags: {} })),
-      ListAccessPoints: (buckets, input) => ({ names: buckets.named(input).accessPoints }),
+      ListAccessPoints(buckets, input) {
+        const { id: bucket, accessPoints } = buckets.named(input);
+        return { points: accessPoints.map((name) => ({ name, bucket })) };
+      },
+      ListMultiRegionAccessPoints: ({ region }) => ({
+        points: region
+          .everywhere()
+          .flatMap(bucketsIn)
+          .flatMap(({ id: bucket, multiRegionAccessPoints }) =>
+            multiRegionAccessPoints.map((name) => ({ name, bucket })),
+          ),
+      }),
       GetBucketVersioning(buckets, input) {
         const { versioned, mfaDelete } = buckets.named(input);
         return { Status: versioned ? "Enabled" : undefined, MFADelete: mfaDelete ? "Enabled" : undefined };
@@ -189,4 +205,10 @@ const kinds = [
   }),
 ];
 
-export const s3: ServiceTable = { sdk: "s3", protocol: "s3", knownAs: "s3", kinds };
+export const s3: ServiceTable = {
+  sdk: "s3",
+  protocol: "s3",
+  knownAs: "s3",
+  globalActions: { ListMultiRegionAccessPoints: "us-west-2" },
+  kinds,
+};

@@ -174,6 +174,8 @@ export interface ServiceTable {
   readonly knownAs: string;
   /** Its resources belong to no region. */
   readonly global?: boolean;
+  /** The actions that answer for the whole account, each with the one region that takes it. */
+  readonly globalActions?: Readonly<Record<string, string>>;
   /** Where it departs from the usual words of its protocol. */
   readonly faults?: Partial<Faults>;
   /** The codes that its errors had in the Query protocol, which it still sends in a header. */

@@ -19,19 +19,28 @@ const FAULTS: Faults = {
   "expired-token": ["ExpiredTokenException", EXPIRED, 400],
 };
 
-export function jsonProtocol(sdk: Sdk, version: "1.0" | "1.1"): Protocol {
-  const format = jsonFormat({ jsonName: false });
+/** For a service whose SDK is not installed, and whose members are all plain JSON. */
+export function bareJsonProtocol(version: "1.0" | "1.1" = "1.0"): Protocol {
   const headers = { "content-type": `application/x-amz-json-${version}` };
   return {
     faults: FAULTS,
     actionOf: (request) => request.headers["x-amz-target"]?.split(".").at(-1) ?? "",
-    decode: (action, { body }) => ({ ...format.read(schemaOf(operationOf(sdk, action).input), body || "{}") }),
-    success(action, output) {
-      const schema = schemaOf(operationOf(sdk, action).output);
-      return { status: 200, headers, body: schema.isUnitSchema() ? "" : format.write(schema, output) };
-    },
+    decode: (_, { body }) => JSON.parse(body || "{}"),
+    success: (_, output) => ({ status: 200, headers, body: JSON.stringify(output) }),
     failure({ code, message, status }: ApiError): Reply {
       return { status, headers, body: JSON.stringify({ __type: code, message }) };
+    },
+  };
+}
+
+export function jsonProtocol(sdk: Sdk, version: "1.0" | "1.1"): Protocol {
+  const [bare, format] = [bareJsonProtocol(version), jsonFormat({ jsonName: false })];
+  return {
+    ...bare,
+    decode: (action, { body }) => ({ ...format.read(schemaOf(operationOf(sdk, action).input), body || "{}") }),
+    success(action, output, id) {
+      const schema = schemaOf(operationOf(sdk, action).output);
+      return { ...bare.success(action, {}, id), body: schema.isUnitSchema() ? "" : format.write(schema, output) };
     },
   };
 }

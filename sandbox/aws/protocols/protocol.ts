@@ -4,7 +4,7 @@ import type { Rejection } from "../../core/wire.ts";
 import type { Input } from "../action.ts";
 import type { ApiError, Refusal } from "../errors.ts";
 
-export type ProtocolName = "ec2" | "query" | "json-1.0" | "json-1.1" | "rest-json" | "rest-xml" | "s3";
+export type ProtocolName = "ec2" | "query" | "json-1.0" | "json-1.1" | "bare-json" | "rest-json" | "rest-xml" | "s3";
 
 /** How each of the wire's faults is told. */
 export type Faults = Readonly<Record<Exclude<Rejection, "proxy-page">, Refusal>>;

@@ -6,12 +6,25 @@ import { escapeXml } from "./query-codec.ts";
 import { restProtocol } from "./rest.ts";
 
 const BUCKET_IN_HOST = /^(.+)\.(?:[^.]+\.invalid|s3\.[^.]+\.amazonaws\.com)$/;
-/** The one call of S3 Control, for which there is no SDK to take a schema from. */
-const LIST_ACCESS_POINTS = "ListAccessPoints";
+/** The calls of S3 Control, for which there is no SDK to take a schema from, by their paths. */
+const CONTROL: Readonly<Record<string, string>> = {
+  "/v20180820/accesspoint": "ListAccessPoints",
+  "/v20180820/mrap/instances": "ListMultiRegionAccessPoints",
+};
+const isControl = (action: string): boolean => Object.values(CONTROL).includes(action);
 
-function accessPointList({ names = [] }: { names?: string[] }): Reply {
-  const items = names.map((name) => `<AccessPoint><Name>${name}</Name></AccessPoint>`).join("");
-  return xmlReply(200, `<ListAccessPointsResult><AccessPointList>${items}</AccessPointList></ListAccessPointsResult>`);
+export interface AccessPoints {
+  readonly points?: readonly { readonly name: string; readonly bucket: string }[];
+}
+
+function accessPointList(action: string, { points = [] }: AccessPoints): Reply {
+  const isRegional = action === "ListAccessPoints";
+  const items = points.map(({ name, bucket }) => {
+    const own = `<Bucket>${bucket}</Bucket>`;
+    return `<AccessPoint><Name>${name}</Name>${isRegional ? own : `<Regions><Region>${own}</Region></Regions>`}</AccessPoint>`;
+  });
+  const list = isRegional ? "AccessPointList" : "AccessPoints";
+  return xmlReply(200, `<${action}Result><${list}>${items.join("")}</${list}></${action}Result>`);
 }
 
 /** Takes the bucket out of the host's name or the path. */
@@ -27,7 +40,7 @@ export function s3Protocol(sdk: Sdk, actions: Iterable<string>): Protocol {
   const rest = restProtocol(
     sdk,
     "xml",
-    [...actions].filter((action) => action !== LIST_ACCESS_POINTS),
+    [...actions].filter((action) => !isControl(action)),
   );
   return {
     faults: {
@@ -37,17 +50,16 @@ export function s3Protocol(sdk: Sdk, actions: Iterable<string>): Protocol {
       "expired-token": ["ExpiredToken", "The provided token has expired.", 400],
     },
     actionOf(request) {
-      const isControl =
-        new URL(request.url).pathname === "/v20180820/accesspoint" && request.headers["x-amz-account-id"];
-      return isControl ? LIST_ACCESS_POINTS : rest.actionOf(split(request).rest);
+      const control = request.headers["x-amz-account-id"] && CONTROL[new URL(request.url).pathname];
+      return control || rest.actionOf(split(request).rest);
     },
     decode(action, request) {
-      if (action === LIST_ACCESS_POINTS) return { Bucket: new URL(request.url).searchParams.get("bucket") };
+      if (isControl(action)) return { Bucket: new URL(request.url).searchParams.get("bucket") };
       const { Bucket, rest: inner } = split(request);
       return { ...rest.decode(action, inner), ...(Bucket && { Bucket }) };
     },
     success: (action, output, id) =>
-      action === LIST_ACCESS_POINTS ? accessPointList(output) : rest.success(action, output, id),
+      isControl(action) ? accessPointList(action, output) : rest.success(action, output, id),
     failure: ({ code, message, status }, id) =>
       xmlReply(
         status,

@@ -203,5 +203,5 @@ export const MEMBER_TYPES: Readonly<Record<string, MemberType>> = {
   },
   "iam-user": { ...simple("IAM::User", "iam", "DeleteUser", "UserName"), isUntagged: true },
   // No call deletes one, so the stack removes its record.
-  "foreign-resource": { type: "AWS::ElastiCache::CacheCluster", calls: () => [] },
+  "foreign-resource": { type: "AWS::ElastiCache::ServerlessCache", calls: () => [] },
 };

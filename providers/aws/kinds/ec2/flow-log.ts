@@ -5,7 +5,7 @@ import { ec2Kind } from "../../declaring/ec2-kind.ts";
 import { ec2Listing, madeUp } from "../../declaring/ec2-listing.ts";
 import { onlyIfTagged } from "../../declaring/tag-search.ts";
 import { ec2 } from "../../services/ec2.ts";
-import { AFTER_ITS_WRITER } from "../../storage/stores.ts";
+import { AFTER_ITS_WRITER } from "../../storage/log-groups.ts";
 
 const deleteFlowLogs = ec2.action("DeleteFlowLogs");
 const FLOW_LOGS = ec2Listing(ec2.action("DescribeFlowLogs"), {

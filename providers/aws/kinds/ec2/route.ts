@@ -4,7 +4,7 @@ import { addressesOf, goesBefore, links, wants } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { ec2Kind } from "../../declaring/ec2-kind.ts";
 import { linksIn, madeUp } from "../../declaring/ec2-listing.ts";
-import { ROUTE_TABLES, routesIn, type TableRoute } from "../../network/routing.ts";
+import { isKeptByAws, ROUTE_TABLES, routesIn, type TableRoute } from "../../network/routing.ts";
 import { afterItsUsers, trafficAround } from "../../network/traffic.ts";
 import { IN_SAME_VPC } from "../../network/vpcs.ts";
 import { ec2 } from "../../services/ec2.ts";
@@ -17,7 +17,7 @@ function targetIdOf(route: TableRoute): string {
 }
 
 function factsOf(route: TableRoute, self: Address, context: AwsContext): Fact[] {
-  const { target, RouteTableId = "", InstanceId, Origin } = route;
+  const { target, RouteTableId = "", InstanceId } = route;
   const table = context.address("route-table", RouteTableId);
   const next = target ? [context.address(target.kind, target.id)] : [];
   // Cut first: once its target is gone, nothing leads back to a route.
@@ -27,15 +27,7 @@ function factsOf(route: TableRoute, self: Address, context: AwsContext): Fact[] 
     ...goesBefore(self, addressesOf(context, "instance", InstanceId), reason),
     ...wants(table, [self, ...next], "a kept route table needs its routes and their targets"),
   ];
-  if (
-    target ||
-    !(
-      Origin === "EnableVgwRoutePropagation" ||
-      Origin === "CreateRouteTable" ||
-      /^(local$|vpce-)/.test(targetIdOf(route))
-    )
-  )
-    return facts;
+  if (target || !(isKeptByAws(route) || /^(local$|vpce-)/.test(targetIdOf(route)))) return facts;
   const kept = `AWS keeps this route to ${targetIdOf(route)} itself`;
   return [
     ...facts,

@@ -1,6 +1,10 @@
+import type { Fact, Finding, Resource } from "../../../../src/model/index.ts";
 import { uses, wants } from "../../../kit/index.ts";
+import { advisedCall } from "../../api/cli.ts";
+import type { AwsContext } from "../../api/client.ts";
+import { unlessForbidden } from "../../api/errors.ts";
 import { byId, ec2Kind } from "../../declaring/ec2-kind.ts";
-import { ec2Listing } from "../../declaring/ec2-listing.ts";
+import { ec2Listing, PAGE } from "../../declaring/ec2-listing.ts";
 import { asWaysOut } from "../../network/far-routes.ts";
 import { IN_SAME_VPC, IN_VPC, inVpc } from "../../network/vpcs.ts";
 import { ec2 } from "../../services/ec2.ts";
@@ -12,6 +16,26 @@ const ATTACHMENTS = ec2Listing(ec2.action("DescribeTransitGatewayVpcAttachments"
   idFilter: "transit-gateway-attachment-id",
 });
 
+const describeConnects = ec2.action("DescribeTransitGatewayConnects").mayBeUnsupported();
+const hasEnded = ({ State = "" }: { readonly State?: string }): boolean => /^(deleted|failed|rejected)$/.test(State);
+
+/** EC2 would refuse only once the VPC's routes to the gateway had gone. */
+async function carryingConnects(attachments: readonly Resource[], context: AwsContext): Promise<Finding[]> {
+  const all = await describeConnects.list(context, PAGE, (page) => page.TransitGatewayConnects).catch(unlessForbidden);
+  const connects = (all ?? []).filter((each) => !hasEnded(each));
+  return attachments.map(({ kind, id }) => {
+    const carried = connects.filter(({ TransportTransitGatewayAttachmentId: transport }) => transport === id);
+    const facts = carried.map(({ TransitGatewayAttachmentId }): Fact => {
+      const scope = context.client.scopeIn(context.scope);
+      const deletion = advisedCall("ec2", "DeleteTransitGatewayConnect", { TransitGatewayAttachmentId }, scope);
+      const reason = `it carries the Connect attachment ${TransitGatewayAttachmentId}, which teardown does not delete`;
+      const remedy = `If nothing needs that attachment, delete its peers, and then delete it with: ${deletion}`;
+      return { type: "blocks", address: context.address(kind, id), code: "held-by-service", reason, remedy };
+    });
+    return { about: id, facts };
+  });
+}
+
 export const transitGatewayAttachment = ec2Kind(ATTACHMENTS, {
   name: "transit-gateway-attachment",
   summary: "A VPC's attachment to a transit gateway. The gateway stays",
@@ -22,7 +46,7 @@ export const transitGatewayAttachment = ec2Kind(ATTACHMENTS, {
   terraformParts: [
     [/^aws_ec2_transit_gateway_route_table_(association|propagation)$/, "transit_gateway_attachment_id"],
   ],
-  gone: ({ State }) => /^(deleted|failed|rejected)$/.test(State ?? ""),
+  gone: hasEnded,
   createdAt: ({ CreationTime }) => CreationTime,
   describe({ State, TransitGatewayId }, address) {
     const message = `The networks behind ${TransitGatewayId} lose this VPC, and the gateway's static routes to it will drop traffic.`;
@@ -39,8 +63,10 @@ export const transitGatewayAttachment = ec2Kind(ATTACHMENTS, {
       facts: (self, subnet) => uses(self, subnet, "the attachment is in this subnet"),
     },
   },
-  inspect: (all, context) =>
-    asWaysOut(all, ({ TransitGatewayId }, raw) => TransitGatewayId === raw.TransitGatewayId, context),
+  async inspect(all, context) {
+    const waysOut = asWaysOut(all, ({ TransitGatewayId }, raw) => TransitGatewayId === raw.TransitGatewayId, context);
+    return (await Promise.all([waysOut, carryingConnects(all, context)])).flat();
+  },
   busy: ["pending", "modifying", "deleting"],
   delete: {
     ...byId(ec2.action("DeleteTransitGatewayVpcAttachment"), "TransitGatewayAttachmentId", "tgw-attach"),

@@ -1,11 +1,11 @@
 import type { FileSystemDescription, ReplicationConfigurationDescription } from "@aws-sdk/client-efs";
 import { type Address, type Fact, type Finding, hasClass, type Resource } from "../../../../src/model/index.ts";
+import { asData, UNCOPIED_STORE, withoutCopy } from "../../../common/stores.ts";
 import { allPages } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { awsKind, tagsOf } from "../../declaring/kind.ts";
 import { efs } from "../../services/efs.ts";
 import { allFileSystems } from "../../storage/file-systems.ts";
-import { asData, UNCOPIED_STORE, withoutCopy } from "../../storage/stores.ts";
 
 const describeReplications = efs.action("DescribeReplicationConfigurations");
 

@@ -2,7 +2,7 @@ import type { Rule } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { uses } from "../../../kit/index.ts";
 import { elbIdInState, elbIdOf, elbKind } from "../../declaring/elb-kind.ts";
 import { idsOf } from "../../declaring/kind.ts";
-import { listenerIn, onItsBalancer, rulesOf, taggedIds, uidOf } from "../../network/listeners.ts";
+import { listenerIn, onItsBalancer, placesToSearch, rulesOf, uidOf } from "../../network/listeners.ts";
 import { elbv2 } from "../../services/elb.ts";
 
 const idOf = ({ RuleArn }: Rule): string => elbIdOf(RuleArn) ?? "";
@@ -13,7 +13,7 @@ export const listenerRule = elbKind<Rule>(
     all: async () => [],
     key: ({ RuleArn }) => RuleArn,
     byIds: (refs, context) => rulesOf(idsOf(refs), context),
-    byTags: async (filter, context) => rulesOf(await taggedIds("listener-rule", filter, context), context),
+    byTags: async (filter, context) => rulesOf(await placesToSearch("listener-rule", filter, context), context),
   },
   {
     name: "listener-rule",

@@ -1,7 +1,7 @@
 import type { Listener } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { elbIdInState, elbIdOf, elbKind } from "../../declaring/elb-kind.ts";
 import { idsOf } from "../../declaring/kind.ts";
-import { balancerIn, listenersOf, onItsBalancer, taggedIds, uidOf } from "../../network/listeners.ts";
+import { balancerIn, listenersOf, onItsBalancer, placesToSearch, uidOf } from "../../network/listeners.ts";
 import { elbv2 } from "../../services/elb.ts";
 
 const idOf = ({ ListenerArn }: Listener): string => elbIdOf(ListenerArn) ?? "";
@@ -12,7 +12,7 @@ export const listener = elbKind<Listener>(
     all: async () => [],
     key: ({ ListenerArn }) => ListenerArn,
     byIds: (refs, context) => listenersOf(idsOf(refs), context),
-    byTags: async (filter, context) => listenersOf(await taggedIds("listener", filter, context), context),
+    byTags: async (filter, context) => listenersOf(await placesToSearch("listener", filter, context), context),
   },
   {
     name: "listener",

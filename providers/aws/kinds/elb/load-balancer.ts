@@ -2,13 +2,13 @@ import type { LoadBalancer } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { type Finding, type Resource, unlessGone } from "../../../../src/model/index.ts";
 import { idsIn } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
-import { ELB_PAGE, elbIdInState, elbKind, placeOfBalancer } from "../../declaring/elb-kind.ts";
+import { elbIdInState, elbKind, placeOfBalancer } from "../../declaring/elb-kind.ts";
 import { applyUnlocking, explainLock } from "../../declaring/locks.ts";
+import { allBalancers } from "../../network/listeners.ts";
 import { elbv2 } from "../../services/elb.ts";
 
 const PROTECTION = "deletion_protection.enabled";
 const PROTECTED = "it has deletion protection";
-const describeBalancers = elbv2.action("DescribeLoadBalancers");
 const describeAttributes = elbv2.action("DescribeLoadBalancerAttributes");
 const deletion = elbv2
   .action("DeleteLoadBalancer")
@@ -26,7 +26,7 @@ async function lockOn({ kind, id, raw }: Resource<LoadBalancer>, context: AwsCon
 export const loadBalancer = elbKind<LoadBalancer>(
   elbv2,
   {
-    all: (context) => describeBalancers.list(context, ELB_PAGE, (page) => page.LoadBalancers),
+    all: allBalancers,
     key: ({ LoadBalancerArn }) => LoadBalancerArn,
   },
   {

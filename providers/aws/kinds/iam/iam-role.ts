@@ -11,7 +11,7 @@ import type { AwsContext } from "../../api/client.ts";
 import { AT_ONCE_MS } from "../../api/service.ts";
 import { awsKind, idsOf, tagListOf, tagsOf } from "../../declaring/kind.ts";
 import { eachThatExists } from "../../declaring/tagged-listing.ts";
-import { IAM_PAGE, isIamName, roleNamed } from "../../identity/roles.ts";
+import { IAM_PAGE, isIamName, roleNamed, taggedPrincipals } from "../../identity/roles.ts";
 import { trustedProviders, unseenUsersOf } from "../../identity/trust.ts";
 import { iam } from "../../services/iam.ts";
 
@@ -19,20 +19,13 @@ type Item = Partial<Role> & { readonly isWhole?: boolean };
 type Raw = Item & { readonly lastUsedIn?: string };
 
 const listRoles = iam.action("ListRoles");
-const listDetails = iam.action("GetAccountAuthorizationDetails");
 const [listAttached, detach] = [iam.action("ListAttachedRolePolicies"), iam.action("DetachRolePolicy")];
 const [listInline, deleteInline] = [iam.action("ListRolePolicies"), iam.action("DeleteRolePolicy")];
 const [tagRole, deleteRole] = [iam.action("TagRole", "Mark"), iam.action("DeleteRole")];
 
-/** The one list that shows roles' tags. The Tagging API does not know roles. */
 async function byTags(filter: TagFilter, context: AwsContext): Promise<Item[]> {
-  const roles = await context.once("roles with tags", () =>
-    listDetails.list(context, { ...IAM_PAGE, Filter: ["Role"] }, (page) =>
-      // Their policies make up most of the reply, and are not needed.
-      page.RoleDetailList?.map(({ RolePolicyList: _, ...role }) => ({ ...role, isWhole: true })),
-    ),
-  );
-  return roles.filter(({ Tags }) => matchesTags(tagsOf(Tags), filter));
+  const { roles } = await taggedPrincipals(context);
+  return roles.filter(({ Tags }) => matchesTags(tagsOf(Tags), filter)).map((role) => ({ ...role, isWhole: true }));
 }
 
 async function whole(name: string, context: AwsContext): Promise<Item | undefined> {

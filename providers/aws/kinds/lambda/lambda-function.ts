@@ -8,7 +8,7 @@ import { type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
 import { runsAs } from "../../identity/runs-as.ts";
 import { interfacesOfTenants } from "../../network/tenant-interfaces.ts";
 import { lambda } from "../../services/lambda.ts";
-import { AFTER_ITS_WRITER } from "../../storage/stores.ts";
+import { AFTER_ITS_WRITER } from "../../storage/log-groups.ts";
 
 const [listTags, deleteFunction] = [lambda.action("ListTags"), lambda.action("DeleteFunction")];
 const [listMappings, deleteMapping] = [

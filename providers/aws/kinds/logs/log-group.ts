@@ -1,14 +1,15 @@
 import type { LogGroup } from "@aws-sdk/client-cloudwatch-logs";
 import type { Address, Fact } from "../../../../src/model/index.ts";
+import { asData, UNCOPIED_STORE, withoutCopy } from "../../../common/stores.ts";
 import { addressesOf, goesBefore, idsIn } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { awsKind, idsOf } from "../../declaring/kind.ts";
 import { type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
 import { logs } from "../../services/logs.ts";
-import { AFTER_ITS_WRITER, asData, UNCOPIED_STORE, withoutCopy } from "../../storage/stores.ts";
+import { AFTER_ITS_WRITER, listLogGroups } from "../../storage/log-groups.ts";
 
 const MOST_ASKED_BY_NAME = 20;
-const [describeGroups, listTags] = [logs.action("DescribeLogGroups"), logs.action("ListTagsForResource")];
+const listTags = logs.action("ListTagsForResource");
 const tagGroup = logs.action("TagResource", "Mark");
 
 /** The services that name a log group after what writes to it. */
@@ -18,16 +19,10 @@ const WRITERS: readonly (readonly [RegExp, kind: string])[] = [
   [/^\/aws\/rds\/cluster\/([^/]+)\//, "db-cluster"],
 ];
 
-function list(context: AwsContext, logGroupNamePrefix?: string): Promise<LogGroup[]> {
-  return context.once(`log groups from ${logGroupNamePrefix}`, () =>
-    describeGroups.list(context, { logGroupNamePrefix }, (page) => page.logGroups),
-  );
-}
-
 async function named(names: readonly string[], context: AwsContext): Promise<LogGroup[]> {
   const possible = idsIn(names).filter((name) => /^[\w./#-]{1,512}$/.test(name));
-  if (possible.length > MOST_ASKED_BY_NAME) return list(context);
-  return (await Promise.all(possible.map((name) => list(context, name)))).flat();
+  if (possible.length > MOST_ASKED_BY_NAME) return listLogGroups(context);
+  return (await Promise.all(possible.map((name) => listLogGroups(context, name)))).flat();
 }
 
 const arnOf = ({ logGroupName }: LogGroup, { client }: AwsContext): string =>
@@ -35,7 +30,7 @@ const arnOf = ({ logGroupName }: LogGroup, { client }: AwsContext): string =>
 
 const GROUPS = taggedListing<LogGroup>("log groups", {
   id: ({ logGroupName = "" }) => logGroupName,
-  all: (context) => list(context),
+  all: (context) => listLogGroups(context),
   byIds: (refs, context) => named(idsOf(refs), context),
   arn: arnOf,
   readTags: async (group, context) => (await listTags.send(context, { resourceArn: arnOf(group, context) })).tags ?? {},

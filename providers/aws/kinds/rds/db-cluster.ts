@@ -1,5 +1,6 @@
 import type { DBCluster } from "@aws-sdk/client-rds";
 import type { Address, Fact, Resource } from "../../../../src/model/index.ts";
+import { asData } from "../../../common/stores.ts";
 import { addressesOf, wants } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
 import {
@@ -19,7 +20,6 @@ import { COPY_PACE, DATABASE, DELETION_PACE, refsOfDatabase, whyLocked } from ".
 import { awsKind, tagsOf } from "../../declaring/kind.ts";
 import { eachThatExists } from "../../declaring/tagged-listing.ts";
 import { rds } from "../../services/rds.ts";
-import { asData } from "../../storage/stores.ts";
 
 type Raw = Copied<DBCluster>;
 

@@ -1,5 +1,6 @@
 import type { DBInstance } from "@aws-sdk/client-rds";
 import { type Address, deleted, type Fact, type Resource } from "../../../../src/model/index.ts";
+import { asData } from "../../../common/stores.ts";
 import { partOf, REACHED, uses } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
 import {
@@ -21,7 +22,6 @@ import { awsKind, tagsOf } from "../../declaring/kind.ts";
 import { eachThatExists } from "../../declaring/tagged-listing.ts";
 import { interfacesOfTenants } from "../../network/tenant-interfaces.ts";
 import { rds } from "../../services/rds.ts";
-import { asData } from "../../storage/stores.ts";
 
 type Raw = Copied<DBInstance>;
 

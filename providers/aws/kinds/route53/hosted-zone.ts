@@ -9,6 +9,7 @@ import {
   type Tags,
 } from "../../../../src/model/index.ts";
 import { inChunks } from "../../../common/collections.ts";
+import { asData } from "../../../common/stores.ts";
 import { allPages, idsIn } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { awsKind, idsOf, tagsOf } from "../../declaring/kind.ts";
@@ -17,7 +18,6 @@ import { isOwnershipRecord } from "../../dns/ownership.ts";
 import { pointersIn, regionOfBalancer } from "../../dns/pointers.ts";
 import { allZones, dnsName, recordSetsOf, whyManaged, zoneById, zoneIdOf } from "../../dns/zones.ts";
 import { route53 } from "../../services/route53.ts";
-import { asData } from "../../storage/stores.ts";
 
 type Raw = Tagged<HostedZone> & { readonly sets: readonly ResourceRecordSet[] };
 

@@ -11,13 +11,13 @@ import {
   type Tags,
   unlessGone,
 } from "../../../../src/model/index.ts";
+import { asData, UNCOPIED_STORE, withoutCopy } from "../../../common/stores.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { awsKind, idsOf, tagsOf } from "../../declaring/kind.ts";
 import { eachThatExists, type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
 import { s3 } from "../../services/s3.ts";
 import { heldByAccessPoints } from "../../storage/access-points.ts";
 import { emptyBucket, firstVersions, ownBucket } from "../../storage/emptying.ts";
-import { asData, UNCOPIED_STORE, withoutCopy } from "../../storage/stores.ts";
 
 const [listBuckets, getLocation] = [s3.action("ListBuckets"), s3.action("GetBucketLocation")];
 const [getTagging, getVersioning] = [s3.action("GetBucketTagging"), s3.action("GetBucketVersioning")];

@@ -1,10 +1,10 @@
 import type { QueueAttributeName } from "@aws-sdk/client-sqs";
 import type { Resource } from "../../../../src/model/index.ts";
+import { asData } from "../../../common/stores.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { awsKind } from "../../declaring/kind.ts";
 import { eachThatExists, type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
 import { sqs } from "../../services/sqs.ts";
-import { asData } from "../../storage/stores.ts";
 
 interface Item {
   readonly QueueUrl: string;
