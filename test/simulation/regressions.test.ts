@@ -411,3 +411,17 @@ test("a VPC's run finds the marked disk of a machine that has gone, though one l
   const plan = await engineOn(world, [cloud], [aws()]).plan({ targets: [vpc], cascade: true, include: ["volumes"] });
   expect(deletedBy(plan)).toContain(`aws@eu-west-1:volume/${volume}`);
 });
+
+test("Fargate profiles take turns though one list leaves the first out", async () => {
+  const world = virtualWorld();
+  const cloud = new AwsSandbox(world);
+  const cluster = cloud.build.plain("eks-cluster", { name: "blue" });
+  for (const name of ["batch", "jobs"]) cloud.build.plain("eks-fargate-profile", { cluster, name });
+  world.omitOne = (items, idOf) => items.filter((item) => !idOf(item).includes("batch"));
+  let lists = 0;
+  world.wire.faults = ({ action }) => (action === "ListFargateProfiles" && lists++ === 0 ? "omit" : undefined);
+  const targets = ["batch", "jobs"].map((name) => `aws:eks-fargate-profile/blue/${name}`);
+  await engineOn(world, [cloud], [aws()]).run({ targets });
+  const deletions = world.wire.log.filter(({ action }) => action === "DeleteFargateProfile");
+  expect(deletions.map(({ outcome }) => outcome)).toEqual(["ok", "ok"]);
+});
