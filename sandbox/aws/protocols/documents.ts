@@ -13,9 +13,11 @@ export interface DocumentFormat {
   write(schema: NormalizedSchema, value: object): string;
 }
 
+let schemas: typeof import("@smithy/core/schema") | undefined;
+
 export function schemaOf(reference: unknown): NormalizedSchema {
-  const { NormalizedSchema } = load<typeof import("@smithy/core/schema")>("@smithy/core/schema");
-  return NormalizedSchema.of(reference as NormalizedSchema);
+  schemas ??= load<NonNullable<typeof schemas>>("@smithy/core/schema");
+  return schemas.NormalizedSchema.of(reference as NormalizedSchema);
 }
 
 /** `jsonName` says whether a member may have another name on the wire, as only REST allows. */

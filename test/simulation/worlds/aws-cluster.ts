@@ -16,6 +16,7 @@ class Blue extends Fates {
   readonly cloud: AwsSandbox;
   readonly clouds: AwsSandbox[];
   readonly withData = this.chance(0.5);
+  readonly neighbour = this.pick(["similar", "namesake"] as const);
   readonly cluster;
 
   constructor(world: World) {
@@ -25,7 +26,7 @@ class Blue extends Fates {
     this.cluster = buildBlue(this.cloud, {
       maker: this.weighted({ eksctl: 4, openshift: 1, kops: 1 }),
       broughtVpc: this.chance(0.6),
-      neighbours: [this.pick(["similar", "namesake"] as const)],
+      neighbours: [this.neighbour],
       stores: STORES.filter(() => this.chance(0.3)),
       extras: EXTRAS.filter(() => this.chance(0.35)),
     });
@@ -101,6 +102,9 @@ function meddleWith(blue: Blue) {
       happen() {
         const instance = state.instances.need(node);
         if (!isRunning() || instance.tags.Name !== "blue-worker-0") return;
+        // Until teardown has marked the role, only this machine shows that it is not the namesake's.
+        if (blue.neighbour === "namesake" && !blue.whole("iam-role", "blue-worker")?.record.tags["teardown-region"])
+          return;
         const { rootVolume, primaryInterface } = build.partsOf(node);
         for (const id of [rootVolume, primaryInterface]) blue.handedOver.add(id);
         terminateInstance(state, instance);
