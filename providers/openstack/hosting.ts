@@ -1,14 +1,13 @@
 // How Kubernetes and Juju name what they have in OpenStack.
 
 import type { Hosting } from "../../src/model/index.ts";
-import { idsOf } from "./api/records.ts";
+import { idsOf, isWrittenUuid } from "./api/records.ts";
 import { balancers } from "./clusters/balancers.ts";
 import { clusters } from "./clusters/hosting.ts";
 import { volumesOf } from "./compute/servers.ts";
 import type { Server } from "./services/nova.ts";
 
 const PROVIDER_ID = /^openstack:\/\/[^/]*\/([0-9a-f-]{32,36})$/i;
-const UUID = /^[0-9a-f-]{36}$/;
 // The second is the in-tree volume.
 const CINDER_DRIVERS = ["cinder.csi.openstack.org", "cinder"];
 const CLUSTER_TAG = "cinder.csi.openstack.org/cluster";
@@ -18,7 +17,8 @@ export function serverIdIn(providerId: string): string | undefined {
   return PROVIDER_ID.exec(providerId)?.[1]?.toLowerCase();
 }
 
-const isInCinder = (driver: string, handle: string): boolean => CINDER_DRIVERS.includes(driver) && UUID.test(handle);
+const isInCinder = (driver: string, handle: string): boolean =>
+  CINDER_DRIVERS.includes(driver) && isWrittenUuid(handle);
 
 // It is not `regional`: neither a cluster nor Juju knows which entry of clouds.yaml opens its cloud.
 export const hosting: Hosting = {
@@ -37,7 +37,7 @@ export const hosting: Hosting = {
       const id = serverIdIn(providerId);
       return id ? { id } : undefined;
     },
-    isId: (nodeId) => UUID.test(nodeId),
+    isId: isWrittenUuid,
     // Until the hook is released, Cluster API's OpenStack provider makes a missing port again, and never deletes the
     // new one. It does delete the ports and trunks that it made first.
     isLeftToController: (infrastructureKind, partKind) =>

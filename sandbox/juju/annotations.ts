@@ -1,7 +1,7 @@
 import { tagOf } from "./replies.ts";
 import { listIn, type Rpc } from "./rpc.ts";
 import { type Model, pathOf } from "./state.ts";
-import { majorOf } from "./versions.ts";
+import { isJuju4 } from "./versions.ts";
 
 interface Failure {
   readonly message: string;
@@ -9,7 +9,7 @@ interface Failure {
 }
 
 function failureOf({ controller }: Rpc, model: Model, tag: string, doing: string): Failure | undefined {
-  const isModern = majorOf(controller.version) >= 4;
+  const isModern = isJuju4(controller);
   const failure = (why: string, code = ""): Failure => ({
     message: `${isModern ? `${doing} annotations for` : `while ${doing} annotations to`} "${tag}": ${why}`,
     code,

@@ -8,7 +8,7 @@ import type { Removal } from "./removal.ts";
 import { isAdmin } from "./replies.ts";
 import { denied, type Params, type Rpc, RpcError } from "./rpc.ts";
 import { type Controller, exists, isJaas, type Model } from "./state.ts";
-import { facadesOf, majorOf } from "./versions.ts";
+import { facadesOf, isJuju4, majorOf } from "./versions.ts";
 
 export interface Request {
   readonly "request-id": number;
@@ -49,7 +49,7 @@ function rejected(rejection: Rejection): Reply | undefined {
 function afterRemoval({ controller }: Rpc, action: string): object {
   if (action === "Pinger.Ping") return {};
   if (!controller.superuser) throw denied();
-  if (majorOf(controller.version) >= 4) throw new RpcError("database is dead");
+  if (isJuju4(controller)) throw new RpcError("database is dead");
   if (/^(Block|Storage)\.List/.test(action)) return {};
   throw new RpcError("cannot get model: model not found", "not found");
 }

@@ -3,10 +3,10 @@ import { isAdmin, modelSummary, offerDetails } from "./replies.ts";
 import { checkBlocks, denied, forceAfterMs, forEach, listIn, type Params, type Rpc, RpcError } from "./rpc.ts";
 import { backingOf, connectionsOf, isJaas, type Offer, pathOf, urlOf, where } from "./state.ts";
 import { canRelease } from "./storage.ts";
-import { majorOf } from "./versions.ts";
+import { isJuju4 } from "./versions.ts";
 
 function listModels({ controller, params, version, omits, world }: Rpc): object {
-  if (params.all && !controller.superuser && majorOf(controller.version) >= 4) throw denied();
+  if (params.all && !controller.superuser && isJuju4(controller)) throw denied();
   const visible = where(
     controller.models,
     (model) => model.access !== "none" || (params.all && controller.superuser && !isJaas(controller)),
@@ -29,7 +29,7 @@ function destroyModel(rpc: Rpc, params: Params): void {
   checkBlocks(model, "BlockDestroy");
   if (model.isController)
     throw new RpcError(`hosting ${plural(controller.models.size - 1, "other model")}`, "controller has hosted models");
-  const ignoresChoices = majorOf(controller.version) >= 4;
+  const ignoresChoices = isJuju4(controller);
   const destroysStorage = ignoresChoices || params["destroy-storage"];
   const hasStorage = where(model.storage, backingOf).length > 0;
   if (destroysStorage === false && hasStorage && !canRelease(model) && !params.force)
@@ -70,7 +70,7 @@ function listOffers({ controller, params, version, omits, world }: Rpc): object 
 function destroyOffer({ controller, params, removal, targets }: Rpc, url: string): void {
   targets.push(url);
   const [offer] = [...controller.models.values()].flatMap(({ offers }) => where(offers, (each) => urlOf(each) === url));
-  const isFour = majorOf(controller.version) >= 4;
+  const isFour = isJuju4(controller);
   if (!offer) throw isFour ? new RpcError("offer not found") : new RpcError(`offer "${url}" not found`, "not found");
   if (!isAdmin(offer.model)) throw denied();
   const count = connectionsOf(offer).length + offer.phantomConnections;

@@ -13,7 +13,7 @@ import {
   where,
 } from "./state.ts";
 import { hasRecord, STORAGE_READS } from "./storage.ts";
-import { majorOf } from "./versions.ts";
+import { isJuju4 } from "./versions.ts";
 
 type Method = (rpc: Rpc, model: Model) => object;
 
@@ -21,7 +21,7 @@ type Method = (rpc: Rpc, model: Model) => object;
 function target<T>(rpc: Rpc, model: Model, kind: string, map: ReadonlyMap<string, T>, tag: unknown): T {
   const [id, entity] = [...map].find(([key]) => tagOf(kind, key) === tag) ?? [];
   if (entity === undefined) {
-    const isModern = majorOf(rpc.controller.version) >= 4;
+    const isModern = isJuju4(rpc.controller);
     if (kind === "machine" && isModern) throw new RpcError(`getting machine UUID: machine "${tag}": machine not found`);
     throw kind === "unit" && !isModern
       ? new RpcError(`unit "${tag}" does not exist`)
@@ -45,7 +45,7 @@ function destroyRelation(rpc: Rpc, model: Model): object {
   const relation = model.relations.get(id);
   if (!relation) throw new RpcError(`relation ${id} not found`, "not found");
   if (relation.ends.length === 1) throw new RpcError(`cannot destroy relation ${id}: is a peer relation`);
-  if (relation.saas && majorOf(rpc.controller.version) >= 4)
+  if (relation.saas && isJuju4(rpc.controller))
     for (const other of relationsOf(model, relation.saas.name)) other.lostRemoteUnits = true;
   rpc.removal.destroy(model, relation, forceAfterMs(rpc, rpc.params));
   return {};
@@ -59,7 +59,7 @@ function destroySaas(rpc: Rpc, model: Model, params: Params): void {
 function destroyApplication(rpc: Rpc, model: Model, params: Params): void {
   const application = target(rpc, model, "application", model.applications, params["application-tag"]);
   const consumers = where(model.offers, (offer) => offer.application === application.name).flatMap(connectionsOf);
-  if (consumers.length > 0 && majorOf(rpc.controller.version) < 4) {
+  if (consumers.length > 0 && !isJuju4(rpc.controller)) {
     const count = plural(where(model.relations, (relation) => relation.twin).length, "consumer");
     throw new RpcError(`cannot destroy application "${application.name}": application is used by ${count}`);
   }
@@ -80,7 +80,7 @@ function destroyMachine(rpc: Rpc, model: Model, tag: string): void {
   const machine = target(rpc, model, "machine", model.machines, tag);
   const [unit] = unitsOn(model, machine);
   const [container] = containersOn(model, machine);
-  if ((unit ?? container) && !rpc.params.force && majorOf(rpc.controller.version) >= 4) {
+  if ((unit ?? container) && !rpc.params.force && isJuju4(rpc.controller)) {
     const why = `machine has ${container ? "containers" : "units"}`;
     throw new RpcError(`removing machine: cannot set machine "${machine.uid}" to dying without force: ${why}`);
   }
@@ -98,7 +98,7 @@ function removeStorage(rpc: Rpc, model: Model, params: Params): void {
   const storage = target(rpc, model, "storage", model.storage, params.tag);
   if (!hasRecord(model, storage)) throw new RpcError(`storage instance "${storage.id}" not found`, "not found");
   if (storage.unit) {
-    throw majorOf(rpc.controller.version) >= 4
+    throw isJuju4(rpc.controller)
       ? new RpcError(`removing storage "${storage.id}": storage instance still attached`)
       : new RpcError(`cannot destroy storage "${storage.id}": storage is attached`, "storage is attached");
   }

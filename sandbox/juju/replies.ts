@@ -1,4 +1,5 @@
 // The API's view of the state, with every field that the published schemas require.
+
 import {
   type Application,
   connectionsOf,
@@ -12,7 +13,7 @@ import {
   urlOf,
   where,
 } from "./state.ts";
-import { majorOf } from "./versions.ts";
+import { isJuju4, majorOf } from "./versions.ts";
 
 const LONG_AGO = Date.parse("2020-01-01T00:00:00Z");
 const BASE = { name: "ubuntu", channel: "22.04/stable" };
@@ -22,7 +23,8 @@ export const isAdmin = (model: Model): boolean => model.controller.superuser || 
 
 const major = (model: Model): number => majorOf(model.controller.version);
 export const plainLife = (entity: Mortal): string => (entity.dying ? "dying" : "alive");
-const lifeOf = (model: Model, entity: Mortal): string => (entity.dying || major(model) >= 4 ? plainLife(entity) : "");
+const lifeOf = (model: Model, entity: Mortal): string =>
+  entity.dying || isJuju4(model.controller) ? plainLife(entity) : "";
 const series = (model: Model): object => (major(model) < 3 ? { series: "jammy" } : {});
 const timeOf = (at = LONG_AGO): string => new Date(at).toISOString();
 export const brief = (status: string, info = "", at?: number): object => ({ status, info, since: timeOf(at) });
@@ -80,10 +82,10 @@ function machinesStatus(model: Model, host: string): object | null {
 function applicationStatus(model: Model, application: Application): object {
   // With no unit to derive a status from, 4.0 gives it no time.
   const isUndated =
-    major(model) >= 4 && where(model.units, (unit) => unit.application === application.name).length === 0;
+    isJuju4(model.controller) && where(model.units, (unit) => unit.application === application.name).length === 0;
   return {
     ...series(model),
-    ...(major(model) < 4 ? { "meter-statuses": null } : {}),
+    ...(!isJuju4(model.controller) ? { "meter-statuses": null } : {}),
     charm: `ch:amd64/${application.name}-1`,
     ...(model.type === "caas" ? { "provider-id": application.uid } : {}),
     base: BASE,
@@ -126,7 +128,7 @@ export function fullStatus(model: Model, now: number): object {
       ...{ name: model.name, type: model.type, version: model.controller.version, "available-version": "" },
       "cloud-tag": "cloud-sandbox",
       "model-status": detailed(...modelStatus(model)),
-      ...(major(model) < 4 ? { sla: "unsupported", "meter-status": { color: "", message: "" } } : {}),
+      ...(!isJuju4(model.controller) ? { sla: "unsupported", "meter-status": { color: "", message: "" } } : {}),
     },
     machines: machinesStatus(model, ""),
     applications: keyed([...model.applications.values()], nameOf, (each) => applicationStatus(model, each)),
@@ -158,7 +160,7 @@ export function modelSummary(model: Model, facadeVersion: number): object {
   return {
     ...{ name: model.name, uuid: model.uid, type: model.type, life: plainLife(model) },
     ...(facadeVersion >= 11 ? { qualifier: model.owner } : { "owner-tag": `user-${model.owner}` }),
-    ...(major(model) < 4 ? { sla: { level: "unsupported", owner: "" } } : {}),
+    ...(!isJuju4(model.controller) ? { sla: { level: "unsupported", owner: "" } } : {}),
     "controller-uuid": model.controller.uuid,
     "is-controller": model.isController,
     "provider-type": model.cloud,

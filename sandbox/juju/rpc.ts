@@ -1,6 +1,7 @@
 import type { World } from "../core/world.ts";
 import type { Removal } from "./removal.ts";
 import type { BlockType, Controller, Model } from "./state.ts";
+import { isJuju4 } from "./versions.ts";
 
 /** A refusal, in Juju's words. Many have no code. */
 export class RpcError extends Error {
@@ -66,7 +67,7 @@ export function forEach<T = Params>(rpc: Rpc, key: string, perform: (item: T) =>
 /** How long a forced removal waits for the orderly one, or undefined without force. */
 export function forceAfterMs({ controller }: Rpc, params: Params): number | undefined {
   if (!params.force) return undefined;
-  return (params["max-wait"] ?? (controller.version.startsWith("4.") ? 0 : 60e9)) / 1e6;
+  return (params["max-wait"] ?? (isJuju4(controller) ? 0 : 60e9)) / 1e6;
 }
 
 export function checkBlocks(model: Model, ...types: readonly BlockType[]): void {

@@ -1,20 +1,23 @@
 // The reads of the Storage facade. A storage instance is one record, and its volume or filesystem is another.
+
 import { brief, plainLife, tagOf } from "./replies.ts";
 import { listIn, type Rpc, RpcError } from "./rpc.ts";
 import { type Model, type Storage, where } from "./state.ts";
-import { majorOf } from "./versions.ts";
+import { isJuju4 } from "./versions.ts";
 
-const isModern = (model: Model): boolean => majorOf(model.controller.version) >= 4;
 const numberOf = ({ id }: Storage): string | undefined => id.split("/")[1];
 
 export const canRelease = ({ cloud }: Model): boolean => cloud !== "azure" && cloud !== "oci";
 
 /** Before 4.0, removing detached storage drops its own record at once, and leaves its volume's until the cloud is done. */
 export const hasRecord = (model: Model, storage: Storage): boolean =>
-  isModern(model) || !storage.dying || storage.unit !== undefined || !!(storage.unremovable || storage.unbacked);
+  isJuju4(model.controller) ||
+  !storage.dying ||
+  storage.unit !== undefined ||
+  !!(storage.unremovable || storage.unbacked);
 
 function storageDetails(model: Model, storage: Storage): object {
-  if (storage.unbacked && !isModern(model))
+  if (storage.unbacked && !isJuju4(model.controller))
     throw new RpcError(`filesystem for storage instance "${storage.id}" not found`, "not found");
   const unit = model.units.get(storage.unit ?? "");
   const tags = { "storage-tag": tagOf("storage", storage.id), "unit-tag": unit ? tagOf("unit", unit.name) : "" };
@@ -26,7 +29,7 @@ function storageDetails(model: Model, storage: Storage): object {
     life: plainLife(storage),
     status: brief(unit ? "attached" : "detached"),
     // 4.0 never sets it here.
-    persistent: storage.volumeId !== undefined && !isModern(model),
+    persistent: storage.volumeId !== undefined && !isJuju4(model.controller),
     ...(unit ? { attachments: { [tags["unit-tag"]]: attachment } } : {}),
   };
 }

@@ -28,3 +28,7 @@ export function facadesOf(version: JujuVersion): { name: string; versions: numbe
 export function majorOf(version: string): number {
   return Number.parseInt(version, 10);
 }
+
+export function isJuju4({ version }: { readonly version: JujuVersion }): boolean {
+  return majorOf(version) >= 4;
+}

@@ -9,7 +9,6 @@ import type {
   Image,
   KeyPair,
   LoadBalancer,
-  Metadata,
   Network,
   Port,
   PortForwarding,
@@ -24,10 +23,11 @@ import type {
   Volume,
 } from "./cloud/records.ts";
 import { DHCP, ROUTER_GATEWAY, ROUTER_INTERFACE, type State } from "./cloud/state.ts";
+import { Rows } from "./rows.ts";
 import type * as Spec from "./specs.ts";
 
 const MINUTE_MS = 60_000;
-const DAY_MS = 86_400_000;
+
 // The addresses below this one are for routers and for the next hops of static routes.
 const FIRST_HOST = 10;
 
@@ -35,18 +35,20 @@ const FIRST_HOST = 10;
 export class Builder {
   readonly account: Account;
   readonly #state: State;
+  readonly #rows: Rows;
   readonly #hostsTaken: Map<string, number>;
   #defaultNetwork: Network | undefined;
 
   constructor(state: State, account: Account, hostsTaken: Map<string, number>) {
     this.#state = state;
     this.account = account;
+    this.#rows = new Rows(state, account);
     this.#hostsTaken = hostsTaken;
   }
 
   /** A network with one subnet, unless `cidr` is null. */
   network({ cidr, dhcp, shared = false, external = false, ...common }: Spec.Network = {}): Network {
-    const network = this.#state.networks.add({ ...this.#tagged(common), shared, external });
+    const network = this.#state.networks.add({ ...this.#rows.withTags(common), shared, external });
     if (cidr !== null) this.subnet(network, { ...common, name: common.name && `${common.name}-subnet`, cidr, dhcp });
     return network;
   }
@@ -54,7 +56,7 @@ export class Builder {
   subnet(network: Network, { cidr, dhcp = false, ...common }: Spec.Subnet = {}): Subnet {
     const { subnets } = this.#state;
     const subnet = subnets.add({
-      ...this.#tagged(common),
+      ...this.#rows.withTags(common),
       network_id: network.id,
       cidr: cidr ?? `10.${subnets.size % 256}.0.0/16`,
       enable_dhcp: dhcp,
@@ -72,7 +74,7 @@ export class Builder {
 
   /** A router with a gateway to `public`, and an interface on each subnet of `networks`. */
   router({ networks = [], gateway = true, routes = [], ...common }: Spec.Router = {}): Router {
-    const router = this.#state.routers.add({ ...this.#tagged(common), routes });
+    const router = this.#state.routers.add({ ...this.#rows.withTags(common), routes });
     if (gateway) this.gateway(router);
     for (const network of networks) {
       for (const subnet of this.#state.subnets.where("network_id", network.id)) this.routerInterface(router, subnet);
@@ -95,7 +97,7 @@ export class Builder {
   /** A group with the two egress rules that Neutron gives every group. */
   securityGroup({ sharedWith = [], ...common }: Spec.SecurityGroup = {}): Row {
     const group = this.#state.securityGroups.add({
-      ...this.#tagged(common),
+      ...this.#rows.withTags(common),
       sharedWith: sharedWith.map((each) => each.projectId),
     });
     for (const ethertype of ["IPv4", "IPv6"]) this.rule(group, undefined, { direction: "egress", ethertype });
@@ -105,14 +107,14 @@ export class Builder {
   /** A rule of `group` that admits the members of `remote`. */
   rule(group: Row, remote?: Row, { direction = "ingress", ethertype = "IPv4" }: Spec.Rule = {}): Rule {
     const ends = { security_group_id: group.id, remote_group_id: remote?.id ?? null };
-    return this.#state.rules.add({ ...this.#tagged({}), ...ends, direction, ethertype });
+    return this.#state.rules.add({ ...this.#rows.withTags({}), ...ends, direction, ethertype });
   }
 
   port({ network = this.#fallbackNetwork(), deviceId = "", deviceOwner = "", ...spec }: Spec.Port = {}): Port {
     const subnet = spec.subnet ?? this.#state.subnets.where("network_id", network.id)[0];
     const groups = spec.securityGroups ?? (deviceOwner.startsWith("network:") ? [] : this.#defaultGroups());
     return this.#state.ports.add({
-      ...this.#tagged(spec),
+      ...this.#rows.withTags(spec),
       network_id: network.id,
       subnet_id: subnet?.id ?? null,
       ip_address: spec.address ?? (subnet ? this.#nextAddress(subnet) : ""),
@@ -127,13 +129,13 @@ export class Builder {
   trunk(parent: Port, { subports = [], ...common }: Spec.Trunk = {}): Trunk {
     for (const port of subports) this.#state.ports.update(port, { device_owner: "trunk:subport" });
     const subport_ids = subports.map((port) => port.id);
-    return this.#state.trunks.add({ ...this.#tagged(common), port_id: parent.id, subport_ids });
+    return this.#state.trunks.add({ ...this.#rows.withTags(common), port_id: parent.id, subport_ids });
   }
 
   floatingIp({ port, ...common }: Spec.FloatingIp = {}): FloatingIp {
     const network = this.#publicNetwork();
     const ip = this.#state.floatingIps.add({
-      ...this.#tagged(common),
+      ...this.#rows.withTags(common),
       name: "",
       floating_network_id: network.id,
       floating_ip_address: this.#nextAddress(this.subnetOf(network)),
@@ -149,7 +151,7 @@ export class Builder {
     this.#state.settings.portForwarding = true;
     this.#state.floatingIps.update(ip, { router_id: routerFor(this.#state, port) ?? null });
     return this.#state.forwardings.add({
-      ...this.#row({}),
+      ...this.#rows.untagged({}),
       floatingip_id: ip.id,
       internal_port_id: port.id,
       external_port,
@@ -159,7 +161,7 @@ export class Builder {
   /** A running server. Without `ports`, Nova makes one on `network`. */
   server({ status = "ACTIVE", ports, network, securityGroups, bootVolume, ...spec }: Spec.Server = {}): Server {
     const server = this.#state.servers.add({
-      ...this.#tagged(spec),
+      ...this.#rows.withTags(spec),
       metadata: spec.metadata ?? {},
       status,
       task_state: spec.taskState ?? null,
@@ -196,17 +198,24 @@ export class Builder {
   }
 
   serverGroup({ policy = "anti-affinity", ...common }: Spec.ServerGroup = {}): ServerGroup {
-    return this.#state.serverGroups.add({ ...this.#row(common), policy });
+    return this.#state.serverGroups.add({ ...this.#rows.untagged(common), policy });
   }
 
   keyPair(name: string): KeyPair {
     const fingerprint = randomHex(this.#state.world.random, 32).replace(/(..)(?!$)/g, "$1:");
-    return this.#state.keyPairs.add({ ...this.#row({ name }), user_id: this.account.userId, fingerprint });
+    return this.#state.keyPairs.add({ ...this.#rows.untagged({ name }), user_id: this.account.userId, fingerprint });
   }
 
   volume({ size = 10, status = "available", multiattach = false, ...spec }: Spec.Volume = {}): Volume {
     const snapshot_id = spec.fromSnapshot?.id ?? null;
-    return this.#state.volumes.add({ ...this.#stored(spec), size, status, multiattach, bootable: false, snapshot_id });
+    return this.#state.volumes.add({
+      ...this.#rows.withMetadata(spec),
+      size,
+      status,
+      multiattach,
+      bootable: false,
+      snapshot_id,
+    });
   }
 
   /** Give an id that no server has, as `{ id }`, for a volume that is attached to a server that is gone. */
@@ -214,7 +223,7 @@ export class Builder {
     const { root = false, deleteOnTermination = false, reserved = false } = spec;
     const others = this.#state.blockDevices(server.id).filter((each) => !each.root).length;
     const attachment = this.#state.attachments.add({
-      ...this.#row({}),
+      ...this.#rows.untagged({}),
       volume_id: volume.id,
       instance_id: server.id,
       status: reserved ? "reserved" : "attached",
@@ -231,22 +240,27 @@ export class Builder {
   }
 
   snapshot(volume: Volume, { status = "available", ...common }: Spec.Snapshot = {}): Snapshot {
-    return this.#state.snapshots.add({ ...this.#stored(common), status, size: volume.size, volume_id: volume.id });
+    return this.#state.snapshots.add({
+      ...this.#rows.withMetadata(common),
+      status,
+      size: volume.size,
+      volume_id: volume.id,
+    });
   }
 
   backup(volume: Volume, { status = "available", parent, ...common }: Spec.Backup = {}): Backup {
     const source = { size: volume.size, volume_id: volume.id, parent_id: parent?.id ?? null };
-    return this.#state.backups.add({ ...this.#stored(common), status, ...source });
+    return this.#state.backups.add({ ...this.#rows.withMetadata(common), status, ...source });
   }
 
   image({ visibility = "private", properties = {}, members = [], ...spec }: Spec.Image = {}): Image {
     const flags = { visibility, protected: spec.protected ?? false, members: members.map((each) => each.projectId) };
-    return this.#state.images.add({ ...this.#tagged(spec), metadata: properties, ...flags });
+    return this.#state.images.add({ ...this.#rows.withTags(spec), metadata: properties, ...flags });
   }
 
   /** A balancer with one listener, and the VIP port that Octavia keeps for it. */
   loadBalancer({ network, status = "ACTIVE", listeners = 1, ...spec }: Spec.LoadBalancer = {}): LoadBalancer {
-    const row = this.#tagged(spec);
+    const row = this.#rows.withTags(spec);
     const owner = { deviceOwner: "Octavia", deviceId: `lb-${row.id}` };
     const port = this.port({ network, name: `octavia-lb-${row.id}`, securityGroups: [], ...owner });
     return this.#state.loadBalancers.add({
@@ -273,18 +287,6 @@ export class Builder {
     return { server, ports, trunk, volume, floatingIp: this.floatingIp({ port: ports[0] }) };
   }
 
-  #row({ name = "", description = "", ageMs = DAY_MS }: Spec.Common): Row {
-    return { ...this.#state.newRow(this.account.projectId, ageMs), name, description };
-  }
-
-  #tagged(common: Spec.Common): Row {
-    return { ...this.#row(common), tags: plainTags(common.tags ?? {}) };
-  }
-
-  #stored(common: Spec.Common): Row {
-    return { ...this.#row(common), metadata: common.tags ?? {} };
-  }
-
   #nextAddress(subnet: Subnet): string {
     const taken = this.#hostsTaken.get(subnet.id) ?? 0;
     this.#hostsTaken.set(subnet.id, taken + 1);
@@ -309,9 +311,4 @@ export class Builder {
     }
     return this.#defaultNetwork;
   }
-}
-
-/** `{ k: "v" }` is the tag `k=v`, and `{ k: "" }` is `k`. */
-export function plainTags(tags: Metadata): string[] {
-  return Object.entries(tags).map(([key, value]) => (value ? `${key}=${value}` : key));
 }

@@ -1,10 +1,9 @@
 import { randomUuid } from "../core/random.ts";
-import { type Builder, plainTags } from "./builder.ts";
+import type { Builder } from "./builder.ts";
 import type * as Stored from "./cloud/records.ts";
 import type { ExtraService, State } from "./cloud/state.ts";
+import { Rows } from "./rows.ts";
 import type { Common } from "./specs.ts";
-
-const DAY_MS = 86_400_000;
 
 interface ContainerSpec extends Common {
   readonly objects?: readonly string[];
@@ -27,17 +26,19 @@ type MemberSpec = readonly [type: string, physical: { readonly id: string }, pol
 export class ExtrasBuilder {
   readonly #state: State;
   readonly #build: Builder;
+  readonly #rows: Rows;
 
   constructor(state: State, build: Builder) {
     this.#state = state;
     this.#build = build;
+    this.#rows = new Rows(state, build.account);
   }
 
   subnetPool(
     subnets: readonly Stored.Subnet[] = [],
     { shared = false, ...common }: Common & { shared?: boolean } = {},
   ) {
-    const pool = this.#state.subnetPools.add({ ...this.#row(undefined, common, "tags"), shared });
+    const pool = this.#state.subnetPools.add({ ...this.#rows.withTags(common), shared });
     for (const subnet of subnets) this.#state.subnets.update(subnet, { subnetpool_id: pool.id });
     return pool;
   }
@@ -45,7 +46,7 @@ export class ExtrasBuilder {
   container(name: string, { objects = [], versions = 0, history = "", syncTo = "", ...common }: ContainerSpec = {}) {
     const ids = (): string[] => Array.from({ length: versions }, (_, at) => `${1_700_000_000 + at}.00000`);
     return this.#state.containers.add({
-      ...this.#row("object-store", { ...common, name }, "metadata"),
+      ...this.#in("object-store").withMetadata({ ...common, name }),
       objects: new Map(objects.map((object) => [object, ids()])),
       versioned: versions > 0,
       history,
@@ -62,7 +63,7 @@ export class ExtrasBuilder {
       this.#build.port({ network, subnet, deviceOwner: "manila:share", deviceId: serverId });
     }
     return this.#state.shareNetworks.add({
-      ...this.#row("sharev2", common, "metadata"),
+      ...this.#in("sharev2").withMetadata(common),
       subnets: subnets.map((each) => ({
         id: randomUuid(random),
         neutron_net_id: each.network_id,
@@ -74,28 +75,28 @@ export class ExtrasBuilder {
 
   share({ status = "available", network, inRecycleBin = false, ...common }: ShareSpec = {}): Stored.Share {
     const own = { status, size: 10, share_network_id: network?.id ?? null, is_soft_deleted: inRecycleBin };
-    return this.#state.shares.add({ ...this.#row("sharev2", common, "metadata"), ...own });
+    return this.#state.shares.add({ ...this.#in("sharev2").withMetadata(common), ...own });
   }
 
   shareSnapshot({ id, size }: Stored.Share, common: Common = {}): Stored.ShareSnapshot {
-    const row = this.#row("sharev2", common, "metadata");
+    const row = this.#in("sharev2").withMetadata(common);
     return this.#state.shareSnapshots.add({ ...row, status: "available", size, share_id: id });
   }
 
   /** The name ends in a dot. */
   zone(name: string): Stored.Zone {
-    return this.#state.zones.add({ ...this.#row("dns", { name }, "tags"), status: "ACTIVE", action: "NONE" });
+    return this.#state.zones.add({ ...this.#in("dns").withTags({ name }), status: "ACTIVE", action: "NONE" });
   }
 
   recordSet(zone: Stored.Zone, label: string, type = "A"): Stored.RecordSet {
-    const row = this.#row("dns", { name: `${label}.${zone.name}` }, "tags");
+    const row = this.#in("dns").withTags({ name: `${label}.${zone.name}` });
     return this.#state.recordSets.add({ ...row, zone_id: zone.id, type });
   }
 
   /** Its members are by name, in the order of their creation. */
   stack(name: string, members: Readonly<Record<string, MemberSpec>>, common: Common = {}): Stored.Stack {
     return this.#state.stacks.add({
-      ...this.#row("orchestration", { ...common, name }, "tags"),
+      ...this.#in("orchestration").withTags({ ...common, name }),
       status: "CREATE_COMPLETE",
       members: Object.entries(members).map(([member, [type, { id }, policy]]) => ({
         ...{ name: member, type, physicalId: id, policy },
@@ -104,11 +105,10 @@ export class ExtrasBuilder {
     });
   }
 
-  #row(service: ExtraService | undefined, common: Common, marks: "tags" | "metadata"): Stored.Row {
+  /** Puts the service into the catalog, for a row that is about to be made there. */
+  #in(service: ExtraService): Rows {
     const { settings } = this.#state;
-    const { name = "", description = "", ageMs = DAY_MS, tags = {} } = common;
-    if (service && !settings.extras.includes(service)) settings.extras = [...settings.extras, service];
-    const row = { ...this.#state.newRow(this.#build.account.projectId, ageMs), name, description };
-    return marks === "tags" ? { ...row, tags: plainTags(tags) } : { ...row, metadata: tags };
+    if (!settings.extras.includes(service)) settings.extras = [...settings.extras, service];
+    return this.#rows;
   }
 }

@@ -13,6 +13,7 @@
 // - sort keys, reverse paging, and most fields and filters that deleting has no use for;
 // - a rate limit, since OpenStack has none of its own: use the wire's `throttle` fault.
 // Octavia, backups, soft deletion, dead hosts and cells, port forwarding and application credentials are not compared with a real cloud.
+
 import type { ClientConfig, Endpoint, Item, SimulatedCloud } from "../core/cloud.ts";
 import type { Infrastructure } from "../core/infrastructure.ts";
 import type { Survey } from "../core/survey.ts";
@@ -29,7 +30,7 @@ import { neutron } from "./api/neutron.ts";
 import { nova } from "./api/nova.ts";
 import { octavia } from "./api/octavia.ts";
 import { swift } from "./api/swift.ts";
-import { Builder, plainTags } from "./builder.ts";
+import { Builder } from "./builder.ts";
 import { itemsOf } from "./cloud/items.ts";
 import type { AccountName, Metadata, Row } from "./cloud/records.ts";
 import { type Settings, State } from "./cloud/state.ts";
@@ -37,6 +38,7 @@ import { surveyCloud } from "./cloud/survey.ts";
 import { Table } from "./cloud/table.ts";
 import { ExtrasBuilder } from "./extras-builder.ts";
 import { infrastructureOf } from "./infrastructure.ts";
+import { plainTags } from "./rows.ts";
 
 export type OpenStackOptions = Partial<Settings>;
 

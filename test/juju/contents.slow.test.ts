@@ -7,10 +7,7 @@ import { JujuSandbox, type JujuSandboxOptions } from "../../sandbox/juju/index.t
 import { OpenStackSandbox } from "../../sandbox/openstack/index.ts";
 import type { ReconcileState } from "../../src/index.ts";
 import { deletedBy, engineOn, virtualWorld } from "../support/engine.ts";
-import { blockersOf, emptyJuju, kubernetesModel } from "./support.ts";
-
-const MODEL = "juju@maas:model/admin/shop";
-const at = (kind: string, id: string | number) => `juju@maas:${kind}/admin/shop/${id}`;
+import { at, blockersOf, emptyJuju, kubernetesModel, MODEL } from "./support.ts";
 
 function shop(options?: JujuSandboxOptions) {
   const lab = emptyJuju(options);

@@ -5,9 +5,7 @@ import { connectInProcess } from "../../sandbox/index.ts";
 import { JujuSandbox } from "../../sandbox/juju/index.ts";
 import { OpenStackSandbox } from "../../sandbox/openstack/index.ts";
 import { engineOn, virtualWorld } from "../support/engine.ts";
-import { blockersOf, emptyJuju, kubernetesModel, orphanedCluster } from "./support.ts";
-
-const MODEL = "juju@maas:model/admin/shop";
+import { blockersOf, emptyJuju, kubernetesModel, MODEL, orphanedCluster } from "./support.ts";
 
 function shop() {
   const lab = emptyJuju();

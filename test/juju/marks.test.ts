@@ -1,9 +1,8 @@
 import { describe, expect, test } from "vitest";
 import type { JujuVersion } from "../../sandbox/juju/index.ts";
 import { deletedBy } from "../support/engine.ts";
-import { CONSUMER, connection, emptyJuju, splitCluster } from "./support.ts";
+import { at, CONSUMER, connection, emptyJuju, splitCluster } from "./support.ts";
 
-const at = (kind: string, id: string | number) => `juju@maas:${kind}/admin/shop/${id}`;
 const request = { targets: [at("application", "db")], include: ["volumes" as const] };
 
 function shop(version?: JujuVersion) {

@@ -1,9 +1,8 @@
 import { describe, expect, test } from "vitest";
 import type { JujuVersion } from "../../sandbox/juju/index.ts";
 import type { Plan } from "../../src/index.ts";
-import { emptyJuju } from "./support.ts";
+import { emptyJuju, MODEL } from "./support.ts";
 
-const MODEL = "juju@maas:model/admin/shop";
 const APP = "juju@maas:application/admin/shop/db";
 const SAAS = "juju@maas:saas/admin/shop/etcd";
 

@@ -4,9 +4,8 @@ import { kubernetes } from "../../providers/kubernetes/index.ts";
 import { JujuSandbox, type JujuVersion } from "../../sandbox/juju/index.ts";
 import { KubernetesSandbox } from "../../sandbox/kubernetes/index.ts";
 import { deletedBy, engineOn, virtualWorld } from "../support/engine.ts";
-import { blockersOf } from "./support.ts";
+import { blockersOf, MODEL } from "./support.ts";
 
-const MODEL = "juju@maas:model/admin/shop";
 const DB = "juju@maas:application/admin/shop/db";
 const labels = { "teardown-protect": "true" };
 

@@ -1,9 +1,8 @@
 // What Juju removes with the last of several things.
+
 import { expect, test } from "vitest";
 import { deletedBy } from "../support/engine.ts";
-import { emptyJuju } from "./support.ts";
-
-const at = (kind: string, id: string | number) => `juju@maas:${kind}/admin/shop/${id}`;
+import { at, emptyJuju } from "./support.ts";
 
 function shop() {
   const lab = emptyJuju();

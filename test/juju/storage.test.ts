@@ -4,10 +4,8 @@ import { kubernetes } from "../../providers/kubernetes/index.ts";
 import type { JujuVersion, ModelOptions } from "../../sandbox/juju/index.ts";
 import { KubernetesSandbox } from "../../sandbox/kubernetes/index.ts";
 import { deletedBy, engineOn } from "../support/engine.ts";
-import { blockersOf, emptyJuju } from "./support.ts";
+import { at, blockersOf, emptyJuju, MODEL } from "./support.ts";
 
-const MODEL = "juju@maas:model/admin/shop";
-const at = (kind: string, id: string) => `juju@maas:${kind}/admin/shop/${id}`;
 const DATA = at("storage", "data/0");
 const briefly = { timeoutMs: 240_000 };
 

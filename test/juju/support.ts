@@ -8,6 +8,8 @@ import { engineOn, virtualWorld } from "../support/engine.ts";
 
 export const OFFERER = "juju@maas:model/admin/default";
 export const CONSUMER = "juju@edge:model/admin/k8s-worker";
+export const MODEL = "juju@maas:model/admin/shop";
+export const at = (kind: string, id: string | number) => `juju@maas:${kind}/admin/shop/${id}`;
 export const connection = (id: number) => `juju@maas:relation/admin/default/${id}`;
 
 export function emptyJuju(options: JujuSandboxOptions = {}, seed = 1) {

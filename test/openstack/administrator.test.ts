@@ -1,13 +1,13 @@
 // An administrator's login reaches every project.
+
 import { expect, it } from "vitest";
 import { openstack } from "../../providers/openstack/index.ts";
 import { addClusterApi, addOpenShift } from "../../sandbox/openstack/clusters.ts";
 import { deletedBy, engineOn } from "../support/engine.ts";
-import { sandbox } from "./sandbox.ts";
+import { DATA, sandbox } from "./sandbox.ts";
 
 const ADMIN = "openstack@sandbox-admin";
 const NOBODY = "0123456789abcdef0123456789abcdef";
-const DATA = { include: ["data"] } as const;
 
 it.each([
   ["forbid", "forbidden-cloud"],

@@ -1,7 +1,6 @@
 import { expect, it } from "vitest";
 import { behind, type Meddle } from "./proxy.ts";
-
-const PROJECT = { targets: ["openstack:project/sandbox"] };
+import { PROJECT } from "./sandbox.ts";
 
 /** Adds endpoints to the catalog, each as its type, region, interface and path. */
 function listing(...more: [string, string, string, string][]): Meddle {

@@ -6,9 +6,8 @@ import { openstack } from "../../providers/openstack/index.ts";
 import { scenarios } from "../../sandbox/openstack/scenarios.ts";
 import { ROOT } from "../support/cli.ts";
 import { deletedBy, engineOn, virtualWorld } from "../support/engine.ts";
-import { at, sandbox } from "./sandbox.ts";
+import { at, PROJECT, sandbox } from "./sandbox.ts";
 
-const PROJECT = { targets: ["openstack:project/sandbox"] };
 const isOurs = (address: string) => address.startsWith("openstack@sandbox:");
 const kindsOf = (addresses: string[]) => addresses.map((address) => /:([a-z-]+)\//.exec(address)?.[1]);
 

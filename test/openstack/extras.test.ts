@@ -1,12 +1,11 @@
 // Swift, Manila, Designate, Heat and subnet pools, which not every cloud has.
+
 import { describe, expect, it } from "vitest";
 import { EXTRA_SERVICES } from "../../sandbox/openstack/cloud/state.ts";
 import type { OpenStackSandbox } from "../../sandbox/openstack/index.ts";
 import { deletedBy } from "../support/engine.ts";
-import { at, sandbox } from "./sandbox.ts";
+import { at, DATA, PROJECT, sandbox } from "./sandbox.ts";
 
-const PROJECT = { targets: ["openstack:project/sandbox"] };
-const DATA = { include: ["data"] } as const;
 const containerAt = ({ project_id, name }: { project_id: string; name: string }) =>
   `openstack@sandbox:container/${project_id}/${name}`;
 const codes = (warnings: readonly { code: string }[]) => warnings.map(({ code }) => code);

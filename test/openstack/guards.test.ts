@@ -4,9 +4,7 @@ import { openstack } from "../../providers/openstack/index.ts";
 import { connectInProcess } from "../../sandbox/index.ts";
 import type { RunEvent } from "../../src/index.ts";
 import { engineOn } from "../support/engine.ts";
-import { at, sandbox } from "./sandbox.ts";
-
-const PROTECT = { "teardown-protect": "" };
+import { at, PROTECT, sandbox } from "./sandbox.ts";
 
 describe("what stays", () => {
   it("an image keeps the snapshot that it is made of", async () => {

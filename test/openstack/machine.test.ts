@@ -2,9 +2,7 @@ import { describe, expect, it } from "vitest";
 import { openstack } from "../../providers/openstack/index.ts";
 import { MemoryJournals } from "../../sandbox/core/memory-journals.ts";
 import { engineOn } from "../support/engine.ts";
-import { at, sandbox } from "./sandbox.ts";
-
-const PROTECT = { "teardown-protect": "" };
+import { at, PROTECT, sandbox } from "./sandbox.ts";
 
 describe("a machine", () => {
   it("goes with its ports and trunk, and leaves its volume, its address and its neighbour", async () => {

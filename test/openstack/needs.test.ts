@@ -1,8 +1,8 @@
 // Whatever a kept server needs stays, however far away it is and whenever the server was protected.
-import { describe, expect, it } from "vitest";
-import { at, sandbox } from "./sandbox.ts";
 
-const PROTECT = { "teardown-protect": "" };
+import { describe, expect, it } from "vitest";
+import { at, PROTECT, sandbox } from "./sandbox.ts";
+
 const ROUTE = { destination: "10.9.0.0/24", nexthop: "10.5.0.5" };
 
 function routedMachine(status = "ACTIVE") {

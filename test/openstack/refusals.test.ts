@@ -1,16 +1,15 @@
 // Services in which the login has no role, or that do not answer.
+
 import { expect, it } from "vitest";
 import { openstack } from "../../providers/openstack/index.ts";
 import { addOpenShift } from "../../sandbox/openstack/clusters.ts";
 import { engineOn } from "../support/engine.ts";
 import { AUTH_URL } from "./proxy.ts";
-import { at, sandbox } from "./sandbox.ts";
+import { at, DATA, PROJECT, sandbox } from "./sandbox.ts";
 
 const tags = { openshiftClusterID: "blue-x7k2p" };
-const PROJECT = { targets: ["openstack:project/sandbox"] };
 const CLUSTER = { targets: ["openstack:cluster/blue-x7k2p"] };
 const SELECTIONS = [PROJECT, CLUSTER, { targets: ["openstack"], tags }];
-const DATA = { include: ["data"] } as const;
 
 it.each(SELECTIONS)(
   "a Swift that refuses is a warning for $targets, until its containers are asked for",

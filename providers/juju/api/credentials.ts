@@ -1,8 +1,9 @@
 // The ways to log in to a controller, and where the juju client and Terraform's provider keep each.
+
 import { join } from "node:path";
 import { z } from "zod";
 import { CloudError, command, InputError, type Json, type JsonObject, type Runtime } from "../../../src/model/index.ts";
-import { parseJson } from "./json.ts";
+import { jsonIn } from "../../common/json.ts";
 import { readYaml } from "./yaml-file.ts";
 
 export interface Credential {
@@ -98,14 +99,14 @@ function savedCookies(runtime: Runtime, { dir, name, domains }: SavedLogin, user
     new CloudError("unauthenticated", `The login to Juju controller ${name} in ${path} ${why}. ${logInAgain(name)}`, {
       code,
     });
-  const jar = parseJson(runtime.readFile(path)?.trim() || "null", cookieJar);
+  const jar = cookieJar.safeParse(jsonIn(runtime.readFile(path)?.trim() || "null")).data;
   if (jar === undefined) throw unusable("cannot be read, so delete that file", "no-credentials");
   const own = (jar ?? []).filter(({ Name, Domain }) => Name.startsWith("macaroon-") && domains.includes(Domain));
   if (own.length === 0) return [];
   const current = own.filter(({ Expires }) => Date.parse(Expires) > runtime.clock.now());
   if (current.length === 0) throw unusable("has expired", "login-expired");
   const macaroons = current
-    .map(({ Value }) => parseJson(Buffer.from(Value, "base64").toString(), macaroonSlice))
+    .map(({ Value }) => macaroonSlice.safeParse(jsonIn(Buffer.from(Value, "base64").toString())).data)
     .filter((slice) => slice !== undefined);
   const params = { ...PLAIN_LOGIN, ...authTag(user), macaroons, "bakery-version": 3 };
   const secrets = [...current.map(({ Value }) => Value), ...longTextsIn(macaroons)];

@@ -1,9 +1,10 @@
 // Only one half of a cross-model relation leads to the other, and either may go first. So before a removal each model
 // gets a note of the other's half, which leads a later run there even if the journal is lost.
+
 import { z } from "zod";
 import { type Address, type Fact, printable, type Tags } from "../../../src/model/index.ts";
+import { jsonIn } from "../../common/json.ts";
 import type { JujuContext } from "../api/client.ts";
-import { parseJson } from "../api/json.ts";
 import { applicationsOf, type ModelContents, saasOf } from "../contents/contents.ts";
 import { modelAnnotations } from "../models/annotations.ts";
 import { isProtected } from "../models/guards.ts";
@@ -34,7 +35,7 @@ type Lead =
 
 function parseNote(key: string, value: string): Note[] {
   const [, near, far] = KEY.exec(key) ?? [];
-  const note = near && parseJson(value, noted);
+  const note = near && noted.safeParse(jsonIn(value)).data;
   return note ? [{ ...note, near: Number(near), far: Number(far) }] : [];
 }
 

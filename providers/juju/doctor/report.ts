@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { type Checked, CloudError } from "../../../src/model/index.ts";
+import { obtain } from "../../common/collections.ts";
 import type { Controller } from "../api/controller.ts";
 import type { Read } from "../api/reads.ts";
 import { differencesFrom, EXPECTED } from "./expected.ts";
@@ -42,8 +43,7 @@ export class Report {
   }
 
   add(what: string, differences: readonly string[], count = 1): void {
-    const row = this.#rows.get(what) ?? { count: 0, differences: new Set() };
-    this.#rows.set(what, row);
+    const row = obtain(this.#rows, what, () => ({ count: 0, differences: new Set<string>() }));
     row.count += count;
     for (const difference of differences) row.differences.add(difference);
   }

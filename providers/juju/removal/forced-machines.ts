@@ -3,9 +3,9 @@
 
 import { z } from "zod";
 import { type Address, type Fact, type Hold, type Options, PROTECT_TAG, type Tags } from "../../../src/model/index.ts";
+import { jsonIn } from "../../common/json.ts";
 import { lookUp } from "../../common/lookups.ts";
 import type { JujuContext } from "../api/client.ts";
-import { parseJson } from "../api/json.ts";
 import type { Machine, ModelContents } from "../contents/contents.ts";
 import type { Placed } from "../contents/define-kind.ts";
 import { annotate, annotationsOf, modelAnnotations, noteOnModel } from "../models/annotations.ts";
@@ -71,7 +71,7 @@ async function findDropped(context: JujuContext, { model, machines }: ModelConte
   const known = new Set(machines.flatMap(({ name, instanceId }) => [name, instanceId]));
   const notes = Object.entries(await modelAnnotations(context, model)).flatMap(([key, value]) => {
     const name = KEY.exec(key)?.[1];
-    const note = name && parseJson(value, noted);
+    const note = name && noted.safeParse(jsonIn(value)).data;
     if (!note || known.has(name) || known.has(note.instance)) return [];
     return [{ ...note, name, address: inCloud(context, model, "machine", note.instance) }];
   });

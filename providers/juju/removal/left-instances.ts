@@ -1,6 +1,8 @@
 // Force drops a machine's record whether or not its instance has stopped, so that record's absence proves nothing.
 // A machine or a model that this run forced counts as gone only once its instances are known to be.
+
 import { applyCommand, type Hold, type Lookup, type Observation, printable } from "../../../src/model/index.ts";
+import { obtain } from "../../common/collections.ts";
 import type { JujuContext } from "../api/client.ts";
 import type { Machine } from "../contents/contents.ts";
 import { inCloud } from "../models/cloud.ts";
@@ -32,9 +34,7 @@ export interface Left {
 const STOPPING_MS = 120_000;
 
 export function forcedIn({ client }: JujuContext, model: Model): Forced {
-  const forced = client.forced.get(model.uuid) ?? { model, machines: new Map() };
-  client.forced.set(model.uuid, forced);
-  return forced;
+  return obtain(client.forced, model.uuid, () => ({ model, machines: new Map() }));
 }
 
 async function lookUpInstance(context: JujuContext, model: Model, machine: Machine): Promise<Lookup | undefined> {

@@ -1,4 +1,5 @@
 import { type Clock, CloudError, type Context, hasClass, type Runtime } from "../../../src/model/index.ts";
+import { obtain } from "../../common/collections.ts";
 import { chooseEndpoints, type Endpoints, VERSION_IN_PATH } from "./catalog.ts";
 import type { CloudConfig } from "./config.ts";
 import { ApiError } from "./errors.ts";
@@ -220,8 +221,6 @@ export class OpenStackClient {
   }
 
   #shared<T>(key: string, load: () => Promise<T>): Promise<T> {
-    const pending = this.#inFlight.get(key) ?? load().finally(() => this.#inFlight.delete(key));
-    this.#inFlight.set(key, pending);
-    return pending as Promise<T>;
+    return obtain(this.#inFlight, key, () => load().finally(() => this.#inFlight.delete(key))) as Promise<T>;
   }
 }

@@ -1,5 +1,5 @@
 import { CloudError, hasClass, type JsonObject, type Resource, type ResourceRef } from "../../../src/model/index.ts";
-import { groupBy, inChunks } from "../../common/collections.ts";
+import { groupBy, inChunks, obtain } from "../../common/collections.ts";
 import { type Ids, idsIn } from "../../kit/index.ts";
 import { type Extras, listedProject, type OpenStackContext, type Query } from "./client.ts";
 import { hasStatus, isUnknownPath } from "./errors.ts";
@@ -157,10 +157,7 @@ export class Collection<R extends CloudRecord> implements PagedList {
       });
     };
     if (filter) return context.once(`list ${this.#cacheKey} ${project} ${JSON.stringify(filter)}`, load);
-    const { lists } = await this.#seen(context);
-    const pending = lists.get(project) ?? load();
-    lists.set(project, pending);
-    return pending;
+    return obtain((await this.#seen(context)).lists, project, load);
   }
 
   /** For an administrator. The filter must be one that only the wanted records can match. */

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { InputError, type Runtime } from "../../../src/model/index.ts";
+import { isRecord } from "../../common/json.ts";
 
 /** Every scalar is text, so that an id such as `012345` or `12e45678` stays what was written. */
 export type Settings = Readonly<Record<string, unknown>>;
@@ -15,12 +16,8 @@ const FILES = {
   "clouds-public": { variable: "OS_CLIENT_VENDOR_FILE", section: "public-clouds" },
 } as const;
 
-export function isSettings(value: unknown): value is Settings {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 export function authOf(settings: Settings | undefined): Settings {
-  return isSettings(settings?.auth) ? settings.auth : {};
+  return isRecord(settings?.auth) ? settings.auth : {};
 }
 
 /** Later layers win, key by key, also inside `auth`. A dash in a key is the same as an underscore. */
@@ -52,7 +49,7 @@ export async function findConfigFile(name: keyof typeof FILES, runtime: Runtime)
 async function parse(path: string, text: string, section: string, runtime: Runtime): Promise<ConfigFile["clouds"]> {
   const { parseSecretYaml } = await runtime.io(import("../../common/yaml.ts"));
   const { whole, malformed } = parseSecretYaml(path, text, "bad-cloud-config");
-  const clouds = isSettings(whole) ? whole[section] || {} : whole || {};
-  if (!isSettings(clouds)) throw malformed(0, `expected "${section}:" with one entry for each cloud.`);
-  return Object.fromEntries(Object.entries(clouds).map(([name, entry]) => [name, isSettings(entry) ? entry : {}]));
+  const clouds = isRecord(whole) ? whole[section] || {} : whole || {};
+  if (!isRecord(clouds)) throw malformed(0, `expected "${section}:" with one entry for each cloud.`);
+  return Object.fromEntries(Object.entries(clouds).map(([name, entry]) => [name, isRecord(entry) ? entry : {}]));
 }

@@ -1,6 +1,8 @@
 // From an entry of clouds.yaml and the OS_* variables to the values that the `openstack` command would log in with.
+
 import { InputError, printable, type Runtime, suggest } from "../../../src/model/index.ts";
-import { authOf, isSettings, layered, type Settings } from "./config-files.ts";
+import { isRecord } from "../../common/json.ts";
+import { authOf, layered, type Settings } from "./config-files.ts";
 
 export type Values = Readonly<Record<string, string | undefined>>;
 
@@ -72,9 +74,9 @@ function regionsOf({ regions, region_name: named }: Settings, source: string): R
   if (!listed) return undefined;
   const regionOf = (region: unknown): Region => {
     if (typeof region === "string") return { name: region };
-    const { name, values, ...rest } = isSettings(region) ? region : {};
-    if (typeof name === "string" && (!values || isSettings(values)) && Object.keys(rest).length === 0)
-      return { name, values: isSettings(values) ? values : undefined };
+    const { name, values, ...rest } = isRecord(region) ? region : {};
+    if (typeof name === "string" && (!values || isRecord(values)) && Object.keys(rest).length === 0)
+      return { name, values: isRecord(values) ? values : undefined };
     throw new InputError(
       "bad-cloud-config",
       `Each of the regions of ${source} must be a name, or have only "name" and "values".`,

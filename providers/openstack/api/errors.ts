@@ -1,6 +1,6 @@
 import { type Clock, CloudError, type ErrorClass, printable } from "../../../src/model/index.ts";
 import { excerpt, retryAfterMs } from "../../common/http.ts";
-import { isSettings } from "./config-files.ts";
+import { isRecord, recordIn } from "../../common/json.ts";
 import type { Fault, Service } from "./service.ts";
 
 export interface Reply {
@@ -32,19 +32,10 @@ export function requestIdOf({ headers }: Reply): string | undefined {
   return headers["x-openstack-request-id"] ?? headers["x-compute-request-id"];
 }
 
-export function jsonOf(text: string): Readonly<Record<string, unknown>> | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isSettings(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 /** As most services word it. */
 function wrappedFault(text: string): Fault | undefined {
-  const [wrapper, inner] = Object.entries(jsonOf(text) ?? {})[0] ?? [];
-  if (!wrapper || !isSettings(inner) || typeof inner.message !== "string") return undefined;
+  const [wrapper, inner] = Object.entries(recordIn(text) ?? {})[0] ?? [];
+  if (!wrapper || !isRecord(inner) || typeof inner.message !== "string") return undefined;
   return { type: typeof inner.type === "string" ? inner.type : wrapper, message: inner.message };
 }
 
@@ -63,7 +54,7 @@ export function errorOf(service: Service, describe: string, reply: Reply, clock:
   const isRedirect = reply.status > 300 && reply.status < 400;
   const said = isRedirect
     ? "a redirect, which teardown does not follow with credentials. Use the final address in auth_url or the catalog."
-    : (fault?.message.slice(0, 500) ?? excerpt(jsonOf(reply.text)?.message?.toString() ?? reply.text));
+    : (fault?.message.slice(0, 500) ?? excerpt(recordIn(reply.text)?.message?.toString() ?? reply.text));
   return new ApiError(
     reply.status,
     errorClass,

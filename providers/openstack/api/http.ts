@@ -3,8 +3,10 @@ import type { ConnectionOptions } from "node:tls";
 import type { Method } from "got";
 import { type HttpRequest, InputError, type Runtime } from "../../../src/model/index.ts";
 import { agentFor } from "../../common/agent.ts";
+import { obtain } from "../../common/collections.ts";
 import { bodyText } from "../../common/http.ts";
-import { connectionError, errorOf, jsonOf, type Reply, requestIdOf } from "./errors.ts";
+import { recordIn } from "../../common/json.ts";
+import { connectionError, errorOf, type Reply, requestIdOf } from "./errors.ts";
 import type { Service } from "./service.ts";
 
 export interface Request {
@@ -61,7 +63,7 @@ export class Http {
       });
       attempt.setRequestId(requestIdOf(reply));
       attempt.setDate(reply.headers.date);
-      const parsed = jsonOf(reply.text);
+      const parsed = recordIn(reply.text);
       const isGenuine = expect ? parsed?.[expect] !== undefined : !reply.text.trimStart().startsWith("<");
       // A list of versions comes with 300.
       const isSuccess = reply.status < 300 || (reply.status === 300 && expect === "versions");
@@ -85,8 +87,7 @@ export class Http {
       return { status, headers, text: await bodyText(body) };
     }
     const url = new URL(request.url);
-    const pending = this.#agents.get(url.origin) ?? agentFor(url, env, this.#tls);
-    this.#agents.set(url.origin, pending);
+    const pending = obtain(this.#agents, url.origin, () => agentFor(url, env, this.#tls));
     const [{ default: got }, agent] = await this.#runtime.io(Promise.all([import("got"), pending]));
     const response = await got(url, {
       method: request.method as Method,

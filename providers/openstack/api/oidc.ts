@@ -1,7 +1,9 @@
 // The OpenID Connect flows that need no browser. The provider gives a token, which Keystone then exchanges for its own.
+
 import { CloudError, InputError, printable } from "../../../src/model/index.ts";
+import { recordIn } from "../../common/json.ts";
 import { type CloudConfig, need } from "./config.ts";
-import { hasStatus, jsonOf } from "./errors.ts";
+import { hasStatus } from "./errors.ts";
 import type { Answer, Http } from "./http.ts";
 import type { Service } from "./service.ts";
 
@@ -16,7 +18,7 @@ const provider: Service = {
   version: "",
   // Only the code is taken, since the description may repeat what was sent.
   faultOf(text) {
-    const code = jsonOf(text)?.error;
+    const code = recordIn(text)?.error;
     return typeof code === "string" && /^\w+$/.test(code) ? { type: code, message: code } : undefined;
   },
 };

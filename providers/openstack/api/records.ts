@@ -1,4 +1,4 @@
-import { type Context, printable, type Resource, type ResourceRef } from "../../../src/model/index.ts";
+import { type Context, type Diagnosis, printable, type Resource, type ResourceRef } from "../../../src/model/index.ts";
 import { uniqueBy } from "../../common/collections.ts";
 
 /** The fields that the records of every service may have. */
@@ -33,6 +33,11 @@ export function lastChange({ updated_at, created_at }: CloudRecord): number | un
   return timeOf(updated_at ?? created_at);
 }
 
+/** The diagnosis of a record whose status says that it has failed. */
+export function brokenIn(status: string, since: number | undefined): Omit<Diagnosis, "about"> {
+  return { trouble: "broken", evidence: `its status is ${status}`, since };
+}
+
 /** For messages. */
 export function nameOf(record: Pick<CloudRecord, "id" | "name">): string {
   return printable(record.name || record.id);
@@ -40,6 +45,16 @@ export function nameOf(record: Pick<CloudRecord, "id" | "name">): string {
 
 export function isUuid(id: string): boolean {
   return /^[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$/.test(id);
+}
+
+/** With its dashes, as every API writes it. */
+export function isWrittenUuid(id: string): boolean {
+  return id.length === 36 && isUuid(id);
+}
+
+/** Keystone's own ids have 32 digits, and those that it takes from another system may be longer. */
+export function mayBeProjectId(text: string): boolean {
+  return /^[0-9a-f-]{32,64}$/.test(text);
 }
 
 export function idsOf(records: readonly ResourceRef[]): string[] {

@@ -2,19 +2,13 @@
 
 import type { Escalation, Observation, TagFilter } from "../../../src/model/index.ts";
 import { moving, READY } from "../../kit/index.ts";
-import { forceCommand, openstackCommand } from "../api/cli.ts";
 import type { OpenStackClient, OpenStackContext } from "../api/client.ts";
 import type { Collection } from "../api/collection.ts";
-import { type CloudRecord, lastChange } from "../api/records.ts";
+import { brokenIn, type CloudRecord, lastChange } from "../api/records.ts";
 import type { OpenStackKind } from "./kind.ts";
 import { type RecordDeclaration, recordKind } from "./record-kind.ts";
+import { backendFailed, type Observed, observed } from "./stored.ts";
 import { spansProjects } from "./tags.ts";
-
-/** What `observe` needs, since that has no client to ask. */
-export interface Observed {
-  readonly observation: Observation;
-  readonly isAdmin: boolean;
-}
 
 interface Sized extends CloudRecord {
   readonly size?: number;
@@ -23,12 +17,8 @@ interface Sized extends CloudRecord {
 /** How a deletion stands, by the status alone. */
 export function observeStatus(kind: string, { id, status = "" }: CloudRecord, context: OpenStackContext): Observation {
   if (status !== "error_deleting") return status === "available" || status.startsWith("error") ? READY : moving(status);
-  const reset = openstackCommand(context.scope, `${nounOf(kind)} set --state error`, id);
-  const remedy = context.client.isAdmin
-    ? `Once the storage backend is healthy, reset the status and delete again: ${forceCommand(context.address(kind, id))}`
-    : `Ask an administrator to run: ${reset}. Then run the same command again.`;
   const reason = `the storage backend failed to delete the ${kind}, and left it in error_deleting`;
-  return { state: "stuck", hold: { code: `${kind}-error-deleting`, reason, remedy } };
+  return backendFailed({ kind, id, reason, reset: `${nounOf(kind)} set --state error` }, context);
 }
 
 function nounOf(kind: string): string {
@@ -58,11 +48,6 @@ export function cinderKind<R extends Sized, Raw extends R & Observed = R & Obser
   collection: Collection<R>,
   declaration: RecordDeclaration<NoInfer<R>, Raw>,
 ): OpenStackKind {
-  const observed = (record: R, context: OpenStackContext): R & Observed => ({
-    ...record,
-    observation: observeStatus(declaration.name, record, context),
-    isAdmin: context.client.isAdmin,
-  });
   const resetAndDelete: Escalation<OpenStackClient, Raw> = {
     describe: "as an administrator, reset error_deleting and delete it again",
     applies: ({ status, raw }) => raw.isAdmin && status === "error_deleting",
@@ -80,13 +65,14 @@ export function cinderKind<R extends Sized, Raw extends R & Observed = R & Obser
     ...declaration,
     listing: {
       byTags: (tags, context) => byMetadata(collection, tags, context),
-      complete: async (records, context) => records.map((record) => observed(record, context) as Raw),
+      complete: async (records, context) =>
+        records.map((record) => observed(record, observeStatus(declaration.name, record, context), context) as Raw),
       ...declaration.listing,
     },
     describe: (raw, self, context) => ({ sizeGiB: raw.size, ...declaration.describe?.(raw, self, context) }),
     trouble: (resource, context) =>
       resource.status?.startsWith("error")
-        ? { trouble: "broken", evidence: `its status is ${resource.status}`, since: lastChange(resource.raw) }
+        ? brokenIn(resource.status, lastChange(resource.raw))
         : declaration.trouble?.(resource, context),
     delete: {
       observe: ({ raw }) => raw.observation,

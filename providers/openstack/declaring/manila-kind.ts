@@ -1,13 +1,13 @@
 // What shares and their snapshots have in common: their states, and the way out of a bad one.
+
 import type { Observation, Resource } from "../../../src/model/index.ts";
 import { moving, READY } from "../../kit/index.ts";
-import { forceCommand, openstackCommand } from "../api/cli.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import type { Collection } from "../api/collection.ts";
-import { type CloudRecord, lastChange } from "../api/records.ts";
-import type { Observed } from "./cinder-kind.ts";
+import { brokenIn, type CloudRecord, lastChange } from "../api/records.ts";
 import type { OpenStackKind } from "./kind.ts";
 import { answersIn, type RecordDeclaration, recordKind } from "./record-kind.ts";
+import { backendFailed, type Observed, observed } from "./stored.ts";
 
 const DELETABLE = ["available", "error", "inactive"];
 
@@ -16,12 +16,8 @@ const hasFailed = (status = ""): boolean => status.includes("error");
 function observe(kind: string, { id, status = "" }: CloudRecord, context: OpenStackContext): Observation {
   if (DELETABLE.includes(status)) return READY;
   if (!hasFailed(status)) return moving(status);
-  const reset = openstackCommand(context.scope, `${kind.replace("-", " ")} set --status error`, id);
-  const remedy = context.client.isAdmin
-    ? `Once the storage backend is healthy, reset the status and delete again: ${forceCommand(context.address(kind, id))}`
-    : `Ask an administrator to run: ${reset}. Then run the same command again.`;
   const reason = `the storage backend failed and left the status ${status}, in which Manila refuses to delete`;
-  return { state: "stuck", hold: { code: `${kind}-error-deleting`, reason, remedy } };
+  return backendFailed({ kind, id, reason, reset: `${kind.replace("-", " ")} set --status error` }, context);
 }
 
 export function manilaKind<R extends CloudRecord & { readonly size?: number }>(
@@ -37,16 +33,11 @@ export function manilaKind<R extends CloudRecord & { readonly size?: number }>(
       // Pages that go by offset skip a record when an earlier one is deleted.
       byIds: async (refs, context) => answersIn(await collection.byIds(context, refs, { prove: true })),
       complete: async (records, context) =>
-        records.map((record) => ({
-          ...record,
-          observation: observe(declaration.name, record, context),
-          isAdmin: context.client.isAdmin,
-        })),
+        records.map((record) => observed(record, observe(declaration.name, record, context), context)),
       ...declaration.listing,
     },
     describe: (raw, self, context) => ({ ...declaration.describe?.(raw, self, context), sizeGiB: raw.size }),
-    trouble: ({ status, raw }) =>
-      hasFailed(status) && { trouble: "broken", evidence: `its status is ${status}`, since: lastChange(raw) },
+    trouble: ({ status = "", raw }) => hasFailed(status) && brokenIn(status, lastChange(raw)),
     delete: {
       act,
       observe: ({ raw }) => raw.observation,

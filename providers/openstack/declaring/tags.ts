@@ -6,6 +6,14 @@ import type { CloudRecord } from "../api/records.ts";
 
 const TAGS_PER_URL = 20;
 
+export const OWNER_MARK = "teardown-owner";
+/** The marks whose value is the id of another resource. */
+const ID_MARKS = [OWNER_MARK, "teardown-with"];
+
+export function asksOnlyForMarks(filter: TagFilter): boolean {
+  return Object.keys(filter).every((key) => ID_MARKS.includes(key) || key === "teardown-selection");
+}
+
 function pairsOf(record: CloudRecord): [string, string][] {
   const plain = (record.tags ?? []).map((tag): [string, string] => {
     const at = tag.indexOf("=");
@@ -63,7 +71,7 @@ export function anyTagQueries(filter: TagFilter): (Query | undefined)[] {
 
 /** An administrator may have marked the parts of another project's server. Such a mark holds an id, so it is unique. */
 export function spansProjects(filter: TagFilter, { client }: OpenStackContext): boolean {
-  return client.isAdmin && Object.keys(filter).every((key) => key === "teardown-owner" || key === "teardown-with");
+  return client.isAdmin && Object.keys(filter).every((key) => ID_MARKS.includes(key));
 }
 
 /** Our own project's records that may match, for the APIs that filter by `tags-any`. */

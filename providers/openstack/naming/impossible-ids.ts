@@ -1,8 +1,9 @@
 // Targets that cannot exist, and would otherwise read as already gone.
-import { isIP } from "node:net";
-import { isAddressRange } from "../../common/address-range.ts";
 
-const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+import { isIP } from "node:net";
+import { isAddressRange } from "../../common/ip-ranges.ts";
+import { isWrittenUuid } from "../api/records.ts";
+
 const SHAPE = "an OpenStack id has 32 hexadecimal digits, in groups of 8-4-4-4-12";
 
 /** For a kind that has names too, which may be any text. Only what was plainly meant as an id is refused. */
@@ -20,17 +21,17 @@ export function whyNoHost(text: string): string | undefined {
 }
 
 export function whyNoId(text: string): string | undefined {
-  return UUID.test(text) ? undefined : SHAPE;
+  return isWrittenUuid(text) ? undefined : SHAPE;
 }
 
 export function whyNoIdOrAddress(text: string): string | undefined {
-  return isIP(text) || UUID.test(text) ? undefined : `it is not an IP address, and ${SHAPE}`;
+  return isIP(text) || isWrittenUuid(text) ? undefined : `it is not an IP address, and ${SHAPE}`;
 }
 
 /** A link has no name but its id. */
 export function whyNoLink(parts: readonly string[], id: string): string | undefined {
   const pieces = id.split("/");
-  const fits = (part: string, at: number): boolean => !part.endsWith(" id") || UUID.test(pieces[at] ?? "");
+  const fits = (part: string, at: number): boolean => !part.endsWith(" id") || isWrittenUuid(pieces[at] ?? "");
   if (pieces.length === parts.length && parts.every(fits)) return undefined;
   return `it is not an id of this kind. Write it as ${parts.map((part) => `<${part}>`).join("/")}`;
 }

@@ -1,10 +1,12 @@
 // Reading containers. A list gives only their names, and the rest is in the headers of each.
+
 import { unescape as unescapeQuery } from "node:querystring";
 import { CloudError, hasClass, type ResourceRef, type Tombstone, unlessGone } from "../../../src/model/index.ts";
 import { allPages } from "../../kit/index.ts";
 import { listedProject, type OpenStackContext } from "../api/client.ts";
 import { hasStatus } from "../api/errors.ts";
 import type { CloudRecord } from "../api/records.ts";
+import { mayBeProjectId } from "../api/records.ts";
 import { askSwift, listPage, swift } from "../services/swift.ts";
 
 export interface Listed {
@@ -87,7 +89,7 @@ export async function containersByIds(
 ): Promise<(Listed | Tombstone)[]> {
   const answers = refs.map(async ({ id, planned }): Promise<(Listed | Tombstone)[]> => {
     const [, project, name] = /^([\w-]+)\/([^/]+)$/.exec(id) ?? [];
-    const isPossible = project === context.client.project.id || /^[0-9a-f-]{32,64}$/.test(project ?? "");
+    const isPossible = project === context.client.project.id || mayBeProjectId(project ?? "");
     if (!project || !name || !isPossible || (!planned && !context.client.has(swift))) return [];
     return [(await readContainer(containerIn(project, name), context)) ?? { id, gone: true }];
   });

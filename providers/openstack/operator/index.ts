@@ -1,7 +1,8 @@
 // The provider's second entry point, which is not published: how the operator logs in with a cluster's own Secret.
+
 import { InputError, type Provider, printable } from "../../../src/model/index.ts";
+import { isRecord } from "../../common/json.ts";
 import { parseSecretYaml } from "../../common/yaml.ts";
-import { isSettings } from "../api/config-files.ts";
 import { flatten, inRegion } from "../api/config-values.ts";
 import type { OpenStackCloud } from "../api/options.ts";
 import { openstack } from "../index.ts";
@@ -26,8 +27,8 @@ export function cloudInSecret(
   const { "clouds.yaml": text, cacert } = data;
   if (text === undefined) throw bad("has no key clouds.yaml");
   const { whole } = parseSecretYaml(`${source}, clouds.yaml`, text, "bad-cloud-config");
-  const entry = isSettings(whole) && isSettings(whole.clouds) ? whole.clouds[cloudName] : undefined;
-  if (!isSettings(entry)) throw bad(`has no cloud "${cloudName}" in its clouds.yaml`);
+  const entry = isRecord(whole) && isRecord(whole.clouds) ? whole.clouds[cloudName] : undefined;
+  if (!isRecord(entry)) throw bad(`has no cloud "${cloudName}" in its clouds.yaml`);
   // Those controllers go by region_name alone.
   const values = flatten(inRegion({ ...entry, regions: undefined }, undefined, undefined, source));
   const refused = Object.keys(values).find((key) => REFUSED.test(key));

@@ -1,8 +1,10 @@
 // Keystone's records of projects. It deletes a project without asking any other service, so what was in it stays.
+
 import { hasClass } from "../../../src/model/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { hasStatus } from "../api/errors.ts";
 import type { CloudRecord } from "../api/records.ts";
+import { mayBeProjectId } from "../api/records.ts";
 import { keystone } from "../services/keystone.ts";
 
 export interface Project extends CloudRecord {
@@ -14,7 +16,7 @@ export interface Project extends CloudRecord {
 export async function readProject(id: string, context: OpenStackContext): Promise<Project[]> {
   const { client } = context;
   const isOwn = id === client.project.id;
-  if (!isOwn && !(client.isAdmin && /^[0-9a-f-]{32,64}$/.test(id))) return [];
+  if (!isOwn && !(client.isAdmin && mayBeProjectId(id))) return [];
   try {
     const body = await context.once(`project ${id}`, () =>
       client.request(keystone, "GET", `/projects/${encodeURIComponent(id)}`, { expect: "project" }),

@@ -1,7 +1,7 @@
 import { hasClass } from "../../../src/model/index.ts";
+import { recordIn } from "../../common/json.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { Collection } from "../api/collection.ts";
-import { jsonOf } from "../api/errors.ts";
 import { listPages } from "../api/paging.ts";
 import type { CloudRecord } from "../api/records.ts";
 import type { Service } from "../api/service.ts";
@@ -21,7 +21,7 @@ export const designate: Service = {
   nextLink: ({ links }) => (links as { next?: string } | undefined)?.next,
   omitsMissingId: true,
   faultOf(text) {
-    const { type, message, code } = jsonOf(text) ?? {};
+    const { type, message, code } = recordIn(text) ?? {};
     return typeof type === "string" && code ? { type, message: String(message ?? type) } : undefined;
   },
   classify(status, { type }) {

@@ -1,7 +1,6 @@
 import { inChunks } from "../../common/collections.ts";
+import { isRecord, recordIn } from "../../common/json.ts";
 import { listedProject, type OpenStackContext, type Query } from "../api/client.ts";
-import { isSettings } from "../api/config-files.ts";
-import { jsonOf } from "../api/errors.ts";
 import { listPages, nextAmong } from "../api/paging.ts";
 import { isUuid } from "../api/records.ts";
 import type { Service } from "../api/service.ts";
@@ -15,8 +14,8 @@ export const heat: Service = {
   mayBeSkipped: true,
   nextLink: ({ links }) => nextAmong(links),
   faultOf(text) {
-    const { error, explanation } = jsonOf(text) ?? {};
-    if (!isSettings(error) || typeof error.type !== "string") return undefined;
+    const { error, explanation } = recordIn(text) ?? {};
+    if (!isRecord(error) || typeof error.type !== "string") return undefined;
     return { type: error.type, message: String(error.message ?? explanation) };
   },
 };

@@ -1,4 +1,4 @@
-import { jsonOf } from "../api/errors.ts";
+import { recordIn } from "../../common/json.ts";
 import type { Service } from "../api/service.ts";
 
 /** Keystone's answer to a login that has only some of the factors that its user must give. */
@@ -11,5 +11,5 @@ export const keystone: Service = {
   types: [],
   version: "v3",
   faultOf: (text) =>
-    jsonOf(text)?.required_auth_methods ? { type: RECEIPT, message: "a factor is missing" } : undefined,
+    recordIn(text)?.required_auth_methods ? { type: RECEIPT, message: "a factor is missing" } : undefined,
 };

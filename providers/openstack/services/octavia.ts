@@ -1,6 +1,7 @@
+import { recordIn } from "../../common/json.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { Collection } from "../api/collection.ts";
-import { hasStatus, jsonOf } from "../api/errors.ts";
+import { hasStatus } from "../api/errors.ts";
 import { listPages } from "../api/paging.ts";
 import type { CloudRecord } from "../api/records.ts";
 import type { Service } from "../api/service.ts";
@@ -12,7 +13,7 @@ const octavia: Service = {
   version: "v2",
   mayBeSkipped: true,
   faultOf(text) {
-    const message = jsonOf(text)?.faultstring;
+    const message = recordIn(text)?.faultstring;
     return typeof message === "string" ? { type: "OctaviaFault", message } : undefined;
   },
 };

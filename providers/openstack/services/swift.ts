@@ -1,5 +1,6 @@
 import { CloudError, printable } from "../../../src/model/index.ts";
 import { excerpt } from "../../common/http.ts";
+import { jsonIn } from "../../common/json.ts";
 import type { Extras, OpenStackContext } from "../api/client.ts";
 import type { Answer } from "../api/http.ts";
 import type { Service } from "../api/service.ts";
@@ -46,9 +47,7 @@ export async function listPage(
   query: Extras["query"],
 ): Promise<Entry[]> {
   const { text } = await askSwift(context, "GET", path, { query: { format: "json", ...query } });
-  try {
-    const entries: unknown = JSON.parse(text || "[]");
-    if (Array.isArray(entries)) return entries;
-  } catch {}
+  const entries = jsonIn(text || "[]");
+  if (Array.isArray(entries)) return entries;
   throw new CloudError("transient", printable(`object-store: the answer is not a list: ${excerpt(text)}`));
 }

@@ -1,5 +1,6 @@
 // The ports of Manila's share servers. A member cannot see those servers, so only the subnet ties a port to a share
 // network. Manila answers a share network's deletion at once, and removes the ports some time later.
+
 import {
   type Address,
   CloudError,
@@ -14,12 +15,10 @@ import { indexBy } from "../../common/collections.ts";
 import { addressesOf, type ItemFinding, partOf } from "../../kit/index.ts";
 import type { OpenStackClient, OpenStackContext } from "../api/client.ts";
 import { idsOf } from "../api/records.ts";
-import { tagsOf } from "../declaring/tags.ts";
+import { OWNER_MARK, tagsOf } from "../declaring/tags.ts";
 import { subnetsOf } from "../network/port-roles.ts";
 import { neutronIdsOf, SHARE_NETWORKS, type ShareNetwork } from "../services/manila.ts";
 import { PORTS, type Port } from "../services/neutron.ts";
-
-const OWNER = "teardown-owner";
 
 export function isManilas({ device_owner }: Port): boolean {
   return device_owner.startsWith("manila:");
@@ -51,7 +50,7 @@ export function shareNetworkPort(port: Port, self: Address, context: OpenStackCo
 
 /** For the plan, which outlives the share network. So does the mark of a run that was interrupted. */
 export function shareNetworkNote(port: Port): JsonObject {
-  const isClaimed = port.shareNetworkIds?.length || (isManilas(port) && OWNER in tagsOf(port));
+  const isClaimed = port.shareNetworkIds?.length || (isManilas(port) && OWNER_MARK in tagsOf(port));
   return isClaimed ? { ofShareNetwork: true } : {};
 }
 
@@ -94,8 +93,8 @@ export async function portsOfShareNetworks(
 export async function markPorts(network: Resource<ShareNetwork>, context: OpenStackContext): Promise<void> {
   const [found] = await portsOfShareNetworks([network], context);
   for (const port of await withShareNetworks(found?.items ?? [], context)) {
-    if (OWNER in tagsOf(port) || port.shareNetworkIds?.length !== 1) continue;
-    await PORTS.change(context, "PUT", [port.id, "tags", `${OWNER}=${network.id}`]).catch((error: unknown) => {
+    if (OWNER_MARK in tagsOf(port) || port.shareNetworkIds?.length !== 1) continue;
+    await PORTS.change(context, "PUT", [port.id, "tags", `${OWNER_MARK}=${network.id}`]).catch((error: unknown) => {
       if (!hasClass(error, "forbidden", "gone")) throw error;
     });
   }

@@ -1,8 +1,9 @@
 // What a stack has made, with all that its nested stacks have, and what Heat will do with each when the stack goes.
+
 import { unescape as unescapeQuery } from "node:querystring";
 import { CloudError, hasClass, unlessGone } from "../../../src/model/index.ts";
+import { isRecord } from "../../common/json.ts";
 import type { OpenStackContext } from "../api/client.ts";
-import { isSettings } from "../api/config-files.ts";
 import { isUuid } from "../api/records.ts";
 import type { Service } from "../api/service.ts";
 import { containerIn, readContainer } from "../objects/containers.ts";
@@ -67,7 +68,7 @@ function summariesOf(stack: Stack, context: OpenStackContext): Promise<Summary[]
 }
 
 function fateIn(definition: unknown): Fate {
-  const { deletion_policy, DeletionPolicy, external_id } = isSettings(definition) ? definition : {};
+  const { deletion_policy, DeletionPolicy, external_id } = isRecord(definition) ? definition : {};
   const policy = external_id ? "retain" : (deletion_policy ?? DeletionPolicy ?? "delete");
   if (typeof policy !== "string") return "conditional";
   return /^delete$/i.test(policy) ? "deleted" : /^snapshot$/i.test(policy) ? "copied" : "retained";
@@ -79,7 +80,7 @@ function fatesIn(stack: Named, version: string, { client }: OpenStackContext): P
     const template = (await client.request(heat, "GET", `${pathOf(stack)}/template`).catch(unlessGone)) ?? {};
     const definitions = template.resources ?? template.Resources;
     return new Map(
-      Object.entries(isSettings(definitions) ? definitions : {}).map(([name, each]) => [name, fateIn(each)]),
+      Object.entries(isRecord(definitions) ? definitions : {}).map(([name, each]) => [name, fateIn(each)]),
     );
   });
 }

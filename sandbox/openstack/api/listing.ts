@@ -1,3 +1,4 @@
+import { compareText } from "../../../src/model/text.ts";
 import type { Row } from "../cloud/records.ts";
 import { type Call, refuse } from "./service.ts";
 
@@ -14,7 +15,7 @@ export interface Paging<T> {
 }
 
 export const newestFirst = (a: Row, b: Row): number => b.serial - a.serial;
-export const byId = (a: Row, b: Row): number => (a.id < b.id ? -1 : Number(a.id > b.id));
+export const byId = (a: Row, b: Row): number => compareText(a.id, b.id);
 
 /** A full page has a next link even when nothing follows, so the last page may be empty. */
 export function pageOf<T extends Row>(call: Call, matching: T[], { order, marked }: Paging<T>): Page<T> {

@@ -1,3 +1,4 @@
+import { compareText } from "../../../src/model/text.ts";
 import type { Attachment, InstanceAction, KeyPair, Port, Server, ServerGroup } from "../cloud/records.ts";
 import { linked, omitting, pageOf } from "./listing.ts";
 import { blockDeviceOf, serverChanges } from "./nova-changes.ts";
@@ -94,7 +95,7 @@ function keyPairOf({ state, account }: Call, name: string, status = 404): KeyPai
 function listKeyPairs(call: Call): Reply {
   // Their marker is the name.
   const pairs = call.state.keyPairs.where("user_id", call.account.userId).map((pair) => ({ ...pair, id: pair.name }));
-  const order = (a: KeyPair, b: KeyPair): number => (a.name < b.name ? -1 : Number(a.name > b.name));
+  const order = (a: KeyPair, b: KeyPair): number => compareText(a.name, b.name);
   const page =
     call.minor >= 35 ? pageOf(call, pairs, { order, marked: (name) => keyPairOf(call, name, 400) }) : { rows: pairs };
   return ok(linked("keypairs", page, (pair) => ({ keypair: keyPairView(call, pair) })));

@@ -1,3 +1,4 @@
+import { compareText } from "../../../src/model/text.ts";
 import type { Container } from "../cloud/records.ts";
 import type { State } from "../cloud/state.ts";
 import { ApiError, type Call, htmlPage, type OpenCall, type Reply, refuse, type Service } from "./service.ts";
@@ -27,7 +28,7 @@ function page<T extends { name: string; version_id?: string }>({ query, state }:
   const isAfter = ({ name, version_id = "" }: T): boolean =>
     name > marker || (name === marker && version !== null && version_id < version);
   const most = Math.min(Number(query.get("limit") ?? Number.POSITIVE_INFINITY), state.settings.pageSize);
-  const sorted = entries.filter(isAfter).sort((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)));
+  const sorted = entries.filter(isAfter).sort((a, b) => compareText(a.name, b.name));
   return listed(sorted.slice(0, most));
 }
 

@@ -14,8 +14,9 @@ import type { OpenStackContext } from "../../api/client.ts";
 import { idsOf, lastChange, nameOf } from "../../api/records.ts";
 import { volumesOfServers, waitUntilSeen } from "../../compute/server-parts.ts";
 import { volumesOf } from "../../compute/servers.ts";
-import { cinderKind, type Observed, observeStatus } from "../../declaring/cinder-kind.ts";
+import { cinderKind, observeStatus } from "../../declaring/cinder-kind.ts";
 import { AT_ONCE_MS, orGaps } from "../../declaring/kind.ts";
+import { type Observed, observed } from "../../declaring/stored.ts";
 import { areApart } from "../../projects/sharing.ts";
 import { VOLUMES, type Volume } from "../../services/cinder.ts";
 import { SERVERS, type Server } from "../../services/nova.ts";
@@ -103,9 +104,7 @@ function blockers({ id, status, attachments, group_id }: Volume, context: OpenSt
 
 async function complete(volumes: readonly Volume[], context: OpenStackContext): Promise<ObservedVolume[]> {
   return (await withUses(context, volumes)).map((state) => ({
-    ...state,
-    observation: observe(state, context),
-    isAdmin: context.client.isAdmin,
+    ...observed(state, observe(state, context), context),
     observeBackups: (planned) => observeSafetyBackups(state, state.safetyBackups, planned, context),
   }));
 }

@@ -3,7 +3,7 @@ import { indexBy } from "../../../common/collections.ts";
 import { addressesOf, moving, READY, uses } from "../../../kit/index.ts";
 import type { OpenStackContext } from "../../api/client.ts";
 import { perProject } from "../../api/collection.ts";
-import { idsOf, lastChange } from "../../api/records.ts";
+import { brokenIn, idsOf, lastChange } from "../../api/records.ts";
 import { demandService, recordKind } from "../../declaring/record-kind.ts";
 import { onlyIfNamed } from "../../projects/sharing.ts";
 import { aliasesOf, designate, ZONES, type Zone } from "../../services/designate.ts";
@@ -51,8 +51,7 @@ export const zone = recordKind(ZONES, {
     facts: raw.shared ? [onlyIfNamed(self, "shared", "it is shared with other projects")] : [],
   }),
   inspect: subzones,
-  trouble: ({ status, raw }) =>
-    status === "ERROR" && { trouble: "broken", evidence: "its status is ERROR", since: lastChange(raw) },
+  trouble: ({ status, raw }) => status === "ERROR" && brokenIn(status, lastChange(raw)),
   delete: {
     observe,
     act: ({ id, raw }, context) =>

@@ -1,11 +1,11 @@
 import { type Fact, type Finding, hasClass } from "../../../../src/model/index.ts";
 import { indexBy } from "../../../common/collections.ts";
+import { jsonIn } from "../../../common/json.ts";
 import { inGiB } from "../../../common/stores.ts";
 import { extraOf, uses, warns } from "../../../kit/index.ts";
 import { openstackWords } from "../../api/cli.ts";
 import type { OpenStackContext } from "../../api/client.ts";
 import { perProject } from "../../api/collection.ts";
-import { jsonOf } from "../../api/errors.ts";
 import { lastChange, nameOf } from "../../api/records.ts";
 import { isAnyCellDown } from "../../compute/cells.ts";
 import { imageOf, serversBuiltFrom } from "../../compute/servers.ts";
@@ -25,7 +25,7 @@ const BUILT_IN = new Set([
 
 /** The image of a server that boots from a volume holds no data, and points at snapshots instead. */
 function snapshotsOf(image: Image): string[] {
-  const mappings = jsonOf(`{"list": ${image.block_device_mapping}}`)?.list;
+  const mappings = jsonIn(image.block_device_mapping ?? "");
   return Array.isArray(mappings) ? mappings.flatMap((mapping) => mapping?.snapshot_id ?? []) : [];
 }
 

@@ -13,7 +13,7 @@ import { addressesOf, moving, READY, warns } from "../../../kit/index.ts";
 import { openstackWords } from "../../api/cli.ts";
 import type { OpenStackContext } from "../../api/client.ts";
 import { perProject } from "../../api/collection.ts";
-import { distinct, idsOf, timeOf } from "../../api/records.ts";
+import { brokenIn, distinct, idsOf, timeOf } from "../../api/records.ts";
 import { howToSkip } from "../../api/service.ts";
 import {
   inEachProject,
@@ -161,11 +161,7 @@ const declared = openStackKind(heat, STACKS, {
   },
   suspects: async (context) => (await projectStacks(context)).filter((each) => each.stack_status.endsWith("_FAILED")),
   trouble: ({ status = "", raw }) =>
-    status.endsWith("_FAILED") && {
-      trouble: "broken",
-      evidence: `its status is ${status}`,
-      since: timeOf(raw.updated_time ?? raw.creation_time),
-    },
+    status.endsWith("_FAILED") && brokenIn(status, timeOf(raw.updated_time ?? raw.creation_time)),
   delete: {
     observe,
     act: async ({ raw }, { client }) => void (await client.request(heat, "DELETE", pathOf(raw))),

@@ -1,39 +1,23 @@
-import {
-  type Address,
-  type Diagnosis,
-  type Fact,
-  idOf,
-  printable,
-  type Resource,
-} from "../../../../src/model/index.ts";
-import { indexBy, mapValues } from "../../../common/collections.ts";
-import { addressesOf, holds, type ItemFinding, moving, partOf, READY, uses, wants, warns } from "../../../kit/index.ts";
+import { type Address, type Fact, idOf, printable } from "../../../../src/model/index.ts";
+import { mapValues } from "../../../common/collections.ts";
+import { addressesOf, holds, moving, partOf, READY, uses, warns } from "../../../kit/index.ts";
 import { openstackCommand } from "../../api/cli.ts";
 import type { OpenStackContext } from "../../api/client.ts";
-import { idsOf, lastChange, nameOf, recordsOf, timeOf } from "../../api/records.ts";
-import { abandonedSince } from "../../compute/actions.ts";
-import { releasedPorts } from "../../compute/released-ports.ts";
+import { recordsOf } from "../../api/records.ts";
+import { portsOfServers, serverNeeds } from "../../compute/bound-ports.ts";
 import { serverPort, serverRefs, waitUntilSeen } from "../../compute/server-parts.ts";
 import { readServers } from "../../compute/servers.ts";
 import { orGaps } from "../../declaring/kind.ts";
 import { neutronKind } from "../../declaring/neutron-kind.ts";
 import { byAnyTag } from "../../declaring/tags.ts";
 import { whyNoHost } from "../../naming/impossible-ids.ts";
+import { diagnosePorts } from "../../network/abandoned-ports.ts";
+import { sharers } from "../../network/address-pairs.ts";
 import { occupants } from "../../network/occupants.ts";
-import { ALLOWED, along, BEHIND, INSIDE, portsBeside, REACHED_LOOSE } from "../../network/port-paths.ts";
-import {
-  balancerOf,
-  balancerPort,
-  isAmphoraPort,
-  isUsersPort,
-  roleOf,
-  subnetsOf,
-  unclaimedAmong,
-} from "../../network/port-roles.ts";
+import { ALLOWED, along, BEHIND, INSIDE, REACHED_LOOSE } from "../../network/port-paths.ts";
+import { balancerOf, balancerPort, isUsersPort, roleOf, subnetsOf, unclaimedAmong } from "../../network/port-roles.ts";
 import { onlyIfNamed, usedBy } from "../../projects/sharing.ts";
-import { PORTS, type Port, TRUNKS } from "../../services/neutron.ts";
-import type { Server } from "../../services/nova.ts";
-import { projectBalancers } from "../../services/octavia.ts";
+import { PORTS, type Port } from "../../services/neutron.ts";
 import {
   DELETE_FOR_MANILA,
   isManilas,
@@ -62,32 +46,6 @@ function hasGroup(port: Port, user: Address, used: Address, context: OpenStackCo
   if (roleOf(port) !== "server" && roleOf(port) !== "loose") return fact;
   const unset = openstackCommand(context.scope, "port unset --security-group", idOf(used), port.id);
   return { ...fact, separable: true, remedy: `Name ${user} too, or take the group off the port first: ${unset}` };
-}
-
-/** No field marks a port as primary, but Nova lists its address first. When in doubt, it is. */
-function isPrimary(port: Port, server: Server): boolean {
-  const networks = Object.entries(server.addresses ?? {});
-  // JSON.parse moves a key that looks like a number to the front, so then any network may be the first.
-  const candidates = networks.some(([name]) => /^\d+$/.test(name)) ? networks : networks.slice(0, 1);
-  const macs = candidates.flatMap(([, addresses]) => addresses[0]?.["OS-EXT-IPS-MAC:mac_addr"] ?? []);
-  return macs.length === 0 || macs.includes(port.mac_address ?? "");
-}
-
-/** Anyone can name a port that Nova made, so only one that is older than its server is sure to outlive it. */
-function mayBeNovas(port: Port, server: Server): boolean {
-  return !port.trunk_details && (timeOf(port.created_at) ?? 0) >= (timeOf(server.created) ?? Number.POSITIVE_INFINITY);
-}
-
-/** What a server needs through one of its ports. Neutron would let a live server lose any of them. */
-function serverNeeds(port: Port, server: Server | null | undefined, context: OpenStackContext): Fact[] {
-  if (!server) return [];
-  const [user, self] = [context.address("server", server.id), context.address("port", port.id)];
-  return [
-    ...(isPrimary(port, server)
-      ? uses(user, self, "the primary port cannot be detached from a server that still exists")
-      : warns(self, "port-in-use", `${nameOf(server)} stays, and loses its interface ${nameOf(port)}.`, user)),
-    ...(mayBeNovas(port, server) ? serverPort(server.id, port.id, true, context) : []),
-  ];
 }
 
 function heldByStranger(port: Port, self: Address): Fact[] {
@@ -143,68 +101,6 @@ function factsOf(port: Port, self: Address, context: OpenStackContext): Fact[] {
   }
 }
 
-async function portsOfServers(
-  servers: readonly Resource<Server>[],
-  context: OpenStackContext,
-): Promise<ItemFinding<Port>[]> {
-  const records = new Map(servers.map(({ id, raw }) => [id, raw]));
-  const ports = await PORTS.where(context, "device_id", idsOf(servers));
-  const released = await releasedPorts(servers, ports, context);
-  const bound = ports.map((each) => ({
-    about: each.device_id,
-    items: [each],
-    facts: serverNeeds(each, records.get(each.device_id), context),
-  }));
-  return [...bound, ...released];
-}
-
-/** An unbound port may be there to reserve an address that other ports answer on, as for keepalived. */
-function sharersAmong(ports: readonly Port[]): (reserving: Port) => Port[] {
-  const answering = indexBy(ports, ({ network_id, allowed_address_pairs }) =>
-    (allowed_address_pairs ?? []).map(({ ip_address }) => `${network_id} ${ip_address.replace(/\/(32|128)$/, "")}`),
-  );
-  return ({ network_id, fixed_ips }) => fixed_ips.flatMap(({ ip_address }) => answering(`${network_id} ${ip_address}`));
-}
-
-async function sharers(loose: readonly Port[], context: OpenStackContext): Promise<ItemFinding<Port>[]> {
-  const sharersOf = sharersAmong(await portsBeside(loose, context));
-  return loose.map((each) => {
-    const items = sharersOf(each).filter((sharer) => !isAmphoraPort(sharer));
-    const users = addressesOf(context, "port", idsOf(items));
-    return {
-      about: each.id,
-      items,
-      facts: wants(users, context.address("port", each.id), "it has that port's address as an allowed address pair"),
-    };
-  });
-}
-
-async function diagnose(ports: readonly Resource<Port>[], context: OpenStackContext): Promise<Diagnosis[]> {
-  const records = recordsOf(ports);
-  const [all, trunks, balancers, servers] = await Promise.all([
-    PORTS.inProject(context),
-    TRUNKS.inProject(context),
-    projectBalancers(context),
-    readServers(context, serverRefs(records, context)),
-  ]);
-  const held = new Set([
-    ...trunks.flatMap(({ sub_ports }) => sub_ports.map(({ port_id }) => port_id)),
-    ...balancers.map(({ vip_port_id }) => vip_port_id),
-  ]);
-  const sharersOf = sharersAmong(all);
-  const diagnoses = records.map(async (record): Promise<Diagnosis[]> => {
-    const { id: about, device_id: serverId, name } = record;
-    if (servers.get(serverId) === null) {
-      const since = await abandonedSince(context, serverId, record.updated_at);
-      return [{ about, trouble: "broken", evidence: `bound to server ${serverId}, which no longer exists`, since }];
-    }
-    const isHeld = held.has(about) || sharersOf(record).length > 0 || name?.startsWith("ovn-lb-");
-    if (roleOf(record) !== "loose" || isHeld) return [];
-    return [{ about, trouble: "idle", evidence: "it is not attached to anything", since: lastChange(record) }];
-  });
-  return (await Promise.all(diagnoses)).flat();
-}
-
 export const port = neutronKind(PORTS, {
   name: "port",
   summary: "A Neutron port; a server's ports are deleted after the server",
@@ -241,7 +137,7 @@ export const port = neutronKind(PORTS, {
       return [{ about: each.id, facts: [...serverNeeds(each.raw, server, context), ...held] }, shared];
     });
   },
-  diagnose,
+  diagnose: diagnosePorts,
   delete: {
     observe: (each) => leftToManila(each) ?? (isUsersPort(each.raw) ? READY : moving("Neutron removes it")),
     escalations: [DELETE_FOR_MANILA],

@@ -21,7 +21,7 @@ import { isPoweredOff, unansweredBy, unfencedFacts } from "../../compute/power.t
 import { imageOf, readServers, serversBuiltFrom, softDeletedServers, taskOf } from "../../compute/servers.ts";
 import { AT_ONCE_MS } from "../../declaring/kind.ts";
 import { answersIn, byNames, recordKind } from "../../declaring/record-kind.ts";
-import { anyTagQueries, byAnyTag, plainTags, spansProjects } from "../../declaring/tags.ts";
+import { anyTagQueries, asksOnlyForMarks, byAnyTag, plainTags, spansProjects } from "../../declaring/tags.ts";
 import { whyNoHost } from "../../naming/impossible-ids.ts";
 import { SERVERS, type Server } from "../../services/nova.ts";
 
@@ -39,8 +39,6 @@ const NO_MICROVERSIONS: Hold = {
   reason: "Nova answered without the microversion that shows locks and delete-on-termination volumes",
   remedy: "Set compute_endpoint_override to Nova's v2.1 endpoint, and check that no proxy drops OpenStack-API-Version.",
 };
-
-const MARK = /^teardown-(owner|with|selection)$/;
 
 function faultOf(server: Server): string {
   return printable(server.fault?.message?.slice(0, 200) ?? "no fault is recorded");
@@ -142,8 +140,7 @@ export const server = recordKind<ServerState>(SERVERS, {
     byNames: async (names, context) =>
       Promise.all((await serversNamed(names, context)).map((each) => withFailure(each, context))),
     // Nova cannot filter by metadata, so only our own marks, which are tags, spare us the whole list.
-    byTags: (tags, context) =>
-      Object.keys(tags).every((key) => MARK.test(key)) ? serversMarked(tags, context) : searchableServers(context),
+    byTags: (tags, context) => (asksOnlyForMarks(tags) ? serversMarked(tags, context) : searchableServers(context)),
     complete: async (servers, context) => servers.map((each) => withHolds(each, context)),
   },
   createdAt: ({ created }) => timeOf(created),

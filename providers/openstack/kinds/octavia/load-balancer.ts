@@ -4,7 +4,7 @@ import { indexBy } from "../../../common/collections.ts";
 import { type ItemFinding, idsIn, uses } from "../../../kit/index.ts";
 import { openstackWords } from "../../api/cli.ts";
 import type { OpenStackContext } from "../../api/client.ts";
-import { lastChange, recordsOf } from "../../api/records.ts";
+import { brokenIn, lastChange, recordsOf } from "../../api/records.ts";
 import { orGaps } from "../../declaring/kind.ts";
 import { byNames, recordKind } from "../../declaring/record-kind.ts";
 import { byAnyTag } from "../../declaring/tags.ts";
@@ -106,8 +106,7 @@ export const loadBalancer = recordKind<Addressed>(BALANCERS, {
     }));
     return [...vips, ...(await monitorsOf(recordsOf(balancers), context))];
   },
-  trouble: ({ status, raw }) =>
-    status === "ERROR" && { trouble: "broken", evidence: "its status is ERROR", since: lastChange(raw) },
+  trouble: ({ status, raw }) => status === "ERROR" && brokenIn(status, lastChange(raw)),
   // Octavia refuses every change while one is pending.
   busy: ["PENDING_CREATE", "PENDING_UPDATE", "PENDING_DELETE"],
   delete: {
