@@ -7,7 +7,7 @@ import { pruneRuns } from "./journal/prune.ts";
 import { readRuns } from "./journal/read.ts";
 import { unlessAborted, within } from "./model/abort.ts";
 import type { Teardown, TeardownOptions } from "./model/api.ts";
-import { parseDuration } from "./model/duration.ts";
+import { DEFAULT_TIMEOUT_MS, parseDuration } from "./model/duration.ts";
 import { InputError, RefusedError } from "./model/errors.ts";
 import type { Plan } from "./model/plan.ts";
 import { parsePlan } from "./model/plan-schema.ts";
@@ -98,8 +98,11 @@ export function createTeardown(options: TeardownOptions): Teardown {
         );
       }),
 
-    free: async (request, applyOptions) =>
-      teardown.apply(await teardown.plan({ ...request, action: "free" }, applyOptions), applyOptions),
+    free: async (request, { timeoutMs = DEFAULT_TIMEOUT_MS, ...applyOptions } = {}) => {
+      const deadline = settings.clock.now() + timeoutMs;
+      const plan = await teardown.plan({ ...request, action: "free" }, { signal: applyOptions.signal, timeoutMs });
+      return teardown.apply(plan, { ...applyOptions, timeoutMs: Math.max(1, deadline - settings.clock.now()) });
+    },
 
     reconcile: (request, state, reconcileOptions = {}) =>
       traced("reconcile", reconcileOptions.onEvent, async (listen) => {

@@ -68,3 +68,8 @@ export function parseTarget(providers: readonly Provider[], text: string): Addre
   const message = `"${text}" names two scopes, since the id of a ${kind.name} is its scope. Write ${provider.name}:${kind.name}/${parts.id}`;
   throw new InputError("bad-address", printable(message));
 }
+
+/** For a command that needs one resource, and was given a provider or a kind. */
+export function namesNoResource(text: string): string {
+  return `${printable(text)} names no resource. Add the kind and the id.`;
+}

@@ -1,5 +1,6 @@
 import { type Plan, type RunEvent, sweepReport, type Teardown } from "../index.ts";
 import { messageOf } from "../model/errors.ts";
+import { PLAN_AGAIN } from "../model/hold.ts";
 import { command, printable } from "../model/text.ts";
 import { EXIT, interruptedCode } from "./exit.ts";
 import type { Flags } from "./flags.ts";
@@ -61,6 +62,8 @@ export async function execute(
     printLines(host.stderr, [printable(messageOf(error))]),
   );
   if (result.outcome === "done") return EXIT.ok;
+  // The same command plans afresh, unless it names a saved plan.
+  hasDrifted ||= plan.made !== undefined && result.stuck.some(({ remedy }) => remedy === PLAN_AGAIN);
   if (hasDrifted && result.outcome === "left") {
     printLines(host.stderr, ["This plan is out of date. To delete what is left, plan again and apply the new plan."]);
     return EXIT.left;

@@ -1,4 +1,4 @@
-import { kindNamed, parseTarget, providerOf } from "../access/registry.ts";
+import { kindNamed, namesNoResource, parseTarget, providerOf } from "../access/registry.ts";
 import { type AddressParts, formatAddress, isEveryScope } from "../model/address.ts";
 import { InputError } from "../model/errors.ts";
 import { filterFlags, filterOf, sweepingKeyIn } from "../model/filter/filter.ts";
@@ -71,9 +71,8 @@ function checkIdleFilter(providers: readonly Provider[], targets: readonly Targe
 
 function checkSelector(providers: readonly Provider[], target: Target, request: TeardownRequest, key: string): void {
   const text = printable(target.text);
-  if (key === "keep") throw new InputError("bad-keep", `--keep ${text} names no resource. Add the kind and the id.`);
-  if (request.action === "free")
-    throw new InputError("bad-address", `"${text}" names no resource. Add the kind and the id.`);
+  if (key === "keep") throw new InputError("bad-keep", namesNoResource(`--keep ${text}`));
+  if (request.action === "free") throw new InputError("bad-address", namesNoResource(`"${text}"`));
   const [[flag] = []] = filterFlags(request);
   const { isSweep, tags } = filterOf(request);
   if (!request.stale && !(flag && (isSweep || tags))) {

@@ -9,10 +9,10 @@ import { DriftError } from "../model/drift-error.ts";
 import { DEFAULT_TIMEOUT_MS, formatDuration } from "../model/duration.ts";
 import { messageOf } from "../model/errors.ts";
 import type { RunEvent, RunResult, StuckStep } from "../model/events.ts";
+import { PLAN_AGAIN } from "../model/hold.ts";
 import { type Incomplete, type Plan, stepId } from "../model/plan.ts";
 import { printable } from "../model/text.ts";
 import { Execution } from "./execution.ts";
-import { PLAN_AGAIN } from "./holds.ts";
 import { checkPermissions } from "./preflight.ts";
 import { survey } from "./survey.ts";
 

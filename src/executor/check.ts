@@ -7,13 +7,14 @@ import type { Address } from "../model/address.ts";
 import { hasClass } from "../model/cloud-error.ts";
 import type { StuckStep } from "../model/events.ts";
 import type { Hold } from "../model/hold.ts";
+import { PLAN_AGAIN } from "../model/hold.ts";
 import type { Step } from "../model/plan.ts";
 import type { Graph } from "../planner/graph.ts";
 import type { PlanIndex } from "../planner/plan-index.ts";
 import { protectionsNow } from "../planner/protections-now.ts";
 import { judge } from "../planner/rules/judge.ts";
 import type { Objection } from "../planner/rules/situation.ts";
-import { PLAN_AGAIN, stuckStep } from "./holds.ts";
+import { stuckStep } from "./holds.ts";
 
 // Reads that took longer than this, and much longer than they did before, were held up. What they show may be old.
 const OLD_AFTER_MS = 3000;

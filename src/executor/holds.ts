@@ -11,7 +11,6 @@ import { command } from "../model/text.ts";
 
 const MOST_GAPS_NAMED = 5;
 const AGAIN = "then run the same command again.";
-export const PLAN_AGAIN = "Plan again to see what has changed, and apply that plan if it is what you want.";
 
 const REMEDIES: Partial<Record<ErrorClass, string>> = {
   forbidden: `Grant the missing permission to these credentials, ${AGAIN}`,

@@ -7,13 +7,13 @@ import { readNeighbourhood } from "../discovery/neighbourhood.ts";
 import { findSelected } from "../discovery/selected-now.ts";
 import { uniqueBy } from "../model/collections.ts";
 import { exceptionFor } from "../model/filter/matching.ts";
+import { PLAN_AGAIN } from "../model/hold.ts";
 import type { Blocker } from "../model/plan.ts";
 import { protectionOf } from "../model/resource.ts";
 import type { Seen } from "../model/seen.ts";
 import type { Graph } from "../planner/graph.ts";
 import type { PlanIndex } from "../planner/plan-index.ts";
 import { type Refusal, refusalsIn } from "./check.ts";
-import { PLAN_AGAIN } from "./holds.ts";
 
 export interface Survey {
   /** The steps that may no longer happen, by id. */

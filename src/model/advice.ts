@@ -1,4 +1,5 @@
 import { type Address, type AddressParts, parseAddress } from "./address.ts";
+import { KEEP_PLACEHOLDER } from "./dialect.ts";
 import type { Hold } from "./hold.ts";
 import type { IgnorableFlag, Kind, Provider } from "./provider.ts";
 import type { Options, TeardownRequest } from "./request.ts";
@@ -75,10 +76,12 @@ function flagsFor(address: Address, ownFlags: string, invocation: Invocation): (
     : isTarget(address)
       ? request
       : {};
+  // A final snapshot has no flag of its own, and a command without one would lose that copy.
+  const wantsCopies = request.snapshotFirst || (request.finalSnapshots?.length ?? 0) > 0;
   const guards = [
-    ...(keep.length > MOST_KEEPS_SHOWN ? [] : keep.flatMap((kept) => flag("--keep", kept))),
+    ...(keep.length > MOST_KEEPS_SHOWN ? [KEEP_PLACEHOLDER] : keep).flatMap((kept) => flag("--keep", kept)),
     ...(request.except ?? []).flatMap((exception) => flag("--except", exception)),
-    ...flag("--snapshot-first", request.snapshotFirst && !leadsToNoVolume(providers, target, reach)),
+    ...flag("--snapshot-first", wantsCopies && !leadsToNoVolume(providers, target, reach)),
     ...flag("--fence-command", request.fenceCommand),
     ...flag("--max-unavailable", request.maxUnavailable),
     ...flag("--max-deletions", request.maxDeletions),
@@ -113,7 +116,6 @@ export function keepingFlags<T extends Pick<Hold, "remedy">>(hold: T, invocation
       .filter((words) => !new RegExp(` ${words.replace(/\W/g, "\\$&")}[ .,;]`).test(own));
     return [suggestion, ...missing].join(" ");
   });
-  const hasUnshownKeeps =
-    (invocation.request.keep?.length ?? 0) > MOST_KEEPS_SHOWN && /teardown (apply|plan|free) /.test(remedy);
-  return { ...hold, remedy: hasUnshownKeeps ? `${remedy} (Give it the same --keep flags as this command.)` : remedy };
+  const note = ` (Replace ${KEEP_PLACEHOLDER} with each address that you asked to keep.)`;
+  return { ...hold, remedy: remedy.includes(KEEP_PLACEHOLDER) && !remedy.endsWith(note) ? remedy + note : remedy };
 }

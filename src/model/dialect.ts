@@ -15,6 +15,8 @@ export interface Dialect {
 }
 
 export const START_AFRESH = "Discard the stored state to make a new plan";
+/** Stands for a list that is too long to repeat. It is no address, so a command that still has it is refused. */
+export const KEEP_PLACEHOLDER = "YOUR_KEEP_LIST";
 
 const ADDRESS = String.raw`'[a-z][a-z0-9-]*[@:][^']+'|(?:arn|[a-z][a-z0-9-]*)[@:][\w@%+=:,./*-]*[\w=+%*]`;
 const AMOUNT = String.raw`\d[\w%]*`;
@@ -32,7 +34,7 @@ const FLAGS: Readonly<Record<string, readonly [key: string, values?: string]>> =
   force: ["force"],
   "force-after": ["forceAfter", AMOUNT],
   include: ["include", String.raw`(?:${INCLUDES.join("|")})\b`],
-  keep: ["keep", ADDRESS],
+  keep: ["keep", `${ADDRESS}|${KEEP_PLACEHOLDER}`],
   "max-deletions": ["maxDeletions", AMOUNT],
   "max-unavailable": ["maxUnavailable", AMOUNT],
   "must-exist": ["mustExist"],

@@ -12,3 +12,6 @@ export interface Hold {
 
 /** The code of a cause that is no fault: the resource is healthy, and nobody has deleted it. */
 export const NOT_DELETED = "not-deleted";
+
+/** The remedy for drift. */
+export const PLAN_AGAIN = "Plan again to see what has changed, and apply that plan if it is what you want.";

@@ -9,7 +9,7 @@ import { validate } from "./validate.ts";
 
 export const MAX_ADDRESSES = 200_000;
 const MAX_PATTERNS = 100;
-const DEFAULT_STALE_AFTER = "10m";
+export const DEFAULT_STALE_AFTER = "10m";
 const DEFAULT_FORCE_AFTER = "1m";
 const DEFAULT_MAX_UNAVAILABLE = "10%";
 /** The keys that choose what to delete, and so mean nothing to `free`. */
@@ -37,7 +37,8 @@ const snapshotName = text.regex(
   /^[A-Za-z](-?[A-Za-z0-9]){0,254}$/,
   "expected a letter, and then letters, digits and single hyphens",
 );
-const share = z.string().regex(/^([1-9]\d?|100)%$/) as z.ZodType<`${number}%`>;
+export const SHARE_PATTERN = /^([1-9]\d?|100)%$/;
+const share = z.string().regex(SHARE_PATTERN) as z.ZodType<`${number}%`>;
 
 /** What to delete. A spec file holds the same keys. */
 export interface TeardownRequest extends FilterKeys {
@@ -191,7 +192,8 @@ export function parseRequest(value: unknown): TeardownRequest {
     throw new InputError("idle-flag", message, [stray]);
   }
   if (request.action === "free" && selectingWords(request.include).length > 0) {
-    const message = 'teardown free deletes no data, so "include" takes only the word hidden. Leave out the others.';
+    const message =
+      'teardown free deletes no data, so "include" has no effect with any word but hidden. Leave out the others.';
     throw new InputError("idle-flag", message, ["include"]);
   }
   if (request.volume !== undefined && !request.stale) {

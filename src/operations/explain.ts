@@ -1,10 +1,10 @@
 import type { Clouds } from "../access/clouds.ts";
-import { parseTarget } from "../access/registry.ts";
-import { type View, viewOf } from "../access/view.ts";
+import { namesNoResource, parseTarget } from "../access/registry.ts";
+import { alone, type View, viewOf } from "../access/view.ts";
 import { diagnoseAll } from "../discovery/diagnoses.ts";
 import { holdersOf, traceHolders } from "../discovery/holders.ts";
 import { refuseImpossible } from "../discovery/nothing-found.ts";
-import { lookedIn, resolveTargets } from "../discovery/resolve.ts";
+import { choiceOf, lookedIn, resolveTargets } from "../discovery/resolve.ts";
 import { type Address, parseAddress } from "../model/address.ts";
 import { applyCommand, keepingFlags } from "../model/advice.ts";
 import type { Cause, Explanation, Holder } from "../model/api.ts";
@@ -13,7 +13,7 @@ import { type Hold, NOT_DELETED } from "../model/hold.ts";
 import { optionsOf } from "../model/request.ts";
 import { PROTECT_TAG } from "../model/resource.ts";
 import type { Seen } from "../model/seen.ts";
-import { command, printable } from "../model/text.ts";
+import { command } from "../model/text.ts";
 import type { Graph } from "../planner/graph.ts";
 import { findProtected } from "../planner/rules/protection.ts";
 import { isBlind, type Protection } from "../planner/rules/situation.ts";
@@ -21,11 +21,10 @@ import { isBlind, type Protection } from "../planner/rules/situation.ts";
 /** Only reads. It walks the same facts as the planner, and asks the same `observe` as a running step. */
 export async function explain(clouds: Clouds, text: string): Promise<Explanation> {
   const target = { ...parseTarget(clouds.settings.providers, text), text };
-  if (target.id === undefined)
-    throw new InputError("bad-address", `"${printable(text)}" names no resource. Add the kind and the id.`);
-  const view: View = { ...viewOf(optionsOf({}), [target]), look: new Map() };
+  if (target.id === undefined) throw new InputError("bad-address", namesNoResource(`"${text}"`));
+  const view = alone(viewOf(optionsOf({}), [target]));
   const [resolved] = await resolveTargets(clouds, [target], view);
-  if (resolved) refuseImpossible({ ...resolved, found: [], isAbsent: !resolved.seen }, { targets: [text] });
+  if (resolved) refuseImpossible(choiceOf(resolved), { targets: [text] });
   if (!resolved?.seen) return { target: text, lookedIn: resolved && lookedIn(resolved.cloud), holders: [] };
   const graph = await traceHolders(clouds, [resolved.seen], view);
   const { providers, sharedFlags } = clouds.settings;

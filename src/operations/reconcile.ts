@@ -65,6 +65,15 @@ function failed(clouds: Clouds, state: ReconcileState | undefined, error: unknow
   const passing = error.errorClass === "throttled" || error.errorClass === "transient";
   const waitMs = passing ? (error.retryAfterMs ?? AFTER_ERROR_MS) : STALLED_MS;
   const status = statusOf(state, "CloudError", error.message);
+  return callAgain(clouds, waitMs, state, status);
+}
+
+function callAgain(
+  clouds: Clouds,
+  waitMs: number,
+  state: ReconcileState | undefined,
+  status: ReconcileStatus,
+): Reconciled {
   return { done: false, requeueAfterMs: onTheBeat(clouds, waitMs), state, status };
 }
 
@@ -98,12 +107,7 @@ async function planAgain(
   const plan = await planRequest(clouds, request, stored && unfinishedInState(stored, request));
   const state: ReconcileState = { version: 1, planId: planIdOf(plan), plan, progress: {} };
   if (plan.blockers.length > 0) {
-    return {
-      done: false,
-      requeueAfterMs: onTheBeat(clouds, STALLED_MS),
-      state,
-      status: statusOf(state, "Blocked", describeBlockers(plan.blockers)),
-    };
+    return callAgain(clouds, STALLED_MS, state, statusOf(state, "Blocked", describeBlockers(plan.blockers)));
   }
   return {
     done: false,
@@ -161,24 +165,20 @@ async function advance(
   const status = stuck[0]
     ? statusOf(state, "Stuck", `${first?.address} is stuck: ${first?.reason}. ${first?.remedy}`, stuck)
     : statusOf(state, "Deleting", `${index.doneCount} of ${plan.steps.length} steps done.${waiting}`);
-  return { done: false, requeueAfterMs: onTheBeat(clouds, waitMs), state, status };
+  return callAgain(clouds, waitMs, state, status);
 }
 
 async function conclude(clouds: Clouds, state: ReconcileState): Promise<Reconciled> {
-  const stalled = (next: ReconcileState, message: string, stuck: readonly StuckStep[] = []): Reconciled => ({
-    done: false,
-    requeueAfterMs: onTheBeat(clouds, STALLED_MS),
-    state: next,
-    status: statusOf(next, "Stuck", message, stuck),
-  });
+  const stalled = (message: string, stuck: readonly StuckStep[] = []): Reconciled =>
+    callAgain(clouds, STALLED_MS, state, statusOf(state, "Stuck", message, stuck));
   const find = state.plan.incomplete.length > 0 ? findUnlisted : findRemainder;
   const { stuck: newcomers, incomplete } = await find(clouds, state.plan);
   const stuck = [...newcomers, ...(await findArrivals(clouds, state.plan)), ...leftBy(state.plan)];
-  if (incomplete[0]) return stalled(state, `${incomplete[0].what} could not be listed: ${incomplete[0].reason}`);
+  if (incomplete[0]) return stalled(`${incomplete[0].what} could not be listed: ${incomplete[0].reason}`);
   if (stuck[0]) {
     const { address, code, reason, remedy } = stuck[0];
     const advice = code === "newcomer" ? "" : `${remedy} `;
-    return stalled(state, `${address} is left: ${reason}. ${advice}${START_AFRESH}.`, stuck);
+    return stalled(`${address} is left: ${reason}. ${advice}${START_AFRESH}.`, stuck);
   }
   const message =
     state.plan.request.action === "free" ? "Nothing is stuck any more." : "Everything that was planned is gone.";

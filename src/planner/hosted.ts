@@ -4,11 +4,11 @@ import { type Address, cloudNameOf, parseAddress } from "../model/address.ts";
 import { closure } from "../model/collections.ts";
 import { EMPTIED } from "../model/interior.ts";
 import { type Blocker, stepId } from "../model/plan.ts";
+import { destroyersOf } from "./destroyers.ts";
 import type { Hosted } from "./discovered.ts";
 import type { Draft } from "./draft.ts";
 import { deletionOf } from "./draft.ts";
 import { strandedBy } from "./hosted-obstacles.ts";
-import { destroyersOf } from "./precautions.ts";
 import type { Scope } from "./scope.ts";
 import { stepFor } from "./steps.ts";
 

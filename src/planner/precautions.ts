@@ -2,23 +2,11 @@
 import type { Address } from "../model/address.ts";
 import { deleted, type StepRef } from "../model/facts.ts";
 import { isCopiedFirst } from "../model/request.ts";
+import { destroyersOf } from "./destroyers.ts";
 import type { Draft } from "./draft.ts";
 import { stays } from "./rules/situation.ts";
 import type { Scope } from "./scope.ts";
-import { remoteOwnersOf, stepFor } from "./steps.ts";
-
-/** The address, and every doomed owner whose deletion would take it along. */
-export function destroyersOf(scope: Scope, address: Address): Set<Address> {
-  const { graph, dooms } = scope;
-  const destroyers = new Set([address]);
-  for (const each of destroyers) {
-    for (const { as, from, automatic } of graph.to(each, "takes")) {
-      if (as !== "link" && automatic && dooms(from)) destroyers.add(from);
-    }
-    for (const owner of remoteOwnersOf(scope, each)) destroyers.add(owner);
-  }
-  return destroyers;
-}
+import { stepFor } from "./steps.ts";
 
 function unlocksOf({ graph, options }: Scope, address: Address): [StepRef, reason: string][] {
   return (options.unlock ? graph.to(address, "holds") : []).flatMap((holds): [StepRef, string][] =>

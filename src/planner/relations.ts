@@ -171,7 +171,13 @@ function keeps(fact: Fact): readonly Keeps[] {
     }
     case "extra":
       return [
-        { from: fact.owner, to: fact.extra, as: "user", how: "still has it", isCopy: fact.include === "snapshots" },
+        {
+          from: fact.owner,
+          to: fact.extra,
+          as: "user",
+          how: "this resource belongs to it",
+          isCopy: fact.include === "snapshots",
+        },
       ];
     case "uses":
       return [{ from: fact.user, to: fact.used, as: "user", how: "depends on it" }];

@@ -4,10 +4,10 @@ import { addTo, closure, obtain } from "../model/collections.ts";
 import { type StepRef, TERMINATING } from "../model/facts.ts";
 import { stepId } from "../model/plan.ts";
 import { compareText } from "../model/text.ts";
+import { destroyersOf } from "./destroyers.ts";
 import type { Draft } from "./draft.ts";
 import { deletionOf } from "./draft.ts";
 import { orderSteps } from "./ordering.ts";
-import { destroyersOf } from "./precautions.ts";
 import type { Scope } from "./scope.ts";
 
 /** Its members are step ids. */

@@ -1,10 +1,10 @@
 import { type Address, inSameCloud } from "../model/address.ts";
-import { obtain } from "../model/collections.ts";
 import { TeardownError } from "../model/errors.ts";
 import { deleted } from "../model/facts.ts";
 import type { Keeper } from "../model/plan.ts";
 import type { Escalation } from "../model/provider.ts";
 import { compareText } from "../model/text.ts";
+import { remoteOwnersOf } from "./destroyers.ts";
 import { Draft, type Unordered } from "./draft.ts";
 import { relationsIn } from "./relations.ts";
 import { cutOffBy, stakesIn } from "./rules/changes.ts";
@@ -62,7 +62,7 @@ function deletionFor(scope: Scope, intent: Intent): Unordered {
     ({ as, from, automatic }) => automatic && scope.dooms(from) && (as !== "link" || !stays(scope, from)),
   );
   const [step, takenFrom] = [stepFor(scope, intent), listed(separatedFrom(intent, scope))];
-  const ends = takers.flatMap(({ as, from }) => (as === "link" ? [from] : []));
+  const ends = scope.graph.endsOf(intent.address);
   return {
     ...step,
     ...(takenFrom && { data: { ...step.data, takenFrom } }),
@@ -73,24 +73,6 @@ function deletionFor(scope: Scope, intent: Intent): Unordered {
     cutsOff: listed(cutOffBy(intent.address, scope)),
     keepers: keepersOf(scope, intent),
   };
-}
-
-// A container has a fact for each thing in it, so reading them again for each of those would take quadratic time.
-const remoteOwners = new WeakMap<Scope, Map<Address, Address[]>>();
-
-/** The doomed owners in other clouds that delete a container with this in it, as a Juju model does its namespace. */
-export function remoteOwnersOf(scope: Scope, address: Address): Address[] {
-  const { graph, dooms } = scope;
-  const known = remoteOwners.get(scope) ?? new Map<Address, Address[]>();
-  remoteOwners.set(scope, known);
-  const ownersOf = (container: Address): Address[] =>
-    graph
-      .to(container, "takes")
-      .flatMap(({ as, from, to, automatic }) => (as === "part" && automatic && !inSameCloud(from, to) ? from : []));
-  return graph
-    .to(address, "takes")
-    .flatMap(({ as, from: container }) => (as === "content" ? obtain(known, container, () => ownersOf(container)) : []))
-    .filter((owner) => dooms(owner));
 }
 
 /** Turns the scope into steps, and the relations between them into edges. */

@@ -35,6 +35,20 @@ describe("a saved plan", () => {
     expect(stdout + stderr).not.toMatch(/terminate-instances|run the same command/);
   });
 
+  test("that drifts during its run is not offered for another try", async () => {
+    const { run, path, build, one } = await saved();
+    const onPrint = (text: string) => / run \d/.test(text) && build.tag(one, { "teardown-protect": "" });
+    const { code, stderr } = await run(["apply", path], { onPrint });
+    expect([code, stderr]).toEqual([3, expect.stringContaining("This plan is out of date")]);
+    expect(stderr).not.toMatch(/Changed since|run the same command/);
+  });
+
+  test("says nothing of the marks that the listed drift holds up", async () => {
+    const { run, path, build, one } = await saved();
+    build.tag(one, { "teardown-protect": "" });
+    expect((await run(["apply", path])).stderr).not.toContain("marking");
+  });
+
   test.each([
     ["a protected target", (t: Awaited<ReturnType<typeof saved>>) => t.build.tag(t.one, { "teardown-protect": "" })],
     ["a new match", (t: Awaited<ReturnType<typeof saved>>) => t.build.volume({ tags: { env: "ci" } })],
@@ -89,4 +103,14 @@ test("--timeout covers planning", async () => {
   const { code, stderr } = await run(["apply", instance, "--yes", "--timeout", "10s"]);
   expect([code, writes(), world.clock.now() - startedAt]).toEqual([1, [], 10_000]);
   expect(stderr).toMatch(/timeout of 10s passed .*, and nothing was changed/);
+});
+
+test("--timeout covers the login that checks a Terraform state's account", async () => {
+  const { run, world, cloud } = emptyAws();
+  const attributes = { id: cloud.build.volume(), availability_zone: "eu-west-1a" };
+  const resources = [{ mode: "managed", type: "aws_ebs_volume", name: "a", instances: [{ attributes }] }];
+  const state = scratch({ state: JSON.stringify({ version: 4, resources }) })("state");
+  world.wire.faults = () => "hang";
+  const { code, stderr } = await run(["apply", "--from-terraform", state, "--yes", "--timeout", "10s"]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining("timeout of 10s passed")]);
 });

@@ -67,3 +67,25 @@ it("a suggested command leaves out --snapshot-first where it would be refused fo
   ];
   expect(suggestions.map(advised)).toEqual([false, true, true]);
 });
+
+describe("a suggested command is never less careful than the one that was run", () => {
+  const volume = "aws@eu-west-1:volume/vol-1";
+  const advised = (request: object, remedy = applyCommand(volume, "--force")) =>
+    keepingFlags({ remedy }, { request, providers: [aws()], sharedFlags: [], isTarget: () => true }).remedy;
+
+  it("copies what a Terraform state wanted a final snapshot of", () => {
+    expect(advised({ finalSnapshots: [volume] })).toBe(`teardown apply ${volume} --snapshot-first --force`);
+  });
+
+  it("cannot be pasted without a list to keep that is too long to repeat", async () => {
+    const request = { keep: Array.from({ length: 11 }, (_, at) => `vol-${at}`) };
+    const remedy = advised(request);
+    expect([remedy, advised(request, remedy)]).toEqual([
+      expect.stringContaining("--keep YOUR_KEEP_LIST --force"),
+      remedy,
+    ]);
+    const toy = new Toy("vm");
+    const pasted = toy.engine().plan({ targets: [at("vm")], keep: ["YOUR_KEEP_LIST"] });
+    await expect(toy.clock.run(pasted)).rejects.toMatchObject({ code: "bad-address" });
+  });
+});

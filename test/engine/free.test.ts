@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { deleted, type Fact } from "../../src/model/index.ts";
+import { deleted, type Fact, type Provider, sleep } from "../../src/model/index.ts";
 import { at, Toy } from "./toy.ts";
 
 const FREE = { action: "free" } as const;
@@ -102,4 +102,15 @@ it("names a cause that it may not remove, even beside one that it may", async ()
 
 it.each([{ cascade: true }, { include: ["data" as const] }, { stale: true }])("refuses %o", async (more) => {
   await expect(deadNode().plan("pod", { ...FREE, ...more })).rejects.toThrow(/has no effect/);
+});
+
+it("has one timeout for planning and applying together", async () => {
+  const toy = deadNode();
+  toy.movedOn = () => ({ state: "moving" });
+  const startedAt = toy.clock.now();
+  const provider = toy.provider();
+  const connect: Provider["connect"] = (...args) => sleep(toy.clock, 20_000).then(() => provider.connect(...args));
+  const engine = toy.engine({ providers: [{ ...provider, connect }] });
+  const { outcome } = await toy.clock.run(engine.free({ targets: [at("pod")] }, { timeoutMs: 60_000 }));
+  expect([outcome, toy.clock.now() - startedAt]).toEqual(["left", 60_000]);
 });

@@ -93,7 +93,7 @@ export async function warnOfLoss(
   const portsOf = await behindRouter(served, context);
   return served.map(({ kind, id }) => {
     const users = workloadsOn(portsOf(id), context);
-    const message = `Whatever stays behind the router loses ${loss}: ${listSome(users, MOST_NAMED)}.`;
+    const message = `These resources are behind the router, and any of them that stays will lose ${loss}: ${listSome(users, MOST_NAMED)}.`;
     const unless = context.address("router", firstPartOf(id));
     return { about: id, facts: users.length > 0 ? [cutsOff(context.address(kind, id), users, message, unless)] : [] };
   });

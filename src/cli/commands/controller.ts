@@ -10,6 +10,7 @@ import {
   type SweepOptions,
 } from "../../controller/options.ts";
 import { InputError } from "../../index.ts";
+import { DEFAULT_STALE_AFTER } from "../../model/request.ts";
 import { printable } from "../../model/text.ts";
 import type { ControllerFlags } from "../controller-flags.ts";
 import { EXIT } from "../exit.ts";
@@ -67,7 +68,7 @@ function sweepOf(flags: ControllerFlags): SweepOptions | undefined {
     mode: sweepDelete ? "delete" : "report",
     intervalMs: periodFlag("--sweep-interval", sweepInterval, 300_000),
     limit: countFlag("--sweep-limit", sweepLimit) ?? 10,
-    staleAfter: staleAfter ?? "10m",
+    staleAfter: staleAfter ?? DEFAULT_STALE_AFTER,
   };
 }
 

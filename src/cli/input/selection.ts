@@ -1,8 +1,10 @@
 import { InputError, type Plan, type Teardown, type TeardownRequest } from "../../index.ts";
+import { within } from "../../model/abort.ts";
 import { withoutUndefined } from "../../model/json.ts";
 import { parseRequest } from "../../model/request.ts";
 import type { SelectionFlags } from "../flags.ts";
 import type { Host } from "../host.ts";
+import { clockOf } from "../host.ts";
 import { providersOf } from "../providers.ts";
 import { readInput, STDIN } from "./files.ts";
 import { withFilterFlags } from "./filter.ts";
@@ -110,10 +112,13 @@ export async function planSelection(
     ...(Object.keys(finalSnapshotNames).length > 0 && { finalSnapshotNames }),
     ...(keepIfData && { keepIfData }),
   };
-  if (terraform) await checkPlaces(teardown, terraform.places, host.signal);
-  const plan = await teardown.plan(request, { signal: host.signal, timeoutMs }).catch((error: unknown) => {
-    throw spec ? locate(error, spec) : error;
-  });
+  const planning = async (): Promise<Plan> => {
+    if (terraform) await checkPlaces(teardown, terraform.places, host.signal);
+    return teardown.plan(request, { signal: host.signal, timeoutMs }).catch((error: unknown) => {
+      throw spec ? locate(error, spec) : error;
+    });
+  };
+  const plan = await within(planning(), clockOf(host), timeoutMs);
   if (terraform) checkSomethingFound(plan, terraform.places);
   return terraform ? { ...plan, warnings: [...plan.warnings, ...terraform.warnings] } : plan;
 }

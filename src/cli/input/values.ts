@@ -1,6 +1,7 @@
 import { InputError } from "../../index.ts";
 import { parseDuration } from "../../model/duration.ts";
 import { messageOf } from "../../model/errors.ts";
+import { SHARE_PATTERN } from "../../model/request.ts";
 
 export function durationFlag(flag: string, text: string | undefined): number | undefined {
   try {
@@ -47,7 +48,7 @@ export function withTagFlags(
 
 /** A count, or a share such as `25%`. */
 export function shareFlag(flag: string, text: string | undefined): number | string | undefined {
-  if (text === undefined || /^([1-9]\d?|100)%$/.test(text)) return text;
+  if (text === undefined || SHARE_PATTERN.test(text)) return text;
   if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
   throw new InputError("bad-flag", `${flag} takes a number from 1 up, or a share from 1% to 100%, such as 3 or 25%.`);
 }

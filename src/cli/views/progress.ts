@@ -33,6 +33,8 @@ export class Tracker {
   startedAt: number | undefined;
   readonly #names: ReadonlyMap<string, string | undefined>;
   readonly #style: Style;
+  /** Drift has been listed, which says why a mark is not written. */
+  #hasDrifted = false;
 
   constructor(plan: Plan, style: Style) {
     this.#names = new Map(plan.steps.map((step) => [step.id, step.name]));
@@ -51,7 +53,9 @@ export class Tracker {
     if (event.type === "warning") {
       return remark("yellow", `warning: ${event.address ? `${event.address}: ` : ""}${event.message}`);
     }
-    if (!("step" in event) || (event.goal === "marked" && event.type !== "step-stuck")) return undefined;
+    this.#hasDrifted ||= event.type === "drifted";
+    if (!("step" in event)) return undefined;
+    if (event.goal === "marked" && (event.type !== "step-stuck" || this.#hasDrifted)) return undefined;
     const label = labelOf({ address: event.address, name: this.#names.get(event.step) });
     const what = doing(event.goal, label);
     const active = this.active.get(event.step);

@@ -92,7 +92,7 @@ function objectionFrom(holds: Holds, intent: Intent, situation: Situation): Obje
 
 // A balancer that is made to let go of a target group does so with its listeners too.
 function isMadeToLetGo(user: Address, used: Address, { graph, dooms }: Situation): boolean {
-  const ends = graph.to(user, "takes").flatMap(({ as, from }) => (as === "link" ? [from] : []));
+  const ends = graph.endsOf(user);
   return graph.to(used, "takes").some(({ from, takenFrom = "" }) => [user, ...ends].includes(takenFrom) && dooms(from));
 }
 
@@ -109,8 +109,7 @@ function diskInUse(holds: Holds, { address, origin }: Intent, situation: Situati
 function linkInUse({ address, origin }: Intent, { graph, protections }: Situation): Objection | undefined {
   if (origin !== "named" && origin !== "filter" && origin !== "cure") return undefined;
   const machine = graph
-    .to(address, "takes")
-    .flatMap(({ as, from }) => (as === "link" ? [from] : []))
+    .endsOf(address)
     .find((end) => graph.nodes.get(end)?.kind.hostsWork && protections.get(end)?.level === "protected");
   if (!machine) return undefined;
   const reason = `${graph.describe(machine)} is kept, and uses it`;
@@ -196,7 +195,7 @@ function usersOf(address: Address, { graph }: Situation): Address[] {
     if (as === "user") return [to];
     // A link that goes with this end is something attached to it, like a machine's disk, and no use of it.
     if (as !== "link" || automatic || !graph.has(to)) return [];
-    return graph.to(to, "takes").flatMap((end) => (end.as === "link" ? [end.from] : []));
+    return graph.endsOf(to);
   });
   return [...owners.map(({ from }) => from), ...users];
 }

@@ -18,7 +18,7 @@ export function passOn(verdicts: Verdicts, steps: readonly Step[], { graph }: Si
     const [cause = objection] = verdicts.get(stepId(root, "deleted")) ?? [];
     const stop = (other: Step | undefined, how: string, withdraws: Objection["withdraws"]): void => {
       if (!other || !judged.has(other.id) || verdicts.has(other.id)) return;
-      const why = root === address ? ":" : ` because of ${graph.describe(root)}:`;
+      const why = root === address ? ":" : `. The cause is ${graph.describe(root)}:`;
       const reason = `${how} ${graph.describe(address)}, which may no longer be ${step.goal}${why} ${cause.reason}`;
       verdicts.set(other.id, [{ ...cause, reason, heldBy: cause.heldBy ?? root, withdraws, inheritedFrom: root }]);
       if (other.goal === "deleted" || other.goal === EMPTIED) queue.push(other);

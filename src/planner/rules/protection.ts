@@ -81,7 +81,7 @@ export function protectionAgainst(
   if (record) {
     const source = record.step(by ?? address);
     const inheritedFrom = source && source !== intent ? source.address : undefined;
-    const why = `it may no longer be changed or deleted: ${reason}`;
+    const why = `it must now be left alone, because ${reason}`;
     return { ...common, code: "now-protected", reason: why, remedy: "", inheritedFrom };
   }
   const remedy =

@@ -86,7 +86,7 @@ function factsOf(nic: HeldInterface, self: Address, context: AwsContext): Fact[]
     ...uses(
       holder.type === "tenants" ? holder.addresses : holder.address,
       needs,
-      `it has interface ${nic.NetworkInterfaceId} there`,
+      `a subnet or security group cannot be deleted while the ENI ${nic.NetworkInterfaceId} is in it`,
     ),
     ...goesBefore(self, needs, reason),
     ...wants(self, needs, "a kept interface needs its subnet and groups"),

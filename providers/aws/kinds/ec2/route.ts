@@ -54,7 +54,7 @@ async function warnOfLoss(routes: readonly Resource<TableRoute>[], context: AwsC
   const traffic = await trafficAround(defaults, context);
   return defaults.flatMap(({ id, raw: { RouteTableId = "" } }) => {
     const cutsOff = [...new Set(traffic.inTables([RouteTableId]))].sort();
-    const message = `Whatever stays behind the route table ${RouteTableId} loses its default route: ${listSome(cutsOff, MOST_NAMED)}.`;
+    const message = `This is the default route of ${RouteTableId}, and any of these resources that stays will lose it: ${listSome(cutsOff, MOST_NAMED)}.`;
     const fact: Fact = { type: "warns", address: context.address("route", id), code: "cut-off", message, cutsOff };
     return cutsOff.length > 0 ? { about: id, facts: [fact] } : [];
   });
