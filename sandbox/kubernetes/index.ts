@@ -2,7 +2,7 @@
  * A Kubernetes control plane, with kubelets and a CSI driver, that speaks the real REST protocol.
  *
  * It does not simulate:
- * - schemas, webhooks but two for evictions, what RBAC objects grant (see `denies`), protobuf, tables, aggregated discovery or deleting a collection;
+ * - schemas, webhooks but two for evictions, what RBAC objects grant (see `denies`), protobuf, tables or deleting a collection;
  * - server-side apply, JSON Patch `move` and `copy`, or strategic merging (such a patch is taken as a merge patch);
  * - foreground deletion, the finalizer of an orphaning one, or conversion between the versions of a custom resource;
  * - the default ServiceAccount and ConfigMap of a namespace, or any Event but Multi-Attach;

@@ -1,4 +1,12 @@
-import { type Clock, CloudError, type ErrorClass, messageOf, printable } from "../../../src/model/index.ts";
+import {
+  type Clock,
+  CloudError,
+  type ErrorClass,
+  type Hold,
+  hasClass,
+  messageOf,
+  printable,
+} from "../../../src/model/index.ts";
 import { excerpt, retryAfterMs } from "../../common/http.ts";
 
 /** The API's own account of a failure. */
@@ -74,4 +82,14 @@ export function errorFromNetwork(request: string, server: URL, error: unknown): 
 /** Whether the API answered with one of these reasons, such as `Conflict`. */
 export function hasReason(error: unknown, ...reasons: readonly string[]): error is CloudError {
   return error instanceof CloudError && reasons.includes(error.code);
+}
+
+/** Undefined if this user may not make the read. */
+export function unlessForbidden<T>(read: Promise<T>): Promise<T | undefined> {
+  return read.catch((error: unknown) => (hasClass(error, "forbidden") ? undefined : Promise.reject(error)));
+}
+
+/** Thrown by a goal whose own last check has failed. */
+export function stoppedBy({ code, heldBy, reason, remedy }: Hold): CloudError {
+  return new CloudError("fatal", reason, { hold: { code, heldBy, reason, remedy } });
 }

@@ -55,3 +55,13 @@ export function isValidName(name: string): boolean {
 export function qualifiedName({ group, plural }: ApiResource): string {
   return group ? `${plural}.${group}` : plural;
 }
+
+export function splitQualifiedName(name: string): Pick<ApiResource, "group" | "plural"> {
+  const [plural = "", ...group] = name.split(".");
+  return { plural, group: group.join(".") };
+}
+
+/** Empty for the core group. */
+export function groupIn(apiVersion: string): string {
+  return apiVersion.split("/").at(-2) ?? "";
+}

@@ -1,6 +1,8 @@
 // The cloud in which to look for what the cluster's controllers have yet to delete.
-import { type Address, hasClass, type Options } from "../../../src/model/index.ts";
+
+import type { Address, Options } from "../../../src/model/index.ts";
 import { lookUp } from "../../common/lookups.ts";
+import { unlessForbidden } from "../api/errors.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { isBeingRemoved } from "../nodes/removal-marks.ts";
 import { NODES } from "../objects/resource-types.ts";
@@ -19,10 +21,7 @@ function oncePerPlan<T>({ options, scope }: KubernetesContext, key: string, load
 /** That instance, if this user may list nodes and reach their cloud. Without either, the cluster's word is taken. */
 export function reachableCloud(context: KubernetesContext): Promise<Address[]> {
   return oncePerPlan(context, "reachable cloud", async () => {
-    const instance = await sampleInstance(context).catch((error: unknown) => {
-      if (!hasClass(error, "forbidden")) throw error;
-      return undefined;
-    });
+    const instance = await unlessForbidden(sampleInstance(context));
     const answers = [...(await lookUp(context, [instance])).values()];
     return answers.flatMap((answer) => (answer.state === "unknown" && !answer.passing ? [] : [answer.address]));
   });

@@ -25,8 +25,6 @@ const DNS_NAME = /^[a-zA-Z0-9][\w.-]*$/;
 // Together these stay within the three seconds that a check may be behind.
 const EXHAUSTIVE_REDISCOVER_AFTER_MS = 1000;
 const RECENT_MS = 2000;
-// No machine that was seen to be off is running pods again this soon.
-const FENCE_HOLDS_MS = 60_000;
 const REDISCOVER_AFTER_MS = 60_000;
 
 function byId<T extends KubeObject>(type: ObjectType<T>): Index<T> {
@@ -62,7 +60,6 @@ export class Cluster {
   readonly #metadata: MetadataLists;
   readonly #unwatchable = new Set<string>();
   readonly #recent = new Map<string, { readonly at: number; readonly result: Promise<unknown> }>();
-  readonly #fences = new Map<string, { readonly until: number; readonly done: Promise<void> }>();
   #discovery: { readonly at: number; readonly result: Discovery } | undefined;
 
   constructor(api: ApiClient, runtime: Runtime, namespace?: string) {
@@ -157,20 +154,6 @@ export class Cluster {
       if (!this.#recent.has(key)) this.#recent.set(key, { at: now, result: load() });
       return this.#recent.get(key)?.result as Promise<T>;
     });
-  }
-
-  /** Each attachment of a deleted Node asks for its machine to be fenced, and one run of the program answers them all. */
-  fenceOnce(nodeName: string, fence: () => Promise<void>): Promise<void> {
-    const now = this.runtime.clock.now();
-    const last = this.#fences.get(nodeName);
-    if (last && now < last.until) return last.done;
-    const entry = { until: Number.POSITIVE_INFINITY, done: fence() };
-    this.#fences.set(nodeName, entry);
-    entry.done.then(
-      () => Object.assign(entry, { until: this.runtime.clock.now() + FENCE_HOLDS_MS }),
-      () => this.#fences.delete(nodeName),
-    );
-    return entry.done;
   }
 
   /** `exhaustive` is for a check that must not overlook a resource that was defined moments ago. */

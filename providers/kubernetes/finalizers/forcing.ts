@@ -1,4 +1,5 @@
 // With force, teardown does a dead controller's work itself: it deletes the balancer or the disk, and sees it gone.
+
 import {
   CloudError,
   deleted,
@@ -10,6 +11,7 @@ import {
   TERMINATING,
 } from "../../../src/model/index.ts";
 import { lookUp } from "../../common/lookups.ts";
+import { stoppedBy } from "../api/errors.ts";
 import { whyNotFound } from "../cloud/lookups.ts";
 import { sampleInstance } from "../cloud/machines.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
@@ -72,7 +74,7 @@ async function proveUnattached({ object }: Member, context: KubernetesContext): 
   if (!attachment) return;
   const reason = `its finalizer stays, since the attachment ${idOf(attachment)} still names it`;
   const remedy = "run the same command again, to plan for that attachment too";
-  throw new CloudError("fatal", reason, { hold: { code: "cleanup-unproved", reason, remedy } });
+  throw stoppedBy({ code: "cleanup-unproved", reason, remedy });
 }
 
 /** The plan has already shown that this is the right account to ask. */

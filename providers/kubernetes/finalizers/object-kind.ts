@@ -1,6 +1,8 @@
 // Gives a kind all that any Kubernetes object with a finalizer needs.
+
 import { defineKind, type Finding, isLive, type Kind, type Resource } from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
+import { splitQualifiedName } from "../api/paths.ts";
 import type { Cluster, KubernetesContext } from "../cluster/cluster.ts";
 import { permissionOnObjects, permissionTo } from "../cluster/permissions.ts";
 import { OWN_KINDS } from "../objects/resource-names.ts";
@@ -10,9 +12,9 @@ import { outlivingFacts } from "./outliving.ts";
 import { cureFor, removalGoals, type Timed, withRemovals } from "./removal.ts";
 
 function permissionToPatch(kind: string): ReturnType<typeof permissionTo> {
-  const [plural, ...group] = [...OWN_KINDS].find(([, name]) => name === kind)?.[0].split(".") ?? [];
-  if (!plural) return permissionOnObjects("patch");
-  return permissionTo({ verb: "patch", resource: { plural, group: group.join("."), version: "v1" } });
+  const [resource] = [...OWN_KINDS].find(([, name]) => name === kind) ?? [];
+  if (!resource) return permissionOnObjects("patch");
+  return permissionTo({ verb: "patch", resource: { ...splitQualifiedName(resource), version: "v1" } });
 }
 
 export function defineObjectKind<Raw extends object>(

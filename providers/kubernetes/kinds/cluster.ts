@@ -1,9 +1,7 @@
 import {
   type Address,
-  CloudError,
   defineKind,
   EMPTIED,
-  type Hold,
   type Interior,
   type JsonObject,
   PROTECT_TAG,
@@ -12,7 +10,7 @@ import {
   type Resource,
   type Tags,
 } from "../../../src/model/index.ts";
-import { REACHED } from "../../kit/index.ts";
+import { stoppedBy } from "../api/errors.ts";
 import { serverOf } from "../api/kubeconfig.ts";
 import { inspectedNamespaces } from "../cloud/controllers-last.ts";
 import { instanceOf } from "../cloud/machines.ts";
@@ -21,6 +19,8 @@ import type { Cluster, KubernetesContext } from "../cluster/cluster.ts";
 import { isControlPlane } from "../nodes/control-plane.ts";
 import { LEASES } from "../nodes/health.ts";
 import { timeOf } from "../objects/identity.ts";
+import { LIFT_OWN_LOCK } from "../objects/locks.ts";
+import { NODE_LEASES } from "../objects/resource-names.ts";
 import { byNamespace, NODES, type ObjectType } from "../objects/resource-types.ts";
 import { isReady, type KubeObject, type Node } from "../objects/shapes.ts";
 import { type Contents, contentsOf, EVERY_NAMESPACE } from "../ownership/contents.ts";
@@ -43,7 +43,6 @@ const CONFIG_MAPS: ObjectType<KubeObject & { readonly data?: Tags }> = {
   namespaced: true,
   wakes: [],
 };
-const NODE_LEASES = "kube-node-lease";
 const LEASE_DUE_MS = 10 * 60_000;
 
 function everythingIn(context: KubernetesContext): Promise<Everything> {
@@ -123,16 +122,15 @@ async function proveEmpty({ planned }: Resource, context: KubernetesContext): Pr
   // Such a machine would outlive the API server, and a later run would then take it for a later cluster's.
   const launched = machineRecordsIn(all).filter(({ madeAt }) => madeAt > Number(planned?.newestNodeAt));
   const outward = [...objects, ...launched];
-  const stop = (hold: Hold): CloudError => new CloudError("fatal", hold.reason, { hold });
   const [protection, [unlisted], [newcomer]] = [whyProtected(all), all.unlisted, outward];
   if (protection)
-    throw stop({ code: "now-protected", reason: protection, remedy: "plan again to see what has changed" });
+    throw stoppedBy({ code: "now-protected", reason: protection, remedy: "plan again to see what has changed" });
   if (unlisted) throw unlisted.error;
   if (!newcomer) return;
   const reason = `${listOf(outward.map(({ address }) => address))} appeared after the plan was made, or was recreated`;
   const remedy =
     "stop the controller that creates these, and run the same command again. Nothing more in the cloud has been touched";
-  throw stop({ code: "newcomer", heldBy: newcomer.address, reason, remedy });
+  throw stoppedBy({ code: "newcomer", heldBy: newcomer.address, reason, remedy });
 }
 
 export const cluster = defineKind<Cluster, undefined>({
@@ -166,7 +164,6 @@ export const cluster = defineKind<Cluster, undefined>({
 
   goals: {
     [EMPTIED]: { act: proveEmpty, provedByAct: true, disrupts: true },
-    // The lock on a cluster that another one manages is teardown's own.
-    unlocked: { observe: () => REACHED, act: async () => {} },
+    unlocked: LIFT_OWN_LOCK,
   },
 });

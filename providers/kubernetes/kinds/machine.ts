@@ -1,6 +1,6 @@
 import { type Address, defineKind, type Fact, type Hold, type Resource } from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
-import { REACHED, wants } from "../../kit/index.ts";
+import { wants } from "../../kit/index.ts";
 import { type Cluster, isValidId, type KubernetesContext } from "../cluster/cluster.ts";
 import { requireAccess } from "../cluster/permissions.ts";
 import { machinesBeneath } from "../nodes/machine-fate.ts";
@@ -15,6 +15,7 @@ import {
 } from "../nodes/machine-objects.ts";
 import { machineHoldOf, type Stage, stageOf } from "../nodes/machine-stages.ts";
 import { identityOf } from "../objects/identity.ts";
+import { LIFT_OWN_LOCK } from "../objects/locks.ts";
 import { whyNoSuchObject } from "../objects/names.ts";
 import { readersOf, withTombstones } from "../objects/reading.ts";
 import { idOf, isDeleting } from "../objects/shapes.ts";
@@ -84,8 +85,7 @@ export const machine = defineKind<Cluster, MachineState>({
   freeing: {},
 
   goals: {
-    // The lock on a control-plane Machine is teardown's own.
-    unlocked: { observe: () => REACHED, act: async () => {} },
+    unlocked: LIFT_OWN_LOCK,
     deleted: {
       observe: ({ raw }) => observeDeletion(raw.machine, raw.hold),
       act: ({ raw }, context) => deleteObject(context, raw.type, raw.machine),

@@ -18,6 +18,7 @@ import { isSoleOwner, placeFact } from "../namespaces/placement.ts";
 import { identityOf } from "../objects/identity.ts";
 import { kubectl } from "../objects/kubectl.ts";
 import { readersOf } from "../objects/reading.ts";
+import { NODE_LEASES } from "../objects/resource-names.ts";
 import { byNamespace, type Index, NAMESPACES, PODS, VOLUMES } from "../objects/resource-types.ts";
 import { idOf, isDeleting, type Namespace, type Volume } from "../objects/shapes.ts";
 import { diagnoseOverdue, finalizerHold, observeDeletion } from "../objects/terminating.ts";
@@ -43,7 +44,7 @@ interface NamespaceState {
   readonly hold: Hold | undefined;
 }
 
-const SYSTEM_NAMESPACES = ["default", "kube-system", "kube-public", "kube-node-lease"];
+const SYSTEM_NAMESPACES = ["default", "kube-system", "kube-public", NODE_LEASES];
 
 const VOLUMES_BY_NAMESPACE: Index<Volume> = {
   name: "claim namespace",

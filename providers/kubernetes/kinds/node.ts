@@ -7,7 +7,8 @@ import { defineObjectKind } from "../finalizers/object-kind.ts";
 import { hostFacts } from "../finalizers/outliving.ts";
 import { diagnoseNode } from "../nodes/diagnosis.ts";
 import { occupants, wasEmptied } from "../nodes/emptying.ts";
-import { cameBackHold, mayFence, proveFenced, runFenceCommand, wasFenced } from "../nodes/fence.ts";
+import { cameBackHold, mayFence, proveFenced, wasFenced } from "../nodes/fence.ts";
+import { runFenceCommand } from "../nodes/fence-program.ts";
 import { describeReadiness } from "../nodes/health.ts";
 import { inspectNodes } from "../nodes/inspection.ts";
 import { machinesBeneath } from "../nodes/machine-fate.ts";
@@ -22,6 +23,7 @@ import {
 } from "../nodes/removal-marks.ts";
 import { describeNodes, type NodeResource } from "../nodes/state.ts";
 import { kubectl } from "../objects/kubectl.ts";
+import { LIFT_OWN_LOCK } from "../objects/locks.ts";
 import { refuseOtherNames } from "../objects/names.ts";
 import { readersOf } from "../objects/reading.ts";
 import { type Index, NODES, PODS_BY_NODE } from "../objects/resource-types.ts";
@@ -118,11 +120,7 @@ export const node = defineObjectKind<NodeResource["raw"]>(({ node }) => ({ resou
   freeing: { movedOn: podsMovedOn },
 
   goals: {
-    unlocked: {
-      // A node's locks bind only teardown, so --unlock is all that it takes to lift them.
-      observe: () => ({ state: "reached" }),
-      act: async () => {},
-    },
+    unlocked: LIFT_OWN_LOCK,
     cordoned: {
       observe: ({ raw }) => ({ state: raw.node.spec?.unschedulable && isBeingRemoved(raw.node) ? "reached" : "ready" }),
       act: ({ raw }, context) => patchObject(context, NODES, raw.node, cordoning(raw.node, context.cloudTime())),

@@ -3,17 +3,15 @@ import {
   type Finding,
   type Hold,
   hasClass,
-  InputError,
-  printable,
   type Resource,
   type ResourceRef,
   type Sighting,
 } from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
 import { wants } from "../../kit/index.ts";
-import { type Discovery, resourceNamed } from "../api/discovery.ts";
+import { resourceNamed } from "../api/discovery.ts";
 import { hasReason } from "../api/errors.ts";
-import { type ApiResource, isValidName, qualifiedName } from "../api/paths.ts";
+import { type ApiResource, qualifiedName } from "../api/paths.ts";
 import { reachableCloudOnceGone } from "../cloud/reach.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { permissionOnObjects } from "../cluster/permissions.ts";
@@ -21,8 +19,9 @@ import { defineObjectKind } from "../finalizers/object-kind.ts";
 import { isSoleOwner, placeFact } from "../namespaces/placement.ts";
 import { identityOf } from "../objects/identity.ts";
 import { kubectl } from "../objects/kubectl.ts";
+import { partsOf, refuseMisspelling, whyNoSuchId } from "../objects/object-ids.ts";
 import { labelSelectorFor, withTombstones } from "../objects/reading.ts";
-import { CALLERS, OWN_KINDS } from "../objects/resource-names.ts";
+import { CALLERS } from "../objects/resource-names.ts";
 import { NAMESPACES } from "../objects/resource-types.ts";
 import { finalizerHold, observeDeletion } from "../objects/terminating.ts";
 import { deleteObject } from "../objects/writing.ts";
@@ -52,43 +51,6 @@ function describeObject(member: Member, context: KubernetesContext): Resource<Ob
     facts,
     raw: { ...member, hold: finalizerHold(context, resource, object) },
   };
-}
-
-/** An id is `resource/namespace/name`, or `resource/name` outside any namespace. */
-function partsOf(id: string): { resource: string; namespace: string | undefined } {
-  const [resource = "", ...names] = id.split("/");
-  return { resource, namespace: names.length > 1 ? names[0] : undefined };
-}
-
-function whyNoSuchId(id: string): string | undefined {
-  const parts = id.split("/");
-  const kind = OWN_KINDS.get(partsOf(id).resource);
-  if (kind) return `it has a kind of its own, so write ${kind}/${parts.slice(1).join("/")}`;
-  if (parts.length >= 2 && parts.length <= 3 && parts.every(isValidName)) return undefined;
-  return "an object is written RESOURCE/NAMESPACE/NAME, as in deployments.apps/shop/web, or RESOURCE/NAME outside any namespace";
-}
-
-/** A resource that is not served may be one whose definition has gone. One that is misspelt must not pass for that. */
-function refuseMisspelling(discovery: Discovery, id: string): void {
-  const { resource, namespace } = partsOf(id);
-  const refuse = (why: string): InputError =>
-    new InputError("no-such-resource", printable(`object/${id} cannot exist: ${why}.`));
-  if (resourceNamed(discovery, resource)) {
-    const isNamespaced = discovery.namespaced.has(resource);
-    if (isNamespaced === (namespace !== undefined)) return;
-    throw refuse(`write it as object/${resource}/${isNamespaced ? "NAMESPACE/" : ""}NAME`);
-  }
-  const [word = "", ...group] = resource.toLowerCase().split(".");
-  // kubectl also takes a version before the group, and the mere start of a group.
-  const groupStart = group.join(".").replace(/^v\d+((alpha|beta)\d+)?(\.|$)/, "");
-  const all = [...discovery.namespaced, ...discovery.clusterScoped];
-  const meant = all.find(
-    ([, served]) => [word, `${word}s`, `${word}es`].includes(served.plural) && served.group.startsWith(groupStart),
-  );
-  if (meant) throw refuse(`the cluster calls that resource ${meant[0]}`);
-  // A definition's group has a dot in it, so any other is built in.
-  if (!groupStart.includes("."))
-    throw refuse("the cluster has no such resource. kubectl api-resources -o name lists them");
 }
 
 async function isUndefined(context: KubernetesContext, resource: ApiResource): Promise<boolean> {

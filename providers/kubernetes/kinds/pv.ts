@@ -3,13 +3,13 @@ import {
   type Diagnosis,
   deleted,
   type Fact,
-  hasClass,
   type Lookup,
   type Observation,
   parseAddress,
   type Resource,
 } from "../../../src/model/index.ts";
 import { lookUp } from "../../common/lookups.ts";
+import { unlessForbidden } from "../api/errors.ts";
 import { beforeItsControllers } from "../cloud/controllers-last.ts";
 import { diskOf, whyUnseenInCloud } from "../cloud/disks.ts";
 import { unreadFacts } from "../cloud/lookups.ts";
@@ -125,13 +125,8 @@ function remove({ raw }: Resource<VolumeState>, context: KubernetesContext): Pro
 async function retains(disks: readonly Address[], context: KubernetesContext): Promise<Address[]> {
   const handleFor = (disk: Address): string => parseAddress(disk).id ?? "";
   const keepsDisk = (volume: Volume): boolean => !isReclaimed(volume) || volume.status?.phase === "Bound";
-  try {
-    const volumes = await context.client.find(context, VOLUMES_BY_DISK, disks.map(handleFor));
-    return disks.filter((disk) => volumes.get(handleFor(disk))?.some(keepsDisk));
-  } catch (error) {
-    if (!hasClass(error, "forbidden")) throw error;
-    return [];
-  }
+  const volumes = await unlessForbidden(context.client.find(context, VOLUMES_BY_DISK, disks.map(handleFor)));
+  return disks.filter((disk) => volumes?.get(handleFor(disk))?.some(keepsDisk));
 }
 
 const readers = readersOf(

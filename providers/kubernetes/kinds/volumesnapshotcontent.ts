@@ -1,6 +1,5 @@
 import type { Address, Fact, Lookup, Resource } from "../../../src/model/index.ts";
 import { lookUp } from "../../common/lookups.ts";
-import { resourceNamed } from "../api/discovery.ts";
 import { beforeItsControllers } from "../cloud/controllers-last.ts";
 import { whyUnseenInCloud } from "../cloud/disks.ts";
 import { bestAnswer, unreadFacts } from "../cloud/lookups.ts";
@@ -10,7 +9,7 @@ import { permissionTo } from "../cluster/permissions.ts";
 import { defineObjectKind } from "../finalizers/object-kind.ts";
 import { kubectl } from "../objects/kubectl.ts";
 import { readersOf, withTombstones } from "../objects/reading.ts";
-import { SNAPSHOT_CONTENTS_NAME, SNAPSHOTS } from "../objects/resource-names.ts";
+import { SNAPSHOTS } from "../objects/resource-names.ts";
 import type { Index } from "../objects/resource-types.ts";
 import { idOf, isDeleting } from "../objects/shapes.ts";
 import { diagnoseOverdue, observeDeletion } from "../objects/terminating.ts";
@@ -20,6 +19,7 @@ import {
   type ContentState,
   describeContents,
   destroysSnapshot,
+  hasSnapshots,
   SNAPSHOT_CONTENTS,
   type SnapshotContent,
   snapshotHandleOf,
@@ -34,10 +34,6 @@ const CONTENTS_BY_HANDLE: Index<SnapshotContent> = {
 
 function keyOf(content: SnapshotContent): string {
   return `${content.spec.driver} ${snapshotHandleOf(content) ?? idOf(content)}`;
-}
-
-async function isServed(context: KubernetesContext): Promise<boolean> {
-  return resourceNamed(await context.client.discovery(context), SNAPSHOT_CONTENTS_NAME) !== undefined;
 }
 
 /** A snapshot is copied to another namespace by writing a second content for it. The first must not take it along. */
@@ -97,7 +93,7 @@ export const volumeSnapshotContent = defineObjectKind<ContentState>(
     whyNoSuchId,
 
     async read(refs, context) {
-      if (await isServed(context)) return read(refs, context);
+      if (await hasSnapshots(context)) return read(refs, context);
       return withTombstones(
         refs.map(({ id }) => id),
         [],
@@ -135,7 +131,7 @@ export const volumeSnapshotContent = defineObjectKind<ContentState>(
       return (await Promise.all([...contents.map(inspectOne), inspectDependents(owners, context)])).flat();
     },
 
-    list: async (hint, context) => ((await isServed(context)) ? list(hint, context) : []),
+    list: async (hint, context) => ((await hasSnapshots(context)) ? list(hint, context) : []),
     diagnose: diagnoseOverdue(({ content }) => content),
 
     goals: {

@@ -1,19 +1,17 @@
 // Making sure that an unreachable node's machine is off, before anything frees its volumes.
-import { spawn } from "node:child_process";
+
 import {
   type Address,
   applyCommand,
   CloudError,
-  command,
   type Fact,
   type Hold,
   type Lookup,
-  messageOf,
   type Options,
-  protectionOf,
   sameCommand,
 } from "../../../src/model/index.ts";
 import { lookUp } from "../../common/lookups.ts";
+import { stoppedBy } from "../api/errors.ts";
 import { isProvedOff, whyNotFound } from "../cloud/lookups.ts";
 import { instanceOf, whyNoInstance } from "../cloud/machines.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
@@ -21,11 +19,11 @@ import { NODES } from "../objects/resource-types.ts";
 import { type Budget, idOf, type Node } from "../objects/shapes.ts";
 import { hasDisk } from "../pods/spec.ts";
 import type { ClosingGoal, NodeState } from "./emptying.ts";
+import { programProtectionFacts } from "./fence-program.ts";
 import { describeReadiness, type Health, healthOf } from "./health.ts";
 import { fencesByCloud, isMachineGone, type MachineFate } from "./machine-fate.ts";
 import { hasOutOfServiceTaint, isBeingRemoved } from "./removal-marks.ts";
 
-const FENCE_DEADLINE_MS = 10 * 60_000;
 const WHY_FENCE = "the taint frees the node's volumes, so the machine must be off first";
 
 /** A kubelet that is alive can be asked to stop its pods, so only `--force` cuts its power. */
@@ -69,22 +67,6 @@ export function isOffAlready(
 /** An earlier run closed it and may have deleted its machine. Whatever has come since holds no volume to free. */
 function needsNoFence({ node, pods, attachments }: NodeState, machine: Lookup | undefined): boolean {
   return machine?.state === "absent" && isBeingRemoved(node) && attachments.length === 0 && !pods.some(hasDisk);
-}
-
-/** The user's program is no step on the machine, so nothing else would hold it to the machine's protection. */
-export function programProtectionFacts(address: Address, machine: Lookup | undefined): Fact[] {
-  const why = machine?.state === "found" && !machine.resource.poweredOff && protectionOf(machine.resource);
-  if (!why) return [];
-  const reason = `the fence program would power off ${machine.address}, but ${why}`;
-  return [
-    {
-      type: "blocks",
-      address,
-      code: "protected",
-      reason,
-      remedy: "leave the node out, or stop protecting its machine",
-    },
-  ];
 }
 
 function powerOffFacts(context: KubernetesContext, state: NodeState, { machine, fence }: MachineFate): Fact[] {
@@ -178,38 +160,15 @@ export function cameBackHold(address: Address, { action }: Options): Hold {
 export async function proveFenced(context: KubernetesContext, state: NodeState): Promise<Node> {
   const known = state.node;
   const address = context.address("node", idOf(known));
-  const refuse = (hold: Hold): CloudError => new CloudError("fatal", hold.reason, { hold });
   if (fencesByCloud(context.options)) {
     // The `stopped` step also ends when the server vanishes, which in Nova does not mean that it stopped.
     const [machine] = (await lookUp(context, [instanceOf(context, known)])).values();
     if (machine?.state === "unknown") throw new CloudError("transient", whyNotFound(machine));
-    if (!isProvedOff(machine) && !needsNoFence(state, machine)) throw refuse(unfenced(context, address, machine));
+    if (!isProvedOff(machine) && !needsNoFence(state, machine)) throw stoppedBy(unfenced(context, address, machine));
   }
   const node = (await context.client.get(context, NODES, [idOf(known)], { fresh: true })).get(idOf(known));
   if (node?.metadata.uid !== known.metadata.uid) throw new CloudError("gone", `${address} is gone.`);
   if (!mayFence((await healthOf([node], context))(node), context.options))
-    throw refuse(cameBackHold(address, context.options));
+    throw stoppedBy(cameBackHold(address, context.options));
   return node;
-}
-
-/** Runs the user's program, with no shell. Its output is dropped, since it may hold a management password. */
-export function runFenceCommand(context: KubernetesContext, nodeName: string): Promise<void> {
-  const { runtime } = context.client;
-  const program = context.options.fenceCommand ?? "";
-  const line = command(program, nodeName);
-  const failure = (how: string): CloudError => {
-    const reason = `the fence program ${how}`;
-    const remedy = `run ${line} yourself to see why; it must exit 0, and only once the machine is off`;
-    return new CloudError("fatal", reason, { hold: { code: "fence-failed", reason, remedy } });
-  };
-  const run = (signal: AbortSignal): Promise<void> =>
-    new Promise((resolve, reject) => {
-      spawn(program, [nodeName], { env: runtime.env, stdio: "ignore", signal })
-        .on("error", (error) => reject(failure(`did not run to its end: ${messageOf(error)}`)))
-        .on("exit", (code, killedBy) => (code === 0 ? resolve() : reject(failure(`ended with ${code ?? killedBy}`))));
-    });
-  const limits = [{ name: "fence", burst: 20, perSecond: 20 }] as const;
-  return runtime.call({ describe: `run ${line}`, write: true, limits, deadlineMs: FENCE_DEADLINE_MS }, ({ signal }) =>
-    runtime.io(run(signal)),
-  );
 }

@@ -1,7 +1,8 @@
 // Whether a node's kubelet is alive.
 
-import { hasClass } from "../../../src/model/index.ts";
+import { unlessForbidden } from "../api/errors.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
+import { NODE_LEASES } from "../objects/resource-names.ts";
 import type { ObjectType } from "../objects/resource-types.ts";
 import { type Condition, idOf, isReady, type KubeObject, type Node } from "../objects/shapes.ts";
 import { hasOutOfServiceTaint, isBeingRemoved } from "./removal-marks.ts";
@@ -49,13 +50,13 @@ function isRenewed(lease: Lease | undefined, context: KubernetesContext): boolea
 
 /** Reads the Leases of just those nodes that might yet be fenced. */
 export async function healthOf(nodes: readonly Node[], context: KubernetesContext): Promise<(node: Node) => Health> {
-  const leaseId = (node: Node): string => `kube-node-lease/${idOf(node)}`;
+  const leaseId = (node: Node): string => `${NODE_LEASES}/${idOf(node)}`;
   const isInDoubt = (node: Node): boolean =>
     context.phase !== "wait" && !isReporting(node) && !hasOutOfServiceTaint(node);
   // Leases change too often to be worth a watch.
-  const leases = await context.client
-    .get(context, LEASES, nodes.filter(isInDoubt).map(leaseId), { fresh: true })
-    .catch((error: unknown) => (hasClass(error, "forbidden") ? undefined : Promise.reject(error)));
+  const leases = await unlessForbidden(
+    context.client.get(context, LEASES, nodes.filter(isInDoubt).map(leaseId), { fresh: true }),
+  );
   return (node) => {
     if (isReporting(node)) return isReady(node) ? "ready" : "ailing";
     if (!leases) return isInDoubt(node) ? "unchecked" : "silent";

@@ -10,7 +10,7 @@ import type { Member } from "../ownership/members.ts";
 import { majorityOf, quorumBlocker } from "./control-plane.ts";
 import { instanceOfMachine, type MachineObject, machineObjectId, providerIdOf } from "./machine-objects.ts";
 import { instanceFacts, NODES_BY_MACHINE } from "./machine-records.ts";
-import { controlPlaneMarkOf, isPaused, type Machine } from "./machine-stages.ts";
+import { controlPlaneMarkOf, isPaused, type Machine } from "./machine-traits.ts";
 import { mostAtOnce, RANKS } from "./turns.ts";
 
 const addressOf = (machine: Machine, context: KubernetesContext): Address =>

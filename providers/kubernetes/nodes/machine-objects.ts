@@ -6,7 +6,7 @@ import type { KubernetesContext } from "../cluster/cluster.ts";
 import { CLUSTER_API, OPENSHIFT } from "../objects/resource-names.ts";
 import type { ObjectType } from "../objects/resource-types.ts";
 import { idOf } from "../objects/shapes.ts";
-import type { Machine } from "./machine-stages.ts";
+import type { Machine } from "./machine-traits.ts";
 
 export const CLAIM_PREFIX = "karpenter.sh/";
 

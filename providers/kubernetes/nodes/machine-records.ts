@@ -11,7 +11,7 @@ import { unlessUnseen } from "../ownership/unseen.ts";
 import { isReporting } from "./health.ts";
 import { fencesByCloud } from "./machine-fate.ts";
 import { instanceOfMachine, providerIdOf } from "./machine-objects.ts";
-import type { Machine } from "./machine-stages.ts";
+import type { Machine } from "./machine-traits.ts";
 
 export const NODES_BY_MACHINE: Index<Node> = {
   name: "providerID",

@@ -1,5 +1,7 @@
 // The controllers that delete a node's machine in answer to what we do to the node.
-import { type Address, applyCommand, command, hasClass, type Lookup, protectionOf } from "../../../src/model/index.ts";
+
+import { type Address, applyCommand, command, type Lookup, protectionOf } from "../../../src/model/index.ts";
+import { unlessForbidden } from "../api/errors.ts";
 import { groupOf } from "../cloud/machines.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { identityOf } from "../objects/identity.ts";
@@ -7,7 +9,7 @@ import { CLUSTER_API, OPENSHIFT } from "../objects/resource-names.ts";
 import { byNamespace, PODS } from "../objects/resource-types.ts";
 import type { Node, Pod } from "../objects/shapes.ts";
 import { CLAIM_PREFIX, machineObjectId, providerIdOf, readMachineObjects } from "./machine-objects.ts";
-import type { Machine } from "./machine-stages.ts";
+import type { Machine } from "./machine-traits.ts";
 import type { NodeResource } from "./state.ts";
 
 export interface Manager {
@@ -73,16 +75,14 @@ function declaredManager(node: Node): Manager | undefined {
   return undefined;
 }
 
-/** Deleting its Node has Karpenter delete a NodeClaim too, so a user who may not read those loses nothing. */
+/** Karpenter deletes a NodeClaim with its Node, so a user who may not read those can still remove the node. */
 async function recordsOf(nodes: readonly Node[], context: KubernetesContext): Promise<Map<string, Machine>> {
   const idsOf = (some: readonly Node[]): string[] => some.flatMap((node) => recordIdOf(node) || []);
   const found = await Promise.all([
     readMachineObjects(idsOf(nodes.filter((node) => !isKarpenters(node))), context),
-    readMachineObjects(idsOf(nodes.filter(isKarpenters)), context).catch((error: unknown) =>
-      hasClass(error, "forbidden") ? [] : Promise.reject(error),
-    ),
+    unlessForbidden(readMachineObjects(idsOf(nodes.filter(isKarpenters)), context)),
   ]);
-  return new Map(found.flat().map(({ machine }) => [machineObjectId(machine), machine]));
+  return new Map(found.flatMap((each) => each ?? []).map(({ machine }) => [machineObjectId(machine), machine]));
 }
 
 /** A cluster that manages others may have a Machine of the same name for another's node, so the providerIDs must agree. */

@@ -1,14 +1,11 @@
 // What an object's metadata says of it.
 
 import { hasProtectTag, PROTECT_TAG, type Resource, type Tags } from "../../../src/model/index.ts";
-import { idOf, isDeleting, type KubeObject } from "./shapes.ts";
+import { idOf, isDeleting, type KubeObject, LAST_APPLIED } from "./shapes.ts";
 
 export function timeOf(timestamp: string | undefined): number | undefined {
   return timestamp ? Date.parse(timestamp) : undefined;
 }
-
-/** It holds a copy of the whole object, which may be a Secret. */
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 /** An annotation may hold an expiry, an exception or an owner. It is a tag too, under a key that no label can have. */
 function tagsOf({ metadata: { labels, annotations } }: KubeObject): Tags | undefined {

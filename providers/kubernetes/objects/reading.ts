@@ -1,9 +1,10 @@
 import type { Hint, Resource, ResourceRef, Sighting, TagFilter } from "../../../src/model/index.ts";
 import type { Selection } from "../api/paths.ts";
 import { isValidId, type KubernetesContext } from "../cluster/cluster.ts";
+import type { Member } from "../ownership/members.ts";
 import { refuseOtherNamespaces, whyNoSuchObject } from "./names.ts";
-import type { ObjectType } from "./resource-types.ts";
-import { type KubeObject, trimMetadata } from "./shapes.ts";
+import { type ObjectType, typeOf } from "./resource-types.ts";
+import { idOf, type KubeObject, trimMetadata } from "./shapes.ts";
 import { isOverdue } from "./terminating.ts";
 
 export type Describe<T, Raw> = (
@@ -18,6 +19,15 @@ const LABEL_VALUE = /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/;
 export function withTombstones<Raw>(ids: readonly string[], found: readonly Resource<Raw>[]): Sighting<Raw>[] {
   const live = new Set(found.map(({ id }) => id));
   return [...found, ...ids.filter((id) => !live.has(id)).map((id) => ({ id, gone: true as const }))];
+}
+
+/** The whole of an object of which a search has only the metadata. Undefined if it has gone since. */
+export async function wholeObjectOf<T extends KubeObject>(
+  member: Member,
+  context: KubernetesContext,
+): Promise<T | undefined> {
+  const id = idOf(member.object);
+  return (await context.client.get(context, typeOf<T>(member.resource, [member]), [id])).get(id);
 }
 
 /** Undefined if it can match nothing. What cannot be a label must not reach the selector's syntax. */

@@ -12,6 +12,9 @@ export const GATEWAYS = "gateways.gateway.networking.k8s.io";
 
 export const NODE_POOLS = "nodepools.karpenter.sh";
 
+/** The namespace of the kubelets' Leases. */
+export const NODE_LEASES = "kube-node-lease";
+
 /** The API groups of Machines. */
 export const CLUSTER_API = "cluster.x-k8s.io";
 export const OPENSHIFT = "machine.openshift.io";

@@ -120,6 +120,16 @@ export const INGRESS_TYPE: ObjectType<KubeObject> = {
   wakes: [],
 };
 
+export const WEBHOOK_CONFIGURATIONS = ["validating", "mutating"].map(
+  (stage): ObjectType<KubeObject> => ({
+    group: "admissionregistration.k8s.io",
+    version: "v1",
+    plural: `${stage}webhookconfigurations`,
+    namespaced: false,
+    wakes: [],
+  }),
+);
+
 export const PODS_BY_NODE: Index<Pod> = {
   name: "node",
   type: PODS,

@@ -151,6 +151,10 @@ export function idOf({ metadata }: { metadata: Pick<Metadata, "name" | "namespac
   return metadata.namespace ? `${metadata.namespace}/${metadata.name}` : metadata.name;
 }
 
+export function volumeNamesOf(claims: ReadonlyMap<string, Claim>): string[] {
+  return [...claims.values()].flatMap(({ spec }) => spec?.volumeName ?? []);
+}
+
 export function ingressOf({ status }: Pick<Service, "status">): string[] {
   return (status?.loadBalancer?.ingress ?? []).flatMap(({ hostname, ip }) => hostname ?? ip ?? []);
 }
@@ -179,12 +183,15 @@ interface UntrimmedMetadata {
 /** The API server knows a client by the first word of its user agent. */
 export const OUR_MANAGER = "teardown";
 
+/** It holds a copy of the whole object, which may be a Secret. */
+export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+
 /** Drops what can be larger than the object itself, and may repeat its secrets. */
 export function trimMetadata<T extends KubeObject>(object: T): T {
   const metadata: UntrimmedMetadata = object.metadata;
   const cordons = metadata.managedFields?.filter(({ fieldsV1 }) => fieldsV1?.["f:spec"]?.["f:unschedulable"]) ?? [];
   if (cordons.length > 0) metadata.cordonedBy = cordons.map(({ manager = "" }) => manager);
   metadata.managedFields = undefined;
-  delete metadata.annotations?.["kubectl.kubernetes.io/last-applied-configuration"];
+  delete metadata.annotations?.[LAST_APPLIED];
   return object;
 }

@@ -4,7 +4,7 @@ export { hasReason } from "../api/errors.ts";
 export { accessTo, currentContext } from "../api/kubeconfig.ts";
 export { type ApiResource, collectionPath, objectPath, qualifiedName } from "../api/paths.ts";
 export { outageOf } from "../nodes/health.ts";
-export { controlPlaneMarkOf, isPaused, pausedCondition } from "../nodes/machine-stages.ts";
+export { controlPlaneMarkOf, isPaused, pausedCondition } from "../nodes/machine-traits.ts";
 export { ATTACHMENTS, NODES } from "../objects/resource-types.ts";
 export type { Condition, KubeObject, Node } from "../objects/shapes.ts";
 export { contextInSecret, workloadProvider } from "./workload.ts";

@@ -1,9 +1,10 @@
 // What a namespace holds, or the cluster outside any, and who owns whom in it.
+
 import type { Address } from "../../../src/model/index.ts";
 import { addTo } from "../../common/collections.ts";
-import type { Discovery } from "../api/discovery.ts";
+import { type Discovery, resourceNamed } from "../api/discovery.ts";
 import { hasReason } from "../api/errors.ts";
-import { type ApiResource, qualifiedName } from "../api/paths.ts";
+import { type ApiResource, groupIn, qualifiedName } from "../api/paths.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { onlyMetadata } from "../cluster/metadata-lists.ts";
 import { OWN_KINDS } from "../objects/resource-names.ts";
@@ -59,6 +60,12 @@ export function listIn(
   });
 }
 
+/** One resource's objects in the whole cluster. There are none if the cluster does not serve it. */
+export async function membersNamed(context: KubernetesContext, discovery: Discovery, name: string): Promise<Member[]> {
+  const resource = resourceNamed(discovery, name);
+  return resource ? (await listIn(context, resource, undefined)).map((each) => memberOf(context, resource, each)) : [];
+}
+
 /** All of the kind `object` that have these labels, in any namespace or none. It throws rather than leave one out. */
 export function labelledObjects(context: KubernetesContext, labelSelector = ""): Promise<Member[]> {
   const list = async (resource: ApiResource): Promise<Member[]> => {
@@ -102,7 +109,7 @@ function ownerFinder(
   return ({ object: { metadata } }) => {
     const owners: Address[] = [];
     for (const { apiVersion = "", kind, name, uid } of metadata.ownerReferences ?? []) {
-      const resource = byKind.get(`${apiVersion.split("/").at(-2) ?? ""}/${kind}`);
+      const resource = byKind.get(`${groupIn(apiVersion)}/${kind}`);
       if (!resource) return undefined;
       if (listed.has(resource) && !living.has(uid)) continue;
       const namespace = namespaced.has(qualifiedName(resource)) ? metadata.namespace : undefined;

@@ -4,7 +4,7 @@ import { type Address, type Finding, protectionOf } from "../../../src/model/ind
 import { type ApiResource, qualifiedName } from "../api/paths.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { identityOf } from "../objects/identity.ts";
-import { GATEWAYS, INGRESSES, OWN_KINDS, SNAPSHOTS } from "../objects/resource-names.ts";
+import { GATEWAYS, INGRESSES, NODE_LEASES, OWN_KINDS, SNAPSHOTS } from "../objects/resource-names.ts";
 import { idOf, type KubeObject } from "../objects/shapes.ts";
 import type { Subject } from "./unseen.ts";
 
@@ -40,7 +40,7 @@ export function isProtected({ kind, object }: Member): boolean {
 export function isNodeRecord(member: Member): boolean {
   const { resource, object } = member;
   const { name, namespace, ownerReferences = [] } = object.metadata;
-  const isKubelets = resource.plural === "leases" ? namespace === "kube-node-lease" : resource.plural === "csinodes";
+  const isKubelets = resource.plural === "leases" ? namespace === NODE_LEASES : resource.plural === "csinodes";
   return (
     isKubelets && ownerReferences.some((owner) => owner.kind === "Node" && owner.name === name) && !isProtected(member)
   );

@@ -3,7 +3,6 @@
 import type { Fact, Finding } from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
 import { warns } from "../../kit/index.ts";
-import { resourceNamed } from "../api/discovery.ts";
 import { qualifiedName } from "../api/paths.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { inspectMachines } from "../nodes/machine-records.ts";
@@ -11,8 +10,8 @@ import { DEFINITIONS, GATEWAYS, INGRESSES, SNAPSHOTS } from "../objects/resource
 import { inspectGatewayRoutes } from "../services/balancer-guests.ts";
 import { inspectRoutes } from "../services/routes.ts";
 import { inspectSnapshots } from "../storage/snapshot-state.ts";
-import { listIn } from "./contents.ts";
-import { hasOwnCleanUp, type Inspector, type Member, memberOf } from "./members.ts";
+import { membersNamed } from "./contents.ts";
+import { hasOwnCleanUp, type Inspector, type Member } from "./members.ts";
 import { cleanUpBlockers } from "./operators.ts";
 import { isListFailure, unseenBlocker } from "./unseen.ts";
 
@@ -21,10 +20,7 @@ async function definedFacts({ address, object }: Member, context: KubernetesCont
   const what = object.metadata.name;
   const reason = "its objects are deleted with a definition";
   try {
-    const resource = resourceNamed(await context.client.discovery(context, { exhaustive: true }), what);
-    const defined = resource
-      ? (await listIn(context, resource, undefined)).map((each) => memberOf(context, resource, each))
-      : [];
+    const defined = await membersNamed(context, await context.client.discovery(context, { exhaustive: true }), what);
     // Deleted one by one, each is checked, and is finalized while its definition still works.
     return defined.map((member) => ({ type: "part", part: member.address, owner: address, when: "before", reason }));
   } catch (error) {

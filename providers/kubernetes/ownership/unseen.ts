@@ -1,5 +1,7 @@
 // What follows when a list that could show a loss cannot be read.
+
 import { type Address, type Blocks, type Finding, hasClass, messageOf } from "../../../src/model/index.ts";
+import { splitQualifiedName } from "../api/paths.ts";
 
 export interface Subject {
   readonly id: string;
@@ -21,8 +23,8 @@ export function isDenied({ error }: Unlisted): boolean {
 }
 
 export function ruleFor(what: string, verbs: string): string {
-  const [plural, ...group] = what.split(".");
-  return `{apiGroups: ["${group.join(".")}"], resources: [${plural}], verbs: [${verbs}]}`;
+  const { plural, group } = splitQualifiedName(what);
+  return `{apiGroups: ["${group}"], resources: [${plural}], verbs: [${verbs}]}`;
 }
 
 /** `question` ends the sentence "it is not known ...". */

@@ -2,7 +2,7 @@ import { type Address, type Fact, hasProtectTag, type Waits } from "../../../src
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { identityOf } from "../objects/identity.ts";
 import { CLAIMS, VOLUMES } from "../objects/resource-types.ts";
-import { idOf, type Pod } from "../objects/shapes.ts";
+import { idOf, type Pod, volumeNamesOf } from "../objects/shapes.ts";
 import { type AttachmentState, attachmentsOfVolumes } from "../storage/attachment-state.ts";
 import { claimIdsOf, controllerOf } from "./spec.ts";
 
@@ -35,7 +35,7 @@ export async function attachmentsOfPods(
   context: KubernetesContext,
 ): Promise<(pod: Pod) => PodAttachment[]> {
   const claims = await context.client.get(context, CLAIMS, pods.flatMap(claimIdsOf));
-  const names = [...claims.values()].flatMap(({ spec }) => spec?.volumeName ?? []);
+  const names = volumeNamesOf(claims);
   const [volumes, attachments] = await Promise.all([
     context.client.get(context, VOLUMES, names),
     attachmentsOfVolumes(context, names),

@@ -1,8 +1,8 @@
 import { CloudError, command, type Hold, hasClass } from "../../../src/model/index.ts";
-import { hasReason, WEBHOOK_DENIED } from "../api/errors.ts";
+import { hasReason, unlessForbidden, WEBHOOK_DENIED } from "../api/errors.ts";
 import { objectPath } from "../api/paths.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
-import { type Index, PODS } from "../objects/resource-types.ts";
+import { type Index, PODS, WEBHOOK_CONFIGURATIONS } from "../objects/resource-types.ts";
 import type { KubeObject, Pod } from "../objects/shapes.ts";
 import { deleteObject, unlessChanged } from "../objects/writing.ts";
 
@@ -13,16 +13,10 @@ interface WebhookConfiguration extends KubeObject {
 const ASK_AGAIN_MS = 5000;
 const COVERS_EVICTIONS = /^(pods|\*)\/(eviction|\*)$/;
 
-const EVICTION_WEBHOOKS = ["validating", "mutating"].map(
-  (stage): Index<WebhookConfiguration> => ({
+const EVICTION_WEBHOOKS = WEBHOOK_CONFIGURATIONS.map(
+  (type): Index<WebhookConfiguration> => ({
     name: "evictions",
-    type: {
-      group: "admissionregistration.k8s.io",
-      version: "v1",
-      plural: `${stage}webhookconfigurations`,
-      namespaced: false,
-      wakes: [],
-    },
+    type,
     keysOf({ webhooks = [] }) {
       const resources = webhooks.flatMap(({ rules = [] }) => rules.flatMap((rule) => rule.resources ?? []));
       return resources.some((resource) => COVERS_EVICTIONS.test(resource)) ? ["evictions"] : [];
@@ -32,14 +26,11 @@ const EVICTION_WEBHOOKS = ["validating", "mutating"].map(
 
 /** KubeVirt and Strimzi move a pod when their webhook sees its eviction, which a budget of zero then refuses. */
 export async function hasEvictionWebhook(context: KubernetesContext): Promise<boolean> {
-  try {
-    const found = await Promise.all(EVICTION_WEBHOOKS.map((each) => context.client.find(context, each, ["evictions"])));
-    return found.some((configurations) => configurations.get("evictions")?.length);
-  } catch (error) {
-    // A refused eviction does no harm.
-    if (hasClass(error, "forbidden")) return true;
-    throw error;
-  }
+  const found = await unlessForbidden(
+    Promise.all(EVICTION_WEBHOOKS.map((each) => context.client.find(context, each, ["evictions"]))),
+  );
+  // A refused eviction does no harm.
+  return found?.some((configurations) => configurations.get("evictions")?.length) ?? true;
 }
 
 function refusalHold({ code, message }: CloudError, { scope }: KubernetesContext, namespace = ""): Hold {

@@ -1,5 +1,7 @@
 // What is lost with a pod that no replacement brings back.
+
 import type { Address, Fact } from "../../../src/model/index.ts";
+import { groupIn } from "../api/paths.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { idOf, isDeleting, type Pod, type PodVolume } from "../objects/shapes.ts";
 import { memberOf } from "../ownership/members.ts";
@@ -38,7 +40,7 @@ export function lossWarnings(pod: Pod, context: KubernetesContext): Fact[] {
 /** Whoever deletes one of these has asked for the pod's end. A plural that is guessed wrong only leaves the blocker. */
 function holdersOf({ metadata: { namespace = "", ownerReferences = [] } }: Pod, context: KubernetesContext): Address[] {
   const owners = ownerReferences.map(({ apiVersion = "", kind, name, uid }) => {
-    const resource = { group: apiVersion.split("/").at(-2) ?? "", version: "", plural: `${kind.toLowerCase()}s` };
+    const resource = { group: groupIn(apiVersion), version: "", plural: `${kind.toLowerCase()}s` };
     return memberOf(context, resource, { metadata: { namespace, name, uid } }).address;
   });
   return [context.address("namespace", namespace), ...owners];

@@ -1,4 +1,5 @@
 // Whether a pod has got going, and if not, what it is waiting for.
+
 import {
   applyCommand,
   command,
@@ -13,7 +14,7 @@ import { describeReadiness } from "../nodes/health.ts";
 import { isLocal } from "../nodes/local-volumes.ts";
 import { kubectl } from "../objects/kubectl.ts";
 import { CLAIMS, NODES, PODS, VOLUMES } from "../objects/resource-types.ts";
-import { idOf, isDeleting, isReady, type Node, type Pod } from "../objects/shapes.ts";
+import { idOf, isDeleting, isReady, type Node, type Pod, volumeNamesOf } from "../objects/shapes.ts";
 import { attachmentsOfPods, waitFor } from "./attachments.ts";
 import { hasReturned } from "./returning.ts";
 import { canStillRun, claimIdsOf, isDaemonOrMirror } from "./spec.ts";
@@ -51,7 +52,7 @@ async function localVolumeHold(pod: Pod, node: Node, context: KubernetesContext)
   const ephemeral = new Set(pod.spec?.volumes?.map(({ name, ephemeral }) => ephemeral && `${idOf(pod)}-${name}`));
   const lasting = claimIdsOf(pod).filter((id) => !ephemeral.has(id));
   const claims = await context.client.get(context, CLAIMS, lasting);
-  const names = [...claims.values()].flatMap(({ spec }) => spec?.volumeName ?? []);
+  const names = volumeNamesOf(claims);
   const volumes = await context.client.get(context, VOLUMES, names);
   const local = [...volumes.values()].find((volume) => isLocal(context, volume));
   if (!local) return undefined;

@@ -1,6 +1,8 @@
 // Which pod does the work of one that has gone. `free` watches until that one runs.
-import { hasClass, type Observation, type ResourceRef } from "../../../src/model/index.ts";
+
+import type { Observation, ResourceRef } from "../../../src/model/index.ts";
 import { moving, REACHED } from "../../kit/index.ts";
+import { unlessForbidden } from "../api/errors.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { byNamespace, type ObjectType, PODS } from "../objects/resource-types.ts";
 import { idOf, isDeleting, type KubeObject, type Pod } from "../objects/shapes.ts";
@@ -62,9 +64,7 @@ async function isWanted(
   const type = SCALED[owner?.kind ?? ""];
   if (!owner || !type) return undefined;
   const key = `${namespaceOf({ id })}/${owner.name}`;
-  const found = await context.client
-    .get(context, type, [key], { fresh: true })
-    .catch((error: unknown) => (hasClass(error, "forbidden") ? undefined : Promise.reject(error)));
+  const found = await unlessForbidden(context.client.get(context, type, [key], { fresh: true }));
   if (!found) return undefined;
   const workload = found.get(key);
   if (workload?.metadata.uid !== owner.uid || isDeleting(workload)) return false;

@@ -1,4 +1,5 @@
 // What a cloud's controller deletes with a Service, an Ingress or a Gateway: the balancer, and what it made beside it.
+
 import type { Balanced, BalancerParts, Fact, Finding, Lookup } from "../../../src/model/index.ts";
 import { deletedByController } from "../../common/balancer-parts.ts";
 import { groupBy } from "../../common/collections.ts";
@@ -9,8 +10,7 @@ import { hostingOf, servicesFor } from "../cloud/hostings.ts";
 import { bestAnswer, blockUnlessBegun, unreadFacts, whyNotFound } from "../cloud/lookups.ts";
 import { sampleInstance } from "../cloud/machines.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
-import { typeOf } from "../objects/resource-types.ts";
-import { idOf } from "../objects/shapes.ts";
+import { wholeObjectOf } from "../objects/reading.ts";
 import type { Member } from "../ownership/members.ts";
 import { balancerCandidates, type Exposed, frontOf, routeKindOf } from "./fronts.ts";
 
@@ -75,9 +75,7 @@ async function seek<User extends Pick<BalancerUser, "front">>(
 /** What the cloud says of each balancer that a Service, an Ingress or a Gateway shows. */
 export async function balancersOf(member: Member, context: KubernetesContext): Promise<(Lookup | undefined)[]> {
   const { kind, resource, object } = member;
-  const type = typeOf<Exposed>(resource, [member]);
-  const whole =
-    kind === "service" ? object : (await context.client.get(context, type, [idOf(object)])).get(idOf(object));
+  const whole = kind === "service" ? object : await wholeObjectOf<Exposed>(member, context);
   const front = frontOf(context, kind === "service" ? "Service" : routeKindOf(resource), whole ?? object);
   return (await seek([{ front }], context)).map(({ answer }) => answer);
 }

@@ -5,7 +5,7 @@ import { qualifiedName } from "../api/paths.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { type GroupName, reliesOn, serves } from "../finalizers/groups.ts";
 import { DEFINITIONS } from "../objects/resource-names.ts";
-import { byNamespace, type Index, type ObjectType, PODS } from "../objects/resource-types.ts";
+import { byNamespace, type Index, type ObjectType, PODS, WEBHOOK_CONFIGURATIONS } from "../objects/resource-types.ts";
 import { idOf, isReady, type KubeObject, type Pod, type Service } from "../objects/shapes.ts";
 import { type Member, memberOf } from "../ownership/members.ts";
 import { type Subject, type Unlisted, unseenBlocker } from "../ownership/unseen.ts";
@@ -32,8 +32,7 @@ function callers(group: string, plural: string, more: Partial<ObjectType<Caller>
 }
 
 const INDEXES = [
-  callers("admissionregistration.k8s.io", "validatingwebhookconfigurations"),
-  callers("admissionregistration.k8s.io", "mutatingwebhookconfigurations"),
+  ...WEBHOOK_CONFIGURATIONS.map(({ group, plural }) => callers(group, plural)),
   callers("apiregistration.k8s.io", "apiservices"),
   // Their schemas can come to hundreds of megabytes.
   callers("apiextensions.k8s.io", "customresourcedefinitions", {

@@ -46,6 +46,14 @@ export function isForProgram({ node }: AttachmentState, { action, fenceCommand }
   return action === "free" && fenceCommand !== undefined && !node;
 }
 
+/** An attachment's machine is in its disk's cloud, or failing that in the cloud of `sample`. */
+export function machineFinder(
+  context: KubernetesContext,
+  sample: Address | undefined,
+): (state: AttachmentState) => Address | undefined {
+  return ({ disk = sample, machineId }) => machineBeside(context, disk, machineId);
+}
+
 /** The blocker of each attachment whose Node is gone, while its machine may be running with the disk. */
 export async function unprovedAmong(
   states: readonly AttachmentState[],
@@ -54,8 +62,7 @@ export async function unprovedAmong(
   const { options } = context;
   const orphans = states.filter((state) => state.isOrphan && (!options.assumeFenced || isForProgram(state, options)));
   const sample = orphans.some(({ disk, machineId }) => machineId && !disk) ? await sampleInstance(context) : undefined;
-  const machineOf = ({ disk = sample, machineId }: AttachmentState): Address | undefined =>
-    machineBeside(context, disk, machineId);
+  const machineOf = machineFinder(context, sample);
   const machines = await lookUp(context, orphans.map(machineOf));
   const doubted = orphans.filter((state) => !isProvedOff(machines.get(machineOf(state) ?? "")));
   const cloud = await lookUp(

@@ -1,4 +1,5 @@
 // Who uses a VolumeAttachment: the evidence on which it is called stale.
+
 import { createHash } from "node:crypto";
 import type { Address, Resource } from "../../../src/model/index.ts";
 import { addTo, groupBy } from "../../common/collections.ts";
@@ -16,6 +17,7 @@ import {
   type Pod,
   type Volume,
   type VolumeSpec,
+  volumeNamesOf,
 } from "../objects/shapes.ts";
 import { deletingForMs, isJustDeleted } from "../objects/terminating.ts";
 import { canStillRun, claimIdsOf } from "../pods/spec.ts";
@@ -48,7 +50,7 @@ export interface AttachmentState {
 async function usersOn(context: KubernetesContext, nodeNames: readonly string[]): Promise<Map<string, Pod[]>> {
   const pods = [...(await context.client.find(context, PODS_BY_NODE, nodeNames)).values()].flat();
   const claims = await context.client.get(context, CLAIMS, pods.flatMap(claimIdsOf));
-  const volumeNames = [...claims.values()].flatMap(({ spec }) => spec?.volumeName ?? []);
+  const volumeNames = volumeNamesOf(claims);
   const volumes = await context.client.get(context, VOLUMES, volumeNames);
   const users = new Map<string, Pod[]>();
   for (const pod of pods) {

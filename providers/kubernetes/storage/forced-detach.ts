@@ -1,7 +1,8 @@
 // With force, the disk is detached in its cloud, and only then is the attacher's finalizer removed.
 
-import { CloudError, deleted, type Fact, type Lookup, type Options, type Resource } from "../../../src/model/index.ts";
+import { deleted, type Fact, type Lookup, type Options, type Resource } from "../../../src/model/index.ts";
 import { lookUp } from "../../common/lookups.ts";
+import { stoppedBy } from "../api/errors.ts";
 import { isProvedOff, whyNotFound } from "../cloud/lookups.ts";
 import { machineBeside } from "../cloud/machines.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
@@ -67,7 +68,7 @@ async function proveDetached(state: AttachmentState, context: KubernetesContext)
   if (!why) return;
   const hold = attacherHold(state, context.options);
   const reason = `${hold.reason}, and nothing proves that the disk is detached: ${why}`;
-  throw new CloudError("fatal", reason, { hold: { ...hold, code: "detach-unproved", reason } });
+  throw stoppedBy({ ...hold, code: "detach-unproved", reason });
 }
 
 export async function removeAttacherFinalizer(

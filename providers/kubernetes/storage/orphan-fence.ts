@@ -1,22 +1,16 @@
 // Under `free`, the machine of a deleted Node is fenced, so that the disk which it still holds can be let go of.
-import {
-  type Address,
-  type Blocks,
-  CloudError,
-  deleted,
-  type Fact,
-  type Lookup,
-  type Options,
-} from "../../../src/model/index.ts";
+
+import { type Address, type Blocks, deleted, type Fact, type Lookup, type Options } from "../../../src/model/index.ts";
 import { lookUp } from "../../common/lookups.ts";
-import { driversIdOf, instanceOf, machineBeside, notedNodeId, sampleInstance } from "../cloud/machines.ts";
+import { stoppedBy } from "../api/errors.ts";
+import { driversIdOf, instanceOf, notedNodeId, sampleInstance } from "../cloud/machines.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
-import { programProtectionFacts, runFenceCommand } from "../nodes/fence.ts";
+import { programProtectionFacts, runFenceCommandOnce } from "../nodes/fence-program.ts";
 import { replacerOf } from "../nodes/managers.ts";
 import { type NodeQueue, nodeQueue, RANKS } from "../nodes/turns.ts";
 import { NODES } from "../objects/resource-types.ts";
 import { idOf, type Node } from "../objects/shapes.ts";
-import { isForProgram, unprovedAmong } from "./attachment-proof.ts";
+import { isForProgram, machineFinder, unprovedAmong } from "./attachment-proof.ts";
 import type { AttachmentState } from "./attachment-state.ts";
 
 const CONTROL_PLANE_WORD = /\b(master|control-?plane|etcd)\b/i;
@@ -76,8 +70,7 @@ export async function orphanFences(
   const facts = new Map<Address, Fact[]>([...unproved].map(([address, blocker]) => [address, [blocker]]));
   if (orphans.length === 0) return facts;
   const [sample, nodes] = await Promise.all([sampleInstance(context), context.client.all(context, NODES)]);
-  const machineOf = ({ disk = sample, machineId }: AttachmentState): Address | undefined =>
-    machineBeside(context, disk, machineId);
+  const machineOf = machineFinder(context, sample);
   const machines = await lookUp(context, orphans.map(machineOf));
   const queue = nodeQueue(context, nodes);
   for (const state of orphans) {
@@ -112,17 +105,14 @@ export async function fenceOrphan({ attachment }: AttachmentState, context: Kube
   const { nodeName } = attachment.spec;
   if ((await context.client.get(context, NODES, [nodeName], { fresh: true })).size > 0) {
     const reason = `the node ${nodeName} has registered again since the plan`;
-    throw new CloudError("fatal", reason, {
-      hold: { code: "node-came-back", reason, remedy: "run the same command again" },
-    });
+    throw stoppedBy({ code: "node-came-back", reason, remedy: "run the same command again" });
   }
-  await context.client.fenceOnce(nodeName, () => runFenceCommand(context, nodeName));
+  await runFenceCommandOnce(context, nodeName);
 }
 
 /** A machine that was stopped for this may have been started again, or have vanished without stopping. */
 export async function proveOrphanStopped(state: AttachmentState, context: KubernetesContext): Promise<void> {
   if (context.options.action !== "free" || isForProgram(state, context.options)) return;
   const hold = (await unprovedAmong([state], context)).get(state.address);
-  if (hold)
-    throw new CloudError("fatal", hold.reason, { hold: { code: hold.code, reason: hold.reason, remedy: hold.remedy } });
+  if (hold) throw stoppedBy(hold);
 }

@@ -1,7 +1,9 @@
 // A VolumeSnapshot is to its VolumeSnapshotContent what a claim is to its volume.
+
 import type { Address, Fact, Finding, Hold, Resource } from "../../../src/model/index.ts";
 import { inGiB } from "../../common/stores.ts";
 import { goesBefore, wants } from "../../kit/index.ts";
+import { resourceNamed } from "../api/discovery.ts";
 import { snapshotCandidates } from "../cloud/disks.ts";
 import { hostingOf } from "../cloud/hostings.ts";
 import { sampleInstance } from "../cloud/machines.ts";
@@ -49,6 +51,10 @@ const CONTENTS_BY_SNAPSHOT: Index<SnapshotContent> = {
   type: SNAPSHOT_CONTENTS,
   keysOf: ({ spec }) => [spec.volumeSnapshotRef.uid ?? ""],
 };
+
+export async function hasSnapshots(context: KubernetesContext): Promise<boolean> {
+  return resourceNamed(await context.client.discovery(context), SNAPSHOT_CONTENTS_NAME) !== undefined;
+}
 
 export function snapshotHandleOf({ spec, status }: SnapshotContent): string | undefined {
   return status?.snapshotHandle ?? spec.source?.snapshotHandle;

@@ -4,8 +4,8 @@ import type { DnsPublisher } from "../../../src/model/index.ts";
 import { isInDomain } from "../../common/domains.ts";
 import { qualifiedName } from "../api/paths.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
-import { typeOf } from "../objects/resource-types.ts";
-import { idOf, type KubeObject } from "../objects/shapes.ts";
+import { wholeObjectOf } from "../objects/reading.ts";
+import type { KubeObject } from "../objects/shapes.ts";
 import type { Ownership } from "../ownership/lineage.ts";
 import { addressesOf, type Member } from "../ownership/members.ts";
 import { stoppageOf } from "./syncers.ts";
@@ -54,11 +54,6 @@ function valuesOfFlag(name: string, { containers = [] }: PodSpec): string[] {
   ]);
 }
 
-async function whole<T extends KubeObject>(member: Member, context: KubernetesContext): Promise<T | undefined> {
-  const id = idOf(member.object);
-  return (await context.client.get(context, typeOf<T>(member.resource, [member]), [id])).get(id);
-}
-
 async function hostnamesIn(members: readonly Member[], context: KubernetesContext): Promise<string[]> {
   const annotated = members.flatMap(({ object }) =>
     Object.entries(object.metadata.annotations ?? {}).flatMap(([key, value]) =>
@@ -66,10 +61,12 @@ async function hostnamesIn(members: readonly Member[], context: KubernetesContex
     ),
   );
   const sources = members.filter(({ resource }) => SOURCES.test(qualifiedName(resource)));
-  const declared = (await Promise.all(sources.map((each) => whole<Source>(each, context)))).flatMap((source) => {
-    const { host, hostnames = [], rules = [], endpoints = [] } = source?.spec ?? {};
-    return [host, ...hostnames, ...rules.map((rule) => rule.host), ...endpoints.map(({ dnsName }) => dnsName)];
-  });
+  const declared = (await Promise.all(sources.map((each) => wholeObjectOf<Source>(each, context)))).flatMap(
+    (source) => {
+      const { host, hostnames = [], rules = [], endpoints = [] } = source?.spec ?? {};
+      return [host, ...hostnames, ...rules.map((rule) => rule.host), ...endpoints.map(({ dnsName }) => dnsName)];
+    },
+  );
   return [...new Set([...annotated, ...declared].flatMap((name) => plainName(name ?? "") || []))];
 }
 
@@ -90,7 +87,7 @@ export async function dnsPublishersIn(
   );
   const hostnames = candidates.length > 0 ? await hostnamesIn(members, context) : [];
   const publishers = candidates.map(async (workload) => {
-    const pod = (await whole<Workload>(workload, context))?.spec?.template?.spec ?? {};
+    const pod = (await wholeObjectOf<Workload>(workload, context))?.spec?.template?.spec ?? {};
     const [provider] = valuesOfFlag("provider", pod);
     if (!provider && !isLabelled(workload.object)) return [];
     const domains = valuesOfFlag("domain-filter", pod).flatMap((each) => plainName(each) || []);

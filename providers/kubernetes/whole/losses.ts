@@ -1,18 +1,18 @@
 // What is lost with a whole cluster, and what it means to keep.
+
 import { type Address, type Fact, type Interior, listSome, type Resource } from "../../../src/model/index.ts";
 import { warns } from "../../kit/index.ts";
-import { resourceNamed } from "../api/discovery.ts";
 import { diskOf } from "../cloud/disks.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { isLocal } from "../nodes/local-volumes.ts";
 import { recordIdOf } from "../nodes/managers.ts";
-import { SNAPSHOT_CONTENTS_NAME } from "../objects/resource-names.ts";
 import { NODES, VOLUMES } from "../objects/resource-types.ts";
 import { idOf, type KubeObject, type Node, type Volume } from "../objects/shapes.ts";
 import type { Contents } from "../ownership/contents.ts";
 import {
   describeContents,
   destroysSnapshot,
+  hasSnapshots,
   SNAPSHOT_CONTENTS,
   type SnapshotContent,
 } from "../storage/snapshot-state.ts";
@@ -28,8 +28,7 @@ export function listOf(names: readonly string[]): string {
 }
 
 async function snapshotContents(context: KubernetesContext): Promise<readonly SnapshotContent[]> {
-  const hasSnapshots = resourceNamed(await context.client.discovery(context), SNAPSHOT_CONTENTS_NAME);
-  return hasSnapshots ? context.client.all(context, SNAPSHOT_CONTENTS) : [];
+  return (await hasSnapshots(context)) ? context.client.all(context, SNAPSHOT_CONTENTS) : [];
 }
 
 export async function retainedData(context: KubernetesContext): Promise<Interior["retained"]> {

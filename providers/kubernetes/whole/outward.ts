@@ -1,15 +1,15 @@
 // The objects whose controllers keep something in the cloud for them, and so must go while those controllers run.
+
 import type { Address, Fact, Interior } from "../../../src/model/index.ts";
 import { indexBy } from "../../common/collections.ts";
 import { goesBefore } from "../../kit/index.ts";
-import { resourceNamed } from "../api/discovery.ts";
 import { qualifiedName } from "../api/paths.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { allNodePools } from "../nodes/node-pools.ts";
 import { GATEWAYS, INGRESSES, SNAPSHOTS } from "../objects/resource-names.ts";
 import { BUDGETS, CLAIMS, PODS, SERVICES, VOLUMES } from "../objects/resource-types.ts";
 import { idOf, type KubeObject, type Service } from "../objects/shapes.ts";
-import { listIn } from "../ownership/contents.ts";
+import { membersNamed } from "../ownership/contents.ts";
 import { makersOf, type Ownership } from "../ownership/lineage.ts";
 import { addressesOf, type Member, memberOf } from "../ownership/members.ts";
 import { budgetAddress, budgetsOver } from "../pods/budgets.ts";
@@ -33,12 +33,7 @@ export const isPlatforms = ({ metadata }: KubeObject): boolean => metadata.names
 /** Read afresh by each look, since the cloud's cluster goes on the strength of there being none. */
 export async function outwardObjects(context: KubernetesContext): Promise<(Chosen & { member?: Member })[]> {
   const discovery = await context.client.discovery(context);
-  const listed = async (name: string): Promise<Member[]> => {
-    const resource = resourceNamed(discovery, name);
-    return resource
-      ? (await listIn(context, resource, undefined)).map((each) => memberOf(context, resource, each))
-      : [];
-  };
+  const listed = (name: string): Promise<Member[]> => membersNamed(context, discovery, name);
   const [{ items: services }, ingresses, gateways, claims, pools] = await Promise.all([
     context.client.api.list<Service>(SERVICES),
     listed(INGRESSES),
