@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import { parse } from "yaml";
 import { ownedBy } from "../../sandbox/kubernetes/manifests.ts";
-import { runCli } from "../support/cli.ts";
+import { ROOT, runCli } from "../support/cli.ts";
+import { pathOf } from "../support/kubernetes-api.ts";
 import { labOn } from "./lab.ts";
 import { rolesIn } from "./roles.ts";
 
@@ -51,4 +52,23 @@ it("keeps what a pod or an attachment owns, whether RBAC hides it or it is prote
   expect(await secrets()).toHaveLength(2);
   expect(await apply("--include", "hidden")).toEqual([0, expect.stringContaining("even if they are protected")]);
   await lab.until("the garbage collector has deleted the Secrets", async () => (await secrets()).length === 0);
+});
+
+it("a Teardown that has started can be given hidden, and no other word", async () => {
+  const { lab } = labOn();
+  // A copy in a group of its own, which no operator watches.
+  const group = `${lab.unique("copy")}.example.com`;
+  const { spec } = parse(readFileSync(join(ROOT, "deploy/crd.yaml"), "utf8"));
+  await lab.object("customresourcedefinitions", { metadata: { name: `teardowns.${group}` }, spec: { ...spec, group } });
+  const type = `${group}/v1alpha1/teardowns`;
+  await lab.until("the copy is served", async () => (await lab.api.send("GET", pathOf(type))).status === 200);
+  const { key } = await lab.object(type, {
+    apiVersion: `${group}/v1alpha1`,
+    kind: "Teardown",
+    metadata: { name: "started" },
+    spec: { targets: ["kubernetes:node/worker"] },
+    status: { startedAt: "2030-01-01T00:00:00Z" },
+  });
+  await lab.api.patch(type, key, { spec: { include: ["hidden"] } });
+  await expect(lab.api.patch(type, key, { spec: { include: ["hidden", "data"] } })).rejects.toThrow(/cannot change/);
 });
