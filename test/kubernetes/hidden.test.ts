@@ -2,7 +2,7 @@
 import { describe, expect, it } from "vitest";
 import { ownedBy } from "../../sandbox/kubernetes/manifests.ts";
 import { selectionKey } from "../../src/model/request.ts";
-import { codes, k8s, mysql, WORKER } from "./support.ts";
+import { clusterOn, codes, k8s, mysql, WORKER } from "./support.ts";
 
 const HIDDEN = { include: ["hidden" as const] };
 
@@ -63,6 +63,23 @@ it.each([
   const service = k8s(`object/apiservices.apiregistration.k8s.io/${t.add.unavailableApi(api).key}`);
   expect(codes((await t.plan(WORKER)).blockers)).toEqual(blockers);
   expect((await t.plan({ targets: [...WORKER.targets, service] })).blockers).toEqual([]);
+});
+
+it("a whole cluster is refused while one of its APIs is down", async () => {
+  const t = clusterOn("aws");
+  t.add.node("worker", { tags: { "kubernetes.io/cluster/blue": "owned" } });
+  t.add.unavailableApi("example.com/v1");
+  const request = { targets: [k8s("cluster/sandbox")] };
+  expect(codes((await t.plan(request)).blockers)).toEqual(["hidden-objects"]);
+  expect((await t.plan({ ...request, ...HIDDEN })).blockers).toEqual([]);
+});
+
+it("a disk is not given up unread because its cloud is down", async () => {
+  const t = cluster();
+  t.world.wire.faults = ({ cloud }) => (cloud === "kubernetes" ? undefined : "server-error");
+  const request = { targets: [k8s("pvc/db/loose")] };
+  expect(codes((await t.plan(request)).blockers)).toEqual(["cloud-unanswered"]);
+  expect((await t.plan({ ...request, ...HIDDEN })).blockers).toEqual([]);
 });
 
 it("no flag gives up a namespace's Ingresses unseen", async () => {

@@ -29,7 +29,7 @@ test("a namespace stays while its Services cannot be listed, since one may be pr
   });
   cluster.denies(({ resource, verb }) => resource === "services" && verb === "list");
   const outcome = engineOn(world, [cluster], [kubernetes()]).run({ targets: ["kubernetes:namespace/ci"] });
-  await expect(outcome).rejects.toThrow(/services cannot be listed/);
+  await expect(outcome).rejects.toThrow(/may not list services/);
 });
 
 test("a VPC is resumed while the interfaces of its deleted balancer linger", async () => {

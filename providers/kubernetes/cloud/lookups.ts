@@ -23,8 +23,8 @@ export function whyNotFound(lookup: Lookup): string {
 }
 
 /**
- * For what a controller deletes with `address`, in a cloud that answers for the cluster's machines but not for this.
- * A run with no access to that cloud goes by the cluster's word alone.
+ * For what a controller deletes with `address`, in a cloud that is down, or that answers for the cluster's machines but
+ * not for this. A run with no access to that cloud goes by the cluster's word alone.
  */
 export async function unreadFacts(
   context: KubernetesContext,
@@ -34,15 +34,22 @@ export async function unreadFacts(
 ): Promise<Fact[]> {
   if (part?.state !== "unknown") return [];
   const [machine] = (await lookUp(context, [await sampleInstance(context)])).values();
-  if (!machine || machine.state === "unknown") return [];
-  return [blockUnlessBegun({ type: "gap", address, what: part.address, reason: part.why }, hasBegun)];
+  if (machine && machine.state !== "unknown")
+    return [blockUnlessBegun({ type: "gap", address, what: part.address, reason: part.why }, hasBegun)];
+  if (!part.passing || hasBegun || context.options.hidden) return [];
+  const remedy =
+    "Once that cloud answers, run the same command again. To go ahead without checking its tags, add --include hidden.";
+  return [{ type: "blocks", address, code: "cloud-unanswered", reason: mayBeProtected(part), remedy, unseen: true }];
+}
+
+function mayBeProtected(part: Lookup): string {
+  return `its controller would delete something that may be protected: ${whyNotFound(part)}`;
 }
 
 /** What a controller would delete unseen may be protected. Once the deletion has begun, it goes regardless. */
 export function blockUnlessBegun(gap: Gap, hasBegun: boolean): Fact {
   if (hasBegun) return gap;
-  const why = whyNotFound({ state: "unknown", address: gap.what, why: gap.reason });
-  const reason = `its controller would delete something that may be protected: ${why}`;
+  const reason = mayBeProtected({ state: "unknown", address: gap.what, why: gap.reason });
   const remedy = `once these credentials can read ${gap.what}, run the same command again`;
   return { type: "blocks", address: gap.address, code: "parts-unseen", reason, remedy };
 }

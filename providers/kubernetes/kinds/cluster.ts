@@ -24,6 +24,7 @@ import { NODE_LEASES } from "../objects/resource-names.ts";
 import { byNamespace, NODES, type ObjectType } from "../objects/resource-types.ts";
 import { isReady, type KubeObject, type Node } from "../objects/shapes.ts";
 import { type Contents, contentsOf, EVERY_NAMESPACE } from "../ownership/contents.ts";
+import { hiddenFacts } from "../ownership/hidden.ts";
 import { addressesOf, isProtected } from "../ownership/members.ts";
 import { protectedIn } from "../ownership/search.ts";
 import { unseenBlocker } from "../ownership/unseen.ts";
@@ -33,7 +34,7 @@ import { firstToGo, outwardObjects } from "../whole/outward.ts";
 import { hostedControlPlanes } from "../whole/owners.ts";
 import { neverFinalized, unknownMachines } from "../whole/stranded.ts";
 
-type Everything = Pick<Contents, "members" | "ownersOf" | "unlisted">;
+type Everything = Pick<Contents, "members" | "ownersOf" | "unlisted" | "unavailable">;
 
 const ROOT_CA = "kube-system/kube-root-ca.crt";
 const CONFIG_MAPS: ObjectType<KubeObject & { readonly data?: Tags }> = {
@@ -52,6 +53,7 @@ function everythingIn(context: KubernetesContext): Promise<Everything> {
       members: new Map([...outside.members, ...inside.members]),
       ownersOf: inside.ownersOf,
       unlisted: [...outside.unlisted, ...inside.unlisted],
+      unavailable: inside.unavailable,
     };
   });
 }
@@ -153,13 +155,20 @@ export const cluster = defineKind<Cluster, undefined>({
 
   async inspect([self], context) {
     const { scope: about } = context;
-    const [address, { members, unlisted }] = [context.address("cluster", about), await everythingIn(context)];
+    const [address, { members, unlisted, unavailable }] = [
+      context.address("cluster", about),
+      await everythingIn(context),
+    ];
     const unseen = unlisted.map((each) =>
       unseenBlocker(address, each, "whether something protected would be deleted with the cluster"),
     );
+    // Emptying the cluster may itself take an aggregated API down.
+    const hidden = self?.planned ? [] : hiddenFacts(address, { unlisted: [], unavailable }, context);
     const { resources, facts } = await lossesWith(address, members, context);
     const late = self?.planned ? await lateChangeFacts(address, self.planned, [...members.values()], context) : [];
-    return [{ about, resources, facts: [...unseen, ...facts, ...late, ...hostedControlPlanes(address, members)] }];
+    return [
+      { about, resources, facts: [...unseen, ...hidden, ...facts, ...late, ...hostedControlPlanes(address, members)] },
+    ];
   },
 
   goals: {
