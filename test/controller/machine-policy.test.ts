@@ -162,7 +162,7 @@ it("a Teardown and a Machine may use hidden only with --permit hidden", async ()
   box.cluster.add.pod("db/job", { node: box.cluster.add.node("a").key });
   box.cluster.denies(({ resource }) => resource === "serviceaccounts");
   const object = box.teardown("job", { targets: ["kubernetes:pod/db/job"], include: ["hidden"] });
-  const { server } = box.cloud.build.machine("worker");
+  const { server } = box.server("worker");
   const machine = box.machine("fleet/worker", `openstack:///${server.id}`, undefined, annotated({ include: "hidden" }));
   const allow = ["kubernetes", "openstack"];
   const first = box.start({ allow });
