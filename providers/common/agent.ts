@@ -2,8 +2,8 @@ import http from "node:http";
 import https from "node:https";
 import { type ConnectionOptions, checkServerIdentity } from "node:tls";
 import { InputError, type Runtime } from "../../src/model/index.ts";
+import { inRange } from "../../src/model/ip-ranges.ts";
 import { isInDomain } from "./domains.ts";
-import { inRange } from "./ip-ranges.ts";
 
 type Env = Runtime["env"];
 

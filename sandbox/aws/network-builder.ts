@@ -79,7 +79,7 @@ export class NetworkBuilder extends PlainBuilder {
   /** A rule of `group` that admits the group `peer`, or else `cidr`. Default: TCP 443 from anywhere. */
   rule(
     options: { group: string; peer?: string } & Partial<
-      Pick<Rule, "egress" | "protocol" | "fromPort" | "toPort" | "cidr">
+      Pick<Rule, "egress" | "protocol" | "fromPort" | "toPort" | "cidr" | "tags">
     >,
   ): string {
     const { region } = this;
@@ -94,7 +94,7 @@ export class NetworkBuilder extends PlainBuilder {
     const { id: groupId, ownerId } = region.groups.need(options.group);
     const source = peer ? { peerGroupId: region.groups.need(peer).id } : { cidr };
     return region.rules.add({
-      ...region.row(region.newId("sgr"), { ownerId }),
+      ...region.row(region.newId("sgr"), { ownerId, tags: options.tags }),
       groupId,
       egress,
       protocol,

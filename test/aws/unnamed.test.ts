@@ -26,6 +26,30 @@ it("a rule on a shared load balancer is found as soon as it is tagged", async ()
   expect((await tearDown(REQUESTS[0]!)).vanished).toEqual([rule]);
 });
 
+it.each(REQUESTS)(
+  "a tagged rule goes from a shared group, unless something kept needs it: $targets",
+  async (request) => {
+    const { build, run, at } = account();
+    const vpc = build.vpc();
+    const [shared, needed] = [build.securityGroup({ vpc }), build.securityGroup({ vpc })];
+    build.instance({ subnet: build.subnet({ vpc }), groups: [needed], tags: { "teardown-protect": "true" } });
+    const [rule] = [shared, needed].map((group) => at(build.rule({ group, tags })));
+    const { plan } = await run(request);
+    expect(plan.steps.map(({ address }) => address)).toEqual([rule]);
+  },
+);
+
+it("a transit gateway's peering is left by name, and never taken for gone", async () => {
+  const { build, plan } = account();
+  const name = "tgw-attach-0123456789abcdef0";
+  build.plain("foreign-resource", { name, service: "ec2", type: "transit-gateway-attachment/", tags });
+  for (const request of [...REQUESTS, { targets: [name] }]) {
+    const { left = [], blockers } = await plan(request);
+    expect([...left, ...blockers]).toMatchObject([{ code: "unsupported" }]);
+  }
+  expect((await plan({ ...REQUESTS[0]!, keep: [name] })).left).toBeUndefined();
+});
+
 it("what the Tagging API shows only after the plan is named at the end", async () => {
   const aws = account();
   aws.build.keyPair({ tags });

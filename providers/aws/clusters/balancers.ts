@@ -12,11 +12,11 @@ import {
   type Resource,
 } from "../../../src/model/index.ts";
 import { companionFacts, deletedByController } from "../../common/balancer-parts.ts";
+import { regionOfBalancer } from "../dns/pointers.ts";
 import { groupIdsForBackend, isGroupOfGuest, ownersOfGroups } from "./target-group-ids.ts";
 
 type Found = Balanced["balancer"];
 
-const ELB_HOST = /\.(?:([a-z0-9-]+)\.elb|elb\.([a-z0-9-]+))\.amazonaws\.com(?:\.cn)?$/;
 /** The AWS Load Balancer Controller and EKS Auto Mode tag all that they make for one object or group alike. */
 export const STACK_TAG = /^(?:service|ingress|gateway)\.(?:k8s\.aws(?:\.[an]lb)?|eks\.amazonaws\.com)\/stack$/;
 const IN_TREE_TAG = "kubernetes.io/service-name";
@@ -120,8 +120,7 @@ export const balancers: BalancerHosting = {
   // An Ingress may have a network balancer in front of its own, and then shows both.
   locate: ({ hosts }) =>
     hosts.flatMap((id) => {
-      const [, classicRegion, networkRegion] = ELB_HOST.exec(id) ?? [];
-      const scope = classicRegion ?? networkRegion;
+      const scope = regionOfBalancer(id);
       return scope ? [["load-balancer", "classic-load-balancer"].map((kind) => ({ kind, id, scope }))] : [];
     }),
 

@@ -1,8 +1,9 @@
 // The records of EKS. Its lists give only names, so each record costs a read of its own.
 import type { Cluster, FargateProfile, Nodegroup } from "@aws-sdk/client-eks";
 import { type Address, type Fact, unlessGone } from "../../../src/model/index.ts";
-import { partOf, type Reference } from "../../kit/index.ts";
+import { idsIn, partOf, type Reference } from "../../kit/index.ts";
 import type { AwsClient, AwsContext } from "../api/client.ts";
+import { eachThatExists } from "../api/reading.ts";
 import { type AwsListing, idsOf } from "../declaring/kind.ts";
 import { eks } from "../services/eks.ts";
 
@@ -15,19 +16,12 @@ export function isEksName(name: string): boolean {
   return /^[0-9A-Za-z][\w-]{0,99}$/.test(name);
 }
 
-async function each<Item>(
-  names: readonly string[],
-  read: (name: string) => Promise<Item | undefined>,
-): Promise<Item[]> {
-  return (await Promise.all([...new Set(names)].map(read))).filter((item) => item !== undefined);
-}
-
 export function eksClusterNames(context: AwsContext): Promise<string[]> {
   return context.once("EKS clusters", () => listClusters.list(context, PAGE, (page) => page.clusters));
 }
 
 export function eksClustersNamed(names: readonly string[], context: AwsContext): Promise<Cluster[]> {
-  return each(names.filter(isEksName), (name) =>
+  return eachThatExists(idsIn(names).filter(isEksName), (name) =>
     context.once(
       `EKS cluster ${name}`,
       async () => (await describeCluster.send(context, { name }).catch(unlessGone))?.cluster,
@@ -59,13 +53,13 @@ export interface ClusterParts<Item> extends AwsListing<Item> {
 /** Lists what is in clusters. Its id is `<cluster>/<name>`. */
 function clusterParts<Item extends InCluster>({ what, nameOf, list, describe }: Calls<Item>): ClusterParts<Item> {
   const withIds = (ids: readonly string[], context: AwsContext): Promise<Item[]> =>
-    each(ids, async (id) => {
+    eachThatExists(idsIn(ids), async (id) => {
       const [cluster = "", name = "", more] = id.split("/");
       if (more !== undefined || !isEksName(cluster) || !isEksName(name)) return undefined;
       return context.once(`${what} ${id}`, () => describe(cluster, name, context).catch(unlessGone));
     });
   const of = async (clusters: readonly string[], context: AwsContext): Promise<Item[]> => {
-    const ids = await each(clusters, async (cluster) => {
+    const ids = await eachThatExists(idsIn(clusters), async (cluster) => {
       const names = await context.once(`${what}s of ${cluster}`, () => list(cluster, context).catch(unlessGone));
       return names?.map((name) => `${cluster}/${name}`);
     });

@@ -7,7 +7,7 @@ import type { AwsContext } from "../api/client.ts";
 import { isRegion } from "../api/regions.ts";
 import { hasTerminated, INSTANCES } from "../compute/instances.ts";
 import { tagsOf } from "../declaring/kind.ts";
-import { enabledRegions } from "../identity/everywhere.ts";
+import { enabledRegions } from "../selecting/enabled-regions.ts";
 import { EKS_CLUSTERS } from "./eks.ts";
 import { recordsOf } from "./external-dns.ts";
 import { hasEksMark, marksIn } from "./marks.ts";

@@ -4,7 +4,7 @@ import { type Doubtful, formatAddress, type Member, type Resource } from "../../
 import type { AwsContext } from "../api/client.ts";
 import { unlessForbidden } from "../api/errors.ts";
 import { zoneById } from "../dns/zones.ts";
-import { enabledRegions } from "../identity/everywhere.ts";
+import { enabledRegions } from "../selecting/enabled-regions.ts";
 import type { StackWithMembers } from "../stacks/stacks.ts";
 import { trustPolicyOf } from "./pod-identities.ts";
 import { identitiesOf } from "./traces.ts";

@@ -2,7 +2,7 @@
 import type { FunctionConfiguration } from "@aws-sdk/client-lambda";
 import { groupBy } from "../../common/collections.ts";
 import type { AwsContext } from "../api/client.ts";
-import { eachThatExists } from "../declaring/tagged-listing.ts";
+import { eachThatExists } from "../api/reading.ts";
 import { lambda } from "../services/lambda.ts";
 
 const MOST_ASKED_BY_NAME = 20;

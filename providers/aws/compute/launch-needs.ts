@@ -5,10 +5,10 @@ import { indexBy } from "../../common/collections.ts";
 import { idsIn, uses } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
 import { unlessForbidden } from "../api/errors.ts";
+import { unchecked } from "../declaring/leaving.ts";
 import { iamNameIn } from "../identity/runs-as.ts";
 import { VPCS } from "../network/vpcs.ts";
 import { ec2 } from "../services/ec2.ts";
-import { unchecked } from "../storage/sharing.ts";
 
 const SSM_PARAMETER = "resolve:ssm:";
 const describeVersions = ec2.action("DescribeLaunchTemplateVersions");

@@ -74,10 +74,11 @@ export function ec2Listing<In extends object, Out, Item>(
 ): Ec2Listing<Item> {
   const { input = PAGE as In, ofAnyOwner, items, nameFilter = "tag:Name", filterField = "Filters" } = shape;
   const { prefix, idFilter } = shape;
+  const listed = `${prefix} of ${action.permission}`;
   const id = (item: Item): string => shape.id(item) ?? "";
   const list = (context: AwsContext, filters: Filter[], fixed = input): Promise<Item[]> => {
     const whole = { ...fixed, [filterField]: filters.length > 0 ? filters : undefined };
-    return context.once(`${prefix} ${JSON.stringify(whole)}`, () => action.list(context, whole, items));
+    return context.once(`${listed} ${JSON.stringify(whole)}`, () => action.list(context, whole, items));
   };
   const where = async (Name: string, values: Ids, context: AwsContext, others: Filter[] = [], fixed = input) => {
     const found = await inChunks(idsIn(values).sort().map(literal), MAX_FILTER_VALUES - others.length, (Values) =>
@@ -88,11 +89,11 @@ export function ec2Listing<In extends object, Out, Item>(
   };
   const find = async (ids: Ids, context: AwsContext): Promise<Map<string, Item>> => {
     const wanted = idsIn(ids).filter((each) => isIdOf(prefix, each));
-    const asked = await context.once(`${prefix} by id`, async () => new Map<string, Promise<Map<string, Item>>>());
+    const asked = await context.once(`${listed} by id`, async () => new Map<string, Promise<Map<string, Item>>>());
     const fresh = wanted.filter((each) => !asked.has(each));
     if (fresh.length > 0) {
-      const listed = idFilter ? where(idFilter, fresh, context) : list(context, []);
-      const answer = listed.then((all) => new Map(all.map((item) => [id(item), item])));
+      const records = idFilter ? where(idFilter, fresh, context) : list(context, []);
+      const answer = records.then((all) => new Map(all.map((item) => [id(item), item])));
       for (const each of fresh) asked.set(each, answer);
     }
     const found = await Promise.all(wanted.map(async (each) => [each, (await asked.get(each))?.get(each)] as const));
@@ -138,43 +139,4 @@ export function optionalListing<In extends object, Out, Item>(
 ): Ec2Listing<Item> {
   const { byIds } = ec2Listing(declare(), shape);
   return { ...ec2Listing(declare().mayBeUnsupported(), shape), byIds };
-}
-
-/** The two halves of a link's id, such as `vol-1/i-2`. */
-function endsOf(id: string): [string, string] {
-  const slash = id.indexOf("/");
-  return slash < 0 ? ["", ""] : [id.slice(0, slash), id.slice(slash + 1)];
-}
-
-/**
- * Lists links, which the records of another type show. A link's id starts with that record's, unless `own` gives the
- * prefix of its own id, and the filter that finds the record by it.
- */
-export function linksIn<Holder, Item extends { readonly id: string }>(
-  holders: Ec2Listing<Holder>,
-  linksOf: (records: readonly Holder[], context: AwsContext) => readonly Item[] | Promise<readonly Item[]>,
-  own?: readonly [prefix: string, filter: string],
-): Listing<AwsClient, Item> & { readonly prefix?: string } {
-  return {
-    prefix: own?.[0],
-    id: ({ id }) => id,
-    all: async (context) => linksOf(await holders.all(context), context),
-    where: async (filter, values, context) => linksOf(await holders.where(filter, values, context), context),
-    async byIds(refs, context) {
-      const ids = idsOf(refs);
-      const records = own
-        ? await holders.where(
-            own[1],
-            ids.filter((id) => isIdOf(own[0], id)),
-            context,
-          )
-        : (
-            await holders.find(
-              ids.map((id) => endsOf(id)[0]),
-              context,
-            )
-          ).values();
-      return linksOf([...records], context);
-    },
-  };
 }

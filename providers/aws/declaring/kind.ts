@@ -1,5 +1,5 @@
 import { ANY_VALUE, type Resource, type TagFilter, type Tags } from "../../../src/model/index.ts";
-import { type Declaration, declareKind, type Listing, type Piece } from "../../kit/index.ts";
+import { type Declaration, declareKind, type Listing, type Piece, pluralOf } from "../../kit/index.ts";
 import type { AwsClient, AwsContext } from "../api/client.ts";
 import type { AnyService } from "../api/service.ts";
 import { IDENTITIES, inEveryRegion } from "../identity/everywhere.ts";
@@ -69,7 +69,7 @@ export function awsKind<Item, Raw extends Item>(
     ifForbidden: isOptional ? () => whyUnsearched(service) : undefined,
     waysBack: kind.waysBack?.map((way) =>
       !global && IDENTITIES.includes(way.from)
-        ? inEveryRegion(declaration.plural ?? `${kind.name.replaceAll("-", " ")}s`, way)
+        ? inEveryRegion(pluralOf(declaration), way)
         : namingTheService(way, service),
     ),
   };

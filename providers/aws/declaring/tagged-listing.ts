@@ -1,8 +1,9 @@
 // For a service whose lists show no tags, so that each resource's tags cost a read.
-import { hasClass, matchesTags, type TagFilter, type Tags, unlessGone } from "../../../src/model/index.ts";
+import { hasClass, matchesTags, type TagFilter, type Tags } from "../../../src/model/index.ts";
 import type { Listing } from "../../kit/index.ts";
 import type { AwsClient, AwsContext } from "../api/client.ts";
 import { unlessForbidden } from "../api/errors.ts";
+import { eachThatExists } from "../api/reading.ts";
 import { taggedArns } from "./tag-leads.ts";
 
 export type Tagged<Item> = Item & { readonly tags: Tags };
@@ -16,15 +17,6 @@ interface Shape<Item> extends Pick<Listing<AwsClient, Item>, "id" | "all" | "byI
 
 export interface TaggedListing<Item> extends Listing<AwsClient, Item, Tagged<Item>> {
   complete(items: readonly Item[], context: AwsContext): Promise<Tagged<Item>[]>;
-}
-
-/** Completes each item with reads of its own, and leaves out one that has gone since it was listed. */
-export async function eachThatExists<Item, Whole>(
-  items: readonly Item[],
-  read: (item: Item) => Promise<Whole | undefined>,
-): Promise<Whole[]> {
-  const answers: (Whole | undefined)[] = await Promise.all(items.map((item) => read(item).catch(unlessGone)));
-  return answers.filter((each) => each !== undefined);
 }
 
 export function taggedListing<Item>(name: string, shape: Shape<Item>): TaggedListing<Item> {

@@ -4,7 +4,7 @@ import { type Ownership, ownershipsIn } from "./ownership.ts";
 import { dnsName, valuesOf } from "./zones.ts";
 
 /** `name.REGION.elb.amazonaws.com`, or `name.elb.REGION.amazonaws.com` for a network balancer. */
-const BALANCER_HOST = /\.(?:([a-z0-9-]+)\.elb|elb\.([a-z0-9-]+))\.amazonaws\.com(?:\.cn)?\.$/;
+const BALANCER_HOST = /\.(?:([a-z0-9-]+)\.elb|elb\.([a-z0-9-]+))\.amazonaws\.com(?:\.cn)?\.?$/;
 
 export function regionOfBalancer(host: string): string | undefined {
   const [, classic, network] = BALANCER_HOST.exec(host) ?? [];

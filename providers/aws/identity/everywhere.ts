@@ -12,16 +12,14 @@ import { indexBy } from "../../common/collections.ts";
 import type { WayBack } from "../../kit/index.ts";
 import type { AwsClient, AwsContext } from "../api/client.ts";
 import { isOutOfService } from "../api/errors.ts";
-import { ec2 } from "../services/ec2.ts";
-import { unchecked } from "../storage/sharing.ts";
+import { unchecked } from "../declaring/leaving.ts";
+import { enabledRegions } from "../selecting/enabled-regions.ts";
 import { runningAs } from "./runs-as.ts";
 
 /** The kinds that things in any region may depend on. */
 export const IDENTITIES = ["iam-role", "instance-profile", "oidc-provider", "hosted-zone"];
 /** An organization's policy shuts a region for everyone. Any other refusal may concern our own credentials alone. */
 const SHUT = /service control policy|OptInRequired/;
-
-const describeRegions = ec2.action("DescribeRegions");
 
 type Identity = Resource<{ readonly lastUsedIn?: string }>;
 
@@ -30,22 +28,6 @@ interface Answer {
   readonly region: string;
   readonly factsAbout: (id: string) => readonly Fact[];
   readonly refusal?: string;
-}
-
-export async function regionsOf(
-  { client }: AwsContext,
-  input: { AllRegions?: true },
-): Promise<Record<"enabled" | "disabled", string[]>> {
-  const { Regions = [] } = await describeRegions.send({ client: client.inRegion(client.region) }, input);
-  const named = (isEnabled: boolean): string[] =>
-    Regions.flatMap(({ RegionName = [], OptInStatus }) =>
-      (OptInStatus !== "not-opted-in") === isEnabled ? RegionName : [],
-    );
-  return { enabled: named(true), disabled: named(false) };
-}
-
-export function enabledRegions(context: AwsContext): Promise<string[]> {
-  return context.once("regions", async () => (await regionsOf(context, {})).enabled);
 }
 
 export function contextIn(scope: string, context: AwsContext): AwsContext {

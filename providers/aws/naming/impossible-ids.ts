@@ -1,6 +1,6 @@
 // Tells a mistyped id from the name or id of something that has gone. A name can be any text, so most texts pass.
 import { formatAddress } from "../../../src/model/index.ts";
-import { isAddressRange } from "../../common/ip-ranges.ts";
+import { isAddressRange } from "../../../src/model/ip-ranges.ts";
 import type { AwsKind } from "../declaring/kind.ts";
 import { kindOfId, parseNative } from "./native.ts";
 

@@ -1,7 +1,7 @@
 import type { EveryScope } from "../../../src/model/index.ts";
 import { GLOBAL_SCOPE } from "../../../src/model/index.ts";
 import type { AwsContext } from "../api/client.ts";
-import { regionsOf } from "../identity/everywhere.ts";
+import { regionsOf } from "./enabled-regions.ts";
 
 /** What `aws@*` stands for. */
 export async function everyRegion(context: AwsContext): Promise<EveryScope> {

@@ -17,6 +17,7 @@ import type { AwsContext } from "../api/client.ts";
 import { unlessForbidden } from "../api/errors.ts";
 import { isRegion } from "../api/regions.ts";
 import { type AwsKind, awsKind, idsOf, tagsOf } from "../declaring/kind.ts";
+import { unsupportedFact } from "../declaring/leaving.ts";
 import { globalIndexOf, IN_GLOBAL_INDEX, type Lead, leadsFor, leadsWith } from "../declaring/tag-leads.ts";
 import { contextIn } from "../identity/everywhere.ts";
 import { accountIn, parseNative } from "../naming/native.ts";
@@ -129,11 +130,10 @@ function leftByName(name: string, summary: string, global: boolean): AwsKind {
         const doubt =
           ". The Tagging API lists this one, although that API also lists a deleted resource for some hours";
         const reason = `${NOT_OURS}${isFromIndex ? doubt : ""}`;
-        const remedy = `Delete it with its own service, or add --keep ${arn} to accept that it stays.`;
         return {
           name: tags.Name || undefined,
           tags,
-          facts: [{ type: "blocks", address, code: "unsupported", reason, remedy, leaves: true }],
+          facts: [unsupportedFact(address, reason, arn)],
         };
       },
       delete: { act: () => Promise.reject(new CloudError("fatal", NOT_OURS)) },

@@ -3,8 +3,8 @@ import { type Address, type Fact, hasClass, messageOf, printable, unlessGone } f
 import { advisedCall } from "../api/cli.ts";
 import type { AwsContext } from "../api/client.ts";
 import { isOutOfService } from "../api/errors.ts";
+import { unchecked } from "../declaring/leaving.ts";
 import { s3 } from "../services/s3.ts";
-import { unchecked } from "./sharing.ts";
 
 /** By partition, the one region that manages Multi-Region Access Points. The other partitions have none. */
 const MULTI_REGION_HOME: Readonly<Record<string, string>> = { aws: "us-west-2" };

@@ -1,7 +1,7 @@
 import type { FileSystemDescription, MountTargetDescription } from "@aws-sdk/client-efs";
 import { idsIn } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
-import { eachThatExists } from "../declaring/tagged-listing.ts";
+import { eachThatExists } from "../api/reading.ts";
 import { efs } from "../services/efs.ts";
 
 const [describeSystems, describeTargets] = [efs.action("DescribeFileSystems"), efs.action("DescribeMountTargets")];

@@ -1,7 +1,8 @@
 // What other accounts do with an image or a snapshot cannot be seen from here, so a shared one goes only when named.
-import { type Address, type Fact, type Finding, hasClass, printable, type Resource } from "../../../src/model/index.ts";
+import { type Fact, type Finding, hasClass, printable, type Resource } from "../../../src/model/index.ts";
 import type { AwsContext } from "../api/client.ts";
 import type { Action } from "../api/service.ts";
+import { unchecked } from "../declaring/leaving.ts";
 
 const MOST_SHOWN = 10;
 
@@ -12,13 +13,6 @@ export interface Sharing<Raw> {
   readonly use: string;
   /** Undefined stands for everyone. */
   holders(resource: Resource<Raw>, context: AwsContext): Promise<(string | undefined)[]>;
-}
-
-/** It is left unless it was named, since a read that would show whether it is needed is not allowed. */
-export function unchecked(address: Address, reason: string, heldBy?: Address): Fact {
-  const remedy = `Allow that call, or name ${address} as a target.`;
-  const unless = { heldBy, unlessHolderGoes: true, unlessNamed: true };
-  return { type: "blocks", address, code: "unchecked", reason, remedy, ...unless, leaves: true };
 }
 
 async function factsOf<Raw>(resource: Resource<Raw>, sharing: Sharing<Raw>, context: AwsContext): Promise<Fact[]> {

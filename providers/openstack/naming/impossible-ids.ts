@@ -1,7 +1,7 @@
 // Targets that cannot exist, and would otherwise read as already gone.
 
 import { isIP } from "node:net";
-import { isAddressRange } from "../../common/ip-ranges.ts";
+import { isAddressRange } from "../../../src/model/ip-ranges.ts";
 import { isWrittenUuid } from "../api/records.ts";
 
 const SHAPE = "an OpenStack id has 32 hexadecimal digits, in groups of 8-4-4-4-12";

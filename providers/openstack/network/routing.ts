@@ -1,8 +1,8 @@
 // What goes through a router, and what loses its way when that is cut.
 
 import { type Address, type Fact, type Finding, listSome, type Resource } from "../../../src/model/index.ts";
+import { inRange } from "../../../src/model/ip-ranges.ts";
 import { indexBy } from "../../common/collections.ts";
-import { inRange } from "../../common/ip-ranges.ts";
 import { addressesOf, links } from "../../kit/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import type { OpenStackSearch } from "../declaring/kind.ts";

@@ -114,7 +114,16 @@ export const connectivityKinds: readonly PlainKind[] = [
       reply: (attachment) => ({ TransitGatewayVpcAttachment: attachment && attachmentView(attachment) }),
     },
     calls: {
-      // It is never cut into pages here.
+      // These two are never filtered or cut into pages here. A foreign resource stands for a peering.
+      DescribeTransitGatewayAttachments: ({ region, table }) => ({
+        TransitGatewayAttachments: [...table.all(), ...region.tableFor("foreign-resource").all()]
+          .filter(({ id }) => id.startsWith("tgw-attach-"))
+          .map((each) => ({
+            TransitGatewayAttachmentId: each.id,
+            ResourceType: table.get(each.id) ? "vpc" : "peering",
+            Tags: tagList(each),
+          })),
+      }),
       DescribeTransitGatewayConnects: ({ table }) => ({
         TransitGatewayConnects: table.all().flatMap(({ id, connects }) =>
           connects.map((each) => ({

@@ -1,23 +1,15 @@
-import { BlockList, isIP } from "node:net";
+import { isIP } from "node:net";
 import { InputError, RefusedError } from "../../index.ts";
+import { inRange } from "../../model/ip-ranges.ts";
 import { printable } from "../../model/text.ts";
 
 type Matcher = (url: URL) => boolean;
 
-const familyOf = (address: string): "ipv4" | "ipv6" => (isIP(address) === 6 ? "ipv6" : "ipv4");
-
-function inRange(address: string, bits: number): Matcher {
-  const range = new BlockList();
-  range.addSubnet(address, bits, familyOf(address));
-  return ({ protocol, hostname }) => {
-    const host = hostname.replace(/^\[|\]$/g, "");
-    return protocol === "https:" && isIP(host) !== 0 && range.check(host, familyOf(host));
-  };
-}
-
 function matcherOf(text: string): Matcher {
   const [, address = "", bits] = /^([0-9a-f:.]+)\/(\d{1,3})$/i.exec(text) ?? [];
-  if (isIP(address) && Number(bits) <= (isIP(address) === 4 ? 32 : 128)) return inRange(address, Number(bits));
+  if (isIP(address) && Number(bits) <= (isIP(address) === 4 ? 32 : 128)) {
+    return ({ protocol, hostname }) => protocol === "https:" && inRange(hostname.replace(/^\[|\]$/g, ""), text);
+  }
   const plain = text.replace("://*.", "://");
   if (!/^https?:\/\/[^*]+$/.test(plain) || !URL.canParse(plain)) {
     const forms = "https://keystone.example:5000, https://*.elb.amazonaws.com:6443 or 203.0.113.0/24";

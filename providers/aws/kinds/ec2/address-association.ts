@@ -2,7 +2,7 @@ import type { Address as ElasticIp } from "@aws-sdk/client-ec2";
 import type { Resource } from "../../../../src/model/index.ts";
 import { addressesOf, wants } from "../../../kit/index.ts";
 import { byId, ec2Kind } from "../../declaring/ec2-kind.ts";
-import { linksIn } from "../../declaring/ec2-listing.ts";
+import { linksIn } from "../../declaring/ec2-links.ts";
 import { ADDRESSES, bearersOf, endsWith, ownershipOf } from "../../network/addresses.ts";
 import { ec2 } from "../../services/ec2.ts";
 

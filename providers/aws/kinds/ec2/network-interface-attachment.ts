@@ -4,7 +4,8 @@ import { moving, READY } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { type Attachment, attachmentFacts, hasTerminated, INSTANCES } from "../../compute/instances.ts";
 import { ec2Kind } from "../../declaring/ec2-kind.ts";
-import { linksIn, madeUp } from "../../declaring/ec2-listing.ts";
+import { linksIn } from "../../declaring/ec2-links.ts";
+import { madeUp } from "../../declaring/ec2-listing.ts";
 import { type HeldInterface, INTERFACES, isForPods } from "../../network/interfaces.ts";
 import { ec2 } from "../../services/ec2.ts";
 

@@ -3,7 +3,8 @@ import { type Address, type Fact, type Finding, listSome, type Resource } from "
 import { addressesOf, goesBefore, links, wants } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { ec2Kind } from "../../declaring/ec2-kind.ts";
-import { linksIn, madeUp } from "../../declaring/ec2-listing.ts";
+import { linksIn } from "../../declaring/ec2-links.ts";
+import { madeUp } from "../../declaring/ec2-listing.ts";
 import { isKeptByAws, ROUTE_TABLES, routesIn, type TableRoute } from "../../network/routing.ts";
 import { afterItsUsers, trafficAround } from "../../network/traffic.ts";
 import { IN_SAME_VPC } from "../../network/vpcs.ts";

@@ -6,6 +6,7 @@ import { type Action, AT_ONCE_MS } from "../../api/service.ts";
 import { ec2Kind } from "../../declaring/ec2-kind.ts";
 import { ec2Listing, madeUp } from "../../declaring/ec2-listing.ts";
 import { idsOf, type TerraformId } from "../../declaring/kind.ts";
+import { onlyIfTagged } from "../../declaring/tag-search.ts";
 import { SECURITY_GROUPS } from "../../network/security-groups.ts";
 import { afterItsMembers } from "../../network/traffic.ts";
 import { ec2 } from "../../services/ec2.ts";
@@ -46,11 +47,13 @@ async function joining(groups: readonly Resource<SecurityGroup>[], context: AwsC
   return rules.filter(({ GroupId, ReferencedGroupInfo }) => (ReferencedGroupInfo?.GroupId ?? GroupId) !== GroupId);
 }
 
-export const securityGroupRule = ec2Kind(RULES, {
+const listing = { ...RULES, ...onlyIfTagged(RULES) };
+
+export const securityGroupRule = ec2Kind(listing, {
   name: "security-group-rule",
   summary: "A rule in a security group",
   testedOn: "moto",
-  selectedBy: [],
+  selectedBy: ["tag"],
   terraform: {
     aws_security_group_rule: ruleId,
     aws_vpc_security_group_egress_rule: ruleId,

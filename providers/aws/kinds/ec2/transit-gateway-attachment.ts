@@ -1,20 +1,53 @@
+import type { TransitGatewayAttachment, TransitGatewayVpcAttachment } from "@aws-sdk/client-ec2";
 import type { Fact, Finding, Resource } from "../../../../src/model/index.ts";
 import { uses, wants } from "../../../kit/index.ts";
 import { advisedCall } from "../../api/cli.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { unlessForbidden } from "../../api/errors.ts";
 import { byId, ec2Kind } from "../../declaring/ec2-kind.ts";
-import { ec2Listing, PAGE } from "../../declaring/ec2-listing.ts";
+import { type Ec2Listing, ec2Listing, optionalListing, PAGE } from "../../declaring/ec2-listing.ts";
+import { idsOf } from "../../declaring/kind.ts";
+import { unsupportedFact } from "../../declaring/leaving.ts";
+import { onlyIfTagged } from "../../declaring/tag-search.ts";
 import { asWaysOut } from "../../network/far-routes.ts";
 import { IN_SAME_VPC, IN_VPC, inVpc } from "../../network/vpcs.ts";
 import { ec2 } from "../../services/ec2.ts";
 
-const ATTACHMENTS = ec2Listing(ec2.action("DescribeTransitGatewayVpcAttachments"), {
+type Attachment = TransitGatewayVpcAttachment & Pick<TransitGatewayAttachment, "ResourceType">;
+
+const ATTACHMENTS: Ec2Listing<Attachment> = ec2Listing(ec2.action("DescribeTransitGatewayVpcAttachments"), {
   items: (page) => page.TransitGatewayVpcAttachments?.map((each) => ({ ...each, OwnerId: each.VpcOwnerId })),
   id: (each) => each.TransitGatewayAttachmentId,
   prefix: "tgw-attach",
   idFilter: "transit-gateway-attachment-id",
 });
+
+/** Peerings, Connect attachments and the like have ids of the same shape. A VPN connection takes its attachment along. */
+const OTHER_TYPES: Ec2Listing<Attachment> = optionalListing(() => ec2.action("DescribeTransitGatewayAttachments"), {
+  items: (page) => page.TransitGatewayAttachments?.filter(({ ResourceType }) => !/^vp[cn]$/.test(ResourceType ?? "")),
+  id: (each) => each.TransitGatewayAttachmentId,
+  prefix: "tgw-attach",
+  idFilter: "transit-gateway-attachment-id",
+});
+
+function ofEveryType(search: "byTags" | "byAnyTag"): Ec2Listing<Attachment>["byTags"] {
+  return async (filter, context) => [
+    ...(await ATTACHMENTS[search](filter, context)),
+    ...((await onlyIfTagged(OTHER_TYPES)[search](filter, context).catch(unlessForbidden)) ?? []),
+  ];
+}
+
+const listing: Ec2Listing<Attachment> = {
+  ...ATTACHMENTS,
+  byTags: ofEveryType("byTags"),
+  byAnyTag: ofEveryType("byAnyTag"),
+  async byIds(refs, context) {
+    const own = await ATTACHMENTS.find(idsOf(refs), context);
+    const missing = context.phase === "plan" ? idsOf(refs).filter((id) => !own.has(id)) : [];
+    const others = await OTHER_TYPES.find(missing, context).catch(unlessForbidden);
+    return [...own.values(), ...(others?.values() ?? [])];
+  },
+};
 
 const describeConnects = ec2.action("DescribeTransitGatewayConnects").mayBeUnsupported();
 const hasEnded = ({ State = "" }: { readonly State?: string }): boolean => /^(deleted|failed|rejected)$/.test(State);
@@ -36,7 +69,7 @@ async function carryingConnects(attachments: readonly Resource[], context: AwsCo
   });
 }
 
-export const transitGatewayAttachment = ec2Kind(ATTACHMENTS, {
+export const transitGatewayAttachment = ec2Kind(listing, {
   name: "transit-gateway-attachment",
   summary: "A VPC's attachment to a transit gateway. The gateway stays",
   testedOn: "moto",
@@ -48,7 +81,9 @@ export const transitGatewayAttachment = ec2Kind(ATTACHMENTS, {
   ],
   gone: hasEnded,
   createdAt: ({ CreationTime }) => CreationTime,
-  describe({ State, TransitGatewayId }, address) {
+  describe({ State, TransitGatewayId, ResourceType }, address) {
+    const reason = `its type is ${ResourceType}, and teardown deletes only the attachments of VPCs`;
+    if (ResourceType) return { status: State, facts: [unsupportedFact(address, reason, address)] };
     const message = `The networks behind ${TransitGatewayId} lose this VPC, and the gateway's static routes to it will drop traffic.`;
     return { status: State, facts: [{ type: "warns", address, code: "peer-cut-off", message }] };
   },

@@ -4,7 +4,8 @@ import { moving, READY } from "../../../kit/index.ts";
 import type { AwsClient, AwsContext } from "../../api/client.ts";
 import { attachmentFacts, hasTerminated } from "../../compute/instances.ts";
 import { ec2Kind } from "../../declaring/ec2-kind.ts";
-import { linksIn, madeUp } from "../../declaring/ec2-listing.ts";
+import { linksIn } from "../../declaring/ec2-links.ts";
+import { madeUp } from "../../declaring/ec2-listing.ts";
 import { ec2 } from "../../services/ec2.ts";
 import { attachmentOf, attachmentsOf, VOLUMES, type VolumeAttachment } from "../../storage/volumes.ts";
 

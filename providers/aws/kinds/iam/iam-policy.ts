@@ -2,9 +2,10 @@ import type { ListEntitiesForPolicyResponse, Policy } from "@aws-sdk/client-iam"
 import { type Fact, type Finding, type Resource, unlessGone } from "../../../../src/model/index.ts";
 import { addressesOf } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
+import { eachThatExists } from "../../api/reading.ts";
 import { AT_ONCE_MS } from "../../api/service.ts";
 import { awsKind, tagsOf } from "../../declaring/kind.ts";
-import { eachThatExists, type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
+import { type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
 import { IAM_PAGE, isIamName } from "../../identity/roles.ts";
 import { iamNameIn, neededBy } from "../../identity/runs-as.ts";
 import { iam } from "../../services/iam.ts";

@@ -8,9 +8,9 @@ import {
   unlessGone,
 } from "../../../../src/model/index.ts";
 import type { AwsContext } from "../../api/client.ts";
+import { eachThatExists } from "../../api/reading.ts";
 import { AT_ONCE_MS } from "../../api/service.ts";
 import { awsKind, idsOf, tagListOf, tagsOf } from "../../declaring/kind.ts";
-import { eachThatExists } from "../../declaring/tagged-listing.ts";
 import { IAM_PAGE, isIamName, roleNamed, taggedPrincipals } from "../../identity/roles.ts";
 import { trustedProviders, unseenUsersOf } from "../../identity/trust.ts";
 import { iam } from "../../services/iam.ts";

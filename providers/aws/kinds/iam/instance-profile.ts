@@ -3,10 +3,11 @@ import { type Finding, type Resource, unlessGone } from "../../../../src/model/i
 import { indexBy } from "../../../common/collections.ts";
 import { findings, partOf } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
+import { eachThatExists } from "../../api/reading.ts";
 import { AT_ONCE_MS } from "../../api/service.ts";
 import { INSTANCES } from "../../compute/instances.ts";
 import { awsKind, idsOf, tagListOf, tagsOf } from "../../declaring/kind.ts";
-import { eachThatExists, type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
+import { type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
 import { inEveryRegion } from "../../identity/everywhere.ts";
 import { IAM_PAGE, isIamName, roleNamed } from "../../identity/roles.ts";
 import { iamNameIn } from "../../identity/runs-as.ts";

@@ -1,7 +1,8 @@
 import type { GetOpenIDConnectProviderResponse } from "@aws-sdk/client-iam";
 import type { AwsContext } from "../../api/client.ts";
+import { eachThatExists } from "../../api/reading.ts";
 import { awsKind, nameIn, tagsOf } from "../../declaring/kind.ts";
-import { eachThatExists, taggedListing } from "../../declaring/tagged-listing.ts";
+import { taggedListing } from "../../declaring/tagged-listing.ts";
 import { iam } from "../../services/iam.ts";
 
 interface Item {

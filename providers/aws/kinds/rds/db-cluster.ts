@@ -3,6 +3,7 @@ import type { Address, Fact, Resource } from "../../../../src/model/index.ts";
 import { asData } from "../../../common/stores.ts";
 import { addressesOf, wants } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
+import { eachThatExists } from "../../api/reading.ts";
 import {
   aboutBackups,
   aboutCopyName,
@@ -18,7 +19,6 @@ import {
 } from "../../databases/copies.ts";
 import { COPY_PACE, DATABASE, DELETION_PACE, refsOfDatabase, whyLocked } from "../../databases/database-kind.ts";
 import { awsKind, tagsOf } from "../../declaring/kind.ts";
-import { eachThatExists } from "../../declaring/tagged-listing.ts";
 import { rds } from "../../services/rds.ts";
 
 type Raw = Copied<DBCluster>;

@@ -3,6 +3,7 @@ import { type Address, deleted, type Fact, type Resource } from "../../../../src
 import { asData } from "../../../common/stores.ts";
 import { partOf, REACHED, uses } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
+import { eachThatExists } from "../../api/reading.ts";
 import {
   aboutBackups,
   aboutCopyName,
@@ -19,7 +20,6 @@ import {
 import { COPY_PACE, DATABASE, DELETION_PACE, refsOfDatabase, whyLocked } from "../../databases/database-kind.ts";
 import { allDbInstances, dbSubnetIdsOf } from "../../databases/records.ts";
 import { awsKind, tagsOf } from "../../declaring/kind.ts";
-import { eachThatExists } from "../../declaring/tagged-listing.ts";
 import { interfacesOfTenants } from "../../network/tenant-interfaces.ts";
 import { rds } from "../../services/rds.ts";
 

@@ -4,8 +4,8 @@ import type { Address, Fact, Finding, Resource, ResourceRef } from "../../../../
 import { indexBy } from "../../../common/collections.ts";
 import { addressesOf, type Describe, goesBefore, idsIn, links, partOf, type Reference } from "../../../kit/index.ts";
 import type { AwsClient, AwsContext } from "../../api/client.ts";
+import { eachThatExists } from "../../api/reading.ts";
 import { awsKind, idsOf } from "../../declaring/kind.ts";
-import { eachThatExists } from "../../declaring/tagged-listing.ts";
 import { type Pointer, pointersIn } from "../../dns/pointers.ts";
 import {
   allZones,

@@ -13,8 +13,9 @@ import {
 } from "../../../../src/model/index.ts";
 import { asData, UNCOPIED_STORE, withoutCopy } from "../../../common/stores.ts";
 import type { AwsContext } from "../../api/client.ts";
+import { eachThatExists } from "../../api/reading.ts";
 import { awsKind, idsOf, tagsOf } from "../../declaring/kind.ts";
-import { eachThatExists, type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
+import { type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
 import { s3 } from "../../services/s3.ts";
 import { heldByAccessPoints } from "../../storage/access-points.ts";
 import { emptyBucket, firstVersions, ownBucket } from "../../storage/emptying.ts";

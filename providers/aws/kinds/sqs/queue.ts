@@ -2,8 +2,9 @@ import type { QueueAttributeName } from "@aws-sdk/client-sqs";
 import type { Resource } from "../../../../src/model/index.ts";
 import { asData } from "../../../common/stores.ts";
 import type { AwsContext } from "../../api/client.ts";
+import { eachThatExists } from "../../api/reading.ts";
 import { awsKind } from "../../declaring/kind.ts";
-import { eachThatExists, type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
+import { type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
 import { sqs } from "../../services/sqs.ts";
 
 interface Item {

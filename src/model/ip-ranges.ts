@@ -15,7 +15,7 @@ export function isAddressRange(text: string): boolean {
 /** False too if either is missing, or is not what it should be. */
 export function inRange(ip: string | null | undefined, cidr = ""): boolean {
   const { network, bits = 0 } = partsOf(cidr) ?? {};
-  if (!ip || !network || bits > (isIPv6(network) ? 128 : 32)) return false;
+  if (!ip || !isIP(ip) || !network || bits > (isIPv6(network) ? 128 : 32)) return false;
   const range = new BlockList();
   range.addSubnet(network, bits, familyOf(network));
   return range.check(ip, familyOf(ip));
