@@ -77,7 +77,7 @@ const goesWith = (owner: Address, { address: part }: Lookup, reason: string): Fa
 });
 
 function perhapsFacts(address: Address, object: FoundObject): Fact[] {
-  const reason = `the latest releases of Juju delete ${object.address} with this application, because an application of the same name created that object`;
+  const reason = `Juju's latest releases delete ${object.address} with this application, because an application of the same name created that object`;
   return unplannedLoss(address, object, reason);
 }
 

@@ -50,7 +50,7 @@ export function protectedLoss(
 
 /** The plan names the loss, and whatever keeps `lost` keeps `address` too. */
 export function unplannedLoss(address: Address, lost: FoundObject, reason: string): Fact[] {
-  const warning: Fact = { type: "warns", address, code: "deleted-in-cloud", message: `${address}: ${reason}.` };
+  const warning: Fact = { type: "warns", address, code: "deleted-in-cloud", message: `${reason}.` };
   const [guard = warning] = protectedLoss(address, lost, reason);
   return [{ type: "wants", user: lost.address, used: address, reason }, guard];
 }

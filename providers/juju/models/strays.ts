@@ -41,7 +41,7 @@ export async function strayFacts(context: JujuContext, { model, machines }: Mode
     unplannedLoss(
       address,
       lost,
-      `Juju deletes all that has the model's tag, and so ${lost.address} is lost with the model`,
+      `Juju's clean-up of the model's cloud also deletes ${lost.address}, of which Juju has no record`,
     ),
   );
   // Before the model's own step, the disk of a machine that has just gone may be on its way out.
