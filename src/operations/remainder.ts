@@ -2,6 +2,7 @@ import { lookTwice } from "../access/absence.ts";
 import type { Clouds } from "../access/clouds.ts";
 import { viewOfPlan } from "../access/view.ts";
 import { leftBy, type Remainder } from "../executor/apply.ts";
+import { stuckStep } from "../executor/holds.ts";
 import type { Address } from "../model/address.ts";
 import type { StuckStep } from "../model/events.ts";
 import { filterOf } from "../model/filter/filter.ts";
@@ -48,9 +49,9 @@ export async function findArrivals(clouds: Clouds, plan: Plan): Promise<StuckSte
   return again.steps.filter(({ origin, goal }) => origin === "named" && goal === "deleted").map(asNewcomer);
 }
 
-function asNewcomer({ id, address, goal, name, reason }: Step): StuckStep {
-  const why = `it was not in the plan, and was left alone (${reason})`;
-  return { step: id, address, goal, name, code: "newcomer", reason: why, remedy: PLAN_AGAIN, tried: [] };
+function asNewcomer(step: Step): StuckStep {
+  const reason = `it was not in the plan, and was left alone (${step.reason})`;
+  return stuckStep(step, { code: "newcomer", reason, remedy: PLAN_AGAIN });
 }
 
 async function lookAgain(clouds: Clouds, plan: Plan): Promise<Remainder> {
