@@ -11,7 +11,7 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters/status]
     verbs: [patch]
-  # Their nodes cannot be held, which the operator reports on the Cluster.
+  # The operator waits for them to go, and checks that clusters-policy.yaml holds them.
   - apiGroups: [cluster.x-k8s.io]
     resources: [machinepools]
     verbs: [list, watch]

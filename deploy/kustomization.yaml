@@ -6,6 +6,7 @@ resources:
   - deployment.yaml
   # - credentials-rbac.yaml
   # - clusters-rbac.yaml
+  # - clusters-policy.yaml
   # - monitoring.yaml
   # - sweep-rbac.yaml
   # - sweep-delete-rbac.yaml

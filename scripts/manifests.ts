@@ -12,6 +12,7 @@ const VALUES: Readonly<Record<string, readonly string[]>> = {
   "rbac.yaml": ["createNamespace=true", "machines={*}"],
   "credentials-rbac.yaml": ["credentials.namespaces={openshift-machine-api}"],
   "clusters-rbac.yaml": ["clusters={*}", "credentials.namespaces={*}"],
+  "clusters-policy.yaml": ["clusters={*}", "credentials.namespaces={*}"],
   "sweep-rbac.yaml": ["sweep.mode=report"],
   "sweep-delete-rbac.yaml": ["sweep.mode=delete"],
   "monitoring.yaml": ["serviceMonitor.enabled=true", "alerts.enabled=true"],

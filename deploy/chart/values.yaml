@@ -18,6 +18,9 @@ config: {}
 machines: []
 # The same for Clusters. Each must be in credentials.namespaces too.
 clusters: []
+# The ValidatingAdmissionPolicy that holds a hooked Cluster's MachinePools, control plane and Secrets while the operator
+# needs them. Set this to false before Kubernetes 1.30.
+admissionPolicy: true
 
 credentials:
   # The namespaces whose Machines and Clusters use the login in their own Secret, or "*" for all.

@@ -43,10 +43,14 @@ export interface MachineSearch extends Pick<AddressParts, "kind" | "id"> {
 }
 
 export interface OwnCluster extends Placement {
+  readonly namespace: string | undefined;
   readonly name: string;
-  /** Undefined if the plan was made from the inside, where the nodes show which instances are the cluster's. */
-  readonly instanceIds: ReadonlySet<string | undefined> | undefined;
+  /** The instances of its nodes, if the plan was made from the inside. */
+  readonly nodeIds: ReadonlySet<string>;
 }
+
+/** What a plan deletes. Only an instance has its tags. */
+export type Doomed = Pick<Resource, "kind" | "id" | "name" | "tags">;
 
 export interface InfrastructureProvider {
   /** The kinds of its infrastructure objects, and of OpenShift's providerSpec. */
@@ -65,6 +69,12 @@ export interface InfrastructureProvider {
   /** Why the instance may not be this Machine's, as a clause. Undefined if its ownership markers prove that it is. */
   doubtAbout(instance: Resource, evidence: readonly Resource[], machine: MachineNames): string | undefined;
   searchFor(machine: MachineNames): MachineSearch;
-  /** Whether a resource with the cluster's ownership markers may belong to another cluster of that name. */
-  mayBeNamesakes?(resource: AddressParts & { readonly name?: string }, cluster: OwnCluster): boolean;
+  /** A control plane that the cloud runs. Its object has the cluster's region, network and login. */
+  readonly managedControlPlane?: {
+    readonly kind: string;
+    /** The kinds that its controller fails on for ever if someone else has deleted them. */
+    readonly ownKinds: readonly string[];
+  };
+  /** One of these resources that has the cluster's ownership markers, but may belong to another cluster of that name. */
+  findNamesakes(resources: readonly Doomed[], cluster: OwnCluster): Doomed | undefined;
 }

@@ -9,7 +9,7 @@ import { checkPowers } from "./policy.ts";
 
 export const OPT_IN = `${GROUP}/hook`;
 
-const POLICY = ["include", "keep", "unlock", "snapshotFirst"] as const;
+const POLICY = ["include", "keep", "unlock", "force", "snapshotFirst"] as const;
 const SETTINGS = [...POLICY, "scope", "fromOutside"] as const;
 const NOTES = ["phase", "message", "state", "seen-in", "infrastructure", "released"] as const;
 
@@ -67,6 +67,7 @@ export function policyOf(object: Watched, permitted: readonly Power[]): Policy {
     ...(include.length > 0 && { include }),
     ...(keep.length > 0 && { keep }),
     ...(switchOf(object, "unlock") && { unlock: true }),
+    ...(switchOf(object, "force") && { force: true }),
     ...(switchOf(object, "snapshotFirst") && { snapshotFirst: true }),
   };
   checkPowers({ targets: [], ...policy }, permitted);

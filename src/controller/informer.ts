@@ -39,7 +39,7 @@ export class Informer<T extends Watched> {
   readonly objects = new Map<string, T>();
   state: "starting" | "synced" | "not-served" | "failing" = "starting";
   onChange: (object: T, before: T | undefined) => void = () => {};
-  onDelete: (uid: string) => void = () => {};
+  onDelete: (object: T) => void = () => {};
   readonly #context: InformerContext;
   readonly #versions: readonly ApiResource[];
   readonly #indexes: { keyOf(object: T): string | undefined; readonly uids: Map<string, Set<string>> }[] = [];
@@ -97,6 +97,12 @@ export class Informer<T extends Watched> {
     return this.#send(object, "PATCH", "", { ...patch, metadata: { ...patch.metadata, uid, resourceVersion } });
   }
 
+  /** A dry run, which changes nothing. It throws if the API server would refuse the patch. */
+  async tryMerge({ metadata }: T, patch: object): Promise<void> {
+    const path = `${objectPath(this.#resource, metadata)}?dryRun=All`;
+    await this.#context.api.request({ method: "PATCH", path, name: metadata.name, body: patch });
+  }
+
   /** Like `merge`, for the fields of a status that belongs to another controller. */
   mergeStatus(object: T, status: object): Promise<void> {
     const { uid, resourceVersion } = object.metadata;
@@ -129,8 +135,10 @@ export class Informer<T extends Watched> {
   }
 
   #forget(uid: string): void {
+    const object = this.objects.get(uid);
     this.#reindex(uid, undefined);
-    if (this.objects.delete(uid)) this.onDelete(uid);
+    this.objects.delete(uid);
+    if (object) this.onDelete(object);
   }
 
   #reindex(uid: string, next: T | undefined): void {

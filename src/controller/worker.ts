@@ -68,9 +68,9 @@ export class Worker {
       onTrigger?.(object as T);
     };
     const { onDelete } = handler.informer;
-    handler.informer.onDelete = (uid) => {
-      stopPass(uid);
-      onDelete(uid);
+    handler.informer.onDelete = (object) => {
+      stopPass(object.metadata.uid);
+      onDelete(object);
     };
   }
 

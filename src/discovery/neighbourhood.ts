@@ -1,6 +1,6 @@
 import type { Clouds } from "../access/clouds.ts";
 import type { View } from "../access/view.ts";
-import type { Address } from "../model/address.ts";
+import { type Address, inSameCloud } from "../model/address.ts";
 import type { Fact } from "../model/facts.ts";
 import { matchOf } from "../model/filter/matching.ts";
 import type { HostedCluster, Step } from "../model/plan.ts";
@@ -82,6 +82,7 @@ class NeighbourhoodSpread implements Spread {
     if (step.goal === "deleted" || leadsToDeletion || this.#hostedAt(step.address))
       this.#considerWithManagers(step.address, walk);
     else walk.want(step.address, step.goal === "marked" ? Interest.guard : Interest.read);
+    if (!step.via) this.#examineOwnersOfData(step.address, walk);
     // A container is only read: its contents go even if it has to stay, and inspecting it would list them all.
     let isInside = false;
     let reason: Step | undefined = step;
@@ -167,6 +168,13 @@ class NeighbourhoodSpread implements Spread {
       const isOwn = part.goal === "deleted" && (part.origin === "part" || part.origin === "included");
       if (isOwn && !this.#index.isContent(part)) walk.want(part.address, Interest.read);
     }
+  }
+
+  /** A cluster may have chosen a PVC's disk as well. Only the inspection of its volume shows that this data is to go. */
+  #examineOwnersOfData(address: Address, walk: Walk): void {
+    if (!walk.graph.nodes.get(address)?.resource.precious) return;
+    for (const { address: keeper, owns } of this.#index.step(address)?.keepers ?? [])
+      if (owns && !inSameCloud(keeper, address)) walk.want(keeper, Interest.examine);
   }
 
   #recall(address: Address, walk: Walk): void {

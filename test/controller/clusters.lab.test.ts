@@ -7,10 +7,11 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "v
 import { type LabProject, labProject } from "../openstack/lab.ts";
 import { octaviaOf, octaviaUrlFor } from "../openstack/lab-octavia.ts";
 import { ROOT } from "../support/cli.ts";
+import { pathOf } from "../support/kubernetes-api.ts";
 import { KubernetesLab } from "../support/kubernetes-lab.ts";
 import { samplesDir } from "../support/lab.ts";
 import { type OperatorLab, operatorLab } from "./lab.ts";
-import { CLUSTERS, defineClusters, MACHINE_POOLS, OPENSTACK_CLUSTERS } from "./lab-objects.ts";
+import { CLUSTERS, CONTROL_PLANES, defineClusters, MACHINE_POOLS, OPENSTACK_CLUSTERS } from "./lab-objects.ts";
 import {
   annotated,
   CLUSTER_API,
@@ -208,17 +209,28 @@ describe.skipIf(!samples)("with each cluster's own Secret", () => {
     await site.api.patch(CLUSTERS, key, {
       metadata: { labels: { [LABEL]: "pre-delete" }, ...annotated({ include: "volumes" }).metadata },
     });
-    const operator = await site.start([]);
     const cluster = () => site.api.get(CLUSTERS, key);
-    await reaches(cluster, "Hooked");
     const pool = { apiVersion: "cluster.x-k8s.io/v1beta2", kind: "MachinePool", spec: { clusterName: "blue" } };
-    await site.lab.object(MACHINE_POOLS, { ...pool, metadata: { namespace, name: "spot" } });
-    await reaches(cluster, "PartlyHooked");
-    await site.api.delete(MACHINE_POOLS, `${namespace}/spot`);
+    for (const each of ["spot", "retired"])
+      await site.lab.object(MACHINE_POOLS, { ...pool, metadata: { namespace, name: each } });
+    const plane = { apiVersion: "controlplane.cluster.x-k8s.io/v1beta2", kind: "KubeadmControlPlane" };
+    await site.lab.object(CONTROL_PLANES, { ...plane, metadata: { namespace, name: "blue" } });
+    await site.api.patch(CLUSTERS, key, { spec: { controlPlaneRef: { kind: plane.kind, name: "blue" } } });
+    const operator = await site.start([]);
     await reaches(cluster, "Hooked");
+    await site.api.delete(MACHINE_POOLS, `${namespace}/retired`);
+    const needed = [
+      pathOf(MACHINE_POOLS, `${namespace}/spot`),
+      pathOf(CONTROL_PLANES, key),
+      ...["blue-kubeconfig", "cloud"].map((each) => pathOf("secrets", `${namespace}/${each}`)),
+    ];
+    const held = () =>
+      Promise.all(needed.map(async (path) => (await site.api.send("DELETE", `${path}?dryRun=All`)).status === 422));
+    expect(await held()).toEqual([false, false, false, false]);
     await site.until("the Machine is held", async () => (await machine.hooks()).includes("teardown-cluster"));
 
     await site.api.delete(CLUSTERS, key);
+    expect(await held()).toEqual([true, true, true, true]);
     await machine.reach("pre-terminate");
     const byControllers: string[] = [];
     await site.until("the Machine is released", async () => {
@@ -244,6 +256,9 @@ describe.skipIf(!samples)("with each cluster's own Secret", () => {
     expect([byControllers.sort(), (await probe.get(server.path)).status]).toEqual([["balancer", "disk"], "ACTIVE"]);
     expect(await workload.api.list("persistentvolumeclaims")).toEqual([]);
 
+    expect(await held()).toEqual([false, false, false, true]);
+    await site.api.delete(MACHINE_POOLS, `${namespace}/spot`);
+
     // The provider deletes the server and its port, and then cannot delete the network, which has the other port.
     await probe.expect(`DELETE ${server.path}`, 204);
     await site.until(
@@ -263,5 +278,6 @@ describe.skipIf(!samples)("with each cluster's own Secret", () => {
     expect(await project.contents()).toEqual([...before, project.at("volume", retained)].sort());
     if (balancer) expect(await octavia!.statusOf(balancer)).toBe("gone");
     await operator.stop();
+    await site.api.patch(CLUSTERS, key, { metadata: { finalizers: null } });
   });
 });

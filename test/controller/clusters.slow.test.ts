@@ -11,11 +11,10 @@ import {
   openStackCluster,
   secret,
 } from "./objects.ts";
-import { loginOf, OWN_LOGINS, operatorSandbox } from "./sandbox.ts";
+import { asWorkload, FOR_CLUSTERS, loginOf, operatorSandbox } from "./sandbox.ts";
 
 const HOLD = "teardown-cluster";
-const WORKLOAD = "https://workload.invalid:8443";
-const credentials = { ...OWN_LOGINS.credentials, endpoints: [...OWN_LOGINS.credentials.endpoints, WORKLOAD] };
+const { credentials } = FOR_CLUSTERS;
 
 /** A live cluster on OpenStack beside a namesake, and its objects in the management cluster. */
 async function managed(policy: Record<string, string> = {}, neighbour = "blue") {
@@ -48,15 +47,11 @@ async function managed(policy: Record<string, string> = {}, neighbour = "blue") 
   const service = workload.add.publicLoadBalancer("shop/front");
   workload.servesWhile(() => cloud.state.servers.has(built.servers[0]!.id));
 
-  const [value] = Object.values(workload.clientConfig(() => WORKLOAD, "/").files);
-  const kubeconfig = box.put(secret("fleet", "blue-kubeconfig", { value: value! }));
+  const { kubeconfig, others } = asWorkload(box, workload);
   box.put(cloudSecret("fleet", loginOf("sandbox")));
   const own = box.put(openStackCluster("fleet"));
   const { type, key } = box.put(clusterManifest("fleet", undefined, annotated(policy).metadata));
-  const endpoints = workload.endpoints.map((endpoint) => ({ ...endpoint, name: "workload" }));
-  const others = [{ endpoints, clientConfig: () => ({ env: {}, files: {} }) } as never];
-  const start = () =>
-    box.start({ ...OWN_LOGINS, credentials, machineNamespaces: [], clusterNamespaces: ["fleet"], others });
+  const start = () => box.start({ ...FOR_CLUSTERS, permit: ["force"], others });
   const replica = start();
   const held = () => machines.filter(({ object }) => object && CLUSTER_API.hooksOf(object).includes(HOLD)).length;
   await box.until(() => held() === 2, 10);
@@ -78,7 +73,11 @@ async function managed(policy: Record<string, string> = {}, neighbour = "blue") 
       edit,
       start,
       replica,
+      type,
+      key,
     },
+    report: (condition: object) =>
+      box.cluster.edit(type, key, (draft) => Object.assign(draft, { status: { conditions: [condition] } })),
     /** Cluster API deletes the Machines at once. */
     delete() {
       box.cluster.delete(type, key);
@@ -139,7 +138,7 @@ it("keeps a Retain disk although the kubeconfig is deleted first, as in a foregr
   expect([steps.some(isIt), kept.some(isIt)]).toEqual([false, true]);
 });
 
-it("says at once that it cannot hold a MachinePool, until that is gone", async () => {
+it("without the admission policy, says at once that it cannot hold a MachinePool", async () => {
   const t = await managed();
   const manifest = { apiVersion: "cluster.x-k8s.io/v1beta2", kind: "MachinePool", spec: { clusterName: "blue" } };
   const { type, key } = t.box.put({ ...manifest, metadata: { namespace: "fleet", name: "spot" } });
@@ -155,7 +154,7 @@ it("says at once that it cannot hold a MachinePool, until that is gone", async (
 });
 
 it.each([
-  ["is on EKS", { controlPlaneRef: { kind: "AWSManagedControlPlane", name: "blue" } }, "Refused"],
+  ["is on ROSA", { controlPlaneRef: { kind: "ROSAControlPlane", name: "blue" } }, "Refused"],
   ["is paused", { ...clusterManifest("fleet").spec, paused: true }, "NotHooked"],
 ])("a labelled Cluster that %s says that it has no hook", async (_, spec, reason) => {
   const box = operatorSandbox(CLUSTER_API);
@@ -191,6 +190,59 @@ it("holds the Machines while the API server is silent, until it is told to go on
   ]);
 });
 
+it("stops and says why when its controllers went with a MachinePool, and finishes with force", async () => {
+  const t = await managed();
+  for (const addOn of ["provisioner", "service-controller", "attacher"] as const) t.workload.switch(addOn, "off");
+  t.delete();
+  await t.box.until(() => noteOn(t.cluster(), "phase") === "Stuck", 900);
+  expect([t.held(), noteOn(t.cluster(), "message")]).toEqual([2, expect.stringContaining(`${GROUP}/force=true`)]);
+  t.edit(({ annotations }) => Object.assign(annotations, annotated({ force: "true" }).metadata.annotations));
+  await t.box.until(() => t.held() === 0, 1800);
+  await t.dismantle();
+  await t.box.until(() => !t.cluster());
+  const isData = (uid: string) => [t.retained.diskId, t.built.disk.id, t.built.snapshot.id].includes(uid);
+  expect([t.uids().filter((uid) => !isData(uid)), t.uids().includes(t.retained.diskId!)]).toEqual([t.before, true]);
+});
+
+it("stops if a cluster that has run loses its kubeconfig, since nothing else leads to a disk without a marker", async () => {
+  const t = await managed();
+  t.report({ type: "ControlPlaneInitialized", status: "True" });
+  t.box.cluster.delete("secrets", "fleet/blue-kubeconfig");
+  t.delete();
+  await t.box.wait(30);
+  expect([t.held(), t.box.changes(), noteOn(t.cluster(), "message")]).toEqual([
+    2,
+    [],
+    expect.stringMatching(/blue-kubeconfig does not exist.*fromOutside=true/),
+  ]);
+});
+
+it("waits for a ClusterClass's hooks by the Cluster's condition, since no Machine need be deleted after them", async () => {
+  const t = await managed();
+  t.box.cluster.edit(t.type, t.key, ({ spec }: any) => Object.assign(spec, { topology: {} }));
+  t.report({ type: "Deleting", status: "True", reason: "WaitingForBeforeDeleteHook" });
+  t.box.cluster.delete(t.type, t.key);
+  await t.box.wait(30);
+  expect([noteOn(t.cluster(), "phase"), t.box.changes()]).toEqual(["AwaitingHooks", []]);
+  t.report({ type: "Deleting", status: "True", reason: "InternalError" });
+  await t.box.until(() => t.held() === 0);
+});
+
+it("refuses a kubeconfig that leads to a cluster of its name in another namespace", async () => {
+  const t = await managed({}, "green");
+  const { data } = t.box.cluster.get("secrets", "fleet/blue-kubeconfig") as any;
+  t.box.put({ ...secret("other", "blue-kubeconfig", {}), data });
+  for (const object of [cloudSecret("other", loginOf("sandbox")), openStackCluster("other")]) t.box.put(object);
+  const { type, key } = t.box.put(clusterManifest("other", undefined, {}));
+  await t.box.until(() => noteOn(t.box.cluster.get(type, key), "phase") === "Hooked", 10);
+  t.box.cluster.delete(type, key);
+  await t.box.wait(30);
+  expect([noteOn(t.box.cluster.get(type, key), "message"), t.box.changes()]).toEqual([
+    expect.stringContaining("may belong to another cluster"),
+    [],
+  ]);
+});
+
 it("also deletes a claim that appears after the plan", async () => {
   const t = await managed();
   t.delete();
@@ -198,6 +250,13 @@ it("also deletes a claim that appears after the plan", async () => {
   const late = t.workload.add.claim("shop/late");
   await t.box.until(() => t.held() === 0);
   expect(t.uids()).not.toContain(late.diskId);
+});
+
+it("is never stuck on the disk of a claim whose policy is Delete, though include does not cover it", async () => {
+  const t = await managed();
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  expect([t.box.events().includes("blue Stuck"), t.uids().includes(t.scratch.diskId!)]).toEqual([false, false]);
 });
 
 it("releases a Machine that is deleted by itself, and all of them when the label is removed", async () => {

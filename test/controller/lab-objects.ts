@@ -5,10 +5,16 @@ import { INFRASTRUCTURE } from "./objects.ts";
 
 export const CLUSTERS = "cluster.x-k8s.io/v1beta2/clusters";
 export const MACHINE_POOLS = "cluster.x-k8s.io/v1beta2/machinepools";
+export const CONTROL_PLANES = "controlplane.cluster.x-k8s.io/v1beta2/kubeadmcontrolplanes";
 export const OPENSTACK_CLUSTERS = `${INFRASTRUCTURE}/v1beta1/openstackclusters`;
 
 export async function defineClusters({ lab, api, until }: OperatorLab) {
-  const kinds = { [CLUSTERS]: "Cluster", [MACHINE_POOLS]: "MachinePool", [OPENSTACK_CLUSTERS]: "OpenStackCluster" };
+  const kinds = {
+    [CLUSTERS]: "Cluster",
+    [MACHINE_POOLS]: "MachinePool",
+    [CONTROL_PLANES]: "KubeadmControlPlane",
+    [OPENSTACK_CLUSTERS]: "OpenStackCluster",
+  };
   for (const [type, kind] of Object.entries(kinds)) {
     const [group, name, plural] = type.split("/");
     const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };

@@ -26,9 +26,14 @@ export async function operatorLab(moreDefinitions: string[] = [], values: object
   const release = lab.unique("teardown");
   const kubectl = (...args: string[]) => execute(env.KUBECTL!, args, env);
   const helm = (...args: string[]) => execute(HELM!, [...args, "--namespace", release], env);
+  const { stdout: packaged } = await execute(
+    HELM!,
+    ["package", deployed("chart"), "--destination", process.env.HOME!],
+    env,
+  );
   const chartWith = (given: object) => [
     release,
-    deployed("chart"),
+    /\S+\.tgz/.exec(packaged)![0],
     "--set-json",
     JSON.stringify({ replicas: 0, ...given }),
   ];

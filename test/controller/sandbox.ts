@@ -18,6 +18,7 @@ import type { HttpRequest } from "../../src/model/transport.ts";
 import { virtualWorld } from "../support/engine.ts";
 import { KubernetesApi } from "../support/kubernetes-api.ts";
 import { GROUP, type MachineKind, machineManifest, teardownManifest, typeOf, vouchedFor } from "./machines.ts";
+import { secret } from "./objects.ts";
 
 type Overrides = Partial<Omit<ControllerOptions, "engine" | "leases">> & {
   shards?: number;
@@ -36,6 +37,24 @@ export const loginOf = (account: string) => ({
 });
 /** An operator without a login of its own. */
 export const OWN_LOGINS = { allow: [], credentials: { namespaces: ["fleet"], endpoints: [KEYSTONE] } };
+
+const WORKLOAD = "https://workload.invalid:8443";
+export const FOR_CLUSTERS = {
+  allow: [],
+  credentials: { namespaces: ["*"], endpoints: [KEYSTONE, WORKLOAD] },
+  machineNamespaces: [],
+  clusterNamespaces: ["*"],
+};
+
+/** Makes this the cluster of the Cluster `fleet/blue`. */
+export function asWorkload(box: ReturnType<typeof operatorSandbox>, workload: KubernetesSandbox) {
+  const [value] = Object.values(workload.clientConfig(() => WORKLOAD, "/").files);
+  const endpoints = workload.endpoints.map((endpoint) => ({ ...endpoint, name: "workload" }));
+  return {
+    kubeconfig: box.put(secret("fleet", "blue-kubeconfig", { value: value! })),
+    others: [{ endpoints, clientConfig: () => ({ env: {}, files: {} }) }] as never as SimulatedCloud[],
+  };
+}
 
 /** A simulated cluster, OpenStack and AWS, and any number of replicas of the real operator, on a virtual clock. */
 export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {

@@ -30,7 +30,7 @@ const RULES: [part: string, allowed: string[]][] = [
   ["src/cli/commands/completions.ts", [...outer, "src/cli/", "sandbox/index.ts"]],
   ["src/cli/commands/controller.ts", [...outer, "src/cli/", "src/controller/"]],
   ["src/cli/", [...outer, "src/journal/read.ts"]],
-  ["src/controller/", [...outer, "providers/*/operator/index.ts"]],
+  ["src/controller/", [...outer, "providers/*/operator/index.ts", "providers/common/"]],
   ["providers/common/", ["src/model/"]],
   ["providers/kit/", ["src/model/", "providers/common/"]],
   ...["aws", "openstack", "kubernetes", "juju"].map((name): [string, string[]] => [

@@ -4,7 +4,6 @@ import { parseIni } from "../api/ini.ts";
 import type { AwsCredentials, AwsOptions } from "../api/settings.ts";
 import { aws } from "../index.ts";
 
-export type { InfrastructureProvider, MachineNames } from "../../common/infrastructure-provider.ts";
 export { awsInfrastructure } from "./infrastructure.ts";
 
 const HARMLESS = /^(aws_(access_key_id|secret_access_key|session_token)|region|output|sts_regional_endpoints)$/;

@@ -1,6 +1,7 @@
 // The rules of Cluster API's AWS provider, and of OpenShift's.
 import type { Tags } from "../../../src/model/index.ts";
-import type { InfrastructureProvider, MachineNames } from "../../common/infrastructure-provider.ts";
+import type { Doomed, InfrastructureProvider, MachineNames } from "../../common/infrastructure-provider.ts";
+import { marksIn } from "../clusters/marks.ts";
 
 const OWNED_BY_CLUSTER_API = "sigs.k8s.io/cluster-api-provider-aws/cluster/";
 
@@ -26,9 +27,20 @@ export const awsInfrastructure: InfrastructureProvider = {
     return key && `it does not have the tag ${key}=${value}`;
   },
   searchFor: (machine) => ({ kind: "instance", tags: tagsOf(machine), isOwn: (kind) => kind === "instance" }),
+  managedControlPlane: { kind: "AWSManagedControlPlane", ownKinds: ["oidc-provider"] },
   // The ownership markers hold the cluster's name without its namespace.
-  mayBeNamesakes({ kind, id, name }, { instanceIds, vpc, name: cluster }) {
-    if (kind === "instance") return instanceIds !== undefined && !instanceIds.has(id) && name !== `${cluster}-bastion`;
-    return kind === "eks-cluster" || (kind === "vpc" && id !== vpc);
+  findNamesakes(resources, { namespace, name, managedName, vpc, nodeIds }) {
+    const isMadeForIt = ({ tags = {} }: Doomed): boolean =>
+      tags.MachineName
+        ? tags.MachineName.startsWith(`${namespace}/`)
+        : tags[`${OWNED_BY_CLUSTER_API}${name}`] === "owned" ||
+          marksIn(tags).some(({ cluster }) => cluster === managedName);
+    // Another tool may add nodes, as Karpenter does. But whoever writes the kubeconfig can say that anything is a node.
+    const areNodesOwn = resources.some((each) => nodeIds.has(each.id) && isMadeForIt(each));
+    return resources.find((each) => {
+      const { kind, id, tags } = each;
+      if (kind === "instance") return !isMadeForIt(each) && !(areNodesOwn && nodeIds.has(id) && !tags?.MachineName);
+      return (kind === "eks-cluster" && id !== managedName) || (kind === "vpc" && id !== vpc);
+    });
   },
 };

@@ -65,6 +65,12 @@ export const openStackInfrastructure: InfrastructureProvider = {
     const isMarked = clustersOn([server], "server", "infra").includes(cluster);
     return isMarked ? undefined : `it does not have the tag openshiftClusterID=${cluster}`;
   },
+  findNamesakes: (resources, { namespace, name }) =>
+    resources.find((each) =>
+      marksOn({ ...each, raw: {} }).some(
+        ({ form, cluster }) => form === "qualified" && cluster !== `${namespace}-${name}`,
+      ),
+    ),
   searchFor: ({ namespace, instanceName, cluster, isOpenShift }) => ({
     kind: "cluster",
     id: isOpenShift ? cluster : clusterId(namespace, cluster),

@@ -1,41 +1,51 @@
-import type { Plan, Reconciled, ReconcileState, TeardownRequest } from "../../index.ts";
-import { formatAddress } from "../../model/address.ts";
-import { digest } from "../../model/digest.ts";
-import { plural, printable } from "../../model/text.ts";
+import {
+  type Plan,
+  type Reconciled,
+  type ReconcileState,
+  RefusedError,
+  type Step,
+  type TeardownRequest,
+} from "../../index.ts";
+import { formatAddress, parseAddress } from "../../model/address.ts";
+import { isCurrent } from "../../model/stored-plan.ts";
+import { listSome, plural, printable } from "../../model/text.ts";
 import { ANNOTATIONS, annotationOf, inCloudAlone, keyOf, type Policy, policyOf, switchOf } from "../annotations.ts";
 import type { ClusterInfrastructure } from "../credentials/infrastructure.ts";
 import { INFRASTRUCTURES, scopeOf } from "../credentials/infrastructure.ts";
 import { EMPTIED_WORKLOAD, type Login } from "../credentials/logins.ts";
+import type { Engine } from "../engines.ts";
 import type { HookContext } from "../hooked-objects.ts";
 import type { Machine } from "../machines/hooks.ts";
-import { type Outcome, rejected } from "../outcome.ts";
+import { isInstance } from "../machines/instance.ts";
+import { type Outcome, rejected, unanswered } from "../outcome.ts";
 import { isStalled, standingOf } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
 import { refuseNamesakes } from "./namesakes.ts";
-import type { Cluster } from "./shape.ts";
+import { type Cluster, conditionOn, type MachinePool } from "./shape.ts";
 import { firstStageOf, isFirstStageDone } from "./stages.ts";
 
 export const WHILE_WAITING_MS = 5000;
 const MOST_NAMED = 10;
 const ITS_OWN_FINALIZER = "cluster.cluster.x-k8s.io";
+const WITHOUT_CONTROLLERS = `If the cluster's own controllers are gone, add the annotation ${keyOf("force")}=true to have the operator do their work. That needs --permit force.`;
 const WAY_OUT = `If the cluster is beyond repair, add the annotation ${keyOf("fromOutside")}=true to delete it without its API server.`;
 
 /** What the other objects say of a Cluster. */
 export interface Surroundings {
   readonly infrastructure: ClusterInfrastructure;
   readonly machines: readonly Machine[];
+  readonly pools: readonly MachinePool[];
 }
 
-function neverCameUp({ status }: Cluster): boolean {
-  return (
-    status?.conditions?.some((each) => each.type === "ControlPlaneInitialized" && each.status === "False") === true
-  );
+/** Undefined if Cluster API has not said. */
+function hasComeUp(cluster: Cluster): boolean | undefined {
+  const condition = conditionOn(cluster, "ControlPlaneInitialized");
+  return condition?.status === "True" || (condition?.status === "False" ? false : undefined);
 }
 
 function keptIn({ kept }: Plan): string {
-  const more = kept.length > MOST_NAMED ? `, and ${kept.length - MOST_NAMED} more` : "";
-  const named = kept.slice(0, MOST_NAMED).map(({ address }) => address);
-  return kept.length > 0 ? printable(` The operator kept ${named.join(", ")}${more}.`) : "";
+  const addresses = kept.map(({ address }) => address);
+  return kept.length > 0 ? printable(` The operator kept ${listSome(addresses, MOST_NAMED)}.`) : "";
 }
 
 /** One pass over a hooked Cluster that is being deleted. */
@@ -58,16 +68,19 @@ export class ClusterDeletion {
   }
 
   async run(slot: StateSlot): Promise<Outcome> {
-    const { standing, ...outcome } = await this.#step(slot).catch(rejected);
-    const advice = this.#isInside && isStalled(standing?.phase ?? "") ? ` ${WAY_OUT}` : "";
-    return { ...outcome, standing: standing && { ...standing, message: `${standing.message}${advice}` } };
+    const { standing, ...outcome } = await this.#step(slot).catch(rejected).catch(unanswered);
+    if (!standing || !this.#isInside || !isStalled(standing.phase)) return { ...outcome, standing };
+    const mayForce = standing.phase === "Stuck" && annotationOf(this.#cluster, "force") === undefined;
+    const message = [standing.message, ...(mayForce ? [WITHOUT_CONTROLLERS] : []), WAY_OUT].join(" ");
+    return { ...outcome, standing: { ...standing, message } };
   }
 
   async #step(slot: StateSlot): Promise<Outcome> {
     const cluster = this.#cluster;
-    const { machines, infrastructure } = this.#around;
+    const { machines, pools } = this.#around;
     if (this.#released && !this.#isDismantled()) {
-      const rest = machines.length > 0 ? plural(machines.length, "Machine") : "the control plane";
+      const nodes = pools.length > 0 ? plural(pools.length, "MachinePool") : "the control plane";
+      const rest = machines.length > 0 ? plural(machines.length, "Machine") : nodes;
       const standing = { phase: "AwaitingMachines", message: `Waiting for Cluster API to delete ${rest}.` };
       return { standing, againMs: WHILE_WAITING_MS };
     }
@@ -78,7 +91,6 @@ export class ClusterDeletion {
     const { state, status, done, requeueAfterMs } = result;
     const { phase, message } = standingOf(result, ANNOTATIONS);
     if (done) return { standing: { phase, message: `${message}${keptIn(state.plan)}` }, notes: { state: null } };
-    if (state && status.reason === "Planned") refuseNamesakes(state.plan, cluster, infrastructure, machines);
     // All of the cluster is to go, so what has appeared in it since the plan only calls for a new plan.
     if (!this.#released && status.stuck.some(({ code }) => code === "newcomer"))
       return { standing: { phase, message }, notes: { state: null }, againMs: requeueAfterMs };
@@ -90,46 +102,84 @@ export class ClusterDeletion {
 
   /** Cluster API no longer makes anything again, and may be waiting for what we delete. */
   #isDismantled(): boolean {
-    const { machines, infrastructure } = this.#around;
+    const { machines, pools, infrastructure } = this.#around;
     const hasFinished = !this.#cluster.metadata.finalizers?.includes(ITS_OWN_FINALIZER);
-    return machines.length === 0 && (infrastructure.isDeleting || hasFinished);
+    return machines.length + pools.length === 0 && (infrastructure.stage !== "live" || hasFinished);
+  }
+
+  /** The cloud's clusters that make up this one. With a managed control plane, the network has the Cluster's own name. */
+  #cloudTargets(): string[] {
+    const { namespace = "", name } = this.#cluster.metadata;
+    const { infrastructure } = this.#around;
+    const { provider, managedName } = infrastructure;
+    const ownId = INFRASTRUCTURES[provider].clusterId(namespace, name);
+    const scope = scopeOf(infrastructure, namespace);
+    return [...new Set([managedName ?? ownId, ownId])].map((id) =>
+      formatAddress({ provider, scope, kind: "cluster", id }),
+    );
   }
 
   /** Undefined if the cluster's API server is not to be used. */
   async #fromInside(policy: Policy, stored: ReconcileState | undefined): Promise<Reconciled | undefined> {
     const { namespace = "", name } = this.#cluster.metadata;
     if (switchOf(this.#cluster, "fromOutside")) return undefined;
-    const request = { ...policy, targets: [`kubernetes:cluster/${name}`] };
-    if (this.#released) {
-      const isCurrent = stored?.plan.hosted && digest(stored.plan.request) === digest(request);
-      return isCurrent ? this.#advance(request, stored, EMPTIED_WORKLOAD) : undefined;
-    }
-    if (neverCameUp(this.#cluster)) return undefined;
+    // Its nodes lead to the first of the cloud's clusters.
+    const request = { ...policy, targets: [`kubernetes:cluster/${name}`, ...this.#cloudTargets().slice(1)] };
+    if (this.#released)
+      return stored?.plan.hosted && isCurrent(stored.plan, request)
+        ? this.#advance(request, stored, EMPTIED_WORKLOAD)
+        : undefined;
+    const cameUp = hasComeUp(this.#cluster);
+    if (cameUp === false) return undefined;
     this.#isInside = true;
     const workload = await this.#context.logins.workloadOf(namespace, name);
     const result = workload && (await this.#advance(request, stored, workload));
-    const isGone = result?.status.reason === "CloudError" && this.#isDismantled();
-    this.#isInside = workload !== undefined && !isGone;
-    return isGone ? undefined : result;
+    const isGone = !result || (result.status.reason === "CloudError" && this.#isDismantled());
+    // Only the API server leads to a disk without a marker, so giving up on a cluster that has run needs consent.
+    if (!cameUp && isGone) this.#isInside = false;
+    else if (!result) {
+      const message = `The Secret ${namespace}/${name}-kubeconfig does not exist, so the operator cannot find the cluster's disks and load balancers. Restore it.`;
+      throw new RefusedError("no-identity", message);
+    }
+    return this.#isInside ? result : undefined;
   }
 
-  async #fromOutside({ include = [], ...policy }: Policy, stored: ReconcileState | undefined): Promise<Reconciled> {
-    const { namespace = "", name } = this.#cluster.metadata;
-    const { infrastructure } = this.#around;
-    const { provider } = infrastructure;
-    const [scope, id] = [scopeOf(infrastructure, namespace), INFRASTRUCTURES[provider].clusterId(namespace, name)];
+  #fromOutside({ include = [], ...policy }: Policy, stored: ReconcileState | undefined): Promise<Reconciled> {
     // Only the API server knows which disks have the policy Retain, so a plan made without it must not take them for leftovers.
-    const mayDeleteData = switchOf(this.#cluster, "fromOutside") || neverCameUp(this.#cluster);
+    const mayDeleteData = switchOf(this.#cluster, "fromOutside") || hasComeUp(this.#cluster) === false;
     const included = mayDeleteData ? include : include.filter((word) => word === "addresses");
-    const targets = [formatAddress({ provider, scope, kind: "cluster", id })];
+    const targets = this.#cloudTargets();
     return this.#advance({ ...policy, ...(included.length > 0 && { include: included }), targets }, stored);
   }
 
   async #advance(request: TeardownRequest, stored: ReconcileState | undefined, workload?: Login): Promise<Reconciled> {
-    const { namespace = "" } = this.#cluster.metadata;
-    const { engine } = await this.#context.logins.open(namespace, this.#around.infrastructure, workload);
-    const first = stored && !this.#released ? firstStageOf(stored.plan) : undefined;
-    const withhold = first && (({ id }: { id: string }): boolean => !first.has(id));
-    return engine.advance(this.#cluster, request, stored, { signal: this.#signal, withhold });
+    const [cluster, signal, { infrastructure }] = [this.#cluster, this.#signal, this.#around];
+    const { logins, providers } = this.#context;
+    const { engine } = await logins.open(cluster.metadata.namespace ?? "", infrastructure, workload);
+    const withhold = stored && (await this.#withheldOf(stored.plan, engine));
+    const result = await engine.advance(cluster, request, stored, { signal, withhold });
+    if (result.state && result.status.reason === "Planned")
+      await refuseNamesakes(result.state.plan, cluster, infrastructure, (addresses) =>
+        engine.read(
+          addresses.filter((each) => isInstance(each, providers)),
+          { signal },
+        ),
+      );
+    return result;
+  }
+
+  async #withheldOf(plan: Plan, engine: Engine): Promise<(step: Step) => boolean> {
+    if (!this.#released) {
+      const first = firstStageOf(plan);
+      return ({ id }) => !first.has(id);
+    }
+    const { provider, managedName, stage } = this.#around.infrastructure;
+    const ownKinds = managedName && stage !== "gone" ? INFRASTRUCTURES[provider].managedControlPlane?.ownKinds : [];
+    const left = plan.steps.flatMap(({ address }) =>
+      ownKinds?.includes(parseAddress(address).kind ?? "") ? address : [],
+    );
+    // Once its controller has deleted one, the steps that come after it may be what that controller waits for.
+    const living = new Set((await engine.read(left, { signal: this.#signal })).map(({ address }) => address));
+    return ({ address }) => living.has(address);
   }
 }

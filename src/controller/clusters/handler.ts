@@ -6,19 +6,22 @@ import {
   type ClusterInfrastructure,
   infrastructureOfCluster,
   infrastructureSchema,
-  providerOf,
+  sourceOfCluster,
 } from "../credentials/infrastructure.ts";
 import { type Decision, type HookContext, HookedObjects, type Patch } from "../hooked-objects.ts";
 import { Informer } from "../informer.ts";
 import type { Machine } from "../machines/hooks.ts";
 import { CHECK_AGAIN_MS, notHooked, type Outcome, paused, rejected, unanswered } from "../outcome.ts";
+import { nameOf } from "../recorder.ts";
 import type { StateSlot } from "../state/store.ts";
+import { isPolicyInForce } from "./admission.ts";
 import { ClusterDeletion, WHILE_WAITING_MS } from "./deletion.ts";
-import { belongsTo, CLUSTERS, type Cluster, FINALIZER, isHooked, MACHINE_POOLS, type MachinePool } from "./shape.ts";
+import { waitForRuntimeHooks } from "./runtime-hooks.ts";
+import { CLUSTERS, type Cluster, clusterKeyOf, FINALIZER, isHooked, MACHINE_POOLS, type MachinePool } from "./shape.ts";
 
 const LABEL_VALUE = "pre-delete";
-// Its kubeconfig can be checked only once Cluster API has written it.
-const WHILE_PROVISIONING_MS = 60_000;
+// Cluster API has yet to write its kubeconfig, or the admission policy has yet to take effect.
+const WHILE_UNSETTLED_MS = 60_000;
 
 function isPaused(cluster: Cluster): boolean {
   const { metadata, spec } = cluster;
@@ -31,11 +34,15 @@ function isPaused(cluster: Cluster): boolean {
 export class Clusters extends HookedObjects<Cluster, true> {
   readonly pools: Informer<MachinePool>;
   readonly #machines: Informer<Machine>;
+  readonly #machinesIn: (key: string) => Machine[];
+  readonly #poolsIn: (key: string) => MachinePool[];
 
   constructor(context: HookContext, machines: Informer<Machine>, namespaces: readonly string[]) {
     super(context, CLUSTERS, namespaces);
     this.pools = new Informer(context, MACHINE_POOLS);
     this.#machines = machines;
+    this.#machinesIn = machines.index(clusterKeyOf);
+    this.#poolsIn = this.pools.index(clusterKeyOf);
   }
 
   trigger(cluster: Cluster): unknown {
@@ -53,16 +60,17 @@ export class Clusters extends HookedObjects<Cluster, true> {
   }
 
   machinesOf(cluster: Cluster): Machine[] {
-    return [...this.#machines.objects.values()].filter((machine) => belongsTo(machine, cluster));
+    return this.#machinesIn(nameOf(cluster));
   }
 
   /** Tells of the Clusters whose verdict a new or a deleted MachinePool may change. */
   onPoolsChange(wake: (cluster: Cluster) => void): void {
-    const wakeAll = (isConcerned: (cluster: Cluster) => boolean): void => {
-      for (const cluster of this.informer.objects.values()) if (isConcerned(cluster)) wake(cluster);
+    const clustersNamed = this.informer.index(nameOf);
+    const wakeOwnerOf = (pool: MachinePool): void => {
+      for (const cluster of clustersNamed(clusterKeyOf(pool))) wake(cluster);
     };
-    this.pools.onChange = (pool, before) => wakeAll((cluster) => !before && belongsTo(pool, cluster));
-    this.pools.onDelete = () => wakeAll((cluster) => annotationOf(cluster, "phase") === "PartlyHooked");
+    this.pools.onChange = (pool, before) => before || wakeOwnerOf(pool);
+    this.pools.onDelete = wakeOwnerOf;
   }
 
   protected patchFor(cluster: Cluster, hook: true | null): Patch | undefined {
@@ -81,8 +89,8 @@ export class Clusters extends HookedObjects<Cluster, true> {
     if (isPaused(cluster)) return notHooked(cluster, "paused");
     // Cluster API has yet to fill these in from the ClusterClass.
     if (cluster.spec?.topology && !cluster.spec.infrastructureRef && !cluster.spec.controlPlaneRef) return {};
-    if (!providerOf(cluster) || cluster.spec?.controlPlaneRef?.kind === "AWSManagedControlPlane") {
-      const message = `The operator hooks only an OpenStackCluster, or an AWSCluster that is not on EKS, so it will delete nothing for this Cluster. Remove the label ${OPT_IN}.`;
+    if (!sourceOfCluster(cluster)) {
+      const message = `The operator hooks only a Cluster with an OpenStackCluster, an AWSCluster or an AWSManagedControlPlane, so it will delete nothing for this one. Remove the label ${OPT_IN}.`;
       throw new RefusedError("unknown-cluster", message);
     }
     // It is hooked even if the check fails: without the hook, its load balancers and disks would be left behind.
@@ -102,18 +110,25 @@ export class Clusters extends HookedObjects<Cluster, true> {
     const place = await logIn(infrastructure.provider, scope);
     const inside = workload && (await logIn("kubernetes", name));
     const failure = [place, inside].find((answer) => typeof answer === "object");
-    const pool = [...this.pools.objects.values()].find((each) => belongsTo(each, cluster));
-    const caveat = pool
-      ? ` It cannot hold the nodes of the MachinePool ${pool.metadata.name}, which Cluster API deletes at once. Run the cloud controller and the CSI controller on Machines.`
+    const loose = await this.#unheldPartOf(cluster, infrastructure);
+    const caveat = loose
+      ? ` But Cluster API would delete ${loose} first, because the operator's admission policy is not in force, and the deletion may then stop. Set the chart's value admissionPolicy, or apply deploy/clusters-policy.yaml.`
       : "";
     const message = printable(
       `When this Cluster is deleted, the operator empties it and deletes its leftovers in ${place}.${caveat}`,
     );
     const hooked = {
-      standing: { phase: pool ? "PartlyHooked" : "Hooked", message },
-      againMs: workload ? CHECK_AGAIN_MS : WHILE_PROVISIONING_MS,
+      standing: { phase: loose ? "PartlyHooked" : "Hooked", message },
+      againMs: workload && !loose ? CHECK_AGAIN_MS : WHILE_UNSETTLED_MS,
     };
     return { ...(failure ?? hooked), notes: { infrastructure: noteOf(infrastructure) } };
+  }
+
+  /** What the operator needs that only the admission policy can hold, if that policy does not work. */
+  async #unheldPartOf(cluster: Cluster, { managedName }: ClusterInfrastructure): Promise<string | undefined> {
+    const [pool] = this.#poolsIn(nameOf(cluster));
+    const part = pool ? `the MachinePool ${pool.metadata.name}` : managedName && `the control plane ${managedName}`;
+    return part && !(await isPolicyInForce(cluster, this.informer)) ? part : undefined;
   }
 
   async #whileDeleted(cluster: Cluster, slot: StateSlot, signal: AbortSignal): Promise<Decision<true>> {
@@ -121,12 +136,11 @@ export class Clusters extends HookedObjects<Cluster, true> {
     if (this.#machines.state !== "synced") return { againMs: WHILE_WAITING_MS };
     if (!(await this.informer.isLatest(cluster))) return { againMs: 0 };
     const machines = this.machinesOf(cluster);
-    if (awaitsRuntimeHooks(cluster, machines)) {
-      const message = "Waiting for Cluster API to finish the Cluster's BeforeClusterDelete hooks.";
-      return { standing: { phase: "AwaitingHooks", message }, againMs: WHILE_WAITING_MS };
-    }
+    const message = waitForRuntimeHooks(cluster, machines);
+    if (message) return { standing: { phase: "AwaitingHooks", message }, againMs: WHILE_WAITING_MS };
     const infrastructure = await this.#infrastructureOf(cluster);
-    const outcome = await new ClusterDeletion(cluster, { infrastructure, machines }, this.context, signal).run(slot);
+    const around = { infrastructure, machines, pools: this.#poolsIn(nameOf(cluster)) };
+    const outcome = await new ClusterDeletion(cluster, around, this.context, signal).run(slot);
     const notes = { ...outcome.notes, infrastructure: noteOf(infrastructure) };
     return { ...outcome, notes, hook: outcome.standing?.phase === "Done" ? null : true };
   }
@@ -137,25 +151,10 @@ export class Clusters extends HookedObjects<Cluster, true> {
     const noted = cluster.metadata.deletionTimestamp ? parseNote(annotationOf(cluster, "infrastructure")) : undefined;
     const known = live ?? noted;
     if (known) return known;
-    const { kind, name } = cluster.spec?.infrastructureRef ?? {};
+    const { kind, name } = sourceOfCluster(cluster) ?? {};
     const message = `Its ${kind} ${name} does not exist, so the operator cannot find its login. If that object will not come, remove the label ${OPT_IN}.`;
     throw new RefusedError("no-identity", printable(message));
   }
-}
-
-/** Such a hook may be taking a backup. They are called only for a ClusterClass, and only if that feature is on. */
-function awaitsRuntimeHooks({ metadata, spec }: Cluster, machines: readonly Machine[]): boolean {
-  const isCleared = metadata.annotations?.["runtime.cluster.x-k8s.io/ok-to-delete"] !== undefined;
-  return (
-    spec?.topology !== undefined &&
-    !isCleared &&
-    machines.length > 0 &&
-    !machines.some(isDeletedWithCluster(metadata.deletionTimestamp))
-  );
-}
-
-function isDeletedWithCluster(since = ""): (machine: Machine) => boolean {
-  return ({ metadata }) => Date.parse(metadata.deletionTimestamp ?? "") >= Date.parse(since);
 }
 
 function noteOf(infrastructure: ClusterInfrastructure): string {
@@ -164,7 +163,7 @@ function noteOf(infrastructure: ClusterInfrastructure): string {
 
 function parseNote(note = ""): ClusterInfrastructure | undefined {
   try {
-    return { ...infrastructureSchema.parse(JSON.parse(note)), isDeleting: true };
+    return { ...infrastructureSchema.parse(JSON.parse(note)), stage: "gone" };
   } catch {
     return undefined;
   }

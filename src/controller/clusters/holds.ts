@@ -5,7 +5,8 @@ import type { Informer } from "../informer.ts";
 import { hookAnnotation, type Machine, OUR_HOOK } from "../machines/hooks.ts";
 import type { Objects } from "../objects.ts";
 import { covers, GROUP } from "../options.ts";
-import { belongsTo, CLUSTERS, type Cluster, isHooked } from "./shape.ts";
+import { nameOf } from "../recorder.ts";
+import { CLUSTERS, type Cluster, clusterKeyOf, isHooked } from "./shape.ts";
 
 const HOLD = hookAnnotation("pre-terminate", `${OUR_HOOK}-cluster`);
 // A Cluster that is removed by force sends no change that would wake its Machines.
@@ -17,7 +18,7 @@ function needsHolds(cluster: Cluster | undefined): cluster is Cluster {
 
 export class ClusterHolds {
   readonly #machines: Informer<Machine>;
-  readonly #clusters: Informer<Cluster>;
+  readonly #clustersNamed: (key: string) => Cluster[];
   readonly #objects: Objects;
   readonly #namespaces: readonly string[];
 
@@ -28,7 +29,7 @@ export class ClusterHolds {
     namespaces: readonly string[],
   ) {
     this.#machines = machines;
-    this.#clusters = clusters;
+    this.#clustersNamed = clusters.index(nameOf);
     this.#objects = objects;
     this.#namespaces = namespaces;
   }
@@ -42,7 +43,7 @@ export class ClusterHolds {
     // A Machine that is deleted by itself, as in a rollout, has nothing to wait for.
     const wants = (cluster: Cluster | undefined): boolean =>
       needsHolds(cluster) && (!deletionTimestamp || cluster.metadata.deletionTimestamp !== undefined);
-    const watched = [...this.#clusters.objects.values()].find((cluster) => belongsTo(machine, cluster));
+    const [watched] = this.#clustersNamed(clusterKeyOf(machine));
     // The watch may not have delivered the Cluster's deletion yet, and a release cannot be taken back.
     const name = machine.spec?.clusterName ?? "";
     const isWanted = wants(watched) || (isHeld && wants(await this.#objects.fetch(CLUSTERS, { namespace, name })));

@@ -1,10 +1,10 @@
 // A plan must be for this Cluster, and not for another that its kubeconfig or its name leads to.
 import { type Plan, RefusedError } from "../../index.ts";
 import { idOf, parseAddress } from "../../model/address.ts";
+import type { Found } from "../../model/api.ts";
 import { printable } from "../../model/text.ts";
 import { OPT_IN } from "../annotations.ts";
 import { INFRASTRUCTURES, type Infrastructure } from "../credentials/infrastructure.ts";
-import type { Machine } from "../machines/hooks.ts";
 import type { Cluster } from "./shape.ts";
 
 function refusal(why: string): RefusedError {
@@ -12,24 +12,29 @@ function refusal(why: string): RefusedError {
   return new RefusedError("unknown-cluster", printable(message));
 }
 
-export function refuseNamesakes(
+export async function refuseNamesakes(
   plan: Plan,
-  cluster: Cluster,
+  { metadata: { namespace, name } }: Cluster,
   infrastructure: Infrastructure,
-  machines: readonly Machine[],
-): void {
-  const { namespace, name } = cluster.metadata;
-  const host = plan.hosted?.[0]?.cluster;
-  if (host && ![name, `${namespace}/${name}`, `${namespace}-${name}`].includes(idOf(host)))
-    throw refusal(`Its kubeconfig leads to ${host}, which has another name`);
-  const instanceIds = host ? undefined : new Set(machines.map(({ spec }) => spec?.providerID?.split("/").at(-1)));
-  const { mayBeNamesakes } = INFRASTRUCTURES[infrastructure.provider];
-  const own = { ...infrastructure, name, instanceIds };
-  const stranger = plan.steps.find(
-    (step) => step.goal === "deleted" && mayBeNamesakes?.({ ...parseAddress(step.address), name: step.name }, own),
+  readInstancesAmong: (addresses: readonly string[]) => Promise<readonly Found[]>,
+): Promise<void> {
+  const { managedName, provider } = infrastructure;
+  const [{ cluster: host = undefined, machines = [] } = {}] = plan.hosted ?? [];
+  const ownNames = managedName ? [managedName] : [name, `${namespace}/${name}`, `${namespace}-${name}`];
+  if (host && !ownNames.includes(idOf(host))) throw refusal(`Its kubeconfig leads to ${host}, which has another name`);
+  const steps = plan.steps.filter(
+    ({ goal, address }) => goal === "deleted" && parseAddress(address).provider === provider,
   );
+  const instances = await readInstancesAmong(steps.map(({ address }) => address));
+  const tags = new Map(instances.map((each) => [each.address, each.tags]));
+  const doomed = steps.map(({ address, name: called }) => {
+    const { kind = "", id = "" } = parseAddress(address);
+    return { kind, id, name: called, tags: tags.get(address) };
+  });
+  const own = { ...infrastructure, namespace, name, nodeIds: new Set(machines.map(idOf)) };
+  const stranger = INFRASTRUCTURES[provider].findNamesakes(doomed, own);
   if (stranger)
     throw refusal(
-      `${stranger.address} is marked with the name ${name}, but may belong to another cluster of that name`,
+      `The ${stranger.kind} ${stranger.id} is marked with the name ${name}, but may belong to another cluster of that name`,
     );
 }

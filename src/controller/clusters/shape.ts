@@ -20,7 +20,10 @@ export interface Cluster extends Watched {
     readonly infrastructureRef?: Reference;
     readonly controlPlaneRef?: Reference;
   };
-  readonly status?: { readonly conditions?: readonly Condition[] };
+  readonly status?: {
+    readonly conditions?: readonly Condition[];
+    readonly v1beta2?: { readonly conditions?: readonly Condition[] };
+  };
 }
 
 export interface MachinePool extends Watched {
@@ -31,8 +34,13 @@ export function isHooked({ metadata }: Cluster): boolean {
   return metadata.finalizers?.includes(FINALIZER) === true;
 }
 
-export function belongsTo({ metadata, spec }: Machine | MachinePool, cluster: Cluster): boolean {
-  return metadata.namespace === cluster.metadata.namespace && spec?.clusterName === cluster.metadata.name;
+export function conditionOn({ status }: Cluster, type: string): Condition | undefined {
+  return [...(status?.v1beta2?.conditions ?? []), ...(status?.conditions ?? [])].find((each) => each.type === type);
+}
+
+/** The `nameOf` its Cluster. */
+export function clusterKeyOf({ metadata, spec }: Machine | MachinePool): string {
+  return `${metadata.namespace}/${spec?.clusterName}`;
 }
 
 export async function clusterOf({ metadata, spec }: Machine, objects: Objects): Promise<Cluster | undefined> {

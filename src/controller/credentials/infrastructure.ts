@@ -40,8 +40,8 @@ export function versionsOf(kind: string, group = "infrastructure.cluster.x-k8s.i
   return ["v1beta2", "v1beta1", "v1alpha1"].map((version) => ({ group, version, plural }));
 }
 
-/** Undefined for a Machine or a Cluster of another infrastructure provider. */
-export function providerOf({ spec }: Pick<Machine, "spec">): Infrastructure["provider"] | undefined {
+/** Undefined for a Machine of another infrastructure provider. */
+export function providerOf({ spec }: Machine): Infrastructure["provider"] | undefined {
   return providerOfKind(spec?.infrastructureRef?.kind ?? spec?.providerSpec?.value?.kind);
 }
 
@@ -67,24 +67,38 @@ function ofOpenShift({ metadata, spec }: Machine, provider: Infrastructure["prov
 }
 
 export interface ClusterInfrastructure extends Infrastructure {
-  readonly isDeleting: boolean;
+  /** How far Cluster API has come with the object that this was read from. */
+  readonly stage: "live" | "deleting" | "gone";
 }
 
-/** Undefined if its infrastructure object does not exist, or is of a kind that we do not know. */
+interface Source {
+  readonly provider: Infrastructure["provider"];
+  readonly kind: string;
+  readonly name: string;
+  readonly group?: string;
+}
+
+/** The object that says where a Cluster's cloud is. Undefined if it is of a kind that we do not know. */
+export function sourceOfCluster({ spec: { controlPlaneRef, infrastructureRef } = {} }: Cluster): Source | undefined {
+  const { kind: planeKind = "", name: planeName = "" } = controlPlaneRef ?? {};
+  const manager = NAMES.find((each) => INFRASTRUCTURES[each].managedControlPlane?.kind === planeKind);
+  if (manager) return { provider: manager, kind: planeKind, name: planeName, group: "controlplane.cluster.x-k8s.io" };
+  const { kind = "", name = "" } = infrastructureRef ?? {};
+  const provider = providerOfKind(kind);
+  return provider && { provider, kind, name };
+}
+
+/** Undefined if that object does not exist, or is of a kind that we do not know. */
 export async function infrastructureOfCluster(
-  { metadata: { namespace }, spec }: Cluster,
+  cluster: Cluster,
   objects: Objects,
 ): Promise<ClusterInfrastructure | undefined> {
-  // An EKS cluster has its region and its identity on its control plane.
-  const isManaged = spec?.controlPlaneRef?.kind === "AWSManagedControlPlane";
-  const { kind = "", name = "" } = (isManaged ? spec.controlPlaneRef : spec?.infrastructureRef) ?? {};
-  const provider = providerOfKind(isManaged ? "AWSCluster" : kind);
-  if (!provider) return undefined;
-  const versions = versionsOf(kind, isManaged ? "controlplane.cluster.x-k8s.io" : undefined);
-  const object = await objects.get<InfrastructureObject>(versions, { namespace, name });
-  if (!object) return undefined;
-  const isDeleting = object.metadata.deletionTimestamp !== undefined;
-  return { ...ofObject(object, provider), isDeleting };
+  const source = sourceOfCluster(cluster);
+  if (!source) return undefined;
+  const { provider, kind, name, group } = source;
+  const { namespace } = cluster.metadata;
+  const object = await objects.get<InfrastructureObject>(versionsOf(kind, group), { namespace, name });
+  return object && { ...ofObject(object, provider), stage: object.metadata.deletionTimestamp ? "deleting" : "live" };
 }
 
 export async function infrastructureOfMachine(machine: Machine, objects: Objects): Promise<Infrastructure | undefined> {

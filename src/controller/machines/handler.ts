@@ -34,7 +34,7 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
 
   constructor(context: HookContext, machineApi: MachineApi, namespaces: readonly string[]) {
     super(context, machineApi.versions, namespaces);
-    this.informer.onDelete = (uid) => this.#checks.delete(uid);
+    this.informer.onDelete = ({ metadata }) => this.#checks.delete(metadata.uid);
     this.context = { ...context, ownership: new Ownership(this.informer, context.objects) };
     this.#machineApi = machineApi;
   }

@@ -1,6 +1,6 @@
 // The names by which a Machine's controller marks its instance. Whoever edits a Machine can write any label or
 // reference, so each name is either the Machine's own or comes from another object.
-import type { InfrastructureProvider, MachineNames } from "../../../providers/aws/operator/index.ts";
+import type { InfrastructureProvider, MachineNames } from "../../../providers/common/infrastructure-provider.ts";
 import type { KubeObject } from "../../../providers/kubernetes/operator/index.ts";
 import { RefusedError } from "../../index.ts";
 import { type InfrastructureObject, infrastructureOfMachine, versionsOf } from "../credentials/infrastructure.ts";

@@ -11,7 +11,7 @@ export function isOwnDeletion({ goal, implicit, origin }: Step): boolean {
 /** Whether an earlier run had begun this very job. Its marks are in the cloud, where no object's editor can put them. */
 export async function isMarkedAlready({ steps, request }: Plan, read: Teardown["read"]): Promise<boolean> {
   const markings = steps.filter(({ goal }) => goal === "marked");
-  if (markings.length === 0 || request.include || request.unlock) return false;
+  if (markings.length === 0 || request.include || request.unlock || request.force) return false;
   const found = new Map(
     (await read(markings.map(({ address }) => address))).map(({ address, tags }) => [address, tags]),
   );
