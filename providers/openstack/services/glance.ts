@@ -3,7 +3,7 @@ import { Collection } from "../api/collection.ts";
 import { type CloudRecord, distinct } from "../api/records.ts";
 import type { Service } from "../api/service.ts";
 
-export const glance: Service = {
+const glance: Service = {
   name: "image",
   title: "Glance",
   types: ["image"],
