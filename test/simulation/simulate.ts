@@ -176,7 +176,8 @@ class Simulation {
     if (ending?.exit !== EXIT.ok && oracle.violations.length === 0) await this.#converge();
     if (oracle.violations.length > 0) return;
     // What a run set in motion may take its toll after it has ended.
-    await sleep(this.#clock, AFTERMATH_MS);
+    const ends = this.#world.operations.map(({ startedAt, durationMs }) => startedAt + durationMs);
+    await sleep(this.#clock, Math.max(0, Math.max(...ends) - this.#clock.now()) + AFTERMATH_MS);
     oracle.checkAftermath();
   }
 
