@@ -8,7 +8,7 @@ import type { Engines } from "./engines.ts";
 import { Informer, type InformerContext, type Watched } from "./informer.ts";
 import type { Objects } from "./objects.ts";
 import { covers, type Power } from "./options.ts";
-import { type Outcome, rejected } from "./outcome.ts";
+import { type Outcome, type Patch, rejected } from "./outcome.ts";
 import type { Recorder } from "./recorder.ts";
 import { announce, conditionOf, needsAttention } from "./standing.ts";
 import type { StateSlot, States } from "./state/store.ts";
@@ -30,12 +30,6 @@ export interface HookContext extends InformerContext {
 
 interface Hooked extends Watched {
   readonly status?: { readonly conditions?: readonly Condition[] };
-}
-
-export interface Patch {
-  readonly annotations?: Readonly<Record<string, string | null>>;
-  readonly finalizers?: readonly string[];
-  readonly spec?: object;
 }
 
 export interface Decision<Hook> extends Outcome {

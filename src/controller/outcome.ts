@@ -16,6 +16,13 @@ export interface Outcome {
   readonly againMs?: number;
 }
 
+/** Adds or removes our hook. */
+export interface Patch {
+  readonly annotations?: Readonly<Record<string, string | null>>;
+  readonly finalizers?: readonly string[];
+  readonly spec?: object;
+}
+
 export function outcomeOf(result: Reconciled): Outcome & { readonly standing: Standing } {
   return { standing: standingOf(result, ANNOTATIONS), againMs: result.requeueAfterMs };
 }

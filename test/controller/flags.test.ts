@@ -22,7 +22,7 @@ it.each([
   ["--clusters fleet", /Add --credentials-from fleet/],
   ["--machines a --machines b --credentials-from a", /Add --allow/],
   ["--allow aws --allow-endpoint https://keystone.example", /Add --credentials-from/],
-  ["--allow aws --api-share 2", /at most 1/],
+  ["--allow aws --api-share 2", /up to 1/],
 ])("controller %s is bad input", async (flags, message) => {
   const { code, stderr } = await cliOn(virtualWorld(), []).run(`controller ${flags}`.trim());
   expect([code, stderr]).toEqual([2, expect.stringMatching(message)]);

@@ -8,10 +8,10 @@ import {
   infrastructureSchema,
   sourceOfCluster,
 } from "../credentials/infrastructure.ts";
-import { type Decision, type HookContext, HookedObjects, type Patch } from "../hooked-objects.ts";
+import { type Decision, type HookContext, HookedObjects } from "../hooked-objects.ts";
 import { Informer } from "../informer.ts";
 import type { Machine } from "../machines/hooks.ts";
-import { CHECK_AGAIN_MS, notHooked, type Outcome, paused, rejected, unanswered } from "../outcome.ts";
+import { CHECK_AGAIN_MS, notHooked, type Outcome, type Patch, paused, rejected, unanswered } from "../outcome.ts";
 import { nameOf } from "../recorder.ts";
 import type { StateSlot } from "../state/store.ts";
 import { isPolicyInForce } from "./admission.ts";

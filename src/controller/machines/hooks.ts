@@ -1,9 +1,9 @@
 // How each kind of Machine writes its deletion hooks, and shows that its controller has reached one.
 import type { ApiResource, Condition } from "../../../providers/kubernetes/operator/index.ts";
-import type { Patch } from "../hooked-objects.ts";
 import type { Watched } from "../informer.ts";
 import { clusterApiVersions } from "../objects.ts";
 import { GROUP } from "../options.ts";
+import type { Patch } from "../outcome.ts";
 
 export const STAGES = ["pre-drain", "pre-terminate"] as const;
 export type Stage = (typeof STAGES)[number];
