@@ -1,14 +1,17 @@
+// The locks that cost a read each, and that a check's walk therefore leaves out. See `Kind.skipsLocksInChecks`.
 import type { Clouds } from "../access/clouds.ts";
 import type { View } from "../access/view.ts";
 import type { Address } from "../model/address.ts";
 import { closure } from "../model/collections.ts";
+import type { Fact } from "../model/facts.ts";
 import type { Step } from "../model/plan.ts";
+import type { Seen } from "../model/seen.ts";
 import type { Graph } from "../planner/graph.ts";
 import type { PlanIndex } from "../planner/plan-index.ts";
 import { relationsIn } from "../planner/relations.ts";
 
-// Each costs a read or two, and a VPC may have hundreds. Past this many, only the nearest are read.
-const MOST_LOCK_READS = 40;
+/** A VPC may have hundreds. This many can be read without making the rest of a check old. */
+export const FEW_LOCK_READS = 40;
 
 /** The resources that these steps change, and those for whose sake they do so. */
 function nearestTo(steps: readonly Step[], index: PlanIndex): Set<Address> {
@@ -17,31 +20,37 @@ function nearestTo(steps: readonly Step[], index: PlanIndex): Set<Address> {
 }
 
 /**
- * Adds the locks that a check leaves out, for the doomed neighbours of these steps. The cloud enforces such a lock on
- * the deletion itself, but not on cutting the resource's route or stopping it beforehand.
+ * The doomed resources whose locks these steps must know of. The cloud enforces such a lock when we ask for the deletion
+ * itself, but not when we cut the resource's route, stop it, or tell its manager to delete it.
  */
-export async function addNeighboursLocks(
-  clouds: Clouds,
-  view: View,
-  index: PlanIndex,
-  steps: readonly Step[],
-  graph: Graph,
-): Promise<void> {
-  const skipsLocks = (address: string): boolean => graph.nodes.get(address)?.kind.skipsLocksInChecks === true;
-  if (steps.every(({ address, goal }) => goal === "marked" || (goal === "deleted" && skipsLocks(address)))) return;
-  const unread = [...graph.nodes.values()].filter(
-    ({ address }) => skipsLocks(address) && index.dooms(address) && !index.isTouched(address),
-  );
-  const nearest = unread.length > MOST_LOCK_READS ? nearestTo(steps, index) : undefined;
-  const wanted = unread.filter(({ address }) => nearest?.has(address) ?? true);
+export function lockableAround(steps: readonly Step[], index: PlanIndex, graph: Graph): Seen[] {
+  const changes = steps.filter(({ goal }) => goal !== "marked");
+  if (changes.length === 0) return [];
+  const skipsLocks = (address: Address): boolean => graph.nodes.get(address)?.kind.skipsLocksInChecks === true;
+  const doomed = [...graph.nodes.values()].filter(({ address }) => skipsLocks(address) && index.dooms(address));
+  const isManaged = ({ address }: Seen): boolean => !!index.step(address)?.implicit && graph.inspected.has(address);
+  const managed = doomed.filter(isManaged);
+  if (changes.every(({ address, goal }) => goal === "deleted" && skipsLocks(address))) return managed;
+  const others = doomed.filter((each) => !isManaged(each) && !index.isTouched(each.address));
+  if (others.length <= FEW_LOCK_READS) return [...managed, ...others];
+  const nearest = nearestTo(changes, index);
+  const isNear = ({ address }: Seen): boolean => {
+    const { origin, via = "" } = index.step(address) ?? {};
+    return nearest.has(address) || (origin !== "cascade" && nearest.has(via) && graph.inspected.has(address));
+  };
+  return [...managed, ...others.filter(isNear)];
+}
+
+/** By the resource that states them. */
+export async function readLocks(clouds: Clouds, view: View, lockable: readonly Seen[]): Promise<Map<Address, Fact[]>> {
   const planning: View = { ...view, key: `${view.key} locks`, phase: "plan" };
-  await clouds.byKind(wanted, async ({ cloud, kind }, group) => {
+  const isLock = (fact: Fact): boolean => relationsIn.holds(fact).some(({ as }) => as === "lock");
+  const locks = new Map<Address, Fact[]>();
+  await clouds.byKind(lockable, async ({ cloud, kind }, group) => {
     const resources = group.map(({ resource }) => resource);
     const inspections = await cloud.inspect(kind, resources, planning);
-    for (const { address, resource } of group) {
-      for (const fact of inspections.get(resource.id)?.facts ?? []) {
-        if (relationsIn.holds(fact).some(({ as }) => as === "lock")) graph.addFact(fact, address);
-      }
-    }
+    for (const { address, resource } of group)
+      locks.set(address, inspections.get(resource.id)?.facts.filter(isLock) ?? []);
   });
+  return locks;
 }

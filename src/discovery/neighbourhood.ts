@@ -11,7 +11,6 @@ import type { PlanIndex } from "../planner/plan-index.ts";
 import { relationsIn, type Takes } from "../planner/relations.ts";
 import { isFollowed } from "../planner/rules/situation.ts";
 import { followKeepersAndTakings } from "./keepers.ts";
-import { addNeighboursLocks } from "./locks.ts";
 import type { RecentInspections } from "./recent-inspections.ts";
 import { type Inspections, Interest, type Spread, Walk } from "./walk.ts";
 
@@ -49,8 +48,6 @@ export async function readNeighbourhood(
   for (const { step } of subjects) spread.start(step, walk);
   for (const container of containers) walk.want(container, Interest.candidate);
   await walk.run();
-  const steps = subjects.map(({ step }) => step);
-  if (view.phase === "check") await addNeighboursLocks(clouds, view, index, steps, walk.graph);
   return walk.graph;
 }
 

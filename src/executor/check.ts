@@ -1,6 +1,7 @@
 import type { Clouds } from "../access/clouds.ts";
 import { Coalescer } from "../access/coalescer.ts";
 import type { View } from "../access/view.ts";
+import { FEW_LOCK_READS, lockableAround, readLocks } from "../discovery/locks.ts";
 import { readNeighbourhood, type Subject } from "../discovery/neighbourhood.ts";
 import type { RecentInspections } from "../discovery/recent-inspections.ts";
 import type { Address } from "../model/address.ts";
@@ -9,6 +10,7 @@ import type { StuckStep } from "../model/events.ts";
 import type { Hold } from "../model/hold.ts";
 import { PLAN_AGAIN } from "../model/hold.ts";
 import type { Step } from "../model/plan.ts";
+import type { Seen } from "../model/seen.ts";
 import type { Graph } from "../planner/graph.ts";
 import type { PlanIndex } from "../planner/plan-index.ts";
 import { protectionsNow } from "../planner/protections-now.ts";
@@ -19,6 +21,8 @@ import { stuckStep } from "./holds.ts";
 // Reads that took longer than this, and much longer than they did before, were held up. What they show may be old.
 const OLD_AFTER_MS = 3000;
 const HELD_UP_FACTOR = 1.5;
+// If many locks take longer than this to read, all else is read again after them.
+const SLOW_LOCKS_MS = 1000;
 
 /** Why a step may not happen. */
 export interface Refusal {
@@ -60,6 +64,8 @@ export interface Verdict {
   readonly refusal?: Refusal;
   /** It must be read and asked again. */
   readonly isOld?: boolean;
+  /** The step's own resource, if the check had to read it again. */
+  readonly reread?: Seen;
   /** The steps that are not done, and that what was just read puts before it. */
   readonly unmet?: Step["after"];
 }
@@ -77,9 +83,14 @@ interface Ask extends Subject {
   readonly readAt: number;
 }
 
-interface Answer {
-  readonly refusals: ReadonlyMap<string, Refusal>;
+interface Reading {
   readonly graph: Graph;
+  /** Set if the walk was made a second time, after the locks: when that began. */
+  readonly rereadAt?: number;
+}
+
+interface Answer extends Reading {
+  readonly refusals: ReadonlyMap<string, Refusal>;
   readonly isHeldUp: boolean;
 }
 
@@ -92,18 +103,30 @@ export class Check {
   constructor(clouds: Clouds, view: View, index: PlanIndex, recent: RecentInspections) {
     const { clock } = clouds;
     this.#index = index;
+    const walk = (subjects: readonly Subject[]): Promise<Graph> =>
+      readNeighbourhood(clouds, view, index, subjects, { recent });
+    const read = async (asks: readonly Ask[], steps: readonly Step[]): Promise<Reading> => {
+      const first = await walk(asks);
+      const [lockable, askedAt] = [lockableAround(steps, index, first), clock.now()];
+      const locks = await readLocks(clouds, view, lockable);
+      const now = clock.now();
+      const wereSlow = lockable.length > FEW_LOCK_READS && now - askedAt > SLOW_LOCKS_MS;
+      const graph = wereSlow ? await walk(steps.map((step) => ({ step }))) : first;
+      for (const [address, facts] of locks) for (const fact of facts) graph.addFact(fact, address);
+      return { graph, rereadAt: wereSlow ? now : undefined };
+    };
     const answer = async (asks: Ask[]): Promise<Answer> => {
-      const graph = await readNeighbourhood(clouds, view, index, asks, { recent }).catch((error: unknown) => {
+      const steps = asks.map(({ step }) => step);
+      const { graph, rereadAt } = await read(asks, steps).catch((error: unknown) => {
         recent.forget();
         throw error;
       });
-      const tookMs = clock.now() - Math.min(...asks.map(({ readAt }) => readAt));
+      const tookMs = clock.now() - (rereadAt ?? Math.min(...asks.map(({ readAt }) => readAt)));
       const isHeldUp = tookMs > Math.max(OLD_AFTER_MS, HELD_UP_FACTOR * this.#lastTookMs);
       this.#lastTookMs = tookMs;
-      const steps = asks.map(({ step }) => step);
       const refusals = refusalsIn(graph, index, steps);
       if (steps.some(({ id }) => refusals.has(id))) recent.forget();
-      return { refusals, graph, isHeldUp };
+      return { refusals, graph, rereadAt, isHeldUp };
     };
     // What cannot be read around one step must not fail the others.
     this.#batches = new Coalescer(clock, answer, (error) => hasClass(error, "fatal", "forbidden", "unauthenticated"));
@@ -111,8 +134,12 @@ export class Check {
 
   /** `readAt` is when the read of the step's own resource began. */
   async ask(subject: Subject, readAt: number): Promise<Verdict> {
-    const { refusals, graph, isHeldUp } = await this.#batches.ask([{ ...subject, readAt }]);
+    const { refusals, graph, rereadAt, isHeldUp } = await this.#batches.ask([{ ...subject, readAt }]);
     const refusal = refusals.get(subject.step.id);
-    return refusal ? { refusal } : { isOld: isHeldUp, unmet: unmetEdges(subject.step, graph, this.#index) };
+    if (refusal) return { refusal };
+    const unmet = unmetEdges(subject.step, graph, this.#index);
+    if (rereadAt === undefined) return { isOld: isHeldUp, unmet };
+    const reread = graph.nodes.get(subject.step.address);
+    return { isOld: isHeldUp || !reread, reread, unmet };
   }
 }

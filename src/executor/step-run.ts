@@ -190,14 +190,14 @@ export class StepRun implements StepWork {
 
   async #change(escalation: Escalation | undefined): Promise<Next> {
     const { clock, view, index, emit, defer, beforeChange } = this.#shared;
-    const seen = this.#seen;
-    if (!seen) return "back-off";
+    if (!this.#seen) return "back-off";
     const { attempts } = this.record;
     let isAllowed = false;
     try {
-      const { refusal, isOld, unmet = [] } = await this.#askRules(seen);
+      const { refusal, isOld, reread, unmet = [] } = await this.#askRules(this.#seen);
       if (refusal) return this.#refuse(refusal);
-      if (isOld) return this.#backOff(0);
+      if (isOld || (reread && !this.#stillCallsFor(escalation, reread))) return this.#backOff(0);
+      const seen = this.#seen;
       if (this.#wasRefused) {
         // Of two looks that disagree, either may be the stale one, so a third decides.
         this.#wasRefused = false;
@@ -239,6 +239,11 @@ export class StepRun implements StepWork {
     if (escalation) this.#climbed(escalation);
     else this.record = { ...this.record, actedAt: now, firstActedAt: this.record.firstActedAt ?? now };
     return "wait";
+  }
+
+  #stillCallsFor(escalation: Escalation | undefined, reread: Seen): boolean {
+    const move = this.#judge(reread);
+    return escalation ? move === "escalate" && this.#nextRung() === escalation : move === "act";
   }
 
   #progressed(cleared: Cleared): Next {

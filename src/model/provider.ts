@@ -224,7 +224,10 @@ export interface Kind<Client = unknown, Raw = unknown> {
   readonly foundByIdOnly?: boolean;
   /** It has no id of its own, but that of the resource which it is on, as a router's gateway does. */
   readonly borrowsId?: boolean;
-  /** Its locks cost a read each, and the cloud enforces them on a deletion, so `inspect` reads them only for a plan. */
+  /**
+   * Its locks cost a read each, and the cloud enforces them on a deletion, so `inspect` reads them only in the phase
+   * `plan`. The engine asks in that phase before any change that the cloud would not refuse, such as a manager's.
+   */
   readonly skipsLocksInChecks?: boolean;
   /** The flags that can have no effect on a target of this kind, beyond those that its provider ignores. */
   readonly ignores?: readonly IgnorableFlag[];

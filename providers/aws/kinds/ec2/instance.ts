@@ -156,11 +156,6 @@ function observeStopping(resource: Resource<Instance>): Observation {
   return { state: "stuck", hold: { code: "cannot-stop", reason, remedy } };
 }
 
-/** EC2 refuses to terminate a protected instance, so a check leaves that to it. A manager may pay no heed. */
-function needsLockRead({ raw, status }: Resource<Instance>, { phase }: AwsContext): boolean {
-  return status !== "shutting-down" && (phase === "plan" || managerOf(raw) !== undefined);
-}
-
 const listing = { ...INSTANCES, complete };
 
 export const instance = ec2Kind<Instance, Raw>(listing, {
@@ -208,7 +203,7 @@ export const instance = ec2Kind<Instance, Raw>(listing, {
   foundFrom: { subnet: inPlaces, "security-group": inPlaces },
   inspect: (instances, context) =>
     locksOn(
-      instances.filter((each) => needsLockRead(each, context)),
+      instances.filter(({ status }) => context.phase === "plan" && status !== "shutting-down"),
       context,
     ),
   mark,
