@@ -4,12 +4,14 @@ import { formatAddress, parseAddress } from "../model/address.ts";
 import { filterFlags, tagText } from "../model/filter/filter.ts";
 import type { Absent, Blocker } from "../model/plan.ts";
 import type { TeardownRequest } from "../model/request.ts";
+import { namesOf } from "../model/selector.ts";
 import { command } from "../model/text.ts";
-import { withoutHint } from "./nothing-found.ts";
+import { MOST_TYPED_TARGETS, withoutHint } from "./nothing-found.ts";
 import { type Choice, lookedIn } from "./resolve.ts";
 import { kindsSelected } from "./targets.ts";
 
 const MOST_NEAR_MISSES = 8;
+const GENERATED_ID = /[0-9a-f]{8}/;
 
 function filterText(request: TeardownRequest): string {
   const { stale, volume } = request;
@@ -27,15 +29,33 @@ export function absentOf({ target, cloud }: Choice, all: readonly Choice[], requ
   return { target: target.text, lookedIn: places, filter };
 }
 
-/** For a filter, the same tag in another letter case first, and then the same key with other values. */
+/** The tags or the names that are nearly what was asked for. They cost a list, so ask only if nothing was found. */
 export async function nearMissesOf(
-  { cloud, target }: Choice,
+  choice: Choice,
   request: TeardownRequest,
   view: View,
 ): Promise<string[] | undefined> {
+  const near = await (choice.target.id === undefined ? nearTags : nearNames)(choice, request, view);
+  return near.length > 0 ? near.slice(0, MOST_NEAR_MISSES) : undefined;
+}
+
+const loosely = (name: string): string => name.toLowerCase().replace(/[-_. ]/g, "");
+
+/** The same name in another letter case, or with other separators. What nobody typed is spared the list. */
+async function nearNames({ cloud, kind, target }: Choice, request: TeardownRequest, view: View): Promise<string[]> {
+  const { id = "" } = target;
+  const isTyped = !GENERATED_ID.test(id) && request.targets.length <= MOST_TYPED_TARGETS;
+  // Where no name can have a capital, as in Kubernetes, such a slip has been refused already.
+  if (!isTyped || !kind?.selectedBy?.includes("name") || kind.whyNoSuchId?.(id.toUpperCase())) return [];
+  const all = (await cloud.select(kind, {}, view).catch(withoutHint)) ?? [];
+  const names = new Set(all.flatMap(({ resource }) => namesOf(resource)));
+  return [...names].filter((name) => name !== id && loosely(name) === loosely(id)).sort();
+}
+
+/** The same tag in another letter case first, and then the same key with other values. */
+async function nearTags({ cloud, target }: Choice, request: TeardownRequest, view: View): Promise<string[]> {
   const wanted = Object.entries(request.tags ?? {});
-  if (target.id !== undefined || wanted.length === 0 || target.isOneOfMany || !cloud.session.tagsInUse)
-    return undefined;
+  if (wanted.length === 0 || target.isOneOfMany || !cloud.session.tagsInUse) return [];
   const kinds = kindsSelected(cloud.provider, target, request).map(({ name }) => name);
   const inUse = await cloud.session
     .tagsInUse(Object.keys(request.tags ?? {}), kinds, cloud.context(view))
@@ -46,8 +66,7 @@ export async function nearMissesOf(
   const pairs = (inUse ?? []).flatMap((tags) => Object.entries(tags).filter(([key]) => keys.has(key.toLowerCase())));
   const others = [...new Set(pairs.map(([key, value]) => tagText(key, value)))].filter((text) => !asked.has(text));
   const isSameWords = (text: string): boolean => askedInAnyCase.has(text.toLowerCase());
-  const ranked = others.sort().sort((a, b) => Number(isSameWords(b)) - Number(isSameWords(a)));
-  return ranked.length > 0 ? ranked.slice(0, MOST_NEAR_MISSES) : undefined;
+  return others.sort().sort((a, b) => Number(isSameWords(b)) - Number(isSameWords(a)));
 }
 
 /** What `--must-exist` makes of a target that found nothing. */

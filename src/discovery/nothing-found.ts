@@ -13,7 +13,7 @@ const PATTERN = /[*?]|\[.+\]|\{.*,.*\}/;
 const UNEXPANDED = /\$\{?\w|\{\{.*\}\}|^<.+>$/;
 const NO_VALUE = /^(None|null|undefined|<nil>|<none>)$/;
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
-const MOST_TYPED_TARGETS = 10;
+export const MOST_TYPED_TARGETS = 10;
 const INVISIBLE = /[\p{Cf}\p{Cc}\p{Zl}\p{Zp}]|(?! )\p{Zs}/u;
 
 /** What makes a name or a tag look like a slip, once nothing has been found under it. */

@@ -175,7 +175,7 @@ export interface Absent {
   readonly lookedIn: string;
   /** Set where the target selects by a filter: that filter, as flags. */
   readonly filter?: string;
-  /** Tags that are in use there, and are nearly what the filter asks for. */
+  /** Tags or names that are in use there, and are nearly what the filter or the target asks for. */
   readonly nearMisses?: readonly string[];
 }
 

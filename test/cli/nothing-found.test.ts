@@ -116,3 +116,14 @@ describe("what would have no effect", () => {
     expect((await emptyAws().run(["plan", "-f", spec])).stderr).toContain("input.yaml:3: --stale-after");
   });
 });
+
+test("a name that is not found comes with its near misses", async () => {
+  const { run, cloud } = emptyAws();
+  cloud.build.instance({ name: "web-1" });
+  expect((await run("plan aws:instance/Web_1")).stdout).toContain("Did you mean web-1?");
+  expect((await run("plan aws:instance/web-2")).stdout).not.toContain("Did you mean");
+  const lab = twoMachines();
+  const { name } = lab.worker.server;
+  const { code, stdout } = await lab.run(`apply openstack:server/${name.toUpperCase()} --yes`);
+  expect([code, stdout]).toEqual([0, expect.stringContaining(`Did you mean ${name}?`)]);
+});

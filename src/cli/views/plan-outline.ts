@@ -46,8 +46,9 @@ function withLabels(listed: Section, { named }: Contents): Section {
 function absentSections({ absent }: Plan, limit: number): Section[] {
   const [gone, unmatched] = [absent.filter(({ filter }) => !filter), absent.filter(({ filter }) => filter)];
   return [
-    section({ title: "Already gone", mark: "=", colour: "green" }, gone, limit, ({ target, lookedIn }) => ({
+    section({ title: "Already gone", mark: "=", colour: "green" }, gone, limit, ({ target, lookedIn, nearMisses }) => ({
       text: `${target} (looked in ${lookedIn})`,
+      notes: nearMisses && [`Did you mean ${nearMisses.join(" or ")}? Names must match exactly.`],
     })),
     section({ title: "Nothing matched", mark: "?", colour: "yellow" }, unmatched, limit, (each) => ({
       text: `${each.target} ${each.filter} (looked in ${each.lookedIn})`,
