@@ -4,4 +4,6 @@ targets:
   - juju@maas
   - juju@edge
 stale: true
+# Juju does not record when a consumer vanished, so no other age would select a connection.
+staleAfter: 0s
 force: true

@@ -167,19 +167,18 @@ describe("after the consumer has gone, with 23, 24 and 26 still joined", () => {
     living.relate("app", "etcd");
     const { teardown, clock, run } = engine();
     expect((await clock.run(teardown.scan(["juju"]))).leaks.map(({ address }) => address)).toEqual(orphans);
-    expect((await run({ targets: ["juju"], stale: true, force: true })).vanished).toEqual(orphans);
+    expect((await run({ targets: ["juju"], stale: true, staleAfter: "0s", force: true })).vanished).toEqual(orphans);
     expect((await clock.run(teardown.scan(["juju"]))).leaks).toEqual([]);
   });
 
-  test("--stale-after goes by when Juju last set a status, and an unknown age is not old enough", async () => {
-    const { engine, offerer, world } = orphanedCluster();
-    offerer.state.relations.get(23)!.joinedAt = world.clock.now() - HOUR;
-    offerer.state.relations.get(24)!.joinedAt = 0;
-    const selected = async (staleAfter: string) =>
-      deletedBy(await engine().plan({ targets: ["juju"], stale: true, force: true, staleAfter }));
-    expect(await selected("2h")).toEqual([connection(26)]);
-    expect(await selected("30m")).toEqual([connection(23), connection(26)]);
-    expect(await selected("0s")).toEqual(orphans);
+  test("--stale-after keeps them however long ago they joined, since Juju does not say when a consumer went", async () => {
+    const plan = await orphanedCluster()
+      .engine()
+      .plan({ targets: ["juju"], stale: true, force: true });
+    expect(deletedBy(plan)).toEqual([]);
+    expect(plan.kept).toMatchObject(
+      orphans.map((address) => ({ address, reason: expect.stringContaining("how long") })),
+    );
   });
 
   test("while a controller is down, --stale selects nothing and says that it could not tell", async () => {

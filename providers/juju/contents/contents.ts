@@ -61,8 +61,6 @@ export interface Connection {
   readonly consumerUuid: string;
   readonly endpoint: string;
   readonly status: string;
-  /** When its status was last set. */
-  readonly since?: number;
 }
 
 export interface Offer {
@@ -105,7 +103,7 @@ export function offersOf(status: replies.FullStatus, listed: readonly replies.Li
     const details = listed.filter((each) => each["offer-name"] === name);
     const byId = new Map(details.flatMap((each) => each.connections).map((each) => [each["relation-id"], each]));
     const connections = [...byId].map(([id, each]) => ({
-      ...{ id, endpoint: each.endpoint, status: each.status.status, since: each.status.since },
+      ...{ id, endpoint: each.endpoint, status: each.status.status },
       consumerUuid: each["source-model-tag"].replace(/^model-/, ""),
     }));
     const unlisted = Math.max(0, counted["total-connected-count"] - connections.length);

@@ -85,7 +85,6 @@ function* relationTies(contents: ModelContents, relation: Relation): Generator<T
       yield link(address, application, "after", "Juju removes an application's relations with it");
     } else {
       const entry = addressIn(model, "saas", saas.name);
-
       yield link(
         address,
         application,
@@ -95,7 +94,6 @@ function* relationTies(contents: ModelContents, relation: Relation): Generator<T
       yield isTerminated(saas)
         ? link(address, entry, "after", "the relations of a terminated SAAS entry are removed only with that entry")
         : link(address, entry, "before", STOPS_WORKER);
-
       yield {
         dependent: address,
         on: application,

@@ -47,7 +47,7 @@ function reachFacts({ entity, contents, address }: PlacedHalf, { force }: Option
   const code = orphan ? "orphaned-connection" : "other-side-unreachable";
   const risk = orphan
     ? "If that model lives on a controller that you have not registered, this disconnects it from the offer."
-    : "The other side may keep its half; clear that later with --stale.";
+    : "The other side may keep its half; clear that later with --stale --stale-after 0s.";
   if (force) return [{ type: "warns", address, code, message: `${reason}. ${risk}` }];
   const first =
     far.state === "missing"
@@ -123,10 +123,9 @@ export const relation = defineContentKind<Entity>({
     return outOfReach(entity) || isOrphan(entity) ? locksOn(context, contents.model, address) : [];
   },
   staleness: {
+    // Juju records when a consumer joined, but not when it vanished, so an orphan's age is unknown.
     whyStale: ({ entity, contents }) =>
-      entity.side === "offerer" && isOrphan(entity)
-        ? { evidence: describeBothSides(contents, entity), since: entity.connection.since }
-        : undefined,
+      entity.side === "offerer" && isOrphan(entity) ? { evidence: describeBothSides(contents, entity) } : undefined,
     suspects: (contents) => contents.offers.flatMap(({ connections }) => connections.map(({ id }) => `${id}`)),
     checkKnown(half) {
       const far = half.side === "dropped" ? undefined : outOfReach(half);
