@@ -4,6 +4,7 @@ import { regionOfZone } from "./api/regions.ts";
 import { balancers } from "./clusters/balancers.ts";
 import { clusters } from "./clusters/hosting.ts";
 import { SCALING_GROUP_TAG } from "./compute/managers.ts";
+import { jujuNetworks } from "./network/juju-networks.ts";
 
 const PROVIDER_ID = /^(?:aws:\/\/([^/]*)\/(?:([^/]*)\/)?)?(i-[0-9a-f]+)$/;
 const VOLUME_HANDLE = /^(?:aws:\/\/([^/]*)\/)?(vol-[0-9a-f]+)$/;
@@ -17,7 +18,7 @@ function regionOf(...zones: readonly (string | undefined)[]): string | undefined
 
 export const hosting: Hosting = {
   regional: true,
-  juju: { cloudType: "ec2", kinds: { machine: "instance", volume: "volume" } },
+  juju: { cloudType: "ec2", kinds: { machine: "instance", volume: "volume" }, networks: jujuNetworks },
   balancers,
   clusters,
 

@@ -1,5 +1,9 @@
 import type { Address, Lookup, Reader } from "../../src/model/index.ts";
 
+export type Found = Lookup & { readonly state: "found" };
+
+export const isFound = (lookup: Lookup): lookup is Found => lookup.state === "found";
+
 /** The cloud's answers, by the address asked. */
 export async function lookUp(
   reader: Reader,

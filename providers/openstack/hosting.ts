@@ -5,6 +5,7 @@ import { idsOf, isWrittenUuid } from "./api/records.ts";
 import { balancers } from "./clusters/balancers.ts";
 import { clusters } from "./clusters/hosting.ts";
 import { volumesOf } from "./compute/servers.ts";
+import { jujuNetworks } from "./network/juju-networks.ts";
 import type { Server } from "./services/nova.ts";
 
 const PROVIDER_ID = /^openstack:\/\/[^/]*\/([0-9a-f-]{32,36})$/i;
@@ -26,6 +27,7 @@ export const hosting: Hosting = {
     cloudType: "openstack",
     kinds: { machine: "server", volume: "volume" },
     volumesDeletedWith: ({ raw }) => idsOf(volumesOf(raw as Server).filter((each) => each.delete_on_termination)),
+    networks: jujuNetworks,
   },
   balancers,
   clusters,

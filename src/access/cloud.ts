@@ -21,7 +21,7 @@ export interface Neighbourhood {
   readonly clock: Clock;
   readonly hostings: readonly ProviderHosting[];
   lookup(addresses: readonly Address[], view: View): Promise<Lookup[]>;
-  lookupTagged(kind: Address, filter: TagFilter, view: View): Promise<Lookup[]>;
+  lookupTagged(kind: Address, filter: TagFilter | undefined, view: View): Promise<Lookup[]>;
   withScopes(facts: readonly Fact[], view: View): readonly Fact[] | Promise<readonly Fact[]>;
 }
 

@@ -173,7 +173,7 @@ export class Clouds implements Neighbourhood {
     return addresses.map((address) => answers.get(address) ?? { state: "unknown", address, why: "it was not read" });
   }
 
-  async lookupTagged(asked: Address, filter: TagFilter, view: View): Promise<Lookup[]> {
+  async lookupTagged(asked: Address, filter: TagFilter | undefined, view: View): Promise<Lookup[]> {
     try {
       const { cloud, kind } = await this.place(await this.#withScope(asked, view));
       const found = await cloud.select(kind, { tags: filter }, view);

@@ -22,12 +22,34 @@ export interface Hosting {
     readonly kinds: { readonly machine?: string; readonly volume?: string; readonly namespace?: string };
     /** The ids of the volumes that the cloud deletes with a machine, where the machine's own facts do not name them. */
     volumesDeletedWith?(machine: Resource): readonly string[];
+    readonly networks?: JujuNetworks;
   };
   /**
    * For `scan`: the filters that find what belongs to the same cluster as a machine or a disk with these tags.
    * Default: `usual`, which goes by `kubernetes.io/cluster/NAME=owned`.
    */
   clusterMarks?(tags: Tags, usual: readonly TagFilter[]): readonly TagFilter[];
+}
+
+export interface JujuModel {
+  readonly uuid: string;
+  /** How Juju tags what it makes for the model. */
+  readonly tags: TagFilter;
+  /** The address, without an id, of one of the provider's kinds in the model's cloud. */
+  kindAt(kind: string): Address;
+}
+
+export interface JujuMachine {
+  /** Its number in the model, unless Juju has no record of the instance. */
+  readonly name?: string;
+  readonly instance: Resource;
+}
+
+/** The security groups and ports that Juju deletes. An `unknown` among them says that they could not be read. */
+export interface JujuNetworks {
+  /** One answer for each machine, in the order asked. */
+  ofMachines(machines: readonly JujuMachine[], model: JujuModel, reader: Reader): Promise<Lookup[][]>;
+  ofModel(model: JujuModel, reader: Reader): Promise<readonly Lookup[]>;
 }
 
 export interface ProviderHosting extends Hosting {

@@ -14,6 +14,6 @@ export interface Reader {
   once<T>(key: string, load: () => Promise<T>): Promise<T>;
   /** Reads resources of other providers or scopes, in bulk. The answers are in the order asked. */
   lookup(addresses: readonly Address[]): Promise<Lookup[]>;
-  /** The same by tag, for a kind such as `aws@eu-west-1:target-group`: each match, or one `unknown`. */
-  lookupTagged(kind: Address, filter: TagFilter): Promise<Lookup[]>;
+  /** The same by tag, for a kind such as `aws@eu-west-1:target-group`: each match, or one `unknown`. No filter lists all. */
+  lookupTagged(kind: Address, filter?: TagFilter): Promise<Lookup[]>;
 }

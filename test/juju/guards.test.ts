@@ -86,7 +86,12 @@ describe("what Juju would destroy in its cloud", () => {
     const { plan, apply, cloud, state, juju } = onOpenStack();
     const server = cloud.build.server({ metadata: { "juju-model-uuid": state.uid } });
     const made = await plan(request);
-    expect(made.warnings).toMatchObject([{ code: "deleted-in-cloud", message: expect.stringContaining(server.id) }]);
+    expect(made.warnings).toMatchObject(
+      [server.id, server.port_ids[0]!].map((id) => ({
+        code: "deleted-in-cloud",
+        message: expect.stringContaining(id),
+      })),
+    );
     expect(blockersOf(await plan({ ...request, keep: [`openstack:server/${server.id}`] }))).toEqual([
       `needed-by-kept ${MODEL}`,
     ]);
@@ -100,6 +105,13 @@ describe("what Juju would destroy in its cloud", () => {
     cloud.build.volume({ tags: { "juju-model-uuid": state.uid } });
     expect(blockersOf(await plan({ targets: [MODEL] }))).toEqual([`storage-would-be-destroyed ${MODEL}`]);
     expect((await plan(request)).blockers).toEqual([]);
+  });
+
+  test("includes such a volume that came after the plan", async () => {
+    const { plan, apply, cloud, state } = onOpenStack();
+    const made = await plan({ targets: [MODEL] });
+    cloud.build.volume({ tags: { "juju-model-uuid": state.uid } });
+    expect((await apply(made)).stuck).toMatchObject([{ code: "storage-would-be-destroyed", address: MODEL }]);
   });
 
   test("is a blocker for an empty model too while its cloud cannot be asked", async () => {
@@ -190,6 +202,6 @@ test.each([
 
 test("a plan lists only the forceful steps that could be taken", async () => {
   const { plan } = orphanedCluster().engine();
-  const { steps } = await plan({ targets: ["juju"], stale: true, force: true });
+  const { steps } = await plan({ targets: ["juju"], stale: true, staleAfter: "0s", force: true });
   expect(steps[0]?.escalations).toEqual(["force the relation by its id, skipping its hooks"]);
 });

@@ -33,11 +33,15 @@ describe.each([{ type: "caas" }, { cloud: "azure" }, { cloud: "oci" }] as const)
     async (version) => {
       const { plan, run, destroyed, data } = shop(options, version);
       for (const target of [MODEL, DATA]) {
-        const { blockers, warnings } = await plan({ targets: [target, at("application", "db")], force: true });
+        const { blockers, warnings } = await plan({
+          targets: [target, at("application", "db")],
+          force: true,
+          include: ["hidden"],
+        });
         expect(blockers).toMatchObject([{ code: "storage-would-be-destroyed", address: DATA }]);
         expect(warnings.map(({ code }) => code)).not.toContain("storage-released");
       }
-      expect((await run({ targets: [MODEL], include: ["data"] })).result.outcome).toBe("done");
+      expect((await run({ targets: [MODEL], include: ["data", "hidden"] })).result.outcome).toBe("done");
       expect(destroyed).toEqual([data.volumeId]);
     },
   );

@@ -8,20 +8,20 @@ import {
   parseAddress,
   type TagFilter,
 } from "../../../src/model/index.ts";
+import { type Found, isFound } from "../../common/lookups.ts";
 import type { JujuContext } from "../api/client.ts";
-import { type FoundObject, isFound } from "../models/losses.ts";
 import type { Model } from "../models/model.ts";
 
 /** A model's namespace, once it is known to be that model's. */
 export interface ModelNamespace {
   readonly model: Model;
-  readonly namespace: FoundObject;
+  readonly namespace: Found;
 }
 
 export interface Taken {
-  readonly surely: readonly FoundObject[];
+  readonly surely: readonly Found[];
   /** Only some releases delete these. Nothing shows that they are this model's, so we never do. */
-  readonly perhaps: readonly FoundObject[];
+  readonly perhaps: readonly Found[];
   /** Set if a search failed, so that there may be more. */
   readonly failure: Lookup | undefined;
 }
@@ -62,12 +62,12 @@ function inCluster({ namespace }: ModelNamespace, kind: string, id?: string): Ad
   return formatAddress({ ...parseAddress(namespace.address), kind, id });
 }
 
-function placeOf({ resource: { kind, id } }: FoundObject): { resource: string; namespace?: string; name?: string } {
+function placeOf({ resource: { kind, id } }: Found): { resource: string; namespace?: string; name?: string } {
   const [resource = "", ...names] = (kind === "service" ? `services/${id}` : id).split("/");
   return { resource, namespace: names.at(-2), name: names.at(-1) };
 }
 
-const has = ({ resource }: FoundObject, labels: TagFilter): boolean =>
+const has = ({ resource }: Found, labels: TagFilter): boolean =>
   Object.keys(labels).length === 0 || matchesTags(resource.tags, labels);
 
 /** Of what the searches found, all that is in the model's namespace or in none, and of a resource that Juju deletes. */
@@ -76,7 +76,7 @@ async function deletable(
   home: ModelNamespace,
   lookups: readonly Lookup[],
   outlasting: readonly string[],
-): Promise<{ found: FoundObject[]; failure: Lookup | undefined }> {
+): Promise<{ found: Found[]; failure: Lookup | undefined }> {
   const near = lookups.filter(isFound).filter((each) => {
     const { namespace } = placeOf(each);
     return namespace === undefined || namespace === home.model.summary.name;
@@ -122,7 +122,7 @@ export async function takenWithApplications(
   const distinct = new Map(lookups.flat().map((each) => [isFound(each) ? each.address : each, each]));
   const { found, failure } = await deletable(context, home, [...distinct.values()], ["model", "persistent"]);
   const namesModel = MODEL_UUID in ofModel;
-  const isOwn = (object: FoundObject, name: string): boolean => {
+  const isOwn = (object: Found, name: string): boolean => {
     const place = placeOf(object);
     if (namesModel && has(object, { [CREATED_BY]: [name], ...ofModel })) return true;
     if (has(object, { [app]: [name], ...ofModel })) return true;

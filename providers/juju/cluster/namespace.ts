@@ -2,11 +2,12 @@
 
 import { type Address, command, type Fact, formatAddress, type Lookup, printable } from "../../../src/model/index.ts";
 import { groupBy } from "../../common/collections.ts";
+import type { Found } from "../../common/lookups.ts";
 import type { JujuContext } from "../api/client.ts";
 import type { Application } from "../contents/contents.ts";
 import type { Placed } from "../contents/define-kind.ts";
 import { hostingOf, inCloud } from "../models/cloud.ts";
-import { type FoundObject, unplannedLoss } from "../models/losses.ts";
+import { unplannedLoss } from "../models/losses.ts";
 import { addressOf, isDying, jujuCommand, labelOf, type Model } from "../models/model.ts";
 import { type ModelNamespace, type Taken, takenWithApplications, takenWithModel } from "./labels.ts";
 
@@ -76,7 +77,7 @@ const goesWith = (owner: Address, { address: part }: Lookup, reason: string): Fa
   ...{ when: "after", implicit: true },
 });
 
-function perhapsFacts(address: Address, object: FoundObject): Fact[] {
+function perhapsFacts(address: Address, object: Found): Fact[] {
   const reason = `Juju's latest releases delete ${object.address} with this application, because an application of the same name created that object`;
   return unplannedLoss(address, object, reason);
 }

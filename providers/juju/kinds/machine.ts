@@ -6,6 +6,7 @@ import { annotate, annotationsOf } from "../models/annotations.ts";
 import { instanceFacts } from "../models/instances.ts";
 import { addressOf, jujuCommand, tagOf } from "../models/model.ts";
 import { NUMBER } from "../models/names.ts";
+import { machineNetworkFacts } from "../models/networks.ts";
 import { type Doubt, doubtFacts, droppedMachines, forgetMachine, noteInstances } from "../removal/forced-machines.ts";
 import { forceRemedy, observeLife } from "../removal/holds.ts";
 import { forcingModel } from "../removal/ladder.ts";
@@ -29,11 +30,15 @@ async function inspect(placed: readonly Placed<MachineRecord>[], context: JujuCo
     (await storageOf(context, model))
       .filter(({ backing }) => backing?.machine === name && !backing.persistent)
       .flatMap((storage) => storageFacts(model, storage));
-  const [instances, storage] = await Promise.all([instanceFacts(placed, context), Promise.all(placed.map(onOwnDisk))]);
+  const [instances, networks, storage] = await Promise.all([
+    instanceFacts(placed, context),
+    machineNetworkFacts(context, placed),
+    Promise.all(placed.map(onOwnDisk)),
+  ]);
   return placed.map((each, index) =>
     each.entity.doubt
       ? doubtFacts(each, each.entity.doubt, context.options)
-      : [...(instances[index] ?? []), ...(storage[index] ?? [])],
+      : [...(instances[index] ?? []), ...(networks.get(each.address) ?? []), ...(storage[index] ?? [])],
   );
 }
 

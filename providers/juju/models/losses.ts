@@ -8,19 +8,16 @@ import {
   printable,
   protectionOf,
 } from "../../../src/model/index.ts";
+import type { Found } from "../../common/lookups.ts";
 import type { JujuContext } from "../api/client.ts";
 import { hostingOf, inCloud } from "./cloud.ts";
 import { labelOf, type Model } from "./model.ts";
-
-export type FoundObject = Lookup & { readonly state: "found" };
-
-export const isFound = (lookup: Lookup): lookup is FoundObject => lookup.state === "found";
 
 export const TO_DESTROY_VOLUME =
   "Copy whatever you need from the volume with the cloud's own tools. Then add --include volumes to destroy the volume.";
 
 /** The claim of a PersistentVolume, which is how Juju destroys that. */
-function claimsOf({ address, resource }: FoundObject): Address[] {
+function claimsOf({ address, resource }: Found): Address[] {
   const id = resource.kind === "pv" ? resource.tags?.["spec:claim"] : undefined;
   return id ? [formatAddress({ ...parseAddress(address), kind: "pvc", id })] : [];
 }
@@ -38,18 +35,14 @@ export function partsOf(context: JujuContext, model: Model, lookup: Lookup | und
 }
 
 /** A blocker for `address` if what would be lost with it is protected. */
-export function protectedLoss(
-  address: Address,
-  lost: FoundObject,
-  loss = `Juju would destroy ${lost.address}`,
-): Fact[] {
+export function protectedLoss(address: Address, lost: Found, loss = `Juju would destroy ${lost.address}`): Fact[] {
   const why = protectionOf(lost.resource);
   const remedy = `Leave this target out, or remove the protection from ${lost.address}.`;
   return why ? [{ type: "blocks", address, code: "protected", reason: `${loss}, and ${why}`, remedy }] : [];
 }
 
 /** The plan names the loss, and whatever keeps `lost` keeps `address` too. */
-export function unplannedLoss(address: Address, lost: FoundObject, reason: string): Fact[] {
+export function unplannedLoss(address: Address, lost: Found, reason: string): Fact[] {
   const warning: Fact = { type: "warns", address, code: "deleted-in-cloud", message: `${reason}.` };
   const [guard = warning] = protectedLoss(address, lost, reason);
   return [{ type: "wants", user: lost.address, used: address, reason }, guard];

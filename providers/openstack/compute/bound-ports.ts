@@ -19,7 +19,7 @@ function isPrimary(port: Port, server: Server): boolean {
 }
 
 /** Anyone can name a port that Nova made, so only one that is older than its server is sure to outlive it. */
-function mayBeNovas(port: Port, server: Server): boolean {
+export function mayBeNovas(port: Port, server: Server): boolean {
   return !port.trunk_details && (timeOf(port.created_at) ?? 0) >= (timeOf(server.created) ?? Number.POSITIVE_INFINITY);
 }
 

@@ -97,7 +97,12 @@ function wholeModel(world: World): GeneratedWorld {
   const keep = keeps ? ["juju@maas:application/admin/shop/db"] : undefined;
   return {
     clouds: [juju],
-    request: { targets: [addressOf(state)], unlock, keep, include: volumes ? ["volumes"] : [] },
+    request: {
+      targets: [addressOf(state)],
+      unlock,
+      keep,
+      include: [...(volumes ? (["volumes"] as const) : []), "hidden"],
+    },
     mustGo: new Set(refused ? [] : uidsOf(state)),
     mayGo: new Set(),
     refused,
