@@ -58,7 +58,6 @@ export function openstack({ clouds, source, pageSize }: OpenStackOptions = {}): 
     terraform,
     accountOf: projectIn,
     ignores: [
-      "--assume-fenced",
       "--drop-finalizer",
       "--fence-command",
       "--include machines",

@@ -156,3 +156,14 @@ describe("a machine", () => {
     expect(await readsAmong(300)).toBe(await readsAmong(3));
   });
 });
+
+it("a trunk is not deleted from under a server, even one that took its port after the plan", async () => {
+  const { build, plan, apply, blockers, writes } = sandbox();
+  const [parent, subport] = [build.port(), build.port()];
+  const trunk = at("trunk", build.trunk(parent, { subports: [subport] }));
+  const made = await plan({ targets: [trunk] });
+  const heldBy = at("server", build.server({ ports: [parent] }));
+  expect(await blockers({ targets: [trunk] })).toMatchObject([{ address: trunk, heldBy }]);
+  expect(await blockers({ targets: [trunk, at("port", subport)] })).toMatchObject([{ address: trunk, heldBy }]);
+  expect([(await apply(made)).outcome, writes()]).toEqual(["left", []]);
+});

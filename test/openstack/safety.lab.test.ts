@@ -74,6 +74,14 @@ describe("on a real OpenStack", () => {
     expect(statuses.map(({ status }) => status)).toEqual([404, 404, 404, 200]);
   });
 
+  it("a member hears from a server's host before that server's volume is freed", async () => {
+    const { server, volume } = await lab.machine("asked", place.network);
+    const { code, stderr } = await runCli(["apply", lab.at("server", server), "--yes", "--debug"], lab.env);
+    const calls = stderr.match(new RegExp(`(POST|DELETE) \\S*/servers/${server.id}\\S*`, "g"));
+    expect([code, calls]).toEqual([0, [expect.stringMatching(/^POST .*action$/), expect.stringMatching(/^DELETE/)]]);
+    expect((await lab.probe.get(volume.path)).status).toBe("available");
+  });
+
   it("a shelved server keeps its image, and takes it along", async () => {
     const { probe, at } = lab;
     const server = await probe.server({ name: "shelved", networks: [{ uuid: place.network.id }] });

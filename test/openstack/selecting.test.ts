@@ -98,8 +98,8 @@ describe("a target that cannot exist", () => {
   });
 });
 
-it("--assume-fenced is an error, since nothing here is fenced", async () => {
-  await expect(sandbox().plan({ targets: ["openstack:server/w"], assumeFenced: true })).rejects.toThrow(
-    "--assume-fenced",
+it("--fence-command is an error, since nothing here is a node", async () => {
+  await expect(sandbox().plan({ targets: ["openstack:server/w"], fenceCommand: "off" })).rejects.toThrow(
+    "--fence-command",
   );
 });

@@ -88,15 +88,6 @@ it("a machine is stopped only once its hypervisor says so", async () => {
   expect(cloud.harm).toEqual([]);
 });
 
-it("an administrator frees no volume from a server whose host is silent, until that host is fenced", async () => {
-  const { build, cloud, blockers } = sandbox({ deadHosts: ["dead"] });
-  const [server, bare] = [build.server({ host: "dead", volumes: [build.volume()] }), build.server({ host: "dead" })];
-  const targets = [server, bare].map(({ id }) => `openstack@sandbox-admin:server/${id}`);
-  expect(await blockers({ targets })).toMatchObject([{ code: "host-unreachable", address: targets[0] }]);
-  cloud.settings.fencedHosts = ["dead"];
-  expect(await blockers({ targets })).toEqual([]);
-});
-
 it("a server that its hypervisor cannot delete is explained, and tried again by the next run", async () => {
   const { build, cloud, run, explain, state } = sandbox();
   const server = build.server({ name: "w" });

@@ -19,6 +19,9 @@ export interface Request {
   readonly body?: unknown;
   /** The key that a reply from the service itself has. Anything else is a proxy's. */
   readonly expect?: string;
+  /** A queue of its own within the service, for calls that may hang and must not hold up the others. */
+  readonly queue?: string;
+  readonly deadlineMs?: number;
 }
 
 export interface Answer {
@@ -43,7 +46,17 @@ export class Http {
     this.#tls = tls;
   }
 
-  send({ service, method, url, write, headers, body, expect }: Request): Promise<Answer> {
+  send({
+    service,
+    method,
+    url,
+    write,
+    headers,
+    body,
+    expect,
+    queue,
+    deadlineMs = DEADLINE_MS,
+  }: Request): Promise<Answer> {
     const describe = `${method} ${url.pathname}${url.search.length > 120 ? `${url.search.slice(0, 120)}…` : url.search}`;
     const request = {
       method,
@@ -56,8 +69,10 @@ export class Http {
       },
       body: body === undefined || typeof body === "string" ? body : JSON.stringify(body),
     };
-    const limits = [{ name: `${service.name}-${write ? "write" : "read"}`, ...LIMIT, ...service.limits }] as const;
-    return this.#runtime.call({ describe, write, limits, deadlineMs: DEADLINE_MS }, async (attempt) => {
+    const limits = [
+      { name: `${service.name}-${queue ?? (write ? "write" : "read")}`, ...LIMIT, ...service.limits },
+    ] as const;
+    return this.#runtime.call({ describe, write, limits, deadlineMs }, async (attempt) => {
       const reply = await this.#exchange({ ...request, signal: attempt.signal }).catch((error: unknown) => {
         throw error instanceof InputError ? error : connectionError(url, error, attempt.signal.aborted);
       });

@@ -1,12 +1,11 @@
 // Whether a server's guest may still be running.
 
-import type { Address, Fact, Hold } from "../../../src/model/index.ts";
-import { openstackCommand } from "../api/cli.ts";
+import type { Hold } from "../../../src/model/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { isRecent } from "../api/records.ts";
 import type { Server } from "../services/nova.ts";
 import { isStub, unknownState } from "./cells.ts";
-import { taskOf, volumesOf } from "./servers.ts";
+import { taskOf } from "./servers.ts";
 
 const POWER_SHUTDOWN = 4;
 /** A guest gets 60 s to shut down by default, and is then powered off. */
@@ -27,15 +26,4 @@ export function isPoweredOff(server: Server): boolean {
 export function unansweredBy(server: Server, context: OpenStackContext): Hold | undefined {
   if (isStub(server)) return unknownState(context);
   return taskOf(server) === "powering-off" && !isRecent(server.updated, STOP_MS, context) ? STOP_UNANSWERED : undefined;
-}
-
-/** Nova deletes a server whose host does not answer without stopping its guest, and frees its volumes all the same. */
-export function unfencedFacts(server: Server, address: Address, { options, scope }: OpenStackContext): Fact[] {
-  const mayWrite = server.host_status === "UNKNOWN" && !isPoweredOff(server);
-  const freesVolume = volumesOf(server).some((each) => !each.delete_on_termination);
-  if (!mayWrite || !freesVolume || options.assumeFenced || options.fenceCommand) return [];
-  const reason =
-    "the server's host does not answer, so Nova would free the server's volumes while its guest may still write to them";
-  const remedy = `Bring the host back. Or power the host off, and then have an administrator run: ${openstackCommand(scope, "compute service set --down HOST nova-compute")}`;
-  return [{ type: "blocks", address, code: "host-unreachable", reason, remedy, leaves: true }];
 }

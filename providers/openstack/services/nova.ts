@@ -22,6 +22,8 @@ export interface Server extends CloudRecord {
   readonly created?: string;
   readonly updated?: string;
   readonly locked?: boolean;
+  /** Stands for its host, and is empty while it has none. */
+  readonly hostId?: string;
   /** By default only an administrator is shown it. `DOWN` is the word of whoever fenced the host. */
   readonly host_status?: string;
   readonly image?: "" | { readonly id?: string };

@@ -1,5 +1,6 @@
 // The proxy and the middleware in front of every service: routing, tokens, microversions and the wire's faults.
 import { STATUS_CODES } from "node:http";
+import { sleep } from "../../../src/model/clock.ts";
 import type { HttpRequest, HttpResponse } from "../../../src/model/transport.ts";
 import type { Distortion, Outcome, Rejection } from "../../core/wire.ts";
 import type { Builder } from "../builder.ts";
@@ -8,6 +9,7 @@ import type { State } from "../cloud/state.ts";
 import {
   ApiError,
   actionOf,
+  CONSOLE_LOG,
   htmlPage,
   type OpenCall,
   type Reply,
@@ -70,9 +72,10 @@ export class Gateway {
       json: parseJson(request.body),
       distortion: undefined,
     };
-    const write = !open && request.method !== "GET" && request.method !== "HEAD";
     const token = request.headers["x-auth-token"] ?? "";
     const label = match?.label ?? (open ? path.slice(1).join("/") || `${service.name} versions` : "unknown");
+    const action = label.endsWith("/action") ? actionOf(call.json) : undefined;
+    const write = !open && request.method !== "GET" && request.method !== "HEAD" && action !== CONSOLE_LOG;
     const perform = (distortion: Distortion | undefined): Reply => {
       if (state.settings.down.includes(service.name)) return htmlPage(503, "Service Unavailable");
       if (request.url.length - url.origin.length > LONGEST_REQUEST_LINE) return htmlPage(414, "URI Too Long");
@@ -83,10 +86,11 @@ export class Gateway {
         throw error;
       }
     };
-    return state.world.wire.carry<HttpResponse>(
+    let afterMs: number | undefined;
+    const response = await state.world.wire.carry<HttpResponse>(
       {
         cloud: "openstack",
-        action: `${request.method} ${label.endsWith("/action") ? `${label} ${actionOf(call.json)}` : label}`,
+        action: `${request.method} ${action === undefined ? label : `${label} ${action}`}`,
         write,
         targets: write ? (match?.route.targets?.(call) ?? match?.ids.slice(0, 1)) : undefined,
         key: request.method === "GET" ? `${token} ${askedVersion(service, call)} ${request.url}` : undefined,
@@ -94,12 +98,15 @@ export class Gateway {
       {
         perform: (distortion) => {
           const reply = perform(distortion);
+          afterMs = reply.afterMs;
           return { reply: this.#respond(request, reply), outcome: outcomeOf(reply.status, write) };
         },
         reject: (rejection) => this.#respond(request, this.#reject(service, rejection, open ? undefined : token)),
       },
       request.signal,
     );
+    if (afterMs) await sleep(state.world.clock, afterMs, request.signal);
+    return response;
   }
 
   #match(service: Service, method: string, [version, ...path]: readonly string[]): Match | undefined {

@@ -5,10 +5,13 @@ import type { Attachment, Server } from "../cloud/records.ts";
 import { serverOf, vmState } from "./nova-servers.ts";
 import {
   ACCEPTED,
+  ApiError,
   actionOf,
   bodyOf,
   type Call,
+  CONSOLE_LOG,
   NO_CONTENT,
+  namedFault,
   ok,
   type Reply,
   type Route,
@@ -16,6 +19,7 @@ import {
   requireAdmin,
 } from "./service.ts";
 
+const RPC_TIMEOUT_MS = 60_000;
 const MOST_TAGS = 50;
 const TAG = /^[^,/]{1,60}$/;
 const metadataSchema = z.record(z.string().regex(/^[a-zA-Z0-9\-_:. ]{1,255}$/), z.string().max(255));
@@ -70,6 +74,15 @@ const ACTIONS: Readonly<Record<string, (call: Call) => void>> = {
     call.state.servers.update(server, { status: body["os-resetState"].state.toUpperCase(), task_state: null });
   },
 };
+
+/** Nova's API asks the server's host, and waits for its answer. */
+function consoleLog(call: Call): Reply {
+  const server = serverOf(call);
+  if (!call.state.settings.allowConsoleLog) requireAdmin(call, "os_compute_api:os-console-output");
+  if (!call.state.onDeadHost(server)) return ok({ output: "" });
+  const message = "Unexpected API Error. <class 'oslo_messaging.exceptions.MessagingTimeout'>";
+  return { ...namedFault(new ApiError(500, message)), afterMs: RPC_TIMEOUT_MS };
+}
 
 export function blockDeviceOf(call: Call): Attachment {
   const attachment = call.state.attachment(call.subId, serverOf(call).id);
@@ -160,6 +173,7 @@ export const serverChanges: readonly Route[] = [
     on: "POST servers/:id/action",
     handle: (call) => {
       const name = actionOf(call.json);
+      if (name === CONSOLE_LOG) return consoleLog(call);
       if (!Object.hasOwn(ACTIONS, name)) refuse(400, `There is no such action: ${name}`);
       ACTIONS[name]?.(call);
       return ACCEPTED;

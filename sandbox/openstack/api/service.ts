@@ -36,7 +36,12 @@ export interface Reply {
   /** An error that the web framework words, not the API: as JSON if the client accepts that, or else as HTML. */
   readonly frameworkError?: string;
   readonly headers?: Readonly<Record<string, string>>;
+  /** How long the service takes to give it. */
+  readonly afterMs?: number;
 }
+
+/** The one action that changes nothing. */
+export const CONSOLE_LOG = "os-getConsoleOutput";
 
 export interface Route {
   /** Such as `DELETE servers/:id`, below the version. */

@@ -49,6 +49,8 @@ export interface Settings {
   softDelete: boolean;
   /** Neutron answers 400 to an unknown filter, instead of ignoring it. Default: true. */
   validateNetworkFilters: boolean;
+  /** Whether policy lets a member read a server's console log. Default: true. */
+  allowConsoleLog: boolean;
   /** Whether Neutron has the trunk extension. Default: true. */
   trunks: boolean;
   /** Whether Neutron has the port forwarding extension. Default: false, until the builder makes a forwarding. */
@@ -87,6 +89,7 @@ const DEFAULTS: Settings = {
   pageSize: 1000,
   tokenLifetimeMs: 3_600_000,
   allowInterfaceDetach: false,
+  allowConsoleLog: true,
   softDelete: false,
   validateNetworkFilters: true,
   trunks: true,

@@ -12,9 +12,11 @@ import { goesWithStack } from "../../../common/stacks.ts";
 import { addressesOf, moving, READY, warns } from "../../../kit/index.ts";
 import { openstackWords } from "../../api/cli.ts";
 import type { OpenStackContext } from "../../api/client.ts";
-import { perProject } from "../../api/collection.ts";
+import { perProject, present, within } from "../../api/collection.ts";
 import { brokenIn, distinct, idsOf, timeOf } from "../../api/records.ts";
 import { howToSkip } from "../../api/service.ts";
+import { demandLiveHosts } from "../../compute/host-proof.ts";
+import { readServers } from "../../compute/servers.ts";
 import {
   inEachProject,
   isUnlistable,
@@ -164,7 +166,13 @@ const declared = openStackKind(heat, STACKS, {
     status.endsWith("_FAILED") && brokenIn(status, timeOf(raw.updated_time ?? raw.creation_time)),
   delete: {
     observe,
-    act: async ({ raw }, { client }) => void (await client.request(heat, "DELETE", pathOf(raw))),
+    async act({ raw }, context) {
+      const servers = raw.members
+        .filter(({ kind, fate }) => kind === "server" && fate !== "retained")
+        .map(({ id }) => within(raw.project, id));
+      await demandLiveHosts(present(await readServers(context, servers)), context);
+      await context.client.request(heat, "DELETE", pathOf(raw));
+    },
     native: ({ id }, scope) => openstackWords(scope, "stack delete --yes", id),
     typicalMs: 15_000,
     patienceMs: 2 * 3_600_000,

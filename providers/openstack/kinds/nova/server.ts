@@ -17,7 +17,8 @@ import { isUuid, nameOf, recordsOf, timeOf } from "../../api/records.ts";
 import { failedAction } from "../../compute/actions.ts";
 import { demandEveryCell, isStub, projectServers, searchableServers, unknownState } from "../../compute/cells.ts";
 import { halfDeletion } from "../../compute/deletions.ts";
-import { isPoweredOff, unansweredBy, unfencedFacts } from "../../compute/power.ts";
+import { demandLiveHosts, silentHostFacts } from "../../compute/host-proof.ts";
+import { isPoweredOff, unansweredBy } from "../../compute/power.ts";
 import { imageOf, readServers, serversBuiltFrom, softDeletedServers, taskOf } from "../../compute/servers.ts";
 import { AT_ONCE_MS } from "../../declaring/kind.ts";
 import { answersIn, byNames, recordKind } from "../../declaring/record-kind.ts";
@@ -59,7 +60,7 @@ function withHolds(server: ServerState, context: OpenStackContext): ServerState 
 }
 
 function factsOf(server: Server, address: Address, context: OpenStackContext): Fact[] {
-  const facts = unfencedFacts(server, address, context);
+  const facts = silentHostFacts(server, context);
   if (context.options.snapshotFirst && server.image) {
     const message =
       "--snapshot-first copies only volumes. This server's root disk is not a volume, so it is lost with the server.";
@@ -196,6 +197,10 @@ export const server = recordKind<ServerState>(SERVERS, {
       if (raw.halfDeleted) return READY;
       if (taskOf(raw)?.endsWith("deleting")) return moving("deleting");
       return raw.stuck ? { state: "stuck", hold: raw.stuck } : READY;
+    },
+    async act(resource, context) {
+      await demandLiveHosts([resource.raw], context);
+      await SERVERS.remove(context, resource);
     },
     escalations: [
       {

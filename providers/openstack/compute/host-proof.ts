@@ -1,0 +1,95 @@
+// Nova deletes a server whose host is down without stopping its guest, and frees its volumes all the same. Only an
+// administrator is shown the host's status, but anyone can ask for a console log, which only the host itself can give.
+
+import { applyCommand, CloudError, type Fact, type Hold, hasClass } from "../../../src/model/index.ts";
+import { openstackCommand } from "../api/cli.ts";
+import type { OpenStackContext } from "../api/client.ts";
+import { hasStatus } from "../api/errors.ts";
+import { nameOf } from "../api/records.ts";
+import { SERVERS, type Server } from "../services/nova.ts";
+import { isBeingReleased } from "./deletions.ts";
+import { isPoweredOff } from "./power.ts";
+import { volumesOf } from "./servers.ts";
+
+const NO_LINES_OF_LOG = { "os-getConsoleOutput": { length: 0 } };
+/** Nova itself waits a minute for a host. */
+const DEADLINE_MS = 20_000;
+/** A host that is silent for this long has not merely dropped one call. */
+const SILENCE_MS = 40_000;
+/** Nova takes a host for down only after a minute. Until then a deletion waits for the host, and frees nothing. */
+const PROOF_LASTS_MS = 10_000;
+/** After a slower answer, the check that allowed the deletion is too old to act on. */
+const PROMPT_MS = 2000;
+
+/** Nothing shows that its guest is off, and its deletion would leave a volume free for another server to attach. */
+function needsLiveHost(server: Server, { options }: OpenStackContext): boolean {
+  const hasNoGuest = server.hostId === "" || server.status === "SOFT_DELETED" || isBeingReleased(server);
+  const isFenced = server.host_status === "DOWN" || options.assumeFenced || options.fenceCommand !== undefined;
+  const freesVolume = volumesOf(server).some((each) => !each.delete_on_termination);
+  return freesVolume && !hasNoGuest && !isFenced && !isPoweredOff(server);
+}
+
+function onYourWord({ id }: Server, context: OpenStackContext): string {
+  return `If you know that the guest is off, run: ${applyCommand(context.address("server", id), "--assume-fenced")}`;
+}
+
+function unreachable(server: Server, context: OpenStackContext): Hold {
+  return {
+    code: "host-unreachable",
+    reason: `the host of ${nameOf(server)} does not answer, so Nova would free that server's volumes while its guest may still write to them`,
+    remedy: `Have an administrator bring the host back, or power it off. ${onYourWord(server, context)}`,
+  };
+}
+
+function unchecked(server: Server, { message }: CloudError, context: OpenStackContext): Hold {
+  const stop = openstackCommand(context.scope, "server stop", server.id);
+  return {
+    code: "host-not-checked",
+    reason: `teardown cannot tell whether the host of ${nameOf(server)} is up. If it is down, Nova would free that server's volumes while its guest may still write to them. ${message}`,
+    remedy: `Stop the server, and try again once it is SHUTOFF: ${stop}. ${onYourWord(server, context)}`,
+  };
+}
+
+/** What an administrator's plan can tell in advance. */
+export function silentHostFacts(server: Server, context: OpenStackContext): Fact[] {
+  if (server.host_status !== "UNKNOWN" || !needsLiveHost(server, context)) return [];
+  const address = context.address("server", server.id);
+  return [{ type: "blocks", address, ...unreachable(server, context), leaves: true }];
+}
+
+function withoutProof(server: Server, error: CloudError, context: OpenStackContext): CloudError {
+  if (error.code !== "deadline") {
+    const errorClass = hasClass(error, "transient", "blocked") ? "transient" : "fatal";
+    return new CloudError(errorClass, error.message, { hold: unchecked(server, error, context) });
+  }
+  const silence = context.client.accepted(`silence of ${server.id}`);
+  if (!silence) context.client.noteAccepted(`silence of ${server.id}`);
+  const isLasting = silence && context.clock.now() - silence.at >= SILENCE_MS;
+  return new CloudError(isLasting ? "fatal" : "transient", error.message, { hold: unreachable(server, context) });
+}
+
+async function askHost(server: Server, context: OpenStackContext): Promise<void> {
+  const { client, clock } = context;
+  const [ofServer, ofHost] = [`answer for ${server.id}`, `answer from ${server.hostId ?? server.id}`];
+  const answers = [ofServer, ofHost].flatMap((key) => client.accepted(key) ?? []);
+  if (answers.some(({ at }) => clock.now() - at <= PROOF_LASTS_MS)) return;
+  try {
+    const extras = { body: NO_LINES_OF_LOG, expect: "output", queue: "hosts", deadlineMs: DEADLINE_MS };
+    await SERVERS.request(context, "POST", [server.id, "action"], extras);
+    client.noteAccepted(ofHost);
+  } catch (error) {
+    if (!(error instanceof CloudError) || hasClass(error, "throttled", "unauthenticated")) throw error;
+    // The host says that it has no such guest or log, or keeps no logs. Or else the server has just gone.
+    if (!hasClass(error, "gone") && !hasStatus(error, 501)) throw withoutProof(server, error, context);
+    client.noteAccepted(ofServer);
+  }
+}
+
+/** Call it just before these servers are deleted. It throws unless each host that must stop a guest has answered. */
+export async function demandLiveHosts(servers: readonly Server[], context: OpenStackContext): Promise<void> {
+  const askedAt = context.clock.now();
+  const asked = servers.filter((server) => needsLiveHost(server, context)).map((server) => askHost(server, context));
+  for (const answer of await Promise.allSettled(asked)) if (answer.status === "rejected") throw answer.reason;
+  if (context.clock.now() - askedAt > PROMPT_MS)
+    throw new CloudError("transient", "A compute host was slow to answer, so teardown checks this deletion again.");
+}

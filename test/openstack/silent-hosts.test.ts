@@ -1,0 +1,90 @@
+import { describe, expect, it } from "vitest";
+import { sleep } from "../../src/model/index.ts";
+import { behind } from "./proxy.ts";
+import { at, sandbox } from "./sandbox.ts";
+
+const ASKS_HOST = "POST servers/action os-getConsoleOutput";
+
+function withDeadHost() {
+  const t = sandbox({ deadHosts: ["dead"] });
+  const volume = t.build.volume();
+  return { ...t, volume, server: t.build.server({ host: "dead", volumes: [volume] }) };
+}
+
+describe("a server whose host is silent", () => {
+  it("keeps its volume until a member says that it is fenced, and holds up no other server", async () => {
+    const { build, run, cloud, state, server, volume, world } = withDeadHost();
+    const others = [build.server({ volumes: [build.volume()] }), build.server({ host: "dead" })];
+    const startedAt = world.clock.now();
+    const { result } = await run({ targets: [server, ...others].map((each) => at("server", each)) });
+    expect(result.stuck).toMatchObject([{ code: "host-unreachable", address: at("server", server) }]);
+    expect(result.stuck[0]?.remedy).toMatch(/assume-?fenced/i);
+    expect(world.clock.now() - startedAt).toBeLessThan(120_000);
+    expect([volume.status, cloud.harm]).toEqual(["in-use", []]);
+    expect(others.filter(({ id }) => state.servers.has(id))).toEqual([]);
+    await run({ targets: [at("server", server)], assumeFenced: true });
+    expect(volume.status).toBe("available");
+  });
+
+  it("is not deleted through its stack", async () => {
+    const { run, cloud, server, volume } = withDeadHost();
+    const stack = cloud.extras.stack("web", { server: ["OS::Nova::Server", server] });
+    const { result } = await run({ targets: [at("stack", stack)] });
+    expect(result.stuck).toMatchObject([{ code: "host-unreachable", address: at("stack", stack) }]);
+    expect([volume.status, cloud.harm]).toEqual(["in-use", []]);
+  });
+
+  it("blocks an administrator's plan, until that host is fenced", async () => {
+    const { build, cloud, blockers, run, server } = withDeadHost();
+    const targets = [server, build.server({ host: "dead" })].map(({ id }) => `openstack@sandbox-admin:server/${id}`);
+    expect(await blockers({ targets })).toMatchObject([{ code: "host-unreachable", address: targets[0] }]);
+    expect(await blockers({ targets, assumeFenced: true })).toEqual([]);
+    cloud.settings.fencedHosts = ["dead"];
+    expect((await run({ targets })).result.outcome).toBe("done");
+  });
+});
+
+describe("a host", () => {
+  it("is asked once, and only before a volume is freed from a guest that may run", async () => {
+    const { build, clean, world } = sandbox();
+    const servers = [
+      build.server({ volumes: [build.volume()] }),
+      build.server({ host: "b", bootVolume: build.volume() }),
+      build.server({ host: "c", status: "SHUTOFF", volumes: [build.volume()] }),
+    ];
+    await clean({ targets: servers.map((each) => at("server", each)) });
+    expect(world.wire.log.filter(({ action }) => action === ASKS_HOST)).toHaveLength(1);
+  });
+
+  it("that policy does not let us ask is not taken to be up", async () => {
+    const { build, run, cloud } = sandbox({ allowConsoleLog: false });
+    const server = build.server({ volumes: [build.volume()] });
+    const request = { targets: [at("server", server)] };
+    expect((await run(request)).result.stuck).toMatchObject([{ code: "host-not-checked" }]);
+    cloud.infrastructure.stopMachine(server.id);
+    expect((await run(request)).result.outcome).toBe("done");
+  });
+
+  it.each([404, 501])("that has no log to give, and says so with %i, has answered", async (status) => {
+    const body = JSON.stringify({ fault: { code: status, message: "Guest does not have a console available." } });
+    const { cloud, run } = behind(async (request, pass) =>
+      request.body?.includes("os-getConsoleOutput") ? { status, headers: {}, body } : pass(),
+    );
+    const server = cloud.build.server({ volumes: [cloud.build.volume()] });
+    expect((await run({ targets: [at("server", server)] })).result.outcome).toBe("done");
+  });
+
+  it.each([
+    [false, "done"],
+    [true, "left"],
+  ])("that is slow has the deletion checked again (protected meanwhile: %s)", async (protects, outcome) => {
+    const t = behind(async (request, pass) => {
+      if (!request.body?.includes("os-getConsoleOutput")) return pass();
+      if (protects) t.cloud.tag(server, { "teardown-protect": "true" });
+      await sleep(t.clock, 15_000);
+      return pass();
+    });
+    const server = t.cloud.build.server({ volumes: [t.cloud.build.volume()] });
+    expect((await t.run({ targets: [at("server", server)] })).result.outcome).toBe(outcome);
+  });
+});
