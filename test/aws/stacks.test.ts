@@ -69,7 +69,7 @@ describe("a stack's resource of a type that teardown does not support", () => {
   const CACHE = "AWS::ElastiCache::ServerlessCache";
 
   function stackWith(type: string, { cloud }: Pick<Account, "cloud">, name = "E1", fields = {}) {
-    const members = [`foreign-resource/${cloud.build.plain("foreign-resource", { name, ...fields })}`];
+    const members = [`foreign-resource/${cloud.build.plain("foreign-resource", { name, tags: OWNED, ...fields })}`];
     const [member] = stacksIn(cloud.state).need(cloud.build.plain("stack", { name: "app", members })).resources;
     Object.assign(member!, { how: { ...member!.how, type: `AWS::${type.replace(/^AWS::/, "")}` } });
     return `aws:stack-resource/app/${member!.logicalId}`;
@@ -78,6 +78,8 @@ describe("a stack's resource of a type that teardown does not support", () => {
   it.each([
     [CACHE, "E1", {}],
     ["SSM::Parameter", "E1", {}],
+    ["DynamoDB::GlobalTable", "E1", {}],
+    ["ECS::Service", "arn:aws:ecs:eu-west-1:123456789012:service/shop/web", {}],
     ["EC2::TransitGateway", "tgw-0123456789abcdef0", { service: "ec2", type: "transit-gateway/" }],
   ])("keeps its stack once it is protected, though the Tagging API lags: %s", async (type, name, fields) => {
     const aws = account();
@@ -102,6 +104,7 @@ describe("a stack's resource of a type that teardown does not support", () => {
     [CACHE, "GetResource"],
     [CACHE, "DescribeType"],
     ["ElastiCache::CacheCluster", "none"],
+    ["ApiGateway::Stage", "none"],
   ])("blocks its stack until the user consents, if no live read answers: %s, denied %s", async (type, action) => {
     const aws = account();
     const address = stackWith(type, aws);
@@ -109,6 +112,62 @@ describe("a stack's resource of a type that teardown does not support", () => {
     expect((await aws.plan(APP)).blockers).toMatchObject([{ code: "unchecked" }]);
     expect((await aws.plan({ ...APP, include: ["data", "hidden"] })).blockers).toEqual([]);
     await aws.tearDown({ targets: [...APP.targets, address] });
+  });
+
+  it.each([{}, { Tags: [] }, { Tags: { Items: [] } }, { Tags: [{ key: "a" }] }])(
+    "blocks its stack if Cloud Control may have left its tags out: %j",
+    async (properties) => {
+      const body = JSON.stringify({ ResourceDescription: { Properties: JSON.stringify(properties) } });
+      const reply = { status: 200, headers: { "x-amzn-requestid": "1" }, body };
+      const aws = configured(KEYS, {}, ({ url }) => (url.includes("cloudcontrolapi") ? reply : undefined));
+      stackWith("KMS::Key", aws);
+      expect((await aws.plan(APP)).blockers).toMatchObject([{ code: "unchecked" }]);
+    },
+  );
+
+  it("lets its stack go once it has any tag, or if it has gone", async () => {
+    const aws = account();
+    stackWith(CACHE, aws, "E1", { tags: {} });
+    expect((await aws.plan(APP)).blockers).toMatchObject([{ reason: expect.stringContaining("give it any tag") }]);
+    aws.build.tag("E1", { team: "shop" });
+    expect((await aws.plan(APP)).blockers).toEqual([]);
+    const { table, record } = aws.cloud.state.find("foreign-resource", "E1")!;
+    table.remove(record);
+    expect((await aws.plan(APP)).blockers).toEqual([]);
+  });
+
+  it("is not taken to have no tags because a proxy answers for the registry", async () => {
+    const page = { status: 500, headers: { "content-type": "text/html" }, body: "<html>Proxy error</html>" };
+    const aws = configured(KEYS, {}, ({ body }) => (body?.includes("Action=DescribeType") ? page : undefined));
+    stackWith(CACHE, aws);
+    expect((await aws.plan(APP)).blockers).toMatchObject([{ code: "unchecked" }]);
+  });
+
+  it.each<[string, string, (aws: Account, tags: Record<string, string>) => unknown]>([
+    [
+      "EKS::Addon",
+      "blue|cni",
+      ({ build }, tags) => build.plain("eks-cluster", { name: "blue", addons: [{ name: "cni", tags }] }),
+    ],
+    // The sandbox has no capabilities, and EKS reads the tags of every ARN in one way.
+    [
+      "EKS::Capability",
+      "arn:aws:eks:eu-west-1:123456789012:cluster/blue",
+      ({ build }, tags) => build.plain("eks-cluster", { name: "blue", tags }),
+    ],
+    ["IAM::ServiceLinkedRole", "linked", ({ build }, tags) => build.plain("iam-role", { name: "linked", tags })],
+  ])("is read from its own service, and is no data, if it is an %s", async (type, id, make) => {
+    for (const [tags, codes] of [
+      [{}, []],
+      [PROTECTED, ["needed-by-kept"]],
+    ] as const) {
+      const aws = account();
+      aws.cloud.lagTags();
+      aws.cloud.denied.add("GetResource");
+      make(aws, tags);
+      stackWith(type, aws, id);
+      expect((await aws.plan({ targets: APP.targets })).blockers.map(({ code }) => code)).toEqual(codes);
+    }
   });
 
   it("needs no further permission if it is a usual one of a cluster's stack, or has no tags", async () => {
@@ -143,6 +202,19 @@ describe("a stack's resource of a type that teardown does not support", () => {
   });
 });
 
+it.each([
+  ["queue", "ListQueueTags"],
+  ["bucket", "GetBucketTagging"],
+] as const)("a stack stays if the tags of its %s may not be read, even since the plan", async (kind, action) => {
+  const aws = account();
+  aws.build.plain("stack", { name: "app", members: [`${kind}/${aws.build.plain(kind, { name: "orders" })}`] });
+  const earlier = await aws.plan(APP);
+  aws.cloud.denied.add(action);
+  await expect(aws.plan(APP)).rejects.toThrow(action);
+  await aws.apply(earlier).catch(() => {});
+  expect(deletions(aws)).toEqual([]);
+});
+
 describe("a stack's IAM user", () => {
   function stackWithUser(tags = {}) {
     const aws = account();
@@ -162,6 +234,24 @@ describe("a stack's IAM user", () => {
     const plan = await aws.plan(APP);
     change(aws, "iam-user", "ci", { tags: PROTECTED });
     expect([(await aws.apply(plan)).outcome, deletions(aws)]).toEqual(["left", []]);
+  });
+
+  it.each([
+    [["ci"], []],
+    [
+      ["ci", "outsider"],
+      ["needed-by-kept", "in-use"],
+    ],
+  ])("does not hold a policy of the same stack, as other users do: %j", async (users, codes) => {
+    const { build, plan } = account();
+    const members = [
+      `iam-user/${build.plain("iam-user", { name: "ci" })}`,
+      `iam-policy/${build.plain("iam-policy", { name: "controllers", users })}`,
+    ];
+    build.plain("stack", { name: "app", members });
+    const { blockers, left = [] } = await plan(APP);
+    expect([...new Set([...blockers, ...left].map(({ code }) => code))]).toEqual(codes);
+    expect((await plan({ targets: ["aws:iam-policy/controllers"] })).blockers[0]?.code).toBe("in-use");
   });
 
   it("blocks the stack if its tags may not be read", async () => {

@@ -50,6 +50,14 @@ it("a transit gateway's peering is left by name, and never taken for gone", asyn
   expect((await plan({ ...REQUESTS[0]!, keep: [name] })).left).toBeUndefined();
 });
 
+it("a VPN connection's transit gateway attachment is never taken for gone, and goes with the connection", async () => {
+  const { build, plan, run } = account();
+  const attachment = "tgw-attach-0123456789abcdef0";
+  const connection = build.plain("vpn-connection", { gateway: build.plain("vpn-gateway", {}), attachment });
+  expect((await plan({ targets: [attachment] })).blockers).toMatchObject([{ code: "inseparable" }]);
+  expect((await run({ targets: [attachment, connection] })).result.outcome).toBe("done");
+});
+
 it("what the Tagging API shows only after the plan is named at the end", async () => {
   const aws = account();
   aws.build.keyPair({ tags });

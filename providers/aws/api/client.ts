@@ -192,7 +192,7 @@ export class AwsClient {
     } catch (thrown) {
       const error = toCloudError(thrown, action);
       attempt.setRequestId(error.requestId);
-      if (action.isOptional && isUnsupported(error)) return {};
+      if (action.isOptional && isUnsupported(error, sdk.hasEndpoint)) return {};
       if (!mayRenew || !isExpiry(error)) throw error;
       // A call with an expired token had no effect, so it is safe to send again.
       await this.#resolveCredentials(true);

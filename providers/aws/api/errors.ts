@@ -62,9 +62,10 @@ export function toCloudError(error: unknown, action: ApiCall): CloudError {
   return new CloudError("transient", `${action.name}: ${printable(messageOf(error).slice(0, 300))}`);
 }
 
-/** AWS says so, while an imitation answers with its web server's own page. */
-export function isUnsupported({ code, message }: CloudError): boolean {
-  if (code === "unexpected-reply") return / answered 500, |The requested URL was not found/.test(message);
+/** AWS says so, while an imitation answers with its web server's own page. On the way to AWS, such a page is a proxy's. */
+export function isUnsupported({ code, message }: CloudError, hasEndpoint: boolean): boolean {
+  if (code === "unexpected-reply")
+    return hasEndpoint && / answered 500, |The requested URL was not found/.test(message);
   return /^(InvalidAction|UnsupportedOperation|UnknownOperationException)$/.test(code);
 }
 

@@ -9,6 +9,8 @@ interface SdkClient {
 /** One service's client, behind the little that we use of it. */
 export interface Sdk {
   readonly client: SdkClient;
+  /** It talks to a configured endpoint, which may be an imitation of AWS. */
+  readonly hasEndpoint: boolean;
   command(action: string, input: object): object;
 }
 
@@ -30,6 +32,7 @@ function withoutVersionWarning<T>(construct: () => T): T {
 export async function loadSdk(service: ServiceDeclaration, settings: Settings, config: object): Promise<Sdk> {
   const { name: own, endpointKey: key = own, client, load } = service;
   const endpoint = settings.endpoint(key);
+  const hasEndpoint = endpoint !== undefined;
   const classes = await load();
   const make = <T>(name: string, argument: object): T => new (Reflect.get(classes, name))(argument);
   // Whatever is left out here, the SDK looks up in the real environment and home folder.
@@ -46,11 +49,12 @@ export async function loadSdk(service: ServiceDeclaration, settings: Settings, c
     disableClockSkewCorrection: false,
     userAgentAppId: "teardown",
     logger: { debug: ignore, info: ignore, warn: ignore, error: ignore },
-    ...service.config?.(endpoint !== undefined),
+    ...service.config?.(hasEndpoint),
     ...config,
   };
   return {
     client: withoutVersionWarning(() => make<SdkClient>(client, complete)),
+    hasEndpoint,
     command: (action, input) => make(`${action}Command`, input),
   };
 }

@@ -10,9 +10,10 @@ import {
   type Tags,
   unlessGone,
 } from "../../../src/model/index.ts";
-import { goesBefore, moving, REACHED, READY } from "../../kit/index.ts";
+import { goesBefore, moving, READY } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
 import { memberTagged, STACK_TAGS } from "../stacks/stacks.ts";
+import { asOlderCopies, type CopyProgress, observeNewCopies } from "../storage/last-copy.ts";
 
 const PREFIX = "teardown-";
 const CAN_BE_COPIED = ["available", "storage-optimization"];
@@ -52,9 +53,8 @@ export function aboutCopyName(address: Address, { freeName }: Copied<object>, { 
   return wanted && !freeName ? [{ type: "warns", address, code: "snapshot-name-taken", message }] : [];
 }
 
-/** The database may have been written to since a copy that was already there when the plan was made. */
 export function olderCopies({ copies }: Copied<object>): Resource["data"] {
-  return copies && { olderCopies: copies.map(({ name = "" }) => name).sort() };
+  return asOlderCopies(copies?.map(({ name }) => name));
 }
 
 /** A cluster snapshot's name has at most 63 characters, and no two hyphens in a row. */
@@ -71,20 +71,14 @@ export async function copyOwedToStack(
   return member?.isCopied ? copyName(database, context) : undefined;
 }
 
-export function observeCopy({ status = "", raw, planned }: Resource<Copied<object>>): Observation {
-  const older = Array.isArray(planned?.olderCopies) ? planned.olderCopies : [];
-  const copies = (raw.copies ?? []).filter(({ name }) => !older.includes(name));
-  if (copies.some((copy) => copy.status === "available")) return REACHED;
-  const pending = copies.find((copy) => copy.status === "creating");
-  if (pending) return moving(`${pending.name} is being made`);
-  const [failed] = copies;
-  if (failed) {
-    const reason = `snapshot ${failed.name} is ${failed.status}`;
-    return {
-      state: "stuck",
-      hold: { code: "snapshot-failed", reason, remedy: "Plan again, so that teardown takes a new snapshot." },
-    };
-  }
+function progressOf({ name, status }: Copy): CopyProgress {
+  if (status === "creating") return { name, state: "pending", detail: "is being made" };
+  return status === "available" ? { name, state: "done" } : { name, state: "failed", detail: `is ${status}` };
+}
+
+export function observeCopy({ status = "", raw: { copies = [] }, planned }: Resource<Copied<object>>): Observation {
+  const begun = observeNewCopies(copies.map(progressOf), planned);
+  if (begun) return begun;
   if (CAN_BE_COPIED.includes(status)) return READY;
   if (!/^(stopped|failed|storage-full|incompatible-|inaccessible-|restore-error)/.test(status)) return moving(status);
   const reason = `RDS cannot take a snapshot of a database that is ${status}`;

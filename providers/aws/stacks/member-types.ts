@@ -110,7 +110,7 @@ const STATELESS: Readonly<Record<string, RegExp>> = {
   EC2: /^(\w+(Association|Attachment|CidrBlock|Permissions?|Propagation|Route|RouteTable)|Route|NetworkAclEntry|SecurityGroup(In|E)gress|PrefixList|CustomerGateway|TransitGateway)$/,
   ECS: /^(Cluster|Service|TaskDefinition|CapacityProvider|ClusterCapacityProviderAssociations)$/,
   EFS: /^AccessPoint$/,
-  EKS: /^(AccessEntry|Addon|IdentityProviderConfig|PodIdentityAssociation)$/,
+  EKS: /^(AccessEntry|Addon|Capability|IdentityProviderConfig|PodIdentityAssociation)$/,
   ElastiCache: /^(Parameter|Subnet)Group$/,
   ElasticLoadBalancingV2: /^ListenerCertificate$/,
   Events: /^EventBusPolicy$/,

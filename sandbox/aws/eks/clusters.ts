@@ -149,7 +149,13 @@ export const cluster = rowsFor<sdk.EKS>()({
       if (!addon) throw absent(input.addonName);
       const serviceAccountRoleArn = iamArn(clusters.region, "iam-role", addon.role);
       return {
-        addon: { addonName: addon.name, clusterName: input.clusterName, status: "ACTIVE", serviceAccountRoleArn },
+        addon: {
+          addonName: addon.name,
+          clusterName: input.clusterName,
+          status: "ACTIVE",
+          serviceAccountRoleArn,
+          tags: addon.tags,
+        },
       };
     },
     ListPodIdentityAssociations: (clusters, input) => ({

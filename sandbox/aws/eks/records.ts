@@ -18,7 +18,7 @@ export const CLUSTER = {
   podRoles: [] as string[],
   /** The tags of its access entries, by principal. */
   accessEntries: {} as Record<string, Record<string, string>>,
-  addons: [] as { name: string; role?: string }[],
+  addons: [] as { name: string; role?: string; tags?: Record<string, string> }[],
   status: "ACTIVE",
   /** These are set when it is made. The issuer has no scheme, and so is the name of its OIDC provider. */
   ownGroup: "",

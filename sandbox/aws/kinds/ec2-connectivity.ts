@@ -116,13 +116,26 @@ export const connectivityKinds: readonly PlainKind[] = [
     calls: {
       // These two are never filtered or cut into pages here. A foreign resource stands for a peering.
       DescribeTransitGatewayAttachments: ({ region, table }) => ({
-        TransitGatewayAttachments: [...table.all(), ...region.tableFor("foreign-resource").all()]
-          .filter(({ id }) => id.startsWith("tgw-attach-"))
-          .map((each) => ({
-            TransitGatewayAttachmentId: each.id,
-            ResourceType: table.get(each.id) ? "vpc" : "peering",
-            Tags: tagList(each),
-          })),
+        TransitGatewayAttachments: [
+          ...[...table.all(), ...region.tableFor("foreign-resource").all()]
+            .filter(({ id }) => id.startsWith("tgw-attach-"))
+            .map(
+              (each): sdk.TransitGatewayAttachment => ({
+                TransitGatewayAttachmentId: each.id,
+                ResourceType: table.get(each.id) ? "vpc" : "peering",
+                Tags: tagList(each),
+              }),
+            ),
+          ...region
+            .tableFor<PlainRecord<{ attachment?: string; state: string }>>("vpn-connection")
+            .all()
+            .filter(({ attachment, state }) => attachment && state !== "deleted")
+            .map(({ id, attachment }) => ({
+              TransitGatewayAttachmentId: attachment,
+              ResourceType: "vpn" as const,
+              ResourceId: id,
+            })),
+        ],
       }),
       DescribeTransitGatewayConnects: ({ table }) => ({
         TransitGatewayConnects: table.all().flatMap(({ id, connects }) =>
@@ -198,7 +211,8 @@ export const connectivityKinds: readonly PlainKind[] = [
     id: "vpn",
     idParameters: ["VpnConnectionId", "VpnConnectionIds"],
     notFound: doesNotExist("InvalidVpnConnectionID.NotFound", "vpnConnection ID"),
-    fields: { gateway: "", state: "available" as sdk.VpnState },
+    // `attachment` is the id of its attachment, if it ends at a transit gateway.
+    fields: { gateway: "", attachment: optional(), state: "available" as sdk.VpnState },
     refs: [
       {
         field: "gateway",

@@ -46,10 +46,10 @@ async function inStacks(stacks: readonly Stack[], context: AwsContext): Promise<
 
 const stackNameIn = ({ id }: ResourceRef): string => id.split("/")[0] ?? "";
 
-/** Its tags show whether someone has protected it. Some services leave them out of a live read, so the index is asked too. */
+/** Its tags show whether someone has protected it. The registry does not know of every type's tags, so the index is asked too. */
 async function withProtection(member: StackMember, context: AwsContext): Promise<Raw> {
-  const { ResourceType = "", PhysicalResourceId } = member;
-  if (context.phase === "wait" || !PhysicalResourceId) return member;
+  const { ResourceType = "", PhysicalResourceId, ResourceStatus } = member;
+  if (context.phase === "wait" || !PhysicalResourceId || ResourceStatus === "DELETE_IN_PROGRESS") return member;
   const isGlobal = GLOBAL_WITH_TAGS.test(ResourceType);
   const region = isGlobal ? globalIndexOf(context) : undefined;
   const leads = await leadsWith({ [PROTECT_TAG]: [""] }, context, region).catch(unlessForbidden);

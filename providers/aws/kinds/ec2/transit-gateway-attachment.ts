@@ -1,6 +1,6 @@
 import type { TransitGatewayAttachment, TransitGatewayVpcAttachment } from "@aws-sdk/client-ec2";
 import type { Fact, Finding, Resource } from "../../../../src/model/index.ts";
-import { uses, wants } from "../../../kit/index.ts";
+import { partOf, uses, wants } from "../../../kit/index.ts";
 import { advisedCall } from "../../api/cli.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { unlessForbidden } from "../../api/errors.ts";
@@ -13,7 +13,7 @@ import { asWaysOut } from "../../network/far-routes.ts";
 import { IN_SAME_VPC, IN_VPC, inVpc } from "../../network/vpcs.ts";
 import { ec2 } from "../../services/ec2.ts";
 
-type Attachment = TransitGatewayVpcAttachment & Pick<TransitGatewayAttachment, "ResourceType">;
+type Attachment = TransitGatewayVpcAttachment & Pick<TransitGatewayAttachment, "ResourceType" | "ResourceId">;
 
 const ATTACHMENTS: Ec2Listing<Attachment> = ec2Listing(ec2.action("DescribeTransitGatewayVpcAttachments"), {
   items: (page) => page.TransitGatewayVpcAttachments?.map((each) => ({ ...each, OwnerId: each.VpcOwnerId })),
@@ -22,9 +22,9 @@ const ATTACHMENTS: Ec2Listing<Attachment> = ec2Listing(ec2.action("DescribeTrans
   idFilter: "transit-gateway-attachment-id",
 });
 
-/** Peerings, Connect attachments and the like have ids of the same shape. A VPN connection takes its attachment along. */
+/** Peerings, Connect attachments and the like have ids of the same shape. */
 const OTHER_TYPES: Ec2Listing<Attachment> = optionalListing(() => ec2.action("DescribeTransitGatewayAttachments"), {
-  items: (page) => page.TransitGatewayAttachments?.filter(({ ResourceType }) => !/^vp[cn]$/.test(ResourceType ?? "")),
+  items: (page) => page.TransitGatewayAttachments?.filter(({ ResourceType }) => ResourceType !== "vpc"),
   id: (each) => each.TransitGatewayAttachmentId,
   prefix: "tgw-attach",
   idFilter: "transit-gateway-attachment-id",
@@ -81,7 +81,16 @@ export const transitGatewayAttachment = ec2Kind(listing, {
   ],
   gone: hasEnded,
   createdAt: ({ CreationTime }) => CreationTime,
-  describe({ State, TransitGatewayId, ResourceType }, address) {
+  describe({ State, TransitGatewayId, ResourceType, ResourceId = "" }, address, context) {
+    if (ResourceType === "vpn") {
+      const how = {
+        when: "after",
+        implicit: true,
+        inseparable: true,
+        reason: "EC2 deletes it with its VPN connection",
+      } as const;
+      return { status: State, facts: partOf(address, context.address("vpn-connection", ResourceId), how) };
+    }
     const reason = `its type is ${ResourceType}, and teardown deletes only the attachments of VPCs`;
     if (ResourceType) return { status: State, facts: [unsupportedFact(address, reason, address)] };
     const message = `The networks behind ${TransitGatewayId} lose this VPC, and the gateway's static routes to it will drop traffic.`;

@@ -14,6 +14,7 @@ import { byId, ec2Kind, mark } from "../../declaring/ec2-kind.ts";
 import { madeUp } from "../../declaring/ec2-listing.ts";
 import { tagsOf } from "../../declaring/kind.ts";
 import { ec2 } from "../../services/ec2.ts";
+import { asOlderCopies, type CopyProgress, observeNewCopies } from "../../storage/last-copy.ts";
 import { LAST_COPY_TAG, preciousDisk } from "../../storage/precious.ts";
 import { attachmentsOf, SNAPSHOTS, VOLUMES, type VolumeAttachment } from "../../storage/volumes.ts";
 
@@ -57,21 +58,11 @@ function observeDeletion({ raw: { Attachments = [] } }: Resource<Raw>): Observat
   return Attachments.length > 0 && isLeaving ? moving("leaving its instance") : READY;
 }
 
-function observeCopy({ status, raw, planned }: Resource<Raw>): Observation {
-  if (status === "deleting") return moving(status);
-  // The volume may have been written to since a copy that was already there when the plan was made.
-  const older = Array.isArray(planned?.olderCopies) ? planned.olderCopies : [];
-  const copies = (raw.copies ?? []).filter(({ SnapshotId }) => !older.includes(SnapshotId));
-  if (copies.some(({ State }) => State === "completed")) return REACHED;
-  const pending = copies.find(({ State }) => State === "pending");
-  if (pending) return moving(`${pending.SnapshotId} is at ${pending.Progress || "0%"}`);
-  const [failed] = copies;
-  if (!failed) return READY;
-  const reason = `snapshot ${failed.SnapshotId} failed: ${failed.StateMessage ?? failed.State}`;
-  return {
-    state: "stuck",
-    hold: { code: "snapshot-failed", reason, remedy: "Plan again, so that teardown takes a new snapshot." },
-  };
+function progressOf({ SnapshotId: name, State, Progress, StateMessage }: Snapshot): CopyProgress {
+  if (State === "pending") return { name, state: "pending", detail: `is at ${Progress || "0%"}` };
+  return State === "completed"
+    ? { name, state: "done" }
+    : { name, state: "failed", detail: `failed: ${StateMessage ?? State}` };
 }
 
 const preserved: AwsGoal<Raw> = {
@@ -104,7 +95,8 @@ const snapshotted: AwsGoal<Raw> = {
     }),
     { VolumeId: madeUp("vol") },
   ),
-  observe: observeCopy,
+  observe: ({ status, raw: { copies = [] }, planned }) =>
+    status === "deleting" ? moving(status) : (observeNewCopies(copies.map(progressOf), planned) ?? READY),
   typicalMs: 60_000,
   patienceMs: 6 * 3_600_000,
 };
@@ -129,7 +121,7 @@ export const volume = ec2Kind<Volume, Raw>(listing, {
     sizeGiB: raw.Size,
     facts: serviceHolds(raw, self),
     precious: preciousDisk(tagsOf(raw.Tags)),
-    data: raw.copies && { olderCopies: raw.copies.map(({ SnapshotId = "" }) => SnapshotId).sort() },
+    data: asOlderCopies(raw.copies?.map(({ SnapshotId }) => SnapshotId)),
   }),
   suspects: (context) => VOLUMES.where("status", ["available", "error"], context),
   trouble: ({ status }) =>

@@ -1,6 +1,6 @@
-import type { ListEntitiesForPolicyResponse, Policy } from "@aws-sdk/client-iam";
-import { type Fact, type Finding, type Resource, unlessGone } from "../../../../src/model/index.ts";
-import { addressesOf } from "../../../kit/index.ts";
+import type { Policy } from "@aws-sdk/client-iam";
+import { type Address, type Fact, type Finding, type Resource, unlessGone } from "../../../../src/model/index.ts";
+import { goesBefore } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { eachThatExists } from "../../api/reading.ts";
 import { AT_ONCE_MS } from "../../api/service.ts";
@@ -9,6 +9,7 @@ import { type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
 import { IAM_PAGE, isIamName } from "../../identity/roles.ts";
 import { iamNameIn, neededBy } from "../../identity/runs-as.ts";
 import { iam } from "../../services/iam.ts";
+import { asStackResource } from "../../stacks/identities.ts";
 
 const [listPolicies, listTags] = [iam.action("ListPolicies"), iam.action("ListPolicyTags")];
 const listEntities = iam.action("ListEntitiesForPolicy");
@@ -25,28 +26,28 @@ const POLICIES = taggedListing<Policy>("policies", {
     tagsOf(await listTags.list(context, { PolicyArn }, (page) => page.Tags)),
 });
 
-/** It is never detached here. A role that goes lets go of its own policies, and any other principal holds it. */
+/** A user or a group goes only with a stack, as Cluster API's bootstrap user does. */
+async function heldBy(type: "User" | "Group", name: string, address: Address, context: AwsContext): Promise<Fact[]> {
+  const reason = `the IAM ${type.toLowerCase()} ${name} has it`;
+  const remedy = `Detach the policy if it is no longer needed, or add --keep ${address}.`;
+  const block: Fact = { type: "blocks", address, code: "in-use", reason, remedy, leaves: true };
+  const holder = await asStackResource(type, name, context);
+  if (!holder) return [block];
+  return [{ ...block, heldBy: holder, unlessHolderGoes: true }, ...goesBefore(holder, address, reason)];
+}
+
+/** It is never detached here. A principal that goes lets go of its own policies, and any other holds it. */
 async function holdersOf({ kind, id, raw }: Resource<Policy>, context: AwsContext): Promise<Finding> {
   const address = context.address(kind, id);
-  const factsIn = ({
-    PolicyRoles = [],
-    PolicyUsers = [],
-    PolicyGroups = [],
-  }: ListEntitiesForPolicyResponse): Fact[] => {
-    const roleNames = PolicyRoles.map(({ RoleName }) => RoleName);
-    const others = [
-      ...PolicyUsers.map(({ UserName }) => `the IAM user ${UserName}`),
-      ...PolicyGroups.map(({ GroupName }) => `the IAM group ${GroupName}`),
-    ];
-    const remedy = `Detach the policy if it is no longer needed, or add --keep ${address}.`;
-    return [
-      ...addressesOf(context, "iam-role", roleNames).flatMap((role) => neededBy(role, address, "it has this policy")),
-      ...others.map(
-        (who): Fact => ({ type: "blocks", address, code: "in-use", reason: `${who} has it`, remedy, leaves: true }),
-      ),
-    ];
-  };
-  return { about: id, facts: await listEntities.list(context, { ...IAM_PAGE, PolicyArn: raw.Arn }, factsIn) };
+  const pages = await listEntities.list(context, { ...IAM_PAGE, PolicyArn: raw.Arn }, (page) => [page]);
+  const facts = pages.flatMap(({ PolicyRoles = [], PolicyUsers = [], PolicyGroups = [] }) => [
+    ...PolicyRoles.map(({ RoleName = "" }) =>
+      neededBy(context.address("iam-role", RoleName), address, "it has this policy"),
+    ),
+    ...PolicyUsers.map(({ UserName = "" }) => heldBy("User", UserName, address, context)),
+    ...PolicyGroups.map(({ GroupName = "" }) => heldBy("Group", GroupName, address, context)),
+  ]);
+  return { about: id, facts: (await Promise.all(facts)).flat() };
 }
 
 async function act({ raw: { Arn: PolicyArn } }: Resource<Policy>, context: AwsContext): Promise<void> {
