@@ -259,7 +259,7 @@ export class Discovery {
     };
     if (selectors.length === 0 && filter.tags) {
       const message =
-        "A named target is deleted whatever its tags. Here, --tag only adds the resources that have the tag and depend on a named target.";
+        "A named target is deleted whatever its tags or labels. Here, --tag only adds the resources that match it and depend on a named target.";
       this.#warnings.push({ code: "filter-does-not-narrow", message });
     }
     for (const { target, cloud, found, passedOver, incomplete, warnings = [] } of await Promise.all(

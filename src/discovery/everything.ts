@@ -12,7 +12,7 @@ export function refuseEverything({ allow }: Guards, request: TeardownRequest, ta
   const target = targets.find(({ provider }) => !allow?.[provider]);
   if (!target) return;
   const message =
-    `This filter asks for no particular tag or name, so it could select everything in ${target.text}. ` +
+    `This filter asks for no particular tag, label or name, so it could select everything in ${target.text}. ` +
     `Narrow it, as with --selector env=ci. If you do mean everything, list the ids that may be emptied under allow.${target.provider} in the config file.`;
   throw new RefusedError("selects-everything", printable(message));
 }

@@ -100,7 +100,7 @@ export function refuseIdleTags({ request, steps }: Plan, choices: readonly Choic
   const choice = choices.find(({ found }) => found.some(({ resource }) => !matchesTags(resource.tags, tags)));
   if (!choice) return;
   const message =
-    `--tag has no effect here: "${choice.target.text}" does not have that tag, but a named target is deleted ` +
-    "whatever its tags. Leave out --tag, or leave out the id to select by tag.";
+    `--tag has no effect here: "${choice.target.text}" does not match it, but a named target is deleted ` +
+    "whatever its tags or labels. Leave out --tag, or leave out the id to select by --tag.";
   throw new InputError("idle-flag", printable(message), ["tags"]);
 }

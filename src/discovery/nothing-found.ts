@@ -48,7 +48,7 @@ function slipInTag([key, value]: readonly [string, string]): string | undefined 
   const slip = isExpression
     ? "it looks like an expression, and --tag takes one exact KEY=VALUE. Repeat --tag to require several"
     : (slipIn(key) ?? slipIn(value));
-  return slip && `Nothing has the tag ${command(tagText(key, value))}, and ${slip}.`;
+  return slip && `Nothing matches --tag ${command(tagText(key, value))}, and ${slip}.`;
 }
 
 /** Throws InputError for a target or a filter that found nothing, and never could have. */

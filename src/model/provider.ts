@@ -318,8 +318,11 @@ export type Observation =
   | { readonly state: "ready" }
   /** It is on its way: wait. */
   | { readonly state: "moving"; readonly detail?: string }
-  /** Something else must let go: wait, say why, and force it after `--force-after`. */
-  | { readonly state: "held"; readonly hold: Hold }
+  /**
+   * Something else must let go: wait, say why, and force it after `--force-after`. `isSummary` says that the hold only
+   * counts what is still leaving the resource, so `explain` gives the causes of those in its place.
+   */
+  | { readonly state: "held"; readonly hold: Hold; readonly isSummary?: boolean }
   /** Waiting will not help: force it now if allowed, or else give up. */
   | { readonly state: "stuck"; readonly hold: Hold };
 

@@ -33,6 +33,8 @@ export interface Resource<Raw = unknown> extends ResourceRef {
   readonly tags?: Tags;
   /** Set where `tags` cannot say it all, because a key has several values or the cloud ignores its letter case. */
   readonly valuesOfTag?: (key: string) => readonly string[];
+  /** What its cloud's users call the one of its `tags` that has this key, if they do not call it a tag. */
+  readonly nounOfTag?: (key: string, tags: Tags) => string;
   /** Set on what holds data, so that a plan can put the loss first. */
   readonly sizeGiB?: number;
   /** Milliseconds since 1970, by the cloud's clock. It may be later than the creation, but never earlier: `--older-than` goes by it. */
@@ -90,7 +92,12 @@ export function hasProtectTag(tags: Tags = {}): boolean {
   return Object.keys(tags).some((key) => key.length === PROTECT_TAG.length && key.toLowerCase() === PROTECT_TAG);
 }
 
+/** For a message: `teardown-protect tag`, or on Kubernetes `teardown-protect label`. */
+export function tagCalled(key: string, resource: Pick<Resource, "tags" | "nounOfTag"> | undefined): string {
+  return `${key} ${resource?.nounOfTag?.(key, resource.tags ?? {}) ?? "tag"}`;
+}
+
 /** Why the resource may never be deleted, if that is so. */
 export function protectionOf(resource: Resource): string | undefined {
-  return hasProtectTag(resource.tags) ? `it has the ${PROTECT_TAG} tag` : resource.protectedBecause;
+  return hasProtectTag(resource.tags) ? `it has the ${tagCalled(PROTECT_TAG, resource)}` : resource.protectedBecause;
 }

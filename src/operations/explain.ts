@@ -11,7 +11,7 @@ import type { Cause, Explanation, Holder } from "../model/api.ts";
 import { InputError } from "../model/errors.ts";
 import { type Hold, NOT_DELETED } from "../model/hold.ts";
 import { optionsOf } from "../model/request.ts";
-import { PROTECT_TAG } from "../model/resource.ts";
+import { PROTECT_TAG, tagCalled } from "../model/resource.ts";
 import type { Seen } from "../model/seen.ts";
 import { command } from "../model/text.ts";
 import type { Graph } from "../planner/graph.ts";
@@ -71,15 +71,15 @@ function chainFrom(target: Address, graph: Graph, view: View): Holder[] {
       ...entry,
       name,
       status,
-      cause: protection ? causeIn(protection) : causeOf(address, graph, view, isRoot),
+      cause: protection ? causeIn(protection, graph.nodes.get(protection.by ?? address)) : causeOf(address, graph, view, isRoot),
     });
   }
   return holders;
 }
 
-function causeIn({ level, reason, by = "it" }: Protection): Cause {
+function causeIn({ level, reason, by = "it" }: Protection, source: Seen | undefined): Cause {
   if (level === "foreign") return { code: "foreign", evidence: reason, remedy: "Ask its owner to delete it." };
-  const remedy = `If the resource should be deleted after all, remove what protects ${by}, such as the ${PROTECT_TAG} tag.`;
+  const remedy = `If the resource should be deleted after all, remove what protects ${by}, such as the ${tagCalled(PROTECT_TAG, source?.resource)}.`;
   return { code: "protected", evidence: reason, remedy };
 }
 
@@ -100,7 +100,10 @@ function causeOf(address: Address, graph: Graph, { options }: View, isRoot: bool
   }
   if (observation && "hold" in observation) {
     const { hold } = observation;
-    if (!holdersOf(address, graph).some(({ holder }) => holder === hold.heldBy)) return from(hold);
+    const isSummary = observation.state === "held" && observation.isSummary;
+    const speaksForIt = (holder: Address): boolean | undefined =>
+      holder === hold.heldBy || (isSummary && graph.nodes.get(holder)?.resource.leaving);
+    if (!holdersOf(address, graph).some(({ holder }) => speaksForIt(holder))) return from(hold);
   }
   if (!isRoot) return undefined;
   if (observation?.state === "moving") {

@@ -54,10 +54,9 @@ describe("explain", () => {
     t.add.object(type, { metadata: { namespace: "ci", name: "w", finalizers: ["example.com/cleanup"] } });
     t.cluster.delete("namespaces", "ci");
     await t.clock.advance(60_000);
-    expect((await causesOf(t, "namespace/ci")).at(-1)).toMatchObject({
-      address: k8s("object/widgets.example.com/ci/w"),
-      evidence: expect.stringContaining("example.com/cleanup"),
-    });
+    expect(await causesOf(t, "namespace/ci")).toMatchObject([
+      { address: k8s("object/widgets.example.com/ci/w"), evidence: expect.stringContaining("example.com/cleanup") },
+    ]);
   });
 
   it("names the API service that keeps a namespace Terminating, without long retries", async () => {
@@ -105,6 +104,18 @@ describe("explain", () => {
     await t.clock.advance(60_000);
     expect((await causesOf(t, "machine/machines/m")).at(-1)?.evidence).toContain(expected);
   });
+});
+
+it.each([
+  ["labels", "label"],
+  ["annotations", "annotation"],
+])("protection in an object's %s is called a %s", async (field, noun) => {
+  const t = clusterOn();
+  t.add.namespace("ci");
+  t.add.object("configmaps", { metadata: { namespace: "ci", name: "c", [field]: { "teardown-protect": "yes" } } });
+  const target = "object/configmaps/ci/c";
+  const texts = [(await t.plan({ targets: [k8s(target)] })).blockers, await causesOf(t, target)];
+  expect(JSON.stringify(texts).match(/teardown-protect \w+/g)).toEqual(Array(4).fill(`teardown-protect ${noun}`));
 });
 
 describe("scan", () => {

@@ -6,6 +6,7 @@ import {
   type Finding,
   type Hold,
   messageOf,
+  type Observation,
   type Resource,
 } from "../../../src/model/index.ts";
 import { beforeItsControllers, inspectedNamespaces } from "../cloud/controllers-last.ts";
@@ -20,7 +21,7 @@ import { kubectl } from "../objects/kubectl.ts";
 import { readersOf } from "../objects/reading.ts";
 import { NODE_LEASES } from "../objects/resource-names.ts";
 import { byNamespace, type Index, NAMESPACES, PODS, VOLUMES } from "../objects/resource-types.ts";
-import { idOf, isDeleting, type Namespace, type Volume } from "../objects/shapes.ts";
+import { idOf, isDeleting, type Namespace, type Volume, type Condition } from "../objects/shapes.ts";
 import { diagnoseOverdue, finalizerHold, observeDeletion } from "../objects/terminating.ts";
 import { deleteObject } from "../objects/writing.ts";
 import { claimsCollectedWith, isSolelyOwnedClaim } from "../ownership/collection.ts";
@@ -53,10 +54,23 @@ const VOLUMES_BY_NAMESPACE: Index<Volume> = {
   keysOf: ({ spec }) => (spec.claimRef?.uid ? [spec.claimRef.namespace] : []),
 };
 
+/** The conditions that only count what remains. Any other says that the namespace controller itself has failed. */
+const COUNTS = ["NamespaceContentRemaining", "NamespaceFinalizersRemaining"];
+
+function raisedOn({ status }: Namespace): Condition[] {
+  return (status?.conditions ?? []).filter((condition) => condition.status === "True");
+}
+
+function observeTermination({ namespace, hold }: NamespaceState): Observation {
+  const [observed, raised] = [observeDeletion(namespace, hold), raisedOn(namespace)];
+  const isSummary = raised.length > 0 && raised.every(({ type }) => COUNTS.includes(type));
+  return observed.state === "held" ? { ...observed, isSummary } : observed;
+}
+
 /** What the namespace controller says that it is waiting for. */
 function terminationHold(namespace: Namespace, context: KubernetesContext): Hold | undefined {
   const { scope } = context;
-  const raised = (namespace.status?.conditions ?? []).filter(({ status }) => status === "True");
+  const raised = raisedOn(namespace);
   if (!isDeleting(namespace) || raised.length === 0) return finalizerHold(context, NAMESPACES, namespace);
   const reason = `it is Terminating: ${raised.map(({ message, type }) => message ?? type).join("; ")}`;
   if (raised.some(({ type }) => type === "NamespaceDeletionDiscoveryFailure")) {
@@ -186,7 +200,7 @@ export const namespace = defineObjectKind<NamespaceState>(
 
     goals: {
       deleted: {
-        observe: ({ raw }) => observeDeletion(raw.namespace, raw.hold),
+        observe: ({ raw }) => observeTermination(raw),
         act: ({ raw }, context) => deleteObject(context, NAMESPACES, raw.namespace),
         typicalMs: 5000,
         // To RBAC a namespace is inside itself, so a RoleBinding there is enough.

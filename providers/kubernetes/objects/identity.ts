@@ -3,6 +3,8 @@
 import { hasProtectTag, PROTECT_TAG, type Resource, type Tags } from "../../../src/model/index.ts";
 import { idOf, isDeleting, type KubeObject, LAST_APPLIED } from "./shapes.ts";
 
+const ANNOTATION = "annotation:";
+
 export function timeOf(timestamp: string | undefined): number | undefined {
   return timestamp ? Date.parse(timestamp) : undefined;
 }
@@ -12,10 +14,15 @@ function tagsOf({ metadata: { labels, annotations } }: KubeObject): Tags | undef
   if (!annotations) return labels;
   const notes = Object.entries(annotations).filter(([key]) => key !== LAST_APPLIED);
   return {
-    ...Object.fromEntries(notes.map(([key, value]) => [`annotation:${key}`, value])),
+    ...Object.fromEntries(notes.map(([key, value]) => [`${ANNOTATION}${key}`, value])),
     ...labels,
     ...(hasProtectTag(annotations) && { [PROTECT_TAG]: annotations[PROTECT_TAG] ?? "" }),
   };
+}
+
+function nounOfTag(key: string, tags: Tags): string {
+  const protectsByAnnotation = Object.keys(tags).some((each) => each.toLowerCase() === `${ANNOTATION}${PROTECT_TAG}`);
+  return key.startsWith(ANNOTATION) || (key === PROTECT_TAG && protectsByAnnotation) ? "annotation" : "label";
 }
 
 /** The fields that come from an object's metadata. */
@@ -27,6 +34,7 @@ export function identityOf(kind: string, object: KubeObject): Omit<Resource, "ra
     uid,
     name,
     tags: tagsOf(object),
+    nounOfTag,
     createdAt: timeOf(creationTimestamp),
     leaving: isDeleting(object),
     finalizers,

@@ -5,6 +5,7 @@ import type { Seen } from "../seen.ts";
 import { formatMoment, parseExpiry } from "./expiry.ts";
 import type { Filter } from "./filter.ts";
 import { expiriesOf, matchOf, valuesLike } from "./matching.ts";
+import { tagCalled } from "../resource.ts";
 
 /** When a resource's age began. */
 export interface Birth {
@@ -67,7 +68,7 @@ export function byExpiry({ expiryKey: key }: Filter, { resource, at: now }: Seen
     const [state, verb] = dueAt <= now ? (["due", "expired"] as const) : (["early", "expires"] as const);
     return { state, dueAt, reason: `it ${verb} at ${formatMoment(dueAt)} (${how})` };
   });
-  return exact.length > 0 ? timings : [...timings, { state: "unset", reason: `it has no ${key} tag` }];
+  return exact.length > 0 ? timings : [...timings, { state: "unset", reason: `it has no ${tagCalled(key, resource)}` }];
 }
 
 const GRAVEST_FIRST = ["unreadable", "unset", "early", "undated"] as const;

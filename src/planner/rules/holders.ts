@@ -1,7 +1,6 @@
 // The rules about what stands in the way of a deletion.
 
 import { type Address, inSameCloud } from "../../model/address.ts";
-import { PROTECT_TAG } from "../../model/resource.ts";
 import type { Holds } from "../relations.ts";
 import {
   comesOffUsers,
@@ -13,6 +12,7 @@ import {
   type Situation,
   stays,
 } from "./situation.ts";
+import { stopProtecting } from "./protection.ts";
 
 const blocker = (code: string, heldBy: Address | undefined, reason: string, remedy: string): Objection => ({
   effect: "blocks",
@@ -114,7 +114,7 @@ function linkInUse({ address, origin }: Intent, { graph, protections }: Situatio
   if (!machine) return undefined;
   const reason = `${graph.describe(machine)} is kept, and uses it`;
   if (origin === "filter") return keep("needed-by-kept", machine, reason);
-  const remedy = `Remove this link from the targets, or stop protecting ${machine} (take it off the --keep list, or remove its ${PROTECT_TAG} tag).`;
+  const remedy = `Remove this link from the targets, or ${stopProtecting(machine, graph)}.`;
   return blocker("needed-by-kept", machine, reason, remedy);
 }
 

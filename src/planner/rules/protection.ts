@@ -1,5 +1,5 @@
 import type { Address } from "../../model/address.ts";
-import { PROTECT_TAG, protectionOf } from "../../model/resource.ts";
+import { PROTECT_TAG, protectionOf, tagCalled } from "../../model/resource.ts";
 import { compareText } from "../../model/text.ts";
 import type { Graph } from "../graph.ts";
 import { type Intent, isGrave, mustHappen, type Objection, type Protection, type Situation } from "./situation.ts";
@@ -65,6 +65,12 @@ export function findProtected(graph: Graph, given: ReadonlyMap<Address, Protecti
   return protections;
 }
 
+/** Ends a remedy. */
+export function stopProtecting(address: Address, graph: Graph, name: string = address): string {
+  const tag = tagCalled(PROTECT_TAG, graph.nodes.get(address)?.resource);
+  return `stop protecting ${name} (take it off the --keep list, or remove its ${tag})`;
+}
+
 /** The first rule: what is protected is not touched, and what that needs is not deleted. */
 export function protectionAgainst(
   intent: Intent,
@@ -87,7 +93,7 @@ export function protectionAgainst(
   const remedy =
     level === "foreign"
       ? "Remove this resource from the targets, or ask its owner to delete it."
-      : `Remove ${via ?? "this resource"} from the targets, or stop protecting ${by ?? "this resource"} (take it off the --keep list, or remove its ${PROTECT_TAG} tag). No flag overrides protection.`;
+      : `Remove ${via ?? "this resource"} from the targets, or ${stopProtecting(by ?? address, graph, by ?? "this resource")}. No flag overrides protection.`;
   const why =
     via && mustHappen(intent)
       ? `it must be ${goal} for ${graph.describe(via)} to ${options.action === "free" ? "be freed" : "be deleted"}, but ${reason}`
