@@ -4,32 +4,24 @@ import { cpus, loadavg, totalmem } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { formatTable, type Part, type Row } from "./row.ts";
-import type { WorldName } from "./sandbox/bound.ts";
+import { againstBound, WORLD_NAMES } from "./sandbox/bound.ts";
+import { atTenTimes } from "./growth/growth.ts";
+import { SHAPES } from "./growth/shapes.ts";
 
-const bound = (world: WorldName) => async (): Promise<{ run: Part }> => {
-  const { againstBound } = await import("./sandbox/bound.ts");
-  return { run: ({ seeds }) => againstBound(world, seeds) };
-};
+type Load = () => Promise<{ run: Part }>;
 
-const SHAPES = ["vpc", "cluster", "bucket", "namespace", "pool", "project", "model", "sweep"];
-const growth = (shape: string) => async (): Promise<{ run: Part }> => {
-  const { atTenTimes } = await import("./growth/growth.ts");
-  return { run: () => atTenTimes(shape) };
-};
+function family<Name extends string>(prefix: string, names: Name[], partFor: (name: Name) => Part): Record<string, Load> {
+  return Object.fromEntries(names.map((name) => [`${prefix}:${name}`, async () => ({ run: partFor(name) })]));
+}
 
-const PARTS: Record<string, () => Promise<{ run: Part }>> = {
-  "bound:machine": bound("machine"),
-  "bound:cluster": bound("cluster"),
-  "bound:volumes": bound("volumes"),
-  "bound:eks": bound("eks"),
-  "bound:drain": bound("drain"),
-  "bound:juju": bound("juju"),
+const PARTS: Record<string, Load> = {
+  ...family("bound", WORLD_NAMES, (world) => ({ seeds }) => againstBound(world, seeds)),
   gentleness: () => import("./sandbox/gentleness.ts"),
   terraform: () => import("./peers/terraform.ts"),
   "terraform-as-is": () => import("./peers/terraform.ts").then(({ runAsIs }) => ({ run: runAsIs })),
   cleanup: () => import("./peers/cleanup.ts"),
   kubectl: () => import("./peers/kubectl.ts"),
-  ...Object.fromEntries(SHAPES.map((shape) => [`growth:${shape}`, growth(shape)])),
+  ...family("growth", Object.keys(SHAPES), (shape) => () => atTenTimes(shape)),
   "growth:engine": () => import("./growth/engine.ts"),
   regions: () => import("./sandbox/regions.ts"),
   runs: () => import("./runs.ts"),

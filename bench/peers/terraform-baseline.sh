@@ -29,6 +29,9 @@
 #   TEARDOWN_TERRAFORM_DIR  state directory (${TEARDOWN_LAB_DIR:-/tmp/teardown-lab}/terraform)
 set -euo pipefail
 
+# shellcheck source=test/lab/conda.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../../test/lab/conda.sh"
+
 readonly DIR=${TEARDOWN_TERRAFORM_DIR:-${TEARDOWN_LAB_DIR:-/tmp/teardown-lab}/terraform}
 readonly PACKAGES=(terraform=1.15 terraform-provider-aws=6.46 jq)
 readonly TOOLS=$DIR/tools STACK=$DIR/stack LOGS=$DIR/logs
@@ -233,13 +236,7 @@ output "vpc_id" { value = aws_vpc.main.id }
 HCL
 }
 
-cmd_install() {
-  [[ -f $TOOLS/.complete ]] && return
-  command -v micromamba >/dev/null || die "micromamba is not on PATH"
-  rm -rf "$TOOLS"
-  micromamba create -y -q -p "$TOOLS" -c conda-forge "${PACKAGES[@]}" >&2
-  touch "$TOOLS/.complete"
-}
+cmd_install() { install_from_conda "$TOOLS" "${PACKAGES[@]}"; }
 
 cmd_create() {
   [[ ${1:-} =~ ^[1-9][0-9]*$ ]] || usage

@@ -21,7 +21,8 @@ const WORLDS = {
 
 const GOAL = 1.05;
 
-export type WorldName = keyof typeof WORLDS;
+type WorldName = keyof typeof WORLDS;
+export const WORLD_NAMES = Object.keys(WORLDS) as WorldName[];
 
 async function measure(build: (world: World) => Stage, seed: number) {
   const world = virtualWorld({ seed });

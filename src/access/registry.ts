@@ -1,7 +1,8 @@
 import { type AddressParts, GLOBAL_SCOPE, howToWrite, parseAddress, splitLogin } from "../model/address.ts";
 import { InputError } from "../model/errors.ts";
 import type { Kind, Provider } from "../model/provider.ts";
-import { nearest, printable, suggest } from "../model/text.ts";
+import { nearest, printable } from "../model/text.ts";
+import { unknownProvider } from "../model/unknown-provider.ts";
 
 const MOST_GUESSES = 3;
 const FEW_KINDS = 12;
@@ -10,10 +11,7 @@ export function providerOf(providers: readonly Provider[], name: string): Provid
   const provider = providers.find((each) => each.name === name);
   if (provider) return provider;
   const names = providers.map((each) => each.name);
-  throw new InputError(
-    "unknown-provider",
-    `There is no provider "${printable(name)}". ${suggest(name, names)} ${howToWrite(name)}`,
-  );
+  throw unknownProvider(name, names, howToWrite(name));
 }
 
 /** The few kinds that may have been meant. All are listed only where they are few. */

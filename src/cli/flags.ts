@@ -1,4 +1,6 @@
 import { INCLUDES } from "../model/include.ts";
+import { isIdleForFree } from "../model/free-options.ts";
+import { keyOfFlag } from "../model/dialect.ts";
 
 export interface FlagSpec {
   /** As Commander reads it: `-f, --file <FILE>`. A value named FILE, DIR or PROGRAM completes as a path. */
@@ -208,10 +210,10 @@ export const SELECTION_FLAGS: readonly FlagSpec[] = [
 
 /** `free` selects nothing and deletes no data, so it takes only the flags of consent and the guards. */
 export const FREE_FLAGS: readonly FlagSpec[] = [
-  ...SELECTION_FLAGS.filter(
-    ({ flags, group }) =>
-      (group === "Force:" || group === "Guards:" || flags.startsWith("--keep")) && flags !== "--snapshot-first",
-  ),
+  ...SELECTION_FLAGS.filter(({ flags }) => {
+    const [name = ""] = /--[\w-]+/.exec(flags) ?? [];
+    return keyOfFlag(name) !== undefined && !isIdleForFree([name]);
+  }),
   {
     flags: "--include <WHAT>",
     description: "accept that objects which teardown cannot see may be deleted with a pod or an attachment",

@@ -4,6 +4,7 @@ import { InputError, type Plan, type Reconciled, RefusedError } from "../index.t
 import { type Dialect, reword } from "../model/dialect.ts";
 import { plural, printable } from "../model/text.ts";
 import type { Recorder, Subject } from "./recorder.ts";
+import { formatMoment } from "../model/moment.ts";
 
 /** A refusal may pass by itself, as when a permission is granted. */
 export const AFTER_REJECTION_MS = 60_000;
@@ -53,10 +54,6 @@ export function announce(record: Recorder, subject: Subject, { phase, message }:
   return record(subject, needsAttention(phase) ? "Warning" : "Normal", phase, message);
 }
 
-export function timestamp(ms: number): string {
-  return new Date(ms).toISOString().replace(/\.\d+Z$/, "Z");
-}
-
 /** It keeps its time of transition for as long as its status stays the same. */
 export function conditionOf(
   type: string,
@@ -67,5 +64,5 @@ export function conditionOf(
 ): Condition {
   const status = holds ? "True" : "False";
   const same = before?.find((each) => each.type === type && each.status === status);
-  return { type, status, reason, message, lastTransitionTime: same?.lastTransitionTime ?? timestamp(now) };
+  return { type, status, reason, message, lastTransitionTime: same?.lastTransitionTime ?? formatMoment(now) };
 }

@@ -14,19 +14,12 @@ import { Informer, type InformerContext, type Watched } from "./informer.ts";
 import { GROUP, type Power } from "./options.ts";
 import { checkPowers } from "./policy.ts";
 import type { Recorder } from "./recorder.ts";
-import {
-  AFTER_REJECTION_MS,
-  absenceIn,
-  announce,
-  rejectionOf,
-  type Standing,
-  standingOf,
-  timestamp,
-} from "./standing.ts";
+import { AFTER_REJECTION_MS, absenceIn, announce, rejectionOf, type Standing, standingOf } from "./standing.ts";
 import type { Opened, StateSlot, States } from "./state/store.ts";
 import { progressOf, SPEC_KEYS, summaryOf, type TeardownStatus, withStanding } from "./teardown-status.ts";
 import { succeed } from "./teardown-succession.ts";
 import type { Handler } from "./worker.ts";
+import { formatMoment } from "../model/moment.ts";
 
 // A plan that waits is made again this often, so that what is approved and run is not an old picture.
 const PLAN_LIFE_MS = 5 * 60_000;
@@ -128,7 +121,7 @@ export class Teardowns implements Handler<TeardownObject> {
     }
     // Once it has started, the stored plan may be all that leads to what is left. Before that it can be dropped.
     const result = await this.#advance(object, request, startedAt ? opened : undefined, signal);
-    const now = timestamp(this.#clock.now());
+    const now = formatMoment(this.#clock.now());
     const state = result.done ? undefined : result.state ? await slot.pack(result.state) : status.state;
     const next = { ...status, ...progressOf(result), state, completedAt: result.done ? now : undefined };
     if (result.status.reason === "Planned" && result.state)
@@ -156,7 +149,7 @@ export class Teardowns implements Handler<TeardownObject> {
     const { phase, message } = wait?.standing ?? { phase: "Planned", message: `Starting plan ${status.planId}.` };
     const standing = { phase, message: `${message}${absenceIn(plan)}` };
     if (wait) return { ...wait, standing, status };
-    return { standing, status: { ...status, startedAt: status.startedAt ?? timestamp(this.#clock.now()) }, againMs: 0 };
+    return { standing, status: { ...status, startedAt: status.startedAt ?? formatMoment(this.#clock.now()) }, againMs: 0 };
   }
 
   #waitFor(conditions: StartConditions, { planId }: TeardownStatus): Omit<Outcome, "status"> | undefined {

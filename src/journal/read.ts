@@ -5,6 +5,7 @@ import type { Run, RunEvent } from "../model/events.ts";
 import { parsePlan } from "../model/plan-schema.ts";
 import { selectionKey, type TeardownRequest } from "../model/request.ts";
 import { validate } from "../model/validate.ts";
+import { jsonIn } from "../model/json.ts";
 
 const text = z.string();
 const at = z.number().min(0).max(8e15);
@@ -52,22 +53,14 @@ const eventSchema = z.discriminatedUnion("type", [
   }),
 ]) satisfies z.ZodType<RunEvent>;
 
-function parseLine(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
-}
-
 /** Reads a journal. A line that a crash tore is left out. Throws InputError if it has no whole header. */
 export function parseJournal(journal: string): Run {
   const [first = "", ...lines] = journal.replace(/^\uFEFF/, "").split("\n");
-  const header = parseLine(first);
+  const header = jsonIn(first);
   if (header === undefined)
     throw new InputError("bad-journal", "This is not a journal: its first line is not valid JSON.");
   const { id, startedAt, operator, users, plan } = validate(headerSchema, header, "journal");
-  const events = lines.flatMap((line) => eventSchema.safeParse(parseLine(line)).data ?? []);
+  const events = lines.flatMap((line) => eventSchema.safeParse(jsonIn(line)).data ?? []);
   const summary = events.findLast((event) => event.type === "summary");
   const run = { id, startedAt, operator, users, plan: parsePlan(plan), events };
   if (!summary) return run;

@@ -4,9 +4,9 @@ import type { Hold } from "./hold.ts";
 import type { IgnorableFlag, Kind, Provider } from "./provider.ts";
 import type { Options, TeardownRequest } from "./request.ts";
 import { command } from "./text.ts";
+import { isIdleForFree } from "./free-options.ts";
 
 const MOST_KEEPS_SHOWN = 10;
-const NOT_FOR_FREE = ["--include", "--except", "--cascade", "--snapshot-first"];
 // The address is as `command` writes it: bare, or in single quotes. A sentence may end right after it.
 const SUGGESTION =
   /\bteardown (?:apply|plan|free|explain) (?:'([a-z][a-z0-9-]*[@:][^']+)'|([a-z][a-z0-9-]*[@:][\w@%+=:,./-]*[\w=+%]))/g;
@@ -63,9 +63,6 @@ export interface Invocation {
 const flag = (name: string, value: string | number | boolean | undefined): string[][] =>
   value === undefined || value === false ? [] : [value === true ? [name] : [name, String(value)]];
 
-const isForFree = ([name = "", value]: readonly string[]): boolean =>
-  !NOT_FOR_FREE.includes(name) || (name === "--include" && value === "hidden");
-
 // Consent to delete more, or by force, was given for the targets alone. A guard holds for anything.
 function flagsFor(address: Address, ownFlags: string, invocation: Invocation): (readonly string[])[] {
   const { request, isTarget, providers, sharedFlags } = invocation;
@@ -110,7 +107,7 @@ export function keepingFlags<T extends Pick<Hold, "remedy">>(hold: T, invocation
       ? invocation.sharedFlags.filter(([name]) => name !== "--state-dir")
       : flagsFor(quoted ?? bare, own, invocation);
     const missing = flags
-      .filter((words) => !suggestion.startsWith("teardown free") || isForFree(words))
+      .filter((words) => !suggestion.startsWith("teardown free") || !isIdleForFree(words))
       .filter(([name]) => name !== "--max-unavailable" || !own.includes(` ${name} `))
       .map((words) => command(...words))
       .filter((words) => !new RegExp(` ${words.replace(/\W/g, "\\$&")}[ .,;]`).test(own));

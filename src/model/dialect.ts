@@ -53,6 +53,11 @@ const FLAGS: Readonly<Record<string, readonly [key: string, values?: string]>> =
 };
 const LISTS = ["dropFinalizers", "include", "keep"];
 
+/** What a program sets in place of a flag such as `--tag`, if anything. */
+export function keyOfFlag(flag: string): string | undefined {
+  return FLAGS[flag.replace(/^--/, "")]?.[0];
+}
+
 const FLAG = Object.entries(FLAGS)
   .map(([flag, [, values]]) => String.raw`--${flag}(?![\w=-])${values ? `(?: (?:${values}))?` : ""}`)
   .join("|");

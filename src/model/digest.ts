@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import { compareText } from "./text.ts";
+import { isRecord } from "./json.ts";
 
 function sortKeys(_key: string, value: unknown): unknown {
-  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  if (!isRecord(value)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => compareText(a, b)));
 }
 

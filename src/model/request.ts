@@ -6,29 +6,13 @@ import { InputError } from "./errors.ts";
 import { type FilterKeys, filterOf, sweepingKeyIn } from "./filter/filter.ts";
 import { INCLUDES, type Include, selectingWords } from "./include.ts";
 import { validate } from "./validate.ts";
+import { NOT_FOR_FREE } from "./free-options.ts";
 
 export const MAX_ADDRESSES = 200_000;
 const MAX_PATTERNS = 100;
 export const DEFAULT_STALE_AFTER = "10m";
 const DEFAULT_FORCE_AFTER = "1m";
 const DEFAULT_MAX_UNAVAILABLE = "10%";
-/** The keys that choose what to delete, and so mean nothing to `free`. */
-const NOT_FOR_FREE = [
-  "tags",
-  "selectors",
-  "names",
-  "olderThan",
-  "expired",
-  "except",
-  "stale",
-  "staleAfter",
-  "volume",
-  "cascade",
-  "snapshotFirst",
-  "finalSnapshots",
-  "finalSnapshotNames",
-  "keepIfData",
-] as const;
 
 const text = z.string().min(1).max(2048);
 const duration = z.string().regex(DURATION_PATTERN, "expected a duration such as 90s, 10m or 1h30m");

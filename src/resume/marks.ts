@@ -1,5 +1,5 @@
 // Once a server is gone nothing points at its ports. Tags put on them beforehand lead a later run back to them.
-// These tags stay in clouds between runs, so their keys and the way their values are made must not change.
+// These tags stay in clouds between runs, so the way their values are made must not change.
 
 import { lookTwice } from "../access/absence.ts";
 import type { Cloud } from "../access/cloud.ts";
@@ -12,14 +12,7 @@ import type { Kind } from "../model/provider.ts";
 import { selectionKey, type TeardownRequest } from "../model/request.ts";
 import type { Tags } from "../model/resource.ts";
 import type { Seen } from "../model/seen.ts";
-
-const OWNER = "teardown-owner";
-// For what `--include` brought in, so that a later run without that flag leaves it.
-const WITH = "teardown-with";
-// For an owner that was given by name or by filter, since a later run cannot learn its id.
-const SELECTION = "teardown-selection";
-// In a sweep: the selected resource that it goes with, as `<kind>.<id>`.
-const ROOT = "teardown-for";
+import { OWNER_MARK, ROOT_MARK, SELECTION_MARK, WITH_MARK } from "../model/mark-keys.ts";
 
 /** How a request led to one resource in a cloud. */
 export interface Lead {
@@ -67,14 +60,14 @@ export function leadThrough({ resource: { kind, id } }: Seen, lead: Lead): Lead 
 
 export function marksFor({ ownerId, selection, root }: Lead, included: boolean): Tags {
   return {
-    ...(ownerId !== undefined && { [included ? WITH : OWNER]: tagValue(ownerId) }),
-    ...(selection !== undefined && { [SELECTION]: selection }),
-    ...(root !== undefined && { [ROOT]: root }),
+    ...(ownerId !== undefined && { [included ? WITH_MARK : OWNER_MARK]: tagValue(ownerId) }),
+    ...(selection !== undefined && { [SELECTION_MARK]: selection }),
+    ...(root !== undefined && { [ROOT_MARK]: root }),
   };
 }
 
 export function leadOnMarks(tags: Tags = {}): Lead {
-  return { ownerId: tags[OWNER] ?? tags[WITH], selection: tags[SELECTION], root: tags[ROOT] };
+  return { ownerId: tags[OWNER_MARK] ?? tags[WITH_MARK], selection: tags[SELECTION_MARK], root: tags[ROOT_MARK] };
 }
 
 interface Search {
@@ -103,7 +96,7 @@ export async function findMarked(cloud: Cloud, search: Search, view: View): Prom
 /** The data that earlier runs kept for this lead, and marked for a run with `--include`. */
 export async function findWithheld(cloud: Cloud, { ownerId = "" }: Lead, view: View): Promise<readonly Seen[]> {
   const stores = kindsIn(cloud.provider, cloud).filter((kind) => kind.storesData && kind.mark && kind.list);
-  const tags = { [WITH]: [tagValue(ownerId)] };
+  const tags = { [WITH_MARK]: [tagValue(ownerId)] };
   return (await listKinds(cloud, stores, view, (kind) => cloud.select(kind, { tags }, view))).found;
 }
 
@@ -123,9 +116,9 @@ function listMarked(
     const included = kind.category ? view.options.include.includes(kind.category) : view.options.include.length > 0;
     const hint = isListed && isSearchedForMarks(kind) ? {} : undefined;
     const searches = [
-      { key: OWNER, values: owners },
-      { key: WITH, values: included ? owners : [] },
-      { key: SELECTION, values: selections },
+      { key: OWNER_MARK, values: owners },
+      { key: WITH_MARK, values: included ? owners : [] },
+      { key: SELECTION_MARK, values: selections },
     ].filter(({ values }) => values.length > 0);
     return (
       await Promise.all(searches.map(({ key, values }) => cloud.select(kind, { tags: { [key]: values }, hint }, view)))

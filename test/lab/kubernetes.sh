@@ -23,6 +23,9 @@
 #                                         e.g. --etcd-compaction-interval=5s
 set -euo pipefail
 
+# shellcheck source=test/lab/conda.sh
+source "$(dirname "${BASH_SOURCE[0]}")/conda.sh"
+
 readonly DIR=${TEARDOWN_KUBERNETES_DIR:-${TEARDOWN_LAB_DIR:-/tmp/teardown-lab}/kubernetes}
 readonly PORT=${TEARDOWN_KUBERNETES_PORT:-16443}
 readonly PACKAGES=(kubernetes-server=1.34 kubernetes-client=1.34 etcd=3.4)
@@ -137,13 +140,7 @@ api_ready() { kubectl get --raw /readyz; }
 # The controller manager creates this account; pods are refused until it exists.
 controllers_ready() { kubectl get --raw /api/v1/namespaces/default/serviceaccounts/default; }
 
-cmd_install() {
-  [[ -f $TOOLS/.complete ]] && return
-  command -v micromamba >/dev/null || die "micromamba is not on PATH"
-  rm -rf "$TOOLS"
-  micromamba create -y -q -p "$TOOLS" -c conda-forge "${PACKAGES[@]}" >&2
-  touch "$TOOLS/.complete"
-}
+cmd_install() { install_from_conda "$TOOLS" "${PACKAGES[@]}"; }
 
 cmd_up() {
   if cmd_status 2>/dev/null >&2; then

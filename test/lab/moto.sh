@@ -20,6 +20,9 @@
 #   TEARDOWN_MOTO_PORT  port (16566)
 set -euo pipefail
 
+# shellcheck source=test/lab/conda.sh
+source "$(dirname "${BASH_SOURCE[0]}")/conda.sh"
+
 readonly DIR=${TEARDOWN_MOTO_DIR:-${TEARDOWN_LAB_DIR:-/tmp/teardown-lab}/moto}
 readonly PORT=${TEARDOWN_MOTO_PORT:-16566}
 readonly PACKAGES=(moto=5.1.22 flask flask-cors)
@@ -60,13 +63,7 @@ require_free_port() {
   fi
 }
 
-cmd_install() {
-  [[ -f $TOOLS/.complete ]] && return
-  command -v micromamba >/dev/null || die "micromamba is not on PATH"
-  rm -rf "$TOOLS"
-  micromamba create -y -q -p "$TOOLS" -c conda-forge "${PACKAGES[@]}" >&2
-  touch "$TOOLS/.complete"
-}
+cmd_install() { install_from_conda "$TOOLS" "${PACKAGES[@]}"; }
 
 cmd_up() {
   if cmd_status >/dev/null; then

@@ -10,15 +10,13 @@
 #   TEARDOWN_LAB_DIR   parent directory (/tmp/teardown-lab)
 set -euo pipefail
 
+# shellcheck source=test/lab/conda.sh
+source "$(dirname "${BASH_SOURCE[0]}")/conda.sh"
+
 readonly TOOLS=${TEARDOWN_LAB_DIR:-/tmp/teardown-lab}/tools
 
 case ${1:-} in
-  install | up)
-    [[ -f $TOOLS/.complete ]] && exit
-    rm -rf "$TOOLS"
-    micromamba create -y -q -p "$TOOLS" -c conda-forge kubernetes-helm=4 actionlint >&2
-    touch "$TOOLS/.complete"
-    ;;
+  install | up) install_from_conda "$TOOLS" kubernetes-helm=4 actionlint ;;
   status) [[ -f $TOOLS/.complete ]] ;;
   env) printf 'export HELM=%q\nexport ACTIONLINT=%q\n' "$TOOLS/bin/helm" "$TOOLS/bin/actionlint" ;;
   *)

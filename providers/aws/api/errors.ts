@@ -81,7 +81,4 @@ export function isExpiry(error: CloudError): boolean {
   return EXPIRED.test(error.code);
 }
 
-/** For `catch`, on a read that the work can do without. */
-export function unlessForbidden(error: unknown): undefined {
-  if (!hasClass(error, "forbidden")) throw error;
-}
+export { unlessForbidden } from "../../common/forbidden.ts";

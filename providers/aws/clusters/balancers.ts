@@ -14,13 +14,14 @@ import {
 import { companionFacts, deletedByController } from "../../common/balancer-parts.ts";
 import { regionOfBalancer } from "../dns/pointers.ts";
 import { groupIdsForBackend, isGroupOfGuest, ownersOfGroups } from "./target-group-ids.ts";
+import { AUTO_MODE_TAG, BALANCER_CONTROLLER_TAG } from "./marks.ts";
 
 type Found = Balanced["balancer"];
 
 /** The AWS Load Balancer Controller and EKS Auto Mode tag all that they make for one object or group alike. */
 export const STACK_TAG = /^(?:service|ingress|gateway)\.(?:k8s\.aws(?:\.[an]lb)?|eks\.amazonaws\.com)\/stack$/;
 const IN_TREE_TAG = "kubernetes.io/service-name";
-const CLUSTER_TAGS = ["elbv2.k8s.aws/cluster", "eks:eks-cluster-name"];
+const CLUSTER_TAGS = [BALANCER_CONTROLLER_TAG, AUTO_MODE_TAG];
 
 const ATTRIBUTES = {
   Service: "service.beta.kubernetes.io/aws-load-balancer-attributes",

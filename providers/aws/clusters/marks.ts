@@ -1,23 +1,29 @@
 // The tags by which each maker of clusters says that something is a cluster's own.
 import type { Resource, TagFilter, Tags } from "../../../src/model/index.ts";
+import { CLUSTER_TAG_PREFIX } from "../../common/clusters.ts";
 
 /** EKS puts it on each instance that joins one of its clusters, and nobody else can write it. */
 export const JOINED_EKS_TAG = "aws:eks:cluster-name";
 
+export const EKS_TAG = "eks:cluster-name";
+export const AUTO_MODE_TAG = "eks:eks-cluster-name";
+export const BALANCER_CONTROLLER_TAG = "elbv2.k8s.aws/cluster";
+export const CLUSTER_API_TAG_PREFIX = "sigs.k8s.io/cluster-api-provider-aws/cluster/";
+
 /** The cluster's name ends the key, and the value is `owned` or `shared`. */
 const KEY_PREFIXES: Readonly<Record<string, string>> = {
-  "kubernetes.io/cluster/": "Kubernetes",
-  "sigs.k8s.io/cluster-api-provider-aws/cluster/": "Cluster API",
+  [CLUSTER_TAG_PREFIX]: "Kubernetes",
+  [CLUSTER_API_TAG_PREFIX]: "Cluster API",
 };
 
 /** The cluster's name is the value. `karpenter.sh/discovery` is not here: it only says what Karpenter may use. */
 const KEYS: Readonly<Record<string, string>> = {
   [JOINED_EKS_TAG]: "EKS",
-  "eks:cluster-name": "EKS",
-  "eks:eks-cluster-name": "Karpenter and EKS Auto Mode",
+  [EKS_TAG]: "EKS",
+  [AUTO_MODE_TAG]: "Karpenter and EKS Auto Mode",
   "alpha.eksctl.io/cluster-name": "eksctl",
   "eksctl.cluster.k8s.io/v1alpha1/cluster-name": "eksctl",
-  "elbv2.k8s.aws/cluster": "the load balancer controller",
+  [BALANCER_CONTROLLER_TAG]: "the load balancer controller",
   "cluster.k8s.amazonaws.com/name": "the VPC CNI",
   KubernetesCluster: "kops",
   openshiftClusterID: "OpenShift",

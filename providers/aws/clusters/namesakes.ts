@@ -5,7 +5,7 @@ import type { AwsContext } from "../api/client.ts";
 import { unlessForbidden } from "../api/errors.ts";
 import { zoneById } from "../dns/zones.ts";
 import { enabledRegions } from "../selecting/enabled-regions.ts";
-import type { StackWithMembers } from "../stacks/stacks.ts";
+import { STACK_TAGS, type StackWithMembers } from "../stacks/stacks.ts";
 import { trustPolicyOf } from "./pod-identities.ts";
 import { identitiesOf } from "./traces.ts";
 
@@ -23,7 +23,7 @@ async function regionsOf(resource: Resource, context: AwsContext): Promise<strin
     tags?.[REGION_MARK],
     tags?.["topology.kubernetes.io/region"],
     /^\/karpenter\/([^/]+)\//.exec((raw as Role).Path ?? "")?.[1],
-    tags?.["aws:cloudformation:stack-id"]?.split(":")[3],
+    tags?.[STACK_TAGS.id]?.split(":")[3],
     ...[...issuers].map(([, region]) => region),
   ];
   return named.filter((region) => region !== undefined);

@@ -1,5 +1,6 @@
 // How the AWS Load Balancer Controller names the target group that it makes for each backend, in the tag `.../resource`.
 import type { Front, Guest } from "../../../src/model/index.ts";
+import { isRecord } from "../../../src/model/json.ts";
 
 interface Backend {
   readonly service?: { readonly name: string; readonly port?: { readonly name?: string; readonly number?: number } };
@@ -15,7 +16,7 @@ const ACTION = "alb.ingress.kubernetes.io/actions.";
 /** The controller makes nothing for an action that it cannot read. It reads the keys in any letter case. */
 function forwardedTo(action = "{}"): string[] {
   const lowerKeys = (_: string, value: unknown): unknown =>
-    value && typeof value === "object" && !Array.isArray(value)
+    isRecord(value)
       ? Object.fromEntries(Object.entries(value).map(([key, each]) => [key.toLowerCase(), each]))
       : value;
   try {

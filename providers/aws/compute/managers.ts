@@ -1,9 +1,10 @@
 import type { Instance } from "@aws-sdk/client-ec2";
 import type { Address, Fact } from "../../../src/model/index.ts";
 import { tagsOf } from "../declaring/kind.ts";
+import { EKS_TAG } from "../clusters/marks.ts";
 
 export const SCALING_GROUP_TAG = "aws:autoscaling:groupName";
-export const NODE_GROUP_TAGS = { cluster: "eks:cluster-name", name: "eks:nodegroup-name" } as const;
+export const NODE_GROUP_TAGS = { cluster: EKS_TAG, name: "eks:nodegroup-name" } as const;
 export const FLEET_TAGS = ["aws:ec2:fleet-id", "aws:ec2spot:fleet-request-id"];
 
 /** What launched an instance and may replace it, by the tags that only AWS can write. */

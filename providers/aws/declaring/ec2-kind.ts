@@ -14,6 +14,7 @@ import {
   tagsOf,
 } from "./kind.ts";
 import { mayBeMarked } from "./tag-search.ts";
+import { AUTO_MODE_TAG } from "../clusters/marks.ts";
 
 const MAX_TAGGED_AT_ONCE = 200;
 const createTags = ec2.action("CreateTags", "Mark");
@@ -25,8 +26,6 @@ interface Ec2Record {
   readonly Attachments?: readonly { readonly DeleteOnTermination?: boolean }[];
   readonly Operator?: { readonly Managed?: boolean; readonly Principal?: string };
 }
-
-export const AUTO_MODE_TAG = "eks:eks-cluster-name";
 
 /** The cluster that Auto Mode made this for, and deletes it with. A disk that its instance does not take along stays. */
 function autoModeClusterOf({ Operator, Tags, Attachments }: Ec2Record): string | undefined {

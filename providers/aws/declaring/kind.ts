@@ -83,9 +83,6 @@ export function tagListOf(tags: Tags): { Key: string; Value: string }[] {
   return Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));
 }
 
-export function idsOf(refs: readonly Pick<Resource, "id">[]): string[] {
-  return refs.map(({ id }) => id);
-}
 
 /** The name that an ARN ends in. Anything else is a name already. */
 export function nameIn(text: string): string {
@@ -94,3 +91,5 @@ export function nameIn(text: string): string {
 
 /** A name alone could match another account's namesake. An ARN lacks the account if Terraform was told not to ask. */
 export const arnOrName: TerraformId = (read) => (read("arn")?.split(":")[4] ? read("arn") : read("id"));
+
+export { idsOf } from "../../common/collections.ts";

@@ -7,10 +7,10 @@ import type { AwsContext } from "../api/client.ts";
 import { ec2 } from "../services/ec2.ts";
 import { type Ec2Listing, isIdOf, literal } from "./ec2-listing.ts";
 import { tagsOf } from "./kind.ts";
+import { OWN_TAG_PREFIX } from "../../../src/model/mark-keys.ts";
 
 const MAX_PAGES = 5;
 const MAX_VALUES = 199;
-const OWN_TAGS = "teardown-";
 const describeTags = ec2.action("DescribeTags");
 
 type TagSearches<Item> = Pick<Ec2Listing<Item>, "byTags" | "byAnyTag">;
@@ -58,9 +58,9 @@ export function onlyIfTagged<Item>(listing: TagSearches<Item> & { readonly prefi
 /** Every plan searches several kinds for teardown's own marks, and one read shows which of them have any. */
 export async function mayBeMarked(prefix: string, filter: TagFilter, context: AwsContext): Promise<boolean> {
   const [[key, values] = ["", []], another] = Object.entries(filter);
-  if (another || !key.startsWith(OWN_TAGS) || values.includes("") || values.length > MAX_VALUES) return true;
+  if (another || !key.startsWith(OWN_TAG_PREFIX) || values.includes("") || values.length > MAX_VALUES) return true;
   const Filters = [
-    { Name: "key", Values: [`${OWN_TAGS}*`] },
+    { Name: "key", Values: [`${OWN_TAG_PREFIX}*`] },
     { Name: "value", Values: values.map(literal) },
   ];
   const tags = await ec2TagsWhere(Filters, context).catch(unlessRefused);

@@ -4,6 +4,8 @@ import { regionOfZone } from "../api/regions.ts";
 import type { AwsKind } from "../declaring/kind.ts";
 import { KINDS } from "../kinds/index.ts";
 
+/** Its groups are the service, the region and the resource. */
+export const ARN = /^arn:aws[a-z-]*:([a-z0-9-]+):([a-z0-9-]*):\d*:(.+)$/s;
 const BY_PREFIX = new Map(KINDS.flatMap((kind) => (kind.prefixes ?? []).map((prefix) => [prefix, kind])));
 
 /** The kind that an id's prefix stands for. A prefix has up to three words, and the longest counts. */
@@ -24,7 +26,7 @@ export function accountIn(arn: string): string | undefined {
 
 /** An ARN that ends in a mere name is kept whole, as an alias, so that it cannot match a namesake in another account. */
 function addressIn(arn: string): AddressParts | undefined {
-  const [, service, region, resource = ""] = /^arn:aws[a-z-]*:([a-z0-9-]+):([a-z0-9-]*):\d*:(.+)$/s.exec(arn) ?? [];
+  const [, service, region, resource = ""] = ARN.exec(arn) ?? [];
   const scope = region || undefined;
   const kinds = KINDS.filter(({ service: { declaration } }) => (declaration.iam ?? declaration.name) === service);
   const [, type, rest = ""] = /^([^/]*)\/(.*)$/s.exec(resource) ?? [];

@@ -1,15 +1,14 @@
 // The rules of Cluster API's AWS provider, and of OpenShift's.
 import type { Tags } from "../../../src/model/index.ts";
 import type { Doomed, InfrastructureProvider, MachineNames } from "../../common/infrastructure-provider.ts";
-import { marksIn } from "../clusters/marks.ts";
-
-const OWNED_BY_CLUSTER_API = "sigs.k8s.io/cluster-api-provider-aws/cluster/";
+import { marksIn, CLUSTER_API_TAG_PREFIX } from "../clusters/marks.ts";
+import { CLUSTER_TAG_PREFIX } from "../../common/clusters.ts";
 
 /** What a Machine's controller puts on its instance at launch. A Machine's own tags cannot replace these. */
 function tagsOf({ namespace, name, cluster, isOpenShift }: MachineNames): Tags {
   return isOpenShift
-    ? { Name: name, [`kubernetes.io/cluster/${cluster}`]: "owned" }
-    : { MachineName: `${namespace}/${name}`, [`${OWNED_BY_CLUSTER_API}${cluster}`]: "owned" };
+    ? { Name: name, [`${CLUSTER_TAG_PREFIX}${cluster}`]: "owned" }
+    : { MachineName: `${namespace}/${name}`, [`${CLUSTER_API_TAG_PREFIX}${cluster}`]: "owned" };
 }
 
 export const awsInfrastructure: InfrastructureProvider = {
@@ -33,7 +32,7 @@ export const awsInfrastructure: InfrastructureProvider = {
     const isMadeForIt = ({ tags = {} }: Doomed): boolean =>
       tags.MachineName
         ? tags.MachineName.startsWith(`${namespace}/`)
-        : tags[`${OWNED_BY_CLUSTER_API}${name}`] === "owned" ||
+        : tags[`${CLUSTER_API_TAG_PREFIX}${name}`] === "owned" ||
           marksIn(tags).some(({ cluster }) => cluster === managedName);
     // Another tool may add nodes, as Karpenter does. But whoever writes the kubeconfig can say that anything is a node.
     const areNodesOwn = resources.some((each) => nodeIds.has(each.id) && isMadeForIt(each));

@@ -20,7 +20,7 @@ import { type AwsKind, awsKind, idsOf, tagsOf } from "../declaring/kind.ts";
 import { unsupportedFact } from "../declaring/leaving.ts";
 import { globalIndexOf, IN_GLOBAL_INDEX, type Lead, leadsFor, leadsWith } from "../declaring/tag-leads.ts";
 import { contextIn } from "../identity/everywhere.ts";
-import { accountIn, parseNative } from "../naming/native.ts";
+import { accountIn, parseNative, ARN } from "../naming/native.ts";
 import { tagging } from "../services/tagging.ts";
 import { allStacks, isLeadTo, membersOf, STACK_TAGS, stackCalled } from "../stacks/stacks.ts";
 import { ec2IdIn, ec2Leads, ec2LeadsAmong, userLeads } from "./live-leads.ts";
@@ -28,7 +28,6 @@ import { ec2IdIn, ec2Leads, ec2LeadsAmong, userLeads } from "./live-leads.ts";
 type Match = (tags: Tags) => boolean;
 
 const MAX_ARNS = 100;
-const ARN = /^arn:aws[a-z-]*:([a-z0-9-]+):([a-z0-9-]*):\d*:(.+)$/s;
 /** Add-ons, access entries and the like go with their EKS cluster, and automated snapshots with their database. Our own copies are meant to stay. */
 const GOES_ALONG =
   /^arn:[^:]*:(eks:[^:]*:\d*:(addon|access-entry|podidentityassociation|identityproviderconfig|pod)\/|rds:.*snapshot:(rds:|teardown-))/;

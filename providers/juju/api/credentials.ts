@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { z } from "zod";
 import { CloudError, command, InputError, type Json, type JsonObject, type Runtime } from "../../../src/model/index.ts";
-import { jsonIn } from "../../common/json.ts";
+import { jsonIn } from "../../../src/model/json.ts";
 import { readYaml } from "./yaml-file.ts";
 
 export interface Credential {

@@ -38,7 +38,8 @@ const BUILT_IN = new Set([
 ]);
 
 const MODEL_NAME = "model.juju.is/name";
-const MODEL_UUID = "model.juju.is/id";
+export const MODEL_UUID = "model.juju.is/id";
+export const OLDEST_MODEL_KEY = "juju-model";
 const CREATED_BY = "app.juju.is/created-by";
 const LIFECYCLE = "juju-resource-lifecycle";
 const MANAGED: TagFilter = { "app.kubernetes.io/managed-by": ["juju"] };
@@ -55,7 +56,7 @@ function schemeOf({ model, namespace }: ModelNamespace): {
   const ofModel = newestFirst.find((labels) => has(namespace, labels));
   return ofModel
     ? { ofModel, ofJuju: MANAGED, app: "app.kubernetes.io/name", operator: "operator.juju.is/name" }
-    : { ofModel: { "juju-model": [name] }, ofJuju: {}, app: "juju-app", operator: "juju-operator" };
+    : { ofModel: { [OLDEST_MODEL_KEY]: [name] }, ofJuju: {}, app: "juju-app", operator: "juju-operator" };
 }
 
 function inCluster({ namespace }: ModelNamespace, kind: string, id?: string): Address {

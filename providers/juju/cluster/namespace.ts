@@ -9,10 +9,10 @@ import type { Placed } from "../contents/define-kind.ts";
 import { hostingOf, inCloud } from "../models/cloud.ts";
 import { unplannedLoss } from "../models/losses.ts";
 import { addressOf, isDying, jujuCommand, labelOf, type Model } from "../models/model.ts";
-import { type ModelNamespace, type Taken, takenWithApplications, takenWithModel } from "./labels.ts";
+import { type ModelNamespace, type Taken, takenWithApplications, takenWithModel, MODEL_UUID, OLDEST_MODEL_KEY } from "./labels.ts";
 
 /** The annotation by which Juju itself knows a model's namespace, and its older spellings. */
-const UUID_KEYS = ["model.juju.is/id", "juju.io/model", "juju-model"];
+const UUID_KEYS = [MODEL_UUID, "juju.io/model", OLDEST_MODEL_KEY];
 
 /** A model or an application, for saying that what goes with it could not be seen. */
 interface Owner {

@@ -3,7 +3,7 @@
 
 import { z } from "zod";
 import { type Address, type Fact, printable, type Tags } from "../../../src/model/index.ts";
-import { jsonIn } from "../../common/json.ts";
+import { jsonIn } from "../../../src/model/json.ts";
 import type { JujuContext } from "../api/client.ts";
 import { applicationsOf, type ModelContents, saasOf } from "../contents/contents.ts";
 import { modelAnnotations } from "../models/annotations.ts";

@@ -3,7 +3,7 @@
 
 import { z } from "zod";
 import { type Address, type Fact, type Hold, type Options, PROTECT_TAG, type Tags } from "../../../src/model/index.ts";
-import { jsonIn } from "../../common/json.ts";
+import { jsonIn } from "../../../src/model/json.ts";
 import { lookUp } from "../../common/lookups.ts";
 import type { JujuContext } from "../api/client.ts";
 import type { Machine, ModelContents } from "../contents/contents.ts";
@@ -13,10 +13,12 @@ import { inCloud, MODEL_TAG } from "../models/cloud.ts";
 
 import { addressIn, addressOf, type Model, tagOf } from "../models/model.ts";
 import { isProvedGone, unconfirmedHold, watchInstance } from "./left-instances.ts";
+import { OWN_TAG_PREFIX } from "../../../src/model/mark-keys.ts";
 
 // These stay in models between runs, so their form must not change.
-const KEY = /^teardown-machine:(\d+)$/;
-const keyOf = (machine: string): string => `teardown-machine:${machine}`;
+const NOTE_PREFIX = "teardown-machine:";
+const KEY = new RegExp(`^${NOTE_PREFIX}(\\d+)$`);
+const keyOf = (machine: string): string => `${NOTE_PREFIX}${machine}`;
 const noted = z.object({
   instance: z.string().regex(/^[\w./:-]+$/),
   marks: z.record(z.string(), z.string()),
@@ -25,7 +27,7 @@ const noted = z.object({
 });
 
 const isMark = ([key]: readonly [string, string]): boolean =>
-  key.startsWith("teardown-") && key.toLowerCase() !== PROTECT_TAG;
+  key.startsWith(OWN_TAG_PREFIX) && key.toLowerCase() !== PROTECT_TAG;
 
 /** Notes each machine that forcing `forced` would take. */
 export async function noteInstances(

@@ -1,13 +1,7 @@
-import {
-  type Clock,
-  CloudError,
-  type ErrorClass,
-  type Hold,
-  hasClass,
-  messageOf,
-  printable,
-} from "../../../src/model/index.ts";
+import { type Clock, CloudError, type ErrorClass, type Hold, messageOf, printable } from "../../../src/model/index.ts";
 import { excerpt, retryAfterMs } from "../../common/http.ts";
+import { jsonIn } from "../../../src/model/json.ts";
+import { unlessForbidden as noneIfForbidden } from "../../common/forbidden.ts";
 
 /** The API's own account of a failure. */
 export interface Status {
@@ -33,12 +27,8 @@ const ADVICE: Partial<Record<ErrorClass, string>> = {
 };
 
 export function parseJson<T>(body: string): T | undefined {
-  try {
-    const value: unknown = JSON.parse(body);
-    return typeof value === "object" && value !== null ? (value as T) : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = jsonIn(body);
+  return typeof value === "object" && value !== null ? (value as T) : undefined;
 }
 
 function classify(code: number, status: Status | undefined, name: string | undefined): ErrorClass {
@@ -86,7 +76,7 @@ export function hasReason(error: unknown, ...reasons: readonly string[]): error 
 
 /** Undefined if this user may not make the read. */
 export function unlessForbidden<T>(read: Promise<T>): Promise<T | undefined> {
-  return read.catch((error: unknown) => (hasClass(error, "forbidden") ? undefined : Promise.reject(error)));
+  return read.catch(noneIfForbidden);
 }
 
 /** Thrown by a goal whose own last check has failed. */

@@ -13,6 +13,7 @@ import { describeVolumes } from "../storage/volume-state.ts";
 import { diskOf } from "./disks.ts";
 import { hostingOf } from "./hostings.ts";
 import { instanceOf } from "./machines.ts";
+import { CLUSTER_TAG_PREFIX } from "../../common/clusters.ts";
 
 const SAMPLE_SIZE = 20;
 
@@ -20,7 +21,7 @@ function ownershipOf(context: KubernetesContext, found: Lookup): readonly TagFil
   if (found.state !== "found") return [];
   const { tags = {} } = found.resource;
   const usual = Object.entries(tags).flatMap(([key, value]) =>
-    key.startsWith("kubernetes.io/cluster/") && value === "owned" ? [{ [key]: [value] }] : [],
+    key.startsWith(CLUSTER_TAG_PREFIX) && value === "owned" ? [{ [key]: [value] }] : [],
   );
   return hostingOf(context, found.address)?.clusterMarks?.(tags, usual) ?? usual;
 }

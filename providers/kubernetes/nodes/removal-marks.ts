@@ -2,6 +2,7 @@
 import { isReady, type Node, OUR_MANAGER, type Pod, UNSCHEDULABLE } from "../objects/shapes.ts";
 
 import type { Change } from "../objects/writing.ts";
+import { formatMoment } from "../../../src/model/moment.ts";
 
 type Taint = NonNullable<NonNullable<Node["spec"]>["taints"]>[number];
 
@@ -47,18 +48,13 @@ export function isBeingRemoved(node: Node): boolean {
   return isClosed && node.metadata.annotations?.[REMOVING] !== undefined;
 }
 
-/** The API keeps whole seconds. */
-function timestamp(at: number): string {
-  return `${new Date(at).toISOString().slice(0, 19)}Z`;
-}
-
 export function closedSince({ metadata }: Node): number | undefined {
   return Date.parse(metadata.annotations?.[REMOVING] ?? "") || undefined;
 }
 
 /** A removal that someone has undone by hand leaves its annotations behind. */
 function beginning(node: Node, now: number): Change["annotations"] {
-  return isBeingRemoved(node) ? {} : { [REMOVING]: timestamp(now), [TURN]: null };
+  return isBeingRemoved(node) ? {} : { [REMOVING]: formatMoment(now), [TURN]: null };
 }
 
 export function turnNoteOf(node: Node): string | undefined {
@@ -70,13 +66,13 @@ export function notingTurn(note: unknown): Change {
 }
 
 export function cordoning(node: Node, now: number): Change {
-  const ours = !node.spec?.unschedulable && { [CORDONED_AT]: timestamp(now) };
+  const ours = !node.spec?.unschedulable && { [CORDONED_AT]: formatMoment(now) };
   return { spec: { unschedulable: true }, annotations: { ...beginning(node, now), ...ours } };
 }
 
 export function tainting(node: Node, now: number): Change {
   if (hasOutOfServiceTaint(node)) return { spec: {}, annotations: beginning(node, now) };
-  const timeAdded = timestamp(now);
+  const timeAdded = formatMoment(now);
   const taints = [...(node.spec?.taints ?? []), { ...OUT_OF_SERVICE, timeAdded }];
   return { spec: { taints }, annotations: { ...beginning(node, now), [TAINTED_AT]: timeAdded } };
 }

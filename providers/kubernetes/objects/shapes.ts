@@ -1,3 +1,5 @@
+import { type LabelSelector } from "../../common/label-selector.ts";
+
 export interface Metadata {
   readonly name: string;
   readonly namespace?: string;
@@ -125,11 +127,6 @@ export interface Attachment extends KubeObject {
     readonly source: { readonly persistentVolumeName?: string; readonly inlineVolumeSpec?: VolumeSpec };
   };
   readonly status?: { readonly attached?: boolean; readonly detachError?: { readonly message?: string } };
-}
-
-export interface LabelSelector {
-  readonly matchLabels?: Readonly<Record<string, string>>;
-  readonly matchExpressions?: readonly { key: string; operator: string; values?: readonly string[] }[];
 }
 
 export interface Budget extends KubeObject {

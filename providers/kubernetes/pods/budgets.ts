@@ -2,21 +2,9 @@ import { command, type Hold } from "../../../src/model/index.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { kubectl } from "../objects/kubectl.ts";
 import { BUDGETS } from "../objects/resource-types.ts";
-import { type Budget, idOf, isDeleting, isReady, type LabelSelector, type Pod } from "../objects/shapes.ts";
+import { type Budget, idOf, isDeleting, isReady, type Pod } from "../objects/shapes.ts";
 import { canStillRun } from "./spec.ts";
-
-function selects(selector: LabelSelector | null | undefined, labels: Readonly<Record<string, string>> = {}): boolean {
-  if (!selector) return false;
-  const labelOf = (key: string): string | undefined => (Object.hasOwn(labels, key) ? labels[key] : undefined);
-  return (
-    Object.entries(selector.matchLabels ?? {}).every(([key, value]) => labelOf(key) === value) &&
-    (selector.matchExpressions ?? []).every(({ key, operator, values }) => {
-      const value = labelOf(key);
-      const matches = value !== undefined && (operator.includes("Exist") || (values ?? []).includes(value));
-      return operator === "In" || operator === "Exists" ? matches : !matches;
-    })
-  );
-}
+import { selectsLabels } from "../../common/label-selector.ts";
 
 /** The Eviction API asks no budget about the others. */
 export function answersToBudgets(pod: Pod): boolean {
@@ -24,7 +12,7 @@ export function answersToBudgets(pod: Pod): boolean {
 }
 
 export function budgetsOver(pod: Pod, budgets: readonly Budget[]): Budget[] {
-  return budgets.filter((budget) => selects(budget.spec?.selector, pod.metadata.labels));
+  return budgets.filter(({ spec }) => spec?.selector && selectsLabels(spec.selector, pod.metadata.labels));
 }
 
 export function budgetAddress(context: KubernetesContext, budget: Budget): string {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { InputError, type Runtime } from "../../../src/model/index.ts";
-import { isRecord } from "../../common/json.ts";
+import { isRecord } from "../../../src/model/json.ts";
 
 /** Every scalar is text, so that an id such as `012345` or `12e45678` stays what was written. */
 export type Settings = Readonly<Record<string, unknown>>;

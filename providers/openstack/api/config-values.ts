@@ -1,7 +1,7 @@
 // From an entry of clouds.yaml and the OS_* variables to the values that the `openstack` command would log in with.
 
 import { InputError, printable, type Runtime, suggest } from "../../../src/model/index.ts";
-import { isRecord } from "../../common/json.ts";
+import { isRecord } from "../../../src/model/json.ts";
 import { authOf, layered, type Settings } from "./config-files.ts";
 
 export type Values = Readonly<Record<string, string | undefined>>;

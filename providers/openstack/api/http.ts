@@ -5,7 +5,7 @@ import { type HttpRequest, InputError, type Runtime } from "../../../src/model/i
 import { agentFor } from "../../common/agent.ts";
 import { obtain } from "../../common/collections.ts";
 import { bodyText } from "../../common/http.ts";
-import { recordIn } from "../../common/json.ts";
+import { recordIn } from "../../../src/model/json.ts";
 import { connectionError, errorOf, type Reply, requestIdOf } from "./errors.ts";
 import type { Service } from "./service.ts";
 

@@ -1,7 +1,7 @@
 // The OpenID Connect flows that need no browser. The provider gives a token, which Keystone then exchanges for its own.
 
 import { CloudError, InputError, printable } from "../../../src/model/index.ts";
-import { recordIn } from "../../common/json.ts";
+import { recordIn } from "../../../src/model/json.ts";
 import { type CloudConfig, need } from "./config.ts";
 import { hasStatus } from "./errors.ts";
 import type { Answer, Http } from "./http.ts";

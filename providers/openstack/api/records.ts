@@ -57,9 +57,6 @@ export function mayBeProjectId(text: string): boolean {
   return /^[0-9a-f-]{32,64}$/.test(text);
 }
 
-export function idsOf(records: readonly ResourceRef[]): string[] {
-  return records.map(({ id }) => id);
-}
 
 export function recordsOf<Raw>(resources: readonly Resource<Raw>[]): Raw[] {
   return resources.map(({ raw }) => raw);
@@ -68,3 +65,5 @@ export function recordsOf<Raw>(resources: readonly Resource<Raw>[]): Raw[] {
 export function distinct<R extends ResourceRef>(records: readonly R[]): R[] {
   return uniqueBy(records, ({ id }) => id);
 }
+
+export { idsOf } from "../../common/collections.ts";

@@ -10,13 +10,13 @@ import {
   parseAddress,
 } from "../../../src/model/index.ts";
 import { companionFacts, deletedByController } from "../../common/balancer-parts.ts";
+import { INGRESS_PREFIX, SERVICE_PREFIX } from "./marks.ts";
 
 const BALANCER_ID = "loadbalancer.openstack.org/load-balancer-id";
 const BALANCER_ADDRESS = "loadbalancer.openstack.org/load-balancer-address";
 const SERVICE_KEEPS_ADDRESS = "loadbalancer.openstack.org/keep-floatingip";
 const INGRESS_KEEPS_ADDRESS = "octavia.ingress.kubernetes.io/keep-floatingip";
 const OWN_FLOATING_IP = "Floating IP for Kubernetes external service";
-const OWN_BALANCER = "kube_service_";
 
 function notedOn({ kind, metadata }: Front, annotation: string): string[] {
   const value = kind === "Service" ? metadata.annotations?.[annotation] : undefined;
@@ -32,12 +32,12 @@ function whyNotOwn({ front, sharers, balancer }: Balanced): string | undefined {
   const endsWithNameOf = (text: string, { metadata }: Front): boolean =>
     text.endsWith(`_${metadata.namespace}_${metadata.name}`);
   if (front.kind !== "Service")
-    return name.startsWith("kube_ingress_") && endsWithNameOf(name, front) ? undefined : "was not made for it";
+    return name.startsWith(INGRESS_PREFIX) && endsWithNameOf(name, front) ? undefined : "was not made for it";
   // A Service may be pointed at someone else's balancer, or have its private address on another network.
-  if (!name.startsWith(OWN_BALANCER)) return "was not made by Kubernetes";
+  if (!name.startsWith(SERVICE_PREFIX)) return "was not made by Kubernetes";
   // The controller tags a balancer for each Service that uses it, in whichever cluster.
   const isKnown = (tag: string): boolean => [front, ...sharers].some((user) => endsWithNameOf(tag, user));
-  const stranger = Object.keys(tags).find((tag) => tag.startsWith(OWN_BALANCER) && !isKnown(tag));
+  const stranger = Object.keys(tags).find((tag) => tag.startsWith(SERVICE_PREFIX) && !isKnown(tag));
   return stranger && `is also used by ${stranger}`;
 }
 

@@ -32,12 +32,19 @@ export const INGRESS_CONTROLLER = "the Octavia ingress controller";
 /** What the installer puts on a network or a port that it was given. It does not make that the cluster's. */
 export const INSTALLER_TAG = /^([^/]+)-(?:primaryClusterNetwork|dual-stack-vips-port)$/;
 
+export const CLUSTER_ID_TAG = "openshiftClusterID=";
+/** The names of what the controllers make for a Service or an Ingress begin with these. */
+export const SERVICE_PREFIX = "kube_service_";
+export const INGRESS_PREFIX = "kube_ingress_";
+export const CLUSTER_API_TAG = "cluster-api-provider-openstack";
+export const CLUSTER_API_DESCRIPTION = `Created by ${CLUSTER_API_TAG} cluster`;
+
 // Swift does not keep the case of a key.
-const CLUSTER_ID: Rule = [/^openshiftClusterID=(.+)$/i, "infra", OPENSHIFT];
-const SERVICE: Rule = [/^kube_service_(.+)_[^_]+_[^_]+$/, "setting", CLOUD_CONTROLLER];
-const INGRESS: Rule = [/^kube_ingress_(.+)_[^_]+_[^_]+$/, "setting", INGRESS_CONTROLLER];
+const CLUSTER_ID: Rule = [new RegExp(`^${CLUSTER_ID_TAG}(.+)$`, "i"), "infra", OPENSHIFT];
+const SERVICE: Rule = [new RegExp(`^${SERVICE_PREFIX}(.+)_[^_]+_[^_]+$`), "setting", CLOUD_CONTROLLER];
+const INGRESS: Rule = [new RegExp(`^${INGRESS_PREFIX}(.+)_[^_]+_[^_]+$`), "setting", INGRESS_CONTROLLER];
 const NETWORKING: Rule = [/^k8s-clusterapi-cluster-(.+)$/, "qualified", CLUSTER_API];
-const CREATED_BY = /^Created by cluster-api-provider-openstack cluster (\S+)$/;
+const CREATED_BY = new RegExp(`^${CLUSTER_API_DESCRIPTION} (\\S+)$`);
 const CREATED: Rule = [CREATED_BY, "qualified", CLUSTER_API];
 
 /** These are matched against `key=value`, on any kind. */

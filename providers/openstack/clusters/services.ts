@@ -5,7 +5,7 @@ import { indexBy } from "../../common/collections.ts";
 import { type CloudRecord, nameOf } from "../api/records.ts";
 import type { Port } from "../services/neutron.ts";
 import type { Balancer } from "../services/octavia.ts";
-import { guestsOf, INGRESS_CONTROLLER, isInfraId, type Mark } from "./marks.ts";
+import { guestsOf, INGRESS_CONTROLLER, isInfraId, type Mark, SERVICE_PREFIX } from "./marks.ts";
 import type { Roll } from "./roll.ts";
 
 /** A second sign, and what gives it. */
@@ -30,7 +30,7 @@ function signOfIdle({ kind, raw }: Resource, roll: Roll): Sign | undefined {
     return roll.has((raw as Balancer).vip_network_id) ? ["it is on the cluster's own network", []] : undefined;
   if (kind === "security-group") {
     const service = /^Security Group for (\S+)\/(\S+) .* (\S+)$/.exec((raw as CloudRecord).description ?? "");
-    const name = service && `kube_service_${service[3]}_${service[1]}_${service[2]}`;
+    const name = service && `${SERVICE_PREFIX}${service[3]}_${service[1]}_${service[2]}`;
     const [balancer, another] = roll.holdings.of("load-balancer").filter((each) => each.name === name);
     return balancer && !another && roll.has(balancer.id)
       ? ["its Service's load balancer belongs to the cluster", [balancer]]

@@ -7,6 +7,7 @@ import { idsOf, isRecent, nameOf } from "../api/records.ts";
 import { nova, SERVERS, type Server } from "../services/nova.ts";
 
 import { listAfresh, listBriefly } from "./server-lists.ts";
+import { formatMoment } from "../../../src/model/moment.ts";
 
 // Allows for Nova's hosts disagreeing about the time. What the list then lacks is asked for alone.
 const CLOCK_SKEW_MS = 30_000;
@@ -94,6 +95,6 @@ export async function watchDeletions(
   // This list shows deleted servers too, so a few calls prove many deletions.
   const earliest = leaving.reduce((least, { at }) => Math.min(least, at), context.clock.now());
   const ago = context.clock.now() - earliest + CLOCK_SKEW_MS;
-  const since = new Date(context.cloudTime() - ago).toISOString().replace(/\.\d+/, "");
+  const since = formatMoment(context.cloudTime() - ago);
   await context.once(`server changes ${project} ${since}`, () => readChanges(context, project, since));
 }

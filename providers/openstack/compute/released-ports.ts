@@ -9,6 +9,8 @@ import { distinct, idsOf, nameOf, recordsOf } from "../api/records.ts";
 import { PORTS, type Port } from "../services/neutron.ts";
 import { SERVERS, type Server } from "../services/nova.ts";
 import { serverPort } from "./server-parts.ts";
+import { OWN_TAG_PREFIX } from "../../../src/model/mark-keys.ts";
+import { CLUSTER_API_DESCRIPTION, CLUSTER_API_TAG, CLUSTER_ID_TAG } from "../clusters/marks.ts";
 
 /** A failed build and a failed deletion both end in ERROR, and both clear the ports' `device_id`. */
 const UNBOUND = new Set(["ERROR", "BUILD", "DELETED"]);
@@ -17,21 +19,19 @@ const UNBOUND = new Set(["ERROR", "BUILD", "DELETED"]);
 export function mayHaveLostPorts({ status = "" }: Resource, bound: readonly unknown[]): boolean {
   return UNBOUND.has(status) || bound.length === 0;
 }
-const CLUSTER_API = "cluster-api-provider-openstack";
-const OPENSHIFT_TAG = "openshiftClusterID=";
 
 /**
  * Cluster API and OpenShift's Machine API name a port `<server>-<index>` or `<server>-<suffix>`, and at first used the
  * server's own name. A suffix with a dash could as well be the port of a machine with a longer name.
  */
 export function isClusterApis({ name, description, tags }: Port, server: string): boolean {
-  const isMarked = description?.startsWith(`Created by ${CLUSTER_API} cluster`) || tags?.includes(CLUSTER_API);
+  const isMarked = description?.startsWith(CLUSTER_API_DESCRIPTION) || tags?.includes(CLUSTER_API_TAG);
   return Boolean(isMarked && name?.startsWith(server) && /^(-[^-]+)?$/.test(name.slice(server.length)));
 }
 
 /** OpenShift's installer gives `<cluster>-master-0` the port `<cluster>-master-port-0`, and likewise the other roles. */
 function isInstallers({ name, tags = [] }: Port, server: string): boolean {
-  const cluster = tags.find((tag) => tag.startsWith(OPENSHIFT_TAG))?.slice(OPENSHIFT_TAG.length);
+  const cluster = tags.find((tag) => tag.startsWith(CLUSTER_ID_TAG))?.slice(CLUSTER_ID_TAG.length);
   return server.startsWith(`${cluster}-`) && cluster !== undefined && name === installerName(server);
 }
 
@@ -42,7 +42,7 @@ function installerName(server: string): string {
 /** A maker gives a port its server's tags, so two that each have a tag of their own are of different clusters. */
 function tagsDisagree(port: Port, server: Server): boolean {
   const lacks = ({ tags = [] }: Port | Server, other: Port | Server): boolean =>
-    (other.tags ?? []).some((tag) => !tag.startsWith("teardown-") && !tags.includes(tag));
+    (other.tags ?? []).some((tag) => !tag.startsWith(OWN_TAG_PREFIX) && !tags.includes(tag));
   return lacks(port, server) && lacks(server, port);
 }
 

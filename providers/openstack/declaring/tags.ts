@@ -3,15 +3,15 @@ import { chunks, mapValues } from "../../common/collections.ts";
 import type { OpenStackClient, OpenStackContext, Query } from "../api/client.ts";
 import type { Collection } from "../api/collection.ts";
 import type { CloudRecord } from "../api/records.ts";
+import { OWNER_MARK, SELECTION_MARK, WITH_MARK } from "../../../src/model/mark-keys.ts";
 
 const TAGS_PER_URL = 20;
 
-export const OWNER_MARK = "teardown-owner";
 /** The marks whose value is the id of another resource. */
-const ID_MARKS = [OWNER_MARK, "teardown-with"];
+const ID_MARKS = [OWNER_MARK, WITH_MARK];
 
 export function asksOnlyForMarks(filter: TagFilter): boolean {
-  return Object.keys(filter).every((key) => ID_MARKS.includes(key) || key === "teardown-selection");
+  return Object.keys(filter).every((key) => ID_MARKS.includes(key) || key === SELECTION_MARK);
 }
 
 function pairsOf(record: CloudRecord): [string, string][] {

@@ -1,7 +1,7 @@
 // The provider's second entry point, which is not published: how the operator logs in with a cluster's own Secret.
 
 import { InputError, type Provider, printable } from "../../../src/model/index.ts";
-import { isRecord } from "../../common/json.ts";
+import { isRecord } from "../../../src/model/json.ts";
 import { parseSecretYaml } from "../../common/yaml.ts";
 import { flatten, inRegion } from "../api/config-values.ts";
 import type { OpenStackCloud } from "../api/options.ts";

@@ -1,5 +1,5 @@
 import { hasClass } from "../../../src/model/index.ts";
-import { recordIn } from "../../common/json.ts";
+import { recordIn } from "../../../src/model/json.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { Collection } from "../api/collection.ts";
 import { listPages } from "../api/paging.ts";

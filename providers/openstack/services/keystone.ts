@@ -1,4 +1,4 @@
-import { recordIn } from "../../common/json.ts";
+import { recordIn } from "../../../src/model/json.ts";
 import type { Service } from "../api/service.ts";
 
 /** Keystone's answer to a login that has only some of the factors that its user must give. */

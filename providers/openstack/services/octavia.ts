@@ -1,4 +1,4 @@
-import { recordIn } from "../../common/json.ts";
+import { recordIn } from "../../../src/model/json.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { Collection } from "../api/collection.ts";
 import { hasStatus } from "../api/errors.ts";

@@ -15,10 +15,11 @@ import { indexBy } from "../../common/collections.ts";
 import { addressesOf, type ItemFinding, partOf } from "../../kit/index.ts";
 import type { OpenStackClient, OpenStackContext } from "../api/client.ts";
 import { idsOf } from "../api/records.ts";
-import { OWNER_MARK, tagsOf } from "../declaring/tags.ts";
+import { tagsOf } from "../declaring/tags.ts";
 import { subnetsOf } from "../network/port-roles.ts";
 import { neutronIdsOf, SHARE_NETWORKS, type ShareNetwork } from "../services/manila.ts";
 import { PORTS, type Port } from "../services/neutron.ts";
+import { OWNER_MARK } from "../../../src/model/mark-keys.ts";
 
 export function isManilas({ device_owner }: Port): boolean {
   return device_owner.startsWith("manila:");

@@ -2,7 +2,7 @@
 
 import { unescape as unescapeQuery } from "node:querystring";
 import { CloudError, hasClass, unlessGone } from "../../../src/model/index.ts";
-import { isRecord } from "../../common/json.ts";
+import { isRecord } from "../../../src/model/json.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { isUuid } from "../api/records.ts";
 import type { Service } from "../api/service.ts";

@@ -2,7 +2,7 @@ import { InputError, type Teardown, TeardownError } from "../../index.ts";
 import { parseAddress } from "../../model/address.ts";
 import type { Guards } from "../../model/api.ts";
 import { listAgainst } from "../../model/guards.ts";
-import { plural, printable, suggest } from "../../model/text.ts";
+import { plural, printable } from "../../model/text.ts";
 import { openEngine } from "../engine.ts";
 import { EXIT } from "../exit.ts";
 import type { Flags } from "../flags.ts";
@@ -12,6 +12,7 @@ import { providerNames } from "../providers.ts";
 import { type Section, sectionLines } from "../views/sections.ts";
 import { styleFor } from "../views/style.ts";
 import { cloudName } from "../views/words.ts";
+import { unknownProvider } from "../../model/unknown-provider.ts";
 
 type Checkup =
   | ({ readonly cloud: string; readonly status: "ok" | "refused" } & Awaited<ReturnType<Teardown["identify"]>>)
@@ -76,8 +77,7 @@ async function report(teardown: Teardown, clouds: readonly string[], flags: Flag
 export async function run(args: readonly string[], flags: Flags, host: Host): Promise<number> {
   const names = providerNames(host);
   for (const { provider } of args.map(parseAddress)) {
-    if (names.includes(provider)) continue;
-    throw new InputError("unknown-provider", `There is no provider "${provider}". ${suggest(provider, names)}`);
+    if (!names.includes(provider)) throw unknownProvider(provider, names);
   }
   const guards = await loadGuards(flags, host);
   const teardown = openEngine(flags, host);

@@ -6,7 +6,8 @@ import type { Flags } from "../flags.ts";
 import type { Host } from "../host.ts";
 import { providerNames } from "../providers.ts";
 import { readInput } from "./files.ts";
-import { errorAt, isRecord, type KeyPath, type Source } from "./source.ts";
+import { errorAt, type KeyPath, type Source } from "./source.ts";
+import { isRecord } from "../../model/json.ts";
 
 const KEYS = ["allow", "forbid", "maxDeletions"];
 

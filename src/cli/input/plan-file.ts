@@ -3,7 +3,8 @@ import { parsePlan } from "../../model/plan-schema.ts";
 import { command } from "../../model/text.ts";
 import type { TextFile } from "./files.ts";
 import { readJson } from "./json.ts";
-import { checked, isRecord } from "./source.ts";
+import { checked } from "./source.ts";
+import { isRecord } from "../../model/json.ts";
 
 export function parsePlanFile(file: TextFile): Plan {
   const notAPlan = (what: string, flag: string): InputError =>

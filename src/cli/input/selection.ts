@@ -1,6 +1,6 @@
 import { InputError, type Plan, type Teardown, type TeardownRequest } from "../../index.ts";
 import { within } from "../../model/abort.ts";
-import { withoutUndefined } from "../../model/json.ts";
+import { withoutUndefined, isRecord } from "../../model/json.ts";
 import { parseRequest } from "../../model/request.ts";
 import type { SelectionFlags } from "../flags.ts";
 import type { Host } from "../host.ts";
@@ -8,7 +8,7 @@ import { clockOf } from "../host.ts";
 import { providersOf } from "../providers.ts";
 import { readInput, STDIN } from "./files.ts";
 import { withFilterFlags } from "./filter.ts";
-import { checked, errorAt, isRecord, type Source } from "./source.ts";
+import { checked, errorAt, type Source } from "./source.ts";
 import { selectFromState } from "./terraform.ts";
 import { checkPlaces, checkSomethingFound } from "./terraform-place.ts";
 import { countFlag, durationFlag, joined, shareFlag } from "./values.ts";

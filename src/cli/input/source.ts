@@ -31,6 +31,3 @@ export function checked<T>(source: Source, check: (value: unknown) => T): T {
   }
 }
 
-export function isRecord(value: unknown): value is Readonly<Record<string, unknown>> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}

@@ -2,7 +2,8 @@
 import type { JsonObject } from "../../model/resource.ts";
 import type { TextFile } from "./files.ts";
 import { readJson } from "./json.ts";
-import { errorAt, isRecord } from "./source.ts";
+import { errorAt } from "./source.ts";
+import { isRecord } from "../../model/json.ts";
 
 export interface Managed {
   /** As Terraform writes it: `module.net.aws_subnet.private["a"]`. */

@@ -5,6 +5,7 @@ import { RefusedError } from "../../index.ts";
 import { printable } from "../../model/text.ts";
 import type { Objects } from "../objects.ts";
 import { versionsOf } from "./infrastructure.ts";
+import { type LabelSelector, selectsLabels } from "../../../providers/common/label-selector.ts";
 
 const NAMESPACES = [{ group: "", version: "v1", plural: "namespaces" }];
 const MOST_ROLES = 5;
@@ -19,18 +20,13 @@ export interface SecretName {
   readonly name: string;
 }
 
-interface Selector {
-  readonly matchLabels?: Readonly<Record<string, string>>;
-  readonly matchExpressions?: readonly { key: string; operator: string; values?: readonly string[] }[];
-}
-
 interface OpenStackIdentity {
   readonly secretRef: SecretName;
-  readonly namespaceSelector?: Selector;
+  readonly namespaceSelector?: LabelSelector;
 }
 
 interface AwsIdentity {
-  readonly allowedNamespaces?: { readonly list?: readonly string[] | null; readonly selector?: Selector } | null;
+  readonly allowedNamespaces?: { readonly list?: readonly string[] | null; readonly selector?: LabelSelector } | null;
   readonly secretRef?: string;
   readonly roleARN?: string;
   readonly externalID?: string;
@@ -49,21 +45,12 @@ async function specOf<Spec>(reference: Reference, objects: Objects): Promise<Spe
   return object.spec;
 }
 
-function isEmpty({ matchLabels = {}, matchExpressions = [] }: Selector = {}): boolean {
+function isEmpty({ matchLabels = {}, matchExpressions = [] }: LabelSelector = {}): boolean {
   return Object.keys(matchLabels).length + matchExpressions.length === 0;
 }
 
-async function selects(selector: Selector, name: string, objects: Objects): Promise<boolean> {
-  const labels = new Map(Object.entries((await objects.get<KubeObject>(NAMESPACES, { name }))?.metadata.labels ?? {}));
-  const { matchLabels = {}, matchExpressions = [] } = selector;
-  return (
-    Object.entries(matchLabels).every(([key, value]) => labels.get(key) === value) &&
-    matchExpressions.every(({ key, operator, values = [] }) => {
-      const isListed = values.some((value) => value === labels.get(key));
-      const answers = { In: isListed, NotIn: !isListed, Exists: labels.has(key), DoesNotExist: !labels.has(key) };
-      return Reflect.get(answers, operator) === true;
-    })
-  );
+async function selects(selector: LabelSelector, name: string, objects: Objects): Promise<boolean> {
+  return selectsLabels(selector, (await objects.get<KubeObject>(NAMESPACES, { name }))?.metadata.labels);
 }
 
 /** Without a selector, an OpenStackClusterIdentity is open to every namespace. */

@@ -4,6 +4,7 @@ import { isSelectable, type Seen } from "../seen.ts";
 import { type Expression, isMet, onlyExcludes } from "./expression.ts";
 import { ANNOTATION, type Filter, hasPattern, tagText } from "./filter.ts";
 import { matchesGlob } from "./glob.ts";
+import { OWN_TAG_PREFIX } from "../mark-keys.ts";
 
 function valuesOf({ tags = {}, valuesOfTag }: Resource, key: string): readonly string[] {
   return valuesOfTag?.(key) ?? (Object.hasOwn(tags, key) ? [tags[key] ?? ""] : []);
@@ -52,7 +53,7 @@ export function exceptionFor(
   const meetsInAnyCase = ({ requirements }: Expression): boolean =>
     requirements.every((each) => isMet({ ...each, values: lower(each.values) }, lower(valuesLike(resource, each.key))));
   // Every attachment, and every untagged part such as a root disk, would meet `team!=web`. Those follow their owners.
-  const isUntagged = (): boolean => Object.keys(resource.tags ?? {}).every((key) => key.startsWith("teardown-"));
+  const isUntagged = (): boolean => Object.keys(resource.tags ?? {}).every((key) => key.startsWith(OWN_TAG_PREFIX));
   const applies = ({ requirements }: Expression): boolean =>
     !requirements.every(onlyExcludes) || (isSelectable(seen) && !(isUntagged() && isPart()));
   const exception = filter.exceptions.find((each) => (meets(resource, each) || meetsInAnyCase(each)) && applies(each));

@@ -2,10 +2,11 @@
 // the same world gives the same plan.
 import { formatDuration } from "../duration.ts";
 import type { Seen } from "../seen.ts";
-import { formatMoment, parseExpiry } from "./expiry.ts";
+import { parseExpiry } from "./expiry.ts";
 import type { Filter } from "./filter.ts";
 import { expiriesOf, matchOf, valuesLike } from "./matching.ts";
 import { tagCalled } from "../resource.ts";
+import { formatMoment } from "../moment.ts";
 
 /** When a resource's age began. */
 export interface Birth {

@@ -1,7 +1,7 @@
 // A VPC has no creation time, so it is as old as the youngest resource in it.
 import type { Address } from "../../model/address.ts";
 import { closure } from "../../model/collections.ts";
-import { formatMoment, parseMoment } from "../../model/filter/expiry.ts";
+import { parseMoment } from "../../model/filter/expiry.ts";
 import type { Filter } from "../../model/filter/filter.ts";
 import { expiriesOf, matchOf } from "../../model/filter/matching.ts";
 import type { Birth } from "../../model/filter/timing.ts";
@@ -9,6 +9,7 @@ import type { Tags } from "../../model/resource.ts";
 import { isSelectable, type Seen } from "../../model/seen.ts";
 import { compareText } from "../../model/text.ts";
 import type { Graph } from "../graph.ts";
+import { formatMoment } from "../../model/moment.ts";
 
 // It stays in clouds between runs, so its key and its form must not change.
 const AGE_MARK = "teardown-age";

@@ -3,7 +3,6 @@
 import type { Address } from "../../model/address.ts";
 import { obtain } from "../../model/collections.ts";
 import { parseDuration } from "../../model/duration.ts";
-import { formatMoment } from "../../model/filter/expiry.ts";
 import { type Filter, filterOf } from "../../model/filter/filter.ts";
 import { valuesLike } from "../../model/filter/matching.ts";
 import { withoutUndefined } from "../../model/json.ts";
@@ -11,6 +10,7 @@ import type { Label, Plan } from "../../model/plan.ts";
 import type { Seen } from "../../model/seen.ts";
 import type { Graph } from "../graph.ts";
 import type { Sifted } from "./sift.ts";
+import { formatMoment } from "../../model/moment.ts";
 
 const USUAL_KEYS = ["environment", "env"];
 

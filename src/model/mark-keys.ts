@@ -1,0 +1,12 @@
+// The keys of the tags that lead a later run back to a part. They stay in clouds between runs, so they must not change.
+
+/** Every tag of teardown's own begins with it: each mark, and the tag that protects. */
+export const OWN_TAG_PREFIX = "teardown-";
+
+export const OWNER_MARK = "teardown-owner";
+/** For what `--include` brought in, so that a later run without that flag leaves it. */
+export const WITH_MARK = "teardown-with";
+/** For an owner that was given by name or by filter, since a later run cannot learn its id. */
+export const SELECTION_MARK = "teardown-selection";
+/** In a sweep: the selected resource that it goes with, as `<kind>.<id>`. */
+export const ROOT_MARK = "teardown-for";
