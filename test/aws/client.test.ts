@@ -1,4 +1,4 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { ApiCall } from "../../providers/aws/api/call.ts";
 import { refusal } from "../../providers/aws/api/errors.ts";
 import { aws as provider } from "../../providers/aws/index.ts";
@@ -121,4 +121,20 @@ it("the same seed gives the same calls at the same times", async () => {
     return aws.world.wire.log;
   };
   expect(await run()).toEqual(await run());
+});
+
+it.each([400_000, -400_000])("a signature is made again by AWS's clock if ours is off by %i ms", async (skewMs) => {
+  const aws = configured(KEYS, {}, ({ url, headers }) => {
+    const now = aws.world.clock.now();
+    const signedAt = Date.parse(headers["x-amz-date"]!.replace(/(....)(..)(..T..)(..)/, "$1-$2-$3:$4:"));
+    if (Math.abs(signedAt - now) <= 300_000) return undefined;
+    const body = url.includes("//ec2.")
+      ? "<Response><Errors><Error><Code>AuthFailure</Code><Message>No.</Message></Error></Errors></Response>"
+      : "<ErrorResponse><Error><Code>SignatureDoesNotMatch</Code><Message>Expired.</Message></Error></ErrorResponse>";
+    return { status: 403, headers: { date: new Date(now).toUTCString() }, body };
+  });
+  const clock = vi.spyOn(Date, "now").mockImplementation(() => aws.world.clock.now() + skewMs);
+  onTestFinished(() => clock.mockRestore());
+  const { result, vanished } = await aws.run({ targets: [aws.cloud.addressOf(aws.cloud.build.volume())] });
+  expect([result.outcome, vanished.length]).toEqual(["done", 1]);
 });

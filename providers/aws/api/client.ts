@@ -16,7 +16,7 @@ import { obtain } from "../../common/collections.ts";
 import { Batcher } from "./batcher.ts";
 import { ApiCall, type ServiceDeclaration } from "./call.ts";
 import { type CredentialSource, findCredentials } from "./credentials.ts";
-import { CREDENTIALS_ADVICE, isExpiry, isUnsupported, toCloudError } from "./errors.ts";
+import { CREDENTIALS_ADVICE, isExpiry, isMistimed, isUnsupported, toCloudError } from "./errors.ts";
 import { RequestHandler } from "./handler.ts";
 import { isRegion, regionOfZone } from "./regions.ts";
 import { loadSdk, type Sdk } from "./sdk.ts";
@@ -193,9 +193,9 @@ export class AwsClient {
       const error = toCloudError(thrown, action);
       attempt.setRequestId(error.requestId);
       if (action.isOptional && isUnsupported(error, sdk.hasEndpoint)) return {};
-      if (!mayRenew || !isExpiry(error)) throw error;
-      // A call with an expired token had no effect, so it is safe to send again.
-      await this.#resolveCredentials(true);
+      if (!mayRenew || !(isExpiry(error) || isMistimed(thrown, error))) throw error;
+      // A call with an expired token or signature had no effect, so it is safe to send again.
+      if (isExpiry(error)) await this.#resolveCredentials(true);
       return this.#attempt(sdk, action, input, attempt, false);
     }
   }

@@ -5,6 +5,8 @@ export const CREDENTIALS_ADVICE =
   "Set AWS_PROFILE (after `aws sso login`, for an SSO profile), or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.";
 
 const EXPIRED = /^(ExpiredToken(Exception)?|RequestExpired)$/;
+/** What the services answer to a signature that is minutes too old or too new. */
+const MISTIMED = /^(AuthFailure|SignatureDoesNotMatch|InvalidSignatureException|RequestTimeTooSkewed|RequestInTheFuture)$/;
 /** For the Query, JSON and REST protocols alike. A service may overrule them. */
 const CLASSES: readonly (readonly [RegExp, ErrorClass])[] = [
   [/^RequestLimitExceeded$|Throttl|^TooManyRequests|RateExceeded$|^(SlowDown|PriorRequestNotComplete)$/, "throttled"],
@@ -27,7 +29,7 @@ const CLASSES: readonly (readonly [RegExp, ErrorClass])[] = [
 interface ServiceError extends Error {
   readonly Code?: string;
   readonly Error?: { readonly Code?: string };
-  readonly $metadata: { readonly httpStatusCode: number; readonly requestId?: string };
+  readonly $metadata: { readonly httpStatusCode: number; readonly requestId?: string; readonly clockSkewCorrected?: boolean };
 }
 
 function isServiceError(error: unknown): error is ServiceError {
@@ -75,6 +77,12 @@ export function isOutOfService(error: unknown): boolean {
     hasClass(error, "fatal") ||
     (hasClass(error, "transient") && /^(unreachable|deadline|unexpected-reply)$/.test(error.code))
   );
+}
+
+/** Our clock is wrong. The SDK has learnt AWS's time from this refusal, and signs the next request by that. */
+export function isMistimed(thrown: unknown, error: CloudError): boolean {
+  const isOfSignature = MISTIMED.test(error.code) && !hasClass(error, "blocked");
+  return isOfSignature && isServiceError(thrown) && thrown.$metadata.clockSkewCorrected === true;
 }
 
 export function isExpiry(error: CloudError): boolean {
