@@ -3,19 +3,29 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { cpus, loadavg, totalmem } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { formatTable, type Part, type Row } from "./row.ts";
-import { againstBound, WORLD_NAMES } from "./sandbox/bound.ts";
 import { atTenTimes } from "./growth/growth.ts";
 import { SHAPES } from "./growth/shapes.ts";
+import { formatTable, type Part, type Row } from "./row.ts";
+import { againstBound, WORLD_NAMES } from "./sandbox/bound.ts";
 
 type Load = () => Promise<{ run: Part }>;
 
-function family<Name extends string>(prefix: string, names: Name[], partFor: (name: Name) => Part): Record<string, Load> {
+function family<Name extends string>(
+  prefix: string,
+  names: Name[],
+  partFor: (name: Name) => Part,
+): Record<string, Load> {
   return Object.fromEntries(names.map((name) => [`${prefix}:${name}`, async () => ({ run: partFor(name) })]));
 }
 
 const PARTS: Record<string, Load> = {
-  ...family("bound", WORLD_NAMES, (world) => ({ seeds }) => againstBound(world, seeds)),
+  ...family(
+    "bound",
+    WORLD_NAMES,
+    (world) =>
+      ({ seeds }) =>
+        againstBound(world, seeds),
+  ),
   gentleness: () => import("./sandbox/gentleness.ts"),
   terraform: () => import("./peers/terraform.ts"),
   "terraform-as-is": () => import("./peers/terraform.ts").then(({ runAsIs }) => ({ run: runAsIs })),

@@ -1,6 +1,6 @@
-import { INCLUDES } from "../model/include.ts";
-import { isIdleForFree } from "../model/free-options.ts";
 import { keyOfFlag } from "../model/dialect.ts";
+import { isIdleForFree } from "../model/free-options.ts";
+import { INCLUDES } from "../model/include.ts";
 
 export interface FlagSpec {
   /** As Commander reads it: `-f, --file <FILE>`. A value named FILE, DIR or PROGRAM completes as a path. */

@@ -2,9 +2,9 @@
 import type { Condition } from "../../providers/kubernetes/operator/index.ts";
 import { InputError, type Plan, type Reconciled, RefusedError } from "../index.ts";
 import { type Dialect, reword } from "../model/dialect.ts";
+import { formatMoment } from "../model/moment.ts";
 import { plural, printable } from "../model/text.ts";
 import type { Recorder, Subject } from "./recorder.ts";
-import { formatMoment } from "../model/moment.ts";
 
 /** A refusal may pass by itself, as when a permission is granted. */
 export const AFTER_REJECTION_MS = 60_000;

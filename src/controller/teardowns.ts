@@ -7,6 +7,7 @@ import {
   type TeardownRequest,
 } from "../index.ts";
 import { digest } from "../model/digest.ts";
+import { formatMoment } from "../model/moment.ts";
 import { parseRequest } from "../model/request.ts";
 import { isCurrent } from "../model/stored-plan.ts";
 import type { Engines } from "./engines.ts";
@@ -19,7 +20,6 @@ import type { Opened, StateSlot, States } from "./state/store.ts";
 import { progressOf, SPEC_KEYS, summaryOf, type TeardownStatus, withStanding } from "./teardown-status.ts";
 import { succeed } from "./teardown-succession.ts";
 import type { Handler } from "./worker.ts";
-import { formatMoment } from "../model/moment.ts";
 
 // A plan that waits is made again this often, so that what is approved and run is not an old picture.
 const PLAN_LIFE_MS = 5 * 60_000;
@@ -149,7 +149,11 @@ export class Teardowns implements Handler<TeardownObject> {
     const { phase, message } = wait?.standing ?? { phase: "Planned", message: `Starting plan ${status.planId}.` };
     const standing = { phase, message: `${message}${absenceIn(plan)}` };
     if (wait) return { ...wait, standing, status };
-    return { standing, status: { ...status, startedAt: status.startedAt ?? formatMoment(this.#clock.now()) }, againMs: 0 };
+    return {
+      standing,
+      status: { ...status, startedAt: status.startedAt ?? formatMoment(this.#clock.now()) },
+      againMs: 0,
+    };
   }
 
   #waitFor(conditions: StartConditions, { planId }: TeardownStatus): Omit<Outcome, "status"> | undefined {

@@ -2,10 +2,10 @@ import { z } from "zod";
 import type { JournalStore } from "../model/api.ts";
 import { InputError } from "../model/errors.ts";
 import type { Run, RunEvent } from "../model/events.ts";
+import { jsonIn } from "../model/json.ts";
 import { parsePlan } from "../model/plan-schema.ts";
 import { selectionKey, type TeardownRequest } from "../model/request.ts";
 import { validate } from "../model/validate.ts";
-import { jsonIn } from "../model/json.ts";
 
 const text = z.string();
 const at = z.number().min(0).max(8e15);

@@ -1,10 +1,10 @@
 import { type Address, type AddressParts, parseAddress } from "./address.ts";
 import { KEEP_PLACEHOLDER } from "./dialect.ts";
+import { isIdleForFree } from "./free-options.ts";
 import type { Hold } from "./hold.ts";
 import type { IgnorableFlag, Kind, Provider } from "./provider.ts";
 import type { Options, TeardownRequest } from "./request.ts";
 import { command } from "./text.ts";
-import { isIdleForFree } from "./free-options.ts";
 
 const MOST_KEEPS_SHOWN = 10;
 // The address is as `command` writes it: bare, or in single quotes. A sentence may end right after it.

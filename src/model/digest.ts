@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { compareText } from "./text.ts";
 import { isRecord } from "./json.ts";
+import { compareText } from "./text.ts";
 
 function sortKeys(_key: string, value: unknown): unknown {
   if (!isRecord(value)) return value;

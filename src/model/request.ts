@@ -4,9 +4,9 @@ import { digest } from "./digest.ts";
 import { DURATION_PATTERN, parseDuration } from "./duration.ts";
 import { InputError } from "./errors.ts";
 import { type FilterKeys, filterOf, sweepingKeyIn } from "./filter/filter.ts";
+import { NOT_FOR_FREE } from "./free-options.ts";
 import { INCLUDES, type Include, selectingWords } from "./include.ts";
 import { validate } from "./validate.ts";
-import { NOT_FOR_FREE } from "./free-options.ts";
 
 export const MAX_ADDRESSES = 200_000;
 const MAX_PATTERNS = 100;

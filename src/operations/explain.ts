@@ -71,7 +71,9 @@ function chainFrom(target: Address, graph: Graph, view: View): Holder[] {
       ...entry,
       name,
       status,
-      cause: protection ? causeIn(protection, graph.nodes.get(protection.by ?? address)) : causeOf(address, graph, view, isRoot),
+      cause: protection
+        ? causeIn(protection, graph.nodes.get(protection.by ?? address))
+        : causeOf(address, graph, view, isRoot),
     });
   }
   return holders;

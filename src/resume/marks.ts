@@ -8,11 +8,11 @@ import type { View } from "../access/view.ts";
 import { isSearchedForMarks, type Listing, listKinds } from "../discovery/listing.ts";
 import type { Choice } from "../discovery/resolve.ts";
 import { digest } from "../model/digest.ts";
+import { OWNER_MARK, ROOT_MARK, SELECTION_MARK, WITH_MARK } from "../model/mark-keys.ts";
 import type { Kind } from "../model/provider.ts";
 import { selectionKey, type TeardownRequest } from "../model/request.ts";
 import type { Tags } from "../model/resource.ts";
 import type { Seen } from "../model/seen.ts";
-import { OWNER_MARK, ROOT_MARK, SELECTION_MARK, WITH_MARK } from "../model/mark-keys.ts";
 
 /** How a request led to one resource in a cloud. */
 export interface Lead {

@@ -109,7 +109,7 @@ describe("explain", () => {
 it.each([
   ["labels", "label"],
   ["annotations", "annotation"],
-])("protection in an object's %s is called a %s", async (field, noun) => {
+])("protection in an object's %s is called by that word: %s", async (field, noun) => {
   const t = clusterOn();
   t.add.namespace("ci");
   t.add.object("configmaps", { metadata: { namespace: "ci", name: "c", [field]: { "teardown-protect": "yes" } } });

@@ -6,7 +6,8 @@ export const CREDENTIALS_ADVICE =
 
 const EXPIRED = /^(ExpiredToken(Exception)?|RequestExpired)$/;
 /** What the services answer to a signature that is minutes too old or too new. */
-const MISTIMED = /^(AuthFailure|SignatureDoesNotMatch|InvalidSignatureException|RequestTimeTooSkewed|RequestInTheFuture)$/;
+const MISTIMED =
+  /^(AuthFailure|SignatureDoesNotMatch|InvalidSignatureException|RequestTimeTooSkewed|RequestInTheFuture)$/;
 /** For the Query, JSON and REST protocols alike. A service may overrule them. */
 const CLASSES: readonly (readonly [RegExp, ErrorClass])[] = [
   [/^RequestLimitExceeded$|Throttl|^TooManyRequests|RateExceeded$|^(SlowDown|PriorRequestNotComplete)$/, "throttled"],
@@ -29,7 +30,11 @@ const CLASSES: readonly (readonly [RegExp, ErrorClass])[] = [
 interface ServiceError extends Error {
   readonly Code?: string;
   readonly Error?: { readonly Code?: string };
-  readonly $metadata: { readonly httpStatusCode: number; readonly requestId?: string; readonly clockSkewCorrected?: boolean };
+  readonly $metadata: {
+    readonly httpStatusCode: number;
+    readonly requestId?: string;
+    readonly clockSkewCorrected?: boolean;
+  };
 }
 
 function isServiceError(error: unknown): error is ServiceError {

@@ -13,8 +13,8 @@ import {
 } from "../../../src/model/index.ts";
 import { companionFacts, deletedByController } from "../../common/balancer-parts.ts";
 import { regionOfBalancer } from "../dns/pointers.ts";
-import { groupIdsForBackend, isGroupOfGuest, ownersOfGroups } from "./target-group-ids.ts";
 import { AUTO_MODE_TAG, BALANCER_CONTROLLER_TAG } from "./marks.ts";
+import { groupIdsForBackend, isGroupOfGuest, ownersOfGroups } from "./target-group-ids.ts";
 
 type Found = Balanced["balancer"];
 

@@ -16,9 +16,7 @@ const ACTION = "alb.ingress.kubernetes.io/actions.";
 /** The controller makes nothing for an action that it cannot read. It reads the keys in any letter case. */
 function forwardedTo(action = "{}"): string[] {
   const lowerKeys = (_: string, value: unknown): unknown =>
-    isRecord(value)
-      ? Object.fromEntries(Object.entries(value).map(([key, each]) => [key.toLowerCase(), each]))
-      : value;
+    isRecord(value) ? Object.fromEntries(Object.entries(value).map(([key, each]) => [key.toLowerCase(), each])) : value;
   try {
     const groups: { servicename?: string; serviceport?: string | number }[] =
       JSON.parse(action, lowerKeys).forwardconfig?.targetgroups ?? [];

@@ -1,7 +1,7 @@
 import type { Instance } from "@aws-sdk/client-ec2";
 import type { Address, Fact } from "../../../src/model/index.ts";
-import { tagsOf } from "../declaring/kind.ts";
 import { EKS_TAG } from "../clusters/marks.ts";
+import { tagsOf } from "../declaring/kind.ts";
 
 export const SCALING_GROUP_TAG = "aws:autoscaling:groupName";
 export const NODE_GROUP_TAGS = { cluster: EKS_TAG, name: "eks:nodegroup-name" } as const;

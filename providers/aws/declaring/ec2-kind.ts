@@ -2,6 +2,7 @@ import type { Resource, Tags } from "../../../src/model/index.ts";
 import type { AwsContext } from "../api/client.ts";
 import type { Action, AwsGoal } from "../api/service.ts";
 import { madeByEks } from "../clusters/eks.ts";
+import { AUTO_MODE_TAG } from "../clusters/marks.ts";
 import { ec2 } from "../services/ec2.ts";
 import { madeUp } from "./ec2-listing.ts";
 import {
@@ -14,7 +15,6 @@ import {
   tagsOf,
 } from "./kind.ts";
 import { mayBeMarked } from "./tag-search.ts";
-import { AUTO_MODE_TAG } from "../clusters/marks.ts";
 
 const MAX_TAGGED_AT_ONCE = 200;
 const createTags = ec2.action("CreateTags", "Mark");

@@ -83,7 +83,6 @@ export function tagListOf(tags: Tags): { Key: string; Value: string }[] {
   return Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));
 }
 
-
 /** The name that an ARN ends in. Anything else is a name already. */
 export function nameIn(text: string): string {
   return text.replace(/^arn:aws[^/]*\//, "");

@@ -1,13 +1,13 @@
 // Searches that go by EC2's one list of all tags, whatever they are on.
 import type { Filter, TagDescription } from "@aws-sdk/client-ec2";
 import { hasClass, type TagFilter, type Tags } from "../../../src/model/index.ts";
+import { OWN_TAG_PREFIX } from "../../../src/model/mark-keys.ts";
 import { groupBy, inChunks } from "../../common/collections.ts";
 import { idsIn } from "../../kit/index.ts";
 import type { AwsContext } from "../api/client.ts";
 import { ec2 } from "../services/ec2.ts";
 import { type Ec2Listing, isIdOf, literal } from "./ec2-listing.ts";
 import { tagsOf } from "./kind.ts";
-import { OWN_TAG_PREFIX } from "../../../src/model/mark-keys.ts";
 
 const MAX_PAGES = 5;
 const MAX_VALUES = 199;

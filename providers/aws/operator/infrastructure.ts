@@ -1,8 +1,8 @@
 // The rules of Cluster API's AWS provider, and of OpenShift's.
 import type { Tags } from "../../../src/model/index.ts";
-import type { Doomed, InfrastructureProvider, MachineNames } from "../../common/infrastructure-provider.ts";
-import { marksIn, CLUSTER_API_TAG_PREFIX } from "../clusters/marks.ts";
 import { CLUSTER_TAG_PREFIX } from "../../common/clusters.ts";
+import type { Doomed, InfrastructureProvider, MachineNames } from "../../common/infrastructure-provider.ts";
+import { CLUSTER_API_TAG_PREFIX, marksIn } from "../clusters/marks.ts";
 
 /** What a Machine's controller puts on its instance at launch. A Machine's own tags cannot replace these. */
 function tagsOf({ namespace, name, cluster, isOpenShift }: MachineNames): Tags {

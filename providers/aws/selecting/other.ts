@@ -20,7 +20,7 @@ import { type AwsKind, awsKind, idsOf, tagsOf } from "../declaring/kind.ts";
 import { unsupportedFact } from "../declaring/leaving.ts";
 import { globalIndexOf, IN_GLOBAL_INDEX, type Lead, leadsFor, leadsWith } from "../declaring/tag-leads.ts";
 import { contextIn } from "../identity/everywhere.ts";
-import { accountIn, parseNative, ARN } from "../naming/native.ts";
+import { ARN, accountIn, parseNative } from "../naming/native.ts";
 import { tagging } from "../services/tagging.ts";
 import { allStacks, isLeadTo, membersOf, STACK_TAGS, stackCalled } from "../stacks/stacks.ts";
 import { ec2IdIn, ec2Leads, ec2LeadsAmong, userLeads } from "./live-leads.ts";

@@ -9,7 +9,14 @@ import type { Placed } from "../contents/define-kind.ts";
 import { hostingOf, inCloud } from "../models/cloud.ts";
 import { unplannedLoss } from "../models/losses.ts";
 import { addressOf, isDying, jujuCommand, labelOf, type Model } from "../models/model.ts";
-import { type ModelNamespace, type Taken, takenWithApplications, takenWithModel, MODEL_UUID, OLDEST_MODEL_KEY } from "./labels.ts";
+import {
+  MODEL_UUID,
+  type ModelNamespace,
+  OLDEST_MODEL_KEY,
+  type Taken,
+  takenWithApplications,
+  takenWithModel,
+} from "./labels.ts";
 
 /** The annotation by which Juju itself knows a model's namespace, and its older spellings. */
 const UUID_KEYS = [MODEL_UUID, "juju.io/model", OLDEST_MODEL_KEY];

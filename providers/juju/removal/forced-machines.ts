@@ -4,16 +4,15 @@
 import { z } from "zod";
 import { type Address, type Fact, type Hold, type Options, PROTECT_TAG, type Tags } from "../../../src/model/index.ts";
 import { jsonIn } from "../../../src/model/json.ts";
+import { OWN_TAG_PREFIX } from "../../../src/model/mark-keys.ts";
 import { lookUp } from "../../common/lookups.ts";
 import type { JujuContext } from "../api/client.ts";
 import type { Machine, ModelContents } from "../contents/contents.ts";
 import type { Placed } from "../contents/define-kind.ts";
 import { annotate, annotationsOf, modelAnnotations, noteOnModel } from "../models/annotations.ts";
 import { inCloud, MODEL_TAG } from "../models/cloud.ts";
-
 import { addressIn, addressOf, type Model, tagOf } from "../models/model.ts";
 import { isProvedGone, unconfirmedHold, watchInstance } from "./left-instances.ts";
-import { OWN_TAG_PREFIX } from "../../../src/model/mark-keys.ts";
 
 // These stay in models between runs, so their form must not change.
 const NOTE_PREFIX = "teardown-machine:";

@@ -1,7 +1,7 @@
 import { type Clock, CloudError, type ErrorClass, type Hold, messageOf, printable } from "../../../src/model/index.ts";
-import { excerpt, retryAfterMs } from "../../common/http.ts";
 import { jsonIn } from "../../../src/model/json.ts";
 import { unlessForbidden as noneIfForbidden } from "../../common/forbidden.ts";
+import { excerpt, retryAfterMs } from "../../common/http.ts";
 
 /** The API's own account of a failure. */
 export interface Status {

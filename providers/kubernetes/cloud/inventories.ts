@@ -6,6 +6,7 @@ import {
   parseAddress,
   type TagFilter,
 } from "../../../src/model/index.ts";
+import { CLUSTER_TAG_PREFIX } from "../../common/clusters.ts";
 import { lookUp } from "../../common/lookups.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { NODES, PODS, VOLUMES } from "../objects/resource-types.ts";
@@ -13,7 +14,6 @@ import { describeVolumes } from "../storage/volume-state.ts";
 import { diskOf } from "./disks.ts";
 import { hostingOf } from "./hostings.ts";
 import { instanceOf } from "./machines.ts";
-import { CLUSTER_TAG_PREFIX } from "../../common/clusters.ts";
 
 const SAMPLE_SIZE = 20;
 

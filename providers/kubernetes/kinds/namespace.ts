@@ -21,7 +21,7 @@ import { kubectl } from "../objects/kubectl.ts";
 import { readersOf } from "../objects/reading.ts";
 import { NODE_LEASES } from "../objects/resource-names.ts";
 import { byNamespace, type Index, NAMESPACES, PODS, VOLUMES } from "../objects/resource-types.ts";
-import { idOf, isDeleting, type Namespace, type Volume, type Condition } from "../objects/shapes.ts";
+import { type Condition, idOf, isDeleting, type Namespace, type Volume } from "../objects/shapes.ts";
 import { diagnoseOverdue, finalizerHold, observeDeletion } from "../objects/terminating.ts";
 import { deleteObject } from "../objects/writing.ts";
 import { claimsCollectedWith, isSolelyOwnedClaim } from "../ownership/collection.ts";

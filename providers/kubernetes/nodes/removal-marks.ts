@@ -1,8 +1,8 @@
 // The cordon, the taint and the annotations that show how far teardown has come with a node, and which of them are its own.
-import { isReady, type Node, OUR_MANAGER, type Pod, UNSCHEDULABLE } from "../objects/shapes.ts";
 
-import type { Change } from "../objects/writing.ts";
 import { formatMoment } from "../../../src/model/moment.ts";
+import { isReady, type Node, OUR_MANAGER, type Pod, UNSCHEDULABLE } from "../objects/shapes.ts";
+import type { Change } from "../objects/writing.ts";
 
 type Taint = NonNullable<NonNullable<Node["spec"]>["taints"]>[number];
 

@@ -1,4 +1,4 @@
-import { type LabelSelector } from "../../common/label-selector.ts";
+import type { LabelSelector } from "../../common/label-selector.ts";
 
 export interface Metadata {
   readonly name: string;

@@ -1,10 +1,10 @@
 import { command, type Hold } from "../../../src/model/index.ts";
+import { selectsLabels } from "../../common/label-selector.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { kubectl } from "../objects/kubectl.ts";
 import { BUDGETS } from "../objects/resource-types.ts";
 import { type Budget, idOf, isDeleting, isReady, type Pod } from "../objects/shapes.ts";
 import { canStillRun } from "./spec.ts";
-import { selectsLabels } from "../../common/label-selector.ts";
 
 /** The Eviction API asks no budget about the others. */
 export function answersToBudgets(pod: Pod): boolean {

@@ -1,6 +1,6 @@
 import { type Clock, CloudError, type ErrorClass, printable } from "../../../src/model/index.ts";
-import { excerpt, retryAfterMs } from "../../common/http.ts";
 import { isRecord, recordIn } from "../../../src/model/json.ts";
+import { excerpt, retryAfterMs } from "../../common/http.ts";
 import type { Fault, Service } from "./service.ts";
 
 export interface Reply {

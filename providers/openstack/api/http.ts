@@ -2,10 +2,10 @@ import type { Agent } from "node:http";
 import type { ConnectionOptions } from "node:tls";
 import type { Method } from "got";
 import { type HttpRequest, InputError, type Runtime } from "../../../src/model/index.ts";
+import { recordIn } from "../../../src/model/json.ts";
 import { agentFor } from "../../common/agent.ts";
 import { obtain } from "../../common/collections.ts";
 import { bodyText } from "../../common/http.ts";
-import { recordIn } from "../../../src/model/json.ts";
 import { connectionError, errorOf, type Reply, requestIdOf } from "./errors.ts";
 import type { Service } from "./service.ts";
 

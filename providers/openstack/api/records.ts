@@ -57,7 +57,6 @@ export function mayBeProjectId(text: string): boolean {
   return /^[0-9a-f-]{32,64}$/.test(text);
 }
 
-
 export function recordsOf<Raw>(resources: readonly Resource<Raw>[]): Raw[] {
   return resources.map(({ raw }) => raw);
 }

@@ -1,13 +1,12 @@
 // Servers that are being deleted, and the fewest reads that show when they are gone.
 
 import { applyCommand, type Hold } from "../../../src/model/index.ts";
+import { formatMoment } from "../../../src/model/moment.ts";
 import type { Accepted, OpenStackContext, Query } from "../api/client.ts";
 import { hasStatus } from "../api/errors.ts";
 import { idsOf, isRecent, nameOf } from "../api/records.ts";
 import { nova, SERVERS, type Server } from "../services/nova.ts";
-
 import { listAfresh, listBriefly } from "./server-lists.ts";
-import { formatMoment } from "../../../src/model/moment.ts";
 
 // Allows for Nova's hosts disagreeing about the time. What the list then lacks is asked for alone.
 const CLOCK_SKEW_MS = 30_000;

@@ -1,16 +1,16 @@
 // The ports that were made for a server, once Nova has let them go or before it has bound them.
 // Nothing in Neutron ties them to the server then, so they are known only by how their makers name and mark them.
 import type { Fact, Resource } from "../../../src/model/index.ts";
+import { OWN_TAG_PREFIX } from "../../../src/model/mark-keys.ts";
 import { groupBy, indexBy } from "../../common/collections.ts";
 import { type ItemFinding, warns } from "../../kit/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { perProject } from "../api/collection.ts";
 import { distinct, idsOf, nameOf, recordsOf } from "../api/records.ts";
+import { CLUSTER_API_DESCRIPTION, CLUSTER_API_TAG, CLUSTER_ID_TAG } from "../clusters/marks.ts";
 import { PORTS, type Port } from "../services/neutron.ts";
 import { SERVERS, type Server } from "../services/nova.ts";
 import { serverPort } from "./server-parts.ts";
-import { OWN_TAG_PREFIX } from "../../../src/model/mark-keys.ts";
-import { CLUSTER_API_DESCRIPTION, CLUSTER_API_TAG, CLUSTER_ID_TAG } from "../clusters/marks.ts";
 
 /** A failed build and a failed deletion both end in ERROR, and both clear the ports' `device_id`. */
 const UNBOUND = new Set(["ERROR", "BUILD", "DELETED"]);

@@ -1,9 +1,9 @@
 import type { Kind, Resource, Session, TagFilter, Tags } from "../../../src/model/index.ts";
+import { OWNER_MARK, SELECTION_MARK, WITH_MARK } from "../../../src/model/mark-keys.ts";
 import { chunks, mapValues } from "../../common/collections.ts";
 import type { OpenStackClient, OpenStackContext, Query } from "../api/client.ts";
 import type { Collection } from "../api/collection.ts";
 import type { CloudRecord } from "../api/records.ts";
-import { OWNER_MARK, SELECTION_MARK, WITH_MARK } from "../../../src/model/mark-keys.ts";
 
 const TAGS_PER_URL = 20;
 

@@ -1,5 +1,5 @@
-import { inChunks } from "../../common/collections.ts";
 import { isRecord, recordIn } from "../../../src/model/json.ts";
+import { inChunks } from "../../common/collections.ts";
 import { listedProject, type OpenStackContext, type Query } from "../api/client.ts";
 import { listPages, nextAmong } from "../api/paging.ts";
 import { isUuid } from "../api/records.ts";

@@ -1,6 +1,6 @@
 import { CloudError, printable } from "../../../src/model/index.ts";
-import { excerpt } from "../../common/http.ts";
 import { jsonIn } from "../../../src/model/json.ts";
+import { excerpt } from "../../common/http.ts";
 import type { Extras, OpenStackContext } from "../api/client.ts";
 import type { Answer } from "../api/http.ts";
 import type { Service } from "../api/service.ts";

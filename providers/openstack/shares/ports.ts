@@ -11,6 +11,7 @@ import {
   type Observation,
   type Resource,
 } from "../../../src/model/index.ts";
+import { OWNER_MARK } from "../../../src/model/mark-keys.ts";
 import { indexBy } from "../../common/collections.ts";
 import { addressesOf, type ItemFinding, partOf } from "../../kit/index.ts";
 import type { OpenStackClient, OpenStackContext } from "../api/client.ts";
@@ -19,7 +20,6 @@ import { tagsOf } from "../declaring/tags.ts";
 import { subnetsOf } from "../network/port-roles.ts";
 import { neutronIdsOf, SHARE_NETWORKS, type ShareNetwork } from "../services/manila.ts";
 import { PORTS, type Port } from "../services/neutron.ts";
-import { OWNER_MARK } from "../../../src/model/mark-keys.ts";
 
 export function isManilas({ device_owner }: Port): boolean {
   return device_owner.startsWith("manila:");

@@ -3,6 +3,7 @@ import { parseAddress } from "../../model/address.ts";
 import type { Guards } from "../../model/api.ts";
 import { listAgainst } from "../../model/guards.ts";
 import { plural, printable } from "../../model/text.ts";
+import { unknownProvider } from "../../model/unknown-provider.ts";
 import { openEngine } from "../engine.ts";
 import { EXIT } from "../exit.ts";
 import type { Flags } from "../flags.ts";
@@ -12,7 +13,6 @@ import { providerNames } from "../providers.ts";
 import { type Section, sectionLines } from "../views/sections.ts";
 import { styleFor } from "../views/style.ts";
 import { cloudName } from "../views/words.ts";
-import { unknownProvider } from "../../model/unknown-provider.ts";
 
 type Checkup =
   | ({ readonly cloud: string; readonly status: "ok" | "refused" } & Awaited<ReturnType<Teardown["identify"]>>)

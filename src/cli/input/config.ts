@@ -1,13 +1,13 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import type { Guards } from "../../model/api.ts";
+import { isRecord } from "../../model/json.ts";
 import { suggest } from "../../model/text.ts";
 import type { Flags } from "../flags.ts";
 import type { Host } from "../host.ts";
 import { providerNames } from "../providers.ts";
 import { readInput } from "./files.ts";
 import { errorAt, type KeyPath, type Source } from "./source.ts";
-import { isRecord } from "../../model/json.ts";
 
 const KEYS = ["allow", "forbid", "maxDeletions"];
 

@@ -1,10 +1,10 @@
 import { InputError, type Plan } from "../../index.ts";
+import { isRecord } from "../../model/json.ts";
 import { parsePlan } from "../../model/plan-schema.ts";
 import { command } from "../../model/text.ts";
 import type { TextFile } from "./files.ts";
 import { readJson } from "./json.ts";
 import { checked } from "./source.ts";
-import { isRecord } from "../../model/json.ts";
 
 export function parsePlanFile(file: TextFile): Plan {
   const notAPlan = (what: string, flag: string): InputError =>

@@ -1,6 +1,6 @@
 import { InputError, type Plan, type Teardown, type TeardownRequest } from "../../index.ts";
 import { within } from "../../model/abort.ts";
-import { withoutUndefined, isRecord } from "../../model/json.ts";
+import { isRecord, withoutUndefined } from "../../model/json.ts";
 import { parseRequest } from "../../model/request.ts";
 import type { SelectionFlags } from "../flags.ts";
 import type { Host } from "../host.ts";

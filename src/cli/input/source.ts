@@ -30,4 +30,3 @@ export function checked<T>(source: Source, check: (value: unknown) => T): T {
     throw errorAt(source.name, source.lineOf(error.path), error.code, error.message);
   }
 }
-

@@ -1,9 +1,10 @@
 // Reads the two formats in which Terraform gives a state.
+
+import { isRecord } from "../../model/json.ts";
 import type { JsonObject } from "../../model/resource.ts";
 import type { TextFile } from "./files.ts";
 import { readJson } from "./json.ts";
 import { errorAt } from "./source.ts";
-import { isRecord } from "../../model/json.ts";
 
 export interface Managed {
   /** As Terraform writes it: `module.net.aws_subnet.private["a"]`. */

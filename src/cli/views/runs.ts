@@ -3,13 +3,13 @@ import { type RunEvent, sweepReport } from "../../index.ts";
 import { formatDuration } from "../../model/duration.ts";
 import { type Run, type RunList, type RunSummary, summaryOf } from "../../model/events.ts";
 import { filterFlags } from "../../model/filter/filter.ts";
+import { formatMoment } from "../../model/moment.ts";
 import { command, printable } from "../../model/text.ts";
 import { moreNote } from "./sections.ts";
 import type { Style } from "./style.ts";
 import { summaryLines } from "./summary.ts";
 import { reportText } from "./sweep-report.ts";
 import { cloudName, describeCloud, table } from "./words.ts";
-import { formatMoment } from "../../model/moment.ts";
 
 const MOST_TARGETS_SHOWN = 3;
 

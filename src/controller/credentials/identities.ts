@@ -1,11 +1,11 @@
 // Cluster-scoped identities. An administrator makes them, and says in each which namespaces may use it.
 import type { AwsRole } from "../../../providers/aws/index.ts";
+import { type LabelSelector, selectsLabels } from "../../../providers/common/label-selector.ts";
 import type { KubeObject } from "../../../providers/kubernetes/operator/index.ts";
 import { RefusedError } from "../../index.ts";
 import { printable } from "../../model/text.ts";
 import type { Objects } from "../objects.ts";
 import { versionsOf } from "./infrastructure.ts";
-import { type LabelSelector, selectsLabels } from "../../../providers/common/label-selector.ts";
 
 const NAMESPACES = [{ group: "", version: "v1", plural: "namespaces" }];
 const MOST_ROLES = 5;

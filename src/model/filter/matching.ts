@@ -1,10 +1,11 @@
 // Whether a resource's tags and name meet a filter. Whether its time has come is in timing.ts.
+
+import { OWN_TAG_PREFIX } from "../mark-keys.ts";
 import type { Resource } from "../resource.ts";
 import { isSelectable, type Seen } from "../seen.ts";
 import { type Expression, isMet, onlyExcludes } from "./expression.ts";
 import { ANNOTATION, type Filter, hasPattern, tagText } from "./filter.ts";
 import { matchesGlob } from "./glob.ts";
-import { OWN_TAG_PREFIX } from "../mark-keys.ts";
 
 function valuesOf({ tags = {}, valuesOfTag }: Resource, key: string): readonly string[] {
   return valuesOfTag?.(key) ?? (Object.hasOwn(tags, key) ? [tags[key] ?? ""] : []);

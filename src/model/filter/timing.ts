@@ -1,12 +1,12 @@
 // Whether a resource's time has come, by `--older-than` and `--expired`. Reasons give moments and never ages, so that
 // the same world gives the same plan.
 import { formatDuration } from "../duration.ts";
+import { formatMoment } from "../moment.ts";
+import { tagCalled } from "../resource.ts";
 import type { Seen } from "../seen.ts";
 import { parseExpiry } from "./expiry.ts";
 import type { Filter } from "./filter.ts";
 import { expiriesOf, matchOf, valuesLike } from "./matching.ts";
-import { tagCalled } from "../resource.ts";
-import { formatMoment } from "../moment.ts";
 
 /** When a resource's age began. */
 export interface Birth {

@@ -3,9 +3,9 @@ import { type Address, cloudNameOf, inSameCloud } from "../../model/address.ts";
 import { matchOf } from "../../model/filter/matching.ts";
 import { recordedBirthOf, timingOf } from "../../model/filter/timing.ts";
 import type { Step } from "../../model/plan.ts";
+import { tagCalled } from "../../model/resource.ts";
 import type { Takes } from "../relations.ts";
 import { isFollowed, isGrave, type Objection, type PlanRecord, type Situation, stays } from "./situation.ts";
-import { tagCalled } from "../../model/resource.ts";
 
 type Recorded = Situation & { readonly record: PlanRecord };
 
@@ -36,7 +36,13 @@ export function reasonGone(step: Step, situation: Recorded): Objection | undefin
   if (timing && timing.state !== "due")
     return changed("no-longer-selected", `it is no longer due, because ${timing.reason}`, undefined, "all");
   const lost = resource && Object.entries(step.matched ?? {}).find(([key, value]) => resource.tags?.[key] !== value);
-  if (lost) return changed("no-longer-selected", `it no longer has the ${tagCalled(lost.join("="), resource)}`, undefined, "all");
+  if (lost)
+    return changed(
+      "no-longer-selected",
+      `it no longer has the ${tagCalled(lost.join("="), resource)}`,
+      undefined,
+      "all",
+    );
   if (!via) return undefined;
   if (origin === "required" && !isStillRequired(step, situation)) {
     const reason = `${via} has changed since the plan, and no longer needs this resource to be ${step.goal}`;

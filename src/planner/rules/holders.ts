@@ -2,6 +2,7 @@
 
 import { type Address, inSameCloud } from "../../model/address.ts";
 import type { Holds } from "../relations.ts";
+import { stopProtecting } from "./protection.ts";
 import {
   comesOffUsers,
   deprives,
@@ -12,7 +13,6 @@ import {
   type Situation,
   stays,
 } from "./situation.ts";
-import { stopProtecting } from "./protection.ts";
 
 const blocker = (code: string, heldBy: Address | undefined, reason: string, remedy: string): Objection => ({
   effect: "blocks",

@@ -5,11 +5,11 @@ import { parseMoment } from "../../model/filter/expiry.ts";
 import type { Filter } from "../../model/filter/filter.ts";
 import { expiriesOf, matchOf } from "../../model/filter/matching.ts";
 import type { Birth } from "../../model/filter/timing.ts";
+import { formatMoment } from "../../model/moment.ts";
 import type { Tags } from "../../model/resource.ts";
 import { isSelectable, type Seen } from "../../model/seen.ts";
 import { compareText } from "../../model/text.ts";
 import type { Graph } from "../graph.ts";
-import { formatMoment } from "../../model/moment.ts";
 
 // It stays in clouds between runs, so its key and its form must not change.
 const AGE_MARK = "teardown-age";

@@ -6,11 +6,11 @@ import { parseDuration } from "../../model/duration.ts";
 import { type Filter, filterOf } from "../../model/filter/filter.ts";
 import { valuesLike } from "../../model/filter/matching.ts";
 import { withoutUndefined } from "../../model/json.ts";
+import { formatMoment } from "../../model/moment.ts";
 import type { Label, Plan } from "../../model/plan.ts";
 import type { Seen } from "../../model/seen.ts";
 import type { Graph } from "../graph.ts";
 import type { Sifted } from "./sift.ts";
-import { formatMoment } from "../../model/moment.ts";
 
 const USUAL_KEYS = ["environment", "env"];
 

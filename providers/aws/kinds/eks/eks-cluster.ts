@@ -3,11 +3,11 @@ import type { Fact, Finding, Lookup, Resource } from "../../../../src/model/inde
 import { addressesOf, idsIn, uses } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { EKS_CLUSTERS, madeByEks } from "../../clusters/eks.ts";
+import { AUTO_MODE_TAG } from "../../clusters/marks.ts";
 import { podRolesOf, providersOf } from "../../clusters/pod-identities.ts";
 import { awsKind } from "../../declaring/kind.ts";
 import { runsAs } from "../../identity/runs-as.ts";
 import { eks } from "../../services/eks.ts";
-import { AUTO_MODE_TAG } from "../../clusters/marks.ts";
 
 const update = eks.action("UpdateClusterConfig", "KeepAndUnlock");
 

@@ -1,6 +1,6 @@
 import { type Fact, type Finding, hasClass } from "../../../../src/model/index.ts";
-import { indexBy } from "../../../common/collections.ts";
 import { jsonIn } from "../../../../src/model/json.ts";
+import { indexBy } from "../../../common/collections.ts";
 import { inGiB } from "../../../common/stores.ts";
 import { extraOf, uses, warns } from "../../../kit/index.ts";
 import { openstackWords } from "../../api/cli.ts";
