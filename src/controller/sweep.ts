@@ -10,7 +10,7 @@ import { type Blocker, type Clock, type Plan, type Step, TeardownError, type Tea
 import { parseAddress } from "../model/address.ts";
 import { applyCommand } from "../model/advice.ts";
 import { messageOf } from "../model/errors.ts";
-import { printable } from "../model/text.ts";
+import { command, printable } from "../model/text.ts";
 import type { Advance } from "./advance.ts";
 import type { Election } from "./election.ts";
 import type { Metrics } from "./metrics.ts";
@@ -21,6 +21,9 @@ import type { Recorder, Subject } from "./recorder.ts";
 const FOLLOWER_MS = 1000;
 const MOST_EVENTS_PER_SWEEP = 50;
 const WITH_HIDDEN = { include: ["hidden"] } as const;
+const TO_SEE_HIDDEN =
+  "If a list is denied, give the operator the role in deploy/sweep-delete-rbac.yaml. If a list fails or an API is down, " +
+  "repair that, and a later sweep goes on. Or add --permit hidden to accept the loss.";
 const SWEEP_AS_SUBJECT: Subject = { apiVersion: "", kind: "Sweep", metadata: { name: "volumeattachments" } };
 
 export interface SweepContext {
@@ -48,13 +51,11 @@ function subjectOf({ address, uid }: Stale): Subject {
 
 /** The sweep deletes nothing but attachments, so it leaves one that owns another object, or that may. */
 function whyLeft({ blockers: [blocker], steps }: Plan, { address }: Stale): string | undefined {
+  const leaving = (reason: string, remedy: string): string => `The sweep leaves this attachment: ${reason}. ${remedy}`;
+  if (blocker?.code === "hidden-objects") return leaving(blocker.reason, TO_SEE_HIDDEN);
+  if (blocker) return leaving(blocker.reason, `For the remedy, run ${command("teardown", "plan", address)}`);
   const owned = steps.find((step) => step.address !== address);
-  const reason = blocker?.reason ?? (owned && `${owned.address} would be deleted with it`);
-  const remedy =
-    blocker?.code === "hidden-objects"
-      ? "Give the operator the role in deploy/sweep-delete-rbac.yaml, or add --permit hidden to accept that loss."
-      : `To free it, run ${applyCommand(address)}`;
-  return reason && `The sweep leaves this attachment: ${reason}. ${remedy}`;
+  return owned && leaving(`${owned.address} would be deleted with it`, `To free it, run ${applyCommand(address)}`);
 }
 
 /** Reports stale VolumeAttachments, or deletes a few at a time. It never forces, and so never touches a finalizer. */

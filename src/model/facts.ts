@@ -207,6 +207,8 @@ export interface Blocks extends Hold {
    * that someone has already asked for, and a plan lists it once for each remedy.
    */
   readonly unseen?: boolean;
+  /** The remedy in a plan that also has a blocker with this code, where the usual one would offer a flag in vain. */
+  readonly beside?: Pick<Hold, "code" | "remedy">;
   /** Unless it was named, it is left with what it needs while the rest goes ahead, and the run cannot end in success. */
   readonly leaves?: boolean;
 }

@@ -19,7 +19,11 @@ export class Report {
   constructor({ scope, objections }: Decision, keep: ReadonlySet<Address>) {
     this.#scope = scope;
     for (const address of keep) this.#keep(address, KEPT_BY_FLAG.reason);
-    for (const [address, objection] of objections) this.#object(address, objection);
+    const blocking = new Set([...objections].flatMap(([, { effect, code }]) => (effect === "blocks" ? code : [])));
+    for (const [address, objection] of objections) {
+      const { remedy } = objection.beside && blocking.has(objection.beside.code) ? objection.beside : objection;
+      this.#object(address, { ...objection, remedy });
+    }
     this.#leftAddresses = new Set(this.left.map(({ address }) => address));
     for (const intent of scope.doomed.values()) this.#remarkOn(intent);
     for (const { address, disrupts } of scope.preparations.values()) if (disrupts) this.#repeatRemarks(address);

@@ -49,6 +49,14 @@ it.each([
   expect([deletes(), reasons.sort()]).toEqual([count, count ? ["Stale", "Swept"] : ["Blocked", "Stale"]]);
 });
 
+it("does not blame only its role while an API is down", async () => {
+  const { box } = withStale(1);
+  box.cluster.add.unavailableApi("example.com/v1");
+  box.start({ sweep });
+  await box.wait(30);
+  expect(JSON.stringify(box.cluster.list("events"))).toMatch(/does not answer.*an API is down, repair that/);
+});
+
 it("leaves the attachments that own something, and they do not starve the others", async () => {
   const { box, deletes } = withStale(0);
   const { add } = box.cluster;

@@ -202,6 +202,29 @@ describe.each([
   });
 });
 
+it.each([
+  "validatingwebhookconfigurations.admissionregistration.k8s.io",
+  "customresourcedefinitions.apiextensions.k8s.io",
+])("one of the %s stays for a protected Secret that it owns", async (resource) => {
+  const t = cluster();
+  const [type = ""] = resource.split(".");
+  t.add.definition("example.com/v1", "Ledger");
+  t.add.object("validatingwebhookconfigurations", { metadata: { name: "ledgers.example.com" } });
+  const ownerReferences = t.owner(type, "ledgers.example.com");
+  t.add.object("secrets", { metadata: { namespace: "shop", name: "key", labels: PROTECTED, ownerReferences } });
+  const { blockers } = await t.plan({ targets: [k8s(`object/${resource}/ledgers.example.com`)] });
+  expect(blockers).toMatchObject([{ heldBy: k8s("object/secrets/shop/key") }]);
+});
+
+it("a node stays for a protected object that its Lease owns", async () => {
+  const t = cluster();
+  const ownerReferences = t.owner("leases", "kube-node-lease/worker");
+  t.add.object("secrets", {
+    metadata: { namespace: "kube-node-lease", name: "key", labels: PROTECTED, ownerReferences },
+  });
+  expect((await t.plan(WORKER)).blockers).toMatchObject([{ heldBy: k8s("object/secrets/kube-node-lease/key") }]);
+});
+
 it("a node's Lease keeps it if it is kept or protected", async () => {
   const t = cluster();
   const keep = [k8s("object/leases.coordination.k8s.io/kube-node-lease/worker")];

@@ -54,6 +54,17 @@ it("keeps what a pod or an attachment owns, whether RBAC hides it or it is prote
   await lab.until("the garbage collector has deleted the Secrets", async () => (await secrets()).length === 0);
 });
 
+it("keeps a webhook configuration that owns a protected Secret", async () => {
+  const { lab, at, apply } = labOn();
+  const type = "validatingwebhookconfigurations";
+  const { key } = await lab.object(type, { metadata: { name: lab.unique("hook") } });
+  const [namespace, ownerReferences] = [await lab.namespace(), ownedBy(await lab.api.get(type, key), false)];
+  const labels = { "teardown-protect": "true" };
+  await lab.object("secrets", { metadata: { namespace, name: "key", labels, ownerReferences } });
+  await apply([at(`object/${type}.admissionregistration.k8s.io/${key}`)], 4);
+  expect(await lab.api.get("secrets", `${namespace}/key`)).toBeDefined();
+});
+
 it("a Teardown that has started can be given hidden, and no other word", async () => {
   const { lab } = labOn();
   // A copy in a group of its own, which no operator watches.

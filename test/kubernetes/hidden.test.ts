@@ -2,6 +2,7 @@
 import { describe, expect, it } from "vitest";
 import { ownedBy } from "../../sandbox/kubernetes/manifests.ts";
 import { selectionKey } from "../../src/model/request.ts";
+import { allows, rolesIn } from "./roles.ts";
 import { clusterOn, codes, k8s, mysql, WORKER } from "./support.ts";
 
 const HIDDEN = { include: ["hidden" as const] };
@@ -88,6 +89,34 @@ it("no flag gives up a namespace's Ingresses unseen", async () => {
   expect(codes((await t.plan({ targets: [k8s("namespace/db")], ...HIDDEN })).blockers)).toContain("parts-unseen");
 });
 
+describe("a namespace's blockers do not offer --include hidden in vain", () => {
+  const [base] = rolesIn("deploy/cli-rbac.yaml");
+  const remedies = async (t: ReturnType<typeof cluster>) =>
+    (await t.plan({ targets: [k8s("namespace/db")] })).blockers.map(({ remedy }) => remedy).join("\n");
+
+  it("to a user who has only the role teardown", async () => {
+    const t = cluster();
+    t.cluster.denies((access) => !allows(base!, access));
+    const advice = await remedies(t);
+    expect(advice).toMatch(/teardown-dependents.*--namespace db create rolebinding .*teardown-namespace/s);
+    expect(advice).not.toContain("--include hidden");
+  });
+
+  it("beside a list that no flag stands in for", async () => {
+    const t = cluster();
+    t.cluster.denies(({ resource }) => resource === "ingresses" || resource === "csinodes");
+    expect(await remedies(t)).toEqual(expect.not.stringContaining("--include hidden"));
+  });
+});
+
+it("a whole cluster's blocker names every denied list at once", async () => {
+  const t = clusterOn("aws");
+  t.add.node("worker", { tags: { "kubernetes.io/cluster/blue": "owned" } });
+  t.cluster.denies(({ resource }) => resource === "secrets" || resource === "serviceaccounts");
+  const { blockers } = await t.plan({ targets: [k8s("cluster/sandbox")] });
+  expect(blockers.find(({ code }) => code === "parts-unseen")?.remedy).toMatch(/secrets.*serviceaccounts/);
+});
+
 describe("free", () => {
   const FREE = { action: "free" as const, targets: [k8s("pod/db/mysql-0")] };
   function dead() {
@@ -101,8 +130,29 @@ describe("free", () => {
   it("needs --include hidden to delete a pod, and takes no other word", async () => {
     const t = dead();
     expect(codes((await t.plan(FREE)).blockers)).toEqual(["hidden-objects"]);
-    await expect(t.plan({ ...FREE, include: ["data"] })).rejects.toThrow(/only the word hidden/);
+    await expect(t.plan({ ...FREE, include: ["data"] })).rejects.toThrow(/any word but hidden/);
     expect((await t.run({ ...FREE, ...HIDDEN })).result.outcome).toBe("done");
+  });
+
+  it("is told to delete a dead APIService with a command of its own, which names any other", async () => {
+    const t = dead();
+    t.cluster.denies(() => false);
+    const [one, two] = ["a.example.com/v1", "b.example.com/v1"].map((api) =>
+      k8s(`object/apiservices.apiregistration.k8s.io/${t.add.unavailableApi(api).key}`),
+    );
+    expect((await t.plan(FREE)).blockers[0]?.remedy).toContain(`first run teardown apply ${one}.`);
+    expect((await t.plan({ targets: [one!] })).blockers[0]?.remedy).toContain(`name ${two} too`);
+    expect((await t.run({ targets: [one!, two!] })).result.outcome).toBe("done");
+    expect((await t.plan(FREE)).blockers).toEqual([]);
+  });
+
+  it("is not told to name a pod's custom resource, which it would refuse", async () => {
+    const t = dead();
+    const ownerReferences = ownedBy(t.cluster.get("pods", "db/mysql-0")!, false);
+    const metadata = { namespace: "db", name: "w", ownerReferences, finalizers: ["example.com/cleanup"] };
+    t.add.object(t.add.definition("example.com/v1", "Widget"), { metadata });
+    const { blockers } = await t.plan(FREE);
+    expect(blockers.find(({ code }) => code === "controller-cleans-up")?.remedy).toMatch(/clean up, first .*widgets/);
   });
 
   it("fences a node whose pods someone has already deleted, with no flag", async () => {

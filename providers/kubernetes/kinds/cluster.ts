@@ -24,10 +24,9 @@ import { NODE_LEASES } from "../objects/resource-names.ts";
 import { byNamespace, NODES, type ObjectType } from "../objects/resource-types.ts";
 import { isReady, type KubeObject, type Node } from "../objects/shapes.ts";
 import { type Contents, contentsOf, EVERY_NAMESPACE } from "../ownership/contents.ts";
-import { hiddenFacts } from "../ownership/hidden.ts";
+import { blockerForAll, hiddenFacts } from "../ownership/hidden.ts";
 import { addressesOf, isProtected } from "../ownership/members.ts";
 import { protectedIn } from "../ownership/search.ts";
-import { unseenBlocker } from "../ownership/unseen.ts";
 import { lateChangeFacts, outlivingRecord } from "../whole/late-changes.ts";
 import { isServerless, listOf, lossesWith, retainedData, unreclaimedData } from "../whole/losses.ts";
 import { firstToGo, outwardObjects } from "../whole/outward.ts";
@@ -159,9 +158,11 @@ export const cluster = defineKind<Cluster, undefined>({
       context.address("cluster", about),
       await everythingIn(context),
     ];
-    const unseen = unlisted.map((each) =>
-      unseenBlocker(address, each, "whether something protected would be deleted with the cluster"),
-    );
+    const unseen = unlisted
+      .slice(0, 1)
+      .map((each) =>
+        blockerForAll(address, each, unlisted, "whether something protected would be deleted with the cluster"),
+      );
     // Emptying the cluster may itself take an aggregated API down.
     const hidden = self?.planned ? [] : hiddenFacts(address, { unlisted: [], unavailable }, context);
     const { resources, facts } = await lossesWith(address, members, context);

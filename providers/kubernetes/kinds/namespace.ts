@@ -9,6 +9,7 @@ import {
   type Observation,
   type Resource,
 } from "../../../src/model/index.ts";
+import { unlessForbidden } from "../api/errors.ts";
 import { beforeItsControllers, inspectedNamespaces } from "../cloud/controllers-last.ts";
 import { reachableCloud } from "../cloud/reach.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
@@ -29,6 +30,7 @@ import { type Contents, contentsOf, EVERY_NAMESPACE } from "../ownership/content
 import { collectedWith, inspectDependents } from "../ownership/dependents.ts";
 import { strictHiddenFacts } from "../ownership/hidden.ts";
 import { type Member, mayDestroyMore } from "../ownership/members.ts";
+import { isDenied } from "../ownership/unseen.ts";
 import { tracingStranded } from "../pods/stranded.ts";
 import { podsMovedOn } from "../pods/successors.ts";
 import {
@@ -109,6 +111,30 @@ function unseenLosses({ namespace, address }: NamespaceState, contents: Contents
   ];
 }
 
+// To RBAC a namespace is inside itself, so a RoleBinding there is enough.
+function requireRightToDelete(names: readonly string[], context: KubernetesContext): Promise<void> {
+  return requireAccess(
+    context,
+    { verb: "delete", resource: NAMESPACES },
+    names.map((name) => `${name}/${name}`),
+  );
+}
+
+/** Neither of the usual remedies for hidden objects would get a user any further who may not delete the namespace. */
+async function missingRoleFacts(
+  { id, raw: { namespace, address } }: Resource<NamespaceState>,
+  { unlisted }: Contents,
+  context: KubernetesContext,
+): Promise<Fact[]> {
+  if (context.phase !== "plan" || context.options.hidden || isDeleting(namespace) || !unlisted.some(isDenied))
+    return [];
+  if (await unlessForbidden(requireRightToDelete([id], context).then(() => true))) return [];
+  const binding = ["create", "rolebinding", "teardown", "--clusterrole", "teardown-namespace", "--user", "NAME"];
+  const reason = "this user may neither list all that is in the namespace nor delete it";
+  const remedy = `Have an administrator bind the role teardown-namespace of deploy/cli-rbac.yaml there: ${command("kubectl", "--namespace", id, ...binding)}`;
+  return [{ type: "blocks", address, code: "parts-unseen", reason, remedy }];
+}
+
 /** Its volumes, including those whose claims an earlier run has already deleted. */
 async function volumeFindings(
   { id, raw }: Resource<NamespaceState>,
@@ -156,6 +182,7 @@ async function inspectOne(resource: Resource<NamespaceState>, context: Kubernete
     ...outside,
     ...(await driverFacts(address, id, contents, context)),
     ...(await claimsCollectedWith(address, resource, context)),
+    ...(await missingRoleFacts(resource, contents, context)),
     ...unseenLosses(raw, contents, context),
     ...(reachesCloud ? await beforeItsControllers(context, address) : []),
   ];
@@ -203,12 +230,10 @@ export const namespace = defineObjectKind<NamespaceState>(
         observe: ({ raw }) => observeTermination(raw),
         act: ({ raw }, context) => deleteObject(context, NAMESPACES, raw.namespace),
         typicalMs: 5000,
-        // To RBAC a namespace is inside itself, so a RoleBinding there is enough.
         checkPermission: (refs, context) =>
-          requireAccess(
+          requireRightToDelete(
+            refs.map(({ id }) => id),
             context,
-            { verb: "delete", resource: NAMESPACES },
-            refs.map(({ id }) => `${id}/${id}`),
           ),
         native: ({ raw }, scope) => kubectl(scope, "delete", NAMESPACES, raw.namespace.metadata),
       },

@@ -21,7 +21,6 @@ import { identityOf } from "../objects/identity.ts";
 import { kubectl } from "../objects/kubectl.ts";
 import { partsOf, refuseMisspelling, whyNoSuchId } from "../objects/object-ids.ts";
 import { labelSelectorFor, withTombstones } from "../objects/reading.ts";
-import { CALLERS } from "../objects/resource-names.ts";
 import { NAMESPACES } from "../objects/resource-types.ts";
 import { finalizerHold, observeDeletion } from "../objects/terminating.ts";
 import { deleteObject } from "../objects/writing.ts";
@@ -97,10 +96,8 @@ async function read(refs: readonly ResourceRef[], context: KubernetesContext): P
 async function ownershipFacts(resource: Resource<ObjectState>, context: KubernetesContext): Promise<Fact[]> {
   const { object } = resource.raw;
   const { namespace } = object.metadata;
-  if (!namespace) {
-    const places = CALLERS.includes(qualifiedName(resource.raw.resource)) ? [undefined] : EVERYWHERE;
-    return (await Promise.all(places.map((place) => collectedWith(resource.raw, place, context)))).flat();
-  }
+  if (!namespace)
+    return (await Promise.all(EVERYWHERE.map((place) => collectedWith(resource.raw, place, context)))).flat();
   const contents = await contentsOf(context, namespace);
   return [
     placeFact(context, resource.raw, isSoleOwner(resource.raw, contents)),

@@ -40,7 +40,7 @@ const NEVER_LISTED = ["events", "events.events.k8s.io"];
 const METADATA = { metadataOnly: true, trim: (object: KubeObject) => trimMetadata(onlyMetadata(object)) };
 
 /** A resource whose definition has just gone has no objects. */
-export function unlessUndefined<T>(listing: Promise<T[]>): Promise<T[]> {
+export function unlessUndefined<T>(listing: Promise<readonly T[]>): Promise<readonly T[]> {
   return listing.catch((error: unknown) => {
     if (hasReason(error, "NotFound", "HTTP404")) return [];
     throw error;
@@ -121,12 +121,16 @@ function ownerFinder(
 
 async function listContents(context: KubernetesContext, namespace: string | undefined): Promise<Contents> {
   const discovery = await context.client.discovery(context, { exhaustive: true });
-  return contentsFrom(context, discovery, namespace, async (resource) => {
+  const list = async (resource: ApiResource): Promise<readonly KubeObject[]> => {
     if (namespace !== undefined && namespace !== EVERY_NAMESPACE) return listIn(context, resource, namespace);
     // A plan reads the namespaces of its pods and claims in any case.
     if (qualifiedName(resource) === NAMESPACES.plural) return context.client.all(context, NAMESPACES);
     return (await context.client.allIfListed(context, resource)) ?? listIn(context, resource, undefined);
-  });
+  };
+  // A run may itself delete a definition between the discovery and the list.
+  return contentsFrom(context, discovery, namespace, (resource) =>
+    context.phase === "plan" ? list(resource) : unlessUndefined(list(resource)),
+  );
 }
 
 /** What `list` gives for each of the resources that a place can hold. */

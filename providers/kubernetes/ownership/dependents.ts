@@ -4,6 +4,7 @@
 
 import type { Fact } from "../../../src/model/index.ts";
 import { addTo } from "../../common/collections.ts";
+import { wants, warns } from "../../kit/index.ts";
 import type { Cluster, KubernetesContext } from "../cluster/cluster.ts";
 import type { KubeObject } from "../objects/shapes.ts";
 import { dependentFacts } from "./collection.ts";
@@ -76,11 +77,26 @@ function dependentsOf({ object, accountsFor }: Owner, { dependents }: Found): Me
   return (dependents.get(object.metadata.uid) ?? []).filter((each) => !isNodeRecord(each) && !accountsFor?.(each));
 }
 
+/** A plan has no step for a Node's Lease or CSINode. What those own is at stake all the same. */
+function beyondNodeRecords({ address, object }: Owner, searches: readonly Found[]): Fact[] {
+  const ownedBy = ({ metadata }: KubeObject): Member[] =>
+    searches.flatMap(({ dependents }) => dependents.get(metadata.uid) ?? []);
+  return ownedBy(object)
+    .filter(isNodeRecord)
+    .flatMap((record) =>
+      ownedBy(record.object).flatMap(({ address: user }) => [
+        ...wants(user, address, "its owner is deleted with the Node"),
+        ...warns(address, "owned-by-node-record", `${user} belongs to ${record.id}, which is deleted with the Node`),
+      ]),
+    );
+}
+
 function factsAbout(owner: Owner, searches: readonly Found[], context: KubernetesContext): Fact[] {
   const { address } = owner;
   const sight = { unlisted: searches.flatMap(({ unlisted }) => unlisted), unavailable: searches[0]?.unavailable ?? [] };
   return [
     ...searches.flatMap((found) => dependentFacts(address, dependentsOf(owner, found), found)),
+    ...beyondNodeRecords(owner, searches),
     ...hiddenFacts(address, sight, context),
   ];
 }

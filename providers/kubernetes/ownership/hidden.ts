@@ -1,5 +1,5 @@
 // An object that cannot be listed may be protected, so nothing that could take one along is deleted without consent.
-import { type Address, type Blocks, type Fact, listSome, messageOf } from "../../../src/model/index.ts";
+import { type Address, applyCommand, type Blocks, type Fact, listSome, messageOf } from "../../../src/model/index.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import type { Contents } from "./contents.ts";
 import { MAY_DESTROY_MORE } from "./members.ts";
@@ -30,8 +30,9 @@ function denialsIn(unlisted: readonly Unlisted[]): Cause[] {
   return [{ why: `this user may not list ${listSome(names, MOST_NAMED)}`, cure }];
 }
 
-function causesIn({ unlisted, unavailable }: Sight, context: KubernetesContext): Cause[] {
+function causesIn(address: Address, { unlisted, unavailable }: Sight, context: KubernetesContext): Cause[] {
   const failed = unlisted.filter((each) => !isDenied(each));
+  const apiServices = context.address("object", "apiservices.apiregistration.k8s.io/");
   const sentence = (text: string): string => text.replace(/\.$/, "");
   return [
     ...denialsIn(unlisted),
@@ -42,10 +43,12 @@ function causesIn({ unlisted, unavailable }: Sight, context: KubernetesContext):
     ...unavailable
       .filter(({ group }) => !METRICS.test(group))
       .map(({ name, reason }) => {
-        const service = context.address("object", `apiservices.apiregistration.k8s.io/${name}`);
+        const service = `${apiServices}${name}`;
+        // `free` and a sweep take no such target. Two dead API services would each ask for the other to go first.
+        const removal = address.startsWith(apiServices) ? `name ${service} too` : `first run ${applyCommand(service)}`;
         return {
           why: `the API service ${name} does not answer (${sentence(reason)})`,
-          cure: `Repair that API service, or name ${service} too if its server is gone for good`,
+          cure: `Repair that API service. If its server is gone for good, ${removal}`,
           unlessAnyGoes: [service],
         };
       }),
@@ -54,14 +57,15 @@ function causesIn({ unlisted, unavailable }: Sight, context: KubernetesContext):
 
 /** What follows for an owner, or a namespace, from the lists that could not be read. */
 export function hiddenFacts(address: Address, sight: Sight, context: KubernetesContext): Fact[] {
-  return causesIn(sight, context).map(({ why, cure, unlessAnyGoes }): Fact => {
+  return causesIn(address, sight, context).map(({ why, cure, unlessAnyGoes }): Fact => {
     if (context.options.hidden) {
       const message = `Objects that this plan does not show may be deleted with their owners or their namespace, even if they are protected, because ${why}.`;
       return { type: "warns", address, code: "dependents-unsearched", message, once: true };
     }
     const reason = `${why}, so teardown cannot tell whether Kubernetes would delete a protected object with this resource`;
     const remedy = `${cure}. To go ahead and accept that such objects may be deleted, add --include hidden.`;
-    return { type: "blocks", address, code: "hidden-objects", reason, remedy, unlessAnyGoes, unseen: true };
+    const beside = { code: "parts-unseen", remedy: `${cure}.` };
+    return { type: "blocks", address, code: "hidden-objects", reason, remedy, beside, unlessAnyGoes, unseen: true };
   });
 }
 
@@ -69,7 +73,11 @@ export function hiddenFacts(address: Address, sight: Sight, context: KubernetesC
 export function strictHiddenFacts(address: Address, sight: Sight, context: KubernetesContext): Fact[] {
   const grave = sight.unlisted.find(({ what }) => MAY_DESTROY_MORE.includes(what) && !OF_NODES.includes(what));
   if (!grave) return hiddenFacts(address, sight, context);
-  const blocker = unseenBlocker(address, grave, "what would be deleted with it");
-  const [denial] = isDenied(grave) ? denialsIn(sight.unlisted) : [];
-  return [{ ...blocker, ...(denial && { remedy: `${denial.cure}.` }), unseen: true }];
+  return [{ ...blockerForAll(address, grave, sight.unlisted, "what would be deleted with it"), unseen: true }];
+}
+
+/** A blocker for one list that no flag lifts. If that list is denied, its remedy covers all those that are. */
+export function blockerForAll(address: Address, one: Unlisted, all: readonly Unlisted[], question: string): Blocks {
+  const [denial] = isDenied(one) ? denialsIn(all) : [];
+  return { ...unseenBlocker(address, one, question), ...(denial && { remedy: `${denial.cure}.` }) };
 }

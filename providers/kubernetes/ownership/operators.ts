@@ -1,6 +1,6 @@
 // What is known of the operators that finalize custom resources. The API never says what a finalizer will delete.
 
-import { type Address, type Blocks, command, type Fact, type Options } from "../../../src/model/index.ts";
+import { type Address, applyCommand, type Blocks, command, type Fact, type Options } from "../../../src/model/index.ts";
 import { isInDomain } from "../../common/domains.ts";
 import { qualifiedName } from "../api/paths.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
@@ -83,12 +83,15 @@ function objectionTo(
   options: Options,
 ): ((top: Address) => Pick<Blocks, "reason" | "remedy" | "unseen">) | undefined {
   const { id, resource } = member;
+  // `free` takes no such target, and no word that selects.
+  const isFreeing = options.action === "free";
+  const asking = (top: Address): string => (isFreeing ? `first run ${applyCommand(top)}` : `name ${top} too`);
   if (isProvisioned(member)) {
     const include = isIn([CLUSTER_API], resource.group) ? "machines" : "data";
     if (options.include.includes(include)) return undefined;
     return (top) => ({
       reason: `the controller of ${id} would destroy what that object stands for outside the cluster, such as a database or a bucket, and teardown cannot see what that is`,
-      remedy: `If that is meant to be destroyed, name ${top} too, or add --include ${include}. To save it, first set the object's deletion policy to retain it.`,
+      remedy: `If that is meant to be destroyed, ${asking(top)}${isFreeing ? "" : `, or add --include ${include}`}. To save it, first set the object's deletion policy to retain it.`,
     });
   }
   // Whoever drops a finalizer has looked at its controller, and says that it is gone.
@@ -97,7 +100,7 @@ function objectionTo(
   if (isHarmless || options.hidden || options.include.includes("data")) return undefined;
   return (top) => ({
     reason: `${id} has the finalizer ${finalizers.join(", ")}, so its operator may delete things that this plan cannot show, such as backups or objects in other namespaces`,
-    remedy: `If the operator should clean up, name ${top} too, or add --include hidden. If the operator is gone for good, add ${command(...finalizers.flatMap((name) => ["--drop-finalizer", name]))}.`,
+    remedy: `If the operator should clean up, ${asking(top)}, or add --include hidden. If the operator is gone for good, add ${command(...finalizers.flatMap((name) => ["--drop-finalizer", name]))}.`,
     unseen: true,
   });
 }

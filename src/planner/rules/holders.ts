@@ -139,6 +139,7 @@ function statedBlocker(
   const objection = {
     ...blocker(code, heldBy && spokesmanOf(heldBy, situation), reason, remedy),
     isShared: blocks.unseen,
+    beside: blocks.beside,
   };
   return blocks.leaves && !mustHappen({ origin }) ? { ...objection, effect: "leaves" } : objection;
 }

@@ -1,5 +1,6 @@
 // What the rules are given, and what they give back.
 import { type Address, inSameCloud } from "../../model/address.ts";
+import type { Blocks } from "../../model/facts.ts";
 import type { Filter } from "../../model/filter/filter.ts";
 import { selects } from "../../model/filter/timing.ts";
 import type { Hold } from "../../model/hold.ts";
@@ -82,7 +83,7 @@ export interface PlanRecord {
 }
 
 /** Why a step may not happen. */
-export interface Objection extends Hold {
+export interface Objection extends Hold, Pick<Blocks, "beside"> {
   /**
    * What a plan does about it: refuses to run, keeps the resource and goes on, or goes on without the resource and ends
    * in failure. A run stops the step whichever it is.
