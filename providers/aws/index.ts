@@ -1,4 +1,5 @@
 import { defineProvider, InputError, type Provider, type Session, splitLogin } from "../../src/model/index.ts";
+import { heeding } from "../common/heeded-flags.ts";
 import { assembleKinds } from "../kit/index.ts";
 import { AwsClient } from "./api/client.ts";
 import { type AwsOptions, Settings } from "./api/settings.ts";
@@ -10,18 +11,19 @@ import { whyNoSuchId } from "./naming/impossible-ids.ts";
 import { kindOfId, parseNative } from "./naming/native.ts";
 import { terraform } from "./naming/terraform.ts";
 import { everyRegion } from "./selecting/every-region.ts";
+import { HEEDED_FLAGS } from "./selecting/heeded-flags.ts";
 import { toManagers } from "./selecting/managed-by.ts";
 import { other, otherGlobal, parseOtherArn } from "./selecting/other.ts";
 
 export type { AwsCredentials, AwsOptions, AwsRole } from "./api/settings.ts";
 
 const kinds = assembleKinds(
-  [
+  heeding(HEEDED_FLAGS, [
     ...KINDS.map((kind) => ({ ...kind, whyNoSuchId: (id: string) => whyNoSuchId(kind, id) })),
     other,
     otherGlobal,
     clusterOf([...KINDS, other, otherGlobal]),
-  ],
+  ]),
   KINDS.map(toManagers),
 );
 

@@ -1,4 +1,5 @@
 import { defineProvider, type Provider, type Runtime } from "../../src/model/index.ts";
+import { type HeededFlags, heeding } from "../common/heeded-flags.ts";
 import { JujuClient } from "./api/client.ts";
 import {
   type ClientStore,
@@ -33,13 +34,27 @@ export interface JujuOptions {
   readonly checkCloud?: boolean;
 }
 
+// Forcing one of these may end in forcing a dying model, with its machines and its storage.
+const AS_A_RELATION = ["--unlock", "--assume-fenced", "--include volumes"] as const;
+
+const HEEDED_FLAGS: HeededFlags = {
+  model: "all",
+  application: "all",
+  unit: "all",
+  machine: "all",
+  storage: "all",
+  offer: AS_A_RELATION,
+  relation: AS_A_RELATION,
+  saas: AS_A_RELATION,
+};
+
 /** Juju 2.9, 3, 4 and JAAS. A scope is a controller's name. */
 export function juju({ controllers, checkCloud }: JujuOptions = {}): Provider {
   const storeOf = (runtime: Runtime): ClientStore =>
     controllers ? storeOfOptions(controllers) : readClientStore(runtime);
   return defineProvider<JujuClient>({
     name: "juju",
-    kinds: [model, offer, relation, saas, application, unit, machine, storage, block],
+    kinds: heeding(HEEDED_FLAGS, [model, offer, relation, saas, application, unit, machine, storage, block]),
     ignores: ["--drop-finalizer", "--max-unavailable", "--fence-command", "--include pods", "--volume"],
     defaultScope: (runtime) => currentController(storeOf(runtime)),
     async connect(scope, runtime) {

@@ -1,4 +1,5 @@
-import { defineProvider, type Kind, type Provider } from "../../src/model/index.ts";
+import { defineProvider, type Provider } from "../../src/model/index.ts";
+import { heeding } from "../common/heeded-flags.ts";
 import type { PluginTerminal } from "./api/exec-plugin.ts";
 import { currentContext } from "./api/kubeconfig.ts";
 import { Logins } from "./api/logins.ts";
@@ -15,6 +16,7 @@ import { pvc } from "./kinds/pvc.ts";
 import { service } from "./kinds/service.ts";
 import { volumeAttachment } from "./kinds/volumeattachment.ts";
 import { volumeSnapshotContent } from "./kinds/volumesnapshotcontent.ts";
+import { HEEDED_FLAGS, takingNoMachine, takingNoNode } from "./objects/heeded-flags.ts";
 
 export type { PluginTerminal };
 
@@ -25,26 +27,18 @@ export interface KubernetesOptions {
   readonly terminal?: PluginTerminal;
 }
 
-function takingNoNode<Client>(kind: Kind<Client>): Kind<Client> {
-  return {
-    ...kind,
-    ignores: [...(kind.ignores ?? []), "--fence-command", "--include machines", "--include pods", "--max-unavailable"],
-  };
-}
-
 export function kubernetes({ context, terminal }: KubernetesOptions = {}): Provider {
   const logins = new Logins(terminal);
   return defineProvider({
     name: "kubernetes",
-    kinds: [
+    kinds: heeding(HEEDED_FLAGS, [
       node,
-      ...[pod, volumeAttachment, pvc, pv, volumeSnapshotContent, service].map(takingNoNode),
-      namespace,
-      object,
+      ...[pod, volumeAttachment, pvc, pv, volumeSnapshotContent, service].map(takingNoMachine),
+      ...[namespace, object].map(takingNoNode),
       machine,
-      takingNoNode(nodePool),
+      takingNoMachine(nodePool),
       cluster,
-    ],
+    ]),
     tagCaveat: "In Kubernetes, a filter selects only nodes, namespaces, PVCs, PVs and Services.",
     defaultScope: (runtime) => context ?? currentContext(runtime),
     connect: (scope, runtime) => connect(scope, runtime, logins),

@@ -1,4 +1,5 @@
 import { defineProvider, type Provider, printable, type Runtime, type Session } from "../../src/model/index.ts";
+import { heeding } from "../common/heeded-flags.ts";
 import { assembleKinds } from "../kit/index.ts";
 import { type Knowledge, OpenStackClient } from "./api/client.ts";
 import { projectIn } from "./api/collection.ts";
@@ -7,6 +8,7 @@ import { everyEntry } from "./api/every-entry.ts";
 import { identityUrl } from "./api/login.ts";
 import type { OpenStackOptions } from "./api/options.ts";
 import { clusterOf } from "./clusters/cluster.ts";
+import { HEEDED_FLAGS } from "./declaring/heeded-flags.ts";
 import { tagsInUseAmong } from "./declaring/tags.ts";
 import { hosting } from "./hosting.ts";
 import { KINDS } from "./kinds/index.ts";
@@ -17,10 +19,12 @@ import { withOrphans } from "./projects/orphans.ts";
 
 export type { OpenStackAuth, OpenStackCloud, OpenStackOptions } from "./api/options.ts";
 
-const kinds = assembleKinds([
-  ...KINDS.map((kind) => (kind.name === "project" ? withOrphans(kind, KINDS) : kind)),
-  clusterOf(KINDS),
-]);
+const kinds = assembleKinds(
+  heeding(HEEDED_FLAGS, [
+    ...KINDS.map((kind) => (kind.name === "project" ? withOrphans(kind, KINDS) : kind)),
+    clusterOf(KINDS),
+  ]),
+);
 const services = [...new Set(KINDS.map(({ service }) => service))];
 const tagsInUse = tagsInUseAmong(kinds);
 

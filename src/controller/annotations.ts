@@ -1,7 +1,10 @@
 // The labels and annotations of Machines and Clusters: those that users write, and those that the operator does.
 import { InputError, type TeardownRequest } from "../index.ts";
+import { parseAddress } from "../model/address.ts";
+import { isHeeded } from "../model/advice.ts";
 import { type Dialect, REQUEST_KEYS } from "../model/dialect.ts";
 import { INCLUDES, type Include, selectingWords } from "../model/include.ts";
+import type { IgnorableFlag, Provider } from "../model/provider.ts";
 import { nearest, printable, suggest } from "../model/text.ts";
 import type { Watched } from "./informer.ts";
 import { GROUP, type Power } from "./options.ts";
@@ -78,6 +81,18 @@ export function policyOf(object: Watched, permitted: readonly Power[]): Policy {
 export function inCloudAlone({ include: words, ...policy }: Policy): Policy {
   const include = selectingWords(words);
   return { ...(include.length > 0 && { include }), ...policy };
+}
+
+/** A Machine that never got an instance may have left only a port, and its annotations were not written for that. */
+export function heededBy(targets: readonly string[], providers: readonly Provider[], policy: Policy): Policy {
+  const heeds = (flag: IgnorableFlag): boolean => targets.some((each) => isHeeded(flag, providers, parseAddress(each)));
+  const include = policy.include?.filter((word) => heeds(`--include ${word}`)) ?? [];
+  return {
+    ...(include.length > 0 && { include }),
+    ...(policy.unlock && heeds("--unlock") && { unlock: true }),
+    ...(policy.force && heeds("--force") && { force: true }),
+    ...(policy.snapshotFirst && heeds("--snapshot-first") && { snapshotFirst: true }),
+  };
 }
 
 /** Advice for whoever can only annotate. */

@@ -1,8 +1,8 @@
 // Whoever gives a flag that can have no effect expects something that will not happen, and often that less will go.
 
 import { kindNamed, parseTarget } from "../access/registry.ts";
-import { formatAddress, parseAddress } from "../model/address.ts";
-import { flagsIgnoredBy, leadsToNoVolume } from "../model/advice.ts";
+import { type AddressParts, formatAddress, parseAddress } from "../model/address.ts";
+import { flagsIgnoredBy, isHeeded, leadsToNoVolume } from "../model/advice.ts";
 import { InputError } from "../model/errors.ts";
 import { filterOf } from "../model/filter/filter.ts";
 import { goesByTime } from "../model/filter/timing.ts";
@@ -12,9 +12,11 @@ import type { TeardownRequest } from "../model/request.ts";
 import { matchesTags } from "../model/resource.ts";
 import { printable } from "../model/text.ts";
 import type { Choice } from "./resolve.ts";
-import type { Target } from "./targets.ts";
+import { kindsSelected, type Target } from "./targets.ts";
 
-function ignorableFlagsOf(request: TeardownRequest): (readonly [key: string, flag: IgnorableFlag])[] {
+type GivenFlag = readonly [key: string, flag: IgnorableFlag];
+
+function ignorableFlagsOf(request: TeardownRequest): GivenFlag[] {
   const { assumeFenced, fenceCommand, snapshotFirst, volume, include = [] } = request;
   const all = [
     assumeFenced && (["assumeFenced", "--assume-fenced"] as const),
@@ -22,10 +24,23 @@ function ignorableFlagsOf(request: TeardownRequest): (readonly [key: string, fla
     request.maxUnavailable && (["maxUnavailable", "--max-unavailable"] as const),
     request.dropFinalizers?.length && (["dropFinalizers", "--drop-finalizer"] as const),
     snapshotFirst && (["snapshotFirst", "--snapshot-first"] as const),
+    request.cascade && (["cascade", "--cascade"] as const),
+    request.force && (["force", "--force"] as const),
+    request.forceAfter && (["forceAfter", "--force"] as const),
+    request.unlock && (["unlock", "--unlock"] as const),
     volume && (["volume", "--volume"] as const),
     ...include.map((word) => ["include", `--include ${word}`] as const),
   ];
   return all.flatMap((each) => (each ? [each] : []));
+}
+
+function idleFlagError([key, flag]: GivenFlag, names: Iterable<string>): InputError {
+  const typed = key === "forceAfter" ? "--force-after" : flag;
+  return new InputError(
+    "idle-flag",
+    `${typed} has no effect on ${[...names].join(" or ")} targets. Leave out that flag.`,
+    [key],
+  );
 }
 
 /** Only volumes and databases are copied, and whoever asks for a copy of other data would lose it. */
@@ -76,20 +91,54 @@ export function refuseIdleFlags(
     const message = `${flag} only labels the report of a sweep. Select with --selector, --name, --older-than or --expired, or leave it out.`;
     throw new InputError("idle-flag", message, [forReport]);
   }
+  const texts = new Set(request.keepIfData && request.targets);
+  const stray = request.keepIfData?.find((text) => !texts.has(text));
+  if (stray !== undefined) {
+    const message = `keepIfData lists ${stray}, which is not among the targets, so it would keep nothing. Write it exactly as in targets, or list it in keep.`;
+    throw new InputError("idle-flag", printable(message), ["keepIfData"]);
+  }
   refuseIdleCopies(providers, request, targets);
   // What `free` changes may be of any kind, as when it fences a pod's node.
   const isFreeing = request.action === "free";
   const names = new Set(
     targets.map(({ provider, kind }) => formatAddress({ provider, kind: isFreeing ? undefined : kind })),
   );
-  for (const [key, flag] of ignorableFlagsOf(request)) {
-    if (![...names].every((name) => flagsIgnoredBy(providers, parseAddress(name)).includes(flag))) continue;
-    throw new InputError(
-      "idle-flag",
-      `${flag} has no effect on ${[...names].join(" or ")} targets. Leave out that flag.`,
-      [key],
-    );
-  }
+  const idle = ignorableFlagsOf(request).find(([, flag]) =>
+    [...names].every((name) => flagsIgnoredBy(providers, parseAddress(name)).includes(flag)),
+  );
+  if (idle) throw idleFlagError(idle, names);
+}
+
+/**
+ * Throws InputError for a flag that neither the targets' kinds heed, nor that of anything which the plan reaches. It does not
+ * ask whether the flag made a difference this time, so a script may give `--include volumes` for a server that has none.
+ */
+export function refuseUnheededFlags(providers: readonly Provider[], plan: Plan, choices: readonly Choice[]): void {
+  const { request, steps, kept, blockers, left = [] } = plan;
+  const given = ignorableFlagsOf(request);
+  if (given.length === 0 || choices.length === 0 || request.action === "free" || blockers.length > 0) return;
+  // What made the flag matter may have gone with the target, and the same command must finish the job.
+  const hasBegun = ({ target, found, isAbsent }: Choice): boolean =>
+    target.id !== undefined && (isAbsent || found.some(({ resource }) => resource.leaving));
+  if (choices.some(hasBegun)) return;
+  const kindNames = (all: readonly AddressParts[]): string[] => [
+    ...new Set(all.map(({ provider, kind }) => formatAddress({ provider, kind }))),
+  ];
+  const selected = kindNames(
+    choices.flatMap(({ target, cloud }) =>
+      target.kind
+        ? [target]
+        : kindsSelected(cloud.provider, target, request).map(({ name }) => ({ ...target, kind: name })),
+    ),
+  );
+  const reached = kindNames([...steps, ...kept, ...left].map(({ address }) => parseAddress(address)));
+  const { tags, isSweep } = filterOf(request);
+  const takesUsers = Boolean(request.cascade || tags || isSweep);
+  const hasEffect = ([key, flag]: GivenFlag): boolean =>
+    (key === "cascade" && steps.some(({ origin }) => origin === "cascade")) ||
+    [...selected, ...reached].some((name) => isHeeded(flag, providers, parseAddress(name), takesUsers));
+  const idle = given.find((each) => !hasEffect(each));
+  if (idle) throw idleFlagError(idle, kindNames(choices.map(({ target }) => target)));
 }
 
 /** Beside named targets, `--tag` only brings in what depends on them. Throws InputError if it reads as a limit. */

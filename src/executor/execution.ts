@@ -59,13 +59,14 @@ export class Execution {
     const { providers, sharedFlags } = clouds.settings;
     const isTarget = (address: string): boolean =>
       this.index.stepsOn(address).some(({ origin }) => ["named", "filter", "cure"].includes(origin));
+    const stepsVia = this.index.stepsVia.bind(this.index);
     this.shared = {
       clock: clouds.clock,
       random: clouds.settings.random,
       view,
       index: this.index,
       refusals: this.refusals,
-      advise: (hold) => keepingFlags(hold, { request: plan.request, providers, sharedFlags, isTarget }),
+      advise: (hold) => keepingFlags(hold, { request: plan.request, providers, sharedFlags, isTarget, stepsVia }),
       mayWait: clouds.mayWait,
       emit: (event) => void (this.#stopped || hooks.emit(event)),
       defer: (step, edges) => this.#defer(step, edges),

@@ -1,7 +1,9 @@
 import { type Address, type AddressParts, parseAddress } from "./address.ts";
+import { closure } from "./collections.ts";
 import { KEEP_PLACEHOLDER } from "./dialect.ts";
 import { isIdleForFree } from "./free-options.ts";
 import type { Hold } from "./hold.ts";
+import type { Step } from "./plan.ts";
 import type { IgnorableFlag, Kind, Provider } from "./provider.ts";
 import type { Options, TeardownRequest } from "./request.ts";
 import { command } from "./text.ts";
@@ -40,6 +42,18 @@ export function flagsIgnoredBy(providers: readonly Provider[], target: AddressPa
   return declarationsOf(providers, target).flatMap((each) => each?.ignores ?? []);
 }
 
+/** Whether the flag can have an effect on this target. `takesUsers` says that the request may take what depends on it. */
+export function isHeeded(
+  flag: IgnorableFlag,
+  providers: readonly Provider[],
+  target: AddressParts,
+  takesUsers = false,
+): boolean {
+  const [, { heeds = [flag] } = {}] = declarationsOf(providers, target);
+  if (flagsIgnoredBy(providers, target).includes(flag)) return false;
+  return heeds.includes(flag) || (takesUsers && heeds.includes("--cascade"));
+}
+
 /** The target is itself a copy, and these flags lead from it to no volume, so `--snapshot-first` would copy nothing. */
 export function leadsToNoVolume(
   providers: readonly Provider[],
@@ -55,6 +69,8 @@ export interface Invocation {
   readonly request: Omit<TeardownRequest, "targets">;
   /** Whether the request itself chose this resource. */
   isTarget(address: Address): boolean;
+  /** The steps that this resource brought into the plan. */
+  stepsVia?(address: Address): readonly Pick<Step, "address">[];
   readonly providers: readonly Provider[];
   /** Flags that are no part of a request, such as `--state-dir`. */
   readonly sharedFlags: readonly (readonly string[])[];
@@ -75,27 +91,33 @@ function flagsFor(address: Address, ownFlags: string, invocation: Invocation): (
       : {};
   // A final snapshot has no flag of its own, and a command without one would lose that copy.
   const wantsCopies = request.snapshotFirst || (request.finalSnapshots?.length ?? 0) > 0;
+  const takesUsers = ownFlags.includes(" --cascade") || (isTarget(address) && request.cascade === true);
+  const ifHeeded = (name: IgnorableFlag, words: string[][]): string[][] => {
+    if (words.length === 0 || flagsIgnoredBy(providers, target).includes(name)) return [];
+    if (isHeeded(name, providers, target, takesUsers)) return words;
+    const taken = closure([address], (each) => invocation.stepsVia?.(each).map((step) => step.address));
+    return [...taken].some((each) => isHeeded(name, providers, parseAddress(each))) ? words : [];
+  };
+  const heeded = (name: IgnorableFlag, value: Parameters<typeof flag>[1]): string[][] =>
+    ifHeeded(name, flag(name, value));
   const guards = [
     ...(keep.length > MOST_KEEPS_SHOWN ? [KEEP_PLACEHOLDER] : keep).flatMap((kept) => flag("--keep", kept)),
     ...(request.except ?? []).flatMap((exception) => flag("--except", exception)),
-    ...flag("--snapshot-first", wantsCopies && !leadsToNoVolume(providers, target, reach)),
-    ...flag("--fence-command", request.fenceCommand),
-    ...flag("--max-unavailable", request.maxUnavailable),
+    ...heeded("--snapshot-first", wantsCopies && !leadsToNoVolume(providers, target, reach)),
+    ...heeded("--fence-command", request.fenceCommand),
+    ...heeded("--max-unavailable", request.maxUnavailable),
     ...flag("--max-deletions", request.maxDeletions),
   ];
+  if (!isTarget(address)) return [...guards, ...sharedFlags];
   const consents = [
-    ...include.flatMap((word) => flag("--include", word)),
-    ...flag("--cascade", request.cascade),
-    ...flag("--force", request.force),
-    ...flag("--force-after", request.forceAfter),
-    ...flag("--unlock", request.unlock),
-    ...flag("--assume-fenced", request.assumeFenced),
-    ...(request.dropFinalizers ?? []).flatMap((name) => flag("--drop-finalizer", name)),
+    ...include.flatMap((word) => ifHeeded(`--include ${word}`, flag("--include", word))),
+    ...heeded("--cascade", request.cascade),
+    ...ifHeeded("--force", [...flag("--force", request.force), ...flag("--force-after", request.forceAfter)]),
+    ...heeded("--unlock", request.unlock),
+    ...heeded("--assume-fenced", request.assumeFenced),
+    ...(request.dropFinalizers ?? []).flatMap((name) => heeded("--drop-finalizer", name)),
   ];
-  const ignored: readonly string[] = flagsIgnoredBy(providers, target);
-  return [...(isTarget(address) ? consents : []), ...guards, ...sharedFlags].filter(
-    (words) => !ignored.includes(words[0] ?? "") && !ignored.includes(words.join(" ")),
-  );
+  return [...consents, ...guards, ...sharedFlags];
 }
 
 /** Gives each command that a remedy suggests the flags of the one that was run. */

@@ -56,10 +56,13 @@ export interface EveryScope {
 
 export type IgnorableFlag =
   | "--assume-fenced"
+  | "--cascade"
   | "--drop-finalizer"
   | "--fence-command"
+  | "--force"
   | "--max-unavailable"
   | "--snapshot-first"
+  | "--unlock"
   | "--volume"
   | `--include ${Include}`;
 
@@ -231,6 +234,11 @@ export interface Kind<Client = unknown, Raw = unknown> {
   readonly skipsLocksInChecks?: boolean;
   /** The flags that can have no effect on a target of this kind, beyond those that its provider ignores. */
   readonly ignores?: readonly IgnorableFlag[];
+  /**
+   * The flags that can have an effect on such a resource, or on what usually goes with it. Default: all. Any other is an
+   * error, unless the plan reaches a resource of a kind that does heed it.
+   */
+  readonly heeds?: readonly IgnorableFlag[];
   /** Why nothing of this kind can have this id or name. It is asked only about a target that was not found. */
   whyNoSuchId?(id: string): string | undefined;
   /**

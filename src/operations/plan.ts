@@ -4,7 +4,7 @@ import { afresh } from "../access/view.ts";
 import { absentOf, mustExistBlocker, nearMissesOf } from "../discovery/absent.ts";
 import { Discovery } from "../discovery/discovery.ts";
 import { refuseEverything } from "../discovery/everything.ts";
-import { refuseIdleFlags, refuseIdleTags } from "../discovery/idle-flags.ts";
+import { refuseIdleFlags, refuseIdleTags, refuseUnheededFlags } from "../discovery/idle-flags.ts";
 import { refuseAnotherKind, refuseImpossible, refuseUnheardOf } from "../discovery/nothing-found.ts";
 import { keepingFlags } from "../model/advice.ts";
 import { groupBy } from "../model/collections.ts";
@@ -73,11 +73,14 @@ async function planOnce(
   );
   if (expectsSomething) checkStepsAllowed(clouds.settings, plan);
   if (isNew) refuseIdleTags(plan, discovery.choices);
+  if (isNew) refuseUnheededFlags(providers, plan, discovery.choices);
+  const byVia = groupBy(plan.blockers.length > 0 || plan.left ? plan.steps : [], ({ via }) => via);
   const invocation = {
     request,
     providers,
     sharedFlags,
     isTarget: (address: string) => read.roots.has(address) || read.matches.has(address),
+    stepsVia: (address: string) => byVia.get(address) ?? [],
   };
   const advised = (holds: readonly Blocker[]): Blocker[] => holds.map((hold) => keepingFlags(hold, invocation));
   return { ...plan, blockers: advised(plan.blockers), ...(plan.left && { left: advised(plan.left) }) };

@@ -21,7 +21,8 @@ describe.each(KINDS)("a %s", (kind, listName, deleteName) => {
     let dealt = 0;
     aws.world.wire.faults = ({ action }) => (action === listName ? faults[dealt++] : undefined);
     const events: any[] = [];
-    const plan = await aws.plan({ targets: [`aws:${kind}`], tags: { env: "ci" }, include: ["data"] });
+    const include = kind === "iam-policy" ? [] : ["data" as const];
+    const plan = await aws.plan({ targets: [`aws:${kind}`], tags: { env: "ci" }, include });
     const { outcome } = await aws.apply(plan, { onEvent: (event) => events.push(event) });
     expect([outcome, plan.steps.map((step) => step.address), aws.addresses().length]).toEqual(["done", [address], 100]);
     expect(JSON.stringify(events)).not.toContain(listName);

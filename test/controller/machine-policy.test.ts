@@ -142,6 +142,19 @@ describe("a Machine that never got a providerID", () => {
     },
   );
 
+  it("loses its port, though its annotations were written for a server", async () => {
+    const box = operatorSandbox(CLUSTER_API);
+    const name = "blue-md-0-k5v7d";
+    addClusterApi(box.cloud, "blue", { namespace: "fleet" });
+    const server = box.cloud.items().find((item) => item.name === name && item.address.includes(":server/"))!;
+    const port = box.cloud.items().find((item) => item.name === `${name}-0`)!;
+    box.cloud.state.ports.update(box.cloud.state.ports.get(port.uid)!, { device_id: "", device_owner: "" });
+    box.cloud.state.servers.update(box.cloud.state.servers.get(server.uid)!, { name: "other" });
+    box.put(openStackMachine(`fleet/${name}`, "worker"));
+    await deleted(box, { ...backedBy("OpenStackMachine", name), ...annotated({ snapshotFirst: "true" }) });
+    expect(box.left(name)).toEqual([]);
+  });
+
   it("loses its EC2 instance, and not another cluster's of that name", async () => {
     const box = operatorSandbox(OPENSHIFT);
     const [own, other] = ["blue", "green"].map((cluster) =>

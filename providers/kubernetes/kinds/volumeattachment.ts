@@ -96,7 +96,6 @@ export const volumeAttachment = defineKind<Cluster, AttachmentState>({
   summary: "A VolumeAttachment that no pod uses. Its PV, PVC and disk stay.",
   testedOn: "real",
   selectedBy: ["name", "stale"],
-  ignores: ["--drop-finalizer"],
   ...readers,
   async list(hint, context) {
     const all = `kubernetes@${context.scope}:volumeattachment`;

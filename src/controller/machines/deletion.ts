@@ -3,7 +3,7 @@ import { formatAddress, parseAddress } from "../../model/address.ts";
 import { parsePlan } from "../../model/plan-schema.ts";
 import { isResumed } from "../../model/stored-plan.ts";
 import { printable } from "../../model/text.ts";
-import { annotationOf, inCloudAlone, keyOf, OPT_IN, policyOf } from "../annotations.ts";
+import { annotationOf, heededBy, inCloudAlone, keyOf, OPT_IN, policyOf } from "../annotations.ts";
 import { versionsOf } from "../credentials/infrastructure.ts";
 import type { Access } from "../credentials/logins.ts";
 import { type Outcome, outcomeOf, refused, unanswered } from "../outcome.ts";
@@ -95,7 +95,11 @@ export class MachineDeletion {
   }
 
   async #advanceOver(targets: readonly string[], stored: ReconcileState | undefined): Promise<Reconciled> {
-    const { keep = [], ...policy } = inCloudAlone(policyOf(this.#machine, this.#context.permit));
+    const { providers, permit } = this.#context;
+    const { keep = [], ...written } = inCloudAlone(policyOf(this.#machine, permit));
+    const policy = targets.some((each) => isInstance(each, providers))
+      ? written
+      : heededBy(targets, providers, written);
     const isLeft = await this.#leftToItsController();
     const requestWith = (left: readonly string[]): TeardownRequest => {
       const kept = [...new Set([...keep, ...left])].sort();

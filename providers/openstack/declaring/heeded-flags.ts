@@ -1,0 +1,25 @@
+import { AS_A_MACHINE, type HeededFlags } from "../../common/heeded-flags.ts";
+
+export const HEEDED_FLAGS: HeededFlags = {
+  backup: ["--cascade", "--include snapshots"],
+  cluster: "all",
+  image: ["--cascade", "--include snapshots"],
+  "load-balancer": ["--cascade", "--force", "--include addresses"],
+  network: ["--cascade", "--force", "--include addresses"],
+  other: "all",
+  port: ["--cascade", "--force", "--include addresses"],
+  project: "all",
+  "security-group": ["--cascade"],
+  server: AS_A_MACHINE,
+  share: ["--cascade", "--include snapshots"],
+  "share-network": ["--cascade", "--force"],
+  snapshot: ["--cascade"],
+  stack: "all",
+  "stack-resource": "all",
+  subnet: ["--cascade", "--force", "--include addresses"],
+  "subnet-pool": ["--cascade"],
+  trunk: ["--cascade", "--force", "--include addresses"],
+  volume: ["--cascade", "--unlock", "--include snapshots"],
+  "volume-attachment": ["--cascade", "--unlock"],
+  zone: ["--cascade"],
+};
