@@ -52,7 +52,7 @@ function absentSections({ absent }: Plan, limit: number): Section[] {
     })),
     section({ title: "Nothing matched", mark: "?", colour: "yellow" }, unmatched, limit, (each) => ({
       text: `${each.target} ${each.filter} (looked in ${each.lookedIn})`,
-      notes: each.nearMisses && [`These tags are in use there: ${each.nearMisses.join(", ")}`],
+      notes: each.nearMisses && [`These tags or labels are in use there: ${each.nearMisses.join(", ")}`],
     })),
   ];
 }
