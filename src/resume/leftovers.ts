@@ -1,5 +1,5 @@
 import type { Clouds } from "../access/clouds.ts";
-import type { View } from "../access/view.ts";
+import { afresh, type View } from "../access/view.ts";
 import type { Target } from "../discovery/targets.ts";
 import { type Address, cloudNameOf, parseAddress } from "../model/address.ts";
 import { CloudError } from "../model/cloud-error.ts";
@@ -69,12 +69,13 @@ export async function findLeftovers(
 ): Promise<{ leftovers: Leftover[]; warnings: Warning[]; halfCut: HalfCut[] }> {
   const { plan, done } = unfinished;
   const living = new Map<Address, Leftover>();
-  const read = async (steps: readonly Intent[]): Promise<void> => {
+  const read = async (steps: readonly Intent[], look = view): Promise<void> => {
     const addresses = steps.map(({ address }) => address);
-    const answers = await clouds.readAll(addresses, view);
+    const answers = await clouds.readAll(addresses, look);
     for (const step of steps) {
       const seen = answers.get(step.address);
       if (isSeen(seen) && seen.resource.uid === step.uid) living.set(step.address, { step, seen });
+      else living.delete(step.address);
     }
   };
   const providers = new Set(cloudNames.map((name) => parseAddress(name).provider));
@@ -87,8 +88,12 @@ export async function findLeftovers(
     undone.filter(({ address, origin }) => !isElsewhere(address) && origin !== "link" && origin !== "required"),
   );
 
-  const disputed = [...living.values()].find((leftover) => stillMatches(leftover, plan.request, targets));
-  if (disputed) throw disagreement(disputed.step.address);
+  const disputed = (): Intent[] =>
+    [...living.values()].flatMap((leftover) => (stillMatches(leftover, plan.request, targets) ? leftover.step : []));
+  // It may simply have gone between an earlier read of this plan and the search.
+  await read(disputed(), afresh(view));
+  const [unsettled] = disputed();
+  if (unsettled) throw disagreement(unsettled.address);
 
   // What still exists but is no longer chosen, as when its tag was taken off to save it, keeps its parts.
   const isSpared = ({ origin, via }: Intent, depth = 0): boolean => {
