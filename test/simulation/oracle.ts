@@ -3,6 +3,7 @@ import type { ApiCall, Outcome } from "../../sandbox/core/wire.ts";
 import type { World } from "../../sandbox/core/world.ts";
 import { KubernetesSandbox } from "../../sandbox/kubernetes/index.ts";
 import type { Plan } from "../../src/index.ts";
+import { idOf } from "../../src/model/address.ts";
 import type { StuckStep } from "../../src/model/events.ts";
 import { Mandate } from "./mandate.ts";
 import { Scene } from "./scene.ts";
@@ -147,10 +148,12 @@ export class Oracle {
     return scene;
   }
 
-  /** Whether these are the very things that no run may delete, and there are some. */
-  isRightlyLeft(stuck: readonly StuckStep[]) {
+  /** Whether these are the very things that no run may delete, or that neither a mark nor a journal vouches for. */
+  isRightlyLeft(stuck: readonly StuckStep[], journalWasLost: boolean) {
     const expected = [...(this.#generated.left ?? [])].map((uid) => this.#opening.addresses.get(uid));
-    return expected.length > 0 && isDeepStrictEqual(new Set(expected), new Set(stuck.map(({ address }) => address)));
+    const untraceable = journalWasLost ? this.#untraceable(this.#look()) : [];
+    const others = stuck.filter(({ address, code }) => code !== "unchecked" || !untraceable.includes(idOf(address)));
+    return stuck.length > 0 && isDeepStrictEqual(new Set(expected), new Set(others.map(({ address }) => address)));
   }
 
   /** The command says that it has done all but `stuck`. Only what nothing could have led its plan to is excused. */

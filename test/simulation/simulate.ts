@@ -202,7 +202,7 @@ class Simulation {
       ending = await planAgain();
     }
     const { exit, plan, stuck = [], said } = ending;
-    if (exit === EXIT.left && this.#oracle.isRightlyLeft(stuck))
+    if (exit === EXIT.left && this.#oracle.isRightlyLeft(stuck, this.#hasForgotten))
       this.#oracle.checkSuccess(plan!, stuck, this.#hasForgotten);
     else if (exit === EXIT.badInput && this.#generated.looksMistyped)
       this.#oracle.checkSuccess({ steps: [], incomplete: [] }, [], this.#hasForgotten);
