@@ -54,8 +54,11 @@ export interface Declaration<Client, Item, Raw extends Item = Item>
   readonly plural?: string;
   /** Default: `gap`. */
   readonly ifUnlisted?: IfUnlisted;
-  /** With `warn`: nothing refuses a deletion on its account, so the check before a change searches for it all the same. */
-  readonly isSearchedInChecks?: boolean;
+  /**
+   * With `warn`: nothing refuses the deletion of these kinds (or of any) on its account, so the check before a change
+   * searches for it all the same.
+   */
+  readonly searchedInChecks?: true | readonly string[];
   /** The API still lists it, in a final state. `poweredOff` says that a machine's end proves that it has stopped. */
   gone?(raw: Raw): boolean | "poweredOff";
   createdAt?(raw: Raw): Date | string | number | null | undefined;

@@ -103,7 +103,7 @@ export function waysBack<Client, Item, Raw extends Item>(
   all: Listing<Client, Item>["all"],
   describe: (items: readonly Item[], context: Context<Client>) => Promise<Resource<Raw>[]>,
 ): WayBack<Client>[] {
-  const { refs = {}, foundFrom = {} } = declaration;
+  const { refs = {}, foundFrom = {}, searchedInChecks = [] } = declaration;
   const refusedTo = new WeakSet<object>();
   const way = (from: string, search: Search<Client, Item, Raw>, policy = declaration.ifUnlisted): WayBack<Client> => {
     const run: WayBack<Client>["search"] = async (others, context) => {
@@ -122,7 +122,7 @@ export function waysBack<Client, Item, Raw extends Item>(
       holds: policy === "hold",
       async search(others, context) {
         const client = Object(context.client);
-        const isSpared = !declaration.isSearchedInChecks || refusedTo.has(client);
+        const isSpared = (searchedInChecks !== true && !searchedInChecks.includes(from)) || refusedTo.has(client);
         if (policy === "warn" && context.phase !== "plan" && isSpared) return [];
         const noteRefusal = (error: unknown): never => {
           if (hasClass(error, "forbidden")) refusedTo.add(client);

@@ -93,7 +93,7 @@ async function leftWithOnlyItsRoles(...denied: string[]) {
   return aws;
 }
 
-it.each([[[]], [["DescribeDBClusters"]]])(
+it.each([[[]], [["DescribeDBClusters"]], [["DescribeSecurityGroups"]], [["DescribeStacks"]]])(
   "a role that only its machines told from a namesake's goes from another host (%j)",
   async (denied) => {
     const aws = await leftWithOnlyItsRoles(...denied);

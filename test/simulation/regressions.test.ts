@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { aws } from "../../providers/aws/index.ts";
 import { kubernetes } from "../../providers/kubernetes/index.ts";
 import { openstack } from "../../providers/openstack/index.ts";
+import { buildBlue } from "../../sandbox/aws/clusters/index.ts";
 import { AwsSandbox, KubernetesSandbox, OpenStackSandbox } from "../../sandbox/index.ts";
 import { type CloudName, clusterOn, WITH_MACHINE } from "../kubernetes/support.ts";
 import { deletedBy, engineOn, virtualWorld } from "../support/engine.ts";
@@ -424,4 +425,36 @@ test("Fargate profiles take turns though one list leaves the first out", async (
   await engineOn(world, [cloud], [aws()]).run({ targets });
   const deletions = world.wire.log.filter(({ action }) => action === "DeleteFargateProfile");
   expect(deletions.map(({ outcome }) => outcome)).toEqual(["ok", "ok"]);
+});
+
+test("a Fargate profile that a list leaves out is planned, and one made later keeps its OIDC provider", async () => {
+  const world = virtualWorld({ timeScale: 0.1 });
+  const cloud = new AwsSandbox(world);
+  buildBlue(cloud, { maker: "eksctl", broughtVpc: true, neighbours: [], stores: [], extras: ["fargate"] });
+  const { plan, apply } = engineOn(world, [cloud], [aws()]);
+  let lists = 0;
+  world.wire.faults = ({ action }) => {
+    if (action === "DeleteFargateProfile" && !cloud.state.find("eks-fargate-profile", "blue/late"))
+      cloud.build.plain("eks-fargate-profile", { cluster: "blue", name: "late" });
+    return action === "ListFargateProfiles" && lists++ === 0 ? "omit" : undefined;
+  };
+  const made = await plan({ targets: ["aws:cluster/blue"] });
+  expect(deletedBy(made).filter((address) => address.includes(":eks-fargate-profile/"))).toHaveLength(2);
+  expect((await apply(made)).outcome).toBe("left");
+  expect(cloud.items().filter(({ address }) => address.includes(":oidc-provider/"))).toHaveLength(1);
+});
+
+test("a run is resumed though its server goes between the read of a kept volume and the search", async () => {
+  const world = virtualWorld();
+  const cloud = new OpenStackSandbox(world);
+  const [port, volume] = [cloud.build.port({ name: "eth0" }), cloud.build.volume()];
+  const server = cloud.build.server({ metadata: { pool: "ci" }, ports: [port] });
+  cloud.build.attach(volume, server, { deleteOnTermination: true });
+  const request = { targets: ["openstack"], tags: { pool: "ci" }, keep: [`openstack:volume/${volume.id}`] };
+  const { run, plan } = engineOn(world, [cloud], [openstack()]);
+  const stop = new AbortController();
+  world.wire.faults = ({ action }) => void (action === "DELETE servers" && stop.abort());
+  await run(request, { signal: stop.signal });
+  world.wire.faults = ({ action }) => void (action === "GET servers/detail" && cloud.state.servers.delete(server.id));
+  expect(deletedBy(await plan(request))).toContain(`openstack@sandbox:port/${port.id}`);
 });

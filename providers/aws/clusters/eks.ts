@@ -1,6 +1,6 @@
 // The records of EKS. Its lists give only names, so each record costs a read of its own.
 import type { Cluster, FargateProfile, Nodegroup } from "@aws-sdk/client-eks";
-import { type Address, type Fact, unlessGone } from "../../../src/model/index.ts";
+import { type Address, type Fact, listTwice, unlessGone } from "../../../src/model/index.ts";
 import { idsIn, partOf, type Reference } from "../../kit/index.ts";
 import type { AwsClient, AwsContext } from "../api/client.ts";
 import { eachThatExists } from "../api/reading.ts";
@@ -60,8 +60,13 @@ function clusterParts<Item extends InCluster>({ what, nameOf, list, describe }: 
     });
   const of = async (clusters: readonly string[], context: AwsContext): Promise<Item[]> => {
     const ids = await eachThatExists(idsIn(clusters), async (cluster) => {
-      const names = await context.once(`${what}s of ${cluster}`, () => list(cluster, context).catch(unlessGone));
-      return names?.map((name) => `${cluster}/${name}`);
+      // A plan that missed one would delete what its pods need before EKS refused to delete the cluster.
+      const lists = await listTwice(
+        context,
+        (look) => look.once(`${what}s of ${cluster}`, () => list(cluster, look).catch(unlessGone)),
+        (first) => first !== undefined && context.phase === "plan",
+      );
+      return lists.flatMap((names = []) => names.map((name) => `${cluster}/${name}`));
     });
     return withIds(ids.flat(), context);
   };

@@ -7,7 +7,7 @@ import { zoneById } from "../dns/zones.ts";
 import { enabledRegions } from "../selecting/enabled-regions.ts";
 import { STACK_TAGS, type StackWithMembers } from "../stacks/stacks.ts";
 import { trustPolicyOf } from "./pod-identities.ts";
-import { identitiesOf } from "./traces.ts";
+import { identitiesOf, instanceProfilesOf } from "./traces.ts";
 
 /** Put on a role or a profile before the machines go that show whose it is. It stays in clouds, so it must not change. */
 const REGION_MARK = "teardown-region";
@@ -85,6 +85,8 @@ export async function sortOutGlobals(
   );
   const inOwnStacks = new Set(stacks.flatMap(({ members }) => members.map(({ place }) => `${place.kind}/${place.id}`)));
   const resources = globals.map(({ resource }) => resource);
+  // These are known even if some other list is forbidden, and cannot be learnt once this run has deleted the machines.
+  const ofOwnMachines = instanceProfilesOf(regionals.map(({ resource }) => resource));
   // Searching every region is slow, so it is done only for what cannot be told in any other way.
   const byUse = () =>
     context.once(`namesakes of ${name}`, () =>
@@ -98,7 +100,8 @@ export async function sortOutGlobals(
     if (regions.length > 0 && !foreign) return undefined;
     if (foreign && !regions.includes(context.scope))
       return { standing: "anothers", reason: `it serves a cluster in ${foreign}` };
-    const [ours = [], { doubt, identities: theirs }] = await byUse();
+    const [traced = [], { doubt, identities: theirs }] = await byUse();
+    const ours = [...traced, ...ofOwnMachines];
     const [isOurs, isTheirs] = [ours, theirs].map((arns) => isAmong(arns, resource, resources));
     if (!doubt) return undefined;
     if (isOurs && !isTheirs) return void knownByUse.add(resource);

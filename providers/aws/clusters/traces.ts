@@ -53,6 +53,10 @@ export async function identitiesOf(name: string, context: AwsContext): Promise<s
     ...clusters.map(({ roleArn }) => roleArn),
     ...groups.map(({ nodeRole }) => nodeRole),
     ...profiles.map(({ podExecutionRoleArn }) => podExecutionRoleArn),
-    ...marked.map(({ raw }) => (raw as Instance).IamInstanceProfile?.Arn),
+    ...instanceProfilesOf(marked),
   ]);
+}
+
+export function instanceProfilesOf(resources: readonly Resource[]): string[] {
+  return idsIn(resources.map(({ raw }) => (raw as Instance).IamInstanceProfile?.Arn));
 }

@@ -41,6 +41,7 @@ export const eksCluster = awsKind(eks, EKS_CLUSTERS, {
   selectedBy: ["tag"],
   // Its interfaces show that it is in a subnet, even if it may not be listed.
   ifUnlisted: "warn",
+  searchedInChecks: ["iam-role", "oidc-provider"],
   idInArn: /^cluster\/([^/]+)$/,
   terraform: ["aws_eks_cluster"],
   terraformParts: [

@@ -1,6 +1,6 @@
 import type { FargateProfile } from "@aws-sdk/client-eks";
-import { type Finding, listTwice, type Resource } from "../../../../src/model/index.ts";
-import { addressesOf, goesBefore, idsIn, uses } from "../../../kit/index.ts";
+import type { Finding, Resource } from "../../../../src/model/index.ts";
+import { addressesOf, goesBefore, uses } from "../../../kit/index.ts";
 import type { AwsContext } from "../../api/client.ts";
 import { EKS_CLUSTERS, FARGATE_PROFILES, inCluster, whyNotInCluster } from "../../clusters/eks.ts";
 import { awsKind } from "../../declaring/kind.ts";
@@ -12,8 +12,8 @@ const turnOf = ({ status, fargateProfileName }: FargateProfile): string =>
   `${status === "DELETING" ? 0 : 1} ${fargateProfileName}`;
 
 async function inTurn({ kind, id, raw }: Resource<FargateProfile>, context: AwsContext): Promise<Finding> {
-  const siblings = (await listTwice(context, (look) => FARGATE_PROFILES.of([raw.clusterName ?? ""], look))).flat();
-  const earlier = idsIn(siblings.filter((each) => turnOf(each) < turnOf(raw)).map(FARGATE_PROFILES.id));
+  const siblings = await FARGATE_PROFILES.of([raw.clusterName ?? ""], context);
+  const earlier = siblings.filter((each) => turnOf(each) < turnOf(raw)).map(FARGATE_PROFILES.id);
   const reason = "EKS deletes one Fargate profile of a cluster at a time";
   return { about: id, facts: goesBefore(addressesOf(context, kind, earlier), context.address(kind, id), reason) };
 }

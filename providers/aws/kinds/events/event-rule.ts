@@ -156,7 +156,7 @@ export const eventRule = awsKind<Rule, Raw>(
     testedOn: "moto",
     selectedBy: ["tag"],
     ifUnlisted: "warn",
-    isSearchedInChecks: true,
+    searchedInChecks: true,
     idInArn: /^rule\/(?:default\/)?(.+)$/,
     terraform: { aws_cloudwatch_event_rule: (read) => /:rule\/(?:default\/)?(.+)$/.exec(read("arn") ?? "")?.[1] },
     terraformParts: [[/^aws_cloudwatch_event_target$/, "rule"]],

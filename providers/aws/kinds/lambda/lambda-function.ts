@@ -60,7 +60,7 @@ export const lambdaFunction = awsKind<LambdaFunction, Tagged<LambdaFunction>>(la
   testedOn: "moto",
   selectedBy: ["tag"],
   ifUnlisted: "warn",
-  isSearchedInChecks: true,
+  searchedInChecks: true,
   idInArn: /^function:([^:]+)$/,
   terraform: ["aws_lambda_function"],
   terraformParts: [

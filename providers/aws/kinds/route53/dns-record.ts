@@ -154,7 +154,7 @@ export const dnsRecord = awsKind<Entry, Entry>(
     summary: "A Route 53 record set. Its id is ZONE/NAME./TYPE, and then its set identifier if it has one",
     testedOn: "moto",
     ifUnlisted: "warn",
-    isSearchedInChecks: true,
+    searchedInChecks: true,
     terraform: {
       aws_route53_record: (read) => {
         const name = read("fqdn");
