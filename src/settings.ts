@@ -10,7 +10,7 @@ import { InputError, messageOf } from "./model/errors.ts";
 const DEFAULT_API_SHARE = 0.5;
 const MAX_CONFIG_BYTES = 32 * 2 ** 20;
 
-function readConfigFile(path: string): string | undefined {
+export function readConfigFile(path: string): string | undefined {
   try {
     if (statSync(path).size > MAX_CONFIG_BYTES) throw new Error("it is larger than 32 MiB");
     return decodeText(readFileSync(path));

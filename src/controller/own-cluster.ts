@@ -1,11 +1,10 @@
-import { existsSync, readFileSync } from "node:fs";
 import PQueue from "p-queue";
 import { ApiClient, accessTo, currentContext } from "../../providers/kubernetes/operator/index.ts";
 import { CloudError } from "../index.ts";
 import { unlessAborted } from "../model/abort.ts";
 import { systemClock } from "../model/clock.ts";
-import { decodeText } from "../model/encoding.ts";
 import type { Attempt, Call, Runtime } from "../model/provider.ts";
+import { readConfigFile } from "../settings.ts";
 import type { ControllerOptions } from "./options.ts";
 
 const CONCURRENCY = 16;
@@ -15,13 +14,9 @@ export interface OwnCluster {
   readonly context: string;
 }
 
-function readIfThere(path: string): string | undefined {
-  return existsSync(path) ? decodeText(readFileSync(path)) : undefined;
-}
-
 /** A client, with a queue of its own, for the cluster that the operator runs in. Its callers retry; it never does. */
 export function openOwnCluster(engine: ControllerOptions["engine"], deadlineMs: number): OwnCluster {
-  const { clock = systemClock, random = Math.random, env = process.env, readFile = readIfThere, transport } = engine;
+  const { clock = systemClock, random = Math.random, env = process.env, readFile = readConfigFile, transport } = engine;
   const queue = new PQueue({ concurrency: CONCURRENCY });
 
   async function attempt<T>({ describe }: Call, send: (attempt: Attempt) => Promise<T>): Promise<T> {
