@@ -61,7 +61,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
   const election = new Election(leaseApi, clock, log, leases);
   const record = createRecorder(api, clock, log, leases.identity);
   const objects = new Objects(api, clock);
-  const states = new States(api, log, leases);
+  const states = new States(api, log, leases, clock);
   const logins = new Logins(objects, engines, options.credentials);
   const shared = { engines, logins, objects, states, providers, permit };
   const context = { api, clock, random, log, metrics, election, record, ...shared };
@@ -114,7 +114,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
       work(),
       election.run(drained.signal, updateGauges),
       sweep?.run(signal),
-      states.run(clock, mayExist, signal),
+      states.run(mayExist, signal),
       ...informers.map((informer) => informer.run(drained.signal)),
     ]);
   } finally {

@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { openstack } from "../../providers/openstack/index.ts";
 import { addClusterApi, addOpenShift } from "../../sandbox/openstack/clusters.ts";
 import { engineOn } from "../support/engine.ts";
-import { annotated, CLUSTER_API, conditionOn, type MachineKind, noteOn, OPENSHIFT, packed } from "./machines.ts";
+import { annotated, CLUSTER_API, conditionOn, LABEL, type MachineKind, noteOn, OPENSHIFT, packed } from "./machines.ts";
 import { backedBy, OPENSHIFT_BLUE, openStackMachine, tagsOfAwsMachine } from "./objects.ts";
 import { operatorSandbox } from "./sandbox.ts";
 
@@ -145,27 +145,62 @@ describe("on OpenStack", () => {
     expect([noteOn(machine.object, "message"), box.changes()]).toEqual([expect.stringContaining("cannot show"), []]);
   });
 
-  it.each([
-    [true, "Done", 0],
-    [false, "Refused", 4],
-  ])("an unsealed plan whose marks are in the cloud (%s) ends as %s", async (isMarked, phase, left) => {
-    const box = operatorSandbox(CLUSTER_API);
+  it.each<Record<string, string>>([{ keep: "openstack:volume/missing" }, { scope: "*" }, { include: "data,machines" }])(
+    "the annotation %j does not get round the proof",
+    async (notes) => {
+      const box = operatorSandbox(CLUSTER_API);
+      const { server } = box.cloud.build.machine("victim");
+      const machine = box.machine("fleet/thief", idOf(server), undefined, annotated(notes));
+      await machine.patch(CLUSTER_API.otherHook({}, "teardown", true));
+      machine.reach("pre-terminate");
+      box.start({ allow: ["openstack@*"] });
+      await box.wait(20);
+      expect([conditionOn(machine.object).status, box.changes()]).toEqual(["False", []]);
+    },
+  );
+
+  /** A Machine that waits at the hook with an unsealed plan, for a server without ownership markers. */
+  async function midRun(box: Box, isMarked: boolean) {
     const { server } = box.cloud.build.machine("worker");
     const { teardown, clock } = engineOn(box.world, [box.cloud], [openstack()]);
     const request = { targets: [`openstack:server/${server.id}`] };
     let { state } = await clock.run(teardown.reconcile(request));
     const withhold = ({ goal }: { goal: string }) => goal !== "marked";
     if (isMarked) ({ state } = await clock.run(teardown.reconcile(request, state, { withhold })));
-    const machine = box.machine(
-      "fleet/w",
-      idOf(server),
-      undefined,
-      annotated({ state: packed(JSON.stringify(state)) }),
-    );
+    const notes = annotated({ state: packed(JSON.stringify(state)) });
+    const machine = box.machine("fleet/w", idOf(server), undefined, notes);
     await machine.patch(CLUSTER_API.otherHook({}, "teardown", true));
     machine.reach("pre-terminate");
+    return machine;
+  }
+
+  it("an unsealed plan whose marks are in the cloud is finished", async () => {
+    const box = operatorSandbox(CLUSTER_API);
+    const machine = await midRun(box, true);
     box.start();
-    await box.until(() => conditionOn(machine.object)?.reason === phase, 120);
-    expect(box.left("worker")).toHaveLength(left);
+    await box.until(() => conditionOn(machine.object)?.reason === "Done", 120);
+    expect(box.left("worker")).toEqual([]);
+  });
+
+  it("the marks of an abandoned run prove nothing for a Machine that was deleted after the key was made", async () => {
+    const box = operatorSandbox(CLUSTER_API);
+    const replica = box.start();
+    await box.wait(5);
+    await replica.stop();
+    const machine = await midRun(box, true);
+    box.start();
+    await box.wait(20);
+    expect([conditionOn(machine.object).reason, box.left("worker").length]).toEqual(["Refused", 4]);
+  });
+
+  it("an unsealed plan without marks is refused, and removing the label then releases the hook", async () => {
+    const box = operatorSandbox(CLUSTER_API);
+    const machine = await midRun(box, false);
+    box.start();
+    await box.until(() => conditionOn(machine.object)?.reason === "Refused", 20);
+    expect(conditionOn(machine.object).message).toContain(`remove the label ${LABEL}.`);
+    await machine.patch({ metadata: { labels: { [LABEL]: null } } });
+    await box.wait(5);
+    expect([CLUSTER_API.hooksOf(machine.object), box.changes()]).toEqual([[], []]);
   });
 });

@@ -126,7 +126,7 @@ describe("a Teardown's unsealed state", () => {
 it("moves first the plan and then the progress out of an object that they outgrow, and clears up", async () => {
   const box = operatorSandbox();
   const { api } = openOwnCluster({ providers: [], ...connectInProcess(box.world, [box.cluster]) }, 5000);
-  const states = new States(api, () => {}, { namespace: "teardown-system", name: "teardown" });
+  const states = new States(api, () => {}, { namespace: "teardown-system", name: "teardown" }, box.clock);
   const noise = (bytes: number) => randomBytes(bytes).toString("hex");
   const plan = { request: { targets: ["a"] }, blockers: [], steps: [noise(600)] };
   let stored: string | undefined;

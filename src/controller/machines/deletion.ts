@@ -14,6 +14,11 @@ import { instanceOf, isInstance, type MachineContext, type Sighting, sightingIn 
 import { unproven } from "./ownership.ts";
 import { searchFor } from "./unprovisioned.ts";
 
+interface Verdict extends Outcome {
+  /** The instance exists, and the operator will not delete it because it may be another's. */
+  readonly isUnproven?: boolean;
+}
+
 function done(message: string): Outcome {
   return { standing: { phase: "Done", message: printable(message) }, notes: { state: null } };
 }
@@ -48,7 +53,7 @@ export class MachineDeletion {
     this.#signal = signal;
   }
 
-  async run(slot: StateSlot): Promise<Outcome> {
+  async run(slot: StateSlot): Promise<Verdict> {
     const machine = this.#machine;
     const opened = await slot.open(annotationOf(machine, "state"));
     const [stored, unsealed] = opened?.isSealed
@@ -80,14 +85,22 @@ export class MachineDeletion {
   }
 
   /** `successor` is a plan that takes over from an unsealed one. */
-  async #doubtAbout(instance: string, successor?: Plan): Promise<Outcome | undefined> {
+  async #doubtAbout(instance: string, successor?: Plan): Promise<Verdict | undefined> {
     const { engine } = this.#access;
     const objection = await this.#context.ownership.objectionTo(this.#machine, instance, engine, this.#signal);
-    if (objection?.standing?.phase !== "Refused" || !successor) return objection;
+    if (objection?.standing?.phase !== "Refused") return objection;
+    const refusal = { ...objection, isUnproven: true };
+    if (!successor || !(await this.#wasDeletedBeforeKey())) return refusal;
     const isExcused = await isMarkedAlready(successor, (addresses) =>
       engine.read(addresses, { signal: this.#signal }),
     ).catch(unanswered);
-    return isExcused === true ? undefined : isExcused || objection;
+    return isExcused === true ? undefined : isExcused || refusal;
+  }
+
+  /** Only then can an operator have stored its plan without this key's seal. The API server sets both times. */
+  async #wasDeletedBeforeKey(): Promise<boolean> {
+    const { madeAt } = await this.#context.states.key();
+    return Date.parse(this.#machine.metadata.deletionTimestamp ?? "") <= madeAt;
   }
 
   #advance(request: TeardownRequest, state?: ReconcileState): Promise<Reconciled> {

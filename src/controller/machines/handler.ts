@@ -114,9 +114,9 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
   }
 
   async #whileDeleted(machine: Machine, slot: StateSlot, signal: AbortSignal): Promise<MachineDecision> {
+    const isOptedOut = machine.metadata.labels?.[OPT_IN] === undefined;
     // What has begun is finished, since only the state still leads to the parts.
-    if (machine.metadata.labels?.[OPT_IN] === undefined && !(await hasBegun(machine, slot)))
-      return this.optedOut(machine);
+    if (isOptedOut && !(await hasBegun(machine, slot))) return this.optedOut(machine);
     if (this.#hookedAt(machine).length === 0) return notHooked(machine, "deleted");
     const refusal = this.#refusalOfControlPlane(machine);
     if (refusal) return refusal;
@@ -131,7 +131,8 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
     }
     if (annotationOf(machine, "state") && !(await this.informer.isLatest(machine))) return { againMs: 0 };
     const access = await accessTo(machine, this.context);
-    const outcome = await new MachineDeletion(machine, access, this.context, signal).run(slot);
+    const { isUnproven, ...outcome } = await new MachineDeletion(machine, access, this.context, signal).run(slot);
+    if (isUnproven && isOptedOut) return this.optedOut(machine);
     return outcome.standing?.phase === "Done" ? { ...outcome, hook: null } : outcome;
   }
 }

@@ -1,6 +1,6 @@
 import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
 import { type ApiClient, collectionPath, hasReason, objectPath } from "../../../providers/kubernetes/operator/index.ts";
-import { RefusedError } from "../../index.ts";
+import { type Clock, RefusedError } from "../../index.ts";
 import { hasClass } from "../../model/cloud-error.ts";
 import { SECRETS, type Secret } from "../objects.ts";
 import type { Log } from "../options.ts";
@@ -10,10 +10,12 @@ const KEY_BYTES = 32;
 
 /** Seals what the operator stores in objects that others may edit. */
 export class StateKey {
+  readonly madeAt: number;
   readonly #bytes: Buffer;
 
-  constructor(bytes: Buffer) {
+  constructor(bytes: Buffer, madeAt: number) {
     this.#bytes = bytes;
+    this.madeAt = madeAt;
   }
 
   seal(binding: readonly string[], text: string): string {
@@ -27,7 +29,7 @@ export class StateKey {
 }
 
 /** The first replica to start makes the key, and the others read it. */
-export async function loadStateKey(api: ApiClient, namespace: string, log: Log): Promise<StateKey> {
+export async function loadStateKey(api: ApiClient, namespace: string, log: Log, clock: Clock): Promise<StateKey> {
   const read = (): Promise<Secret> =>
     api.request({ method: "GET", path: objectPath(SECRETS, { namespace, name: NAME }), name: NAME });
   const create = (): Promise<Secret> => {
@@ -36,11 +38,11 @@ export async function loadStateKey(api: ApiClient, namespace: string, log: Log):
     return api.request({ method: "POST", path: collectionPath(SECRETS, namespace), body });
   };
   try {
-    const { data } = await read()
+    const { data, metadata } = await read()
       .catch((error) => (hasReason(error, "NotFound") ? create() : Promise.reject(error)))
       .catch((error) => (hasReason(error, "AlreadyExists") ? read() : Promise.reject(error)));
     const bytes = Buffer.from(data?.key ?? "", "base64");
-    if (bytes.length >= KEY_BYTES) return new StateKey(bytes);
+    if (bytes.length >= KEY_BYTES) return new StateKey(bytes, Date.parse(metadata.creationTimestamp ?? ""));
     const message = `The Secret ${namespace}/${NAME} has no key of ${KEY_BYTES} bytes. Delete it, and the operator makes a new one.`;
     throw new RefusedError("bad-seal", message);
   } catch (error) {
@@ -49,6 +51,6 @@ export async function loadStateKey(api: ApiClient, namespace: string, log: Log):
       "warn",
       `The operator may not get or create the Secret ${namespace}/${NAME}, so it plans every running deletion again after a restart. Apply its current role, and restart it.`,
     );
-    return new StateKey(randomBytes(KEY_BYTES));
+    return new StateKey(randomBytes(KEY_BYTES), clock.now());
   }
 }

@@ -100,12 +100,14 @@ export class States {
   readonly overflow: Overflow;
   readonly #load: () => Promise<StateKey>;
   readonly #log: Log;
+  readonly #clock: Clock;
   #key: Promise<StateKey> | undefined;
 
-  constructor(api: ApiClient, log: Log, home: Pick<LeaseOptions, "namespace" | "name">) {
+  constructor(api: ApiClient, log: Log, home: Pick<LeaseOptions, "namespace" | "name">, clock: Clock) {
     this.overflow = new Overflow(api, home);
-    this.#load = () => loadStateKey(api, home.namespace, log);
+    this.#load = () => loadStateKey(api, home.namespace, log, clock);
     this.#log = log;
+    this.#clock = clock;
   }
 
   key(): Promise<StateKey> {
@@ -122,7 +124,8 @@ export class States {
   }
 
   /** Makes the key, and from then on deletes what objects leave when they are deleted mid-run. */
-  async run(clock: Clock, mayExist: (uid: string) => boolean, signal: AbortSignal): Promise<void> {
+  async run(mayExist: (uid: string) => boolean, signal: AbortSignal): Promise<void> {
+    const clock = this.#clock;
     const report = (error: unknown): void => {
       if (!hasClass(error, "forbidden"))
         this.#log("warn", "Stored plans are out of reach.", { error: messageOf(error) });
