@@ -31,6 +31,8 @@ it.each([
   [{ forceAfter: "soon" }, /spec.forceAfter/],
   [{ notBefore: "tomorrow" }, /spec.notBefore/],
   [{ volume: "data" }, /only narrows/],
+  [{ maxUnavailable: 0 }, /spec.maxUnavailable/],
+  [{ maxUnavailable: "half" }, /spec.maxUnavailable/],
   [{ selectors: [] }, /spec.selectors/],
   [{ olderThan: "a week" }, /spec.olderThan/],
 ])("the API server refuses %j", async (fields, why) => {

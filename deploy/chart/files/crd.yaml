@@ -34,6 +34,7 @@ spec:
           description: Deletes infrastructure in an order that works, once. Deleting this object stops it.
           type: object
           required: [spec]
+          # Older API servers cannot estimate the cost of comparing the results of filter or map, and refuse such a CRD.
           x-kubernetes-validations:
             - message: >-
                 action, targets, tags, selectors, names, olderThan, expired, include, cascade, stale and volume
@@ -46,7 +47,8 @@ spec:
                 (has(self.spec.names) ? has(oldSelf.spec.names) && self.spec.names == oldSelf.spec.names : !has(oldSelf.spec.names)) &&
                 (has(self.spec.olderThan) ? has(oldSelf.spec.olderThan) && self.spec.olderThan == oldSelf.spec.olderThan : !has(oldSelf.spec.olderThan)) &&
                 (has(self.spec.expired) ? has(oldSelf.spec.expired) && self.spec.expired == oldSelf.spec.expired : !has(oldSelf.spec.expired)) &&
-                (has(self.spec.include) ? self.spec.include.filter(word, word != 'hidden') : []) == (has(oldSelf.spec.include) ? oldSelf.spec.include.filter(word, word != 'hidden') : []) &&
+                (!has(self.spec.include) || self.spec.include.all(word, word == 'hidden' || has(oldSelf.spec.include) && word in oldSelf.spec.include)) &&
+                (!has(oldSelf.spec.include) || oldSelf.spec.include.all(word, word == 'hidden' || has(self.spec.include) && word in self.spec.include)) &&
                 (has(self.spec.volume) ? has(oldSelf.spec.volume) && self.spec.volume == oldSelf.spec.volume : !has(oldSelf.spec.volume)) &&
                 (has(self.spec.cascade) && self.spec.cascade) == (has(oldSelf.spec.cascade) && oldSelf.spec.cascade) &&
                 (has(self.spec.stale) && self.spec.stale) == (has(oldSelf.spec.stale) && oldSelf.spec.stale))
@@ -171,6 +173,8 @@ spec:
                 maxUnavailable:
                   description: How many nodes are drained or fenced at once, as a number or a share. The default is 10%.
                   x-kubernetes-int-or-string: true
+                  minimum: 1
+                  pattern: ^([1-9][0-9]?|100)%$
                 dropFinalizers:
                   description: Finalizers whose controllers are gone for good. The operator needs --permit dropFinalizers.
                   type: array
