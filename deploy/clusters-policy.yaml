@@ -12,34 +12,58 @@ spec:
   paramKind: { apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster }
   matchConstraints:
     resourceRules:
-      - { operations: [DELETE], apiGroups: [cluster.x-k8s.io], apiVersions: ["*"], resources: [machinepools] }
+      - { operations: [DELETE], apiGroups: [cluster.x-k8s.io], apiVersions: ["*"], resources: [machinepools, machines] }
       - operations: [DELETE]
-        apiGroups: [controlplane.cluster.x-k8s.io]
+        apiGroups: [controlplane.cluster.x-k8s.io, infrastructure.cluster.x-k8s.io]
         apiVersions: ["*"]
         resources: ["*"]
         scope: Namespaced
       - { operations: [DELETE], apiGroups: [""], apiVersions: [v1], resources: [secrets] }
+      - { operations: [DELETE], apiGroups: [rbac.authorization.k8s.io], apiVersions: [v1], resources: [rolebindings] }
       - { operations: [UPDATE], apiGroups: [cluster.x-k8s.io], apiVersions: ["*"], resources: [clusters] }
   matchConditions:
     - name: deletion-or-probe
       expression: request.operation == 'DELETE' || request.dryRun
+    - name: not-moved-by-clusterctl
+      expression: >-
+        !has(oldObject.metadata.annotations) ||
+        !('clusterctl.cluster.x-k8s.io/delete-for-move' in oldObject.metadata.annotations)
   variables:
     - name: finalizers
       expression: "has(params.metadata.finalizers) ? params.metadata.finalizers : []"
     - name: notes
       expression: "has(params.metadata.annotations) ? params.metadata.annotations : {}"
+    - name: isHooked
+      expression: "'teardown-orchestrator.internal/cluster' in variables.finalizers"
     - name: isGoing
       expression: has(params.metadata.deletionTimestamp) || has(namespaceObject.metadata.deletionTimestamp)
     - name: isEmptying
       expression: >-
-        variables.isGoing && 'teardown-orchestrator.internal/cluster' in variables.finalizers &&
-        !('teardown-orchestrator.internal/released' in variables.notes)
-    - name: isNeededInside
+        variables.isGoing && variables.isHooked && !('teardown-orchestrator.internal/released' in variables.notes)
+    # A Machine has a hook. But if it is deleted before its Cluster, it is drained and released as in a rollout.
+    - name: isNode
       expression: >-
-        request.resource.resource == 'machinepools' ? dyn(oldObject).spec.clusterName == params.metadata.name :
-        request.resource.resource == 'secrets' ? oldObject.metadata.name == params.metadata.name + '-kubeconfig' :
-        has(params.spec.controlPlaneRef) && params.spec.controlPlaneRef.kind == request.kind.kind &&
-        params.spec.controlPlaneRef.name == oldObject.metadata.name
+        request.resource.group == 'cluster.x-k8s.io' && dyn(oldObject).spec.clusterName == params.metadata.name &&
+        (request.resource.resource == 'machinepools' || !has(params.metadata.deletionTimestamp))
+    - name: isReferredTo
+      expression: >-
+        ['controlPlaneRef', 'infrastructureRef'].exists(field, field in params.spec &&
+        params.spec[field].kind == request.kind.kind && params.spec[field].name == oldObject.metadata.name)
+    # The namespace controller and a foreground deletion delete an AWSMachine directly, whatever hooks its Machine has.
+    - name: isInfrastructure
+      expression: >-
+        request.resource.group == 'infrastructure.cluster.x-k8s.io' && !request.kind.kind.endsWith('Template') &&
+        has(oldObject.metadata.labels) && 'cluster.x-k8s.io/cluster-name' in oldObject.metadata.labels &&
+        oldObject.metadata.labels['cluster.x-k8s.io/cluster-name'] == params.metadata.name
+    - name: isKubeconfig
+      expression: request.resource.resource == 'secrets' && oldObject.metadata.name == params.metadata.name + '-kubeconfig'
+    - name: isNeededInside
+      expression: variables.isNode || variables.isReferredTo || variables.isInfrastructure || variables.isKubeconfig
+    # Nobody can create this binding again in a namespace that is being deleted.
+    - name: isRightToRead
+      expression: >-
+        request.resource.resource == 'rolebindings' && dyn(oldObject).roleRef.name == 'teardown-secrets' &&
+        variables.isHooked && has(namespaceObject.metadata.deletionTimestamp)
     # The infrastructure provider needs this Secret too, until Cluster API removes its own finalizer.
     - name: isLogin
       expression: >-
@@ -50,7 +74,8 @@ spec:
   validations:
     - expression: >-
         request.operation != 'DELETE' ||
-        !(variables.isEmptying && variables.isNeededInside || variables.isGoing && variables.isLogin)
+        !(variables.isEmptying && variables.isNeededInside || variables.isGoing && variables.isLogin ||
+        variables.isRightToRead)
       messageExpression: >-
         'The teardown operator still needs this object to delete the Cluster ' + params.metadata.name +
         '. To go on without the operator, remove the label teardown-orchestrator.internal/hook from that Cluster.'

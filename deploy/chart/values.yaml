@@ -18,8 +18,8 @@ config: {}
 machines: []
 # The same for Clusters. Each must be in credentials.namespaces too.
 clusters: []
-# The ValidatingAdmissionPolicy that holds a hooked Cluster's MachinePools, control plane and Secrets while the operator
-# needs them. Set this to false before Kubernetes 1.30.
+# The ValidatingAdmissionPolicy that holds a hooked Cluster's MachinePools, control plane, infrastructure and Secrets
+# while the operator needs them. Before Kubernetes 1.30, the chart leaves it out.
 admissionPolicy: true
 
 credentials:

@@ -60,6 +60,18 @@ it("with everything on, it names only flags and metrics that the operator has", 
 });
 
 it.each([
+  ["1.29.15", false],
+  ["1.30.2-eks-1552ad0", true],
+])("on Kubernetes %s, whether it has an admission policy is %s", (version, hasPolicy) => {
+  const values = ["--set", "clusters={a},credentials.namespaces={a}", "--kube-version", version];
+  expect(run(HELM!, "template", "deploy/chart", ...values).includes("kind: ValidatingAdmission")).toBe(hasPolicy);
+});
+
+it("the CRD's rules have no filter or map, whose cost Kubernetes 1.25 takes to be unbounded", () => {
+  expect(readFileSync(join(ROOT, "deploy/crd.yaml"), "utf8")).not.toMatch(/\.(filter|map)\(/);
+});
+
+it.each([
   [{ machine: ["a"] }, /machine/],
   [{ credentials: { endpoints: ["203.0.113.0/24"] } }, /Set credentials.namespaces/],
   [{ clusters: ["a"] }, /Add a to credentials.namespaces/],

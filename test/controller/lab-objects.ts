@@ -7,13 +7,15 @@ export const CLUSTERS = "cluster.x-k8s.io/v1beta2/clusters";
 export const MACHINE_POOLS = "cluster.x-k8s.io/v1beta2/machinepools";
 export const CONTROL_PLANES = "controlplane.cluster.x-k8s.io/v1beta2/kubeadmcontrolplanes";
 export const OPENSTACK_CLUSTERS = `${INFRASTRUCTURE}/v1beta1/openstackclusters`;
+export const OPENSTACK_MACHINES = `${INFRASTRUCTURE}/v1beta1/openstackmachines`;
 
-export async function defineClusters({ lab, api, until }: OperatorLab) {
+export async function defineClusters({ lab, api, until }: OperatorLab, more: Record<string, string> = {}) {
   const kinds = {
     [CLUSTERS]: "Cluster",
     [MACHINE_POOLS]: "MachinePool",
     [CONTROL_PLANES]: "KubeadmControlPlane",
     [OPENSTACK_CLUSTERS]: "OpenStackCluster",
+    ...more,
   };
   for (const [type, kind] of Object.entries(kinds)) {
     const [group, name, plural] = type.split("/");

@@ -6,6 +6,11 @@
 app.kubernetes.io/name: teardown
 {{- end }}
 
+{{/* Not empty if the API server has ValidatingAdmissionPolicies. */}}
+{{- define "teardown.servesPolicies" -}}
+{{ if semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}true{{ end }}
+{{- end }}
+
 {{/* Binds a ClusterRole to the operator. Takes root, role, and optionally name and namespace. */}}
 {{- define "teardown.binding" -}}
 apiVersion: rbac.authorization.k8s.io/v1

@@ -112,7 +112,7 @@ export class Clusters extends HookedObjects<Cluster, true> {
     const failure = [place, inside].find((answer) => typeof answer === "object");
     const loose = await this.#unheldPartOf(cluster, infrastructure);
     const caveat = loose
-      ? ` But Cluster API would delete ${loose} first, because the operator's admission policy is not in force, and the deletion may then stop. Set the chart's value admissionPolicy, or apply deploy/clusters-policy.yaml.`
+      ? ` But Cluster API would delete ${loose} first, because the operator's admission policy is not in force, and the deletion may then stop. The policy needs Kubernetes 1.30. Run helm upgrade with admissionPolicy=true, or apply deploy/clusters-policy.yaml.`
       : "";
     const message = printable(
       `When this Cluster is deleted, the operator empties it and deletes its leftovers in ${place}.${caveat}`,
