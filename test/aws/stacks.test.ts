@@ -269,3 +269,12 @@ describe("a stack's IAM user", () => {
     expect([(await aws.run(APP)).result.outcome, aws.addresses()]).toEqual(["done", []]);
   });
 });
+
+it("a stack that a left bucket holds back is not said to be protected", async () => {
+  const aws = account();
+  const members = [`bucket/${aws.build.plain("bucket", { name: "reports", accessPoints: ["finance"] })}`];
+  aws.build.plain("stack", { name: "app", members });
+  const remedies = (await aws.plan(APP)).blockers.map(({ remedy }) => remedy).join("\n");
+  expect(remedies).toMatch(/first deal with aws\S+bucket\/reports, which stays because .*access point/);
+  expect(remedies).not.toContain("stop protecting");
+});

@@ -90,10 +90,16 @@ export function protectionAgainst(
     const why = `it must now be left alone, because ${reason}`;
     return { ...common, code: "now-protected", reason: why, remedy: "", inheritedFrom };
   }
+  // What stays for a reason of its own has no protection that could be taken off.
+  const source = protections.get(by ?? address);
+  const otherwise =
+    by && source?.level === "needed"
+      ? `first deal with ${by}, which stays because ${source.reason}.`
+      : `${stopProtecting(by ?? address, graph, by ?? "this resource")}. No flag overrides protection.`;
   const remedy =
     level === "foreign"
       ? "Remove this resource from the targets, or ask its owner to delete it."
-      : `Remove ${via ?? "this resource"} from the targets, or ${stopProtecting(by ?? address, graph, by ?? "this resource")}. No flag overrides protection.`;
+      : `Remove ${via ?? "this resource"} from the targets, or ${otherwise}`;
   const why =
     via && mustHappen(intent)
       ? `it must be ${goal} for ${graph.describe(via)} to ${options.action === "free" ? "be freed" : "be deleted"}, but ${reason}`
