@@ -1,5 +1,5 @@
 // The chart's admission policy, against the real namespace controller and garbage collector. No operator runs here.
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { pathOf } from "../support/kubernetes-api.ts";
 import { type OperatorLab, operatorLab } from "./lab.ts";
 import {
@@ -43,6 +43,11 @@ async function hooked(namespace: string) {
   manifest.metadata.finalizers.push(`${GROUP}/cluster`);
   const spec = { ...manifest.spec, controlPlaneRef: { kind: "KubeadmControlPlane", name: "blue" } };
   const { key } = await lab.object(CLUSTERS, { ...manifest, spec });
+  // After a failure, the policy would refuse the clean-up.
+  onTestFinished(async () => {
+    if (!(await api.get(CLUSTERS, key))) return;
+    await api.patch(CLUSTERS, key, { metadata: { finalizers: null } });
+  });
   for (const [type, kind, name, metadata] of PARTS) {
     const apiVersion = type.slice(0, type.lastIndexOf("/"));
     await lab.object(type, { apiVersion, kind, metadata: { namespace, name, ...metadata }, spec: CLUSTER_API.spec });
