@@ -15,13 +15,14 @@ export const AS_A_MACHINE: readonly IgnorableFlag[] = [
   "--include addresses",
 ];
 
-type Declared = Pick<Kind<never>, "name" | "goals" | "category">;
+type Declared = Pick<Kind<never>, "name" | "goals" | "category" | "selectedBy">;
 
-function flagsOf({ goals, category }: Declared, listed: readonly IgnorableFlag[]): IgnorableFlag[] {
+function flagsOf({ goals, category, selectedBy }: Declared, listed: readonly IgnorableFlag[]): IgnorableFlag[] {
   const flags = [...listed];
   if (Object.values(goals).some(({ escalations }) => escalations?.length)) flags.push("--force");
   if (goals.unlocked) flags.push("--unlock");
   if (goals.snapshotted) flags.push("--snapshot-first");
+  if (selectedBy?.includes("stale")) flags.push("--volume");
   if (category) flags.push(`--include ${category}`);
   if (flags.includes("--include volumes") || flags.includes("--include snapshots")) flags.push("--include data");
   return flags;
