@@ -29,19 +29,14 @@
 #   TEARDOWN_TERRAFORM_DIR  state directory (${TEARDOWN_LAB_DIR:-/tmp/teardown-lab}/terraform)
 set -euo pipefail
 
-# shellcheck source=test/lab/conda.sh
-source "$(dirname "${BASH_SOURCE[0]}")/../../test/lab/conda.sh"
+# shellcheck source=test/lab/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../../test/lab/common.sh"
 
 readonly DIR=${TEARDOWN_TERRAFORM_DIR:-${TEARDOWN_LAB_DIR:-/tmp/teardown-lab}/terraform}
 readonly PACKAGES=(terraform=1.15 terraform-provider-aws=6.46 jq)
 readonly TOOLS=$DIR/tools STACK=$DIR/stack LOGS=$DIR/logs
 MOTO=$(dirname "$(readlink -f "$0")")/../../test/lab/moto.sh
 readonly MOTO
-
-die() {
-  echo "terraform-baseline: $*" >&2
-  exit 1
-}
 
 usage() {
   echo "usage: ${0##*/} N | create N | destroy [FLAG...] | measure COMMAND... | detach | show | install" >&2

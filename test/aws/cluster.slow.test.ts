@@ -2,7 +2,7 @@
 import { expect, it } from "vitest";
 import { aws as provider } from "../../providers/aws/index.ts";
 import { type BlueOptions, buildBlue } from "../../sandbox/aws/clusters/index.ts";
-import { engineOn } from "../support/engine.ts";
+import { engineOn, uidsOf } from "../support/engine.ts";
 import { account } from "./support.ts";
 
 const BLUE = { targets: ["aws:cluster/blue"] };
@@ -10,11 +10,7 @@ const BLUE = { targets: ["aws:cluster/blue"] };
 function blue(options: BlueOptions) {
   const aws = account();
   const built = buildBlue(aws.cloud, options);
-  const uids = () =>
-    aws.cloud
-      .items()
-      .map(({ uid }) => uid)
-      .sort();
+  const uids = () => uidsOf(aws.cloud);
   const before = uids();
   const without = (...sets: ReadonlySet<string>[]) => before.filter((uid) => !sets.some((set) => set.has(uid)));
   return { ...aws, ...built, uids, without };

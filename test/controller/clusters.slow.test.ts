@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { KubernetesSandbox } from "../../sandbox/index.ts";
 import { addClusterApi } from "../../sandbox/openstack/clusters.ts";
+import { uidsOf } from "../support/engine.ts";
 import { annotated, CLUSTER_API, conditionOn, GROUP, LABEL, noteOn, unpacked } from "./machines.ts";
 import {
   backedBy,
@@ -24,11 +25,7 @@ async function managed(policy: Record<string, string> = {}, neighbour = "blue") 
   // The sandbox's cloud controller puts its balancers on this network.
   const network = cloud.state.networks.get(cloud.build.port().network_id)!;
   addClusterApi(cloud, neighbour, { network, namespace: "staging" });
-  const uids = () =>
-    cloud
-      .items()
-      .map(({ uid }) => uid)
-      .sort();
+  const uids = () => uidsOf(cloud);
   const before = uids();
   const built = addClusterApi(cloud, "blue", { network, namespace: "fleet" });
   const machines = built.servers.map(({ id, name }, at) => {

@@ -23,8 +23,8 @@
 #                                         e.g. --etcd-compaction-interval=5s
 set -euo pipefail
 
-# shellcheck source=test/lab/conda.sh
-source "$(dirname "${BASH_SOURCE[0]}")/conda.sh"
+# shellcheck source=test/lab/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 readonly DIR=${TEARDOWN_KUBERNETES_DIR:-${TEARDOWN_LAB_DIR:-/tmp/teardown-lab}/kubernetes}
 readonly PORT=${TEARDOWN_KUBERNETES_PORT:-16443}
@@ -37,21 +37,11 @@ readonly ETCD_URL=http://127.0.0.1:$((PORT + 1))
 readonly ETCD_PEER_URL=http://127.0.0.1:$((PORT + 2))
 readonly STOP_ORDER=(kube-controller-manager kube-apiserver etcd)
 
-die() {
-  echo "kubernetes: $*" >&2
-  exit 1
-}
-
 kubectl() {
   "$BIN/kubectl" --kubeconfig "$CONFIG" --cache-dir "$RUN/cache" --request-timeout 5s "$@"
 }
 
-# Prints a program's pid, but only while that pid still runs our binary.
-pid_of() {
-  local pid
-  pid=$(cat "$RUN/$1.pid" 2>/dev/null) || return 1
-  [[ /proc/$pid/exe -ef $BIN/$1 ]] && echo "$pid"
-}
+pid_of() { running_pid "$RUN/$1.pid" "$BIN/$1"; }
 
 # launch PROGRAM READY_CHECK FLAGS...
 launch() {

@@ -20,8 +20,8 @@
 #   TEARDOWN_MOTO_PORT  port (16566)
 set -euo pipefail
 
-# shellcheck source=test/lab/conda.sh
-source "$(dirname "${BASH_SOURCE[0]}")/conda.sh"
+# shellcheck source=test/lab/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 readonly DIR=${TEARDOWN_MOTO_DIR:-${TEARDOWN_LAB_DIR:-/tmp/teardown-lab}/moto}
 readonly PORT=${TEARDOWN_MOTO_PORT:-16566}
@@ -31,17 +31,7 @@ readonly TOOLS=$DIR/tools RUN=$DIR/run LOGS=$DIR/logs
 readonly PYTHON=$TOOLS/bin/python
 readonly URL=http://127.0.0.1:$PORT
 
-die() {
-  echo "moto: $*" >&2
-  exit 1
-}
-
-# Prints the server's pid, but only while that pid still runs our interpreter.
-server_pid() {
-  local pid
-  pid=$(cat "$RUN/moto.pid" 2>/dev/null) || return 1
-  [[ /proc/$pid/exe -ef $PYTHON ]] && echo "$pid"
-}
+server_pid() { running_pid "$RUN/moto.pid" "$PYTHON"; }
 
 ready() { curl -fsS --noproxy '*' --max-time 5 -o /dev/null "$URL/moto-api/" 2>/dev/null; }
 

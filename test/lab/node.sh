@@ -34,6 +34,9 @@
 #   TEARDOWN_NODE_MEMORY      each guest's memory in MiB (768)
 set -euo pipefail
 
+# shellcheck source=test/lab/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
 readonly LAB=${TEARDOWN_LAB_DIR:-/tmp/teardown-lab}
 readonly DIR=${TEARDOWN_NODE_DIR:-$LAB/node}
 readonly CLUSTER=${TEARDOWN_KUBERNETES_DIR:-$LAB/kubernetes}
@@ -46,21 +49,12 @@ readonly QEMU=$TOOLS/qemu/usr/bin/qemu-system-x86_64 BUSYBOX=$TOOLS/busybox
 readonly CLUSTER_BIN=$CLUSTER/tools/bin PKI=$CLUSTER/run/pki CONFIG=$CLUSTER/run/admin.kubeconfig
 readonly DISK=$RUN/disk.img GUEST_API=10.0.2.100:443
 
-die() {
-  echo "node: $*" >&2
-  exit 1
-}
-
 kubectl() {
   "$CLUSTER_BIN/kubectl" --kubeconfig "$CONFIG" --cache-dir "$RUN/cache" --request-timeout 10s "$@"
 }
 
-# pid_of DIRECTORY BINARY: prints the pid kept there, but only while it still runs that binary.
-pid_of() {
-  local pid
-  pid=$(cat "$1/pid" 2>/dev/null) || return 1
-  [[ /proc/$pid/exe -ef $2 ]] && echo "$pid"
-}
+# pid_of DIRECTORY BINARY
+pid_of() { running_pid "$1/pid" "$2"; }
 
 # end DIRECTORY BINARY: returns once no thread of the process can still write.
 end() {

@@ -25,11 +25,6 @@ readonly OCTAVIA_URL=http://127.0.0.1:$OCTAVIA_PORT
 readonly API=../octavia/api WORKER=../octavia/worker
 readonly PYTHON=("PYTHONPATH=$LIB:$OWN/lib" /usr/bin/python3)
 
-die() {
-  echo "octavia: $*" >&2
-  exit 1
-}
-
 write_octavia() {
   mkdir -p "$OWN/lib/lab_octavia-0.dist-info"
   configure octavia service_auth <<INI

@@ -37,11 +37,6 @@ declare -rA HELPERS_OF=(
   [manila]='manila-scheduler manila-share' [designate]='designate-central designate-worker' [heat]=heat-engine
 )
 
-die() {
-  echo "openstack-extras: $*" >&2
-  exit 1
-}
-
 url_of() { echo "http://127.0.0.1:${PORT_OF[$1]}"; }
 
 # This name puts the pid file and the log in $OWN, which outlives the cloud's own folder.

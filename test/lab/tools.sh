@@ -10,8 +10,8 @@
 #   TEARDOWN_LAB_DIR   parent directory (/tmp/teardown-lab)
 set -euo pipefail
 
-# shellcheck source=test/lab/conda.sh
-source "$(dirname "${BASH_SOURCE[0]}")/conda.sh"
+# shellcheck source=test/lab/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 readonly TOOLS=${TEARDOWN_LAB_DIR:-/tmp/teardown-lab}/tools
 

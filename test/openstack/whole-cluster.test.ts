@@ -7,7 +7,7 @@ import { addClusterApi, addOpenShift } from "../../sandbox/openstack/clusters.ts
 import { OpenStackSandbox } from "../../sandbox/openstack/index.ts";
 import { waitsFor } from "../kubernetes/support.ts";
 import { GATE, killed, WHOLE } from "../kubernetes/whole-cluster.ts";
-import { engineOn, virtualWorld } from "../support/engine.ts";
+import { engineOn, uidsOf, virtualWorld } from "../support/engine.ts";
 import { at } from "./sandbox.ts";
 
 const CSI = "cinder.csi.openstack.org/cluster";
@@ -22,11 +22,7 @@ function live(maker: string) {
   // The sandbox's cloud controller puts its balancers on this network.
   const network = state.networks.get(build.port().network_id)!;
   addClusterApi(cloud, "blue", { network, namespace: "staging" });
-  const uids = () =>
-    cloud
-      .items()
-      .map(({ uid }) => uid)
-      .sort();
+  const uids = () => uidsOf(cloud);
   const before = uids();
   const built =
     maker === "OpenShift" ? addOpenShift(cloud, "blue-x7k2p", { network }) : addClusterApi(cloud, "blue", { network });

@@ -58,3 +58,9 @@ export const deletedBy = (plan: Plan) =>
     .filter((step) => step.goal === "deleted")
     .map((step) => step.address)
     .sort();
+
+export const uidsOf = (cloud: SimulatedCloud) =>
+  cloud
+    .items()
+    .map(({ uid }) => uid)
+    .sort();
