@@ -83,6 +83,15 @@ it("a disk is not given up unread because its cloud is down", async () => {
   expect((await t.plan({ ...request, ...HIDDEN })).blockers).toEqual([]);
 });
 
+it("nor is the disk of a Terminating PVC, which a finalizer still holds", async () => {
+  const t = cluster();
+  t.cluster.get("persistentvolumeclaims", "db/loose")!.metadata.finalizers = ["example.com/backup"];
+  t.cluster.delete("persistentvolumeclaims", "db/loose");
+  t.world.wire.faults = ({ cloud }) => (cloud === "kubernetes" ? undefined : "server-error");
+  const { blockers } = await t.plan({ targets: [k8s("pvc/db/loose")], dropFinalizers: ["example.com/backup"] });
+  expect(codes(blockers)).toEqual(["cloud-unanswered"]);
+});
+
 it("no flag gives up a namespace's Ingresses unseen", async () => {
   const t = cluster();
   t.cluster.denies(({ resource }) => resource === "ingresses");

@@ -39,7 +39,7 @@ export async function unreadFacts(
   if (!part.passing || hasBegun || context.options.hidden) return [];
   const remedy =
     "Once that cloud answers, run the same command again. To go ahead without checking its tags, add --include hidden.";
-  return [{ type: "blocks", address, code: "cloud-unanswered", reason: mayBeProtected(part), remedy, unseen: true }];
+  return [{ type: "blocks", address, code: "cloud-unanswered", reason: mayBeProtected(part), remedy }];
 }
 
 function mayBeProtected(part: Lookup): string {
