@@ -458,3 +458,13 @@ test("a run is resumed though its server goes between the read of a kept volume 
   world.wire.faults = ({ action }) => void (action === "GET servers/detail" && cloud.state.servers.delete(server.id));
   expect(deletedBy(await plan(request))).toContain(`openstack@sandbox:port/${port.id}`);
 });
+
+test("--snapshot-first does not hide a snapshot that --include covers and the plan lacks", async () => {
+  const world = virtualWorld();
+  const cloud = new AwsSandbox(world);
+  const volume = cloud.build.volume({});
+  const { plan, apply } = engineOn(world, [cloud], [aws()]);
+  const made = await plan({ targets: [volume], include: ["snapshots"], snapshotFirst: true });
+  cloud.build.snapshot({ volume });
+  expect((await apply(made)).stuck).toContainEqual(expect.objectContaining({ code: "newcomer" }));
+});

@@ -132,9 +132,8 @@ function newcomer(step: Step, situation: Recorded): Objection | undefined {
     if (known.has(other) || !graph.has(other) || situation.dooms(other)) continue;
     // An owner that has been replaced is refused as a namesake, and its parts with it.
     if (other === step.via && record.step(other) && takes.to === step.address) continue;
-    // What `--include` covers would be left for good, since only its owner leads to it. Our own copy is meant to stay.
-    const isOurCopy = graph.nodes.get(other)?.kind.storesData && record.step(step.address, "snapshotted");
-    if (takes.as === "extra" && (!isFollowed(takes, graph, situation) || record.keeps(other) || isOurCopy)) continue;
+    // What `--include` covers would be left for good, since only its owner leads to it.
+    if (takes.as === "extra" && (!isFollowed(takes, graph, situation) || record.keeps(other))) continue;
     const reason = `${graph.describe(other)} is not in the plan, and deleting ${step.address} would now affect it: ${takes.reason}`;
     return changed("newcomer", reason, other);
   }
