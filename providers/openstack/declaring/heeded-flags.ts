@@ -10,7 +10,7 @@ export const HEEDED_FLAGS: HeededFlags = {
   port: ["--cascade", "--force", "--include addresses"],
   project: "all",
   "security-group": ["--cascade"],
-  server: AS_A_MACHINE,
+  server: [...AS_A_MACHINE, "--assume-fenced"],
   share: ["--cascade", "--include snapshots"],
   "share-network": ["--cascade", "--force"],
   snapshot: ["--cascade"],
