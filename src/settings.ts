@@ -1,25 +1,12 @@
-import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Settings } from "./access/settings.ts";
 import type { TeardownOptions } from "./model/api.ts";
 import { systemClock } from "./model/clock.ts";
-import { decodeText } from "./model/encoding.ts";
-import { InputError, messageOf } from "./model/errors.ts";
+import { readConfigFile } from "./model/config-file.ts";
+import { InputError } from "./model/errors.ts";
 
 const DEFAULT_API_SHARE = 0.5;
-const MAX_CONFIG_BYTES = 32 * 2 ** 20;
-
-export function readConfigFile(path: string): string | undefined {
-  try {
-    if (statSync(path).size > MAX_CONFIG_BYTES) throw new Error("it is larger than 32 MiB");
-    return decodeText(readFileSync(path));
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    if (code === "ENOENT" || code === "ENOTDIR") return undefined;
-    throw new InputError("unreadable-file", `${path} cannot be read: ${messageOf(error)}.`);
-  }
-}
 
 /** Checks the options, and fills in their defaults. */
 export function settingsOf(options: TeardownOptions): Settings {

@@ -3,8 +3,8 @@ import { ApiClient, accessTo, currentContext } from "../../providers/kubernetes/
 import { CloudError } from "../index.ts";
 import { unlessAborted } from "../model/abort.ts";
 import { systemClock } from "../model/clock.ts";
+import { readConfigFile } from "../model/config-file.ts";
 import type { Attempt, Call, Runtime } from "../model/provider.ts";
-import { readConfigFile } from "../settings.ts";
 import type { ControllerOptions } from "./options.ts";
 
 const CONCURRENCY = 16;
