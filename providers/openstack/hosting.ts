@@ -1,9 +1,11 @@
 // How Kubernetes and Juju name what they have in OpenStack.
 
 import type { Hosting } from "../../src/model/index.ts";
+import type { OpenStackContext } from "./api/client.ts";
 import { idsOf, isWrittenUuid } from "./api/records.ts";
 import { balancers } from "./clusters/balancers.ts";
 import { clusters } from "./clusters/hosting.ts";
+import { demandLiveHosts } from "./compute/host-proof.ts";
 import { volumesOf } from "./compute/servers.ts";
 import { jujuNetworks } from "./network/juju-networks.ts";
 import type { Server } from "./services/nova.ts";
@@ -28,6 +30,11 @@ export const hosting: Hosting = {
     kinds: { machine: "server", volume: "volume" },
     volumesDeletedWith: ({ raw }) => idsOf(volumesOf(raw as Server).filter((each) => each.delete_on_termination)),
     networks: jujuNetworks,
+    demandSafeDeletion: (servers, context: OpenStackContext) =>
+      demandLiveHosts(
+        servers.map(({ raw }) => raw as Server),
+        context,
+      ),
   },
   balancers,
   clusters,

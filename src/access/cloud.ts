@@ -23,6 +23,7 @@ export interface Neighbourhood {
   lookup(addresses: readonly Address[], view: View): Promise<Lookup[]>;
   lookupTagged(kind: Address, filter: TagFilter | undefined, view: View): Promise<Lookup[]>;
   withScopes(facts: readonly Fact[], view: View): readonly Fact[] | Promise<readonly Fact[]>;
+  place(address: Address): Promise<{ readonly cloud: Cloud }>;
 }
 
 export type Readings = Map<string, Seen | Tombstone>;
@@ -83,6 +84,7 @@ export class Cloud {
       cloudTime: () => this.clock.now(),
       address: (kind, id) => this.address(kind, id),
       hostings: this.#others.hostings,
+      contextOf: async (address) => (await this.#others.place(address)).cloud.context(view),
       lookup: (addresses) =>
         this.#others.lookup(
           addresses.map((each) => this.#withLogin(each)),

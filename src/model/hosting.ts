@@ -23,6 +23,11 @@ export interface Hosting {
     /** The ids of the volumes that the cloud deletes with a machine, where the machine's own facts do not name them. */
     volumesDeletedWith?(machine: Resource): readonly string[];
     readonly networks?: JujuNetworks;
+    /**
+     * Throws if deleting these machines now could free a volume from a guest that still runs. It is called just before
+     * Juju is made to delete them, with the provider's own `Context`.
+     */
+    demandSafeDeletion?(machines: readonly Resource[], context: Reader): Promise<void>;
   };
   /**
    * For `scan`: the filters that find what belongs to the same cluster as a machine or a disk with these tags.

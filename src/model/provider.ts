@@ -188,6 +188,8 @@ export interface Context<Client = unknown> extends Reader {
   address(kind: string, id: string): Address;
   /** What each of the engine's providers knows of the clusters and models that run on it, in their order. */
   readonly hostings: readonly ProviderHosting[];
+  /** The context of the cloud that has this address, to hand to a method of that cloud's `Hosting`. */
+  contextOf(address: Address): Promise<Reader>;
 }
 
 /** What `inspect` learnt about one resource. There may be several for each, or none. */

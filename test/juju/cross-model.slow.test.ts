@@ -9,7 +9,10 @@ describe("one side alone", () => {
     const { plan, result } = await engine().run({ targets: [OFFERER] });
     expect(result.outcome).toBe("done");
     expect(left()).toEqual(kept);
-    expect(plan.warnings.map(({ code }) => code)).toEqual(Array(4).fill("saas-terminated"));
+    expect(plan.warnings.map(({ code }) => code).sort()).toEqual([
+      "deleted-by-tag",
+      ...Array(4).fill("saas-terminated"),
+    ]);
     const cut = plan.steps.filter((step) => step.address.includes("@edge"));
     expect(cut.map((step) => step.changes?.includes(CONSUMER))).toEqual([true, true, true, true]);
   });

@@ -114,6 +114,51 @@ describe("what Juju would destroy in its cloud", () => {
     expect((await apply(made)).stuck).toMatchObject([{ code: "storage-would-be-destroyed", address: MODEL }]);
   });
 
+  test.each(["server", "volume"] as const)("does not include a %s that got the tag after the plan", async (kind) => {
+    const { plan, apply, cloud, state } = onOpenStack();
+    const made = await plan(request);
+    const tags = { "juju-model-uuid": state.uid };
+    const { id } = kind === "server" ? cloud.build.server({ metadata: tags }) : cloud.build.volume({ tags });
+    expect((await apply(made)).stuck).toMatchObject([{ code: "newcomer", heldBy: `openstack@sandbox:${kind}/${id}` }]);
+    expect(state.dying).toBeUndefined();
+  });
+
+  test.each(["forced machine", "stray"])(
+    "frees no volume from a %s on a dead host, unless it is fenced",
+    async (what) => {
+      const { run, cloud, state } = onOpenStack();
+      cloud.settings.deadHosts = ["dead"];
+      const volume = cloud.build.volume();
+      const server = cloud.build.server({
+        host: "dead",
+        volumes: [volume],
+        metadata: { "juju-model-uuid": state.uid },
+      });
+      if (what !== "stray")
+        state.machines.set("0", { uid: "machine", id: "0", instanceId: server.id, cloudRefuses: true });
+      const forced = { targets: [what === "stray" ? MODEL : "juju@maas:machine/admin/shop/0"], forceAfter: "30s" };
+      expect((await run(forced)).result.stuck).toMatchObject([{ code: "host-unreachable" }]);
+      expect([volume.status, state.dying, state.machines.size]).toEqual([
+        "in-use",
+        undefined,
+        what === "stray" ? 0 : 1,
+      ]);
+      const { stuck } = (await run({ ...forced, assumeFenced: true })).result;
+      expect(stuck.map(({ code }) => code)).not.toContain("host-unreachable");
+    },
+  );
+
+  test("is named by a saved plan once someone has made Juju abandon the model", async () => {
+    const { plan, apply, run, cloud, state, juju } = onOpenStack();
+    const server = cloud.build.server({ metadata: { "juju-model-uuid": state.uid } });
+    const made = await plan(request);
+    juju.controller("maas").models.delete(state.uid);
+    const stuck = [{ code: "model-abandoned", reason: expect.stringContaining(server.id) }];
+    expect((await apply(made)).stuck).toMatchObject(stuck);
+    await run({ targets: [`openstack:server/${server.id}`] });
+    expect((await apply(made)).outcome).toBe("done");
+  });
+
   test("is a blocker for an empty model too while its cloud cannot be asked", async () => {
     const { world, juju } = onOpenStack();
     const { plan } = engineOn(world, [juju], [provider()]);

@@ -64,7 +64,9 @@ test("a consumer's controller that no longer answers rules out success, and the 
   juju.controller("edge").down = true;
   recoverSoon();
   const { plan, result } = await run(request);
-  expect(plan.warnings).toMatchObject([{ code: "link-not-checked", address: "juju@edge:relation/admin/k8s-worker/0" }]);
+  expect(plan.warnings.filter(({ code }) => code !== "deleted-by-tag")).toMatchObject([
+    { code: "link-not-checked", address: "juju@edge:relation/admin/k8s-worker/0" },
+  ]);
   expect(plan.incomplete.map(({ what }) => what).join()).toContain("the other half of relation");
   expect([result.outcome, result.stuck, other.state.relations.size]).toEqual(["left", [], 0]);
 });

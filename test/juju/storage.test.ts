@@ -95,7 +95,11 @@ test("a filesystem's pool says whether it outlives its unit", async () => {
   const { plan, vanished } = await run({ targets: [at("application", "db")] });
   expect(vanished).toEqual(deletedBy(plan));
   expect(vanished.filter((address) => address.includes(":storage/"))).toEqual([at("storage", "scratch/2")]);
-  expect((await run({ targets: [MODEL] })).plan.warnings).toHaveLength(2);
+  expect((await run({ targets: [MODEL] })).plan.warnings.map(({ code }) => code).sort()).toEqual([
+    "deleted-by-tag",
+    "storage-released",
+    "storage-released",
+  ]);
   expect(destroyed).toEqual([]);
 });
 

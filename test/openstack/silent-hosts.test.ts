@@ -1,5 +1,7 @@
 import { describe, expect, it } from "vitest";
+import type { OpenStackSandbox } from "../../sandbox/openstack/index.ts";
 import { sleep } from "../../src/model/index.ts";
+import { clusterOn, k8s } from "../kubernetes/support.ts";
 import { behind } from "./proxy.ts";
 import { at, sandbox } from "./sandbox.ts";
 
@@ -45,6 +47,29 @@ describe("a server whose host is silent", () => {
 });
 
 describe("a host", () => {
+  it("that answers while Nova counts it as down keeps its volume", async () => {
+    const t = behind(async (request, pass) =>
+      request.body?.includes("os-getConsoleOutput") ? { status: 200, headers: {}, body: '{"output":""}' } : pass(),
+    );
+    t.cloud.settings.deadHosts = ["dead"];
+    const volume = t.cloud.build.volume();
+    const server = t.cloud.build.server({ host: "dead", volumes: [volume] });
+    expect((await t.run({ targets: [at("server", server)] })).result.stuck).toMatchObject([
+      { code: "host-unreachable" },
+    ]);
+    expect([volume.status, t.cloud.harm]).toEqual(["in-use", []]);
+  });
+
+  it("is asked in a run whose fence program is for another machine", async () => {
+    const t = clusterOn("openstack");
+    const { build, settings } = t.cloud as OpenStackSandbox;
+    t.add.node("worker");
+    settings.deadHosts = ["dead"];
+    const server = build.server({ host: "dead", volumes: [build.volume()] });
+    const { result } = await t.run({ targets: [k8s("node/worker"), at("server", server)], fenceCommand: "/bin/true" });
+    expect(result.stuck).toMatchObject([{ code: "host-unreachable", address: at("server", server) }]);
+  });
+
   it("is asked once, and only before a volume is freed from a guest that may run", async () => {
     const { build, clean, world } = sandbox();
     const servers = [

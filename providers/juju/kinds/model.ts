@@ -23,11 +23,13 @@ import { findModel, findModels, listModels, wantedBy } from "../models/listing.t
 import { addressIn, addressOf, isDying, type Model, plannedData } from "../models/model.ts";
 import { whyNoSuchModel } from "../models/names.ts";
 import { strayFacts } from "../models/strays.ts";
+import { abandonedModel, plannedCloud } from "../removal/abandoned-model.ts";
 import { droppedMachines } from "../removal/forced-machines.ts";
 import { forceRemedy } from "../removal/holds.ts";
 import { checkNothingKept } from "../removal/ladder.ts";
 import { leftModel } from "../removal/left-instances.ts";
 import { destroysStorage, removeModel } from "../removal/removals.ts";
+import { demandSafeModel } from "../removal/safe-deletion.ts";
 import { whyNoRelease } from "../storage/backings.ts";
 import { storageFacts, storageListOf } from "../storage/storage.ts";
 
@@ -42,6 +44,7 @@ const ABANDON_AFTER_MS = 5 * 60_000;
 
 async function force(model: Model, context: JujuContext, timeoutMs?: number): Promise<void> {
   await checkNothingKept(context, model);
+  await demandSafeModel(context, model);
   await removeModel(model, destroysStorage(context.options), context.options, timeoutMs);
 }
 
@@ -61,7 +64,7 @@ async function toResource(context: JujuContext, model: Model, tagged = true): Pr
     leaving: isDying(summary.life),
     tags: tagged ? await modelTags(context, model) : undefined,
     protectedBecause: summary["is-controller"] ? "it is the controller's own model" : undefined,
-    data: plannedData(model),
+    data: { ...plannedData(model), ...plannedCloud(context, model) },
     raw: { ...model, mayAbandon: context.options.assumeFenced },
   };
 }
@@ -76,7 +79,7 @@ async function read(ref: ResourceRef, context: JujuContext): Promise<Sighting<Mo
   if (model) return [await toResource(context, model, !isOnlyAwaited(isDying(model.summary.life), context))];
   if (!wanted.uuid) return [];
   // Two lists lack it, and the controller has refused a login to its uuid.
-  const left = await leftModel(context, wanted.uuid);
+  const left = (await leftModel(context, wanted.uuid)) ?? (await abandonedModel(context, ref, wanted.uuid));
   return [left ? await toResource(context, left, false) : { id: ref.id, gone: true }];
 }
 
@@ -97,7 +100,8 @@ async function notedFacts(context: JujuContext, contents: ModelContents): Promis
   ];
 }
 
-async function inspect(context: JujuContext, model: Model): Promise<Finding> {
+async function inspect(context: JujuContext, model: ModelRecord): Promise<Finding> {
+  if (model.left) return { about: model.path };
   const address = addressOf(model);
   const [contents, { storage, failure }, locks, namespace] = await Promise.all([
     contentsOf(context, model),
@@ -158,7 +162,11 @@ export const model = defineKind<JujuClient, ModelRecord>({
           hold: { code: "model-dying", reason, remedy: remedyFor(raw, options) },
         };
       },
-      act: ({ raw }, { options }) => removeModel(raw, destroysStorage(options)),
+      async act({ raw }, context) {
+        await demandSafeModel(context, raw);
+        await removeModel(raw, destroysStorage(context.options));
+        context.client.asked.add(raw.uuid);
+      },
       escalations: [
         {
           describe: "force the model",

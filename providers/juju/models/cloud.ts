@@ -1,5 +1,5 @@
 // Where a model's machines, volumes and namespace are, by the provider that claims its type of cloud.
-import { type Address, formatAddress, type ProviderHosting } from "../../../src/model/index.ts";
+import { type Address, formatAddress, type Lookup, type ProviderHosting } from "../../../src/model/index.ts";
 import type { JujuContext } from "../api/client.ts";
 import type { Model } from "./model.ts";
 
@@ -37,4 +37,10 @@ export function inCloud(
 ): Address | undefined {
   const kind = kindInCloud(context, model, what);
   return kind && id ? `${kind}/${id}` : undefined;
+}
+
+/** All that has the model's tag, or one `unknown`. */
+export async function taggedInCloud(context: JujuContext, model: Model, what: "machine" | "volume"): Promise<Lookup[]> {
+  const kind = kindInCloud(context, model, what);
+  return kind ? context.lookupTagged(kind, { [MODEL_TAG]: [model.uuid] }) : [];
 }

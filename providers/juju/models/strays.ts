@@ -1,19 +1,32 @@
 // Juju ends a model by deleting every instance and volume that has the model's tag, whether or not it has a record of
 // them. One that `remove-machine --keep-instance` spared still has that tag, and so does a copy of a volume.
-import type { Fact, Lookup } from "../../../src/model/index.ts";
+import type { Fact } from "../../../src/model/index.ts";
 import { type Found, isFound, lookUp } from "../../common/lookups.ts";
 import type { JujuContext } from "../api/client.ts";
 import type { ModelContents } from "../contents/contents.ts";
 import { destroysStorage } from "../removal/removals.ts";
 import { backingsOf } from "../storage/backings.ts";
-import { hostingOf, kindInCloud, MODEL_TAG } from "./cloud.ts";
+import { hostingOf, kindInCloud, MODEL_TAG, taggedInCloud } from "./cloud.ts";
 import { partsOf, uncheckedLoss, unplannedLoss } from "./losses.ts";
 import { addressOf, isDying, type Model } from "./model.ts";
 import { modelNetworkFacts } from "./networks.ts";
 
-async function tagged(context: JujuContext, model: Model, what: "machine" | "volume"): Promise<Lookup[]> {
-  const kind = kindInCloud(context, model, what);
-  return kind ? context.lookupTagged(kind, { [MODEL_TAG]: [model.uuid] }) : [];
+/** Juju's names for a cloud of machines that were added by hand, in which it deletes nothing. */
+const MANUAL_CLOUDS = ["manual", "unmanaged"];
+
+function unreadableCloudFacts(model: Model): Fact[] {
+  const type = model.summary["provider-type"];
+  const message = `With a model, Juju deletes every instance and volume that it has marked as that model's, even one of which it has no record. teardown cannot list those in a cloud of type ${type}.`;
+  return MANUAL_CLOUDS.includes(type)
+    ? []
+    : [{ type: "warns", address: addressOf(model), code: "deleted-by-tag", message, once: true }];
+}
+
+/** The plan records these, so that any other is a newcomer. Other facts name them, so this warning is never shown. */
+function rollOf(model: Model, lost: readonly Found[]): Fact {
+  const [address, cutsOff] = [addressOf(model), lost.map((each) => each.address).sort()];
+  const message = "Juju deletes all that has the model's tag.";
+  return { type: "warns", address, code: "deleted-by-tag", message, cutsOff, unless: address };
 }
 
 function volumeBlocker(model: Model, { address: volume }: Found): Fact {
@@ -40,8 +53,12 @@ export async function strayFacts(context: JujuContext, { model, machines }: Mode
   if (model.summary.type === "caas") return [];
   if (model.summary["provider-type"] === "azure" && !hostingOf(context, model))
     return [resourceGroupFact(model, context)];
+  if (!kindInCloud(context, model, "machine")) return unreadableCloudFacts(model);
   const [address, isAlive] = [addressOf(model), !isDying(model.summary.life)];
-  const [instances, volumes] = await Promise.all([tagged(context, model, "machine"), tagged(context, model, "volume")]);
+  const [instances, volumes] = await Promise.all([
+    taggedInCloud(context, model, "machine"),
+    taggedInCloud(context, model, "volume"),
+  ]);
   const backings = volumes.some(isFound) ? await backingsOf(context, model) : [];
   const known = new Set([...machines.map(({ instanceId }) => instanceId), ...backings.map(({ cloudId }) => cloudId)]);
   const isStray = ({ resource }: Found): boolean => !known.has(resource.id) && !resource.leaving;
@@ -60,9 +77,16 @@ export async function strayFacts(context: JujuContext, { model, machines }: Mode
       `Juju's clean-up of the model's cloud also deletes ${lost.address}, of which Juju has no record`,
     ),
   );
-  if (isAlive && !destroysStorage(context.options)) {
-    const unasked = strayVolumes.filter((each) => context.phase === "plan" || !isRootDisk(each));
-    facts.push(...unasked.map((each) => volumeBlocker(model, each)));
+  if (isAlive) {
+    const isPlan = context.phase === "plan";
+    const disks = strayVolumes.filter((each) => isPlan || !isRootDisk(each));
+    const takesDisks = destroysStorage(context.options);
+    if (!takesDisks) facts.push(...disks.map((each) => volumeBlocker(model, each)));
+    // A plan records those that Juju knows too, since one of them may outlast its record.
+    const roll = isPlan
+      ? [...instances, ...volumes].filter(isFound)
+      : [...strayInstances, ...(takesDisks ? disks : [])];
+    facts.push(rollOf(model, roll));
   }
   // A machine that cannot be looked up says so itself.
   const [instanceFailure, volumeFailure] = [instances[0], volumes[0]].map(

@@ -13,6 +13,7 @@ import { annotate, annotationsOf, modelAnnotations, noteOnModel } from "../model
 import { inCloud, MODEL_TAG } from "../models/cloud.ts";
 import { addressIn, addressOf, type Model, tagOf } from "../models/model.ts";
 import { isProvedGone, unconfirmedHold, watchInstance } from "./left-instances.ts";
+import { demandSafeMachines } from "./safe-deletion.ts";
 
 // These stay in models between runs, so their form must not change.
 const NOTE_PREFIX = "teardown-machine:";
@@ -28,7 +29,7 @@ const noted = z.object({
 const isMark = ([key]: readonly [string, string]): boolean =>
   key.startsWith(OWN_TAG_PREFIX) && key.toLowerCase() !== PROTECT_TAG;
 
-/** Notes each machine that forcing `forced` would take. */
+/** Notes each machine that forcing `forced` would take. It throws if one of their instances cannot safely be deleted. */
 export async function noteInstances(
   context: JujuContext,
   { contents, structure }: Placed,
@@ -38,6 +39,7 @@ export async function noteInstances(
   const taken = new Set(structure.withParts(forced));
   const machineAddress = ({ name }: Machine): Address => addressIn(model, "machine", name);
   const all = contents.machines.filter((each) => taken.has(machineAddress(each)));
+  await demandSafeMachines(context, model, all);
   const forcings = await Promise.all(
     all.map((each) => watchInstance(context, model, each, machineAddress(each) === forced)),
   );

@@ -16,9 +16,11 @@ import { annotationsOf } from "../models/annotations.ts";
 import { guardsOn } from "../models/guards.ts";
 import { TO_DESTROY_VOLUME } from "../models/losses.ts";
 import { addressIn, addressOf, isDying, type Model, tagOf } from "../models/model.ts";
+import { strayFacts } from "../models/strays.ts";
 import { backingsOf } from "../storage/backings.ts";
 import { noteInstances } from "./forced-machines.ts";
 import { destroysStorage, type Force, removeApplication, removeModel, removeOffer, removeSaas } from "./removals.ts";
+import { demandSafeModel } from "./safe-deletion.ts";
 
 type Rung<Entity> = Escalation<JujuClient, Placed<Entity>>;
 type Remove = (model: Model, name: string, force: Force) => Promise<void>;
@@ -89,6 +91,15 @@ export async function checkNothingKept(context: JujuContext, model: Model): Prom
   });
 }
 
+/** Only the model's own step is checked against what has its tag and no record. */
+async function checkStrays(context: JujuContext, { contents }: Placed): Promise<void> {
+  for (const fact of await strayFacts(context, contents)) {
+    if (fact.type !== "blocks" || fact.unseen) continue;
+    const { code, reason, remedy } = fact;
+    throw new CloudError("fatal", reason, { hold: { code, reason, remedy } });
+  }
+}
+
 export function forcingModel<Entity>(): Rung<Entity> {
   return {
     describe: "force the model",
@@ -99,6 +110,8 @@ export function forcingModel<Entity>(): Rung<Entity> {
     async act({ raw }, context) {
       const { model } = raw.contents;
       await Promise.all([checkGuards(context, raw, addressOf(model)), checkNothingKept(context, model)]);
+      await checkStrays(context, raw);
+      await demandSafeModel(context, model);
       await Promise.all([noteOffers(raw.contents), noteInstances(context, raw, addressOf(model))]);
       await removeModel(model, destroysStorage(context.options), context.options);
     },

@@ -20,7 +20,7 @@ export function listedProject({ otherProject, client }: OpenStackContext): strin
 
 export type Query = Readonly<Record<string, string | readonly string[] | undefined>>;
 
-export interface Extras extends Pick<Request, "body" | "headers" | "expect" | "queue" | "deadlineMs"> {
+export interface Extras extends Pick<Request, "body" | "headers" | "expect" | "queue" | "deadlineMs" | "answeredBy"> {
   readonly query?: Query;
   /** The newest minor microversion to ask for, if not the newest that we can use. */
   readonly upTo?: number;

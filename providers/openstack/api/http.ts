@@ -22,6 +22,8 @@ export interface Request {
   /** A queue of its own within the service, for calls that may hang and must not hold up the others. */
   readonly queue?: string;
   readonly deadlineMs?: number;
+  /** For a question that the service answers by refusing it: the statuses that are no error. */
+  readonly answeredBy?: readonly number[];
 }
 
 export interface Answer {
@@ -56,6 +58,7 @@ export class Http {
     expect,
     queue,
     deadlineMs = DEADLINE_MS,
+    answeredBy,
   }: Request): Promise<Answer> {
     const describe = `${method} ${url.pathname}${url.search.length > 120 ? `${url.search.slice(0, 120)}…` : url.search}`;
     const request = {
@@ -82,7 +85,8 @@ export class Http {
       const isGenuine = expect ? parsed?.[expect] !== undefined : !reply.text.trimStart().startsWith("<");
       // A list of versions comes with 300.
       const isSuccess = reply.status < 300 || (reply.status === 300 && expect === "versions");
-      if (!isSuccess || !(isGenuine || (write && reply.status === 202))) {
+      const isAnswer = isSuccess ? isGenuine || (write && reply.status === 202) : answeredBy?.includes(reply.status);
+      if (!isAnswer) {
         throw errorOf(service, describe, reply, this.#runtime.clock);
       }
       return { headers: reply.headers, body: parsed ?? {}, text: reply.text };

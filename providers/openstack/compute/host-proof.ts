@@ -1,5 +1,6 @@
 // Nova deletes a server whose host is down without stopping its guest, and frees its volumes all the same. Only an
 // administrator is shown the host's status, but anyone can ask for a console log, which only the host itself can give.
+// Nova goes by the host's heartbeat, which can be missing while the host still answers, so it is asked about that too.
 
 import { applyCommand, CloudError, type Fact, type Hold, hasClass } from "../../../src/model/index.ts";
 import { openstackCommand } from "../api/cli.ts";
@@ -9,9 +10,12 @@ import { nameOf } from "../api/records.ts";
 import { SERVERS, type Server } from "../services/nova.ts";
 import { isBeingReleased } from "./deletions.ts";
 import { isPoweredOff } from "./power.ts";
-import { volumesOf } from "./servers.ts";
+import { taskOf, volumesOf } from "./servers.ts";
 
 const NO_LINES_OF_LOG = { "os-getConsoleOutput": { length: 0 } };
+/** No flavor's id can have a "!". Nova checks the heartbeat, then looks for the flavor, and has changed nothing by then. */
+const IMPOSSIBLE_RESIZE = { resize: { flavorRef: "teardown-host-check!" } };
+const NO_HEARTBEAT = "Service is unavailable";
 /** Nova itself waits a minute for a host. */
 const DEADLINE_MS = 20_000;
 /** A host that is silent for this long has not merely dropped one call. */
@@ -24,7 +28,7 @@ const PROMPT_MS = 2000;
 /** Nothing shows that its guest is off, and its deletion would leave a volume free for another server to attach. */
 function needsLiveHost(server: Server, { options }: OpenStackContext): boolean {
   const hasNoGuest = server.hostId === "" || server.status === "SOFT_DELETED" || isBeingReleased(server);
-  const isFenced = server.host_status === "DOWN" || options.assumeFenced || options.fenceCommand !== undefined;
+  const isFenced = server.host_status === "DOWN" || options.assumeFenced;
   const freesVolume = volumesOf(server).some((each) => !each.delete_on_termination);
   return freesVolume && !hasNoGuest && !isFenced && !isPoweredOff(server);
 }
@@ -36,7 +40,7 @@ function onYourWord({ id }: Server, context: OpenStackContext): string {
 function unreachable(server: Server, context: OpenStackContext): Hold {
   return {
     code: "host-unreachable",
-    reason: `the host of ${nameOf(server)} does not answer, so Nova would free that server's volumes while its guest may still write to them`,
+    reason: `the host of ${nameOf(server)} does not answer or has no heartbeat, so Nova would free that server's volumes while its guest may still write to them`,
     remedy: `Have an administrator bring the host back, or power it off. ${onYourWord(server, context)}`,
   };
 }
@@ -58,21 +62,27 @@ export function silentHostFacts(server: Server, context: OpenStackContext): Fact
 }
 
 function withoutProof(server: Server, error: CloudError, context: OpenStackContext): CloudError {
-  if (error.code !== "deadline") {
-    const errorClass = hasClass(error, "transient", "blocked") ? "transient" : "fatal";
-    return new CloudError(errorClass, error.message, { hold: unchecked(server, error, context) });
-  }
+  if (error.code === "deadline") return hostDown(server, error.message, context);
+  const errorClass = hasClass(error, "transient", "blocked") ? "transient" : "fatal";
+  return new CloudError(errorClass, error.message, { hold: unchecked(server, error, context) });
+}
+
+function hostDown(server: Server, message: string, context: OpenStackContext): CloudError {
   const silence = context.client.accepted(`silence of ${server.id}`);
   if (!silence) context.client.noteAccepted(`silence of ${server.id}`);
   const isLasting = silence && context.clock.now() - silence.at >= SILENCE_MS;
-  return new CloudError(isLasting ? "fatal" : "transient", error.message, { hold: unreachable(server, context) });
+  return new CloudError(isLasting ? "fatal" : "transient", message, { hold: unreachable(server, context) });
+}
+
+function isProved(key: string, { client, clock }: OpenStackContext): boolean {
+  const answer = client.accepted(key);
+  return answer !== undefined && clock.now() - answer.at <= PROOF_LASTS_MS;
 }
 
 async function askHost(server: Server, context: OpenStackContext): Promise<void> {
-  const { client, clock } = context;
+  const { client } = context;
   const [ofServer, ofHost] = [`answer for ${server.id}`, `answer from ${server.hostId ?? server.id}`];
-  const answers = [ofServer, ofHost].flatMap((key) => client.accepted(key) ?? []);
-  if (answers.some(({ at }) => clock.now() - at <= PROOF_LASTS_MS)) return;
+  if (isProved(ofServer, context) || isProved(ofHost, context)) return;
   try {
     const extras = { body: NO_LINES_OF_LOG, expect: "output", queue: "hosts", deadlineMs: DEADLINE_MS };
     await SERVERS.request(context, "POST", [server.id, "action"], extras);
@@ -85,10 +95,26 @@ async function askHost(server: Server, context: OpenStackContext): Promise<void>
   }
 }
 
+/** Nova tells only from Ussuri on, and only of a server that we could resize. Otherwise the host's answer must do. */
+async function askForHeartbeat(server: Server, context: OpenStackContext): Promise<void> {
+  const ofHost = `heartbeat of ${server.hostId ?? server.id}`;
+  const canTell = server.status === "ACTIVE" && !taskOf(server) && !server.locked;
+  if (!canTell || server.host_status === "UP" || isProved(ofHost, context)) return;
+  const extras = { body: IMPOSSIBLE_RESIZE, answeredBy: [400, 403, 404, 409] };
+  const answer = await SERVERS.request(context, "POST", [server.id, "action"], extras).catch((error: unknown) => {
+    if (!(error instanceof CloudError) || hasClass(error, "throttled", "unauthenticated")) throw error;
+    throw withoutProof(server, error, context);
+  });
+  if (JSON.stringify(answer).includes(NO_HEARTBEAT)) throw hostDown(server, "Nova counts the host as down.", context);
+  if (answer.badRequest) context.client.noteAccepted(ofHost);
+}
+
 /** Call it just before these servers are deleted. It throws unless each host that must stop a guest has answered. */
 export async function demandLiveHosts(servers: readonly Server[], context: OpenStackContext): Promise<void> {
   const askedAt = context.clock.now();
-  const asked = servers.filter((server) => needsLiveHost(server, context)).map((server) => askHost(server, context));
+  const asked = servers
+    .filter((server) => needsLiveHost(server, context))
+    .flatMap((server) => [askHost(server, context), askForHeartbeat(server, context)]);
   for (const answer of await Promise.allSettled(asked)) if (answer.status === "rejected") throw answer.reason;
   if (context.clock.now() - askedAt > PROMPT_MS)
     throw new CloudError("transient", "A compute host was slow to answer, so teardown checks this deletion again.");

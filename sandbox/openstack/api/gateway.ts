@@ -9,9 +9,9 @@ import type { State } from "../cloud/state.ts";
 import {
   ApiError,
   actionOf,
-  CONSOLE_LOG,
   htmlPage,
   type OpenCall,
+  QUESTIONS,
   type Reply,
   type Route,
   refuse,
@@ -75,7 +75,7 @@ export class Gateway {
     const token = request.headers["x-auth-token"] ?? "";
     const label = match?.label ?? (open ? path.slice(1).join("/") || `${service.name} versions` : "unknown");
     const action = label.endsWith("/action") ? actionOf(call.json) : undefined;
-    const write = !open && request.method !== "GET" && request.method !== "HEAD" && action !== CONSOLE_LOG;
+    const write = !open && request.method !== "GET" && request.method !== "HEAD" && !QUESTIONS.includes(action);
     const perform = (distortion: Distortion | undefined): Reply => {
       if (state.settings.down.includes(service.name)) return htmlPage(503, "Service Unavailable");
       if (request.url.length - url.origin.length > LONGEST_REQUEST_LINE) return htmlPage(414, "URI Too Long");

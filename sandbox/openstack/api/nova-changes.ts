@@ -13,6 +13,7 @@ import {
   NO_CONTENT,
   namedFault,
   ok,
+  RESIZE,
   type Reply,
   type Route,
   refuse,
@@ -65,6 +66,12 @@ const ACTIONS: Readonly<Record<string, (call: Call) => void>> = {
     const server = serverOf(call);
     if (server.lockedBy === "admin") requireAdmin(call, "os_compute_api:os-lock-server:unlock:unlock_override");
     call.state.servers.update(server, { lockedBy: null });
+  },
+  [RESIZE]: (call) => {
+    const server = unlocked(call);
+    requireState(server, "resize", ["ACTIVE", "SHUTOFF"]);
+    if (call.state.onDeadHost(server)) refuse(409, "Service is unavailable at this time.");
+    refuse(400, "Flavor could not be found.");
   },
   forceDelete: (call) => remove(call, false),
   "os-resetState": (call) => {

@@ -40,8 +40,10 @@ export interface Reply {
   readonly afterMs?: number;
 }
 
-/** The one action that changes nothing. */
 export const CONSOLE_LOG = "os-getConsoleOutput";
+export const RESIZE = "resize";
+/** The actions that change nothing. The sandbox has no flavor to resize to. */
+export const QUESTIONS: readonly (string | undefined)[] = [CONSOLE_LOG, RESIZE];
 
 export interface Route {
   /** Such as `DELETE servers/:id`, below the version. */
