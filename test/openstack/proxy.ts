@@ -20,7 +20,7 @@ export function behind(meddle: Meddle = (_, pass) => pass(), options: Partial<Te
   };
   const engine = engineOn(world, [cloud], [openstack()], { transport: { ...inner, http }, ...options });
   const identify = (name = "openstack") => engine.clock.run(engine.teardown.identify(name));
-  return { ...engine, cloud, sent, identify };
+  return { ...engine, world, cloud, sent, identify };
 }
 
 export const configured = (env: Record<string, string>, files: Record<string, string> = {}, meddle?: Meddle) =>

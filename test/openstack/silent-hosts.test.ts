@@ -60,6 +60,28 @@ describe("a host", () => {
     expect([volume.status, t.cloud.harm]).toEqual(["in-use", []]);
   });
 
+  it.each([
+    ["before Ussuri", { computeMinor: 79 }, "ACTIVE", false],
+    ["where policy forbids a resize", {}, "ACTIVE", true],
+    ["for a failed server", {}, "ERROR", false],
+  ])("whose heartbeat is not shown %s has its guest stopped first", async (_, settings, status, forbidsResize) => {
+    for (const deadHosts of [[], ["a"]]) {
+      const t = behind(async (request, pass) => {
+        if (request.body?.includes("os-getConsoleOutput")) return { status: 200, headers: {}, body: '{"output":""}' };
+        const isForbidden = forbidsResize && request.body?.includes("flavorRef");
+        return isForbidden ? { status: 403, headers: {}, body: '{"forbidden":{"code":403}}' } : pass();
+      });
+      Object.assign(t.cloud.settings, settings, { deadHosts });
+      const volume = t.cloud.build.volume();
+      const server = Object.assign(t.cloud.build.server({ host: "a", status, volumes: [volume] }), { running: true });
+      const { stuck } = (await t.run({ targets: [at("server", server)] })).result;
+      const stops = t.world.wire.log.filter(({ action }) => action.endsWith("os-stop"));
+      expect([stuck.map(({ code }) => code), volume.status, stops.length, t.cloud.harm]).toEqual(
+        deadHosts.length > 0 ? [["host-not-checked"], "in-use", 1, []] : [[], "available", 1, []],
+      );
+    }
+  });
+
   it("is asked in a run whose fence program is for another machine", async () => {
     const t = clusterOn("openstack");
     const { build, settings } = t.cloud as OpenStackSandbox;

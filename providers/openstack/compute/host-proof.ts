@@ -1,20 +1,23 @@
 // Nova deletes a server whose host is down without stopping its guest, and frees its volumes all the same. Only an
 // administrator is shown the host's status, but anyone can ask for a console log, which only the host itself can give.
 // Nova goes by the host's heartbeat, which can be missing while the host still answers, so it is asked about that too.
+// Where it cannot tell, the guest is stopped first.
 
 import { applyCommand, CloudError, type Fact, type Hold, hasClass } from "../../../src/model/index.ts";
 import { openstackCommand } from "../api/cli.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { hasStatus } from "../api/errors.ts";
 import { nameOf } from "../api/records.ts";
-import { SERVERS, type Server } from "../services/nova.ts";
+import { nova, SERVERS, type Server } from "../services/nova.ts";
 import { isBeingReleased } from "./deletions.ts";
-import { isPoweredOff } from "./power.ts";
+import { isPoweredOff, isStoppable, mayBeRunning } from "./power.ts";
 import { taskOf, volumesOf } from "./servers.ts";
 
 const NO_LINES_OF_LOG = { "os-getConsoleOutput": { length: 0 } };
 /** No flavor's id can have a "!". Nova checks the heartbeat, then looks for the flavor, and has changed nothing by then. */
 const IMPOSSIBLE_RESIZE = { resize: { flavorRef: "teardown-host-check!" } };
+/** A microversion of Ussuri, the first release to check the heartbeat before a resize. */
+const CHECKS_HEARTBEAT = 85;
 const NO_HEARTBEAT = "Service is unavailable";
 /** Nova itself waits a minute for a host. */
 const DEADLINE_MS = 20_000;
@@ -95,11 +98,12 @@ async function askHost(server: Server, context: OpenStackContext): Promise<void>
   }
 }
 
-/** Nova tells only from Ussuri on, and only of a server that we could resize. Otherwise the host's answer must do. */
-async function askForHeartbeat(server: Server, context: OpenStackContext): Promise<void> {
+/** Whether Nova showed a heartbeat. It tells only from Ussuri on, and only of a server that we could resize. */
+async function askForHeartbeat(server: Server, context: OpenStackContext): Promise<boolean> {
   const ofHost = `heartbeat of ${server.hostId ?? server.id}`;
-  const canTell = server.status === "ACTIVE" && !taskOf(server) && !server.locked;
-  if (!canTell || server.host_status === "UP" || isProved(ofHost, context)) return;
+  if (server.host_status === "UP" || isProved(ofHost, context)) return true;
+  if (server.status !== "ACTIVE" || taskOf(server) || server.locked) return false;
+  if ((await context.client.microversion(nova)) < CHECKS_HEARTBEAT) return false;
   const extras = { body: IMPOSSIBLE_RESIZE, answeredBy: [400, 403, 404, 409] };
   const answer = await SERVERS.request(context, "POST", [server.id, "action"], extras).catch((error: unknown) => {
     if (!(error instanceof CloudError) || hasClass(error, "throttled", "unauthenticated")) throw error;
@@ -107,14 +111,35 @@ async function askForHeartbeat(server: Server, context: OpenStackContext): Promi
   });
   if (JSON.stringify(answer).includes(NO_HEARTBEAT)) throw hostDown(server, "Nova counts the host as down.", context);
   if (answer.badRequest) context.client.noteAccepted(ofHost);
+  return Boolean(answer.badRequest ?? answer.itemNotFound);
+}
+
+/** A guest that is off needs no heartbeat. This always throws, so that the deletion is read and checked again. */
+async function stopFirst(server: Server, context: OpenStackContext): Promise<never> {
+  const [task, key] = [taskOf(server), `stop of ${server.id}`];
+  const waiting = (errorClass: "transient" | "fatal", message: string): CloudError =>
+    withoutProof(server, new CloudError(errorClass, message), context);
+  if (task) throw waiting("transient", `The server is busy with the task "${task}".`);
+  if (!isStoppable(server)) throw waiting("fatal", `Nova cannot stop a server that is ${server.status}.`);
+  const asked = context.client.accepted(key);
+  if (asked && context.clock.now() - asked.at >= SILENCE_MS) throw waiting("fatal", "The server did not stop.");
+  if (!asked) await SERVERS.action(context, server.id, { "os-stop": null });
+  if (!asked) context.client.noteAccepted(key);
+  throw waiting("transient", "The server is being stopped first.");
+}
+
+async function demandLiveHost(server: Server, context: OpenStackContext): Promise<void> {
+  const [answer, heartbeat] = await Promise.allSettled([askHost(server, context), askForHeartbeat(server, context)]);
+  if (answer.status === "rejected") throw answer.reason;
+  if (heartbeat.status === "rejected") throw heartbeat.reason;
+  if (!heartbeat.value && mayBeRunning(server) && !taskOf(server)?.endsWith("deleting"))
+    await stopFirst(server, context);
 }
 
 /** Call it just before these servers are deleted. It throws unless each host that must stop a guest has answered. */
 export async function demandLiveHosts(servers: readonly Server[], context: OpenStackContext): Promise<void> {
   const askedAt = context.clock.now();
-  const asked = servers
-    .filter((server) => needsLiveHost(server, context))
-    .flatMap((server) => [askHost(server, context), askForHeartbeat(server, context)]);
+  const asked = servers.filter((server) => needsLiveHost(server, context)).map((each) => demandLiveHost(each, context));
   for (const answer of await Promise.allSettled(asked)) if (answer.status === "rejected") throw answer.reason;
   if (context.clock.now() - askedAt > PROMPT_MS)
     throw new CloudError("transient", "A compute host was slow to answer, so teardown checks this deletion again.");

@@ -7,6 +7,7 @@ import type { Server } from "../services/nova.ts";
 import { isStub, unknownState } from "./cells.ts";
 import { taskOf } from "./servers.ts";
 
+const POWER_RUNNING = 1;
 const POWER_SHUTDOWN = 4;
 /** A guest gets 60 s to shut down by default, and is then powered off. */
 const STOP_MS = 300_000;
@@ -21,6 +22,15 @@ const STOP_UNANSWERED: Hold = {
 export function isPoweredOff(server: Server): boolean {
   const isOff = server.status === "SHUTOFF" && server["OS-EXT-STS:power_state"] === POWER_SHUTDOWN;
   return (isOff || server.status === "SHELVED_OFFLOADED") && !taskOf(server);
+}
+
+/** By the hypervisor's last report. A guest that is paused, suspended, crashed or missing writes nothing. */
+export function mayBeRunning(server: Server): boolean {
+  return (server["OS-EXT-STS:power_state"] ?? POWER_RUNNING) === POWER_RUNNING;
+}
+
+export function isStoppable({ status }: Server): boolean {
+  return status === "ACTIVE" || status === "ERROR";
 }
 
 export function unansweredBy(server: Server, context: OpenStackContext): Hold | undefined {

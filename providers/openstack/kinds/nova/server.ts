@@ -18,7 +18,7 @@ import { failedAction } from "../../compute/actions.ts";
 import { demandEveryCell, isStub, projectServers, searchableServers, unknownState } from "../../compute/cells.ts";
 import { halfDeletion } from "../../compute/deletions.ts";
 import { demandLiveHosts, silentHostFacts } from "../../compute/host-proof.ts";
-import { isPoweredOff, unansweredBy } from "../../compute/power.ts";
+import { isPoweredOff, isStoppable, unansweredBy } from "../../compute/power.ts";
 import { imageOf, readServers, serversBuiltFrom, softDeletedServers, taskOf } from "../../compute/servers.ts";
 import { AT_ONCE_MS } from "../../declaring/kind.ts";
 import { answersIn, byNames, recordKind } from "../../declaring/record-kind.ts";
@@ -219,7 +219,7 @@ export const server = recordKind<ServerState>(SERVERS, {
         if (raw.unanswered) return { state: "held", hold: raw.unanswered };
         const task = taskOf(raw);
         if (task) return moving(task);
-        if (raw.status === "ACTIVE" || raw.status === "ERROR") return READY;
+        if (isStoppable(raw)) return READY;
         const reason = `the server is ${raw.status}: Nova does not show it as powered off, and cannot stop it in that state`;
         const remedy = "Make the server ACTIVE, or have an administrator check its host, then run this again.";
         return { state: "stuck", hold: { code: "server-not-stoppable", reason, remedy } };
