@@ -213,6 +213,8 @@ export interface Kind<Client = unknown, Raw = unknown> {
    * which that check lets pass, or a user, whose routes or rules would be cut by then. Planning then inspects it twice.
    */
   readonly needsSecondLook?: boolean;
+  /** One that has gone is still read with a plan's `data` while it has left something behind. A resumed run asks that way. */
+  readonly leavesRemains?: boolean;
   /** It belongs to no region, so its address has the scope `global`, from whichever scope it was reached. */
   readonly global?: boolean;
   /** For the table of kinds: a plan always lists such a resource as left, so its goal is never pursued. */

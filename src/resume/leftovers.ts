@@ -60,6 +60,16 @@ function disagreement(address: Address): CloudError {
   return new CloudError("transient", printable(message));
 }
 
+/** Of the steps whose resources can no longer be found, those that show something left when read as they were planned. */
+async function findRemains(clouds: Clouds, view: View, steps: readonly Step[]): Promise<Leftover[]> {
+  const found = steps.map(async (step) => {
+    if (!(await clouds.place(step.address)).kind.leavesRemains) return [];
+    const seen = (await clouds.readAll([step.address], afresh(view), () => step.data)).get(step.address);
+    return isSeen(seen) && seen.resource.uid === step.uid ? [{ step, seen }] : [];
+  });
+  return (await Promise.all(found)).flat();
+}
+
 /** What that run meant to delete, still exists, and is no longer found from the targets. */
 export async function findLeftovers(
   clouds: Clouds,
@@ -84,8 +94,14 @@ export async function findLeftovers(
   const undone = plan.steps.filter(
     ({ id, address, goal }) => goal === "deleted" && !done.has(id) && !isCandidate(address),
   );
-  await read(
-    undone.filter(({ address, origin }) => !isElsewhere(address) && origin !== "link" && origin !== "required"),
+  const own = undone.filter(
+    ({ address, origin }) => !isElsewhere(address) && origin !== "link" && origin !== "required",
+  );
+  await read(own);
+  const remains = await findRemains(
+    clouds,
+    view,
+    own.filter(({ address }) => !living.has(address)),
   );
 
   const disputed = (): Intent[] =>
@@ -119,7 +135,7 @@ export async function findLeftovers(
   const mayExist = ({ address }: HalfCut): boolean =>
     isCandidate(address) || living.has(address) || unchecked.has(address);
   return {
-    leftovers: [...living.values()].filter(({ step }) => !isSpared(step)),
+    leftovers: [...[...living.values()].filter(({ step }) => !isSpared(step)), ...remains],
     warnings: [...unchecked.values()],
     halfCut: begun.filter((link) => mayExist(link) && !isSpared(asIntent(link))),
   };

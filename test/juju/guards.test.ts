@@ -159,6 +159,18 @@ describe("what Juju would destroy in its cloud", () => {
     expect((await apply(made)).outcome).toBe("done");
   });
 
+  test("is not forgotten by a resumed run once someone has made Juju abandon the model", async () => {
+    const { run, cloud, state, juju, add, world } = onOpenStack();
+    const stray = cloud.build.server({ metadata: { "juju-model-uuid": state.uid } });
+    add("nothing");
+    world.stalled = () => true;
+    expect((await run(request, { timeoutMs: 20_000 })).result.outcome).toBe("left");
+    juju.controller("maas").models.delete(state.uid);
+    const { stuck } = (await run(request)).result;
+    expect(stuck).toMatchObject([{ code: "model-abandoned", reason: expect.stringContaining(stray.id) }]);
+    expect((await run({ ...request, assumeFenced: true })).result.outcome).toBe("done");
+  });
+
   test("is a blocker for an empty model too while its cloud cannot be asked", async () => {
     const { world, juju } = onOpenStack();
     const { plan } = engineOn(world, [juju], [provider()]);

@@ -140,6 +140,7 @@ export const model = defineKind<JujuClient, ModelRecord>({
   summary: "A model, with all that is in it. Its volumes are released where Juju can, unless --include volumes.",
   testedOn: "sandbox",
   freeing: {},
+  leavesRemains: true,
   read: async (refs, context) => (await Promise.all(refs.map((ref) => read(ref, context)))).flat(),
   inspect: (resources, context) => Promise.all(resources.map(({ raw }) => inspect(context, raw))),
   selectedBy: ["name", "tag"],

@@ -49,6 +49,6 @@ export async function abandonedModel(
   const { provider, scope } = parseAddress(left[0]);
   const list = command("teardown", "plan", `${provider}@${scope}`, "--tag", `${MODEL_TAG}=${uuid}`);
   const reason = `the controller no longer has the model, but its tag is still on ${listSome(left.sort(), MOST_NAMED)}`;
-  const remedy = `If the model was migrated, leave those alone and discard this plan. Otherwise delete them. To list them, run: ${list}`;
+  const remedy = `If the model was migrated, leave those alone, and either discard this plan or repeat the command with --assume-fenced. Otherwise delete them. To list them, run: ${list}`;
   return { ...model, left: { state: "stuck", hold: { code: "model-abandoned", reason, remedy } } };
 }
