@@ -45,7 +45,8 @@ describe("a pool of nodes", () => {
   ] as const)("with the limit %s is short of the pods of %i nodes at most", async (maxUnavailable, atOnce) => {
     const t = pool(18);
     const { result } = await t.run({ ...POOL, maxUnavailable });
-    expect([result.outcome, t.left(), t.most.short]).toEqual(["done", ["new-0", "new-1"], 2 * atOnce]);
+    // Each node has two pods, and one may be back before the last is evicted.
+    expect([result.outcome, t.left(), Math.ceil(t.most.short / 2)]).toEqual(["done", ["new-0", "new-1"], atOnce]);
     expect([t.evictions().length, t.refusedCalls()]).toEqual([36, []]);
   });
 

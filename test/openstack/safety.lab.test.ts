@@ -78,7 +78,14 @@ describe("on a real OpenStack", () => {
     const { server, volume } = await lab.machine("asked", place.network);
     const { code, stderr } = await runCli(["apply", lab.at("server", server), "--yes", "--debug"], lab.env);
     const calls = stderr.match(new RegExp(`(POST|DELETE) \\S*/servers/${server.id}\\S*`, "g"));
-    expect([code, calls]).toEqual([0, [expect.stringMatching(/^POST .*action$/), expect.stringMatching(/^DELETE/)]]);
+    // A slow answer is asked for again.
+    const verbs = calls?.map((call) => call.split(" ")[0]).join(" ");
+    expect([code, verbs]).toEqual([0, expect.stringMatching(/^(POST ){2,}DELETE$/)]);
+    // Nova showed the heartbeat, so no stop was needed, and the resize left no trace.
+    const { instanceActions } = await lab.probe.expect(`GET ${server.path}/os-instance-actions`, 200);
+    const actions = instanceActions.map(({ action }: { action: string }) => action);
+    expect(actions).toContain("delete");
+    expect(actions.filter((action: string) => /stop|resize/.test(action))).toEqual([]);
     expect((await lab.probe.get(volume.path)).status).toBe("available");
   });
 

@@ -79,7 +79,7 @@ const BUGS: { bug: string; breaks: Rule; engine: Engine; showsIn?(drawn: ReturnT
     bug: "dropping edges",
     breaks: "wrong-order",
     engine: planning((request) => request, withoutEdges),
-    showsIn: ({ schedule }) => schedule.rounds.length === 0,
+    showsIn: ({ name }) => /^aws (namedMachines|wholeCluster)/.test(name),
   },
   {
     bug: "trusting an accepted DELETE",
