@@ -105,6 +105,7 @@ describe("a stack's resource of a type that teardown does not support", () => {
     [CACHE, "DescribeType"],
     ["ElastiCache::CacheCluster", "none"],
     ["ApiGateway::Stage", "none"],
+    ["AppSync::Resolver", "none"],
   ])("blocks its stack until the user consents, if no live read answers: %s, denied %s", async (type, action) => {
     const aws = account();
     const address = stackWith(type, aws);
@@ -174,8 +175,7 @@ describe("a stack's resource of a type that teardown does not support", () => {
     for (const type of ["IAM::Policy", "SQS::QueuePolicy", "EC2::Route", "Route53::RecordSet", "Lambda::Version"]) {
       const aws = account();
       stackWith(type, aws);
-      const denied = type === "Lambda::Version" ? [] : ["DescribeType", "GetResources"];
-      for (const action of ["GetResource", ...denied]) aws.cloud.denied.add(action);
+      for (const action of ["GetResource", "DescribeType", "GetResources"]) aws.cloud.denied.add(action);
       expect((await aws.plan(APP)).blockers, type).toEqual([]);
     }
   });

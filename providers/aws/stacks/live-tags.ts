@@ -15,9 +15,9 @@ const describeAccessEntry = eks.action("DescribeAccessEntry").mayBeUnsupported()
 const describeAddon = eks.action("DescribeAddon").mayBeUnsupported();
 const listEksTags = eks.action("ListTagsForResource");
 
-/** The types of the usual clusters' stacks that cannot have tags. The registry is asked about any other. */
+/** The usual types that no API can tag. The registry is asked about any other. */
 const UNTAGGABLE =
-  /^(Custom::|AWS::(CDK::Metadata|CloudFormation::(CustomResource|WaitCondition(Handle)?)|IAM::((Role|User|Group)?Policy|Group|UserToGroupAddition|AccessKey)|(SQS::Queue|SNS::Topic)(Inline)?Policy|S3::BucketPolicy|Lambda::Permission|Route53::RecordSet(Group)?|AutoScaling::(LaunchConfiguration|LifecycleHook|ScalingPolicy|ScheduledAction|WarmPool))$)/;
+  /^(Custom::|AWS::(CDK::Metadata|CloudFormation::(CustomResource|WaitCondition(Handle)?)|IAM::((Role|User|Group)?Policy|Group|UserToGroupAddition|AccessKey)|(SQS::Queue|SNS::Topic)(Inline)?Policy|S3::BucketPolicy|Lambda::(Permission|Version|Alias)|ApiGateway::(Method|Resource|Deployment)|KMS::Alias|SNS::Subscription|Logs::(LogStream|MetricFilter|SubscriptionFilter)|Route53::RecordSet(Group)?|AutoScaling::(LaunchConfiguration|LifecycleHook|ScalingPolicy|ScheduledAction|WarmPool))$)/;
 
 /** Its id is its principal's ARN, which may be joined to its cluster's name. */
 async function ofAccessEntry(id: string, context: AwsContext): Promise<Tags> {

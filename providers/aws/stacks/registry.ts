@@ -60,16 +60,17 @@ function tagsIn(value: unknown): Tags {
   return Object.fromEntries(pairs.filter(([key, text]) => key && typeof text === "string"));
 }
 
-/** Undefined if the type has no tags as far as the registry knows. Throws if it may have some that were not seen. */
+/** Undefined only at an endpoint that has no registry. Throws if the resource may have tags that were not seen. */
 export async function tagsFromCloudControl(
   TypeName: string,
   id: string,
   context: AwsContext,
 ): Promise<Tags | undefined> {
-  const schema = (await schemaOf(TypeName, context)) ?? {};
+  const schema = await schemaOf(TypeName, context);
+  if (!schema) return undefined;
   const path = pathToTags(schema);
-  if (!path && schema.tagging?.taggable) throw unseen(`Cloud Control does not show the tags of ${TypeName}`);
-  if (!path) return undefined;
+  // The registry calls some types untaggable that their own service can tag.
+  if (!path) throw unseen(`Cloud Control does not show the tags of ${TypeName}`);
   const Identifier = identifierOf(TypeName, id);
   try {
     const { ResourceDescription } = await getResource.send(context, { TypeName, Identifier });

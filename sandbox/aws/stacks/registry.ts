@@ -5,7 +5,12 @@ import { ApiError, NotFound } from "../errors.ts";
 import { tagList, tagsFrom } from "../listing.ts";
 
 /** The types whose schemas are not the usual one, with a list of tags and a handler that reads. */
-const UNTAGGED = ["AWS::ApiGateway::Method", "AWS::DynamoDB::GlobalTable", "AWS::Lambda::Version"];
+const UNTAGGED = [
+  "AWS::ApiGateway::Method",
+  "AWS::AppSync::Resolver",
+  "AWS::DynamoDB::GlobalTable",
+  "AWS::Lambda::Version",
+];
 const TAGS_AS_MAP = ["AWS::SSM::Parameter"];
 const NO_HANDLERS = ["AWS::ElastiCache::CacheCluster"];
 const COMPOSITE: Readonly<Record<string, string[]>> = {
