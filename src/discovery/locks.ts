@@ -2,22 +2,12 @@
 import type { Clouds } from "../access/clouds.ts";
 import type { View } from "../access/view.ts";
 import type { Address } from "../model/address.ts";
-import { closure } from "../model/collections.ts";
 import type { Fact } from "../model/facts.ts";
 import type { Step } from "../model/plan.ts";
 import type { Seen } from "../model/seen.ts";
 import type { Graph } from "../planner/graph.ts";
 import type { PlanIndex } from "../planner/plan-index.ts";
 import { relationsIn } from "../planner/relations.ts";
-
-/** A VPC may have hundreds. This many can be read without making the rest of a check old. */
-export const FEW_LOCK_READS = 40;
-
-/** The resources that these steps change, and those for whose sake they do so. */
-function nearestTo(steps: readonly Step[], index: PlanIndex): Set<Address> {
-  const ends = steps.flatMap(({ address, via }) => (via ? [address, via] : [address]));
-  return closure(ends, (address) => index.stepsOn(address).flatMap(({ via }) => via ?? []));
-}
 
 /**
  * The doomed resources whose locks these steps must know of. The cloud enforces such a lock when we ask for the deletion
@@ -32,13 +22,7 @@ export function lockableAround(steps: readonly Step[], index: PlanIndex, graph: 
   const managed = doomed.filter(isManaged);
   if (changes.every(({ address, goal }) => goal === "deleted" && skipsLocks(address))) return managed;
   const others = doomed.filter((each) => !isManaged(each) && !index.isTouched(each.address));
-  if (others.length <= FEW_LOCK_READS) return [...managed, ...others];
-  const nearest = nearestTo(changes, index);
-  const isNear = ({ address }: Seen): boolean => {
-    const { origin, via = "" } = index.step(address) ?? {};
-    return nearest.has(address) || (origin !== "cascade" && nearest.has(via) && graph.inspected.has(address));
-  };
-  return [...managed, ...others.filter(isNear)];
+  return [...managed, ...others];
 }
 
 /** By the resource that states them. */

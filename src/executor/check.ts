@@ -1,7 +1,7 @@
 import type { Clouds } from "../access/clouds.ts";
 import { Coalescer } from "../access/coalescer.ts";
 import type { View } from "../access/view.ts";
-import { FEW_LOCK_READS, lockableAround, readLocks } from "../discovery/locks.ts";
+import { lockableAround, readLocks } from "../discovery/locks.ts";
 import { readNeighbourhood, type Subject } from "../discovery/neighbourhood.ts";
 import type { RecentInspections } from "../discovery/recent-inspections.ts";
 import type { Address } from "../model/address.ts";
@@ -23,6 +23,8 @@ const OLD_AFTER_MS = 3000;
 const HELD_UP_FACTOR = 1.5;
 // If many locks take longer than this to read, all else is read again after them.
 const SLOW_LOCKS_MS = 1000;
+/** This many can be read without making the rest of a check old. */
+const FEW_LOCK_READS = 40;
 
 /** Why a step may not happen. */
 export interface Refusal {

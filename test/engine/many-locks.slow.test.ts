@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { account } from "../aws/support.ts";
+import { OWNED, small, WHOLE } from "../kubernetes/whole-cluster.ts";
 
 it("one of many load balancers that is locked during the run keeps its DNS record", async () => {
   const t = account();
@@ -70,4 +71,15 @@ it("the locks of many plain instances are left to EC2 once the run has begun", a
     },
   });
   expect([outcome, reads()]).toEqual(["done", before]);
+});
+
+it("a cluster of many nodes is not emptied once one of their machines is locked during the run", async () => {
+  const t = small();
+  const workers = Array.from({ length: 41 }, (_, at) => t.add.node(`worker-${at}`, { tags: OWNED }).machineId!);
+  const { diskId } = t.add.claim("shop/data");
+  const plan = await t.plan({ ...WHOLE, unlock: true });
+  const { instances } = t.cloud.state;
+  const lock = () => instances.update(instances.need(workers.at(-1)!), { terminationProtection: true });
+  const { stuck } = await t.apply(plan, { onEvent: ({ type }) => void (type === "started" && lock()) });
+  expect([stuck.map(({ code }) => code), t.has(diskId)]).toEqual([["locked"], true]);
 });
