@@ -1,4 +1,4 @@
-import { type Address, inSameCloud } from "../model/address.ts";
+import { type Address, inSameCloud, parseAddress } from "../model/address.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Fact } from "../model/facts.ts";
 import type { Incomplete } from "../model/plan.ts";
@@ -55,6 +55,8 @@ export class PlanningSpread implements Spread {
     if (preservedBy) walk.want(preservedBy.address, Interest.read);
     if (isLocal || as === "link" || as === "user") return;
     this.crossings.add(to);
-    if (as !== "extra") this.#remoteParts.add(to);
+    // A stack's IAM role is in another scope, but may be protected like any other of its resources.
+    const isMember = takes.managed && parseAddress(from).provider === parseAddress(to).provider;
+    if (as !== "extra" && !isMember) this.#remoteParts.add(to);
   }
 }

@@ -278,3 +278,11 @@ it("a stack that a left bucket holds back is not said to be protected", async ()
   expect(remedies).toMatch(/first deal with aws\S+bucket\/reports, which stays because .*access point/);
   expect(remedies).not.toContain("stop protecting");
 });
+
+it("a stack is not planned while one of its IAM resources cannot be read", async () => {
+  const aws = account();
+  const members = [`iam-policy/${aws.build.plain("iam-policy", { name: "deploy", tags: PROTECTED })}`];
+  aws.build.plain("stack", { name: "app", members });
+  aws.cloud.denied.add("ListPolicies");
+  await expect(aws.plan(APP)).rejects.toThrow(/ListPolicies/);
+});
