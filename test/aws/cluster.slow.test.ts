@@ -81,6 +81,28 @@ it("a database in the cluster's own VPC blocks it until its data is included", a
   expect((await aws.plan({ ...BLUE, include: ["data"] })).blockers).toEqual([]);
 });
 
+it.for([
+  ["ListHostedZones", "openshift", "load-balancer"],
+  ["ListResourceRecordSets", "eksctl", "load-balancer"],
+  ["GetOpenIDConnectProvider", "eksctl", "eks-cluster"],
+] as const)("while %s is forbidden, %s's %s stays, so that a later run can finish", async ([action, maker, kind]) => {
+  const aws = blue({ maker, extras: ["ingress"], neighbours: [] });
+  // Only eksctl tags the provider.
+  const providers = aws.cloud.state.tableFor("oidc-provider");
+  for (const each of providers.all()) providers.update(each, { tags: {} });
+  aws.cloud.denied.add(action);
+  expect((await aws.plan({ ...BLUE, include: ["hidden"] })).steps.map(({ address }) => address)).toContainEqual(
+    expect.stringContaining(`:${kind}/`),
+  );
+  const { result } = await aws.run(BLUE);
+  expect(result.stuck).toContainEqual(
+    expect.objectContaining({ code: "parts-unseen", address: expect.stringContaining(`:${kind}/`) }),
+  );
+  aws.cloud.denied.clear();
+  const again = await engineOn(aws.world, [aws.cloud], [provider()]).run(BLUE);
+  expect([again.result.outcome, aws.uids()]).toEqual(["done", aws.without(aws.parts)]);
+});
+
 async function leftWithOnlyItsRoles(...denied: string[]) {
   const aws = blue({ maker: "kops", broughtVpc: true, neighbours: ["namesake"] });
   for (const action of ["RemoveRoleFromInstanceProfile", ...denied]) aws.cloud.denied.add(action);

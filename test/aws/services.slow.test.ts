@@ -258,6 +258,19 @@ it("a rule goes before its queue, and a log group after its function", async () 
   ]).toEqual([["/aws/lambda/resize", "events", "resize"], []]);
 });
 
+it("a function stays while the log group that would go with it cannot be listed", async () => {
+  const aws = account();
+  const logGroup = aws.build.plain("log-group", { name: "/aws/lambda/resize" });
+  aws.build.plain("lambda-function", { name: "resize", tags, logGroup });
+  const request = { ...BY_TAG, include: ["data" as const] };
+  aws.cloud.denied.add("DescribeLogGroups");
+  expect((await aws.plan(BY_TAG)).steps).toMatchObject([{ name: "resize" }]);
+  expect(await aws.run(request)).toMatchObject({ vanished: [], result: { stuck: [{ code: "parts-unseen" }] } });
+  aws.cloud.denied.clear();
+  await aws.tearDown(request);
+  expect(aws.addresses()).toEqual([]);
+});
+
 describe("DNS", () => {
   function pointing() {
     const aws = account();
@@ -311,6 +324,24 @@ describe("DNS", () => {
     } as any);
     await aws.apply(plan);
     expect(aws.names()).toHaveLength(4);
+  });
+
+  it("a balancer is blocked while Route 53 does not answer, unless its records are given up", async () => {
+    const aws = pointing();
+    aws.world.wire.faults = ({ action }) => (action === "ListHostedZones" ? "proxy-page" : undefined);
+    expect(codesOf((await aws.plan(aws.request)).blockers)).toEqual(["parts-unseen"]);
+    expect((await aws.plan({ ...aws.request, include: ["hidden"] })).blockers).toEqual([]);
+  });
+
+  it("a zone stays while the zone that may delegate to it cannot be read", async () => {
+    const aws = account();
+    const parent = aws.build.plain("hosted-zone", { name: "example" });
+    aws.build.plain("hosted-zone", { name: "ci.example", parent, tags });
+    aws.world.wire.faults = ({ action, key }) =>
+      action === "ListResourceRecordSets" && key?.includes(parent) ? "forbidden" : undefined;
+    const request = { targets: ["aws:hosted-zone/ci.example"] };
+    expect(codesOf((await aws.plan(request)).blockers)).toEqual(["parts-unseen"]);
+    expect((await aws.plan({ ...request, include: ["hidden"] })).blockers).toEqual([]);
   });
 
   it("a zone goes after its delegation, and not at all while it is signed", async () => {

@@ -17,7 +17,9 @@ import { diagnoseLeftovers } from "../../common/clusters.ts";
 import { groupBy, uniqueBy } from "../../common/collections.ts";
 import type { AwsClient, AwsContext } from "../api/client.ts";
 import type { AwsKind } from "../declaring/kind.ts";
-import { whyUnsearched } from "../declaring/unsearched.ts";
+import { isUnsearched, keptAsOnlyLead, whyUnsearched } from "../declaring/unsearched.ts";
+import { iam } from "../services/iam.ts";
+import { route53 } from "../services/route53.ts";
 import { FARGATE_PROFILES, isEksName, issuerOf, NODE_GROUPS } from "./eks.ts";
 import { leftoversByCluster } from "./leftovers.ts";
 import { logGroupsOf } from "./log-groups.ts";
@@ -29,8 +31,8 @@ import { identitiesOf } from "./traces.ts";
 /** One search for a cluster's members. A service that does not answer is noted, and the others go on. */
 class Search {
   readonly gaps = new Map<string, string>();
-  /** Only the EKS cluster can say that all its members are protected. */
-  isEksRefused = false;
+  /** The kinds that could not be listed or read. */
+  readonly unread = new Set<string>();
   readonly #kinds: readonly AwsKind[];
   readonly #name: string;
   readonly #context: AwsContext;
@@ -109,7 +111,7 @@ class Search {
     } catch (error) {
       if (!hasClass(error, "forbidden", "transient", "fatal")) throw error;
       if (name === "eks-cluster" && error.errorClass !== "forbidden") throw error;
-      if (name === "eks-cluster") this.isEksRefused = true;
+      this.unread.add(name);
       const what = `what cluster ${this.#name} has in ${service.declaration.title}`;
       const refusal = ifForbidden?.(this.#context.options) ?? whyUnsearched(service);
       this.gaps.set(what, error.errorClass === "forbidden" ? refusal : error.message);
@@ -118,11 +120,12 @@ class Search {
   }
 }
 
+/** A cluster's run is repeated until it is complete, so a balancer stays while its records cannot be listed. */
 async function recordsOf(
   members: readonly Resource[],
   kinds: readonly AwsKind[],
   context: AwsContext,
-): Promise<Address[]> {
+): Promise<{ records: Address[]; holds: Fact[] }> {
   const ways = kinds.find(({ name }) => name === "dns-record")?.waysBack ?? [];
   const searches = ways
     .filter(({ from }) => from.endsWith("load-balancer"))
@@ -130,11 +133,15 @@ async function recordsOf(
       const balancers = members.filter(({ kind }) => kind === way.from);
       return balancers.length > 0 ? way.search(balancers, context) : [];
     });
-  const records = (await Promise.all(searches)).flat().flatMap(({ resources = [] }) => resources);
-  return records.map(({ kind, id }) => context.address(kind, id));
+  const found = (await Promise.all(searches)).flat();
+  const unsearched = found.flatMap(({ facts = [] }) => facts).filter(isUnsearched);
+  return {
+    records: found.flatMap(({ resources = [] }) => resources).map(({ kind, id }) => context.address(kind, id)),
+    holds: unsearched.flatMap(({ address }) => keptAsOnlyLead(address, "DNS records", route53, context.options)),
+  };
 }
 
-/** What shows that the cluster is one of EKS, whose protection could not be read. */
+/** Only the EKS cluster can say that all its members are protected. Their marks show that there is one. */
 function unreadProtection(members: readonly Resource[], context: AwsContext): Fact[] {
   const reason =
     "it belongs to an EKS cluster that these credentials may not read, so teardown cannot tell whether that cluster is protected";
@@ -181,13 +188,19 @@ async function membersOf(kinds: readonly AwsKind[], name: string, context: AwsCo
   );
   const members = [...reported, ...regionals, ...own];
   const resources = members.map(({ resource }) => resource);
+  const head = resources.some(({ kind }) => kind === "eks-cluster") ? context.address("eks-cluster", name) : undefined;
+  const { records, holds } = await recordsOf(resources, kinds, context);
   return {
     members,
-    head: resources.some(({ kind }) => kind === "eks-cluster") ? context.address("eks-cluster", name) : undefined,
+    head,
     doubtful: [...doubtful, ...contested],
     facts: [
-      ...factsWithin(resources, await recordsOf(resources, kinds, context), context),
-      ...(search.isEksRefused ? unreadProtection(resources, context) : []),
+      ...factsWithin(resources, records, context),
+      ...holds,
+      ...(search.unread.has("eks-cluster") ? unreadProtection(resources, context) : []),
+      ...(head && search.unread.has("oidc-provider")
+        ? keptAsOnlyLead(head, "OIDC providers", iam, context.options)
+        : []),
     ],
     incomplete: [...search.gaps].map(([what, reason]) => ({ what, reason })),
   };

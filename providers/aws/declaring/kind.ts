@@ -3,7 +3,7 @@ import { type Declaration, declareKind, type Listing, type Piece, pluralOf } fro
 import type { AwsClient, AwsContext } from "../api/client.ts";
 import type { AnyService } from "../api/service.ts";
 import { IDENTITIES, inEveryRegion } from "../identity/everywhere.ts";
-import { isInFirstPolicy, namingTheService, whyUnsearched } from "./unsearched.ts";
+import { type HoldsIfUnsearched, isInFirstPolicy, namingTheService, whyUnsearched } from "./unsearched.ts";
 
 export type TagList = readonly { readonly Key?: string; readonly Value?: string }[];
 /** From a Terraform resource's attributes to the id, or to its parts. With any part missing there is no target. */
@@ -48,7 +48,8 @@ function byAnyTag<Item, Raw extends Item>(listing: AwsListing<Item, Raw>): AwsLi
   return { ...listing, byTags: listing.byAnyTag ?? (byTags && keyByKey) };
 }
 
-export type AwsDeclaration<Item, Raw extends Item> = Declaration<AwsClient, Item, Raw> & Naming;
+export type AwsDeclaration<Item, Raw extends Item> = Declaration<AwsClient, Item, Raw> &
+  Naming & { readonly holdsIfUnsearched?: HoldsIfUnsearched };
 
 export function awsKind<Item, Raw extends Item>(
   service: AnyService,
@@ -70,7 +71,7 @@ export function awsKind<Item, Raw extends Item>(
     waysBack: kind.waysBack?.map((way) =>
       !global && IDENTITIES.includes(way.from)
         ? inEveryRegion(pluralOf(declaration), way)
-        : namingTheService(way, service),
+        : namingTheService(way, service, pluralOf(declaration), declaration.holdsIfUnsearched),
     ),
   };
 }

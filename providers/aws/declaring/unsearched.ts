@@ -1,5 +1,5 @@
 // A policy that was written before a service was added must go on working. The plan says once what it keeps us from.
-import type { Fact } from "../../../src/model/index.ts";
+import type { Address, Fact, Options } from "../../../src/model/index.ts";
 import { orUnlisted, type WayBack } from "../../kit/index.ts";
 import type { AwsClient } from "../api/client.ts";
 import { isOutOfService } from "../api/errors.ts";
@@ -20,9 +20,38 @@ export function whyUnsearched({ declaration, actions }: AnyService): string {
   return `${declaration.title} was not searched in full, since these credentials may not list it. Add this statement to their policy: ${statement}`;
 }
 
-export function namingTheService(way: WayBack<AwsClient>, service: AnyService): WayBack<AwsClient> {
-  const reworded = (fact: Fact): Fact =>
-    fact.type === "warns" && fact.code === "not-searched" ? { ...fact, message: whyUnsearched(service) } : fact;
+type Unsearched = Fact & { readonly type: "gap" | "warns" };
+
+/** The search that gave this fact was refused, or got no answer. */
+export function isUnsearched(fact: Fact): fact is Unsearched {
+  return fact.type === "gap" || (fact.type === "warns" && fact.code === "not-searched");
+}
+
+/** Keeps a resource while `what` cannot be listed, where only that resource leads to it. */
+export function keptAsOnlyLead(address: Address, what: string, { declaration }: AnyService, options: Options): Fact[] {
+  if (options.hidden) return [];
+  const reason = `teardown cannot list its ${what} in ${declaration.title}, and no later run could find them once it is deleted`;
+  const remedy = `Once teardown can list ${declaration.title}, run the same command again. To delete it and leave any ${what} behind, add --include hidden.`;
+  return [{ type: "blocks", address, code: "parts-unseen", reason, remedy, leaves: true }];
+}
+
+/** Whether a resource of the kind `from` must stay when a search from it fails, because nothing else leads to this kind. */
+export type HoldsIfUnsearched = (from: string, isForbidden: boolean, options: Options) => boolean;
+
+export function namingTheService(
+  way: WayBack<AwsClient>,
+  service: AnyService,
+  what: string,
+  holds?: HoldsIfUnsearched,
+): WayBack<AwsClient> {
+  const followed = (fact: Fact, options: Options): Fact[] => {
+    if (!isUnsearched(fact)) return [fact];
+    const isForbidden = fact.type === "warns";
+    return [
+      isForbidden ? { ...fact, message: whyUnsearched(service) } : fact,
+      ...(holds?.(way.from, isForbidden, options) ? keptAsOnlyLead(fact.address, what, service, options) : []),
+    ];
+  };
   // A network that reaches only EC2 must not stop the plan either, though it leaves a gap.
   const isUnlistable = (error: unknown): boolean => !isInFirstPolicy(service) && isOutOfService(error);
   const unreached = { what: `resources of ${service.declaration.title}`, isUnlistable };
@@ -30,7 +59,7 @@ export function namingTheService(way: WayBack<AwsClient>, service: AnyService): 
     ...way,
     async search(resources, context) {
       const found = await orUnlisted(way.search(resources, context), resources, unreached, context);
-      return found.map((finding) => ({ ...finding, facts: finding.facts?.map(reworded) }));
+      return found.map((each) => ({ ...each, facts: each.facts?.flatMap((fact) => followed(fact, context.options)) }));
     },
   };
 }

@@ -48,6 +48,7 @@ export const logGroup = awsKind<LogGroup, Tagged<LogGroup>>(logs, GROUPS, {
   ...UNCOPIED_STORE,
   selectedBy: ["tag"],
   ifUnlisted: "warn",
+  holdsIfUnsearched: (_from, _isForbidden, { include }) => include.includes("data"),
   idInArn: /^log-group:([^:]+)(?::\*)?$/,
   terraform: ["aws_cloudwatch_log_group"],
   terraformParts: [[/^aws_cloudwatch_log_(stream|(metric|subscription)_filter)$/, "log_group_name"]],

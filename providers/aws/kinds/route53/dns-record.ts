@@ -155,6 +155,8 @@ export const dnsRecord = awsKind<Entry, Entry>(
     testedOn: "moto",
     ifUnlisted: "warn",
     searchedInChecks: true,
+    // A policy that knows no Route 53 must go on deleting balancers, with a warning.
+    holdsIfUnsearched: (from, isForbidden) => from === "hosted-zone" || !isForbidden,
     terraform: {
       aws_route53_record: (read) => {
         const name = read("fqdn");
