@@ -5,6 +5,10 @@ export interface InfrastructureSpec {
   readonly region?: string;
   readonly eksClusterName?: string;
   readonly network?: { readonly vpc?: { readonly id?: string } };
+  readonly providerID?: string;
+  readonly subnet?: object;
+  readonly networkInterfaces?: readonly string[];
+  readonly ports?: readonly object[];
   readonly identityRef?: {
     readonly kind?: string;
     readonly type?: string;
@@ -14,10 +18,16 @@ export interface InfrastructureSpec {
   };
 }
 
+export interface InfrastructureStatus {
+  readonly instanceID?: string;
+  readonly network?: { readonly id?: string };
+}
+
 export interface Placement {
   readonly identity?: { readonly kind: string; readonly name: string; readonly cloudName?: string };
   readonly region?: string;
-  readonly vpc?: string;
+  /** The id of its VPC or its network. */
+  readonly network?: string;
   /** The name of its managed control plane, which its instances are marked with in place of the Cluster's name. */
   readonly managedName?: string;
 }
@@ -39,6 +49,8 @@ export type ReadResources = (kind: string, ids: readonly string[], withNeighbour
 /** A target whose plan has all that was made for one Machine, and perhaps more. */
 export interface MachineSearch extends Pick<AddressParts, "kind" | "id"> {
   readonly tags?: Tags;
+  /** In place of `tags`, these select every instance of the Machine's cluster. */
+  readonly clusterTags?: Tags;
   isOwn(kind: string | undefined, name: string): boolean;
 }
 
@@ -47,10 +59,9 @@ export interface OwnCluster extends Placement {
   readonly name: string;
   /** The instances of its nodes, if the plan was made from the inside. */
   readonly nodeIds: ReadonlySet<string>;
+  /** The names of its MachinePools' infrastructure objects. */
+  readonly poolNames: readonly string[];
 }
-
-/** What a plan deletes. Only an instance has its tags. */
-export type Doomed = Pick<Resource, "kind" | "id" | "name" | "tags">;
 
 export interface InfrastructureProvider {
   /** The kinds of its infrastructure objects, and of OpenShift's providerSpec. */
@@ -59,9 +70,20 @@ export interface InfrastructureProvider {
   readonly openShiftSecret: "credentialsSecret" | "cloudsSecret";
   /** Its scopes are regions. Otherwise a Secret's login has a scope that is named after its namespace. */
   readonly isRegional: boolean;
-  placementOf(spec: InfrastructureSpec): Placement;
-  /** The id of a Cluster API cluster, for the provider's kind `cluster`. */
-  clusterId(namespace: string | undefined, name: string): string;
+  placementOf(spec: InfrastructureSpec, status: InfrastructureStatus): Placement;
+  /** The ids that a Cluster API cluster has in the provider's kind `cluster`. The first is the one to ask for. */
+  clusterIds(namespace: string | undefined, name: string): readonly [string, ...string[]];
+  readonly instanceKind: string;
+  /** The kinds of the objects that record a Machine's instance: its infrastructure object, and one of that name behind it. */
+  readonly recordKinds: readonly [string, string?];
+  /** Whether a machine with this spec may be outside its cluster's network. */
+  choosesNetwork(spec: InfrastructureSpec): boolean;
+  /** The ids of the VPCs or networks that a machine's resource is in, given what `readEvidence` found for an instance. */
+  networksOf(resource: Resource, evidence: readonly Resource[]): string[];
+  /** When it was created, where `createdAt` may be later. */
+  creationOf?(resource: Resource): number | undefined;
+  /** The name of the Machine, or of its infrastructure object, that an instance of this cluster would have been made for. */
+  machineNameOf(instance: Resource, namespace: string | undefined, cluster: string): string | undefined;
   /** Its machines' infrastructure kind, if an instance is named after such an object, which may have a login of its own. */
   readonly machineKind?: string;
   /** The instance, if it exists, and all else that may show whose it is. */
@@ -72,9 +94,13 @@ export interface InfrastructureProvider {
   /** A control plane that the cloud runs. Its object has the cluster's region, network and login. */
   readonly managedControlPlane?: {
     readonly kind: string;
+    /** Its kind in the cloud. */
+    readonly cloudKind: string;
     /** The kinds that its controller fails on for ever if someone else has deleted them. */
     readonly ownKinds: readonly string[];
   };
+  /** Of what a cluster's plan deletes, these kinds and the instances are read. The rest have only an id and a name. */
+  readonly tellingKinds: readonly string[];
   /** One of these resources that has the cluster's ownership markers, but may belong to another cluster of that name. */
-  findNamesakes(resources: readonly Doomed[], cluster: OwnCluster): Doomed | undefined;
+  findNamesakes(resources: readonly Resource[], cluster: OwnCluster): Resource | undefined;
 }

@@ -14,7 +14,7 @@ export const OPT_IN = `${GROUP}/hook`;
 
 const POLICY = ["include", "keep", "unlock", "force", "snapshotFirst"] as const;
 const SETTINGS = [...POLICY, "scope", "fromOutside"] as const;
-const NOTES = ["phase", "message", "state", "seen-in", "infrastructure", "released"] as const;
+const NOTES = ["phase", "message", "state", "seen-in", "infrastructure", "released", "created"] as const;
 
 type Setting = (typeof SETTINGS)[number];
 export type Note = (typeof NOTES)[number];

@@ -75,6 +75,11 @@ export class Objects {
   }
 }
 
+/** For an object that is only one piece of evidence among several, and that a role may not let us read. */
+export function unlessRefused<T>(read: Promise<T>): Promise<T | undefined> {
+  return read.catch((error: unknown) => (error instanceof RefusedError ? undefined : Promise.reject(error)));
+}
+
 function refusal({ group, plural }: ApiResource, { namespace, name }: ObjectName): RefusedError {
   const where = [group && ` in the API group ${group}`, namespace && ` in the namespace ${namespace}`].filter(Boolean);
   const message = `The operator may not read ${plural}/${name}. Grant it get on ${plural}${where.join("")}.`;

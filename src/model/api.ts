@@ -210,7 +210,7 @@ export interface ReadOptions extends Cancellable {
   readonly withNeighbours?: boolean;
 }
 
-export interface Found extends Pick<Resource, "kind" | "id" | "name" | "status" | "tags" | "raw"> {
+export interface Found extends Pick<Resource, "kind" | "id" | "name" | "status" | "tags" | "createdAt" | "raw"> {
   readonly address: Address;
 }
 

@@ -22,6 +22,15 @@ export async function read(clouds: Clouds, addresses: readonly Address[], withNe
   };
   const neighbours = withNeighbours ? (await Promise.all(found.map(neighboursOf))).flat() : [];
   return uniqueBy([...found, ...neighbours], ({ address }) => address).map(
-    ({ address, resource: { kind, id, name, status, tags, raw } }) => ({ address, kind, id, name, status, tags, raw }),
+    ({ address, resource: { kind, id, name, status, tags, createdAt, raw } }) => ({
+      address,
+      kind,
+      id,
+      name,
+      status,
+      tags,
+      createdAt,
+      raw,
+    }),
   );
 }

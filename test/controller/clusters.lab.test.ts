@@ -138,6 +138,49 @@ describe.skipIf(!samples)("with each cluster's own Secret", () => {
       await site.api.patch(typeOf(CLUSTER_API), key, { metadata: { finalizers: null } });
   });
 
+  it("neither a Machine without a providerID nor a Cluster deletes what another management cluster's twin has", async () => {
+    const { namespace, project } = tenants[1]!;
+    const { probe } = project;
+    const key = `${namespace}/blue`;
+    const { network } = await probe.network();
+    const group = await probe.create("neutron/security-groups", {
+      name: `k8s-cluster-${namespace}-blue-secgroup-worker`,
+    });
+    const [, worker] = await Promise.all(
+      ["blue-control-plane-r8m2c", "blue-worker"].map(async (name) => {
+        const marks = { description: `${CREATED_BY} blue`, security_groups: [group.id] };
+        const port = await probe.create("neutron/ports", { name: `${name}-0`, network_id: network.id, ...marks });
+        return probe.server({ name, networks: [{ port: port.id }] });
+      }),
+    );
+    const before = await project.contents();
+    const backed = backedBy("OpenStackMachine", "blue-worker");
+    const machine = await site.machine(CLUSTER_API, undefined, { within: namespace, name: "blue-worker", ...backed });
+    await site.api.patch(CLUSTERS, key, { metadata: { labels: { [LABEL]: "pre-delete" } } });
+    const cluster = () => site.api.get(CLUSTERS, key);
+    const operator = await site.start([]);
+    await Promise.all([reaches(machine.read, "Hooked"), reaches(cluster, "Hooked")]);
+    const stray = /control-plane-r8m2c.*no Machine here/;
+    await machine.reach("pre-terminate");
+    expect(conditionOn(await reaches(machine.read, "Refused")).message).toMatch(stray);
+    expect(await project.contents()).toEqual(before);
+
+    const metadata = { "teardown-machine": (await machine.read()).metadata.uid };
+    await probe.expect(`POST ${worker!.path}/metadata`, 200, { body: { metadata } });
+    // An edit spares the test the minute until the next look.
+    await machine.patch(annotated({ snapshotFirst: "false" }));
+    await reaches(machine.read, "Done");
+    const rest = await project.contents();
+    expect([(await probe.call(`GET ${worker!.path}`)).status, before.length - rest.length]).toEqual([404, 2]);
+
+    await site.api.delete(CLUSTERS, key);
+    expect(conditionOn(await reaches(cluster, "Refused")).message).toMatch(stray);
+    expect(await project.contents()).toEqual(rest);
+    await operator.stop();
+    await machine.patch({ metadata: { finalizers: null } });
+    await site.api.patch(CLUSTERS, key, { metadata: { finalizers: null } });
+  });
+
   it("a labelled Cluster leaves nothing but the disk that its policy retains", async () => {
     const { namespace, project } = tenants[0]!;
     const { probe } = project;

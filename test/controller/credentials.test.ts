@@ -4,7 +4,7 @@ import { contextInSecret } from "../../providers/kubernetes/operator/index.ts";
 import { cloudInSecret } from "../../providers/openstack/operator/index.ts";
 import { PASSWORD } from "../../sandbox/openstack/api/keystone.ts";
 import { endpointGuard } from "../../src/controller/credentials/endpoints.ts";
-import { CLUSTER_API, conditionOn, noteOn, OPENSHIFT, vouchedFor } from "./machines.ts";
+import { annotated, CLUSTER_API, conditionOn, LABEL, noteOn, OPENSHIFT, vouchedFor } from "./machines.ts";
 import { backedBy, cloudSecret, clusterManifest, infrastructure, openStackCluster, secret } from "./objects.ts";
 import { loginOf, OWN_LOGINS, operatorSandbox } from "./sandbox.ts";
 
@@ -116,6 +116,23 @@ it.each([
     expected,
     expected === "Hooked" ? ["AKIAFLEET"] : [],
   ]);
+});
+
+it("a Machine whose Secret went with its namespace stops, and its advice releases it even in mid-run", async () => {
+  const box = operatorSandbox(CLUSTER_API);
+  for (const object of [clusterManifest("fleet"), openStackCluster("fleet")]) box.put(object);
+  const { type, key } = box.put(cloudSecret("fleet", loginOf("sandbox")));
+  const providerID = `openstack:///${box.server("worker").server.id}`;
+  const machine = box.machine("fleet/worker", providerID, undefined, backedBy("OpenStackMachine", "worker"));
+  box.start(OWN_LOGINS);
+  await box.until(() => noteOn(machine.object, "phase") === "Hooked", 10);
+  machine.reach("pre-terminate");
+  await box.until(() => noteOn(machine.object, "state"), 10);
+  box.cluster.delete(type, key);
+  await box.until(() => noteOn(machine.object, "phase") === "Refused", 30);
+  expect(noteOn(machine.object, "message")).toMatch(/does not exist.*remove the label \S+ and any annotation \S+state/);
+  await machine.patch({ metadata: { ...annotated({ state: null }).metadata, labels: { [LABEL]: null } } });
+  await box.until(() => CLUSTER_API.hooksOf(machine.object).length === 0, 5);
 });
 
 it("a region cannot name one of the operator's own profiles", async () => {

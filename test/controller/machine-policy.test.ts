@@ -118,6 +118,8 @@ it("a Machine whose cloud is ambiguous says which annotation settles that", asyn
 describe("a Machine that never got a providerID", () => {
   async function deleted(box: ReturnType<typeof operatorSandbox>, extra: object, key = "fleet/worker") {
     const machine = box.machine(key, undefined, undefined, extra);
+    const master = box.cloud.items().find(({ name }) => name === "blue-control-plane-r8m2c");
+    if (master) box.machine("fleet/master", `openstack:///${master.uid}`, null);
     box.start({ machineNamespaces: ["*"] });
     await box.until(() => noteOn(machine.object, "phase") === "Hooked", 10);
     machine.reach("pre-terminate");

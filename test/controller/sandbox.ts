@@ -27,6 +27,8 @@ type Overrides = Partial<Omit<ControllerOptions, "engine" | "leases">> & {
   guards?: ControllerOptions["engine"]["guards"];
 };
 
+/** Older than what the clouds' builders make, as an object is older than what its controller made for it. */
+const OBJECT_AGE_MS = 30 * 86_400_000;
 const KEYSTONE = "https://openstack.invalid:8443/identity";
 
 export const loginOf = (account: string) => ({
@@ -162,13 +164,13 @@ export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {
       cloud.build.machine(name, { metadata: vouchedFor("fleet"), ...spec }),
 
     /** Makes an object of a kind that need not be defined yet, or replaces one. */
-    put({ apiVersion, kind, ...object }: any) {
+    put({ apiVersion, kind, ...object }: any, ageMs = OBJECT_AGE_MS) {
       const { namespace, name } = object.metadata;
       const type = apiVersion === "v1" ? "secrets" : define(apiVersion, kind, namespace);
       const key = namespace ? `${namespace}/${name}` : name;
       if (cluster.get(type, key))
         cluster.edit(type, key, (draft) => Object.assign(draft, { ...object, metadata: draft.metadata }));
-      else cluster.add.object(type, object);
+      else cluster.add.object(type, object, ageMs);
       return { type, key };
     },
 
@@ -189,8 +191,9 @@ export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {
       providerID: string | undefined,
       hook: string | null = "pre-terminate",
       extra?: Parameters<typeof machineManifest>[4],
+      ageMs = OBJECT_AGE_MS,
     ) {
-      cluster.add.object(machines, machineManifest(kind!, key, providerID, hook, extra) as any);
+      cluster.add.object(machines, machineManifest(kind!, key, providerID, hook, extra) as any, ageMs);
       return {
         get object(): any {
           return cluster.get(machines, key);

@@ -43,9 +43,9 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters]
     verbs: [get]
-  # These say where a Machine's cloud is.
+  # These say where a Machine's cloud is, and which instance and network are its own.
   - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [awsclusters, openstackclusters, openstackmachines, openstackservers]
+    resources: [awsclusters, awsmachines, openstackclusters, openstackmachines, openstackservers]
     verbs: [get]
   - apiGroups: [controlplane.cluster.x-k8s.io]
     resources: [awsmanagedcontrolplanes]

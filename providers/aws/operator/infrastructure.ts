@@ -1,14 +1,25 @@
 // The rules of Cluster API's AWS provider, and of OpenShift's.
-import type { Tags } from "../../../src/model/index.ts";
+import type { Instance } from "@aws-sdk/client-ec2";
+import type { Resource, Tags } from "../../../src/model/index.ts";
 import { CLUSTER_TAG_PREFIX } from "../../common/clusters.ts";
-import type { Doomed, InfrastructureProvider, MachineNames } from "../../common/infrastructure-provider.ts";
+import type { InfrastructureProvider, MachineNames } from "../../common/infrastructure-provider.ts";
 import { CLUSTER_API_TAG_PREFIX, marksIn } from "../clusters/marks.ts";
+
+const ownedBy = (cluster: string): Tags => ({ [`${CLUSTER_API_TAG_PREFIX}${cluster}`]: "owned" });
+const isOwnedBy = (cluster: string, { tags }: Resource): boolean =>
+  tags?.[`${CLUSTER_API_TAG_PREFIX}${cluster}`] === "owned";
+const vpcOf = ({ raw }: Resource): string | undefined => (raw as Pick<Instance, "VpcId">).VpcId;
+
+function machineNameOf({ tags }: Resource, namespace: string | undefined): string | undefined {
+  const [its, name] = tags?.MachineName?.split("/") ?? [];
+  return its === namespace ? name : undefined;
+}
 
 /** What a Machine's controller puts on its instance at launch. A Machine's own tags cannot replace these. */
 function tagsOf({ namespace, name, cluster, isOpenShift }: MachineNames): Tags {
   return isOpenShift
     ? { Name: name, [`${CLUSTER_TAG_PREFIX}${cluster}`]: "owned" }
-    : { MachineName: `${namespace}/${name}`, [`${CLUSTER_API_TAG_PREFIX}${cluster}`]: "owned" };
+    : { MachineName: `${namespace}/${name}`, ...ownedBy(cluster) };
 }
 
 export const awsInfrastructure: InfrastructureProvider = {
@@ -17,29 +28,51 @@ export const awsInfrastructure: InfrastructureProvider = {
   isRegional: true,
   placementOf({ identityRef, region, network, eksClusterName }) {
     const { kind = "AWSClusterControllerIdentity", name = "default" } = identityRef ?? {};
-    return { region, vpc: network?.vpc?.id, managedName: eksClusterName, identity: { kind, name } };
+    return { region, network: network?.vpc?.id, managedName: eksClusterName, identity: { kind, name } };
   },
-  clusterId: (_namespace, name) => name,
+  clusterIds: (_namespace, name) => [name],
+  instanceKind: "instance",
+  recordKinds: ["AWSMachine"],
+  choosesNetwork: ({ subnet, networkInterfaces = [] }) => subnet !== undefined || networkInterfaces.length > 0,
+  networksOf: (resource) => [vpcOf(resource) ?? []].flat(),
+  // The launch time is that of the last start, but the root volume has been attached since the first.
+  creationOf({ raw, createdAt = Number.POSITIVE_INFINITY }) {
+    const { BlockDeviceMappings = [], RootDeviceName } = raw as Instance;
+    const attached = BlockDeviceMappings.find(({ DeviceName }) => DeviceName === RootDeviceName)?.Ebs?.AttachTime;
+    return attached && Math.min(createdAt, new Date(attached).getTime());
+  },
+  machineNameOf,
   readEvidence: (id, read) => read("instance", [id]),
   doubtAbout({ tags = {} }, _evidence, machine) {
     const [key, value] = Object.entries(tagsOf(machine)).find(([each, wanted]) => tags[each] !== wanted) ?? [];
     return key && `it does not have the tag ${key}=${value}`;
   },
-  searchFor: (machine) => ({ kind: "instance", tags: tagsOf(machine), isOwn: (kind) => kind === "instance" }),
-  managedControlPlane: { kind: "AWSManagedControlPlane", ownKinds: ["oidc-provider"] },
+  searchFor: (machine) => ({
+    kind: "instance",
+    tags: tagsOf(machine),
+    clusterTags: ownedBy(machine.cluster),
+    isOwn: (kind) => kind === "instance",
+  }),
+  managedControlPlane: { kind: "AWSManagedControlPlane", cloudKind: "eks-cluster", ownKinds: ["oidc-provider"] },
+  tellingKinds: ["security-group", "eks-cluster"],
   // The ownership markers hold the cluster's name without its namespace.
-  findNamesakes(resources, { namespace, name, managedName, vpc, nodeIds }) {
-    const isMadeForIt = ({ tags = {} }: Doomed): boolean =>
-      tags.MachineName
-        ? tags.MachineName.startsWith(`${namespace}/`)
-        : tags[`${CLUSTER_API_TAG_PREFIX}${name}`] === "owned" ||
-          marksIn(tags).some(({ cluster }) => cluster === managedName);
+  findNamesakes(resources, { namespace, name, managedName, network, nodeIds, poolNames }) {
+    const isMadeForIt = (instance: Resource): boolean => {
+      const { tags = {} } = instance;
+      if (tags.MachineName) return machineNameOf(instance, namespace) !== undefined;
+      if (marksIn(tags).some(({ cluster }) => cluster === managedName)) return true;
+      // A MachinePool's group has the name of its AWSMachinePool.
+      const group = tags["aws:autoscaling:groupName"];
+      return isOwnedBy(name, instance) && (group === undefined || poolNames.includes(group));
+    };
     // Another tool may add nodes, as Karpenter does. But whoever writes the kubeconfig can say that anything is a node.
     const areNodesOwn = resources.some((each) => nodeIds.has(each.id) && isMadeForIt(each));
     return resources.find((each) => {
       const { kind, id, tags } = each;
       if (kind === "instance") return !isMadeForIt(each) && !(areNodesOwn && nodeIds.has(id) && !tags?.MachineName);
-      return (kind === "eks-cluster" && id !== managedName) || (kind === "vpc" && id !== vpc);
+      // Cluster API makes its groups in the cluster's VPC, and before any instance.
+      if (kind === "security-group") return isOwnedBy(name, each) && network !== undefined && vpcOf(each) !== network;
+      return (kind === "eks-cluster" && id !== managedName) || (kind === "vpc" && id !== network);
     });
   },
 };

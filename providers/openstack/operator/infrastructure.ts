@@ -12,6 +12,12 @@ const ENDINGS = new Map<string | undefined, RegExp>([
 ]);
 
 const clusterId = (namespace: string | undefined, name: string): string => `${namespace}/${name}`;
+/** What Cluster API calls a cluster in the names of its networks, security groups and load balancers. */
+const qualifiedName = (namespace: string | undefined, name: string): string => `${namespace}-${name}`;
+
+function portsAmong(resources: readonly Resource[]): Port[] {
+  return resources.flatMap(({ kind, raw }) => (kind === "port" ? (raw as Port) : []));
+}
 
 function clustersOn(resources: readonly Resource[], kind: string, form: Form): string[] {
   const marks = resources.filter((each) => each.kind === kind).flatMap(marksOn);
@@ -21,7 +27,7 @@ function clustersOn(resources: readonly Resource[], kind: string, form: Form): s
 /** Cluster API marks no server. A port has its cluster's name, and only a group or a network has the namespace too. */
 function doubtOfClusterApi(server: Resource, evidence: readonly Resource[], machine: MachineNames): string | undefined {
   const { namespace, cluster, instanceName, reportedId = server.id } = machine;
-  const qualified = `${namespace}-${cluster}`;
+  const qualified = qualifiedName(namespace, cluster);
   if (reportedId !== server.id) return `the OpenStackMachine ${instanceName} reports the server ${reportedId}`;
   const described = clustersOn(evidence, "port", "port");
   const other = described.find((each) => each !== cluster && each !== qualified);
@@ -43,15 +49,22 @@ export const openStackInfrastructure: InfrastructureProvider = {
   kinds: ["OpenStackMachine", "OpenStackCluster", "OpenstackProviderSpec"],
   openShiftSecret: "cloudsSecret",
   isRegional: false,
-  placementOf({ identityRef }) {
+  placementOf({ identityRef }, { network }) {
     const { type, name, cloudName, region } = identityRef ?? {};
-    return { region, identity: name ? { kind: type || "Secret", name, cloudName } : undefined };
+    return { region, network: network?.id, identity: name ? { kind: type || "Secret", name, cloudName } : undefined };
   },
-  clusterId,
+  clusterIds: (namespace, name) => [clusterId(namespace, name), qualifiedName(namespace, name), name],
+  instanceKind: "server",
+  // An OpenStackMachine records only a server that has become active.
+  recordKinds: ["OpenStackMachine", "OpenStackServer"],
+  choosesNetwork: ({ ports = [] }) => ports.length > 0,
+  networksOf: (resource, evidence) => portsAmong([resource, ...evidence]).map((port) => port.network_id),
+  machineNameOf: ({ name = "" }, namespace, cluster) =>
+    [cluster, qualifiedName(namespace, cluster)].some((each) => name === `${each}-bastion`) ? undefined : name,
   machineKind: "OpenStackMachine",
   async readEvidence(id, read) {
     const found = await read("server", [id], true);
-    const ports = found.flatMap(({ kind, raw }) => (kind === "port" ? (raw as Port) : []));
+    const ports = portsAmong(found);
     const [groups, networks] = [
       ports.flatMap((port) => port.security_groups ?? []),
       ports.map((port) => port.network_id),
@@ -65,12 +78,14 @@ export const openStackInfrastructure: InfrastructureProvider = {
     const isMarked = clustersOn([server], "server", "infra").includes(cluster);
     return isMarked ? undefined : `it does not have the tag openshiftClusterID=${cluster}`;
   },
-  findNamesakes: (resources, { namespace, name }) =>
-    resources.find((each) =>
-      marksOn({ ...each, raw: {} }).some(
-        ({ form, cluster }) => form === "qualified" && cluster !== `${namespace}-${name}`,
-      ),
-    ),
+  tellingKinds: [],
+  findNamesakes: (resources, { namespace, name, network }) =>
+    resources.find((each) => {
+      const isOtherNetwork = each.kind === "network" && network !== undefined && each.id !== network;
+      return clustersOn([each], each.kind, "qualified").some(
+        (cluster) => isOtherNetwork || cluster !== qualifiedName(namespace, name),
+      );
+    }),
   searchFor: ({ namespace, instanceName, cluster, isOpenShift }) => ({
     kind: "cluster",
     id: isOpenShift ? cluster : clusterId(namespace, cluster),

@@ -10,18 +10,15 @@ import { formatAddress, parseAddress } from "../../model/address.ts";
 import { isCurrent } from "../../model/stored-plan.ts";
 import { listSome, plural, printable } from "../../model/text.ts";
 import { ANNOTATIONS, annotationOf, inCloudAlone, keyOf, type Policy, policyOf, switchOf } from "../annotations.ts";
-import type { ClusterInfrastructure } from "../credentials/infrastructure.ts";
 import { INFRASTRUCTURES, scopeOf } from "../credentials/infrastructure.ts";
 import { EMPTIED_WORKLOAD, type Login } from "../credentials/logins.ts";
 import type { Engine } from "../engines.ts";
 import type { HookContext } from "../hooked-objects.ts";
-import type { Machine } from "../machines/hooks.ts";
-import { isInstance } from "../machines/instance.ts";
 import { type Outcome, rejected, unanswered } from "../outcome.ts";
 import { isStalled, standingOf } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
 import { refuseNamesakes } from "./namesakes.ts";
-import { type Cluster, conditionOn, type MachinePool } from "./shape.ts";
+import { type Cluster, conditionOn, type Surroundings } from "./shape.ts";
 import { firstStageOf, isFirstStageDone } from "./stages.ts";
 
 export const WHILE_WAITING_MS = 5000;
@@ -29,13 +26,6 @@ const MOST_NAMED = 10;
 const ITS_OWN_FINALIZER = "cluster.cluster.x-k8s.io";
 const WITHOUT_CONTROLLERS = `If the cluster's own controllers are gone, add the annotation ${keyOf("force")}=true to have the operator do their work. That needs --permit force.`;
 const WAY_OUT = `If the cluster is beyond repair, add the annotation ${keyOf("fromOutside")}=true to delete it without its API server.`;
-
-/** What the other objects say of a Cluster. */
-export interface Surroundings {
-  readonly infrastructure: ClusterInfrastructure;
-  readonly machines: readonly Machine[];
-  readonly pools: readonly MachinePool[];
-}
 
 /** Undefined if Cluster API has not said. */
 function hasComeUp(cluster: Cluster): boolean | undefined {
@@ -112,7 +102,7 @@ export class ClusterDeletion {
     const { namespace = "", name } = this.#cluster.metadata;
     const { infrastructure } = this.#around;
     const { provider, managedName } = infrastructure;
-    const ownId = INFRASTRUCTURES[provider].clusterId(namespace, name);
+    const [ownId] = INFRASTRUCTURES[provider].clusterIds(namespace, name);
     const scope = scopeOf(infrastructure, namespace);
     return [...new Set([managedName ?? ownId, ownId])].map((id) =>
       formatAddress({ provider, scope, kind: "cluster", id }),
@@ -154,17 +144,11 @@ export class ClusterDeletion {
 
   async #advance(request: TeardownRequest, stored: ReconcileState | undefined, workload?: Login): Promise<Reconciled> {
     const [cluster, signal, { infrastructure }] = [this.#cluster, this.#signal, this.#around];
-    const { logins, providers } = this.#context;
-    const { engine } = await logins.open(cluster.metadata.namespace ?? "", infrastructure, workload);
+    const { engine } = await this.#context.logins.open(cluster.metadata.namespace ?? "", infrastructure, workload);
     const withhold = stored && (await this.#withheldOf(stored.plan, engine));
     const result = await engine.advance(cluster, request, stored, { signal, withhold });
     if (result.state && result.status.reason === "Planned")
-      await refuseNamesakes(result.state.plan, cluster, infrastructure, (addresses) =>
-        engine.read(
-          addresses.filter((each) => isInstance(each, providers)),
-          { signal },
-        ),
-      );
+      await refuseNamesakes(result.state.plan, cluster, this.#around, engine, signal);
     return result;
   }
 

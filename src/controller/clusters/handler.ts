@@ -14,6 +14,7 @@ import type { Machine } from "../machines/hooks.ts";
 import { CHECK_AGAIN_MS, notHooked, type Outcome, type Patch, paused, rejected, unanswered } from "../outcome.ts";
 import { nameOf } from "../recorder.ts";
 import type { StateSlot } from "../state/store.ts";
+import { noteOfCreation } from "../twins.ts";
 import { isPolicyInForce } from "./admission.ts";
 import { ClusterDeletion, WHILE_WAITING_MS } from "./deletion.ts";
 import { waitForRuntimeHooks } from "./runtime-hooks.ts";
@@ -95,7 +96,9 @@ export class Clusters extends HookedObjects<Cluster, true> {
     }
     // It is hooked even if the check fails: without the hook, its load balancers and disks would be left behind.
     const { notes, ...outcome } = await this.#check(cluster, signal).catch(rejected);
-    return { ...outcome, hook: true, notes: { ...notes, state: null, released: null } };
+    // One that was moved or restored comes with its endpoint.
+    const created = cluster.spec?.controlPlaneEndpoint?.host ? {} : noteOfCreation(cluster);
+    return { ...outcome, hook: true, notes: { ...notes, ...created, state: null, released: null } };
   }
 
   async #check(cluster: Cluster, signal: AbortSignal): Promise<Outcome> {

@@ -1,4 +1,5 @@
 import type { Condition } from "../../../providers/kubernetes/operator/index.ts";
+import type { ClusterInfrastructure } from "../credentials/infrastructure.ts";
 import type { Watched } from "../informer.ts";
 import type { Machine } from "../machines/hooks.ts";
 import { clusterApiVersions, type Objects } from "../objects.ts";
@@ -17,6 +18,7 @@ export interface Cluster extends Watched {
   readonly spec?: {
     readonly paused?: boolean;
     readonly topology?: object;
+    readonly controlPlaneEndpoint?: { readonly host?: string };
     readonly infrastructureRef?: Reference;
     readonly controlPlaneRef?: Reference;
   };
@@ -27,7 +29,17 @@ export interface Cluster extends Watched {
 }
 
 export interface MachinePool extends Watched {
-  readonly spec?: { readonly clusterName?: string };
+  readonly spec?: {
+    readonly clusterName?: string;
+    readonly template?: { readonly spec?: { readonly infrastructureRef?: Reference } };
+  };
+}
+
+/** What the other objects say of a Cluster. */
+export interface Surroundings {
+  readonly infrastructure: ClusterInfrastructure;
+  readonly machines: readonly Machine[];
+  readonly pools: readonly MachinePool[];
 }
 
 export function isHooked({ metadata }: Cluster): boolean {

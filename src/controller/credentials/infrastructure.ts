@@ -1,6 +1,7 @@
 // Where a Machine or a Cluster says that its cloud and its login are. Each rule is that of its own controller.
 import { z } from "zod";
 import { awsInfrastructure } from "../../../providers/aws/operator/index.ts";
+import type { InfrastructureSpec, InfrastructureStatus } from "../../../providers/common/infrastructure-provider.ts";
 import type { ApiResource, KubeObject } from "../../../providers/kubernetes/operator/index.ts";
 import { openStackInfrastructure } from "../../../providers/openstack/operator/index.ts";
 import { RefusedError } from "../../index.ts";
@@ -19,15 +20,15 @@ export const infrastructureSchema = z.object({
   /** A Secret in the object's own namespace, or a cluster-scoped identity. */
   identity: z.object({ kind: z.string(), name: z.string(), cloudName: text }).optional(),
   region: text,
-  vpc: text,
+  network: text,
   managedName: text,
 });
 
 export type Infrastructure = z.infer<typeof infrastructureSchema>;
 
 export interface InfrastructureObject extends KubeObject {
-  readonly spec?: Parameters<typeof awsInfrastructure.placementOf>[0];
-  readonly status?: { readonly instanceID?: string };
+  readonly spec?: InfrastructureSpec;
+  readonly status?: InfrastructureStatus;
 }
 
 function providerOfKind(kind = ""): Infrastructure["provider"] | undefined {
@@ -45,8 +46,11 @@ export function providerOf({ spec }: Machine): Infrastructure["provider"] | unde
   return providerOfKind(spec?.infrastructureRef?.kind ?? spec?.providerSpec?.value?.kind);
 }
 
-function ofObject({ spec = {} }: InfrastructureObject, provider: Infrastructure["provider"]): Infrastructure {
-  return { provider, ...INFRASTRUCTURES[provider].placementOf(spec) };
+function ofObject(
+  { spec = {}, status = {} }: InfrastructureObject,
+  provider: Infrastructure["provider"],
+): Infrastructure {
+  return { provider, ...INFRASTRUCTURES[provider].placementOf(spec, status) };
 }
 
 /** The scope of the login that an object in this namespace names. */

@@ -50,7 +50,7 @@ export async function checkMachine(
   const { seenIn, miss, found } = sightingIn(result.state.plan, instance);
   if (miss && seenIn !== annotationOf(machine, "seen-in")) return { ...refused(miss), mayHook: false };
   const objection = found && (await context.ownership.objectionTo(machine, found, engine, signal));
-  if (objection) return { ...objection, mayHook: objection.standing?.phase !== "Refused" };
+  if (objection) return { ...objection, mayHook: objection.isOfTwin || objection.standing?.phase !== "Refused" };
   const obstacle =
     result.status.reason === "Blocked"
       ? ` That would be blocked today: ${reword(result.status.message, ANNOTATIONS)}`

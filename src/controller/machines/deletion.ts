@@ -156,6 +156,14 @@ export class MachineDeletion {
       const doubt = await this.#doubtAbout(address);
       if (doubt) return doubt;
     }
+    const planCluster = async (): Promise<Plan | Outcome> => {
+      const whole = search.forCluster ? await this.#advance(search.forCluster) : result;
+      return whole.state?.plan ?? outcomeOf(whole);
+    };
+    const objection = await this.#context.ownership
+      .objectionToFinds(this.#machine, found, planCluster, this.#access.engine, this.#signal)
+      .catch(unanswered);
+    if (objection) return objection;
     return found.length > 0
       ? found
       : done(`It has no providerID, and the operator found nothing to delete for it in ${plan.clouds[0]?.label}.`);

@@ -1,12 +1,13 @@
 import { isPaused } from "../../../providers/kubernetes/operator/index.ts";
-import { InputError } from "../../index.ts";
+import { InputError, RefusedError } from "../../index.ts";
 import { digest } from "../../model/digest.ts";
 import { printable, suggest } from "../../model/text.ts";
-import { annotationOf, OPT_IN, policyOf, settingsOf } from "../annotations.ts";
+import { annotationOf, keyOf, OPT_IN, policyOf, settingsOf } from "../annotations.ts";
 import type { ClusterHolds } from "../clusters/holds.ts";
 import { type Decision, type HookContext, HookedObjects } from "../hooked-objects.ts";
 import { CHECK_AGAIN_MS, notHooked, type Patch, paused, refused, rejected } from "../outcome.ts";
 import type { StateSlot } from "../state/store.ts";
+import { noteOfCreation } from "../twins.ts";
 import { checkMachine } from "./check.ts";
 import { hasBegun, MachineDeletion } from "./deletion.ts";
 import { controlPlaneSign, isPausedWithCluster } from "./guards.ts";
@@ -95,14 +96,15 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
     }
     // Without a hook, the Machine's own controller would delete what a policy was meant to save.
     const hasPolicy = settingsOf(machine).some(([name]) => name !== "scope");
+    const created = machine.spec?.clusterName && !machine.spec.providerID ? noteOfCreation(machine) : {};
     try {
       const policy = policyOf(machine, permit);
       const { mayHook, notes, ...outcome } = await checkMachine(machine, policy, label, this.context, signal);
       if (outcome.standing?.phase === "Hooked") this.#checks.set(uid, check);
       // A state on a live Machine came with a copy of another's annotations.
-      return { ...outcome, notes: { ...notes, state: null }, hook: mayHook || hasPolicy ? stages : null };
+      return { ...outcome, notes: { ...notes, ...created, state: null }, hook: mayHook || hasPolicy ? stages : null };
     } catch (error) {
-      return { ...rejected(error), hook: hasPolicy ? stages : undefined };
+      return { ...rejected(error), notes: created, hook: hasPolicy ? stages : undefined };
     }
   }
 
@@ -130,11 +132,21 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
       return { standing: { phase: "AwaitingHooks", message } };
     }
     if (annotationOf(machine, "state") && !(await this.informer.isLatest(machine))) return { againMs: 0 };
-    const access = await accessTo(machine, this.context);
+    const access = await accessTo(machine, this.context).catch(withWayOut);
     const { isUnproven, ...outcome } = await new MachineDeletion(machine, access, this.context, signal).run(slot);
     if (isUnproven && isOptedOut) return this.optedOut(machine);
     return outcome.standing?.phase === "Done" ? { ...outcome, hook: null } : outcome;
   }
+}
+
+/** A namespace that is being deleted loses its Secrets and RoleBindings at once, and nothing can be created in it again. */
+function withWayOut(error: unknown): never {
+  if (!(error instanceof RefusedError) || !["no-identity", "missing-permission"].includes(error.code)) throw error;
+  throw new RefusedError(
+    error.code,
+    `${error.message} If that is impossible, as in a namespace that is being deleted, delete its instance with teardown apply or a Teardown. ` +
+      `Then remove the label ${OPT_IN} and any annotation ${keyOf("state")} to release the hook.`,
+  );
 }
 
 /** What its check depends on, of all that the Machine itself holds. */

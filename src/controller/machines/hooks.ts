@@ -28,6 +28,7 @@ interface ProviderSpec {
 export interface Machine extends Watched {
   readonly spec?: {
     readonly clusterName?: string;
+    readonly bootstrap?: { readonly dataSecretName?: string };
     readonly infrastructureRef?: { readonly kind?: string; readonly name?: string };
     readonly providerSpec?: { readonly value?: ProviderSpec };
     readonly providerID?: string;

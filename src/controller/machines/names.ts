@@ -2,9 +2,8 @@
 // reference, so each name is either the Machine's own or comes from another object.
 import type { InfrastructureProvider, MachineNames } from "../../../providers/common/infrastructure-provider.ts";
 import type { KubeObject } from "../../../providers/kubernetes/operator/index.ts";
-import { RefusedError } from "../../index.ts";
 import { type InfrastructureObject, infrastructureOfMachine, versionsOf } from "../credentials/infrastructure.ts";
-import type { Objects } from "../objects.ts";
+import { type Objects, unlessRefused } from "../objects.ts";
 import type { Machine } from "./hooks.ts";
 
 const OPENSHIFT_NAMESPACE = "openshift-machine-api";
@@ -26,11 +25,6 @@ async function ofOpenShift({ metadata: { namespace, name } }: Machine, objects: 
 
 function ownerOf(object: KubeObject | undefined): string | undefined {
   return object?.metadata.ownerReferences?.find(({ kind }) => kind === "Machine")?.name;
-}
-
-/** Where a role does not let us read an object, the names that the Machine itself has may still be proof enough. */
-function unlessRefused<T>(read: Promise<T>): Promise<T | undefined> {
-  return read.catch((error: unknown) => (error instanceof RefusedError ? undefined : Promise.reject(error)));
 }
 
 export async function namesOf(machine: Machine, provider: InfrastructureProvider, objects: Objects): Promise<Naming> {

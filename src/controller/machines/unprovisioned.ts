@@ -10,6 +10,8 @@ import { namesOf } from "./names.ts";
 export interface Search {
   /** It is only ever planned. */
   readonly request: TeardownRequest;
+  /** Its plan has every instance of the Machine's cluster. Unset if that of `request` has. */
+  readonly forCluster?: TeardownRequest;
   /** The Machine's own, among what that plan would delete. */
   pick(plan: Plan): string[];
 }
@@ -36,7 +38,8 @@ export async function searchFor(
   if (!provider || !isSearchable(machine)) return undefined;
   const names = await namesOf(machine, INFRASTRUCTURES[provider], objects);
   if (typeof names === "string") return names;
-  const { kind, id, tags, isOwn } = INFRASTRUCTURES[provider].searchFor(names);
+  const { kind, id, tags, clusterTags, isOwn } = INFRASTRUCTURES[provider].searchFor(names);
   const targets = [formatAddress({ provider, scope, kind, id })];
-  return { request: { targets, ...(tags && { tags }) }, pick: picking(isOwn) };
+  const forCluster = clusterTags && { targets, tags: clusterTags };
+  return { request: { targets, ...(tags && { tags }) }, forCluster, pick: picking(isOwn) };
 }
