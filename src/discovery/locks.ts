@@ -19,10 +19,8 @@ export function lockableAround(steps: readonly Step[], index: PlanIndex, graph: 
   const skipsLocks = (address: Address): boolean => graph.nodes.get(address)?.kind.skipsLocksInChecks === true;
   const doomed = [...graph.nodes.values()].filter(({ address }) => skipsLocks(address) && index.dooms(address));
   const isManaged = ({ address }: Seen): boolean => !!index.step(address)?.implicit && graph.inspected.has(address);
-  const managed = doomed.filter(isManaged);
-  if (changes.every(({ address, goal }) => goal === "deleted" && skipsLocks(address))) return managed;
-  const others = doomed.filter((each) => !isManaged(each) && !index.isTouched(each.address));
-  return [...managed, ...others];
+  const isEnforced = changes.every(({ address, goal }) => goal === "deleted" && skipsLocks(address));
+  return doomed.filter((each) => isManaged(each) || !(isEnforced || index.isTouched(each.address)));
 }
 
 /** By the resource that states them. */

@@ -10,6 +10,7 @@ import { exceptionFor } from "../model/filter/matching.ts";
 import { selects } from "../model/filter/timing.ts";
 import { type HalfCut, type Plan, type Step, stepId, type Warning } from "../model/plan.ts";
 import type { TeardownRequest } from "../model/request.ts";
+import type { Tombstone } from "../model/resource.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
 import { printable } from "../model/text.ts";
 import type { Unfinished } from "./unfinished.ts";
@@ -60,12 +61,17 @@ function disagreement(address: Address): CloudError {
   return new CloudError("transient", printable(message));
 }
 
+/** The step's own resource, and not a later one at the same address. */
+function leftoverOf(step: Intent, answers: ReadonlyMap<Address, Seen | Tombstone>): Leftover | undefined {
+  const seen = answers.get(step.address);
+  return isSeen(seen) && seen.resource.uid === step.uid ? { step, seen } : undefined;
+}
+
 /** Of the steps whose resources can no longer be found, those that show something left when read as they were planned. */
 async function findRemains(clouds: Clouds, view: View, steps: readonly Step[]): Promise<Leftover[]> {
   const found = steps.map(async (step) => {
     if (!(await clouds.place(step.address)).kind.leavesRemains) return [];
-    const seen = (await clouds.readAll([step.address], afresh(view), () => step.data)).get(step.address);
-    return isSeen(seen) && seen.resource.uid === step.uid ? [{ step, seen }] : [];
+    return leftoverOf(step, await clouds.readAll([step.address], afresh(view), () => step.data)) ?? [];
   });
   return (await Promise.all(found)).flat();
 }
@@ -83,8 +89,8 @@ export async function findLeftovers(
     const addresses = steps.map(({ address }) => address);
     const answers = await clouds.readAll(addresses, look);
     for (const step of steps) {
-      const seen = answers.get(step.address);
-      if (isSeen(seen) && seen.resource.uid === step.uid) living.set(step.address, { step, seen });
+      const leftover = leftoverOf(step, answers);
+      if (leftover) living.set(step.address, leftover);
       else living.delete(step.address);
     }
   };

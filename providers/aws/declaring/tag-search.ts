@@ -13,7 +13,7 @@ const MAX_PAGES = 5;
 const MAX_VALUES = 199;
 const describeTags = ec2.action("DescribeTags");
 
-type TagSearches<Item> = Pick<Ec2Listing<Item>, "byTags" | "byAnyTag">;
+type TagSearches<Item> = Pick<Ec2Listing<Item>, "prefix" | "byTags" | "byAnyTag">;
 
 function unlessRefused(error: unknown): undefined {
   if (!hasClass(error, "forbidden", "fatal")) throw error;
@@ -47,12 +47,12 @@ async function noneIsTagged(prefix: string, filter: TagFilter, context: AwsConte
 }
 
 /** For a list that a policy or a server may refuse. That must not spoil a search by tag that has none to find. */
-export function onlyIfTagged<Item>(listing: TagSearches<Item> & { readonly prefix: string }): TagSearches<Item> {
+export function onlyIfTagged<Listing extends TagSearches<unknown>>(listing: Listing): Listing {
   const guarded =
-    (search: Ec2Listing<Item>["byTags"]): Ec2Listing<Item>["byTags"] =>
+    (search: Listing["byTags"]): Listing["byTags"] =>
     async (filter, context) =>
       (await noneIsTagged(listing.prefix, filter, context)) ? [] : search(filter, context);
-  return { byTags: guarded(listing.byTags), byAnyTag: guarded(listing.byAnyTag) };
+  return { ...listing, byTags: guarded(listing.byTags), byAnyTag: guarded(listing.byAnyTag) };
 }
 
 /** Every plan searches several kinds for teardown's own marks, and one read shows which of them have any. */

@@ -25,7 +25,7 @@ import {
 } from "../../compute/launch-needs.ts";
 import { FLEET_TAGS, managerOf, replacedBy } from "../../compute/managers.ts";
 import { ec2Kind } from "../../declaring/ec2-kind.ts";
-import { ec2Listing } from "../../declaring/ec2-listing.ts";
+import { type Ec2Listing, ec2Listing } from "../../declaring/ec2-listing.ts";
 import { idsOf } from "../../declaring/kind.ts";
 import { onlyIfTagged } from "../../declaring/tag-search.ts";
 import { groupIdsOf } from "../../network/interfaces.ts";
@@ -205,7 +205,7 @@ const cancelling = (id: string) => ({ SpotFleetRequestIds: [id], TerminateInstan
 
 function ifAnyIsTagged(filter: TagFilter, context: AwsContext): Promise<Fleet[]> {
   return fromBoth((api) => {
-    const all = (): Promise<Fleet[]> => api.all(context);
+    const all: Ec2Listing<Fleet>["byTags"] = () => api.all(context);
     return onlyIfTagged({ ...api, byTags: all, byAnyTag: all }).byTags(filter, context);
   });
 }

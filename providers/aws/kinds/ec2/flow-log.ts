@@ -16,8 +16,6 @@ const FLOW_LOGS = ec2Listing(ec2.action("DescribeFlowLogs"), {
   filterField: "Filter",
 });
 
-const listing = { ...FLOW_LOGS, ...onlyIfTagged(FLOW_LOGS) };
-
 const reason = "a flow log records the traffic until the resource that it logs is deleted";
 const LOGGED: Reference<AwsClient, FlowLog> = {
   ids: ({ ResourceId }) => ResourceId,
@@ -25,7 +23,7 @@ const LOGGED: Reference<AwsClient, FlowLog> = {
   filter: "resource-id",
 };
 
-export const flowLog = ec2Kind(listing, {
+export const flowLog = ec2Kind(onlyIfTagged(FLOW_LOGS), {
   name: "flow-log",
   summary: "A VPC flow log. What it has recorded stays",
   testedOn: "moto",

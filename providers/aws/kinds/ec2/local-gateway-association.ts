@@ -14,9 +14,7 @@ const ASSOCIATIONS = optionalListing(() => ec2.action("DescribeLocalGatewayRoute
   prefix: PREFIX,
 });
 
-const listing = { ...ASSOCIATIONS, ...onlyIfTagged(ASSOCIATIONS) };
-
-export const localGatewayAssociation = ec2Kind(listing, {
+export const localGatewayAssociation = ec2Kind(onlyIfTagged(ASSOCIATIONS), {
   name: "local-gateway-association",
   summary: "A VPC's association with the route table of an Outpost's local gateway. The gateway stays",
   testedOn: "sandbox",

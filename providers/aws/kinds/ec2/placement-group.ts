@@ -14,7 +14,7 @@ const shape = {
 const describeGroups = () => ec2.action("DescribePlacementGroups");
 const GROUPS = ec2Listing(describeGroups(), shape);
 // Some servers that speak EC2's API cannot list placement groups, and so have none for a search to find.
-const listing = { ...GROUPS, ...onlyIfTagged(GROUPS), all: optionalListing(describeGroups, shape).all };
+const listing = { ...onlyIfTagged(GROUPS), all: optionalListing(describeGroups, shape).all };
 
 export const placementGroup = ec2Kind(listing, {
   name: "placement-group",

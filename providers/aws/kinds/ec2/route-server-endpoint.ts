@@ -6,9 +6,7 @@ import { associationIdOf, ROUTE_SERVER_ENDPOINTS } from "../../network/route-ser
 import { IN_VPC } from "../../network/vpcs.ts";
 import { ec2 } from "../../services/ec2.ts";
 
-const listing = { ...ROUTE_SERVER_ENDPOINTS, ...onlyIfTagged(ROUTE_SERVER_ENDPOINTS) };
-
-export const routeServerEndpoint = ec2Kind(listing, {
+export const routeServerEndpoint = ec2Kind(onlyIfTagged(ROUTE_SERVER_ENDPOINTS), {
   name: "route-server-endpoint",
   summary: "A route server's endpoint in a subnet, with its peers",
   testedOn: "sandbox",

@@ -10,9 +10,7 @@ const PEERS = optionalListing(() => ec2.action("DescribeRouteServerPeers"), {
   prefix: "rsp",
 });
 
-const listing = { ...PEERS, ...onlyIfTagged(PEERS) };
-
-export const routeServerPeer = ec2Kind(listing, {
+export const routeServerPeer = ec2Kind(onlyIfTagged(PEERS), {
   name: "route-server-peer",
   summary: "A BGP session between a route server's endpoint and an appliance",
   testedOn: "sandbox",

@@ -47,9 +47,7 @@ async function joining(groups: readonly Resource<SecurityGroup>[], context: AwsC
   return rules.filter(({ GroupId, ReferencedGroupInfo }) => (ReferencedGroupInfo?.GroupId ?? GroupId) !== GroupId);
 }
 
-const listing = { ...RULES, ...onlyIfTagged(RULES) };
-
-export const securityGroupRule = ec2Kind(listing, {
+export const securityGroupRule = ec2Kind(onlyIfTagged(RULES), {
   name: "security-group-rule",
   summary: "A rule in a security group",
   testedOn: "moto",

@@ -11,9 +11,7 @@ const SESSIONS = optionalListing(() => ec2.action("DescribeTrafficMirrorSessions
   prefix: "tms",
 });
 
-const listing = { ...SESSIONS, ...onlyIfTagged(SESSIONS) };
-
-export const trafficMirrorSession = ec2Kind(listing, {
+export const trafficMirrorSession = ec2Kind(onlyIfTagged(SESSIONS), {
   name: "traffic-mirror-session",
   summary: "A traffic mirror session. Its filter stays",
   testedOn: "sandbox",

@@ -10,9 +10,7 @@ function facts(self: Address, receiver: Address): Fact[] {
   return partOf(self, receiver, { when: "before", reason: "a mirror target is of no use without its receiver" });
 }
 
-const listing = { ...MIRROR_TARGETS, ...onlyIfTagged(MIRROR_TARGETS) };
-
-export const trafficMirrorTarget = ec2Kind(listing, {
+export const trafficMirrorTarget = ec2Kind(onlyIfTagged(MIRROR_TARGETS), {
   name: "traffic-mirror-target",
   summary: "A traffic mirror target, with the sessions that send to it",
   testedOn: "sandbox",
