@@ -13,7 +13,7 @@ import {
 } from "../model/address.ts";
 import type { Clock } from "../model/clock.ts";
 import { holding } from "../model/clock.ts";
-import { hasClass } from "../model/cloud-error.ts";
+import { hasClass, isFailedLogin } from "../model/cloud-error.ts";
 import { groupBy, remember } from "../model/collections.ts";
 import { InputError, messageOf, RefusedError, TeardownError } from "../model/errors.ts";
 import { addressesIn, mapAddresses } from "../model/fact-rules.ts";
@@ -150,8 +150,10 @@ export class Clouds implements Neighbourhood {
     const addresses = await Promise.all(asked.map((address) => this.#withScope(address, view)));
     const answers = new Map<Address, Lookup>();
     const lookUpGroup = async (group: Address[]): Promise<void> => {
+      let isLoggedIn = false;
       try {
         const { cloud, kind } = await this.place(group[0] ?? "");
+        isLoggedIn = true;
         const readings = await this.readAll(group, view);
         const names = group.filter((address) => !isSeen(readings.get(address))).map(idOf);
         const byName =
@@ -165,7 +167,11 @@ export class Clouds implements Neighbourhood {
         }
       } catch (error) {
         if (!this.#mayGoOnWithout(group[0] ?? "", error)) throw error;
-        const failure = { why: messageOf(error), ...(hasClass(error, "transient") && { passing: true }) };
+        const failure = {
+          why: messageOf(error),
+          ...(hasClass(error, "transient") && { passing: true }),
+          ...(isFailedLogin(error, isLoggedIn) && { loginFailed: true }),
+        };
         for (const address of group) answers.set(address, { state: "unknown", address, ...failure });
       }
     };

@@ -11,6 +11,8 @@ import type { Hold } from "./hold.ts";
  */
 export type ErrorClass = "gone" | "blocked" | "throttled" | "transient" | "unauthenticated" | "forbidden" | "fatal";
 
+const NO_CREDENTIALS = "no-credentials";
+
 export interface CloudErrorDetails {
   /** The API's own code, such as `DependencyViolation`. Default: the class. */
   readonly code?: string;
@@ -39,6 +41,17 @@ export class CloudError extends TeardownError {
 
 export function hasClass(error: unknown, ...classes: readonly ErrorClass[]): error is CloudError {
   return error instanceof CloudError && classes.includes(error.errorClass);
+}
+
+/** No login is set up at all, as opposed to one that fails. */
+export function noCredentials(message: string): CloudError {
+  return new CloudError("unauthenticated", message, { code: NO_CREDENTIALS });
+}
+
+export function isFailedLogin(error: unknown, wasLoggedIn: boolean): boolean {
+  return hasClass(error, "unauthenticated")
+    ? error.code !== NO_CREDENTIALS
+    : !wasLoggedIn && hasClass(error, "forbidden");
 }
 
 /** For `catch`, on a read of one resource that may have just gone. */

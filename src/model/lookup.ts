@@ -5,8 +5,16 @@ export type Lookup =
   | { readonly state: "found"; readonly address: Address; readonly resource: Resource }
   /** The account that we reached does not have it. That may be the wrong account. */
   | { readonly state: "absent"; readonly address: Address; readonly poweredOff: boolean }
-  /** No such provider, no credentials, or no answer. `passing` says that it was asked, and may answer a later try. */
-  | { readonly state: "unknown"; readonly address: Address; readonly why: string; readonly passing?: boolean };
+  /** No such provider, no credentials, or no answer. */
+  | {
+      readonly state: "unknown";
+      readonly address: Address;
+      readonly why: string;
+      /** It was asked, and may answer a later try. */
+      readonly passing?: boolean;
+      /** The run has credentials for that cloud, but they are wrong or have expired. */
+      readonly loginFailed?: boolean;
+    };
 
 /** The part of a `Context` that reads beyond its own cloud. */
 export interface Reader {

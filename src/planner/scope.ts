@@ -25,7 +25,7 @@ export interface Scope extends Situation {
   readonly doomed: ReadonlyMap<Address, Intent>;
   /** Goals other than `deleted`, by step id. */
   readonly preparations: ReadonlyMap<string, Intent>;
-  /** What is left only because something about it could not be read. A later run may be able to. */
+  /** What is left only because something about it, or about what needs it, could not be read. A later run may be able to. */
   readonly postponed: ReadonlyMap<Address, Intent>;
   /** Selected data that stays only until a run has `--include` for it. */
   readonly withheld: ReadonlyMap<Address, Intent>;
@@ -116,10 +116,11 @@ export class Selection implements Scope {
     const { address, goal } = intent;
     const id = stepId(address, goal);
     const sparing = goal === "deleted" ? this.#spared.get(address) : undefined;
-    if (sparing?.code === "unchecked" && !this.postponed.has(address)) this.postponed.set(address, intent);
+    this.#postponeIfUnread(intent, sparing);
     if (sparing?.code === "precious" && intent.origin === "filter") this.withheld.set(address, intent);
     if (!this.graph.has(address) || sparing) return;
     const denial = protectionAgainst(intent, this);
+    if (denial?.code === "needed-by-kept") this.#postponeIfUnread(intent, this.#spared.get(denial.heldBy ?? ""));
     if (denial && (intent.origin === "required" || !this.#offered.has(id))) this.denied.push([intent, denial]);
     if (this.#offered.has(id)) {
       const earlier = goal === "deleted" && intent.standby ? this.doomed.get(address) : undefined;
@@ -130,6 +131,12 @@ export class Selection implements Scope {
     if (intent.via && goal === "deleted") this.#roots.set(address, this.rootOf(intent.via));
     if (!denial) (goal === "deleted" ? this.doomed : this.preparations).set(goal === "deleted" ? address : id, intent);
     if (denial?.withdraws !== "all") this.#queue.push(intent);
+  }
+
+  #postponeIfUnread(intent: Intent, cause: Objection | undefined): void {
+    const isUnread = cause?.code === "unchecked" || cause?.code === "parts-unseen";
+    if (isUnread && intent.goal === "deleted" && !this.postponed.has(intent.address))
+      this.postponed.set(intent.address, intent);
   }
 
   #expand(expanded: Intent): void {

@@ -120,6 +120,15 @@ it.each([[[]], [["DescribeDBClusters"]], [["DescribeSecurityGroups"]], [["Descri
   },
 );
 
+it("so does one that stayed only for its instance profile, whose users could not be listed", async () => {
+  const aws = blue({ maker: "openshift", broughtVpc: true, neighbours: ["namesake"] });
+  aws.cloud.denied.add("DescribeAutoScalingGroups");
+  expect((await aws.run(BLUE)).result.outcome).toBe("left");
+  aws.cloud.denied.clear();
+  const { result } = await engineOn(aws.world, [aws.cloud], [provider()]).run(BLUE);
+  expect([result.outcome, aws.uids()]).toEqual(["done", aws.without(aws.parts)]);
+});
+
 it("if that role may not be tagged, it goes by the journal, and is else left by name", async () => {
   const aws = await leftWithOnlyItsRoles("TagRole", "TagInstanceProfile");
   const { left = [] } = await engineOn(aws.world, [aws.cloud], [provider()]).plan(BLUE);

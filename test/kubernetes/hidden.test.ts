@@ -1,7 +1,11 @@
 // An object that cannot be listed may be protected, and may be garbage-collected with what teardown deletes.
 import { describe, expect, it } from "vitest";
+import { aws } from "../../providers/aws/index.ts";
+import { kubernetes } from "../../providers/kubernetes/index.ts";
+import { openstack } from "../../providers/openstack/index.ts";
 import { ownedBy } from "../../sandbox/kubernetes/manifests.ts";
 import { selectionKey } from "../../src/model/request.ts";
+import { engineOn } from "../support/engine.ts";
 import { allows, rolesIn } from "./roles.ts";
 import { clusterOn, codes, k8s, mysql, WORKER } from "./support.ts";
 
@@ -75,12 +79,26 @@ it("a whole cluster is refused while one of its APIs is down", async () => {
   expect((await t.plan({ ...request, ...HIDDEN })).blockers).toEqual([]);
 });
 
-it("a disk is not given up unread because its cloud is down", async () => {
-  const t = cluster();
-  t.world.wire.faults = ({ cloud }) => (cloud === "kubernetes" ? undefined : "server-error");
+it.for([
+  ["aws", "server-error"],
+  ["aws", "expired-token"],
+  ["openstack", "expired-token"],
+  ["openstack", "forbidden"],
+] as const)("a disk is not given up unread because %s answers every call with %s", async ([name, fault]) => {
+  const t = mysql(name);
+  t.add.claim("db/loose");
+  t.world.wire.faults = ({ cloud }) => (cloud === "kubernetes" ? undefined : fault);
   const request = { targets: [k8s("pvc/db/loose")] };
   expect(codes((await t.plan(request)).blockers)).toEqual(["cloud-unanswered"]);
   expect((await t.plan({ ...request, ...HIDDEN })).blockers).toEqual([]);
+});
+
+it.for(["aws", "openstack"] as const)("without any credentials for %s, the cluster's word is taken", async (name) => {
+  const t = mysql(name);
+  t.add.claim("db/loose");
+  const providers = [kubernetes(), aws({ region: "eu-west-1" }), openstack()];
+  const { blockers, steps } = await engineOn(t.world, [t.cluster], providers).plan({ targets: [k8s("pvc/db/loose")] });
+  expect([blockers, steps.length]).toEqual([[], 2]);
 });
 
 it("nor is the disk of a Terminating PVC, which a finalizer still holds", async () => {

@@ -8,6 +8,7 @@ import {
   type Identity,
   InputError,
   messageOf,
+  noCredentials,
   printable,
   type Runtime,
   withLogin,
@@ -15,7 +16,7 @@ import {
 import { obtain } from "../../common/collections.ts";
 import { Batcher } from "./batcher.ts";
 import { ApiCall, type ServiceDeclaration } from "./call.ts";
-import { type CredentialSource, findCredentials } from "./credentials.ts";
+import { type CredentialSource, findCredentials, INSTANCE_ROLE } from "./credentials.ts";
 import { CREDENTIALS_ADVICE, isExpiry, isMistimed, isUnsupported, toCloudError } from "./errors.ts";
 import { RequestHandler } from "./handler.ts";
 import { isRegion, regionOfZone } from "./regions.ts";
@@ -212,10 +213,9 @@ export class AwsClient {
       await this.#runtime.io(this.#currentCredentials(forceRefresh));
     } catch (error) {
       const why = printable(messageOf(error).slice(0, 300)).replace(/\.$/, "");
-      throw new CloudError(
-        "unauthenticated",
-        `No AWS credentials from ${this.#credentials.source}: ${why}. ${CREDENTIALS_ADVICE}`,
-      );
+      const { source } = this.#credentials;
+      const message = `No AWS credentials from ${source}: ${why}. ${CREDENTIALS_ADVICE}`;
+      throw source === INSTANCE_ROLE ? noCredentials(message) : new CloudError("unauthenticated", message);
     }
   }
 

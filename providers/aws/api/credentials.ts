@@ -1,6 +1,6 @@
 // Chooses where the keys come from, in the AWS CLI's order. The SDK's order differs, and when one source fails it goes
 // on to the next, either of which can open another account.
-import { CloudError, InputError, printable } from "../../../src/model/index.ts";
+import { InputError, noCredentials, printable } from "../../../src/model/index.ts";
 import { CREDENTIALS_ADVICE } from "./errors.ts";
 import {
   assumeGivenRole,
@@ -15,6 +15,9 @@ import {
   webIdentity,
 } from "./logins.ts";
 import { type AwsCredentials, type AwsRole, type Profile, Settings } from "./settings.ts";
+
+/** The last source. Nothing shows that it is set up, other than that it answers. */
+export const INSTANCE_ROLE = "the instance's role";
 
 export interface CredentialSource {
   /** For people. */
@@ -144,14 +147,11 @@ function firstCredentials(context: LoginContext): CredentialSource {
     ],
     [`profile ${profile.name}`, () => loginOf(profile, context)],
     ["the container's role", () => machine?.container],
-    ["the instance's role", () => machine?.instance],
+    [INSTANCE_ROLE, () => machine?.instance],
   ];
   for (const [source, find] of sources) {
     const credentials = find();
     if (credentials) return { source, credentials };
   }
-  throw new CloudError(
-    "unauthenticated",
-    `No AWS credentials are in the environment or in profile ${profile.name}. ${CREDENTIALS_ADVICE}`,
-  );
+  throw noCredentials(`No AWS credentials are in the environment or in profile ${profile.name}. ${CREDENTIALS_ADVICE}`);
 }

@@ -1,7 +1,14 @@
 // Which controllers there are, and how each is reached.
 import { join } from "node:path";
 import { z } from "zod";
-import { CloudError, command, InputError, printable, type Runtime } from "../../../src/model/index.ts";
+import {
+  type CloudError,
+  command,
+  InputError,
+  noCredentials,
+  printable,
+  type Runtime,
+} from "../../../src/model/index.ts";
 import {
   type Credential,
   clientInEnv,
@@ -170,7 +177,7 @@ export function noController(store: ClientStore): CloudError {
     store.controllers.size === 0
       ? `No Juju controller is registered in ${store.source}. Run ${command("juju", "register")}, or set JUJU_DATA.`
       : "No Juju controller is current. Write juju@<controller>, or set JUJU_CONTROLLER.";
-  return new CloudError("unauthenticated", message, { code: "no-credentials" });
+  return noCredentials(message);
 }
 
 export function currentController(store: ClientStore): string {

@@ -2,7 +2,15 @@
 
 import { join } from "node:path";
 import { z } from "zod";
-import { CloudError, command, InputError, type Json, type JsonObject, type Runtime } from "../../../src/model/index.ts";
+import {
+  CloudError,
+  command,
+  InputError,
+  type Json,
+  type JsonObject,
+  noCredentials,
+  type Runtime,
+} from "../../../src/model/index.ts";
 import { jsonIn } from "../../../src/model/json.ts";
 import { readYaml } from "./yaml-file.ts";
 
@@ -128,5 +136,5 @@ export function notLoggedIn(name: string): CloudError {
   const message =
     `You are not logged in to Juju controller ${name}. ${logInAgain(name)}. ` +
     `Or set JUJU_USERNAME and JUJU_PASSWORD, with JUJU_CONTROLLER=${name} to say which controller they are for.`;
-  return new CloudError("unauthenticated", message, { code: "no-credentials" });
+  return noCredentials(message);
 }

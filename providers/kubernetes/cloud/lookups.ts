@@ -23,8 +23,8 @@ export function whyNotFound(lookup: Lookup): string {
 }
 
 /**
- * For what a controller deletes with `address`, in a cloud that is down, or that answers for the cluster's machines but
- * not for this. A run with no access to that cloud goes by the cluster's word alone.
+ * For what a controller deletes with `address`, in a cloud that is down, that refuses our login, or that answers for
+ * the cluster's machines but not for this. A run with no access to that cloud goes by the cluster's word alone.
  */
 export async function unreadFacts(
   context: KubernetesContext,
@@ -36,9 +36,9 @@ export async function unreadFacts(
   const [machine] = (await lookUp(context, [await sampleInstance(context)])).values();
   if (machine && machine.state !== "unknown")
     return [blockUnlessBegun({ type: "gap", address, what: part.address, reason: part.why }, hasBegun)];
-  if (!part.passing || hasBegun || context.options.hidden) return [];
-  const remedy =
-    "Once that cloud answers, run the same command again. To go ahead without checking its tags, add --include hidden.";
+  if (!(part.passing || part.loginFailed) || hasBegun || context.options.hidden) return [];
+  const cure = part.passing ? "Once that cloud answers" : "Once you can log in to that cloud";
+  const remedy = `${cure}, run the same command again. To go ahead without checking its tags, add --include hidden.`;
   return [{ type: "blocks", address, code: "cloud-unanswered", reason: mayBeProtected(part), remedy }];
 }
 

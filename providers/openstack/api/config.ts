@@ -1,7 +1,7 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { join } from "node:path";
 import type { ConnectionOptions } from "node:tls";
-import { CloudError, InputError, printable, type Runtime, suggest } from "../../../src/model/index.ts";
+import { CloudError, InputError, noCredentials, printable, type Runtime, suggest } from "../../../src/model/index.ts";
 import { findConfigFile, layered, type Settings } from "./config-files.ts";
 import { flatten, inRegion, isFalse, type Values, variablesIn, withVariables } from "./config-values.ts";
 import { splitRegion } from "./scope.ts";
@@ -39,7 +39,7 @@ export async function defaultScope(runtime: Runtime, given: Clouds | undefined):
   if (!given && runtime.env.OS_AUTH_URL) return ENV_SCOPE;
   const names = Object.keys(given ?? (await findConfigFile("clouds", runtime))?.clouds ?? {});
   if (names.length === 1 && names[0]) return names[0];
-  if (names.length === 0) throw new CloudError("unauthenticated", `No OpenStack credentials. ${HOW_TO_LOG_IN}`);
+  if (names.length === 0) throw noCredentials(`No OpenStack credentials. ${HOW_TO_LOG_IN}`);
   throw new InputError(
     "ambiguous-scope",
     `There are several OpenStack clouds: ${printable(names.join(", "))}. Write openstack@<cloud>, or set OS_CLOUD.`,
@@ -63,7 +63,7 @@ export async function loadConfig(
 type Found = Omit<CloudConfig, "tls">;
 
 function fromEnvironment({ env }: Runtime, region: string | undefined): Found {
-  if (!env.OS_AUTH_URL) throw new CloudError("unauthenticated", `OS_AUTH_URL is not set. ${HOW_TO_LOG_IN}`);
+  if (!env.OS_AUTH_URL) throw noCredentials(`OS_AUTH_URL is not set. ${HOW_TO_LOG_IN}`);
   const values = flatten(variablesIn(env), region ? { region_name: region } : {});
   return { source: "the OS_* variables", values, stated: values };
 }
@@ -90,8 +90,7 @@ export async function layersOf(
   if (given) return { entry: entryOf(name, given, source), source };
   const file = await findConfigFile("clouds", runtime);
   if (!file) {
-    throw new CloudError(
-      "unauthenticated",
+    throw noCredentials(
       `There is no clouds.yaml for the cloud "${printable(name)}" in this folder, ~/.config/openstack or /etc/openstack. ` +
         "Set OS_CLIENT_CONFIG_FILE to its path.",
     );
