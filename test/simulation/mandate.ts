@@ -11,15 +11,17 @@ export class Mandate {
   readonly #unlisted: Set<string>;
   /** The cloud's ids for the disks of the VolumeAttachments that it deletes. */
   readonly #freedDisks: string[];
+  readonly #listenersUnseen: boolean;
 
   constructor(
-    readonly plan: Pick<Plan, "steps" | "incomplete">,
+    readonly plan: Pick<Plan, "steps" | "incomplete"> & Partial<Pick<Plan, "warnings">>,
     diskOf: ReadonlyMap<string, string>,
   ) {
-    const { steps, incomplete } = plan;
+    const { steps, incomplete, warnings = [] } = plan;
     this.#steps = groupBy(steps, ({ address }) => address);
     this.#changed = new Set(steps.flatMap(({ changes = [], neighbours = [] }) => [...changes, ...neighbours]));
     this.#unlisted = new Set(incomplete.map(({ what }) => what));
+    this.#listenersUnseen = warnings.some(({ message }) => /was not searched.*:DescribeListeners/.test(message));
     this.#freedDisks = steps.flatMap(({ address, goal }) => (goal === "deleted" && diskOf.get(address)) || []);
   }
 
@@ -33,6 +35,8 @@ export class Mandate {
       this.promises(uid, address) ||
       // A namespace's plan may say that it could not list one of the resources in it.
       this.#unlisted.has(/:object\/([^/]+)/.exec(address)?.[1] ?? "") ||
+      // A policy that may not list listeners still deletes balancers, and the plan says that it has not seen them.
+      (this.#listenersUnseen && /:listener(-rule)?\//.test(address)) ||
       // A VolumeAttachment stands for its disk's attachment in the cloud.
       this.#freedDisks.some((disk) => address.includes(`:volume-attachment/${disk}/`))
     );

@@ -92,7 +92,7 @@ function drawMeddling(dice: Dice): Schedule["meddling"] {
 }
 
 // Each seed has only some kinds of fault, since one that had them all would rarely get far enough to meet any.
-export function drawSchedule(dice: Dice): Schedule {
+export function drawSchedule(dice: Dice, actions: number): Schedule {
   const driver = dice.weighted({ apply: 70, "saved-plan": 18, reconcile: 12 });
   const mood = dice.weighted({ calm: 12, meddled: 28, stormy: 60 });
   const skewMs = dice.chance(0.15) ? dice.pick([400_000, 400_000, -400_000]) : undefined;
@@ -114,7 +114,7 @@ export function drawSchedule(dice: Dice): Schedule {
     skewMs,
     silence,
     rates: Object.fromEntries(chosen.map(([fault, rates]) => [fault, dice.pick(rates)])),
-    denied: dice.chance(0.2) ? (dice.chance(0.15) ? "tagging" : 2 + dice.below(16)) : undefined,
+    denied: dice.chance(0.3) ? (dice.chance(0.1) ? "tagging" : 2 + dice.below(actions)) : undefined,
     stall: dice.chance(0.12) ? { nth: dice.below(4), forMs: dice.pick([10_000, 90_000, 3_600_000]) } : undefined,
     meddling: dice.chance(0.35) ? drawMeddling(dice) : undefined,
     rounds: Array.from({ length: crashes ? dice.pick([1, 1, 2, 3]) : 1 }, () => ({

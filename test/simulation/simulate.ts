@@ -44,6 +44,8 @@ const GENERATORS = {
 const WEIGHTS = { openstack: 25, kubernetes: 37, aws: 26, juju: 11, mixed: 1 };
 // A whole AWS cluster is the dearest world, so it takes a fixed share of the seeds.
 const CLUSTER_EVERY = 25;
+// About how many different actions the larger worlds call. Any of those may be the one that is forbidden.
+const ACTIONS = { openstack: 45, kubernetes: 60, aws: 58, juju: 15, mixed: 88, free: 60, sweep: 58, cluster: 106 };
 export const WORLD_NAMES = [
   ...Object.entries(GENERATORS).flatMap(([cloud, all]) => [cloud, ...all.map(({ name }) => `${cloud} ${name}`)]),
   `aws ${wholeCluster.name}`,
@@ -87,7 +89,8 @@ export function draw(seed: number) {
   const provider = own ?? (isCluster ? "aws" : dice.weighted(WEIGHTS));
   const generate = isCluster ? wholeCluster : dice.pick(GENERATORS[provider]);
   const timeScale = dice.pick(TIME_SCALES);
-  return { dice, generate, name: `${provider} ${generate.name}`, timeScale, schedule: drawSchedule(dice) };
+  const schedule = drawSchedule(dice, ACTIONS[isCluster ? "cluster" : provider]);
+  return { dice, generate, name: `${provider} ${generate.name}`, timeScale, schedule };
 }
 
 export async function simulate(seed: number, options: SimulationOptions = {}): Promise<Report> {
