@@ -120,9 +120,13 @@ it.each([[[]], [["DescribeDBClusters"]], [["DescribeSecurityGroups"]], [["Descri
   },
 );
 
-it("so does one that stayed only for its instance profile, whose users could not be listed", async () => {
-  const aws = blue({ maker: "openshift", broughtVpc: true, neighbours: ["namesake"] });
-  aws.cloud.denied.add("DescribeAutoScalingGroups");
+it.for([
+  ["DescribeAutoScalingGroups", "openshift"],
+  ["ListInstanceProfiles", "openshift"],
+  ["GetAccountAuthorizationDetails", "kops"],
+] as const)("so does one that a run could not judge without %s (%s)", async ([action, maker]) => {
+  const aws = blue({ maker, broughtVpc: true, neighbours: ["namesake"] });
+  aws.cloud.denied.add(action);
   expect((await aws.run(BLUE)).result.outcome).toBe("left");
   aws.cloud.denied.clear();
   const { result } = await engineOn(aws.world, [aws.cloud], [provider()]).run(BLUE);

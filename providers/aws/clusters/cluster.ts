@@ -24,9 +24,11 @@ import { FARGATE_PROFILES, isEksName, issuerOf, NODE_GROUPS } from "./eks.ts";
 import { leftoversByCluster } from "./leftovers.ts";
 import { logGroupsOf } from "./log-groups.ts";
 import { hasEksMark, marksIn, marksOf, rivalOf } from "./marks.ts";
-import { type SortedGlobals, sortOutGlobals } from "./namesakes.ts";
+import { keepWitnesses, type SortedGlobals, sortOutGlobals } from "./namesakes.ts";
 import { factsWithin } from "./order.ts";
 import { identitiesOf } from "./traces.ts";
+
+const IDENTITY_KINDS = ["iam-role", "instance-profile"];
 
 /** One search for a cluster's members. A service that does not answer is noted, and the others go on. */
 class Search {
@@ -197,6 +199,7 @@ async function membersOf(kinds: readonly AwsKind[], name: string, context: AwsCo
     facts: [
       ...factsWithin(resources, records, context),
       ...holds,
+      ...(IDENTITY_KINDS.some((kind) => search.unread.has(kind)) ? await keepWitnesses(name, resources, context) : []),
       ...(search.unread.has("eks-cluster") ? unreadProtection(resources, context) : []),
       ...(head && search.unread.has("oidc-provider")
         ? keptAsOnlyLead(head, "OIDC providers", iam, context.options)

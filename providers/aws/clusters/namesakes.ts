@@ -1,10 +1,12 @@
 // IAM and Route 53 have no regions, and a mark gives only a cluster's name. Another region may have a cluster of that name.
 import type { InstanceProfile, Role } from "@aws-sdk/client-iam";
-import { type Doubtful, formatAddress, type Member, type Resource } from "../../../src/model/index.ts";
+import { type Doubtful, type Fact, formatAddress, type Member, type Resource } from "../../../src/model/index.ts";
 import type { AwsContext } from "../api/client.ts";
 import { unlessForbidden } from "../api/errors.ts";
+import { keptAsOnlyLead } from "../declaring/unsearched.ts";
 import { zoneById } from "../dns/zones.ts";
 import { enabledRegions } from "../selecting/enabled-regions.ts";
+import { iam } from "../services/iam.ts";
 import { STACK_TAGS, type StackWithMembers } from "../stacks/stacks.ts";
 import { trustPolicyOf } from "./pod-identities.ts";
 import { identitiesOf, instanceProfilesOf } from "./traces.ts";
@@ -32,6 +34,7 @@ async function regionsOf(resource: Resource, context: AwsContext): Promise<strin
 interface Elsewhere {
   /** Why a mark may mean another cluster. Unset if no other region has one of this name. */
   readonly doubt?: string;
+  readonly hasNamesake?: boolean;
   readonly identities: readonly string[];
 }
 
@@ -50,6 +53,7 @@ async function elsewhere(name: string, context: AwsContext): Promise<Elsewhere> 
   const where = (state: string): string => regions.filter((_, index) => answers[index]?.state === state).join(", ");
   const [found, unknown] = [where("found"), where("unknown")];
   return {
+    hasNamesake: found !== "",
     doubt: found
       ? `there is a cluster of that name in ${found} too`
       : unknown
@@ -66,6 +70,16 @@ function isAmong(arns: readonly string[], resource: Resource, globals: readonly 
   const hasIt = ({ raw }: Resource): boolean =>
     !!(raw as InstanceProfile).Roles?.some(({ Arn }) => Arn === (resource.raw as Role).Arn);
   return isNamed(resource) || globals.some((profile) => isNamed(profile) && hasIt(profile));
+}
+
+/** While IAM cannot be read, no role can be marked, so the machines that tell this cluster's from a namesake's stay. */
+export async function keepWitnesses(name: string, members: readonly Resource[], context: AwsContext): Promise<Fact[]> {
+  const witnesses = members.filter((member) => instanceProfilesOf([member]).length > 0);
+  if (witnesses.length === 0 || !(await elsewhere(name, context)).hasNamesake) return [];
+  const loss = "could tell them from those of the cluster with the same name in another region";
+  return witnesses.flatMap(({ kind, id }) =>
+    keptAsOnlyLead(context.address(kind, id), "roles", iam, context.options, loss),
+  );
 }
 
 export interface SortedGlobals {

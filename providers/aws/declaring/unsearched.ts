@@ -28,9 +28,15 @@ export function isUnsearched(fact: Fact): fact is Unsearched {
 }
 
 /** Keeps a resource while `what` cannot be listed, where only that resource leads to it. */
-export function keptAsOnlyLead(address: Address, what: string, { declaration }: AnyService, options: Options): Fact[] {
+export function keptAsOnlyLead(
+  address: Address,
+  what: string,
+  { declaration }: AnyService,
+  options: Options,
+  loss = "could find them",
+): Fact[] {
   if (options.hidden) return [];
-  const reason = `teardown cannot list its ${what} in ${declaration.title}, and no later run could find them once it is deleted`;
+  const reason = `teardown cannot list its ${what} in ${declaration.title}, and once it is deleted no later run ${loss}`;
   const remedy = `Once teardown can list ${declaration.title}, run the same command again. To delete it and leave any ${what} behind, add --include hidden.`;
   return [{ type: "blocks", address, code: "parts-unseen", reason, remedy, leaves: true }];
 }
