@@ -6,6 +6,11 @@ import { behind } from "./proxy.ts";
 import { at, sandbox } from "./sandbox.ts";
 
 const ASKS_HOST = "POST servers/action os-getConsoleOutput";
+const OLD_COMPUTE = JSON.stringify({
+  badRequest: {
+    message: "The port-resource-request-groups neutron API extension is not supported by old nova compute service.",
+  },
+});
 
 function withDeadHost() {
   const t = sandbox({ deadHosts: ["dead"] });
@@ -61,15 +66,15 @@ describe("a host", () => {
   });
 
   it.each([
-    ["before Ussuri", { computeMinor: 79 }, "ACTIVE", false],
-    ["where policy forbids a resize", {}, "ACTIVE", true],
-    ["for a failed server", {}, "ERROR", false],
-  ])("whose heartbeat is not shown %s has its guest stopped first", async (_, settings, status, forbidsResize) => {
+    ["before Ussuri", { computeMinor: 79 }, "ACTIVE", undefined],
+    ["where policy forbids a resize", {}, "ACTIVE", { status: 403, body: '{"forbidden":{"code":403}}' }],
+    ["where a resize is refused sooner", {}, "ACTIVE", { status: 400, body: OLD_COMPUTE }],
+    ["for a failed server", {}, "ERROR", undefined],
+  ])("whose heartbeat is not shown %s has its guest stopped first", async (_, settings, status, refusal) => {
     for (const deadHosts of [[], ["a"]]) {
       const t = behind(async (request, pass) => {
         if (request.body?.includes("os-getConsoleOutput")) return { status: 200, headers: {}, body: '{"output":""}' };
-        const isForbidden = forbidsResize && request.body?.includes("flavorRef");
-        return isForbidden ? { status: 403, headers: {}, body: '{"forbidden":{"code":403}}' } : pass();
+        return refusal && request.body?.includes("flavorRef") ? { ...refusal, headers: {} } : pass();
       });
       Object.assign(t.cloud.settings, settings, { deadHosts });
       const volume = t.cloud.build.volume();
@@ -101,6 +106,34 @@ describe("a host", () => {
     ];
     await clean({ targets: servers.map((each) => at("server", each)) });
     expect(world.wire.log.filter(({ action }) => action === ASKS_HOST)).toHaveLength(1);
+  });
+
+  it("is asked each question once for all of its servers, and answers for no other host", async () => {
+    const { cloud, run, sent } = behind();
+    cloud.settings.deadHosts = ["dead"];
+    const on = (host: string) => [1, 2, 3, 4].map(() => cloud.build.server({ host, volumes: [cloud.build.volume()] }));
+    const [live, dead] = [[...on("a"), ...on("b")], on("dead")];
+    const { result } = await run({ targets: [...live, ...dead].map((each) => at("server", each)) });
+    expect([result.stuck.map(({ code }) => code), cloud.harm]).toEqual([dead.map(() => "host-unreachable"), []]);
+    const probes = (servers: typeof live) =>
+      sent.filter(({ url }) => servers.some(({ id }) => url.endsWith(`${id}/action`)));
+    expect(probes(live)).toHaveLength(4);
+    expect(probes(dead).filter(({ body }) => body?.includes("os-getConsoleOutput")).length).toBeLessThanOrEqual(4);
+  });
+
+  it("is not taken to be up because a neighbour's server has just gone", async () => {
+    let first: string | undefined;
+    const t = behind(async (request, pass) => {
+      if (!request.url.endsWith("/action")) return pass();
+      first ??= request.url;
+      const body = '{"itemNotFound":{"code":404,"message":"Instance could not be found."}}';
+      return request.url === first ? { status: 404, headers: {}, body } : pass();
+    });
+    t.cloud.settings.deadHosts = ["dead"];
+    const servers = [1, 2].map(() => t.cloud.build.server({ host: "dead", volumes: [t.cloud.build.volume()] }));
+    const { stuck } = (await t.run({ targets: servers.map((each) => at("server", each)) })).result;
+    const other = servers.find(({ id }) => !first?.includes(id))!;
+    expect(stuck).toContainEqual(expect.objectContaining({ code: "host-unreachable", address: at("server", other) }));
   });
 
   it("that policy does not let us ask is not taken to be up", async () => {

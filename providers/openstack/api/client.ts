@@ -124,8 +124,13 @@ export class OpenStackClient {
   /** Asks only once for what does not change while a login lasts. */
   async learn<T>(key: string, load: () => Promise<T>): Promise<T> {
     const { learnt } = this.knowledge;
-    if (!learnt.has(key)) learnt.set(key, await this.#shared(key, load));
+    if (!learnt.has(key)) learnt.set(key, await this.shared(key, load));
     return learnt.get(key) as T;
+  }
+
+  /** Joins the load that is in flight under this key, or else starts one. */
+  shared<T>(key: string, load: () => Promise<T>): Promise<T> {
+    return obtain(this.#inFlight, key, () => load().finally(() => this.#inFlight.delete(key))) as Promise<T>;
   }
 
   /** The minor microversion in use. */
@@ -180,7 +185,7 @@ export class OpenStackClient {
         // Keystone has just accepted us, so this is the service's way to refuse a role, as it is Ceph's.
         if (logins === MOST_LOGINS_PER_CALL)
           throw request.service.isOptional ? new CloudError("forbidden", error.message) : error;
-        if (this.knowledge.login.token === token) await this.#shared("login", () => this.#logInAgain());
+        if (this.knowledge.login.token === token) await this.shared("login", () => this.#logInAgain());
       }
     }
   }
@@ -218,9 +223,5 @@ export class OpenStackClient {
       throw new CloudError("fatal", `${title} at ${origin} is too old: microversion ${major}.${least} is needed.`);
     }
     return Math.max(minorOf(range?.min_version), Math.min(minorOf(range?.version), wanted));
-  }
-
-  #shared<T>(key: string, load: () => Promise<T>): Promise<T> {
-    return obtain(this.#inFlight, key, () => load().finally(() => this.#inFlight.delete(key))) as Promise<T>;
   }
 }

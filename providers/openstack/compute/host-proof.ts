@@ -1,30 +1,19 @@
 // Nova deletes a server whose host is down without stopping its guest, and frees its volumes all the same. Only an
-// administrator is shown the host's status, but anyone can ask for a console log, which only the host itself can give.
-// Nova goes by the host's heartbeat, which can be missing while the host still answers, so it is asked about that too.
-// Where it cannot tell, the guest is stopped first.
+// administrator is shown the host's status, so a member has to probe for it. Where that cannot tell, the guest is
+// stopped first.
 
 import { applyCommand, CloudError, type Fact, type Hold, hasClass } from "../../../src/model/index.ts";
 import { openstackCommand } from "../api/cli.ts";
 import type { OpenStackContext } from "../api/client.ts";
-import { hasStatus } from "../api/errors.ts";
 import { nameOf } from "../api/records.ts";
-import { nova, SERVERS, type Server } from "../services/nova.ts";
+import { SERVERS, type Server } from "../services/nova.ts";
 import { isBeingReleased } from "./deletions.ts";
+import { askForHeartbeat, askHost, type HostAnswer } from "./host-probes.ts";
 import { isPoweredOff, isStoppable, mayBeRunning } from "./power.ts";
 import { taskOf, volumesOf } from "./servers.ts";
 
-const NO_LINES_OF_LOG = { "os-getConsoleOutput": { length: 0 } };
-/** No flavor's id can have a "!". Nova checks the heartbeat, then looks for the flavor, and has changed nothing by then. */
-const IMPOSSIBLE_RESIZE = { resize: { flavorRef: "teardown-host-check!" } };
-/** A microversion of Ussuri, the first release to check the heartbeat before a resize. */
-const CHECKS_HEARTBEAT = 85;
-const NO_HEARTBEAT = "Service is unavailable";
-/** Nova itself waits a minute for a host. */
-const DEADLINE_MS = 20_000;
 /** A host that is silent for this long has not merely dropped one call. */
 const SILENCE_MS = 40_000;
-/** Nova takes a host for down only after a minute. Until then a deletion waits for the host, and frees nothing. */
-const PROOF_LASTS_MS = 10_000;
 /** After a slower answer, the check that allowed the deletion is too old to act on. */
 const PROMPT_MS = 2000;
 
@@ -65,7 +54,6 @@ export function silentHostFacts(server: Server, context: OpenStackContext): Fact
 }
 
 function withoutProof(server: Server, error: CloudError, context: OpenStackContext): CloudError {
-  if (error.code === "deadline") return hostDown(server, error.message, context);
   const errorClass = hasClass(error, "transient", "blocked") ? "transient" : "fatal";
   return new CloudError(errorClass, error.message, { hold: unchecked(server, error, context) });
 }
@@ -77,41 +65,12 @@ function hostDown(server: Server, message: string, context: OpenStackContext): C
   return new CloudError(isLasting ? "fatal" : "transient", message, { hold: unreachable(server, context) });
 }
 
-function isProved(key: string, { client, clock }: OpenStackContext): boolean {
-  const answer = client.accepted(key);
-  return answer !== undefined && clock.now() - answer.at <= PROOF_LASTS_MS;
-}
-
-async function askHost(server: Server, context: OpenStackContext): Promise<void> {
-  const { client } = context;
-  const [ofServer, ofHost] = [`answer for ${server.id}`, `answer from ${server.hostId ?? server.id}`];
-  if (isProved(ofServer, context) || isProved(ofHost, context)) return;
-  try {
-    const extras = { body: NO_LINES_OF_LOG, expect: "output", queue: "hosts", deadlineMs: DEADLINE_MS };
-    await SERVERS.request(context, "POST", [server.id, "action"], extras);
-    client.noteAccepted(ofHost);
-  } catch (error) {
-    if (!(error instanceof CloudError) || hasClass(error, "throttled", "unauthenticated")) throw error;
-    // The host says that it has no such guest or log, or keeps no logs. Or else the server has just gone.
-    if (!hasClass(error, "gone") && !hasStatus(error, 501)) throw withoutProof(server, error, context);
-    client.noteAccepted(ofServer);
-  }
-}
-
-/** Whether Nova showed a heartbeat. It tells only from Ussuri on, and only of a server that we could resize. */
-async function askForHeartbeat(server: Server, context: OpenStackContext): Promise<boolean> {
-  const ofHost = `heartbeat of ${server.hostId ?? server.id}`;
-  if (server.host_status === "UP" || isProved(ofHost, context)) return true;
-  if (server.status !== "ACTIVE" || taskOf(server) || server.locked) return false;
-  if ((await context.client.microversion(nova)) < CHECKS_HEARTBEAT) return false;
-  const extras = { body: IMPOSSIBLE_RESIZE, answeredBy: [400, 403, 404, 409] };
-  const answer = await SERVERS.request(context, "POST", [server.id, "action"], extras).catch((error: unknown) => {
-    if (!(error instanceof CloudError) || hasClass(error, "throttled", "unauthenticated")) throw error;
-    throw withoutProof(server, error, context);
-  });
-  if (JSON.stringify(answer).includes(NO_HEARTBEAT)) throw hostDown(server, "Nova counts the host as down.", context);
-  if (answer.badRequest) context.client.noteAccepted(ofHost);
-  return Boolean(answer.badRequest ?? answer.itemNotFound);
+function accept(answer: PromiseSettledResult<HostAnswer>, server: Server, context: OpenStackContext): HostAnswer {
+  if (answer.status === "rejected") throw answer.reason;
+  const { value } = answer;
+  if (value.state === "down") throw hostDown(server, value.why, context);
+  if (value.state === "failed") throw withoutProof(server, value.error, context);
+  return value;
 }
 
 /** A guest that is off needs no heartbeat. This always throws, so that the deletion is read and checked again. */
@@ -129,11 +88,9 @@ async function stopFirst(server: Server, context: OpenStackContext): Promise<nev
 }
 
 async function demandLiveHost(server: Server, context: OpenStackContext): Promise<void> {
-  const [answer, heartbeat] = await Promise.allSettled([askHost(server, context), askForHeartbeat(server, context)]);
-  if (answer.status === "rejected") throw answer.reason;
-  if (heartbeat.status === "rejected") throw heartbeat.reason;
-  if (!heartbeat.value && mayBeRunning(server) && !taskOf(server)?.endsWith("deleting"))
-    await stopFirst(server, context);
+  const answers = await Promise.allSettled([askHost(server, context), askForHeartbeat(server, context)]);
+  const isUntold = answers.map((each) => accept(each, server, context)).some(({ state }) => state === "untold");
+  if (isUntold && mayBeRunning(server) && !taskOf(server)?.endsWith("deleting")) await stopFirst(server, context);
 }
 
 /** Call it just before these servers are deleted. It throws unless each host that must stop a guest has answered. */
