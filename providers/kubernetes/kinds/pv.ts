@@ -12,11 +12,13 @@ import { lookUp } from "../../common/lookups.ts";
 import { unlessForbidden } from "../api/errors.ts";
 import { beforeItsControllers } from "../cloud/controllers-last.ts";
 import { diskOf, whyUnseenInCloud } from "../cloud/disks.ts";
+import { unreadIncludedFacts } from "../cloud/included.ts";
 import { unreadFacts } from "../cloud/lookups.ts";
 import { reachableCloudOnceGone } from "../cloud/reach.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { permissionTo } from "../cluster/permissions.ts";
 import { defineObjectKind } from "../finalizers/object-kind.ts";
+import { isStoredOnNodes } from "../nodes/local-volumes.ts";
 import { timeOf } from "../objects/identity.ts";
 import { kubectl } from "../objects/kubectl.ts";
 import { refuseOtherNames } from "../objects/names.ts";
@@ -84,6 +86,30 @@ function diskFacts({ volume, address }: VolumeState, disk: Lookup | undefined, c
   const reason = `--snapshot-first cannot copy ${named}, since ${whyUnseen}`;
   const remedy = "give teardown its cloud's credentials, or copy the data another way and leave out --snapshot-first";
   return [...facts, { type: "blocks", address, code: "cannot-snapshot", reason, remedy }];
+}
+
+/** Teardown itself deletes a disk that no provisioner will, and any disk's snapshots. */
+async function includedFacts(
+  { volume, address }: VolumeState,
+  lookup: Lookup | undefined,
+  context: KubernetesContext,
+): Promise<Fact[]> {
+  const [disk, whyUnseen] = [
+    handleOf(volume.spec) ?? `the storage behind ${idOf(volume)}`,
+    whyUnseenInCloud(context, lookup),
+  ];
+  if (!isReclaimed(volume)) {
+    const wanted = { include: "volumes", what: disk, lookup, whyUnseen } as const;
+    return isStoredOnNodes(context, volume) ? [] : unreadIncludedFacts(context, address, wanted);
+  }
+  // `--include data` is also consent to losses inside the cluster, which need no cloud, and the disk may have no snapshot.
+  if (lookup?.state !== "unknown" || context.options.include.includes("data")) return [];
+  return unreadIncludedFacts(context, address, {
+    include: "snapshots",
+    what: `any snapshot of ${disk}`,
+    lookup,
+    whyUnseen,
+  });
 }
 
 function attachmentFacts(address: Address, attachment: AttachmentState, context: KubernetesContext): Fact[] {
@@ -177,6 +203,7 @@ export const pv = defineObjectKind<VolumeState>(({ volume }) => ({ resource: VOL
         const own = attachments.get(id) ?? [];
         const facts = [
           ...diskFacts(raw, disks.get(raw.disk ?? ""), context),
+          ...(await includedFacts(raw, disks.get(raw.disk ?? ""), context)),
           ...sharingFacts(raw, sameDisk.get(handleOf(volume.spec) ?? "") ?? [], context),
           ...own.flatMap((attachment) => attachmentFacts(address, attachment.raw, context)),
         ];

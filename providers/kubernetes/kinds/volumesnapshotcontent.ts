@@ -2,6 +2,7 @@ import type { Address, Fact, Lookup, Resource } from "../../../src/model/index.t
 import { lookUp } from "../../common/lookups.ts";
 import { beforeItsControllers } from "../cloud/controllers-last.ts";
 import { whyUnseenInCloud } from "../cloud/disks.ts";
+import { unreadIncludedFacts } from "../cloud/included.ts";
 import { bestAnswer, unreadFacts } from "../cloud/lookups.ts";
 import { reachableCloudOnceGone } from "../cloud/reach.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
@@ -80,6 +81,15 @@ function snapshotFacts(
     : [warning];
 }
 
+async function retainedFacts(
+  { address, handle }: ContentState,
+  lookup: Lookup | undefined,
+  context: KubernetesContext,
+): Promise<Fact[]> {
+  const whyUnseen = whyUnseenInCloud(context, lookup);
+  return handle ? unreadIncludedFacts(context, address, { include: "snapshots", what: handle, lookup, whyUnseen }) : [];
+}
+
 const { read, list, whyNoSuchId } = readersOf(SNAPSHOT_CONTENTS, describeContents);
 
 export const volumeSnapshotContent = defineObjectKind<ContentState>(
@@ -120,7 +130,9 @@ export const volumeSnapshotContent = defineObjectKind<ContentState>(
         const user = context.address("object", `${SNAPSHOTS}/${idOf({ metadata: reference })}`);
         const facts: Fact[] = [
           ...snapshotFacts(raw, snapshot, context),
-          ...(destroysSnapshot(content) ? await unreadFacts(context, address, snapshot, isDeleting(content)) : []),
+          ...(destroysSnapshot(content)
+            ? await unreadFacts(context, address, snapshot, isDeleting(content))
+            : await retainedFacts(raw, snapshot, context)),
           ...(doomed ? sharingFacts(raw, doomed, same.get(keyOf(content)) ?? [], context) : []),
           ...(await beforeItsControllers(context, address, reference.namespace)),
           { type: "uses", user, used: address, reason: "the VolumeSnapshot is bound to it" },

@@ -30,6 +30,8 @@ const NAME = "metadata.name";
 const HOSTNAME = "kubernetes.io/hostname";
 // TopoLVM deletes the claims of a Node that is deleted.
 const CLAIM_DELETERS = ["topolvm.io/node", "topolvm.cybozu.com/node"];
+/** These drivers keep a volume's data on the cluster's own nodes. */
+const STORED_IN_CLUSTER = /longhorn|rook|openshift-storage|openebs|portworx|linstor|topolvm/;
 
 const isOnHost = ({ spec }: Volume): boolean => spec.local !== undefined || spec.hostPath !== undefined;
 
@@ -47,6 +49,10 @@ function pinsOf(context: Hostings, volume: Volume): NodeRequirement[] {
 
 export function isLocal(context: Hostings, volume: Volume): boolean {
   return isOnHost(volume) || pinsOf(context, volume).length > 0;
+}
+
+export function isStoredOnNodes(context: Hostings, volume: Volume): boolean {
+  return isLocal(context, volume) || STORED_IN_CLUSTER.test(volume.spec.csi?.driver ?? "");
 }
 
 function labelsOf({ metadata }: Node): Map<string, string> {

@@ -1,12 +1,13 @@
 // What a cloud's controller deletes with a Service, an Ingress or a Gateway: the balancer, and what it made beside it.
 
-import type { Balanced, BalancerParts, Fact, Finding, Lookup } from "../../../src/model/index.ts";
+import type { Address, Balanced, BalancerParts, Fact, Finding, Lookup } from "../../../src/model/index.ts";
 import { deletedByController } from "../../common/balancer-parts.ts";
 import { groupBy } from "../../common/collections.ts";
 import { lookUp } from "../../common/lookups.ts";
 import { uses } from "../../kit/index.ts";
 import { beforeItsControllers } from "../cloud/controllers-last.ts";
 import { hostingOf, servicesFor } from "../cloud/hostings.ts";
+import { unreadIncludedFacts } from "../cloud/included.ts";
 import { bestAnswer, blockUnlessBegun, unreadFacts, whyNotFound } from "../cloud/lookups.ts";
 import { sampleInstance } from "../cloud/machines.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
@@ -142,6 +143,13 @@ function refusalFacts({ front, balancer }: Balanced, context: KubernetesContext)
   return refusal ? [{ type: "blocks", address: front.address, code: "locked", ...refusal }] : [];
 }
 
+/** Only the balancer leads to an address that its controller does not release. */
+async function addressFacts(front: Address, lookup: Lookup | undefined, context: KubernetesContext): Promise<Fact[]> {
+  if (lookup?.state !== "unknown") return [];
+  const [what, whyUnseen] = ["any public address of its load balancer", whyNotFound(lookup)];
+  return unreadIncludedFacts(context, front, { include: "addresses", what, lookup, whyUnseen });
+}
+
 export async function inspectBalancers(users: readonly BalancerUser[], context: KubernetesContext): Promise<Finding[]> {
   if (users.length === 0) return [];
   const judged = (await seek(users, context)).map((sought) => ({
@@ -161,7 +169,8 @@ export async function inspectBalancers(users: readonly BalancerUser[], context: 
       // A bare IP address may be MetalLB's, on a cloud that has no balancers to read.
       const isCertain = expectsBalancer && context.hostings.some((each) => balancerCandidates(each, front).length > 0);
       const unread = isCertain ? await unreadFacts(context, front.address, answer, isDeleting) : [];
-      return { about, facts: [...facts, ...unread, ...order] };
+      const included = expectsBalancer ? await addressFacts(front.address, answer, context) : [];
+      return { about, facts: [...facts, ...unread, ...included, ...order] };
     }),
   );
 }

@@ -4,7 +4,7 @@ import { type Address, type Fact, type Interior, listSome, type Resource } from 
 import { warns } from "../../kit/index.ts";
 import { diskOf } from "../cloud/disks.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
-import { isLocal } from "../nodes/local-volumes.ts";
+import { isStoredOnNodes } from "../nodes/local-volumes.ts";
 import { recordIdOf } from "../nodes/managers.ts";
 import { NODES, VOLUMES } from "../objects/resource-types.ts";
 import { idOf, type KubeObject, type Node, type Volume } from "../objects/shapes.ts";
@@ -19,8 +19,6 @@ import {
 import { describeVolumes, isReclaimed, protectedIfRetained, retainedVolumes } from "../storage/volume-state.ts";
 import { isPlatforms } from "./outward.ts";
 
-/** These drivers keep a volume's data on the cluster's own nodes. */
-const STORED_IN_CLUSTER = /longhorn|rook|openshift-storage|openebs|portworx|linstor|topolvm/;
 const MOST_NAMES = 8;
 
 export function listOf(names: readonly string[]): string {
@@ -64,8 +62,7 @@ export async function unreclaimedData(context: KubernetesContext): Promise<Inter
 }
 
 function volumeFacts(address: Address, kept: readonly Volume[], context: KubernetesContext): Fact[] {
-  const isLost = (volume: Volume): boolean =>
-    isLocal(context, volume) || STORED_IN_CLUSTER.test(volume.spec.csi?.driver ?? "");
+  const isLost = (volume: Volume): boolean => isStoredOnNodes(context, volume);
   const elsewhere = kept.filter((volume) => !isLost(volume)).map(idOf);
   const message = `the storage behind ${listOf(elsewhere)} is retained, and nothing will record where it is once the cluster is gone`;
   return [
