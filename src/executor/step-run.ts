@@ -212,7 +212,10 @@ export class StepRun implements StepWork {
       const context = this.#lane.place.cloud.context(view);
       const cleared = this.#goal.clear && !escalation ? await this.#goal.clear(seen.resource, context) : undefined;
       if (cleared) return this.#progressed(cleared);
-      await (escalation ?? this.#goal).act(seen.resource, context).catch((error) => {
+      const change = escalation
+        ? escalation.act(seen.resource, context, this.#shared.index.foresees)
+        : this.#goal.act(seen.resource, context);
+      await change.catch((error) => {
         // Even the API's own "not found" is confirmed by a look.
         if (!hasClass(error, "gone") || this.#goal.provedByAct) throw error;
       });

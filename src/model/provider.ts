@@ -384,7 +384,15 @@ export interface Escalation<Client = unknown, Raw = unknown> {
   concerns?(resource: Resource<Raw>): boolean;
   /** Default: always. A rung that does not apply is passed over. `doomed` says whether the plan deletes an address. */
   applies?(resource: Resource<Raw>, doomed: (address: Address) => boolean): boolean;
-  act(resource: Resource<Raw>, context: Context<Client>): Promise<void>;
+  /**
+   * `foresees` is for a rung that deletes more than its own resource. It says whether the plan deletes `loss`, or has
+   * recorded it in the `cutsOff` of the step that deletes `deletion`.
+   */
+  act(
+    resource: Resource<Raw>,
+    context: Context<Client>,
+    foresees: (deletion: Address, loss: Address) => boolean,
+  ): Promise<void>;
 }
 
 /** Checks a kind's types, and hides its record type so that it can be listed beside other kinds. */

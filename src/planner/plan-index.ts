@@ -116,5 +116,7 @@ export class PlanIndex implements PlanRecord, Wishes {
   }
 
   readonly dooms = (address: Address): boolean => this.step(address) !== undefined;
+  readonly foresees = (deletion: Address, loss: Address): boolean =>
+    this.dooms(loss) || (this.step(deletion)?.cutsOff?.includes(loss) ?? false);
   readonly plannedFor = (address: Address): JsonObject | undefined => this.stepsOn(address)[0]?.data;
 }

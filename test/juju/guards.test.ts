@@ -171,6 +171,43 @@ describe("what Juju would destroy in its cloud", () => {
     expect((await run({ ...request, assumeFenced: true })).result.outcome).toBe("done");
   });
 
+  test("is not taken to be gone with an abandoned model while its cloud cannot be read", async () => {
+    const { plan, apply, cloud, state, juju } = onOpenStack();
+    cloud.build.server({ metadata: { "juju-model-uuid": state.uid } });
+    const made = await plan(request);
+    juju.controller("maas").models.delete(state.uid);
+    cloud.settings.forbidden = ["compute"];
+    expect((await apply(made)).stuck).toMatchObject([{ code: "cloud-not-checked", address: MODEL }]);
+  });
+
+  test("is named if someone makes Juju abandon the model while this run waits for it", async () => {
+    const { run, cloud, state, juju, world } = onOpenStack();
+    const server = cloud.build.server({ metadata: { "juju-model-uuid": state.uid } });
+    world.stalled = () => true;
+    juju.onExchange = () => void (state.dying !== undefined && juju.controller("maas").models.delete(state.uid));
+    const { stuck } = (await run(request, { timeoutMs: 30_000 })).result;
+    expect(stuck).toMatchObject([{ reason: expect.stringContaining(server.id) }]);
+  });
+
+  test.each([true, false])("stops a stuck step from forcing the model if it is new (%s)", async (isNew) => {
+    const { plan, apply, cloud, juju } = onOpenStack();
+    const model = juju.addModel("maas", "web");
+    model.deploy("web");
+    model.state.units.get("web/0")!.unremovable = true;
+    const stray = () => cloud.build.server({ metadata: { "juju-model-uuid": model.state.uid } });
+    let server = isNew ? undefined : stray();
+    const made = await plan({ targets: ["juju@maas:model/admin/web"], forceAfter: "30s" });
+    const onEvent = ({ type }: { type: string }) => {
+      if (type === "step-acting") server ??= stray();
+    };
+    const { stuck } = await apply(made, { timeoutMs: 150_000, onEvent });
+    const newcomers = stuck.filter(({ code }) => code === "newcomer").map(({ heldBy }) => heldBy);
+    expect([[...new Set(newcomers)], model.state.dying === undefined]).toEqual([
+      isNew ? [`openstack@sandbox:server/${server?.id}`] : [],
+      isNew,
+    ]);
+  });
+
   test("is a blocker for an empty model too while its cloud cannot be asked", async () => {
     const { world, juju } = onOpenStack();
     const { plan } = engineOn(world, [juju], [provider()]);

@@ -13,6 +13,7 @@ import type { JujuClient, JujuContext } from "../api/client.ts";
 import type { Placed } from "../contents/define-kind.ts";
 import { noteOffers } from "../cross-model/forced-saas.ts";
 import { annotationsOf } from "../models/annotations.ts";
+import { MODEL_TAG } from "../models/cloud.ts";
 import { guardsOn } from "../models/guards.ts";
 import { TO_DESTROY_VOLUME } from "../models/losses.ts";
 import { addressIn, addressOf, isDying, type Model, tagOf } from "../models/model.ts";
@@ -92,12 +93,24 @@ export async function checkNothingKept(context: JujuContext, model: Model): Prom
 }
 
 /** Only the model's own step is checked against what has its tag and no record. */
-async function checkStrays(context: JujuContext, { contents }: Placed): Promise<void> {
-  for (const fact of await strayFacts(context, contents)) {
+async function checkStrays(
+  context: JujuContext,
+  { contents }: Placed,
+  isForeseen: (loss: Address) => boolean,
+): Promise<void> {
+  const [model, facts] = [addressOf(contents.model), await strayFacts(context, contents)];
+  for (const fact of facts) {
     if (fact.type !== "blocks" || fact.unseen) continue;
     const { code, reason, remedy } = fact;
     throw new CloudError("fatal", reason, { hold: { code, reason, remedy } });
   }
+  const heldBy = facts
+    .flatMap((fact) => (fact.type === "warns" && fact.cutsOff) || [])
+    .find((lost) => !isForeseen(lost));
+  if (!heldBy) return;
+  const reason = `it is stuck, and forcing ${model} would destroy ${heldBy}, which has got the model's tag since the plan`;
+  const remedy = `To keep that resource, remove its tag ${MODEL_TAG}. Otherwise plan again.`;
+  throw new CloudError("fatal", reason, { hold: { code: "newcomer", reason, remedy, heldBy } });
 }
 
 export function forcingModel<Entity>(): Rung<Entity> {
@@ -107,10 +120,10 @@ export function forcingModel<Entity>(): Rung<Entity> {
     concerns: ({ raw }) => raw.contents.model.summary.type !== "caas" || isDying(raw.contents.model.summary.life),
     applies: ({ raw }, doomed) =>
       [...raw.structure.withParts(addressOf(raw.contents.model)), ...raw.storageAtStake].every(doomed),
-    async act({ raw }, context) {
+    async act({ raw }, context, foresees) {
       const { model } = raw.contents;
       await Promise.all([checkGuards(context, raw, addressOf(model)), checkNothingKept(context, model)]);
-      await checkStrays(context, raw);
+      await checkStrays(context, raw, (loss) => foresees(addressOf(model), loss));
       await demandSafeModel(context, model);
       await Promise.all([noteOffers(raw.contents), noteInstances(context, raw, addressOf(model))]);
       await removeModel(model, destroysStorage(context.options), context.options);
