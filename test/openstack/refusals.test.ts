@@ -48,3 +48,53 @@ it("a service that the settings turn off is never asked, and a project's plan na
   expect(await plan(CLUSTER)).toMatchObject({ incomplete: [], blockers: [] });
   expect(JSON.stringify((await plan(PROJECT)).warnings)).toContain("also lists load-balancer, orchestration");
 });
+
+it("a server waits for its ports while the catalog leaves out Neutron", async () => {
+  const { build, run } = sandbox({ missing: ["network"] });
+  const { plan, result, vanished } = await run({ targets: [at("server", build.machine("worker").server)] });
+  expect([result.outcome, vanished.filter((each) => /:(server|port)\//.test(each))]).toEqual(["left", []]);
+  expect(plan.incomplete).toContainEqual(expect.objectContaining({ reason: expect.stringContaining("no Neutron") }));
+});
+
+it("a server's port does not pass for abandoned while the catalog leaves out Nova", async () => {
+  const { build, plan } = sandbox({ missing: ["compute"] });
+  const network = build.network();
+  build.server({ network });
+  await expect(plan({ targets: [at("network", network)] })).rejects.toThrow("no Nova");
+});
+
+it("an image's snapshot does not pass for gone while the catalog leaves out Cinder", async () => {
+  const { build, plan } = sandbox({ missing: ["volume"] });
+  const block_device_mapping = JSON.stringify([{ snapshot_id: build.snapshot(build.volume()).id }]);
+  const targets = [at("image", build.image({ properties: { block_device_mapping } }))];
+  await expect(plan({ targets, include: ["snapshots"] })).rejects.toThrow("no Cinder");
+});
+
+it("a cluster stays while the catalog leaves out the Octavia that its ports show", async () => {
+  const { cloud, build, plan } = sandbox({ missing: ["load-balancer"] });
+  addOpenShift(cloud, "blue-x7k2p", { network: build.network(), controllerName: "kubernetes" });
+  await expect(plan(CLUSTER)).rejects.toThrow(/no Octavia.*OS_HAS_LOAD_BALANCER=false/);
+});
+
+it.each(["forbidden", "missing"])(
+  "a shelved server, whose image may be protected, stays while Glance is %s",
+  async (how) => {
+    const { build, run } = sandbox({ [how]: ["image"] });
+    const { result, vanished } = await run({ targets: [at("server", build.server({ status: "SHELVED_OFFLOADED" }))] });
+    expect([result.stuck.map(({ code }) => code), vanished]).toEqual([["parts-unseen"], []]);
+  },
+);
+
+it("a snapshot, of which an image may be made, stays while Glance refuses", async () => {
+  const { build, run } = sandbox({ forbidden: ["image"] });
+  const { result, vanished } = await run({ targets: [at("snapshot", build.snapshot(build.volume()))] });
+  expect([result.stuck.map(({ code }) => code), vanished]).toEqual([["parts-unseen"], []]);
+});
+
+it("another project's stack stays while --include data covers a container that is out of reach", async () => {
+  const { cloud, plan } = sandbox({ extras: ["object-store"], missing: ["object-store"] });
+  const { id } = cloud.extras.stack("web", { store: ["OS::Swift::Container", { id: "uploads" }] });
+  const targets = [`openstack@sandbox-admin:stack/${id}`];
+  expect((await plan({ targets, ...DATA })).blockers).toMatchObject([{ code: "parts-unseen", address: targets[0] }]);
+  expect(await plan({ targets })).toMatchObject({ blockers: [], warnings: [{ code: "not-searched" }] });
+});

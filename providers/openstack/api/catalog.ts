@@ -14,6 +14,10 @@ export interface Endpoints {
   readonly region: string;
   /** Null for a service that the region has, but with no usable endpoint on the chosen interface. */
   readonly urls: ReadonlyMap<Service, string | null | undefined>;
+  /** Those that the settings turn off. */
+  readonly skipped: readonly Service[];
+  /** Those that the region must have, though the catalog leaves them out. */
+  readonly hidden: readonly Service[];
   /** The types of the region's other services that may hold a project's resources. */
   readonly others: readonly string[];
   /** The other regions in which a project may hold something. */
@@ -62,8 +66,9 @@ export function chooseEndpoints(
   const sides = within(all).map((endpoint) => endpoint.interface);
   demand("interface", side, sides);
 
+  const skipped = services.filter((service) => service.mayBeSkipped && isFalse(values[presenceKey(service)]));
   const urlOf = (service: Service): string | null | undefined => {
-    if (service.mayBeSkipped && isFalse(values[presenceKey(service)])) return undefined;
+    if (skipped.includes(service)) return undefined;
     const { types, version, title, mendUrl, isOptional } = service;
     const setting = (key: string): string | undefined =>
       types.map((type) => values[`${type.replaceAll("-", "_")}_${key}`]).find(Boolean);
@@ -96,9 +101,13 @@ export function chooseEndpoints(
     const own = endpointsOf([service]).filter((endpoint) => endpoint.interface === side);
     return own.some((one) => one.region === region && own.some((far) => far.region !== region && far.url === one.url));
   };
+  const isHidden = (service: Service): boolean =>
+    urls.get(service) === undefined && searched.some((type) => service.neededBy?.includes(type));
   return {
     region,
     urls,
+    skipped,
+    hidden: services.filter(isHidden),
     others: distinct(within(everything).flatMap(({ type }) => (searched.includes(type) ? [] : type))),
     otherRegions: distinct(everything.map((endpoint) => endpoint.region).filter((name) => name && name !== region)),
     sharedServices: reached.filter(isShared),

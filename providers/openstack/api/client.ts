@@ -5,7 +5,7 @@ import type { CloudConfig } from "./config.ts";
 import { ApiError } from "./errors.ts";
 import { type Answer, Http, type Request } from "./http.ts";
 import { type Login, logIn } from "./login.ts";
-import type { Service } from "./service.ts";
+import { notInCatalog, type Service } from "./service.ts";
 
 export interface OpenStackContext extends Context<OpenStackClient> {
   /** For an administrator: a list of the login's own project is of every project instead. */
@@ -101,7 +101,12 @@ export class OpenStackClient {
   }
 
   has(service: Service): boolean {
-    return this.endpoints.urls.get(service) !== undefined;
+    return this.endpoints.urls.get(service) !== undefined || this.endpoints.hidden.includes(service);
+  }
+
+  /** Where another record shows that the service exists, its absence from the catalog must not read as an empty list. */
+  demand(service: Service): void {
+    this.#urlOf(service);
   }
 
   /** Notes that the cloud accepted a change, so that what follows can be told from a state that we found. */
@@ -165,7 +170,7 @@ export class OpenStackClient {
   #urlOf(service: Service, project = this.project.id): string {
     const url = this.endpoints.urls.get(service);
     if (url === null) throw new CloudError("forbidden", `${service.title} has no endpoint on the chosen interface.`);
-    if (!url) throw new CloudError("fatal", `The catalog lists no ${service.title} (${service.name}) in this region.`);
+    if (!url) throw new CloudError("fatal", notInCatalog(service));
     if (project === this.project.id) return url;
     if (url.endsWith(this.project.id)) return `${url.slice(0, -this.project.id.length)}${encodeURIComponent(project)}`;
     throw new CloudError(

@@ -225,8 +225,10 @@ export class Collection<R extends CloudRecord> implements PagedList {
   async byIds(context: OpenStackContext, refs: readonly ResourceRef[], { prove = false } = {}): Promise<Found<R>> {
     const { client } = context;
     const valid = distinct(refs.filter(({ id }) => isUuid(id)));
-    // A plan that names a service which has since left the catalog must fail, not find everything gone.
-    if (!client.has(this.service) && !valid.some(({ planned }) => projectIn(planned))) return new Map();
+    // An id shows that its service exists, so where the catalog lacks that the read must fail, not find everything gone.
+    // A service that members may skip can be named by records that are none of theirs, so there it takes a plan.
+    const isShown = valid.some(({ planned }) => !this.service.mayBeSkipped || projectIn(planned));
+    if (!client.has(this.service) && !isShown) return new Map();
     const { records } = await this.#seen(context);
     const readProject = async (project: string, wanted: readonly ResourceRef[]): Promise<void> => {
       const isListed = await this.#listIfCheaper(context, project, new Set(idsOf(wanted)));

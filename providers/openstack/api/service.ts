@@ -37,6 +37,8 @@ export interface Service {
   readonly deletesAtOnce?: boolean;
   /** Many clouds offer it in regions and on interfaces of its own. That fails only what needs it, and not the login. */
   readonly isOptional?: boolean;
+  /** The types of the services that cannot work without it. A region that has one of those has it too, listed or not. */
+  readonly neededBy?: readonly string[];
   /** Many clouds keep it from members, who may then say in their settings that there is nothing of theirs in it. */
   readonly mayBeSkipped?: boolean;
   /** All that it has stays without `--include data`. */
@@ -58,6 +60,12 @@ export interface Service {
 /** The key by which openstacksdk, too, is told to do without a service. */
 export function presenceKey({ name }: Service): string {
   return `has_${name.replaceAll("-", "_")}`;
+}
+
+/** For a service that the cloud's other records show to exist. */
+export function notInCatalog(service: Service): string {
+  const key = `${service.types[0]?.replaceAll("-", "_")}_endpoint_override`;
+  return `The catalog lists no ${service.title} (${service.name}) in this region. Have its endpoint enabled, or set ${key} in clouds.yaml.`;
 }
 
 export function howToSkip(service: Service, condition = `If the project has nothing in ${service.title}`): string {

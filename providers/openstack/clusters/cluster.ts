@@ -16,7 +16,7 @@ import type { CloudRecord } from "../api/records.ts";
 import { lookingInto, type OpenStackKind } from "../declaring/kind.ts";
 import type { LinkItem } from "../declaring/link-kind.ts";
 import { readProject, unheardOf } from "../projects/records.ts";
-import { type Holdings, readHoldings } from "./holdings.ts";
+import { demandShownServices, type Holdings, readHoldings } from "./holdings.ts";
 import { diagnoseClusters } from "./leftovers.ts";
 import {
   broughtPortsOf,
@@ -101,6 +101,7 @@ async function membersOf(
 ): Promise<Membership> {
   const [, name = id, project] = /^(.+)@([^@]*)$/.exec(id) ?? [];
   const holdings = await holdingsAround(project, kinds, context, isForPlan);
+  if (isForPlan) demandShownServices(holdings);
   const roll = new Roll(holdings, name);
   const stages = [
     takeMarked,

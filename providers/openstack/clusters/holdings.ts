@@ -3,10 +3,13 @@ import { CloudError, hasClass, listTwice, type Membership, type Resource } from 
 import { indexBy } from "../../common/collections.ts";
 import { pluralOf } from "../../kit/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
+import { howToSkip, notInCatalog } from "../api/service.ts";
 import type { OpenStackKind } from "../declaring/kind.ts";
+import { roleOf } from "../network/port-roles.ts";
 import type { Volume } from "../services/cinder.ts";
 import type { FloatingIp, Port } from "../services/neutron.ts";
-import { type Balancer, backendsOf } from "../services/octavia.ts";
+import { nova } from "../services/nova.ts";
+import { type Balancer, backendsOf, octavia } from "../services/octavia.ts";
 import { type Form, type Mark, marksOn } from "./marks.ts";
 
 const WITHOUT_TAGS = ["server-group", "installer-tag", "route", "router-interface", "floating-ip-association"];
@@ -112,13 +115,27 @@ export class Holdings {
   }
 }
 
+/** The project's ports show its servers and load balancers even while the catalog leaves out their service. */
+export function demandShownServices(holdings: Holdings): void {
+  const { client } = holdings.context;
+  const roles = new Set(holdings.of<Port>("port").map(({ raw }) => roleOf(raw)));
+  if (roles.has("server")) client.demand(nova);
+  if (!roles.has("balancer") || client.has(octavia) || client.endpoints.skipped.includes(octavia)) return;
+  const message = `${withoutPlan("load balancers")} ${notInCatalog(octavia)} ${howToSkip(octavia)}`;
+  throw new CloudError("fatal", message);
+}
+
+function withoutPlan(unlisted: string): string {
+  return `teardown deletes no part of a cluster while ${unlisted} cannot be listed, because a later run could no longer tell which of them were the cluster's.`;
+}
+
 async function list(kind: OpenStackKind, context: OpenStackContext, isForPlan: boolean): Promise<Listed> {
   try {
     return { found: await kind.list?.({}, context) };
   } catch (error) {
     if (ESSENTIAL.includes(kind.service.title) || !hasClass(error, "forbidden", "transient", "fatal")) throw error;
     if (isForPlan && restsOnOthers(kind, context)) {
-      const why = `teardown deletes no part of a cluster while ${pluralOf(kind)} cannot be listed, because a later run could no longer tell which of them were the cluster's.`;
+      const why = withoutPlan(pluralOf(kind));
       throw new CloudError(error.errorClass, `${why} ${error.message}`, { requestId: error.requestId });
     }
     const refusal = error.errorClass === "forbidden" ? kind.ifForbidden?.(context.options) : undefined;

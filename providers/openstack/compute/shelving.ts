@@ -6,11 +6,11 @@ import { indexBy } from "../../common/collections.ts";
 import { type ItemFinding, partOf, uses } from "../../kit/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { perProject, within } from "../api/collection.ts";
-import { type Image, projectImages } from "../services/glance.ts";
+import { glance, type Image, projectImages } from "../services/glance.ts";
 import type { Server } from "../services/nova.ts";
 import { imageOf, readServers } from "./servers.ts";
 
-function hasDiskInImage(server: Server | null | undefined): boolean {
+export function hasDiskInImage(server: Server | null | undefined): boolean {
   return Boolean(server?.status?.startsWith("SHELVED") && imageOf(server));
 }
 
@@ -23,12 +23,12 @@ function keepsDiskIn(serverId: string, imageId: string, context: OpenStackContex
   return uses(context.address("server", serverId), context.address("image", imageId), reason);
 }
 
-/** The way from servers to those images. */
+/** The way from shelved servers to those images. */
 export async function imagesOfShelved(
-  servers: readonly Resource<Server>[],
+  shelved: readonly Resource<Server>[],
   context: OpenStackContext,
 ): Promise<ItemFinding<Image>[]> {
-  const shelved = servers.filter(({ raw }) => hasDiskInImage(raw));
+  if (shelved.length > 0) context.client.demand(glance);
   const imagesOf = indexBy(await perProject(context, shelved, projectImages), (image) => [serverIdOf(image)]);
   return shelved.flatMap(({ id }) => {
     // Nova takes no snapshot of a shelved server, so any older image of such a name is the user's own.

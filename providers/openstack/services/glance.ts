@@ -3,7 +3,7 @@ import { Collection } from "../api/collection.ts";
 import { type CloudRecord, distinct } from "../api/records.ts";
 import type { Service } from "../api/service.ts";
 
-const glance: Service = {
+export const glance: Service = {
   name: "image",
   title: "Glance",
   types: ["image"],

@@ -8,6 +8,7 @@ export const neutron: Service = {
   title: "Neutron",
   types: ["network"],
   version: "v2.0",
+  neededBy: ["compute", "load-balancer"],
   // It does the whole job before it answers, so a backlog of changes means that it is saturated. In one queue, reads
   // then wait their turn, and merge into a few meanwhile.
   limits: { name: "network" },

@@ -6,7 +6,7 @@ import { listPages } from "../api/paging.ts";
 import type { CloudRecord } from "../api/records.ts";
 import type { Service } from "../api/service.ts";
 
-const octavia: Service = {
+export const octavia: Service = {
   name: "load-balancer",
   title: "Octavia",
   types: ["load-balancer"],

@@ -13,6 +13,14 @@ function undecided(stack: Address, part: Address, reason: string): Fact {
   return { type: "blocks", address: stack, code: "unchecked", reason, remedy, heldBy: part, unlessHolderGoes: true };
 }
 
+/** Once the stack is gone, the same command could not find the container that it was asked to delete. */
+function outOfReach(stack: Address, what: string): Fact {
+  const reason = `--include data covers ${what}, and these credentials cannot reach that container in the stack's project`;
+  const remedy =
+    "Use credentials that open the stack's own project, or that have Swift's reseller role. To leave the container, leave out --include data.";
+  return { type: "blocks", address: stack, code: "parts-unseen", reason, remedy, leaves: true };
+}
+
 export function memberFacts(member: Member, { id, stack_status }: Stack, context: OpenStackContext): Fact[] {
   const { kind, fate, failure } = member;
   const [stack, part] = [context.address("stack", id), context.address(kind, member.id)];
@@ -25,7 +33,9 @@ export function memberFacts(member: Member, { id, stack_status }: Stack, context
   }
   switch (fate) {
     case "missed":
-      return warns(stack, "not-searched", `These credentials cannot reach ${what}, which stays.`);
+      return context.options.include.includes("data")
+        ? [outOfReach(stack, what)]
+        : warns(stack, "not-searched", `These credentials cannot reach ${what}, which stays.`);
     case "retained":
       return warns(stack, "retained", `The stack's template retains ${what}, which stays.`, part);
     case "conditional":

@@ -1,3 +1,4 @@
+import type { Resource } from "../../../../src/model/index.ts";
 import { type Fact, type Finding, hasClass } from "../../../../src/model/index.ts";
 import { jsonIn } from "../../../../src/model/json.ts";
 import { indexBy } from "../../../common/collections.ts";
@@ -8,13 +9,15 @@ import type { OpenStackContext } from "../../api/client.ts";
 import { perProject } from "../../api/collection.ts";
 import { lastChange, nameOf } from "../../api/records.ts";
 import { isAnyCellDown } from "../../compute/cells.ts";
+import { waitUntilSeen } from "../../compute/server-parts.ts";
 import { imageOf, serversBuiltFrom } from "../../compute/servers.ts";
-import { imagesOfShelved, shelvedIn } from "../../compute/shelving.ts";
-import { AT_ONCE_MS } from "../../declaring/kind.ts";
+import { hasDiskInImage, imagesOfShelved, shelvedIn } from "../../compute/shelving.ts";
+import { AT_ONCE_MS, orGaps } from "../../declaring/kind.ts";
 import { answersIn, recordKind } from "../../declaring/record-kind.ts";
 import { tagsOf } from "../../declaring/tags.ts";
 import { onlyIfNamed, usedBy } from "../../projects/sharing.ts";
 import { IMAGES, type Image, projectImages } from "../../services/glance.ts";
+import type { Server } from "../../services/nova.ts";
 import { preciousCopy } from "../../storage/precious.ts";
 
 /** Glance keeps an image's own properties beside these. */
@@ -87,9 +90,16 @@ export const image = recordKind(IMAGES, {
         ...extraOf(snapshot, self, { include: "snapshots", when: "after", reason: MADE_OF }),
       ],
       search: (snapshots, context) => perProject(context, snapshots, projectImages),
+      ifUnlisted: "hold",
     },
   },
-  foundFrom: { server: imagesOfShelved },
+  foundFrom: {
+    async server(servers: readonly Resource<Server>[], context) {
+      const shelved = servers.filter(({ raw }) => hasDiskInImage(raw));
+      const found = await orGaps(imagesOfShelved(shelved, context), shelved, "images", context);
+      return found.map((each) => waitUntilSeen(each, context));
+    },
+  },
   async inspect(images, context) {
     const usersOf = indexBy(await serversBuiltFrom(images, context), (server) => [imageOf(server)]);
     const found = images.map(async (each): Promise<Finding[]> => {
