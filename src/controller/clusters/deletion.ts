@@ -18,8 +18,9 @@ import { type Outcome, rejected, unanswered } from "../outcome.ts";
 import { isStalled, standingOf } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
 import { refuseNamesakes } from "./namesakes.ts";
-import { type Cluster, conditionOn, type Surroundings } from "./shape.ts";
+import { type Cluster, conditionOn } from "./shape.ts";
 import { firstStageOf, isFirstStageDone } from "./stages.ts";
+import type { Surroundings } from "./surroundings.ts";
 
 export const WHILE_WAITING_MS = 5000;
 const MOST_NAMED = 10;

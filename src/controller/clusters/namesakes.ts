@@ -6,7 +6,8 @@ import { annotationOf, keyOf, OPT_IN } from "../annotations.ts";
 import { INFRASTRUCTURES } from "../credentials/infrastructure.ts";
 import type { Engine } from "../engines.ts";
 import { describeStray, findStray, mentionedIn, predates, VOUCHER } from "../twins.ts";
-import type { Cluster, Surroundings } from "./shape.ts";
+import type { Cluster } from "./shape.ts";
+import type { Surroundings } from "./surroundings.ts";
 
 function refusal(why: string, remedy = ""): RefusedError {
   const message = `${why}, so nothing was deleted. ${remedy}To let Cluster API delete the Cluster by itself, remove the label ${OPT_IN}.`;

@@ -1,5 +1,4 @@
 import type { Condition } from "../../../providers/kubernetes/operator/index.ts";
-import type { ClusterInfrastructure } from "../credentials/infrastructure.ts";
 import type { Watched } from "../informer.ts";
 import type { Machine } from "../machines/hooks.ts";
 import { clusterApiVersions, type Objects } from "../objects.ts";
@@ -33,13 +32,6 @@ export interface MachinePool extends Watched {
     readonly clusterName?: string;
     readonly template?: { readonly spec?: { readonly infrastructureRef?: Reference } };
   };
-}
-
-/** What the other objects say of a Cluster. */
-export interface Surroundings {
-  readonly infrastructure: ClusterInfrastructure;
-  readonly machines: readonly Machine[];
-  readonly pools: readonly MachinePool[];
 }
 
 export function isHooked({ metadata }: Cluster): boolean {
