@@ -159,7 +159,7 @@ export class StepRun implements StepWork {
   }
 
   #judge(answer: Seen | Tombstone | undefined): Next {
-    if (!isSeen(answer)) return "finish";
+    if (!isSeen(answer)) return this.#foundGone();
     if (answer.resource.uid !== this.step.uid) {
       // What we planned on is gone. That is success, unless the user chose it and someone else has replaced it.
       const isDeletion = this.step.goal === "deleted" || this.#goal.servesDeletion;
@@ -186,6 +186,15 @@ export class StepRun implements StepWork {
     if (move === "give-up" && observation.state === "stuck") return this.#stop(observation.hold);
     if (move === "wait") this.status.announce(this.status.hold, this.record);
     return move;
+  }
+
+  #foundGone(): Next {
+    const { goal, address } = this.step;
+    if (goal === "snapshotted" && this.record.actedAt === undefined) {
+      const message = `${address} is already gone, so this run has taken no snapshot of it.`;
+      this.#shared.emit({ type: "warning", at: this.#shared.clock.now(), message, address });
+    }
+    return "finish";
   }
 
   async #change(escalation: Escalation | undefined): Promise<Next> {

@@ -42,3 +42,12 @@ test("a volume that failed to delete and has no backup is reported at once, and 
   expect((await run({ ...request, force: true })).result.stuck).toMatchObject([{ code: "cannot-snapshot" }]);
   expect([cinder.state.volumes.has(id), refusedCalls()]).toEqual([true, []]);
 });
+
+test("a volume that someone else deletes first is reported as not copied", async () => {
+  const { plan, apply, run, request, id } = volumeOn("openstack");
+  const planned = await plan(request);
+  await run({ targets: request.targets });
+  const warnings: string[] = [];
+  await apply(planned, { onEvent: (event) => void (event.type === "warning" && warnings.push(event.message)) });
+  expect(warnings).toEqual([expect.stringContaining(`${id} is already gone, so this run has taken no snapshot`)]);
+});

@@ -101,6 +101,17 @@ it("a Service does not take an Octavia balancer that only has the same private a
   expect(t.addressOf(id)).toBeDefined();
 });
 
+it("while Octavia refuses, a Service stays if the cloud's controller has its finalizer on it", async () => {
+  const t = clusterOn("openstack");
+  t.add.node("worker");
+  t.add.loadBalancer("shop/web");
+  t.world.wire.faults = ({ action }) => (action.includes("loadbalancers") ? "forbidden" : undefined);
+  const request = { targets: [k8s("service/shop/web")] };
+  expect(codes((await t.plan(request)).blockers)).toEqual(["parts-unseen"]);
+  t.cluster.get("services", "shop/web")!.metadata.finalizers = [];
+  expect((await t.plan(request)).blockers).toEqual([]);
+});
+
 it("a namespace stays while a list that could show a newcomer is failing", async () => {
   const t = clusterOn();
   t.add.namespace("shop");

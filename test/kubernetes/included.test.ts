@@ -49,3 +49,10 @@ it("a retained disk in a cloud that teardown does not know is not reported as de
   const t = clusterOn("aws", { cloudAccess: "no provider" });
   expect(codes((await t.plan(retainedDisk(t))).blockers)).toEqual(["parts-unseen"]);
 });
+
+it("without the cloud, --include data says that a disk's snapshots will stay", async () => {
+  const t = clusterOn("openstack", { cloudAccess: false });
+  t.add.claim("shop/data");
+  const { blockers, warnings } = await t.plan({ targets: [k8s("pvc/shop/data")], include: ["data"] });
+  expect([blockers, codes(warnings)]).toEqual([[], expect.arrayContaining(["not-searched"])]);
+});

@@ -102,8 +102,12 @@ async function includedFacts(
     const wanted = { include: "volumes", what: disk, lookup, whyUnseen } as const;
     return isStoredOnNodes(context, volume) ? [] : unreadIncludedFacts(context, address, wanted);
   }
+  if (lookup?.state !== "unknown") return [];
   // `--include data` is also consent to losses inside the cluster, which need no cloud, and the disk may have no snapshot.
-  if (lookup?.state !== "unknown" || context.options.include.includes("data")) return [];
+  if (context.options.include.includes("data")) {
+    const message = `any snapshot of ${disk} will stay in its cloud despite --include data, since ${whyUnseen}`;
+    return [{ type: "warns", address, code: "not-searched", message }];
+  }
   return unreadIncludedFacts(context, address, {
     include: "snapshots",
     what: `any snapshot of ${disk}`,

@@ -1,6 +1,6 @@
 // What a cloud's controller deletes with a Service, an Ingress or a Gateway: the balancer, and what it made beside it.
 
-import type { Address, Balanced, BalancerParts, Fact, Finding, Lookup } from "../../../src/model/index.ts";
+import type { Address, Balanced, BalancerParts, Fact, Finding, Front, Lookup } from "../../../src/model/index.ts";
 import { deletedByController } from "../../common/balancer-parts.ts";
 import { groupBy } from "../../common/collections.ts";
 import { lookUp } from "../../common/lookups.ts";
@@ -14,6 +14,8 @@ import type { KubernetesContext } from "../cluster/cluster.ts";
 import { wholeObjectOf } from "../objects/reading.ts";
 import type { Member } from "../ownership/members.ts";
 import { balancerCandidates, type Exposed, frontOf, routeKindOf } from "./fronts.ts";
+
+const CLOUD_CONTROLLERS_FINALIZER = "service.kubernetes.io/load-balancer-cleanup";
 
 export interface BalancerUser extends Omit<Balanced, "balancer"> {
   /** The id that its findings are about. */
@@ -150,6 +152,12 @@ async function addressFacts(front: Address, lookup: Lookup | undefined, context:
   return unreadIncludedFacts(context, front, { include: "addresses", what, lookup, whyUnseen });
 }
 
+/** A bare IP address may be MetalLB's, on a cloud that has no balancers to read. MetalLB adds no finalizer. */
+function isCloudsOwn(front: Front, { hostings, options }: KubernetesContext): boolean {
+  if (!options.hidden && front.metadata.finalizers?.includes(CLOUD_CONTROLLERS_FINALIZER)) return true;
+  return hostings.some((each) => balancerCandidates(each, front).length > 0);
+}
+
 export async function inspectBalancers(users: readonly BalancerUser[], context: KubernetesContext): Promise<Finding[]> {
   if (users.length === 0) return [];
   const judged = (await seek(users, context)).map((sought) => ({
@@ -166,9 +174,10 @@ export async function inspectBalancers(users: readonly BalancerUser[], context: 
       const facts = stated.map((fact) => (fact.type === "gap" ? blockUnlessBegun(fact, isDeleting) : fact));
       const order =
         facts.length > 0 ? await beforeItsControllers(context, front.address, front.metadata.namespace) : [];
-      // A bare IP address may be MetalLB's, on a cloud that has no balancers to read.
-      const isCertain = expectsBalancer && context.hostings.some((each) => balancerCandidates(each, front).length > 0);
-      const unread = isCertain ? await unreadFacts(context, front.address, answer, isDeleting) : [];
+      const unread =
+        expectsBalancer && isCloudsOwn(front, context)
+          ? await unreadFacts(context, front.address, answer, isDeleting)
+          : [];
       const included = expectsBalancer ? await addressFacts(front.address, answer, context) : [];
       return { about, facts: [...facts, ...unread, ...included, ...order] };
     }),
