@@ -90,6 +90,8 @@ export interface InfrastructureProvider {
   readEvidence(instanceId: string, read: ReadResources): Promise<readonly Resource[]>;
   /** Why the instance may not be this Machine's, as a clause. Undefined if its ownership markers prove that it is. */
   doubtAbout(instance: Resource, evidence: readonly Resource[], machine: MachineNames): string | undefined;
+  /** Whether only its network ties an instance to a cluster, as with a jump host, given what `readEvidence` found. */
+  isNeighbour?(evidence: readonly Resource[]): boolean;
   searchFor(machine: MachineNames): MachineSearch;
   /** A control plane that the cloud runs. Its object has the cluster's region, network and login. */
   readonly managedControlPlane?: {
@@ -101,6 +103,6 @@ export interface InfrastructureProvider {
   };
   /** Of what a cluster's plan deletes, these kinds and the instances are read. The rest have only an id and a name. */
   readonly tellingKinds: readonly string[];
-  /** One of these resources that has the cluster's ownership markers, but may belong to another cluster of that name. */
-  findNamesakes(resources: readonly Resource[], cluster: OwnCluster): Resource | undefined;
+  /** Given all that a cluster's plan deletes, says in a clause why one of those may belong to another cluster of that name. */
+  namesakeCheck(resources: readonly Resource[], cluster: OwnCluster): (resource: Resource) => string | undefined;
 }

@@ -56,6 +56,12 @@ export const tagsOfAwsMachine = (key: string, cluster = "blue") => ({
   [`sigs.k8s.io/cluster-api-provider-aws/cluster/${cluster}`]: "owned",
 });
 
+/** The metadata of a Machine in a MachineSet that a MachineDeployment has made. */
+export const inSet = (set: string) => ({
+  labels: { [LABEL]: "pre-terminate", "cluster.x-k8s.io/deployment-name": set.slice(0, -6) },
+  ownerReferences: [{ apiVersion: "cluster.x-k8s.io/v1beta2", kind: "MachineSet", name: set, uid: set }],
+});
+
 /** For a Machine's manifest. */
 export const backedBy = (kind: string, name: string) => ({
   spec: { infrastructureRef: { apiGroup: INFRASTRUCTURE, kind, name } },

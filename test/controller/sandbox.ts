@@ -29,6 +29,7 @@ type Overrides = Partial<Omit<ControllerOptions, "engine" | "leases">> & {
 
 /** Older than what the clouds' builders make, as an object is older than what its controller made for it. */
 const OBJECT_AGE_MS = 30 * 86_400_000;
+const FORBIDDEN = JSON.stringify({ kind: "Status", status: "Failure", reason: "Forbidden", code: 403 });
 const KEYSTONE = "https://openstack.invalid:8443/identity";
 
 export const loginOf = (account: string) => ({
@@ -91,6 +92,8 @@ export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {
       logs: [] as Record<string, any>[],
       /** What this is true for never leaves the replica. */
       cutOff: (_request: HttpRequest) => false,
+      /** What this is true for is refused, as by a role that lacks a rule. */
+      forbid: (_request: HttpRequest) => false,
       /** What this gives a body for is answered with that. */
       answer: (_request: HttpRequest): string | undefined => undefined,
       acted: () => replica.logs.filter(({ message }) => message === "Acting."),
@@ -103,6 +106,7 @@ export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {
       ...connection.transport,
       async http(request) {
         if (replica.cutOff(request)) throw new Error("unreachable");
+        if (replica.forbid(request)) return { status: 403, headers: {}, body: FORBIDDEN };
         const body = replica.answer(request);
         return body === undefined ? connection.transport.http(request) : { status: 200, headers: {}, body };
       },

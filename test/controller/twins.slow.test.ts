@@ -1,12 +1,13 @@
 // Another management cluster has a Cluster `fleet/blue` too, in the same account. Only its resources can be seen here.
 import { describe, expect, it } from "vitest";
 import { addClusterApi } from "../../sandbox/openstack/clusters.ts";
-import { annotated, CLUSTER_API, noteOn } from "./machines.ts";
+import { annotated, CLUSTER_API, noteOn, vouchedFor } from "./machines.ts";
 import {
   backedBy,
   cloudSecret,
   clusterManifest,
   infrastructure,
+  inSet,
   openStackCluster,
   openStackMachine,
   tagsOfAwsMachine,
@@ -20,6 +21,8 @@ type Machine = ReturnType<Box["machine"]>;
 const MADE_LATER = -600_000;
 const WORKER = "blue-md-0-k5v7d";
 const BY_CLUSTER_API = { "sigs.k8s.io/cluster-api-provider-aws/cluster/blue": "owned" };
+const SET = "blue-md-0-k5v7d";
+const GENERATED = `${SET}-x2b4q`;
 const DONE = /^Done/;
 const STRAY = /^Refused.*no Machine here accounts for it.*Another management cluster/;
 
@@ -45,14 +48,22 @@ function onAws() {
   const spec = { region: "eu-west-1", network: { vpc: { id: vpc } } };
   box.put(infrastructure("AWSClusterControllerIdentity", undefined, "default", { allowedNamespaces: {} }));
   box.put(infrastructure("AWSCluster", "fleet", "blue", spec));
-  const instance = (name: string, within = subnet) =>
-    `aws:///eu-west-1a/${build.instance({ subnet: within, tags: tagsOfAwsMachine(`fleet/${name}`) })}`;
+  const instance = (name: string, within = subnet, tags = {}) =>
+    `aws:///eu-west-1a/${build.instance({ subnet: within, tags: { ...tagsOfAwsMachine(`fleet/${name}`), ...tags } })}`;
   const record = (fields: object) => box.put(infrastructure("AWSMachine", "fleet", "worker", fields));
   const machine = (providerID?: string, ageMs?: number, more = {}) => {
     const extra = { spec: { ...backedBy("AWSMachine", "worker").spec, ...more } };
     return box.machine("fleet/worker", providerID, undefined, extra, ageMs);
   };
-  return { box, build, spec, subnet, otherVpc, otherSubnet, instance, record, machine };
+  const ofSet = (name: string, providerID?: string, ageMs?: number) =>
+    box.machine(
+      `fleet/${name}`,
+      providerID,
+      undefined,
+      { ...backedBy("AWSMachine", name), metadata: inSet(SET) },
+      ageMs,
+    );
+  return { box, build, spec, subnet, otherVpc, otherSubnet, instance, record, machine, ofSet };
 }
 
 function onOpenStack(status?: (networkId: string) => object) {
@@ -106,6 +117,50 @@ describe("a Machine on AWS", () => {
         t.record({ providerID });
         return t.machine(providerID, MADE_LATER);
       },
+    ],
+    [
+      "came with an older instance, beside an unknown control plane",
+      STRAY,
+      (t) => {
+        const providerID = t.instance("worker");
+        t.instance("master");
+        t.record({ providerID });
+        return t.machine(providerID, MADE_LATER);
+      },
+    ],
+    [
+      "names an instance in another VPC that has a tag with its name",
+      /^Refused.*this cluster's network is/,
+      (t) => t.machine(t.instance("worker", t.otherSubnet, vouchedFor("fleet/worker"))),
+    ],
+    [
+      "is younger than an instance that has only a tag with its name",
+      DONE,
+      ({ build, subnet, machine }) =>
+        machine(`aws:///eu-west-1a/${build.instance({ subnet, tags: vouchedFor("fleet/worker") })}`, MADE_LATER),
+    ],
+    [
+      "names an instance that has the uid of another Machine",
+      /^Refused.*not the uid that this Machine has now.*Another management cluster/,
+      (t) => t.machine(t.instance("worker", t.subnet, vouchedFor("0b0e7a0c-1111-4222-8333-944455556666"))),
+    ],
+    [
+      "has a random name, and is younger than an instance that nothing records",
+      DONE,
+      (t) => t.ofSet(GENERATED, t.instance(GENERATED), MADE_LATER),
+    ],
+    [
+      "has a random name and no providerID, where the cloud's clock is behind and there is an orphan",
+      DONE,
+      (t) => {
+        for (const name of [GENERATED, "orphan"]) t.instance(name);
+        return t.ofSet(GENERATED, undefined, MADE_LATER);
+      },
+    ],
+    [
+      "was named by a person and adopted by a MachineSet",
+      /^Refused.*older than the Machine/,
+      (t) => t.ofSet("worker-1", t.instance("worker-1"), MADE_LATER),
     ],
     [
       "has no providerID, and is younger than the instance",
@@ -165,6 +220,19 @@ describe("a Machine on AWS", () => {
   });
 });
 
+it("a moved Machine names the permission that the operator lacks, and goes on once it has that", async () => {
+  const { box, instance, record, ...t } = onAws();
+  box.put(clusterManifest("fleet", "AWSCluster"));
+  const providerID = instance("worker");
+  record({ providerID });
+  const machine = t.machine(providerID, MADE_LATER);
+  const replica = box.start();
+  replica.forbid = ({ url }) => url.includes("/awsmachines/");
+  expect(await deleted(box, machine)).toMatch(/^Refused.*Grant it get on awsmachines/);
+  replica.forbid = () => false;
+  await box.until(() => noteOn(machine.object, "phase") === "Done");
+});
+
 describe("a Machine on OpenStack", () => {
   type Case = [string, RegExp, (t: ReturnType<typeof onOpenStack>) => Machine, typeof OTHER_NETWORK?];
   const withoutServer = ({ box, built }: ReturnType<typeof onOpenStack>) => {
@@ -182,11 +250,21 @@ describe("a Machine on OpenStack", () => {
       "was moved here, and so has no status",
       DONE,
       (t) => {
+        t.box.machine("fleet/master", t.master, null);
         t.box.put({ ...openStackMachine(`fleet/${WORKER}`, WORKER), spec: { providerID: t.worker } });
         return t.machine(t.worker, MADE_LATER);
       },
     ],
     ["has no providerID, beside an unknown control plane", STRAY, (t) => t.machine()],
+    [
+      "has no providerID, beside a neighbour on the cluster's network",
+      DONE,
+      ({ box, built, master, machine }) => {
+        box.machine("fleet/master", master, null);
+        box.cloud.build.server({ name: "jump", ports: [box.cloud.build.port({ network: built.network })] });
+        return machine();
+      },
+    ],
     [
       "has only an OpenStackServer that records the server",
       DONE,
@@ -234,6 +312,13 @@ describe("a Cluster", () => {
     return verdictOn(box, () => box.cluster.get(type, key));
   }
 
+  /** Follows the advice in a refusal. */
+  async function afterTagging(box: Box, verdict: string, tag: (tags: Record<string, string>) => void): Promise<void> {
+    tag(vouchedFor(/teardown-machine=([\w-]+)/.exec(verdict)![1]!));
+    const cluster = () => box.cluster.get("clusters.cluster.x-k8s.io", "fleet/blue");
+    await box.until(() => noteOn(cluster(), "phase") === "AwaitingMachines", 120);
+  }
+
   function withSpec(kind: string, spec: object) {
     const manifest = clusterManifest("fleet", kind, {});
     return { ...manifest, spec: { ...manifest.spec, ...spec } };
@@ -246,18 +331,31 @@ describe("a Cluster", () => {
     expect(await deletedCluster(box, clusterManifest("fleet", undefined, notes))).toMatch(STRAY);
   });
 
-  it("on OpenStack goes on past its bastion, and a leftover that has the tag", async () => {
+  it("on OpenStack goes on past its bastion, and past a leftover once that has its uid", async () => {
     const { box, built, worker, machine } = onOpenStack((id) => ({ network: { id } }));
     const { build, state } = box.cloud;
     machine(worker);
-    state.servers.update(built.servers[0]!, { metadata: { "teardown-machine": "fleet" } });
+    // A twin may have this tag too.
+    state.servers.update(built.servers[0]!, { metadata: vouchedFor("fleet") });
     const port = build.port({
       name: "blue-bastion-0",
       description: built.ports[0]!.description,
       network: built.network,
     });
     build.server({ name: "blue-bastion", ports: [port] });
-    expect(await deletedCluster(box, clusterManifest("fleet", undefined, {}))).toMatch(RELEASED);
+    const verdict = await deletedCluster(box, clusterManifest("fleet", undefined, {}));
+    expect(verdict).toMatch(STRAY);
+    await afterTagging(box, verdict, (metadata) => state.servers.update(built.servers[0]!, { metadata }));
+  });
+
+  it("on OpenStack goes on past a kept neighbour on its network", async () => {
+    const { box, built, master, worker, machine } = onOpenStack();
+    const { build } = box.cloud;
+    machine(worker);
+    box.machine("fleet/master", master, null);
+    const { id } = build.server({ name: "jump", ports: [build.port({ network: built.network })] });
+    const notes = annotated({ keep: `openstack:server/${id},openstack:network/${built.network.id}` }).metadata;
+    expect(await deletedCluster(box, clusterManifest("fleet", undefined, notes))).toMatch(RELEASED);
   });
 
   it("on OpenStack stops at a network with its name that is not the one it records", async () => {
@@ -272,6 +370,22 @@ describe("a Cluster", () => {
   it.each<Case>([
     ["an instance of an unknown Machine", STRAY, (t) => t.instance("master")],
     ["a second instance with its Machine's name", STRAY, (t) => t.instance("worker")],
+    [
+      "an orphan of its own MachineSet, and a second instance of a Machine with a random name",
+      RELEASED,
+      (t) => {
+        t.ofSet(GENERATED, t.instance(GENERATED));
+        for (const name of [GENERATED, `${SET}-bbbbb`]) t.instance(name);
+      },
+    ],
+    [
+      "an instance of another MachineSet of its MachineDeployment",
+      STRAY,
+      (t) => {
+        t.ofSet(GENERATED, t.instance(GENERATED));
+        t.instance("blue-md-0-zzzzz-bbbbb");
+      },
+    ],
     [
       "a group in another VPC",
       /^Refused: The security-group/,
@@ -300,8 +414,33 @@ describe("a Cluster", () => {
     expect(await deletedCluster(t.box, clusterManifest("fleet", "AWSCluster", {}))).toMatch(verdict);
   });
 
+  it("on AWS names all that it doubts, and goes on once those have its uid", async () => {
+    const { box, build, subnet, otherVpc } = onAws();
+    const leftovers = [
+      build.instance({ subnet, tags: tagsOfAwsMachine("fleet/lost") }),
+      build.instance({ subnet, tags: inGroup("retired") }),
+      build.instance({ subnet, tags: { "kubernetes.io/cluster/blue": "owned" } }),
+      build.securityGroup({ vpc: otherVpc, tags: BY_CLUSTER_API }),
+      build.vpc({ tags: BY_CLUSTER_API }),
+    ];
+    const verdict = await deletedCluster(box, clusterManifest("fleet", "AWSCluster", {}));
+    expect(verdict).toContain("first pause this Cluster's AWSCluster");
+    expect(leftovers.filter((id) => !verdict.includes(id))).toEqual([]);
+    await afterTagging(box, verdict, (tags) => leftovers.map((id) => build.tag(id, tags)));
+  });
+
+  it("goes on where the cloud's clock is behind, if its instances have random names", async () => {
+    const { box, instance, ofSet } = onAws();
+    ofSet(GENERATED, instance(GENERATED), MADE_LATER);
+    expect(await deletedCluster(box, clusterManifest("fleet", "AWSCluster", {}), MADE_LATER)).toMatch(RELEASED);
+  });
+
   it.each([
-    ["adopted it", {}, /^Refused: The eks-cluster.*older than the Cluster.*remove the annotation/],
+    [
+      "adopted it",
+      {},
+      /^Refused: The eks-cluster.*older than the Cluster.*pause this Cluster's AWSManagedControlPlane.*remove the annotation/,
+    ],
     ["was moved here", { controlPlaneEndpoint: { host: "blue.example" } }, RELEASED],
   ])("that is younger than its EKS cluster because it %s", async (_, more, verdict) => {
     const { box, build, spec, subnet } = onAws();

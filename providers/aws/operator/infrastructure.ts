@@ -56,23 +56,31 @@ export const awsInfrastructure: InfrastructureProvider = {
   managedControlPlane: { kind: "AWSManagedControlPlane", cloudKind: "eks-cluster", ownKinds: ["oidc-provider"] },
   tellingKinds: ["security-group", "eks-cluster"],
   // The ownership markers hold the cluster's name without its namespace.
-  findNamesakes(resources, { namespace, name, managedName, network, nodeIds, poolNames }) {
-    const isMadeForIt = (instance: Resource): boolean => {
+  namesakeCheck(resources, { namespace, name, managedName, network, nodeIds, poolNames }) {
+    const doubtOfMaker = (instance: Resource): string | undefined => {
       const { tags = {} } = instance;
-      if (tags.MachineName) return machineNameOf(instance, namespace) !== undefined;
-      if (marksIn(tags).some(({ cluster }) => cluster === managedName)) return true;
+      if (tags.MachineName)
+        return machineNameOf(instance, namespace) ? undefined : `it was made for the Machine ${tags.MachineName}`;
+      if (marksIn(tags).some(({ cluster }) => cluster === managedName)) return undefined;
+      if (!isOwnedBy(name, instance)) return "neither Cluster API nor EKS made it, and it is not known to be a node";
       // A MachinePool's group has the name of its AWSMachinePool.
       const group = tags["aws:autoscaling:groupName"];
-      return isOwnedBy(name, instance) && (group === undefined || poolNames.includes(group));
+      return group && !poolNames.includes(group)
+        ? `no MachinePool here has its Auto Scaling group ${group}`
+        : undefined;
     };
     // Another tool may add nodes, as Karpenter does. But whoever writes the kubeconfig can say that anything is a node.
-    const areNodesOwn = resources.some((each) => nodeIds.has(each.id) && isMadeForIt(each));
-    return resources.find((each) => {
-      const { kind, id, tags } = each;
-      if (kind === "instance") return !isMadeForIt(each) && !(areNodesOwn && nodeIds.has(id) && !tags?.MachineName);
+    const areNodesOwn = resources.some((each) => nodeIds.has(each.id) && !doubtOfMaker(each));
+    const ownVpc = network ? `this cluster's VPC is ${network}` : "this cluster records no VPC";
+    return (resource) => {
+      const { kind, id, tags } = resource;
+      if (kind === "instance")
+        return areNodesOwn && nodeIds.has(id) && !tags?.MachineName ? undefined : doubtOfMaker(resource);
       // Cluster API makes its groups in the cluster's VPC, and before any instance.
-      if (kind === "security-group") return isOwnedBy(name, each) && network !== undefined && vpcOf(each) !== network;
-      return (kind === "eks-cluster" && id !== managedName) || (kind === "vpc" && id !== network);
-    });
+      if (kind === "security-group" && isOwnedBy(name, resource) && network && vpcOf(resource) !== network)
+        return `it is in ${vpcOf(resource)}, and ${ownVpc}`;
+      if (kind === "eks-cluster" && id !== managedName) return "it is not this cluster's control plane";
+      return kind === "vpc" && id !== network ? ownVpc : undefined;
+    };
   },
 };

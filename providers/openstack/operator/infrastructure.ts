@@ -78,14 +78,18 @@ export const openStackInfrastructure: InfrastructureProvider = {
     const isMarked = clustersOn([server], "server", "infra").includes(cluster);
     return isMarked ? undefined : `it does not have the tag openshiftClusterID=${cluster}`;
   },
+  isNeighbour: (evidence) =>
+    [...clustersOn(evidence, "port", "port"), ...clustersOn(evidence, "security-group", "qualified")].length === 0,
   tellingKinds: [],
-  findNamesakes: (resources, { namespace, name, network }) =>
-    resources.find((each) => {
-      const isOtherNetwork = each.kind === "network" && network !== undefined && each.id !== network;
-      return clustersOn([each], each.kind, "qualified").some(
-        (cluster) => isOtherNetwork || cluster !== qualifiedName(namespace, name),
-      );
-    }),
+  namesakeCheck(_resources, { namespace, name, network }) {
+    return (resource) => {
+      const owners = clustersOn([resource], resource.kind, "qualified");
+      const other = owners.find((each) => each !== qualifiedName(namespace, name));
+      if (other) return `Cluster API made it for ${other}`;
+      const isOtherNetwork = resource.kind === "network" && network !== undefined && resource.id !== network;
+      return owners.length > 0 && isOtherNetwork ? `this cluster's network is ${network}` : undefined;
+    };
+  },
   searchFor: ({ namespace, instanceName, cluster, isOpenShift }) => ({
     kind: "cluster",
     id: isOpenShift ? cluster : clusterId(namespace, cluster),

@@ -3,23 +3,25 @@ import { type Plan, RefusedError } from "../../index.ts";
 import { idOf, parseAddress } from "../../model/address.ts";
 import { printable } from "../../model/text.ts";
 import { annotationOf, keyOf, OPT_IN } from "../annotations.ts";
-import { INFRASTRUCTURES } from "../credentials/infrastructure.ts";
+import { INFRASTRUCTURES, sourceOfCluster } from "../credentials/infrastructure.ts";
 import type { Engine } from "../engines.ts";
-import { describeStray, findStray, mentionedIn, predates, VOUCHER } from "../twins.ts";
+import { alsoInDoubt, describeStray, findStrays, mentionedIn, predates, surelyOf, voucherOf } from "../twins.ts";
 import type { Cluster } from "./shape.ts";
 import type { Surroundings } from "./surroundings.ts";
 
-function refusal(why: string, remedy = ""): RefusedError {
-  const message = `${why}, so nothing was deleted. ${remedy}To let Cluster API delete the Cluster by itself, remove the label ${OPT_IN}.`;
-  return new RefusedError("unknown-cluster", printable(message));
+/** On EKS, the object that deletes the network is the control plane's. */
+function warningOfTwin(cluster: Cluster): string {
+  return (
+    " Another management cluster may have a cluster with the same name and namespace, and then Cluster API itself would " +
+    `delete what the two share once the hook is gone. To prevent that, first pause this Cluster's ${sourceOfCluster(cluster)?.kind} ` +
+    "and the infrastructure objects of any MachinePools, and remove the finalizers there."
+  );
 }
 
-function refusalOfTwin(why: string, remedy: string): RefusedError {
-  return refusal(
-    why,
-    "Another management cluster may have a cluster with the same name and namespace, and then Cluster API itself " +
-      `would delete the network and load balancer that the two share. ${remedy}. `,
-  );
+/** `advice` is whole sentences, each with a space before it. */
+function refusal(why: string, advice = ""): RefusedError {
+  const message = `${why}, so the operator deletes nothing.${advice} To let Cluster API delete the Cluster by itself, remove the label ${OPT_IN}.`;
+  return new RefusedError("unknown-cluster", printable(message));
 }
 
 export async function refuseNamesakes(
@@ -29,7 +31,7 @@ export async function refuseNamesakes(
   engine: Engine,
   signal: AbortSignal,
 ): Promise<void> {
-  const { namespace, name } = cluster.metadata;
+  const { namespace, name, uid } = cluster.metadata;
   const { managedName, provider } = infrastructure;
   const rules = INFRASTRUCTURES[provider];
   const [{ cluster: host = undefined, machines: nodes = [] } = {}] = plan.hosted ?? [];
@@ -47,31 +49,36 @@ export async function refuseNamesakes(
   const byAddress = new Map(read.map((each) => [each.address, each]));
   const doomed = steps.map(({ address, name: called }) => {
     const { kind = "", id = "" } = parseAddress(address);
-    return { kind, id, name: called, raw: {}, ...byAddress.get(address) };
+    return { address, kind, id, name: called, raw: {}, ...byAddress.get(address) };
   });
   const nodeIds = new Set(nodes.map(idOf));
   const poolNames = pools.flatMap(({ spec }) => spec?.template?.spec?.infrastructureRef?.name ?? []);
-  const stranger = rules.findNamesakes(doomed, { ...infrastructure, namespace, name, nodeIds, poolNames });
-  if (stranger)
-    throw refusal(
-      `The ${stranger.kind} ${stranger.id} is marked with the name ${name}, but may belong to another cluster of that name`,
-    );
+  const roster = { namespace, cluster: managedName ?? name, uid, machines, nodeIds };
+  const isSurelyOwn = surelyOf(roster, rules);
 
-  const instances = read.filter(({ kind }) => kind === rules.instanceKind);
-  const roster = { namespace, cluster: managedName ?? name, machines, nodeIds };
-  const stray = await findStray(instances, plan, roster, rules, engine, signal);
-  if (stray)
-    throw refusalOfTwin(
-      describeStray(stray),
-      `If it is a leftover of this cluster, give it the tag (on OpenStack, the property) ${VOUCHER}=${namespace}`,
-    );
+  const doubtAbout = rules.namesakeCheck(doomed, { ...infrastructure, namespace, name, nodeIds, poolNames });
+  const doubts = new Map(doomed.map((each) => [each.address, doubtAbout(each)]));
+  const suspects = [...doubts].flatMap(([address, doubt]) => (doubt ? address : []));
+  // Only a read shows the tags of every kind, and that one has gone since the plan, as in a rollout.
+  const strangers = (await engine.read(suspects, { signal })).filter((each) => !isSurelyOwn(each));
+  const instances = read.filter(({ kind, address }) => kind === rules.instanceKind && !doubts.get(address));
+  const strays = await findStrays(instances, plan, roster, rules, engine, signal);
+  const [first, ...others] = [...strangers, ...strays];
+  if (first) {
+    const doubt = doubts.get(first.address);
+    const why = doubt
+      ? `The ${first.kind} ${first.id} is marked with the name ${name}, but may belong to another cluster of that name: ${doubt}`
+      : describeStray(first);
+    const vouching = ` If it is this cluster's, give it ${voucherOf(uid)}.${alsoInDoubt(others)}`;
+    throw refusal(why, `${strays.length > 0 ? warningOfTwin(cluster) : ""}${vouching}`);
+  }
   // An earlier cluster of this name may have left disks and groups, so only what runs is judged by its age.
   const created = annotationOf(cluster, "created");
   const runs = [rules.instanceKind, rules.managedControlPlane?.cloudKind];
-  const elder = doomed.find((each) => runs.includes(each.kind) && predates(each, created, rules));
+  const elder = doomed.find((each) => runs.includes(each.kind) && predates(each, created, rules) && !isSurelyOwn(each));
   if (elder)
-    throw refusalOfTwin(
+    throw refusal(
       `The ${elder.kind} ${elder.id} is older than the Cluster, which was created at ${created}`,
-      `If it is this cluster's, remove the annotation ${keyOf("created")}`,
+      `${warningOfTwin(cluster)} If it is this cluster's, remove the annotation ${keyOf("created")}.`,
     );
 }

@@ -11,7 +11,7 @@ import type { StateSlot } from "../state/store.ts";
 import { isMarkedAlready, isOwnDeletion, unaccountedFor } from "../state/unsealed.ts";
 import type { Machine } from "./hooks.ts";
 import { instanceOf, isInstance, type MachineContext, type Sighting, sightingIn } from "./instance.ts";
-import { unproven } from "./ownership.ts";
+import { type PlanCluster, unproven } from "./ownership.ts";
 import { searchFor } from "./unprovisioned.ts";
 
 interface Verdict extends Outcome {
@@ -87,7 +87,13 @@ export class MachineDeletion {
   /** `successor` is a plan that takes over from an unsealed one. */
   async #doubtAbout(instance: string, successor?: Plan): Promise<Verdict | undefined> {
     const { engine } = this.#access;
-    const objection = await this.#context.ownership.objectionTo(this.#machine, instance, engine, this.#signal);
+    const planCluster = async (): ReturnType<PlanCluster> => {
+      const search = await searchFor(this.#machine, parseAddress(instance).scope, this.#context.objects);
+      return typeof search === "object" ? this.#plan(search.forCluster ?? search.request) : undefined;
+    };
+    const objection = await this.#context.ownership
+      .objectionTo(this.#machine, instance, engine, this.#signal, planCluster)
+      .catch(unanswered);
     if (objection?.standing?.phase !== "Refused") return objection;
     const refusal = { ...objection, isUnproven: true };
     if (!successor || !(await this.#wasDeletedBeforeKey())) return refusal;
@@ -105,6 +111,11 @@ export class MachineDeletion {
 
   #advance(request: TeardownRequest, state?: ReconcileState): Promise<Reconciled> {
     return this.#access.engine.advance(this.#machine, request, state, { signal: this.#signal });
+  }
+
+  async #plan(request: TeardownRequest): Promise<Plan | Outcome> {
+    const result = await this.#advance(request);
+    return result.state?.plan ?? outcomeOf(result);
   }
 
   async #advanceOver(targets: readonly string[], stored: ReconcileState | undefined): Promise<Reconciled> {
@@ -147,19 +158,15 @@ export class MachineDeletion {
     const search = await searchFor(this.#machine, this.#access.scope, this.#context.objects);
     if (!search) return done("It has no providerID, so nothing was deleted.");
     if (typeof search === "string") return unproven("what has its name", search);
-    const result = await this.#advance(search.request);
-    if (!result.state) return outcomeOf(result);
-    const { plan } = result.state;
+    const plan = await this.#plan(search.request);
+    if (!("steps" in plan)) return plan;
     const isLeft = await this.#leftToItsController();
     const found = search.pick(plan).filter((address) => !isLeft(address));
     for (const address of found.filter((each) => isInstance(each, this.#context.providers))) {
       const doubt = await this.#doubtAbout(address);
       if (doubt) return doubt;
     }
-    const planCluster = async (): Promise<Plan | Outcome> => {
-      const whole = search.forCluster ? await this.#advance(search.forCluster) : result;
-      return whole.state?.plan ?? outcomeOf(whole);
-    };
+    const planCluster: PlanCluster = async () => (search.forCluster ? this.#plan(search.forCluster) : plan);
     const objection = await this.#context.ownership
       .objectionToFinds(this.#machine, found, planCluster, this.#access.engine, this.#signal)
       .catch(unanswered);
