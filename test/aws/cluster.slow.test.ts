@@ -50,6 +50,13 @@ it("a protected EKS cluster keeps all that is its own", async () => {
   expect([steps, blockers]).toEqual([[], []]);
 });
 
+it("a kept EKS cluster keeps its log group", async () => {
+  const aws = blue({ stores: ["logs"], broughtVpc: true, neighbours: [] });
+  const { steps, kept } = await aws.plan({ ...BLUE, include: ["data"], keep: ["aws:eks-cluster/blue"] });
+  const isLog = ({ address }: { address: string }) => address.includes(":log-group/");
+  expect([steps.filter(isLog), kept.filter(isLog).length]).toEqual([[], 1]);
+});
+
 it.each([[[]], [["data" as const]]])("a protected node keeps the file system that it mounts (%j)", async (include) => {
   const aws = blue({ maker: "kops", stores: ["file-system"], neighbours: [] });
   const { table, record } = aws.cloud.state.find("auto-scaling-group", "node.blue")!;

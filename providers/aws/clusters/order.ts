@@ -69,6 +69,7 @@ export function factsWithin(members: readonly Resource[], records: readonly Addr
       [...podRoles, ...providers],
       "the pods of a kept cluster need it for their credentials",
     ),
+    ...wants(ofKind("eks-cluster"), ofKind("log-group"), "a kept cluster goes on writing its logs there"),
     ...protectedClusters.flatMap((user) =>
       where(({ kind }) => kind !== "eks-cluster").map(
         (used): Fact => ({
