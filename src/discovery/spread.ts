@@ -1,4 +1,5 @@
 import { type Address, inSameCloud, parseAddress } from "../model/address.ts";
+import { hasClass } from "../model/cloud-error.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Fact } from "../model/facts.ts";
 import type { Incomplete } from "../model/plan.ts";
@@ -18,6 +19,8 @@ export class PlanningSpread implements Spread {
   readonly crossings = new Set<Address>();
   readonly #wishes: Wishes;
   readonly #remoteParts = new Set<Address>();
+  /** The manager of each member that is in another scope, as a stack's IAM role is. */
+  readonly #managers = new Map<Address, Address>();
 
   constructor(wishes: Wishes) {
     this.#wishes = wishes;
@@ -38,9 +41,15 @@ export class PlanningSpread implements Spread {
   }
 
   // A disk behind a claim may be in a cloud that we cannot reach. The claim can still go, unconfirmed.
-  unreadable(addresses: readonly Address[], error: unknown, isOutOfReach: boolean): void {
-    if (!isOutOfReach || !addresses.every((address) => this.#remoteParts.has(address))) throw error;
-    for (const what of addresses) this.incomplete.push({ what, reason: messageOf(error) });
+  // A member may be protected like any other, so its manager cannot.
+  unreadable(addresses: readonly Address[], error: unknown, isOutOfReach: boolean, { graph }: Walk): void {
+    if (!isOutOfReach) throw error;
+    for (const what of addresses) {
+      const manager = hasClass(error, "forbidden") ? this.#managers.get(what) : undefined;
+      if (manager) graph.addFact(unreadMember(what, manager, error), manager);
+      else if (!this.#remoteParts.has(what)) throw error;
+      this.incomplete.push({ what, reason: messageOf(error) });
+    }
   }
 
   #take(takes: Takes, walk: Walk): void {
@@ -55,8 +64,14 @@ export class PlanningSpread implements Spread {
     if (preservedBy) walk.want(preservedBy.address, Interest.read);
     if (isLocal || as === "link" || as === "user") return;
     this.crossings.add(to);
-    // A stack's IAM role is in another scope, but may be protected like any other of its resources.
     const isMember = takes.managed && parseAddress(from).provider === parseAddress(to).provider;
-    if (as !== "extra" && !isMember) this.#remoteParts.add(to);
+    if (isMember) this.#managers.set(to, from);
+    else if (as !== "extra") this.#remoteParts.add(to);
   }
+}
+
+function unreadMember(member: Address, manager: Address, error: unknown): Fact {
+  const reason = `it would delete ${member}, which teardown may not read, so teardown cannot tell whether that resource is protected or in use: ${messageOf(error)}`;
+  const remedy = "Allow that call, and run the same command again.";
+  return { type: "blocks", address: manager, code: "unchecked", reason, remedy };
 }

@@ -30,7 +30,7 @@ export interface Spread {
   /** Called for each fact, and again whenever a resource that it names is read, inspected or newly of interest. */
   follow(fact: Fact, walk: Walk): void;
   /** Returns if the walk can go on without these addresses, and throws if not. */
-  unreadable(addresses: readonly Address[], error: unknown, isOutOfReach: boolean): void;
+  unreadable(addresses: readonly Address[], error: unknown, isOutOfReach: boolean, walk: Walk): void;
   /** Whether an inspection's answer would otherwise rest on one list. */
   needsSecondLook(seen: Seen): boolean;
   /** Stands between the walk and the cloud, to answer some inspections in another way. */
@@ -129,7 +129,7 @@ export class Walk {
         }
       };
     } catch (error) {
-      return () => this.#spread.unreadable(group, error, this.#clouds.isOutOfReach(error));
+      return () => this.#spread.unreadable(group, error, this.#clouds.isOutOfReach(error), this);
     }
   }
 

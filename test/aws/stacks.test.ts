@@ -279,10 +279,25 @@ it("a stack that a left bucket holds back is not said to be protected", async ()
   expect(remedies).not.toContain("stop protecting");
 });
 
-it("a stack is not planned while one of its IAM resources cannot be read", async () => {
+it("a stack is blocked while one of its IAM resources may not be read", async () => {
   const aws = account();
   const members = [`iam-policy/${aws.build.plain("iam-policy", { name: "deploy", tags: PROTECTED })}`];
   aws.build.plain("stack", { name: "app", members });
   aws.cloud.denied.add("ListPolicies");
-  await expect(aws.plan(APP)).rejects.toThrow(/ListPolicies/);
+  const reason = expect.stringMatching(/iam-policy\/deploy.*ListPolicies/);
+  expect((await aws.plan(APP)).blockers).toMatchObject([{ name: "app", code: "unchecked", reason }]);
+});
+
+it("a sweep leaves such a stack whole, and goes on with the rest", async () => {
+  const aws = account();
+  const tags = { env: "ci" };
+  const members = [
+    `iam-policy/${aws.build.plain("iam-policy", { name: "deploy" })}`,
+    `queue/${aws.build.plain("queue", { name: "jobs", tags })}`,
+  ];
+  aws.build.plain("stack", { name: "app", members, tags });
+  const loose = aws.at(aws.build.plain("queue", { name: "loose", tags }));
+  aws.cloud.denied.add("ListPolicies");
+  const { result, vanished } = await aws.run({ targets: ["aws"], selectors: ["env=ci"] });
+  expect([result.outcome, vanished]).toEqual(["left", [loose]]);
 });
