@@ -130,6 +130,8 @@ export interface Options {
   /** The targets whose scope is `*`, such as `aws@*`. What all their scopes share need only be listed in one. */
   readonly wildcards: readonly string[];
   readonly finalSnapshotNames: Readonly<Record<string, string>>;
+  /** A target is a whole cluster. Such a run fails while any list is refused, and is repeated until none is. */
+  readonly isForCluster: boolean;
 }
 
 /** What `--include data` stands for. */
@@ -155,6 +157,7 @@ export function optionsOf(request: Partial<TeardownRequest>): Options {
     finalSnapshots: request.finalSnapshots ?? [],
     wildcards: request.targets?.filter(isEveryScope) ?? [],
     finalSnapshotNames: request.finalSnapshotNames ?? {},
+    isForCluster: request.targets?.some((target) => /^[^:/]+:cluster\//.test(target)) ?? false,
   };
 }
 

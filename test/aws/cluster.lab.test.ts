@@ -3,6 +3,7 @@ import { CloudFormation } from "@aws-sdk/client-cloudformation";
 import { CloudWatchLogs } from "@aws-sdk/client-cloudwatch-logs";
 import { EKS } from "@aws-sdk/client-eks";
 import { IAM } from "@aws-sdk/client-iam";
+import { Route53 } from "@aws-sdk/client-route-53";
 import { S3 } from "@aws-sdk/client-s3";
 import { afterAll, expect, it } from "vitest";
 import { type Moto, motoRegion, STOCK_IMAGE, unique } from "./moto.ts";
@@ -202,4 +203,30 @@ it("kops' cluster goes from a network that it shares", async () => {
   const before = await everything();
   const claim = await taggedCluster(here, tagsWith("owned"), network);
   expect(await leftBy(before, `aws:cluster/${name}`)).toEqual([claim]);
+});
+
+it("a cluster's balancer stays while Route 53 is forbidden, and goes with its record once that is granted", async () => {
+  const [name, dns] = [unique("dns"), new Route53(here.config)];
+  const { subnets: Subnets } = await here.network();
+  const Tags = listOf({ "elbv2.k8s.aws/cluster": name });
+  const [made] = (await here.elbv2.createLoadBalancer({ Name: name, Subnets, Tags })).LoadBalancers!;
+  const { HostedZone } = await dns.createHostedZone({ Name: `${name}.example.`, CallerReference: name });
+  const HostedZoneId = HostedZone!.Id;
+  const ResourceRecords = [{ Value: made!.DNSName }];
+  const ResourceRecordSet = { Name: `www.${name}.example.`, Type: "CNAME" as const, TTL: 60, ResourceRecords };
+  await dns.changeResourceRecordSets({
+    HostedZoneId,
+    ChangeBatch: { Changes: [{ Action: "CREATE", ResourceRecordSet }] },
+  });
+  const remaining = async () => [
+    (await here.elbv2.describeLoadBalancers({})).LoadBalancers!.some((each) => each.LoadBalancerName === name),
+    (await dns.listResourceRecordSets({ HostedZoneId })).ResourceRecordSets!.some(({ Type }) => Type === "CNAME"),
+  ];
+  here.wire.interfere = (_, path) => (path.startsWith("/2013-04-01/") ? "forbid" : "pass");
+  const { code, stdout } = await here.cli("apply", `aws:cluster/${name}`, "--yes", "--state-dir", here.stateDir());
+  here.wire.interfere = () => "pass";
+  expect([code, await remaining()]).toEqual([3, [true, true]]);
+  expect(stdout).toMatch(/cannot list its DNS records.*"route53:ListHostedZones"/s);
+  await here.apply(`aws:cluster/${name}`);
+  expect(await remaining()).toEqual([false, false]);
 });

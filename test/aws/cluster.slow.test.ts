@@ -92,6 +92,7 @@ it.for([
   ["ListHostedZones", "openshift", "load-balancer"],
   ["ListResourceRecordSets", "eksctl", "load-balancer"],
   ["GetOpenIDConnectProvider", "eksctl", "eks-cluster"],
+  ["DescribeDBSubnetGroups", "openshift", "vpc"],
 ] as const)("while %s is forbidden, %s's %s stays, so that a later run can finish", async ([action, maker, kind]) => {
   const aws = blue({ maker, extras: ["ingress"], neighbours: [] });
   // Only eksctl tags the provider.

@@ -17,7 +17,7 @@ export const STOCK_IMAGE = "ami-12c6146b";
 export const unique = (name: string) => `${name}-${randomUUID().slice(0, 8)}`;
 
 /** What a proxy does with one call: pass it on, answer in its place, or pass it on and lose the reply. */
-export type Interference = "pass" | "throttle" | "fail" | "lose";
+export type Interference = "pass" | "throttle" | "fail" | "forbid" | "lose";
 
 /** One region of the moto lab: SDK clients to build and to check with, and the built CLI behind a recording proxy. */
 export async function motoRegion(region: string) {
@@ -39,7 +39,7 @@ export async function motoRegion(region: string) {
     writes: [] as { region: string | undefined; text: string }[],
     /** The account's enabled regions. Default: all of moto's, each of which takes it a while to set up. */
     regions: undefined as string[] | undefined,
-    interfere: (_action: string): Interference | Promise<Interference> => "pass",
+    interfere: (_action: string, _path: string): Interference | Promise<Interference> => "pass",
   };
   const proxy = http.createServer(async (request, response) => {
     const body = await buffer(request);
@@ -56,8 +56,12 @@ export async function motoRegion(region: string) {
         region: headers.authorization?.split("/")[2],
         text: `${url} ${[...fields].flat().join(" ")}`,
       });
-    const interference = await wire.interfere(action);
+    const interference = await wire.interfere(action, url!);
     if (interference === "fail") return void response.writeHead(502).end("<html><h1>Bad Gateway</h1></html>");
+    if (interference === "forbid") {
+      const xml = "<ErrorResponse><Error><Code>AccessDenied</Code><Message>No.</Message></Error></ErrorResponse>";
+      return void response.writeHead(403, { "x-amzn-requestid": randomUUID() }).end(xml);
+    }
     if (interference === "throttle") {
       const error = "<Error><Code>RequestLimitExceeded</Code><Message>Request limit exceeded.</Message></Error>";
       const isEc2 = request.headers.authorization?.includes("/ec2/");

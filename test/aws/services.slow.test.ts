@@ -210,6 +210,16 @@ describe("a VPC", () => {
     expect(named).toEqual(["EFS", "Lambda", "RDS", "Route 53"]);
   });
 
+  it("stays while RDS does not answer, since only the VPC leads to its subnet group", async () => {
+    const aws = account();
+    const vpc = aws.build.vpc();
+    aws.build.plain("db-subnet-group", { name: "private", subnets: [aws.build.subnet({ vpc })] });
+    aws.world.wire.faults = ({ action }) => (action === "DescribeDBSubnetGroups" ? "proxy-page" : undefined);
+    const remedy = expect.stringContaining("not as AWS does");
+    expect((await aws.plan({ targets: [vpc] })).blockers).toMatchObject([{ code: "parts-unseen", remedy }]);
+    expect((await aws.plan({ targets: [vpc], include: ["hidden"] })).blockers).toEqual([]);
+  });
+
   it("is blocked by its database, and then goes after the interfaces that linger", async () => {
     const aws = inhabited();
     const request = { targets: [aws.vpc, "aws:iam-role/runner"], cascade: true, unlock: true };
@@ -331,6 +341,15 @@ describe("DNS", () => {
     aws.world.wire.faults = ({ action }) => (action === "ListHostedZones" ? "proxy-page" : undefined);
     expect(codesOf((await aws.plan(aws.request)).blockers)).toEqual(["parts-unseen"]);
     expect((await aws.plan({ ...aws.request, include: ["hidden"] })).blockers).toEqual([]);
+  });
+
+  it("a balancer with no marker stays with a cluster whose run may not list Route 53", async () => {
+    const aws = account();
+    const tags = { "kubernetes.io/cluster/blue": "owned" };
+    const balancer = aws.build.balancer({ subnets: [aws.build.subnet({ vpc: aws.build.vpc({ tags }), tags })] });
+    aws.cloud.denied.add("ListHostedZones");
+    const { result } = await aws.run({ targets: ["aws:cluster/blue"], cascade: true });
+    expect(result.stuck).toMatchObject([{ address: aws.at(balancer), code: "parts-unseen" }]);
   });
 
   it("a zone stays while the zone that may delegate to it cannot be read", async () => {

@@ -17,9 +17,8 @@ import { diagnoseLeftovers } from "../../common/clusters.ts";
 import { groupBy, uniqueBy } from "../../common/collections.ts";
 import type { AwsClient, AwsContext } from "../api/client.ts";
 import type { AwsKind } from "../declaring/kind.ts";
-import { isUnsearched, keptAsOnlyLead, whyUnsearched } from "../declaring/unsearched.ts";
+import { keptAsOnlyLead, whyUnsearched } from "../declaring/unsearched.ts";
 import { iam } from "../services/iam.ts";
-import { route53 } from "../services/route53.ts";
 import { FARGATE_PROFILES, isEksName, issuerOf, NODE_GROUPS } from "./eks.ts";
 import { leftoversByCluster } from "./leftovers.ts";
 import { logGroupsOf } from "./log-groups.ts";
@@ -122,12 +121,11 @@ class Search {
   }
 }
 
-/** A cluster's run is repeated until it is complete, so a balancer stays while its records cannot be listed. */
 async function recordsOf(
   members: readonly Resource[],
   kinds: readonly AwsKind[],
   context: AwsContext,
-): Promise<{ records: Address[]; holds: Fact[] }> {
+): Promise<Address[]> {
   const ways = kinds.find(({ name }) => name === "dns-record")?.waysBack ?? [];
   const searches = ways
     .filter(({ from }) => from.endsWith("load-balancer"))
@@ -135,12 +133,8 @@ async function recordsOf(
       const balancers = members.filter(({ kind }) => kind === way.from);
       return balancers.length > 0 ? way.search(balancers, context) : [];
     });
-  const found = (await Promise.all(searches)).flat();
-  const unsearched = found.flatMap(({ facts = [] }) => facts).filter(isUnsearched);
-  return {
-    records: found.flatMap(({ resources = [] }) => resources).map(({ kind, id }) => context.address(kind, id)),
-    holds: unsearched.flatMap(({ address }) => keptAsOnlyLead(address, "DNS records", route53, context.options)),
-  };
+  const records = (await Promise.all(searches)).flat().flatMap(({ resources = [] }) => resources);
+  return records.map(({ kind, id }) => context.address(kind, id));
 }
 
 /** Only the EKS cluster can say that all its members are protected. Their marks show that there is one. */
@@ -191,14 +185,12 @@ async function membersOf(kinds: readonly AwsKind[], name: string, context: AwsCo
   const members = [...reported, ...regionals, ...own];
   const resources = members.map(({ resource }) => resource);
   const head = resources.some(({ kind }) => kind === "eks-cluster") ? context.address("eks-cluster", name) : undefined;
-  const { records, holds } = await recordsOf(resources, kinds, context);
   return {
     members,
     head,
     doubtful: [...doubtful, ...contested],
     facts: [
-      ...factsWithin(resources, records, context),
-      ...holds,
+      ...factsWithin(resources, await recordsOf(resources, kinds, context), context),
       ...(IDENTITY_KINDS.some((kind) => search.unread.has(kind)) ? await keepWitnesses(name, resources, context) : []),
       ...(search.unread.has("eks-cluster") ? unreadProtection(resources, context) : []),
       ...(head && search.unread.has("oidc-provider")

@@ -78,7 +78,7 @@ export async function keepWitnesses(name: string, members: readonly Resource[], 
   if (witnesses.length === 0 || !(await elsewhere(name, context)).hasNamesake) return [];
   const loss = "could tell them from those of the cluster with the same name in another region";
   return witnesses.flatMap(({ kind, id }) =>
-    keptAsOnlyLead(context.address(kind, id), "roles", iam, context.options, loss),
+    keptAsOnlyLead(context.address(kind, id), "roles", iam, context.options, { loss }),
   );
 }
 

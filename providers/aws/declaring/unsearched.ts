@@ -23,7 +23,7 @@ export function whyUnsearched({ declaration, actions }: AnyService): string {
 type Unsearched = Fact & { readonly type: "gap" | "warns" };
 
 /** The search that gave this fact was refused, or got no answer. */
-export function isUnsearched(fact: Fact): fact is Unsearched {
+function isUnsearched(fact: Fact): fact is Unsearched {
   return fact.type === "gap" || (fact.type === "warns" && fact.code === "not-searched");
 }
 
@@ -33,16 +33,21 @@ export function keptAsOnlyLead(
   what: string,
   { declaration }: AnyService,
   options: Options,
-  loss = "could find them",
+  { loss = "could find them", cause }: { readonly loss?: string; readonly cause?: string } = {},
 ): Fact[] {
   if (options.hidden) return [];
   const reason = `teardown cannot list its ${what} in ${declaration.title}, and once it is deleted no later run ${loss}`;
-  const remedy = `Once teardown can list ${declaration.title}, run the same command again. To delete it and leave any ${what} behind, add --include hidden.`;
+  const why = cause ? `The listing failed: ${cause.replace(/\.$/, "")}. ` : "";
+  const remedy = `${why}Once teardown can list ${declaration.title}, run the same command again. To delete it and leave any ${what} behind, add --include hidden.`;
   return [{ type: "blocks", address, code: "parts-unseen", reason, remedy, leaves: true }];
 }
 
 /** Whether a resource of the kind `from` must stay when a search from it fails, because nothing else leads to this kind. */
 export type HoldsIfUnsearched = (from: string, isForbidden: boolean, options: Options) => boolean;
+
+/** A policy that does not know the service must go on working, with a warning. A cluster's run cannot succeed under one. */
+export const unlessOldPolicy: HoldsIfUnsearched = (_from, isForbidden, { isForCluster }) =>
+  !isForbidden || isForCluster;
 
 export function namingTheService(
   way: WayBack<AwsClient>,
@@ -53,9 +58,13 @@ export function namingTheService(
   const followed = (fact: Fact, options: Options): Fact[] => {
     if (!isUnsearched(fact)) return [fact];
     const isForbidden = fact.type === "warns";
+    // A plan gives no gap or warning for a resource that stays, so the hold itself must say what failed.
+    const cause = isForbidden ? "the credentials lack a permission" : fact.reason;
     return [
       isForbidden ? { ...fact, message: whyUnsearched(service) } : fact,
-      ...(holds?.(way.from, isForbidden, options) ? keptAsOnlyLead(fact.address, what, service, options) : []),
+      ...(holds?.(way.from, isForbidden, options)
+        ? keptAsOnlyLead(fact.address, what, service, options, { cause })
+        : []),
     ];
   };
   // A network that reaches only EC2 must not stop the plan either, though it leaves a gap.

@@ -2,6 +2,7 @@ import type { DBSubnetGroup } from "@aws-sdk/client-rds";
 import { partOf } from "../../../kit/index.ts";
 import { awsKind, tagsOf } from "../../declaring/kind.ts";
 import { type Tagged, taggedListing } from "../../declaring/tagged-listing.ts";
+import { unlessOldPolicy } from "../../declaring/unsearched.ts";
 import { rds } from "../../services/rds.ts";
 
 const [describeGroups, listTags] = [rds.action("DescribeDBSubnetGroups"), rds.action("ListTagsForResource")];
@@ -23,6 +24,7 @@ export const dbSubnetGroup = awsKind<DBSubnetGroup, Tagged<DBSubnetGroup>>(rds, 
   category: "data",
   selectedBy: ["tag"],
   ifUnlisted: "warn",
+  holdsIfUnsearched: unlessOldPolicy,
   idInArn: /^subgrp:(.+)$/,
   terraform: ["aws_db_subnet_group"],
   describe: ({ DBSubnetGroupName: name, VpcId, tags }) => ({

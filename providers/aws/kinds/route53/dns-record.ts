@@ -6,6 +6,7 @@ import { addressesOf, type Describe, goesBefore, idsIn, links, partOf, type Refe
 import type { AwsClient, AwsContext } from "../../api/client.ts";
 import { eachThatExists } from "../../api/reading.ts";
 import { awsKind, idsOf } from "../../declaring/kind.ts";
+import { unlessOldPolicy } from "../../declaring/unsearched.ts";
 import { type Pointer, pointersIn } from "../../dns/pointers.ts";
 import {
   allZones,
@@ -155,8 +156,7 @@ export const dnsRecord = awsKind<Entry, Entry>(
     testedOn: "moto",
     ifUnlisted: "warn",
     searchedInChecks: true,
-    // A policy that knows no Route 53 must go on deleting balancers, with a warning.
-    holdsIfUnsearched: (from, isForbidden) => from === "hosted-zone" || !isForbidden,
+    holdsIfUnsearched: (from, ...rest) => from === "hosted-zone" || unlessOldPolicy(from, ...rest),
     terraform: {
       aws_route53_record: (read) => {
         const name = read("fqdn");
