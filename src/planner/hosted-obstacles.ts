@@ -1,11 +1,13 @@
 // What stops the plan for a whole cluster, and what outlives that cluster.
-import { cloudNameOf } from "../model/address.ts";
+import { type Address, cloudNameOf } from "../model/address.ts";
 import type { Blocker, Kept } from "../model/plan.ts";
 import type { Discovered, Hosted } from "./discovered.ts";
 import type { Scope } from "./scope.ts";
 
 /** It makes no sense to empty a cluster that then cannot go, nor to lose sight of a machine with its Node. */
 export function hostedBlockers({ graph, dooms, protections }: Scope, { hosted, keep, roots }: Discovered): Blocker[] {
+  const isChosen = (address: Address): boolean =>
+    protections.get(protections.get(address)?.by ?? address)?.level === "protected";
   return hosted.flatMap(({ record: { guest, cluster, gate }, head, nodes, strangers }): Blocker[] => {
     const needed = head && !dooms(head) ? [head] : nodes.flatMap(({ address, isMember }) => (isMember ? address : []));
     const staying = (gate ? needed : []).filter((address) => !dooms(address));
@@ -16,7 +18,7 @@ export function hostedBlockers({ graph, dooms, protections }: Scope, { hosted, k
         heldBy,
         code: "needed-by-kept",
         reason: `the cluster would be emptied although ${graph.describe(heldBy)} is not being deleted: ${protections.get(heldBy)?.reason ?? "it may not be deleted"}`,
-        remedy: "Stop keeping that resource, or name only the namespaces and nodes that you want to delete.",
+        remedy: `${isChosen(heldBy) ? "Stop keeping that resource" : "Remove the cause that this plan gives for leaving or keeping that resource"}, or name only the namespaces and nodes that you want to delete.`,
       })),
       ...strays.map(({ address }) => ({
         address,

@@ -111,6 +111,13 @@ it.for([
   expect([again.result.outcome, aws.uids()]).toEqual(["done", aws.without(aws.parts)]);
 });
 
+it("nobody is told to name a node group's Auto Scaling group when an unchecked role keeps its stack", async () => {
+  const aws = blue({ neighbours: [] });
+  aws.cloud.denied.add("DescribeDBClusters");
+  const advice = (await aws.plan(BLUE)).blockers.map(({ remedy }) => remedy.split(" aws@")[0]);
+  expect([...new Set(advice)]).toEqual(["Remove the cause that this plan gives for leaving or keeping"]);
+});
+
 async function leftWithOnlyItsRoles(...denied: string[]) {
   const aws = blue({ maker: "kops", broughtVpc: true, neighbours: ["namesake"] });
   for (const action of ["RemoveRoleFromInstanceProfile", ...denied]) aws.cloud.denied.add(action);

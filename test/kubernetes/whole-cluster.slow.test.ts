@@ -50,3 +50,10 @@ it.each([
   expect(t.remaining()).toEqual(t.staying);
   expect(t.remaining()).not.toContain(loose);
 });
+
+it("nobody is told to stop keeping a control plane that stays for a refused list", async () => {
+  const t = liveBlue();
+  t.cloud.denied.add("ListOpenIDConnectProviders");
+  const remedy = expect.stringMatching(/^Remove the cause/);
+  expect((await t.plan(WHOLE)).blockers).toMatchObject([{ code: "needed-by-kept", remedy }]);
+});

@@ -41,7 +41,21 @@ export function holdersAgainst(intent: Intent, situation: Situation): Objection[
     .filter((holds) => !(comesOff && holds.as === "user" && holds.separable));
   const held = all.map((holds) => objectionFrom(holds, intent, situation));
   const own = [keptAsData, takenUpAgain, notGoingByItself, linkInUse].map((rule) => rule(intent, situation));
-  return [...own, ...held].filter((each) => each !== undefined);
+  return [...own, ...held.map((each) => each && pastKeptManager(each, intent, situation))].filter(
+    (each) => each !== undefined,
+  );
+}
+
+// Naming a holder that stays with its manager would only give another blocker.
+function pastKeptManager(objection: Objection, { address, origin }: Intent, situation: Situation): Objection {
+  const { graph, protections } = situation;
+  const { effect, code, heldBy } = objection;
+  if (effect !== "blocks" || code !== "in-use" || origin !== "filter" || !heldBy || !protections.has(heldBy))
+    return objection;
+  const manager = graph.to(heldBy, "takes").find(({ managed, from }) => managed && protections.has(from))?.from;
+  if (!manager) return objection;
+  const remedy = `Remove the cause that this plan gives for leaving or keeping ${manager}, or add --keep ${address}.`;
+  return { ...objection, remedy };
 }
 
 function objectionFrom(holds: Holds, intent: Intent, situation: Situation): Objection | undefined {
