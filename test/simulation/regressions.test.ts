@@ -33,6 +33,17 @@ test("a namespace stays while its Services cannot be listed, since one may be pr
   await expect(outcome).rejects.toThrow(/may not list services/);
 });
 
+test("a security group stays while the rules that link it to another cannot be listed", async () => {
+  const world = virtualWorld();
+  const cloud = new AwsSandbox(world);
+  const vpc = cloud.build.vpc({});
+  const [group = "", peer] = ["web", "db"].map((name) => cloud.build.securityGroup({ vpc, name }));
+  cloud.build.rule({ group, peer });
+  cloud.denied.add("DescribeSecurityGroupRules");
+  const { blockers } = await engineOn(world, [cloud], [aws()]).plan({ targets: [group] });
+  expect(blockers).toMatchObject([{ code: "parts-unseen" }]);
+});
+
 test("a VPC is resumed while the interfaces of its deleted balancer linger", async () => {
   const world = virtualWorld();
   const cloud = new AwsSandbox(world);

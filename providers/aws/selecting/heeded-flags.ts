@@ -27,7 +27,7 @@ export const HEEDED_FLAGS: HeededFlags = {
   "network-interface": ["--cascade", "--force", "--include addresses"],
   "placement-group": ["--cascade"],
   "route-server-association": ["--cascade"],
-  "security-group": ["--cascade"],
+  "security-group": ["--cascade", "--include hidden"],
   snapshot: ["--cascade"],
   "spot-request": AS_A_MACHINE,
   stack: "all",

@@ -52,6 +52,8 @@ export const securityGroupRule = ec2Kind(onlyIfTagged(RULES), {
   summary: "A rule in a security group",
   testedOn: "moto",
   selectedBy: ["tag"],
+  // A group takes its rules along, and one of those may be protected.
+  holdsIfUnsearched: () => true,
   terraform: {
     aws_security_group_rule: ruleId,
     aws_vpc_security_group_egress_rule: ruleId,
