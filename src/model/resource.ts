@@ -87,6 +87,11 @@ export function matchesTags(tags: Tags | undefined, filter: TagFilter): boolean 
   return wanted.length > 0 && wanted.every(([key, values]) => has(key, values));
 }
 
+/** The first of these tags that is missing, or that has another value. */
+export function firstMissing(wanted: Tags = {}, tags: Tags = {}): [key: string, value: string] | undefined {
+  return Object.entries(wanted).find(([key, value]) => tags[key] !== value);
+}
+
 /** In any letter case, since whoever writes `Teardown-Protect` means the same. */
 export function hasProtectTag(tags: Tags = {}): boolean {
   return Object.keys(tags).some((key) => key.length === PROTECT_TAG.length && key.toLowerCase() === PROTECT_TAG);

@@ -10,12 +10,13 @@ import { exceptionFor } from "../model/filter/matching.ts";
 import { selects } from "../model/filter/timing.ts";
 import { type HalfCut, type Plan, type Step, stepId, type Warning } from "../model/plan.ts";
 import type { TeardownRequest } from "../model/request.ts";
-import type { Tombstone } from "../model/resource.ts";
+import { firstMissing, type Tombstone } from "../model/resource.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
 import { printable } from "../model/text.ts";
+import { leadOnMarks } from "./marks.ts";
 import type { Unfinished } from "./unfinished.ts";
 
-type Intent = Pick<Step, "address" | "uid" | "origin" | "via">;
+type Intent = Pick<Step, "address" | "matched" | "uid" | "origin" | "via">;
 
 interface Leftover {
   readonly step: Intent;
@@ -117,8 +118,15 @@ export async function findLeftovers(
   const [unsettled] = disputed();
   if (unsettled) throw disagreement(unsettled.address);
 
+  // A cluster's member was to be marked if the evidence for it would go. The journal stands in for that mark.
+  const toBeMarked = new Set(plan.steps.flatMap(({ address, marks }) => (leadOnMarks(marks).ownerId ? address : [])));
+  const hasLostOnlyEvidence = ({ address, matched }: Intent): boolean =>
+    toBeMarked.has(address) && !firstMissing(matched, living.get(address)?.seen.resource.tags);
+
   // What still exists but is no longer chosen, as when its tag was taken off to save it, keeps its parts.
-  const isSpared = ({ origin, via }: Intent, depth = 0): boolean => {
+  const isSpared = (step: Intent, depth = 0): boolean => {
+    const { origin, via } = step;
+    if (origin === "filter" && hasLostOnlyEvidence(step)) return false;
     if (origin === "named" || origin === "filter" || origin === "cascade") return true;
     // That run was only waiting for it, and its marks lead back to it.
     if (origin === "awaited") return true;

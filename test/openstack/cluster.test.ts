@@ -72,16 +72,28 @@ describe.each([
   });
 });
 
-describe("a run that has lost its journal", () => {
-  it.each([
-    ["whose controllers have the default name", "blue", {}],
-    ["whose namespace has a dash", "blue", { namespace: "my-team" }],
-    ["that is given with its namespace", "default-blue", { controllerName: "blue" }],
-  ])("finishes a cluster %s", async (_, target, spec) => {
+describe.each([
+  ["whose controllers have the default name", "blue", {}],
+  ["whose namespace has a dash", "blue", { namespace: "my-team" }],
+  ["that is given with its namespace", "default-blue", { controllerName: "blue" }],
+])("an interrupted deletion of a cluster %s", (_, target, spec) => {
+  const refused = /^DELETE .*(security-groups|floatingips|snapshots|volumes)/;
+
+  it("is finished by the journal if nothing may be tagged", async () => {
+    const t = project();
+    const before = t.addresses();
+    addClusterApi(t.cloud, "blue", { ...spec, network: t.network });
+    const isTagging = (action: string) => /^(PUT|POST) .*(tags|metadata)/.test(action);
+    t.world.wire.faults = ({ action }) => (refused.test(action) || isTagging(action) ? "forbidden" : undefined);
+    expect((await t.run(whole(target))).result.outcome).not.toBe("done");
+    t.world.wire.faults = ({ action }) => (isTagging(action) ? "forbidden" : undefined);
+    expect([(await t.run(whole(target))).result.outcome, t.addresses()]).toEqual(["done", before]);
+  });
+
+  it("is finished by the marks if the journal is lost", async () => {
     const t = project();
     const before = t.addresses();
     const { ports } = addClusterApi(t.cloud, "blue", { ...spec, network: t.network });
-    const refused = /^DELETE .*(security-groups|floatingips|snapshots|volumes)/;
     t.world.wire.faults = ({ action }) => (refused.test(action) ? "forbidden" : undefined);
     expect((await t.run(whole(target))).result.outcome).not.toBe("done");
     expect(ports.filter(({ id }) => t.state.ports.has(id))).toEqual([]);
@@ -92,6 +104,18 @@ describe("a run that has lost its journal", () => {
     expect((await other.run(whole(target))).result.outcome).toBe("done");
     expect(t.addresses()).toEqual(before);
   });
+});
+
+it("the journal does not lead to a disk that has lost the cluster's marker since", async () => {
+  const t = project();
+  addClusterApi(t.cloud, "blue", { network: t.network });
+  t.world.wire.faults = ({ action }) => (/^DELETE volumes|metadata/.test(action) ? "forbidden" : undefined);
+  await t.run(whole("blue"));
+  t.world.wire.faults = undefined;
+  const disk = t.state.volumes.all().find(({ metadata }) => CSI in metadata)!;
+  expect((await t.planned(whole("blue"))).deleted).toContain(at("volume", disk));
+  t.state.volumes.update(disk, { metadata: {} });
+  expect((await t.planned(whole("blue"))).deleted).not.toContain(at("volume", disk));
 });
 
 describe("a name of Cluster API", () => {

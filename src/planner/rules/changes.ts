@@ -3,7 +3,7 @@ import { type Address, cloudNameOf, inSameCloud } from "../../model/address.ts";
 import { matchOf } from "../../model/filter/matching.ts";
 import { recordedBirthOf, timingOf } from "../../model/filter/timing.ts";
 import type { Step } from "../../model/plan.ts";
-import { tagCalled } from "../../model/resource.ts";
+import { firstMissing, tagCalled } from "../../model/resource.ts";
 import type { Takes } from "../relations.ts";
 import { isFollowed, isGrave, type Objection, type PlanRecord, type Situation, stays } from "./situation.ts";
 
@@ -35,7 +35,7 @@ export function reasonGone(step: Step, situation: Recorded): Objection | undefin
   const timing = origin === "filter" && seen ? timingOf(filter, seen, recordedBirthOf(step)) : undefined;
   if (timing && timing.state !== "due")
     return changed("no-longer-selected", `it is no longer due, because ${timing.reason}`, undefined, "all");
-  const lost = resource && Object.entries(step.matched ?? {}).find(([key, value]) => resource.tags?.[key] !== value);
+  const lost = resource && firstMissing(step.matched, resource.tags);
   if (lost)
     return changed(
       "no-longer-selected",
