@@ -21,6 +21,8 @@ const trusting = (Principal: object, Action = "sts:AssumeRole") => ({
 });
 const FOR_EC2 = trusting({ Service: "ec2.amazonaws.com" });
 
+const OWN_ROLE = /\/(node|eksctl)-\w+$/;
+
 /** All that both regions and the global services hold. */
 async function everything(): Promise<string[]> {
   const regional = [here, there].map(async ({ config, inventory }) => {
@@ -31,7 +33,10 @@ async function everything(): Promise<string[]> {
   });
   const lists = await Promise.all([
     ...regional,
-    iam.listRoles({ MaxItems: 1000 }).then((page) => page.Roles!.map(({ Arn }) => Arn!)),
+    // Other suites make roles in the same account meanwhile, under other names.
+    iam
+      .listRoles({ MaxItems: 1000 })
+      .then((page) => page.Roles!.flatMap(({ Arn }) => (OWN_ROLE.test(Arn!) ? Arn! : []))),
     iam.listInstanceProfiles({}).then((page) => page.InstanceProfiles!.map(({ Arn }) => Arn!)),
     iam.listOpenIDConnectProviders({}).then((page) => page.OpenIDConnectProviderList!.map(({ Arn }) => Arn!)),
     s3.listBuckets({}).then((page) => page.Buckets!.map(({ Name }) => Name!)),
