@@ -44,6 +44,26 @@ test("a security group stays while the rules that link it to another cannot be l
   expect(blockers).toMatchObject([{ code: "parts-unseen" }]);
 });
 
+test("an outage does not make a run go on without its marks", async () => {
+  const world = virtualWorld();
+  const cloud = new OpenStackSandbox(world);
+  const port = cloud.build.port({ name: "eth0", network: cloud.build.network({ name: "cluster" }) });
+  const request = { targets: [`openstack:server/${cloud.build.server({ ports: [port] }).id}`] };
+  const { teardown, clock } = engineOn(world, [cloud], [openstack()]);
+  let outageEnds: number | undefined;
+  world.wire.faults = ({ action }) => {
+    if (action === "PUT ports/tags") outageEnds ??= clock.now() + 200_000;
+    return action.includes("ports") && clock.now() < (outageEnds ?? 0) ? "server-error" : undefined;
+  };
+  let pass = await clock.run(teardown.reconcile(request, undefined));
+  for (let passes = 0; passes < 200 && !pass.done; passes++) {
+    await clock.advance(pass.requeueAfterMs ?? 0);
+    pass = await clock.run(teardown.reconcile(request, pass.state));
+  }
+  const accepted = world.wire.log.flatMap(({ action, outcome }) => (outcome === "ok" ? action : []));
+  expect([pass.done, accepted.find((action) => /^(PUT|DELETE)/.test(action))]).toEqual([true, "PUT ports/tags"]);
+});
+
 test("a VPC is resumed while the interfaces of its deleted balancer linger", async () => {
   const world = virtualWorld();
   const cloud = new AwsSandbox(world);
