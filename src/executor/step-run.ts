@@ -26,7 +26,6 @@ import { StepStatus } from "./step-status.ts";
 const BACKOFF_CAP_MS = 10_000;
 // A stale read can look like drift or like a dead end. Only what is still there after this long is believed.
 const SECOND_LOOK_MS = 1000;
-const MOST_MARK_ATTEMPTS = 8;
 
 /** One step's dealings with its cloud. The machine says when; this says how. */
 export class StepRun implements StepWork {
@@ -282,9 +281,8 @@ export class StepRun implements StepWork {
     this.record = { ...this.record, failures };
     const hold = holdOfError(error, unseenBy(index.plan, this.#lane.place.cloud.provider));
     const passing = hasClass(known, "throttled", "transient", "blocked");
-    // Reads that fail before the call say nothing about whether tags can be written.
-    const isHopeless = !hasClass(known, "throttled", "transient") || this.record.attempts >= MOST_MARK_ATTEMPTS;
-    if (this.step.goal === "marked" && isHopeless) {
+    // A fault that may pass is no reason to go on without a mark.
+    if (this.step.goal === "marked" && !hasClass(known, "throttled", "transient")) {
       const message = `Could not tag ${this.step.address}. If this run is interrupted, only a run that has this run's journal can find the resource again: ${hold.reason}`;
       emit({ type: "warning", at: clock.now(), message, address: this.step.address });
       return "finish";

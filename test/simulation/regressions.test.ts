@@ -44,7 +44,7 @@ test("a security group stays while the rules that link it to another cannot be l
   expect(blockers).toMatchObject([{ code: "parts-unseen" }]);
 });
 
-test("an outage does not make a run go on without its marks", async () => {
+test.each(["ports", "ports/tags"])("an outage of %s does not make a run go on without its marks", async (down) => {
   const world = virtualWorld();
   const cloud = new OpenStackSandbox(world);
   const port = cloud.build.port({ name: "eth0", network: cloud.build.network({ name: "cluster" }) });
@@ -53,7 +53,7 @@ test("an outage does not make a run go on without its marks", async () => {
   let outageEnds: number | undefined;
   world.wire.faults = ({ action }) => {
     if (action === "PUT ports/tags") outageEnds ??= clock.now() + 200_000;
-    return action.includes("ports") && clock.now() < (outageEnds ?? 0) ? "server-error" : undefined;
+    return action.includes(down) && clock.now() < (outageEnds ?? 0) ? "server-error" : undefined;
   };
   let pass = await clock.run(teardown.reconcile(request, undefined));
   for (let passes = 0; passes < 200 && !pass.done; passes++) {
