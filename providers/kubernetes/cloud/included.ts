@@ -1,9 +1,7 @@
 // What `--include` asks teardown itself to delete in the cloud. No controller will do that, and only the object leads there.
 import type { Address, Fact, Include, Lookup } from "../../../src/model/index.ts";
-import { lookUp } from "../../common/lookups.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
-import { isProvedOff } from "./lookups.ts";
-import { sampleInstance } from "./machines.ts";
+import { isProvedOff, lookUpSampleInstance } from "./lookups.ts";
 
 interface Wanted {
   readonly include: Include;
@@ -17,7 +15,7 @@ interface Wanted {
 /** What is absent has been deleted, unless this account lacks the cluster's machines too. */
 async function isSettled(lookup: Lookup, context: KubernetesContext): Promise<boolean> {
   if (lookup.state !== "absent") return lookup.state === "found";
-  const [machine] = (await lookUp(context, [await sampleInstance(context)])).values();
+  const machine = await lookUpSampleInstance(context);
   return machine?.state !== "absent" || isProvedOff(machine);
 }
 

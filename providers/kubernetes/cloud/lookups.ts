@@ -10,6 +10,12 @@ export function bestAnswer(answers: ReadonlyMap<Address, Lookup>, candidates: re
   return own.find(({ state }) => state === "found") ?? own.find(({ state }) => state === "unknown") ?? own[0];
 }
 
+/** What the cloud says of one of the cluster's machines, which shows whether we reach the cluster's own account. */
+export async function lookUpSampleInstance(context: KubernetesContext): Promise<Lookup | undefined> {
+  const [machine] = (await lookUp(context, [await sampleInstance(context)])).values();
+  return machine;
+}
+
 export function isProvedOff(machine: Lookup | undefined): boolean {
   if (machine?.state === "found") return machine.resource.poweredOff === true;
   return machine?.state === "absent" && machine.poweredOff;
@@ -33,7 +39,7 @@ export async function unreadFacts(
   hasBegun: boolean,
 ): Promise<Fact[]> {
   if (part?.state !== "unknown") return [];
-  const [machine] = (await lookUp(context, [await sampleInstance(context)])).values();
+  const machine = await lookUpSampleInstance(context);
   if (machine && machine.state !== "unknown")
     return [blockUnlessBegun({ type: "gap", address, what: part.address, reason: part.why }, hasBegun)];
   if (!(part.passing || part.loginFailed) || hasBegun || context.options.hidden) return [];

@@ -12,8 +12,7 @@ import {
 } from "../../../src/model/index.ts";
 import { lookUp } from "../../common/lookups.ts";
 import { stoppedBy } from "../api/errors.ts";
-import { whyNotFound } from "../cloud/lookups.ts";
-import { sampleInstance } from "../cloud/machines.ts";
+import { lookUpSampleInstance, whyNotFound } from "../cloud/lookups.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import { ATTACHMENTS_BY_VOLUME } from "../objects/resource-types.ts";
 import { idOf, type Volume } from "../objects/shapes.ts";
@@ -33,7 +32,7 @@ async function madeFor(member: Member, context: KubernetesContext): Promise<(Loo
 
 /** An absence proves nothing in another account than the cluster's own. */
 async function hasClustersMachines({ address }: Lookup, context: KubernetesContext): Promise<boolean> {
-  const [machine] = (await lookUp(context, [await sampleInstance(context)])).values();
+  const machine = await lookUpSampleInstance(context);
   return machine?.state === "found" && parseAddress(machine.address).provider === parseAddress(address).provider;
 }
 

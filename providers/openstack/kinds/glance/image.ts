@@ -1,5 +1,4 @@
-import type { Resource } from "../../../../src/model/index.ts";
-import { type Fact, type Finding, hasClass } from "../../../../src/model/index.ts";
+import { type Fact, type Finding, hasClass, type Resource } from "../../../../src/model/index.ts";
 import { jsonIn } from "../../../../src/model/json.ts";
 import { indexBy } from "../../../common/collections.ts";
 import { inGiB } from "../../../common/stores.ts";
