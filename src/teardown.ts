@@ -20,6 +20,7 @@ import { reconcileOnce } from "./operations/reconcile.ts";
 import { parseReconcileState } from "./operations/reconcile-state.ts";
 import { findRemainder } from "./operations/remainder.ts";
 import { scan } from "./operations/scan.ts";
+import { tag } from "./operations/tag.ts";
 import { traced } from "./operations/tracing.ts";
 import { withRequestKeys } from "./operations/wording.ts";
 import { deletionLimitBlockers } from "./planner/deletion-limit.ts";
@@ -117,6 +118,11 @@ export function createTeardown(options: TeardownOptions): Teardown {
     read: (addresses, { signal, withNeighbours } = {}) =>
       traced("read", undefined, () =>
         sharing(signal, () => unlessAborted(read(shared, addresses, withNeighbours), signal)),
+      ),
+
+    tag: (addresses, tags, { signal } = {}) =>
+      traced("tag", undefined, () =>
+        sharing(signal, () => unlessAborted(tag(shared, addresses, tags, signal), signal)),
       ),
 
     explain: (target, { signal } = {}) => reading("explain", signal, (clouds) => explain(clouds, target)),

@@ -5,7 +5,7 @@ import type { FilterKeys } from "./filter/filter.ts";
 import type { Blocker, Incomplete, Plan, PlanCloud, Step, Warning } from "./plan.ts";
 import type { Checked, Identity, Provider } from "./provider.ts";
 import type { TeardownRequest } from "./request.ts";
-import type { Resource } from "./resource.ts";
+import type { Resource, Tags } from "./resource.ts";
 import type { Transport } from "./transport.ts";
 
 export interface TeardownOptions {
@@ -109,6 +109,8 @@ export interface Teardown {
    * It shares its reads and logins with `reconcile`.
    */
   read(addresses: readonly Address[], options?: ReadOptions): Promise<Found[]>;
+  /** Adds tags whose keys begin with `teardown-` to those of these resources that exist. It takes addresses as `read` does. */
+  tag(addresses: readonly Address[], tags: Tags, options?: Cancellable): Promise<void>;
   /** Logs in to a `provider[@scope]`, and says whose cloud it is. */
   identify(
     cloud: string,

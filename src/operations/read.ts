@@ -8,17 +8,22 @@ import { optionsOf } from "../model/request.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
 import { printable } from "../model/text.ts";
 
-export async function read(clouds: Clouds, addresses: readonly Address[], withNeighbours = false): Promise<Found[]> {
+export const PLAIN_VIEW = viewOf(optionsOf({ targets: [] }), [], "check");
+
+export async function readExisting(clouds: Clouds, addresses: readonly Address[]): Promise<Seen[]> {
   const partial = addresses.find((address) => !parseAddress(address).scope || !parseAddress(address).id);
   if (partial !== undefined) {
     const message = `"${partial}" needs a scope, a kind and an id, as in aws@eu-west-1:instance/i-0123456789abcdef0.`;
     throw new InputError("bad-address", printable(message));
   }
-  const view = viewOf(optionsOf({ targets: [] }), [], "check");
-  const found = [...(await clouds.readAll(addresses, view)).values()].filter(isSeen);
+  return [...(await clouds.readAll(addresses, PLAIN_VIEW)).values()].filter(isSeen);
+}
+
+export async function read(clouds: Clouds, addresses: readonly Address[], withNeighbours = false): Promise<Found[]> {
+  const found = await readExisting(clouds, addresses);
   const neighboursOf = async ({ address, resource }: Seen): Promise<Seen[]> => {
     const { cloud, kind } = await clouds.place(address);
-    return (await cloud.inspect(kind, [resource], view)).get(resource.id)?.neighbours ?? [];
+    return (await cloud.inspect(kind, [resource], PLAIN_VIEW)).get(resource.id)?.neighbours ?? [];
   };
   const neighbours = withNeighbours ? (await Promise.all(found.map(neighboursOf))).flat() : [];
   return uniqueBy([...found, ...neighbours], ({ address }) => address).map(

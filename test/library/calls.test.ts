@@ -97,3 +97,16 @@ it("each call is a span that ends, with its steps as children", async () => {
   );
   expect(spans.at(-1)).toMatchObject({ name: "teardown.reconcile", status: { code: SpanStatusCode.ERROR } });
 });
+
+it("tag adds only tags of teardown's own, skips what is gone, and waits its turn at the rate limit", async () => {
+  const world = virtualWorld();
+  const cloud = new OpenStackSandbox(world);
+  const { teardown, clock } = engineOn(world, [cloud], [openstack()], { apiShare: 0.1 });
+  const networks = Array.from({ length: 30 }, () => cloud.build.network({}));
+  const addresses = networks.map(({ id }) => `openstack@sandbox:network/${id}`);
+  const gone = "openstack@sandbox:network/0b0e7a0c-1111-4222-8333-944455556666";
+  await expect(clock.run(teardown.tag(addresses, { team: "a" }))).rejects.toThrow("must begin with teardown-");
+  await clock.run(teardown.tag([...addresses, gone], { "teardown-seen": "a" }));
+  const found = await clock.run(teardown.read(addresses));
+  expect(found.map(({ tags }) => tags)).toEqual(networks.map(() => ({ "teardown-seen": "a" })));
+});
