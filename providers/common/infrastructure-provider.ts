@@ -1,4 +1,5 @@
 // What the operator must know of the Cluster API and OpenShift controllers that make machines in one cloud.
+import type { Found } from "../../src/model/api.ts";
 import type { AddressParts, Resource, Tags } from "../../src/model/index.ts";
 
 export interface InfrastructureSpec {
@@ -21,6 +22,7 @@ export interface InfrastructureSpec {
 export interface InfrastructureStatus {
   readonly instanceID?: string;
   readonly network?: { readonly id?: string };
+  readonly networkStatus?: { readonly securityGroups?: Readonly<Record<string, { readonly id?: string }>> };
 }
 
 export interface Placement {
@@ -28,6 +30,8 @@ export interface Placement {
   readonly region?: string;
   /** The id of its VPC or its network. */
   readonly network?: string;
+  /** The ids of its security groups, in a cloud where those can be landmarks. */
+  readonly groups?: string[];
   /** The name of its managed control plane, which its instances are marked with in place of the Cluster's name. */
   readonly managedName?: string;
 }
@@ -44,7 +48,7 @@ export interface MachineNames {
   readonly reportedId?: string;
 }
 
-export type ReadResources = (kind: string, ids: readonly string[], withNeighbours?: boolean) => Promise<Resource[]>;
+export type ReadResources = (kind: string, ids: readonly string[], withNeighbours?: boolean) => Promise<Found[]>;
 
 /** A target whose plan has all that was made for one Machine, and perhaps more. */
 export interface MachineSearch extends Pick<AddressParts, "kind" | "id"> {
@@ -54,9 +58,12 @@ export interface MachineSearch extends Pick<AddressParts, "kind" | "id"> {
   isOwn(kind: string | undefined, name: string): boolean;
 }
 
-export interface OwnCluster extends Placement {
+export interface NamedCluster extends Placement {
   readonly namespace: string | undefined;
   readonly name: string;
+}
+
+export interface OwnCluster extends NamedCluster {
   /** The instances of its nodes, if the plan was made from the inside. */
   readonly nodeIds: ReadonlySet<string>;
   /** The names of its MachinePools' infrastructure objects. */
@@ -87,7 +94,7 @@ export interface InfrastructureProvider {
   /** Its machines' infrastructure kind, if an instance is named after such an object, which may have a login of its own. */
   readonly machineKind?: string;
   /** The instance, if it exists, and all else that may show whose it is. */
-  readEvidence(instanceId: string, read: ReadResources): Promise<readonly Resource[]>;
+  readEvidence(instanceId: string, read: ReadResources): Promise<readonly Found[]>;
   /** Why the instance may not be this Machine's, as a clause. Undefined if its ownership markers prove that it is. */
   doubtAbout(instance: Resource, evidence: readonly Resource[], machine: MachineNames): string | undefined;
   /** Whether only its network ties an instance to a cluster, as with a jump host, given what `readEvidence` found. */
@@ -101,6 +108,8 @@ export interface InfrastructureProvider {
     /** The kinds that its controller fails on for ever if someone else has deleted them. */
     readonly ownKinds: readonly string[];
   };
+  /** What lasts as long as this cluster, has its ownership markers, and keeps a tag that its controller did not write. */
+  readLandmarks(cluster: NamedCluster, read: ReadResources): Promise<Found[]>;
   /** Of what a cluster's plan deletes, these kinds and the instances are read. The rest have only an id and a name. */
   readonly tellingKinds: readonly string[];
   /** Given all that a cluster's plan deletes, says in a clause why one of those may belong to another cluster of that name. */

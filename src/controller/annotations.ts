@@ -11,9 +11,10 @@ import { GROUP, type Power } from "./options.ts";
 import { checkPowers } from "./policy.ts";
 
 export const OPT_IN = `${GROUP}/hook`;
+export const UID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 const POLICY = ["include", "keep", "unlock", "force", "snapshotFirst"] as const;
-const SETTINGS = [...POLICY, "scope", "fromOutside"] as const;
+const SETTINGS = [...POLICY, "scope", "fromOutside", "formerClusters"] as const;
 const NOTES = ["phase", "message", "state", "seen-in", "infrastructure", "released", "created"] as const;
 
 type Setting = (typeof SETTINGS)[number];
@@ -50,6 +51,15 @@ export function switchOf(object: Watched, name: Setting): boolean {
 
 function listOf(object: Watched, name: Setting): string[] {
   return (annotationOf(object, name) ?? "").split(/[,\s]+/).filter(Boolean);
+}
+
+/** The uids of the Cluster objects that, by a person's word, no longer manage this object's resources. */
+export function formerClustersOf(object: Watched): string[] {
+  const uids = listOf(object, "formerClusters");
+  const other = uids.find((each) => !UID.test(each));
+  if (other)
+    throw bad("formerClusters", `of the ${object.kind} must list uids, as its refusal gave them, not "${other}".`);
+  return uids;
 }
 
 function asInclude(word: string): Include {

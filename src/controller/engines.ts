@@ -12,6 +12,7 @@ const IDLE_MS = 600_000;
 export interface Engine {
   readonly advance: Advance;
   readonly read: Teardown["read"];
+  readonly tag: Teardown["tag"];
   /** Logs in to a `provider[@scope]`, and resolves with its description. */
   logIn(cloud: string, signal: AbortSignal): Promise<string>;
 }
@@ -45,6 +46,7 @@ export class Engines {
     return {
       advance: advanceWith(teardown, log, this.#metrics),
       read: teardown.read,
+      tag: teardown.tag,
       logIn: async (cloud, signal) => (await teardown.identify(cloud, { signal })).label,
     };
   }

@@ -5,6 +5,7 @@ import { hasClass } from "../model/cloud-error.ts";
 import { annotationOf, keyOf, type Note, OPT_IN } from "./annotations.ts";
 import type { Logins } from "./credentials/logins.ts";
 import type { Engines } from "./engines.ts";
+import { HookTags } from "./hook-tags.ts";
 import { Informer, type InformerContext, type Watched } from "./informer.ts";
 import type { Objects } from "./objects.ts";
 import { covers, type Power } from "./options.ts";
@@ -41,13 +42,16 @@ export interface Decision<Hook> extends Outcome {
 export abstract class HookedObjects<T extends Hooked, Hook> implements Handler<T> {
   readonly informer: Informer<T>;
   protected readonly context: HookContext;
+  protected readonly hookTags: HookTags;
   readonly #namespaces: readonly string[];
 
   // It watches all of them: one that has lost its label may still have our hook.
   constructor(context: HookContext, versions: readonly [ApiResource, ...ApiResource[]], namespaces: readonly string[]) {
     this.informer = new Informer(context, versions);
     this.context = context;
+    this.hookTags = new HookTags(context.log);
     this.#namespaces = namespaces;
+    this.informer.onDelete = (object) => this.forget(object);
   }
 
   abstract trigger(object: T): unknown;
@@ -58,6 +62,10 @@ export abstract class HookedObjects<T extends Hooked, Hook> implements Handler<T
   /** What its stored plan is sealed to, besides its uid. */
   protected bindingOf(_object: T): readonly string[] {
     return [];
+  }
+
+  protected forget(object: T): void {
+    this.hookTags.forget(object);
   }
 
   phase(object: T): string | undefined {

@@ -2,7 +2,7 @@
 // markers, and Cluster API's providers adopt networks and instances by name. So only ids and times tell them apart.
 import type { InfrastructureProvider, ReadResources } from "../../providers/common/infrastructure-provider.ts";
 import type { Plan } from "../index.ts";
-import { formatAddress, parseAddress } from "../model/address.ts";
+import { type AddressParts, formatAddress, parseAddress } from "../model/address.ts";
 import type { Found } from "../model/api.ts";
 import type { Resource } from "../model/resource.ts";
 import { listSome } from "../model/text.ts";
@@ -44,9 +44,7 @@ export function idInProviderID(providerID: string | undefined): string | undefin
   return providerID?.split("/").at(-1)?.toLowerCase();
 }
 
-/** Reads in the cloud of this address. */
-export function readerBeside(address: string, engine: Engine, signal: AbortSignal): ReadResources {
-  const { provider, scope } = parseAddress(address);
+export function readerIn({ provider, scope }: AddressParts, engine: Engine, signal: AbortSignal): ReadResources {
   return (kind, ids, withNeighbours) =>
     engine.read(
       ids.map((id) => formatAddress({ provider, scope, kind, id })),
@@ -116,7 +114,7 @@ export async function findStrays(
     if (doomed.has(address)) return true;
     // One that stays may be in the plan only because it is near the cluster.
     const names = { namespace, name, instanceName: name, cluster, isOpenShift: false, reportedId: id };
-    const evidence = await rules.readEvidence(id, readerBeside(address, engine, signal));
+    const evidence = await rules.readEvidence(id, readerIn(parseAddress(address), engine, signal));
     return !rules.isNeighbour?.(evidence) && !rules.doubtAbout(instance, evidence, names);
   };
   const verdicts = await Promise.all(instances.map(isStray));

@@ -10,7 +10,7 @@ import {
   OPENSTACK_CLUSTERS,
   OPENSTACK_MACHINES,
 } from "./lab-objects.ts";
-import { annotated, CLUSTER_API, GROUP, LABEL, typeOf } from "./machines.ts";
+import { annotated, CLUSTER_API, FOR_MOVE, GROUP, LABEL, typeOf } from "./machines.ts";
 import { clusterManifest, ITS_FINALIZER, secret } from "./objects.ts";
 
 const MACHINES = typeOf(CLUSTER_API);
@@ -91,7 +91,7 @@ it("holds nothing of a live Cluster, what each stage needs of a deleted one, and
   await holds([]);
   await site.api.delete(CLUSTERS, key);
   await holds([...INSIDE, "cloud"]);
-  const moved = { metadata: { annotations: { "clusterctl.cluster.x-k8s.io/delete-for-move": "" } } };
+  const moved = { metadata: { annotations: FOR_MOVE } };
   await site.api.patch(MACHINE_POOLS, `${namespace}/spot`, moved);
   await holds([...INSIDE.slice(1), "cloud"]);
   await patch(annotated({ released: "emptied" }));

@@ -47,6 +47,7 @@ it("an EKS cluster is emptied while its node group runs, and leaves only the dis
   box.start({ ...SETTINGS, others });
   // The sandbox runs no admission policy.
   await reaches("PartlyHooked", 10);
+  await box.until(() => conditionOn(cluster()), 1);
   expect(conditionOn(cluster()).message).toContain("the control plane fleet_blue");
 
   box.cluster.delete(type, key);

@@ -16,6 +16,7 @@ import {
   annotated,
   CLUSTER_API,
   conditionOn,
+  FOR_MOVE,
   LABEL,
   noteOn,
   packed,
@@ -136,6 +137,68 @@ describe.skipIf(!samples)("with each cluster's own Secret", () => {
     }
     for (const { key } of [a!.machine, b!.machine, thief])
       await site.api.patch(typeOf(CLUSTER_API), key, { metadata: { finalizers: null } });
+  });
+
+  it("hook tags let a moved Cluster go on, and stop a restored one and its Machine until a person answers", async () => {
+    const { namespace, project } = tenants[1]!;
+    const { probe } = project;
+    const [key, machines] = [`${namespace}/blue`, typeOf(CLUSTER_API)];
+    const network = await probe.create("neutron/networks", { name: `k8s-clusterapi-cluster-${namespace}-blue` });
+    const cidr = { network_id: network.id, cidr: "10.78.0.0/24", ip_version: 4 };
+    const subnet = await probe.create("neutron/subnets", cidr);
+    const server = await probe.server({ name: "blue-restored", networks: [{ uuid: network.id }] });
+    await site.api.patchStatus(OPENSTACK_CLUSTERS, key, { network: { id: network.id } });
+    await site.api.patch(CLUSTERS, key, { metadata: { labels: { [LABEL]: "pre-delete" } } });
+    const backed = { within: namespace, name: "blue-restored", ...backedBy("OpenStackMachine", "blue-restored") };
+    const machine = await site.machine(CLUSTER_API, `openstack:///${server.id}`, backed);
+    const cluster = () => site.api.get(CLUSTERS, key);
+    const uid = async () => (await cluster()).metadata.uid;
+    const bothHave = (tag: string) =>
+      site.until(`both have the tag ${tag}`, async () => {
+        const lists = await Promise.all([network, server].map(({ path }) => probe.call(`GET ${path}/tags`)));
+        return lists.every(({ body }) => body.tags.includes(tag)) || pause(300);
+      });
+    const replaceBoth = async (onOld?: object) => {
+      await site.api.patch(CLUSTERS, key, { spec: { paused: true } });
+      await site.replace(machines, machine.key, onOld);
+      await site.replace(CLUSTERS, key, onOld);
+    };
+    // Cluster API would pass the change on to the Machine, in a condition.
+    const touch = (value: string) => machine.patch(annotated({ snapshotFirst: value }));
+    const unpause = () => site.api.patch(CLUSTERS, key, { spec: { paused: false } });
+    const operator = await site.start([]);
+    const source = await uid();
+    await bothHave(`teardown-hooked-${source}`);
+
+    await replaceBoth(FOR_MOVE);
+    await bothHave(`teardown-moved-${source}`);
+    await unpause();
+    await pause(1100);
+    await touch("false");
+    const target = await uid();
+    await bothHave(`teardown-hooked-${target}`);
+    for (const read of [cluster, machine.read]) await reaches(read, "Hooked");
+
+    await replaceBoth();
+    await unpause();
+    await machine.reach("pre-terminate");
+    const refusals = await Promise.all([cluster, machine.read].map((read) => reaches(read, "Refused")));
+    const messages = refusals.map((each) => conditionOn(each).message);
+    expect(messages).toEqual(refusals.map(() => expect.stringContaining(`formerClusters=${target}"`)));
+    expect((await probe.get(server.path)).status).toBe("ACTIVE");
+    await site.follow(messages[1]);
+    await reaches(cluster, "Hooked");
+    await pause(1100);
+    await touch("False");
+    await reaches(machine.read, "Done");
+    expect((await probe.call(`GET ${server.path}`)).status).toBe(404);
+
+    await site.api.patch(CLUSTERS, key, { metadata: { labels: { [LABEL]: null } } });
+    await reaches(cluster, "Unhooked");
+    await operator.stop();
+    await machine.patch({ metadata: { finalizers: null } });
+    await site.api.patchStatus(OPENSTACK_CLUSTERS, key, { network: null });
+    for (const { path } of [subnet, network]) await probe.expect(`DELETE ${path}`, 204);
   });
 
   it("neither a Machine without a providerID nor a Cluster deletes what another management cluster's twin has", async () => {

@@ -96,6 +96,19 @@ export async function operatorLab(moreDefinitions: string[] = [], values: object
     reasons: async (name: string) =>
       (await api.list("events", `fieldSelector=involvedObject.name=${name}`)).map(({ reason }) => reason),
 
+    /** Runs the kubectl command in a refusal. */
+    follow: (message: string) => kubectl(.../"kubectl ([^"]+)"/.exec(message)![1]!.split(" ")),
+
+    /** Gives an object a new uid, as a restore does. A move also annotates the one that it deletes. */
+    async replace(type: string, key: string, onOld: object = { "cluster.x-k8s.io/paused": "" }) {
+      const { metadata, ...rest } = await api.get(type, key);
+      const { name, namespace, labels, annotations, finalizers } = metadata;
+      await api.patch(type, key, { metadata: { annotations: onOld } });
+      await api.delete(type, key);
+      await api.patch(type, key, { metadata: { finalizers: null } });
+      await lab.object(type, { ...rest, metadata: { name, namespace, labels, annotations, finalizers } });
+    },
+
     async teardown(spec: object) {
       const { key } = await lab.object(TEARDOWNS, teardownManifest(lab.unique("teardown"), spec));
       onTestFinished(() => api.delete(TEARDOWNS, key));

@@ -166,6 +166,25 @@ describe.skipIf(!samples)("with the published Machine CRDs, under the shipped ro
     await operator.stop();
   });
 
+  it("a restored Machine stops at its original's tag on moto, and goes on after the command in its message", async () => {
+    const cloud = await onMoto();
+    onTestFinished(() => void cloud.close());
+    const operator = await site.start(flags("aws@us-west-2"), cloud.env);
+    const { id, providerID } = await cloud.machine();
+    await tag(cloud.env, "us-west-2", id, tagsOfAwsMachine(`${site.namespace}/${id}`));
+    const machine = await hookedMachine(CLUSTER_API, providerID, id);
+    const { uid } = (await machine.read()).metadata;
+    await site.replace(typeOf(CLUSTER_API), machine.key);
+    await machine.reach("pre-terminate");
+    await site.until("it is refused", async () => noteOn(await machine.read(), "phase") === "Refused");
+    const message = noteOn(await machine.read(), "message");
+    expect([message, await cloud.stateOf(id)]).toEqual([expect.stringContaining(`the uid ${uid}`), "running"]);
+    await site.follow(message);
+    await site.until("the hook is released", machine.isReleased);
+    expect(await cloud.stateOf(id)).toBe("gone");
+    await operator.stop();
+  });
+
   it("leaves the instances of paused and control-plane Machines running, and hooks none that it cannot find", async () => {
     const cloud = await onMoto();
     onTestFinished(() => void cloud.close());

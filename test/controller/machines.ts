@@ -3,6 +3,8 @@ import { gunzipSync, gzipSync } from "node:zlib";
 
 export const GROUP = "teardown-orchestrator.internal";
 export const LABEL = `${GROUP}/hook`;
+/** What `clusterctl move` writes on an object before it deletes that. */
+export const FOR_MOVE = { "clusterctl.cluster.x-k8s.io/delete-for-move": "" };
 
 type Stage = "pre-drain" | "pre-terminate";
 const since = "2030-01-01T00:00:00Z";

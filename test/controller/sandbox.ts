@@ -59,11 +59,17 @@ export function asWorkload(box: ReturnType<typeof operatorSandbox>, workload: Ku
   };
 }
 
-/** A simulated cluster, OpenStack and AWS, and any number of replicas of the real operator, on a virtual clock. */
-export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {
+function simulatedClouds() {
   const world = virtualWorld();
+  /** The text of each request that writes a hook tag. */
+  const hookTagging: string[] = [];
+  return { world, cloud: new OpenStackSandbox(world), account: new AwsSandbox(world), hookTagging };
+}
+
+/** A simulated cluster, OpenStack and AWS, and any number of replicas of the real operator, on a virtual clock. */
+export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws", clouds = simulatedClouds()) {
+  const { world, cloud, account, hookTagging } = clouds;
   const clock = world.clock as VirtualClock;
-  const [cloud, account] = [new OpenStackSandbox(world), new AwsSandbox(world)];
   const cluster = new KubernetesSandbox(world, { infrastructure: clusterOn && account.infrastructure });
   const api = KubernetesApi.ofSandbox(cluster);
   const teardowns = cluster.add.definition(`${GROUP}/v1alpha1`, "Teardown", "Cluster");
@@ -107,6 +113,8 @@ export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {
       async http(request) {
         if (replica.cutOff(request)) throw new Error("unreachable");
         if (replica.forbid(request)) return { status: 403, headers: {}, body: FORBIDDEN };
+        const text = `${request.url} ${request.body}`;
+        if (request.method !== "GET" && /teardown-(hooked|moved)-/.test(text)) hookTagging.push(text);
         const body = replica.answer(request);
         return body === undefined ? connection.transport.http(request) : { status: 200, headers: {}, body };
       },
@@ -153,7 +161,17 @@ export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws") {
     start,
     until,
     wait: (seconds: number) => clock.advance(seconds * 1000),
-    changes: () => world.wire.log.filter((call) => call.write && call.cloud !== "kubernetes"),
+    /** For a second management cluster. */
+    clouds,
+    /** Every write to a cloud, other than those of hook tags. */
+    changes() {
+      const unmatched = [...hookTagging];
+      return world.wire.log.filter(({ write, cloud: where, action, targets = [] }) => {
+        if (!write || where === "kubernetes") return false;
+        const at = unmatched.findIndex((text) => /tags$/i.test(action) && targets.every((id) => text.includes(id)));
+        return at < 0 || !unmatched.splice(at, 1);
+      });
+    },
     events: () => cluster.list("events").map((event: any) => `${event.involvedObject.name} ${event.reason}`),
     /** The names of the servers, ports and trunks that start so. */
     left: (prefix: string) =>

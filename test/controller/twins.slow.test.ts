@@ -429,6 +429,26 @@ describe("a Cluster", () => {
     await afterTagging(box, verdict, (tags) => leftovers.map((id) => build.tag(id, tags)));
   });
 
+  it.each([
+    [{}, RELEASED],
+    [{ include: "volumes" }, /^Refused: The volume.*older than the Cluster.*remove the annotation/],
+  ])(
+    "with the annotations %o, beside an older disk that has its markers, gets the verdict %s",
+    async (notes, verdict) => {
+      const { box, build } = onAws();
+      build.volume({ tags: { "kubernetes.io/cluster/blue": "owned", "kubernetes.io/created-for/pv/name": "pvc-1" } });
+      const manifest = clusterManifest("fleet", "AWSCluster", annotated({ ...notes, fromOutside: "true" }).metadata);
+      expect(await deletedCluster(box, manifest, MADE_LATER)).toMatch(verdict);
+    },
+  );
+
+  it("on OpenStack stops at the older network and load balancers of a twin that has no server left", async () => {
+    const { box, built } = onOpenStack((id) => ({ network: { id } }));
+    for (const server of built.servers) box.cloud.state.servers.remove(server);
+    const verdict = await deletedCluster(box, clusterManifest("fleet", undefined, {}), MADE_LATER);
+    expect(verdict).toMatch(/^Refused.*older than the Cluster.*load-balancer/);
+  });
+
   it("goes on where the cloud's clock is behind, if its instances have random names", async () => {
     const { box, instance, ofSet } = onAws();
     ofSet(GENERATED, instance(GENERATED), MADE_LATER);

@@ -26,9 +26,10 @@ export const awsInfrastructure: InfrastructureProvider = {
   kinds: ["AWSMachine", "AWSCluster", "AWSMachineProviderConfig"],
   openShiftSecret: "credentialsSecret",
   isRegional: true,
-  placementOf({ identityRef, region, network, eksClusterName }) {
+  placementOf({ identityRef, region, network, eksClusterName }, { networkStatus }) {
     const { kind = "AWSClusterControllerIdentity", name = "default" } = identityRef ?? {};
-    return { region, network: network?.vpc?.id, managedName: eksClusterName, identity: { kind, name } };
+    const groups = Object.values(networkStatus?.securityGroups ?? {}).flatMap(({ id }) => id ?? []);
+    return { region, network: network?.vpc?.id, groups, managedName: eksClusterName, identity: { kind, name } };
   },
   clusterIds: (_namespace, name) => [name],
   instanceKind: "instance",
@@ -54,6 +55,12 @@ export const awsInfrastructure: InfrastructureProvider = {
     isOwn: (kind) => kind === "instance",
   }),
   managedControlPlane: { kind: "AWSManagedControlPlane", cloudKind: "eks-cluster", ownKinds: ["oidc-provider"] },
+  async readLandmarks({ name, managedName, network, groups = [] }, read) {
+    const recorded = await Promise.all([read("vpc", network ? [network] : []), read("security-group", groups)]);
+    const isOwn = ({ tags }: Resource): boolean =>
+      marksIn(tags).some(({ cluster }) => cluster === name || cluster === managedName);
+    return recorded.flat().filter(isOwn);
+  },
   tellingKinds: ["security-group", "eks-cluster"],
   // The ownership markers hold the cluster's name without its namespace.
   namesakeCheck(resources, { namespace, name, managedName, network, nodeIds, poolNames }) {

@@ -80,6 +80,11 @@ export const openStackInfrastructure: InfrastructureProvider = {
   },
   isNeighbour: (evidence) =>
     [...clustersOn(evidence, "port", "port"), ...clustersOn(evidence, "security-group", "qualified")].length === 0,
+  // Cluster API resets the tags of its security groups each time it reconciles.
+  readLandmarks: async ({ namespace, name, network }, read) =>
+    (await read("network", network ? [network] : [])).filter((each) =>
+      clustersOn([each], "network", "qualified").includes(qualifiedName(namespace, name)),
+    ),
   tellingKinds: [],
   namesakeCheck(_resources, { namespace, name, network }) {
     return (resource) => {

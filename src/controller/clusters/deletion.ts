@@ -149,7 +149,7 @@ export class ClusterDeletion {
     const withhold = stored && (await this.#withheldOf(stored.plan, engine));
     const result = await engine.advance(cluster, request, stored, { signal, withhold });
     if (result.state && result.status.reason === "Planned")
-      await refuseNamesakes(result.state.plan, cluster, this.#around, engine, signal);
+      await refuseNamesakes(result.state.plan, cluster, this.#around, engine, this.#context.objects, signal);
     return result;
   }
 

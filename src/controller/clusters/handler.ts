@@ -8,6 +8,7 @@ import {
   infrastructureSchema,
   sourceOfCluster,
 } from "../credentials/infrastructure.ts";
+import type { Engine } from "../engines.ts";
 import { type Decision, type HookContext, HookedObjects } from "../hooked-objects.ts";
 import { Informer } from "../informer.ts";
 import type { Machine } from "../machines/hooks.ts";
@@ -17,11 +18,13 @@ import type { StateSlot } from "../state/store.ts";
 import { noteOfCreation } from "../twins.ts";
 import { isPolicyInForce } from "./admission.ts";
 import { ClusterDeletion, WHILE_WAITING_MS } from "./deletion.ts";
+import { landmarksOf } from "./landmarks.ts";
+import { refuseRivals } from "./namesakes.ts";
 import { waitForRuntimeHooks } from "./runtime-hooks.ts";
 import { CLUSTERS, type Cluster, clusterKeyOf, FINALIZER, isHooked, MACHINE_POOLS, type MachinePool } from "./shape.ts";
 
 const LABEL_VALUE = "pre-delete";
-// Cluster API has yet to write its kubeconfig, or the admission policy has yet to take effect.
+// Cluster API has yet to write its kubeconfig or to make its network, or the admission policy has yet to take effect.
 const WHILE_UNSETTLED_MS = 60_000;
 
 function isPaused(cluster: Cluster): boolean {
@@ -112,7 +115,13 @@ export class Clusters extends HookedObjects<Cluster, true> {
       engine.logIn(formatAddress({ provider, scope: where }), signal).catch(unanswered);
     const place = await logIn(infrastructure.provider, scope);
     const inside = workload && (await logIn("kubernetes", name));
-    const failure = [place, inside].find((answer) => typeof answer === "object");
+    const tagging =
+      typeof place === "string"
+        ? await this.#tag(cluster, infrastructure, engine, signal).catch(unanswered).catch(rejected)
+        : {};
+    const failure = [place, inside, tagging]
+      .filter((answer) => typeof answer === "object")
+      .find(({ standing }) => standing);
     const loose = await this.#unheldPartOf(cluster, infrastructure);
     const caveat = loose
       ? ` But Cluster API would delete ${loose} first, because the operator's admission policy is not in force, and the deletion may then stop. The policy needs Kubernetes 1.30. Run helm upgrade with admissionPolicy=true, or apply deploy/clusters-policy.yaml.`
@@ -122,9 +131,23 @@ export class Clusters extends HookedObjects<Cluster, true> {
     );
     const hooked = {
       standing: { phase: loose ? "PartlyHooked" : "Hooked", message },
-      againMs: workload && !loose ? CHECK_AGAIN_MS : WHILE_UNSETTLED_MS,
+      againMs: workload && !loose ? (tagging.againMs ?? CHECK_AGAIN_MS) : WHILE_UNSETTLED_MS,
     };
     return { ...(failure ?? hooked), notes: { infrastructure: noteOf(infrastructure) } };
+  }
+
+  /** Its outcome has a standing only if something is wrong. */
+  async #tag(
+    cluster: Cluster,
+    infrastructure: ClusterInfrastructure,
+    engine: Engine,
+    signal: AbortSignal,
+  ): Promise<Outcome> {
+    const around = { infrastructure, machines: this.machinesOf(cluster) };
+    const landmarks = await landmarksOf(cluster, around, engine, this.context.objects, signal);
+    const failure = await this.hookTags.write(landmarks, [cluster], engine, signal);
+    refuseRivals(landmarks, cluster, around.machines);
+    return failure ?? (landmarks.length > 0 ? {} : { againMs: WHILE_UNSETTLED_MS });
   }
 
   /** What the operator needs that only the admission policy can hold, if that policy does not work. */

@@ -1,18 +1,24 @@
 // A plan must be for this Cluster, and not for another that its kubeconfig or its name leads to.
 import { type Plan, RefusedError } from "../../index.ts";
 import { idOf, parseAddress } from "../../model/address.ts";
+import type { Found } from "../../model/api.ts";
 import { printable } from "../../model/text.ts";
 import { annotationOf, keyOf, OPT_IN } from "../annotations.ts";
 import { INFRASTRUCTURES, sourceOfCluster } from "../credentials/infrastructure.ts";
 import type { Engine } from "../engines.ts";
+import { rivalryOver } from "../hook-tags.ts";
+import type { Objects } from "../objects.ts";
 import { alsoInDoubt, describeStray, findStrays, mentionedIn, predates, surelyOf, voucherOf } from "../twins.ts";
+import { landmarksOf } from "./landmarks.ts";
 import type { Cluster } from "./shape.ts";
 import type { Surroundings } from "./surroundings.ts";
 
+const MAY_HAVE_TWIN = "Another management cluster may have a cluster with the same name and namespace, and then";
+
 /** On EKS, the object that deletes the network is the control plane's. */
-function warningOfTwin(cluster: Cluster): string {
+function warningOfTwin(cluster: Cluster, premise = MAY_HAVE_TWIN): string {
   return (
-    " Another management cluster may have a cluster with the same name and namespace, and then Cluster API itself would " +
+    ` ${premise} Cluster API itself would ` +
     `delete what the two share once the hook is gone. To prevent that, first pause this Cluster's ${sourceOfCluster(cluster)?.kind} ` +
     "and the infrastructure objects of any MachinePools, and remove the finalizers there."
   );
@@ -24,11 +30,20 @@ function refusal(why: string, advice = ""): RefusedError {
   return new RefusedError("unknown-cluster", printable(message));
 }
 
+/** Throws if another Cluster has hooked one of these resources. */
+export function refuseRivals(resources: readonly Found[], cluster: Cluster, machines: Surroundings["machines"]): void {
+  const rivalry = rivalryOver(resources, [cluster], machines);
+  if (!rivalry) return;
+  const warning = warningOfTwin(cluster, "If it exists in another management cluster,");
+  throw refusal(`${rivalry.address} ${rivalry.clause}`, ` ${rivalry.remedy}${warning}`);
+}
+
 export async function refuseNamesakes(
   plan: Plan,
   cluster: Cluster,
   { infrastructure, machines, pools }: Surroundings,
   engine: Engine,
+  objects: Objects,
   signal: AbortSignal,
 ): Promise<void> {
   const { namespace, name, uid } = cluster.metadata;
@@ -45,7 +60,11 @@ export async function refuseNamesakes(
     const { provider: its, kind = "" } = parseAddress(address);
     return its === provider && [rules.instanceKind, ...rules.tellingKinds].includes(kind);
   };
-  const read = await engine.read(mentionedIn(plan).filter(isTelling), { signal });
+  const byMarkers = new Set(steps.flatMap(({ origin, address }) => (origin === "filter" ? address : [])));
+  const [read, landmarks] = await Promise.all([
+    engine.read([...new Set([...mentionedIn(plan).filter(isTelling), ...byMarkers])], { signal }),
+    landmarksOf(cluster, { infrastructure, machines }, engine, objects, signal),
+  ]);
   const byAddress = new Map(read.map((each) => [each.address, each]));
   const doomed = steps.map(({ address, name: called }) => {
     const { kind = "", id = "" } = parseAddress(address);
@@ -72,13 +91,16 @@ export async function refuseNamesakes(
     const vouching = ` If it is this cluster's, give it ${voucherOf(uid)}.${alsoInDoubt(others)}`;
     throw refusal(why, `${strays.length > 0 ? warningOfTwin(cluster) : ""}${vouching}`);
   }
-  // An earlier cluster of this name may have left disks and groups, so only what runs is judged by its age.
+  refuseRivals([...landmarks, ...doomed], cluster, machines);
+  // An older disk that a PV names, as after a migration, is tied to the cluster by more than its markers.
   const created = annotationOf(cluster, "created");
   const runs = [rules.instanceKind, rules.managedControlPlane?.cloudKind];
-  const elder = doomed.find((each) => runs.includes(each.kind) && predates(each, created, rules) && !isSurelyOwn(each));
+  const [elder, ...elders] = doomed
+    .filter(({ kind, address }) => runs.includes(kind) || byMarkers.has(address))
+    .filter((each) => predates(each, created, rules) && !isSurelyOwn(each));
   if (elder)
     throw refusal(
       `The ${elder.kind} ${elder.id} is older than the Cluster, which was created at ${created}`,
-      `${warningOfTwin(cluster)} If it is this cluster's, remove the annotation ${keyOf("created")}.`,
+      `${alsoInDoubt(elders)}${warningOfTwin(cluster)} To have the operator delete what is older too, such as the leftovers of an earlier cluster of this name, remove the annotation ${keyOf("created")}.`,
     );
 }

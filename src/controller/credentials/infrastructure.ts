@@ -21,6 +21,7 @@ export const infrastructureSchema = z.object({
   identity: z.object({ kind: z.string(), name: z.string(), cloudName: text }).optional(),
   region: text,
   network: text,
+  groups: z.array(z.string()).optional(),
   managedName: text,
 });
 

@@ -8,6 +8,8 @@ import { CHECK_AGAIN_MS, type Outcome, outcomeOf, refused, unanswered } from "..
 import { AFTER_REJECTION_MS } from "../standing.ts";
 import type { Machine } from "./hooks.ts";
 import { accessTo, instanceOf, type MachineContext, sightingIn } from "./instance.ts";
+import type { Objection } from "./ownership.ts";
+import { objectionOfRivals } from "./rivals.ts";
 
 /** How long the first check waits for a cloud, so that a silent one is reported soon. */
 const FIRST_CHECK_MS = 30_000;
@@ -49,7 +51,12 @@ export async function checkMachine(
   if (!result.state) return { ...outcomeOf(result), mayHook: true, againMs: AFTER_REJECTION_MS };
   const { seenIn, miss, found } = sightingIn(result.state.plan, instance);
   if (miss && seenIn !== annotationOf(machine, "seen-in")) return { ...refused(miss), mayHook: false };
-  const objection = found && (await context.ownership.objectionTo(machine, found, engine, signal));
+  const objection: Objection | "" | undefined =
+    found &&
+    ((await context.ownership.objectionTo(machine, found, engine, signal)) ??
+      (await objectionOfRivals(machine, found, engine, context, signal).catch(unanswered)));
+  const notes = { "seen-in": seenIn };
+  if (objection && objection.standing?.phase === "PartlyHooked") return { ...objection, mayHook: true, notes };
   if (objection) return { ...objection, mayHook: objection.isOfTwin || objection.standing?.phase !== "Refused" };
   const obstacle =
     result.status.reason === "Blocked"
@@ -57,6 +64,6 @@ export async function checkMachine(
       : "";
   return {
     ...hooked(`When this Machine is deleted, the operator deletes ${instance} at the ${stage} hook.${obstacle}`),
-    notes: { "seen-in": seenIn },
+    notes,
   };
 }

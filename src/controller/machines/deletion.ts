@@ -12,6 +12,7 @@ import { isMarkedAlready, isOwnDeletion, unaccountedFor } from "../state/unseale
 import type { Machine } from "./hooks.ts";
 import { instanceOf, isInstance, type MachineContext, type Sighting, sightingIn } from "./instance.ts";
 import { type PlanCluster, unproven } from "./ownership.ts";
+import { objectionOfRivals } from "./rivals.ts";
 import { searchFor } from "./unprovisioned.ts";
 
 interface Verdict extends Outcome {
@@ -93,6 +94,7 @@ export class MachineDeletion {
     };
     const objection = await this.#context.ownership
       .objectionTo(this.#machine, instance, engine, this.#signal, planCluster)
+      .then((first) => first ?? objectionOfRivals(this.#machine, instance, engine, this.#context, this.#signal))
       .catch(unanswered);
     if (objection?.standing?.phase !== "Refused") return objection;
     const refusal = { ...objection, isUnproven: true };

@@ -35,8 +35,7 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
 
   constructor(context: HookContext, machineApi: MachineApi, namespaces: readonly string[]) {
     super(context, machineApi.versions, namespaces);
-    this.informer.onDelete = ({ metadata }) => this.#checks.delete(metadata.uid);
-    this.context = { ...context, ownership: new Ownership(this.informer, context.objects) };
+    this.context = { ...context, hookTags: this.hookTags, ownership: new Ownership(this.informer, context.objects) };
     this.#machineApi = machineApi;
   }
 
@@ -55,6 +54,11 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
       throw error;
     });
     return holdMs ?? againMs;
+  }
+
+  protected override forget(machine: Machine): void {
+    super.forget(machine);
+    this.#checks.delete(machine.metadata.uid);
   }
 
   protected override bindingOf({ spec }: Machine): readonly string[] {
@@ -95,7 +99,7 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
       return { hook: stages, againMs: last.at + CHECK_AGAIN_MS - check.at };
     }
     // Without a hook, the Machine's own controller would delete what a policy was meant to save.
-    const hasPolicy = settingsOf(machine).some(([name]) => name !== "scope");
+    const hasPolicy = settingsOf(machine).some(([name]) => name !== "scope" && name !== "formerClusters");
     const created = machine.spec?.clusterName && !machine.spec.providerID ? noteOfCreation(machine) : {};
     try {
       const policy = policyOf(machine, permit);

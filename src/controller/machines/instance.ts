@@ -4,11 +4,13 @@ import { formatAddress, parseAddress } from "../../model/address.ts";
 import { annotationOf, keyOf, OPT_IN } from "../annotations.ts";
 import { INFRASTRUCTURES, infrastructureOfMachine, providerOf } from "../credentials/infrastructure.ts";
 import type { Access } from "../credentials/logins.ts";
+import type { HookTags } from "../hook-tags.ts";
 import type { HookContext } from "../hooked-objects.ts";
 import type { Machine } from "./hooks.ts";
 import type { Ownership } from "./ownership.ts";
 
 export interface MachineContext extends HookContext {
+  readonly hookTags: HookTags;
   readonly ownership: Ownership;
 }
 

@@ -3,22 +3,22 @@ import type { InfrastructureProvider } from "../../../providers/common/infrastru
 import type { Plan } from "../../index.ts";
 import { parseAddress } from "../../model/address.ts";
 import type { Resource } from "../../model/resource.ts";
-import { OPT_IN } from "../annotations.ts";
+import { OPT_IN, UID } from "../annotations.ts";
 import { clusterOf } from "../clusters/shape.ts";
 import { INFRASTRUCTURES, type Infrastructure } from "../credentials/infrastructure.ts";
 import type { Engine } from "../engines.ts";
+import type { Rivalry } from "../hook-tags.ts";
 import type { Informer } from "../informer.ts";
 import { type Objects, unlessRefused } from "../objects.ts";
 import { type Outcome, refused, unanswered } from "../outcome.ts";
 import { nameOf } from "../recorder.ts";
-import { describeStray, findStrays, idInProviderID, mentionedIn, readerBeside, VOUCHER, voucherOf } from "../twins.ts";
+import { describeStray, findStrays, idInProviderID, mentionedIn, readerIn, VOUCHER, voucherOf } from "../twins.ts";
 import type { Machine } from "./hooks.ts";
 import { namesOf } from "./names.ts";
 import { doubtOfOrigin, isInherited, originOf } from "./origin.ts";
 import { hasRandomName } from "./random-names.ts";
 
 const AFTER_VANISHING_MS = 5000;
-const UID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 /** Makes a plan that has every instance of the Machine's cluster. Undefined if its cloud cannot be searched for that. */
 export type PlanCluster = () => Promise<Plan | Outcome | undefined>;
@@ -41,12 +41,19 @@ function vouching(value: string): string {
 
 /** A twin's Machine has the same name, so this asks for the uid. */
 function ofTwin(address: string, doubt: string, { metadata }: Machine, refusal?: string): Objection {
-  const records = rulesAt(address).recordKinds.join(" and ");
-  const cause =
-    "Another management cluster may have a cluster with the same name and namespace, and then Cluster API itself may delete it once the hook is gone. " +
-    `To prevent that, first pause this Machine's ${records}, and remove the finalizers there. `;
+  const cause = `Another management cluster may have a cluster with the same name and namespace, and then ${warningAt(address)}`;
   const grant = refusal ? `${refusal} ` : "";
   return { ...unproven(address, doubt, `${grant}${cause}${vouching(metadata.uid)}`), isOfTwin: true };
+}
+
+export function ofRival({ address, clause, remedy }: Rivalry): Objection {
+  const cause = `If it exists in another management cluster, ${warningAt(address)}`;
+  return { ...unproven(address, `it ${clause}`, `${remedy} ${cause}`), isOfTwin: true };
+}
+
+function warningAt(address: string): string {
+  const records = rulesAt(address).recordKinds.join(" and ");
+  return `Cluster API itself may delete the resource once the hook is gone. To prevent that, first pause this Machine's ${records}, and remove the finalizers there. `;
 }
 
 function rulesAt(address: string): InfrastructureProvider {
@@ -84,7 +91,7 @@ export class Ownership {
     const { id = "" } = parseAddress(address);
     const rules = rulesAt(address);
     const [evidence, origin] = await Promise.all([
-      rules.readEvidence(id, readerBeside(address, engine, signal)).catch(unanswered),
+      rules.readEvidence(id, readerIn(parseAddress(address), engine, signal)).catch(unanswered),
       // OpenShift's infra id ends in random characters, so its clusters have no twins.
       machine.spec?.clusterName ? originOf(machine, rules, this.#objects) : undefined,
     ]);
