@@ -1,7 +1,9 @@
 // No ownership marker names a management cluster, and a restored backup has every name and id of its original. Only a
 // Cluster's uid is new after each move or restore, so the operator writes that on what it hooks, for others to see.
-import { CloudError } from "../index.ts";
+import { type Clock, CloudError } from "../index.ts";
 import type { Found } from "../model/api.ts";
+import { backoffMs } from "../model/backoff.ts";
+import type { Random } from "../model/clock.ts";
 import { hasClass } from "../model/cloud-error.ts";
 import { messageOf } from "../model/errors.ts";
 import { OWN_TAG_PREFIX } from "../model/mark-keys.ts";
@@ -11,6 +13,7 @@ import type { Engine } from "./engines.ts";
 import type { Watched } from "./informer.ts";
 import type { Log } from "./options.ts";
 import { CHECK_AGAIN_MS, type Outcome } from "./outcome.ts";
+import { pause } from "./pause.ts";
 import { nameOf } from "./recorder.ts";
 import { AFTER_REJECTION_MS } from "./standing.ts";
 import { VOUCHER } from "./twins.ts";
@@ -20,7 +23,7 @@ const HOOKED = `${OWN_TAG_PREFIX}hooked-`;
 // teardown's policy lets it add tags, but not remove them.
 const MOVED = `${OWN_TAG_PREFIX}moved-`;
 
-/** A hooked object, and then its Cluster if it is a Machine. A Machine whose Cluster cannot be read writes its own uid. */
+/** A hooked object, and then its Cluster if it is a Machine whose Cluster can be read. */
 export type Lineage = readonly [object: Watched, cluster?: Watched];
 
 export interface Rivalry {
@@ -31,23 +34,20 @@ export interface Rivalry {
   readonly remedy: string;
 }
 
+const isLasting = (error: CloudError): boolean => hasClass(error, "forbidden", "fatal");
+
 function uidsUnder(prefix: string, { tags = {} }: Found): string[] {
   return Object.keys(tags).flatMap((key) => (key.startsWith(prefix) ? key.slice(prefix.length) : []));
 }
 
 /** Undefined unless another Cluster has hooked one of these resources, and may still manage it. */
-export function rivalryOver(
-  resources: readonly Found[],
-  [object, cluster = object]: Lineage,
-  machines: readonly Watched[] = [],
-): Rivalry | undefined {
-  const excused = new Set([
-    ...[object, cluster, ...machines].map(({ metadata }) => metadata.uid),
-    ...[object, cluster].flatMap(formerClustersOf),
-    ...resources.flatMap((each) => uidsUnder(MOVED, each)),
-  ]);
+export function rivalryOver(resources: readonly Found[], [object, cluster = object]: Lineage): Rivalry | undefined {
+  const excused = new Set([cluster.metadata.uid, ...resources.flatMap((each) => uidsUnder(MOVED, each))]);
   const rivalsOn = (each: Found): string[] =>
     each.tags?.[VOUCHER] === object.metadata.uid ? [] : uidsUnder(HOOKED, each).filter((uid) => !excused.has(uid));
+  // A slip in the annotation must not hold up an object that has no need of it.
+  if (resources.flatMap(rivalsOn).length === 0) return undefined;
+  for (const uid of [object, cluster].flatMap(formerClustersOf)) excused.add(uid);
   const contested = resources.find((each) => rivalsOn(each).length > 0);
   if (!contested) return undefined;
   const former = new Set([...formerClustersOf(cluster), ...resources.flatMap(rivalsOn)]);
@@ -56,57 +56,92 @@ export function rivalryOver(
   const overwrite = annotationOf(cluster, "formerClusters") === undefined ? "" : " --overwrite";
   return {
     address: contested.address,
-    clause: `is also hooked for another ${kind} object, which has the uid ${rivalsOn(contested)[0]}`,
+    clause: `is also hooked for another Cluster object, which has the uid ${rivalsOn(contested)[0]}`,
     remedy: `If that object no longer exists, as after a move or a restore, run "${annotate}${overwrite} ${keyOf("formerClusters")}=${[...former].join()}".`,
   };
 }
 
-interface Tagged {
+/** `what` is a clause, and `cause` a sentence. */
+export function untagged({ kind }: Watched, what: string, cause: string, againMs: number): Outcome {
+  const message =
+    `The ${kind} is hooked, but the operator could not ${what}. ` +
+    `Without it, an operator in another management cluster cannot see that the resource is in use. ${cause}`;
+  return { standing: { phase: "PartlyHooked", message: printable(message) }, againMs };
+}
+
+/** Where an object's hook tags may be. It has the login, because a move deletes the Secrets too. */
+export interface Trail {
   readonly engine: Engine;
   readonly addresses: readonly string[];
+  /** The Cluster's. */
   readonly uid: string;
 }
 
-export class HookTags {
-  readonly #log: Log;
-  /** By the object's uid. It has the login, because a move deletes the Secrets too. */
-  readonly #tagged = new Map<string, Tagged>();
+export interface HookTagsContext {
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly log: Log;
+  /** Aborts when the operator is told to stop. */
+  readonly stopping: AbortSignal;
+}
 
-  constructor(log: Log) {
-    this.#log = log;
+export class HookTags {
+  readonly #context: HookTagsContext;
+  /** By the object's uid. */
+  readonly #trails = new Map<string, Trail>();
+
+  constructor(context: HookTagsContext) {
+    this.#context = context;
   }
 
-  /** Tags those of an object's resources that lack its tag. Resolves with an outcome only if that fails. */
+  /** Tags those of an object's resources that lack this Cluster's tag. Resolves with an outcome only if that fails. */
   async write(
     resources: readonly Found[],
-    [object, cluster = object]: Lineage,
-    engine: Engine,
+    object: Watched,
+    { engine, uid }: Trail,
     signal: AbortSignal,
   ): Promise<Outcome | undefined> {
-    const { uid } = cluster.metadata;
     const lacking = resources.flatMap((each) => (uidsUnder(HOOKED, each).includes(uid) ? [] : each.address));
-    this.#tagged.set(object.metadata.uid, { engine, addresses: resources.map(({ address }) => address), uid });
     try {
       await engine.tag(lacking, { [`${HOOKED}${uid}`]: "" }, { signal });
       return undefined;
     } catch (error) {
       if (!(error instanceof CloudError)) throw error;
-      const message =
-        `The ${object.kind} is hooked, but the operator could not give ${lacking[0]} the tag ${HOOKED}${uid}. ` +
-        `Without it, an operator in another management cluster cannot see that the resource is in use. ${error.message}`;
-      const againMs = hasClass(error, "forbidden", "fatal") ? CHECK_AGAIN_MS : AFTER_REJECTION_MS;
-      return { standing: { phase: "PartlyHooked", message: printable(message) }, againMs };
+      const againMs = isLasting(error) ? CHECK_AGAIN_MS : AFTER_REJECTION_MS;
+      return untagged(object, `give ${lacking[0]} the tag ${HOOKED}${uid}`, error.message, againMs);
     }
+  }
+
+  remember(object: Watched, trail: Trail): void {
+    this.#trails.set(object.metadata.uid, trail);
   }
 
   /** For an object that is gone. If `clusterctl move` took it, the operator at its new home need not ask a person. */
   forget(object: Watched): void {
-    const tagged = this.#tagged.get(object.metadata.uid);
-    this.#tagged.delete(object.metadata.uid);
-    if (!tagged || !isBeingMoved(object)) return;
-    tagged.engine.tag(tagged.addresses, { [`${MOVED}${tagged.uid}`]: "" }).catch((error: unknown) => {
+    const trail = this.#trails.get(object.metadata.uid);
+    this.#trails.delete(object.metadata.uid);
+    if (!trail || !isBeingMoved(object)) return;
+    this.#cancel(trail).catch((error: unknown) => {
       const about = { kind: object.kind, object: nameOf(object), error: messageOf(error) };
-      this.#log("warn", "The resources of a moved object could not be tagged as moved.", about);
+      this.#context.log("warn", "The resources of a moved object could not be tagged as moved.", about);
     });
+  }
+
+  /** No object is left to bring another pass, so this tries again by itself. */
+  async #cancel({ engine, addresses, uid }: Trail): Promise<void> {
+    const { clock, random, stopping } = this.#context;
+    const giveUpAt = clock.now() + CHECK_AGAIN_MS;
+    const isInForce = (each: Found): boolean =>
+      uidsUnder(HOOKED, each).includes(uid) && !uidsUnder(MOVED, each).includes(uid);
+    for (let failures = 1; ; failures++) {
+      try {
+        const tagged = (await engine.read(addresses)).filter(isInForce).map(({ address }) => address);
+        return await engine.tag(tagged, { [`${MOVED}${uid}`]: "" });
+      } catch (error) {
+        if (!(error instanceof CloudError) || isLasting(error) || clock.now() > giveUpAt) throw error;
+        await pause(clock, backoffMs(failures, AFTER_REJECTION_MS, random), stopping);
+        if (stopping.aborted) throw error;
+      }
+    }
   }
 }

@@ -5,7 +5,7 @@ import { hasClass } from "../model/cloud-error.ts";
 import { annotationOf, keyOf, type Note, OPT_IN } from "./annotations.ts";
 import type { Logins } from "./credentials/logins.ts";
 import type { Engines } from "./engines.ts";
-import { HookTags } from "./hook-tags.ts";
+import { HookTags, type HookTagsContext } from "./hook-tags.ts";
 import { Informer, type InformerContext, type Watched } from "./informer.ts";
 import type { Objects } from "./objects.ts";
 import { covers, type Power } from "./options.ts";
@@ -19,7 +19,7 @@ const CONDITION = "TeardownReady";
 // All of an object's annotations together may take 256 KiB.
 const MOST_STATE_BYTES = 100_000;
 
-export interface HookContext extends InformerContext {
+export interface HookContext extends InformerContext, HookTagsContext {
   readonly record: Recorder;
   readonly providers: readonly Provider[];
   readonly permit: readonly Power[];
@@ -49,7 +49,7 @@ export abstract class HookedObjects<T extends Hooked, Hook> implements Handler<T
   constructor(context: HookContext, versions: readonly [ApiResource, ...ApiResource[]], namespaces: readonly string[]) {
     this.informer = new Informer(context, versions);
     this.context = context;
-    this.hookTags = new HookTags(context.log);
+    this.hookTags = new HookTags(context);
     this.#namespaces = namespaces;
     this.informer.onDelete = (object) => this.forget(object);
   }

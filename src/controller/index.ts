@@ -64,7 +64,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
   const states = new States(api, log, leases, clock);
   const logins = new Logins(objects, engines, options.credentials);
   const shared = { engines, logins, objects, states, providers, permit };
-  const context = { api, clock, random, log, metrics, election, record, ...shared };
+  const context = { api, clock, random, log, metrics, election, record, stopping: signal, ...shared };
 
   const teardowns = new Teardowns(context, options.requireApproval ?? false);
   const worker = new Worker(context);

@@ -1,7 +1,7 @@
 // Two management clusters, each with its own operator, have a Cluster `fleet/blue` in the same account.
 import { describe, expect, it } from "vitest";
 import { addClusterApi } from "../../sandbox/openstack/clusters.ts";
-import { annotated, CLUSTER_API, conditionOn, FOR_MOVE, noteOn, vouchedFor } from "./machines.ts";
+import { annotated, CLUSTER_API, conditionOn, FOR_MOVE, GROUP, noteOn, vouchedFor } from "./machines.ts";
 import {
   backedBy,
   cloudSecret,
@@ -60,49 +60,71 @@ function onOpenStack({ cloud }: Box, { isNetworkOwn = true } = {}) {
 const adding = (more: object) => (draft: any) =>
   Object.assign(draft.metadata, { annotations: { ...draft.metadata.annotations, ...more } });
 
-/** Makes the objects and starts the operator. */
-function manage(box: Box, backup: Backup, { hooksCluster = false, hooksMachines = true, spec = {} } = {}) {
+const CLUSTERS = "clusters.cluster.x-k8s.io";
+const MACHINES = "machines.cluster.x-k8s.io";
+
+/** Makes the objects and starts the operator. With `isStaged`, the test makes the Cluster and the provider's report. */
+function manage(
+  box: Box,
+  backup: Backup,
+  { hooksCluster = false, hooksMachines = true, spec = {}, isStaged = false, operator = {} } = {},
+) {
   const { type: statusType, key } = backup.objects.map((object) => box.put(object)).at(-1)!;
-  box.cluster.edit(statusType, key, (draft) => Object.assign(draft, { status: backup.status }));
+  const report = () => box.cluster.edit(statusType, key, (draft) => Object.assign(draft, { status: backup.status }));
   const manifest = clusterManifest("fleet", `${backup.kind}Cluster`, hooksCluster ? {} : undefined);
-  const { type } = box.put({ ...manifest, spec: { ...manifest.spec, ...spec } });
+  const makeCluster = (ageMs?: number) => box.put({ ...manifest, spec: { ...manifest.spec, ...spec } }, ageMs);
+  if (!isStaged) {
+    report();
+    makeCluster();
+  }
   const machines = Object.entries(backup.providerIDs).map(([name, providerID]) => {
     const metadata = { ...inSet("blue-md-0"), ...(!hooksMachines && { labels: {} }) };
     return box.machine(`fleet/${name}`, providerID, null, { ...backedBy(`${backup.kind}Machine`, name), metadata });
   });
   const cluster = {
     get object(): any {
-      return box.cluster.get(type, key);
+      return box.cluster.get(CLUSTERS, key);
     },
-    edit: (change: (draft: any) => void) => box.cluster.edit(type, key, change),
-    delete: () => box.cluster.delete(type, key),
+    edit: (change: (draft: any) => void) => box.cluster.edit(CLUSTERS, key, change),
+    delete: () => box.cluster.delete(CLUSTERS, key),
   };
-  const worker = machines.at(-1)!;
-  const replica = box.start(OPERATOR);
+  const machineKeys = Object.keys(backup.providerIDs).map((name) => [MACHINES, `fleet/${name}`] as const);
+  const start = () => box.start({ ...OPERATOR, ...operator });
   return {
     cluster,
-    worker,
-    replica,
-    uid: cluster.object.metadata.uid as string,
+    machines,
+    worker: machines.at(-1)!,
+    replica: start(),
+    uid: (isStaged ? undefined : cluster.object.metadata.uid) as string,
+    start,
+    report,
+    makeCluster,
     /** Runs the command in a refusal. */
     follow(message: string) {
       const [, note, uids] = /"kubectl -n fleet annotate clusters.cluster.x-k8s.io blue (\S+)=(\S+)"/.exec(message)!;
       cluster.edit(adding({ [note!]: uids }));
     },
     /** What `clusterctl move` does to its source, which loses its Secrets too. */
-    async moveAway() {
+    async moveAway(whilePaused = () => box.wait(2)) {
       cluster.edit((draft) => Object.assign(draft.spec, { paused: true }));
-      await box.wait(2);
+      const status = { conditions: [{ type: "Paused", status: "True", reason: "Paused" }] };
+      for (const [type, name] of machineKeys) box.cluster.edit(type, name, (draft) => Object.assign(draft, { status }));
+      await whilePaused();
       if (box.cluster.get("secrets", "fleet/cloud")) box.cluster.delete("secrets", "fleet/cloud");
-      const keys = Object.keys(backup.providerIDs).map((name) => ["machines.cluster.x-k8s.io", `fleet/${name}`]);
-      for (const [each, name] of [...keys, [type, key]] as [string, string][]) {
-        box.cluster.edit(each, name, adding(FOR_MOVE));
-        box.cluster.delete(each, name);
-        box.cluster.edit(each, name, (draft: any) => Object.assign(draft.metadata, { finalizers: [] }));
+      for (const [type, name] of [...machineKeys, [CLUSTERS, key] as const]) {
+        // Its patch replaces all other annotations.
+        box.cluster.edit(type, name, (draft: any) => Object.assign(draft.metadata, { annotations: FOR_MOVE }));
+        box.cluster.delete(type, name);
+        box.cluster.edit(type, name, (draft: any) => Object.assign(draft.metadata, { finalizers: [] }));
       }
     },
   };
 }
+
+/** With only Machines hooked, the operator does not watch Clusters. */
+const MACHINES_ALONE = { operator: { clusterNamespaces: [] } };
+const OWN_LOGIN = { operator: { ...MACHINES_ALONE.operator, credentials: undefined } };
+const phasesOf = (objects: { object: any }[]) => [...new Set(objects.map(({ object }) => noteOn(object, "phase")))];
 
 function twoSites() {
   const first = operatorSandbox(CLUSTER_API);
@@ -188,6 +210,63 @@ describe.each([
     const third = operatorSandbox(CLUSTER_API, undefined, first.clouds);
     const message = await reaches(manage(third, backup, { hooksCluster: true }).cluster, third, "Refused");
     expect([message.includes(target.uid), message.includes(source.uid)]).toEqual([true, false]);
+  });
+
+  it.each([
+    ["its Machines", MACHINES_ALONE, "worker"],
+    ["its Cluster", { hooksCluster: true, hooksMachines: false }, "cluster"],
+  ] as const)("a move of %s needs no person if the operator restarts during it", async (_, options, watched) => {
+    const { first, second, reaches } = twoSites();
+    const { backup } = arrange(first);
+    const source = manage(first, backup, options);
+    await reaches(source[watched], first, "Hooked");
+    await source.replica.stop();
+    await source.moveAway(async () => {
+      source.start();
+      await first.wait(10);
+    });
+    await first.wait(5);
+    await reaches(manage(second, backup, options)[watched], second, "Hooked");
+  });
+
+  it("a move needs no person if the cloud is down for some minutes", async () => {
+    const { first, second, reaches } = twoSites();
+    const { backup } = arrange(first);
+    const source = manage(first, backup, { hooksCluster: true });
+    for (const each of [source.cluster, source.worker]) await reaches(each, first, "Hooked");
+    source.replica.cutOff = ({ url }) => /openstack|aws/.test(url);
+    await source.moveAway();
+    await first.wait(180);
+    source.replica.cutOff = () => false;
+    const target = manage(second, backup, { hooksCluster: true });
+    for (const each of [target.cluster, target.worker]) await reaches(each, second, "Hooked", 200);
+  });
+
+  it("a restored Cluster stops within minutes, although its provider reports the network only later", async () => {
+    const { first, second, reaches } = twoSites();
+    const { backup } = arrange(first, { isVpcOwn: false, isNetworkOwn: true });
+    const options = { hooksCluster: true, hooksMachines: false };
+    await reaches(manage(first, backup, options).cluster, first, "Hooked");
+    const copy = manage(second, backup, { ...options, isStaged: true });
+    await first.wait(5);
+    copy.makeCluster(0);
+    await reaches(copy.cluster, second, "Hooked");
+    copy.report();
+    await reaches(copy.cluster, second, "Refused", 180);
+  });
+
+  it("a move cancels the tags that a Cluster gave its instances before its network was reported", async () => {
+    const { first, second, reaches } = twoSites();
+    const { backup } = arrange(first, { isVpcOwn: false, isNetworkOwn: true });
+    const source = manage(first, backup, { hooksCluster: true, hooksMachines: false, isStaged: true });
+    source.makeCluster();
+    await first.wait(120);
+    source.report();
+    source.cluster.edit(adding({ [`${GROUP}/snapshotFirst`]: "false" }));
+    await first.wait(10);
+    await source.moveAway();
+    await first.wait(5);
+    await reaches(manage(second, backup).worker, second, "Hooked");
   });
 
   it("a paused copy does not hold up its original", async () => {
@@ -278,3 +357,94 @@ it("a Machine names a slip in formerClusters, and yields to a tag with its own u
   first.account.build.tag(instance, vouchedFor(worker.object.metadata.uid));
   await reaches(worker, first, "Hooked");
 });
+
+it("a restore that makes the Machines before their paused Cluster, as Velero does, tags nothing until it is resumed", async () => {
+  const { first, second, reaches } = twoSites();
+  const { backup } = onAws(first);
+  const original = manage(first, backup, OWN_LOGIN);
+  await reaches(original.worker, first, "Hooked");
+  const before = taggedIn(first);
+  const copy = manage(second, backup, { ...OWN_LOGIN, isStaged: true, spec: { paused: true } });
+  await first.wait(20);
+  copy.makeCluster();
+  await first.wait(90);
+  expect(taggedIn(first)).toEqual(before);
+  copy.cluster.edit((draft) => Object.assign(draft.spec, { paused: false }));
+  expect(await reaches(copy.worker, second, "Refused")).toContain(original.uid);
+});
+
+describe("a Machine whose Cluster the operator may not read", () => {
+  const readsCluster = ({ url }: { url: string }) => url.endsWith("/clusters/blue");
+  const GRANT = "Grant it get on clusters";
+
+  it("asks for the permission, and leaves no tag that a later move would not cancel", async () => {
+    const { first, second, reaches } = twoSites();
+    const { backup } = onAws(first);
+    const source = manage(first, backup, OWN_LOGIN);
+    source.replica.forbid = readsCluster;
+    expect(await reaches(source.worker, first, "PartlyHooked")).toContain(GRANT);
+    expect([CLUSTER_API.hooksOf(source.worker.object), taggedIn(first)]).toEqual([["teardown"], []]);
+    source.replica.forbid = () => false;
+    await reaches(source.worker, first, "Hooked");
+    await source.moveAway();
+    await first.wait(5);
+    await reaches(manage(second, backup, OWN_LOGIN).worker, second, "Hooked");
+  });
+
+  it("stops at a hook tag, and does not call its own Cluster another", async () => {
+    const { first, reaches } = twoSites();
+    const { worker, replica } = manage(first, onAws(first).backup, OWN_LOGIN);
+    await reaches(worker, first, "Hooked");
+    replica.forbid = readsCluster;
+    worker.reach("pre-terminate");
+    first.cluster.edit(MACHINES, `fleet/${WORKER}`, ({ status }: any) =>
+      status.conditions.push({ type: "Paused", status: "False", reason: "NotPaused" }),
+    );
+    const message = await reaches(worker, first, "Refused");
+    expect([message.includes(GRANT), message.includes("formerClusters"), first.changes()]).toEqual([true, false, []]);
+  });
+});
+
+it("a slip in a Cluster's formerClusters holds up no Machine that has no rival", async () => {
+  const { first, reaches } = twoSites();
+  const { cluster, worker } = manage(first, onAws(first).backup);
+  cluster.edit(adding({ [`${GROUP}/formerClusters`]: "blue" }));
+  await reaches(worker, first, "Hooked");
+  worker.reach("pre-terminate");
+  await reaches(worker, first, "Done", 600);
+});
+
+it("a Cluster stops at another's tag on an instance that it keeps", async () => {
+  const { first, second, reaches } = twoSites();
+  const { backup, instance } = onAws(first, { isVpcOwn: false });
+  const original = manage(first, backup);
+  await reaches(original.worker, first, "Hooked");
+  const { cluster } = manage(second, backup, { hooksCluster: true, hooksMachines: false });
+  cluster.edit(adding({ [`${GROUP}/keep`]: `aws:instance/${instance}` }));
+  await reaches(cluster, second, "Hooked");
+  cluster.delete();
+  expect(await reaches(cluster, second, "Refused")).toContain(original.uid);
+});
+
+it.runIf(process.env.TEARDOWN_LAB_LARGE)(
+  "600 Machines in several shards are moved there and back without a person",
+  async () => {
+    const { first, second } = twoSites();
+    const { backup, vpc } = onAws(first);
+    const subnet = first.account.build.subnet({ vpc });
+    for (let at = 0; at < 600; at++) {
+      const name = `blue-md-0-${at}`;
+      const instance = first.account.build.instance({ subnet, tags: tagsOfAwsMachine(`fleet/${name}`) });
+      backup.providerIDs[name] = `aws:///eu-west-1a/${instance}`;
+    }
+    for (const box of [first, second, operatorSandbox(CLUSTER_API, undefined, first.clouds)]) {
+      const site = manage(box, backup, { hooksCluster: true, operator: { shards: 4 } });
+      site.start();
+      const all = [site.cluster, ...site.machines];
+      for (let waited = 0; waited < 30 && phasesOf(all).join() !== "Hooked"; waited++) await box.wait(20);
+      expect(phasesOf(all)).toEqual(["Hooked"]);
+      await site.moveAway();
+    }
+  },
+  300_000,
+);

@@ -9,8 +9,18 @@ import { Probe } from "../conformance/openstack/probe.ts";
 import { onMoto } from "../kubernetes/lab.ts";
 import { labEnv, samplesDir } from "../support/lab.ts";
 import { type OperatorLab, operatorLab } from "./lab.ts";
-import { CLUSTER_API, conditionOn, type MachineKind, noteOn, OPENSHIFT, typeOf, vouchedFor } from "./machines.ts";
-import { tagsOfAwsMachine } from "./objects.ts";
+import { CLUSTERS, defineClusters } from "./lab-objects.ts";
+import {
+  annotated,
+  CLUSTER_API,
+  conditionOn,
+  type MachineKind,
+  noteOn,
+  OPENSHIFT,
+  typeOf,
+  vouchedFor,
+} from "./machines.ts";
+import { clusterManifest, tagsOfAwsMachine } from "./objects.ts";
 
 const samples = samplesDir("Machine hooks");
 
@@ -19,6 +29,8 @@ describe.skipIf(!samples)("with the published Machine CRDs, under the shipped ro
   beforeAll(async () => {
     const files = ["cluster-api", "openshift"].map((name) => join(samples!, "kubernetes", `${name}-machines.crd.yaml`));
     site = await operatorLab(files, { machines: ["unused"] });
+    await defineClusters(site);
+    await site.lab.object(CLUSTERS, clusterManifest(site.namespace));
   });
   afterAll(() => site.close());
 
@@ -173,13 +185,20 @@ describe.skipIf(!samples)("with the published Machine CRDs, under the shipped ro
     const { id, providerID } = await cloud.machine();
     await tag(cloud.env, "us-west-2", id, tagsOfAwsMachine(`${site.namespace}/${id}`));
     const machine = await hookedMachine(CLUSTER_API, providerID, id);
-    const { uid } = (await machine.read()).metadata;
+    const cluster = `${site.namespace}/blue`;
+    const { uid } = (await site.api.get(CLUSTERS, cluster)).metadata;
+    await site.replace(CLUSTERS, cluster);
+    // The operator shares a read of the Cluster for a second.
+    await pause(1100);
     await site.replace(typeOf(CLUSTER_API), machine.key);
     await machine.reach("pre-terminate");
     await site.until("it is refused", async () => noteOn(await machine.read(), "phase") === "Refused");
     const message = noteOn(await machine.read(), "message");
     expect([message, await cloud.stateOf(id)]).toEqual([expect.stringContaining(`the uid ${uid}`), "running"]);
     await site.follow(message);
+    // This saves the minute until the operator would look again.
+    await pause(1100);
+    await machine.patch(annotated({ snapshotFirst: "false" }));
     await site.until("the hook is released", machine.isReleased);
     expect(await cloud.stateOf(id)).toBe("gone");
     await operator.stop();

@@ -1,11 +1,12 @@
 import { expect, it } from "vitest";
 import { CLUSTER_API } from "./machines.ts";
-import { tagsOfAwsMachine } from "./objects.ts";
+import { clusterManifest, tagsOfAwsMachine } from "./objects.ts";
 import { operatorSandbox } from "./sandbox.ts";
 
 /** Each has a part that the cloud would leave behind. The sandbox has realistic times and EC2's rate limits. */
 async function readsFor(cloud: "aws" | "openstack", count: number) {
   const box = operatorSandbox(CLUSTER_API);
+  box.put(clusterManifest("fleet"));
   const network = box.cloud.build.network({ name: "k8s-clusterapi-cluster-fleet-blue", cidr: "10.0.0.0/16" });
   const providerIdOf = (name: string) => {
     if (cloud === "openstack") {

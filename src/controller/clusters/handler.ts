@@ -1,5 +1,6 @@
 import { InputError, RefusedError } from "../../index.ts";
 import { formatAddress } from "../../model/address.ts";
+import type { Found } from "../../model/api.ts";
 import { printable } from "../../model/text.ts";
 import { annotationOf, isBeingMoved, OPT_IN, policyOf, settingsOf } from "../annotations.ts";
 import {
@@ -9,6 +10,7 @@ import {
   sourceOfCluster,
 } from "../credentials/infrastructure.ts";
 import type { Engine } from "../engines.ts";
+import type { Trail } from "../hook-tags.ts";
 import { type Decision, type HookContext, HookedObjects } from "../hooked-objects.ts";
 import { Informer } from "../informer.ts";
 import type { Machine } from "../machines/hooks.ts";
@@ -18,7 +20,7 @@ import type { StateSlot } from "../state/store.ts";
 import { noteOfCreation } from "../twins.ts";
 import { isPolicyInForce } from "./admission.ts";
 import { ClusterDeletion, WHILE_WAITING_MS } from "./deletion.ts";
-import { landmarksOf } from "./landmarks.ts";
+import { instancesOf, landmarksOf } from "./landmarks.ts";
 import { refuseRivals } from "./namesakes.ts";
 import { waitForRuntimeHooks } from "./runtime-hooks.ts";
 import { CLUSTERS, type Cluster, clusterKeyOf, FINALIZER, isHooked, MACHINE_POOLS, type MachinePool } from "./shape.ts";
@@ -90,7 +92,7 @@ export class Clusters extends HookedObjects<Cluster, true> {
       return isHooked(cluster) ? this.#whileDeleted(cluster, slot, signal) : notHooked(cluster, "deleted");
     if (label !== LABEL_VALUE)
       throw new InputError("bad-label", `On a Cluster, the label ${OPT_IN} must be "${LABEL_VALUE}", not "${label}".`);
-    if (isPaused(cluster)) return notHooked(cluster, "paused");
+    if (isPaused(cluster)) return { ...notHooked(cluster, "paused"), againMs: await this.#awaitMove(cluster, signal) };
     // Cluster API has yet to fill these in from the ClusterClass.
     if (cluster.spec?.topology && !cluster.spec.infrastructureRef && !cluster.spec.controlPlaneRef) return {};
     if (!sourceOfCluster(cluster)) {
@@ -143,11 +145,41 @@ export class Clusters extends HookedObjects<Cluster, true> {
     engine: Engine,
     signal: AbortSignal,
   ): Promise<Outcome> {
+    const { landmarks, trail } = await this.#survey(cluster, infrastructure, engine, signal);
+    const failure = await this.hookTags.write(landmarks, cluster, trail, signal);
+    refuseRivals(landmarks, cluster);
+    // A new Cluster has yet to get its landmarks. A move or a restore drops the status that records them.
+    const ageMs = this.context.clock.now() - Date.parse(cluster.metadata.creationTimestamp ?? "");
+    const settledMs = landmarks.length > 0 ? Math.min(CHECK_AGAIN_MS, ageMs || 0) : 0;
+    return failure ?? { againMs: Math.max(WHILE_UNSETTLED_MS, settledMs) };
+  }
+
+  /** Finds its landmarks, and remembers all that may have its tag: an instance may have been a landmark before. */
+  async #survey(
+    cluster: Cluster,
+    infrastructure: ClusterInfrastructure,
+    engine: Engine,
+    signal: AbortSignal,
+  ): Promise<{ landmarks: Found[]; trail: Trail }> {
     const around = { infrastructure, machines: this.machinesOf(cluster) };
     const landmarks = await landmarksOf(cluster, around, engine, this.context.objects, signal);
-    const failure = await this.hookTags.write(landmarks, [cluster], engine, signal);
-    refuseRivals(landmarks, cluster, around.machines);
-    return failure ?? (landmarks.length > 0 ? {} : { againMs: WHILE_UNSETTLED_MS });
+    const addresses = [...new Set([...landmarks.map(({ address }) => address), ...instancesOf(cluster, around)])];
+    const trail = { engine, addresses, uid: cluster.metadata.uid };
+    this.hookTags.remember(cluster, trail);
+    return { landmarks, trail };
+  }
+
+  /** A move begins with a pause, and the operator may have started since. Resolves with the time until another try. */
+  async #awaitMove(cluster: Cluster, signal: AbortSignal): Promise<number | undefined> {
+    if (!isHooked(cluster) || isBeingMoved(cluster)) return undefined;
+    if (this.#machines.state !== "synced") return 0;
+    const survey = async (): Promise<Outcome> => {
+      const infrastructure = await this.#infrastructureOf(cluster);
+      const { engine } = await this.context.logins.open(cluster.metadata.namespace ?? "", infrastructure);
+      await this.#survey(cluster, infrastructure, engine, signal);
+      return {};
+    };
+    return (await survey().catch(unanswered).catch(rejected)).againMs;
   }
 
   /** What the operator needs that only the admission policy can hold, if that policy does not work. */

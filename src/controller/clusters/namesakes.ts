@@ -9,7 +9,7 @@ import type { Engine } from "../engines.ts";
 import { rivalryOver } from "../hook-tags.ts";
 import type { Objects } from "../objects.ts";
 import { alsoInDoubt, describeStray, findStrays, mentionedIn, predates, surelyOf, voucherOf } from "../twins.ts";
-import { landmarksOf } from "./landmarks.ts";
+import { instancesOf, landmarksOf } from "./landmarks.ts";
 import type { Cluster } from "./shape.ts";
 import type { Surroundings } from "./surroundings.ts";
 
@@ -31,8 +31,8 @@ function refusal(why: string, advice = ""): RefusedError {
 }
 
 /** Throws if another Cluster has hooked one of these resources. */
-export function refuseRivals(resources: readonly Found[], cluster: Cluster, machines: Surroundings["machines"]): void {
-  const rivalry = rivalryOver(resources, [cluster], machines);
+export function refuseRivals(resources: readonly Found[], cluster: Cluster): void {
+  const rivalry = rivalryOver(resources, [cluster]);
   if (!rivalry) return;
   const warning = warningOfTwin(cluster, "If it exists in another management cluster,");
   throw refusal(`${rivalry.address} ${rivalry.clause}`, ` ${rivalry.remedy}${warning}`);
@@ -91,7 +91,9 @@ export async function refuseNamesakes(
     const vouching = ` If it is this cluster's, give it ${voucherOf(uid)}.${alsoInDoubt(others)}`;
     throw refusal(why, `${strays.length > 0 ? warningOfTwin(cluster) : ""}${vouching}`);
   }
-  refuseRivals([...landmarks, ...doomed], cluster, machines);
+  // A Machine's instance counts even if it is kept, since a twin's load balancers and disks would still be in the plan.
+  const claimed = new Set(instancesOf(cluster, { infrastructure, machines }));
+  refuseRivals([...landmarks, ...doomed, ...read.filter(({ address }) => claimed.has(address))], cluster);
   // An older disk that a PV names, as after a migration, is tied to the cluster by more than its markers.
   const created = annotationOf(cluster, "created");
   const runs = [rules.instanceKind, rules.managedControlPlane?.cloudKind];

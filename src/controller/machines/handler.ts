@@ -6,6 +6,7 @@ import { annotationOf, keyOf, OPT_IN, policyOf, settingsOf } from "../annotation
 import type { ClusterHolds } from "../clusters/holds.ts";
 import { type Decision, type HookContext, HookedObjects } from "../hooked-objects.ts";
 import { CHECK_AGAIN_MS, notHooked, type Patch, paused, refused, rejected } from "../outcome.ts";
+import { AFTER_REJECTION_MS } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
 import { noteOfCreation } from "../twins.ts";
 import { checkMachine } from "./check.ts";
@@ -14,6 +15,7 @@ import { controlPlaneSign, isPausedWithCluster } from "./guards.ts";
 import { type Machine, type MachineApi, OUR_HOOK, STAGES, type Stage } from "./hooks.ts";
 import { accessTo, type MachineContext } from "./instance.ts";
 import { Ownership } from "./ownership.ts";
+import { awaitsCluster, rememberInstance } from "./rivals.ts";
 import { isSearchable } from "./unprovisioned.ts";
 
 // A Machine's controller skips pre-drain hooks in several cases, and pre-terminate hooks in none.
@@ -24,6 +26,13 @@ const STAGES_BY_LABEL: ReadonlyMap<string, readonly Stage[]> = new Map<string, r
 
 type MachineDecision = Decision<readonly Stage[]>;
 
+interface Check {
+  readonly of: string;
+  readonly at: number;
+  /** It wrote no hook tag, so it holds only until the Machine's Cluster is ready for that. */
+  readonly isProvisional: boolean;
+}
+
 /** Keeps our hook on the Machines that opt in, and releases it once their instance and its parts are gone. */
 export class Machines extends HookedObjects<Machine, readonly Stage[]> {
   /** Set on Cluster API's Machines, if Clusters are hooked. */
@@ -31,7 +40,7 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
   protected override readonly context: MachineContext;
   readonly #machineApi: MachineApi;
   /** By uid: what the last good check was of, and when it was made. */
-  readonly #checks = new Map<string, { readonly of: string; readonly at: number }>();
+  readonly #checks = new Map<string, Check>();
 
   constructor(context: HookContext, machineApi: MachineApi, namespaces: readonly string[]) {
     super(context, machineApi.versions, namespaces);
@@ -81,7 +90,7 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
 
   async #whileLive(machine: Machine, signal: AbortSignal): Promise<MachineDecision> {
     const { uid, labels } = machine.metadata;
-    const { clock, permit } = this.context;
+    const { clock, permit, objects } = this.context;
     const last = this.#checks.get(uid);
     this.#checks.delete(uid);
     const label = labels?.[OPT_IN];
@@ -91,12 +100,15 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
       throw new InputError("bad-label", `The label ${OPT_IN} cannot be "${label}". ${suggest(label, STAGES)}`);
     const refusal = this.#refusalOfControlPlane(machine);
     if (refusal) return refusal;
+    // The check reports any mistake in the set-up.
+    await rememberInstance(machine, this.context).catch(rejected);
     if (isPaused(machine)) return notHooked(machine, "paused");
     if (!machine.spec?.providerID && !isSearchable(machine)) return {};
-    const check = { of: digest(inputsOf(machine)), at: clock.now() };
-    if (last?.of === check.of && check.at - last.at < CHECK_AGAIN_MS / 2) {
+    const isProvisional = await awaitsCluster(machine, objects);
+    const check = { of: digest(inputsOf(machine)), at: clock.now(), isProvisional };
+    if (last?.of === check.of && check.at - last.at < CHECK_AGAIN_MS / 2 && (isProvisional || !last.isProvisional)) {
       this.#checks.set(uid, last);
-      return { hook: stages, againMs: last.at + CHECK_AGAIN_MS - check.at };
+      return { hook: stages, againMs: last.isProvisional ? AFTER_REJECTION_MS : last.at + CHECK_AGAIN_MS - check.at };
     }
     // Without a hook, the Machine's own controller would delete what a policy was meant to save.
     const hasPolicy = settingsOf(machine).some(([name]) => name !== "scope" && name !== "formerClusters");
@@ -104,9 +116,12 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
     try {
       const policy = policyOf(machine, permit);
       const { mayHook, notes, ...outcome } = await checkMachine(machine, policy, label, this.context, signal);
-      if (outcome.standing?.phase === "Hooked") this.#checks.set(uid, check);
+      const phase = outcome.standing?.phase;
+      if (phase === "Hooked" || (isProvisional && phase === "PartlyHooked")) this.#checks.set(uid, check);
+      const againMs = isProvisional && phase === "Hooked" ? AFTER_REJECTION_MS : outcome.againMs;
+      const hook = mayHook || hasPolicy ? stages : null;
       // A state on a live Machine came with a copy of another's annotations.
-      return { ...outcome, notes: { ...notes, ...created, state: null }, hook: mayHook || hasPolicy ? stages : null };
+      return { ...outcome, againMs, notes: { ...notes, ...created, state: null }, hook };
     } catch (error) {
       return { ...rejected(error), notes: created, hook: hasPolicy ? stages : undefined };
     }

@@ -50,6 +50,11 @@ export interface Sighting {
   readonly found: string | undefined;
 }
 
+/** The scope in a sighting's `seenIn`. */
+export function scopeIn(seenIn: string): string | undefined {
+  return seenIn.split("/")[0];
+}
+
 export function sightingIn({ absent, steps, clouds }: Plan, instance: string): Sighting {
   const advice = `Check its providerID, its login and the annotation ${keyOf("scope")}.`;
   const miss = steps.length === 0 && absent[0] && `${instance} was not found in ${absent[0].lookedIn}. ${advice}`;
