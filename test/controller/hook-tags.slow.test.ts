@@ -17,6 +17,7 @@ type Box = ReturnType<typeof operatorSandbox>;
 
 const WORKER = "blue-md-0-k5v7d";
 const BY_CLUSTER_API = { "sigs.k8s.io/cluster-api-provider-aws/cluster/blue": "owned" };
+const ANYONES = infrastructure("AWSClusterControllerIdentity", undefined, "default", { allowedNamespaces: {} });
 const OPERATOR = { ...FOR_CLUSTERS, allow: ["aws@*"], machineNamespaces: ["fleet"] };
 
 /** What a backup of a management cluster holds, and what its provider then reports. */
@@ -36,7 +37,7 @@ function onAws({ account: { build } }: Box, { isVpcOwn = true, isGroupOwn = true
   const backup: Backup = {
     kind: "AWS",
     objects: [
-      infrastructure("AWSClusterControllerIdentity", undefined, "default", { allowedNamespaces: {} }),
+      ANYONES,
       infrastructure("AWSCluster", "fleet", "blue", { region: "eu-west-1", network: { vpc: { id: vpc } } }),
     ],
     status: { networkStatus: { securityGroups: { node: { id: group } } } },
@@ -448,3 +449,28 @@ it.runIf(process.env.TEARDOWN_LAB_LARGE)(
   },
   300_000,
 );
+
+it("a restored EKS Cluster in a VPC that the user brought stops at the tag on its cluster's security group", async () => {
+  const { first, second, reaches } = twoSites();
+  const { build } = first.account;
+  const vpc = build.vpc();
+  const group = build.securityGroup({ vpc, tags: { "kubernetes.io/cluster/fleet_blue": "owned" } });
+  const spec = { region: "eu-west-1", eksClusterName: "fleet_blue", network: { vpc: { id: vpc } } };
+  const plane = infrastructure("AWSManagedControlPlane", "fleet", "blue", spec);
+  const backup: Backup = {
+    kind: "AWS",
+    objects: [ANYONES, { ...plane, apiVersion: "controlplane.cluster.x-k8s.io/v1beta2" }],
+    status: { networkStatus: { securityGroups: { node: { id: group }, cluster: { id: group } } } },
+    providerIDs: {},
+  };
+  const options = { hooksCluster: true, spec: { controlPlaneRef: { kind: plane.kind, name: "blue" } } };
+  const original = manage(first, backup, options);
+  // The sandbox runs no admission policy.
+  await reaches(original.cluster, first, "PartlyHooked");
+  expect(taggedIn(first)).toEqual([group]);
+  const { cluster } = manage(second, backup, options);
+  expect(await reaches(cluster, second, "Refused")).toContain(original.uid);
+  cluster.delete();
+  await first.wait(120);
+  expect([noteOn(cluster.object, "message").includes(original.uid), first.changes()]).toEqual([true, []]);
+});
