@@ -2,7 +2,7 @@
 import type { ApiResource, Condition } from "../../providers/kubernetes/operator/index.ts";
 import type { Provider } from "../index.ts";
 import { hasClass } from "../model/cloud-error.ts";
-import { annotationOf, keyOf, type Note, OPT_IN } from "./annotations.ts";
+import { ANNOTATIONS, annotationOf, keyOf, type Note, OPT_IN } from "./annotations.ts";
 import type { Logins } from "./credentials/logins.ts";
 import type { Engines } from "./engines.ts";
 import { HookTags, type HookTagsContext } from "./hook-tags.ts";
@@ -10,6 +10,7 @@ import { Informer, type InformerContext, type Watched } from "./informer.ts";
 import type { Objects } from "./objects.ts";
 import { covers, type Power } from "./options.ts";
 import { type Outcome, type Patch, rejected } from "./outcome.ts";
+import { withMissingPermits } from "./policy.ts";
 import type { Recorder } from "./recorder.ts";
 import { announce, conditionOf, needsAttention } from "./standing.ts";
 import type { StateSlot, States } from "./state/store.ts";
@@ -78,7 +79,8 @@ export abstract class HookedObjects<T extends Hooked, Hook> implements Handler<T
     const slot = this.context.states.slot([uid, ...this.bindingOf(object)], MOST_STATE_BYTES);
     const { hook, ...outcome }: Decision<Hook> = await this.decide(object, slot, signal).catch(rejected);
     signal.throwIfAborted();
-    await this.#store(object, outcome, hook === undefined ? undefined : this.patchFor(object, hook));
+    const standing = outcome.standing && withMissingPermits(outcome.standing, ANNOTATIONS, this.context.permit);
+    await this.#store(object, { ...outcome, standing }, hook === undefined ? undefined : this.patchFor(object, hook));
     if (outcome.notes?.state !== undefined) await slot.tidy(outcome.notes.state ?? undefined);
     return outcome.againMs;
   }

@@ -1,8 +1,10 @@
 import { InputError, type Provider, RefusedError, type TeardownRequest } from "../index.ts";
 import { EVERY_SCOPE, formatAddress, parseAddress, splitLogin, withLogin } from "../model/address.ts";
+import type { Dialect } from "../model/dialect.ts";
 import { optionsOf } from "../model/request.ts";
 import { printable, suggest } from "../model/text.ts";
 import { POWERS, type Power } from "./options.ts";
+import type { Standing } from "./standing.ts";
 
 /**
  * Providers that log in only to the allowed scopes. The check is at the login, and not on a request's targets, so it
@@ -53,4 +55,16 @@ export function checkPowers(request: TeardownRequest, permitted: readonly Power[
   const power = POWERS.find((each) => asked[each] && !permitted.includes(each));
   if (!power) return;
   throw new RefusedError("not-permitted", `The operator does not permit ${power}. It needs --permit ${power}.`);
+}
+
+/** Providers advise settings whatever the operator permits, and following that advice alone would end in a refusal. */
+export function withMissingPermits(standing: Standing, dialect: Dialect, permitted: readonly Power[]): Standing {
+  const isAdvised = (power: Power): boolean =>
+    standing.message.includes(
+      power === "hidden" ? dialect.setting("include", power) : dialect.setting(power, undefined),
+    );
+  const notes = POWERS.filter((power) => !permitted.includes(power) && isAdvised(power)).map(
+    (power) => ` To use ${power}, the operator also needs --permit ${power}.`,
+  );
+  return { ...standing, message: `${standing.message}${notes.join("")}` };
 }

@@ -38,7 +38,7 @@ export function rejectionOf(error: unknown, dialect: Dialect): Standing {
   if (!(error instanceof InputError || error instanceof RefusedError)) throw error;
   return {
     phase: error instanceof InputError ? "Invalid" : "Refused",
-    message: printable(reword(error.message, dialect)).slice(0, 2000),
+    message: printable(reword(error.message, dialect).replace(/^the /, "The ")).slice(0, 2000),
   };
 }
 

@@ -13,7 +13,7 @@ import { isCurrent } from "../model/stored-plan.ts";
 import type { Engines } from "./engines.ts";
 import { Informer, type InformerContext, type Watched } from "./informer.ts";
 import { GROUP, type Power } from "./options.ts";
-import { checkPowers } from "./policy.ts";
+import { checkPowers, withMissingPermits } from "./policy.ts";
 import type { Recorder } from "./recorder.ts";
 import { AFTER_REJECTION_MS, absenceIn, announce, rejectionOf, type Standing, standingOf } from "./standing.ts";
 import type { Opened, StateSlot, States } from "./state/store.ts";
@@ -107,7 +107,11 @@ export class Teardowns implements Handler<TeardownObject> {
   async #decide(object: TeardownObject, slot: StateSlot, signal: AbortSignal): Promise<Outcome> {
     const { spec = {}, status = {} } = object;
     const { startedAt, plannedAt = "" } = status;
-    const opened = await slot.open(status.state);
+    const opened = await slot.open(status.state).catch((error: unknown) => {
+      // Nothing depends on the plan of a Teardown that has not started.
+      if (startedAt || !(error instanceof InputError)) throw error;
+      return undefined;
+    });
     const stored = opened?.isSealed ? opened.state : undefined;
     const request = requestIn(spec);
     checkPowers(request, this.#context.permit);
@@ -126,7 +130,8 @@ export class Teardowns implements Handler<TeardownObject> {
     const next = { ...status, ...progressOf(result), state, completedAt: result.done ? now : undefined };
     if (result.status.reason === "Planned" && result.state)
       return this.#startOrWait(spec, { ...next, plannedAt: now }, result.state.plan);
-    return { standing: standingOf(result, SPEC_KEYS), status: next, againMs: result.requeueAfterMs };
+    const standing = withMissingPermits(standingOf(result, SPEC_KEYS), SPEC_KEYS, this.#context.permit);
+    return { standing, status: next, againMs: result.requeueAfterMs };
   }
 
   async #advance(

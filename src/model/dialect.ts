@@ -68,6 +68,7 @@ const ADVICE = new RegExp(
     `(?<foreign>${FOREIGN})`,
     String.raw`(?:\brun )?\bteardown (?<action>apply|plan|free) (?<target>${ADDRESS})(?<flags>(?: (?:${FLAG}))*)`,
     String.raw`(?<=\b(?:or|and) )--keep (?<kept>it|them|that|those)\b`,
+    String.raw`(?<list>\bthe --keep list\b)`,
     String.raw`(?<retry>\b[Rr]un the same command(?: again)?)`,
     START_AFRESH,
     String.raw`(?<![\w-])(?:${FLAG})`,
@@ -92,10 +93,22 @@ function settingFor(words: string, dialect: Dialect): string {
 /** The same advice, for a user who cannot pass flags. */
 export function reword(text: string, dialect: Dialect): string {
   return text.replace(ADVICE, (words: string, ...rest: unknown[]) => {
-    const { foreign, action, target, flags = "", kept, retry } = rest.at(-1) as Record<string, string | undefined>;
+    const {
+      foreign,
+      action,
+      target,
+      flags = "",
+      kept,
+      list,
+      retry,
+    } = rest.at(-1) as Record<string, string | undefined>;
     if (foreign) return words;
     if (words === START_AFRESH) return dialect.afresh;
     if (kept) return `list ${kept} in ${dialect.setting("keep", undefined)}`;
+    if (list) {
+      const keep = dialect.setting("keep", undefined);
+      return keep.startsWith("the ") ? `the list in ${keep}` : `the ${keep} list`;
+    }
     if (retry)
       return retry.startsWith("R") ? dialect.retry.replace(/^./, (first) => first.toUpperCase()) : dialect.retry;
     if (!target) return settingFor(words, dialect);

@@ -77,7 +77,7 @@ it("holds a Machine whose policy is wrong, and says so before it is deleted", as
     [{ "snapshot-first": "true" }, /Did you mean "snapshotFirst"/],
     [{ include: "volume" }, /Did you mean "volumes"/],
     [{ snapshotFirst: "yes" }, /"true" or "false"/],
-    [{ keep: "openstack:volume/no-such" }, /no-such/],
+    [{ keep: "openstack:volume/no-such" }, /^The annotation .*no-such.* off the list in the annotation \S+keep\.$/],
   ];
   const providerID = `openstack:///${box.server("worker").server.id}`;
   const machines = cases.map(([policy], at) => box.machine(`fleet/w${at}`, providerID, undefined, annotated(policy)));
@@ -186,4 +186,19 @@ it("a Teardown and a Machine may use hidden only with --permit hidden", async ()
   box.start({ allow, permit: ["hidden"] });
   machine.reach("pre-terminate");
   await box.until(() => object.status.phase === "Done" && noteOn(machine.object, "phase") === "Done", 120);
+});
+
+it.each([
+  [[], true],
+  [["unlock"], false],
+] as const)("with --permit %j, whether advice to unlock names that flag is %s", async (permit, isNamed) => {
+  const box = operatorSandbox(CLUSTER_API);
+  const { server } = box.server("worker");
+  box.cloud.state.servers.update(server, { lockedBy: "owner" });
+  const machine = box.machine("fleet/worker", `openstack:///${server.id}`);
+  const teardown = box.teardown("one", { targets: ["openstack:server/worker"] });
+  box.start({ permit });
+  await box.until(() => conditionOn(machine.object) && teardown.status.message);
+  for (const { message } of [conditionOn(machine.object), teardown.status])
+    expect([/unlock(=|: )true/.test(message), message.endsWith("needs --permit unlock.")]).toEqual([true, isNamed]);
 });

@@ -123,6 +123,23 @@ describe("a Teardown's unsealed state", () => {
   });
 });
 
+it("a damaged plan is made again, unless its Teardown has started", async () => {
+  const box = operatorSandbox();
+  box.server("worker");
+  const [waiting, started] = [undefined, "2029-12-31T00:00:00Z"].map((startedAt, at) => {
+    const teardown = box.teardown(`t${at}`, { targets: ["openstack:server/worker"], requireApproval: true });
+    const state = packed(JSON.stringify({ plan: { sha256: "0".repeat(64), configMaps: 1 }, progress: {} }));
+    teardown.edit((draft) => Object.assign(draft, { status: { state, startedAt } }));
+    return teardown;
+  });
+  box.start();
+  await box.wait(5);
+  expect([waiting!.status, started!.status]).toMatchObject([
+    { phase: "AwaitingApproval" },
+    { phase: "Invalid", message: expect.stringMatching(/ConfigMaps.*Delete this Teardown and create it again/) },
+  ]);
+});
+
 it("moves first the plan and then the progress out of an object that they outgrow, and clears up", async () => {
   const box = operatorSandbox();
   const { api } = openOwnCluster({ providers: [], ...connectInProcess(box.world, [box.cluster]) }, 5000);

@@ -129,7 +129,7 @@ it("refuses, before any change, what an object may not ask", async () => {
   ];
   const made = cases.map(([spec], index) => box.teardown(`case-${index}`, spec));
   const damaged = box.teardown("damaged", { targets });
-  damaged.edit((draft) => Object.assign(draft, { status: { state: "AAAA" } }));
+  damaged.edit((draft) => Object.assign(draft, { status: { startedAt: "2029-12-31T00:00:00Z", state: "AAAA" } }));
   box.start();
   await box.wait(20);
   for (const [index, [, phase, message]] of cases.entries()) {

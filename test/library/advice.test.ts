@@ -7,6 +7,7 @@ it.each([
   ["--include covers it, with --force-after 5m", "include covers it, with forceAfter: 5m"],
   ["Name it, or --keep aws@eu-west-1:vpc/vpc-1.", "Name it, or keep: [aws@eu-west-1:vpc/vpc-1]."],
   ["Name it, or --keep it.", "Name it, or list it in keep."],
+  ["Take it off the --keep list.", "Take it off the keep list."],
   ["Run the same command again, or add --force.", "Try again, or add force: true."],
   [
     "first run teardown free kubernetes:pod/a/b --force --include data.",

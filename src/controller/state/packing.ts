@@ -1,10 +1,14 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { InputError } from "../../index.ts";
+import { START_AFRESH } from "../../model/dialect.ts";
 
 export const MOST_UNPACKED_BYTES = 64 * 2 ** 20;
 
 export function damaged(): InputError {
-  return new InputError("bad-state", "The stored state is damaged. Remove it, and the operator plans again.");
+  return new InputError(
+    "bad-state",
+    `The stored plan is damaged, or the ConfigMaps that held it are gone. ${START_AFRESH}.`,
+  );
 }
 
 /** A plan repeats its addresses, so it shrinks well, and the API server cannot prune one string. */
