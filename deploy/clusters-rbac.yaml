@@ -22,4 +22,4 @@ metadata:
   name: teardown-clusters
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "teardown-clusters" }
 subjects:
-  - { kind: ServiceAccount, name: teardown-controller, namespace: teardown-system }
+  - { kind: ServiceAccount, name: teardown-controller, namespace: "teardown-system" }

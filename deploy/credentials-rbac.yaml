@@ -33,4 +33,4 @@ metadata:
   name: teardown-identities
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "teardown-identities" }
 subjects:
-  - { kind: ServiceAccount, name: teardown-controller, namespace: teardown-system }
+  - { kind: ServiceAccount, name: teardown-controller, namespace: "teardown-system" }

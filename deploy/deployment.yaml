@@ -3,10 +3,12 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: teardown-controller
-  namespace: teardown-system
+  namespace: "teardown-system"
 spec:
   # With minAvailable, a single replica would block the drain of its own node.
   maxUnavailable: 1
+  # Otherwise an operator that cannot start would block the drain of every node that it is on.
+  unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels:
       app.kubernetes.io/name: teardown
@@ -15,7 +17,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: teardown-controller
-  namespace: teardown-system
+  namespace: "teardown-system"
   labels:
     app.kubernetes.io/name: teardown
 spec:
@@ -28,7 +30,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: teardown-controller
-  namespace: teardown-system
+  namespace: "teardown-system"
 spec:
   replicas: 2
   selector:

@@ -3,7 +3,7 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
   name: teardown-controller
-  namespace: teardown-system
+  namespace: "teardown-system"
 spec:
   groups:
     - name: teardown
@@ -14,6 +14,12 @@ spec:
           labels: { severity: critical }
           annotations:
             summary: No teardown operator is working, so hooked Machines and Clusters cannot finish deleting.
+        - alert: TeardownOperatorNotReady
+          expr: teardown_ready{namespace="teardown-system"} == 0 and teardown_shards_held{namespace="teardown-system"} > 0
+          for: 5m
+          labels: { severity: critical }
+          annotations:
+            summary: The teardown operator cannot watch its objects, so their deletions wait. Its log and /readyz say why.
         - alert: TeardownObjectStalled
           expr: sum by (kind) (teardown_objects{namespace="teardown-system", phase=~"Blocked|Stuck|CloudError|Refused|Invalid"}) > 0
           for: 15m
@@ -37,7 +43,7 @@ apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
   name: teardown-controller
-  namespace: teardown-system
+  namespace: "teardown-system"
 spec:
   selector:
     matchLabels:

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: teardown-system
+  name: "teardown-system"
   labels:
     pod-security.kubernetes.io/enforce: restricted
 ---
@@ -10,7 +10,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: teardown-controller
-  namespace: teardown-system
+  namespace: "teardown-system"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -56,13 +56,13 @@ metadata:
   name: teardown-controller
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "teardown-controller" }
 subjects:
-  - { kind: ServiceAccount, name: teardown-controller, namespace: teardown-system }
+  - { kind: ServiceAccount, name: teardown-controller, namespace: "teardown-system" }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: teardown-controller
-  namespace: teardown-system
+  namespace: "teardown-system"
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -84,7 +84,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: teardown-controller
-  namespace: teardown-system
+  namespace: "teardown-system"
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: teardown-controller }
 subjects:
-  - { kind: ServiceAccount, name: teardown-controller, namespace: teardown-system }
+  - { kind: ServiceAccount, name: teardown-controller, namespace: "teardown-system" }

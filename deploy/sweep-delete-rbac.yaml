@@ -20,4 +20,4 @@ metadata:
   name: teardown-sweep-delete
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "teardown-sweep-delete" }
 subjects:
-  - { kind: ServiceAccount, name: teardown-controller, namespace: teardown-system }
+  - { kind: ServiceAccount, name: teardown-controller, namespace: "teardown-system" }

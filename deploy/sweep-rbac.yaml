@@ -23,4 +23,4 @@ metadata:
   name: teardown-sweep
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "teardown-sweep" }
 subjects:
-  - { kind: ServiceAccount, name: teardown-controller, namespace: teardown-system }
+  - { kind: ServiceAccount, name: teardown-controller, namespace: "teardown-system" }

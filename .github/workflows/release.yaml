@@ -41,6 +41,7 @@ jobs:
         run: |
           mkdir release
           npm pack --pack-destination release
+          sed -i "s|^  repository: teardown$|  repository: $IMAGE|" deploy/chart/values.yaml
           helm package deploy/chart --version "$VERSION" --app-version "$VERSION" --destination release
       - name: Build the image, and run the demo in it
         run: |
@@ -78,4 +79,6 @@ jobs:
           GH_REPO: ${{ github.repository }}
         run: |
           sha256sum ./*.tgz ./*.tar.gz >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --verify-tag --notes "See CHANGELOG.md for the upgrade steps." ./*
+          [[ $GITHUB_REF_NAME == *-* ]] && prerelease=true || prerelease=false
+          gh release create "$GITHUB_REF_NAME" --verify-tag --prerelease="$prerelease" \
+            --notes "See CHANGELOG.md for the upgrade steps." ./*

@@ -1,7 +1,7 @@
 image:
   # No image is published. Build one from deploy/Dockerfile, and name it here.
   repository: teardown
-  # The default is the chart's appVersion.
+  # The default is the chart's appVersion. To pin a digest, write TAG@sha256:DIGEST.
   tag: ""
   pullSecrets: []
 
@@ -11,7 +11,8 @@ allow: []
 permit: []
 # Whether every Teardown waits until its plan is approved.
 requireApproval: false
-# The keys of the CLI's configuration file: allowed and forbidden accounts, and maxDeletions.
+# The keys of the CLI's configuration file: allow, forbid and maxDeletions. Quote each account's id, as in
+# forbid: { aws: ["012345678901"] }, because Helm drops the leading zero of a number.
 config: {}
 
 # The namespaces whose Machines are hooked, or "*" for all.
@@ -24,7 +25,7 @@ admissionPolicy: true
 
 credentials:
   # The namespaces whose Machines and Clusters use the login in their own Secret, or "*" for all.
-  # The operator is allowed to read every Secret there.
+  # Each must exist. The operator is allowed to read every Secret there.
   namespaces: []
   # The Keystone and Kubernetes API endpoints that such a Secret may point to, as URLs or address ranges.
   endpoints: []
@@ -69,7 +70,7 @@ alerts:
   enabled: false
   labels: {}
 
-# Set this to false if another release or tool owns the CRD.
+# Set this to false if another tool owns the CRD.
 installCRD: true
 # For rendered manifests. With helm install, use --create-namespace instead.
 createNamespace: false

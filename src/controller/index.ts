@@ -97,6 +97,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
   const drained = new AbortController();
   const updateGauges = (): void => {
     metrics.leader.set(election.leadership() ? 1 : 0);
+    metrics.ready.set(unready().length === 0 ? 1 : 0);
     metrics.shards.set(election.heldShards.length);
     worker.count();
   };

@@ -8,6 +8,7 @@ export class Metrics {
   readonly requests = this.#counter("cloud_requests_total", "Requests sent to a cloud.", "cloud", "outcome");
   readonly objects = this.#gauge("objects", "Objects in this replica's shards.", "kind", "phase");
   readonly leader = this.#gauge("leader", "1 if this replica is the leader.");
+  readonly ready = this.#gauge("ready", "1 if this replica can renew its Leases and watch its objects.");
   readonly shards = this.#gauge("shards_held", "Shards that this replica holds.");
   readonly stale = this.#gauge("sweep_stale_attachments", "Stale VolumeAttachments at the last sweep.");
   readonly stoodDown = this.#gauge("sweep_stood_down", "1 if too many nodes looked dead at the last sweep.");

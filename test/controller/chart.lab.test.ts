@@ -75,6 +75,30 @@ it.each([
   [{ machine: ["a"] }, /machine/],
   [{ credentials: { endpoints: ["203.0.113.0/24"] } }, /Set credentials.namespaces/],
   [{ clusters: ["a"] }, /Add a to credentials.namespaces/],
+  [{ config: { forbid: { aws: [123456789012] } } }, /got number, want string/],
+  [{ config: { maxDeletion: 5 } }, /maxDeletion/],
+  [{ allow: [""] }, /allow\/0/],
+  [{ credentials: null }, /missing property 'credentials'/],
+  [{ sweep: { mode: null } }, /missing property 'mode'/],
+  [{ sweep: { mode: "report", interval: "soon" } }, /sweep\/interval/],
 ])("refuses the values %j", (values, why) => {
   expect(() => rendered(values)).toThrow(why);
+});
+
+it("refuses a release name that no Service can have, and keeps a namespace of digits a string", () => {
+  expect(() => run(HELM!, "template", "v1.2", "deploy/chart")).toThrow(/must begin with a letter/);
+  expect(run(HELM!, "template", "deploy/chart", "--namespace", "123")).not.toContain("namespace: 123");
+});
+
+it.each([
+  ["1.26.15", false],
+  ["1.27.0", true],
+])("on Kubernetes %s, whether a drain may evict replicas that are not ready is %s", (version, mayEvict) => {
+  expect(run(HELM!, "template", "deploy/chart", "--kube-version", version).includes("AlwaysAllow")).toBe(mayEvict);
+});
+
+it("has the package's version, which is the tag of its image", () => {
+  const { version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+  const [chart] = parseAllDocuments(run(HELM!, "show", "chart", "deploy/chart"));
+  expect(chart!.toJS()).toMatchObject({ version, appVersion: version });
 });

@@ -88,6 +88,8 @@ export async function operatorLab(moreDefinitions: string[] = [], values: object
     kubectl,
     release,
     kubeconfig,
+    tryInstall: (given: object) =>
+      helm("install", "second", ...chartWith(given).slice(1), "--dry-run=server", "--take-ownership"),
     upgrade: (given: object) => helm("upgrade", ...chartWith(given)),
     namespace,
     until,

@@ -24,6 +24,23 @@ it("the API server takes the kustomization, and the pod meets the restricted sta
   ]);
 });
 
+it("the chart refuses to install a second operator", async () => {
+  const labels = { "app.kubernetes.io/name": "teardown" };
+  const template = { metadata: { labels }, spec: { containers: [{ name: "controller", image: "teardown" }] } };
+  // Paused, so that it starts no pod.
+  const spec = { paused: true, selector: { matchLabels: labels }, template };
+  const metadata = { namespace: site.namespace, name: "first" };
+  await site.tryInstall({ replicas: 1 });
+  const { key } = await site.lab.object("apps/v1/deployments", {
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata,
+    spec,
+  });
+  await expect(site.tryInstall({ replicas: 1 })).rejects.toThrow(`${key} is already a teardown operator`);
+  await site.api.delete("apps/v1/deployments", key);
+});
+
 it.each([
   [{ targets: [] }, /spec.targets/],
   [{ fenceCommand: "true" }, /must not validate/],
@@ -73,6 +90,9 @@ it("runs a Teardown once it is approved, and serves its health and metrics", asy
   const metrics = await (await operator.get("/metrics")).text();
   expect(metrics).toContain('teardown_deleted_total{provider="aws",kind="instance"} 1');
   expect(metrics).toContain("teardown_leader 1");
+  await site.until("its metrics say that it is ready", async () =>
+    (await (await operator.get("/metrics")).text()).includes("teardown_ready 1"),
+  );
   await operator.stop();
   const leases = (await site.api.list("leases")).filter(({ metadata }) => metadata.name.startsWith(operator.name));
   expect(leases.map(({ spec }) => spec.holderIdentity || "free")).toEqual(["free", "free"]);

@@ -22,5 +22,5 @@ metadata:
   {{- end }}
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ quote .role }} }
 subjects:
-  - { kind: ServiceAccount, name: {{ include "teardown.name" .root }}, namespace: {{ .root.Release.Namespace }} }
+  - { kind: ServiceAccount, name: {{ include "teardown.name" .root }}, namespace: {{ quote .root.Release.Namespace }} }
 {{- end }}

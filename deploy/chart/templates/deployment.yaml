@@ -1,4 +1,16 @@
 {{- $name := include "teardown.name" . }}
+{{- if not (regexMatch "^[a-z][a-z0-9-]{0,62}$" $name) }}
+{{- fail "The release's name is also a Service's, so it must begin with a letter, have no dot, and have at most 52 characters." }}
+{{- end }}
+{{- if and .Release.IsInstall .Values.replicas }}
+{{- range (lookup "apps/v1" "Deployment" "" "").items }}
+{{- $isOperator := eq (dig "spec" "selector" "matchLabels" "app.kubernetes.io/name" "" .) "teardown" }}
+{{- $isThisOne := and (eq .metadata.name $name) (eq .metadata.namespace $.Release.Namespace) }}
+{{- if and $isOperator .spec.replicas (not $isThisOne) }}
+{{- fail (printf "The Deployment %s/%s is already a teardown operator, and two operators would both run every Teardown, each with its own login. Add your values to that one, or remove it first." .metadata.namespace .metadata.name) }}
+{{- end }}
+{{- end }}
+{{- end }}
 {{- range .Values.clusters }}
 {{- if not (or (has . $.Values.credentials.namespaces) (has "*" $.Values.credentials.namespaces)) }}
 {{- fail (printf "A Cluster is deleted only with its own login. Add %s to credentials.namespaces." .) }}
@@ -13,7 +25,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: {{ $name }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
 spec:
   replicas: {{ .Values.replicas }}
   selector:
@@ -29,7 +41,7 @@ spec:
       serviceAccountName: {{ $name }}
       terminationGracePeriodSeconds: 30
       {{- with .Values.priorityClassName }}
-      priorityClassName: {{ . }}
+      priorityClassName: {{ quote . }}
       {{- end }}
       {{- with .Values.nodeSelector }}
       nodeSelector: {{- toYaml . | nindent 8 }}
@@ -133,7 +145,7 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   name: {{ $name }}
-  namespace: {{ $.Release.Namespace }}
+  namespace: {{ quote $.Release.Namespace }}
 data:
   config.yaml: {{ toYaml . | quote }}
 {{- end }}
@@ -142,7 +154,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: {{ $name }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   labels: {{- include "teardown.labels" . | nindent 4 }}
 spec:
   selector: {{- include "teardown.labels" . | nindent 4 }}
@@ -154,10 +166,14 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: {{ $name }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
 spec:
   # With minAvailable, a single replica would block the drain of its own node.
   maxUnavailable: 1
+  {{- if semverCompare ">=1.27.0-0" .Capabilities.KubeVersion.Version }}
+  # Otherwise an operator that cannot start would block the drain of every node that it is on.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  {{- end }}
   selector:
     matchLabels: {{- include "teardown.labels" . | nindent 6 }}
 {{- end }}

@@ -4,7 +4,7 @@ apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
   name: {{ $name }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   {{- with .Values.serviceMonitor.labels }}
   labels: {{- toYaml . | nindent 4 }}
   {{- end }}
@@ -21,7 +21,7 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
   name: {{ $name }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   {{- with .Values.alerts.labels }}
   labels: {{- toYaml . | nindent 4 }}
   {{- end }}
@@ -35,6 +35,12 @@ spec:
           labels: { severity: critical }
           annotations:
             summary: No teardown operator is working, so hooked Machines and Clusters cannot finish deleting.
+        - alert: TeardownOperatorNotReady
+          expr: teardown_ready{ {{- $ours -}} } == 0 and teardown_shards_held{ {{- $ours -}} } > 0
+          for: 5m
+          labels: { severity: critical }
+          annotations:
+            summary: The teardown operator cannot watch its objects, so their deletions wait. Its log and /readyz say why.
         - alert: TeardownObjectStalled
           expr: sum by (kind) (teardown_objects{ {{- $ours }}, phase=~"Blocked|Stuck|CloudError|Refused|Invalid"}) > 0
           for: 15m
