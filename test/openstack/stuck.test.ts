@@ -128,3 +128,11 @@ it("scan finds what was planted, and nothing of a healthy cluster", async () => 
   expect(await scan()).toEqual(planted.sort());
   expect(writes()).toEqual([]);
 });
+
+it("a backup that stays in deleting names the service that it waits for", async () => {
+  const { build, run, state } = sandbox();
+  const backup = build.backup(build.volume());
+  state.backups.update(backup, { status: "deleting" });
+  const { result } = await run({ targets: [at("backup", backup)] });
+  expect(result.stuck).toMatchObject([{ reason: expect.stringContaining("only if cinder-backup is running") }]);
+});

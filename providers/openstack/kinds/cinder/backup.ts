@@ -1,6 +1,6 @@
 import { compareText, type Resource } from "../../../../src/model/index.ts";
 import { groupBy } from "../../../common/collections.ts";
-import { type ItemFinding, uses } from "../../../kit/index.ts";
+import { type ItemFinding, moving, uses } from "../../../kit/index.ts";
 import type { OpenStackContext } from "../../api/client.ts";
 import { idsOf } from "../../api/records.ts";
 import { cinderKind } from "../../declaring/cinder-kind.ts";
@@ -59,6 +59,9 @@ export const backup = cinderKind(BACKUPS, {
     },
   },
   delete: {
+    // Cinder accepts the deletion of a backup that never reached a host, whether or not any host could do it.
+    observe: ({ raw }) =>
+      raw.status === "deleting" ? moving("deleting, which ends only if cinder-backup is running") : raw.observation,
     act: (resource, context) => BACKUPS.remove(context, resource).catch(unlessNoService(NO_SERVICE)),
     typicalMs: 5000,
   },
