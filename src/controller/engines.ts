@@ -8,6 +8,7 @@ import type { ControllerOptions } from "./options.ts";
 import { confine } from "./policy.ts";
 
 const IDLE_MS = 600_000;
+const JUST_NOW_MS = 5000;
 
 export interface Engine {
   readonly advance: Advance;
@@ -15,6 +16,8 @@ export interface Engine {
   readonly tag: Teardown["tag"];
   /** Logs in to a `provider[@scope]`, and resolves with its description. */
   logIn(cloud: string, signal: AbortSignal): Promise<string>;
+  /** Whether a cloud of this provider has just answered a request. */
+  isAnswering(provider: string): boolean;
 }
 
 /** One engine for each login, so that objects with the same login share their reads and no others share anything. */
@@ -35,8 +38,11 @@ export class Engines {
 
   open(overrides: Partial<TeardownOptions>): Engine {
     const { engine, log } = this.#options;
+    const { clock = systemClock } = engine;
+    const answeredAt = new Map<string, number>();
     const logger: Logger = {
       debug: (message, fields = {}) => {
+        if (fields.outcome === "ok") answeredAt.set(`${fields.cloud}`.replace(/@.*/, ""), clock.now());
         if (fields.outcome) this.#metrics.requests.inc({ cloud: fields.cloud ?? "", outcome: fields.outcome });
         log("debug", message, fields);
       },
@@ -48,6 +54,7 @@ export class Engines {
       read: teardown.read,
       tag: teardown.tag,
       logIn: async (cloud, signal) => (await teardown.identify(cloud, { signal })).label,
+      isAnswering: (provider) => clock.now() - (answeredAt.get(provider) ?? Number.NEGATIVE_INFINITY) < JUST_NOW_MS,
     };
   }
 

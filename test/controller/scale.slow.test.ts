@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { CLUSTER_API } from "./machines.ts";
+import { CLUSTER_API, noteOn } from "./machines.ts";
 import { clusterManifest, tagsOfAwsMachine } from "./objects.ts";
 import { operatorSandbox } from "./sandbox.ts";
 
@@ -39,4 +39,19 @@ async function readsFor(cloud: "aws" | "openstack", count: number) {
 it.each(["aws", "openstack"] as const)("200 Machines on %s cost at most 5 times the reads of 10", async (cloud) => {
   const few = await readsFor(cloud, 10);
   expect(await readsFor(cloud, 200)).toBeLessThanOrEqual(5 * few);
+});
+
+it("Machines that are labelled at once raise no alarm while their checks wait for the rate limit", async () => {
+  const box = operatorSandbox(CLUSTER_API);
+  const machines = Array.from({ length: 400 }, (_, at) => {
+    const instance = box.account.build.instance({ tags: tagsOfAwsMachine(`fleet/worker-${at}`) });
+    return box.machine(`fleet/worker-${at}`, `aws:///eu-west-1a/${instance}`);
+  });
+  box.start();
+  await box.wait(40);
+  expect(machines.filter(({ object }) => CLUSTER_API.hooksOf(object).length === 0)).toEqual([]);
+  await box.wait(60);
+  const phases = new Set(machines.map(({ object }) => noteOn(object, "phase")));
+  const reasons = new Set(box.events().map((event) => event.split(" ")[1]));
+  expect([[...phases], [...reasons]]).toEqual([["Hooked"], ["Checking", "Hooked"]]);
 });

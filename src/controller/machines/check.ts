@@ -1,5 +1,5 @@
 // The check of a live Machine, which shows a mistake in the set-up long before the Machine is deleted.
-import { formatAddress } from "../../model/address.ts";
+import { formatAddress, parseAddress } from "../../model/address.ts";
 import { reword } from "../../model/dialect.ts";
 import { printable } from "../../model/text.ts";
 import { ANNOTATIONS, annotationOf, inCloudAlone, type Policy } from "../annotations.ts";
@@ -18,6 +18,15 @@ export interface Checked extends Outcome {
   /** False if a hook could only hold the Machine up. */
   readonly mayHook: boolean;
 }
+
+const STILL_CHECKING: Checked = {
+  mayHook: true,
+  standing: {
+    phase: "Checking",
+    message: "The Machine is hooked, and its check is waiting its turn at the cloud's rate limit.",
+  },
+  againMs: 0,
+};
 
 function hooked(message: string): Checked {
   return { mayHook: true, standing: { phase: "Hooked", message: printable(message) }, againMs: CHECK_AGAIN_MS };
@@ -41,13 +50,16 @@ export async function checkMachine(
   }
   const instance = instanceOf(machine.spec.providerID, scope, context.providers);
   // A large fleet can take longer to plan, so only a Machine's first check has a deadline.
-  const timeoutMs =
-    annotationOf(machine, "phase") === "CloudError" || annotationOf(machine, "seen-in") ? undefined : FIRST_CHECK_MS;
+  const isRetry = ["CloudError", "Checking"].includes(annotationOf(machine, "phase") ?? "");
+  const timeoutMs = isRetry || annotationOf(machine, "seen-in") ? undefined : FIRST_CHECK_MS;
+  const beganAt = context.clock.now();
   // Without a state, this only plans.
   const result = await engine.advance(machine, { ...inCloudAlone(policy), targets: [instance] }, undefined, {
     signal,
     timeoutMs,
   });
+  const isLate = timeoutMs !== undefined && context.clock.now() - beganAt >= timeoutMs;
+  if (!result.state && isLate && engine.isAnswering(parseAddress(instance).provider)) return STILL_CHECKING;
   if (!result.state) return { ...outcomeOf(result), mayHook: true, againMs: AFTER_REJECTION_MS };
   const { seenIn, miss, found } = sightingIn(result.state.plan, instance);
   if (miss && seenIn !== annotationOf(machine, "seen-in")) return { ...refused(miss), mayHook: false };
