@@ -2,9 +2,8 @@
 import { type Reconciled, type ReconcileState, RefusedError, type Step, type TeardownRequest } from "../index.ts";
 import { digest } from "../model/digest.ts";
 import { planIdOf } from "../model/plan-id.ts";
-import { parsePlan } from "../model/plan-schema.ts";
 import { printable } from "../model/text.ts";
-import { isOwnDeletion, unaccountedFor } from "./state/unsealed.ts";
+import { isOwnDeletion, planIn, unaccountedFor } from "./state/unsealed.ts";
 
 const identityOf = ({ id, uid }: Step): string => `${id} ${uid}`;
 const resourceOf = ({ address, uid }: Step): string => `${address} ${uid}`;
@@ -20,7 +19,7 @@ export async function succeed(
   request: TeardownRequest,
   plan: (request: TeardownRequest) => Promise<Reconciled>,
 ): Promise<Reconciled> {
-  const old = parsePlan(unsealed.plan);
+  const old = planIn(unsealed);
   const result = await plan(request);
   const { state } = result;
   // Without a state in the result, the old one stays until a new plan can run.

@@ -123,6 +123,18 @@ describe("a Teardown's unsealed state", () => {
   });
 });
 
+it("a Machine whose plan was edited into an invalid one is told how to go on", async () => {
+  const box = operatorSandbox(CLUSTER_API);
+  const machine = box.machine("fleet/worker", `openstack:///${box.cloud.build.server({ name: "worker" }).id}`);
+  const state = packed(JSON.stringify({ plan: { request: {}, blockers: [], steps: [1] }, progress: {} }));
+  await machine.patch(CLUSTER_API.otherHook({}, "teardown", true));
+  await machine.patch(annotated({ state }));
+  machine.reach("pre-terminate");
+  box.start();
+  await box.wait(5);
+  expect(noteOn(machine.object, "message")).toMatch(/damaged.*Remove the annotation \S+\/state/);
+});
+
 it("a damaged plan is made again, unless its Teardown has started", async () => {
   const box = operatorSandbox();
   box.server("worker");

@@ -1,6 +1,5 @@
 import type { Plan, Reconciled, ReconcileState, TeardownRequest } from "../../index.ts";
 import { formatAddress, parseAddress } from "../../model/address.ts";
-import { parsePlan } from "../../model/plan-schema.ts";
 import { isResumed } from "../../model/stored-plan.ts";
 import { printable } from "../../model/text.ts";
 import { annotationOf, heededBy, inCloudAlone, keyOf, OPT_IN, policyOf } from "../annotations.ts";
@@ -8,7 +7,7 @@ import { versionsOf } from "../credentials/infrastructure.ts";
 import type { Access } from "../credentials/logins.ts";
 import { type Outcome, outcomeOf, refused, unanswered } from "../outcome.ts";
 import type { StateSlot } from "../state/store.ts";
-import { isMarkedAlready, isOwnDeletion, unaccountedFor } from "../state/unsealed.ts";
+import { isMarkedAlready, isOwnDeletion, planIn, unaccountedFor } from "../state/unsealed.ts";
 import type { Machine } from "./hooks.ts";
 import { instanceOf, isInstance, type MachineContext, type Sighting, sightingIn } from "./instance.ts";
 import { type PlanCluster, unproven } from "./ownership.ts";
@@ -37,7 +36,7 @@ function isUnderWay(sealed: Plan, instance: string, fresh: Plan): boolean {
 
 export async function hasBegun(machine: Machine, slot: StateSlot): Promise<boolean> {
   const opened = await slot.open(annotationOf(machine, "state"));
-  return opened !== undefined && isBegun(parsePlan(opened.state.plan));
+  return opened !== undefined && isBegun(planIn(opened.state));
 }
 
 /** One pass over a Machine that waits at our hook. */
@@ -59,7 +58,7 @@ export class MachineDeletion {
     const opened = await slot.open(annotationOf(machine, "state"));
     const [stored, unsealed] = opened?.isSealed
       ? [opened.state, undefined]
-      : [undefined, opened && parsePlan(opened.state.plan)];
+      : [undefined, opened && planIn(opened.state)];
     const providerID = machine.spec?.providerID;
     const instance = providerID && instanceOf(providerID, this.#access.scope, this.#context.providers);
     const targets = instance ? [instance] : (stored?.plan.request.targets ?? (await this.#search()));

@@ -1,8 +1,19 @@
 // Anyone who can edit an object can write a state, so one without our seal is never run. The operator plans again, and
 // the old plan serves only to notice what the new one would leave behind.
-import type { Plan, Reconciled, Step, Teardown, TeardownRequest } from "../../index.ts";
+import type { Plan, Reconciled, ReconcileState, Step, Teardown, TeardownRequest } from "../../index.ts";
+import { parsePlan } from "../../model/plan-schema.ts";
+import { damaged } from "./packing.ts";
 
 const MOST_NAMED = 20;
+
+export function planIn({ plan }: ReconcileState): Plan {
+  try {
+    return parsePlan(plan);
+  } catch (error) {
+    // A plan from a newer operator is not damaged, and its message says to upgrade.
+    throw plan.version > 1 ? error : damaged();
+  }
+}
 
 export function isOwnDeletion({ goal, implicit, origin }: Step): boolean {
   return goal === "deleted" && !implicit && origin !== "link";
