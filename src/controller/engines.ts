@@ -16,8 +16,8 @@ export interface Engine {
   readonly tag: Teardown["tag"];
   /** Logs in to a `provider[@scope]`, and resolves with its description. */
   logIn(cloud: string, signal: AbortSignal): Promise<string>;
-  /** Whether a cloud of this provider has just answered a request. */
-  isAnswering(provider: string): boolean;
+  /** Whether this `provider[@scope]` has just answered a request. Without a scope, any of the provider's clouds counts. */
+  isAnswering(cloud: string): boolean;
 }
 
 /** One engine for each login, so that objects with the same login share their reads and no others share anything. */
@@ -42,7 +42,8 @@ export class Engines {
     const answeredAt = new Map<string, number>();
     const logger: Logger = {
       debug: (message, fields = {}) => {
-        if (fields.outcome === "ok") answeredAt.set(`${fields.cloud}`.replace(/@.*/, ""), clock.now());
+        const cloud = `${fields.cloud}`;
+        if (fields.outcome === "ok") answeredAt.set(cloud, clock.now()).set(cloud.replace(/@.*/, ""), clock.now());
         if (fields.outcome) this.#metrics.requests.inc({ cloud: fields.cloud ?? "", outcome: fields.outcome });
         log("debug", message, fields);
       },
@@ -54,7 +55,7 @@ export class Engines {
       read: teardown.read,
       tag: teardown.tag,
       logIn: async (cloud, signal) => (await teardown.identify(cloud, { signal })).label,
-      isAnswering: (provider) => clock.now() - (answeredAt.get(provider) ?? Number.NEGATIVE_INFINITY) < JUST_NOW_MS,
+      isAnswering: (cloud) => clock.now() - (answeredAt.get(cloud) ?? Number.NEGATIVE_INFINITY) < JUST_NOW_MS,
     };
   }
 

@@ -5,8 +5,9 @@ export function pause(clock: Clock, delayMs: number, signal: AbortSignal): Promi
   return sleep(clock, delayMs, signal).catch(() => {});
 }
 
-/** Waits for `work`, but no longer than this. The work goes on. */
-export async function atMost(clock: Clock, limitMs: number, work: Promise<unknown>): Promise<void> {
+/** Waits for `work`, but no longer than this, and then resolves with undefined. The work goes on. */
+export function atMost<T>(clock: Clock, limitMs: number, work: Promise<T>): Promise<T | undefined> {
   const over = new AbortController();
-  await Promise.race([work, pause(clock, limitMs, over.signal)]).finally(() => over.abort());
+  const late = pause(clock, limitMs, over.signal).then(() => undefined);
+  return Promise.race([work, late]).finally(() => over.abort());
 }

@@ -99,8 +99,8 @@ export class Worker {
   }
 
   /** Waits for the passes under way to store what they did, but no longer than this. */
-  drain(limitMs: number): Promise<void> {
-    return atMost(this.#context.clock, limitMs, Promise.all([...this.#running.values()].map(({ pass }) => pass)));
+  async drain(limitMs: number): Promise<void> {
+    await atMost(this.#context.clock, limitMs, Promise.all([...this.#running.values()].map(({ pass }) => pass)));
   }
 
   #schedule(handler: Handler, uid: string, delayMs: number, isWoken = false): void {

@@ -98,6 +98,8 @@ export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws", clouds = 
       logs: [] as Record<string, any>[],
       /** What this is true for never leaves the replica. */
       cutOff: (_request: HttpRequest) => false,
+      /** What this is true for is never answered, as behind a firewall that drops it. */
+      drop: (_request: HttpRequest) => false,
       /** What this is true for is refused, as by a role that lacks a rule. */
       forbid: (_request: HttpRequest) => false,
       /** What this gives a body for is answered with that. */
@@ -112,6 +114,7 @@ export function operatorSandbox(kind?: MachineKind, clusterOn?: "aws", clouds = 
       ...connection.transport,
       async http(request) {
         if (replica.cutOff(request)) throw new Error("unreachable");
+        if (replica.drop(request)) return new Promise(() => {});
         if (replica.forbid(request)) return { status: 403, headers: {}, body: FORBIDDEN };
         const text = `${request.url} ${request.body}`;
         if (request.method !== "GET" && /teardown-(hooked|moved)-/.test(text)) hookTagging.push(text);

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { CLUSTER_API, noteOn } from "./machines.ts";
-import { clusterManifest, tagsOfAwsMachine } from "./objects.ts";
+import { backedBy, clusterManifest, tagsOfAwsMachine } from "./objects.ts";
 import { operatorSandbox } from "./sandbox.ts";
 
 /** Each has a part that the cloud would leave behind. The sandbox has realistic times and EC2's rate limits. */
@@ -54,4 +54,20 @@ it("Machines that are labelled at once raise no alarm while their checks wait fo
   const phases = new Set(machines.map(({ object }) => noteOn(object, "phase")));
   const reasons = new Set(box.events().map((event) => event.split(" ")[1]));
   expect([[...phases], [...reasons]]).toEqual([["Hooked"], ["Checking", "Hooked"]]);
+});
+
+it("Machines in a silent cloud are hooked and say so after 30 s, while another region keeps answering", async () => {
+  const box = operatorSandbox(CLUSTER_API);
+  for (let at = 0; at < 400; at++)
+    box.machine(`fleet/worker-${at}`, `aws:///eu-west-1a/${box.account.build.instance()}`);
+  const machines = [
+    box.machine("fleet/far", "aws:///us-east-1a/i-0123456789abcdef0"),
+    box.machine("fleet/new", undefined, undefined, backedBy("OpenStackMachine", "new")),
+  ];
+  box.start({ allow: ["aws@*", "openstack"] }).drop = ({ url, headers }) =>
+    /us-east-1|openstack\.invalid/.test(`${url} ${JSON.stringify(headers)}`);
+  await box.wait(40);
+  expect(machines.map(({ object }) => [noteOn(object, "phase"), CLUSTER_API.hooksOf(object)])).toEqual(
+    machines.map(() => ["CloudError", ["teardown"]]),
+  );
 });
