@@ -15,7 +15,7 @@ export const UID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 const POLICY = ["include", "keep", "unlock", "force", "snapshotFirst"] as const;
 const SETTINGS = [...POLICY, "scope", "fromOutside", "formerClusters"] as const;
-const NOTES = ["phase", "message", "state", "seen-in", "infrastructure", "released", "created"] as const;
+const NOTES = ["phase", "message", "state", "seen-in", "infrastructure", "released", "created", "kept"] as const;
 
 type Setting = (typeof SETTINGS)[number];
 export type Note = (typeof NOTES)[number];
@@ -49,7 +49,7 @@ export function switchOf(object: Watched, name: Setting): boolean {
   return value === "true";
 }
 
-function listOf(object: Watched, name: Setting): string[] {
+export function listOf(object: Watched, name: Setting | Note): string[] {
   return (annotationOf(object, name) ?? "").split(/[,\s]+/).filter(Boolean);
 }
 

@@ -1,9 +1,9 @@
-import { expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { buildNetwork } from "../../sandbox/aws/clusters/network.ts";
 import { clusterNamed } from "../../sandbox/aws/eks/records.ts";
 import { KubernetesSandbox } from "../../sandbox/index.ts";
-import { annotated, CLUSTER_API, conditionOn, noteOn } from "./machines.ts";
-import { clusterManifest, infrastructure, tagsOfAwsMachine } from "./objects.ts";
+import { annotated, CLUSTER_API, conditionOn, GROUP, noteOn } from "./machines.ts";
+import { backedBy, clusterManifest, infrastructure, tagsOfAwsMachine } from "./objects.ts";
 import { asWorkload, FOR_CLUSTERS, operatorSandbox } from "./sandbox.ts";
 
 const BY_CLUSTER_API = { "sigs.k8s.io/cluster-api-provider-aws/cluster/blue": "owned" };
@@ -90,4 +90,95 @@ it.each([
   expect([box.changes().length > 0, noteOn(box.cluster.get(type, key), "released")]).toEqual(
     phase === "Done" ? [true, "unemptied"] : [false, undefined],
   );
+});
+
+it("a Cluster is hooked at once, although its cloud is silent", async () => {
+  const box = operatorSandbox(CLUSTER_API);
+  box.put(ANYONES);
+  box.put(infrastructure("AWSCluster", "fleet", "blue", { region: "eu-west-1" }));
+  const { type, key } = box.put(clusterManifest("fleet", "AWSCluster", {}));
+  box.start(SETTINGS).drop = ({ url }) => !url.includes("kubernetes");
+  await box.wait(5);
+  expect(box.cluster.get(type, key)!.metadata.finalizers).toContain(`${GROUP}/cluster`);
+  await box.until(() => noteOn(box.cluster.get(type, key), "phase") === "CloudError", 120);
+});
+
+describe("a volume that has the cluster's markers, and that a Machine keeps,", () => {
+  async function withVolumes() {
+    const box = operatorSandbox(CLUSTER_API);
+    const { build } = box.account;
+    const vpc = build.vpc({ tags: BY_CLUSTER_API });
+    const tags = tagsOfAwsMachine("fleet/worker");
+    const instance = build.instance({ subnet: build.subnet({ vpc, tags: BY_CLUSTER_API }), tags });
+    const [logs] = [true, false].map((deleteOnTermination) => build.volume({ instance, tags, deleteOnTermination }));
+    box.put(ANYONES);
+    const spec = { region: "eu-west-1", network: { vpc: { id: vpc } } };
+    const own = box.put(infrastructure("AWSCluster", "fleet", "blue", spec));
+    const { type, key } = box.put(clusterManifest("fleet", "AWSCluster", {}));
+    const machine = box.machine(
+      "fleet/worker",
+      `aws:///eu-west-1a/${instance}`,
+      undefined,
+      backedBy("AWSMachine", "worker"),
+    );
+    box.start({ ...SETTINGS, machineNamespaces: ["fleet"] });
+    await box.wait(10);
+    const cluster = () => box.cluster.get(type, key);
+    return {
+      box,
+      logs: logs!,
+      cluster,
+      keep: (address = `aws:volume/${logs}`) => machine.patch(annotated({ keep: address })),
+      editCluster: (notes: Record<string, string>) =>
+        box.cluster.edit(type, key, ({ metadata }) =>
+          Object.assign(metadata.annotations!, annotated(notes).metadata.annotations),
+        ),
+      async deleteCluster(phase = "AwaitingMachines") {
+        box.cluster.delete(type, key);
+        await box.until(() => noteOn(cluster(), "phase") === phase, 120);
+      },
+      async deleteMachine() {
+        machine.reach("pre-terminate");
+        await box.until(() => noteOn(machine.object, "phase") === "Done");
+        await machine.patch({ metadata: { finalizers: null } });
+      },
+      deleteLogs: () => expect(box.account.state.ask("ec2", "DeleteVolume", { VolumeId: logs })).toBeUndefined(),
+      /** Resolves with the volumes that are left. */
+      async finish() {
+        box.cluster.delete(own.type, own.key);
+        await box.until(() => noteOn(cluster(), "phase") === "Done");
+        return box.account.items().flatMap(({ address, uid }) => (address.includes(":volume/") ? uid : []));
+      },
+    };
+  }
+
+  it.each([
+    ["with its Cluster", ["keep", "deleteCluster", "deleteMachine"]],
+    ["in an earlier rollout", ["keep", "deleteMachine", "deleteCluster"]],
+    ["after the Cluster's plan was made", ["deleteCluster", "keep", "deleteMachine"]],
+  ] as const)("outlives the Cluster if the Machine is annotated and deleted %s", async (_, steps) => {
+    const t = await withVolumes();
+    for (const step of steps) await t[step]();
+    expect([await t.finish(), noteOn(t.cluster(), "message")]).toEqual([[t.logs], expect.stringContaining(t.logs)]);
+  });
+
+  it.each([
+    ["before", ["keep", "deleteMachine", "deleteLogs", "deleteCluster"]],
+    ["after", ["keep", "deleteCluster", "deleteMachine", "deleteLogs"]],
+  ] as const)("does not hold up the Cluster if someone deletes it %s the first plan", async (_, steps) => {
+    const t = await withVolumes();
+    for (const step of steps) await t[step]();
+    t.editCluster({ fromOutside: "true", include: "addresses" });
+    expect(await t.finish()).toEqual([]);
+  });
+
+  it("stops the Cluster if its address is malformed, until that is corrected", async () => {
+    const t = await withVolumes();
+    await t.keep("logs");
+    await t.deleteCluster("Invalid");
+    expect(noteOn(t.cluster(), "message")).toContain(`${GROUP}/keep of a Machine`);
+    await t.keep();
+    await t.deleteMachine();
+    expect(await t.finish()).toEqual([t.logs]);
+  });
 });

@@ -51,8 +51,8 @@ async function managed(policy: Record<string, string> = {}, neighbour = "blue") 
   const start = () => box.start({ ...FOR_CLUSTERS, permit: ["force"], others });
   const replica = start();
   const held = () => machines.filter(({ object }) => object && CLUSTER_API.hooksOf(object).includes(HOLD)).length;
-  await box.until(() => held() === 2, 10);
   const cluster = (): any => box.cluster.get(type, key);
+  await box.until(() => held() === 2 && conditionOn(cluster()), 10);
   const edit = (change: (metadata: any) => void) => box.cluster.edit(type, key, ({ metadata }) => change(metadata));
   return {
     ...{
@@ -108,6 +108,21 @@ it("empties a Cluster while its Machines are held, and deletes the rest only aft
   await t.dismantle();
   await t.box.until(() => !t.cluster());
   expect([t.uids(), t.box.cloud.harm, t.workload.harm]).toEqual([[...t.before, t.retained.diskId].sort(), [], []]);
+});
+
+it("offers to keep an earlier cluster's disk, and not to do without an API server that answers", async () => {
+  const t = await managed({ include: "data" }, "green");
+  const earlier = t.box.cloud.build.volume({ tags: { "cinder.csi.openstack.org/cluster": "blue" } });
+  t.box.cloud.state.volumes.update(earlier, { createdAt: t.box.clock.now() - 90 * 86_400_000 });
+  t.delete();
+  await t.box.until(() => noteOn(t.cluster(), "phase") === "Refused");
+  const message = noteOn(t.cluster(), "message");
+  expect(message).not.toContain("fromOutside");
+  t.edit(({ annotations }) => Object.assign(annotations, { [`${GROUP}/keep`]: /keep=(\S+)\. /.exec(message)![1] }));
+  await t.box.until(() => t.held() === 0);
+  await t.dismantle();
+  await t.box.until(() => !t.cluster());
+  expect(t.uids()).toContain(earlier.id);
 });
 
 it("keeps a Retain disk although its plan is lost after the API server", async () => {

@@ -1,4 +1,5 @@
 import {
+  InputError,
   type Plan,
   type Reconciled,
   type ReconcileState,
@@ -17,6 +18,7 @@ import type { HookContext } from "../hooked-objects.ts";
 import { type Outcome, rejected, unanswered } from "../outcome.ts";
 import { isStalled, standingOf } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
+import { absentAmong, keptByMachines, noteOfKept } from "./kept.ts";
 import { refuseNamesakes } from "./namesakes.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
 import { firstStageOf, isFirstStageDone } from "./stages.ts";
@@ -78,7 +80,11 @@ export class ClusterDeletion {
     const policy = policyOf(cluster, this.#context.permit);
     const opened = await slot.open(annotationOf(cluster, "state"));
     const stored = opened?.isSealed ? opened.state : undefined;
-    const result = (await this.#fromInside(policy, stored)) ?? (await this.#fromOutside(inCloudAlone(policy), stored));
+    // The request must not change just because a kept resource has gone, unless it is planned again anyway.
+    const { result, inherited } = await this.#keeping(policy, stored, stored?.plan.request.keep).catch((error) => {
+      if (!stored || !(error instanceof InputError) || error.code !== "keep-not-found") throw error;
+      return this.#keeping(policy, stored);
+    });
     const { state, status, done, requeueAfterMs } = result;
     const { phase, message } = standingOf(result, ANNOTATIONS);
     if (done) return { standing: { phase, message: `${message}${keptIn(state.plan)}` }, notes: { state: null } };
@@ -87,8 +93,26 @@ export class ClusterDeletion {
       return { standing: { phase, message }, notes: { state: null }, againMs: requeueAfterMs };
     const releases = !this.#released && state !== undefined && isFirstStageDone(state);
     const released = releases ? (state.plan.hosted ? "emptied" : "unemptied") : undefined;
-    const notes = { state: state && (await slot.pack(state)), released };
+    const kept = releases ? noteOfKept(inherited) : undefined;
+    const notes = { state: state && (await slot.pack(state)), released, kept };
     return { standing: { phase, message }, notes, againMs: releases ? 0 : requeueAfterMs };
+  }
+
+  /** Advances with what its Machines keep added to the policy. Those in `known` are taken to exist. */
+  async #keeping(
+    own: Policy,
+    stored: ReconcileState | undefined,
+    known: readonly string[] = [],
+  ): Promise<{ result: Reconciled; inherited: string[] }> {
+    const [cluster, { machines, infrastructure }] = [this.#cluster, this.#around];
+    const listed = keptByMachines(cluster, machines);
+    const unknown = listed.filter((each) => !known.includes(each));
+    const { engine } = await this.#context.logins.open(cluster.metadata.namespace ?? "", infrastructure);
+    const absent = await absentAmong(unknown, cluster, engine, this.#signal);
+    const inherited = listed.filter((each) => !absent.includes(each));
+    const policy = inherited.length > 0 ? { ...own, keep: [...new Set([...(own.keep ?? []), ...inherited])] } : own;
+    const result = (await this.#fromInside(policy, stored)) ?? (await this.#fromOutside(inCloudAlone(policy), stored));
+    return { result, inherited };
   }
 
   /** Cluster API no longer makes anything again, and may be waiting for what we delete. */
@@ -149,7 +173,13 @@ export class ClusterDeletion {
     const withhold = stored && (await this.#withheldOf(stored.plan, engine));
     const result = await engine.advance(cluster, request, stored, { signal, withhold });
     if (result.state && result.status.reason === "Planned")
-      await refuseNamesakes(result.state.plan, cluster, this.#around, engine, this.#context.objects, signal);
+      await refuseNamesakes(result.state.plan, cluster, this.#around, engine, this.#context.objects, signal).catch(
+        (error: unknown) => {
+          // Its API server has answered. Doing without that would settle no doubt, and could cost the retained disks.
+          this.#isInside = false;
+          throw error;
+        },
+      );
     return result;
   }
 

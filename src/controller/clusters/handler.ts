@@ -99,8 +99,10 @@ export class Clusters extends HookedObjects<Cluster, true> {
       const message = `The operator hooks only a Cluster with an OpenStackCluster, an AWSCluster or an AWSManagedControlPlane, so it will delete nothing for this one. Remove the label ${OPT_IN}.`;
       throw new RefusedError("unknown-cluster", message);
     }
-    // It is hooked even if the check fails: without the hook, its load balancers and disks would be left behind.
-    const { notes, ...outcome } = await this.#check(cluster, signal).catch(rejected);
+    // The hook comes first: the check may fail or take minutes, and without the hook its disks would be left behind.
+    const { notes, ...outcome }: Outcome = isHooked(cluster)
+      ? await this.#check(cluster, signal).catch(rejected)
+      : { againMs: 0 };
     // One that was moved or restored comes with its endpoint.
     const created = cluster.spec?.controlPlaneEndpoint?.host ? {} : noteOfCreation(cluster);
     return { ...outcome, hook: true, notes: { ...notes, ...created, state: null, released: null } };

@@ -6,6 +6,7 @@ import { hookAnnotation, type Machine, OUR_HOOK } from "../machines/hooks.ts";
 import type { Objects } from "../objects.ts";
 import { covers, GROUP } from "../options.ts";
 import { nameOf } from "../recorder.ts";
+import { noteKept } from "./kept.ts";
 import { CLUSTERS, type Cluster, clusterKeyOf, isHooked } from "./shape.ts";
 
 const HOLD = hookAnnotation("pre-terminate", `${OUR_HOOK}-cluster`);
@@ -18,6 +19,7 @@ function needsHolds(cluster: Cluster | undefined): cluster is Cluster {
 
 export class ClusterHolds {
   readonly #machines: Informer<Machine>;
+  readonly #clusters: Informer<Cluster>;
   readonly #clustersNamed: (key: string) => Cluster[];
   readonly #objects: Objects;
   readonly #namespaces: readonly string[];
@@ -29,6 +31,7 @@ export class ClusterHolds {
     namespaces: readonly string[],
   ) {
     this.#machines = machines;
+    this.#clusters = clusters;
     this.#clustersNamed = clusters.index(nameOf);
     this.#objects = objects;
     this.#namespaces = namespaces;
@@ -50,5 +53,12 @@ export class ClusterHolds {
     if (isWanted === isHeld) return isHeld && deletionTimestamp ? WHILE_HELD_MS : undefined;
     await this.#machines.merge(machine, { metadata: { annotations: { [HOLD]: isWanted ? GROUP : null } } });
     return 0;
+  }
+
+  /** Tells a hooked Cluster what a Machine that is being deleted keeps. */
+  async handOver(machine: Machine): Promise<void> {
+    const [cluster] = this.#clustersNamed(clusterKeyOf(machine));
+    if (cluster && isHooked(cluster) && covers(this.#namespaces, cluster.metadata.namespace))
+      await noteKept(machine, cluster, this.#clusters);
   }
 }

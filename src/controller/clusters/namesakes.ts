@@ -51,7 +51,8 @@ export async function refuseNamesakes(
   const rules = INFRASTRUCTURES[provider];
   const [{ cluster: host = undefined, machines: nodes = [] } = {}] = plan.hosted ?? [];
   const ownNames = managedName ? [managedName] : rules.clusterIds(namespace, name);
-  if (host && !ownNames.includes(idOf(host))) throw refusal(`Its kubeconfig leads to ${host}, which has another name`);
+  if (host && !ownNames.includes(idOf(host)))
+    throw refusal(`Its kubeconfig leads to ${host}, which has another name`, ` Correct the Secret ${name}-kubeconfig.`);
 
   const steps = plan.steps.filter(
     ({ goal, address }) => goal === "deleted" && parseAddress(address).provider === provider,
@@ -103,6 +104,6 @@ export async function refuseNamesakes(
   if (elder)
     throw refusal(
       `The ${elder.kind} ${elder.id} is older than the Cluster, which was created at ${created}`,
-      `${alsoInDoubt(elders)}${warningOfTwin(cluster)} To have the operator delete what is older too, such as the leftovers of an earlier cluster of this name, remove the annotation ${keyOf("created")}.`,
+      `${alsoInDoubt(elders)}${warningOfTwin(cluster)} To spare what is older, such as a disk that an earlier cluster retained, list each address in the annotation ${keyOf("keep")}, as in ${keyOf("keep")}=${elder.address}. To have the operator delete what is older too, such as the leftovers of an earlier cluster of this name, remove the annotation ${keyOf("created")}.`,
     );
 }

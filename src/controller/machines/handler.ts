@@ -154,6 +154,8 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
     const access = await accessTo(machine, this.context).catch(withWayOut);
     const { isUnproven, ...outcome } = await new MachineDeletion(machine, access, this.context, signal).run(slot);
     if (isUnproven && isOptedOut) return this.optedOut(machine);
+    // A plan has shown its addresses to be right, and does not run until it is stored.
+    if (outcome.standing?.phase === "Planned") await this.holds?.handOver(machine);
     return outcome.standing?.phase === "Done" ? { ...outcome, hook: null } : outcome;
   }
 }
