@@ -128,6 +128,7 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
       box,
       logs: logs!,
       cluster,
+      machine,
       keep: (address = `aws:volume/${logs}`) => machine.patch(annotated({ keep: address })),
       editCluster: (notes: Record<string, string>) =>
         box.cluster.edit(type, key, ({ metadata }) =>
@@ -170,6 +171,26 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
     for (const step of steps) await t[step]();
     t.editCluster({ fromOutside: "true", include: "addresses" });
     expect(await t.finish()).toEqual([]);
+  });
+
+  it("is spared by a Machine that includes volumes, if it is the Cluster that keeps it", async () => {
+    const t = await withVolumes();
+    t.editCluster({ keep: `aws:volume/${t.logs}` });
+    await t.machine.patch(annotated({ include: "volumes" }));
+    await t.deleteCluster();
+    await t.deleteMachine();
+    expect(await t.finish()).toEqual([t.logs]);
+  });
+
+  it("outlives the Cluster as a copy, if a rollout deleted it with snapshotFirst", async () => {
+    const t = await withVolumes();
+    await t.machine.patch(annotated({ snapshotFirst: "true" }));
+    await t.deleteMachine();
+    const copies = () => t.box.account.items().filter(({ address }) => address.includes(":snapshot/"));
+    const made = copies().length;
+    await t.deleteCluster();
+    await t.finish();
+    expect([made, copies().length]).toEqual([2, 2]);
   });
 
   it("stops the Cluster if its address is malformed, until that is corrected", async () => {

@@ -1,15 +1,22 @@
-// A Machine's volumes may have the cluster's ownership markers, so the Cluster's plan would delete what a Machine kept.
+// A Machine's volume may be in its Cluster's plan too, so neither hook may delete what the other object keeps.
 // The Cluster outlives its Machines, and so has a note of what they kept.
-import { CloudError, InputError } from "../../index.ts";
+import { CloudError, InputError, type Step } from "../../index.ts";
+import { idOf } from "../../model/address.ts";
 import { annotationOf, keyOf, listOf } from "../annotations.ts";
 import type { Engine } from "../engines.ts";
 import type { Informer } from "../informer.ts";
 import type { Machine } from "../machines/hooks.ts";
-import type { Cluster } from "./shape.ts";
+import { type Cluster, isHooked } from "./shape.ts";
 
 /** The addresses that its former Machines kept, and that these ones keep. */
 export function keptByMachines(cluster: Cluster, machines: readonly Machine[]): string[] {
   return [...new Set([...listOf(cluster, "kept"), ...machines.flatMap((each) => listOf(each, "keep"))])].sort();
+}
+
+/** Whether a Cluster that is being deleted keeps a Machine's part. If in doubt it does, and its own plan then decides. */
+export function isKeptBy(cluster: Cluster | undefined, { address, name }: Pick<Step, "address" | "name">): boolean {
+  if (!cluster?.metadata.deletionTimestamp || !isHooked(cluster)) return false;
+  return listOf(cluster, "keep").some((entry) => [idOf(address), name].includes(idOf(entry)));
 }
 
 export function noteOfKept(addresses: readonly string[]): string | null {

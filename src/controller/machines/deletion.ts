@@ -1,10 +1,13 @@
-import type { Plan, Reconciled, ReconcileState, TeardownRequest } from "../../index.ts";
+import type { Plan, Reconciled, ReconcileState, Step, TeardownRequest } from "../../index.ts";
 import { formatAddress, parseAddress } from "../../model/address.ts";
 import { isResumed } from "../../model/stored-plan.ts";
 import { printable } from "../../model/text.ts";
 import { annotationOf, heededBy, inCloudAlone, keyOf, OPT_IN, policyOf } from "../annotations.ts";
+import { isKeptBy } from "../clusters/kept.ts";
+import { clusterOf } from "../clusters/shape.ts";
 import { versionsOf } from "../credentials/infrastructure.ts";
 import type { Access } from "../credentials/logins.ts";
+import { unlessRefused } from "../objects.ts";
 import { type Outcome, outcomeOf, refused, unanswered } from "../outcome.ts";
 import type { StateSlot } from "../state/store.ts";
 import { isMarkedAlready, isOwnDeletion, planIn, unaccountedFor } from "../state/unsealed.ts";
@@ -125,18 +128,30 @@ export class MachineDeletion {
     const policy = targets.some((each) => isInstance(each, providers))
       ? written
       : heededBy(targets, providers, written);
-    const isLeft = await this.#leftToItsController();
+    const isSpared = await this.#spared();
     const requestWith = (left: readonly string[]): TeardownRequest => {
       const kept = [...new Set([...keep, ...left])].sort();
       return { ...policy, targets, ...(kept.length > 0 && { keep: kept }) };
     };
-    const known = (stored?.plan.blockers.length === 0 && stored.plan.request.keep?.filter(isLeft)) || [];
+    const wasSpared = (address: string): boolean => isSpared(address, stored?.plan.kept ?? []);
+    const known = (stored?.plan.blockers.length === 0 && stored.plan.request.keep?.filter(wasSpared)) || [];
     const first = await this.#advance(requestWith(known), stored);
     const steps = first.status.reason === "Planned" ? (first.state?.plan.steps ?? []) : [];
     const left = steps.flatMap(({ address, goal, implicit }) =>
-      goal === "deleted" && !implicit && isLeft(address) ? address : [],
+      goal === "deleted" && !implicit && isSpared(address, steps) ? address : [],
     );
     return left.length > 0 ? this.#advance(requestWith([...known, ...left]), stored) : first;
+  }
+
+  /** The parts that are kept although the Machine does not ask for that. `listed` gives their names. */
+  async #spared(): Promise<(address: string, listed: readonly Pick<Step, "address" | "name">[]) => boolean> {
+    const { objects, providers } = this.#context;
+    const isLeft = await this.#leftToItsController();
+    const cluster = await unlessRefused(clusterOf(this.#machine, objects));
+    return (address, listed) => {
+      const part = listed.find((each) => each.address === address) ?? { address };
+      return isLeft(address) || (isKeptBy(cluster, part) && !isInstance(address, providers));
+    };
   }
 
   /** The parts that the Machine's own controller would make again while it waits for our hook, and then leak. */
@@ -161,8 +176,8 @@ export class MachineDeletion {
     if (typeof search === "string") return unproven("what has its name", search);
     const plan = await this.#plan(search.request);
     if (!("steps" in plan)) return plan;
-    const isLeft = await this.#leftToItsController();
-    const found = search.pick(plan).filter((address) => !isLeft(address));
+    const isSpared = await this.#spared();
+    const found = search.pick(plan).filter((address) => !isSpared(address, plan.steps));
     for (const address of found.filter((each) => isInstance(each, this.#context.providers))) {
       const doubt = await this.#doubtAbout(address);
       if (doubt) return doubt;
