@@ -56,18 +56,19 @@ it("Machines that are labelled at once raise no alarm while their checks wait fo
   expect([[...phases], [...reasons]]).toEqual([["Hooked"], ["Checking", "Hooked"]]);
 });
 
-it("Machines in a silent cloud are hooked and say so after 30 s, while another region keeps answering", async () => {
+it("Machines in a silent cloud are hooked and say so after 30 s, although another region answers", async () => {
   const box = operatorSandbox(CLUSTER_API);
-  for (let at = 0; at < 400; at++)
-    box.machine(`fleet/worker-${at}`, `aws:///eu-west-1a/${box.account.build.instance()}`);
   const machines = [
     box.machine("fleet/far", "aws:///us-east-1a/i-0123456789abcdef0"),
     box.machine("fleet/new", undefined, undefined, backedBy("OpenStackMachine", "new")),
   ];
   box.start({ allow: ["aws@*", "openstack"] }).drop = ({ url, headers }) =>
     /us-east-1|openstack\.invalid/.test(`${url} ${JSON.stringify(headers)}`);
-  await box.wait(40);
+  await box.wait(27);
+  box.machine("fleet/near", `aws:///eu-west-1a/${box.account.build.instance()}`);
+  await box.wait(13);
   expect(machines.map(({ object }) => [noteOn(object, "phase"), CLUSTER_API.hooksOf(object)])).toEqual(
     machines.map(() => ["CloudError", ["teardown"]]),
   );
+  expect(box.events()).not.toContain("far Checking");
 });
