@@ -45,9 +45,10 @@ export function rejected(error: unknown): Outcome {
   return { standing, againMs: AFTER_REJECTION_MS };
 }
 
-/** For a labelled object that the operator comes to while it cannot add a hook. Any earlier verdict stands. */
+/** For a labelled object that the operator comes to while it cannot add a hook. A verdict on its cloud stands. */
 export function notHooked(object: Watched, why: "paused" | "deleted"): Outcome {
-  if (isBeingMoved(object) || (annotationOf(object, "phase") ?? "NotHooked") !== "NotHooked") return {};
+  const outdated = [undefined, "NotHooked", ...(why === "deleted" ? ["Invalid"] : [])];
+  if (isBeingMoved(object) || !outdated.includes(annotationOf(object, "phase"))) return {};
   const message =
     why === "paused"
       ? `The ${object.kind} is paused. The operator hooks it once it is no longer paused.`

@@ -38,7 +38,7 @@ describe.skipIf(!samples)("with the published Machine CRDs, under the shipped ro
 
   async function hookedMachine(kind: MachineKind, providerID: string, name?: string) {
     const machine = await site.machine(kind, providerID, { name });
-    await site.until("it is hooked", async () => (await machine.hooks()).includes("teardown"));
+    await site.until("it is hooked", async () => /Hooked$/.test(noteOn(await machine.read(), "phase")));
     return { ...machine, isReleased: async () => !(await machine.hooks()).includes("teardown") };
   }
 
@@ -244,15 +244,21 @@ describe.skipIf(!samples)("with the published Machine CRDs, under the shipped ro
         for (const instance of instances) account.build.networkInterface({ instance });
         const machines = await site.inBulk(instances, (id) => site.machine(CLUSTER_API, `aws:///eu-west-1a/${id}`));
         const names = new Set(machines.map(({ name }) => name));
-        const hooked = async () => {
+        const counted = async (counts: (machine: any) => boolean) => {
           await pause(2000);
           const all = await site.api.list(typeOf(CLUSTER_API));
-          return all.filter((each) => names.has(each.metadata.name) && CLUSTER_API.hooksOf(each).length > 0).length;
+          return all.filter((each) => names.has(each.metadata.name) && counts(each)).length;
         };
-        await site.until("all are hooked", async () => (await hooked()) === count);
+        await site.until(
+          "all are checked",
+          async () => (await counted((each) => /Hooked$/.test(noteOn(each, "phase")))) === count,
+        );
         const began = Date.now();
         await site.inBulk(machines, (machine) => machine.reach("pre-terminate"));
-        await site.until("all are released", async () => (await hooked()) === 0);
+        await site.until(
+          "all are released",
+          async () => (await counted((each) => CLUSTER_API.hooksOf(each).length > 0)) === 0,
+        );
         await operator.stop();
         expect(account.items().filter(({ address }) => /:(instance|network-interface|volume)\//.test(address))).toEqual(
           [],

@@ -7,8 +7,8 @@ function withMachine(kind: typeof CLUSTER_API, hook?: string | null, key = "flee
   const box = operatorSandbox(kind);
   const { server } = box.server("worker");
   const machine = box.machine(key, `openstack:///${server.id}`, hook);
-  box.start();
-  return { box, machine, hooks: (stage?: "pre-drain") => kind.hooksOf(machine.object, stage) };
+  const replica = box.start();
+  return { box, machine, replica, hooks: (stage?: "pre-drain") => kind.hooksOf(machine.object, stage) };
 }
 
 it.each([CLUSTER_API, OPENSHIFT])("$name is finished under the role of the first release", async (kind) => {
@@ -214,8 +214,22 @@ it("leaves alone what has not opted in, is elsewhere, or names no machine", asyn
   expect([machines.flatMap(({ object }) => CLUSTER_API.hooksOf(object)), box.changes()]).toEqual([[], []]);
   expect(box.events().sort()).toEqual([
     "address Invalid",
+    "address NotHooked",
     "misspelt Invalid",
+    "misspelt NotHooked",
     "unprovisioned NotHooked",
     "volume Invalid",
+    "volume NotHooked",
   ]);
+});
+
+it("a Machine that is deleted while its cloud is silent at the first check still loses its server and ports", async () => {
+  const { box, machine, replica, hooks } = withMachine(CLUSTER_API);
+  replica.drop = ({ url }) => url.includes("openstack");
+  await box.wait(5);
+  machine.reach("pre-terminate");
+  await box.wait(5);
+  replica.drop = () => false;
+  await box.until(() => noteOn(machine.object, "phase") === "Done");
+  expect([box.left("worker"), hooks()]).toEqual([[], []]);
 });

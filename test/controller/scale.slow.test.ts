@@ -22,7 +22,7 @@ async function readsFor(cloud: "aws" | "openstack", count: number) {
   );
   const hooked = () => machines.filter(({ object }) => CLUSTER_API.hooksOf(object).length > 0).length;
   const replica = box.start();
-  await box.until(() => hooked() === count);
+  await box.until(() => machines.every(({ object }) => noteOn(object, "phase") === "Hooked"));
   const began = box.clock.now();
   for (const machine of machines) machine.reach("pre-terminate");
   await box.until(() => hooked() === 0, 1200);

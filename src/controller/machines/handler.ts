@@ -104,6 +104,10 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
     await rememberInstance(machine, this.context).catch(rejected);
     if (isPaused(machine)) return notHooked(machine, "paused");
     if (!machine.spec?.providerID && !isSearchable(machine)) return {};
+    const created = machine.spec?.clusterName && !machine.spec.providerID ? noteOfCreation(machine) : {};
+    const isUnchecked = [undefined, "NotHooked", "Unhooked"].includes(annotationOf(machine, "phase"));
+    // The hook comes first, since the Machine may be deleted while its cloud is slow to answer the check.
+    if (isUnchecked && this.#hookedAt(machine).length === 0) return { hook: stages, notes: created, againMs: 0 };
     const isProvisional = await awaitsCluster(machine, objects);
     const check = { of: digest(inputsOf(machine)), at: clock.now(), isProvisional };
     if (last?.of === check.of && check.at - last.at < CHECK_AGAIN_MS / 2 && (isProvisional || !last.isProvisional)) {
@@ -112,7 +116,6 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
     }
     // Without a hook, the Machine's own controller would delete what a policy was meant to save.
     const hasPolicy = settingsOf(machine).some(([name]) => name !== "scope" && name !== "formerClusters");
-    const created = machine.spec?.clusterName && !machine.spec.providerID ? noteOfCreation(machine) : {};
     try {
       const policy = policyOf(machine, permit);
       const { mayHook, notes, ...outcome } = await checkMachine(machine, policy, label, this.context, signal);
@@ -123,7 +126,8 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
       // A state on a live Machine came with a copy of another's annotations.
       return { ...outcome, againMs, notes: { ...notes, ...created, state: null }, hook };
     } catch (error) {
-      return { ...rejected(error), notes: created, hook: hasPolicy ? stages : undefined };
+      const unearned = isUnchecked ? null : undefined;
+      return { ...rejected(error), notes: created, hook: hasPolicy ? stages : unearned };
     }
   }
 
