@@ -177,7 +177,8 @@ it("a cluster of eksctl, Karpenter and the balancer controller goes in one run, 
   const name = unique("blue");
   for (const { Arn } of (await iam.listOpenIDConnectProviders({})).OpenIDConnectProviderList!)
     if (Arn!.includes(here.config.region)) await iam.deleteOpenIDConnectProvider({ OpenIDConnectProviderArn: Arn });
-  await eksctlCluster(here, `${name}-2`);
+  // A single neighbour would seem to own the region's one issuer as soon as the doomed cluster is gone.
+  for (const ending of [2, 3]) await eksctlCluster(here, `${name}-${ending}`);
   await eksctlCluster(there, name);
   const before = await everything();
   const [claim, logs, broughtRole] = await eksctlCluster(here, name, true);
