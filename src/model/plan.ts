@@ -145,6 +145,9 @@ export interface Edge {
   readonly reason: string;
 }
 
+/** Stored plans are known to keep a resource by this reason, so its words must not change. */
+export const NAMED_BY_KEEP = "it is named by --keep";
+
 export interface Kept {
   readonly address: Address;
   readonly reason: string;

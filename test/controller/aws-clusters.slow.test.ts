@@ -104,7 +104,7 @@ it("a Cluster is hooked at once, although its cloud is silent", async () => {
 });
 
 describe("a volume that has the cluster's markers, and that a Machine keeps,", () => {
-  async function withVolumes() {
+  async function withVolumes(settings: object = {}) {
     const box = operatorSandbox(CLUSTER_API);
     const { build } = box.account;
     const vpc = build.vpc({ tags: BY_CLUSTER_API });
@@ -121,7 +121,8 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
       undefined,
       backedBy("AWSMachine", "worker"),
     );
-    box.start({ ...SETTINGS, machineNamespaces: ["fleet"] });
+    const start = (more: object) => box.start({ ...SETTINGS, machineNamespaces: ["fleet"], ...more });
+    const replica = start(settings);
     await box.wait(10);
     const cluster = () => box.cluster.get(type, key);
     return {
@@ -129,6 +130,11 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
       logs: logs!,
       cluster,
       machine,
+      async hookCluster() {
+        await replica.stop();
+        start({});
+        await box.until(() => noteOn(cluster(), "phase") === "Hooked", 60);
+      },
       keep: (address = `aws:volume/${logs}`) => machine.patch(annotated({ keep: address })),
       editCluster: (notes: Record<string, string>) =>
         box.cluster.edit(type, key, ({ metadata }) =>
@@ -171,6 +177,49 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
     for (const step of steps) await t[step]();
     t.editCluster({ fromOutside: "true", include: "addresses" });
     expect(await t.finish()).toEqual([]);
+  });
+
+  const UNHOOKED = { clusterNamespaces: [] };
+
+  it("outlives a Cluster that is hooked only after the Machine has gone", async () => {
+    const t = await withVolumes(UNHOOKED);
+    const { build } = t.box.account;
+    const [detached, anothers] = [build.volume({ tags: BY_CLUSTER_API }), build.volume({})];
+    await t.keep([t.logs, detached, anothers].map((id) => `aws:volume/${id}`).join());
+    await t.deleteMachine();
+    expect(t.box.changes().filter(({ targets }) => targets?.includes(anothers))).toEqual([]);
+    await t.hookCluster();
+    await t.deleteCluster();
+    expect((await t.finish()).sort()).toEqual([t.logs, detached, anothers].sort());
+    expect(noteOn(t.cluster(), "message")).toContain(t.logs);
+  });
+
+  it("holds up the Machine while neither its Cluster nor a tag can record that", async () => {
+    const t = await withVolumes(UNHOOKED);
+    t.box.world.wire.faults = ({ action, targets }) =>
+      action === "CreateTags" && targets?.includes(t.logs) ? "forbidden" : undefined;
+    await t.keep();
+    t.machine.reach("pre-terminate");
+    await t.box.until(() => noteOn(t.machine.object, "phase") === "Refused", 60);
+    expect([noteOn(t.machine.object, "message"), t.box.changes().filter(({ fault }) => !fault)]).toEqual([
+      expect.stringContaining(t.logs),
+      [],
+    ]);
+    t.box.account.build.tag(t.logs, { "teardown-kept": "" });
+    await t.box.until(() => noteOn(t.machine.object, "phase") === "Done");
+  });
+
+  it("outlives the Cluster if a rollout deletes the Machine, which has no hook of its own", async () => {
+    const t = await withVolumes();
+    const [instance] = t.box.account.state.instances.all();
+    await t.machine.patch({ metadata: { labels: { [`${GROUP}/hook`]: null } } });
+    await t.keep();
+    t.machine.reach("pre-terminate");
+    await t.box.until(() => CLUSTER_API.hooksOf(t.machine.object).length === 0, 60);
+    await t.machine.patch({ metadata: { finalizers: null } });
+    t.box.account.build.tag(instance!.id, { "teardown-machine": t.cluster()!.metadata.uid });
+    await t.deleteCluster();
+    expect(await t.finish()).toEqual([t.logs]);
   });
 
   it("is spared by a Machine that includes volumes, if it is the Cluster that keeps it", async () => {

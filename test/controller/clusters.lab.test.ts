@@ -1,4 +1,4 @@
-// Two tenants with an OpenStack project each, under the chart's role. The tests play Cluster API and its provider.
+// Tenants with an OpenStack project each, under the chart's role. The tests play Cluster API and its provider.
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -53,7 +53,7 @@ describe.skipIf(!samples)("with each cluster's own Secret", () => {
     site = await operatorLab([join(samples!, "kubernetes/cluster-api-machines.crd.yaml")]);
     await defineClusters(site);
     const tenant = async () => ({ namespace: await site.lab.namespace(), project: await labProject() });
-    tenants = await Promise.all([tenant(), tenant()]);
+    tenants = await Promise.all([tenant(), tenant(), tenant()]);
     const namespaces = tenants.map(({ namespace }) => namespace);
     const endpoints = [new URL(tenants[0]!.project.clouds.lab.auth.auth_url!).origin, "127.0.0.1/32"];
     await site.upgrade({ machines: namespaces, clusters: namespaces, credentials: { namespaces, endpoints } });
@@ -77,7 +77,7 @@ describe.skipIf(!samples)("with each cluster's own Secret", () => {
   it("two clusters' Machines are deleted across a rotation, and neither reaches the other's project", async () => {
     let operator = await site.start([]);
     const [a, b] = await Promise.all(
-      tenants.map(async ({ namespace: within, project }) => {
+      tenants.slice(0, 2).map(async ({ namespace: within, project }) => {
         const { network } = await project.probe.network();
         const before = await project.contents();
         const server = await project.probe.server({ networks: [{ uuid: network.id }], metadata: vouchedFor(within) });
@@ -241,6 +241,37 @@ describe.skipIf(!samples)("with each cluster's own Secret", () => {
     expect(await project.contents()).toEqual(rest);
     await operator.stop();
     await machine.patch({ metadata: { finalizers: null } });
+    await site.api.patch(CLUSTERS, key, { metadata: { finalizers: null } });
+  });
+
+  it("a Cluster that is hooked only after a Machine has gone spares the disk that the Machine kept", async () => {
+    const { namespace, project } = tenants[2]!;
+    const { probe } = project;
+    const key = `${namespace}/blue`;
+    const { network } = await probe.network();
+    const before = await project.contents();
+    const disk = () => probe.volume({ metadata: { "cinder.csi.openstack.org/cluster": "blue" } });
+    const [kept] = await Promise.all([disk(), disk()]);
+    const server = await probe.server({ networks: [{ uuid: network.id }], metadata: vouchedFor(namespace) });
+    const backed = { within: namespace, ...backedBy("OpenStackMachine", "worker") };
+    const machine = await site.machine(CLUSTER_API, `openstack:///${server.id}`, backed);
+    await machine.patch(annotated({ keep: `openstack:volume/${kept.id}` }));
+    const operator = await site.start([]);
+    await reaches(machine.read, "Hooked");
+    await machine.reach("pre-terminate");
+    await reaches(machine.read, "Done");
+    await machine.patch({ metadata: { finalizers: null } });
+
+    const policy = annotated({ include: "volumes", fromOutside: "true" }).metadata;
+    await site.api.patch(CLUSTERS, key, { metadata: { labels: { [LABEL]: "pre-delete" }, ...policy } });
+    const cluster = () => site.api.get(CLUSTERS, key);
+    await reaches(cluster, "Hooked");
+    await site.api.delete(CLUSTERS, key);
+    await site.until("it is released", async () => noteOn(await cluster(), "released") ?? pause(300));
+    await site.api.delete(OPENSTACK_CLUSTERS, key);
+    await reaches(cluster, "Done");
+    expect(await project.contents()).toEqual([...before, project.at("volume", kept)].sort());
+    await operator.stop();
     await site.api.patch(CLUSTERS, key, { metadata: { finalizers: null } });
   });
 

@@ -157,6 +157,33 @@ describe("a Machine that never got a providerID", () => {
     expect(box.left(name)).toEqual([]);
   });
 
+  it.each([true, false])(
+    "keeps the root volume that it names, whether or not it got a server (%s)",
+    async (isBuilt) => {
+      const box = operatorSandbox(CLUSTER_API);
+      const { build, state } = box.cloud;
+      const name = isBuilt ? "blue-md-0-k5v7d" : "blue-md-0-x2f9q";
+      const { network } = addClusterApi(box.cloud, "blue", { namespace: "fleet" });
+      if (!isBuilt) {
+        const description = "Created by cluster-api-provider-openstack cluster fleet-blue";
+        build.port({ name: `${name}-0`, description, network });
+        build.volume({ name: `${name}-root`, description: `Root volume for ${name}` });
+        box.machine("fleet/other", `openstack:///${state.servers.all().at(-1)!.id}`, null);
+      }
+      box.put(openStackMachine(`fleet/${name}`, "worker"));
+      box.put(infrastructure("OpenStackServer", "fleet", name, {}));
+      await deleted(box, {
+        ...backedBy("OpenStackMachine", name),
+        ...annotated({ keep: `openstack:volume/${name}-root` }),
+      });
+      const root = state.volumes.all().find((volume) => volume.name === `${name}-root`);
+      expect([box.left(name), root?.metadata]).toEqual([
+        [`${name}-0`],
+        expect.objectContaining({ "teardown-kept": "" }),
+      ]);
+    },
+  );
+
   it("loses its EC2 instance, and not another cluster's of that name", async () => {
     const box = operatorSandbox(OPENSHIFT);
     const [own, other] = ["blue", "green"].map((cluster) =>

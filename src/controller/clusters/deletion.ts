@@ -18,7 +18,7 @@ import type { HookContext } from "../hooked-objects.ts";
 import { type Outcome, rejected, unanswered } from "../outcome.ts";
 import { isStalled, standingOf } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
-import { absentAmong, keptByMachines, noteOfKept } from "./kept.ts";
+import { absentAmong, keptByMachines, noteOfKept, taggedIn } from "./kept.ts";
 import { refuseNamesakes } from "./namesakes.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
 import { firstStageOf, isFirstStageDone } from "./stages.ts";
@@ -86,6 +86,9 @@ export class ClusterDeletion {
       return this.#keeping(policy, stored);
     });
     const { state, status, done, requeueAfterMs } = result;
+    const tagged = state && status.reason === "Planned" ? await this.#taggedIn(state.plan) : [];
+    if (tagged.some((each) => !inherited.includes(each)))
+      return { notes: { kept: noteOfKept([...new Set([...inherited, ...tagged])]) }, againMs: 0 };
     const { phase, message } = standingOf(result, ANNOTATIONS);
     if (done) return { standing: { phase, message: `${message}${keptIn(state.plan)}` }, notes: { state: null } };
     // All of the cluster is to go, so what has appeared in it since the plan only calls for a new plan.
@@ -113,6 +116,12 @@ export class ClusterDeletion {
     const policy = inherited.length > 0 ? { ...own, keep: [...new Set([...(own.keep ?? []), ...inherited])] } : own;
     const result = (await this.#fromInside(policy, stored)) ?? (await this.#fromOutside(inCloudAlone(policy), stored));
     return { result, inherited };
+  }
+
+  async #taggedIn(plan: Plan): Promise<string[]> {
+    const { infrastructure } = this.#around;
+    const { engine } = await this.#context.logins.open(this.#cluster.metadata.namespace ?? "", infrastructure);
+    return taggedIn(plan, infrastructure.provider, engine, this.#signal);
   }
 
   /** Cluster API no longer makes anything again, and may be waiting for what we delete. */

@@ -1,6 +1,6 @@
 // Cluster API deletes a Cluster's Machines at once, whatever finalizers the Cluster has. Only a hook on each Machine
 // keeps the nodes, and with them the control plane and the infrastructure, until the cluster has been emptied.
-import { annotationOf } from "../annotations.ts";
+import { annotationOf, OPT_IN } from "../annotations.ts";
 import type { Informer } from "../informer.ts";
 import { hookAnnotation, type Machine, OUR_HOOK } from "../machines/hooks.ts";
 import type { Objects } from "../objects.ts";
@@ -39,7 +39,9 @@ export class ClusterHolds {
 
   /** Adds or removes a Machine's hold. Resolves with 0 if it did, or else with the time until it is worth another look. */
   async update(machine: Machine): Promise<number | undefined> {
-    const { namespace, annotations, deletionTimestamp } = machine.metadata;
+    const { namespace, labels, annotations, deletionTimestamp } = machine.metadata;
+    // No plan of its own will hand over what it keeps.
+    if (deletionTimestamp && labels?.[OPT_IN] === undefined) await this.handOver(machine);
     const isHeld = annotations?.[HOLD] !== undefined;
     // A Machine that is being deleted may be past its hooks already.
     if (!covers(this.#namespaces, namespace) || (deletionTimestamp && !isHeld)) return undefined;
@@ -55,10 +57,11 @@ export class ClusterHolds {
     return 0;
   }
 
-  /** Tells a hooked Cluster what a Machine that is being deleted keeps. */
-  async handOver(machine: Machine): Promise<void> {
+  /** Tells a hooked Cluster what a Machine that is being deleted keeps. Resolves with false if there is none. */
+  async handOver(machine: Machine): Promise<boolean> {
     const [cluster] = this.#clustersNamed(clusterKeyOf(machine));
-    if (cluster && isHooked(cluster) && covers(this.#namespaces, cluster.metadata.namespace))
-      await noteKept(machine, cluster, this.#clusters);
+    if (!cluster || !isHooked(cluster) || !covers(this.#namespaces, cluster.metadata.namespace)) return false;
+    await noteKept(machine, cluster, this.#clusters);
+    return true;
   }
 }

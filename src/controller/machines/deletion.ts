@@ -1,8 +1,10 @@
 import type { Plan, Reconciled, ReconcileState, Step, TeardownRequest } from "../../index.ts";
 import { formatAddress, parseAddress } from "../../model/address.ts";
+import { NAMED_BY_KEEP } from "../../model/plan.ts";
 import { isResumed } from "../../model/stored-plan.ts";
 import { printable } from "../../model/text.ts";
-import { annotationOf, heededBy, inCloudAlone, keyOf, OPT_IN, policyOf } from "../annotations.ts";
+import { annotationOf, heededBy, inCloudAlone, keyOf, listOf, OPT_IN, policyOf } from "../annotations.ts";
+import type { ClusterHolds } from "../clusters/holds.ts";
 import { isKeptBy } from "../clusters/kept.ts";
 import { clusterOf } from "../clusters/shape.ts";
 import { versionsOf } from "../credentials/infrastructure.ts";
@@ -13,6 +15,7 @@ import type { StateSlot } from "../state/store.ts";
 import { isMarkedAlready, isOwnDeletion, planIn, unaccountedFor } from "../state/unsealed.ts";
 import type { Machine } from "./hooks.ts";
 import { instanceOf, isInstance, type MachineContext, type Sighting, sightingIn } from "./instance.ts";
+import { tagKept } from "./kept-tags.ts";
 import { type PlanCluster, unproven } from "./ownership.ts";
 import { objectionOfRivals } from "./rivals.ts";
 import { searchFor } from "./unprovisioned.ts";
@@ -24,6 +27,10 @@ interface Verdict extends Outcome {
 
 function done(message: string): Outcome {
   return { standing: { phase: "Done", message: printable(message) }, notes: { state: null } };
+}
+
+function namedByKeep({ kept }: Plan): string[] {
+  return kept.flatMap(({ address, reason }) => (reason === NAMED_BY_KEEP ? address : []));
 }
 
 /** A blocked plan never runs, so it shows a deletion to have begun only if it took over from another. */
@@ -56,7 +63,7 @@ export class MachineDeletion {
     this.#signal = signal;
   }
 
-  async run(slot: StateSlot): Promise<Verdict> {
+  async run(slot: StateSlot, holds: ClusterHolds | undefined): Promise<Verdict> {
     const machine = this.#machine;
     const opened = await slot.open(annotationOf(machine, "state"));
     const [stored, unsealed] = opened?.isSealed
@@ -64,7 +71,7 @@ export class MachineDeletion {
       : [undefined, opened && planIn(opened.state)];
     const providerID = machine.spec?.providerID;
     const instance = providerID && instanceOf(providerID, this.#access.scope, this.#context.providers);
-    const targets = instance ? [instance] : (stored?.plan.request.targets ?? (await this.#search()));
+    const targets = instance ? [instance] : (stored?.plan.request.targets ?? (await this.#search(holds)));
     if (!("length" in targets)) return targets;
 
     const result = await this.#advanceOver(targets, stored);
@@ -83,8 +90,21 @@ export class MachineDeletion {
       );
     const objection = unsealed && (await this.#objectionTo(unsealed, plan));
     if (objection) return objection;
+    // A plan has shown its addresses to be right, and does not run until it is stored.
+    const unrecorded = result.status.reason === "Planned" && (await this.#handOver(plan, holds));
+    if (unrecorded) return unrecorded;
     if (result.done) return done(outcome.standing.message);
     return { ...outcome, notes: { state: await slot.pack(result.state), "seen-in": seenIn } };
+  }
+
+  /** Sees to it that its Cluster's hook will spare what it keeps. Resolves with an outcome only if that fails. */
+  async #handOver(plan: Plan, holds: ClusterHolds | undefined): Promise<Outcome | undefined> {
+    const machine = this.#machine;
+    if (!machine.spec?.clusterName || listOf(machine, "keep").length === 0) return undefined;
+    if (await holds?.handOver(machine)) return undefined;
+    const isLeft = await this.#leftToItsController();
+    const kept = namedByKeep(plan).filter((address) => !isLeft(address));
+    return tagKept(kept, machine, plan, this.#access, this.#context.objects, this.#signal).catch(unanswered);
   }
 
   /** `successor` is a plan that takes over from an unsealed one. */
@@ -170,14 +190,19 @@ export class MachineDeletion {
     };
   }
 
-  async #search(): Promise<readonly string[] | Outcome> {
+  async #search(holds: ClusterHolds | undefined): Promise<readonly string[] | Outcome> {
     const search = await searchFor(this.#machine, this.#access.scope, this.#context.objects);
     if (!search) return done("It has no providerID, so nothing was deleted.");
     if (typeof search === "string") return unproven("what has its name", search);
     const plan = await this.#plan(search.request);
     if (!("steps" in plan)) return plan;
+    // A plan of its own, since what is kept could hide the instance that it depends on.
+    const keep = listOf(this.#machine, "keep");
+    const keeping = keep.length > 0 ? await this.#plan({ ...search.request, keep }) : plan;
+    if (!("steps" in keeping)) return keeping;
+    const kept = namedByKeep(keeping).filter((address) => !isInstance(address, this.#context.providers));
     const isSpared = await this.#spared();
-    const found = search.pick(plan).filter((address) => !isSpared(address, plan.steps));
+    const found = search.pick(plan).filter((address) => !kept.includes(address) && !isSpared(address, plan.steps));
     for (const address of found.filter((each) => isInstance(each, this.#context.providers))) {
       const doubt = await this.#doubtAbout(address);
       if (doubt) return doubt;
@@ -187,9 +212,9 @@ export class MachineDeletion {
       .objectionToFinds(this.#machine, found, planCluster, this.#access.engine, this.#signal)
       .catch(unanswered);
     if (objection) return objection;
-    return found.length > 0
-      ? found
-      : done(`It has no providerID, and the operator found nothing to delete for it in ${plan.clouds[0]?.label}.`);
+    if (found.length > 0) return found;
+    const nothing = `It has no providerID, and the operator found nothing to delete for it in ${plan.clouds[0]?.label}.`;
+    return (await this.#handOver(keeping, holds)) ?? done(nothing);
   }
 
   /** Marks lead a new plan to the parts that an earlier one left. If some could not be marked, a person must decide. */

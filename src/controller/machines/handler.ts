@@ -156,10 +156,9 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
     }
     if (annotationOf(machine, "state") && !(await this.informer.isLatest(machine))) return { againMs: 0 };
     const access = await accessTo(machine, this.context).catch(withWayOut);
-    const { isUnproven, ...outcome } = await new MachineDeletion(machine, access, this.context, signal).run(slot);
+    const deletion = new MachineDeletion(machine, access, this.context, signal);
+    const { isUnproven, ...outcome } = await deletion.run(slot, this.holds);
     if (isUnproven && isOptedOut) return this.optedOut(machine);
-    // A plan has shown its addresses to be right, and does not run until it is stored.
-    if (outcome.standing?.phase === "Planned") await this.holds?.handOver(machine);
     return outcome.standing?.phase === "Done" ? { ...outcome, hook: null } : outcome;
   }
 }

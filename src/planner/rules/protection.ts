@@ -1,11 +1,11 @@
 import type { Address } from "../../model/address.ts";
+import { NAMED_BY_KEEP } from "../../model/plan.ts";
 import { PROTECT_TAG, protectionOf, tagCalled } from "../../model/resource.ts";
 import { compareText } from "../../model/text.ts";
 import type { Graph } from "../graph.ts";
 import { type Intent, isGrave, mustHappen, type Objection, type Protection, type Situation } from "./situation.ts";
 
-/** Stored plans are known to keep a resource by this reason, so its words must not change. */
-export const KEPT_BY_FLAG: Protection = { level: "protected", reason: "it is named by --keep" };
+export const KEPT_BY_FLAG: Protection = { level: "protected", reason: NAMED_BY_KEEP };
 
 function protectWithParts(
   wholes: readonly (readonly [Address, Protection])[],
