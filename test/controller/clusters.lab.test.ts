@@ -252,6 +252,8 @@ describe.skipIf(!samples)("with each cluster's own Secret", () => {
     const before = await project.contents();
     const disk = () => probe.volume({ metadata: { "cinder.csi.openstack.org/cluster": "blue" } });
     const [kept] = await Promise.all([disk(), disk()]);
+    // Without a network of its own, nothing ties the name in the disks' marker to this cluster.
+    await probe.create("neutron/networks", { name: `k8s-clusterapi-cluster-${namespace}-blue` });
     const server = await probe.server({ networks: [{ uuid: network.id }], metadata: vouchedFor(namespace) });
     const backed = { within: namespace, ...backedBy("OpenStackMachine", "worker") };
     const machine = await site.machine(CLUSTER_API, `openstack:///${server.id}`, backed);
