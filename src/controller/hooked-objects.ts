@@ -69,13 +69,17 @@ export abstract class HookedObjects<T extends Hooked, Hook> implements Handler<T
     this.hookTags.forget(object);
   }
 
+  protected covers(object: T): boolean {
+    return covers(this.#namespaces, object.metadata.namespace);
+  }
+
   phase(object: T): string | undefined {
-    return covers(this.#namespaces, object.metadata.namespace) ? annotationOf(object, "phase") : undefined;
+    return this.covers(object) ? annotationOf(object, "phase") : undefined;
   }
 
   async pass(object: T, signal: AbortSignal): Promise<number | undefined> {
-    const { uid, namespace } = object.metadata;
-    if (!covers(this.#namespaces, namespace)) return undefined;
+    const { uid } = object.metadata;
+    if (!this.covers(object)) return undefined;
     const slot = this.context.states.slot([uid, ...this.bindingOf(object)], MOST_STATE_BYTES);
     const { hook, ...outcome }: Decision<Hook> = await this.decide(object, slot, signal).catch(rejected);
     signal.throwIfAborted();

@@ -130,6 +130,16 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
       logs: logs!,
       cluster,
       machine,
+      replica,
+      start,
+      unlabel: () => machine.patch({ metadata: { labels: { [`${GROUP}/hook`]: null } } }),
+      /** Leaves its instance to the Cluster's hook. */
+      async deleteUnhookedMachine() {
+        machine.reach("pre-terminate");
+        await box.until(() => CLUSTER_API.hooksOf(machine.object).length === 0, 120);
+        await machine.patch({ metadata: { finalizers: null } });
+        build.tag(instance, { "teardown-machine": cluster()!.metadata.uid });
+      },
       async hookCluster() {
         await replica.stop();
         start({});
@@ -209,15 +219,30 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
     await t.box.until(() => noteOn(t.machine.object, "phase") === "Done");
   });
 
-  it("outlives the Cluster if a rollout deletes the Machine, which has no hook of its own", async () => {
-    const t = await withVolumes();
-    const [instance] = t.box.account.state.instances.all();
-    await t.machine.patch({ metadata: { labels: { [`${GROUP}/hook`]: null } } });
+  it.each([
+    ["has no label", {}, { [`${GROUP}/hook`]: null }],
+    ["is labelled, but is of the control plane", {}, { "cluster.x-k8s.io/control-plane": "" }],
+    ["is labelled, but in a namespace without Machine hooks", { machineNamespaces: [] }, {}],
+  ])("outlives the Cluster if a rollout deletes the Machine, which %s", async (_, settings, labels) => {
+    const t = await withVolumes(settings);
+    await t.machine.patch({ metadata: { labels } });
     await t.keep();
-    t.machine.reach("pre-terminate");
-    await t.box.until(() => CLUSTER_API.hooksOf(t.machine.object).length === 0, 60);
-    await t.machine.patch({ metadata: { finalizers: null } });
-    t.box.account.build.tag(instance!.id, { "teardown-machine": t.cluster()!.metadata.uid });
+    await t.box.wait(5);
+    await t.deleteUnhookedMachine();
+    await t.deleteCluster();
+    expect(await t.finish()).toEqual([t.logs]);
+  });
+
+  it("outlives the Cluster if a new operator sees the rollout before it sees the Cluster", async () => {
+    const t = await withVolumes();
+    await t.unlabel();
+    await t.keep();
+    await t.box.wait(5);
+    await t.replica.stop();
+    const replica = t.start({});
+    replica.cutOff = ({ url }) => url.includes("/clusters?");
+    t.box.clock.setTimeout(() => Object.assign(replica, { cutOff: () => false }), 30_000);
+    await t.deleteUnhookedMachine();
     await t.deleteCluster();
     expect(await t.finish()).toEqual([t.logs]);
   });

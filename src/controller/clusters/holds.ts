@@ -1,6 +1,6 @@
 // Cluster API deletes a Cluster's Machines at once, whatever finalizers the Cluster has. Only a hook on each Machine
 // keeps the nodes, and with them the control plane and the infrastructure, until the cluster has been emptied.
-import { annotationOf, OPT_IN } from "../annotations.ts";
+import { annotationOf, listOf } from "../annotations.ts";
 import type { Informer } from "../informer.ts";
 import { hookAnnotation, type Machine, OUR_HOOK } from "../machines/hooks.ts";
 import type { Objects } from "../objects.ts";
@@ -37,12 +37,18 @@ export class ClusterHolds {
     this.#namespaces = namespaces;
   }
 
-  /** Adds or removes a Machine's hold. Resolves with 0 if it did, or else with the time until it is worth another look. */
-  async update(machine: Machine): Promise<number | undefined> {
-    const { namespace, labels, annotations, deletionTimestamp } = machine.metadata;
-    // No plan of its own will hand over what it keeps.
-    if (deletionTimestamp && labels?.[OPT_IN] === undefined) await this.handOver(machine);
+  /**
+   * Adds or removes a Machine's hold. Resolves with 0 if it did, or else with the time until it is worth another look.
+   * `hasOwnHook` says that a plan of its own will hand over what it keeps.
+   */
+  async update(machine: Machine, hasOwnHook: boolean): Promise<number | undefined> {
+    const { namespace, annotations, deletionTimestamp } = machine.metadata;
     const isHeld = annotations?.[HOLD] !== undefined;
+    if (deletionTimestamp && !hasOwnHook && listOf(machine, "keep").length > 0) {
+      // Just after a start, the watch may not have delivered the Cluster that must take the list.
+      if (isHeld && this.#clusters.state !== "synced") return WHILE_HELD_MS;
+      await this.handOver(machine);
+    }
     // A Machine that is being deleted may be past its hooks already.
     if (!covers(this.#namespaces, namespace) || (deletionTimestamp && !isHeld)) return undefined;
     // A Machine that is deleted by itself, as in a rollout, has nothing to wait for.

@@ -55,7 +55,9 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
   }
 
   override async pass(machine: Machine, signal: AbortSignal): Promise<number | undefined> {
-    const holdMs = await this.holds?.update(machine);
+    const isOptedIn = machine.metadata.labels?.[OPT_IN] !== undefined;
+    const hasOwnHook = isOptedIn && this.covers(machine) && this.#hookedAt(machine).length > 0;
+    const holdMs = await this.holds?.update(machine, hasOwnHook);
     if (holdMs === 0) return 0;
     const againMs = await super.pass(machine, signal).catch((error: unknown) => {
       // The check's result was not stored.
