@@ -69,12 +69,16 @@ function asInclude(word: string): Include {
 }
 
 /** A misspelt annotation is an error, since ignoring it could delete what the user meant to keep. */
-export function policyOf(object: Watched, permitted: readonly Power[]): Policy {
+export function checkSpelling(object: Watched, whose = ""): void {
   const [unknown] = settingsOf(object).find(([name]) => !SETTINGS.some((each) => each === name)) ?? [];
-  if (unknown !== undefined) {
-    const [meant] = nearest(unknown, SETTINGS);
-    throw bad(unknown, `is unknown. ${meant ? `Did you mean "${meant}"? ` : ""}Use one of: ${SETTINGS.join(", ")}.`);
-  }
+  if (unknown === undefined) return;
+  const [meant] = nearest(unknown, SETTINGS);
+  const advice = `${meant ? `Did you mean "${meant}"? ` : ""}Use one of: ${SETTINGS.join(", ")}.`;
+  throw bad(unknown, `${whose && `of ${whose} `}is unknown. ${advice}`);
+}
+
+export function policyOf(object: Watched, permitted: readonly Power[]): Policy {
+  checkSpelling(object);
   const [include, keep] = [listOf(object, "include").map(asInclude), listOf(object, "keep")];
   const policy = {
     ...(include.length > 0 && { include }),

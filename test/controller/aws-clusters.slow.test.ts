@@ -247,6 +247,30 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
     expect(await t.finish()).toEqual([t.logs]);
   });
 
+  it.each([
+    ["address", { keep: "aws:volume/vol-0123456789abcdef0" }],
+    ["annotation", { kep: "aws:volume/logs" }],
+  ])("stops the Cluster while a Machine has a misspelt %s, even one without a hook", async (_, slip) => {
+    const t = await withVolumes();
+    await t.unlabel();
+    await t.machine.patch(annotated(slip));
+    await t.deleteCluster("Invalid");
+    expect([noteOn(t.cluster(), "message"), t.box.changes()]).toEqual([expect.stringContaining("Machine worker"), []]);
+    await t.machine.patch(annotated({ kep: null, keep: `aws:volume/${t.logs}` }));
+    await t.deleteUnhookedMachine();
+    expect(await t.finish()).toEqual([t.logs]);
+  });
+
+  it("outlives the Cluster if its address has no region, and the operator's default is another", async () => {
+    const t = await withVolumes({ env: { AWS_REGION: "us-east-1" } });
+    const role = t.box.account.build.plain("iam-role", { name: "nodes" });
+    await t.unlabel();
+    await t.keep(`aws:volume/${t.logs},aws:iam-role/${role}`);
+    await t.deleteUnhookedMachine();
+    await t.deleteCluster();
+    expect([await t.finish(), noteOn(t.cluster(), "kept")]).toEqual([[t.logs], expect.stringContaining(role)]);
+  });
+
   it("is spared by a Machine that includes volumes, if it is the Cluster that keeps it", async () => {
     const t = await withVolumes();
     t.editCluster({ keep: `aws:volume/${t.logs}` });

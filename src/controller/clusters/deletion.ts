@@ -18,7 +18,7 @@ import type { HookContext } from "../hooked-objects.ts";
 import { type Outcome, rejected, unanswered } from "../outcome.ts";
 import { isStalled, standingOf } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
-import { absentAmong, keptByMachines, noteOfKept, taggedIn } from "./kept.ts";
+import { absentAmong, inScope, keptByMachines, noteOfKept, refuseSlips, taggedIn } from "./kept.ts";
 import { refuseNamesakes } from "./namesakes.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
 import { firstStageOf, isFirstStageDone } from "./stages.ts";
@@ -108,10 +108,12 @@ export class ClusterDeletion {
     known: readonly string[] = [],
   ): Promise<{ result: Reconciled; inherited: string[] }> {
     const [cluster, { machines, infrastructure }] = [this.#cluster, this.#around];
-    const listed = keptByMachines(cluster, machines);
+    const { engine, scope } = await this.#context.logins.open(cluster.metadata.namespace ?? "", infrastructure);
+    const whole = (address: string): string => inScope(address, infrastructure.provider, scope);
+    const listed = [...new Set(keptByMachines(cluster, machines).map(whole))].sort();
     const unknown = listed.filter((each) => !known.includes(each));
-    const { engine } = await this.#context.logins.open(cluster.metadata.namespace ?? "", infrastructure);
     const absent = await absentAmong(unknown, cluster, engine, this.#signal);
+    refuseSlips(machines, (address) => absent.includes(whole(address)));
     const inherited = listed.filter((each) => !absent.includes(each));
     const policy = inherited.length > 0 ? { ...own, keep: [...new Set([...(own.keep ?? []), ...inherited])] } : own;
     const result = (await this.#fromInside(policy, stored)) ?? (await this.#fromOutside(inCloudAlone(policy), stored));

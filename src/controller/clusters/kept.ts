@@ -1,9 +1,10 @@
 // A Machine's volume may be in its Cluster's plan too, so neither hook may delete what the other object keeps.
 // The Cluster outlives its Machines, and so has a note of what they kept.
 import { CloudError, InputError, type Plan, type Step } from "../../index.ts";
-import { idOf, parseAddress } from "../../model/address.ts";
+import { formatAddress, idOf, parseAddress } from "../../model/address.ts";
 import { OWN_TAG_PREFIX } from "../../model/mark-keys.ts";
-import { annotationOf, keyOf, listOf } from "../annotations.ts";
+import { printable } from "../../model/text.ts";
+import { annotationOf, checkSpelling, keyOf, listOf } from "../annotations.ts";
 import type { Engine } from "../engines.ts";
 import type { Informer } from "../informer.ts";
 import type { Machine } from "../machines/hooks.ts";
@@ -23,6 +24,25 @@ export async function taggedIn(plan: Plan, provider: string, engine: Engine, sig
 /** The addresses that its former Machines kept, and that these ones keep. */
 export function keptByMachines(cluster: Cluster, machines: readonly Machine[]): string[] {
   return [...new Set([...listOf(cluster, "kept"), ...machines.flatMap((each) => listOf(each, "keep"))])].sort();
+}
+
+/** Without a scope, an address would mean the login's default region, which need not be the cluster's. */
+export function inScope(address: string, provider: string, scope: string | undefined): string {
+  return address.startsWith(`${provider}:`)
+    ? formatAddress({ provider, scope }) + address.slice(provider.length)
+    : address;
+}
+
+/** A Machine that still exists can be corrected, and ignoring its slip would delete what it was meant to keep. */
+export function refuseSlips(machines: readonly Machine[], isAbsent: (address: string) => boolean): void {
+  for (const machine of machines) {
+    const whose = `the Machine ${machine.metadata.name}`;
+    checkSpelling(machine, whose);
+    const missing = listOf(machine, "keep").find(isAbsent);
+    if (!missing) continue;
+    const message = `The annotation ${keyOf("keep")} of ${whose} lists ${missing}, which was not found. Correct the address, or take it off that list.`;
+    throw new InputError("keep-not-found", printable(message));
+  }
 }
 
 /** Whether a Cluster that is being deleted keeps a Machine's part. If in doubt it does, and its own plan then decides. */
