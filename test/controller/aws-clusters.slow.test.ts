@@ -110,7 +110,9 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
     const vpc = build.vpc({ tags: BY_CLUSTER_API });
     const tags = tagsOfAwsMachine("fleet/worker");
     const instance = build.instance({ subnet: build.subnet({ vpc, tags: BY_CLUSTER_API }), tags });
-    const [logs] = [true, false].map((deleteOnTermination) => build.volume({ instance, tags, deleteOnTermination }));
+    const [logs, data] = [true, false].map((deleteOnTermination) =>
+      build.volume({ instance, tags, deleteOnTermination }),
+    );
     box.put(ANYONES);
     const spec = { region: "eu-west-1", network: { vpc: { id: vpc } } };
     const own = box.put(infrastructure("AWSCluster", "fleet", "blue", spec));
@@ -128,6 +130,7 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
     return {
       box,
       logs: logs!,
+      data: data!,
       cluster,
       machine,
       replica,
@@ -278,6 +281,23 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
     await t.deleteCluster();
     await t.deleteMachine();
     expect(await t.finish()).toEqual([t.logs]);
+  });
+
+  it.each([
+    ["goes with the instance, before the Machine has a plan", "logs", undefined],
+    ["the Machine includes, once the Machine's plan is running", "data", "Deleting"],
+  ] as const)("is spared if the Cluster comes to keep one that %s", async (_, which, phase) => {
+    const t = await withVolumes();
+    await t.machine.patch(annotated({ include: "volumes" }));
+    await t.deleteCluster();
+    if (phase) {
+      t.machine.reach("pre-terminate");
+      await t.box.until(() => noteOn(t.machine.object, "phase") === phase);
+    }
+    t.editCluster({ keep: `aws:volume/${t[which]}` });
+    await t.box.wait(2);
+    await t.deleteMachine();
+    expect(await t.finish()).toEqual([t[which]]);
   });
 
   it("outlives the Cluster as a copy, if a rollout deleted it with snapshotFirst", async () => {

@@ -74,7 +74,8 @@ export class MachineDeletion {
     const targets = instance ? [instance] : (stored?.plan.request.targets ?? (await this.#search(holds)));
     if (!("length" in targets)) return targets;
 
-    const result = await this.#advanceOver(targets, stored);
+    const result = await this.#advanceOver(targets, stored).catch(unanswered);
+    if (!("status" in result)) return result;
     const outcome = outcomeOf(result);
     if (!result.state) return outcome;
     const { plan } = result.state;
@@ -153,24 +154,30 @@ export class MachineDeletion {
       const kept = [...new Set([...keep, ...left])].sort();
       return { ...policy, targets, ...(kept.length > 0 && { keep: kept }) };
     };
-    const wasSpared = (address: string): boolean => isSpared(address, stored?.plan.kept ?? []);
-    const known = (stored?.plan.blockers.length === 0 && stored.plan.request.keep?.filter(wasSpared)) || [];
+    const sparedIn = ({ steps }: Plan): string[] =>
+      steps.flatMap((step) =>
+        step.goal === "deleted" && isSpared(step.address, steps, step.implicit) ? step.address : [],
+      );
+    const running = stored?.plan.blockers.length === 0 ? stored.plan : undefined;
+    const before = running?.request.keep?.filter((address) => isSpared(address, running.kept)) ?? [];
+    // The Cluster's list may have grown since the plan was made. What has already gone cannot be kept.
+    const late = running ? await this.#access.engine.read(sparedIn(running), { signal: this.#signal }) : [];
+    const known = [...before, ...late.map(({ address }) => address)];
     const first = await this.#advance(requestWith(known), stored);
-    const steps = first.status.reason === "Planned" ? (first.state?.plan.steps ?? []) : [];
-    const left = steps.flatMap(({ address, goal, implicit }) =>
-      goal === "deleted" && !implicit && isSpared(address, steps) ? address : [],
-    );
+    const left = first.state && first.status.reason === "Planned" ? sparedIn(first.state.plan) : [];
     return left.length > 0 ? this.#advance(requestWith([...known, ...left]), stored) : first;
   }
 
   /** The parts that are kept although the Machine does not ask for that. `listed` gives their names. */
-  async #spared(): Promise<(address: string, listed: readonly Pick<Step, "address" | "name">[]) => boolean> {
+  async #spared(): Promise<
+    (address: string, listed: readonly Pick<Step, "address" | "name">[], goesByItself?: boolean) => boolean
+  > {
     const { objects, providers } = this.#context;
     const isLeft = await this.#leftToItsController();
     const cluster = await unlessRefused(clusterOf(this.#machine, objects));
-    return (address, listed) => {
+    return (address, listed, goesByItself) => {
       const part = listed.find((each) => each.address === address) ?? { address };
-      return isLeft(address) || (isKeptBy(cluster, part) && !isInstance(address, providers));
+      return (!goesByItself && isLeft(address)) || (isKeptBy(cluster, part) && !isInstance(address, providers));
     };
   }
 
