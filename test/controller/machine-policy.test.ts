@@ -184,6 +184,35 @@ describe("a Machine that never got a providerID", () => {
     },
   );
 
+  it.each([true, false])(
+    "goes on if a blocked root volume is then kept, with or without a port (%s)",
+    async (ownsPort) => {
+      const box = operatorSandbox(CLUSTER_API);
+      const { build, state } = box.cloud;
+      const name = "blue-md-0-x2f9q";
+      const { network, servers } = addClusterApi(box.cloud, "blue", { namespace: "fleet" });
+      for (const server of servers) box.machine(`fleet/${server.name}`, `openstack:///${server.id}`, null);
+      const description = "Created by cluster-api-provider-openstack cluster fleet-blue";
+      build.port({ name: `${name}-0`, description, network });
+      const root = build.volume({ name: `${name}-root`, description: `Root volume for ${name}` });
+      build.snapshot(root);
+      box.put(openStackMachine(`fleet/${name}`, "worker"));
+      if (!ownsPort) box.put(infrastructure("OpenStackServer", "fleet", name, {}));
+      const machine = box.machine("fleet/worker", undefined, undefined, backedBy("OpenStackMachine", name));
+      box.start();
+      await box.until(() => noteOn(machine.object, "phase") === "Hooked", 10);
+      machine.reach("pre-terminate");
+      await box.until(() => noteOn(machine.object, "phase") === "Blocked", 30);
+      expect(noteOn(machine.object, "message")).toContain(`keep the volume with the annotation ${GROUP}/keep`);
+      await machine.patch(annotated({ keep: `openstack:volume/${name}-root` }));
+      await box.until(() => noteOn(machine.object, "phase") === "Done", 30);
+      expect([box.left(name), state.volumes.get(root.id)?.metadata]).toEqual([
+        ownsPort ? [] : [`${name}-0`],
+        expect.objectContaining({ "teardown-kept": "" }),
+      ]);
+    },
+  );
+
   it("loses its EC2 instance, and not another cluster's of that name", async () => {
     const box = operatorSandbox(OPENSHIFT);
     const [own, other] = ["blue", "green"].map((cluster) =>

@@ -74,7 +74,16 @@ export class MachineDeletion {
     const targets = instance ? [instance] : (stored?.plan.request.targets ?? (await this.#search(holds)));
     if (!("length" in targets)) return targets;
 
-    const result = await this.#advanceOver(targets, stored).catch(unanswered);
+    let result = await this.#advanceOver(targets, stored).catch(unanswered);
+    // Without a providerID, the targets are what a search found, and one of those may have been kept since.
+    const blockers = stored && "status" in result ? result.status.blockers : [];
+    const rest = targets.filter(
+      (each) =>
+        isInstance(each, this.#context.providers) ||
+        !blockers.some(({ address, reason }) => address === each && reason === NAMED_BY_KEEP),
+    );
+    if (rest.length === 0) return { notes: { state: null }, againMs: 0 };
+    if (rest.length < targets.length) result = await this.#advanceOver(rest, stored).catch(unanswered);
     if (!("status" in result)) return result;
     const outcome = outcomeOf(result);
     if (!result.state) return outcome;
