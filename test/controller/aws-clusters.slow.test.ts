@@ -264,6 +264,18 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
     expect(await t.finish()).toEqual([t.logs]);
   });
 
+  it("outlives the Cluster once a malformed address is corrected on a held Machine that has no hook", async () => {
+    const t = await withVolumes();
+    await t.unlabel();
+    await t.keep("logs");
+    await t.deleteCluster("Invalid");
+    t.machine.reach("pre-terminate");
+    await t.box.wait(5);
+    await t.keep();
+    await t.deleteUnhookedMachine();
+    expect(await t.finish()).toEqual([t.logs]);
+  });
+
   it("outlives the Cluster if its address has no region, and the operator's default is another", async () => {
     const t = await withVolumes({ env: { AWS_REGION: "us-east-1" } });
     const role = t.box.account.build.plain("iam-role", { name: "nodes" });

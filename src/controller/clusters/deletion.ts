@@ -96,7 +96,8 @@ export class ClusterDeletion {
       return { standing: { phase, message }, notes: { state: null }, againMs: requeueAfterMs };
     const releases = !this.#released && state !== undefined && isFirstStageDone(state);
     const released = releases ? (state.plan.hosted ? "emptied" : "unemptied") : undefined;
-    const kept = releases ? noteOfKept(inherited) : undefined;
+    // A held Machine may be removed by force before it has handed over its list.
+    const kept = releases || status.reason === "Planned" ? noteOfKept(inherited) : undefined;
     const notes = { state: state && (await slot.pack(state)), released, kept };
     return { standing: { phase, message }, notes, againMs: releases ? 0 : requeueAfterMs };
   }

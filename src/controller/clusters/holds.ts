@@ -44,13 +44,7 @@ export class ClusterHolds {
   async update(machine: Machine, hasOwnHook: boolean): Promise<number | undefined> {
     const { namespace, annotations, deletionTimestamp } = machine.metadata;
     const isHeld = annotations?.[HOLD] !== undefined;
-    if (deletionTimestamp && !hasOwnHook && listOf(machine, "keep").length > 0) {
-      // Just after a start, the watch may not have delivered the Cluster that must take the list.
-      if (isHeld && this.#clusters.state !== "synced") return WHILE_HELD_MS;
-      await this.handOver(machine);
-    }
-    // A Machine that is being deleted may be past its hooks already.
-    if (!covers(this.#namespaces, namespace) || (deletionTimestamp && !isHeld)) return undefined;
+    if (!covers(this.#namespaces, namespace)) return undefined;
     // A Machine that is deleted by itself, as in a rollout, has nothing to wait for.
     const wants = (cluster: Cluster | undefined): boolean =>
       needsHolds(cluster) && (!deletionTimestamp || cluster.metadata.deletionTimestamp !== undefined);
@@ -58,6 +52,14 @@ export class ClusterHolds {
     // The watch may not have delivered the Cluster's deletion yet, and a release cannot be taken back.
     const name = machine.spec?.clusterName ?? "";
     const isWanted = wants(watched) || (isHeld && wants(await this.#objects.fetch(CLUSTERS, { namespace, name })));
+    // While it is held, its Cluster reads its list, and a copy would outlast the correction of a slip.
+    if (deletionTimestamp && !hasOwnHook && !(isHeld && isWanted) && listOf(machine, "keep").length > 0) {
+      // Just after a start, the watch may not have delivered the Cluster that must take the list.
+      if (isHeld && this.#clusters.state !== "synced") return WHILE_HELD_MS;
+      await this.handOver(machine);
+    }
+    // A Machine that is being deleted may be past its hooks already.
+    if (deletionTimestamp && !isHeld) return undefined;
     if (isWanted === isHeld) return isHeld && deletionTimestamp ? WHILE_HELD_MS : undefined;
     await this.#machines.merge(machine, { metadata: { annotations: { [HOLD]: isWanted ? GROUP : null } } });
     return 0;
