@@ -100,6 +100,11 @@ it("a Cluster is hooked at once, although its cloud is silent", async () => {
   box.start(SETTINGS).drop = ({ url }) => !url.includes("kubernetes");
   await box.wait(5);
   expect(box.cluster.get(type, key)!.metadata.finalizers).toContain(`${GROUP}/cluster`);
+  const pause = (paused: boolean) => box.cluster.edit(type, key, ({ spec }: any) => Object.assign(spec, { paused }));
+  pause(true);
+  await box.wait(120);
+  expect(box.events()).not.toContain("blue NotHooked");
+  pause(false);
   await box.until(() => noteOn(box.cluster.get(type, key), "phase") === "CloudError", 120);
 });
 

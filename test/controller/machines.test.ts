@@ -233,3 +233,12 @@ it("a Machine that is deleted while its cloud is silent at the first check still
   await box.until(() => noteOn(machine.object, "phase") === "Done");
   expect([box.left("worker"), hooks()]).toEqual([[], []]);
 });
+
+it("a Machine that is paused during its first check is not reported to have no hook", async () => {
+  const { box, machine, replica, hooks } = withMachine(CLUSTER_API);
+  replica.drop = ({ url }) => url.includes("openstack");
+  await box.wait(5);
+  await machine.patch({ metadata: { annotations: { "cluster.x-k8s.io/paused": "" } } });
+  await box.wait(5);
+  expect([hooks(), box.events()]).toEqual([["teardown"], []]);
+});

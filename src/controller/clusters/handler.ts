@@ -92,7 +92,8 @@ export class Clusters extends HookedObjects<Cluster, true> {
       return isHooked(cluster) ? this.#whileDeleted(cluster, slot, signal) : notHooked(cluster, "deleted");
     if (label !== LABEL_VALUE)
       throw new InputError("bad-label", `On a Cluster, the label ${OPT_IN} must be "${LABEL_VALUE}", not "${label}".`);
-    if (isPaused(cluster)) return { ...notHooked(cluster, "paused"), againMs: await this.#awaitMove(cluster, signal) };
+    if (isPaused(cluster))
+      return isHooked(cluster) ? { againMs: await this.#awaitMove(cluster, signal) } : notHooked(cluster, "paused");
     // Cluster API has yet to fill these in from the ClusterClass.
     if (cluster.spec?.topology && !cluster.spec.infrastructureRef && !cluster.spec.controlPlaneRef) return {};
     if (!sourceOfCluster(cluster)) {
@@ -173,7 +174,7 @@ export class Clusters extends HookedObjects<Cluster, true> {
 
   /** A move begins with a pause, and the operator may have started since. Resolves with the time until another try. */
   async #awaitMove(cluster: Cluster, signal: AbortSignal): Promise<number | undefined> {
-    if (!isHooked(cluster) || isBeingMoved(cluster)) return undefined;
+    if (isBeingMoved(cluster)) return undefined;
     if (this.#machines.state !== "synced") return 0;
     const survey = async (): Promise<Outcome> => {
       const infrastructure = await this.#infrastructureOf(cluster);

@@ -104,7 +104,7 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
     if (refusal) return refusal;
     // The check reports any mistake in the set-up.
     await rememberInstance(machine, this.context).catch(rejected);
-    if (isPaused(machine)) return notHooked(machine, "paused");
+    if (isPaused(machine)) return this.#hookedAt(machine).length > 0 ? {} : notHooked(machine, "paused");
     if (!machine.spec?.providerID && !isSearchable(machine)) return {};
     const created = machine.spec?.clusterName && !machine.spec.providerID ? noteOfCreation(machine) : {};
     const isUnchecked = [undefined, "NotHooked", "Unhooked"].includes(annotationOf(machine, "phase"));
