@@ -15,7 +15,17 @@ export const UID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 const POLICY = ["include", "keep", "unlock", "force", "snapshotFirst"] as const;
 const SETTINGS = [...POLICY, "scope", "fromOutside", "formerClusters"] as const;
-const NOTES = ["phase", "message", "state", "seen-in", "infrastructure", "released", "created", "kept"] as const;
+const NOTES = [
+  "phase",
+  "message",
+  "state",
+  "seen-in",
+  "infrastructure",
+  "released",
+  "created",
+  "kept",
+  "keptUnchecked",
+] as const;
 
 type Setting = (typeof SETTINGS)[number];
 export type Note = (typeof NOTES)[number];
@@ -33,10 +43,12 @@ export function isBeingMoved({ metadata }: Watched): boolean {
 }
 
 /** All that a user has written under our prefix, by name. */
-export function settingsOf({ metadata }: Watched): [name: string, value: string][] {
+export function settingsOf({ kind, metadata }: Watched): [name: string, value: string][] {
+  // The operator writes `kept` only on a Cluster. On a Machine it is a slip for `keep`.
+  const notes = NOTES.filter((note) => note !== "kept" || kind === "Cluster");
   return Object.entries(metadata.annotations ?? {}).flatMap(([key, value]): [string, string][] => {
     const name = key.slice(GROUP.length + 1);
-    return key.startsWith(`${GROUP}/`) && !NOTES.some((note) => note === name) ? [[name, value]] : [];
+    return key.startsWith(`${GROUP}/`) && !notes.some((note) => note === name) ? [[name, value]] : [];
   });
 }
 
@@ -49,8 +61,18 @@ export function switchOf(object: Watched, name: Setting): boolean {
   return value === "true";
 }
 
+const wordsIn = (text = ""): string[] => text.split(/[,\s]+/).filter(Boolean);
+
 export function listOf(object: Watched, name: Setting | Note): string[] {
-  return (annotationOf(object, name) ?? "").split(/[,\s]+/).filter(Boolean);
+  return wordsIn(annotationOf(object, name));
+}
+
+/** What `keep` lists, and what an annotation lists that looks like a misspelling of it. */
+export function meantToKeep(object: Watched): string[] {
+  const isKeep = ([name]: [string, string]): boolean => nearest(name, SETTINGS)[0] === "keep";
+  return settingsOf(object)
+    .filter(isKeep)
+    .flatMap(([, value]) => wordsIn(value));
 }
 
 /** The uids of the Cluster objects that, by a person's word, no longer manage this object's resources. */

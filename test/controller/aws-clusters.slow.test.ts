@@ -269,6 +269,22 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
     expect(await t.finish()).toEqual([t.logs]);
   });
 
+  it.each(["keep", "kep"])(
+    "stops the Cluster if a rollout took a Machine whose %s nothing had checked",
+    async (name) => {
+      const t = await withVolumes();
+      await t.unlabel();
+      await t.machine.patch(annotated({ [name]: "aws:volume/vol-0123456789abcdef0" }));
+      await t.deleteUnhookedMachine();
+      await t.deleteCluster("Invalid");
+      const advice = expect.stringContaining(`${GROUP}/keptUnchecked`);
+      expect([noteOn(t.cluster(), "message"), t.box.changes()]).toEqual([advice, []]);
+      t.editCluster({ keptUnchecked: `aws:volume/${t.logs}` });
+      await t.box.until(() => noteOn(t.cluster(), "phase") === "AwaitingMachines", 120);
+      expect(await t.finish()).toEqual([t.logs]);
+    },
+  );
+
   it("outlives the Cluster once a malformed address is corrected on a held Machine that has no hook", async () => {
     const t = await withVolumes();
     await t.unlabel();

@@ -74,6 +74,7 @@ it("holds a Machine whose policy is wrong, and says so before it is deleted", as
   const box = operatorSandbox(CLUSTER_API);
   const cases: [Record<string, string>, RegExp][] = [
     [{ unlock: "true" }, /--permit unlock/],
+    [{ kept: "openstack:volume/logs" }, /kept is unknown. Did you mean "keep"/],
     [{ "snapshot-first": "true" }, /Did you mean "snapshotFirst"/],
     [{ include: "volume" }, /Did you mean "volumes"/],
     [{ snapshotFirst: "yes" }, /"true" or "false"/],

@@ -10,7 +10,16 @@ import {
 import { formatAddress, parseAddress } from "../../model/address.ts";
 import { isCurrent } from "../../model/stored-plan.ts";
 import { listSome, plural, printable } from "../../model/text.ts";
-import { ANNOTATIONS, annotationOf, inCloudAlone, keyOf, type Policy, policyOf, switchOf } from "../annotations.ts";
+import {
+  ANNOTATIONS,
+  annotationOf,
+  inCloudAlone,
+  keyOf,
+  listOf,
+  type Policy,
+  policyOf,
+  switchOf,
+} from "../annotations.ts";
 import { INFRASTRUCTURES, scopeOf } from "../credentials/infrastructure.ts";
 import { EMPTIED_WORKLOAD, type Login } from "../credentials/logins.ts";
 import type { Engine } from "../engines.ts";
@@ -18,7 +27,7 @@ import type { HookContext } from "../hooked-objects.ts";
 import { type Outcome, rejected, unanswered } from "../outcome.ts";
 import { isStalled, standingOf } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
-import { absentAmong, inScope, keptByMachines, noteOfKept, refuseSlips, taggedIn } from "./kept.ts";
+import { absentAmong, inScope, keptByMachines, noteOfKept, refuseSlips, refuseUnchecked, taggedIn } from "./kept.ts";
 import { refuseNamesakes } from "./namesakes.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
 import { firstStageOf, isFirstStageDone } from "./stages.ts";
@@ -97,8 +106,8 @@ export class ClusterDeletion {
     const releases = !this.#released && state !== undefined && isFirstStageDone(state);
     const released = releases ? (state.plan.hosted ? "emptied" : "unemptied") : undefined;
     // A held Machine may be removed by force before it has handed over its list.
-    const kept = releases || status.reason === "Planned" ? noteOfKept(inherited) : undefined;
-    const notes = { state: state && (await slot.pack(state)), released, kept };
+    const kept = (releases || status.reason === "Planned") && { kept: noteOfKept(inherited), keptUnchecked: null };
+    const notes = { state: state && (await slot.pack(state)), released, ...kept };
     return { standing: { phase, message }, notes, againMs: releases ? 0 : requeueAfterMs };
   }
 
@@ -115,6 +124,8 @@ export class ClusterDeletion {
     const unknown = listed.filter((each) => !known.includes(each));
     const absent = await absentAmong(unknown, cluster, engine, this.#signal);
     refuseSlips(machines, (address) => absent.includes(whole(address)));
+    const checked = listOf(cluster, "kept").map(whole);
+    refuseUnchecked(cluster, (address) => absent.includes(whole(address)) && !checked.includes(whole(address)));
     const inherited = listed.filter((each) => !absent.includes(each));
     const policy = inherited.length > 0 ? { ...own, keep: [...new Set([...(own.keep ?? []), ...inherited])] } : own;
     const result = (await this.#fromInside(policy, stored)) ?? (await this.#fromOutside(inCloudAlone(policy), stored));

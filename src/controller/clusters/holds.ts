@@ -1,12 +1,12 @@
 // Cluster API deletes a Cluster's Machines at once, whatever finalizers the Cluster has. Only a hook on each Machine
 // keeps the nodes, and with them the control plane and the infrastructure, until the cluster has been emptied.
-import { annotationOf, listOf } from "../annotations.ts";
+import { annotationOf, meantToKeep } from "../annotations.ts";
 import type { Informer } from "../informer.ts";
 import { hookAnnotation, type Machine, OUR_HOOK } from "../machines/hooks.ts";
 import type { Objects } from "../objects.ts";
 import { covers, GROUP } from "../options.ts";
 import { nameOf } from "../recorder.ts";
-import { noteKept } from "./kept.ts";
+import { type KeptNote, noteKept } from "./kept.ts";
 import { CLUSTERS, type Cluster, clusterKeyOf, isHooked } from "./shape.ts";
 
 const HOLD = hookAnnotation("pre-terminate", `${OUR_HOOK}-cluster`);
@@ -53,10 +53,10 @@ export class ClusterHolds {
     const name = machine.spec?.clusterName ?? "";
     const isWanted = wants(watched) || (isHeld && wants(await this.#objects.fetch(CLUSTERS, { namespace, name })));
     // While it is held, its Cluster reads its list, and a copy would outlast the correction of a slip.
-    if (deletionTimestamp && !hasOwnHook && !(isHeld && isWanted) && listOf(machine, "keep").length > 0) {
+    if (deletionTimestamp && !hasOwnHook && !(isHeld && isWanted) && meantToKeep(machine).length > 0) {
       // Just after a start, the watch may not have delivered the Cluster that must take the list.
       if (isHeld && this.#clusters.state !== "synced") return WHILE_HELD_MS;
-      await this.handOver(machine);
+      await this.handOver(machine, "keptUnchecked");
     }
     // A Machine that is being deleted may be past its hooks already.
     if (deletionTimestamp && !isHeld) return undefined;
@@ -66,10 +66,10 @@ export class ClusterHolds {
   }
 
   /** Tells a hooked Cluster what a Machine that is being deleted keeps. Resolves with false if there is none. */
-  async handOver(machine: Machine): Promise<boolean> {
+  async handOver(machine: Machine, note: KeptNote): Promise<boolean> {
     const [cluster] = this.#clustersNamed(clusterKeyOf(machine));
     if (!cluster || !isHooked(cluster) || !covers(this.#namespaces, cluster.metadata.namespace)) return false;
-    await noteKept(machine, cluster, this.#clusters);
+    await noteKept(machine, note, cluster, this.#clusters);
     return true;
   }
 }

@@ -4,7 +4,7 @@ import { CloudError, InputError, type Plan, type Step } from "../../index.ts";
 import { formatAddress, idOf, parseAddress } from "../../model/address.ts";
 import { OWN_TAG_PREFIX } from "../../model/mark-keys.ts";
 import { printable } from "../../model/text.ts";
-import { annotationOf, checkSpelling, keyOf, listOf } from "../annotations.ts";
+import { annotationOf, checkSpelling, keyOf, listOf, meantToKeep } from "../annotations.ts";
 import type { Engine } from "../engines.ts";
 import type { Informer } from "../informer.ts";
 import type { Machine } from "../machines/hooks.ts";
@@ -23,7 +23,8 @@ export async function taggedIn(plan: Plan, provider: string, engine: Engine, sig
 
 /** The addresses that its former Machines kept, and that these ones keep. */
 export function keptByMachines(cluster: Cluster, machines: readonly Machine[]): string[] {
-  return [...new Set([...listOf(cluster, "kept"), ...machines.flatMap((each) => listOf(each, "keep"))])].sort();
+  const ofFormer = [...listOf(cluster, "kept"), ...listOf(cluster, "keptUnchecked")];
+  return [...new Set([...ofFormer, ...machines.flatMap((each) => listOf(each, "keep"))])].sort();
 }
 
 /** Without a scope, an address would mean the login's default region, which need not be the cluster's. */
@@ -45,6 +46,14 @@ export function refuseSlips(machines: readonly Machine[], isAbsent: (address: st
   }
 }
 
+/** An address that was never seen to exist may have been deleted since, but may just as well be a slip. */
+export function refuseUnchecked(cluster: Cluster, isUnknown: (address: string) => boolean): void {
+  const missing = listOf(cluster, "keptUnchecked").find(isUnknown);
+  if (!missing) return;
+  const message = `A former Machine of this Cluster was to keep ${missing}, which was not found. If that is a mistake, correct it in the Cluster's annotation ${keyOf("keptUnchecked")}. If the resource has been deleted, take it off that list.`;
+  throw new InputError("keep-not-found", printable(message));
+}
+
 /** Whether a Cluster that is being deleted keeps a Machine's part. If in doubt it does, and its own plan then decides. */
 export function isKeptBy(cluster: Cluster | undefined, { address, name }: Pick<Step, "address" | "name">): boolean {
   if (!cluster?.metadata.deletionTimestamp || !isHooked(cluster)) return false;
@@ -55,10 +64,18 @@ export function noteOfKept(addresses: readonly string[]): string | null {
   return addresses.join() || null;
 }
 
-export async function noteKept(machine: Machine, cluster: Cluster, clusters: Informer<Cluster>): Promise<void> {
-  const note = noteOfKept(keptByMachines(cluster, [machine]));
-  if (note !== (annotationOf(cluster, "kept") ?? null))
-    await clusters.merge(cluster, { metadata: { annotations: { [keyOf("kept")]: note } } });
+/** `kept` is for a list whose addresses a plan has found. */
+export type KeptNote = "kept" | "keptUnchecked";
+
+export async function noteKept(
+  machine: Machine,
+  name: KeptNote,
+  cluster: Cluster,
+  clusters: Informer<Cluster>,
+): Promise<void> {
+  const note = noteOfKept([...new Set([...listOf(cluster, name), ...meantToKeep(machine)])].sort());
+  if (note !== (annotationOf(cluster, name) ?? null))
+    await clusters.merge(cluster, { metadata: { annotations: { [keyOf(name)]: note } } });
 }
 
 /** Those that have since been deleted, which a plan would refuse to keep. */
@@ -72,7 +89,7 @@ export async function absentAmong(
   // Without a state, this only plans.
   const { state, status } = await engine.advance(cluster, { targets }, undefined, { signal }).catch((error) => {
     if (!(error instanceof InputError)) throw error;
-    const where = `The annotation ${keyOf("keep")} of a Machine, or ${keyOf("kept")} of this Cluster, needs correcting.`;
+    const where = `The annotation ${keyOf("keep")} of a Machine, or ${keyOf("kept")} or ${keyOf("keptUnchecked")} of this Cluster, needs correcting.`;
     throw new InputError(error.code, `${where} ${error.message}`);
   });
   if (!state) throw new CloudError("transient", status.message);

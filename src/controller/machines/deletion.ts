@@ -111,7 +111,7 @@ export class MachineDeletion {
   async #handOver(plan: Plan, holds: ClusterHolds | undefined): Promise<Outcome | undefined> {
     const machine = this.#machine;
     if (!machine.spec?.clusterName || listOf(machine, "keep").length === 0) return undefined;
-    if (await holds?.handOver(machine)) return undefined;
+    if (await holds?.handOver(machine, "kept")) return undefined;
     const isLeft = await this.#leftToItsController();
     const kept = namedByKeep(plan).filter((address) => !isLeft(address));
     return tagKept(kept, machine, plan, this.#access, this.#context.objects, this.#signal).catch(unanswered);
