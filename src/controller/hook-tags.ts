@@ -34,7 +34,7 @@ export interface Rivalry {
   readonly remedy: string;
 }
 
-const isLasting = (error: CloudError): boolean => hasClass(error, "forbidden", "fatal");
+export const isLasting = (error: CloudError): boolean => hasClass(error, "forbidden", "fatal");
 
 function uidsUnder(prefix: string, { tags = {} }: Found): string[] {
   return Object.keys(tags).flatMap((key) => (key.startsWith(prefix) ? key.slice(prefix.length) : []));

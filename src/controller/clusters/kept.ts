@@ -1,7 +1,7 @@
 // A Machine's volume may be in its Cluster's plan too, so neither hook may delete what the other object keeps.
 // The Cluster outlives its Machines, and so has a note of what they kept.
 import { CloudError, InputError, type Plan, type Step } from "../../index.ts";
-import { formatAddress, idOf, parseAddress } from "../../model/address.ts";
+import { formatAddress, idOf } from "../../model/address.ts";
 import { OWN_TAG_PREFIX } from "../../model/mark-keys.ts";
 import { printable } from "../../model/text.ts";
 import { annotationOf, checkSpelling, keyOf, listOf, meantToKeep } from "../annotations.ts";
@@ -9,15 +9,14 @@ import type { Engine } from "../engines.ts";
 import type { Informer } from "../informer.ts";
 import type { Machine } from "../machines/hooks.ts";
 import { type Cluster, isHooked } from "./shape.ts";
+import { deletionsIn } from "./stages.ts";
 
 /** On what a Machine kept at a time when its Cluster could not be told. */
 export const KEPT_TAG = `${OWN_TAG_PREFIX}kept`;
 
 /** What a plan would delete in the cloud although it has that tag. */
 export async function taggedIn(plan: Plan, provider: string, engine: Engine, signal: AbortSignal): Promise<string[]> {
-  const doomed = plan.steps.flatMap(({ address, goal }) =>
-    goal === "deleted" && parseAddress(address).provider === provider ? address : [],
-  );
+  const doomed = deletionsIn(plan, provider).map(({ address }) => address);
   return (await engine.read(doomed, { signal })).flatMap(({ address, tags = {} }) => (KEPT_TAG in tags ? address : []));
 }
 

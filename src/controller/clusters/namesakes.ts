@@ -11,6 +11,7 @@ import type { Objects } from "../objects.ts";
 import { alsoInDoubt, describeStray, findStrays, mentionedIn, predates, surelyOf, voucherOf } from "../twins.ts";
 import { instancesOf, landmarksOf } from "./landmarks.ts";
 import type { Cluster } from "./shape.ts";
+import { deletionsIn } from "./stages.ts";
 import type { Surroundings } from "./surroundings.ts";
 
 const MAY_HAVE_TWIN = "Another management cluster may have a cluster with the same name and namespace, and then";
@@ -54,9 +55,7 @@ export async function refuseNamesakes(
   if (host && !ownNames.includes(idOf(host)))
     throw refusal(`Its kubeconfig leads to ${host}, which has another name`, ` Correct the Secret ${name}-kubeconfig.`);
 
-  const steps = plan.steps.filter(
-    ({ goal, address }) => goal === "deleted" && parseAddress(address).provider === provider,
-  );
+  const steps = deletionsIn(plan, provider);
   const isTelling = (address: string): boolean => {
     const { provider: its, kind = "" } = parseAddress(address);
     return its === provider && [rules.instanceKind, ...rules.tellingKinds].includes(kind);

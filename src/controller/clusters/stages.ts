@@ -1,6 +1,7 @@
 // One plan is made while the whole cluster still runs, since only then can all of it be found. It is carried out in
 // two stages. In between, Cluster API deletes the Machines: until it has, it would make again whatever we deleted.
-import type { Plan, ReconcileState } from "../../index.ts";
+import type { Plan, ReconcileState, Step } from "../../index.ts";
+import { parseAddress } from "../../model/address.ts";
 import { closure } from "../../model/collections.ts";
 import { EMPTIED } from "../../model/interior.ts";
 
@@ -17,4 +18,9 @@ export function firstStageOf({ steps }: Plan): Set<string> {
 export function isFirstStageDone({ plan, progress }: ReconcileState): boolean {
   const first = firstStageOf(plan);
   return plan.blockers.length === 0 && plan.steps.every(({ id }, at) => !first.has(id) || progress[at] === true);
+}
+
+/** What both stages together delete in the cluster's cloud. */
+export function deletionsIn({ steps }: Plan, provider: string): Step[] {
+  return steps.filter(({ goal, address }) => goal === "deleted" && parseAddress(address).provider === provider);
 }

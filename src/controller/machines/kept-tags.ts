@@ -2,13 +2,13 @@
 // that Cluster, so only a tag can tell its hook what the Machine kept.
 import { CloudError, InputError, type Plan } from "../../index.ts";
 import { formatAddress } from "../../model/address.ts";
-import { hasClass } from "../../model/cloud-error.ts";
 import { keyOf, OPT_IN } from "../annotations.ts";
 import { KEPT_TAG } from "../clusters/kept.ts";
 import { INFRASTRUCTURES, providerOf } from "../credentials/infrastructure.ts";
 import type { Access } from "../credentials/logins.ts";
+import { isLasting } from "../hook-tags.ts";
 import type { Objects } from "../objects.ts";
-import { type Outcome, outcomeOf, refused, unanswered } from "../outcome.ts";
+import { type Outcome, outcomeOf, refused } from "../outcome.ts";
 import { mentionedIn } from "../twins.ts";
 import type { Machine } from "./hooks.ts";
 import { namesOf } from "./names.ts";
@@ -49,9 +49,7 @@ export async function tagKept(
 
 function cannotTag(address: string): (error: unknown) => Outcome {
   return (error) => {
-    const isLasting =
-      error instanceof InputError || (error instanceof CloudError && hasClass(error, "forbidden", "fatal"));
-    if (!isLasting) return unanswered(error);
+    if (!(error instanceof InputError || (error instanceof CloudError && isLasting(error)))) throw error;
     return refused(
       `The operator could not give ${address} the tag ${KEPT_TAG}, so it would delete that resource if the Machine's Cluster were hooked and deleted later. ` +
         `Add the tag yourself, or hook the Cluster now with the label ${OPT_IN}=pre-delete, or take the address out of the annotation ${keyOf("keep")}. ${error.message}`,
