@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { allows, rolesIn } from "../kubernetes/roles.ts";
-import { CLUSTER_API, LABEL, noteOn, OLD_CLUSTER_API, OPENSHIFT } from "./machines.ts";
+import { annotated, CLUSTER_API, LABEL, noteOn, OLD_CLUSTER_API, OPENSHIFT } from "./machines.ts";
 import { operatorSandbox } from "./sandbox.ts";
 
 function withMachine(kind: typeof CLUSTER_API, hook?: string | null, key = "fleet/worker") {
@@ -241,4 +241,14 @@ it("a Machine that is paused during its first check is not reported to have no h
   await machine.patch({ metadata: { annotations: { "cluster.x-k8s.io/paused": "" } } });
   await box.wait(5);
   expect([hooks(), box.events()]).toEqual([["teardown"], []]);
+});
+
+it("a Machine with a policy is hooked as soon as its label is corrected, although its cloud is silent", async () => {
+  const { box, machine, replica, hooks } = withMachine(CLUSTER_API, "pre-terminat");
+  await machine.patch(annotated({ snapshotFirst: "true" }));
+  await box.until(() => noteOn(machine.object, "phase") === "Invalid", 10);
+  replica.drop = ({ url }) => url.includes("openstack");
+  await machine.patch({ metadata: { labels: { [LABEL]: "pre-terminate" } } });
+  await box.wait(5);
+  expect(hooks()).toEqual(["teardown"]);
 });

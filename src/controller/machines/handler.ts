@@ -108,16 +108,17 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
     if (!machine.spec?.providerID && !isSearchable(machine)) return {};
     const created = machine.spec?.clusterName && !machine.spec.providerID ? noteOfCreation(machine) : {};
     const isUnchecked = [undefined, "NotHooked", "Unhooked"].includes(annotationOf(machine, "phase"));
+    // Without a hook, the Machine's own controller would delete what a policy was meant to save.
+    const hasPolicy = settingsOf(machine).some(([name]) => name !== "scope" && name !== "formerClusters");
     // The hook comes first, since the Machine may be deleted while its cloud is slow to answer the check.
-    if (isUnchecked && this.#hookedAt(machine).length === 0) return { hook: stages, notes: created, againMs: 0 };
+    if ((isUnchecked || hasPolicy) && this.#hookedAt(machine).length === 0)
+      return { hook: stages, notes: created, againMs: 0 };
     const isProvisional = await awaitsCluster(machine, objects);
     const check = { of: digest(inputsOf(machine)), at: clock.now(), isProvisional };
     if (last?.of === check.of && check.at - last.at < CHECK_AGAIN_MS / 2 && (isProvisional || !last.isProvisional)) {
       this.#checks.set(uid, last);
       return { hook: stages, againMs: last.isProvisional ? AFTER_REJECTION_MS : last.at + CHECK_AGAIN_MS - check.at };
     }
-    // Without a hook, the Machine's own controller would delete what a policy was meant to save.
-    const hasPolicy = settingsOf(machine).some(([name]) => name !== "scope" && name !== "formerClusters");
     try {
       const policy = policyOf(machine, permit);
       const { mayHook, notes, ...outcome } = await checkMachine(machine, policy, label, this.context, signal);
