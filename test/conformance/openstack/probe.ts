@@ -89,6 +89,11 @@ export class Probe {
     return known[role];
   }
 
+  /** A new password revokes the old tokens, which a service notices only once its cache expires. */
+  forgetLogins(): void {
+    logins.delete(this.subject);
+  }
+
   async projectId(): Promise<string> {
     return (await this.login()).body.token.project.id;
   }
