@@ -198,6 +198,9 @@ spec:
                   type: array
                   items:
                     type: string
+                keepClusterData:
+                  description: Also keep the ordinary volumes and snapshots that have a cluster's markers, unless include covers them.
+                  type: boolean
                 maxDeletions:
                   description: A plan that deletes more resources than this is blocked.
                   type: integer

@@ -37,6 +37,7 @@ export interface SelectionFlags extends FilterFlags {
   readonly environmentTag?: string;
   readonly keep?: readonly string[];
   readonly include?: readonly string[];
+  readonly keepClusterData?: boolean;
   readonly mustExist?: boolean;
   readonly cascade?: boolean;
   readonly stale?: boolean;
@@ -199,6 +200,10 @@ export const SELECTION_FLAGS: readonly FlagSpec[] = [
       repeated: "refuse",
     },
     { flags: "--snapshot-first", description: "snapshot each data volume before it is deleted" },
+    {
+      flags: "--keep-cluster-data",
+      description: "keep the ordinary volumes and snapshots that have a cluster's ownership markers",
+    },
     { flags: "--must-exist", description: "exit with code 4 if a target or a filter finds nothing" },
     {
       flags: "--max-deletions <N>",

@@ -9,7 +9,7 @@ import type { Seen } from "../model/seen.ts";
 import type { Graph } from "../planner/graph.ts";
 import type { PlanIndex } from "../planner/plan-index.ts";
 import { relationsIn, type Takes } from "../planner/relations.ts";
-import { isFollowed } from "../planner/rules/situation.ts";
+import { isFollowed, preciousAt } from "../planner/rules/situation.ts";
 import { followKeepersAndTakings } from "./keepers.ts";
 import type { RecentInspections } from "./recent-inspections.ts";
 import { type Inspections, Interest, type Spread, Walk } from "./walk.ts";
@@ -169,7 +169,7 @@ class NeighbourhoodSpread implements Spread {
 
   /** A cluster may have chosen a PVC's disk as well. Only the inspection of its volume shows that this data is to go. */
   #examineOwnersOfData(address: Address, walk: Walk): void {
-    if (!walk.graph.nodes.get(address)?.resource.precious) return;
+    if (!preciousAt(address, { graph: walk.graph, options: this.#index.options })) return;
     for (const { address: keeper, owns } of this.#index.step(address)?.keepers ?? [])
       if (owns && !inSameCloud(keeper, address)) walk.want(keeper, Interest.examine);
   }

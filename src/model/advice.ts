@@ -103,6 +103,7 @@ function flagsFor(address: Address, ownFlags: string, invocation: Invocation): (
   const guards = [
     ...(keep.length > MOST_KEEPS_SHOWN ? [KEEP_PLACEHOLDER] : keep).flatMap((kept) => flag("--keep", kept)),
     ...(request.except ?? []).flatMap((exception) => flag("--except", exception)),
+    ...flag("--keep-cluster-data", target.kind === "cluster" && request.keepClusterData),
     ...heeded("--snapshot-first", wantsCopies && !leadsToNoVolume(providers, target, reach)),
     ...heeded("--fence-command", request.fenceCommand),
     ...heeded("--max-unavailable", request.maxUnavailable),

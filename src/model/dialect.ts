@@ -35,6 +35,7 @@ const FLAGS: Readonly<Record<string, readonly [key: string, values?: string]>> =
   "force-after": ["forceAfter", AMOUNT],
   include: ["include", String.raw`(?:${INCLUDES.join("|")})\b`],
   keep: ["keep", `${ADDRESS}|${KEEP_PLACEHOLDER}`],
+  "keep-cluster-data": ["keepClusterData"],
   "max-deletions": ["maxDeletions", AMOUNT],
   "max-unavailable": ["maxUnavailable", AMOUNT],
   "must-exist": ["mustExist"],

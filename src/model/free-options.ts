@@ -20,6 +20,7 @@ export const NOT_FOR_FREE = [
   "finalSnapshots",
   "finalSnapshotNames",
   "keepIfData",
+  "keepClusterData",
 ] as const;
 
 /** Of `--include`, `free` takes only the word that selects nothing. */

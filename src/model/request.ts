@@ -69,6 +69,8 @@ export interface TeardownRequest extends FilterKeys {
   readonly finalSnapshotNames?: Readonly<Record<string, string>>;
   /** Targets that a Terraform state gave, each written as in `targets`. Data among them is kept, unless `include` has `data`. */
   readonly keepIfData?: readonly string[];
+  /** Also keep the ordinary volumes and snapshots that a cluster's markers select, unless `include` covers them. */
+  readonly keepClusterData?: boolean;
   /** A plan that deletes more resources than this has a blocker. */
   readonly maxDeletions?: number;
 }
@@ -105,6 +107,7 @@ export const requestSchema = z.strictObject({
   finalSnapshots: z.array(text).max(MAX_ADDRESSES).optional(),
   finalSnapshotNames: z.record(text, snapshotName).optional(),
   keepIfData: z.array(text).max(MAX_ADDRESSES).optional(),
+  keepClusterData: z.boolean().optional(),
   maxDeletions: z.int().min(0).optional(),
 }) satisfies z.ZodType<TeardownRequest>;
 
@@ -132,6 +135,7 @@ export interface Options {
   readonly finalSnapshotNames: Readonly<Record<string, string>>;
   /** A target is a whole cluster. Such a run fails while any list is refused, and is repeated until none is. */
   readonly isForCluster: boolean;
+  readonly keepClusterData: boolean;
 }
 
 /** What `--include data` stands for. */
@@ -158,6 +162,7 @@ export function optionsOf(request: Partial<TeardownRequest>): Options {
     wildcards: request.targets?.filter(isEveryScope) ?? [],
     finalSnapshotNames: request.finalSnapshotNames ?? {},
     isForCluster: request.targets?.some((target) => /^[^:/]+:cluster\//.test(target)) ?? false,
+    keepClusterData: request.keepClusterData ?? false,
   };
 }
 
@@ -185,6 +190,11 @@ export function parseRequest(value: unknown): TeardownRequest {
   }
   if (request.volume !== undefined && !request.stale) {
     throw new InputError("bad-request", "--volume only narrows what --stale selects. Add --stale.", ["volume"]);
+  }
+  if (request.keepClusterData && !optionsOf(request).isForCluster) {
+    const message =
+      "--keep-cluster-data applies only to a target such as aws:cluster/NAME, so it would keep nothing here. Leave it out, and list the data with --keep.";
+    throw new InputError("idle-flag", message, ["keepClusterData"]);
   }
   if (request.force === false && request.forceAfter !== undefined) {
     throw new InputError("bad-request", "forceAfter implies force, but force is false. Remove one of the two keys.", [

@@ -4,7 +4,7 @@ import { filterOf } from "../model/filter/filter.ts";
 import { stepId } from "../model/plan.ts";
 import { judge } from "./rules/judge.ts";
 import { findProtected, KEPT_BY_FLAG } from "./rules/protection.ts";
-import type { Objection, Protection } from "./rules/situation.ts";
+import { type Objection, type Protection, preciousAt } from "./rules/situation.ts";
 import { type Scope, Selection } from "./scope.ts";
 import { findReprieves } from "./sweep/reprieves.ts";
 import type { Sifted } from "./sweep/sift.ts";
@@ -60,7 +60,7 @@ function protectionFor({ code, effect, reason }: Objection): Protection | undefi
 
 /** Nobody asked to keep this data, so a whole network or stack must not stay for its sake without a word. */
 function dataInTheWay(
-  { graph, denied, filter }: Selection,
+  { graph, options, denied, filter }: Selection,
   spared: ReadonlyMap<Address, Objection>,
 ): [Address, Objection][] {
   const holders = new Map<Address, Address>();
@@ -70,7 +70,7 @@ function dataInTheWay(
       holders.set(heldBy, address);
   }
   return [...holders].map(([address, holder]) => {
-    const precious = graph.nodes.get(address)?.resource.precious;
+    const precious = preciousAt(address, { graph, options });
     const reason = `${precious?.reason}, and it cannot be kept if ${graph.describe(holder)} is deleted`;
     const remedy = `Add --include ${precious?.include} to delete it, or --keep ${address} to keep it together with its dependencies.`;
     return [address, { effect: filter.isSweep ? "leaves" : "blocks", code: "holds-data", reason, remedy }];

@@ -56,6 +56,22 @@ describe("a cluster's members", () => {
     expect([node, claim, brought].map(aws.exists)).toEqual([false, false, true]);
   });
 
+  it("lose an ordinary volume and its snapshot unless keepClusterData is set, which --include overrides", async () => {
+    const aws = account();
+    const instance = aws.build.instance({ tags: OWNED });
+    const [root, data] = [true, false].map((deleteOnTermination) =>
+      aws.build.volume({ instance, tags: OWNED, deleteOnTermination }),
+    );
+    const copy = aws.build.snapshot({ volume: data, tags: OWNED });
+    const careful = { ...BLUE, keepClusterData: true };
+    expect((await aws.plan(BLUE)).kept).toEqual([]);
+    await aws.tearDown(careful);
+    expect([instance, root!, data!, copy].map(aws.exists)).toEqual([false, false, true, true]);
+    await aws.tearDown({ ...careful, include: ["volumes"] });
+    expect([data!, copy].map(aws.exists)).toEqual([false, true]);
+    await expect(aws.plan({ targets: ["aws"], tags: OWNED, keepClusterData: true })).rejects.toThrow(/keep nothing/);
+  });
+
   it("stay if their mark is taken off after the plan, and one that comes later is reported", async () => {
     const aws = account();
     const saved = aws.build.keyPair({ tags: OWNED });

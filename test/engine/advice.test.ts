@@ -77,6 +77,12 @@ describe("a suggested command is never less careful than the one that was run", 
     expect(advised({ finalSnapshots: [volume] })).toBe(`teardown apply ${volume} --snapshot-first --force`);
   });
 
+  it("keeps a cluster's data if it is for a cluster", () => {
+    const forCluster = applyCommand("aws@eu-west-1:cluster/blue");
+    const remedies = [forCluster, applyCommand(volume)].map((each) => advised({ keepClusterData: true }, each));
+    expect(remedies).toEqual([`${forCluster} --keep-cluster-data`, applyCommand(volume)]);
+  });
+
   it("cannot be pasted without a list to keep that is too long to repeat", async () => {
     const request = { keep: Array.from({ length: 11 }, (_, at) => `vol-${at}`) };
     const remedy = advised(request);

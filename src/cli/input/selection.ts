@@ -54,6 +54,7 @@ function merge(spec: TeardownRequest | undefined, targets: readonly string[], fl
     environmentTag: flags.environmentTag,
     maxDeletions: countFlag("--max-deletions", flags.maxDeletions),
     snapshotFirst: flags.snapshotFirst,
+    keepClusterData: flags.keepClusterData,
     mustExist: flags.mustExist,
     ...{ cascade, stale, staleAfter, volume, force, forceAfter, unlock, assumeFenced, fenceCommand },
   };

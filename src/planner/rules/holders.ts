@@ -10,6 +10,7 @@ import {
   type Intent,
   mustHappen,
   type Objection,
+  preciousAt,
   type Situation,
   stays,
 } from "./situation.ts";
@@ -160,7 +161,7 @@ function statedBlocker(
 
 /** Data goes only when it is asked for: by name, by `--include`, or by an owner that says so. */
 function keptAsData({ address, origin }: Intent, { graph, options, dooms, rootOf }: Situation): Objection | undefined {
-  const precious = graph.nodes.get(address)?.resource.precious;
+  const precious = preciousAt(address, { graph, options });
   const isNamed = origin === "named" && !rootOf?.(address)?.isFromState;
   if (!precious || isNamed || options.include.includes(precious.include)) return undefined;
   const owners = graph

@@ -6,7 +6,7 @@ import { selects } from "../../model/filter/timing.ts";
 import type { Hold } from "../../model/hold.ts";
 import type { Origin, Step } from "../../model/plan.ts";
 import type { Options } from "../../model/request.ts";
-import type { Tags } from "../../model/resource.ts";
+import type { Resource, Tags } from "../../model/resource.ts";
 import type { Root } from "../discovered.ts";
 import type { Graph } from "../graph.ts";
 import type { Holds, Takes } from "../relations.ts";
@@ -115,6 +115,19 @@ export function hasBegun(address: Address, { graph, record }: Pick<Situation, "g
 /** It exists, and will still exist afterwards. */
 export function stays({ graph, dooms }: Pick<Situation, "graph" | "dooms">, address: Address): boolean {
   return graph.has(address) && !(dooms(address) && graph.canBeDeleted(address));
+}
+
+/** Why a filter or a cluster alone does not delete this data, and what would. */
+export function preciousAt(
+  address: Address,
+  { graph, options }: Pick<Situation, "graph" | "options">,
+): Resource["precious"] {
+  const { kind, resource } = graph.nodes.get(address) ?? {};
+  // An object such as a PV only stands for a disk, which is judged by itself.
+  const isStore = kind?.storesData && !kind.entrustsTo && kind.category !== "data";
+  if (resource?.precious || !isStore || !options.keepClusterData) return resource?.precious;
+  const include = kind.category === "volumes" ? "volumes" : "snapshots";
+  return { include, reason: "it holds data, and a cluster's ownership marker alone is no reason to delete that" };
 }
 
 export function isSelected(address: Address, graph: Graph, filter: Filter): boolean {
