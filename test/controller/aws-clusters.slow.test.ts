@@ -109,7 +109,8 @@ it("a Cluster is hooked at once, although its cloud is silent", async () => {
 });
 
 describe("a volume that has the cluster's markers, and that a Machine keeps,", () => {
-  async function withVolumes(settings: object = {}) {
+  /** Unless `policy` says otherwise, the Cluster asks for its volumes to be deleted, so that only a list can save one. */
+  async function withVolumes(settings: object = {}, policy: object = { include: "volumes", fromOutside: "true" }) {
     const box = operatorSandbox(CLUSTER_API);
     const { build } = box.account;
     const vpc = build.vpc({ tags: BY_CLUSTER_API });
@@ -121,7 +122,7 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
     box.put(ANYONES);
     const spec = { region: "eu-west-1", network: { vpc: { id: vpc } } };
     const own = box.put(infrastructure("AWSCluster", "fleet", "blue", spec));
-    const { type, key } = box.put(clusterManifest("fleet", "AWSCluster", {}));
+    const { type, key } = box.put(clusterManifest("fleet", "AWSCluster", annotated(policy).metadata));
     const machine = box.machine(
       "fleet/worker",
       `aws:///eu-west-1a/${instance}`,
@@ -134,6 +135,7 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
     const cluster = () => box.cluster.get(type, key);
     return {
       box,
+      instance,
       logs: logs!,
       data: data!,
       cluster,
@@ -193,7 +195,7 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
   ] as const)("does not hold up the Cluster if someone deletes it %s the first plan", async (_, steps) => {
     const t = await withVolumes();
     for (const step of steps) await t[step]();
-    t.editCluster({ fromOutside: "true", include: "addresses" });
+    t.editCluster({ include: "volumes,addresses" });
     expect(await t.finish()).toEqual([]);
   });
 
@@ -209,6 +211,41 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
     await t.hookCluster();
     await t.deleteCluster();
     expect((await t.finish()).sort()).toEqual([t.logs, detached, anothers].sort());
+    expect(noteOn(t.cluster(), "message")).toContain(t.logs);
+  });
+
+  it.each([
+    ["has no label", { [`${GROUP}/hook`]: null }],
+    ["is of the control plane", { "cluster.x-k8s.io/control-plane": "" }],
+  ])("outlives a Cluster that is hooked only after a Machine has gone, which %s", async (_, labels) => {
+    const t = await withVolumes(UNHOOKED, {});
+    const { build } = t.box.account;
+    const detached = build.volume({ tags: BY_CLUSTER_API });
+    const copy = build.snapshot({ volume: t.data, tags: BY_CLUSTER_API });
+    await t.machine.patch({ metadata: { labels } });
+    await t.keep(`aws:volume/${t.data},aws:volume/${detached},aws:snapshot/${copy}`);
+    await t.box.wait(5);
+    await t.deleteUnhookedMachine();
+    await t.hookCluster();
+    await t.deleteCluster();
+    expect((await t.finish()).sort()).toEqual([t.data, detached].sort());
+    expect(t.box.account.items().map(({ uid }) => uid)).toContain(copy);
+    for (const id of [t.data, detached, copy]) expect(noteOn(t.cluster(), "message")).toContain(id);
+    expect(t.box.events()).not.toContain("blue Stuck");
+  });
+
+  it("outlives the Cluster if it is set to survive its instance only after the Cluster's plan was made", async () => {
+    const t = await withVolumes({}, {});
+    await t.unlabel();
+    await t.deleteCluster();
+    const { state } = t.box.account;
+    const DeviceName = state.volumes.get(t.logs)!.attachments[0]!.device;
+    const BlockDeviceMappings = [{ DeviceName, Ebs: { DeleteOnTermination: false } }];
+    expect(
+      state.ask("ec2", "ModifyInstanceAttribute", { InstanceId: t.instance, BlockDeviceMappings }),
+    ).toBeUndefined();
+    await t.deleteUnhookedMachine();
+    expect((await t.finish()).sort()).toEqual([t.data, t.logs].sort());
     expect(noteOn(t.cluster(), "message")).toContain(t.logs);
   });
 

@@ -53,7 +53,7 @@ describe.skipIf(!samples)("with each cluster's own Secret", () => {
     site = await operatorLab([join(samples!, "kubernetes/cluster-api-machines.crd.yaml")]);
     await defineClusters(site);
     const tenant = async () => ({ namespace: await site.lab.namespace(), project: await labProject() });
-    tenants = await Promise.all([tenant(), tenant(), tenant()]);
+    tenants = await Promise.all([tenant(), tenant(), tenant(), tenant()]);
     const namespaces = tenants.map(({ namespace }) => namespace);
     const endpoints = [new URL(tenants[0]!.project.clouds.lab.auth.auth_url!).origin, "127.0.0.1/32"];
     await site.upgrade({ machines: namespaces, clusters: namespaces, credentials: { namespaces, endpoints } });
@@ -133,6 +133,7 @@ describe.skipIf(!samples)("with each cluster's own Secret", () => {
       await rotate(each, each.project.clouds.lab.auth.password!);
       // Keystone revokes every token of the second in which a password changes.
       await pause(1500);
+      each.project.probe.forgetLogins();
       expect(await each.project.contents()).toEqual(each.before);
     }
     for (const { key } of [a!.machine, b!.machine, thief])
@@ -272,6 +273,50 @@ describe.skipIf(!samples)("with each cluster's own Secret", () => {
     await site.until("it is released", async () => noteOn(await cluster(), "released") ?? pause(300));
     await site.api.delete(OPENSTACK_CLUSTERS, key);
     await reaches(cluster, "Done");
+    expect(await project.contents()).toEqual([...before, project.at("volume", kept)].sort());
+    await operator.stop();
+    await site.api.patch(CLUSTERS, key, { metadata: { finalizers: null } });
+  });
+
+  it("a Cluster spares the disk of a Machine that went before anything was hooked, but not a root volume", async () => {
+    const { namespace, project } = tenants[3]!;
+    const { probe } = project;
+    const [key, name] = [`${namespace}/blue`, "blue-control-plane-r8m2c"];
+    const before = await project.contents();
+    const network = await probe.create("neutron/networks", { name: `k8s-clusterapi-cluster-${namespace}-blue` });
+    await probe.create("neutron/subnets", { network_id: network.id, cidr: "10.79.0.0/24", ip_version: 4 });
+    const description = `${CREATED_BY} ${namespace}-blue`;
+    const [image] = await probe.get("glance/images?name=lab");
+    const [port, root, kept] = await Promise.all([
+      probe.create("neutron/ports", { name: `${name}-0`, description, network_id: network.id }),
+      probe.volume({ name: `${name}-root`, description: `Root volume for ${name}`, imageRef: image.id }),
+      probe.volume({ name: `${name}-etcd`, description: `Additional block device for ${name}` }),
+    ]);
+    const device = { source_type: "volume", destination_type: "volume", boot_index: 0, delete_on_termination: true };
+    const server = await probe.server({
+      ...{ name, imageRef: "", networks: [{ port: port.id }] },
+      block_device_mapping_v2: [{ ...device, uuid: root.id }],
+    });
+    const metadata = {
+      labels: { [LABEL]: "pre-terminate", "cluster.x-k8s.io/control-plane": "" },
+      ...annotated({ keep: `openstack:volume/${kept.id}` }).metadata,
+    };
+    const backed = { within: namespace, name, metadata, ...backedBy("OpenStackMachine", name) };
+    const machine = await site.machine(CLUSTER_API, `openstack:///${server.id}`, backed);
+    const operator = await site.start([]);
+    await reaches(machine.read, "Refused");
+    await machine.reach("pre-terminate");
+    await machine.patch({ metadata: { finalizers: null } });
+
+    const policy = annotated({ fromOutside: "true" }).metadata;
+    await site.api.patch(CLUSTERS, key, { metadata: { labels: { [LABEL]: "pre-delete" }, ...policy } });
+    const cluster = () => site.api.get(CLUSTERS, key);
+    const vouching = { "teardown-machine": (await reaches(cluster, "Hooked")).metadata.uid };
+    await probe.expect(`POST ${server.path}/metadata`, 200, { body: { metadata: vouching } });
+    await site.api.delete(CLUSTERS, key);
+    await site.until("it is released", async () => noteOn(await cluster(), "released") ?? pause(300));
+    await site.api.delete(OPENSTACK_CLUSTERS, key);
+    expect(noteOn(await reaches(cluster, "Done"), "message")).toContain(kept.id);
     expect(await project.contents()).toEqual([...before, project.at("volume", kept)].sort());
     await operator.stop();
     await site.api.patch(CLUSTERS, key, { metadata: { finalizers: null } });

@@ -110,6 +110,20 @@ it("empties a Cluster while its Machines are held, and deletes the rest only aft
   expect([t.uids(), t.box.cloud.harm, t.workload.harm]).toEqual([[...t.before, t.retained.diskId].sort(), [], []]);
 });
 
+it("by default keeps a volume that only has its markers, but no disk whose owner says that it goes", async () => {
+  const t = await managed({}, "green");
+  const { build, state } = t.box.cloud;
+  const { name } = t.built.servers[1]!;
+  const spare = build.volume({ name: `${name}-etcd`, description: `Additional block device for ${name}` });
+  const [root] = state.volumes.where("name", `${name}-root`);
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  await t.dismantle();
+  await t.box.until(() => !t.cluster());
+  const left = [spare.id, root!.id, t.scratch.diskId!].map((id) => t.uids().includes(id));
+  expect([left, t.box.events().includes("blue Stuck")]).toEqual([[true, false, false], false]);
+});
+
 it("offers to keep an earlier cluster's disk, and not to do without an API server that answers", async () => {
   const t = await managed({ include: "data" }, "green");
   const earlier = t.box.cloud.build.volume({ tags: { "cinder.csi.openstack.org/cluster": "blue" } });

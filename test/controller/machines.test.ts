@@ -73,10 +73,11 @@ describe("a control-plane Machine", () => {
     const { box, machine, hooks } = withMachine(kind);
     await box.until(() => hooks().includes("teardown"));
     await machine.patch(patch);
+    await machine.patch(annotated({ keep: "openstack:volume/etcd" }));
     machine.reach("pre-terminate");
     await box.wait(60);
     expect([hooks().includes("teardown"), box.changes()]).toEqual([false, []]);
-    expect(noteOn(machine.object, "message")).toContain("control-plane");
+    expect(noteOn(machine.object, "message")).toMatch(/control-plane.*keep has an effect only while its Cluster/);
   });
 
   it("is never hooked", async () => {

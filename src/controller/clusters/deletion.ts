@@ -27,7 +27,16 @@ import type { HookContext } from "../hooked-objects.ts";
 import { type Outcome, rejected, unanswered } from "../outcome.ts";
 import { isStalled, standingOf } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
-import { absentAmong, inScope, keptByMachines, noteOfKept, refuseSlips, refuseUnchecked, taggedIn } from "./kept.ts";
+import {
+  absentAmong,
+  inScope,
+  keptByMachines,
+  noteOfKept,
+  refuseSlips,
+  refuseUnchecked,
+  survivorsAmong,
+  taggedIn,
+} from "./kept.ts";
 import { refuseNamesakes } from "./namesakes.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
 import { firstStageOf, isFirstStageDone } from "./stages.ts";
@@ -86,7 +95,8 @@ export class ClusterDeletion {
       const standing = { phase: "AwaitingMachines", message: `Waiting for Cluster API to delete ${rest}.` };
       return { standing, againMs: WHILE_WAITING_MS };
     }
-    const policy = policyOf(cluster, this.#context.permit);
+    // Nobody reads this plan, and a volume that has outlived its Machine may have been kept on purpose.
+    const policy = { ...policyOf(cluster, this.#context.permit), keepClusterData: true };
     const opened = await slot.open(annotationOf(cluster, "state"));
     const stored = opened?.isSealed ? opened.state : undefined;
     // The request must not change just because a kept resource has gone, unless it is planned again anyway.
@@ -95,9 +105,9 @@ export class ClusterDeletion {
       return this.#keeping(policy, stored);
     });
     const { state, status, done, requeueAfterMs } = result;
-    const tagged = state && status.reason === "Planned" ? await this.#taggedIn(state.plan) : [];
-    if (tagged.some((each) => !inherited.includes(each)))
-      return { notes: { kept: noteOfKept([...new Set([...inherited, ...tagged])]) }, againMs: 0 };
+    const toKeep = await this.#alsoToKeep(result);
+    if (toKeep.some((each) => !inherited.includes(each)))
+      return { notes: { kept: noteOfKept([...new Set([...inherited, ...toKeep])]) }, againMs: 0 };
     const { phase, message } = standingOf(result, ANNOTATIONS);
     if (done) return { standing: { phase, message: `${message}${keptIn(state.plan)}` }, notes: { state: null } };
     // All of the cluster is to go, so what has appeared in it since the plan only calls for a new plan.
@@ -132,10 +142,14 @@ export class ClusterDeletion {
     return { result, inherited };
   }
 
-  async #taggedIn(plan: Plan): Promise<string[]> {
+  /** What the plan deletes, although it has turned out to be meant to stay. */
+  async #alsoToKeep(result: Reconciled): Promise<string[]> {
+    const { state, status } = result;
+    if (!state) return [];
+    if (status.reason !== "Planned") return this.#released ? survivorsAmong(result, state.plan) : [];
     const { infrastructure } = this.#around;
     const { engine } = await this.#context.logins.open(this.#cluster.metadata.namespace ?? "", infrastructure);
-    return taggedIn(plan, infrastructure.provider, engine, this.#signal);
+    return taggedIn(state.plan, infrastructure.provider, engine, this.#signal);
   }
 
   /** Cluster API no longer makes anything again, and may be waiting for what we delete. */

@@ -1,6 +1,6 @@
 // A Machine's volume may be in its Cluster's plan too, so neither hook may delete what the other object keeps.
 // The Cluster outlives its Machines, and so has a note of what they kept.
-import { CloudError, InputError, type Plan, type Step } from "../../index.ts";
+import { CloudError, InputError, type Plan, type Reconciled, type Step } from "../../index.ts";
 import { formatAddress, idOf } from "../../model/address.ts";
 import { OWN_TAG_PREFIX } from "../../model/mark-keys.ts";
 import { printable } from "../../model/text.ts";
@@ -18,6 +18,12 @@ export const KEPT_TAG = `${OWN_TAG_PREFIX}kept`;
 export async function taggedIn(plan: Plan, provider: string, engine: Engine, signal: AbortSignal): Promise<string[]> {
   const doomed = deletionsIn(plan, provider).map(({ address }) => address);
   return (await engine.read(doomed, { signal })).flatMap(({ address, tags = {} }) => (KEPT_TAG in tags ? address : []));
+}
+
+/** The disks that were to go with their instances and did not, as when someone has since set one to survive. */
+export function survivorsAmong({ status }: Reconciled, { steps }: Plan): string[] {
+  const refused = new Set(status.stuck.flatMap(({ address, code }) => (code === "precious" ? address : [])));
+  return steps.flatMap(({ address, implicit }) => (implicit && refused.has(address) ? address : []));
 }
 
 /** The addresses that its former Machines kept, and that these ones keep. */

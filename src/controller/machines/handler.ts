@@ -2,7 +2,7 @@ import { isPaused } from "../../../providers/kubernetes/operator/index.ts";
 import { InputError, RefusedError } from "../../index.ts";
 import { digest } from "../../model/digest.ts";
 import { printable, suggest } from "../../model/text.ts";
-import { annotationOf, keyOf, OPT_IN, policyOf, settingsOf } from "../annotations.ts";
+import { annotationOf, keyOf, listOf, OPT_IN, policyOf, settingsOf } from "../annotations.ts";
 import type { ClusterHolds } from "../clusters/holds.ts";
 import { type Decision, type HookContext, HookedObjects } from "../hooked-objects.ts";
 import { CHECK_AGAIN_MS, notHooked, type Patch, paused, refused, rejected } from "../outcome.ts";
@@ -138,7 +138,9 @@ export class Machines extends HookedObjects<Machine, readonly Stage[]> {
     const sign = controlPlaneSign(machine, this.#machineApi);
     if (!sign) return undefined;
     const message = `It is a control-plane Machine, since ${sign}. Its own controller deletes its instance, after its etcd member.`;
-    return { hook: null, notes: { state: null }, standing: refused(message).standing };
+    const ofKeep = ` Its annotation ${keyOf("keep")} has an effect only while its Cluster is hooked.`;
+    const { standing } = refused(listOf(machine, "keep").length > 0 ? message + ofKeep : message);
+    return { hook: null, notes: { state: null }, standing };
   }
 
   async #whileDeleted(machine: Machine, slot: StateSlot, signal: AbortSignal): Promise<MachineDecision> {
