@@ -48,6 +48,9 @@ export async function readNeighbourhood(
   for (const { step } of subjects) spread.start(step, walk);
   for (const container of containers) walk.want(container, Interest.candidate);
   await walk.run();
+  // A disk is judged along with a step that only copies it, or that deletes its snapshot.
+  for (const address of [...walk.graph.nodes.keys()]) spread.examineOwnersOfData(address, walk);
+  await walk.run();
   return walk.graph;
 }
 
@@ -79,7 +82,7 @@ class NeighbourhoodSpread implements Spread {
     if (step.goal === "deleted" || leadsToDeletion || this.#hostedAt(step.address))
       this.#considerWithManagers(step.address, walk);
     else walk.want(step.address, step.goal === "marked" ? Interest.guard : Interest.read);
-    if (!step.via) this.#examineOwnersOfData(step.address, walk);
+    this.examineOwnersOfData(step.address, walk);
     // A container is only read: its contents go even if it has to stay, and inspecting it would list them all.
     let isInside = false;
     let reason: Step | undefined = step;
@@ -168,9 +171,10 @@ class NeighbourhoodSpread implements Spread {
   }
 
   /** A cluster may have chosen a PVC's disk as well. Only the inspection of its volume shows that this data is to go. */
-  #examineOwnersOfData(address: Address, walk: Walk): void {
-    if (!preciousAt(address, { graph: walk.graph, options: this.#index.options })) return;
-    for (const { address: keeper, owns } of this.#index.step(address)?.keepers ?? [])
+  examineOwnersOfData(address: Address, walk: Walk): void {
+    const step = this.#index.step(address);
+    if (!step || step.via || !preciousAt(address, { graph: walk.graph, options: this.#index.options })) return;
+    for (const { address: keeper, owns } of step.keepers ?? [])
       if (owns && !inSameCloud(keeper, address)) walk.want(keeper, Interest.examine);
   }
 

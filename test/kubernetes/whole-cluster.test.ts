@@ -32,6 +32,15 @@ describe("what is protected", () => {
 });
 
 describe("data", () => {
+  it("of a PVC whose policy is Delete is copied first and then deleted, though the cluster selects it too", async () => {
+    const t = small();
+    const { diskId } = t.add.claim("db/orders", { tags: { ...OWNED, "kubernetes.io/created-for/pvc/name": "orders" } });
+    const older = t.build.snapshot({ volume: diskId, tags: OWNED });
+    const { result } = await t.run({ ...WHOLE, snapshotFirst: true, include: ["snapshots"] });
+    const copied = t.cloud.state.snapshots.all().map(({ volumeId }) => volumeId);
+    expect([result.stuck, t.has(diskId!), t.has(older), copied.includes(diskId!)]).toEqual([[], false, false, true]);
+  });
+
   it("that is retained stays under --include data, with the API server and without it", async () => {
     const t = small();
     const retained = t.add.claim("db/orders", { reclaimPolicy: "Retain", tags: OWNED });
