@@ -72,6 +72,14 @@ describe("a cluster's members", () => {
     await expect(aws.plan({ targets: ["aws"], tags: OWNED, keepClusterData: true })).rejects.toThrow(/keep nothing/);
   });
 
+  it("do not have a volume listed as kept that is already being deleted", async () => {
+    const aws = account();
+    const VolumeId = aws.build.volume({ tags: OWNED });
+    aws.world.stalled = () => true;
+    aws.cloud.state.ask("ec2", "DeleteVolume", { VolumeId });
+    expect((await aws.plan({ ...BLUE, keepClusterData: true })).kept).toEqual([]);
+  });
+
   it("stay if their mark is taken off after the plan, and one that comes later is reported", async () => {
     const aws = account();
     const saved = aws.build.keyPair({ tags: OWNED });

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { openstack } from "../../providers/openstack/index.ts";
+import type { Server } from "../../sandbox/openstack/cloud/records.ts";
 import { addClusterApi, addOpenShift } from "../../sandbox/openstack/clusters.ts";
 import { deletedBy, engineOn } from "../support/engine.ts";
 import { at, sandbox } from "./sandbox.ts";
@@ -103,6 +104,36 @@ describe.each([
     expect(deletedBy(await other.plan(cluster(target))).filter((each) => each.includes(":snapshot/"))).toEqual([]);
     expect((await other.run(whole(target))).result.outcome).toBe("done");
     expect(t.addresses()).toEqual(before);
+  });
+});
+
+describe("keepClusterData spares and lists a machine's loose disk, but not a root volume,", () => {
+  it.each([
+    ["after an interrupted run that had it too", true, "marks"],
+    ["after an interrupted run without it, by the marks", false, "marks"],
+    ["after an interrupted run without it, by the journal", false, "journal"],
+  ])("%s", async (_, keepClusterData, trail) => {
+    const t = project();
+    const [{ id, name }] = addClusterApi(t.cloud, "blue").servers as [Server];
+    const loose = t.build.volume({ name: `${name}-etcd`, description: `Additional block device for ${name}` });
+    const [root] = t.state.volumes.where("name", `${name}-root`);
+    const attachment = t.state.attachments.all().find(({ volume_id }) => volume_id === root!.id);
+    const plan = await t.plan({ ...cluster("blue"), keepClusterData });
+    const isBarred = (action: string) => trail === "journal" && /^(PUT|POST) .*(tags|metadata)/.test(action);
+    t.world.wire.faults = ({ action, targets }) => {
+      // Nova fails to delete the root volume.
+      if (/^DELETE .*servers/.test(action) && targets?.includes(id))
+        t.state.attachments.update(attachment!, { deleteOnTermination: false });
+      return /^DELETE .*(volumes|security-groups)/.test(action) || isBarred(action) ? "forbidden" : undefined;
+    };
+    await t.apply(plan);
+    t.world.wire.faults = ({ action }) => (isBarred(action) ? "forbidden" : undefined);
+    const next = trail === "journal" ? t : engineOn(t.world, [t.cloud], [openstack()]);
+    const second = await next.run({ ...cluster("blue"), keepClusterData: true });
+    expect(second.vanished.filter((each) => [at("volume", loose), at("volume", root!)].includes(each))).toEqual([
+      at("volume", root!),
+    ]);
+    expect(second.plan.kept.map(({ address }) => address)).toContain(at("volume", loose));
   });
 });
 
