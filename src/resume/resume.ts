@@ -68,7 +68,9 @@ async function adoptLeftovers(discovery: Discovery, unfinished: Unfinished | und
     lead(seen.address, by);
     discovery.addRoot(seen, { origin: "leftover", reason: `an earlier run ${how}, and did not finish`, memberOf });
   };
-  for (const choice of choices) {
+  // A cloud's cluster may have several names. The one that the request gives goes into the marks.
+  const isGiven = ({ target }: Choice): number => Number(targets.includes(target));
+  for (const choice of choices.toSorted((a, b) => isGiven(b) - isGiven(a))) {
     const by = leadOf(choice, request);
     for (const seen of choice.found) lead(seen.address, isSweep ? leadThrough(seen, by) : by);
   }

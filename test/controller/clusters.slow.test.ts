@@ -124,6 +124,25 @@ it("by default keeps a volume that only has its markers, but no disk whose owner
   expect([left, t.box.events().includes("blue Stuck")]).toEqual([[true, false, false], false]);
 });
 
+it("follows the marks of the first stage when it plans again without the API server", async () => {
+  const t = await managed({}, "green");
+  const { build, state } = t.box.cloud;
+  const { name } = t.built.servers[1]!;
+  const spare = build.volume({ name: `${name}-etcd`, description: `Additional block device for ${name}` });
+  const [root] = state.volumes.where("name", `${name}-root`);
+  const description = "Kubernetes external service shop/web from cluster blue";
+  state.loadBalancers.update(t.built.balancer, { name: "kube_service_blue_shop_web", description, tags: [] });
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  t.edit(({ annotations }) => Object.assign(annotations, { [`${GROUP}/include`]: "addresses" }));
+  // Nova fails to delete the root volumes.
+  for (const each of state.attachments.all()) state.attachments.update(each, { deleteOnTermination: false });
+  await t.dismantle();
+  await t.box.until(() => t.box.events().includes("blue Done"));
+  expect([spare, root!, t.built.serviceGroup].map(({ id }) => t.uids().includes(id))).toEqual([true, false, false]);
+  expect(JSON.stringify(t.box.cluster.list("events"))).toContain(spare.id);
+});
+
 it("offers to keep an earlier cluster's disk, and not to do without an API server that answers", async () => {
   const t = await managed({ include: "data" }, "green");
   const earlier = t.box.cloud.build.volume({ tags: { "cinder.csi.openstack.org/cluster": "blue" } });

@@ -175,8 +175,11 @@ export class ClusterDeletion {
   async #fromInside(policy: Policy, stored: ReconcileState | undefined): Promise<Reconciled | undefined> {
     const { namespace = "", name } = this.#cluster.metadata;
     if (switchOf(this.#cluster, "fromOutside")) return undefined;
-    // Its nodes lead to the first of the cloud's clusters.
-    const request = { ...policy, targets: [`kubernetes:cluster/${name}`, ...this.#cloudTargets().slice(1)] };
+    // Its nodes lead to the first of the cloud's clusters. If they may do so by another name, that cluster is named too,
+    // so that a plan from the outside finds this one's marks.
+    const hasOneName = INFRASTRUCTURES[this.#around.infrastructure.provider].clusterIds(namespace, name).length === 1;
+    const inCloud = this.#cloudTargets().slice(hasOneName ? 1 : 0);
+    const request = { ...policy, targets: [`kubernetes:cluster/${name}`, ...inCloud] };
     if (this.#released)
       return stored?.plan.hosted && isCurrent(stored.plan, request)
         ? this.#advance(request, stored, EMPTIED_WORKLOAD)
