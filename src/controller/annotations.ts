@@ -141,4 +141,5 @@ export const ANNOTATIONS: Dialect = {
   another: "a Teardown",
   retry: "let the operator try again",
   afresh: `Remove the annotation ${keyOf("state")} to plan again`,
+  naming: "To name a resource as a target, create a Teardown for it.",
 };

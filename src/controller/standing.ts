@@ -30,7 +30,8 @@ export function standingOf({ done, status, state }: Reconciled, dialect: Dialect
   // The operator never widens a stored plan by itself, so the user must be told how to have a new one made.
   const needsNewPlan = status.reason === "Stuck" && /plan again/i.test(status.message);
   const ending = done ? absenceIn(state.plan) : needsNewPlan ? ` ${dialect.afresh}.` : "";
-  return { phase: status.reason, message: `${reword(status.message, dialect)}${ending}` };
+  const naming = dialect.naming && status.message.includes(" as a target") ? ` ${dialect.naming}` : "";
+  return { phase: status.reason, message: `${reword(status.message, dialect)}${ending}${naming}` };
 }
 
 /** An error that is the object's own affair, as its standing. Any other is thrown again. */

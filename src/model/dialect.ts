@@ -12,6 +12,8 @@ export interface Dialect {
   readonly retry: string;
   /** Stands for `START_AFRESH`. */
   readonly afresh: string;
+  /** Follows advice to name a target, for a user whose own object has no list of targets. */
+  readonly naming?: string;
 }
 
 export const START_AFRESH = "Discard the stored state to make a new plan";

@@ -6,7 +6,7 @@ import { selects } from "../model/filter/timing.ts";
 import type { Tags } from "../model/resource.ts";
 import { destroyersOf } from "../planner/destroyers.ts";
 import type { Draft } from "../planner/draft.ts";
-import { type Intent, isDiskOrCopy, preciousAt } from "../planner/rules/situation.ts";
+import { type Intent, preciousAt } from "../planner/rules/situation.ts";
 import type { Scope } from "../planner/scope.ts";
 import { stepFor } from "../planner/steps.ts";
 import { ageMark } from "../planner/sweep/ages.ts";
@@ -47,11 +47,8 @@ function outliveNoWitness(scope: Scope, draft: Draft, leads: ReadonlyMap<Address
     const { witnesses, marks: own } = (via ? undefined : scope.rootOf?.(address)) ?? {};
     if (!node || !witnesses?.length) continue;
     const reason = "once the other resources are gone, a later run could not tell who owns this one without a tag";
-    // Data gets the mark that only a run with `--include` follows. Beside the other, it tells a later run with
-    // `--keep-cluster-data` that no owner asked for this deletion.
-    const lead = leads.get(address) ?? {};
-    const asData = isDiskOrCopy(node.kind) && marksFor(lead, true);
-    const marks = own ?? { ...marksFor(lead, preciousAt(address, scope) !== undefined), ...asData };
+    // Data gets the mark that only a run with `--include` follows.
+    const marks = own ?? marksFor(leads.get(address) ?? {}, preciousAt(address, scope) !== undefined);
     const destroyers = witnesses.flatMap((witness) => [...destroyersOf(scope, witness)]);
     if (node.kind.mark) markBefore(scope, draft, { ...intent, reason }, marks, destroyers);
     else for (const witness of witnesses) draft.order(deleted(address), deleted(witness), reason);
