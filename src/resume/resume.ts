@@ -6,11 +6,9 @@ import type { Choice } from "../discovery/resolve.ts";
 import { Interest } from "../discovery/walk.ts";
 import { type Address, cloudNameOf, idOf } from "../model/address.ts";
 import { addTo } from "../model/collections.ts";
-import { WITH_MARK } from "../model/mark-keys.ts";
 import type { Blocker, HalfCut, Incomplete, Plan, Warning } from "../model/plan.ts";
 import type { Kind, Lookup } from "../model/provider.ts";
 import type { Seen } from "../model/seen.ts";
-import { preciousOf } from "../planner/rules/situation.ts";
 import { findEntrusted } from "./entrusted.ts";
 import { findLeftovers } from "./leftovers.ts";
 import { findMarked, findWithheld, type Lead, leadOf, leadOnMarks, leadThrough } from "./marks.ts";
@@ -57,14 +55,8 @@ async function adoptLeftovers(discovery: Discovery, unfinished: Unfinished | und
   const lead = (address: Address, by: Lead): void => void (found.leads.has(address) || found.leads.set(address, by));
   const set = choices.find(({ kind }) => kind?.members)?.target;
   const memberOf = set && `${set.kind} ${set.id}`;
-  const adopt = (seen: Seen, by: Lead, how: string, wasMember: boolean): void => {
+  const adopt = (seen: Seen, by: Lead, how: string): void => {
     found.isResumed = true;
-    // That run may have been made without the flag.
-    const data = wasMember && request.keepClusterData && preciousOf(seen, view.options);
-    if (data && !view.options.include.includes(data.include)) {
-      discovery.passOver(seen, `${data.reason}; --include ${data.include} would delete it`);
-      return;
-    }
     lead(seen.address, by);
     discovery.addRoot(seen, { origin: "leftover", reason: `an earlier run ${how}, and did not finish`, memberOf });
   };
@@ -84,7 +76,7 @@ async function adoptLeftovers(discovery: Discovery, unfinished: Unfinished | und
     const { found: marked, incomplete } = await findMarked(cloud, { leads, isOnlyWay, isListed, mayReach }, view);
     if (isOnlyWay) found.incomplete.push(...incomplete);
     for (const seen of await withoutReprieved(marked, cloud, discovery))
-      adopt(seen, leadOnMarks(seen.resource.tags), "marked it for deletion", WITH_MARK in (seen.resource.tags ?? {}));
+      adopt(seen, leadOnMarks(seen.resource.tags), "marked it for deletion");
   }
 
   // Nothing else may be left that ties this data to its cluster.
@@ -110,7 +102,7 @@ async function adoptLeftovers(discovery: Discovery, unfinished: Unfinished | und
   });
   // An owner that no longer shows its part may have let it go, or a list may have left it out.
   for (const { step } of leftovers) if (step.via) walk.inspectAgain(step.via);
-  for (const { seen, step } of leftovers) adopt(seen, {}, "planned to delete it", !step.via);
+  for (const { seen } of leftovers) adopt(seen, {}, "planned to delete it");
   return { ...found, warnings, halfCut };
 }
 

@@ -65,7 +65,8 @@ describe("a cluster's members", () => {
     const copy = aws.build.snapshot({ volume: data, tags: OWNED });
     const careful = { ...BLUE, keepClusterData: true };
     expect((await aws.plan(BLUE)).kept).toEqual([]);
-    await aws.tearDown(careful);
+    const { plan } = await aws.tearDown(careful);
+    expect(plan.kept.find(({ address }) => address === aws.at(copy))?.reason).toContain("unless its volume is kept");
     expect([instance, root!, data!, copy].map(aws.exists)).toEqual([false, false, true, true]);
     await aws.tearDown({ ...careful, include: ["volumes"] });
     expect([data!, copy].map(aws.exists)).toEqual([false, true]);

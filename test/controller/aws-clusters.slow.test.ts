@@ -249,6 +249,16 @@ describe("a volume that has the cluster's markers, and that a Machine keeps,", (
     expect(noteOn(t.cluster(), "message")).toContain(t.logs);
   });
 
+  it("is not listed as kept once it has gone, while the copies of snapshotFirst are", async () => {
+    const t = await withVolumes({}, { snapshotFirst: "true" });
+    await t.machine.patch(annotated({ include: "volumes" }));
+    await t.deleteCluster();
+    await t.deleteMachine();
+    expect(await t.finish()).toEqual([]);
+    expect(noteOn(t.cluster(), "message")).not.toContain(t.data);
+    expect(noteOn(t.cluster(), "message")).toContain("snapshotFirst");
+  });
+
   it("holds up the Machine while neither its Cluster nor a tag can record that", async () => {
     const t = await withVolumes(UNHOOKED);
     t.box.world.wire.faults = ({ action, targets }) =>

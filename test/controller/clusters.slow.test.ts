@@ -135,12 +135,30 @@ it("follows the marks of the first stage when it plans again without the API ser
   t.delete();
   await t.box.until(() => t.held() === 0);
   t.edit(({ annotations }) => Object.assign(annotations, { [`${GROUP}/include`]: "addresses" }));
-  // Nova fails to delete the root volumes.
-  for (const each of state.attachments.all()) state.attachments.update(each, { deleteOnTermination: false });
   await t.dismantle();
   await t.box.until(() => t.box.events().includes("blue Done"));
   expect([spare, root!, t.built.serviceGroup].map(({ id }) => t.uids().includes(id))).toEqual([true, false, false]);
   expect(JSON.stringify(t.box.cluster.list("events"))).toContain(spare.id);
+});
+
+it.each([
+  ["its plan stays", {}],
+  ["it plans again", { [`${GROUP}/include`]: "addresses" }],
+])("keeps and lists a root volume that is set to survive after the first stage, if %s", async (_, notes) => {
+  const t = await managed({}, "green");
+  const { state } = t.box.cloud;
+  const [root] = state.volumes.where("name", `${t.built.servers[1]!.name}-root`);
+  const description = "Kubernetes external service shop/web from cluster blue";
+  state.loadBalancers.update(t.built.balancer, { name: "kube_service_blue_shop_web", description, tags: [] });
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  t.edit(({ annotations }) => Object.assign(annotations, notes));
+  const attachment = state.attachments.all().find(({ volume_id }) => volume_id === root!.id);
+  state.attachments.update(attachment!, { deleteOnTermination: false });
+  await t.dismantle();
+  await t.box.until(() => t.box.events().includes("blue Done"));
+  expect([t.uids().includes(root!.id), t.box.events().includes("blue Stuck")]).toEqual([true, false]);
+  expect(JSON.stringify(t.box.cluster.list("events"))).toContain(root!.id);
 });
 
 it("offers to keep an earlier cluster's disk, and not to do without an API server that answers", async () => {
@@ -167,6 +185,7 @@ it("keeps a Retain disk although its plan is lost after the API server", async (
   // Without the plan, nothing shows whose a balancer with the default cluster name is.
   await t.box.until(() => noteOn(t.cluster(), "phase") === "Stuck");
   expect(noteOn(t.cluster(), "message")).toContain(`the annotation ${GROUP}/keep`);
+  expect(noteOn(t.cluster(), "message")).toMatch(/Name \S+ as a target.*create a Teardown for it/);
   expect(t.uids()).toEqual(expect.arrayContaining([...t.before, t.retained.diskId]));
 });
 

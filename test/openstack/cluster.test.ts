@@ -107,7 +107,7 @@ describe.each([
   });
 });
 
-describe("keepClusterData spares and lists a machine's loose disk, but not a root volume,", () => {
+describe("keepClusterData spares and lists a machine's loose disk, and a root volume that has outlived its server,", () => {
   it.each([
     ["after an interrupted run that had it too", true, "marks"],
     ["after an interrupted run without it, by the marks", false, "marks"],
@@ -130,10 +130,9 @@ describe("keepClusterData spares and lists a machine's loose disk, but not a roo
     t.world.wire.faults = ({ action }) => (isBarred(action) ? "forbidden" : undefined);
     const next = trail === "journal" ? t : engineOn(t.world, [t.cloud], [openstack()]);
     const second = await next.run({ ...cluster("blue"), keepClusterData: true });
-    expect(second.vanished.filter((each) => [at("volume", loose), at("volume", root!)].includes(each))).toEqual([
-      at("volume", root!),
-    ]);
-    expect(second.plan.kept.map(({ address }) => address)).toContain(at("volume", loose));
+    const disks = [at("volume", loose), at("volume", root!)];
+    expect(second.vanished.filter((each) => disks.includes(each))).toEqual([]);
+    expect(second.plan.kept.map(({ address }) => address)).toEqual(expect.arrayContaining(disks));
   });
 });
 

@@ -9,7 +9,7 @@ import {
 } from "../../index.ts";
 import { formatAddress, parseAddress } from "../../model/address.ts";
 import { isCurrent } from "../../model/stored-plan.ts";
-import { listSome, plural, printable } from "../../model/text.ts";
+import { plural } from "../../model/text.ts";
 import {
   ANNOTATIONS,
   annotationOf,
@@ -29,6 +29,7 @@ import { isStalled, standingOf } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
 import {
   absentAmong,
+  describeKept,
   inScope,
   keptByMachines,
   noteOfKept,
@@ -43,7 +44,6 @@ import { firstStageOf, isFirstStageDone } from "./stages.ts";
 import type { Surroundings } from "./surroundings.ts";
 
 export const WHILE_WAITING_MS = 5000;
-const MOST_NAMED = 10;
 const ITS_OWN_FINALIZER = "cluster.cluster.x-k8s.io";
 const WITHOUT_CONTROLLERS = `If the cluster's own controllers are gone, add the annotation ${keyOf("force")}=true to have the operator do their work. That needs --permit force.`;
 const WAY_OUT = `If the cluster is beyond repair, add the annotation ${keyOf("fromOutside")}=true to delete it without its API server.`;
@@ -52,11 +52,6 @@ const WAY_OUT = `If the cluster is beyond repair, add the annotation ${keyOf("fr
 function hasComeUp(cluster: Cluster): boolean | undefined {
   const condition = conditionOn(cluster, "ControlPlaneInitialized");
   return condition?.status === "True" || (condition?.status === "False" ? false : undefined);
-}
-
-function keptIn({ kept }: Plan): string {
-  const addresses = kept.map(({ address }) => address);
-  return kept.length > 0 ? printable(` The operator kept ${listSome(addresses, MOST_NAMED)}.`) : "";
 }
 
 /** One pass over a hooked Cluster that is being deleted. */
@@ -109,7 +104,15 @@ export class ClusterDeletion {
     if (toKeep.some((each) => !inherited.includes(each)))
       return { notes: { kept: noteOfKept([...new Set([...inherited, ...toKeep])]) }, againMs: 0 };
     const { phase, message } = standingOf(result, ANNOTATIONS);
-    if (done) return { standing: { phase, message: `${message}${keptIn(state.plan)}` }, notes: { state: null } };
+    if (done) {
+      const rest = await describeKept(
+        state.plan,
+        this.#around.infrastructure.provider,
+        await this.#engine(),
+        this.#signal,
+      );
+      return { standing: { phase, message: `${message}${rest}` }, notes: { state: null } };
+    }
     // All of the cluster is to go, so what has appeared in it since the plan only calls for a new plan.
     if (!this.#released && status.stuck.some(({ code }) => code === "newcomer"))
       return { standing: { phase, message }, notes: { state: null }, againMs: requeueAfterMs };
@@ -147,9 +150,12 @@ export class ClusterDeletion {
     const { state, status } = result;
     if (!state) return [];
     if (status.reason !== "Planned") return this.#released ? survivorsAmong(result, state.plan) : [];
-    const { infrastructure } = this.#around;
-    const { engine } = await this.#context.logins.open(this.#cluster.metadata.namespace ?? "", infrastructure);
-    return taggedIn(state.plan, infrastructure.provider, engine, this.#signal);
+    return taggedIn(state.plan, this.#around.infrastructure.provider, await this.#engine(), this.#signal);
+  }
+
+  async #engine(): Promise<Engine> {
+    return (await this.#context.logins.open(this.#cluster.metadata.namespace ?? "", this.#around.infrastructure))
+      .engine;
   }
 
   /** Cluster API no longer makes anything again, and may be waiting for what we delete. */

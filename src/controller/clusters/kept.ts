@@ -1,15 +1,17 @@
 // A Machine's volume may be in its Cluster's plan too, so neither hook may delete what the other object keeps.
 // The Cluster outlives its Machines, and so has a note of what they kept.
 import { CloudError, InputError, type Plan, type Reconciled, type Step } from "../../index.ts";
-import { formatAddress, idOf } from "../../model/address.ts";
+import { formatAddress, idOf, parseAddress } from "../../model/address.ts";
 import { OWN_TAG_PREFIX } from "../../model/mark-keys.ts";
-import { printable } from "../../model/text.ts";
+import { listSome, plural, printable } from "../../model/text.ts";
 import { annotationOf, checkSpelling, keyOf, listOf, meantToKeep } from "../annotations.ts";
 import type { Engine } from "../engines.ts";
 import type { Informer } from "../informer.ts";
 import type { Machine } from "../machines/hooks.ts";
 import { type Cluster, isHooked } from "./shape.ts";
 import { deletionsIn } from "./stages.ts";
+
+const MOST_NAMED = 10;
 
 /** On what a Machine kept at a time when its Cluster could not be told. */
 export const KEPT_TAG = `${OWN_TAG_PREFIX}kept`;
@@ -24,6 +26,21 @@ export async function taggedIn(plan: Plan, provider: string, engine: Engine, sig
 export function survivorsAmong({ status }: Reconciled, { steps }: Plan): string[] {
   const refused = new Set(status.stuck.flatMap(({ address, code }) => (code === "precious" ? address : [])));
   return steps.flatMap(({ address, implicit }) => (implicit && refused.has(address) ? address : []));
+}
+
+/** Sentences, each with a space before it, about what a finished plan has left in place. */
+export async function describeKept(plan: Plan, provider: string, engine: Engine, signal: AbortSignal): Promise<string> {
+  const planned = plan.kept.map(({ address }) => address);
+  // A Machine's own hook, or its cloud, may have deleted a volume since the plan.
+  const volumes = planned.filter((each) => each.startsWith(`${provider}@`) && parseAddress(each).kind === "volume");
+  const gone = new Set(volumes);
+  for (const { address } of await engine.read(volumes, { signal })) gone.delete(address);
+  const kept = planned.filter((each) => !gone.has(each));
+  const copied = plan.steps.filter(({ goal }) => goal === "snapshotted").length;
+  return printable(
+    (kept.length > 0 ? ` The operator kept ${listSome(kept, MOST_NAMED)}.` : "") +
+      (copied > 0 ? ` What snapshotFirst copied of ${plural(copied, "resource")} stays as well.` : ""),
+  );
 }
 
 /** The addresses that its former Machines kept, and that these ones keep. */

@@ -160,8 +160,9 @@ function statedBlocker(
 }
 
 /** Data goes only when it is asked for: by name, by `--include`, or by an owner that says so. */
-function keptAsData({ address, origin }: Intent, { graph, options, dooms, rootOf }: Situation): Objection | undefined {
-  const precious = preciousAt(address, { graph, options });
+function keptAsData(intent: Intent, situation: Situation): Objection | undefined {
+  const [{ address, origin }, { graph, options, dooms, rootOf }] = [intent, situation];
+  const precious = preciousAt(address, situation);
   const isNamed = origin === "named" && !rootOf?.(address)?.isFromState;
   if (!precious || isNamed || options.include.includes(precious.include)) return undefined;
   const owners = graph
@@ -169,9 +170,20 @@ function keptAsData({ address, origin }: Intent, { graph, options, dooms, rootOf
     .filter(({ as, from }) => (as === "part" || as === "content") && dooms(from));
   // Whoever asks for a database cluster asks for its instances.
   if (owners.some(({ from }) => graph.nodes.get(from)?.resource.precious?.include === "data")) return undefined;
-  const isUnasked = origin === "filter" || origin === "cascade" || owners.length > 0;
+  const isOrphan = options.keepClusterData && hasOutlivedOwner(intent, situation);
+  const isUnasked = origin === "filter" || origin === "cascade" || isOrphan || owners.length > 0;
   if (precious.include !== "data" && !(isUnasked && owners.every(({ managed }) => managed))) return undefined;
-  return keep("precious", undefined, `${precious.reason}; --include ${precious.include} would delete it`);
+  const isOfData = graph
+    .to(address, "takes")
+    .some(({ from, include }) => include === "snapshots" && preciousAt(from, situation)?.include === "volumes");
+  const proviso = isOfData && !options.include.includes("volumes") ? " unless its volume is kept" : "";
+  return keep("precious", undefined, `${precious.reason}; --include ${precious.include} would delete it${proviso}`);
+}
+
+/** The cloud may have failed to delete it with its machine, but someone may just as well have set it to survive. */
+function hasOutlivedOwner({ address, origin, via }: Intent, { graph, record }: Situation): boolean {
+  if (origin === "leftover") return true;
+  return via !== undefined && inSameCloud(via, address) && !graph.has(via) && record?.step(address)?.implicit === true;
 }
 
 /** What an earlier run left is no longer ours once someone has put it to use. */

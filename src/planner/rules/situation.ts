@@ -7,7 +7,6 @@ import type { Hold } from "../../model/hold.ts";
 import type { Origin, Step } from "../../model/plan.ts";
 import type { Options } from "../../model/request.ts";
 import type { Resource, Tags } from "../../model/resource.ts";
-import type { Seen } from "../../model/seen.ts";
 import type { Root } from "../discovered.ts";
 import type { Graph } from "../graph.ts";
 import type { Holds, Takes } from "../relations.ts";
@@ -118,24 +117,17 @@ export function stays({ graph, dooms }: Pick<Situation, "graph" | "dooms">, addr
   return graph.has(address) && !(dooms(address) && graph.canBeDeleted(address));
 }
 
-/** A volume or a snapshot. An object such as a PV only stands for one, which is judged by itself. */
-export function isDiskOrCopy({ storesData, entrustsTo, category }: Seen["kind"]): boolean {
-  return storesData === true && !entrustsTo && category !== "data";
-}
-
 /** Why a filter or a cluster alone does not delete this data, and what would. */
-export function preciousOf({ kind, resource }: Seen, { keepClusterData }: Options): Resource["precious"] {
-  if (resource.precious || resource.leaving || !keepClusterData || !isDiskOrCopy(kind)) return resource.precious;
-  const include = kind.category === "volumes" ? "volumes" : "snapshots";
-  return { include, reason: "it holds data, and a cluster's ownership marker alone is no reason to delete that" };
-}
-
 export function preciousAt(
   address: Address,
   { graph, options }: Pick<Situation, "graph" | "options">,
 ): Resource["precious"] {
-  const seen = graph.nodes.get(address);
-  return seen && preciousOf(seen, options);
+  const { kind, resource } = graph.nodes.get(address) ?? {};
+  // An object such as a PV only stands for a disk, which is judged by itself.
+  const isStore = kind?.storesData && !kind.entrustsTo && kind.category !== "data";
+  if (resource?.precious || resource?.leaving || !isStore || !options.keepClusterData) return resource?.precious;
+  const include = kind.category === "volumes" ? "volumes" : "snapshots";
+  return { include, reason: "it holds data, and no machine or PVC asks for its deletion" };
 }
 
 export function isSelected(address: Address, graph: Graph, filter: Filter): boolean {
