@@ -170,12 +170,15 @@ class NeighbourhoodSpread implements Spread {
     }
   }
 
-  /** A cluster may have chosen a PVC's disk as well. Only the inspection of its volume shows that this data is to go. */
+  /** A disk's own record does not show that it is to go. Its machine's does, or the inspection of its PersistentVolume. */
   examineOwnersOfData(address: Address, walk: Walk): void {
     const step = this.#index.step(address);
-    if (!step || step.via || !preciousAt(address, { graph: walk.graph, options: this.#index.options })) return;
-    for (const { address: keeper, owns } of step.keepers ?? [])
-      if (owns && !inSameCloud(keeper, address)) walk.want(keeper, Interest.examine);
+    if (!step || !preciousAt(address, { graph: walk.graph, options: this.#index.options })) return;
+    const owners = step.via ? [step.via] : (step.keepers ?? []).flatMap((each) => (each.owns ? each.address : []));
+    for (const owner of owners) {
+      if (inSameCloud(owner, address)) walk.want(owner, Interest.read);
+      else if (!step.via) walk.want(owner, Interest.examine);
+    }
   }
 
   #recall(address: Address, walk: Walk): void {

@@ -41,6 +41,18 @@ describe("data", () => {
     expect([result.stuck, t.has(diskId!), t.has(older), copied.includes(diskId!)]).toEqual([[], false, false, true]);
   });
 
+  it.each([
+    ["has the cluster's markers", OWNED],
+    ["has no marker", {}],
+  ])("of a root volume that %s goes with its snapshot under --keep-cluster-data", async (_, tags) => {
+    const t = small();
+    const root = t.cloud.state.volumes.all()[0]!.id;
+    t.build.tag(root, tags);
+    const copy = t.build.snapshot({ volume: root, tags: OWNED });
+    const { result } = await t.run({ ...WHOLE, keepClusterData: true, include: ["snapshots"] });
+    expect([result.stuck, t.has(root), t.has(copy)]).toEqual([[], false, false]);
+  });
+
   it("that is retained stays under --include data, with the API server and without it", async () => {
     const t = small();
     const retained = t.add.claim("db/orders", { reclaimPolicy: "Retain", tags: OWNED });
