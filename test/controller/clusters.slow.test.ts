@@ -149,7 +149,9 @@ it.each([
   const { state } = t.box.cloud;
   const [root] = state.volumes.where("name", `${t.built.servers[1]!.name}-root`);
   const description = "Kubernetes external service shop/web from cluster blue";
-  state.loadBalancers.update(t.built.balancer, { name: "kube_service_blue_shop_web", description, tags: [] });
+  // Only the first plan knows whose a balancer with the default cluster name is.
+  if (Object.keys(notes).length > 0)
+    state.loadBalancers.update(t.built.balancer, { name: "kube_service_blue_shop_web", description, tags: [] });
   t.delete();
   await t.box.until(() => t.held() === 0);
   t.edit(({ annotations }) => Object.assign(annotations, notes));

@@ -1,6 +1,5 @@
 import {
   InputError,
-  type Plan,
   type Reconciled,
   type ReconcileState,
   RefusedError,
@@ -40,7 +39,7 @@ import {
 } from "./kept.ts";
 import { refuseNamesakes } from "./namesakes.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
-import { firstStageOf, isFirstStageDone } from "./stages.ts";
+import { disksToPutOff, firstStageOf, isFirstStageDone } from "./stages.ts";
 import type { Surroundings } from "./surroundings.ts";
 
 export const WHILE_WAITING_MS = 5000;
@@ -216,7 +215,7 @@ export class ClusterDeletion {
   async #advance(request: TeardownRequest, stored: ReconcileState | undefined, workload?: Login): Promise<Reconciled> {
     const [cluster, signal, { infrastructure }] = [this.#cluster, this.#signal, this.#around];
     const { engine } = await this.#context.logins.open(cluster.metadata.namespace ?? "", infrastructure, workload);
-    const withhold = stored && (await this.#withheldOf(stored.plan, engine));
+    const withhold = stored && (await this.#withheldOf(stored, engine));
     const result = await engine.advance(cluster, request, stored, { signal, withhold });
     if (result.state && result.status.reason === "Planned")
       await refuseNamesakes(result.state.plan, cluster, this.#around, engine, this.#context.objects, signal).catch(
@@ -229,18 +228,22 @@ export class ClusterDeletion {
     return result;
   }
 
-  async #withheldOf(plan: Plan, engine: Engine): Promise<(step: Step) => boolean> {
+  async #withheldOf(stored: ReconcileState, engine: Engine): Promise<(step: Step) => boolean> {
+    const { plan } = stored;
     if (!this.#released) {
       const first = firstStageOf(plan);
       return ({ id }) => !first.has(id);
     }
     const { provider, managedName, stage } = this.#around.infrastructure;
     const ownKinds = managedName && stage !== "gone" ? INFRASTRUCTURES[provider].managedControlPlane?.ownKinds : [];
-    const left = plan.steps.flatMap(({ address }) =>
-      ownKinds?.includes(parseAddress(address).kind ?? "") ? address : [],
-    );
+    const living = async (steps: readonly Step[]): Promise<Step[]> => {
+      const addresses = steps.map(({ address }) => address);
+      const found = new Set((await engine.read(addresses, { signal: this.#signal })).map(({ address }) => address));
+      return steps.filter(({ address }) => found.has(address));
+    };
     // Once its controller has deleted one, the steps that come after it may be what that controller waits for.
-    const living = new Set((await engine.read(left, { signal: this.#signal })).map(({ address }) => address));
-    return ({ address }) => living.has(address);
+    const left = await living(plan.steps.filter(({ address }) => ownKinds?.includes(parseAddress(address).kind ?? "")));
+    const withheld = new Set([...left, ...(await living(disksToPutOff(stored, left)))].map(({ id }) => id));
+    return ({ id }) => withheld.has(id);
   }
 }

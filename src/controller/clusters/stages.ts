@@ -2,7 +2,7 @@
 // two stages. In between, Cluster API deletes the Machines: until it has, it would make again whatever we deleted.
 import type { Plan, ReconcileState, Step } from "../../index.ts";
 import { parseAddress } from "../../model/address.ts";
-import { closure } from "../../model/collections.ts";
+import { closure, groupBy } from "../../model/collections.ts";
 import { EMPTIED } from "../../model/interior.ts";
 
 /** These would come too late once Cluster API has deleted the Machines. */
@@ -18,6 +18,22 @@ export function firstStageOf({ steps }: Plan): Set<string> {
 export function isFirstStageDone({ plan, progress }: ReconcileState): boolean {
   const first = firstStageOf(plan);
   return plan.blockers.length === 0 && plan.steps.every(({ id }, at) => !first.has(id) || progress[at] === true);
+}
+
+/**
+ * The disks that are to go with their instances, for as long as a step is left that waits neither for them nor for `withheld`.
+ * One that has outlived its instance calls for a new plan, which would know less than this one.
+ */
+export function disksToPutOff({ plan, progress }: ReconcileState, withheld: readonly Step[]): Step[] {
+  const left = plan.steps.filter((_, at) => progress[at] !== true);
+  const disks = left.filter(({ address, implicit }) => implicit && parseAddress(address).kind === "volume");
+  const edges = groupBy(
+    left.flatMap(({ id, after }) => after.map(({ step }) => ({ step, id }))),
+    ({ step }) => step,
+  );
+  const first = [...disks, ...withheld].map(({ id }) => id);
+  const waiting = closure(first, (step) => edges.get(step)?.map(({ id }) => id));
+  return left.some(({ id }) => !waiting.has(id)) ? disks : [];
 }
 
 /** What both stages together delete in the cluster's cloud. */
