@@ -25,6 +25,7 @@ const NOTES = [
   "created",
   "kept",
   "keptUnchecked",
+  "listed",
 ] as const;
 
 type Setting = (typeof SETTINGS)[number];

@@ -160,7 +160,22 @@ it.each([
   await t.dismantle();
   await t.box.until(() => t.box.events().includes("blue Done"));
   expect([t.uids().includes(root!.id), t.box.events().includes("blue Stuck")]).toEqual([true, false]);
-  expect(JSON.stringify(t.box.cluster.list("events"))).toContain(root!.id);
+  // Only the first plan knew of the retained disk.
+  for (const id of [root!.id, t.retained.diskId]) expect(JSON.stringify(t.box.cluster.list("events"))).toContain(id);
+});
+
+it("logs all that it kept, since an Event names only some", async () => {
+  const t = await managed({}, "green");
+  const claim = (at: number) => t.workload.add.claim(`shop/db-${at}`, { reclaimPolicy: "Retain" }).diskId;
+  const disks = Array.from({ length: 11 }, (_, at) => claim(at));
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  await t.dismantle();
+  await t.box.until(() => t.box.events().includes("blue Done"));
+  const logged = t.replica.logs.flatMap(({ message, address }) =>
+    message === "Kept." ? address.split("/").pop() : [],
+  );
+  expect(logged).toEqual(expect.arrayContaining(disks));
 });
 
 it("offers to keep an earlier cluster's disk, and not to do without an API server that answers", async () => {

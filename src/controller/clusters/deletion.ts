@@ -24,6 +24,7 @@ import { EMPTIED_WORKLOAD, type Login } from "../credentials/logins.ts";
 import type { Engine } from "../engines.ts";
 import type { HookContext } from "../hooked-objects.ts";
 import { type Outcome, rejected, unanswered } from "../outcome.ts";
+import { nameOf } from "../recorder.ts";
 import { isStalled, standingOf } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
 import {
@@ -32,8 +33,10 @@ import {
   inScope,
   keptByMachines,
   noteOfKept,
+  noteOfListed,
   refuseSlips,
   refuseUnchecked,
+  stillKept,
   survivorsAmong,
   taggedIn,
 } from "./kept.ts";
@@ -103,14 +106,12 @@ export class ClusterDeletion {
     if (toKeep.some((each) => !inherited.includes(each)))
       return { notes: { kept: noteOfKept([...new Set([...inherited, ...toKeep])]) }, againMs: 0 };
     const { phase, message } = standingOf(result, ANNOTATIONS);
+    const { provider } = this.#around.infrastructure;
     if (done) {
-      const rest = await describeKept(
-        state.plan,
-        this.#around.infrastructure.provider,
-        await this.#engine(),
-        this.#signal,
-      );
-      return { standing: { phase, message: `${message}${rest}` }, notes: { state: null } };
+      const left = await stillKept(state.plan, cluster, provider, await this.#engine(), this.#signal);
+      for (const address of left)
+        this.#context.log("info", "Kept.", { kind: cluster.kind, object: nameOf(cluster), address });
+      return { standing: { phase, message: `${message}${describeKept(left, state.plan)}` }, notes: { state: null } };
     }
     // All of the cluster is to go, so what has appeared in it since the plan only calls for a new plan.
     if (!this.#released && status.stuck.some(({ code }) => code === "newcomer"))
@@ -119,7 +120,8 @@ export class ClusterDeletion {
     const released = releases ? (state.plan.hosted ? "emptied" : "unemptied") : undefined;
     // A held Machine may be removed by force before it has handed over its list.
     const kept = (releases || status.reason === "Planned") && { kept: noteOfKept(inherited), keptUnchecked: null };
-    const notes = { state: state && (await slot.pack(state)), released, ...kept };
+    const listed = releases ? noteOfListed(state.plan, provider) : undefined;
+    const notes = { state: state && (await slot.pack(state)), released, listed, ...kept };
     return { standing: { phase, message }, notes, againMs: releases ? 0 : requeueAfterMs };
   }
 
