@@ -158,6 +158,24 @@ describe("a name of Cluster API", () => {
     expect((await t.planned(whole("blue"))).deleted).toEqual(t.addresses().filter((each) => !before.has(each)));
   });
 
+  describe.each([false, true])("that is also another cluster's qualified one (legacy ports: %s)", (isLegacy) => {
+    it.each([
+      ["prod/blue", "team/prod-blue"],
+      ["team/prod-blue", "prod/blue"],
+    ])("leads from %s to nothing of %s", async (mine, theirs) => {
+      const t = project();
+      const add = (path: string) => {
+        const [namespace, name] = path.split("/") as [string, string];
+        addClusterApi(t.cloud, name, { isLegacy, namespace, network: t.network, controllerName: "prod-blue" });
+      };
+      add(theirs);
+      const before = new Set(t.addresses());
+      add(mine);
+      const { deleted, left } = await t.planned(whole(mine));
+      expect([deleted, left]).toEqual([t.addresses().filter((each) => !before.has(each)), undefined]);
+    });
+  });
+
   it("needs its namespace when two clusters have it", async () => {
     const t = project();
     const spec = { network: t.network, controllerName: "blue" };

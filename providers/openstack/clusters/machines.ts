@@ -22,7 +22,8 @@ export function takePorts(roll: Roll): void {
   const tiedServers = new Set(marked.flatMap(({ port, ties }) => (ties.length > 0 && port.raw.device_id) || []));
   const needsSign = hasNamesake || marked.some(({ ties }) => ties.length > 0);
   for (const { port, mark, ties } of marked) {
-    if (mark.cluster === qualified || isOurs(ties) || !needsSign) roll.takeFor(port, mark);
+    const isPlain = !known.isTwofold(mark.cluster) && (mark.cluster === qualified || !needsSign);
+    if (isPlain || isOurs(ties)) roll.takeFor(port, mark);
     else if (ties.includes(qualified ?? ""))
       roll.doubt(port, "contested", mark, `its cluster may be any of ${ties.join(", ")}`);
     // One whose server has a port that does tell goes or stays with that server.

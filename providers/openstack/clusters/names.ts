@@ -47,7 +47,10 @@ export class ClusterNames {
     this.#qualified = new Set(holdings.namesOn(holdings.all, "qualified"));
     for (const port of holdings.of<Port>("port")) {
       for (const name of holdings.namesOn([port], "port")) {
-        for (const qualified of this.tiesOf(port, name)) this.#show(qualified, name);
+        const longer = this.tiesOf(port, name).filter((qualified) => qualified !== name);
+        for (const qualified of longer) this.#show(qualified, name);
+        // Then this is a short name, and says nothing about the cluster whose qualified name is the same.
+        if (longer.length > 0 && this.#qualified.has(name)) continue;
         // A machine's name begins with its cluster's short name, though a bastion's once had the namespace too.
         if (port.name?.startsWith(`${name}-bastion`)) continue;
         const beginning = endsOf(name).find((end) => port.name?.startsWith(`${end}-`));
@@ -59,12 +62,19 @@ export class ClusterNames {
     for (const [name, short] of this.#shown) if (short !== name && !ends.has(name)) this.#qualified.add(name);
   }
 
+  /** It is one cluster's qualified name and may be another's short one, as `prod-blue` is beside `team-prod-blue`. */
+  isTwofold(name: string): boolean {
+    return this.#qualified.has(name) && [...this.#qualified].some((other) => other.endsWith(`-${name}`));
+  }
+
   /** The clusters with this short name whose group a port has, or else whose network or balancer it is beside. */
   tiesOf({ raw }: Resource<Port>, short: string): string[] {
     const holdings = this.#holdings;
     const groups = (raw.security_groups ?? []).map((id) => holdings.get(id));
+    const isCalled = (qualified: string): boolean =>
+      qualified === short ? this.isTwofold(short) : qualified.endsWith(`-${short}`);
     const ties = [groups, [holdings.get(raw.network_id)], this.#balancersOn(raw.network_id)].map((neighbours) =>
-      holdings.namesOn(neighbours, "qualified").filter((qualified) => qualified.endsWith(`-${short}`)),
+      holdings.namesOn(neighbours, "qualified").filter(isCalled),
     );
     return ties.find((some) => some.length > 0) ?? [];
   }

@@ -32,7 +32,8 @@ export class Roll {
   }
 
   isShareable({ cluster, form }: Mark): boolean {
-    return form === "setting" && (isDefaultName(cluster) || (cluster === this.names.short && this.names.hasNamesake));
+    const hasNamesake = (cluster === this.names.short && this.names.hasNamesake) || this.known.isTwofold(cluster);
+    return form === "setting" && (isDefaultName(cluster) || hasNamesake);
   }
 
   /** Takes it for a mark, and for a second sign if the mark needs one, unless its maker names another cluster on it too. */
