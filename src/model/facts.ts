@@ -92,6 +92,8 @@ export interface Uses {
   readonly reason: string;
   /** Replaces the advice to name the user or add `--cascade`. */
   readonly remedy?: string;
+  /** `used` waits only for this goal of `user`, and not for its deletion. */
+  readonly afterGoal?: string;
   /**
    * Deleting `used` can take it off `user` first, as a security group comes off a port. Where a filter, a cluster or
    * another cloud's controller takes `used`, a user that stays then loses it. The step's data lists those in `takenFrom`.

@@ -226,7 +226,8 @@ function precedes(fact: Fact): readonly Precedes[] {
   return takes(fact).map((taken) => {
     const [from, to] = taken.goesFirst ? [taken.to, taken.from] : [taken.from, taken.to];
     const as = taken.as === "link" && taken.automatic ? "link goes along" : "structure";
-    const goal = (fact.type === "part" && !taken.goesFirst && fact.afterGoal) || "deleted";
+    const mayBeEarlier = fact.type === "uses" || (fact.type === "part" && !taken.goesFirst);
+    const goal = (mayBeEarlier && fact.afterGoal) || "deleted";
     return { from, to, first: { address: from, goal }, step: deleted(to), as, reason: taken.reason };
   });
 }

@@ -8,6 +8,7 @@ import {
   type Observation,
   type Options,
   type Resource,
+  TERMINATING,
 } from "../../../src/model/index.ts";
 import { lookUp } from "../../common/lookups.ts";
 import type { Cluster, KubernetesContext } from "../cluster/cluster.ts";
@@ -25,7 +26,7 @@ import { unprovedAmong } from "../storage/attachment-proof.ts";
 import { type AttachmentState, describeAttachments, staleBecause } from "../storage/attachment-state.ts";
 import { forceFacts, machineSlowToDetach, removeAttacherFinalizer, slowDetachFacts } from "../storage/forced-detach.ts";
 import { fenceOrphan, orphanedUserFacts, orphanFences, proveOrphanStopped } from "../storage/orphan-fence.ts";
-import { describeVolumes, protectedIfRetained } from "../storage/volume-state.ts";
+import { describeVolumes, isReclaimed, protectedIfRetained } from "../storage/volume-state.ts";
 
 // Force is not suggested for a detach that may well be healthy.
 const USUAL_DETACH_MS = 60_000;
@@ -136,7 +137,9 @@ export const volumeAttachment = defineKind<Cluster, AttachmentState>({
       const reason = "the PersistentVolume keeps its data on this disk";
       // The usual advice, to name the user or to cascade, would destroy a claim that only happened to be on the node.
       const remedy = `Keep the disk with --keep ${volume.raw.disk}, or leave out --include volumes and --include data.`;
-      facts.push({ type: "uses", user: volume.raw.address, used: volume.raw.disk, reason, remedy });
+      // With force, a volume may outlast the disk that it reclaims. Its own facts then give the order.
+      const order = force && isReclaimed(volume.raw.volume) && { afterGoal: TERMINATING };
+      facts.push({ type: "uses", user: volume.raw.address, used: volume.raw.disk, reason, remedy, ...order });
       return { about: resource.id, resources: [volume], facts };
     });
     return [...findings, ...dependents];
