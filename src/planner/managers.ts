@@ -61,7 +61,8 @@ function clearTheWay(scope: Scope, draft: Draft, { manager, parts, all }: Estate
     }
     const isLink = scope.graph.endsOf(address).length > 0;
     const isHeldBy = (first: string): boolean =>
-      scope.graph.to(address, "holds").some(({ as, from = "" }) => as === "blocker" && deletionOf(from) === first);
+      scope.graph.to(address, "holds").some(({ as, from = "" }) => as === "blocker" && deletionOf(from) === first) ||
+      scope.graph.to(address, "precedes").some(({ as, from }) => as === "prerequisite" && deletionOf(from) === first);
     for (const first of edges.keys()) {
       if (first === own || (isLink && inside.has(first) && !isHeldBy(first))) {
         edges.delete(first);

@@ -11,62 +11,79 @@ const BY_EKS_NAME = { "kubernetes.io/cluster/fleet_blue": "owned" };
 const ANYONES = infrastructure("AWSClusterControllerIdentity", undefined, "default", { allowedNamespaces: {} });
 const SETTINGS = { ...FOR_CLUSTERS, allow: ["aws@*"] };
 
-it("an EKS cluster is emptied while its node group runs, and leaves only the disk that is retained", async () => {
-  const box = operatorSandbox(CLUSTER_API);
-  const { build, state } = box.account;
-  const workload = new KubernetesSandbox(box.world, { infrastructure: box.account.infrastructure });
-  const uids = () => box.account.items().map(({ uid }) => uid);
-  const service = workload.add.loadBalancer("shop/web", BY_EKS_NAME);
-  const role = build.plain("iam-role", { name: "eks-controlplane" });
-  const before = new Set(uids());
-  // Cluster API marks the network with the Cluster's name, and only a part of it with the EKS cluster's too.
-  const { vpc, publicSubnets, privateSubnets: subnets } = buildNetwork(build, "blue", 1, BY_CLUSTER_API);
-  for (const subnet of [...publicSubnets, ...subnets]) build.tag(subnet, BY_EKS_NAME);
-  build.plain("eks-cluster", { name: "fleet_blue", role, subnets, tags: BY_EKS_NAME });
-  const provider = build.plain("oidc-provider", { name: clusterNamed(state, "fleet_blue")!.issuer, tags: BY_EKS_NAME });
-  build.plain("eks-node-group", { name: "pool", cluster: "fleet_blue", role, subnets, size: 1, tags: BY_EKS_NAME });
-  const [instance] = state.instances.all();
-  workload.add.node("node", { machine: instance!.id });
-  const scratch = workload.add.claim("shop/scratch");
-  const tags = { "kubernetes.io/cluster/blue": "owned", "kubernetes.io/created-for/pvc/name": "orders" };
-  const retained = workload.add.claim("shop/orders", { reclaimPolicy: "Retain", tags });
+it.each(["its controllers", "force"])(
+  "an EKS cluster is emptied by %s while its node group runs, and leaves only the disk that is retained",
+  async (means) => {
+    const box = operatorSandbox(CLUSTER_API);
+    const { build, state } = box.account;
+    const workload = new KubernetesSandbox(box.world, { infrastructure: box.account.infrastructure });
+    const uids = () => box.account.items().map(({ uid }) => uid);
+    const service = workload.add.loadBalancer("shop/web", BY_EKS_NAME);
+    const role = build.plain("iam-role", { name: "eks-controlplane" });
+    const before = new Set(uids());
+    // Cluster API marks the network with the Cluster's name, and only a part of it with the EKS cluster's too.
+    const { vpc, publicSubnets, privateSubnets: subnets } = buildNetwork(build, "blue", 1, BY_CLUSTER_API);
+    for (const subnet of [...publicSubnets, ...subnets]) build.tag(subnet, BY_EKS_NAME);
+    build.plain("eks-cluster", { name: "fleet_blue", role, subnets, tags: BY_EKS_NAME });
+    const provider = build.plain("oidc-provider", {
+      name: clusterNamed(state, "fleet_blue")!.issuer,
+      tags: BY_EKS_NAME,
+    });
+    build.plain("eks-node-group", { name: "pool", cluster: "fleet_blue", role, subnets, size: 1, tags: BY_EKS_NAME });
+    const [instance] = state.instances.all();
+    workload.add.node("node", { machine: instance!.id });
+    const scratch = workload.add.claim("shop/scratch");
+    const tags = { "kubernetes.io/cluster/blue": "owned", "kubernetes.io/created-for/pvc/name": "orders" };
+    const retained = workload.add.claim("shop/orders", { reclaimPolicy: "Retain", tags });
 
-  const { others } = asWorkload(box, workload);
-  box.put(ANYONES);
-  const spec = { region: "eu-west-1", eksClusterName: "fleet_blue", network: { vpc: { id: vpc } } };
-  const plane = box.put({
-    ...infrastructure("AWSManagedControlPlane", "fleet", "blue", spec),
-    apiVersion: "controlplane.cluster.x-k8s.io/v1beta2",
-  });
-  box.cluster.edit(plane.type, plane.key, ({ metadata }) => Object.assign(metadata, { finalizers: ["its/own"] }));
-  const manifest = clusterManifest("fleet", "AWSManagedCluster", annotated({ include: "data" }).metadata);
-  const controlPlaneRef = { kind: "AWSManagedControlPlane", name: "blue" };
-  const { type, key } = box.put({ ...manifest, spec: { ...manifest.spec, controlPlaneRef } });
-  const cluster = () => box.cluster.get(type, key);
-  const reaches = (phase: string, limitS?: number) => box.until(() => noteOn(cluster(), "phase") === phase, limitS);
-  box.start({ ...SETTINGS, others });
-  // The sandbox runs no admission policy.
-  await reaches("PartlyHooked", 10);
-  await box.until(() => conditionOn(cluster()), 1);
-  expect(conditionOn(cluster()).message).toContain("the control plane fleet_blue");
+    workload.add.pod("shop/db-0", { node: "node", claims: ["scratch", "orders"], controller: "StatefulSet" });
 
-  box.cluster.delete(type, key);
-  await reaches("AwaitingMachines");
-  expect([instance!.id, scratch.diskId, service.balancerId].filter((id) => uids().includes(id!))).toEqual([
-    instance!.id,
-  ]);
-  workload.servesWhile(() => false);
-  box.cluster.delete(plane.type, plane.key);
-  await box.until(() => !uids().includes(instance!.id), 900);
-  await box.wait(300);
-  // Cluster API's provider deletes this itself, and fails for ever if it does not find it.
-  const OpenIDConnectProviderArn = build.arnOf("oidc-provider", provider);
-  expect(state.ask("iam", "DeleteOpenIDConnectProvider", { OpenIDConnectProviderArn })).toBeUndefined();
-  await box.until(() => !uids().includes(vpc), 1800);
-  box.cluster.edit(plane.type, plane.key, ({ metadata }) => Object.assign(metadata, { finalizers: [] }));
-  await reaches("Done", 900);
-  expect(uids().filter((uid) => !before.has(uid))).toEqual([retained.diskId]);
-});
+    const { others } = asWorkload(box, workload);
+    box.put(ANYONES);
+    const spec = { region: "eu-west-1", eksClusterName: "fleet_blue", network: { vpc: { id: vpc } } };
+    const plane = box.put({
+      ...infrastructure("AWSManagedControlPlane", "fleet", "blue", spec),
+      apiVersion: "controlplane.cluster.x-k8s.io/v1beta2",
+    });
+    box.cluster.edit(plane.type, plane.key, ({ metadata }) => Object.assign(metadata, { finalizers: ["its/own"] }));
+    const manifest = clusterManifest("fleet", "AWSManagedCluster", annotated({ include: "data" }).metadata);
+    const controlPlaneRef = { kind: "AWSManagedControlPlane", name: "blue" };
+    const { type, key } = box.put({ ...manifest, spec: { ...manifest.spec, controlPlaneRef } });
+    const cluster = () => box.cluster.get(type, key);
+    const reaches = (phase: string, limitS?: number) => box.until(() => noteOn(cluster(), "phase") === phase, limitS);
+    box.start({ ...SETTINGS, permit: ["force"], others });
+    // The sandbox runs no admission policy.
+    await reaches("PartlyHooked", 10);
+    await box.until(() => conditionOn(cluster()), 1);
+    expect(conditionOn(cluster()).message).toContain("the control plane fleet_blue");
+
+    box.cluster.delete(type, key);
+    if (means === "force") {
+      for (const addOn of ["provisioner", "attacher"] as const) workload.switch(addOn, "off");
+      await reaches("Stuck", 900);
+      box.cluster.edit(type, key, ({ metadata }) =>
+        Object.assign(metadata.annotations!, { [`${GROUP}/force`]: "true" }),
+      );
+      await reaches("Deleting", 30);
+    }
+    await box.until(() => noteOn(cluster(), "phase") === "AwaitingMachines" || noteOn(cluster(), "phase") === "Stuck");
+    expect(noteOn(cluster(), "phase")).toBe("AwaitingMachines");
+    expect([instance!.id, scratch.diskId, service.balancerId].filter((id) => uids().includes(id!))).toEqual([
+      instance!.id,
+    ]);
+    workload.servesWhile(() => false);
+    box.cluster.delete(plane.type, plane.key);
+    await box.until(() => !uids().includes(instance!.id), 900);
+    await box.wait(300);
+    // Cluster API's provider deletes this itself, and fails for ever if it does not find it.
+    const OpenIDConnectProviderArn = build.arnOf("oidc-provider", provider);
+    expect(state.ask("iam", "DeleteOpenIDConnectProvider", { OpenIDConnectProviderArn })).toBeUndefined();
+    await box.until(() => !uids().includes(vpc), 1800);
+    box.cluster.edit(plane.type, plane.key, ({ metadata }) => Object.assign(metadata, { finalizers: [] }));
+    await reaches("Done", 900);
+    expect(uids().filter((uid) => !before.has(uid))).toEqual([retained.diskId]);
+  },
+);
 
 it.each([
   ["a Machine of its own", tagsOfAwsMachine("fleet/worker"), "Done"],
