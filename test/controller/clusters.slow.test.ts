@@ -160,8 +160,10 @@ it.each([
   await t.dismantle();
   await t.box.until(() => t.box.events().includes("blue Done"));
   expect([t.uids().includes(root!.id), t.box.events().includes("blue Stuck")]).toEqual([true, false]);
+  const events = JSON.stringify(t.box.cluster.list("events"));
   // Only the first plan knew of the retained disk.
-  for (const id of [root!.id, t.retained.diskId]) expect(JSON.stringify(t.box.cluster.list("events"))).toContain(id);
+  for (const id of [root!.id, t.retained.diskId]) expect(events).toContain(id);
+  expect(events).not.toContain("was not found");
 });
 
 it("logs all that it kept, since an Event names only some", async () => {
@@ -176,6 +178,15 @@ it("logs all that it kept, since an Event names only some", async () => {
     message === "Kept." ? address.split("/").pop() : [],
   );
   expect(logged).toEqual(expect.arrayContaining(disks));
+});
+
+it("leaves alone a cluster whose name is its own namespace and name, joined by a dash", async () => {
+  const t = await managed({ include: "data" }, "fleet-blue");
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  await t.dismantle();
+  await t.box.until(() => !t.cluster());
+  expect([t.uids(), t.box.cloud.harm]).toEqual([[...t.before, t.retained.diskId].sort(), []]);
 });
 
 it("offers to keep an earlier cluster's disk, and not to do without an API server that answers", async () => {
@@ -271,19 +282,22 @@ it("holds the Machines while the API server is silent, until it is told to go on
   ]);
 });
 
-it("stops and says why when its controllers went with a MachinePool, and finishes with force", async () => {
-  const t = await managed();
-  for (const addOn of ["provisioner", "service-controller", "attacher"] as const) t.workload.switch(addOn, "off");
-  t.delete();
-  await t.box.until(() => noteOn(t.cluster(), "phase") === "Stuck", 900);
-  expect([t.held(), noteOn(t.cluster(), "message")]).toEqual([2, expect.stringContaining(`${GROUP}/force=true`)]);
-  t.edit(({ annotations }) => Object.assign(annotations, annotated({ force: "true" }).metadata.annotations));
-  await t.box.until(() => t.held() === 0, 1800);
-  await t.dismantle();
-  await t.box.until(() => !t.cluster());
-  const isData = (uid: string) => [t.retained.diskId, t.built.disk.id, t.built.snapshot.id].includes(uid);
-  expect([t.uids().filter((uid) => !isData(uid)), t.uids().includes(t.retained.diskId!)]).toEqual([t.before, true]);
-});
+it.each<Record<string, string>>([{}, { include: "data" }])(
+  "stops and says why when its controllers went with a MachinePool, and finishes with force: %o",
+  async (policy) => {
+    const t = await managed(policy);
+    for (const addOn of ["provisioner", "service-controller", "attacher"] as const) t.workload.switch(addOn, "off");
+    t.delete();
+    await t.box.until(() => noteOn(t.cluster(), "phase") === "Stuck", 900);
+    expect([t.held(), noteOn(t.cluster(), "message")]).toEqual([2, expect.stringContaining(`${GROUP}/force=true`)]);
+    t.edit(({ annotations }) => Object.assign(annotations, annotated({ force: "true" }).metadata.annotations));
+    await t.box.until(() => t.held() === 0, 1800);
+    await t.dismantle();
+    await t.box.until(() => !t.cluster());
+    const isData = (uid: string) => [t.retained.diskId, t.built.disk.id, t.built.snapshot.id].includes(uid);
+    expect([t.uids().filter((uid) => !isData(uid)), t.uids().includes(t.retained.diskId!)]).toEqual([t.before, true]);
+  },
+);
 
 it("stops if a cluster that has run loses its kubeconfig, since nothing else leads to a disk without a marker", async () => {
   const t = await managed();

@@ -111,7 +111,9 @@ export class ClusterDeletion {
       const left = await stillKept(state.plan, cluster, provider, await this.#engine(), this.#signal);
       for (const address of left)
         this.#context.log("info", "Kept.", { kind: cluster.kind, object: nameOf(cluster), address });
-      return { standing: { phase, message: `${message}${describeKept(left, state.plan)}` }, notes: { state: null } };
+      // A later plan may find nothing of a cluster that an earlier one has deleted, which is no cause for doubt.
+      const summary = `${this.#released === "emptied" ? status.message : message}${describeKept(left, state.plan)}`;
+      return { standing: { phase, message: summary }, notes: { state: null } };
     }
     // All of the cluster is to go, so what has appeared in it since the plan only calls for a new plan.
     if (!this.#released && status.stuck.some(({ code }) => code === "newcomer"))
