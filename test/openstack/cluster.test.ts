@@ -176,6 +176,31 @@ describe("a name of Cluster API", () => {
     });
   });
 
+  it("that two other clusters may have is no marker of a third", async () => {
+    const t = project();
+    const spec = { network: t.network, controllerName: "prod-blue" };
+    addClusterApi(t.cloud, "blue", { ...spec, namespace: "prod" });
+    addClusterApi(t.cloud, "prod-blue", { ...spec, namespace: "team" });
+    const { servers } = addClusterApi(t.cloud, "green", { network: t.network });
+    const borrowed = t.build.volume({ tags: { [CSI]: "prod-blue" } });
+    t.build.attach(borrowed, servers[0]!);
+    t.build.loadBalancer({ name: "kube_service_prod-blue_shop_idle", network: t.network });
+    const { deleted, leftOut } = await t.planned(whole("green"));
+    expect([deleted.includes(at("volume", borrowed)), leftOut]).toEqual([false, []]);
+  });
+
+  it("is still shared with a namespace that ends like its own, when no group ties their legacy ports", async () => {
+    const t = project();
+    const [theirs] = ["pre-prod", "prod"].map((namespace) => {
+      const spec = { namespace, isLegacy: true, network: t.network, controllerName: "blue" };
+      const built = addClusterApi(t.cloud, "blue", spec);
+      for (const group of built.groups) t.state.securityGroups.update(group, { name: "brought" });
+      return built;
+    });
+    expect((await t.planned(whole("prod/blue"))).deleted).not.toContain(at("snapshot", theirs!.snapshot));
+    await expect(t.plan(cluster("blue"))).rejects.toThrow("fits 2 clusters");
+  });
+
   it("needs its namespace when two clusters have it", async () => {
     const t = project();
     const spec = { network: t.network, controllerName: "blue" };

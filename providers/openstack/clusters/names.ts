@@ -47,14 +47,15 @@ export class ClusterNames {
     this.#qualified = new Set(holdings.namesOn(holdings.all, "qualified"));
     for (const port of holdings.of<Port>("port")) {
       for (const name of holdings.namesOn([port], "port")) {
-        const longer = this.tiesOf(port, name).filter((qualified) => qualified !== name);
+        // A machine's name begins with its cluster's short name, though a bastion's once had the namespace too.
+        const beginning = endsOf(name).find((end) => port.name?.startsWith(`${end}-`));
+        const ties = this.tiesOf(port, name);
+        const hasNamespace = ties.includes(name) && beginning !== undefined && beginning !== name;
+        const longer = hasNamespace ? [] : ties.filter((qualified) => qualified !== name);
         for (const qualified of longer) this.#show(qualified, name);
         // Then this is a short name, and says nothing about the cluster whose qualified name is the same.
         if (longer.length > 0 && this.#qualified.has(name)) continue;
-        // A machine's name begins with its cluster's short name, though a bastion's once had the namespace too.
-        if (port.name?.startsWith(`${name}-bastion`)) continue;
-        const beginning = endsOf(name).find((end) => port.name?.startsWith(`${end}-`));
-        if (beginning) this.#show(name, beginning);
+        if (beginning && !port.name?.startsWith(`${name}-bastion`)) this.#show(name, beginning);
       }
     }
     // Where the user brought all the rest, only ports have the qualified name.

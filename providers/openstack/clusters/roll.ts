@@ -31,9 +31,11 @@ export class Roll {
     return cluster === qualified || (form !== "qualified" && (cluster === given || cluster === short));
   }
 
-  isShareable({ cluster, form }: Mark): boolean {
+  /** Whether the mark may be this cluster's, and may be another's too. */
+  isShareable(mark: Mark): boolean {
+    const { cluster, form } = mark;
     const hasNamesake = (cluster === this.names.short && this.names.hasNamesake) || this.known.isTwofold(cluster);
-    return form === "setting" && (isDefaultName(cluster) || hasNamesake);
+    return form === "setting" && (isDefaultName(cluster) || (hasNamesake && this.fits(mark)));
   }
 
   /** Takes it for a mark, and for a second sign if the mark needs one, unless its maker names another cluster on it too. */
