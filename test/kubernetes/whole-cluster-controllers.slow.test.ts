@@ -156,3 +156,14 @@ describe("machines", () => {
     ]);
   });
 });
+
+it("force finishes with a volume that --cascade reached from a node's disk, though its provisioner is gone", async () => {
+  const t = small();
+  const { machineId } = t.add.node("worker");
+  const { diskId } = t.add.claim("shop/data");
+  t.add.pod("shop/db", { node: "worker", claims: ["data"] });
+  for (const addOn of ["provisioner", "attacher"] as const) t.cluster.switch(addOn, "off");
+  const targets = [k8s("node/worker"), k8s("pod/shop/db"), `aws:instance/${machineId}`];
+  const { result } = await t.run({ targets, force: true, cascade: true, include: ["volumes"] });
+  expect([result.stuck, t.has(diskId!), t.cluster.list("persistentvolumes")]).toEqual([[], false, []]);
+});

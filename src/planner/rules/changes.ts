@@ -66,7 +66,8 @@ function isStillRequired({ address, goal, via = address }: Step, { graph }: Reco
 }
 
 /** Detaching a disk, or clearing its delete-on-termination, is how one saves it. */
-function isLetGo({ address, goal, origin, via = address }: Step, situation: Recorded): boolean {
+function isLetGo(step: Step, situation: Recorded): boolean {
+  const { address, goal, origin, via = address, keepers = [] } = step;
   const { graph, record, dooms, options } = situation;
   if (goal !== "deleted" || (origin !== "part" && origin !== "included" && origin !== "cascade")) return false;
   if (!graph.has(address) || !graph.isWhollyKnown(via)) return false;
@@ -75,6 +76,9 @@ function isLetGo({ address, goal, origin, via = address }: Step, situation: Reco
     (takes.from === via || dooms(takes.from)) && isFollowed(takes, graph, situation);
   if (takers.some(isReason)) return false;
   if (takers.some(({ from, as }) => from === via && as === "extra")) return true;
+  // It now follows an owner that this run has deleted, as a PersistentVolume does its PVC, whatever first led to it.
+  const followsOwner = keepers.some((each) => each.owns && each.address !== via && record.isTouched(each.address));
+  if (origin === "cascade" && step.implicit && followsOwner) return false;
   // What is being taken apart lets go of things by itself, so then a relation that is merely missing says nothing.
   const isIntact = (each: Address): boolean => {
     const { kind, resource } = graph.nodes.get(each) ?? {};
