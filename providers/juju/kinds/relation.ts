@@ -47,7 +47,7 @@ function reachFacts({ entity, contents, address }: PlacedHalf, { force }: Option
   const code = orphan ? "orphaned-connection" : "other-side-unreachable";
   const risk = orphan
     ? "If that model lives on a controller that you have not registered, this disconnects it from the offer."
-    : "The other side may keep its half; clear that later with --stale --stale-after 0s.";
+    : "That disconnects the other model if it still runs. The other side may keep its half; clear that later with --stale --stale-after 0s.";
   if (force) return [{ type: "warns", address, code, message: `${reason}. ${risk}` }];
   const first =
     far.state === "missing"

@@ -34,7 +34,6 @@ import {
   keptByMachines,
   noteOfKept,
   noteOfListed,
-  noteOfUndeleted,
   refuseSlips,
   refuseUnchecked,
   stillKept,
@@ -104,10 +103,8 @@ export class ClusterDeletion {
     });
     const { state, status, done, requeueAfterMs } = result;
     const toKeep = await this.#alsoToKeep(result);
-    if (toKeep.some((each) => !inherited.includes(each))) {
-      const listed = this.#released && state ? noteOfUndeleted(state, cluster) : undefined;
-      return { notes: { kept: noteOfKept([...new Set([...inherited, ...toKeep])]), listed }, againMs: 0 };
-    }
+    if (toKeep.some((each) => !inherited.includes(each)))
+      return { notes: { kept: noteOfKept([...new Set([...inherited, ...toKeep])]) }, againMs: 0 };
     const { phase, message } = standingOf(result, ANNOTATIONS);
     const { provider } = this.#around.infrastructure;
     if (done) {

@@ -1,6 +1,6 @@
 // A Machine's volume may be in its Cluster's plan too, so neither hook may delete what the other object keeps.
 // The Cluster outlives its Machines, and so has a note of what they kept.
-import { CloudError, InputError, type Plan, type Reconciled, type ReconcileState, type Step } from "../../index.ts";
+import { CloudError, InputError, type Plan, type Reconciled, type Step } from "../../index.ts";
 import { formatAddress, idOf, parseAddress } from "../../model/address.ts";
 import { OWN_TAG_PREFIX } from "../../model/mark-keys.ts";
 import { listSome, plural, printable } from "../../model/text.ts";
@@ -34,14 +34,6 @@ export function survivorsAmong({ status }: Reconciled, { steps }: Plan): string[
 export function noteOfListed({ kept }: Plan, provider: string): string | null {
   const inCloud = kept.flatMap(({ address }) => (address.startsWith(`${provider}@`) ? address : []));
   return noteOfKept(inCloud.slice(0, MOST_NOTED));
-}
-
-/** The same for a plan that is given up: the next one may not find the snapshots that this one has yet to delete. */
-export function noteOfUndeleted({ plan, progress }: ReconcileState, cluster: Cluster): string | null {
-  const snapshots = plan.steps.flatMap(({ address, goal }, at) =>
-    goal === "deleted" && progress[at] !== true && parseAddress(address).kind === "snapshot" ? address : [],
-  );
-  return noteOfKept([...new Set([...listOf(cluster, "listed"), ...snapshots])].slice(0, MOST_NOTED));
 }
 
 /** What a finished plan, or the first stage's, has left in place. */

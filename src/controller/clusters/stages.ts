@@ -21,23 +21,19 @@ export function isFirstStageDone({ plan, progress }: ReconcileState): boolean {
 }
 
 /**
- * The disks that are to go with their instances, and their snapshots, for as long as a step is left that waits neither for
- * them nor for `withheld`. A disk that has outlived its instance calls for a new plan, which would know less than this one.
+ * The disks that are to go with their instances, for as long as a step is left that waits neither for them nor for `withheld`.
+ * One that has outlived its instance calls for a new plan, which would know less than this one.
  */
 export function disksToPutOff({ plan, progress }: ReconcileState, withheld: readonly Step[]): Step[] {
   const left = plan.steps.filter((_, at) => progress[at] !== true);
   const disks = left.filter(({ address, implicit }) => implicit && parseAddress(address).kind === "volume");
-  // The check before a snapshot's deletion judges its disk too.
-  const ahead = new Set(disks.flatMap(({ after }) => after.map(({ step }) => step)));
-  const snapshots = left.filter(({ id, address }) => ahead.has(id) && parseAddress(address).kind === "snapshot");
-  const putOff = [...disks, ...snapshots];
   const edges = groupBy(
     left.flatMap(({ id, after }) => after.map(({ step }) => ({ step, id }))),
     ({ step }) => step,
   );
-  const first = [...putOff, ...withheld].map(({ id }) => id);
+  const first = [...disks, ...withheld].map(({ id }) => id);
   const waiting = closure(first, (step) => edges.get(step)?.map(({ id }) => id));
-  return left.some(({ id }) => !waiting.has(id)) ? putOff : [];
+  return left.some(({ id }) => !waiting.has(id)) ? disks : [];
 }
 
 /** What both stages together delete in the cluster's cloud. */
