@@ -191,13 +191,17 @@ describe("a name of Cluster API", () => {
 
   it("is still shared with a namespace that ends like its own, when no group ties their legacy ports", async () => {
     const t = project();
-    const [theirs] = ["pre-prod", "prod"].map((namespace) => {
+    const [theirs, mine] = ["pre-prod", "prod"].map((namespace) => {
       const spec = { namespace, isLegacy: true, network: t.network, controllerName: "blue" };
       const built = addClusterApi(t.cloud, "blue", spec);
       for (const group of built.groups) t.state.securityGroups.update(group, { name: "brought" });
       return built;
     });
-    expect((await t.planned(whole("prod/blue"))).deleted).not.toContain(at("snapshot", theirs!.snapshot));
+    const { deleted } = await t.planned(whole("prod/blue"));
+    expect(deleted).not.toContain(at("snapshot", theirs!.snapshot));
+    expect(deleted.filter((each) => each.includes(":server/")).sort()).toEqual(
+      mine!.servers.map((each) => at("server", each)).sort(),
+    );
     await expect(t.plan(cluster("blue"))).rejects.toThrow("fits 2 clusters");
   });
 

@@ -33,6 +33,11 @@ function longestShort(qualified: string): string | undefined {
   return endsOf(qualified)[1];
 }
 
+/** The end of `name` that the port's own name begins with, since a machine is named after its cluster's short name. */
+function shortNameOn(port: Resource<Port>, name: string): string | undefined {
+  return endsOf(name).find((end) => port.name?.startsWith(`${end}-`));
+}
+
 /** The clusters of Cluster API that a project has something of. */
 export class ClusterNames {
   readonly #holdings: Holdings;
@@ -47,14 +52,12 @@ export class ClusterNames {
     this.#qualified = new Set(holdings.namesOn(holdings.all, "qualified"));
     for (const port of holdings.of<Port>("port")) {
       for (const name of holdings.namesOn([port], "port")) {
-        // A machine's name begins with its cluster's short name, though a bastion's once had the namespace too.
-        const beginning = endsOf(name).find((end) => port.name?.startsWith(`${end}-`));
-        const ties = this.tiesOf(port, name);
-        const hasNamespace = ties.includes(name) && beginning !== undefined && beginning !== name;
-        const longer = hasNamespace ? [] : ties.filter((qualified) => qualified !== name);
+        const longer = this.tiesOf(port, name).filter((qualified) => qualified !== name);
         for (const qualified of longer) this.#show(qualified, name);
         // Then this is a short name, and says nothing about the cluster whose qualified name is the same.
         if (longer.length > 0 && this.#qualified.has(name)) continue;
+        const beginning = shortNameOn(port, name);
+        // A bastion's name once had the namespace too.
         if (beginning && !port.name?.startsWith(`${name}-bastion`)) this.#show(name, beginning);
       }
     }
@@ -69,15 +72,17 @@ export class ClusterNames {
   }
 
   /** The clusters with this short name whose group a port has, or else whose network or balancer it is beside. */
-  tiesOf({ raw }: Resource<Port>, short: string): string[] {
-    const holdings = this.#holdings;
+  tiesOf(port: Resource<Port>, short: string): string[] {
+    const [{ raw }, holdings] = [port, this.#holdings];
     const groups = (raw.security_groups ?? []).map((id) => holdings.get(id));
     const isCalled = (qualified: string): boolean =>
       qualified === short ? this.isTwofold(short) : qualified.endsWith(`-${short}`);
     const ties = [groups, [holdings.get(raw.network_id)], this.#balancersOn(raw.network_id)].map((neighbours) =>
       holdings.namesOn(neighbours, "qualified").filter(isCalled),
     );
-    return ties.find((some) => some.length > 0) ?? [];
+    const nearest = ties.find((some) => some.length > 0) ?? [];
+    const hasNamespace = nearest.includes(short) && (shortNameOn(port, short) ?? short) !== short;
+    return hasNamespace ? [short] : nearest;
   }
 
   resolve(given: string): Names {
