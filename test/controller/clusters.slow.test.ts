@@ -166,18 +166,17 @@ it.each([
   expect(events).not.toContain("was not found");
 });
 
-it("finishes its first plan before it keeps a root volume that a snapshot has made outlive its server", async () => {
+it("deletes a root volume's snapshot before it releases the Machines, if it includes snapshots", async () => {
   const t = await managed({ include: "snapshots" }, "green");
   const { state, build } = t.box.cloud;
   const [root] = state.volumes.where("name", `${t.built.servers[1]!.name}-root`);
   const copy = build.snapshot(root!, { tags: { "cinder.csi.openstack.org/cluster": "blue" } });
   t.delete();
   await t.box.until(() => t.held() === 0);
+  expect(t.uids()).not.toContain(copy.id);
   await t.dismantle();
   await t.box.until(() => t.box.events().some((each) => /^blue (Done|Stuck)$/.test(each)));
-  expect(t.box.events()).not.toContain("blue Stuck");
-  const events = JSON.stringify(t.box.cluster.list("events"));
-  for (const { id } of [root!, copy]) expect([t.uids().includes(id), events.includes(id)]).toEqual([true, true]);
+  expect([t.box.events().includes("blue Stuck"), t.uids().includes(root!.id)]).toEqual([false, false]);
 });
 
 it("logs all that it kept, since an Event names only some", async () => {

@@ -8,11 +8,21 @@ import { EMPTIED } from "../../model/interior.ts";
 /** These would come too late once Cluster API has deleted the Machines. */
 const EARLY_GOALS = [EMPTIED, "marked", "preserved", "snapshotted"];
 
+const goesWithInstance = ({ address, implicit }: Step): boolean =>
+  implicit === true && parseAddress(address).kind === "volume";
+
 /** The ids of the steps that run while the Machines are held. */
 export function firstStageOf({ steps }: Plan): Set<string> {
   const predecessors = new Map(steps.map(({ id, after }) => [id, after.map(({ step }) => step)]));
   const early = steps.filter(({ goal }) => EARLY_GOALS.includes(goal)).map(({ id }) => id);
-  return closure(early, (id) => predecessors.get(id));
+  const first = closure(early, (id) => predecessors.get(id));
+  // Cinder would not delete a disk with its server while the disk has a snapshot.
+  const ahead = new Set(steps.filter(goesWithInstance).flatMap(({ id }) => predecessors.get(id) ?? []));
+  for (const { id, address, after } of steps) {
+    const isReady = after.every(({ step }) => first.has(step));
+    if (ahead.has(id) && isReady && parseAddress(address).kind === "snapshot") first.add(id);
+  }
+  return first;
 }
 
 export function isFirstStageDone({ plan, progress }: ReconcileState): boolean {
@@ -26,7 +36,7 @@ export function isFirstStageDone({ plan, progress }: ReconcileState): boolean {
  */
 export function disksToPutOff({ plan, progress }: ReconcileState, withheld: readonly Step[]): Step[] {
   const left = plan.steps.filter((_, at) => progress[at] !== true);
-  const disks = left.filter(({ address, implicit }) => implicit && parseAddress(address).kind === "volume");
+  const disks = left.filter(goesWithInstance);
   const edges = groupBy(
     left.flatMap(({ id, after }) => after.map(({ step }) => ({ step, id }))),
     ({ step }) => step,
