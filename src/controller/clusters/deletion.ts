@@ -29,18 +29,16 @@ import { isStalled, standingOf } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
 import {
   absentAmong,
-  describeKept,
   inScope,
   keptByMachines,
   noteOfKept,
-  noteOfListed,
   refuseSlips,
   refuseUnchecked,
-  stillKept,
   survivorsAmong,
   taggedIn,
 } from "./kept.ts";
 import { refuseNamesakes } from "./namesakes.ts";
+import { describeKept, noteOfListed, stillKept } from "./report.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
 import { disksToPutOff, firstStageOf, isFirstStageDone } from "./stages.ts";
 import type { Surroundings } from "./surroundings.ts";
@@ -92,7 +90,7 @@ export class ClusterDeletion {
       const standing = { phase: "AwaitingMachines", message: `Waiting for Cluster API to delete ${rest}.` };
       return { standing, againMs: WHILE_WAITING_MS };
     }
-    // Nobody reads this plan, and a volume that has outlived its Machine may have been kept on purpose.
+    // No person approves this plan, and a volume that has outlived its Machine may have been kept on purpose.
     const policy = { ...policyOf(cluster, this.#context.permit), keepClusterData: true };
     const opened = await slot.open(annotationOf(cluster, "state"));
     const stored = opened?.isSealed ? opened.state : undefined;
@@ -152,13 +150,13 @@ export class ClusterDeletion {
   async #alsoToKeep(result: Reconciled): Promise<string[]> {
     const { state, status } = result;
     if (!state) return [];
-    if (status.reason !== "Planned") return this.#released ? survivorsAmong(result, state.plan) : [];
+    if (status.reason !== "Planned") return this.#released ? survivorsAmong(result) : [];
     return taggedIn(state.plan, this.#around.infrastructure.provider, await this.#engine(), this.#signal);
   }
 
   async #engine(): Promise<Engine> {
-    return (await this.#context.logins.open(this.#cluster.metadata.namespace ?? "", this.#around.infrastructure))
-      .engine;
+    const { namespace = "" } = this.#cluster.metadata;
+    return (await this.#context.logins.open(namespace, this.#around.infrastructure)).engine;
   }
 
   /** Cluster API no longer makes anything again, and may be waiting for what we delete. */

@@ -1,19 +1,15 @@
 // A Machine's volume may be in its Cluster's plan too, so neither hook may delete what the other object keeps.
 // The Cluster outlives its Machines, and so has a note of what they kept.
 import { CloudError, InputError, type Plan, type Reconciled, type Step } from "../../index.ts";
-import { formatAddress, idOf, parseAddress } from "../../model/address.ts";
+import { formatAddress, idOf } from "../../model/address.ts";
 import { OWN_TAG_PREFIX } from "../../model/mark-keys.ts";
-import { listSome, plural, printable } from "../../model/text.ts";
+import { printable } from "../../model/text.ts";
 import { annotationOf, checkSpelling, keyOf, listOf, meantToKeep } from "../annotations.ts";
 import type { Engine } from "../engines.ts";
 import type { Informer } from "../informer.ts";
 import type { Machine } from "../machines/hooks.ts";
 import { type Cluster, isHooked } from "./shape.ts";
 import { deletionsIn } from "./stages.ts";
-
-const MOST_NAMED = 10;
-// All of an object's annotations together may take 256 KiB.
-const MOST_NOTED = 500;
 
 /** On what a Machine kept at a time when its Cluster could not be told. */
 export const KEPT_TAG = `${OWN_TAG_PREFIX}kept`;
@@ -25,41 +21,10 @@ export async function taggedIn(plan: Plan, provider: string, engine: Engine, sig
 }
 
 /** The disks that were to go with their instances and did not, as when someone has since set one to survive. */
-export function survivorsAmong({ status }: Reconciled, { steps }: Plan): string[] {
+export function survivorsAmong({ status, state }: Reconciled): string[] {
   const refused = new Set(status.stuck.flatMap(({ address, code }) => (code === "precious" ? address : [])));
-  return steps.flatMap(({ address, implicit }) => (implicit && refused.has(address) ? address : []));
-}
-
-/** Only the API server leads to a disk without a marker, so a later plan may not list all that this one keeps. */
-export function noteOfListed({ kept }: Plan, provider: string): string | null {
-  const inCloud = kept.flatMap(({ address }) => (address.startsWith(`${provider}@`) ? address : []));
-  return noteOfKept(inCloud.slice(0, MOST_NOTED));
-}
-
-/** What a finished plan, or the first stage's, has left in place. */
-export async function stillKept(
-  plan: Plan,
-  cluster: Cluster,
-  provider: string,
-  engine: Engine,
-  signal: AbortSignal,
-): Promise<string[]> {
-  const planned = new Set(plan.kept.map(({ address }) => address));
-  const all = [...new Set([...planned, ...listOf(cluster, "listed")])];
-  // A Machine's own hook, or its cloud, may have deleted a volume since the plan.
-  const mayBeGone = (each: string): boolean => !planned.has(each) || parseAddress(each).kind === "volume";
-  const gone = new Set(all.filter((each) => each.startsWith(`${provider}@`) && mayBeGone(each)));
-  for (const { address } of await engine.read([...gone], { signal })) gone.delete(address);
-  return all.filter((each) => !gone.has(each));
-}
-
-/** Sentences, each with a space before it. */
-export function describeKept(kept: readonly string[], { steps }: Plan): string {
-  const copied = steps.filter(({ goal }) => goal === "snapshotted").length;
-  return printable(
-    (kept.length > 0 ? ` The operator kept ${listSome(kept, MOST_NAMED)}.` : "") +
-      (kept.length > MOST_NAMED ? " Its log names them all." : "") +
-      (copied > 0 ? ` What snapshotFirst copied of ${plural(copied, "resource")} stays as well.` : ""),
+  return (state?.plan.steps ?? []).flatMap(({ address, implicit }) =>
+    implicit && refused.has(address) ? address : [],
   );
 }
 

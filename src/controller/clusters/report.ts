@@ -1,0 +1,45 @@
+// What a Cluster's last Event says has been left in place.
+import type { Plan } from "../../index.ts";
+import { parseAddress } from "../../model/address.ts";
+import { listSome, plural, printable } from "../../model/text.ts";
+import { listOf } from "../annotations.ts";
+import type { Engine } from "../engines.ts";
+import { noteOfKept } from "./kept.ts";
+import type { Cluster } from "./shape.ts";
+
+const MOST_NAMED = 10;
+// All of an object's annotations together may take 256 KiB.
+const MOST_NOTED = 500;
+
+/** Only the API server leads to a disk without a marker, so a later plan may not list all that this one keeps. */
+export function noteOfListed({ kept }: Plan, provider: string): string | null {
+  const inCloud = kept.flatMap(({ address }) => (address.startsWith(`${provider}@`) ? address : []));
+  return noteOfKept(inCloud.slice(0, MOST_NOTED));
+}
+
+/** What a finished plan, or the first stage's, has left in place. */
+export async function stillKept(
+  plan: Plan,
+  cluster: Cluster,
+  provider: string,
+  engine: Engine,
+  signal: AbortSignal,
+): Promise<string[]> {
+  const planned = new Set(plan.kept.map(({ address }) => address));
+  const all = [...new Set([...planned, ...listOf(cluster, "listed")])];
+  // A Machine's own hook, or its cloud, may have deleted a volume since the plan.
+  const mayBeGone = (each: string): boolean => !planned.has(each) || parseAddress(each).kind === "volume";
+  const gone = new Set(all.filter((each) => each.startsWith(`${provider}@`) && mayBeGone(each)));
+  for (const { address } of await engine.read([...gone], { signal })) gone.delete(address);
+  return all.filter((each) => !gone.has(each));
+}
+
+/** Sentences, each with a space before it. */
+export function describeKept(kept: readonly string[], { steps }: Plan): string {
+  const copied = steps.filter(({ goal }) => goal === "snapshotted").length;
+  return printable(
+    (kept.length > 0 ? ` The operator kept ${listSome(kept, MOST_NAMED)}.` : "") +
+      (kept.length > MOST_NAMED ? " Its log names them all." : "") +
+      (copied > 0 ? ` What snapshotFirst copied of ${plural(copied, "resource")} stays as well.` : ""),
+  );
+}
