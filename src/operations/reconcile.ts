@@ -1,5 +1,4 @@
 import type { Clouds } from "../access/clouds.ts";
-import { leftBy } from "../executor/apply.ts";
 import { Execution } from "../executor/execution.ts";
 import { unlessAborted } from "../model/abort.ts";
 import type { Reconciled, ReconcileOptions, ReconcileState, ReconcileStatus, StepRecord } from "../model/api.ts";
@@ -17,7 +16,7 @@ import { progressIn, unfinishedInState } from "../resume/unfinished.ts";
 import { describeBlockers } from "./blockers.ts";
 import { planRequest } from "./plan.ts";
 import { checkPermissionsTogether } from "./reconcile-permissions.ts";
-import { findArrivals, findRemainder, findUnlisted } from "./remainder.ts";
+import { findArrivals, findRemainder, findStillLeft, findUnlisted } from "./remainder.ts";
 
 const STALLED_MS = 30_000;
 const AFTER_ERROR_MS = 5000;
@@ -173,7 +172,11 @@ async function conclude(clouds: Clouds, state: ReconcileState): Promise<Reconcil
     callAgain(clouds, STALLED_MS, state, statusOf(state, "Stuck", message, stuck));
   const find = state.plan.incomplete.length > 0 ? findUnlisted : findRemainder;
   const { stuck: newcomers, incomplete } = await find(clouds, state.plan);
-  const stuck = [...newcomers, ...(await findArrivals(clouds, state.plan)), ...leftBy(state.plan)];
+  const stuck = [
+    ...newcomers,
+    ...(await findArrivals(clouds, state.plan)),
+    ...(await findStillLeft(clouds, state.plan)),
+  ];
   if (incomplete[0]) return stalled(`${incomplete[0].what} could not be listed: ${incomplete[0].reason}`);
   if (stuck[0]) {
     const { address, code, reason, remedy } = stuck[0];

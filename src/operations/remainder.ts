@@ -3,7 +3,7 @@ import type { Clouds } from "../access/clouds.ts";
 import { viewOfPlan } from "../access/view.ts";
 import { leftBy, type Remainder } from "../executor/apply.ts";
 import { stuckStep } from "../executor/holds.ts";
-import type { Address } from "../model/address.ts";
+import { type Address, cloudNameOf } from "../model/address.ts";
 import type { StuckStep } from "../model/events.ts";
 import { filterOf } from "../model/filter/filter.ts";
 import { PLAN_AGAIN } from "../model/hold.ts";
@@ -47,6 +47,21 @@ export async function findArrivals(clouds: Clouds, plan: Plan): Promise<StuckSte
   if (targets.length === 0 || isResumed(plan) || request.action === "free") return [];
   const again = await planAfterRun(clouds, { targets });
   return again.steps.filter(({ origin, goal }) => origin === "named" && goal === "deleted").map(asNewcomer);
+}
+
+/** These stand for something that no read would show. So does any object in a cluster that has been emptied. */
+const UNREADABLE = ["unsupported", "parts-unseen", "stranded-earlier"];
+
+/** What a stored plan had to leave, apart from what someone has since deleted. */
+export async function findStillLeft(clouds: Clouds, plan: Plan): Promise<StuckStep[]> {
+  const left = leftBy(plan);
+  const guests = new Set(plan.hosted?.map(({ guest }) => guest));
+  const readable = left.flatMap(({ address, code }) =>
+    UNREADABLE.includes(code) || guests.has(cloudNameOf(address)) ? [] : address,
+  );
+  const lookups = await clouds.lookup(readable, viewOfPlan(plan));
+  const gone = new Set(lookups.flatMap(({ state, address }) => (state === "absent" ? address : [])));
+  return left.filter(({ address }) => !gone.has(address));
 }
 
 function asNewcomer(step: Step): StuckStep {

@@ -1,7 +1,8 @@
 import { expect, it } from "vitest";
+import { openstack } from "../../providers/openstack/index.ts";
 import { KubernetesSandbox } from "../../sandbox/index.ts";
 import { addClusterApi } from "../../sandbox/openstack/clusters.ts";
-import { uidsOf } from "../support/engine.ts";
+import { engineOn, uidsOf } from "../support/engine.ts";
 import { annotated, CLUSTER_API, conditionOn, GROUP, LABEL, noteOn, unpacked } from "./machines.ts";
 import {
   backedBy,
@@ -217,7 +218,7 @@ it("offers to keep an earlier cluster's disk, and not to do without an API serve
   expect(t.uids()).toContain(earlier.id);
 });
 
-it("keeps a Retain disk although its plan is lost after the API server", async () => {
+it("keeps a Retain disk although its plan is lost after the API server, and ends once what it left is deleted", async () => {
   const t = await managed({ include: "data" });
   t.delete();
   await t.box.until(() => t.held() === 0);
@@ -228,6 +229,10 @@ it("keeps a Retain disk although its plan is lost after the API server", async (
   expect(noteOn(t.cluster(), "message")).toContain(`the annotation ${GROUP}/keep`);
   expect(noteOn(t.cluster(), "message")).toMatch(/Name \S+ as a target.*create a Teardown for it/);
   expect(t.uids()).toEqual(expect.arrayContaining([...t.before, t.retained.diskId]));
+  const { left } = JSON.parse(unpacked(noteOn(t.cluster(), "state"))).plan;
+  const targets = left.map(({ address }: any) => address.replace("@fleet", ""));
+  await engineOn(t.box.world, [t.box.cloud], [openstack()]).run({ targets });
+  await t.box.until(() => !t.cluster(), 120);
 });
 
 it("keeps a Retain disk although the kubeconfig is deleted first, as in a foreground deletion", async () => {

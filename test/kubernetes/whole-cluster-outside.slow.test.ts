@@ -114,6 +114,17 @@ describe("external-dns", () => {
     expect([result.outcome, codes(result.stuck), t.has(t.group)]).toEqual(["left", [code], false]);
   });
 
+  it("is not forgotten by reconcile either, once nothing of the cluster is left to read", async () => {
+    const t = publishing("--provider=cloudflare");
+    await killed(t, WHOLE, t.atTermination);
+    let result = await t.clock.run(t.elsewhere().teardown.reconcile(WHOLE));
+    for (let pass = 0; pass < 10; pass++) {
+      await t.clock.advance(20_000);
+      result = await t.clock.run(t.elsewhere().teardown.reconcile(WHOLE, result.state));
+    }
+    expect([result.done, codes(result.status.stuck), t.has(t.group)]).toEqual([false, ["stranded-earlier"], false]);
+  });
+
   it("may be accepted with --keep", async () => {
     const t = publishing("--provider=cloudflare");
     expect((await t.run({ ...WHOLE, keep: [ITSELF] })).result.outcome).toBe("done");
