@@ -185,13 +185,13 @@ it("logs all that it kept, since an Event names only some", async () => {
   const claim = (at: number) => t.workload.add.claim(`shop/db-${at}`, { reclaimPolicy: "Retain" }).diskId;
   const disks = Array.from({ length: 11 }, (_, at) => claim(at));
   t.delete();
+  const loggedAs = (words: string) =>
+    t.replica.logs.flatMap(({ message, address }) => (message === words ? address.split("/").pop() : []));
   await t.box.until(() => t.held() === 0);
+  expect(loggedAs("To be kept.")).toEqual(expect.arrayContaining(disks));
   await t.dismantle();
   await t.box.until(() => t.box.events().includes("blue Done"));
-  const logged = t.replica.logs.flatMap(({ message, address }) =>
-    message === "Kept." ? address.split("/").pop() : [],
-  );
-  expect(logged).toEqual(expect.arrayContaining(disks));
+  expect(loggedAs("Kept.")).toEqual(expect.arrayContaining(disks));
 });
 
 it("leaves alone a cluster whose name is its own namespace and name, joined by a dash", async () => {

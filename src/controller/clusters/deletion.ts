@@ -107,8 +107,7 @@ export class ClusterDeletion {
     const { provider } = this.#around.infrastructure;
     if (done) {
       const left = await stillKept(state.plan, cluster, provider, await this.#engine(), this.#signal);
-      for (const address of left)
-        this.#context.log("info", "Kept.", { kind: cluster.kind, object: nameOf(cluster), address });
+      this.#logEach("Kept.", left);
       // A later plan may find nothing of a cluster that an earlier one has deleted, which is no cause for doubt.
       const summary = `${this.#released === "emptied" ? status.message : message}${describeKept(left, state.plan)}`;
       return { standing: { phase, message: summary }, notes: { state: null } };
@@ -121,8 +120,19 @@ export class ClusterDeletion {
     // A held Machine may be removed by force before it has handed over its list.
     const kept = (releases || status.reason === "Planned") && { kept: noteOfKept(inherited), keptUnchecked: null };
     const listed = releases ? noteOfListed(state.plan, provider) : undefined;
+    // That note has a limit, and a later plan may not find the rest.
+    if (releases)
+      this.#logEach(
+        "To be kept.",
+        state.plan.kept.map(({ address }) => address),
+      );
     const notes = { state: state && (await slot.pack(state)), released, listed, ...kept };
     return { standing: { phase, message }, notes, againMs: releases ? 0 : requeueAfterMs };
+  }
+
+  #logEach(message: string, addresses: readonly string[]): void {
+    const subject = { kind: this.#cluster.kind, object: nameOf(this.#cluster) };
+    for (const address of addresses) this.#context.log("info", message, { ...subject, address });
   }
 
   /** Advances with what its Machines keep added to the policy. Those in `known` are taken to exist. */
