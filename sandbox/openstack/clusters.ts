@@ -15,6 +15,8 @@ export interface ClusterApiSpec extends ClusterSpec {
   readonly namespace?: string;
   /** Its ports have the namespace in their description, as earlier releases wrote it. */
   readonly isLegacy?: boolean;
+  /** A security group that the user brought. The cluster then has no groups of its own, and no API load balancer. */
+  readonly group?: Row;
 }
 
 interface Workloads {
@@ -118,10 +120,8 @@ export function addClusterApi(cloud: OpenStackSandbox, name: string, spec: Clust
   const qualified = `${spec.namespace ?? "default"}-${name}`;
   const network = spec.network ?? clusterApiNetwork(build, qualified);
   const machine = (role: string, machineName: string): [Row, Port, Server] => {
-    const group = build.securityGroup({
-      name: `k8s-cluster-${qualified}-secgroup-${role}`,
-      description: "Cluster API managed group",
-    });
+    const managed = { name: `k8s-cluster-${qualified}-secgroup-${role}`, description: "Cluster API managed group" };
+    const group = spec.group ?? build.securityGroup(managed);
     const description = `${CREATED_BY} ${spec.isLegacy ? qualified : name}`;
     const port = build.port({ name: `${machineName}-0`, description, network, securityGroups: [group] });
     const bootVolume = build.volume({ name: `${machineName}-root`, description: `Root volume for ${machineName}` });
@@ -129,16 +129,18 @@ export function addClusterApi(cloud: OpenStackSandbox, name: string, spec: Clust
   };
   const [control, controlPort, controller] = machine("controlplane", `${name}-control-plane-r8m2c`);
   const [workers, workerPort, worker] = machine("worker", `${name}-md-0-k5v7d`);
-  build.rule(control, workers);
-  build.rule(workers, control);
-  const description = `${CREATED_BY} ${qualified}`;
-  const api = build.loadBalancer({
-    name: `k8s-clusterapi-cluster-${qualified}-kubeapi`,
-    description,
-    network,
-    members: [controlPort],
-  });
-  build.floatingIp({ description, port: state.ports.get(api.vip_port_id) });
+  if (!spec.group) {
+    build.rule(control, workers);
+    build.rule(workers, control);
+    const description = `${CREATED_BY} ${qualified}`;
+    const api = build.loadBalancer({
+      name: `k8s-clusterapi-cluster-${qualified}-kubeapi`,
+      description,
+      network,
+      members: [controlPort],
+    });
+    build.floatingIp({ description, port: state.ports.get(api.vip_port_id) });
+  }
   const ports = [controlPort, workerPort];
   const workloads = addWorkloads(cloud, spec.controllerName ?? "kubernetes", network, ports);
   return { network, groups: [control, workers], servers: [controller, worker], ports, ...workloads };

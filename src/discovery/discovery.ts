@@ -6,7 +6,7 @@ import { type Filter, filterOf } from "../model/filter/filter.ts";
 import { exceptionFor } from "../model/filter/matching.ts";
 import { timingOf } from "../model/filter/timing.ts";
 import { EMPTIED } from "../model/interior.ts";
-import type { Blocker, Incomplete, Kept, PlanCloud, Warning } from "../model/plan.ts";
+import { type Blocker, type Incomplete, type Kept, type PlanCloud, UNTRACED, type Warning } from "../model/plan.ts";
 import { optionsOf, type TeardownRequest } from "../model/request.ts";
 import { protectionOf } from "../model/resource.ts";
 import type { Seen } from "../model/seen.ts";
@@ -42,6 +42,7 @@ export class Discovery {
   readonly #matches = new Map<Address, Seen>();
   readonly #keep = new Set<Address>();
   readonly #passedOver: Kept[] = [];
+  readonly #withheld: Kept[] = [];
   readonly #incomplete: Incomplete[] = [];
   readonly #warnings: Warning[] = [];
 
@@ -98,9 +99,9 @@ export class Discovery {
     return this.#incomplete.some(({ what }) => what === name);
   }
 
-  /** Has the plan list it as kept. */
+  /** Has the plan list it as kept, with this reason in place of any doubt about whose it is. */
   passOver({ address, resource: { name, sizeGiB } }: Seen, reason: string): void {
-    this.#passedOver.push({ address, name, sizeGiB, reason });
+    this.#withheld.push({ address, name, sizeGiB, reason });
   }
 
   /** Reads what the roots that were added since lead to. */
@@ -120,8 +121,9 @@ export class Discovery {
       matches: this.#matches,
       keep: this.#keep,
       clouds: used.map((cloud) => this.#recordOf(cloud)),
-      passedOver: this.#passedOver,
-      doubts: this.#doubts,
+      passedOver: [...this.#withheld, ...this.#passedOver],
+      // What another target or an earlier run's mark leads to is in no doubt.
+      doubts: this.#doubts.filter(({ address }) => !this.#roots.has(address)),
       incomplete: [...this.#incomplete, ...this.#spread.incomplete],
       warnings: this.#warnings,
       hosted: this.hosted,
@@ -172,7 +174,7 @@ export class Discovery {
 
   #addSet(set: ResolvedSet): void {
     const { target, cloud, kind, members, doubtful, head, facts, incomplete } = set;
-    const isAbsent = members.length + doubtful.length + incomplete.length === 0;
+    const isAbsent = members.length + incomplete.length === 0;
     this.choices.push({ target, cloud, kind, found: members.map(({ seen }) => seen), isAbsent });
     this.#incomplete.push(...incomplete);
     const memberOf = `${kind.name} ${target.id}`;
@@ -180,7 +182,7 @@ export class Discovery {
       const entry = { address: seen.address, name: seen.resource.name, reason };
       const remedy = `Name ${seen.address} as a target to delete it, or add --keep ${seen.address} to accept that it stays.`;
       if (standing === "anothers" || protectionOf(seen.resource)) this.#passedOver.push(entry);
-      else this.#doubts.push({ ...entry, code: "unchecked", remedy });
+      else this.#doubts.push({ ...entry, code: standing === "untraced" ? UNTRACED : "unchecked", remedy });
       const earlier = `an earlier run found it to be part of ${memberOf}, and did not finish`;
       if (standing === "untraced")
         this.untraced.push({ seen, root: { origin: "filter", reason: earlier, matched, memberOf } });

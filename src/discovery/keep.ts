@@ -7,7 +7,7 @@ import { InputError } from "../model/errors.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
 import { printable } from "../model/text.ts";
 import { lookedIn, resolveMembers, resolveTargets } from "./resolve.ts";
-import { hasMembers, type Target } from "./targets.ts";
+import { hasMembers, isGuest, type Target } from "./targets.ts";
 
 /** One of the many scopes of a `*` may refuse every read. Nothing that cannot be read there is deleted there. */
 async function read(clouds: Clouds, alias: Address, view: View, mayBeRefused: boolean): Promise<Seen[]> {
@@ -28,6 +28,7 @@ export async function findKept(
 ): Promise<Seen[]> {
   const kept: Seen[] = [];
   const isSet = (target: Target): boolean => hasMembers(clouds.settings.providers, target);
+  const isCluster = (target: Target): boolean => isSet(target) || isGuest(clouds.settings.providers, target);
   const resolved = await resolveTargets(
     clouds,
     keep.filter((target) => !isSet(target)),
@@ -44,7 +45,9 @@ export async function findKept(
         ),
       );
     const all = [...members, ...doubtful].map(({ seen }) => ({ target, cloud, kind: seen.kind, seen }));
-    resolved.push(...(all.length > 0 ? all : [{ target, cloud, kind, seen: undefined }]));
+    // Doubts alone do not show that its name is right. A slip is harmless only if nothing but clusters is deleted.
+    const isFound = members.length > 0 || (all.length > 0 && targets.every(isCluster));
+    resolved.push(...(isFound ? all : [{ target, cloud, kind, seen: undefined }]));
   }
   for (const { target, cloud, kind, seen } of resolved) {
     const refuse = (code: InputError["code"], problem: string): InputError =>

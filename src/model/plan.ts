@@ -148,6 +148,13 @@ export interface Edge {
 /** Stored plans are known to keep a resource by this reason, so its words must not change. */
 export const NAMED_BY_KEEP = "it is named by --keep";
 
+/** The code of what is left because it may be a cluster's, and nothing shows whether it is. */
+export const UNTRACED = "untraced";
+
+export function untracedIn({ left = [] }: Plan): Blocker[] {
+  return left.filter(({ code }) => code === UNTRACED);
+}
+
 export interface Kept {
   readonly address: Address;
   readonly reason: string;

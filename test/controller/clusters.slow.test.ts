@@ -19,16 +19,23 @@ const HOLD = "teardown-cluster";
 const { credentials } = FOR_CLUSTERS;
 
 /** A live cluster on OpenStack beside a namesake, and its objects in the management cluster. */
-async function managed(policy: Record<string, string> = {}, neighbour = "blue") {
+async function managed(policy: Record<string, string> = {}, neighbour = "blue", bare?: "fleet" | "staging") {
   const box = operatorSandbox(CLUSTER_API);
   const { cloud } = box;
   const workload = new KubernetesSandbox(box.world, { infrastructure: cloud.infrastructure });
   // The sandbox's cloud controller puts its balancers on this network.
   const network = cloud.state.networks.get(cloud.build.port().network_id)!;
-  addClusterApi(cloud, neighbour, { network, namespace: "staging" });
+  // Nothing shows the namespace of a cluster whose user brought a security group too.
+  const specIn = (namespace: string) => ({
+    network,
+    namespace,
+    ...(namespace === bare && { group, controllerName: "blue" }),
+  });
+  const group = bare && cloud.build.securityGroup({ name: "brought" });
+  addClusterApi(cloud, neighbour, specIn("staging"));
   const uids = () => uidsOf(cloud);
   const before = uids();
-  const built = addClusterApi(cloud, "blue", { network, namespace: "fleet" });
+  const built = addClusterApi(cloud, "blue", specIn("fleet"));
   const machines = built.servers.map(({ id, name }, at) => {
     const labels = at === 0 ? { "node-role.kubernetes.io/control-plane": "" } : undefined;
     workload.add.node(name, { machine: id, labels, annotations: { "cluster.x-k8s.io/machine": name } });
@@ -201,6 +208,41 @@ it("leaves alone a cluster whose name is its own namespace and name, joined by a
   await t.dismantle();
   await t.box.until(() => !t.cluster());
   expect([t.uids(), t.box.cloud.harm]).toEqual([[...t.before, t.retained.diskId].sort(), []]);
+});
+
+it("empties a Cluster whose namespace nothing in the cloud shows, since its nodes show which it is", async () => {
+  const t = await managed({}, "green", "fleet");
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  await t.dismantle();
+  await t.box.until(() => !t.cluster());
+  const data = [t.retained.diskId, t.built.disk.id, t.built.snapshot.id];
+  expect([t.uids(), t.box.events().includes("blue Stuck")]).toEqual([[...t.before, ...data].sort(), false]);
+});
+
+it("from the outside, stops at the balancer of such a Cluster until the target that it offers has run", async () => {
+  const t = await managed({ fromOutside: "true" }, "green", "fleet");
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  await t.dismantle();
+  await t.box.until(() => ["Stuck", undefined].includes(t.cluster() && noteOn(t.cluster(), "phase")));
+  expect(t.uids()).toContain(t.built.balancer.id);
+  const [, target] = /the target (\S+) covers it/.exec(noteOn(t.cluster(), "message"))!;
+  await engineOn(t.box.world, [t.box.cloud], [openstack()]).run({ targets: [target!.replace("@fleet", "")] });
+  await t.box.until(() => !t.cluster(), 120);
+  expect(t.uids()).not.toContain(t.built.balancer.id);
+});
+
+it("does not take a namesake that shows no namespace for a twin, and ends once that is kept", async () => {
+  const t = await managed({}, "blue", "staging");
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  await t.dismantle();
+  await t.box.until(() => noteOn(t.cluster(), "phase") === "Stuck");
+  t.edit(({ annotations }) => Object.assign(annotations, { [`${GROUP}/keep`]: "openstack:cluster/staging/blue" }));
+  await t.box.until(() => !t.cluster(), 120);
+  const data = [t.retained.diskId, t.built.disk.id, t.built.snapshot.id];
+  expect(t.uids()).toEqual([...t.before, ...data].sort());
 });
 
 it("offers to keep an earlier cluster's disk, and not to do without an API server that answers", async () => {

@@ -214,6 +214,27 @@ describe("a Machine that never got a providerID", () => {
     },
   );
 
+  it.each(["server", "port"])("stops at a %s that shows no namespace, until someone vouches for it", async (kind) => {
+    const box = operatorSandbox(CLUSTER_API);
+    const { build } = box.cloud;
+    const name = "blue-md-0-x2f9q";
+    const port = build.port({
+      name: `${name}-0`,
+      description: "Created by cluster-api-provider-openstack cluster blue",
+    });
+    const found = kind === "server" ? build.server({ name, ports: [port] }) : port;
+    box.put(openStackMachine(`fleet/${name}`, "worker"));
+    const machine = box.machine("fleet/worker", undefined, undefined, backedBy("OpenStackMachine", name));
+    box.start();
+    await box.until(() => noteOn(machine.object, "phase") === "Hooked", 10);
+    machine.reach("pre-terminate");
+    await box.until(() => ["Refused", "Done"].includes(noteOn(machine.object, "phase")), 30);
+    expect([noteOn(machine.object, "message"), box.changes()]).toEqual([expect.stringContaining(found.id), []]);
+    box.cloud.tag(found, vouchedFor("fleet/worker"));
+    await box.until(() => noteOn(machine.object, "phase") === "Done", 120);
+    expect(box.left(name)).toEqual([]);
+  });
+
   it("loses its EC2 instance, and not another cluster's of that name", async () => {
     const box = operatorSandbox(OPENSHIFT);
     const [own, other] = ["blue", "green"].map((cluster) =>

@@ -1,6 +1,6 @@
 // Each cluster is built with the names, tags and descriptions that its makers' source gives it.
 import { randomUUID } from "node:crypto";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { type LabProject, labProject } from "./lab.ts";
 import { octaviaOf, octaviaUrlFor } from "./lab-octavia.ts";
 
@@ -149,6 +149,37 @@ async function everything() {
   ]);
 }
 
+it(
+  "a machine that shows no namespace is left by its own cluster and by a namesake, and goes by its short name",
+  async () => {
+    lab = await labProject();
+    onTestFinished(() => lab.close(), TIMEOUT_MS);
+    const place = await lab.routedNetwork();
+    const group = await make("security-groups", { name: "brought" });
+    const empty = await lab.contents();
+    const name = "blue-md-0-k5v7d";
+    const description = `${CREATED_BY} blue`;
+    const port = await make("ports", {
+      name: `${name}-0`,
+      description,
+      network_id: place.network.id,
+      security_groups: [group.id],
+    });
+    const server = await lab.probe.server({ name, networks: [{ port: port.id }] });
+    const before = await lab.contents();
+    await make("security-groups", { name: "k8s-cluster-staging-blue-secgroup-worker" });
+
+    for (const namespace of ["staging", "fleet"]) {
+      const { summary } = await lab.apply([`openstack:cluster/${namespace}/blue`], 3);
+      expect(JSON.stringify(summary)).toContain(lab.at("server", server));
+      expect(await lab.contents()).toEqual(before);
+    }
+    await lab.apply(["openstack:cluster/blue"]);
+    expect(await lab.contents()).toEqual(empty);
+  },
+  TIMEOUT_MS,
+);
+
 describe.runIf(octaviaUrl)("on a real cloud, beside clusters whose names start the same", () => {
   beforeAll(async () => {
     lab = await labProject();
@@ -199,6 +230,20 @@ describe.runIf(octaviaUrl)("on a real cloud, beside clusters whose names start t
       for (const flags of [[], ["--include", "data"]])
         expect((await lab.apply([target, ...flags])).refused).toEqual([]);
       expect(await everything()).toEqual(before);
+    },
+    TIMEOUT_MS,
+  );
+
+  it(
+    "a Service's balancer that has only the short name is left by the name with a namespace, and goes by that one",
+    async () => {
+      const empty = await everything();
+      await octavia.balancer("kube_service_red_shop_web", { vip_subnet_id: brought.subnet.id }, "10.77.0.250");
+      const before = await everything();
+      const { summary } = await lab.apply(["openstack:cluster/fleet/red"], 3);
+      expect([JSON.stringify(summary), await everything()]).toEqual([expect.stringContaining("cluster/red "), before]);
+      await lab.apply(["openstack:cluster/red"]);
+      expect(await everything()).toEqual(empty);
     },
     TIMEOUT_MS,
   );

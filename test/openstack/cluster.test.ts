@@ -247,8 +247,9 @@ describe("a machine of Cluster API", () => {
 
   it("is not a server of the user's that was given one of its ports", async () => {
     const { build, cloud, network, theirs, blockers } = project();
-    addClusterApi(cloud, "blue", { network });
-    build.plug(build.port({ name: "blue-md-0-old-0", description: `${CREATED_BY} blue`, network }), theirs);
+    const { groups: securityGroups } = addClusterApi(cloud, "blue", { network });
+    const description = `${CREATED_BY} blue`;
+    build.plug(build.port({ name: "blue-md-0-old-0", description, network, securityGroups }), theirs);
     expect(await blockers(cluster("blue"))).toMatchObject([{ code: "in-use", heldBy: at("server", theirs) }]);
   });
 });

@@ -16,6 +16,7 @@ import type { CloudRecord } from "../api/records.ts";
 import { lookingInto, type OpenStackKind } from "../declaring/kind.ts";
 import type { LinkItem } from "../declaring/link-kind.ts";
 import { readProject, unheardOf } from "../projects/records.ts";
+import { doubtfulIn } from "./doubts.ts";
 import { demandShownServices, type Holdings, readHoldings } from "./holdings.ts";
 import { diagnoseClusters } from "./leftovers.ts";
 import {
@@ -120,7 +121,7 @@ async function membersOf(
       : member;
   return {
     members: [...roll.members.values()].map(withBorrowed),
-    doubtful: roll.doubtful,
+    doubtful: await doubtfulIn(roll, id.slice(name.length)),
     facts: factsWithin(roll),
     incomplete: holdings.incomplete,
   };

@@ -13,22 +13,25 @@ import type { Roll } from "./roll.ts";
 /** A short name is shared by the clusters of every namespace, so where there may be several a port needs a second sign. */
 export function takePorts(roll: Roll): void {
   const { holdings, known } = roll;
-  const { qualified, hasNamesake } = roll.names;
+  const { qualified, hasNamesake, isSupposed } = roll.names;
   const marked = roll.others<Port>("port").flatMap((port) => {
     const mark = holdings.marksOn(port).find((each) => each.form === "port" && roll.fits(each));
     return mark ? { port, mark, ties: known.tiesOf(port, mark.cluster) } : [];
   });
   const isOurs = (ties: readonly string[]): boolean => ties.length === 1 && ties[0] === qualified;
   const tiedServers = new Set(marked.flatMap(({ port, ties }) => (ties.length > 0 && port.raw.device_id) || []));
-  const needsSign = hasNamesake || marked.some(({ ties }) => ties.length > 0);
+  const isShared = hasNamesake || marked.some(({ ties }) => ties.length > 0);
   for (const { port, mark, ties } of marked) {
-    const isPlain = !known.isTwofold(mark.cluster) && (mark.cluster === qualified || !needsSign);
+    const needsSign = mark.cluster !== qualified && (isShared || known.wouldTie(port, qualified ?? ""));
+    const isPlain = !isSupposed && !known.isTwofold(mark.cluster) && !needsSign;
     if (isPlain || isOurs(ties)) roll.takeFor(port, mark);
     else if (ties.includes(qualified ?? ""))
       roll.doubt(port, "contested", mark, `its cluster may be any of ${ties.join(", ")}`);
     // One whose server has a port that does tell goes or stays with that server.
-    else if (ties.length === 0 && !tiedServers.has(port.raw.device_id))
+    else if (ties.length === 0 && !tiedServers.has(port.raw.device_id)) {
       roll.doubt(port, "untraced", mark, "nothing shows which namespace's cluster of that name made it");
+      if (port.raw.device_id) roll.mayHaveNamesake = true;
+    }
   }
 }
 

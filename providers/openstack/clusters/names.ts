@@ -11,8 +11,10 @@ import type { Mark } from "./marks.ts";
 export interface Names {
   /** As it was asked for. It may be an infra id. */
   readonly given: string;
-  /** Cluster API's `<namespace>-<name>`, if anything has that. */
+  /** Cluster API's `<namespace>-<name>`, if anything has that or the namespace was given. */
   readonly qualified?: string;
+  /** Nothing has the qualified name, so nothing shows that this namespace has such a cluster. */
+  readonly isSupposed: boolean;
   /** The name without a namespace. */
   readonly short?: string;
   /** A cluster in another namespace has the same short name. */
@@ -43,6 +45,7 @@ export class ClusterNames {
   readonly #holdings: Holdings;
   readonly #balancersOn: (networkId: string) => Resource<Balancer>[];
   readonly #qualified: Set<string>;
+  readonly #bearersOf: (qualified: string) => Resource[];
   /** By a name that a mark gives, the short name that ports show it to have. */
   readonly #shown = new Map<string, string>();
 
@@ -50,6 +53,7 @@ export class ClusterNames {
     this.#holdings = holdings;
     this.#balancersOn = indexBy(holdings.of<Balancer>("load-balancer"), ({ raw }) => [raw.vip_network_id]);
     this.#qualified = new Set(holdings.namesOn(holdings.all, "qualified"));
+    this.#bearersOf = indexBy(holdings.all, (each) => holdings.namesOn([each], "qualified"));
     for (const port of holdings.of<Port>("port")) {
       for (const name of holdings.namesOn([port], "port")) {
         const longer = this.tiesOf(port, name).filter((qualified) => qualified !== name);
@@ -77,16 +81,35 @@ export class ClusterNames {
     const groups = (raw.security_groups ?? []).map((id) => holdings.get(id));
     const isCalled = (qualified: string): boolean =>
       qualified === short ? this.isTwofold(short) : qualified.endsWith(`-${short}`);
-    const ties = [groups, [holdings.get(raw.network_id)], this.#balancersOn(raw.network_id)].map((neighbours) =>
-      holdings.namesOn(neighbours, "qualified").filter(isCalled),
-    );
-    const nearest = ties.find((some) => some.length > 0) ?? [];
+    const called = (neighbours: readonly (Resource | undefined)[]): string[] =>
+      holdings.namesOn(neighbours, "qualified").filter(isCalled);
+    // Any number of clusters may share a network that the user brought.
+    const beside = called(this.#balancersOn(raw.network_id)).filter((each) => !this.#wouldHaveGroup(port, each));
+    const nearest = [called(groups), called([holdings.get(raw.network_id)])].find((some) => some.length > 0) ?? beside;
     const hasNamespace = nearest.includes(short) && (shortNameOn(port, short) ?? short) !== short;
     return hasNamespace ? [short] : nearest;
   }
 
+  /** Whether the cluster has something that would tie this port to it, if the port were made as usual for its machine. */
+  wouldTie(port: Resource<Port>, qualified: string): boolean {
+    const hasPlace = this.#bearersOf(qualified).some(({ kind }) => kind === "network" || kind === "load-balancer");
+    return hasPlace || this.#wouldHaveGroup(port, qualified);
+  }
+
+  /** Cluster API gives a cluster's groups to each port with port security, unless the port's template lists others. */
+  #wouldHaveGroup({ raw }: Resource<Port>, qualified: string): boolean {
+    const hasGroups = this.#bearersOf(qualified).some(({ kind }) => kind === "security-group");
+    return hasGroups && (raw.security_groups ?? []).length > 0;
+  }
+
+  /** From here on, a cluster that is given with its namespace counts as one of the project's. */
   resolve(given: string): Names {
     const joined = given.replace("/", "-");
+    const isSupposed = joined !== given && !this.#qualified.has(joined);
+    if (isSupposed) {
+      this.#qualified.add(joined);
+      this.#shown.set(joined, given.slice(given.indexOf("/") + 1));
+    }
     const exact = this.#qualified.has(joined) ? [joined] : [];
     // A name without a dash cannot be a qualified one, so what has it as a whole has no other name to be asked for by.
     const isSettled = joined !== given || (exact.length > 0 && !given.includes("-"));
@@ -97,12 +120,12 @@ export class ClusterNames {
       throw new InputError("ambiguous-name", printable(message));
     }
     const [qualified] = meant;
-    const short =
-      qualified === joined ? (given.split("/")[1] ?? this.#shortOf(joined)) : joined === given ? given : undefined;
+    const short = qualified === joined ? (given.split("/")[1] ?? this.#shortOf(joined)) : given;
     const isUndecided = (each: string): boolean => each.endsWith(`-${given}`) && !this.#shown.has(each);
     return {
       given,
       qualified,
+      isSupposed,
       short,
       hasNamesake: short !== undefined && this.#calledBy(short).some((each) => each !== qualified),
       restsOnPorts: qualified !== undefined && qualified !== joined && longestShort(qualified) !== given,

@@ -12,12 +12,16 @@ export class Roll {
   readonly names: Names;
   /** By id. */
   readonly members = new Map<string, Member>();
-  readonly doubtful: Doubtful[] = [];
+  /** By id. */
+  readonly doubtful = new Map<string, Doubtful>();
+  /** A cluster in another namespace has the same short name, or may be the only one that has it. */
+  mayHaveNamesake: boolean;
 
   constructor(holdings: Holdings, given: string) {
     this.holdings = holdings;
     this.known = new ClusterNames(holdings);
     this.names = this.known.resolve(given);
+    this.mayHaveNamesake = this.names.hasNamesake || this.names.isSupposed;
   }
 
   addressOf({ kind, id }: Resource): Address {
@@ -34,7 +38,8 @@ export class Roll {
   /** Whether the mark may be this cluster's, and may be another's too. */
   isShareable(mark: Mark): boolean {
     const { cluster, form } = mark;
-    const hasNamesake = (cluster === this.names.short && this.names.hasNamesake) || this.known.isTwofold(cluster);
+    const { short, isSupposed } = this.names;
+    const hasNamesake = isSupposed || (cluster === short && this.mayHaveNamesake) || this.known.isTwofold(cluster);
     return form === "setting" && (isDefaultName(cluster) || (hasNamesake && this.fits(mark)));
   }
 
@@ -56,7 +61,7 @@ export class Roll {
   }
 
   doubt(resource: Resource, standing: Doubtful["standing"], mark: Pick<Mark, "what" | "maker">, why: string): void {
-    this.doubtful.push({ resource, standing, reason: `${reasonFor(mark)}, but ${printable(why)}` });
+    this.doubtful.set(resource.id, { resource, standing, reason: `${reasonFor(mark)}, but ${printable(why)}` });
   }
 
   has(id: string | null | undefined): boolean {

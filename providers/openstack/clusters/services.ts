@@ -5,7 +5,7 @@ import { indexBy } from "../../common/collections.ts";
 import { type CloudRecord, nameOf } from "../api/records.ts";
 import type { Port } from "../services/neutron.ts";
 import type { Balancer } from "../services/octavia.ts";
-import { guestsOf, INGRESS_CONTROLLER, isInfraId, type Mark, SERVICE_PREFIX } from "./marks.ts";
+import { guestsOf, INGRESS_CONTROLLER, isDefaultName, isInfraId, type Mark, SERVICE_PREFIX } from "./marks.ts";
 import type { Roll } from "./roll.ts";
 
 /** A second sign, and what gives it. */
@@ -93,6 +93,36 @@ class Judge {
       else if (brought) roll.doubt(resource, "anothers", mark, brought);
       else this.#take(resource, mark, [WORKS_FOR[resource.kind] ?? "", witnesses]);
     } else if (!stranger) this.#considerIdle(resource, mark);
+    else if (resource.kind === "load-balancer" && this.#isNamedFor(mark) && !this.#isAnothers(resource, served))
+      roll.doubt(resource, "contested", mark, this.#serves(stranger));
+  }
+
+  /** For a balancer that the cluster has not made. */
+  async considerGuests(balancer: Resource): Promise<void> {
+    const roll = this.#roll;
+    const guest = guestsOf(balancer).find((each) => this.#isNamedFor(each));
+    if (!guest || roll.doubtful.has(balancer.id)) return;
+    if (!roll.isShareable(guest) || !this.#isAnothers(balancer, await roll.holdings.servedBy(balancer)))
+      roll.doubt(balancer, "contested", guest, "the cluster did not make it, and only has listeners on it");
+  }
+
+  /** The mark has a name that someone chose for this cluster, or else for a namesake. */
+  #isNamedFor(mark: Mark): boolean {
+    const isSetOtherwise = this.#roll.isShareable(mark) && this.#configured.has(mark.maker);
+    return this.#roll.fits(mark) && !isDefaultName(mark.cluster) && !isSetOtherwise;
+  }
+
+  /** Its members, or else its network, are marked as a cluster's, and not as this one's. */
+  #isAnothers({ raw }: Resource, served: readonly string[]): boolean {
+    const roll = this.#roll;
+    const { holdings } = roll;
+    const isClaimed = (id: string | null | undefined): boolean =>
+      !roll.has(id) && holdings.marksOn(holdings.get(id)).some(({ form }) => form !== "setting");
+    if (served.length === 0) return isClaimed((raw as Balancer).vip_network_id);
+    return served.every((id) => {
+      const { network_id, device_id, security_groups = [] } = holdings.get<Port>(id)?.raw ?? {};
+      return !roll.owns(id) && [id, device_id, network_id, ...security_groups].some(isClaimed);
+    });
   }
 
   /** `stranger` is set if it works only for what is not the cluster's. */
@@ -110,12 +140,17 @@ class Judge {
     const roll = this.#roll;
     const sign = signOfIdle(resource, roll);
     const why = "other clusters may use that name too, and nothing else ties it to this one";
-    const isPlausible = roll.members.size > 0 && !this.#configured.has(mark.maker);
+    const isNamedFor = this.#isNamedFor(mark);
+    const isPlausible = isNamedFor || (roll.members.size > 0 && !this.#configured.has(mark.maker));
     if (sign) this.#take(resource, mark, sign);
     else if (resource.kind !== "load-balancer") {
-      if (isPlausible && !originalOf(resource.raw, roll)) roll.doubt(resource, "anothers", mark, why);
-    } else if (isPlausible && this.#portsOn((resource.raw as Balancer).vip_network_id ?? "").length > 0)
-      roll.doubt(resource, "untraced", mark, why);
+      const original = originalOf(resource.raw, roll);
+      if (isPlausible && (!original || roll.doubtful.has(original.id))) roll.doubt(resource, "anothers", mark, why);
+    } else {
+      const isNear = this.#portsOn((resource.raw as Balancer).vip_network_id ?? "").length > 0;
+      if ((isPlausible && isNear) || (isNamedFor && !this.#isAnothers(resource, [])))
+        roll.doubt(resource, "untraced", mark, why);
+    }
   }
 
   #take(resource: Resource, mark: Mark, [sign, witnesses]: Sign | [] = []): void {
@@ -147,9 +182,5 @@ export async function takeServices(roll: Roll): Promise<void> {
   const inTurn = indexBy(claimed, ({ resource: { kind } }) => [ORDER.includes(kind) ? kind : "other"]);
   for (const turn of [...ORDER, "other"])
     await Promise.all(inTurn(turn).map(({ resource, mark }) => judge.consider(resource, mark)));
-  for (const balancer of roll.others("load-balancer")) {
-    const guest = guestsOf(balancer).find((each) => roll.fits(each) && !roll.isShareable(each));
-    if (guest && !roll.doubtful.some(({ resource }) => resource === balancer))
-      roll.doubt(balancer, "contested", guest, "the cluster did not make it, and only has listeners on it");
-  }
+  await Promise.all(roll.others("load-balancer").map((balancer) => judge.considerGuests(balancer)));
 }

@@ -2,6 +2,7 @@
 import { type Plan, RefusedError } from "../../index.ts";
 import { idOf, parseAddress } from "../../model/address.ts";
 import type { Found } from "../../model/api.ts";
+import { untracedIn, withoutGuests } from "../../model/plan.ts";
 import { printable } from "../../model/text.ts";
 import { annotationOf, keyOf, OPT_IN } from "../annotations.ts";
 import { INFRASTRUCTURES, sourceOfCluster } from "../credentials/infrastructure.ts";
@@ -37,6 +38,21 @@ export function refuseRivals(resources: readonly Found[], cluster: Cluster): voi
   if (!rivalry) return;
   const warning = warningOfTwin(cluster, "If it exists in another management cluster,");
   throw refusal(`${rivalry.address} ${rivalry.clause}`, ` ${rivalry.remedy}${warning}`);
+}
+
+/** A plan deletes nothing for the sake of an instance that it cannot trace to the cluster. `keep` would hide which those are. */
+async function withoutUntraced(
+  instances: readonly Found[],
+  plan: Plan,
+  cluster: Cluster,
+  engine: Engine,
+  signal: AbortSignal,
+): Promise<Found[]> {
+  const { targets, keep = [] } = withoutGuests(plan);
+  const mustAsk = instances.length > 0 && keep.length > 0;
+  const bare = mustAsk ? (await engine.advance(cluster, { targets }, undefined, { signal })).state?.plan : plan;
+  const untraced = new Set(untracedIn(bare ?? plan).map(({ address }) => address));
+  return instances.filter(({ address }) => !untraced.has(address));
 }
 
 export async function refuseNamesakes(
@@ -81,7 +97,8 @@ export async function refuseNamesakes(
   // Only a read shows the tags of every kind, and that one has gone since the plan, as in a rollout.
   const strangers = (await engine.read(suspects, { signal })).filter((each) => !isSurelyOwn(each));
   const instances = read.filter(({ kind, address }) => kind === rules.instanceKind && !doubts.get(address));
-  const strays = await findStrays(instances, plan, roster, rules, engine, signal);
+  const unclaimed = await findStrays(instances, plan, roster, rules, engine, signal);
+  const strays = await withoutUntraced(unclaimed, plan, cluster, engine, signal);
   const [first, ...others] = [...strangers, ...strays];
   if (first) {
     const doubt = doubts.get(first.address);

@@ -1,6 +1,5 @@
 // What a Cluster's last Event says has been left in place.
 import type { Plan } from "../../index.ts";
-import { parseAddress } from "../../model/address.ts";
 import { listSome, plural, printable } from "../../model/text.ts";
 import { listOf } from "../annotations.ts";
 import type { Engine } from "../engines.ts";
@@ -25,11 +24,9 @@ export async function stillKept(
   engine: Engine,
   signal: AbortSignal,
 ): Promise<string[]> {
-  const planned = new Set(plan.kept.map(({ address }) => address));
-  const all = [...new Set([...planned, ...listOf(cluster, "listed")])];
-  // A Machine's own hook, or its cloud, may have deleted a volume since the plan.
-  const mayBeGone = (each: string): boolean => !planned.has(each) || parseAddress(each).kind === "volume";
-  const gone = new Set(all.filter((each) => each.startsWith(`${provider}@`) && mayBeGone(each)));
+  const all = [...new Set([...plan.kept.map(({ address }) => address), ...listOf(cluster, "listed")])];
+  // A Machine's own hook, its cloud or a person may have deleted one since the plan.
+  const gone = new Set(all.filter((each) => each.startsWith(`${provider}@`)));
   for (const { address } of await engine.read([...gone], { signal })) gone.delete(address);
   return all.filter((each) => !gone.has(each));
 }

@@ -1,6 +1,6 @@
 import type { Plan, Reconciled, ReconcileState, Step, TeardownRequest } from "../../index.ts";
 import { formatAddress, parseAddress } from "../../model/address.ts";
-import { NAMED_BY_KEEP } from "../../model/plan.ts";
+import { NAMED_BY_KEEP, untracedIn } from "../../model/plan.ts";
 import { isResumed } from "../../model/stored-plan.ts";
 import { printable } from "../../model/text.ts";
 import { annotationOf, heededBy, inCloudAlone, keyOf, listOf, OPT_IN, policyOf } from "../annotations.ts";
@@ -16,7 +16,7 @@ import { isMarkedAlready, isOwnDeletion, planIn, unaccountedFor } from "../state
 import type { Machine } from "./hooks.ts";
 import { instanceOf, isInstance, type MachineContext, type Sighting, sightingIn } from "./instance.ts";
 import { tagKept } from "./kept-tags.ts";
-import { type PlanCluster, unproven } from "./ownership.ts";
+import { objectionToUntraced, type PlanCluster, unproven } from "./ownership.ts";
 import { objectionOfRivals } from "./rivals.ts";
 import { searchFor } from "./unprovisioned.ts";
 
@@ -223,6 +223,11 @@ export class MachineDeletion {
       const doubt = await this.#doubtAbout(address);
       if (doubt) return doubt;
     }
+    const untraced = untracedIn(plan).filter(({ address }) => found.includes(address));
+    const unvouched = await objectionToUntraced(this.#machine, untraced, this.#access.engine, this.#signal).catch(
+      unanswered,
+    );
+    if (unvouched) return unvouched;
     const planCluster: PlanCluster = async () => (search.forCluster ? this.#plan(search.forCluster) : plan);
     const objection = await this.#context.ownership
       .objectionToFinds(this.#machine, found, planCluster, this.#access.engine, this.#signal)

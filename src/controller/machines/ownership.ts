@@ -2,6 +2,7 @@
 import type { InfrastructureProvider } from "../../../providers/common/infrastructure-provider.ts";
 import type { Plan } from "../../index.ts";
 import { parseAddress } from "../../model/address.ts";
+import type { Blocker } from "../../model/plan.ts";
 import type { Resource } from "../../model/resource.ts";
 import { OPT_IN, UID } from "../annotations.ts";
 import { clusterOf } from "../clusters/shape.ts";
@@ -64,6 +65,21 @@ function isVouchedFor(machine: Machine, { tags }: Resource): boolean {
   const { namespace, uid } = machine.metadata;
   const voucher = tags?.[VOUCHER];
   return voucher !== undefined && [nameOf(machine), namespace, uid].includes(voucher);
+}
+
+/** For what has a Machine's name, but markers without a namespace. An instance among it has been accepted, and vouches for its parts. */
+export async function objectionToUntraced(
+  machine: Machine,
+  untraced: readonly Blocker[],
+  engine: Engine,
+  signal: AbortSignal,
+): Promise<Outcome | undefined> {
+  const addresses = untraced.map(({ address }) => address);
+  if (addresses.length === 0) return undefined;
+  const found = await engine.read(addresses, { signal });
+  if (found.some(({ kind, address }) => kind === rulesAt(address).instanceKind)) return undefined;
+  const part = found.find((each) => !isVouchedFor(machine, each));
+  return part && unproven(part.address, "nothing shows its cluster's namespace", vouching(nameOf(machine)));
 }
 
 export class Ownership {

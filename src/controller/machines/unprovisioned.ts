@@ -2,6 +2,7 @@
 // those its name and its cluster's ownership markers. A name alone is never enough.
 import type { Plan, Step, TeardownRequest } from "../../index.ts";
 import { formatAddress, parseAddress } from "../../model/address.ts";
+import { untracedIn } from "../../model/plan.ts";
 import { INFRASTRUCTURES, providerOf } from "../credentials/infrastructure.ts";
 import type { Objects } from "../objects.ts";
 import type { Machine } from "./hooks.ts";
@@ -12,14 +13,17 @@ export interface Search {
   readonly request: TeardownRequest;
   /** Its plan has every instance of the Machine's cluster. Unset if that of `request` has. */
   readonly forCluster?: TeardownRequest;
-  /** The Machine's own, among what that plan would delete. */
+  /** What has the Machine's name, among what that plan would delete or cannot trace to the cluster. */
   pick(plan: Plan): string[];
 }
 
 function picking(isOwn: (kind: string | undefined, name: string) => boolean): Search["pick"] {
-  const isChosen = ({ goal, origin, implicit, address, name = "" }: Step): boolean =>
-    goal === "deleted" && origin === "filter" && !implicit && isOwn(parseAddress(address).kind, name);
-  return ({ steps }) => steps.filter(isChosen).map(({ address }) => address);
+  const isChosen = ({ goal, origin, implicit }: Step): boolean =>
+    goal === "deleted" && origin === "filter" && !implicit;
+  return (plan) =>
+    [...plan.steps.filter(isChosen), ...untracedIn(plan)]
+      .filter(({ address, name = "" }) => isOwn(parseAddress(address).kind, name))
+      .map(({ address }) => address);
 }
 
 /** Whether a Machine without a providerID says which cloud and cluster it is in. */
