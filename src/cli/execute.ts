@@ -1,6 +1,7 @@
 import { type Plan, type RunEvent, sweepReport, type Teardown } from "../index.ts";
 import { messageOf } from "../model/errors.ts";
 import { PLAN_AGAIN } from "../model/hold.ts";
+import { UNTRACED } from "../model/plan.ts";
 import { command, printable } from "../model/text.ts";
 import { EXIT, interruptedCode } from "./exit.ts";
 import type { Flags } from "./flags.ts";
@@ -68,6 +69,9 @@ export async function execute(
     printLines(host.stderr, ["This plan is out of date. To delete what is left, plan again and apply the new plan."]);
     return EXIT.left;
   }
+  // Only the advice that each of those comes with can change anything.
+  const isInDoubt = result.stuck.length > 0 && result.stuck.every(({ code }) => code === UNTRACED);
+  if (result.outcome === "left" && isInDoubt && result.incomplete.length === 0) return EXIT.left;
   const advice = result.outcome === "left" ? "To retry what is left" : "To resume";
   printLines(host.stderr, [`${advice}, run the same command: ${command("teardown", ...host.argv)}`]);
   return result.outcome === "left" ? EXIT.left : interruptedCode(signal);

@@ -26,6 +26,7 @@ const NOTES = [
   "kept",
   "keptUnchecked",
   "listed",
+  "untraced",
 ] as const;
 
 type Setting = (typeof SETTINGS)[number];

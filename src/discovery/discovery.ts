@@ -137,9 +137,12 @@ export class Discovery {
       .flatMap((choice) => (choice.cloud === cloud && !choice.kind?.members ? choice.found : []))
       .filter(({ kind, resource }) => Object.keys(kind.goals).length === 0 && resource.id !== record.id)
       .map(({ kind, resource }) => `${kind.name} ${resource.name ?? resource.id}`);
-    const owners = [...this.#roots]
-      .filter(([address, { memberOf }]) => memberOf && cloudNameOf(address) === cloud.name)
-      .flatMap(([address]) => cloud.provider.accountOf?.(this.walk.graph.nodes.get(address)?.resource.data) ?? [])
+    const members = [...this.#roots].flatMap(
+      ([address, { memberOf }]) => (memberOf && this.walk.graph.nodes.get(address)) || [],
+    );
+    const owners = [...members, ...this.untraced.map(({ seen }) => seen)]
+      .filter(({ address }) => cloudNameOf(address) === cloud.name)
+      .flatMap(({ resource }) => cloud.provider.accountOf?.(resource.data) ?? [])
       .flatMap((id) => (id === record.id ? [] : `a cluster of ${id}`));
     const others = [...new Set([...emptied, ...owners])];
     if (others.length === 0) return record;
@@ -174,8 +177,10 @@ export class Discovery {
 
   #addSet(set: ResolvedSet): void {
     const { target, cloud, kind, members, doubtful, head, facts, incomplete } = set;
-    const isAbsent = members.length + incomplete.length === 0;
-    this.choices.push({ target, cloud, kind, found: members.map(({ seen }) => seen), isAbsent });
+    const isAbsent =
+      members.length + incomplete.length === 0 && doubtful.every(({ standing }) => standing === "anothers");
+    const found = members.map(({ seen }) => seen);
+    this.choices.push({ target, cloud, kind, found, doubtful: doubtful.map(({ seen }) => seen), isAbsent });
     this.#incomplete.push(...incomplete);
     const memberOf = `${kind.name} ${target.id}`;
     for (const { seen, reason, matched, standing } of doubtful) {

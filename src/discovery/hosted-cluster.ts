@@ -70,6 +70,20 @@ async function inquiryFor(clouds: Clouds, target: Target, view: View, run: Earli
   return isSameAccount ? { ...inquiry, earlier: { cloud, name: trail.name, trail, knownBy: "past" } } : inquiry;
 }
 
+/** A machine that has the cluster's marker needs no other sign if one of the cluster's nodes runs on it. */
+function withNodes(set: ResolvedSet, nodes: readonly Machine[]): ResolvedSet {
+  const machines = new Set(nodes.map(({ address }) => address));
+  const isNode = ({ seen }: SeenMember): boolean => machines.has(seen.address);
+  const traced = new Set(set.doubtful.filter((each) => each.standing === "untraced" && isNode(each)));
+  const witnesses = set.members.filter(isNode).map(({ seen }) => seen.address);
+  const reason = "it has the cluster's ownership marker, and one of the cluster's nodes runs on it";
+  return {
+    ...set,
+    members: [...set.members, ...[...traced].map((each) => ({ ...each, reason, witnesses }))],
+    doubtful: set.doubtful.filter((each) => !traced.has(each)),
+  };
+}
+
 /** The disks and snapshots among the members that a policy could keep. One that goes with its machine is not such. */
 function retainableAmong(members: readonly Seen[]): Seen[] {
   const takings = members.flatMap(({ facts }) => facts.flatMap(relationsIn.takes));
@@ -140,7 +154,7 @@ export async function findHosted(
   const nodes = machines.filter((machine) => machine.state === "found");
   const host = read instanceof CloudError ? await hostOfSilent(inquiry, read) : await hostOfLive(inquiry, machines);
   const cluster = addressOfHost(host);
-  const outside = await resolveMembers(clouds, { ...parseAddress(cluster), text: target.text }, view);
+  const outside = withNodes(await resolveMembers(clouds, { ...parseAddress(cluster), text: target.text }, view), nodes);
   const members = outside.members.map(({ seen }) => seen);
   const head = members.find(({ address }) => address === outside.head);
   const planned = new Set(inquiry.earlier ? run?.plan.steps.map(({ address }) => address) : []);

@@ -45,8 +45,8 @@ export async function findKept(
         ),
       );
     const all = [...members, ...doubtful].map(({ seen }) => ({ target, cloud, kind: seen.kind, seen }));
-    // Doubts alone do not show that its name is right. A slip is harmless only if nothing but clusters is deleted.
-    const isFound = members.length > 0 || (all.length > 0 && targets.every(isCluster));
+    // Doubts do not show that its name is right. That is harmless only beside clusters, which take no doubtful machine.
+    const isFound = members.length > 0 || (all.some(({ seen }) => seen.kind.hostsWork) && targets.every(isCluster));
     resolved.push(...(isFound ? all : [{ target, cloud, kind, seen: undefined }]));
   }
   for (const { target, cloud, kind, seen } of resolved) {

@@ -28,6 +28,8 @@ export interface Choice {
   /** Set for a target with an id. */
   readonly kind?: Kind;
   readonly found: readonly Seen[];
+  /** What may be a cluster's, and is not among its members. */
+  readonly doubtful?: readonly Seen[];
   /** We looked in the right place, and nothing is there. */
   readonly isAbsent: boolean;
 }

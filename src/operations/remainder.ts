@@ -83,8 +83,9 @@ async function lookAgain(clouds: Clouds, plan: Plan): Promise<Remainder> {
   const left = again.steps.filter(
     ({ address, uid, goal }) => goal === "deleted" && !accounted.has(`${address} ${uid}`) && !excused.has(address),
   );
-  const stuck = left.map(asNewcomer);
-  const known = new Set([...steps, ...(plan.left ?? [])].map(({ address }) => address));
+  const listed = new Set(plan.left?.map(({ address }) => address));
+  const stuck = left.filter(({ address }) => !listed.has(address)).map(asNewcomer);
+  const known = new Set([...steps.map(({ address }) => address), ...listed]);
   // What has no kind is known from an index, which goes on listing what a manager has just deleted, by a longer name.
   const takenAlong = steps.flatMap(({ implicit, uid }) => (implicit && uid) || []);
   const unnamed = leftBy(again).filter(

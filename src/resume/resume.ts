@@ -48,6 +48,9 @@ function inSight(unfinished: Unfinished, { hosted }: Discovery): Unfinished {
   return { ...unfinished, plan: { ...unfinished.plan, steps } };
 }
 
+/** A cluster without members is not called absent while something is in doubt, but it leads nowhere either. */
+const isEmpty = ({ found }: Choice): boolean => found.length === 0;
+
 async function adoptLeftovers(discovery: Discovery, unfinished: Unfinished | undefined): Promise<Resumption> {
   const { clouds, view, walk, choices, targets, request } = discovery;
   const { isSweep } = discovery.filter;
@@ -62,9 +65,12 @@ async function adoptLeftovers(discovery: Discovery, unfinished: Unfinished | und
   };
   // A cloud's cluster may have several names. The one that the request gives goes into the marks.
   const isGiven = ({ target }: Choice): number => Number(targets.includes(target));
+  const hosts = choices.filter((choice) => choice.kind?.members && !isGiven(choice));
+  const byNodes = new Set(hosts.flatMap((choice) => choice.found.map(({ address }) => address)));
   for (const choice of choices.toSorted((a, b) => isGiven(b) - isGiven(a))) {
     const by = leadOf(choice, request);
-    for (const seen of choice.found) lead(seen.address, isSweep ? leadThrough(seen, by) : by);
+    const vouched = choice.doubtful?.filter(({ address }) => byNodes.has(address)) ?? [];
+    for (const seen of [...choice.found, ...vouched]) lead(seen.address, isSweep ? leadThrough(seen, by) : by);
   }
 
   const searches = await searchesFor(discovery, found.incomplete);
@@ -80,7 +86,7 @@ async function adoptLeftovers(discovery: Discovery, unfinished: Unfinished | und
   }
 
   // Nothing else may be left that ties this data to its cluster.
-  for (const choice of choices.filter(({ kind, isAbsent }) => kind?.members && (isAbsent || request.keepClusterData))) {
+  for (const choice of choices.filter((each) => each.kind?.members && (isEmpty(each) || request.keepClusterData))) {
     for (const seen of await findWithheld(choice.cloud, leadOf(choice, request), view))
       if (!walk.has(seen.address, Interest.candidate))
         discovery.passOver(seen, `an earlier run kept it as data of ${memberOf}; --include data would delete it`);
@@ -119,7 +125,7 @@ async function searchesFor(
     // A container that stays keeps leading to its parts, so they are never marked.
     const isEmptied = choice.kind && !choice.kind.goals.deleted && !choice.kind.members;
     addTo(leads, choice.cloud, isEmptied ? {} : leadOf(choice, request));
-    if (choice.kind && choice.isAbsent) bereft.add(choice.cloud);
+    if (choice.kind && isEmpty(choice)) bereft.add(choice.cloud);
   }
   for (const address of crossings) {
     if (!graph.gone.has(address) && !graph.has(address)) continue;

@@ -29,7 +29,7 @@ async function managed(policy: Record<string, string> = {}, neighbour = "blue", 
   const specIn = (namespace: string) => ({
     network,
     namespace,
-    ...(namespace === bare && { group, controllerName: "blue" }),
+    ...(namespace === bare && { group }),
   });
   const group = bare && cloud.build.securityGroup({ name: "brought" });
   addClusterApi(cloud, neighbour, specIn("staging"));
@@ -220,17 +220,50 @@ it("empties a Cluster whose namespace nothing in the cloud shows, since its node
   expect([t.uids(), t.box.events().includes("blue Stuck")]).toEqual([[...t.before, ...data].sort(), false]);
 });
 
-it("from the outside, stops at the balancer of such a Cluster until the target that it offers has run", async () => {
+it("follows the marks of such a Cluster if it must plan again, and names the balancer, which takes no mark", async () => {
+  const t = await managed({}, "green", "fleet");
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  t.edit(({ annotations }) => Object.assign(annotations, { [`${GROUP}/include`]: "addresses" }));
+  await t.dismantle();
+  await t.box.until(() => ["Stuck", undefined].includes(t.cluster() && noteOn(t.cluster(), "phase")));
+  expect(noteOn(t.cluster(), "message")).toContain(t.built.balancer.id);
+  expect(t.uids()).not.toContain(t.built.serviceGroup.id);
+});
+
+it("from the outside, names what such a Cluster has left, even after a new plan, until that is deleted", async () => {
   const t = await managed({ fromOutside: "true" }, "green", "fleet");
   t.delete();
   await t.box.until(() => t.held() === 0);
+  t.edit(({ annotations }) => delete annotations[`${GROUP}/state`]);
   await t.dismantle();
   await t.box.until(() => ["Stuck", undefined].includes(t.cluster() && noteOn(t.cluster(), "phase")));
-  expect(t.uids()).toContain(t.built.balancer.id);
-  const [, target] = /the target (\S+) covers it/.exec(noteOn(t.cluster(), "message"))!;
-  await engineOn(t.box.world, [t.box.cloud], [openstack()]).run({ targets: [target!.replace("@fleet", "")] });
+  const named = noteOn(t.cluster(), "message").match(/openstack@fleet:[\w/-]+/g)!;
+  const { balancer, address, serviceGroup } = t.built;
+  const ids = [balancer, address, serviceGroup].map(({ id }) => id).sort();
+  expect(named.map((each) => each.split("/")[1]).sort()).toEqual(ids);
+  const targets = named.map((each) => each.replace("@fleet", ""));
+  await engineOn(t.box.world, [t.box.cloud], [openstack()]).run({ targets });
   await t.box.until(() => !t.cluster(), 120);
-  expect(t.uids()).not.toContain(t.built.balancer.id);
+});
+
+it("refuses such a Cluster beside a namesake whose namespace does show, and holds its Machines", async () => {
+  const t = await managed({ keep: "openstack:cluster/staging/blue" }, "blue", "fleet");
+  t.delete();
+  await t.box.wait(60);
+  expect([noteOn(t.cluster(), "phase"), t.held(), t.box.changes()]).toEqual(["Refused", 2, []]);
+});
+
+it("takes a node for the Cluster's although only its name and its Node tie it to that", async () => {
+  const t = await managed({}, "green");
+  const { state, build } = t.box.cloud;
+  state.ports.update(t.built.ports[1]!, { security_groups: [build.securityGroup({ name: "gpu" }).id] });
+  state.loadBalancers.update(t.built.balancer, { name: "front", description: "", tags: [] });
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  await t.dismantle();
+  await t.box.until(() => !t.cluster());
+  expect(t.box.events().filter((each) => /Blocked|Stuck/.test(each))).toEqual([]);
 });
 
 it("does not take a namesake that shows no namespace for a twin, and ends once that is kept", async () => {
@@ -269,7 +302,7 @@ it("keeps a Retain disk although its plan is lost after the API server, and ends
   // Without the plan, nothing shows whose a balancer with the default cluster name is.
   await t.box.until(() => noteOn(t.cluster(), "phase") === "Stuck");
   expect(noteOn(t.cluster(), "message")).toContain(`the annotation ${GROUP}/keep`);
-  expect(noteOn(t.cluster(), "message")).toMatch(/Name \S+ as a target.*create a Teardown for it/);
+  expect(noteOn(t.cluster(), "message")).toMatch(/load-balancer.*create a Teardown for it/);
   expect(t.uids()).toEqual(expect.arrayContaining([...t.before, t.retained.diskId]));
   const { left } = JSON.parse(unpacked(noteOn(t.cluster(), "state"))).plan;
   const targets = left.map(({ address }: any) => address.replace("@fleet", ""));

@@ -4,6 +4,8 @@ import { annotated, CLUSTER_API, conditionOn, GROUP, LABEL, noteOn, OPENSHIFT, v
 import { backedBy, infrastructure, OPENSHIFT_BLUE, openStackMachine } from "./objects.ts";
 import { operatorSandbox } from "./sandbox.ts";
 
+const CREATED_BY = "Created by cluster-api-provider-openstack cluster";
+
 it("a snapshot of the root volume is reported at hooking, and the advice gets the Machine going", async () => {
   const box = operatorSandbox(CLUSTER_API);
   const bootVolume = box.cloud.build.volume({ name: "root" });
@@ -166,7 +168,7 @@ describe("a Machine that never got a providerID", () => {
       const name = isBuilt ? "blue-md-0-k5v7d" : "blue-md-0-x2f9q";
       const { network } = addClusterApi(box.cloud, "blue", { namespace: "fleet" });
       if (!isBuilt) {
-        const description = "Created by cluster-api-provider-openstack cluster fleet-blue";
+        const description = `${CREATED_BY} fleet-blue`;
         build.port({ name: `${name}-0`, description, network });
         build.volume({ name: `${name}-root`, description: `Root volume for ${name}` });
         box.machine("fleet/other", `openstack:///${state.servers.all().at(-1)!.id}`, null);
@@ -193,7 +195,7 @@ describe("a Machine that never got a providerID", () => {
       const name = "blue-md-0-x2f9q";
       const { network, servers } = addClusterApi(box.cloud, "blue", { namespace: "fleet" });
       for (const server of servers) box.machine(`fleet/${server.name}`, `openstack:///${server.id}`, null);
-      const description = "Created by cluster-api-provider-openstack cluster fleet-blue";
+      const description = `${CREATED_BY} fleet-blue`;
       build.port({ name: `${name}-0`, description, network });
       const root = build.volume({ name: `${name}-root`, description: `Root volume for ${name}` });
       build.snapshot(root);
@@ -220,7 +222,7 @@ describe("a Machine that never got a providerID", () => {
     const name = "blue-md-0-x2f9q";
     const port = build.port({
       name: `${name}-0`,
-      description: "Created by cluster-api-provider-openstack cluster blue",
+      description: `${CREATED_BY} blue`,
     });
     const found = kind === "server" ? build.server({ name, ports: [port] }) : port;
     box.put(openStackMachine(`fleet/${name}`, "worker"));
@@ -233,6 +235,34 @@ describe("a Machine that never got a providerID", () => {
     box.cloud.tag(found, vouchedFor("fleet/worker"));
     await box.until(() => noteOn(machine.object, "phase") === "Done", 120);
     expect(box.left(name)).toEqual([]);
+  });
+
+  it("does not take a loose port that shows no namespace along with a server that is vouched for", async () => {
+    const box = operatorSandbox(CLUSTER_API);
+    const name = "blue-md-0-x2f9q";
+    const port = () => box.cloud.build.port({ name: `${name}-0`, description: `${CREATED_BY} blue` });
+    box.cloud.build.server({ name, ports: [port()], metadata: vouchedFor("fleet/worker") });
+    const loose = port();
+    box.put(openStackMachine(`fleet/${name}`, "worker"));
+    const machine = box.machine("fleet/worker", undefined, undefined, backedBy("OpenStackMachine", name));
+    box.start();
+    await box.until(() => noteOn(machine.object, "phase") === "Hooked", 10);
+    machine.reach("pre-terminate");
+    await box.until(() => ["Refused", "Done"].includes(noteOn(machine.object, "phase")), 30);
+    expect([noteOn(machine.object, "message"), box.changes()]).toEqual([expect.stringContaining(loose.id), []]);
+  });
+
+  it("loses its own server beside those of a namesake that shows no namespace", async () => {
+    const box = operatorSandbox(CLUSTER_API);
+    const name = "blue-md-0-k5v7d";
+    const { build, state } = box.cloud;
+    const { servers } = addClusterApi(box.cloud, "blue", { namespace: "fleet" });
+    const theirs = [name, "blue-md-1-q4z8n"].map((each) =>
+      build.server({ name: each, ports: [build.port({ name: `${each}-0`, description: `${CREATED_BY} blue` })] }),
+    );
+    box.put(openStackMachine(`fleet/${name}`, "worker"));
+    await deleted(box, backedBy("OpenStackMachine", name));
+    expect([servers[1]!, ...theirs].map(({ id }) => state.servers.has(id))).toEqual([false, true, true]);
   });
 
   it("loses its EC2 instance, and not another cluster's of that name", async () => {

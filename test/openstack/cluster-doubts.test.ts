@@ -1,7 +1,12 @@
 // On the user's own network and security group, nothing of a Cluster API cluster has its namespace.
 import { describe, expect, it } from "vitest";
+import { kubernetes } from "../../providers/kubernetes/index.ts";
+import { openstack } from "../../providers/openstack/index.ts";
+import { KubernetesSandbox } from "../../sandbox/index.ts";
+import type { Port } from "../../sandbox/openstack/cloud/records.ts";
 import { addClusterApi } from "../../sandbox/openstack/clusters.ts";
-import { deletedBy } from "../support/engine.ts";
+import { killed } from "../kubernetes/whole-cluster.ts";
+import { deletedBy, engineOn } from "../support/engine.ts";
 import { at, DATA, sandbox } from "./sandbox.ts";
 
 const cluster = (name: string) => ({ targets: [`openstack:cluster/${name}`] });
@@ -25,8 +30,47 @@ function project() {
     ].sort();
     return { ...built, working, data: [at("snapshot", built.snapshot), at("volume", built.disk)] };
   };
-  return { ...t, network, add, addBare };
+  const addApiBalancer = (qualified: string, on: typeof network, ports: readonly Port[]) =>
+    t.build.loadBalancer({
+      name: `k8s-clusterapi-cluster-${qualified}-kubeapi`,
+      network: on,
+      members: ports.slice(0, 1),
+    });
+  return { ...t, network, group, add, addBare, addApiBalancer };
 }
+
+const INDIRECT: Record<string, (t: ReturnType<typeof project>) => void> = {
+  "an API balancer on another network": (t) => {
+    const { ports, balancer } = t.addBare("fleet");
+    // A Service's balancer seldom has the control plane.
+    t.state.loadBalancers.update(balancer, { members: balancer.members.slice(1) });
+    t.addApiBalancer("fleet-blue", t.state.networks.where("name", "front")[0]!, ports);
+  },
+  "a Service's balancer": (t) => {
+    const { ports, serviceGroup } = t.add("fleet");
+    t.state.ports.update(ports[1]!, { security_groups: [t.group.id, serviceGroup.id] });
+  },
+  "the ports of an earlier release": (t) => void t.addBare("fleet", { isLegacy: true }),
+};
+
+describe.each(["fleet/blue", "blue"])(
+  "%s is finished without a journal, wherever a run was killed, if it is known by",
+  (name) => {
+    it.each(Object.keys(INDIRECT))("%s", async (evidence) => {
+      const request = { ...cluster(name), ...DATA };
+      for (let last = 1, steps = last; steps === last; ) {
+        [last, steps] = [last + 4, 0];
+        const t = project();
+        t.build.network({ name: "front", cidr: "10.6.0.0/24" });
+        const before = t.addresses();
+        INDIRECT[evidence]!(t);
+        await killed(t, request, ({ type }) => type === "step-done" && steps < last && ++steps === last);
+        const { result } = await engineOn(t.world, [t.cloud], [openstack()]).run(request);
+        expect([last, result.outcome, t.addresses()]).toEqual([last, "done", before]);
+      }
+    });
+  },
+);
 
 describe("a cluster that is given with a namespace which nothing shows", () => {
   it.each(["blue", "kubernetes"])("is listed whole and not touched (controllers' name: %s)", async (controllerName) => {
@@ -39,6 +83,7 @@ describe("a cluster that is given with a namespace which nothing shows", () => {
       [],
       "left",
     ]);
+    expect(plan.absent).toEqual([]);
     expect(plan.left![0]!.reason).toContain("the target openstack@sandbox:cluster/blue covers it");
     expect((await t.run(cluster("blue"))).vanished).toEqual(expect.arrayContaining(working));
   });
@@ -89,23 +134,66 @@ describe("a cluster that is given with a namespace which nothing shows", () => {
     expect([result.outcome, vanished.includes(at("volume", disk))]).toEqual(["done", true]);
   });
 
-  it("cannot be kept from a filter, since its namespace may be misspelt", async () => {
+  it.each(["project/sandbox", "cluster/blue"])(
+    "is not kept from %s if its namespace may be misspelt",
+    async (target) => {
+      const t = project();
+      t.add("fleet");
+      t.build.loadBalancer({ name: "kube_service_blue_shop_idle", network: t.network });
+      if (target.startsWith("project")) t.addBare("staging");
+      const request = { targets: [`openstack:${target}`], keep: ["openstack:cluster/flet/blue"] };
+      await expect(t.plan(request)).rejects.toMatchObject({ code: "keep-not-found" });
+    },
+  );
+
+  it("offers its short name only for what that would delete, which leaves a balancer with another name", async () => {
     const t = project();
-    t.add("fleet");
-    t.build.loadBalancer({ name: "kube_service_blue_shop_idle", network: t.network });
-    const request = { targets: ["openstack:project/sandbox"], keep: ["openstack:cluster/flet/blue"] };
-    await expect(t.plan(request)).rejects.toMatchObject({ code: "keep-not-found" });
+    const { balancer } = t.addBare("fleet", { controllerName: "fleet-blue" });
+    const { left = [] } = await t.plan(cluster("fleet/blue"));
+    expect(left.find(({ address }) => address.endsWith(balancer.id))!.reason).not.toContain("covers it");
+    expect(addressesIn((await t.plan(cluster("blue"))).left)).toEqual([at("load-balancer", balancer)]);
+  });
+
+  it("is not mistaken for a cluster whose name only ends like its own", async () => {
+    const t = project();
+    const { ports } = addClusterApi(t.cloud, "dark-blue", { namespace: "team", network: t.network, group: t.group });
+    t.addApiBalancer("team-dark-blue", t.network, ports);
+    const { working } = t.addBare("fleet");
+    expect(addressesIn((await t.plan(cluster("fleet/blue"))).left)).toEqual(working);
+    await expect(t.plan(cluster("team-dark/blue"))).rejects.toThrow("write openstack:cluster/team/dark-blue");
   });
 });
 
 describe("a cluster beside a namesake that shows no namespace", () => {
-  it.each(["staging/blue", "blue"])("goes as %s, and takes nothing of that one", async (name) => {
+  it("needs its namespace, since the same command would otherwise go on to that one", async () => {
     const t = project();
-    const { working } = t.addBare("fleet");
+    t.addBare("fleet");
+    t.add("staging");
+    await expect(t.plan(cluster("blue"))).rejects.toThrow("give its namespace too: openstack:cluster/staging/blue");
+  });
+
+  it("is all that `kubernetes:cluster` deletes, however often that runs", async () => {
+    const t = project();
+    t.addBare("fleet");
+    const before = t.addresses();
+    const { servers } = t.add("staging");
+    const workload = new KubernetesSandbox(t.world, { infrastructure: t.cloud.infrastructure });
+    for (const { id, name } of servers) workload.add.node(name, { machine: id });
+    workload.servesWhile(() => t.state.servers.has(servers[0]!.id));
+    const engine = engineOn(t.world, [t.cloud, workload], [openstack(), kubernetes()]);
+    for (const _ of ["first", "again"]) await engine.run({ targets: ["kubernetes:cluster/sandbox"], ...DATA });
+    expect(t.addresses()).toEqual(before);
+  });
+
+  it.each([false, true])("takes nothing of that one (its ports have no security groups: %s)", async (isOpen) => {
+    const t = project();
+    const { ports, ...bare } = t.addBare("fleet");
+    if (isOpen) for (const port of ports) t.state.ports.update(port, { security_groups: [] });
+    const working = bare.working.filter((each) => !isOpen || !each.includes(":security-group/"));
     t.build.volume({ tags: { "cinder.csi.openstack.org/cluster": "blue" } });
     const before = t.addresses();
     t.add("staging");
-    const { plan } = await t.run({ ...cluster(name), ...DATA });
+    const { plan } = await t.run({ ...cluster("staging/blue"), ...DATA });
     expect([addressesIn(plan.left), t.addresses()]).toEqual([working, before]);
   });
 
@@ -118,12 +206,14 @@ describe("a cluster beside a namesake that shows no namespace", () => {
   });
 
   it.each([
-    ["securityGroup", "k8s-cluster-staging-blue-secgroup-worker"],
-    ["network", "k8s-clusterapi-cluster-staging-blue"],
-  ] as const)("takes none of its machines when only a %s is left", async (kind, name) => {
+    ["securityGroup", { name: "k8s-cluster-staging-blue-secgroup-worker" }],
+    ["network", { name: "k8s-clusterapi-cluster-staging-blue" }],
+    ["router", { name: "k8s-clusterapi-cluster-staging-blue" }],
+    ["floatingIp", { description: "Created by cluster-api-provider-openstack cluster staging-blue" }],
+  ] as const)("takes none of its machines when only a %s is left", async (kind, fields) => {
     const t = project();
     const { working } = t.addBare("fleet");
-    t.build[kind]({ name });
+    t.build[kind](fields);
     const plan = await t.plan(cluster("staging/blue"));
     expect([deletedBy(plan).filter((each) => working.includes(each)), addressesIn(plan.left)]).toEqual([[], working]);
   });

@@ -57,6 +57,23 @@ function takeMarked(roll: Roll): void {
   }
 }
 
+const STAGES = [
+  takeMarked,
+  takePorts,
+  takeServers,
+  takeServices,
+  takeServerGroups,
+  takeUnusedDisks,
+  takeRoutes,
+  takeAssociations,
+];
+
+async function gather(holdings: Holdings, name: string): Promise<Roll> {
+  const roll = await Roll.for(holdings, name);
+  for (const stage of STAGES) await stage(roll);
+  return roll;
+}
+
 function factsWithin(roll: Roll): Fact[] {
   const ofKind = (kind: string): Address[] => roll.of(kind).map((each) => roll.addressOf(each));
   const isClusterApis = ({ resource }: Member): boolean =>
@@ -103,25 +120,14 @@ async function membersOf(
   const [, name = id, project] = /^(.+)@([^@]*)$/.exec(id) ?? [];
   const holdings = await holdingsAround(project, kinds, context, isForPlan);
   if (isForPlan) demandShownServices(holdings);
-  const roll = new Roll(holdings, name);
-  const stages = [
-    takeMarked,
-    takePorts,
-    takeServers,
-    takeServices,
-    takeServerGroups,
-    takeUnusedDisks,
-    takeRoutes,
-    takeAssociations,
-  ];
-  for (const stage of stages) await stage(roll);
+  const roll = await gather(holdings, name);
   const withBorrowed = (member: Member): Member =>
     member.resource.kind === "server"
       ? { ...member, borrowed: broughtPortsOf(member.resource, roll).map((port) => roll.addressOf(port)) }
       : member;
   return {
     members: [...roll.members.values()].map(withBorrowed),
-    doubtful: await doubtfulIn(roll, id.slice(name.length)),
+    doubtful: await doubtfulIn(roll, id.slice(name.length), (short) => gather(holdings, short)),
     facts: factsWithin(roll),
     incomplete: holdings.incomplete,
   };

@@ -8,7 +8,7 @@ import { takeServices } from "./services.ts";
 async function behindDoubtfulPorts(roll: Roll): Promise<Doubtful[]> {
   const ports = [...roll.doubtful.values()].filter(({ resource }) => resource.kind === "port");
   if (ports.length === 0) return [];
-  const wider = new Roll(roll.holdings, roll.names.given);
+  const wider = await Roll.for(roll.holdings, roll.names.given);
   wider.mayHaveNamesake = true;
   for (const member of [...roll.members.values(), ...ports]) wider.members.set(member.resource.id, member);
   for (const stage of [takeServers, takeServices, takeUnusedDisks, takeRoutes]) await stage(wider);
@@ -26,13 +26,22 @@ async function behindDoubtfulPorts(roll: Roll): Promise<Doubtful[]> {
 }
 
 /** All that may be the cluster's, and is no member. `suffix` is what follows the cluster's name in the target. */
-export async function doubtfulIn(roll: Roll, suffix: string): Promise<Doubtful[]> {
+export async function doubtfulIn(
+  roll: Roll,
+  suffix: string,
+  gather: (name: string) => Promise<Roll>,
+): Promise<Doubtful[]> {
   const { holdings, known, names } = roll;
-  const { isSupposed, hasNamesake, short = "" } = names;
+  const { given, isSupposed, hasNamesake, short = given } = names;
   const all = [...roll.doubtful.values(), ...(await behindDoubtfulPorts(roll))];
-  // Otherwise the short name would lead to another cluster.
-  if (!isSupposed || hasNamesake || known.isTwofold(short)) return all;
+  const leadsElsewhere = hasNamesake || known.isTwofold(short) || (!isSupposed && known.isAmbiguous(short));
+  if (short === given || leadsElsewhere || all.every(({ standing }) => standing !== "untraced")) return all;
+  const byShortName = await gather(short);
   const target = holdings.context.address("cluster", `${short}${suffix}`);
   const hint = printable(`. If no other namespace has a cluster called ${short}, the target ${target} covers it`);
-  return all.map((each) => (each.standing === "untraced" ? { ...each, reason: `${each.reason}${hint}` } : each));
+  return all.map((each) =>
+    each.standing === "untraced" && byShortName.has(each.resource.id)
+      ? { ...each, reason: `${each.reason}${hint}` }
+      : each,
+  );
 }

@@ -1,10 +1,12 @@
 // From a Kubernetes cluster's nodes to `openstack:cluster/NAME`.
-import type { ClusterHosting, Resource } from "../../../src/model/index.ts";
+import { type ClusterHosting, printable, RefusedError } from "../../../src/model/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { KINDS } from "../kinds/index.ts";
 import type { Server } from "../services/nova.ts";
 import { readHoldings } from "./holdings.ts";
 import { ClusterNames } from "./names.ts";
+
+const shortOf = (target: string): string => target.slice(target.indexOf("/") + 1);
 
 export const clusters: ClusterHosting<OpenStackContext> = {
   kind: "cluster",
@@ -13,12 +15,30 @@ export const clusters: ClusterHosting<OpenStackContext> = {
 
   async ownersOf(servers, context) {
     const holdings = await readHoldings(KINDS, context, true);
-    const names = new ClusterNames(holdings);
-    return servers.map((server) => {
+    const names = await ClusterNames.in(holdings);
+    const marked = servers.map((server) =>
+      holdings.portsOf(server).flatMap((port) =>
+        holdings.marksOn(port).map((mark) => ({
+          name: mark.cluster,
+          isUnplaced: mark.form === "port" && names.isUnplaced(port, mark.cluster),
+          targets: names.targetsOf(port, mark),
+        })),
+      ),
+    );
+    // The nodes are all of one cluster, so those that show its namespace speak for the rest.
+    const placed = marked.flat().filter(({ isUnplaced }) => !isUnplaced);
+    const settled = new Set(placed.flatMap(({ name, targets }) => [name, ...targets.map(shortOf)]));
+    const open = marked.flat().find(({ name, isUnplaced }) => isUnplaced && !settled.has(name));
+    if (open && names.isAmbiguous(open.name)) {
+      const message =
+        `The nodes' markers have the name ${open.name} without a namespace, and the project has resources of a cluster ` +
+        `${open.name} that nothing ties those nodes to. teardown cannot tell the two apart, so nothing was changed. Name the cluster's namespaces and nodes as targets instead.`;
+      throw new RefusedError("unknown-cluster", printable(message));
+    }
+    return servers.map((server, at) => {
       const own = holdings.namesOn([holdings.get(server.id)], "infra");
-      const ofPorts = (port: Resource): string[] =>
-        holdings.marksOn(port).flatMap((mark) => names.targetsOf(port, mark));
-      return own.length > 0 ? own : [...new Set(holdings.portsOf(server).flatMap(ofPorts))];
+      const telling = marked[at]?.filter(({ name, isUnplaced }) => !isUnplaced || !settled.has(name)) ?? [];
+      return own.length > 0 ? own : [...new Set(telling.flatMap(({ targets }) => targets))];
     });
   },
 

@@ -19,8 +19,8 @@ interface Trace {
   readonly target: string;
 }
 
-function tracesIn(holdings: Holdings): Trace[] {
-  const names = new ClusterNames(holdings);
+async function tracesIn(holdings: Holdings): Promise<Trace[]> {
+  const names = await ClusterNames.in(holdings);
   return holdings.all.flatMap((resource): Trace[] => {
     const ofGroup = resource.kind === "server-group" ? clusterOfServerGroup(resource) : undefined;
     if (ofGroup) return isInfraId(ofGroup) ? [{ resource, form: "infra", target: ofGroup }] : [];
@@ -58,7 +58,7 @@ async function diagnoseProject(holdings: Holdings): Promise<Diagnosis[]> {
     );
     return [{ ...diagnosis, since: since || undefined, instead: isSure ? undefined : UNSURE }];
   };
-  const clusters = groupBy(tracesIn(holdings), ({ target }) => target);
+  const clusters = groupBy(await tracesIn(holdings), ({ target }) => target);
   return (await Promise.all([...clusters].map((each) => diagnose(...each)))).flat();
 }
 

@@ -13,18 +13,17 @@ import type { Roll } from "./roll.ts";
 /** A short name is shared by the clusters of every namespace, so where there may be several a port needs a second sign. */
 export function takePorts(roll: Roll): void {
   const { holdings, known } = roll;
-  const { qualified, hasNamesake, isSupposed } = roll.names;
+  const { given, qualified, hasNamesake, isSupposed } = roll.names;
   const marked = roll.others<Port>("port").flatMap((port) => {
     const mark = holdings.marksOn(port).find((each) => each.form === "port" && roll.fits(each));
     return mark ? { port, mark, ties: known.tiesOf(port, mark.cluster) } : [];
   });
   const isOurs = (ties: readonly string[]): boolean => ties.length === 1 && ties[0] === qualified;
   const tiedServers = new Set(marked.flatMap(({ port, ties }) => (ties.length > 0 && port.raw.device_id) || []));
-  const isShared = hasNamesake || marked.some(({ ties }) => ties.length > 0);
+  const needsSign = given !== roll.names.short || hasNamesake || marked.some(({ ties }) => ties.length > 0);
   for (const { port, mark, ties } of marked) {
-    const needsSign = mark.cluster !== qualified && (isShared || known.wouldTie(port, qualified ?? ""));
-    const isPlain = !isSupposed && !known.isTwofold(mark.cluster) && !needsSign;
-    if (isPlain || isOurs(ties)) roll.takeFor(port, mark);
+    const isPlain = !isSupposed && !known.isTwofold(mark.cluster) && (mark.cluster === qualified || !needsSign);
+    if (isPlain || isOurs(ties)) roll.takeFor(port, mark, undefined, known.witnessesOf(port, qualified));
     else if (ties.includes(qualified ?? ""))
       roll.doubt(port, "contested", mark, `its cluster may be any of ${ties.join(", ")}`);
     // One whose server has a port that does tell goes or stays with that server.
@@ -50,7 +49,8 @@ export function takeServers(roll: Roll): void {
     const released = isUnbound ? loose.filter(({ raw }) => isClusterApis(raw, name)) : [];
     const port = [...bound, ...released].find(({ id }) => roll.has(id));
     if (port) {
-      roll.take(server, `its port ${nameOf(port)} is named after it, and ${roll.members.get(port.id)?.reason}`);
+      const reason = `its port ${nameOf(port)} is named after it, and ${roll.members.get(port.id)?.reason}`;
+      roll.take(server, reason, roll.known.witnessesOf(port, roll.names.qualified));
       continue;
     }
     // A machine's template can replace the description of its ports.

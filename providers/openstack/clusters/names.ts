@@ -1,11 +1,12 @@
 // Cluster API joins a namespace and a name with a dash, and either may have dashes of its own. So `team-dark-blue` may
 // be `blue` or `dark-blue`, and only the cluster's ports can tell.
 import { InputError, printable, type Resource } from "../../../src/model/index.ts";
-import { indexBy } from "../../common/collections.ts";
+import { OWNER_MARK } from "../../../src/model/mark-keys.ts";
+import { nameOf } from "../api/records.ts";
 import type { Port } from "../services/neutron.ts";
-import type { Balancer } from "../services/octavia.ts";
 import type { Holdings } from "./holdings.ts";
 import type { Mark } from "./marks.ts";
+import { readTies, type Tie, type Ties } from "./ties.ts";
 
 /** What the marks of one cluster call it. */
 export interface Names {
@@ -42,18 +43,24 @@ function shortNameOn(port: Resource<Port>, name: string): string | undefined {
 
 /** The clusters of Cluster API that a project has something of. */
 export class ClusterNames {
-  readonly #holdings: Holdings;
-  readonly #balancersOn: (networkId: string) => Resource<Balancer>[];
+  readonly #ties: (port: Resource<Port>) => Ties;
   readonly #qualified: Set<string>;
-  readonly #bearersOf: (qualified: string) => Resource[];
+  /** The qualified names that more than a floating IP has. */
+  readonly #established: Set<string>;
+  /** By a short name, a port of a server that nothing ties to a namespace. */
+  readonly #strays = new Map<string, Resource>();
   /** By a name that a mark gives, the short name that ports show it to have. */
   readonly #shown = new Map<string, string>();
 
-  constructor(holdings: Holdings) {
-    this.#holdings = holdings;
-    this.#balancersOn = indexBy(holdings.of<Balancer>("load-balancer"), ({ raw }) => [raw.vip_network_id]);
+  static async in(holdings: Holdings): Promise<ClusterNames> {
+    return new ClusterNames(holdings, await readTies(holdings));
+  }
+
+  private constructor(holdings: Holdings, ties: (port: Resource<Port>) => Ties) {
+    this.#ties = ties;
     this.#qualified = new Set(holdings.namesOn(holdings.all, "qualified"));
-    this.#bearersOf = indexBy(holdings.all, (each) => holdings.namesOn([each], "qualified"));
+    const lasting = holdings.all.filter(({ kind }) => kind !== "floating-ip");
+    this.#established = new Set([...holdings.namesOn(lasting, "qualified"), ...holdings.namesOn(lasting, "port")]);
     for (const port of holdings.of<Port>("port")) {
       for (const name of holdings.namesOn([port], "port")) {
         const longer = this.tiesOf(port, name).filter((qualified) => qualified !== name);
@@ -68,6 +75,14 @@ export class ClusterNames {
     // Where the user brought all the rest, only ports have the qualified name.
     const ends = new Set([...this.#qualified].flatMap(endsOf));
     for (const [name, short] of this.#shown) if (short !== name && !ends.has(name)) this.#qualified.add(name);
+    for (const server of holdings.of("server")) {
+      const marked = holdings
+        .portsOf(server)
+        .flatMap((port) => holdings.namesOn([port], "port").map((name) => ({ port, name })));
+      // An earlier run may have marked it, and then deleted the evidence.
+      if (!server.tags?.[OWNER_MARK] && marked.every(({ port, name }) => this.isUnplaced(port, name)))
+        for (const { port, name } of marked) this.#strays.set(name, port);
+    }
   }
 
   /** It is one cluster's qualified name and may be another's short one, as `prod-blue` is beside `team-prod-blue`. */
@@ -75,40 +90,47 @@ export class ClusterNames {
     return this.#qualified.has(name) && [...this.#qualified].some((other) => other.endsWith(`-${name}`));
   }
 
-  /** The clusters with this short name whose group a port has, or else whose network or balancer it is beside. */
+  /** The clusters with this short name that the nearest evidence ties a port to. */
   tiesOf(port: Resource<Port>, short: string): string[] {
-    const [{ raw }, holdings] = [port, this.#holdings];
-    const groups = (raw.security_groups ?? []).map((id) => holdings.get(id));
+    const { byGroup, byNetwork, byPool, byPlace } = this.#ties(port);
     const isCalled = (qualified: string): boolean =>
       qualified === short ? this.isTwofold(short) : qualified.endsWith(`-${short}`);
-    const called = (neighbours: readonly (Resource | undefined)[]): string[] =>
-      holdings.namesOn(neighbours, "qualified").filter(isCalled);
-    // Any number of clusters may share a network that the user brought.
-    const beside = called(this.#balancersOn(raw.network_id)).filter((each) => !this.#wouldHaveGroup(port, each));
-    const nearest = [called(groups), called([holdings.get(raw.network_id)])].find((some) => some.length > 0) ?? beside;
+    // A network that the user brought may have `blue` beside `dark-blue`.
+    const isLonger = ({ qualified }: Tie): boolean => (this.#shown.get(qualified) ?? "").length > short.length;
+    const tiers = [byGroup, byNetwork, byPool, byPlace.filter((tie) => !isLonger(tie))];
+    const called = tiers.map((ties) => [...new Set(ties.map(({ qualified }) => qualified))].filter(isCalled));
+    const nearest = called.find((some) => some.length > 0) ?? [];
     const hasNamespace = nearest.includes(short) && (shortNameOn(port, short) ?? short) !== short;
     return hasNamespace ? [short] : nearest;
   }
 
-  /** Whether the cluster has something that would tie this port to it, if the port were made as usual for its machine. */
-  wouldTie(port: Resource<Port>, qualified: string): boolean {
-    const hasPlace = this.#bearersOf(qualified).some(({ kind }) => kind === "network" || kind === "load-balancer");
-    return hasPlace || this.#wouldHaveGroup(port, qualified);
+  /** Other machines' ports, if only they tie this one to the cluster. */
+  witnessesOf(port: Resource<Port>, qualified: string | undefined): Resource[] {
+    const ties = Object.values(this.#ties(port)).flatMap((some: readonly Tie[]) => some);
+    const own = ties.filter((tie) => tie.qualified === qualified);
+    return own.every(({ witness }) => witness) ? own.flatMap(({ witness }) => witness ?? []).slice(0, 1) : [];
   }
 
-  /** Cluster API gives a cluster's groups to each port with port security, unless the port's template lists others. */
-  #wouldHaveGroup({ raw }: Resource<Port>, qualified: string): boolean {
-    const hasGroups = this.#bearersOf(qualified).some(({ kind }) => kind === "security-group");
-    return hasGroups && (raw.security_groups ?? []).length > 0;
+  /** Whether neither its marker nor anything else shows the port's namespace. */
+  isUnplaced(port: Resource<Port>, short: string): boolean {
+    return !this.#qualified.has(short) && this.tiesOf(port, short).length === 0;
+  }
+
+  /** Whether the short name alone would be refused. */
+  isAmbiguous(short: string): boolean {
+    const [only, another] = this.#calledBy(short);
+    // Cluster API may take over another cluster's floating IP, so one alone does not show that there is a cluster.
+    return another !== undefined || (only !== undefined && this.#strays.has(short) && this.#established.has(only));
   }
 
   /** From here on, a cluster that is given with its namespace counts as one of the project's. */
   resolve(given: string): Names {
     const joined = given.replace("/", "-");
-    const isSupposed = joined !== given && !this.#qualified.has(joined);
+    const [, named] = /^[^\s/]+\/([^\s/]+)$/.exec(given) ?? [];
+    const isSupposed = named !== undefined && !this.#qualified.has(joined);
     if (isSupposed) {
       this.#qualified.add(joined);
-      this.#shown.set(joined, given.slice(given.indexOf("/") + 1));
+      this.#shown.set(joined, named);
     }
     const exact = this.#qualified.has(joined) ? [joined] : [];
     // A name without a dash cannot be a qualified one, so what has it as a whole has no other name to be asked for by.
@@ -120,7 +142,8 @@ export class ClusterNames {
       throw new InputError("ambiguous-name", printable(message));
     }
     const [qualified] = meant;
-    const short = qualified === joined ? (given.split("/")[1] ?? this.#shortOf(joined)) : given;
+    const short = qualified === joined ? (named ?? this.#shortOf(joined)) : given;
+    if (qualified) this.#refuseMisread(given, qualified, named);
     const isUndecided = (each: string): boolean => each.endsWith(`-${given}`) && !this.#shown.has(each);
     return {
       given,
@@ -131,6 +154,20 @@ export class ClusterNames {
       restsOnPorts: qualified !== undefined && qualified !== joined && longestShort(qualified) !== given,
       possible: qualified ? [] : [...this.#qualified].filter(isUndecided),
     };
+  }
+
+  #refuseMisread(given: string, qualified: string, named: string | undefined): void {
+    const [shown, target] = [this.#shown.get(qualified), `openstack:cluster/${this.#spelt(qualified)}`];
+    const refuse = (message: string): InputError => new InputError("ambiguous-name", printable(message));
+    if (named && shown && shown !== named && shown !== qualified)
+      throw refuse(
+        `The markers with the name ${qualified} are not those of ${given}, because their ports belong to a cluster called ${shown}. If you mean that cluster, write ${target}`,
+      );
+    const stray = this.#strays.get(given);
+    if (stray && given !== qualified && this.isAmbiguous(given))
+      throw refuse(
+        `The name "${given}" may fit two clusters of Cluster API, because nothing ties the port ${nameOf(stray)} to the one that teardown can identify. To mean that one, give its namespace too: ${target}`,
+      );
   }
 
   /** How to ask for each cluster that a mark on this resource may mean. */
@@ -146,7 +183,7 @@ export class ClusterNames {
       return only && !another ? this.#targetFor(only) : name;
     }
     const short = this.#shortOf(name) ?? name;
-    return this.#calledBy(short).length > 1 || this.#qualified.has(short) ? this.#spelt(name) : short;
+    return this.isAmbiguous(short) || this.#qualified.has(short) ? this.#spelt(name) : short;
   }
 
   #spelt(qualified: string): string {

@@ -17,9 +17,13 @@ export class Roll {
   /** A cluster in another namespace has the same short name, or may be the only one that has it. */
   mayHaveNamesake: boolean;
 
-  constructor(holdings: Holdings, given: string) {
+  static async for(holdings: Holdings, given: string): Promise<Roll> {
+    return new Roll(holdings, await ClusterNames.in(holdings), given);
+  }
+
+  private constructor(holdings: Holdings, known: ClusterNames, given: string) {
     this.holdings = holdings;
-    this.known = new ClusterNames(holdings);
+    this.known = known;
     this.names = this.known.resolve(given);
     this.mayHaveNamesake = this.names.hasNamesake || this.names.isSupposed;
   }
@@ -95,9 +99,8 @@ export class Roll {
     if (cluster === given || cluster !== short) return [];
     // One is enough. These go late, and can wait for all the rest.
     const anchors = ["network", "security-group", "router", "load-balancer", "floating-ip"];
-    return having(
-      "qualified",
-      anchors.flatMap((kind) => holdings.of(kind)),
-    ).slice(0, 1);
+    const bearers = anchors.flatMap((kind) => holdings.of(kind));
+    const legacy = holdings.of("port").filter((port) => holdings.namesOn([port], "port").includes(qualified ?? ""));
+    return [...having("qualified", bearers), ...legacy].slice(0, 1);
   }
 }

@@ -106,6 +106,22 @@ class Judge {
       roll.doubt(balancer, "contested", guest, "the cluster did not make it, and only has listeners on it");
   }
 
+  /** For a balancer whose controller calls its cluster something else. */
+  async considerMisnamed(balancer: Resource<Balancer>): Promise<void> {
+    const roll = this.#roll;
+    const mark = roll.holdings.marksOn(balancer).find(({ form }) => form === "setting");
+    if (!mark || roll.doubtful.has(balancer.id) || this.#portsOn(balancer.raw.vip_network_id ?? "").length === 0)
+      return;
+    const served = await roll.holdings.servedBy(balancer);
+    if (served.length > 0 && served.every((id) => roll.owns(id)))
+      roll.doubt(
+        balancer,
+        "untraced",
+        mark,
+        "that is not this cluster's name, although its members are this cluster's machines",
+      );
+  }
+
   /** The mark has a name that someone chose for this cluster, or else for a namesake. */
   #isNamedFor(mark: Mark): boolean {
     const isSetOtherwise = this.#roll.isShareable(mark) && this.#configured.has(mark.maker);
@@ -182,5 +198,10 @@ export async function takeServices(roll: Roll): Promise<void> {
   const inTurn = indexBy(claimed, ({ resource: { kind } }) => [ORDER.includes(kind) ? kind : "other"]);
   for (const turn of [...ORDER, "other"])
     await Promise.all(inTurn(turn).map(({ resource, mark }) => judge.consider(resource, mark)));
-  await Promise.all(roll.others("load-balancer").map((balancer) => judge.considerGuests(balancer)));
+  await Promise.all(
+    roll.others<Balancer>("load-balancer").map(async (balancer) => {
+      await judge.considerGuests(balancer);
+      await judge.considerMisnamed(balancer);
+    }),
+  );
 }

@@ -25,7 +25,7 @@ import type { Engine } from "../engines.ts";
 import type { HookContext } from "../hooked-objects.ts";
 import { type Outcome, rejected, unanswered } from "../outcome.ts";
 import { nameOf } from "../recorder.ts";
-import { isStalled, standingOf } from "../standing.ts";
+import { AFTER_REJECTION_MS, isStalled, standingOf } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
 import {
   absentAmong,
@@ -42,6 +42,7 @@ import { describeKept, noteOfListed, stillKept } from "./report.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
 import { disksToPutOff, firstStageOf, isFirstStageDone } from "./stages.ts";
 import type { Surroundings } from "./surroundings.ts";
+import { noteOfUntraced, whyUntraced } from "./untraced.ts";
 
 export const WHILE_WAITING_MS = 5000;
 const ITS_OWN_FINALIZER = "cluster.cluster.x-k8s.io";
@@ -105,6 +106,11 @@ export class ClusterDeletion {
       return { notes: { kept: noteOfKept([...new Set([...inherited, ...toKeep])]) }, againMs: 0 };
     const { phase, message } = standingOf(result, ANNOTATIONS);
     const { provider } = this.#around.infrastructure;
+    const doubt = this.#released && (await whyUntraced(result, cluster, provider, await this.#engine(), this.#signal));
+    if (doubt) {
+      const notes = { state: state && (await slot.pack(state)) };
+      return { standing: { phase: "Stuck", message: doubt }, notes, againMs: AFTER_REJECTION_MS };
+    }
     if (done) {
       const left = await stillKept(state.plan, cluster, provider, await this.#engine(), this.#signal);
       this.#logEach("Kept.", left);
@@ -126,7 +132,8 @@ export class ClusterDeletion {
         "To be kept.",
         state.plan.kept.map(({ address }) => address),
       );
-    const notes = { state: state && (await slot.pack(state)), released, listed, ...kept };
+    const untraced = releases ? noteOfUntraced(state.plan, provider) : undefined;
+    const notes = { state: state && (await slot.pack(state)), released, listed, untraced, ...kept };
     return { standing: { phase, message }, notes, againMs: releases ? 0 : requeueAfterMs };
   }
 

@@ -6,9 +6,9 @@ import type { Engine } from "../engines.ts";
 import { noteOfKept } from "./kept.ts";
 import type { Cluster } from "./shape.ts";
 
-const MOST_NAMED = 10;
+export const MOST_NAMED = 10;
 // All of an object's annotations together may take 256 KiB.
-const MOST_NOTED = 500;
+export const MOST_NOTED = 500;
 
 /** Only the API server leads to a disk without a marker, so a later plan may not list all that this one keeps. */
 export function noteOfListed({ kept }: Plan, provider: string): string | null {

@@ -223,7 +223,7 @@ export class MachineDeletion {
       const doubt = await this.#doubtAbout(address);
       if (doubt) return doubt;
     }
-    const untraced = untracedIn(plan).filter(({ address }) => found.includes(address));
+    const untraced = untracedIn(plan).flatMap(({ address }) => (found.includes(address) ? address : []));
     const unvouched = await objectionToUntraced(this.#machine, untraced, this.#access.engine, this.#signal).catch(
       unanswered,
     );

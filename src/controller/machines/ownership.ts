@@ -2,7 +2,7 @@
 import type { InfrastructureProvider } from "../../../providers/common/infrastructure-provider.ts";
 import type { Plan } from "../../index.ts";
 import { parseAddress } from "../../model/address.ts";
-import type { Blocker } from "../../model/plan.ts";
+import { untracedIn } from "../../model/plan.ts";
 import type { Resource } from "../../model/resource.ts";
 import { OPT_IN, UID } from "../annotations.ts";
 import { clusterOf } from "../clusters/shape.ts";
@@ -67,18 +67,17 @@ function isVouchedFor(machine: Machine, { tags }: Resource): boolean {
   return voucher !== undefined && [nameOf(machine), namespace, uid].includes(voucher);
 }
 
-/** For what has a Machine's name, but markers without a namespace. An instance among it has been accepted, and vouches for its parts. */
+/** For what has a Machine's name, but markers without a namespace. Any instance among it has been accepted. */
 export async function objectionToUntraced(
   machine: Machine,
-  untraced: readonly Blocker[],
+  addresses: readonly string[],
   engine: Engine,
   signal: AbortSignal,
 ): Promise<Outcome | undefined> {
-  const addresses = untraced.map(({ address }) => address);
-  if (addresses.length === 0) return undefined;
-  const found = await engine.read(addresses, { signal });
-  if (found.some(({ kind, address }) => kind === rulesAt(address).instanceKind)) return undefined;
-  const part = found.find((each) => !isVouchedFor(machine, each));
+  const instances = addresses.filter((address) => parseAddress(address).kind === rulesAt(address).instanceKind);
+  const attached = await engine.read(instances, { signal, withNeighbours: true });
+  const loose = addresses.filter((address) => !attached.some((each) => each.address === address));
+  const part = (await engine.read(loose, { signal })).find((each) => !isVouchedFor(machine, each));
   return part && unproven(part.address, "nothing shows its cluster's namespace", vouching(nameOf(machine)));
 }
 
@@ -192,7 +191,11 @@ export class Ownership {
     const roster = { namespace, cluster, uid, machines: this.#machinesOfClusters(clusterName) };
     const plan = await planCluster();
     if (!plan || !("steps" in plan)) return plan;
-    const addresses = mentionedIn(plan).filter((each) => parseAddress(each).kind === rules.instanceKind);
+    // A twin's instances would be traced as easily as the cluster's own.
+    const untraced = new Set(plan.steps.length > 0 ? untracedIn(plan).map((each) => each.address) : []);
+    const addresses = mentionedIn(plan).filter(
+      (each) => parseAddress(each).kind === rules.instanceKind && !untraced.has(each),
+    );
     const instances = await engine.read(addresses, { signal });
     const [stray] = await findStrays(instances, plan, roster, rules, engine, signal);
     return stray && ofTwin(address, `${weakness}, and ${describeStray(stray)}`, machine);

@@ -17,13 +17,17 @@ export interface Search {
   pick(plan: Plan): string[];
 }
 
-function picking(isOwn: (kind: string | undefined, name: string) => boolean): Search["pick"] {
+function picking(isOwn: (kind: string | undefined, name: string) => boolean, instanceKind: string): Search["pick"] {
   const isChosen = ({ goal, origin, implicit }: Step): boolean =>
     goal === "deleted" && origin === "filter" && !implicit;
-  return (plan) =>
-    [...plan.steps.filter(isChosen), ...untracedIn(plan)]
-      .filter(({ address, name = "" }) => isOwn(parseAddress(address).kind, name))
-      .map(({ address }) => address);
+  const named = (entries: readonly Pick<Step, "address" | "name">[]): string[] =>
+    entries.flatMap(({ address, name = "" }) => (isOwn(parseAddress(address).kind, name) ? address : []));
+  return (plan) => {
+    const traced = named(plan.steps.filter(isChosen));
+    // Then whatever else has its name is a namesake's.
+    const hasInstance = traced.some((address) => parseAddress(address).kind === instanceKind);
+    return hasInstance ? traced : [...traced, ...named(untracedIn(plan))];
+  };
 }
 
 /** Whether a Machine without a providerID says which cloud and cluster it is in. */
@@ -45,5 +49,9 @@ export async function searchFor(
   const { kind, id, tags, clusterTags, isOwn } = INFRASTRUCTURES[provider].searchFor(names);
   const targets = [formatAddress({ provider, scope, kind, id })];
   const forCluster = clusterTags && { targets, tags: clusterTags };
-  return { request: { targets, ...(tags && { tags }) }, forCluster, pick: picking(isOwn) };
+  return {
+    request: { targets, ...(tags && { tags }) },
+    forCluster,
+    pick: picking(isOwn, INFRASTRUCTURES[provider].instanceKind),
+  };
 }
