@@ -183,9 +183,10 @@ export class Discovery {
     this.choices.push({ target, cloud, kind, found, doubtful: doubtful.map(({ seen }) => seen), isAbsent });
     this.#incomplete.push(...incomplete);
     const memberOf = `${kind.name} ${target.id}`;
-    for (const { seen, reason, matched, standing } of doubtful) {
+    for (const { seen, reason, matched, standing, advice } of doubtful) {
       const entry = { address: seen.address, name: seen.resource.name, reason };
-      const remedy = `Name ${seen.address} as a target to delete it, or add --keep ${seen.address} to accept that it stays.`;
+      const choice = `Name ${seen.address} as a target to delete it, or add --keep ${seen.address} to accept that it stays.`;
+      const remedy = advice ? `${advice} ${choice}` : choice;
       if (standing === "anothers" || protectionOf(seen.resource)) this.#passedOver.push(entry);
       else this.#doubts.push({ ...entry, code: standing === "untraced" ? UNTRACED : "unchecked", remedy });
       const earlier = `an earlier run found it to be part of ${memberOf}, and did not finish`;

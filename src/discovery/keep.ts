@@ -46,8 +46,12 @@ export async function findKept(
       );
     const all = [...members, ...doubtful].map(({ seen }) => ({ target, cloud, kind: seen.kind, seen }));
     // Doubts do not show that its name is right. That is harmless only beside clusters, which take no doubtful machine.
-    const isFound = members.length > 0 || (all.some(({ seen }) => seen.kind.hostsWork) && targets.every(isCluster));
-    resolved.push(...(isFound ? all : [{ target, cloud, kind, seen: undefined }]));
+    const hasMachines = all.some(({ seen }) => seen.kind.hostsWork);
+    if (members.length === 0 && hasMachines && !targets.every(isCluster)) {
+      const message = `--keep ${target.text} cannot be honoured, because teardown cannot show that any resource belongs to that cluster. Plan that cluster to see the candidates, and keep those by their addresses.`;
+      throw new InputError("keep-not-found", printable(message), ["keep", keep.indexOf(target)]);
+    }
+    resolved.push(...(members.length > 0 || hasMachines ? all : [{ target, cloud, kind, seen: undefined }]));
   }
   for (const { target, cloud, kind, seen } of resolved) {
     const refuse = (code: InputError["code"], problem: string): InputError =>

@@ -23,6 +23,8 @@ export interface Doubtful extends Member {
    * - `untraced`: nothing shows whose it is. It is left likewise, unless an unfinished run had found it to be a member.
    */
   readonly standing: "anothers" | "contested" | "untraced";
+  /** A sentence that comes before the usual remedy, if it is left. */
+  readonly advice?: string;
 }
 
 /** What goes by one name, such as a cluster's, though no cloud has it as a resource. */

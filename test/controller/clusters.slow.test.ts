@@ -238,7 +238,7 @@ it("from the outside, names what such a Cluster has left, even after a new plan,
   t.edit(({ annotations }) => delete annotations[`${GROUP}/state`]);
   await t.dismantle();
   await t.box.until(() => ["Stuck", undefined].includes(t.cluster() && noteOn(t.cluster(), "phase")));
-  const named = noteOn(t.cluster(), "message").match(/openstack@fleet:[\w/-]+/g)!;
+  const named = [...new Set(noteOn(t.cluster(), "message").match(/openstack@fleet:[\w/-]+/g))];
   const { balancer, address, serviceGroup } = t.built;
   const ids = [balancer, address, serviceGroup].map(({ id }) => id).sort();
   expect(named.map((each) => each.split("/")[1]).sort()).toEqual(ids);

@@ -9,6 +9,7 @@ import { killed } from "../kubernetes/whole-cluster.ts";
 import { deletedBy, engineOn } from "../support/engine.ts";
 import { at, DATA, sandbox } from "./sandbox.ts";
 
+const CREATED_BY = "Created by cluster-api-provider-openstack cluster";
 const cluster = (name: string) => ({ targets: [`openstack:cluster/${name}`] });
 const addressesIn = (entries: readonly { address: string }[] = []) => entries.map(({ address }) => address).sort();
 
@@ -45,6 +46,11 @@ const INDIRECT: Record<string, (t: ReturnType<typeof project>) => void> = {
     // A Service's balancer seldom has the control plane.
     t.state.loadBalancers.update(balancer, { members: balancer.members.slice(1) });
     t.addApiBalancer("fleet-blue", t.state.networks.where("name", "front")[0]!, ports);
+  },
+  "an API floating IP": (t) => {
+    const { ports, balancer } = t.addBare("fleet");
+    t.state.loadBalancers.update(balancer, { members: balancer.members.slice(1) });
+    t.build.floatingIp({ description: `${CREATED_BY} fleet-blue`, port: ports[0] });
   },
   "a Service's balancer": (t) => {
     const { ports, serviceGroup } = t.add("fleet");
@@ -84,7 +90,7 @@ describe("a cluster that is given with a namespace which nothing shows", () => {
       "left",
     ]);
     expect(plan.absent).toEqual([]);
-    expect(plan.left![0]!.reason).toContain("the target openstack@sandbox:cluster/blue covers it");
+    expect(plan.left![0]!.remedy).toContain("the target openstack@sandbox:cluster/blue covers it");
     expect((await t.run(cluster("blue"))).vanished).toEqual(expect.arrayContaining(working));
   });
 
@@ -150,7 +156,7 @@ describe("a cluster that is given with a namespace which nothing shows", () => {
     const t = project();
     const { balancer } = t.addBare("fleet", { controllerName: "fleet-blue" });
     const { left = [] } = await t.plan(cluster("fleet/blue"));
-    expect(left.find(({ address }) => address.endsWith(balancer.id))!.reason).not.toContain("covers it");
+    expect(left.find(({ address }) => address.endsWith(balancer.id))!.remedy).not.toContain("covers it");
     expect(addressesIn((await t.plan(cluster("blue"))).left)).toEqual([at("load-balancer", balancer)]);
   });
 
@@ -209,7 +215,7 @@ describe("a cluster beside a namesake that shows no namespace", () => {
     ["securityGroup", { name: "k8s-cluster-staging-blue-secgroup-worker" }],
     ["network", { name: "k8s-clusterapi-cluster-staging-blue" }],
     ["router", { name: "k8s-clusterapi-cluster-staging-blue" }],
-    ["floatingIp", { description: "Created by cluster-api-provider-openstack cluster staging-blue" }],
+    ["floatingIp", { description: `${CREATED_BY} staging-blue` }],
   ] as const)("takes none of its machines when only a %s is left", async (kind, fields) => {
     const t = project();
     const { working } = t.addBare("fleet");
@@ -217,4 +223,87 @@ describe("a cluster beside a namesake that shows no namespace", () => {
     const plan = await t.plan(cluster("staging/blue"));
     expect([deletedBy(plan).filter((each) => working.includes(each)), addressesIn(plan.left)]).toEqual([[], working]);
   });
+});
+
+describe("a cluster that is known only by its API balancer", () => {
+  function staging() {
+    const t = project();
+    const built = t.addBare("staging");
+    t.addApiBalancer("staging-blue", t.network, built.ports);
+    const deleted = async () => deletedBy(await t.plan(cluster("staging/blue")));
+    return { ...t, built, deleted };
+  }
+
+  it("does not take a namesake's server that has a second port on its network", async () => {
+    const t = staging();
+    const [server] = t.add("fleet", { network: undefined }).servers;
+    const port = {
+      name: `${server!.name}-1`,
+      description: `${CREATED_BY} blue`,
+      network: t.network,
+      securityGroups: [],
+    };
+    t.build.plug(t.build.port(port), server!);
+    const servers = (await t.deleted()).filter((each) => each.includes(":server/"));
+    expect(servers).toEqual(t.built.servers.map((each) => at("server", each)).sort());
+  });
+
+  it.each(["balancer", "floating IP", "unused group"])(
+    "is left whole beside a namesake on its network that is known by its %s",
+    async (sign) => {
+      const t = staging();
+      const { ports, balancer } = t.addBare("fleet");
+      for (const each of [balancer, t.built.balancer]) t.state.loadBalancers.update(each, { members: [] });
+      if (sign === "balancer") t.addApiBalancer("fleet-blue", t.network, ports);
+      if (sign === "floating IP") t.build.floatingIp({ description: `${CREATED_BY} fleet-blue`, port: ports[0] });
+      if (sign === "unused group") {
+        t.build.securityGroup({ name: "k8s-cluster-fleet-blue-secgroup-worker" });
+        for (const port of ports) t.state.ports.update(port, { security_groups: [] });
+      }
+      expect(await t.deleted()).toEqual([]);
+    },
+  );
+});
+
+it.each(["has a group", "is older than the port"])(
+  "a dead cluster whose API balancer has a reused address takes no machine, if it %s",
+  async (sign) => {
+    const t = project();
+    const { ports, working } = t.addBare("fleet");
+    const balancer = t.addApiBalancer("staging-blue", t.build.network({ cidr: "10.6.0.0/24" }), ports);
+    if (sign === "has a group") t.build.securityGroup({ name: "k8s-cluster-staging-blue-secgroup-worker" });
+    else t.state.ports.update(ports[0]!, { createdAt: balancer.createdAt + 3_600_000 });
+    expect(deletedBy(await t.plan(cluster("staging/blue"))).filter((each) => working.includes(each))).toEqual([]);
+  },
+);
+
+it("a bastion on a shared network goes with its cluster, and leads to no other machine there", async () => {
+  const t = project();
+  const { working } = t.addBare("staging");
+  const { servers } = t.add("fleet", { network: undefined, group: t.group });
+  const port = t.build.port({ name: "blue-bastion-0", description: `${CREATED_BY} blue`, network: t.network });
+  const bastion = t.build.server({ name: "blue-bastion", ports: [port] });
+  t.build.floatingIp({ description: `${CREATED_BY} fleet-blue`, port });
+  const workload = new KubernetesSandbox(t.world, { infrastructure: t.cloud.infrastructure });
+  for (const { id, name } of servers) workload.add.node(name, { machine: id });
+  const engine = engineOn(t.world, [t.cloud, workload], [openstack(), kubernetes()]);
+  const deleted = deletedBy(await engine.plan({ targets: ["kubernetes:cluster/sandbox"] }));
+  expect([deleted.includes(at("server", bastion)), working.filter((each) => deleted.includes(each))]).toEqual([
+    true,
+    [],
+  ]);
+});
+
+it("an unbuilt machine's second port goes with its first", async () => {
+  const t = project();
+  const { groups } = t.add("fleet");
+  const [, second] = [groups, []].map((securityGroups, index) =>
+    t.build.port({
+      name: `blue-md-1-x2f9q-${index}`,
+      description: `${CREATED_BY} blue`,
+      network: t.network,
+      securityGroups,
+    }),
+  );
+  expect(deletedBy(await t.plan(cluster("fleet/blue")))).toContain(at("port", second!));
 });

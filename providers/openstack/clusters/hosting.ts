@@ -1,5 +1,5 @@
 // From a Kubernetes cluster's nodes to `openstack:cluster/NAME`.
-import { type ClusterHosting, printable, RefusedError } from "../../../src/model/index.ts";
+import { type ClusterHosting, printable, RefusedError, type Resource } from "../../../src/model/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { KINDS } from "../kinds/index.ts";
 import type { Server } from "../services/nova.ts";
@@ -7,6 +7,8 @@ import { readHoldings } from "./holdings.ts";
 import { ClusterNames } from "./names.ts";
 
 const shortOf = (target: string): string => target.slice(target.indexOf("/") + 1);
+
+const isBastion = ({ name = "" }: Resource): boolean => name.endsWith("-bastion");
 
 export const clusters: ClusterHosting<OpenStackContext> = {
   kind: "cluster",
@@ -28,11 +30,14 @@ export const clusters: ClusterHosting<OpenStackContext> = {
     // The nodes are all of one cluster, so those that show its namespace speak for the rest.
     const placed = marked.flat().filter(({ isUnplaced }) => !isUnplaced);
     const settled = new Set(placed.flatMap(({ name, targets }) => [name, ...targets.map(shortOf)]));
-    const open = marked.flat().find(({ name, isUnplaced }) => isUnplaced && !settled.has(name));
+    const open = marked
+      .flat()
+      .find(({ name, isUnplaced, targets }) => targets.length > 1 || (isUnplaced && !settled.has(name)));
     if (open && names.isAmbiguous(open.name)) {
+      const others = names.choicesFor(open.name).join(" or ");
       const message =
-        `The nodes' markers have the name ${open.name} without a namespace, and the project has resources of a cluster ` +
-        `${open.name} that nothing ties those nodes to. teardown cannot tell the two apart, so nothing was changed. Name the cluster's namespaces and nodes as targets instead.`;
+        `The nodes' markers have the name ${open.name} without a namespace, and teardown cannot tell whether they belong to ${others}, so nothing was changed. ` +
+        "If such a target has only leftovers, delete it first. Otherwise delete this cluster's resources by their addresses.";
       throw new RefusedError("unknown-cluster", printable(message));
     }
     return servers.map((server, at) => {
@@ -42,7 +47,10 @@ export const clusters: ClusterHosting<OpenStackContext> = {
     });
   },
 
-  networkOf: ({ kind, raw }) => (kind === "server" ? Object.keys((raw as Server).addresses ?? {})[0] : undefined),
+  networkOf: (resource) =>
+    resource.kind === "server" && !isBastion(resource)
+      ? Object.keys((resource.raw as Server).addresses ?? {})[0]
+      : undefined,
 
-  shouldBeNode: ({ kind, status, name }) => kind === "server" && status === "ACTIVE" && !name?.endsWith("-bastion"),
+  shouldBeNode: (resource) => resource.kind === "server" && resource.status === "ACTIVE" && !isBastion(resource),
 };

@@ -18,19 +18,30 @@ export function takePorts(roll: Roll): void {
     const mark = holdings.marksOn(port).find((each) => each.form === "port" && roll.fits(each));
     return mark ? { port, mark, ties: known.tiesOf(port, mark.cluster) } : [];
   });
-  const isOurs = (ties: readonly string[]): boolean => ties.length === 1 && ties[0] === qualified;
-  const tiedServers = new Set(marked.flatMap(({ port, ties }) => (ties.length > 0 && port.raw.device_id) || []));
   const needsSign = given !== roll.names.short || hasNamesake || marked.some(({ ties }) => ties.length > 0);
+  const claimed = marked.filter(({ ties }) => ties.includes(qualified ?? ""));
+  // Without its control plane and API balancer, a later run would take the disputed machines for the other cluster's.
+  const isDisputed = claimed.some(
+    ({ port, ties }) => ties.length > 1 && port.raw.device_id && !known.isTiedDirectly(port),
+  );
+  const wouldSettle =
+    "deleting it would remove the evidence that some machines may belong to this cluster and not to its namesake";
   for (const { port, mark, ties } of marked) {
     const isPlain = !isSupposed && !known.isTwofold(mark.cluster) && (mark.cluster === qualified || !needsSign);
-    if (isPlain || isOurs(ties)) roll.takeFor(port, mark, undefined, known.witnessesOf(port, qualified));
-    else if (ties.includes(qualified ?? ""))
-      roll.doubt(port, "contested", mark, `its cluster may be any of ${ties.join(", ")}`);
-    // One whose server has a port that does tell goes or stays with that server.
-    else if (ties.length === 0 && !tiedServers.has(port.raw.device_id)) {
+    const isClaimed = ties.includes(qualified ?? "");
+    if (isPlain) roll.takeFor(port, mark, undefined, known.witnessesOf(port, qualified));
+    else if (isClaimed && ties.length > 1)
+      roll.doubt(port, "untraced", mark, `its cluster may be any of ${ties.join(", ")}`);
+    else if (isClaimed && isDisputed && !known.isTiedDirectly(port)) roll.doubt(port, "untraced", mark, wouldSettle);
+    else if (isClaimed) roll.takeFor(port, mark, undefined, known.witnessesOf(port, qualified));
+    else if (ties.length === 0) {
       roll.doubt(port, "untraced", mark, "nothing shows which namespace's cluster of that name made it");
       if (port.raw.device_id) roll.mayHaveNamesake = true;
     }
+  }
+  for (const balancer of isDisputed ? roll.of("load-balancer") : []) {
+    roll.members.delete(balancer.id);
+    for (const mark of holdings.marksOn(balancer).slice(0, 1)) roll.doubt(balancer, "untraced", mark, wouldSettle);
   }
 }
 

@@ -3,7 +3,7 @@
 import { InputError, printable, type Resource } from "../../../src/model/index.ts";
 import { OWNER_MARK } from "../../../src/model/mark-keys.ts";
 import { nameOf } from "../api/records.ts";
-import type { Port } from "../services/neutron.ts";
+import type { FloatingIp, Port } from "../services/neutron.ts";
 import type { Holdings } from "./holdings.ts";
 import type { Mark } from "./marks.ts";
 import { readTies, type Tie, type Ties } from "./ties.ts";
@@ -45,7 +45,7 @@ function shortNameOn(port: Resource<Port>, name: string): string | undefined {
 export class ClusterNames {
   readonly #ties: (port: Resource<Port>) => Ties;
   readonly #qualified: Set<string>;
-  /** The qualified names that more than a floating IP has. */
+  /** The qualified names that more than an idle floating IP has. */
   readonly #established: Set<string>;
   /** By a short name, a port of a server that nothing ties to a namespace. */
   readonly #strays = new Map<string, Resource>();
@@ -59,7 +59,7 @@ export class ClusterNames {
   private constructor(holdings: Holdings, ties: (port: Resource<Port>) => Ties) {
     this.#ties = ties;
     this.#qualified = new Set(holdings.namesOn(holdings.all, "qualified"));
-    const lasting = holdings.all.filter(({ kind }) => kind !== "floating-ip");
+    const lasting = holdings.all.filter(({ kind, raw }) => kind !== "floating-ip" || (raw as FloatingIp).port_id);
     this.#established = new Set([...holdings.namesOn(lasting, "qualified"), ...holdings.namesOn(lasting, "port")]);
     for (const port of holdings.of<Port>("port")) {
       for (const name of holdings.namesOn([port], "port")) {
@@ -92,16 +92,27 @@ export class ClusterNames {
 
   /** The clusters with this short name that the nearest evidence ties a port to. */
   tiesOf(port: Resource<Port>, short: string): string[] {
-    const { byGroup, byNetwork, byPool, byPlace } = this.#ties(port);
+    const { byGroup, byNetwork, byFront, byPlace } = this.#ties(port);
     const isCalled = (qualified: string): boolean =>
       qualified === short ? this.isTwofold(short) : qualified.endsWith(`-${short}`);
     // A network that the user brought may have `blue` beside `dark-blue`.
     const isLonger = ({ qualified }: Tie): boolean => (this.#shown.get(qualified) ?? "").length > short.length;
-    const tiers = [byGroup, byNetwork, byPool, byPlace.filter((tie) => !isLonger(tie))];
+    const tiers = [byGroup, byNetwork, byFront, byPlace.filter((tie) => !isLonger(tie))];
     const called = tiers.map((ties) => [...new Set(ties.map(({ qualified }) => qualified))].filter(isCalled));
     const nearest = called.find((some) => some.length > 0) ?? [];
     const hasNamespace = nearest.includes(short) && (shortNameOn(port, short) ?? short) !== short;
     return hasNamespace ? [short] : nearest;
+  }
+
+  /** Whether the port's machine has a group or a network of some cluster's own. */
+  isTiedDirectly(port: Resource<Port>): boolean {
+    const { byGroup, byNetwork } = this.#ties(port);
+    return byGroup.length + byNetwork.length > 0;
+  }
+
+  /** How to ask for each cluster that is known to have this short name. */
+  choicesFor(short: string): string[] {
+    return this.#calledBy(short).map((each) => `openstack:cluster/${this.#spelt(each)}`);
   }
 
   /** Other machines' ports, if only they tie this one to the cluster. */
@@ -119,7 +130,7 @@ export class ClusterNames {
   /** Whether the short name alone would be refused. */
   isAmbiguous(short: string): boolean {
     const [only, another] = this.#calledBy(short);
-    // Cluster API may take over another cluster's floating IP, so one alone does not show that there is a cluster.
+    // That may be all that is left of the stray's own control plane.
     return another !== undefined || (only !== undefined && this.#strays.has(short) && this.#established.has(only));
   }
 

@@ -42,8 +42,9 @@ export async function whyUntraced(
   const { name } = cluster.metadata;
   const [id] = INFRASTRUCTURES[provider].clusterIds("NAMESPACE", name);
   const namesake = formatAddress({ provider, kind: "cluster", id });
+  const example = stuck[0] ? ` As for ${stuck[0].address}, ${stuck[0].reason}.` : "";
   return printable(
-    `The operator has left what it cannot trace to this cluster: ${listSome(addresses, MOST_NAMED)}. ` +
+    `The operator has left what it cannot trace to this cluster: ${listSome(addresses, MOST_NAMED)}.${example} ` +
       `If a resource is this cluster's, create a Teardown for it. Otherwise list it in the annotation ${keyOf("keep")}.` +
       (id === name ? "" : ` That list also takes a running cluster of this name in another namespace, as ${namesake}.`),
   );
