@@ -35,7 +35,7 @@ export async function findKept(
     view,
   );
   for (const target of keep.filter(isSet)) {
-    const { cloud, kind, members, doubtful, incomplete } = await resolveMembers(clouds, target, view);
+    const { cloud, members, doubtful, incomplete } = await resolveMembers(clouds, target, view);
     const [gap] = incomplete;
     if (gap)
       throw new CloudError(
@@ -47,11 +47,13 @@ export async function findKept(
     const all = [...members, ...doubtful].map(({ seen }) => ({ target, cloud, kind: seen.kind, seen }));
     // Doubts do not show that its name is right. That is harmless only beside clusters, which take no doubtful machine.
     const hasMachines = all.some(({ seen }) => seen.kind.hostsWork);
-    if (members.length === 0 && hasMachines && !targets.every(isCluster)) {
-      const message = `--keep ${target.text} cannot be honoured, because teardown cannot show that any resource belongs to that cluster. Plan that cluster to see the candidates, and keep those by their addresses.`;
+    if (members.length === 0 && !(hasMachines && targets.every(isCluster))) {
+      const message =
+        `--keep ${target.text} was not found in ${lookedIn(cloud)}: no resource there is known to be that cluster's. ` +
+        "If the cluster exists, correct its name, or keep its resources by their addresses. If it is gone, take it off the --keep list.";
       throw new InputError("keep-not-found", printable(message), ["keep", keep.indexOf(target)]);
     }
-    resolved.push(...(members.length > 0 || hasMachines ? all : [{ target, cloud, kind, seen: undefined }]));
+    resolved.push(...all);
   }
   for (const { target, cloud, kind, seen } of resolved) {
     const refuse = (code: InputError["code"], problem: string): InputError =>

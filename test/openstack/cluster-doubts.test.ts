@@ -57,6 +57,10 @@ const INDIRECT: Record<string, (t: ReturnType<typeof project>) => void> = {
     t.state.ports.update(ports[1]!, { security_groups: [t.group.id, serviceGroup.id] });
   },
   "the ports of an earlier release": (t) => void t.addBare("fleet", { isLegacy: true }),
+  "one such port in a Service's pool": (t) => {
+    const { ports } = t.addBare("fleet", { isLegacy: true });
+    t.state.ports.update(ports[1]!, { description: `${CREATED_BY} blue` });
+  },
 };
 
 describe.each(["fleet/blue", "blue"])(
@@ -248,7 +252,7 @@ describe("a cluster that is known only by its API balancer", () => {
     expect(servers).toEqual(t.built.servers.map((each) => at("server", each)).sort());
   });
 
-  it.each(["balancer", "floating IP", "unused group"])(
+  it.each(["balancer", "floating IP", "idle floating IP", "unused group"])(
     "is left whole beside a namesake on its network that is known by its %s",
     async (sign) => {
       const t = staging();
@@ -256,6 +260,7 @@ describe("a cluster that is known only by its API balancer", () => {
       for (const each of [balancer, t.built.balancer]) t.state.loadBalancers.update(each, { members: [] });
       if (sign === "balancer") t.addApiBalancer("fleet-blue", t.network, ports);
       if (sign === "floating IP") t.build.floatingIp({ description: `${CREATED_BY} fleet-blue`, port: ports[0] });
+      if (sign === "idle floating IP") t.build.floatingIp({ description: `${CREATED_BY} fleet-blue` });
       if (sign === "unused group") {
         t.build.securityGroup({ name: "k8s-cluster-fleet-blue-secgroup-worker" });
         for (const port of ports) t.state.ports.update(port, { security_groups: [] });
@@ -265,14 +270,14 @@ describe("a cluster that is known only by its API balancer", () => {
   );
 });
 
-it.each(["has a group", "is older than the port"])(
-  "a dead cluster whose API balancer has a reused address takes no machine, if it %s",
+it.each(["has a group", "is older than the port", "has no member"])(
+  "a dead cluster's API balancer leads to no machine of a namesake on its network, if it %s",
   async (sign) => {
     const t = project();
     const { ports, working } = t.addBare("fleet");
-    const balancer = t.addApiBalancer("staging-blue", t.build.network({ cidr: "10.6.0.0/24" }), ports);
+    const balancer = t.addApiBalancer("staging-blue", t.network, sign === "has no member" ? [] : ports);
     if (sign === "has a group") t.build.securityGroup({ name: "k8s-cluster-staging-blue-secgroup-worker" });
-    else t.state.ports.update(ports[0]!, { createdAt: balancer.createdAt + 3_600_000 });
+    if (sign.includes("older")) t.state.ports.update(ports[0]!, { createdAt: balancer.createdAt + 3_600_000 });
     expect(deletedBy(await t.plan(cluster("staging/blue"))).filter((each) => working.includes(each))).toEqual([]);
   },
 );
@@ -307,3 +312,33 @@ it("an unbuilt machine's second port goes with its first", async () => {
   );
   expect(deletedBy(await t.plan(cluster("fleet/blue")))).toContain(at("port", second!));
 });
+
+it.each(["has lost its control plane", "has groups but no port security"])(
+  "a cluster that %s goes by its short name, which the name with a namespace offers",
+  async (state) => {
+    const t = project();
+    const { ports, servers } = t.addBare("fleet");
+    if (state.includes("lost")) t.addApiBalancer("fleet-blue", t.network, []);
+    else {
+      t.build.securityGroup({ name: "k8s-cluster-fleet-blue-secgroup-worker" });
+      for (const port of ports) t.state.ports.update(port, { security_groups: [] });
+    }
+    expect((await t.plan(cluster("fleet/blue"))).left![0]!.remedy).toContain("cluster/blue covers it");
+    const plan = await t.plan(cluster("blue"));
+    expect([plan.left, deletedBy(plan)]).toEqual([undefined, expect.arrayContaining([at("server", servers[1]!)])]);
+  },
+);
+
+it.each(["balancer", "floating IP"])(
+  "a short name does not join machines to an idle API %s that is older",
+  async (kind) => {
+    const t = project();
+    const { ports } = t.addBare("fleet");
+    const { updatedAt } =
+      kind === "balancer"
+        ? t.addApiBalancer("staging-blue", t.network, [])
+        : t.build.floatingIp({ description: `${CREATED_BY} staging-blue` });
+    for (const port of ports) t.state.ports.update(port, { createdAt: updatedAt + 3_600_000 });
+    await expect(t.plan(cluster("blue"))).rejects.toThrow("may fit two clusters");
+  },
+);

@@ -2,16 +2,16 @@
 import { type Doubtful, printable } from "../../../src/model/index.ts";
 import { uniqueBy } from "../../common/collections.ts";
 import { takeRoutes, takeServers, takeUnusedDisks } from "./machines.ts";
+import { reasonFor } from "./marks.ts";
 import { Roll } from "./roll.ts";
 import { takeServices } from "./services.ts";
 
-/** The roll's doubts, with what the cluster would have or leave if its doubtful ports and API balancer were its own. */
+/** The roll's doubts, with what the cluster would have or leave if the ports in doubt, and what is left for their sake, were its own. */
 async function withFollowers(roll: Roll): Promise<Doubtful[]> {
   const { holdings } = roll;
-  const isSeed = ({ resource }: Doubtful): boolean =>
+  const isSeed = ({ resource, standing }: Doubtful): boolean =>
     resource.kind === "port" ||
-    (resource.kind === "load-balancer" &&
-      holdings.namesOn([resource], "qualified").includes(roll.names.qualified ?? ""));
+    (standing === "untraced" && holdings.namesOn([resource], "qualified").includes(roll.names.qualified ?? ""));
   const seeds = [...roll.doubtful.values()].filter(isSeed);
   if (seeds.length === 0) return [...roll.doubtful.values()];
   const wider = await Roll.for(holdings, roll.names.given);
@@ -23,9 +23,13 @@ async function withFollowers(roll: Roll): Promise<Doubtful[]> {
   const followers = [...wider.members.values()].map(({ resource, reason }): Doubtful => {
     // Data that would be kept anyway is no reason for a run to fail.
     const isKept = resource.precious || (keepClusterData && ["volume", "snapshot"].includes(resource.kind));
-    const why =
-      resource.kind === "server" ? "" : ", but it works for something that teardown cannot trace to this cluster";
-    return { resource, standing: isKept ? "anothers" : "untraced", reason: `${reason}${why}` };
+    const [mark] = holdings.marksOn(resource);
+    const doubt = `${mark ? reasonFor(mark) : reason}, but it is used with a machine that may be another cluster's`;
+    return {
+      resource,
+      standing: isKept ? "anothers" : "untraced",
+      reason: resource.kind === "server" ? reason : doubt,
+    };
   });
   // The first has the most to say about a resource.
   const all = [...seeds, ...followers, ...roll.doubtful.values(), ...wider.doubtful.values()];

@@ -37,7 +37,7 @@ export const clusters: ClusterHosting<OpenStackContext> = {
       const others = names.choicesFor(open.name).join(" or ");
       const message =
         `The nodes' markers have the name ${open.name} without a namespace, and teardown cannot tell whether they belong to ${others}, so nothing was changed. ` +
-        "If such a target has only leftovers, delete it first. Otherwise delete this cluster's resources by their addresses.";
+        "If such a target has only leftovers, delete those first. Otherwise delete this cluster's resources by their addresses.";
       throw new RefusedError("unknown-cluster", printable(message));
     }
     return servers.map((server, at) => {

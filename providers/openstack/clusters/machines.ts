@@ -20,7 +20,7 @@ export function takePorts(roll: Roll): void {
   });
   const needsSign = given !== roll.names.short || hasNamesake || marked.some(({ ties }) => ties.length > 0);
   const claimed = marked.filter(({ ties }) => ties.includes(qualified ?? ""));
-  // Without its control plane and API balancer, a later run would take the disputed machines for the other cluster's.
+  // Without its control plane and all that has its namespace, a later run would take the disputed machines for the other cluster's.
   const isDisputed = claimed.some(
     ({ port, ties }) => ties.length > 1 && port.raw.device_id && !known.isTiedDirectly(port),
   );
@@ -39,9 +39,11 @@ export function takePorts(roll: Roll): void {
       if (port.raw.device_id) roll.mayHaveNamesake = true;
     }
   }
-  for (const balancer of isDisputed ? roll.of("load-balancer") : []) {
-    roll.members.delete(balancer.id);
-    for (const mark of holdings.marksOn(balancer).slice(0, 1)) roll.doubt(balancer, "untraced", mark, wouldSettle);
+  for (const resource of isDisputed ? holdings.all : []) {
+    const mark = holdings.marksOn(resource).find((each) => each.form === "qualified" && roll.fits(each));
+    if (!mark) continue;
+    roll.members.delete(resource.id);
+    roll.doubt(resource, "untraced", mark, wouldSettle);
   }
 }
 

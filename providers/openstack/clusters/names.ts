@@ -1,12 +1,13 @@
-// Cluster API joins a namespace and a name with a dash, and either may have dashes of its own. So `team-dark-blue` may
-// be `blue` or `dark-blue`, and only the cluster's ports can tell.
+// Which cluster a name means. `team-dark-blue` may be `blue` or `dark-blue`, and only the cluster's ports can tell.
 import { InputError, printable, type Resource } from "../../../src/model/index.ts";
 import { OWNER_MARK } from "../../../src/model/mark-keys.ts";
 import { nameOf } from "../api/records.ts";
-import type { FloatingIp, Port } from "../services/neutron.ts";
+import type { Port } from "../services/neutron.ts";
+import type { Tie, Ties } from "./direct-ties.ts";
 import type { Holdings } from "./holdings.ts";
 import type { Mark } from "./marks.ts";
-import { readTies, type Tie, type Ties } from "./ties.ts";
+import { endsOf, hasNamespace, longestShort, shortNameOn } from "./short-names.ts";
+import { readTies } from "./ties.ts";
 
 /** What the marks of one cluster call it. */
 export interface Names {
@@ -26,29 +27,12 @@ export interface Names {
   readonly possible: readonly string[];
 }
 
-/** The whole, and then each part that follows a dash. */
-function endsOf(name: string): string[] {
-  return name.split("-").map((_, at, words) => words.slice(at).join("-"));
-}
-
-/** The short name if the namespace has no dash. No other reading can be longer. */
-function longestShort(qualified: string): string | undefined {
-  return endsOf(qualified)[1];
-}
-
-/** The end of `name` that the port's own name begins with, since a machine is named after its cluster's short name. */
-function shortNameOn(port: Resource<Port>, name: string): string | undefined {
-  return endsOf(name).find((end) => port.name?.startsWith(`${end}-`));
-}
-
 /** The clusters of Cluster API that a project has something of. */
 export class ClusterNames {
   readonly #ties: (port: Resource<Port>) => Ties;
   readonly #qualified: Set<string>;
-  /** The qualified names that more than an idle floating IP has. */
-  readonly #established: Set<string>;
   /** By a short name, a port of a server that nothing ties to a namespace. */
-  readonly #strays = new Map<string, Resource>();
+  readonly #strays = new Map<string, Resource<Port>>();
   /** By a name that a mark gives, the short name that ports show it to have. */
   readonly #shown = new Map<string, string>();
 
@@ -59,8 +43,6 @@ export class ClusterNames {
   private constructor(holdings: Holdings, ties: (port: Resource<Port>) => Ties) {
     this.#ties = ties;
     this.#qualified = new Set(holdings.namesOn(holdings.all, "qualified"));
-    const lasting = holdings.all.filter(({ kind, raw }) => kind !== "floating-ip" || (raw as FloatingIp).port_id);
-    this.#established = new Set([...holdings.namesOn(lasting, "qualified"), ...holdings.namesOn(lasting, "port")]);
     for (const port of holdings.of<Port>("port")) {
       for (const name of holdings.namesOn([port], "port")) {
         const longer = this.tiesOf(port, name).filter((qualified) => qualified !== name);
@@ -92,16 +74,17 @@ export class ClusterNames {
 
   /** The clusters with this short name that the nearest evidence ties a port to. */
   tiesOf(port: Resource<Port>, short: string): string[] {
-    const { byGroup, byNetwork, byFront, byPlace } = this.#ties(port);
+    const { byGroup, byNetwork, byFront, byPlace, rivals } = this.#ties(port);
     const isCalled = (qualified: string): boolean =>
       qualified === short ? this.isTwofold(short) : qualified.endsWith(`-${short}`);
     // A network that the user brought may have `blue` beside `dark-blue`.
     const isLonger = ({ qualified }: Tie): boolean => (this.#shown.get(qualified) ?? "").length > short.length;
-    const tiers = [byGroup, byNetwork, byFront, byPlace.filter((tie) => !isLonger(tie))];
+    const isPossible = (tie: Tie): boolean => isCalled(tie.qualified) && !isLonger(tie);
+    const places = byPlace.some(isPossible) ? [...byPlace, ...rivals].filter(isPossible) : [];
+    const tiers = [byGroup, byNetwork, byFront, places];
     const called = tiers.map((ties) => [...new Set(ties.map(({ qualified }) => qualified))].filter(isCalled));
     const nearest = called.find((some) => some.length > 0) ?? [];
-    const hasNamespace = nearest.includes(short) && (shortNameOn(port, short) ?? short) !== short;
-    return hasNamespace ? [short] : nearest;
+    return nearest.includes(short) && hasNamespace(port, short) ? [short] : nearest;
   }
 
   /** Whether the port's machine has a group or a network of some cluster's own. */
@@ -117,8 +100,8 @@ export class ClusterNames {
 
   /** Other machines' ports, if only they tie this one to the cluster. */
   witnessesOf(port: Resource<Port>, qualified: string | undefined): Resource[] {
-    const ties = Object.values(this.#ties(port)).flatMap((some: readonly Tie[]) => some);
-    const own = ties.filter((tie) => tie.qualified === qualified);
+    const { byGroup, byNetwork, byFront, byPlace } = this.#ties(port);
+    const own = [...byGroup, ...byNetwork, ...byFront, ...byPlace].filter((tie) => tie.qualified === qualified);
     return own.every(({ witness }) => witness) ? own.flatMap(({ witness }) => witness ?? []).slice(0, 1) : [];
   }
 
@@ -130,8 +113,10 @@ export class ClusterNames {
   /** Whether the short name alone would be refused. */
   isAmbiguous(short: string): boolean {
     const [only, another] = this.#calledBy(short);
-    // That may be all that is left of the stray's own control plane.
-    return another !== undefined || (only !== undefined && this.#strays.has(short) && this.#established.has(only));
+    const stray = this.#strays.get(short);
+    if (!only || another || !stray) return another !== undefined;
+    // The stray may well be its own machine, if it has lost its control plane or does without port security.
+    return !this.#ties(stray).rivals.some(({ qualified, isUnlikely }) => qualified === only && !isUnlikely);
   }
 
   /** From here on, a cluster that is given with its namespace counts as one of the project's. */

@@ -193,7 +193,7 @@ export async function takeServices(roll: Roll): Promise<void> {
       .filter(({ form }) => form === "setting" || resource.kind === "floating-ip");
     const isOthers = holdings.marksOn(resource).some((mark) => mark.form !== "setting" && !roll.fits(mark));
     const mark = marks.find((each) => roll.fits(each)) ?? marks.find((each) => roll.isShareable(each) && !isOthers);
-    return mark && !roll.has(resource.id) ? { resource, mark } : [];
+    return mark && !roll.has(resource.id) && !roll.doubtful.has(resource.id) ? { resource, mark } : [];
   });
   const inTurn = indexBy(claimed, ({ resource: { kind } }) => [ORDER.includes(kind) ? kind : "other"]);
   for (const turn of [...ORDER, "other"])

@@ -1,31 +1,15 @@
-// A port's marker seldom has its cluster's namespace. What its machine uses, or works for, may have that.
+// Where a machine shows no namespace by itself, the load balancers and floating IPs in front of machines may do so.
 import type { Resource } from "../../../src/model/index.ts";
 import { indexBy } from "../../common/collections.ts";
 import { type CloudRecord, lastChange } from "../api/records.ts";
-import type { Port } from "../services/neutron.ts";
+import type { FloatingIp, Port } from "../services/neutron.ts";
 import type { Balancer } from "../services/octavia.ts";
+import { Direct, type Tie, type Ties } from "./direct-ties.ts";
 import type { Holdings } from "./holdings.ts";
 import { guestsOf } from "./marks.ts";
 
-export interface Tie {
-  readonly qualified: string;
-  /** Another machine's port, without which there would be no such tie. */
-  readonly witness?: Resource;
-}
-
-/** The nearest evidence comes first. */
-export interface Ties {
-  readonly byGroup: readonly Tie[];
-  readonly byNetwork: readonly Tie[];
-  /** It is behind the cluster's load balancer or floating IP, or in a Service's pool with one of the cluster's ports. */
-  readonly byFront: readonly Tie[];
-  /** It is on the network of a control plane that has no group or network of the cluster's either. */
-  readonly byPlace: readonly Tie[];
-}
-
-type TiesOf = (port: Resource<Port>) => Ties;
-/** The id is a port's or a network's. */
-type Placed = Tie & { readonly id: string };
+/** The id is a port's. */
+type PortTie = Tie & { readonly id: string };
 
 /** A load balancer or a floating IP, with the clusters that made it and the ports behind it. */
 interface Front {
@@ -37,109 +21,106 @@ interface Front {
 /** Allows for Neutron's and Octavia's clocks disagreeing. */
 const CLOCK_SKEW_MS = 60_000;
 
-const hasGroups = ({ raw }: Resource<Port>): boolean => (raw.security_groups ?? []).length > 0;
-
-function mayBeOf(holdings: Holdings, port: Resource, qualified: string): boolean {
-  return holdings.namesOn([port], "port").some((name) => qualified === name || qualified.endsWith(`-${name}`));
-}
-
-/** What the ports of one machine show. The front and the place are left empty. */
-function directTies(holdings: Holdings, ports: readonly Resource<Port>[]): Ties {
-  const through = (idsOf: (port: Port) => readonly string[]): Tie[] =>
-    ports.flatMap((port) =>
-      idsOf(port.raw)
-        .flatMap((id) => holdings.namesOn([holdings.get(id)], "qualified"))
-        .flatMap((qualified) => (mayBeOf(holdings, port, qualified) ? { qualified } : [])),
-    );
-  const [byGroup, byNetwork] = [through((port) => port.security_groups ?? []), through((port) => [port.network_id])];
-  return { byGroup, byNetwork, byFront: [], byPlace: [] };
-}
-
-/** A machine's marked ports. Until it has a server, only their names show that they are one machine's. */
-function siblingsIn(holdings: Holdings): (port: Resource<Port>) => Resource<Port>[] {
-  const machineOf = (port: Resource<Port>): string =>
-    port.raw.device_id || `${port.raw.description} ${port.name?.replace(/-\d+$/, "") || port.id}`;
-  const marked = holdings.of<Port>("port").filter((port) => holdings.namesOn([port], "port").length > 0);
-  const ofMachine = indexBy(marked, (port) => [machineOf(port)]);
-  return (port) => ofMachine(machineOf(port));
+/** Whether the port was made after the load balancer or floating IP last changed. */
+function isLaterThan({ raw }: Resource, { createdAt = 0 }: Resource): boolean {
+  return createdAt > (lastChange(raw as CloudRecord) ?? createdAt) + CLOCK_SKEW_MS;
 }
 
 async function readFronts(holdings: Holdings): Promise<Front[]> {
   // A balancer that several Services share may be several clusters'.
   const isOneClusters = (each: Resource): boolean => holdings.marksOn(each).length > 0 && guestsOf(each).length <= 1;
   const read = async (resource: Resource): Promise<Front> => {
+    const served = (await holdings.servedBy(resource)).flatMap((id) => holdings.get<Port>(id) ?? []);
     // A member is only an address, which a later port may have been given.
-    const changedAt = resource.kind === "load-balancer" ? lastChange(resource.raw as CloudRecord) : undefined;
-    const isLater = ({ createdAt = 0 }: Resource): boolean => !!changedAt && createdAt > changedAt + CLOCK_SKEW_MS;
-    const ports = (await holdings.servedBy(resource)).flatMap((id) => holdings.get<Port>(id) ?? []);
-    return {
-      resource,
-      owners: holdings.namesOn([resource], "qualified"),
-      ports: ports.filter((port) => !isLater(port)),
-    };
+    const ports = served.filter((port) => resource.kind !== "load-balancer" || !isLaterThan(resource, port));
+    return { resource, owners: holdings.namesOn([resource], "qualified"), ports };
   };
   return Promise.all([...holdings.of("load-balancer"), ...holdings.of("floating-ip")].filter(isOneClusters).map(read));
 }
 
-export async function readTies(holdings: Holdings): Promise<TiesOf> {
-  const siblingsOf = siblingsIn(holdings);
-  const directOf: TiesOf = (port) => {
-    const own = directTies(holdings, [port]);
-    // Two clusters' unbuilt machines may have one name.
-    const standsAlone = !port.raw.device_id && own.byGroup.length + own.byNetwork.length > 0;
-    return standsAlone ? own : directTies(holdings, siblingsOf(port));
-  };
-  const nearestOf = (port: Resource<Port>): readonly Tie[] => {
-    const { byGroup, byNetwork } = directOf(port);
-    return byGroup.length > 0 ? byGroup : byNetwork;
-  };
-  const known = holdings.namesOn(holdings.all, "qualified");
-  const isOpen = (port: Resource<Port>): boolean =>
-    known.some((qualified) => mayBeOf(holdings, port, qualified)) && nearestOf(port).length === 0;
-  // Each pool costs a read, and most projects have no port that needs one.
-  if (!holdings.of<Port>("port").some(isOpen)) return directOf;
-
-  const fronts = await readFronts(holdings);
-  const groups = holdings.of("security-group");
-  const withGroups = new Set(holdings.namesOn(groups, "qualified"));
-  const withNetwork = new Set(holdings.namesOn(holdings.of("network"), "qualified"));
-  const [behind, places]: [Placed[], Placed[]] = [[], []];
-  for (const { resource, owners, ports } of fronts) {
-    for (const qualified of owners) {
-      const { vip_network_id } = resource.raw as Partial<Balancer>;
-      const hasBroughtNetwork = !withNetwork.has(qualified);
-      if (vip_network_id && hasBroughtNetwork && !withGroups.has(qualified))
-        places.push({ id: vip_network_id, qualified });
-      // Cluster API gives a cluster's groups to each port that has port security.
-      const isCredible = (port: Resource<Port>): boolean =>
-        isOpen(port) && mayBeOf(holdings, port, qualified) && !(withGroups.has(qualified) && hasGroups(port));
-      for (const port of ports.filter(isCredible)) {
-        behind.push({ id: port.id, qualified });
-        if (hasBroughtNetwork) places.push({ id: port.raw.network_id, qualified, witness: port });
-      }
-    }
-  }
-  const asFirst = indexBy(behind, ({ id }) => [id]);
+/** The ports behind each cluster's own fronts, and those that share a Service's pool with one of its ports. */
+function frontTies(fronts: readonly Front[], direct: Direct): PortTie[] {
+  const behind = fronts.flatMap(({ owners, ports }) =>
+    owners.flatMap((qualified) =>
+      ports.flatMap((port) => (direct.allows(port, qualified) ? { id: port.id, qualified } : [])),
+    ),
+  );
+  const asBehind = indexBy(behind, ({ id }) => [id]);
   const peers = fronts.flatMap(({ ports }) => {
-    const ties = ports.flatMap((witness) =>
-      [...nearestOf(witness), ...asFirst(witness.id)].map(({ qualified }) => [qualified, witness] as const),
-    );
-    const each = [...new Map(ties)].map(([qualified, witness]) => ({ qualified, witness }));
-    return ports.filter(isOpen).flatMap(({ id }) => each.map((tie) => ({ ...tie, id })));
+    const clustersOf = (port: Resource<Port>): string[] => [
+      ...direct.clustersOf(port),
+      ...asBehind(port.id).map(({ qualified }) => qualified),
+    ];
+    const witnesses = new Map(ports.flatMap((port) => clustersOf(port).map((each) => [each, port] as const)));
+    const open = ports.filter((port) => direct.isOpen(port));
+    return open.flatMap(({ id }) => [...witnesses].map(([qualified, witness]) => ({ id, qualified, witness })));
   });
-  const frontsOf = indexBy([...behind, ...peers], ({ id }) => [id]);
+  return [...behind, ...peers];
+}
+
+/** The networks of each control plane that is on none of its own, and of the Service pools that reach those. */
+function placeTies(fronts: readonly Front[], direct: Direct): (port: Resource<Port>) => Tie[] {
+  const places = fronts.flatMap(({ owners, ports }) =>
+    owners
+      .filter((qualified) => !direct.withNetwork.has(qualified))
+      .flatMap((qualified) =>
+        ports.flatMap((witness) =>
+          direct.allows(witness, qualified) ? { id: witness.raw.network_id, qualified, witness } : [],
+        ),
+      ),
+  );
   const placedAt = indexBy(places, ({ id }) => [id]);
-  const usedGroups = groups.filter((group) => holdings.portsOf(group).length > 0);
-  const shown = new Set([...holdings.namesOn(usedGroups, "qualified"), ...places.map(({ qualified }) => qualified)]);
-  const unseen = [...withGroups]
-    .filter((each) => !shown.has(each) && !withNetwork.has(each))
-    .map((qualified) => ({ qualified }));
+  const spans = fronts.flatMap(({ ports }) => {
+    const networks = [...new Set(ports.map(({ raw }) => raw.network_id))];
+    return ports.map(({ id }) => ({ id, networks }));
+  });
+  const spansOf = indexBy(spans, ({ id }) => [id]);
   return (port) => {
-    const siblings = siblingsOf(port);
-    const near = siblings.flatMap(({ raw }) => placedAt(raw.network_id));
-    // A cluster whose groups nothing uses may run anywhere without port security. That is no tie, but spoils another's.
-    const isExposed = near.some(({ qualified }) => mayBeOf(holdings, port, qualified)) && !siblings.some(hasGroups);
-    const byFront = siblings.flatMap(({ id }) => frontsOf(id));
-    return { ...directOf(port), byFront, byPlace: [...near, ...(isExposed ? unseen : [])] };
+    const reached = direct
+      .siblingsOf(port)
+      .flatMap(({ id, raw }) => [raw.network_id, ...spansOf(id).flatMap(({ networks }) => networks)]);
+    return [...new Set(reached)].flatMap(placedAt).filter(({ qualified }) => direct.allows(port, qualified));
   };
+}
+
+function rivalTies(
+  holdings: Holdings,
+  fronts: readonly Front[],
+  behind: readonly Tie[],
+  direct: Direct,
+): (port: Resource<Port>) => Tie[] {
+  const shown = new Set([
+    ...direct.withNetwork,
+    ...holdings.of<Port>("port").flatMap((port) => direct.clustersOf(port)),
+    ...behind.map(({ qualified }) => qualified),
+  ]);
+  const idle = fronts.filter(({ owners }) => owners.some((qualified) => !shown.has(qualified)));
+  const byGroups = [...direct.withGroups].flatMap((qualified) => (shown.has(qualified) ? [] : { qualified }));
+  return (port) => {
+    const byFront = idle.flatMap(({ resource, owners }): Tie[] => {
+      const { vip_network_id = port.raw.network_id, port_id } = resource.raw as Partial<Balancer & FloatingIp>;
+      const isUnlikely = isLaterThan(resource, port);
+      // A floating IP changes when it loses its port, and no machine joins after that. A balancer does not notice such a loss.
+      const isRuledOut =
+        port_id || vip_network_id !== port.raw.network_id || (isUnlikely && resource.kind === "floating-ip");
+      return isRuledOut ? [] : owners.map((qualified) => ({ qualified, isUnlikely }));
+    });
+    return [...byGroups, ...byFront].filter(({ qualified }) => direct.allows(port, qualified));
+  };
+}
+
+export async function readTies(holdings: Holdings): Promise<(port: Resource<Port>) => Ties> {
+  const direct = new Direct(holdings);
+  // Each pool costs a read, and most projects have no port that needs one.
+  if (!holdings.of<Port>("port").some((port) => direct.isOpen(port))) return (port) => direct.tiesOf(port);
+  const fronts = await readFronts(holdings);
+  const behind = frontTies(fronts, direct);
+  const frontsOf = indexBy(behind, ({ id }) => [id]);
+  const [placesOf, rivalsFor] = [placeTies(fronts, direct), rivalTies(holdings, fronts, behind, direct)];
+  return (port) => ({
+    ...direct.tiesOf(port),
+    byFront: direct.siblingsOf(port).flatMap(({ id }) => frontsOf(id)),
+    byPlace: placesOf(port),
+    rivals: rivalsFor(port),
+  });
 }

@@ -78,7 +78,7 @@ export async function objectionToUntraced(
   const attached = await engine.read(instances, { signal, withNeighbours: true });
   const loose = addresses.filter((address) => !attached.some((each) => each.address === address));
   const part = (await engine.read(loose, { signal })).find((each) => !isVouchedFor(machine, each));
-  return part && unproven(part.address, "nothing shows its cluster's namespace", vouching(nameOf(machine)));
+  return part && unproven(part.address, "nothing shows its cluster's namespace", vouching(machine.metadata.uid));
 }
 
 export class Ownership {
