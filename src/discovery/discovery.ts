@@ -183,7 +183,7 @@ export class Discovery {
     this.choices.push({ target, cloud, kind, found, doubtful: doubtful.map(({ seen }) => seen), isAbsent });
     this.#incomplete.push(...incomplete);
     const memberOf = `${kind.name} ${target.id}`;
-    for (const { seen, reason, matched, standing, advice } of doubtful) {
+    for (const { seen, reason, matched, witnesses, standing, advice } of doubtful) {
       const entry = { address: seen.address, name: seen.resource.name, reason };
       const choice = `Name ${seen.address} as a target to delete it, or add --keep ${seen.address} to accept that it stays.`;
       const remedy = advice ? `${advice} ${choice}` : choice;
@@ -191,7 +191,7 @@ export class Discovery {
       else this.#doubts.push({ ...entry, code: standing === "untraced" ? UNTRACED : "unchecked", remedy });
       const earlier = `an earlier run found it to be part of ${memberOf}, and did not finish`;
       if (standing === "untraced")
-        this.untraced.push({ seen, root: { origin: "filter", reason: earlier, matched, memberOf } });
+        this.untraced.push({ seen, root: { origin: "filter", reason: earlier, matched, witnesses, memberOf } });
     }
     for (const { seen, reason, matched, witnesses, marks, borrowed } of members)
       this.addRoot(seen, { origin: "filter", reason, matched, witnesses, marks, borrowed, memberOf, head });

@@ -6,12 +6,13 @@ import type { Choice } from "../discovery/resolve.ts";
 import { Interest } from "../discovery/walk.ts";
 import { type Address, cloudNameOf, idOf } from "../model/address.ts";
 import { addTo } from "../model/collections.ts";
+import { OWNER_MARK } from "../model/mark-keys.ts";
 import type { Blocker, HalfCut, Incomplete, Plan, Warning } from "../model/plan.ts";
 import type { Kind, Lookup } from "../model/provider.ts";
 import type { Seen } from "../model/seen.ts";
 import { findEntrusted } from "./entrusted.ts";
 import { findLeftovers } from "./leftovers.ts";
-import { findMarked, findWithheld, type Lead, leadOf, leadOnMarks, leadThrough } from "./marks.ts";
+import { findMarked, findWithheld, type Lead, leadOf, leadOnMarks, leadThrough, marksFor } from "./marks.ts";
 import { namesakeBlockers } from "./namesakes.ts";
 import { withoutReprieved } from "./reprieved.ts";
 import type { Unfinished } from "./unfinished.ts";
@@ -76,14 +77,19 @@ async function adoptLeftovers(discovery: Discovery, unfinished: Unfinished | und
   const searches = await searchesFor(discovery, found.incomplete);
   const mayReach = (kind: string): boolean =>
     request.cascade === true || targets.some((target) => (target.kind ?? kind) === kind);
+  const marks = new Map<Address, string | undefined>();
   for (const [cloud, { leads, isOnlyWay }] of searches) {
     if (discovery.cannotList(cloud)) continue;
     const isListed = isSweep && !request.stale && targets.some(({ kind }) => kind === undefined);
     const { found: marked, incomplete } = await findMarked(cloud, { leads, isOnlyWay, isListed, mayReach }, view);
     if (isOnlyWay) found.incomplete.push(...incomplete);
-    for (const seen of await withoutReprieved(marked, cloud, discovery))
+    for (const seen of await withoutReprieved(marked, cloud, discovery)) {
       adopt(seen, leadOnMarks(seen.resource.tags), "marked it for deletion");
+      marks.set(seen.address, seen.resource.tags?.[OWNER_MARK]);
+    }
   }
+
+  adoptUnmarkable(discovery, marks, found.leads);
 
   // Nothing else may be left that ties this data to its cluster.
   for (const choice of choices.filter((each) => each.kind?.members && (isEmpty(each) || request.keepClusterData))) {
@@ -110,6 +116,23 @@ async function adoptLeftovers(discovery: Discovery, unfinished: Unfinished | und
   for (const { step } of leftovers) if (step.via) walk.inspectAgain(step.via);
   for (const { seen } of leftovers) adopt(seen, {}, "planned to delete it");
   return { ...found, warnings, halfCut };
+}
+
+/** Some kinds take no mark. One of those is a cluster's after all if what it works for has that cluster's mark. */
+function adoptUnmarkable(
+  discovery: Discovery,
+  marks: ReadonlyMap<Address, string | undefined>,
+  roots: ReadonlyMap<Address, Lead>,
+): void {
+  const { choices, request, untraced } = discovery;
+  const sets = choices.filter(({ kind }) => kind?.members);
+  const ofSets = new Set(sets.map((choice) => marksFor(leadOf(choice, request), false)[OWNER_MARK]));
+  for (const { seen, root } of untraced.filter((each) => !each.seen.kind.mark)) {
+    const { witnesses = [] } = root;
+    const isProved =
+      witnesses.some((each) => ofSets.has(marks.get(each))) && witnesses.every((each) => roots.has(each));
+    if (isProved) discovery.addRoot(seen, root);
+  }
 }
 
 /** The marks to look for in each cloud. Where an owner is gone they may be the only way to something. */

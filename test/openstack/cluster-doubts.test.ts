@@ -47,8 +47,8 @@ const INDIRECT: Record<string, (t: ReturnType<typeof project>) => void> = {
     t.state.loadBalancers.update(balancer, { members: balancer.members.slice(1) });
     t.addApiBalancer("fleet-blue", t.state.networks.where("name", "front")[0]!, ports);
   },
-  "an API floating IP": (t) => {
-    const { ports, balancer } = t.addBare("fleet");
+  "an API floating IP, with controllers that have their default name": (t) => {
+    const { ports, balancer } = t.addBare("fleet", { controllerName: "kubernetes" });
     t.state.loadBalancers.update(balancer, { members: balancer.members.slice(1) });
     t.build.floatingIp({ description: `${CREATED_BY} fleet-blue`, port: ports[0] });
   },
@@ -342,3 +342,59 @@ it.each(["balancer", "floating IP"])(
     await expect(t.plan(cluster("blue"))).rejects.toThrow("may fit two clusters");
   },
 );
+
+describe("`prod` and `non-prod` on one network, once `non-prod` has lost its control plane", () => {
+  function pair() {
+    const t = project();
+    const add = (name: string) => addClusterApi(t.cloud, name, { network: t.network, group: t.group });
+    const prod = add("prod");
+    t.addApiBalancer("default-prod", t.network, prod.ports);
+    t.state.loadBalancers.update(prod.balancer, { members: [] });
+    return { ...t, prod, theirs: add("non-prod"), idle: t.addApiBalancer("default-non-prod", t.network, []) };
+  }
+
+  it.each(["non-prod", "default/non-prod"])("%s takes its API balancer", async (name) => {
+    const t = pair();
+    expect(deletedBy(await t.plan(cluster(name)))).toContain(at("load-balancer", t.idle));
+  });
+
+  it("`prod` is not disputed", async () => {
+    const t = pair();
+    expect(deletedBy(await t.plan(cluster("default/prod")))).toContain(at("server", t.prod.servers[1]!));
+  });
+});
+
+it("the bastion of a cluster without a control plane leads to no other machine", async () => {
+  const t = project();
+  const { working } = t.addBare("fleet");
+  const port = t.build.port({ name: "blue-bastion-0", description: `${CREATED_BY} blue`, network: t.network });
+  t.build.server({ name: "blue-bastion", ports: [port] });
+  t.build.floatingIp({ description: `${CREATED_BY} staging-blue`, port });
+  t.addApiBalancer("staging-blue", t.network, []);
+  expect(deletedBy(await t.plan(cluster("staging/blue"))).filter((each) => working.includes(each))).toEqual([]);
+});
+
+it("a dead namesake's groups do not dispute a machine that has a group on any of its ports", async () => {
+  const t = project();
+  const { ports, servers, balancer } = t.addBare("fleet");
+  t.state.loadBalancers.update(balancer, { members: [] });
+  t.addApiBalancer("fleet-blue", t.network, ports);
+  const second = { name: `${servers[1]!.name}-1`, description: `${CREATED_BY} blue`, network: t.network };
+  t.build.plug(t.build.port({ ...second, securityGroups: [] }), servers[1]!);
+  t.build.securityGroup({ name: "k8s-cluster-staging-blue-secgroup-worker" });
+  expect(deletedBy(await t.plan(cluster("fleet/blue")))).toContain(at("server", servers[1]!));
+});
+
+it("a run without a journal finishes a Service's balancer that was stuck, by the marks on its members", async () => {
+  const t = project();
+  const before = t.addresses();
+  const { ports, balancer } = t.addBare("fleet", { controllerName: "kubernetes" });
+  t.addApiBalancer("fleet-blue", t.network, ports);
+  const request = { ...cluster("fleet/blue"), ...DATA };
+  t.world.wire.faults = ({ action, targets }) =>
+    action.startsWith("DELETE") && targets?.includes(balancer.id) ? "forbidden" : undefined;
+  await t.run(request);
+  t.world.wire.faults = undefined;
+  const { result } = await engineOn(t.world, [t.cloud], [openstack()]).run(request);
+  expect([result.outcome, t.addresses()]).toEqual(["done", before]);
+});

@@ -49,7 +49,11 @@ function siblingsIn(holdings: Holdings): (port: Resource<Port>) => Resource<Port
     port.raw.device_id || `${port.raw.description} ${port.name?.replace(/-\d+$/, "") || port.id}`;
   const marked = holdings.of<Port>("port").filter((port) => holdings.namesOn([port], "port").length > 0);
   const ofMachine = indexBy(marked, (port) => [machineOf(port)]);
-  return (port) => ofMachine(machineOf(port));
+  return (port) => {
+    const all = ofMachine(machineOf(port));
+    // Two clusters' unbuilt machines may have one name.
+    return port.raw.device_id || new Set(all.map(({ name }) => name)).size === all.length ? all : [port];
+  };
 }
 
 /** The evidence that a project's machines give by themselves. */
@@ -70,10 +74,7 @@ export class Direct {
   }
 
   tiesOf(port: Resource<Port>): Ties {
-    const own = directTies(this.#holdings, [port]);
-    // Two clusters' unbuilt machines may have one name.
-    const standsAlone = !port.raw.device_id && own.byGroup.length + own.byNetwork.length > 0;
-    return standsAlone ? own : directTies(this.#holdings, this.siblingsOf(port));
+    return directTies(this.#holdings, this.siblingsOf(port));
   }
 
   /** The clusters that the nearest evidence names. */
@@ -92,7 +93,7 @@ export class Direct {
 
   /** Cluster API gives a cluster's groups to each port that has port security. */
   allows(port: Resource<Port>, qualified: string): boolean {
-    const lacksGroups = this.withGroups.has(qualified) && hasGroups(port);
+    const lacksGroups = this.withGroups.has(qualified) && this.siblingsOf(port).some(hasGroups);
     return this.isOpen(port) && mayBeOf(this.#holdings, port, qualified) && !lacksGroups;
   }
 

@@ -1,5 +1,5 @@
 // A port whose cluster is in doubt puts its server in doubt too, and all that works for that server.
-import { type Doubtful, printable } from "../../../src/model/index.ts";
+import { type Doubtful, printable, type Resource } from "../../../src/model/index.ts";
 import { uniqueBy } from "../../common/collections.ts";
 import { takeRoutes, takeServers, takeUnusedDisks } from "./machines.ts";
 import { reasonFor } from "./marks.ts";
@@ -20,13 +20,14 @@ async function withFollowers(roll: Roll): Promise<Doubtful[]> {
   for (const stage of [takeServers, takeServices, takeUnusedDisks, takeRoutes]) await stage(wider);
 
   const { keepClusterData } = holdings.context.options;
-  const followers = [...wider.members.values()].map(({ resource, reason }): Doubtful => {
+  const followers = [...wider.members.values()].map(({ resource, reason, witnesses }): Doubtful => {
     // Data that would be kept anyway is no reason for a run to fail.
     const isKept = resource.precious || (keepClusterData && ["volume", "snapshot"].includes(resource.kind));
     const [mark] = holdings.marksOn(resource);
     const doubt = `${mark ? reasonFor(mark) : reason}, but it is used with a machine that may be another cluster's`;
     return {
       resource,
+      witnesses,
       standing: isKept ? "anothers" : "untraced",
       reason: resource.kind === "server" ? reason : doubt,
     };
@@ -45,10 +46,14 @@ export async function doubtfulIn(
   const { holdings, known, names } = roll;
   const { given, isSupposed, hasNamesake, short = given } = names;
   const all = await withFollowers(roll);
-  const leadsElsewhere = hasNamesake || known.isTwofold(short) || (!isSupposed && known.isAmbiguous(short));
+  const leadsElsewhere = hasNamesake || known.isTwofold(short);
   if (short === given || leadsElsewhere || all.every(({ standing }) => standing !== "untraced")) return all;
-  const byShortName = await gather(short);
+  // The short name is refused for as long as the cluster has what this plan deletes.
+  const now = isSupposed || !known.isAmbiguous(short) ? await gather(short) : undefined;
+  const isCovered = ({ kind, id }: Resource): boolean => now?.has(id) ?? ["server", "port"].includes(kind);
   const target = holdings.context.address("cluster", `${short}${suffix}`);
-  const advice = printable(`If no other namespace has a cluster called ${short}, the target ${target} covers it.`);
-  return all.map((each) => (byShortName.has(each.resource.id) ? { ...each, advice } : each));
+  const advice = printable(
+    `If no other namespace has a cluster called ${short}, the target ${target} covers it${now ? "" : " once this plan has run"}.`,
+  );
+  return all.map((each) => (isCovered(each.resource) ? { ...each, advice } : each));
 }

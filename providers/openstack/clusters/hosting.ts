@@ -1,14 +1,13 @@
 // From a Kubernetes cluster's nodes to `openstack:cluster/NAME`.
-import { type ClusterHosting, printable, RefusedError, type Resource } from "../../../src/model/index.ts";
+import { type ClusterHosting, printable, RefusedError } from "../../../src/model/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
 import { KINDS } from "../kinds/index.ts";
 import type { Server } from "../services/nova.ts";
 import { readHoldings } from "./holdings.ts";
 import { ClusterNames } from "./names.ts";
+import { isOfBastion } from "./short-names.ts";
 
 const shortOf = (target: string): string => target.slice(target.indexOf("/") + 1);
-
-const isBastion = ({ name = "" }: Resource): boolean => name.endsWith("-bastion");
 
 export const clusters: ClusterHosting<OpenStackContext> = {
   kind: "cluster",
@@ -37,7 +36,7 @@ export const clusters: ClusterHosting<OpenStackContext> = {
       const others = names.choicesFor(open.name).join(" or ");
       const message =
         `The nodes' markers have the name ${open.name} without a namespace, and teardown cannot tell whether they belong to ${others}, so nothing was changed. ` +
-        "If such a target has only leftovers, delete those first. Otherwise delete this cluster's resources by their addresses.";
+        "If such a target has only leftovers, its plan lists them, so delete those first by their addresses. Otherwise delete this cluster's resources by theirs.";
       throw new RefusedError("unknown-cluster", printable(message));
     }
     return servers.map((server, at) => {
@@ -48,9 +47,9 @@ export const clusters: ClusterHosting<OpenStackContext> = {
   },
 
   networkOf: (resource) =>
-    resource.kind === "server" && !isBastion(resource)
+    resource.kind === "server" && !isOfBastion(resource)
       ? Object.keys((resource.raw as Server).addresses ?? {})[0]
       : undefined,
 
-  shouldBeNode: (resource) => resource.kind === "server" && resource.status === "ACTIVE" && !isBastion(resource),
+  shouldBeNode: (resource) => resource.kind === "server" && resource.status === "ACTIVE" && !isOfBastion(resource),
 };

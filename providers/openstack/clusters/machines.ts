@@ -9,6 +9,7 @@ import type { Volume } from "../services/cinder.ts";
 import type { FloatingIp, Port, Router } from "../services/neutron.ts";
 import { clusterOfServerGroup, isInfraId, type Mark } from "./marks.ts";
 import type { Roll } from "./roll.ts";
+import { isOfBastion } from "./short-names.ts";
 
 /** A short name is shared by the clusters of every namespace, so where there may be several a port needs a second sign. */
 export function takePorts(roll: Roll): void {
@@ -18,7 +19,8 @@ export function takePorts(roll: Roll): void {
     const mark = holdings.marksOn(port).find((each) => each.form === "port" && roll.fits(each));
     return mark ? { port, mark, ties: known.tiesOf(port, mark.cluster) } : [];
   });
-  const needsSign = given !== roll.names.short || hasNamesake || marked.some(({ ties }) => ties.length > 0);
+  const hasTiedNode = marked.some(({ port, ties }) => ties.length > 0 && !isOfBastion(port));
+  const needsSign = given !== roll.names.short || hasNamesake || hasTiedNode;
   const claimed = marked.filter(({ ties }) => ties.includes(qualified ?? ""));
   // Without its control plane and all that has its namespace, a later run would take the disputed machines for the other cluster's.
   const isDisputed = claimed.some(

@@ -31,6 +31,7 @@ export interface Names {
 export class ClusterNames {
   readonly #ties: (port: Resource<Port>) => Ties;
   readonly #qualified: Set<string>;
+  readonly #onPorts: ReadonlySet<string>;
   /** By a short name, a port of a server that nothing ties to a namespace. */
   readonly #strays = new Map<string, Resource<Port>>();
   /** By a name that a mark gives, the short name that ports show it to have. */
@@ -43,9 +44,10 @@ export class ClusterNames {
   private constructor(holdings: Holdings, ties: (port: Resource<Port>) => Ties) {
     this.#ties = ties;
     this.#qualified = new Set(holdings.namesOn(holdings.all, "qualified"));
+    this.#onPorts = new Set(holdings.namesOn(holdings.of("port"), "port"));
     for (const port of holdings.of<Port>("port")) {
       for (const name of holdings.namesOn([port], "port")) {
-        const longer = this.tiesOf(port, name).filter((qualified) => qualified !== name);
+        const longer = this.#nearest(port, name).filter((qualified) => qualified !== name);
         for (const qualified of longer) this.#show(qualified, name);
         // Then this is a short name, and says nothing about the cluster whose qualified name is the same.
         if (longer.length > 0 && this.#qualified.has(name)) continue;
@@ -72,9 +74,20 @@ export class ClusterNames {
     return this.#qualified.has(name) && [...this.#qualified].some((other) => other.endsWith(`-${name}`));
   }
 
-  /** The clusters with this short name that the nearest evidence ties a port to. */
+  /** The clusters with this short name that the nearest evidence ties a port to, with any that dispute a tie by place. */
   tiesOf(port: Resource<Port>, short: string): string[] {
-    const { byGroup, byNetwork, byFront, byPlace, rivals } = this.#ties(port);
+    // What is left of `default-non-prod` is not of a cluster called `prod` if some port says `non-prod`.
+    const isTold = ({ qualified }: Tie): boolean =>
+      endsOf(qualified).some((end) => end.length > short.length && this.#onPorts.has(end));
+    return this.#nearest(
+      port,
+      short,
+      this.#ties(port).rivals.filter((tie) => !isTold(tie)),
+    );
+  }
+
+  #nearest(port: Resource<Port>, short: string, rivals: readonly Tie[] = []): string[] {
+    const { byGroup, byNetwork, byFront, byPlace } = this.#ties(port);
     const isCalled = (qualified: string): boolean =>
       qualified === short ? this.isTwofold(short) : qualified.endsWith(`-${short}`);
     // A network that the user brought may have `blue` beside `dark-blue`.

@@ -20,3 +20,8 @@ export function shortNameOn(port: Resource, name: string): string | undefined {
 export function hasNamespace(port: Resource, name: string): boolean {
   return (shortNameOn(port, name) ?? name) !== name;
 }
+
+/** Takes a server or a port. */
+export function isOfBastion({ name = "" }: Resource): boolean {
+  return /-bastion(-\d+)?$/.test(name);
+}

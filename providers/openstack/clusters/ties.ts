@@ -3,10 +3,10 @@ import type { Resource } from "../../../src/model/index.ts";
 import { indexBy } from "../../common/collections.ts";
 import { type CloudRecord, lastChange } from "../api/records.ts";
 import type { FloatingIp, Port } from "../services/neutron.ts";
-import type { Balancer } from "../services/octavia.ts";
 import { Direct, type Tie, type Ties } from "./direct-ties.ts";
 import type { Holdings } from "./holdings.ts";
 import { guestsOf } from "./marks.ts";
+import { isOfBastion } from "./short-names.ts";
 
 /** The id is a port's. */
 type PortTie = Tie & { readonly id: string };
@@ -60,9 +60,11 @@ function frontTies(fronts: readonly Front[], direct: Direct): PortTie[] {
 
 /** The networks of each control plane that is on none of its own, and of the Service pools that reach those. */
 function placeTies(fronts: readonly Front[], direct: Direct): (port: Resource<Port>) => Tie[] {
+  const withApi = new Set(fronts.flatMap(({ owners, ports }) => (ports.some(isOfBastion) ? [] : owners)));
+  // A bastion outlives its cluster's nodes, so it stands in only for a control plane that never shows.
   const places = fronts.flatMap(({ owners, ports }) =>
     owners
-      .filter((qualified) => !direct.withNetwork.has(qualified))
+      .filter((qualified) => !direct.withNetwork.has(qualified) && !(ports.some(isOfBastion) && withApi.has(qualified)))
       .flatMap((qualified) =>
         ports.flatMap((witness) =>
           direct.allows(witness, qualified) ? { id: witness.raw.network_id, qualified, witness } : [],
@@ -86,23 +88,21 @@ function placeTies(fronts: readonly Front[], direct: Direct): (port: Resource<Po
 function rivalTies(
   holdings: Holdings,
   fronts: readonly Front[],
-  behind: readonly Tie[],
+  frontsOf: (portId: string) => Tie[],
   direct: Direct,
 ): (port: Resource<Port>) => Tie[] {
+  const ofNodes = holdings.of<Port>("port").filter((port) => !isOfBastion(port));
   const shown = new Set([
     ...direct.withNetwork,
-    ...holdings.of<Port>("port").flatMap((port) => direct.clustersOf(port)),
-    ...behind.map(({ qualified }) => qualified),
+    ...ofNodes.flatMap((port) => [...direct.clustersOf(port), ...frontsOf(port.id).map(({ qualified }) => qualified)]),
   ]);
   const idle = fronts.filter(({ owners }) => owners.some((qualified) => !shown.has(qualified)));
   const byGroups = [...direct.withGroups].flatMap((qualified) => (shown.has(qualified) ? [] : { qualified }));
   return (port) => {
     const byFront = idle.flatMap(({ resource, owners }): Tie[] => {
-      const { vip_network_id = port.raw.network_id, port_id } = resource.raw as Partial<Balancer & FloatingIp>;
       const isUnlikely = isLaterThan(resource, port);
       // A floating IP changes when it loses its port, and no machine joins after that. A balancer does not notice such a loss.
-      const isRuledOut =
-        port_id || vip_network_id !== port.raw.network_id || (isUnlikely && resource.kind === "floating-ip");
+      const isRuledOut = resource.kind === "floating-ip" && (isUnlikely || (resource.raw as FloatingIp).port_id);
       return isRuledOut ? [] : owners.map((qualified) => ({ qualified, isUnlikely }));
     });
     return [...byGroups, ...byFront].filter(({ qualified }) => direct.allows(port, qualified));
@@ -114,9 +114,8 @@ export async function readTies(holdings: Holdings): Promise<(port: Resource<Port
   // Each pool costs a read, and most projects have no port that needs one.
   if (!holdings.of<Port>("port").some((port) => direct.isOpen(port))) return (port) => direct.tiesOf(port);
   const fronts = await readFronts(holdings);
-  const behind = frontTies(fronts, direct);
-  const frontsOf = indexBy(behind, ({ id }) => [id]);
-  const [placesOf, rivalsFor] = [placeTies(fronts, direct), rivalTies(holdings, fronts, behind, direct)];
+  const frontsOf = indexBy(frontTies(fronts, direct), ({ id }) => [id]);
+  const [placesOf, rivalsFor] = [placeTies(fronts, direct), rivalTies(holdings, fronts, frontsOf, direct)];
   return (port) => ({
     ...direct.tiesOf(port),
     byFront: direct.siblingsOf(port).flatMap(({ id }) => frontsOf(id)),
