@@ -195,7 +195,10 @@ export class Discovery {
     }
     for (const { seen, reason, matched, witnesses, marks, borrowed } of members)
       this.addRoot(seen, { origin: "filter", reason, matched, witnesses, marks, borrowed, memberOf, head });
-    for (const fact of facts) this.walk.graph.addFact(fact, cloud.address(kind.name, target.id ?? ""));
+    // Being a node settles whose a machine is.
+    const nodes = new Set(this.hosted.flatMap((each) => each.nodes.map(({ address }) => address)));
+    const open = facts.filter((fact) => !(fact.type === "blocks" && fact.code === UNTRACED && nodes.has(fact.address)));
+    for (const fact of open) this.walk.graph.addFact(fact, cloud.address(kind.name, target.id ?? ""));
   }
 
   /** Resolves with the members of the clouds' clusters, which it has not added. */

@@ -398,3 +398,47 @@ it("a run without a journal finishes a Service's balancer that was stuck, by the
   const { result } = await engineOn(t.world, [t.cloud], [openstack()]).run(request);
   expect([result.outcome, t.addresses()]).toEqual(["done", before]);
 });
+
+describe("a worker that only its network ties to its cluster, beside a namesake that runs elsewhere,", () => {
+  function pair() {
+    const t = project();
+    const [, own] = [
+      ["staging", t.build.network({ cidr: "10.6.0.0/24" })],
+      ["fleet", t.network],
+    ].map(([namespace, network]) => {
+      const built = t.addBare(namespace, { network });
+      t.state.loadBalancers.update(built.balancer, { members: built.balancer.members.slice(1) });
+      t.addApiBalancer(`${namespace}-blue`, network, built.ports);
+      return built;
+    });
+    return { ...t, own: own!, worker: at("server", own!.servers[1]!) };
+  }
+
+  it("blocks the plan until it is named", async () => {
+    const t = pair();
+    expect((await t.plan(cluster("fleet/blue"))).blockers).toMatchObject([{ address: t.worker, code: "untraced" }]);
+    const { result, vanished } = await t.run({ targets: ["openstack:cluster/fleet/blue", t.worker] });
+    expect([result.outcome, vanished]).toEqual(["done", expect.arrayContaining(t.own.working)]);
+  });
+
+  it("stays with all that works for it, once the advice to keep that is followed", async () => {
+    const t = pair();
+    const keep = [t.worker];
+    const { blockers } = await t.plan({ ...cluster("fleet/blue"), keep });
+    expect(addressesIn(blockers)).toEqual([at("load-balancer", t.own.balancer)]);
+    const { vanished } = await t.run({ ...cluster("fleet/blue"), keep: [...keep, ...addressesIn(blockers)] });
+    expect(vanished.filter((each) => t.own.working.includes(each))).toEqual([
+      at("port", t.own.ports[0]!),
+      at("server", t.own.servers[0]!),
+    ]);
+  });
+
+  it("does not block it if it is one of the cluster's nodes", async () => {
+    const t = pair();
+    const workload = new KubernetesSandbox(t.world, { infrastructure: t.cloud.infrastructure });
+    for (const { id, name } of t.own.servers) workload.add.node(name, { machine: id });
+    const engine = engineOn(t.world, [t.cloud, workload], [openstack(), kubernetes()]);
+    const { vanished } = await engine.run({ targets: ["kubernetes:cluster/sandbox", "openstack:cluster/fleet/blue"] });
+    expect(vanished).toEqual(expect.arrayContaining(t.own.working));
+  });
+});

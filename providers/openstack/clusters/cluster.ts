@@ -30,6 +30,7 @@ import {
 } from "./machines.ts";
 import { Roll } from "./roll.ts";
 import { takeServices } from "./services.ts";
+import { unconfirmedIn } from "./unconfirmed.ts";
 
 const MAY_BE_REBUILT =
   "Cluster API made some of these resources. If a management cluster still has this cluster's Cluster object, Cluster API " +
@@ -87,6 +88,7 @@ function factsWithin(roll: Roll): Fact[] {
       [...ofKind("load-balancer"), ...ofKind("floating-ip")],
       "a controller on that server would recreate the load balancer or floating IP",
     ),
+    ...unconfirmedIn(roll),
     ...warnOnce(members.filter(isClusterApis), "may-be-rebuilt", MAY_BE_REBUILT),
     ...roll.holdings.refusals.flatMap((refusal) => warnOnce(members, "not-searched", refusal)),
   ];

@@ -23,6 +23,8 @@ export interface Ties {
   readonly byPlace: readonly Tie[];
   /** These clusters show no machine, but may have this one. That is no tie, but it spoils another's tie by place. */
   readonly rivals: readonly Tie[];
+  /** These show machines elsewhere, and nothing rules out that they have this one too. */
+  readonly neighbours: readonly string[];
 }
 
 const hasGroups = ({ raw }: Resource<Port>): boolean => (raw.security_groups ?? []).length > 0;
@@ -40,7 +42,7 @@ function directTies(holdings: Holdings, ports: readonly Resource<Port>[]): Ties 
         .flatMap((qualified) => (mayBeOf(holdings, port, qualified) ? { qualified } : [])),
     );
   const [byGroup, byNetwork] = [through((port) => port.security_groups ?? []), through((port) => [port.network_id])];
-  return { byGroup, byNetwork, byFront: [], byPlace: [], rivals: [] };
+  return { byGroup, byNetwork, byFront: [], byPlace: [], rivals: [], neighbours: [] };
 }
 
 /** A machine's marked ports. Until it has a server, only their names show that they are one machine's. */

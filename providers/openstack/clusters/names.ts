@@ -106,6 +106,14 @@ export class ClusterNames {
     return byGroup.length + byNetwork.length > 0;
   }
 
+  /** How to ask for a running namesake that could own this port, if only the port's network ties it to the cluster. */
+  neighbourOf(port: Resource<Port>, qualified: string): string | undefined {
+    const { byFront, byPlace, neighbours } = this.#ties(port);
+    const [isBehind, isPlaced] = [byFront, byPlace].map((ties) => ties.some((tie) => tie.qualified === qualified));
+    const namesake = neighbours.find((each) => each !== qualified && this.#shortOf(each) === this.#shortOf(qualified));
+    return isPlaced && !isBehind && namesake ? this.#spelt(namesake) : undefined;
+  }
+
   /** How to ask for each cluster that is known to have this short name. */
   choicesFor(short: string): string[] {
     return this.#calledBy(short).map((each) => `openstack:cluster/${this.#spelt(each)}`);

@@ -85,17 +85,20 @@ function placeTies(fronts: readonly Front[], direct: Direct): (port: Resource<Po
   };
 }
 
-function rivalTies(
-  holdings: Holdings,
-  fronts: readonly Front[],
-  frontsOf: (portId: string) => Tie[],
-  direct: Direct,
-): (port: Resource<Port>) => Tie[] {
+/** The clusters that have a network of their own, or a node with a tie that is not by place. */
+function shownIn(holdings: Holdings, frontsOf: (portId: string) => Tie[], direct: Direct): Set<string> {
   const ofNodes = holdings.of<Port>("port").filter((port) => !isOfBastion(port));
-  const shown = new Set([
+  return new Set([
     ...direct.withNetwork,
     ...ofNodes.flatMap((port) => [...direct.clustersOf(port), ...frontsOf(port.id).map(({ qualified }) => qualified)]),
   ]);
+}
+
+function rivalTies(
+  fronts: readonly Front[],
+  shown: ReadonlySet<string>,
+  direct: Direct,
+): (port: Resource<Port>) => Tie[] {
   const idle = fronts.filter(({ owners }) => owners.some((qualified) => !shown.has(qualified)));
   const byGroups = [...direct.withGroups].flatMap((qualified) => (shown.has(qualified) ? [] : { qualified }));
   return (port) => {
@@ -115,11 +118,13 @@ export async function readTies(holdings: Holdings): Promise<(port: Resource<Port
   if (!holdings.of<Port>("port").some((port) => direct.isOpen(port))) return (port) => direct.tiesOf(port);
   const fronts = await readFronts(holdings);
   const frontsOf = indexBy(frontTies(fronts, direct), ({ id }) => [id]);
-  const [placesOf, rivalsFor] = [placeTies(fronts, direct), rivalTies(holdings, fronts, frontsOf, direct)];
+  const shown = shownIn(holdings, frontsOf, direct);
+  const [placesOf, rivalsFor] = [placeTies(fronts, direct), rivalTies(fronts, shown, direct)];
   return (port) => ({
     ...direct.tiesOf(port),
     byFront: direct.siblingsOf(port).flatMap(({ id }) => frontsOf(id)),
     byPlace: placesOf(port),
     rivals: rivalsFor(port),
+    neighbours: [...shown].filter((qualified) => direct.allows(port, qualified)),
   });
 }
