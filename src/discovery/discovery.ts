@@ -2,6 +2,7 @@ import type { Cloud } from "../access/cloud.ts";
 import type { Clouds } from "../access/clouds.ts";
 import { alone, type View, viewOf } from "../access/view.ts";
 import { type Address, cloudNameOf, parseAddress } from "../model/address.ts";
+import type { Fact } from "../model/facts.ts";
 import { type Filter, filterOf } from "../model/filter/filter.ts";
 import { exceptionFor } from "../model/filter/matching.ts";
 import { timingOf } from "../model/filter/timing.ts";
@@ -193,12 +194,25 @@ export class Discovery {
       if (standing === "untraced")
         this.untraced.push({ seen, root: { origin: "filter", reason: earlier, matched, witnesses, memberOf } });
     }
+    const isDoubt = (fact: Fact): fact is Fact & { type: "blocks" } => fact.type === "blocks" && fact.code === UNTRACED;
+    const inDoubt = new Set(facts.filter(isDoubt).map(({ address }) => address));
+    const isNamed = ({ address, kind }: Seen): boolean =>
+      !!kind.hostsWork && this.#roots.get(address)?.origin === "named";
+    // Naming such a machine only says whose it is, so what its user has attached to it stays.
+    const named = [
+      ...members.filter(({ seen }) => inDoubt.has(seen.address)),
+      ...doubtful.filter(({ standing }) => standing === "untraced"),
+    ].filter(({ seen }) => isNamed(seen));
+    for (const { seen, borrowed } of named) {
+      const reason = `it is named as a target, and has an ownership marker of ${memberOf}`;
+      this.#roots.set(seen.address, { origin: "named", reason, borrowed, memberOf });
+    }
     for (const { seen, reason, matched, witnesses, marks, borrowed } of members)
       this.addRoot(seen, { origin: "filter", reason, matched, witnesses, marks, borrowed, memberOf, head });
-    // Being a node settles whose a machine is.
+    // Being a node settles whose a machine is, too.
     const nodes = new Set(this.hosted.flatMap((each) => each.nodes.map(({ address }) => address)));
-    const open = facts.filter((fact) => !(fact.type === "blocks" && fact.code === UNTRACED && nodes.has(fact.address)));
-    for (const fact of open) this.walk.graph.addFact(fact, cloud.address(kind.name, target.id ?? ""));
+    for (const fact of facts.filter((each) => !(isDoubt(each) && nodes.has(each.address))))
+      this.walk.graph.addFact(fact, cloud.address(kind.name, target.id ?? ""));
   }
 
   /** Resolves with the members of the clouds' clusters, which it has not added. */

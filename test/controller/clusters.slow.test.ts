@@ -254,6 +254,24 @@ it("refuses such a Cluster beside a namesake whose namespace does show, and hold
   expect([noteOn(t.cluster(), "phase"), t.held(), t.box.changes()]).toEqual(["Refused", 2, []]);
 });
 
+it("from the outside, takes a Machine's word for a server that only its network ties to the Cluster", async () => {
+  const t = await managed({ fromOutside: "true" }, "green", "fleet");
+  const { cloud } = t.box;
+  const network = cloud.build.network({ cidr: "10.6.0.0/24" });
+  cloud.build.router({ networks: [network] });
+  const namesake = addClusterApi(cloud, "blue", { namespace: "staging", network, group: t.built.groups[0] });
+  for (const [namespace, { network, ports, balancer }] of Object.entries({ staging: namesake, fleet: t.built })) {
+    cloud.state.loadBalancers.update(balancer, { members: balancer.members.slice(1) });
+    const name = `k8s-clusterapi-cluster-${namespace}-blue-kubeapi`;
+    cloud.build.loadBalancer({ name, network, members: ports.slice(0, 1) });
+  }
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  await t.dismantle();
+  await t.box.until(() => !t.cluster());
+  expect([t.built, namesake].map(({ balancer }) => t.uids().includes(balancer.id))).toEqual([false, true]);
+});
+
 it("takes a node for the Cluster's although only its name and its Node tie it to that", async () => {
   const t = await managed({}, "green");
   const { state, build } = t.box.cloud;

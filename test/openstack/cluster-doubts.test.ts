@@ -417,7 +417,11 @@ describe("a worker that only its network ties to its cluster, beside a namesake 
   it("blocks the plan until it is named", async () => {
     const t = pair();
     expect((await t.plan(cluster("fleet/blue"))).blockers).toMatchObject([{ address: t.worker, code: "untraced" }]);
-    const { result, vanished } = await t.run({ targets: ["openstack:cluster/fleet/blue", t.worker] });
+    const [port, volume] = [t.build.port({ name: "vip", network: t.network, ageMs: 9e10 }), t.build.volume()];
+    t.build.plug(port, t.own.servers[1]!);
+    t.build.attach(volume, t.own.servers[1]!);
+    const { result, vanished } = await t.run({ targets: ["openstack:cluster/fleet/blue", t.worker], ...DATA });
+    expect([t.state.ports.has(port.id), t.state.volumes.has(volume.id)]).toEqual([true, true]);
     expect([result.outcome, vanished]).toEqual(["done", expect.arrayContaining(t.own.working)]);
   });
 
@@ -431,6 +435,24 @@ describe("a worker that only its network ties to its cluster, beside a namesake 
       at("port", t.own.ports[0]!),
       at("server", t.own.servers[0]!),
     ]);
+  });
+
+  it("is left if it has only a port so far", async () => {
+    const t = pair();
+    const port = t.build.port({ name: "blue-md-1-x2f9q-0", description: `${CREATED_BY} blue`, network: t.network });
+    const { left } = await t.plan({ targets: ["openstack:cluster/fleet/blue", t.worker] });
+    expect(addressesIn(left)).toEqual([at("port", port)]);
+  });
+
+  it("is finished by a second run without a journal, if the first could not delete it", async () => {
+    const t = pair();
+    const request = { targets: ["openstack:cluster/fleet/blue", t.worker] };
+    t.world.wire.faults = ({ action, targets }) =>
+      action.startsWith("DELETE") && targets?.includes(t.own.servers[1]!.id) ? "forbidden" : undefined;
+    await t.run(request);
+    t.world.wire.faults = undefined;
+    const { result } = await engineOn(t.world, [t.cloud], [openstack()]).run(request);
+    expect([result.outcome, t.addresses().filter((each) => t.own.working.includes(each))]).toEqual(["done", []]);
   });
 
   it("does not block it if it is one of the cluster's nodes", async () => {

@@ -123,13 +123,14 @@ async function membersOf(
   const holdings = await holdingsAround(project, kinds, context, isForPlan);
   if (isForPlan) demandShownServices(holdings);
   const roll = await gather(holdings, name);
-  const withBorrowed = (member: Member): Member =>
+  const withBorrowed = <Each extends Member>(member: Each): Each =>
     member.resource.kind === "server"
       ? { ...member, borrowed: broughtPortsOf(member.resource, roll).map((port) => roll.addressOf(port)) }
       : member;
+  const doubtful = await doubtfulIn(roll, id.slice(name.length), (short) => gather(holdings, short));
   return {
     members: [...roll.members.values()].map(withBorrowed),
-    doubtful: await doubtfulIn(roll, id.slice(name.length), (short) => gather(holdings, short)),
+    doubtful: doubtful.map(withBorrowed),
     facts: factsWithin(roll),
     incomplete: holdings.incomplete,
   };

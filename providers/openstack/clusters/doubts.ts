@@ -10,8 +10,9 @@ import { takeServices } from "./services.ts";
 async function withFollowers(roll: Roll): Promise<Doubtful[]> {
   const { holdings } = roll;
   const isSeed = ({ resource, standing }: Doubtful): boolean =>
-    resource.kind === "port" ||
-    (standing === "untraced" && holdings.namesOn([resource], "qualified").includes(roll.names.qualified ?? ""));
+    standing !== "anothers" &&
+    (resource.kind === "port" ||
+      (standing === "untraced" && holdings.namesOn([resource], "qualified").includes(roll.names.qualified ?? "")));
   const seeds = [...roll.doubtful.values()].filter(isSeed);
   if (seeds.length === 0) return [...roll.doubtful.values()];
   const wider = await Roll.for(holdings, roll.names.given);

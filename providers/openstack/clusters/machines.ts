@@ -31,7 +31,9 @@ export function takePorts(roll: Roll): void {
   for (const { port, mark, ties } of marked) {
     const isPlain = !isSupposed && !known.isTwofold(mark.cluster) && (mark.cluster === qualified || !needsSign);
     const isClaimed = ties.includes(qualified ?? "");
+    const neighbour = port.raw.device_id ? undefined : known.neighbourOf(port, qualified ?? "");
     if (isPlain) roll.takeFor(port, mark, undefined, known.witnessesOf(port, qualified));
+    else if (neighbour) roll.doubt(port, "untraced", mark, `the cluster ${neighbour} may have made it instead`);
     else if (isClaimed && ties.length > 1)
       roll.doubt(port, "untraced", mark, `its cluster may be any of ${ties.join(", ")}`);
     else if (isClaimed && isDisputed && !known.isTiedDirectly(port)) roll.doubt(port, "untraced", mark, wouldSettle);
@@ -39,7 +41,8 @@ export function takePorts(roll: Roll): void {
     else if (ties.length === 0) {
       roll.doubt(port, "untraced", mark, "nothing shows which namespace's cluster of that name made it");
       if (port.raw.device_id) roll.mayHaveNamesake = true;
-    }
+    } else if (claimed.length === 0 && known.mayOwn(port, qualified ?? ""))
+      roll.doubt(port, "anothers", mark, `it is on the network of the control plane of ${ties.join(" and ")}`);
   }
   for (const resource of isDisputed ? holdings.all : []) {
     const mark = holdings.marksOn(resource).find((each) => each.form === "qualified" && roll.fits(each));

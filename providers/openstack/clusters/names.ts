@@ -106,12 +106,18 @@ export class ClusterNames {
     return byGroup.length + byNetwork.length > 0;
   }
 
-  /** How to ask for a running namesake that could own this port, if only the port's network ties it to the cluster. */
+  /** How to ask for a namesake that could own this port, if only the port's network ties it to the cluster. */
   neighbourOf(port: Resource<Port>, qualified: string): string | undefined {
     const { byFront, byPlace, neighbours } = this.#ties(port);
     const [isBehind, isPlaced] = [byFront, byPlace].map((ties) => ties.some((tie) => tie.qualified === qualified));
     const namesake = neighbours.find((each) => each !== qualified && this.#shortOf(each) === this.#shortOf(qualified));
     return isPlaced && !isBehind && namesake ? this.#spelt(namesake) : undefined;
+  }
+
+  /** Whether this cluster could own a port that only its network ties to another. */
+  mayOwn(port: Resource<Port>, qualified: string): boolean {
+    const { byFront, neighbours } = this.#ties(port);
+    return byFront.length === 0 && neighbours.includes(qualified);
   }
 
   /** How to ask for each cluster that is known to have this short name. */

@@ -3,6 +3,7 @@ import type { Resource } from "../../../src/model/index.ts";
 import { indexBy } from "../../common/collections.ts";
 import { type CloudRecord, lastChange } from "../api/records.ts";
 import type { FloatingIp, Port } from "../services/neutron.ts";
+import type { Balancer } from "../services/octavia.ts";
 import { Direct, type Tie, type Ties } from "./direct-ties.ts";
 import type { Holdings } from "./holdings.ts";
 import { guestsOf } from "./marks.ts";
@@ -105,8 +106,11 @@ function rivalTies(
     const byFront = idle.flatMap(({ resource, owners }): Tie[] => {
       const isUnlikely = isLaterThan(resource, port);
       // A floating IP changes when it loses its port, and no machine joins after that. A balancer does not notice such a loss.
+      const { vip_network_id = port.raw.network_id } = resource.raw as Partial<Balancer>;
       const isRuledOut = resource.kind === "floating-ip" && (isUnlikely || (resource.raw as FloatingIp).port_id);
-      return isRuledOut ? [] : owners.map((qualified) => ({ qualified, isUnlikely }));
+      return isRuledOut || vip_network_id !== port.raw.network_id
+        ? []
+        : owners.map((qualified) => ({ qualified, isUnlikely }));
     });
     return [...byGroups, ...byFront].filter(({ qualified }) => direct.allows(port, qualified));
   };
@@ -119,12 +123,13 @@ export async function readTies(holdings: Holdings): Promise<(port: Resource<Port
   const fronts = await readFronts(holdings);
   const frontsOf = indexBy(frontTies(fronts, direct), ({ id }) => [id]);
   const shown = shownIn(holdings, frontsOf, direct);
+  const elsewhere = [...new Set([...shown, ...holdings.namesOn(holdings.of("load-balancer"), "qualified")])];
   const [placesOf, rivalsFor] = [placeTies(fronts, direct), rivalTies(fronts, shown, direct)];
   return (port) => ({
     ...direct.tiesOf(port),
     byFront: direct.siblingsOf(port).flatMap(({ id }) => frontsOf(id)),
     byPlace: placesOf(port),
     rivals: rivalsFor(port),
-    neighbours: [...shown].filter((qualified) => direct.allows(port, qualified)),
+    neighbours: elsewhere.filter((qualified) => direct.allows(port, qualified)),
   });
 }

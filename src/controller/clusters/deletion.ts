@@ -7,6 +7,7 @@ import {
   type TeardownRequest,
 } from "../../index.ts";
 import { formatAddress, parseAddress } from "../../model/address.ts";
+import { UNTRACED } from "../../model/plan.ts";
 import { isCurrent } from "../../model/stored-plan.ts";
 import { plural } from "../../model/text.ts";
 import {
@@ -37,6 +38,7 @@ import {
   survivorsAmong,
   taggedIn,
 } from "./kept.ts";
+import { instancesOf } from "./landmarks.ts";
 import { refuseNamesakes } from "./namesakes.ts";
 import { describeKept, noteOfListed, stillKept } from "./report.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
@@ -223,12 +225,22 @@ export class ClusterDeletion {
     return this.#isInside ? result : undefined;
   }
 
-  #fromOutside({ include = [], ...policy }: Policy, stored: ReconcileState | undefined): Promise<Reconciled> {
+  async #fromOutside({ include = [], ...policy }: Policy, stored: ReconcileState | undefined): Promise<Reconciled> {
     // Only the API server knows which disks have the policy Retain, so a plan made without it must not take them for leftovers.
     const mayDeleteData = switchOf(this.#cluster, "fromOutside") || hasComeUp(this.#cluster) === false;
     const included = mayDeleteData ? include : include.filter((word) => word === "addresses");
-    const targets = this.#cloudTargets();
-    return this.#advance({ ...policy, ...(included.length > 0 && { include: included }), targets }, stored);
+    const advance = (targets: readonly string[]): Promise<Reconciled> =>
+      this.#advance({ ...policy, ...(included.length > 0 && { include: included }), targets }, stored);
+    // A plan may ask whose an instance is. Naming those of the Cluster's own Machines answers that.
+    const isInstance = (target: string): boolean =>
+      parseAddress(target).kind === INFRASTRUCTURES[this.#around.infrastructure.provider].instanceKind;
+    const targets = [...this.#cloudTargets(), ...(stored?.plan.request.targets.filter(isInstance) ?? [])];
+    const result = await advance(targets);
+    const own = new Set(instancesOf(this.#cluster, this.#around));
+    const asked = result.status.blockers.flatMap(({ code, address }) =>
+      code === UNTRACED && own.has(address) ? address : [],
+    );
+    return asked.length > 0 ? advance([...targets, ...asked]) : result;
   }
 
   async #advance(request: TeardownRequest, stored: ReconcileState | undefined, workload?: Login): Promise<Reconciled> {

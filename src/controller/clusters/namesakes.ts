@@ -51,8 +51,9 @@ async function withoutUntraced(
   const { targets, keep = [] } = withoutGuests(plan);
   const mustAsk = instances.length > 0 && keep.length > 0;
   const bare = mustAsk ? (await engine.advance(cluster, { targets }, undefined, { signal })).state?.plan : plan;
-  const untraced = new Set(untracedIn(bare ?? plan).map(({ address }) => address));
-  return instances.filter(({ address }) => !untraced.has(address));
+  const traced = new Set(mentionedIn(bare ?? plan));
+  for (const { address } of untracedIn(bare ?? plan)) traced.delete(address);
+  return instances.filter(({ address }) => traced.has(address));
 }
 
 export async function refuseNamesakes(
