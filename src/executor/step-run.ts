@@ -281,8 +281,8 @@ export class StepRun implements StepWork {
     this.record = { ...this.record, failures };
     const hold = holdOfError(error, unseenBy(index.plan, this.#lane.place.cloud.provider));
     const passing = hasClass(known, "throttled", "transient", "blocked");
-    // A fault that may pass is no reason to go on without a mark.
-    if (this.step.goal === "marked" && !hasClass(known, "throttled", "transient")) {
+    // A fault that may pass, or a login that can be renewed, is no reason to go on without a mark.
+    if (this.step.goal === "marked" && !hasClass(known, "throttled", "transient", "unauthenticated")) {
       const message = `Could not tag ${this.step.address}. If this run is interrupted, only a run that has this run's journal can find the resource again: ${hold.reason}`;
       emit({ type: "warning", at: clock.now(), message, address: this.step.address });
       return "finish";

@@ -306,6 +306,13 @@ describe("interruption", () => {
     expect([(await toy.run("vm")).outcome, toy.left]).toEqual(["done", "disk"]);
   });
 
+  it("deletes no owner while a part lacks its mark only because the login had expired", async () => {
+    const toy = machine();
+    const before = toy.left;
+    toy.beforeWrite = (what) => what.startsWith("mark") && Promise.reject(new CloudError("unauthenticated", "expired"));
+    expect([(await toy.run("vm")).outcome, toy.left]).toEqual(["left", before]);
+  });
+
   it("leaves a part that someone has since put to use", async () => {
     const toy = machine();
     await interruptedAfterTheMachine(toy);
