@@ -152,7 +152,7 @@ export class Oracle {
   isRightlyLeft(stuck: readonly StuckStep[], journalWasLost: boolean) {
     const expected = [...(this.#generated.left ?? [])].map((uid) => this.#opening.addresses.get(uid));
     const untraceable = journalWasLost ? this.#untraceable(this.#look()) : [];
-    const others = stuck.filter(({ address, code }) => code !== "unchecked" || !untraceable.includes(idOf(address)));
+    const others = stuck.filter(({ address, code }) => code !== "untraced" || !untraceable.includes(idOf(address)));
     return stuck.length > 0 && isDeepStrictEqual(new Set(expected), new Set(others.map(({ address }) => address)));
   }
 
