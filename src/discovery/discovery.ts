@@ -33,6 +33,8 @@ export class Discovery {
   readonly choices: Choice[] = [];
   /** What bears a target's mark, though nothing shows any more whose it is. */
   readonly untraced: { readonly seen: Seen; readonly root: Root }[] = [];
+  /** The machines that were named to say that they are a cluster's. */
+  readonly confirmed = new Set<Address>();
   readonly hosted: Hosted[] = [];
   /** The targets that are a whole cluster, those that went when an earlier run emptied it, and what it accepts. */
   readonly #settled = new Set<Target>();
@@ -206,13 +208,16 @@ export class Discovery {
     for (const { seen, borrowed } of named) {
       const reason = `it is named as a target, and has an ownership marker of ${memberOf}`;
       this.#roots.set(seen.address, { origin: "named", reason, borrowed, memberOf });
+      this.confirmed.add(seen.address);
     }
+    // Being a node settles whose a machine is too, as does being a member of an earlier target.
+    const nodes = new Set(this.hosted.flatMap((each) => each.nodes.map(({ address }) => address)));
+    const isSettled = (address: Address): boolean =>
+      nodes.has(address) || this.#roots.get(address)?.origin === "filter";
+    const open = facts.filter((each) => !(isDoubt(each) && isSettled(each.address)));
     for (const { seen, reason, matched, witnesses, marks, borrowed } of members)
       this.addRoot(seen, { origin: "filter", reason, matched, witnesses, marks, borrowed, memberOf, head });
-    // Being a node settles whose a machine is, too.
-    const nodes = new Set(this.hosted.flatMap((each) => each.nodes.map(({ address }) => address)));
-    for (const fact of facts.filter((each) => !(isDoubt(each) && nodes.has(each.address))))
-      this.walk.graph.addFact(fact, cloud.address(kind.name, target.id ?? ""));
+    for (const fact of open) this.walk.graph.addFact(fact, cloud.address(kind.name, target.id ?? ""));
   }
 
   /** Resolves with the members of the clouds' clusters, which it has not added. */

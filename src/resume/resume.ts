@@ -64,6 +64,10 @@ async function adoptLeftovers(discovery: Discovery, unfinished: Unfinished | und
     lead(seen.address, by);
     discovery.addRoot(seen, { origin: "leftover", reason: `an earlier run ${how}, and did not finish`, memberOf });
   };
+  // The parts of a confirmed machine get its cluster's mark, which also vouches for what works for them.
+  for (const choice of choices.filter(({ kind }) => kind?.members))
+    for (const { address } of choice.found)
+      if (discovery.confirmed.has(address)) lead(address, leadOf(choice, request));
   // A cloud's cluster may have several names. The one that the request gives goes into the marks.
   const isGiven = ({ target }: Choice): number => Number(targets.includes(target));
   const hosts = choices.filter((choice) => choice.kind?.members && !isGiven(choice));

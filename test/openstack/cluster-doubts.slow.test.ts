@@ -40,6 +40,12 @@ function project() {
   return { ...t, network, group, add, addBare, addApiBalancer };
 }
 
+/** The cluster, with each server that its plan asks about. */
+async function confirmed(t: ReturnType<typeof project>, name: string) {
+  const asked = addressesIn((await t.plan(cluster(name))).blockers).filter((each) => each.includes(":server/"));
+  return { targets: [...cluster(name).targets, ...asked] };
+}
+
 const INDIRECT: Record<string, (t: ReturnType<typeof project>) => void> = {
   "an API balancer on another network": (t) => {
     const { ports, balancer } = t.addBare("fleet");
@@ -67,13 +73,13 @@ describe.each(["fleet/blue", "blue"])(
   "%s is finished without a journal, wherever a run was killed, if it is known by",
   (name) => {
     it.each(Object.keys(INDIRECT))("%s", async (evidence) => {
-      const request = { ...cluster(name), ...DATA };
       for (let last = 1, steps = last; steps === last; ) {
         [last, steps] = [last + 4, 0];
         const t = project();
         t.build.network({ name: "front", cidr: "10.6.0.0/24" });
         const before = t.addresses();
         INDIRECT[evidence]!(t);
+        const request = { ...(await confirmed(t, name)), ...DATA };
         await killed(t, request, ({ type }) => type === "step-done" && steps < last && ++steps === last);
         const { result } = await engineOn(t.world, [t.cloud], [openstack()]).run(request);
         expect([last, result.outcome, t.addresses()]).toEqual([last, "done", before]);
@@ -238,6 +244,14 @@ describe("a cluster that is known only by its API balancer", () => {
     return { ...t, built, deleted };
   }
 
+  it("asks before it takes the machines of a namesake that shows no namespace", async () => {
+    const t = staging();
+    const { servers } = t.addBare("fleet");
+    const { blockers } = await t.plan(cluster("staging/blue"));
+    expect(addressesIn(blockers)).toEqual(servers.map((each) => at("server", each)).sort());
+    expect(blockers[0]!.remedy).toContain("give the name blue without its namespace");
+  });
+
   it("does not take a namesake's server that has a second port on its network", async () => {
     const t = staging();
     const [server] = t.add("fleet", { network: undefined }).servers;
@@ -390,7 +404,7 @@ it("a run without a journal finishes a Service's balancer that was stuck, by the
   const before = t.addresses();
   const { ports, balancer } = t.addBare("fleet", { controllerName: "kubernetes" });
   t.addApiBalancer("fleet-blue", t.network, ports);
-  const request = { ...cluster("fleet/blue"), ...DATA };
+  const request = { ...(await confirmed(t, "fleet/blue")), ...DATA };
   t.world.wire.faults = ({ action, targets }) =>
     action.startsWith("DELETE") && targets?.includes(balancer.id) ? "forbidden" : undefined;
   await t.run(request);

@@ -23,7 +23,7 @@ export interface Ties {
   readonly byPlace: readonly Tie[];
   /** These clusters show no machine, but may have this one. That is no tie, but it spoils another's tie by place. */
   readonly rivals: readonly Tie[];
-  /** These have machines, a network or an API balancer somewhere, and nothing rules out that they have this one too. */
+  /** These have an API balancer somewhere, and nothing rules out that they have this machine. */
   readonly neighbours: readonly string[];
 }
 

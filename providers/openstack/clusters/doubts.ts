@@ -33,8 +33,8 @@ async function withFollowers(roll: Roll): Promise<Doubtful[]> {
       reason: resource.kind === "server" ? reason : doubt,
     };
   });
-  // The first has the most to say about a resource.
-  const all = [...seeds, ...followers, ...roll.doubtful.values(), ...wider.doubtful.values()];
+  // The last entry for a resource wins.
+  const all = [...wider.doubtful.values(), ...roll.doubtful.values(), ...followers, ...seeds];
   return uniqueBy(all, ({ resource }) => resource.id).filter(({ resource }) => !roll.has(resource.id));
 }
 

@@ -31,9 +31,9 @@ export function takePorts(roll: Roll): void {
   for (const { port, mark, ties } of marked) {
     const isPlain = !isSupposed && !known.isTwofold(mark.cluster) && (mark.cluster === qualified || !needsSign);
     const isClaimed = ties.includes(qualified ?? "");
-    const neighbour = port.raw.device_id ? undefined : known.neighbourOf(port, qualified ?? "");
     if (isPlain) roll.takeFor(port, mark, undefined, known.witnessesOf(port, qualified));
-    else if (neighbour) roll.doubt(port, "untraced", mark, `the cluster ${neighbour} may have made it instead`);
+    else if (!port.raw.device_id && known.isOnlyPlaced(port, roll.names))
+      roll.doubt(port, "untraced", mark, "only its network ties it to this cluster's namespace");
     else if (isClaimed && ties.length > 1)
       roll.doubt(port, "untraced", mark, `its cluster may be any of ${ties.join(", ")}`);
     else if (isClaimed && isDisputed && !known.isTiedDirectly(port)) roll.doubt(port, "untraced", mark, wouldSettle);

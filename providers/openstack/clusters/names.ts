@@ -106,12 +106,11 @@ export class ClusterNames {
     return byGroup.length + byNetwork.length > 0;
   }
 
-  /** How to ask for a namesake that could own this port, if only the port's network ties it to the cluster. */
-  neighbourOf(port: Resource<Port>, qualified: string): string | undefined {
-    const { byFront, byPlace, neighbours } = this.#ties(port);
-    const [isBehind, isPlaced] = [byFront, byPlace].map((ties) => ties.some((tie) => tie.qualified === qualified));
-    const namesake = neighbours.find((each) => each !== qualified && this.#shortOf(each) === this.#shortOf(qualified));
-    return isPlaced && !isBehind && namesake ? this.#spelt(namesake) : undefined;
+  /** Whether the cluster was given with its namespace, and only the port's network ties the port to that. */
+  isOnlyPlaced(port: Resource<Port>, { given, qualified, short }: Names): boolean {
+    const { byFront, byPlace } = this.#ties(port);
+    const isOwn = (tie: Tie): boolean => tie.qualified === qualified;
+    return given !== short && byPlace.some(isOwn) && !byFront.some(isOwn);
   }
 
   /** Whether this cluster could own a port that only its network ties to another. */

@@ -123,7 +123,7 @@ export async function readTies(holdings: Holdings): Promise<(port: Resource<Port
   const fronts = await readFronts(holdings);
   const frontsOf = indexBy(frontTies(fronts, direct), ({ id }) => [id]);
   const shown = shownIn(holdings, frontsOf, direct);
-  const elsewhere = [...new Set([...shown, ...holdings.namesOn(holdings.of("load-balancer"), "qualified")])];
+  const elsewhere = holdings.namesOn(holdings.of("load-balancer"), "qualified");
   const [placesOf, rivalsFor] = [placeTies(fronts, direct), rivalTies(fronts, shown, direct)];
   return (port) => ({
     ...direct.tiesOf(port),
