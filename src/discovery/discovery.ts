@@ -197,7 +197,10 @@ export class Discovery {
         this.untraced.push({ seen, root: { origin: "filter", reason: earlier, matched, witnesses, memberOf } });
     }
     const isDoubt = (fact: Fact): fact is Fact & { type: "blocks" } => fact.type === "blocks" && fact.code === UNTRACED;
-    const inDoubt = new Set(facts.filter(isDoubt).map(({ address }) => address));
+    const inDoubt = new Set([
+      ...facts.filter(isDoubt).map(({ address }) => address),
+      ...this.hosted.flatMap(({ strangers }) => strangers),
+    ]);
     const isNamed = ({ address, kind }: Seen): boolean =>
       !!kind.hostsWork && this.#roots.get(address)?.origin === "named";
     // Naming such a machine only says whose it is, so what its user has attached to it stays.

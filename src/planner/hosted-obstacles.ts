@@ -1,6 +1,6 @@
 // What stops the plan for a whole cluster, and what outlives that cluster.
 import { type Address, cloudNameOf } from "../model/address.ts";
-import type { Blocker, Kept } from "../model/plan.ts";
+import { type Blocker, type Kept, UNTRACED } from "../model/plan.ts";
 import type { Discovered, Hosted } from "./discovered.ts";
 import type { Scope } from "./scope.ts";
 
@@ -30,7 +30,7 @@ export function hostedBlockers({ graph, dooms, protections }: Scope, { hosted, k
         .filter((address) => dooms(address) && roots.get(address)?.origin !== "named")
         .map((address) => ({
           address,
-          code: "unchecked",
+          code: UNTRACED,
           reason: `it has the ownership marker of ${cluster} but is not one of that cluster's nodes, so it may belong to another cluster of that name`,
           remedy: `If the machine belongs to this cluster, name ${address} as a target too. If not, other resources with that marker may belong to the other cluster as well, so name only this cluster's namespaces and nodes.`,
         })),

@@ -272,6 +272,24 @@ it("from the outside, takes a Machine's word for a server that only its network 
   expect([t.built, namesake].map(({ balancer }) => t.uids().includes(balancer.id))).toEqual([false, true]);
 });
 
+it.each([true, false])("is not blocked by a Machine that never became a node (providerID: %s)", async (hasId) => {
+  const t = await managed({}, "green");
+  const { build, infrastructure } = t.box.cloud;
+  const [name, description] = ["blue-md-0-failed", "Created by cluster-api-provider-openstack cluster blue"];
+  const port = build.port({ name: `${name}-0`, description, network: t.built.network, securityGroups: t.built.groups });
+  const { id } = build.server({ name, ports: [port] });
+  const providerID = hasId ? `openstack:///${id}` : undefined;
+  const machine = t.box.machine(`fleet/${name}`, providerID, null, backedBy("OpenStackMachine", name));
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  infrastructure.deleteMachine(id);
+  machine.reach("pre-terminate");
+  await machine.patch({ metadata: { finalizers: null } });
+  await t.dismantle();
+  await t.box.until(() => !t.cluster());
+  expect(t.uids()).not.toContain(port.id);
+});
+
 it("takes a node for the Cluster's although only its name and its Node tie it to that", async () => {
   const t = await managed({}, "green");
   const { state, build } = t.box.cloud;

@@ -246,10 +246,12 @@ describe("a cluster that is known only by its API balancer", () => {
 
   it("asks before it takes the machines of a namesake that shows no namespace", async () => {
     const t = staging();
-    const { servers } = t.addBare("fleet");
+    const { servers, balancer } = t.addBare("fleet");
     const { blockers } = await t.plan(cluster("staging/blue"));
+    const keeping = await t.plan({ ...cluster("staging/blue"), keep: servers.map((each) => at("server", each)) });
+    expect(addressesIn(keeping.blockers)).toContain(at("load-balancer", balancer));
     expect(addressesIn(blockers)).toEqual(servers.map((each) => at("server", each)).sort());
-    expect(blockers[0]!.remedy).toContain("give the name blue without its namespace");
+    expect(blockers[0]!.remedy).toContain("the name blue and no namespace covers it");
   });
 
   it("does not take a namesake's server that has a second port on its network", async () => {

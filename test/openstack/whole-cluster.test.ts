@@ -83,5 +83,5 @@ it("a running server that has the cluster's mark and is neither a node nor its b
   };
   machine("blue-bastion");
   const stranger = machine("blue-md-0-x9z2q");
-  expect((await plan(WHOLE)).blockers).toMatchObject([{ code: "unchecked", address: at("server", stranger) }]);
+  expect((await plan(WHOLE)).blockers).toMatchObject([{ code: "untraced", address: at("server", stranger) }]);
 });

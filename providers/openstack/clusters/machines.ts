@@ -31,6 +31,7 @@ export function takePorts(roll: Roll): void {
   for (const { port, mark, ties } of marked) {
     const isPlain = !isSupposed && !known.isTwofold(mark.cluster) && (mark.cluster === qualified || !needsSign);
     const isClaimed = ties.includes(qualified ?? "");
+    if (!isPlain && known.isOnlyPlaced(port, roll.names)) roll.mayHaveNamesake = true;
     if (isPlain) roll.takeFor(port, mark, undefined, known.witnessesOf(port, qualified));
     else if (!port.raw.device_id && known.isOnlyPlaced(port, roll.names))
       roll.doubt(port, "untraced", mark, "only its network ties it to this cluster's namespace");

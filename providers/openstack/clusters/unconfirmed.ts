@@ -12,7 +12,9 @@ export function unconfirmedIn(roll: Roll): Fact[] {
   const leadsElsewhere = names.hasNamesake || known.isTwofold(short) || known.isAmbiguous(short);
   const shortcut = leadsElsewhere
     ? ""
-    : printable(`If no other namespace has such a cluster, give the name ${short} without its namespace. `);
+    : printable(
+        `If no other namespace has such a cluster, a target with the name ${short} and no namespace covers it. `,
+      );
   // An earlier run that marked a server had it confirmed.
   const servers = roll.of("server").filter(({ tags }) => !tags?.[OWNER_MARK]);
   return servers.flatMap((server): Fact[] => {
@@ -24,7 +26,7 @@ export function unconfirmedIn(roll: Roll): Fact[] {
       address,
       code: UNTRACED,
       reason: printable(`${reason}, and a cluster called ${short} in another namespace may have machines there too`),
-      remedy: `${shortcut}If it belongs to this cluster, name ${address} as a target too. Otherwise add --keep ${address}`,
+      remedy: `${shortcut}If it belongs to this cluster, name ${address} as a target too. Otherwise add --keep ${address} to accept that it stays.`,
       unlessNamed: true,
     });
     const heldBy = roll.addressOf(server);

@@ -7,7 +7,6 @@ import {
   type TeardownRequest,
 } from "../../index.ts";
 import { formatAddress, parseAddress } from "../../model/address.ts";
-import { UNTRACED } from "../../model/plan.ts";
 import { isCurrent } from "../../model/stored-plan.ts";
 import { plural } from "../../model/text.ts";
 import {
@@ -28,6 +27,7 @@ import { type Outcome, rejected, unanswered } from "../outcome.ts";
 import { nameOf } from "../recorder.ts";
 import { AFTER_REJECTION_MS, isStalled, standingOf } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
+import { answersTo, withAnswers } from "./confirming.ts";
 import {
   absentAmong,
   inScope,
@@ -38,7 +38,6 @@ import {
   survivorsAmong,
   taggedIn,
 } from "./kept.ts";
-import { instancesOf } from "./landmarks.ts";
 import { refuseNamesakes } from "./namesakes.ts";
 import { describeKept, noteOfListed, stillKept } from "./report.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
@@ -205,7 +204,7 @@ export class ClusterDeletion {
     // so that a plan from the outside finds this one's marks.
     const hasOneName = INFRASTRUCTURES[this.#around.infrastructure.provider].clusterIds(namespace, name).length === 1;
     const inCloud = this.#cloudTargets().slice(hasOneName ? 1 : 0);
-    const request = { ...policy, targets: [`kubernetes:cluster/${name}`, ...inCloud] };
+    const request = withAnswers({ ...policy, targets: [`kubernetes:cluster/${name}`, ...inCloud] }, stored);
     if (this.#released)
       return stored?.plan.hosted && isCurrent(stored.plan, request)
         ? this.#advance(request, stored, EMPTIED_WORKLOAD)
@@ -225,29 +224,23 @@ export class ClusterDeletion {
     return this.#isInside ? result : undefined;
   }
 
-  async #fromOutside({ include = [], ...policy }: Policy, stored: ReconcileState | undefined): Promise<Reconciled> {
+  #fromOutside({ include = [], ...policy }: Policy, stored: ReconcileState | undefined): Promise<Reconciled> {
     // Only the API server knows which disks have the policy Retain, so a plan made without it must not take them for leftovers.
     const mayDeleteData = switchOf(this.#cluster, "fromOutside") || hasComeUp(this.#cluster) === false;
     const included = mayDeleteData ? include : include.filter((word) => word === "addresses");
-    const advance = (targets: readonly string[]): Promise<Reconciled> =>
-      this.#advance({ ...policy, ...(included.length > 0 && { include: included }), targets }, stored);
-    // A plan may ask whose an instance is. Naming those of the Cluster's own Machines answers that.
-    const isInstance = (target: string): boolean =>
-      parseAddress(target).kind === INFRASTRUCTURES[this.#around.infrastructure.provider].instanceKind;
-    const targets = [...this.#cloudTargets(), ...(stored?.plan.request.targets.filter(isInstance) ?? [])];
-    const result = await advance(targets);
-    const own = new Set(instancesOf(this.#cluster, this.#around));
-    const asked = result.status.blockers.flatMap(({ code, address }) =>
-      code === UNTRACED && own.has(address) ? address : [],
-    );
-    return asked.length > 0 ? advance([...targets, ...asked]) : result;
+    const request = { ...policy, ...(included.length > 0 && { include: included }), targets: this.#cloudTargets() };
+    return this.#advance(withAnswers(request, stored), stored);
   }
 
   async #advance(request: TeardownRequest, stored: ReconcileState | undefined, workload?: Login): Promise<Reconciled> {
     const [cluster, signal, { infrastructure }] = [this.#cluster, this.#signal, this.#around];
     const { engine } = await this.#context.logins.open(cluster.metadata.namespace ?? "", infrastructure, workload);
     const withhold = stored && (await this.#withheldOf(stored, engine));
-    const result = await engine.advance(cluster, request, stored, { signal, withhold });
+    const advance = (more: readonly string[]): Promise<Reconciled> =>
+      engine.advance(cluster, { ...request, targets: [...request.targets, ...more] }, stored, { signal, withhold });
+    const first = await advance([]);
+    const answers = await answersTo(first, cluster, this.#around, engine, signal);
+    const result = answers.length > 0 ? await advance(answers) : first;
     if (result.state && result.status.reason === "Planned")
       await refuseNamesakes(result.state.plan, cluster, this.#around, engine, this.#context.objects, signal).catch(
         (error: unknown) => {

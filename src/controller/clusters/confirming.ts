@@ -1,0 +1,46 @@
+// A plan may ask whose an instance is. The operator answers for the Cluster's own by naming them as targets.
+import type { Reconciled, ReconcileState, TeardownRequest } from "../../index.ts";
+import { idOf, parseAddress } from "../../model/address.ts";
+import { UNTRACED } from "../../model/plan.ts";
+import { INFRASTRUCTURES } from "../credentials/infrastructure.ts";
+import type { Engine } from "../engines.ts";
+import { surelyOf } from "../twins.ts";
+import { instancesOf } from "./landmarks.ts";
+import type { Cluster } from "./shape.ts";
+import type { Surroundings } from "./surroundings.ts";
+
+/** The request, with the answers that its stored plan was given. */
+export function withAnswers(request: TeardownRequest, stored: ReconcileState | undefined): TeardownRequest {
+  const kept = new Set(request.keep?.map(idOf));
+  const isAnswer = (target: string): boolean => parseAddress(target).kind !== "cluster" && !kept.has(idOf(target));
+  return { ...request, targets: [...request.targets, ...(stored?.plan.request.targets.filter(isAnswer) ?? [])] };
+}
+
+/** What the plan asks about, as far as it is the Cluster's instance or works for one. The checks for a twin come afterwards. */
+export async function answersTo(
+  { status: { blockers } }: Reconciled,
+  cluster: Cluster,
+  around: Surroundings,
+  engine: Engine,
+  signal: AbortSignal,
+): Promise<string[]> {
+  const asked = blockers.filter(({ code }) => code === UNTRACED);
+  if (asked.length === 0) return [];
+  const { machines, infrastructure } = around;
+  const { namespace, name, uid } = cluster.metadata;
+  const rules = INFRASTRUCTURES[infrastructure.provider];
+  const isSurelyOwn = surelyOf({ namespace, cluster: infrastructure.managedName ?? name, uid, machines }, rules);
+  const unbuilt = new Set(
+    machines.flatMap(({ metadata, spec }) =>
+      spec?.providerID ? [] : (spec?.infrastructureRef?.name ?? metadata.name),
+    ),
+  );
+  const instances = await engine.read([...new Set(asked.map(({ address, heldBy = address }) => heldBy))], { signal });
+  const own = new Set([
+    ...instancesOf(cluster, around),
+    ...instances.flatMap((each) => (isSurelyOwn(each) || unbuilt.has(each.name ?? "") ? each.address : [])),
+  ]);
+  const answerable = asked.filter(({ address, heldBy = address }) => own.has(heldBy));
+  const open = new Set(asked.filter((each) => !answerable.includes(each)).map(({ address }) => address));
+  return [...new Set(answerable.map(({ address }) => address))].filter((address) => !open.has(address));
+}
