@@ -414,7 +414,8 @@ describe.skipIf(!samples)("with each cluster's own Secret", () => {
     await site.until("the Machine is held", async () => (await machine.hooks()).includes("teardown-cluster"));
 
     await site.api.delete(CLUSTERS, key);
-    expect(await held()).toEqual([true, true, true, true]);
+    // The policy reads the Cluster from the API server's cache.
+    await expect.poll(held, { timeout: 10_000 }).toEqual([true, true, true, true]);
     await machine.reach("pre-terminate");
     const byControllers: string[] = [];
     await site.until("the Machine is released", async () => {
