@@ -216,6 +216,16 @@ describe("a Machine that never got a providerID", () => {
     },
   );
 
+  async function refusedOrDone(box: ReturnType<typeof operatorSandbox>, name: string) {
+    box.put(openStackMachine(`fleet/${name}`, "worker"));
+    const machine = box.machine("fleet/worker", undefined, undefined, backedBy("OpenStackMachine", name));
+    box.start();
+    await box.until(() => noteOn(machine.object, "phase") === "Hooked", 10);
+    machine.reach("pre-terminate");
+    await box.until(() => ["Refused", "Done"].includes(noteOn(machine.object, "phase")), 30);
+    return machine;
+  }
+
   it.each(["server", "port"])("stops at a %s that shows no namespace, until someone vouches for it", async (kind) => {
     const box = operatorSandbox(CLUSTER_API);
     const { build } = box.cloud;
@@ -225,12 +235,7 @@ describe("a Machine that never got a providerID", () => {
       description: `${CREATED_BY} blue`,
     });
     const found = kind === "server" ? build.server({ name, ports: [port] }) : port;
-    box.put(openStackMachine(`fleet/${name}`, "worker"));
-    const machine = box.machine("fleet/worker", undefined, undefined, backedBy("OpenStackMachine", name));
-    box.start();
-    await box.until(() => noteOn(machine.object, "phase") === "Hooked", 10);
-    machine.reach("pre-terminate");
-    await box.until(() => ["Refused", "Done"].includes(noteOn(machine.object, "phase")), 30);
+    const machine = await refusedOrDone(box, name);
     expect([noteOn(machine.object, "message"), box.changes()]).toEqual([expect.stringContaining(found.id), []]);
     box.cloud.tag(found, vouchedFor("fleet/worker"));
     await box.until(() => noteOn(machine.object, "phase") === "Done", 120);
@@ -243,12 +248,7 @@ describe("a Machine that never got a providerID", () => {
     const port = () => box.cloud.build.port({ name: `${name}-0`, description: `${CREATED_BY} blue` });
     box.cloud.build.server({ name, ports: [port()], metadata: vouchedFor("fleet/worker") });
     const loose = port();
-    box.put(openStackMachine(`fleet/${name}`, "worker"));
-    const machine = box.machine("fleet/worker", undefined, undefined, backedBy("OpenStackMachine", name));
-    box.start();
-    await box.until(() => noteOn(machine.object, "phase") === "Hooked", 10);
-    machine.reach("pre-terminate");
-    await box.until(() => ["Refused", "Done"].includes(noteOn(machine.object, "phase")), 30);
+    const machine = await refusedOrDone(box, name);
     expect([noteOn(machine.object, "message"), box.changes()]).toEqual([expect.stringContaining(loose.id), []]);
   });
 

@@ -31,9 +31,10 @@ export function takePorts(roll: Roll): void {
   for (const { port, mark, ties } of marked) {
     const isPlain = !isSupposed && !known.isTwofold(mark.cluster) && (mark.cluster === qualified || !needsSign);
     const isClaimed = ties.includes(qualified ?? "");
-    if (!isPlain && known.isOnlyPlaced(port, roll.names)) roll.mayHaveNamesake = true;
+    const isOnlyPlaced = !isPlain && known.isOnlyPlaced(port, roll.names);
+    if (isOnlyPlaced) roll.mayHaveNamesake = true;
     if (isPlain) roll.takeFor(port, mark, undefined, known.witnessesOf(port, qualified));
-    else if (!port.raw.device_id && known.isOnlyPlaced(port, roll.names))
+    else if (isOnlyPlaced && !port.raw.device_id)
       roll.doubt(port, "untraced", mark, "only its network ties it to this cluster's namespace");
     else if (isClaimed && ties.length > 1)
       roll.doubt(port, "untraced", mark, `its cluster may be any of ${ties.join(", ")}`);

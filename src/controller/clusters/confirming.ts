@@ -40,7 +40,6 @@ export async function answersTo(
     ...instancesOf(cluster, around),
     ...instances.flatMap((each) => (isSurelyOwn(each) || unbuilt.has(each.name ?? "") ? each.address : [])),
   ]);
-  const answerable = asked.filter(({ address, heldBy = address }) => own.has(heldBy));
-  const open = new Set(asked.filter((each) => !answerable.includes(each)).map(({ address }) => address));
-  return [...new Set(answerable.map(({ address }) => address))].filter((address) => !open.has(address));
+  const open = new Set(asked.flatMap(({ address, heldBy = address }) => (own.has(heldBy) ? [] : address)));
+  return [...new Set(asked.map(({ address }) => address))].filter((address) => !open.has(address));
 }
