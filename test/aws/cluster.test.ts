@@ -43,6 +43,26 @@ describe("a cluster's members", () => {
     await expect(plan({ ...BLUE, tags: OWNED })).rejects.toThrow(/does not narrow/);
   });
 
+  it.each(["VPCs", "namespaces"])("are not deleted unasked if their instances have different %s", async (sign) => {
+    const aws = account();
+    const shared = aws.build.subnet({ vpc: aws.build.vpc() });
+    const nodes = ["fleet", "staging"].map((namespace) =>
+      aws.build.instance(
+        sign === "VPCs"
+          ? { tags: OWNED, subnet: aws.build.subnet({ vpc: aws.build.vpc() }) }
+          : { tags: { ...OWNED, MachineName: `${namespace}/blue-0` }, subnet: shared },
+      ),
+    );
+    const [own, theirs] = nodes.map(aws.at) as [string, string];
+    const { blockers } = await aws.plan(BLUE);
+    expect([codes(blockers), blockers[0]!.reason]).toEqual([["untraced", "untraced"], expect.stringContaining(sign)]);
+    // Their other resources have the same markers.
+    const keeping = await aws.plan({ targets: [...BLUE.targets, own], keep: [theirs] });
+    expect(keeping.blockers).toMatchObject([{ address: own, heldBy: theirs }]);
+    await aws.tearDown({ targets: [...BLUE.targets, own, theirs] });
+    expect(nodes.map(aws.exists)).toEqual([false, false]);
+  });
+
   it("lose a claim's disk only with --include, and one that is merely attached never", async () => {
     const aws = account();
     const node = aws.build.instance({ tags: OWNED });

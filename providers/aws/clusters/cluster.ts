@@ -25,6 +25,7 @@ import { logGroupsOf } from "./log-groups.ts";
 import { hasEksMark, marksIn, marksOf, rivalOf } from "./marks.ts";
 import { keepWitnesses, type SortedGlobals, sortOutGlobals } from "./namesakes.ts";
 import { factsWithin } from "./order.ts";
+import { splitAmong } from "./split.ts";
 import { identitiesOf } from "./traces.ts";
 
 const IDENTITY_KINDS = ["iam-role", "instance-profile"];
@@ -191,6 +192,7 @@ async function membersOf(kinds: readonly AwsKind[], name: string, context: AwsCo
     doubtful: [...doubtful, ...contested],
     facts: [
       ...factsWithin(resources, await recordsOf(resources, kinds, context), context),
+      ...splitAmong(resources, name, context),
       ...(IDENTITY_KINDS.some((kind) => search.unread.has(kind)) ? await keepWitnesses(name, resources, context) : []),
       ...(search.unread.has("eks-cluster") ? unreadProtection(resources, context) : []),
       ...(head && search.unread.has("oidc-provider")
