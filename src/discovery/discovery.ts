@@ -7,12 +7,12 @@ import { type Filter, filterOf } from "../model/filter/filter.ts";
 import { exceptionFor } from "../model/filter/matching.ts";
 import { timingOf } from "../model/filter/timing.ts";
 import { EMPTIED } from "../model/interior.ts";
-import { type Blocker, type Incomplete, type Kept, type PlanCloud, UNTRACED, type Warning } from "../model/plan.ts";
+import { type Incomplete, type Kept, type PlanCloud, UNTRACED, type Warning } from "../model/plan.ts";
 import { optionsOf, type TeardownRequest } from "../model/request.ts";
 import { protectionOf } from "../model/resource.ts";
 import type { Seen } from "../model/seen.ts";
 import { printable } from "../model/text.ts";
-import type { Discovered, Hosted, Root } from "../planner/discovered.ts";
+import type { Discovered, Doubt, Hosted, Root } from "../planner/discovered.ts";
 import { selectByFilter } from "./filters.ts";
 import { type EarlierRun, findHosted, type Inside } from "./hosted-cluster.ts";
 import { findKept } from "./keep.ts";
@@ -38,7 +38,7 @@ export class Discovery {
   readonly hosted: Hosted[] = [];
   /** The targets that are a whole cluster, those that went when an earlier run emptied it, and what it accepts. */
   readonly #settled = new Set<Target>();
-  readonly #doubts: Blocker[] = [];
+  readonly #doubts: Doubt[] = [];
   readonly #keepTargets: readonly Target[];
   readonly #spread: PlanningSpread;
   readonly #roots = new Map<Address, Root>();
@@ -186,12 +186,13 @@ export class Discovery {
     this.choices.push({ target, cloud, kind, found, doubtful: doubtful.map(({ seen }) => seen), isAbsent });
     this.#incomplete.push(...incomplete);
     const memberOf = `${kind.name} ${target.id}`;
-    for (const { seen, reason, matched, witnesses, standing, advice } of doubtful) {
+    for (const { seen, reason, matched, witnesses, standing, advice, usedBy } of doubtful) {
       const entry = { address: seen.address, name: seen.resource.name, reason };
       const choice = `Name ${seen.address} as a target to delete it, or add --keep ${seen.address} to accept that it stays.`;
       const remedy = advice ? `${advice} ${choice}` : choice;
-      if (standing === "anothers" || protectionOf(seen.resource)) this.#passedOver.push(entry);
-      else this.#doubts.push({ ...entry, code: standing === "untraced" ? UNTRACED : "unchecked", remedy });
+      if (protectionOf(seen.resource)) this.#passedOver.push(entry);
+      else if (standing === "anothers") this.#passedOver.push({ ...entry, doubted: true });
+      else this.#doubts.push({ ...entry, code: standing === "untraced" ? UNTRACED : "unchecked", remedy, usedBy });
       const earlier = `an earlier run found it to be part of ${memberOf}, and did not finish`;
       if (standing === "untraced")
         this.untraced.push({ seen, root: { origin: "filter", reason: earlier, matched, witnesses, memberOf } });

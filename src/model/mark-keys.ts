@@ -1,4 +1,5 @@
 // The keys of the tags that lead a later run back to a part. They stay in clouds between runs, so they must not change.
+import { digest } from "./digest.ts";
 
 /** Every tag of teardown's own begins with it: each mark, and the tag that protects. */
 export const OWN_TAG_PREFIX = "teardown-";
@@ -10,3 +11,13 @@ export const WITH_MARK = "teardown-with";
 export const SELECTION_MARK = "teardown-selection";
 /** In a sweep: the selected resource that it goes with, as `<kind>.<id>`. */
 export const ROOT_MARK = "teardown-for";
+
+/** An id as a mark has it: short and plain enough for every cloud's tags. */
+export function markValue(id: string): string {
+  return /^[\w.-]{1,40}$/.test(id) ? id : digest(id);
+}
+
+/** Other accounts may have a cluster of this name, and an administrator's search for marks covers those too. */
+export function ownerIdOfSet(account: string, kind: string, id: string): string {
+  return `${account}/${kind}/${id}`;
+}

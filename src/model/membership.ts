@@ -25,6 +25,8 @@ export interface Doubtful extends Member {
   readonly standing: "anothers" | "contested" | "untraced";
   /** A sentence that comes before the usual remedy, if it is left. */
   readonly advice?: string;
+  /** What it works for. Keeping all of these accepts that it stays too. */
+  readonly usedBy?: readonly Address[];
 }
 
 /** What goes by one name, such as a cluster's, though no cloud has it as a resource. */

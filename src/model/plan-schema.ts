@@ -53,7 +53,14 @@ export const planSchema = z.strictObject({
   clouds: z.array(z.strictObject({ provider: text, scope: text, id: text, label: text })),
   steps: z.array(stepSchema).max(MAX_STEPS),
   kept: z.array(
-    z.strictObject({ address: text, reason: text, released: z.boolean().optional(), name: optionalText, sizeGiB }),
+    z.strictObject({
+      address: text,
+      reason: text,
+      released: z.boolean().optional(),
+      doubted: z.boolean().optional(),
+      name: optionalText,
+      sizeGiB,
+    }),
   ),
   blockers,
   left: blockers.optional(),

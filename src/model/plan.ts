@@ -160,6 +160,8 @@ export interface Kept {
   readonly reason: string;
   /** It stays only because nothing selected it, not because anything protects it. */
   readonly released?: boolean;
+  /** It has a cluster's ownership marker, but may be another cluster's. */
+  readonly doubted?: boolean;
   readonly name?: string;
   readonly sizeGiB?: number;
 }

@@ -1,5 +1,6 @@
 import type { Address } from "../model/address.ts";
 import type { Stranded } from "../model/interior.ts";
+import type { Doubtful } from "../model/membership.ts";
 import type { Absent, Blocker, HalfCut, HostedCluster, Incomplete, Kept, PlanCloud, Warning } from "../model/plan.ts";
 import type { TeardownRequest } from "../model/request.ts";
 import type { Tags } from "../model/resource.ts";
@@ -48,6 +49,8 @@ export interface Hosted {
 }
 
 /** All that the planner needs. From here on, nothing is read. */
+export type Doubt = Blocker & Pick<Doubtful, "usedBy">;
+
 export interface Discovered {
   readonly request: TeardownRequest;
   readonly graph: Graph;
@@ -59,7 +62,7 @@ export interface Discovered {
   readonly absent: readonly Absent[];
   readonly passedOver: readonly Kept[];
   /** What may or may not be a target's. Unless it goes or is kept for another reason, it is left. */
-  readonly doubts: readonly Blocker[];
+  readonly doubts: readonly Doubt[];
   readonly blockers: readonly Blocker[];
   readonly incomplete: readonly Incomplete[];
   readonly warnings: readonly Warning[];

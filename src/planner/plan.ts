@@ -6,6 +6,7 @@ import { compareText, printable } from "../model/text.ts";
 import { decideScope } from "./decision.ts";
 import { deletionLimitBlockers } from "./deletion-limit.ts";
 import type { Discovered } from "./discovered.ts";
+import { settleDoubts } from "./doubts.ts";
 import type { Draft } from "./draft.ts";
 import { emptyClustersFirst, leaveToControllers } from "./hosted.ts";
 import { hostedBlockers, strandedBy } from "./hosted-obstacles.ts";
@@ -78,10 +79,11 @@ export function makePlan(
   const goes = (address: Address): boolean =>
     scope.doomed.has(address) || hosted.some(({ record }) => record.guest === cloudNameOf(address));
   const stranded = strandedBy(scope, hosted);
-  const kept = [...report.kept, ...discovered.passedOver].filter(({ address }) => !goes(address)).concat(stranded.kept);
-  const isSettled = ({ address }: Blocker): boolean =>
-    scope.doomed.has(address) || scope.protections.get(address)?.level === "protected";
-  const left = [...report.left, ...stranded.left, ...discovered.doubts.filter((doubt) => !isSettled(doubt))];
+  const doubts = settleDoubts(discovered.doubts, scope);
+  const kept = [...report.kept, ...discovered.passedOver, ...doubts.kept]
+    .filter(({ address }) => !goes(address))
+    .concat(stranded.kept);
+  const left = [...report.left, ...stranded.left, ...doubts.left];
   const halfCut = discovered.halfCut.filter(({ address }) => !stays(scope, address));
   const holders = [...blockers, ...left].flatMap(({ heldBy }) => heldBy ?? []);
   const mentioned = new Set([...steps.flatMap(({ changes = [] }) => changes), ...holders]);

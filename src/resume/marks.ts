@@ -8,7 +8,7 @@ import type { View } from "../access/view.ts";
 import { isSearchedForMarks, type Listing, listKinds } from "../discovery/listing.ts";
 import type { Choice } from "../discovery/resolve.ts";
 import { digest } from "../model/digest.ts";
-import { OWNER_MARK, ROOT_MARK, SELECTION_MARK, WITH_MARK } from "../model/mark-keys.ts";
+import { markValue, OWNER_MARK, ownerIdOfSet, ROOT_MARK, SELECTION_MARK, WITH_MARK } from "../model/mark-keys.ts";
 import type { Kind } from "../model/provider.ts";
 import { selectionKey, type TeardownRequest } from "../model/request.ts";
 import type { Tags } from "../model/resource.ts";
@@ -23,9 +23,6 @@ export interface Lead {
   readonly selectionBeneath?: string;
 }
 
-// Short and plain enough for every cloud's tags.
-const tagValue = (id: string): string => (/^[\w.-]{1,40}$/.test(id) ? id : digest(id));
-
 /** The target was given by a name, which another resource may take. */
 export function isByName({ target, kind, found }: Choice): boolean {
   return kind?.selectedBy?.includes("name") === true && target.id !== found[0]?.resource.id;
@@ -39,8 +36,7 @@ export function leadOf(choice: Choice, request: TeardownRequest): Lead {
   );
   const selectionBeneath = digest([choice.cloud.record.id, selection]);
   if (id === undefined) return { selection, selectionBeneath };
-  // Other accounts may have a cluster of this name, and an administrator's search for marks covers those too.
-  if (choice.kind?.members) return { ownerId: `${choice.cloud.record.id}/${kind}/${id}` };
+  if (choice.kind?.members) return { ownerId: ownerIdOfSet(choice.cloud.record.id, kind, id) };
   return {
     selectionBeneath,
     ownerId: choice.found[0]?.resource.id ?? id,
@@ -55,12 +51,12 @@ export function entrustedSelection({ selectionBeneath }: Lead = {}): string | un
 
 /** The lead of one resource that a sweep has matched. */
 export function leadThrough({ resource: { kind, id } }: Seen, lead: Lead): Lead {
-  return tagValue(id) === id ? { ...lead, root: `${kind}.${id}` } : lead;
+  return markValue(id) === id ? { ...lead, root: `${kind}.${id}` } : lead;
 }
 
 export function marksFor({ ownerId, selection, root }: Lead, included: boolean): Tags {
   return {
-    ...(ownerId !== undefined && { [included ? WITH_MARK : OWNER_MARK]: tagValue(ownerId) }),
+    ...(ownerId !== undefined && { [included ? WITH_MARK : OWNER_MARK]: markValue(ownerId) }),
     ...(selection !== undefined && { [SELECTION_MARK]: selection }),
     ...(root !== undefined && { [ROOT_MARK]: root }),
   };
@@ -96,7 +92,7 @@ export async function findMarked(cloud: Cloud, search: Search, view: View): Prom
 /** The data that earlier runs kept for this lead, and marked for a run with `--include`. */
 export async function findWithheld(cloud: Cloud, { ownerId = "" }: Lead, view: View): Promise<readonly Seen[]> {
   const stores = kindsIn(cloud.provider, cloud).filter((kind) => kind.storesData && kind.mark && kind.list);
-  const tags = { [WITH_MARK]: [tagValue(ownerId)] };
+  const tags = { [WITH_MARK]: [markValue(ownerId)] };
   return (await listKinds(cloud, stores, view, (kind) => cloud.select(kind, { tags }, view))).found;
 }
 
@@ -105,7 +101,7 @@ function listMarked(
   { leads, isForControllers, isListed, mayReach }: Search,
   view: View,
 ): Promise<Listing> {
-  const owners = [...new Set(leads.flatMap(({ ownerId }) => (ownerId === undefined ? [] : [tagValue(ownerId)])))];
+  const owners = [...new Set(leads.flatMap(({ ownerId }) => (ownerId === undefined ? [] : [markValue(ownerId)])))];
   const selections = [...new Set(leads.flatMap(({ selection }) => selection ?? []))];
   const isWorthSearching = ({ markedOnlyFor: use, category }: Kind): boolean => {
     if (typeof use !== "object") return use === undefined || (use === "controllers" && isForControllers === true);

@@ -272,6 +272,59 @@ it("from the outside, takes a Machine's word for a server that only its network 
   expect([t.built, namesake].map(({ balancer }) => t.uids().includes(balancer.id))).toEqual([false, true]);
 });
 
+it.each(["keep", "the tag"])(
+  "asks about a server that only its network ties to the Cluster, until %s answers",
+  async (answer) => {
+    const t = await managed({}, "green", "fleet");
+    const { cloud } = t.box;
+    const { network, ports, groups } = t.built;
+    cloud.build.loadBalancer({
+      name: "k8s-clusterapi-cluster-fleet-blue-kubeapi",
+      network,
+      members: ports.slice(0, 1),
+    });
+    const description = "Created by cluster-api-provider-openstack cluster blue";
+    const port = cloud.build.port({ name: "blue-md-1-z8r4w-0", description, network, securityGroups: groups });
+    const server = cloud.build.server({ name: "blue-md-1-z8r4w", ports: [port] });
+    t.delete();
+    await t.box.until(() => noteOn(t.cluster(), "phase") === "Blocked");
+    const [message, { uid }] = [noteOn(t.cluster(), "message"), t.cluster().metadata];
+    expect(message).toContain(`teardown-machine=${uid}`);
+    expect(message).not.toContain("as a target");
+    if (answer === "the tag") cloud.tag(server, { "teardown-machine": uid });
+    else
+      t.edit(({ annotations }) => Object.assign(annotations, { [`${GROUP}/keep`]: `openstack:server/${server.id}` }));
+    await t.box.until(() => t.held() === 0);
+    await t.dismantle();
+    await t.box.until(() => !t.cluster());
+    expect([server, port].map(({ id }) => t.uids().includes(id))).toEqual([answer === "keep", answer === "keep"]);
+  },
+);
+
+it("does not end unnoticed if it had more in doubt than it can remember", async () => {
+  const t = await managed({ fromOutside: "true" }, "green", "fleet");
+  const { build, state } = t.box.cloud;
+  const groups = Array.from({ length: 501 }, (_, index) =>
+    build.securityGroup({
+      description: `Security Group for shop/s${index} Service LoadBalancer in cluster kubernetes`,
+    }),
+  );
+  const [port] = t.built.ports;
+  state.ports.update(port!, { security_groups: [...port!.security_groups, ...groups.map(({ id }) => id)] });
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  t.edit(({ annotations }) => delete annotations[`${GROUP}/state`]);
+  await t.dismantle();
+  const noted = noteOn(t.cluster(), "untraced").split(",").slice(0, 500);
+  await engineOn(t.box.world, [t.box.cloud], [openstack()]).run({
+    targets: noted.map((each) => each.replace("@fleet", "")),
+  });
+  await t.box.wait(120);
+  expect(noteOn(t.cluster(), "message")).toContain("more than the operator can remember");
+  t.edit(({ annotations }) => delete annotations[`${GROUP}/untraced`]);
+  await t.box.until(() => !t.cluster(), 120);
+});
+
 it.each([true, false])("is not blocked by a Machine that never became a node (providerID: %s)", async (hasId) => {
   const t = await managed({}, "green");
   const { build, infrastructure } = t.box.cloud;

@@ -181,12 +181,16 @@ describe("a cluster that is given with a namespace which nothing shows", () => {
 });
 
 describe("a cluster beside a namesake that shows no namespace", () => {
-  it("needs its namespace, since the same command would otherwise go on to that one", async () => {
-    const t = project();
-    t.addBare("fleet");
-    t.add("staging");
-    await expect(t.plan(cluster("blue"))).rejects.toThrow("give its namespace too: openstack:cluster/staging/blue");
-  });
+  it.each([false, true])(
+    "needs its namespace, or the same command would go on to that one (marked: %s)",
+    async (isMarked) => {
+      const t = project();
+      const { servers } = t.addBare("fleet");
+      for (const each of isMarked ? servers : []) t.cloud.tag(each, { "teardown-owner": "0f3c9a1d7be24c58a6d1" });
+      t.add("staging");
+      await expect(t.plan(cluster("blue"))).rejects.toThrow("give its namespace too: openstack:cluster/staging/blue");
+    },
+  );
 
   it("is all that `kubernetes:cluster` deletes, however often that runs", async () => {
     const t = project();
@@ -251,6 +255,13 @@ describe("a cluster that is known only by its API balancer", () => {
     const keeping = await t.plan({ ...cluster("staging/blue"), keep: servers.map((each) => at("server", each)) });
     expect(addressesIn(keeping.blockers)).toContain(at("load-balancer", balancer));
     expect(addressesIn(blockers)).toEqual(servers.map((each) => at("server", each)).sort());
+    expect(blockers[0]!.remedy).not.toContain("no namespace covers it");
+  });
+
+  it("offers its short name if nothing suggests a namesake", async () => {
+    const t = staging();
+    t.state.loadBalancers.update(t.built.balancer, { members: t.built.balancer.members.slice(1) });
+    const { blockers } = await t.plan(cluster("staging/blue"));
     expect(blockers[0]!.remedy).toContain("the name blue and no namespace covers it");
   });
 
@@ -451,6 +462,15 @@ describe("a worker that only its network ties to its cluster, beside a namesake 
       at("port", t.own.ports[0]!),
       at("server", t.own.servers[0]!),
     ]);
+    const again = await t.run({ ...cluster("fleet/blue"), keep });
+    expect([again.plan.left, again.result.outcome, again.vanished]).toEqual([undefined, "done", []]);
+    expect(addressesIn(again.plan.kept)).toContain(at("port", t.own.ports[1]!));
+  });
+
+  it("is not confirmed by the mark of a run for something else", async () => {
+    const t = pair();
+    t.cloud.tag(t.own.servers[1]!, { "teardown-owner": "0f3c9a1d7be24c58a6d1" });
+    expect(addressesIn((await t.plan(cluster("fleet/blue"))).blockers)).toEqual([t.worker]);
   });
 
   it("is left if it has only a port so far", async () => {
@@ -480,3 +500,60 @@ describe("a worker that only its network ties to its cluster, beside a namesake 
     expect(vanished).toEqual(expect.arrayContaining(t.own.working));
   });
 });
+
+describe("a name without a namespace, where no marker has one,", () => {
+  const SIGNS = {
+    "different networks": (t: ReturnType<typeof project>) => ({ network: t.build.network({ cidr: "10.6.0.0/24" }) }),
+    "no member in common": () => ({}),
+  };
+
+  function pair(spec: (t: ReturnType<typeof project>) => object, suffix = "-b") {
+    const t = project();
+    const [own, theirs] = [t.addBare("fleet"), t.addBare("staging", spec(t))];
+    for (const [index, server] of theirs.servers.entries()) {
+      t.state.servers.update(server, { name: `${server.name}${suffix}` });
+      t.state.ports.update(theirs.ports[index]!, { name: `${server.name}-0` });
+    }
+    const [ownServers, theirServers] = [own, theirs].map(({ servers }) => servers.map((each) => at("server", each)));
+    return { ...t, own, theirs, ownServers: ownServers!, theirServers: theirServers! };
+  }
+
+  it.each(Object.entries(SIGNS))("is blocked by machines with %s, until each is named or kept", async (sign, spec) => {
+    const t = pair(spec);
+    const { blockers } = await t.plan(cluster("blue"));
+    expect(addressesIn(blockers)).toEqual([...t.ownServers, ...t.theirServers].sort());
+    expect(blockers[0]!.reason).toContain(sign);
+    const request = { targets: [...cluster("blue").targets, ...t.ownServers], keep: t.theirServers, ...DATA };
+    const balancer = at("load-balancer", t.theirs.balancer);
+    expect(new Set(addressesIn((await t.plan(request)).blockers))).toEqual(new Set([balancer]));
+    const { vanished } = await t.run({ ...request, keep: [...request.keep, balancer] });
+    expect(vanished).toEqual(expect.arrayContaining([...t.own.working, ...t.own.data]));
+    expect(vanished.filter((each) => [...t.theirs.working, ...t.theirs.data].includes(each))).toEqual([]);
+  });
+
+  it("is refused instead once one of the two shows its namespace", async () => {
+    const t = pair(() => ({}));
+    t.addApiBalancer("staging-blue", t.network, t.theirs.ports);
+    await expect(t.plan(cluster("blue"))).rejects.toThrow(/no member in common.*openstack:cluster\/staging\/blue/);
+  });
+
+  it("is blocked by two servers of one name", async () => {
+    const t = pair(() => ({}), "");
+    expect((await t.plan(cluster("blue"))).blockers[0]!.reason).toContain("two servers are called");
+  });
+});
+
+it.each(["an unused group", "an API balancer whose member's address was reused"])(
+  "scan lists a dead cluster with %s beside a namesake that shows no namespace",
+  async (sign) => {
+    const t = project();
+    const { ports } = t.addBare("fleet");
+    if (sign.includes("group")) t.build.securityGroup({ name: "k8s-cluster-staging-blue-secgroup-worker" });
+    else {
+      const { createdAt } = t.addApiBalancer("staging-blue", t.network, ports);
+      for (const port of ports) t.state.ports.update(port, { createdAt: createdAt + 3_600_000 });
+    }
+    const { leaks } = await t.clock.run(t.teardown.scan(["openstack:cluster"]));
+    expect(leaks).toMatchObject([{ name: "staging/blue", doubt: expect.stringContaining("may still run") }]);
+  },
+);

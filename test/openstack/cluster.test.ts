@@ -262,12 +262,24 @@ describe("a mark that other clusters may have", () => {
     const balancer = build.loadBalancer({ name: "kube_service_kubernetes_shop_idle", network });
     const elsewhere = build.loadBalancer({ name: "kube_service_kubernetes_shop_far", network: build.network() });
     const { deleted, kept, leftOut } = await planned(whole("blue"));
-    expect(kept).toMatchObject([
-      { address: at("volume", disk), reason: expect.stringContaining("nothing else ties it") },
-    ]);
+    const reason = expect.stringContaining("nothing else ties it");
+    expect(kept).toMatchObject(
+      [at("load-balancer", elsewhere), at("volume", disk)].map((address) => ({ address, reason })),
+    );
     expect(leftOut).toEqual([at("load-balancer", balancer)]);
     expect(deleted.filter((each) => [disk, balancer, elsewhere].some(({ id }) => each.includes(id)))).toEqual([]);
     expect((await planned(whole("kubernetes"))).absent).toHaveLength(1);
+  });
+
+  it("is still listed on an idle balancer after the cluster's machines have gone, unless its network is another's", async () => {
+    const { build, cloud, network, planned, run } = project();
+    const idle = (on: typeof network) => build.loadBalancer({ name: "kube_service_kubernetes_shop_idle", network: on });
+    idle(addClusterApi(cloud, "green").network);
+    build.securityGroup({ name: "k8s-cluster-default-blue-secgroup-worker" });
+    const address = at("load-balancer", idle(network));
+    expect((await planned(cluster("blue"))).leftOut).toEqual([address]);
+    await run(cluster("blue"));
+    expect(await planned(cluster("blue"))).toMatchObject({ deleted: [], leftOut: [], kept: [{ address }] });
   });
 
   it("is planned though one list of each kind leaves something out", async () => {

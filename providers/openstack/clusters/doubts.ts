@@ -1,6 +1,7 @@
 // A port whose cluster is in doubt puts its server in doubt too, and all that works for that server.
 import { type Doubtful, printable, type Resource } from "../../../src/model/index.ts";
-import { uniqueBy } from "../../common/collections.ts";
+import { indexBy, uniqueBy } from "../../common/collections.ts";
+import type { Balancer } from "../services/octavia.ts";
 import { takeRoutes, takeServers, takeUnusedDisks } from "./machines.ts";
 import { reasonFor } from "./marks.ts";
 import { Roll } from "./roll.ts";
@@ -38,6 +39,24 @@ async function withFollowers(roll: Roll): Promise<Doubtful[]> {
   return uniqueBy(all, ({ resource }) => resource.id).filter(({ resource }) => !roll.has(resource.id));
 }
 
+/** Adds the servers or the load balancers that each works for. */
+async function withUsers(roll: Roll, all: readonly Doubtful[]): Promise<Doubtful[]> {
+  const { holdings } = roll;
+  const balancersAt = indexBy(holdings.of<Balancer>("load-balancer"), ({ raw }) => [raw.vip_port_id]);
+  const usersOf = async (resource: Resource): Promise<(Resource | undefined)[]> => {
+    const served = resource.kind === "port" ? [resource.id] : await holdings.servedBy(resource);
+    const isAddress = resource.kind === "floating-ip";
+    return served.map((id) => holdings.serverOf(holdings.get(id)) ?? (isAddress ? balancersAt(id)[0] : undefined));
+  };
+  return Promise.all(
+    all.map(async (each) => {
+      const users = each.standing === "untraced" ? await usersOf(each.resource) : [];
+      const isKnown = users.every((user) => user !== undefined);
+      return isKnown ? { ...each, usedBy: users.map((user) => roll.addressOf(user)) } : each;
+    }),
+  );
+}
+
 /** All that may be the cluster's, and is no member. `suffix` is what follows the cluster's name in the target. */
 export async function doubtfulIn(
   roll: Roll,
@@ -46,7 +65,7 @@ export async function doubtfulIn(
 ): Promise<Doubtful[]> {
   const { holdings, known, names } = roll;
   const { given, isSupposed, hasNamesake, short = given } = names;
-  const all = await withFollowers(roll);
+  const all = await withUsers(roll, await withFollowers(roll));
   const leadsElsewhere = hasNamesake || known.isTwofold(short);
   if (short === given || leadsElsewhere || all.every(({ standing }) => standing !== "untraced")) return all;
   // The short name is refused for as long as the cluster has what this plan deletes.

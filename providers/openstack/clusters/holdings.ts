@@ -1,8 +1,10 @@
 // All that a project holds which could be a cluster's. No API can filter by a part of a name or of a description.
 import { CloudError, hasClass, listTwice, type Membership, type Resource } from "../../../src/model/index.ts";
+import { markValue, OWNER_MARK, ownerIdOfSet } from "../../../src/model/mark-keys.ts";
 import { indexBy } from "../../common/collections.ts";
 import { pluralOf } from "../../kit/index.ts";
 import type { OpenStackContext } from "../api/client.ts";
+import { projectIn } from "../api/collection.ts";
 import { howToSkip, notInCatalog } from "../api/service.ts";
 import type { OpenStackKind } from "../declaring/kind.ts";
 import { roleOf } from "../network/port-roles.ts";
@@ -85,9 +87,22 @@ export class Holdings {
     return [...new Set(marks.filter((mark) => mark.form === form).map(({ cluster }) => cluster))];
   }
 
+  /** Whether an earlier run for the cluster, by this very name, has marked it. */
+  isMarkedFor({ tags, data }: Resource, name: string): boolean {
+    const markOf = (id: string): string => markValue(ownerIdOfSet(this.context.client.project.id, "cluster", id));
+    const mark = tags?.[OWNER_MARK];
+    return mark !== undefined && [name, `${name}@${projectIn(data)}`].map(markOf).includes(mark);
+  }
+
   /** The ports of a server, or those that have a security group. */
   portsOf({ id }: Resource): Resource<Port>[] {
     return this.#portsBy(id);
+  }
+
+  /** The server itself, or the one that has this port. */
+  serverOf(resource: Resource | undefined): Resource | undefined {
+    const device = resource?.kind === "port" ? this.get((resource.raw as Port).device_id) : resource;
+    return device?.kind === "server" ? device : undefined;
   }
 
   portsAt(subnetId: string | null | undefined, address: string): Resource<Port>[] {

@@ -6,12 +6,13 @@ import type { OpenStackContext } from "../api/client.ts";
 import { projectIn } from "../api/collection.ts";
 import { type CloudRecord, lastChange } from "../api/records.ts";
 import { everywhere, type OpenStackKind } from "../declaring/kind.ts";
-import type { Port } from "../services/neutron.ts";
 import { Holdings, readHoldings } from "./holdings.ts";
 import { clusterOfServerGroup, type Form, isDefaultName, isInfraId } from "./marks.ts";
 import { ClusterNames } from "./names.ts";
+import { surelyServedBy } from "./ties.ts";
 
 const UNSURE = "only its controllers left ownership markers, so the cluster may still run on servers that have none";
+const MAY_HAVE_STRAYS = "servers of a cluster with that name show no namespace, so this cluster may still run on them";
 
 interface Trace {
   readonly resource: Resource;
@@ -19,8 +20,7 @@ interface Trace {
   readonly target: string;
 }
 
-async function tracesIn(holdings: Holdings): Promise<Trace[]> {
-  const names = await ClusterNames.in(holdings);
+function tracesIn(holdings: Holdings, names: ClusterNames): Trace[] {
   return holdings.all.flatMap((resource): Trace[] => {
     const ofGroup = resource.kind === "server-group" ? clusterOfServerGroup(resource) : undefined;
     if (ofGroup) return isInfraId(ofGroup) ? [{ resource, form: "infra", target: ofGroup }] : [];
@@ -35,30 +35,29 @@ async function tracesIn(holdings: Holdings): Promise<Trace[]> {
 
 /** Whether it shows that a server still runs the cluster. A port that the user brought is no sign of that. */
 async function showsLife({ resource, form }: Trace, holdings: Holdings): Promise<boolean> {
-  const isMachine = (id: string): boolean => {
-    const found = holdings.get<Port>(id);
-    return (found?.kind === "port" ? holdings.get(found.raw.device_id) : found)?.kind === "server";
-  };
-  if (isMachine(resource.id)) return true;
-  return form !== "infra" && (await holdings.servedBy(resource)).some(isMachine);
+  const isMachine = (each: Resource): boolean => holdings.serverOf(each) !== undefined;
+  return isMachine(resource) || (form !== "infra" && (await surelyServedBy(resource, holdings)).some(isMachine));
 }
 
 async function diagnoseProject(holdings: Holdings): Promise<Diagnosis[]> {
+  const names = await ClusterNames.in(holdings);
   const diagnose = async (target: string, traces: readonly Trace[]): Promise<Diagnosis[]> => {
     for (const trace of traces) if (await showsLife(trace, holdings)) return [];
     const leftovers = [...new Set(traces.map(({ resource }) => resource))].filter((each) => !protectionOf(each));
     if (leftovers.length === 0) return [];
     const isSure = isInfraId(target) || traces.some(({ form }) => form !== "setting");
+    const doubt = isSure ? undefined : UNSURE;
+    const instead = names.hasStray(target) ? MAY_HAVE_STRAYS : doubt;
     // A cluster that is being installed has no server yet either.
     const since = leftovers.reduce((latest, { raw }) => Math.max(latest, lastChange(raw as CloudRecord) ?? 0), 0);
     const diagnosis = diagnoseLeftovers(
       target,
-      isSure ? "no server" : "no server that teardown can identify",
+      instead ? "no server that teardown can identify" : "no server",
       leftovers,
     );
-    return [{ ...diagnosis, since: since || undefined, instead: isSure ? undefined : UNSURE }];
+    return [{ ...diagnosis, since: since || undefined, instead }];
   };
-  const clusters = groupBy(await tracesIn(holdings), ({ target }) => target);
+  const clusters = groupBy(tracesIn(holdings, names), ({ target }) => target);
   return (await Promise.all([...clusters].map((each) => diagnose(...each)))).flat();
 }
 

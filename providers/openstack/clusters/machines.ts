@@ -33,7 +33,9 @@ export function takePorts(roll: Roll): void {
     const isClaimed = ties.includes(qualified ?? "");
     const isOnlyPlaced = !isPlain && known.isOnlyPlaced(port, roll.names);
     if (isOnlyPlaced) roll.mayHaveNamesake = true;
-    if (isPlain) roll.takeFor(port, mark, undefined, known.witnessesOf(port, qualified));
+    if (roll.split && roll.isUnconfirmed(port) && !port.raw.device_id)
+      roll.doubt(port, "untraced", mark, `two clusters may have that name, since ${roll.split}`);
+    else if (isPlain) roll.takeFor(port, mark, undefined, known.witnessesOf(port, qualified));
     else if (isOnlyPlaced && !port.raw.device_id)
       roll.doubt(port, "untraced", mark, "only its network ties it to this cluster's namespace");
     else if (isClaimed && ties.length > 1)

@@ -1,12 +1,12 @@
 // Which cluster a name means. `team-dark-blue` may be `blue` or `dark-blue`, and only the cluster's ports can tell.
 import { InputError, printable, type Resource } from "../../../src/model/index.ts";
-import { OWNER_MARK } from "../../../src/model/mark-keys.ts";
 import { nameOf } from "../api/records.ts";
 import type { Port } from "../services/neutron.ts";
 import type { Tie, Ties } from "./direct-ties.ts";
 import type { Holdings } from "./holdings.ts";
 import type { Mark } from "./marks.ts";
 import { endsOf, hasNamespace, longestShort, shortNameOn } from "./short-names.ts";
+import { splitAmong } from "./split.ts";
 import { readTies } from "./ties.ts";
 
 /** What the marks of one cluster call it. */
@@ -29,19 +29,26 @@ export interface Names {
 
 /** The clusters of Cluster API that a project has something of. */
 export class ClusterNames {
+  readonly #holdings: Holdings;
   readonly #ties: (port: Resource<Port>) => Ties;
   readonly #qualified: Set<string>;
   readonly #onPorts: ReadonlySet<string>;
   /** By a short name, a port of a server that nothing ties to a namespace. */
   readonly #strays = new Map<string, Resource<Port>>();
+  /** By the short name of a cluster that shows its namespace, what suggests that there is a second one. */
+  readonly #splits = new Map<string, string | undefined>();
   /** By a name that a mark gives, the short name that ports show it to have. */
   readonly #shown = new Map<string, string>();
 
   static async in(holdings: Holdings): Promise<ClusterNames> {
-    return new ClusterNames(holdings, await readTies(holdings));
+    const names = new ClusterNames(holdings, await readTies(holdings));
+    const shorts = new Set([...names.#qualified].flatMap((each) => names.#shortOf(each) ?? []));
+    for (const short of shorts) if (names.#onPorts.has(short)) names.#splits.set(short, await names.splitOf(short));
+    return names;
   }
 
   private constructor(holdings: Holdings, ties: (port: Resource<Port>) => Ties) {
+    this.#holdings = holdings;
     this.#ties = ties;
     this.#qualified = new Set(holdings.namesOn(holdings.all, "qualified"));
     this.#onPorts = new Set(holdings.namesOn(holdings.of("port"), "port"));
@@ -63,9 +70,9 @@ export class ClusterNames {
       const marked = holdings
         .portsOf(server)
         .flatMap((port) => holdings.namesOn([port], "port").map((name) => ({ port, name })));
+      if (!marked.every(({ port, name }) => this.isUnplaced(port, name))) continue;
       // An earlier run may have marked it, and then deleted the evidence.
-      if (!server.tags?.[OWNER_MARK] && marked.every(({ port, name }) => this.isUnplaced(port, name)))
-        for (const { port, name } of marked) this.#strays.set(name, port);
+      for (const { port, name } of marked) if (!holdings.isMarkedFor(server, name)) this.#strays.set(name, port);
     }
   }
 
@@ -113,6 +120,27 @@ export class ClusterNames {
     return given !== short && byPlace.some(isOwn) && !byFront.some(isOwn);
   }
 
+  /** Whether the port has this short name, and nothing of its own machine shows a namespace. */
+  restsOnShortName(port: Resource<Port>, short: string): boolean {
+    const marks = this.#holdings.marksOn(port);
+    const isMarked = marks.some(({ form, cluster }) => form === "port" && cluster === short);
+    if (!isMarked || this.#qualified.has(short) || marks.some(({ form }) => form === "infra")) return false;
+    return !this.isTiedDirectly(port) && !hasNamespace(port, short);
+  }
+
+  /** What suggests that the machines with this short name are those of two clusters. */
+  splitOf(short: string): Promise<string | undefined> {
+    const holdings = this.#holdings;
+    const ports = holdings
+      .of<Port>("port")
+      .filter((port) => holdings.serverOf(port) && this.restsOnShortName(port, short));
+    return splitAmong(
+      ports,
+      ports.filter((port) => this.isUnplaced(port, short)),
+      holdings,
+    );
+  }
+
   /** Whether this cluster could own a port that only its network ties to another. */
   mayOwn(port: Resource<Port>, qualified: string): boolean {
     const { byFront, neighbours } = this.#ties(port);
@@ -140,9 +168,15 @@ export class ClusterNames {
   isAmbiguous(short: string): boolean {
     const [only, another] = this.#calledBy(short);
     const stray = this.#strays.get(short);
+    if (this.#splits.get(short)) return true;
     if (!only || another || !stray) return another !== undefined;
     // The stray may well be its own machine, if it has lost its control plane or does without port security.
     return !this.#ties(stray).rivals.some(({ qualified, isUnlikely }) => qualified === only && !isUnlikely);
+  }
+
+  /** Whether a server that nothing ties to a namespace has the short name in this target. */
+  hasStray(target: string): boolean {
+    return this.#strays.has(target.slice(target.indexOf("/") + 1));
   }
 
   /** From here on, a cluster that is given with its namespace counts as one of the project's. */
@@ -186,9 +220,10 @@ export class ClusterNames {
         `The markers with the name ${qualified} are not those of ${given}, because their ports belong to a cluster called ${shown}. If you mean that cluster, write ${target}`,
       );
     const stray = this.#strays.get(given);
-    if (stray && given !== qualified && this.isAmbiguous(given))
+    const why = stray ? `nothing ties the port ${nameOf(stray)} to a namespace` : this.#splits.get(given);
+    if (why && given !== qualified && this.isAmbiguous(given))
       throw refuse(
-        `The name "${given}" may fit two clusters of Cluster API, because nothing ties the port ${nameOf(stray)} to the one that teardown can identify. To mean that one, give its namespace too: ${target}`,
+        `The name "${given}" may fit two clusters of Cluster API, because ${why}. To mean the one that teardown can identify, give its namespace too: ${target}`,
       );
   }
 
@@ -202,10 +237,11 @@ export class ClusterNames {
   #targetFor(name: string): string {
     if (!this.#qualified.has(name)) {
       const [only, another] = this.#calledBy(name);
-      return only && !another ? this.#targetFor(only) : name;
+      return only && !another && !this.#strays.has(name) ? this.#targetFor(only) : name;
     }
     const short = this.#shortOf(name) ?? name;
-    return this.isAmbiguous(short) || this.#qualified.has(short) ? this.#spelt(name) : short;
+    const isShared = this.isAmbiguous(short) || this.#strays.has(short) || this.#qualified.has(short);
+    return isShared ? this.#spelt(name) : short;
   }
 
   #spelt(qualified: string): string {

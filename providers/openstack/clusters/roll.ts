@@ -16,16 +16,21 @@ export class Roll {
   readonly doubtful = new Map<string, Doubtful>();
   /** A cluster in another namespace has the same short name, or may be the only one that has it. */
   mayHaveNamesake: boolean;
+  /** Where nothing has a namespace, what suggests that the machines with this name are those of two clusters. */
+  readonly split: string | undefined;
 
   static async for(holdings: Holdings, given: string): Promise<Roll> {
-    return new Roll(holdings, await ClusterNames.in(holdings), given);
+    const known = await ClusterNames.in(holdings);
+    const names = known.resolve(given);
+    return new Roll(holdings, known, names, names.qualified ? undefined : await known.splitOf(given));
   }
 
-  private constructor(holdings: Holdings, known: ClusterNames, given: string) {
+  private constructor(holdings: Holdings, known: ClusterNames, names: Names, split: string | undefined) {
     this.holdings = holdings;
     this.known = known;
-    this.names = this.known.resolve(given);
-    this.mayHaveNamesake = this.names.hasNamesake || this.names.isSupposed;
+    this.names = names;
+    this.split = split;
+    this.mayHaveNamesake = names.hasNamesake || names.isSupposed || split !== undefined;
   }
 
   addressOf({ kind, id }: Resource): Address {
@@ -45,6 +50,12 @@ export class Roll {
     const { short, isSupposed } = this.names;
     const hasNamesake = isSupposed || (cluster === short && this.mayHaveNamesake) || this.known.isTwofold(cluster);
     return form === "setting" && (isDefaultName(cluster) || (hasNamesake && this.fits(mark)));
+  }
+
+  /** Whether it takes a person's word, or a node's, to delete the port's machine. */
+  isUnconfirmed(port: Resource<Port>): boolean {
+    const { known, names } = this;
+    return this.split ? known.restsOnShortName(port, names.given) : known.isOnlyPlaced(port, names);
   }
 
   /** Takes it for a mark, and for a second sign if the mark needs one, unless its maker names another cluster on it too. */

@@ -157,16 +157,25 @@ class Judge {
     const sign = signOfIdle(resource, roll);
     const why = "other clusters may use that name too, and nothing else ties it to this one";
     const isNamedFor = this.#isNamedFor(mark);
-    const isPlausible = isNamedFor || (roll.members.size > 0 && !this.#configured.has(mark.maker));
+    // Every other cluster's spare disks would be listed for a name that has nothing left.
+    const mayBeLeftOver = roll.members.size > 0 || !resource.precious;
+    const isPlausible = isNamedFor || (mayBeLeftOver && !this.#configured.has(mark.maker));
     if (sign) this.#take(resource, mark, sign);
     else if (resource.kind !== "load-balancer") {
       const original = originalOf(resource.raw, roll);
       if (isPlausible && (!original || roll.doubtful.has(original.id))) roll.doubt(resource, "anothers", mark, why);
-    } else {
+    } else if (isPlausible) {
       const isNear = this.#portsOn((resource.raw as Balancer).vip_network_id ?? "").length > 0;
-      if ((isPlausible && isNear) || (isNamedFor && !this.#isAnothers(resource, [])))
-        roll.doubt(resource, "untraced", mark, why);
+      if (isNear || !this.#isAnothers(resource, []))
+        roll.doubt(resource, isNear || isNamedFor || this.#mayHaveLost(resource) ? "untraced" : "anothers", mark, why);
     }
+  }
+
+  /** The cluster is older than the balancer, and nothing shows any more which network its machines were on. */
+  #mayHaveLost({ createdAt = 0 }: Resource): boolean {
+    const roll = this.#roll;
+    const isOlder = [...roll.members.values()].some(({ resource }) => (resource.createdAt ?? 0) <= createdAt);
+    return isOlder && roll.of("port").length + roll.of("network").length === 0;
   }
 
   #take(resource: Resource, mark: Mark, [sign, witnesses]: Sign | [] = []): void {

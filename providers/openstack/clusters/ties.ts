@@ -27,13 +27,17 @@ function isLaterThan({ raw }: Resource, { createdAt = 0 }: Resource): boolean {
   return createdAt > (lastChange(raw as CloudRecord) ?? createdAt) + CLOCK_SKEW_MS;
 }
 
+/** What the resource works for. A load balancer's member is only an address, which a later port may have been given. */
+export async function surelyServedBy(resource: Resource, holdings: Holdings): Promise<Resource[]> {
+  const served = (await holdings.servedBy(resource)).flatMap((id) => holdings.get(id) ?? []);
+  return served.filter((each) => resource.kind !== "load-balancer" || !isLaterThan(resource, each));
+}
+
 async function readFronts(holdings: Holdings): Promise<Front[]> {
   // A balancer that several Services share may be several clusters'.
   const isOneClusters = (each: Resource): boolean => holdings.marksOn(each).length > 0 && guestsOf(each).length <= 1;
   const read = async (resource: Resource): Promise<Front> => {
-    const served = (await holdings.servedBy(resource)).flatMap((id) => holdings.get<Port>(id) ?? []);
-    // A member is only an address, which a later port may have been given.
-    const ports = served.filter((port) => resource.kind !== "load-balancer" || !isLaterThan(resource, port));
+    const ports = (await surelyServedBy(resource, holdings)) as Resource<Port>[];
     return { resource, owners: holdings.namesOn([resource], "qualified"), ports };
   };
   return Promise.all([...holdings.of("load-balancer"), ...holdings.of("floating-ip")].filter(isOneClusters).map(read));
@@ -116,7 +120,16 @@ function rivalTies(
   };
 }
 
-export async function readTies(holdings: Holdings): Promise<(port: Resource<Port>) => Ties> {
+type TiesOf = (port: Resource<Port>) => Ties;
+const WORKED_OUT = new WeakMap<Holdings, Promise<TiesOf>>();
+
+export function readTies(holdings: Holdings): Promise<TiesOf> {
+  const ties = WORKED_OUT.get(holdings) ?? workOutTies(holdings);
+  WORKED_OUT.set(holdings, ties);
+  return ties;
+}
+
+async function workOutTies(holdings: Holdings): Promise<TiesOf> {
   const direct = new Direct(holdings);
   // Each pool costs a read, and most projects have no port that needs one.
   if (!holdings.of<Port>("port").some((port) => direct.isOpen(port))) return (port) => direct.tiesOf(port);

@@ -1,11 +1,14 @@
 // A plan may ask whose an instance is. The operator answers for the Cluster's own by naming them as targets.
 import type { Reconciled, ReconcileState, TeardownRequest } from "../../index.ts";
 import { idOf, parseAddress } from "../../model/address.ts";
-import { UNTRACED } from "../../model/plan.ts";
+import { type Blocker, UNTRACED } from "../../model/plan.ts";
+import { listSome, printable } from "../../model/text.ts";
+import { keyOf } from "../annotations.ts";
 import { INFRASTRUCTURES } from "../credentials/infrastructure.ts";
 import type { Engine } from "../engines.ts";
-import { surelyOf } from "../twins.ts";
+import { surelyOf, voucherOf } from "../twins.ts";
 import { instancesOf } from "./landmarks.ts";
+import { MOST_NAMED } from "./report.ts";
 import type { Cluster } from "./shape.ts";
 import type { Surroundings } from "./surroundings.ts";
 
@@ -16,15 +19,33 @@ export function withAnswers(request: TeardownRequest, stored: ReconcileState | u
   return { ...request, targets: [...request.targets, ...(stored?.plan.request.targets.filter(isAnswer) ?? [])] };
 }
 
+export function questionsIn({ status: { blockers } }: Reconciled): Blocker[] {
+  return blockers.filter(({ code }) => code === UNTRACED);
+}
+
+/** The plan's own remedy is for a command line, where a person can add targets. */
+export function describeQuestions(result: Reconciled, { metadata: { uid = "" } }: Cluster): string | undefined {
+  const asked = questionsIn(result);
+  const [first] = asked;
+  if (!first) return undefined;
+  const addresses = [...new Set(asked.map(({ address }) => address))];
+  const instances = [...new Set(asked.map(({ address, heldBy = address }) => heldBy))];
+  return printable(
+    `The operator cannot tell whether this cluster owns ${listSome(addresses, MOST_NAMED)}. As for ${first.address}, ${first.reason}. ` +
+      `No Machine or node here accounts for ${listSome(instances, MOST_NAMED)}. If such an instance is this cluster's, give it ${voucherOf(uid)}, and do not keep it. ` +
+      `List whatever is not this cluster's in the annotation ${keyOf("keep")}.`,
+  );
+}
+
 /** What the plan asks about, as far as it is the Cluster's instance or works for one. The checks for a twin come afterwards. */
 export async function answersTo(
-  { status: { blockers } }: Reconciled,
+  result: Reconciled,
   cluster: Cluster,
   around: Surroundings,
   engine: Engine,
   signal: AbortSignal,
 ): Promise<string[]> {
-  const asked = blockers.filter(({ code }) => code === UNTRACED);
+  const asked = questionsIn(result);
   if (asked.length === 0) return [];
   const { machines, infrastructure } = around;
   const { namespace, name, uid } = cluster.metadata;

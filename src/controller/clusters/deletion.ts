@@ -27,7 +27,7 @@ import { type Outcome, rejected, unanswered } from "../outcome.ts";
 import { nameOf } from "../recorder.ts";
 import { AFTER_REJECTION_MS, isStalled, standingOf } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
-import { answersTo, withAnswers } from "./confirming.ts";
+import { answersTo, describeQuestions, questionsIn, withAnswers } from "./confirming.ts";
 import {
   absentAmong,
   inScope,
@@ -39,11 +39,11 @@ import {
   taggedIn,
 } from "./kept.ts";
 import { refuseNamesakes } from "./namesakes.ts";
-import { describeKept, noteOfListed, stillKept } from "./report.ts";
+import { describeKept, MOST_NOTED, noteOfListed, stillKept } from "./report.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
 import { disksToPutOff, firstStageOf, isFirstStageDone } from "./stages.ts";
 import type { Surroundings } from "./surroundings.ts";
-import { noteOfUntraced, whyUntraced } from "./untraced.ts";
+import { noteOfUntraced, TO_CHECK, toRemember, whyUntraced } from "./untraced.ts";
 
 export const WHILE_WAITING_MS = 5000;
 const ITS_OWN_FINALIZER = "cluster.cluster.x-k8s.io";
@@ -105,7 +105,8 @@ export class ClusterDeletion {
     const toKeep = await this.#alsoToKeep(result);
     if (toKeep.some((each) => !inherited.includes(each)))
       return { notes: { kept: noteOfKept([...new Set([...inherited, ...toKeep])]) }, againMs: 0 };
-    const { phase, message } = standingOf(result, ANNOTATIONS);
+    const { phase, message: usual } = standingOf(result, ANNOTATIONS);
+    const message = describeQuestions(result, cluster) ?? usual;
     const { provider } = this.#around.infrastructure;
     const doubt = this.#released && (await whyUntraced(result, cluster, provider, await this.#engine(), this.#signal));
     if (doubt) {
@@ -127,13 +128,15 @@ export class ClusterDeletion {
     // A held Machine may be removed by force before it has handed over its list.
     const kept = (releases || status.reason === "Planned") && { kept: noteOfKept(inherited), keptUnchecked: null };
     const listed = releases ? noteOfListed(state.plan, provider) : undefined;
-    // That note has a limit, and a later plan may not find the rest.
+    const doubted = releases ? await toRemember(state.plan, provider, await this.#engine(), this.#signal) : [];
+    // Those notes have a limit, and a later plan may not find the rest.
     if (releases)
       this.#logEach(
         "To be kept.",
         state.plan.kept.map(({ address }) => address),
       );
-    const untraced = releases ? noteOfUntraced(state.plan, provider) : undefined;
+    if (doubted.length > MOST_NOTED) this.#logEach(TO_CHECK, doubted);
+    const untraced = releases ? noteOfUntraced(doubted) : undefined;
     const notes = { state: state && (await slot.pack(state)), released, listed, untraced, ...kept };
     return { standing: { phase, message }, notes, againMs: releases ? 0 : requeueAfterMs };
   }
@@ -241,7 +244,7 @@ export class ClusterDeletion {
     const first = await advance([]);
     const answers = await answersTo(first, cluster, this.#around, engine, signal);
     const result = answers.length > 0 ? await advance(answers) : first;
-    if (result.state && result.status.reason === "Planned")
+    if (result.state && (result.status.reason === "Planned" || questionsIn(result).length > 0))
       await refuseNamesakes(result.state.plan, cluster, this.#around, engine, this.#context.objects, signal).catch(
         (error: unknown) => {
           // Its API server has answered. Doing without that would settle no doubt, and could cost the retained disks.

@@ -2,7 +2,7 @@
 import { type Plan, RefusedError } from "../../index.ts";
 import { idOf, parseAddress } from "../../model/address.ts";
 import type { Found } from "../../model/api.ts";
-import { untracedIn, withoutGuests } from "../../model/plan.ts";
+import { UNTRACED, untracedIn, withoutGuests } from "../../model/plan.ts";
 import { printable } from "../../model/text.ts";
 import { annotationOf, keyOf, OPT_IN } from "../annotations.ts";
 import { INFRASTRUCTURES, sourceOfCluster } from "../credentials/infrastructure.ts";
@@ -52,7 +52,8 @@ async function withoutUntraced(
   const mustAsk = instances.length > 0 && keep.length > 0;
   const bare = mustAsk ? (await engine.advance(cluster, { targets }, undefined, { signal })).state?.plan : plan;
   const traced = new Set(mentionedIn(bare ?? plan));
-  for (const { address } of untracedIn(bare ?? plan)) traced.delete(address);
+  const asked = (bare ?? plan).blockers.filter(({ code }) => code === UNTRACED);
+  for (const { address } of [...untracedIn(bare ?? plan), ...asked]) traced.delete(address);
   return instances.filter(({ address }) => traced.has(address));
 }
 

@@ -14,15 +14,30 @@ import { deletionsIn } from "./stages.ts";
 /** Any later plan finds these by their own markers. */
 const MACHINE_KINDS = ["server", "port"];
 
-export function noteOfUntraced(plan: Plan, provider: string): string | null {
+/** It ends a note that could not hold every address. */
+const MORE = "more";
+/** The log's message for each address of such a note. */
+export const TO_CHECK = "To be checked.";
+
+/** What a later plan might overlook. */
+export async function toRemember(plan: Plan, provider: string, engine: Engine, signal: AbortSignal): Promise<string[]> {
   // A load balancer takes no mark, and may be known only by its members.
   const balancers = deletionsIn(plan, provider).filter(
     ({ address, origin }) => origin === "filter" && parseAddress(address).kind === "load-balancer",
   );
   const addresses = [...balancers, ...untracedIn(plan)].map(({ address }) => address);
   const rest = addresses.filter((address) => !MACHINE_KINDS.includes(parseAddress(address).kind ?? ""));
-  return noteOfKept(rest.slice(0, MOST_NOTED));
+  // The first stage has usually deleted most of the balancers.
+  return rest.length > MOST_NOTED ? (await engine.read(rest, { signal })).map(({ address }) => address) : rest;
 }
+
+export function noteOfUntraced(addresses: readonly string[]): string | null {
+  return noteOfKept(addresses.length > MOST_NOTED ? [...addresses.slice(0, MOST_NOTED), MORE] : addresses);
+}
+
+const OVERFLOWED =
+  `The first plan had more than ${MOST_NOTED} resources that a later plan could overlook, which is more than the operator can remember. ` +
+  `Its log names each one with the message "${TO_CHECK}" Delete those that remain and are this cluster's, and then remove the annotation ${keyOf("untraced")}.`;
 
 /** A message, if such resources are all that keeps the Cluster from being done. */
 export async function whyUntraced(
@@ -33,12 +48,15 @@ export async function whyUntraced(
   signal: AbortSignal,
 ): Promise<string | undefined> {
   if (!done && (stuck.length === 0 || stuck.some(({ code }) => code !== UNTRACED))) return undefined;
-  const planned = state ? [...state.plan.kept, ...deletionsIn(state.plan, provider)] : [];
+  // A later plan knows less, so its doubt does not settle what the first one found.
+  const kept = state?.plan.kept.filter(({ doubted }) => !doubted) ?? [];
+  const planned = state ? [...kept, ...deletionsIn(state.plan, provider)] : [];
   const settled = new Set(planned.map(({ address }) => address));
-  const noted = listOf(cluster, "untraced").filter((address) => !settled.has(address));
+  const note = listOf(cluster, "untraced");
+  const noted = note.filter((address) => address !== MORE && !settled.has(address));
   const living = await engine.read(noted, { signal });
   const addresses = [...new Set([...stuck, ...living].map(({ address }) => address))];
-  if (addresses.length === 0) return undefined;
+  if (addresses.length === 0) return note.includes(MORE) ? OVERFLOWED : undefined;
   const { name } = cluster.metadata;
   const [id] = INFRASTRUCTURES[provider].clusterIds("NAMESPACE", name);
   const namesake = formatAddress({ provider, kind: "cluster", id });
