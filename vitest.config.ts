@@ -1,6 +1,8 @@
 import { defineConfig } from "vitest/config";
 
 const setupFiles = ["test/support/isolate.ts"];
+// The sandbox makes much short-lived garbage, and Node 20's default space for that is small.
+const execArgv = ["--max-semi-space-size=64"];
 
 export default defineConfig({
   test: {
@@ -12,6 +14,7 @@ export default defineConfig({
           include: ["test/**/*.test.ts"],
           exclude: ["test/**/*.{lab,slow}.test.ts"],
           setupFiles,
+          execArgv,
           // Loading a cloud SDK again for each file would take longer than the tests do.
           isolate: false,
           testTimeout: 60_000,
@@ -23,6 +26,7 @@ export default defineConfig({
           name: "slow",
           include: ["test/**/*.slow.test.ts"],
           setupFiles,
+          execArgv,
           testTimeout: 600_000,
           hookTimeout: 600_000,
         },
