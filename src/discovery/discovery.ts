@@ -198,17 +198,12 @@ export class Discovery {
         this.untraced.push({ seen, root: { origin: "filter", reason: earlier, matched, witnesses, memberOf } });
     }
     const isDoubt = (fact: Fact): fact is Fact & { type: "blocks" } => fact.type === "blocks" && fact.code === UNTRACED;
-    const inDoubt = new Set([
-      ...facts.filter(isDoubt).map(({ address }) => address),
-      ...this.hosted.flatMap(({ strangers }) => strangers),
-    ]);
     const isNamed = ({ address, kind }: Seen): boolean =>
       !!kind.hostsWork && this.#roots.get(address)?.origin === "named";
-    // Naming such a machine only says whose it is, so what its user has attached to it stays.
-    const named = [
-      ...members.filter(({ seen }) => inDoubt.has(seen.address)),
-      ...doubtful.filter(({ standing }) => standing === "untraced"),
-    ].filter(({ seen }) => isNamed(seen));
+    // Naming a machine beside its cluster only says whose it is, so what its user has attached to it stays.
+    const named = [...members, ...doubtful.filter(({ standing }) => standing === "untraced")].filter(({ seen }) =>
+      isNamed(seen),
+    );
     for (const { seen, borrowed } of named) {
       const reason = `it is named as a target, and has an ownership marker of ${memberOf}`;
       this.#roots.set(seen.address, { origin: "named", reason, borrowed, memberOf });

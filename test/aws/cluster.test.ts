@@ -1,7 +1,10 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
+import { aws as awsProvider } from "../../providers/aws/index.ts";
+import { kubernetes } from "../../providers/kubernetes/index.ts";
+import { KubernetesSandbox } from "../../sandbox/index.ts";
 import type { Plan } from "../../src/index.ts";
-import { deletedBy } from "../support/engine.ts";
+import { deletedBy, engineOn } from "../support/engine.ts";
 import { account, configured } from "./support.ts";
 
 const BLUE = { targets: ["aws:cluster/blue"] };
@@ -58,9 +61,24 @@ describe("a cluster's members", () => {
     expect([codes(blockers), blockers[0]!.reason]).toEqual([["untraced", "untraced"], expect.stringContaining(sign)]);
     // Their other resources have the same markers.
     const keeping = await aws.plan({ targets: [...BLUE.targets, own], keep: [theirs] });
-    expect(keeping.blockers).toMatchObject([{ address: own, heldBy: theirs }]);
+    expect(keeping.blockers).toMatchObject([
+      { address: own, heldBy: theirs, remedy: expect.stringContaining("remove the cluster's ownership markers") },
+    ]);
     await aws.tearDown({ targets: [...BLUE.targets, own, theirs] });
     expect(nodes.map(aws.exists)).toEqual([false, false]);
+  });
+
+  it("are not deleted for `kubernetes:cluster` while a namesake's instance is kept", async () => {
+    const { build, cloud, world, at } = account();
+    const subnet = build.subnet({ vpc: build.vpc() });
+    const [own, theirs] = ["fleet", "staging"].map((namespace) =>
+      build.instance({ tags: { ...OWNED, MachineName: `${namespace}/blue-0` }, subnet }),
+    ) as [string, string];
+    const workload = new KubernetesSandbox(world, { infrastructure: cloud.infrastructure });
+    workload.add.node("blue-0", { machine: own });
+    const engine = engineOn(world, [cloud, workload], [awsProvider(), kubernetes()]);
+    const { blockers } = await engine.plan({ targets: ["kubernetes:cluster/sandbox"], keep: [at(theirs)] });
+    expect(blockers).toMatchObject([{ address: at(own), heldBy: at(theirs) }]);
   });
 
   it("lose a claim's disk only with --include, and one that is merely attached never", async () => {

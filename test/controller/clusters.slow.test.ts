@@ -290,7 +290,7 @@ it.each(["keep", "the tag"])(
     await t.box.until(() => noteOn(t.cluster(), "phase") === "Blocked");
     const [message, { uid }] = [noteOn(t.cluster(), "message"), t.cluster().metadata];
     expect(message).toContain(`teardown-machine=${uid}`);
-    expect(message).not.toContain("as a target");
+    expect(message).not.toMatch(/as a target|fromOutside/);
     if (answer === "the tag") cloud.tag(server, { "teardown-machine": uid });
     else
       t.edit(({ annotations }) => Object.assign(annotations, { [`${GROUP}/keep`]: `openstack:server/${server.id}` }));
@@ -300,6 +300,32 @@ it.each(["keep", "the tag"])(
     expect([server, port].map(({ id }) => t.uids().includes(id))).toEqual([answer === "keep", answer === "keep"]);
   },
 );
+
+it("refuses at once for a server of its own groups that no Machine accounts for, since keep would not help", async () => {
+  const t = await managed({}, "green");
+  const { build } = t.box.cloud;
+  const [name, description] = ["blue-md-1-z8r4w", "Created by cluster-api-provider-openstack cluster blue"];
+  const port = build.port({ name: `${name}-0`, description, network: t.built.network, securityGroups: t.built.groups });
+  build.server({ name, ports: [port] });
+  t.delete();
+  await t.box.wait(30);
+  expect([noteOn(t.cluster(), "phase"), t.held()]).toEqual(["Refused", 2]);
+  expect(noteOn(t.cluster(), "message")).not.toContain(`${GROUP}/keep`);
+});
+
+it("is not stopped, after a new plan, by an idle balancer that the first plan saw on another network", async () => {
+  const t = await managed({}, "green");
+  const { build, state } = t.box.cloud;
+  for (const group of t.built.groups) state.securityGroups.update(group, { createdAt: 1 });
+  const idle = build.loadBalancer({ name: "kube_service_kubernetes_other_web", network: build.network() });
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  t.edit(({ annotations }) => Object.assign(annotations, { [`${GROUP}/include`]: "addresses" }));
+  await t.dismantle();
+  await t.box.until(() => ["Stuck", undefined].includes(t.cluster() && noteOn(t.cluster(), "phase")));
+  expect(t.cluster() ? noteOn(t.cluster(), "message") : "").not.toContain(idle.id);
+  expect(t.uids()).toContain(idle.id);
+});
 
 it("does not end unnoticed if it had more in doubt than it can remember", async () => {
   const t = await managed({ fromOutside: "true" }, "green", "fleet");

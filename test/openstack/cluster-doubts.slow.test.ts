@@ -557,3 +557,12 @@ it.each(["an unused group", "an API balancer whose member's address was reused"]
     expect(leaks).toMatchObject([{ name: "staging/blue", doubt: expect.stringContaining("may still run") }]);
   },
 );
+
+it("a server that is named beside its cluster keeps its user's volume, although nothing doubts that server", async () => {
+  const t = project();
+  const [server] = t.add("fleet").servers;
+  const volume = t.build.volume();
+  t.build.attach(volume, server!);
+  const { result } = await t.run({ targets: ["openstack:cluster/fleet/blue", at("server", server!)], ...DATA });
+  expect([result.outcome, t.state.volumes.has(volume.id)]).toEqual(["done", true]);
+});

@@ -12,6 +12,10 @@ const SIGNS: readonly Sign[] = [
   ["are in different VPCs", ({ raw }) => (raw as Instance).VpcId],
 ];
 
+const IF_TWO =
+  "If there are two clusters, the markers cannot tell their resources apart, so name each resource as a target instead of the cluster.";
+const IF_ONE = `If all the instances are to go, name each blocked one as a target too. If one of them belongs to no such cluster, remove the cluster's ownership markers from its tags. ${IF_TWO}`;
+
 /** Blockers, if the instances suggest that two clusters have this name. */
 export function splitAmong(members: readonly Resource[], name: string, context: AwsContext): Fact[] {
   const instances = members.filter(({ kind }) => kind === "instance");
@@ -22,19 +26,18 @@ export function splitAmong(members: readonly Resource[], name: string, context: 
       const other = samples.find((each) => read(each) !== read(instance));
       if (!other) return [];
       const [address, heldBy] = [context.address("instance", instance.id), context.address("instance", other.id)];
-      const blocks = {
-        type: "blocks",
-        address,
-        code: UNTRACED,
-        reason: printable(`two clusters may be called ${name}, since it and ${other.id} ${says}`),
-        remedy:
-          "If they are of one cluster, name each blocked instance as a target too. Otherwise the markers cannot tell the two " +
-          "clusters' resources apart, so leave out the cluster target, and name the resources that you mean.",
-      } as const;
-      // Keeping one cluster's instances would not spare its load balancers and disks.
+      const reason = printable(`two clusters may be called ${name}, since it and ${other.id} ${says}`);
       return [
-        { ...blocks, unlessNamed: true },
-        { ...blocks, heldBy, unlessHolderGoes: true },
+        { type: "blocks", address, code: UNTRACED, reason, remedy: IF_ONE, unlessNamed: true },
+        {
+          type: "blocks",
+          address,
+          code: "unchecked",
+          reason: `${reason}, and keeping that instance would not spare its cluster's load balancers and disks`,
+          remedy: `If ${heldBy} belongs to no such cluster, remove the cluster's ownership markers from its tags. ${IF_TWO}`,
+          heldBy,
+          unlessHolderGoes: true,
+        },
       ];
     });
   });

@@ -43,7 +43,7 @@ import { describeKept, MOST_NOTED, noteOfListed, stillKept } from "./report.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
 import { disksToPutOff, firstStageOf, isFirstStageDone } from "./stages.ts";
 import type { Surroundings } from "./surroundings.ts";
-import { noteOfUntraced, TO_CHECK, toRemember, whyUntraced } from "./untraced.ts";
+import { clearedIn, noteOfUntraced, TO_CHECK, toRemember, whyUntraced } from "./untraced.ts";
 
 export const WHILE_WAITING_MS = 5000;
 const ITS_OWN_FINALIZER = "cluster.cluster.x-k8s.io";
@@ -106,7 +106,10 @@ export class ClusterDeletion {
     if (toKeep.some((each) => !inherited.includes(each)))
       return { notes: { kept: noteOfKept([...new Set([...inherited, ...toKeep])]) }, againMs: 0 };
     const { phase, message: usual } = standingOf(result, ANNOTATIONS);
-    const message = describeQuestions(result, cluster) ?? usual;
+    const questions = describeQuestions(result, cluster);
+    // Doing without the API server would answer none of them.
+    if (questions) this.#isInside = false;
+    const message = questions ?? usual;
     const { provider } = this.#around.infrastructure;
     const doubt = this.#released && (await whyUntraced(result, cluster, provider, await this.#engine(), this.#signal));
     if (doubt) {
@@ -167,12 +170,14 @@ export class ClusterDeletion {
     return { result, inherited };
   }
 
-  /** What the plan deletes, although it has turned out to be meant to stay. */
+  /** What the plan deletes or doubts, although it has turned out to be meant to stay. */
   async #alsoToKeep(result: Reconciled): Promise<string[]> {
     const { state, status } = result;
     if (!state) return [];
     if (status.reason !== "Planned") return this.#released ? survivorsAmong(result) : [];
-    return taggedIn(state.plan, this.#around.infrastructure.provider, await this.#engine(), this.#signal);
+    const { provider } = this.#around.infrastructure;
+    const tagged = await taggedIn(state.plan, provider, await this.#engine(), this.#signal);
+    return this.#released ? [...tagged, ...clearedIn(state.plan, this.#cluster)] : tagged;
   }
 
   async #engine(): Promise<Engine> {

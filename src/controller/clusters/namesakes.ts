@@ -1,4 +1,5 @@
 // A plan must be for this Cluster, and not for another that its kubeconfig or its name leads to.
+import type { InfrastructureProvider } from "../../../providers/common/infrastructure-provider.ts";
 import { type Plan, RefusedError } from "../../index.ts";
 import { idOf, parseAddress } from "../../model/address.ts";
 import type { Found } from "../../model/api.ts";
@@ -45,14 +46,17 @@ async function withoutUntraced(
   instances: readonly Found[],
   plan: Plan,
   cluster: Cluster,
+  { clusterIds }: InfrastructureProvider,
   engine: Engine,
   signal: AbortSignal,
 ): Promise<Found[]> {
   const { targets, keep = [] } = withoutGuests(plan);
-  const mustAsk = instances.length > 0 && keep.length > 0;
+  const mustAsk = instances.length > 0 && keep.length + plan.blockers.length > 0;
   const bare = mustAsk ? (await engine.advance(cluster, { targets }, undefined, { signal })).state?.plan : plan;
   const traced = new Set(mentionedIn(bare ?? plan));
-  const asked = (bare ?? plan).blockers.filter(({ code }) => code === UNTRACED);
+  // Where no marker has a namespace, keeping a namesake's instance would not spare the rest of it.
+  const hasNamespaces = clusterIds(cluster.metadata.namespace, cluster.metadata.name).length > 1;
+  const asked = hasNamespaces ? (bare ?? plan).blockers.filter(({ code }) => code === UNTRACED) : [];
   for (const { address } of [...untracedIn(bare ?? plan), ...asked]) traced.delete(address);
   return instances.filter(({ address }) => traced.has(address));
 }
@@ -100,7 +104,7 @@ export async function refuseNamesakes(
   const strangers = (await engine.read(suspects, { signal })).filter((each) => !isSurelyOwn(each));
   const instances = read.filter(({ kind, address }) => kind === rules.instanceKind && !doubts.get(address));
   const unclaimed = await findStrays(instances, plan, roster, rules, engine, signal);
-  const strays = await withoutUntraced(unclaimed, plan, cluster, engine, signal);
+  const strays = await withoutUntraced(unclaimed, plan, cluster, rules, engine, signal);
   const [first, ...others] = [...strangers, ...strays];
   if (first) {
     const doubt = doubts.get(first.address);

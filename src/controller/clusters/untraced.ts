@@ -35,6 +35,12 @@ export function noteOfUntraced(addresses: readonly string[]): string | null {
   return noteOfKept(addresses.length > MOST_NOTED ? [...addresses.slice(0, MOST_NOTED), MORE] : addresses);
 }
 
+/** What a later plan doubts, although the first one knew more and had no cause to delete it. */
+export function clearedIn(plan: Plan, cluster: Cluster): string[] {
+  const listed = new Set(listOf(cluster, "listed"));
+  return untracedIn(plan).flatMap(({ address }) => (listed.has(address) ? address : []));
+}
+
 const OVERFLOWED =
   `The first plan had more than ${MOST_NOTED} resources that a later plan could overlook, which is more than the operator can remember. ` +
   `Its log names each one with the message "${TO_CHECK}" Delete those that remain and are this cluster's, and then remove the annotation ${keyOf("untraced")}.`;
