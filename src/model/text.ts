@@ -65,3 +65,9 @@ export function compareText(a: string, b: string): number {
 export function endsInId(name: string, id: string): boolean {
   return name === id || name.endsWith(`:${id}`) || name.endsWith(`/${id.replace(/^\//, "")}`);
 }
+
+/** Some remedies are written to follow the label `remedy:`. Among other sentences they need a capital and a full stop. */
+export function asSentence(text: string): string {
+  const begun = text.replace(/^(?!teardown\b)[a-z]/, (first) => first.toUpperCase());
+  return begun === "" || /[.?]$/.test(begun) ? begun : `${begun}.`;
+}

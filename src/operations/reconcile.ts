@@ -10,7 +10,7 @@ import type { StuckStep } from "../model/events.ts";
 import { planIdOf } from "../model/plan-id.ts";
 import type { TeardownRequest } from "../model/request.ts";
 import { isCurrent } from "../model/stored-plan.ts";
-import { plural, printable } from "../model/text.ts";
+import { asSentence, plural, printable } from "../model/text.ts";
 import { deletionLimitBlockers } from "../planner/deletion-limit.ts";
 import { progressIn, unfinishedInState } from "../resume/unfinished.ts";
 import { describeBlockers } from "./blockers.ts";
@@ -162,7 +162,12 @@ async function advance(
     ? ` Waiting for ${first.address}${first.code === "not-finished" ? "" : `: ${first.reason}`}.`
     : "";
   const status = stuck[0]
-    ? statusOf(state, "Stuck", `${first?.address} is stuck: ${first?.reason}. ${first?.remedy}`, stuck)
+    ? statusOf(
+        state,
+        "Stuck",
+        `${stuck[0].address} is stuck: ${stuck[0].reason}. ${asSentence(stuck[0].remedy)}`,
+        stuck,
+      )
     : statusOf(state, "Deleting", `${index.doneCount} of ${plan.steps.length} steps done.${waiting}`);
   return callAgain(clouds, waitMs, state, status);
 }
@@ -180,7 +185,7 @@ async function conclude(clouds: Clouds, state: ReconcileState): Promise<Reconcil
   if (incomplete[0]) return stalled(`${incomplete[0].what} could not be listed: ${incomplete[0].reason}`);
   if (stuck[0]) {
     const { address, code, reason, remedy } = stuck[0];
-    const advice = code === "newcomer" ? "" : `${remedy} `;
+    const advice = code === "newcomer" ? "" : `${asSentence(remedy)} `;
     return stalled(`${address} is left: ${reason}. ${advice}${START_AFRESH}.`, stuck);
   }
   const message =

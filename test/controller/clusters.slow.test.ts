@@ -498,6 +498,7 @@ it.each<Record<string, string>>([{}, { include: "data" }])(
     t.delete();
     await t.box.until(() => noteOn(t.cluster(), "phase") === "Stuck", 900);
     expect([t.held(), noteOn(t.cluster(), "message")]).toEqual([2, expect.stringContaining(`${GROUP}/force=true`)]);
+    expect(noteOn(t.cluster(), "message")).toMatch(/\. [A-Z][^.].*\. If the cluster's own controllers are gone/);
     t.edit(({ annotations }) => Object.assign(annotations, annotated({ force: "true" }).metadata.annotations));
     await t.box.until(() => t.held() === 0, 1800);
     await t.dismantle();
