@@ -27,6 +27,7 @@ const NOTES = [
   "keptUnchecked",
   "listed",
   "untraced",
+  "cleared",
 ] as const;
 
 type Setting = (typeof SETTINGS)[number];

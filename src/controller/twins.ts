@@ -40,6 +40,11 @@ export function predates(resource: Resource, time: string | undefined, rules: In
   return createdAt !== undefined && createdAt < Date.parse(time ?? "") - CLOCK_SKEW_MS;
 }
 
+/** Whether a cluster also goes by a name with its namespace, so that a plan can spare what a namesake has. */
+export function marksNamespaces(rules: InfrastructureProvider): boolean {
+  return rules.clusterIds("namespace", "name").length > 1;
+}
+
 export function idInProviderID(providerID: string | undefined): string | undefined {
   return providerID?.split("/").at(-1)?.toLowerCase();
 }

@@ -1,19 +1,22 @@
 // What may or may not be a target's is left, unless the request settles it.
 import type { Address } from "../model/address.ts";
 import type { Blocker, Kept } from "../model/plan.ts";
-import type { Doubt } from "./discovered.ts";
+import type { Discovered } from "./discovered.ts";
 import type { Scope } from "./scope.ts";
 
 export function settleDoubts(
-  doubts: readonly Doubt[],
+  { doubts, passedOver }: Discovered,
   { doomed, protections }: Scope,
 ): { left: Blocker[]; kept: Kept[] } {
-  const isProtected = (address: Address): boolean => protections.get(address)?.level === "protected";
-  const open = doubts.filter(({ address }) => !doomed.has(address) && !isProtected(address));
+  // What is in doubt is not in the graph, so the scope does not know of its protecting tag.
+  const tagged = new Set(passedOver.flatMap(({ address, doubted }) => (doubted ? [] : address)));
+  const isProtected = (address: Address): boolean =>
+    tagged.has(address) || protections.get(address)?.level === "protected";
+  const open = doubts.filter(({ address }) => !doomed.has(address) && protections.get(address)?.level !== "protected");
   const users = new Map(open.map(({ address, usedBy }) => [address, usedBy]));
   const isAccepted = (address: Address): boolean => {
     const own = users.get(address) ?? [];
-    return isProtected(address) || (own.length > 0 && own.every(isAccepted));
+    return own.length > 0 && own.every((user) => isProtected(user) || isAccepted(user));
   };
   return {
     left: open.flatMap(({ usedBy: _, ...doubt }) => (isAccepted(doubt.address) ? [] : doubt)),

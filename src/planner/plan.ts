@@ -79,7 +79,7 @@ export function makePlan(
   const goes = (address: Address): boolean =>
     scope.doomed.has(address) || hosted.some(({ record }) => record.guest === cloudNameOf(address));
   const stranded = strandedBy(scope, hosted);
-  const doubts = settleDoubts(discovered.doubts, scope);
+  const doubts = settleDoubts(discovered, scope);
   const kept = [...report.kept, ...discovered.passedOver, ...doubts.kept]
     .filter(({ address }) => !goes(address))
     .concat(stranded.kept);

@@ -109,6 +109,28 @@ it.each([
   );
 });
 
+it("a Cluster that doubts an instance in another VPC goes on once its markers are removed, as the message says", async () => {
+  const box = operatorSandbox(CLUSTER_API);
+  const { build, state } = box.account;
+  const [instance, copy] = [tagsOfAwsMachine("fleet/worker"), BY_CLUSTER_API].map((tags) =>
+    build.instance({ tags, subnet: build.subnet({ vpc: build.vpc() }) }),
+  );
+  box.put(ANYONES);
+  box.put(infrastructure("AWSCluster", "fleet", "blue", { region: "eu-west-1" }));
+  const { type, key } = box.put(clusterManifest("fleet", "AWSCluster", annotated({ fromOutside: "true" }).metadata));
+  box.machine("fleet/worker", `aws:///eu-west-1a/${instance}`, null);
+  const note = (name: string) => noteOn(box.cluster.get(type, key), name);
+  box.start(SETTINGS);
+  await box.wait(10);
+  box.cluster.delete(type, key);
+  await box.until(() => note("phase") === "Blocked", 60);
+  expect(note("message")).toMatch(/remove the cluster's ownership markers.*remove the label/);
+  expect(note("message")).not.toContain(`${GROUP}/keep`);
+  const Tags = Object.keys(BY_CLUSTER_API).map((Key) => ({ Key }));
+  state.ask("ec2", "DeleteTags", { Resources: [copy], Tags });
+  await box.until(() => note("phase") === "AwaitingMachines", 120);
+});
+
 it("a Cluster is hooked at once, although its cloud is silent", async () => {
   const box = operatorSandbox(CLUSTER_API);
   box.put(ANYONES);

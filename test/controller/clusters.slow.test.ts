@@ -327,6 +327,18 @@ it("is not stopped, after a new plan, by an idle balancer that the first plan sa
   expect(t.uids()).toContain(idle.id);
 });
 
+it("does not go on keeping a balancer that is taken out of keep after the first stage", async () => {
+  const t = await managed({}, "green");
+  const { id } = t.built.balancer;
+  t.edit(({ annotations }) => Object.assign(annotations, { [`${GROUP}/keep`]: `openstack:load-balancer/${id}` }));
+  t.delete();
+  await t.box.until(() => t.held() === 0);
+  t.edit(({ annotations }) => delete annotations[`${GROUP}/keep`]);
+  await t.dismantle();
+  await t.box.until(() => ["Stuck", undefined].includes(t.cluster() && noteOn(t.cluster(), "phase")));
+  expect(noteOn(t.cluster(), "message")).toContain(id);
+});
+
 it("does not end unnoticed if it had more in doubt than it can remember", async () => {
   const t = await managed({ fromOutside: "true" }, "green", "fleet");
   const { build, state } = t.box.cloud;

@@ -467,6 +467,13 @@ describe("a worker that only its network ties to its cluster, beside a namesake 
     expect(addressesIn(again.plan.kept)).toContain(at("port", t.own.ports[1]!));
   });
 
+  it("keeps its port from being left if it is protected", async () => {
+    const t = pair();
+    t.cloud.tag(t.own.servers[1]!, { "teardown-protect": "true" });
+    const request = { ...cluster("fleet/blue"), keep: [at("load-balancer", t.own.balancer)] };
+    for (const _ of ["first", "again"]) expect((await t.run(request)).result.outcome).toBe("done");
+  });
+
   it("is not confirmed by the mark of a run for something else", async () => {
     const t = pair();
     t.cloud.tag(t.own.servers[1]!, { "teardown-owner": "0f3c9a1d7be24c58a6d1" });
@@ -565,4 +572,14 @@ it("a server that is named beside its cluster keeps its user's volume, although 
   t.build.attach(volume, server!);
   const { result } = await t.run({ targets: ["openstack:cluster/fleet/blue", at("server", server!)], ...DATA });
   expect([result.outcome, t.state.volumes.has(volume.id)]).toEqual(["done", true]);
+});
+
+it("scan lists a dead cluster that disputes the workers of a namesake on its network", async () => {
+  const t = project();
+  const { ports, balancer } = t.addBare("fleet");
+  t.state.loadBalancers.update(balancer, { members: balancer.members.slice(1) });
+  t.addApiBalancer("fleet-blue", t.network, ports);
+  t.addApiBalancer("staging-blue", t.network, []);
+  const { leaks } = await t.clock.run(t.teardown.scan(["openstack:cluster"]));
+  expect(leaks).toMatchObject([{ name: "staging/blue", doubt: expect.stringContaining("may still run") }]);
 });

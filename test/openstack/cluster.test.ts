@@ -282,6 +282,17 @@ describe("a mark that other clusters may have", () => {
     expect(await planned(cluster("blue"))).toMatchObject({ deleted: [], leftOut: [], kept: [{ address }] });
   });
 
+  it("is listed on an idle balancer's floating IP too, although only a floating IP is left of the cluster", async () => {
+    const { build, state, network, planned } = project();
+    build.floatingIp({ description: `${CREATED_BY} default-blue` });
+    const balancer = build.loadBalancer({ name: "kube_service_kubernetes_shop_idle", network });
+    const description = "Floating IP for Kubernetes external service shop/idle from cluster kubernetes";
+    const address = build.floatingIp({ description, port: state.ports.get(balancer.vip_port_id) });
+    const left = [at("floating-ip", address), at("load-balancer", balancer)];
+    expect((await planned(cluster("blue"))).leftOut).toEqual(left);
+    expect((await planned({ ...cluster("blue"), keep: left.slice(1) })).leftOut).toEqual([]);
+  });
+
   it("is planned though one list of each kind leaves something out", async () => {
     const { cloud, world, network, planned } = project();
     addClusterApi(cloud, "blue", { network });

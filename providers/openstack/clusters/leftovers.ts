@@ -18,6 +18,8 @@ interface Trace {
   readonly resource: Resource;
   readonly form: Form;
   readonly target: string;
+  /** It may just as well be another cluster's. */
+  readonly isDisputed?: boolean;
 }
 
 function tracesIn(holdings: Holdings, names: ClusterNames): Trace[] {
@@ -28,7 +30,9 @@ function tracesIn(holdings: Holdings, names: ClusterNames): Trace[] {
       .marksOn(resource)
       .filter(({ form, cluster }) => form !== "setting" || !isDefaultName(cluster));
     return marks.flatMap((mark) =>
-      names.targetsOf(resource, mark).map((target) => ({ resource, form: mark.form, target })),
+      names
+        .targetsOf(resource, mark)
+        .map((target, _, all) => ({ resource, form: mark.form, target, isDisputed: all.length > 1 })),
     );
   });
 }
@@ -41,13 +45,15 @@ async function showsLife({ resource, form }: Trace, holdings: Holdings): Promise
 
 async function diagnoseProject(holdings: Holdings): Promise<Diagnosis[]> {
   const names = await ClusterNames.in(holdings);
-  const diagnose = async (target: string, traces: readonly Trace[]): Promise<Diagnosis[]> => {
+  const diagnose = async (target: string, all: readonly Trace[]): Promise<Diagnosis[]> => {
+    const traces = all.filter(({ isDisputed }) => !isDisputed);
     for (const trace of traces) if (await showsLife(trace, holdings)) return [];
     const leftovers = [...new Set(traces.map(({ resource }) => resource))].filter((each) => !protectionOf(each));
     if (leftovers.length === 0) return [];
     const isSure = isInfraId(target) || traces.some(({ form }) => form !== "setting");
     const doubt = isSure ? undefined : UNSURE;
-    const instead = names.hasStray(target) ? MAY_HAVE_STRAYS : doubt;
+    const mayRun = all.some(({ resource, isDisputed }) => isDisputed && holdings.serverOf(resource));
+    const instead = mayRun || names.hasStray(target) ? MAY_HAVE_STRAYS : doubt;
     // A cluster that is being installed has no server yet either.
     const since = leftovers.reduce((latest, { raw }) => Math.max(latest, lastChange(raw as CloudRecord) ?? 0), 0);
     const diagnosis = diagnoseLeftovers(

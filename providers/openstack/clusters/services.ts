@@ -45,11 +45,15 @@ function originalOf(copy: unknown, { holdings }: Roll): Resource | undefined {
   return holdings.get(volume_id ?? share_id);
 }
 
+function isBroughtFor(address: Resource, balancer: Resource): boolean {
+  return (address.createdAt ?? 0) < (balancer.createdAt ?? 0) - SAME_TIME_MS;
+}
+
 /** An address outlives its Service if that is annotated so, and keeps its description wherever it is used next. */
 function whyBrought(address: Resource, mark: Mark, portIds: readonly string[], roll: Roll): string | undefined {
   if (address.kind !== "floating-ip" || mark.form !== "setting") return undefined;
   const balancer = roll.of<Balancer>("load-balancer").find(({ raw }) => portIds.includes(raw.vip_port_id ?? ""));
-  if (balancer && (address.createdAt ?? 0) < (balancer.createdAt ?? 0) - SAME_TIME_MS)
+  if (balancer && isBroughtFor(address, balancer))
     return "it is older than its load balancer, so the controller did not allocate it";
   const isUnproved = !balancer && mark.maker === INGRESS_CONTROLLER;
   return isUnproved
@@ -62,6 +66,7 @@ class Judge {
   /** An installer or Cluster API has marked the cluster, so its machines are known. */
   readonly #knowsMachines: boolean;
   readonly #portsOn: (networkId: string) => Resource<Port>[];
+  readonly #balancersAt: (portId: string) => Resource<Balancer>[];
   /** The makers that were given the cluster's own name, and so did not use their default. */
   readonly #configured: ReadonlySet<string>;
 
@@ -73,6 +78,7 @@ class Judge {
       roll.holdings.of<Port>("port").filter(({ id }) => roll.owns(id)),
       ({ raw }) => [raw.network_id],
     );
+    this.#balancersAt = indexBy(roll.holdings.of<Balancer>("load-balancer"), ({ raw }) => [raw.vip_port_id]);
     this.#configured = new Set(
       marks.filter((mark) => roll.fits(mark) && !roll.isShareable(mark)).map(({ maker }) => maker),
     );
@@ -93,6 +99,7 @@ class Judge {
       else if (brought) roll.doubt(resource, "anothers", mark, brought);
       else this.#take(resource, mark, [WORKS_FOR[resource.kind] ?? "", witnesses]);
     } else if (!stranger) this.#considerIdle(resource, mark);
+    else if (resource.kind === "floating-ip") this.#followBalancer(resource, mark, stranger);
     else if (resource.kind === "load-balancer" && this.#isNamedFor(mark) && !this.#isAnothers(resource, served))
       roll.doubt(resource, "contested", mark, this.#serves(stranger));
   }
@@ -171,11 +178,24 @@ class Judge {
     }
   }
 
+  /** An address is in as much doubt as the balancer that it leads to. */
+  #followBalancer(address: Resource, mark: Mark, portId: string): void {
+    const roll = this.#roll;
+    const [balancer] = this.#balancersAt(portId);
+    const standing = balancer && roll.doubtful.get(balancer.id)?.standing;
+    if (!standing || standing === "contested") return;
+    const why = `it leads to the load balancer ${nameOf(balancer)}, which may be another cluster's`;
+    roll.doubt(address, isBroughtFor(address, balancer) ? "anothers" : standing, mark, why);
+  }
+
   /** The cluster is older than the balancer, and nothing shows any more which network its machines were on. */
   #mayHaveLost({ createdAt = 0 }: Resource): boolean {
     const roll = this.#roll;
-    const isOlder = [...roll.members.values()].some(({ resource }) => (resource.createdAt ?? 0) <= createdAt);
-    return isOlder && roll.of("port").length + roll.of("network").length === 0;
+    if (roll.of("port").length + roll.of("network").length > 0) return false;
+    // The cluster's floating IPs have not been judged yet.
+    const isOwn = (each: Resource): boolean =>
+      roll.has(each.id) || roll.holdings.marksOn(each).some((mark) => mark.form === "qualified" && roll.fits(mark));
+    return roll.holdings.all.some((each) => (each.createdAt ?? 0) <= createdAt && isOwn(each));
   }
 
   #take(resource: Resource, mark: Mark, [sign, witnesses]: Sign | [] = []): void {

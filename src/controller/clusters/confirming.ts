@@ -1,4 +1,5 @@
 // A plan may ask whose an instance is. The operator answers for the Cluster's own by naming them as targets.
+import type { InfrastructureProvider } from "../../../providers/common/infrastructure-provider.ts";
 import type { Reconciled, ReconcileState, TeardownRequest } from "../../index.ts";
 import { idOf, parseAddress } from "../../model/address.ts";
 import { type Blocker, UNTRACED } from "../../model/plan.ts";
@@ -6,7 +7,7 @@ import { listSome, printable } from "../../model/text.ts";
 import { keyOf } from "../annotations.ts";
 import { INFRASTRUCTURES } from "../credentials/infrastructure.ts";
 import type { Engine } from "../engines.ts";
-import { surelyOf, voucherOf } from "../twins.ts";
+import { marksNamespaces, surelyOf, voucherOf } from "../twins.ts";
 import { instancesOf } from "./landmarks.ts";
 import { MOST_NAMED } from "./report.ts";
 import type { Cluster } from "./shape.ts";
@@ -24,7 +25,11 @@ export function questionsIn({ status: { blockers } }: Reconciled): Blocker[] {
 }
 
 /** The plan's own remedy is for a command line, where a person can add targets. */
-export function describeQuestions(result: Reconciled, { metadata: { uid = "" } }: Cluster): string | undefined {
+export function describeQuestions(
+  result: Reconciled,
+  { metadata: { uid = "" } }: Cluster,
+  rules: InfrastructureProvider,
+): string | undefined {
   const asked = questionsIn(result);
   const [first] = asked;
   if (!first) return undefined;
@@ -33,7 +38,9 @@ export function describeQuestions(result: Reconciled, { metadata: { uid = "" } }
   return printable(
     `The operator cannot tell whether this cluster owns ${listSome(addresses, MOST_NAMED)}. As for ${first.address}, ${first.reason}. ` +
       `No Machine or node here accounts for ${listSome(instances, MOST_NAMED)}. If such an instance is this cluster's, give it ${voucherOf(uid)}, and do not keep it. ` +
-      `List whatever is not this cluster's in the annotation ${keyOf("keep")}.`,
+      (marksNamespaces(rules)
+        ? `List whatever is not this cluster's in the annotation ${keyOf("keep")}.`
+        : "If it belongs to no cluster of this name, remove the cluster's ownership markers from its tags."),
   );
 }
 

@@ -27,6 +27,7 @@ import { type Outcome, rejected, unanswered } from "../outcome.ts";
 import { nameOf } from "../recorder.ts";
 import { AFTER_REJECTION_MS, isStalled, standingOf } from "../standing.ts";
 import type { StateSlot } from "../state/store.ts";
+import { marksNamespaces } from "../twins.ts";
 import { answersTo, describeQuestions, questionsIn, withAnswers } from "./confirming.ts";
 import {
   absentAmong,
@@ -38,12 +39,12 @@ import {
   survivorsAmong,
   taggedIn,
 } from "./kept.ts";
-import { refuseNamesakes } from "./namesakes.ts";
+import { refuseNamesakes, WITHOUT_HOOK } from "./namesakes.ts";
 import { describeKept, MOST_NOTED, noteOfListed, stillKept } from "./report.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
 import { disksToPutOff, firstStageOf, isFirstStageDone } from "./stages.ts";
 import type { Surroundings } from "./surroundings.ts";
-import { clearedIn, noteOfUntraced, TO_CHECK, toRemember, whyUntraced } from "./untraced.ts";
+import { clearedIn, noteOfCleared, noteOfUntraced, TO_CHECK, toRemember, whyUntraced } from "./untraced.ts";
 
 export const WHILE_WAITING_MS = 5000;
 const ITS_OWN_FINALIZER = "cluster.cluster.x-k8s.io";
@@ -106,11 +107,12 @@ export class ClusterDeletion {
     if (toKeep.some((each) => !inherited.includes(each)))
       return { notes: { kept: noteOfKept([...new Set([...inherited, ...toKeep])]) }, againMs: 0 };
     const { phase, message: usual } = standingOf(result, ANNOTATIONS);
-    const questions = describeQuestions(result, cluster);
-    // Doing without the API server would answer none of them.
-    if (questions) this.#isInside = false;
-    const message = questions ?? usual;
     const { provider } = this.#around.infrastructure;
+    const isBlockedInCloud = status.blockers.some(({ address }) => parseAddress(address).provider === provider);
+    // Doing without the API server would not help with that.
+    if (isBlockedInCloud) this.#isInside = false;
+    const asked = describeQuestions(result, cluster, INFRASTRUCTURES[provider]) ?? usual;
+    const message = isBlockedInCloud ? `${asked} ${WITHOUT_HOOK}` : asked;
     const doubt = this.#released && (await whyUntraced(result, cluster, provider, await this.#engine(), this.#signal));
     if (doubt) {
       const notes = { state: state && (await slot.pack(state)) };
@@ -140,7 +142,8 @@ export class ClusterDeletion {
       );
     if (doubted.length > MOST_NOTED) this.#logEach(TO_CHECK, doubted);
     const untraced = releases ? noteOfUntraced(doubted) : undefined;
-    const notes = { state: state && (await slot.pack(state)), released, listed, untraced, ...kept };
+    const cleared = releases ? noteOfCleared(state.plan) : undefined;
+    const notes = { state: state && (await slot.pack(state)), released, listed, untraced, cleared, ...kept };
     return { standing: { phase, message }, notes, againMs: releases ? 0 : requeueAfterMs };
   }
 
@@ -210,8 +213,8 @@ export class ClusterDeletion {
     if (switchOf(this.#cluster, "fromOutside")) return undefined;
     // Its nodes lead to the first of the cloud's clusters. If they may do so by another name, that cluster is named too,
     // so that a plan from the outside finds this one's marks.
-    const hasOneName = INFRASTRUCTURES[this.#around.infrastructure.provider].clusterIds(namespace, name).length === 1;
-    const inCloud = this.#cloudTargets().slice(hasOneName ? 1 : 0);
+    const rules = INFRASTRUCTURES[this.#around.infrastructure.provider];
+    const inCloud = this.#cloudTargets().slice(marksNamespaces(rules) ? 0 : 1);
     const request = withAnswers({ ...policy, targets: [`kubernetes:cluster/${name}`, ...inCloud] }, stored);
     if (this.#released)
       return stored?.plan.hosted && isCurrent(stored.plan, request)

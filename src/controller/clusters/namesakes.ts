@@ -10,12 +10,22 @@ import { INFRASTRUCTURES, sourceOfCluster } from "../credentials/infrastructure.
 import type { Engine } from "../engines.ts";
 import { rivalryOver } from "../hook-tags.ts";
 import type { Objects } from "../objects.ts";
-import { alsoInDoubt, describeStray, findStrays, mentionedIn, predates, surelyOf, voucherOf } from "../twins.ts";
+import {
+  alsoInDoubt,
+  describeStray,
+  findStrays,
+  marksNamespaces,
+  mentionedIn,
+  predates,
+  surelyOf,
+  voucherOf,
+} from "../twins.ts";
 import { instancesOf, landmarksOf } from "./landmarks.ts";
 import type { Cluster } from "./shape.ts";
 import { deletionsIn } from "./stages.ts";
 import type { Surroundings } from "./surroundings.ts";
 
+export const WITHOUT_HOOK = `To let Cluster API delete the Cluster by itself, remove the label ${OPT_IN}.`;
 const MAY_HAVE_TWIN = "Another management cluster may have a cluster with the same name and namespace, and then";
 
 /** On EKS, the object that deletes the network is the control plane's. */
@@ -29,7 +39,7 @@ function warningOfTwin(cluster: Cluster, premise = MAY_HAVE_TWIN): string {
 
 /** `advice` is whole sentences, each with a space before it. */
 function refusal(why: string, advice = ""): RefusedError {
-  const message = `${why}, so the operator deletes nothing.${advice} To let Cluster API delete the Cluster by itself, remove the label ${OPT_IN}.`;
+  const message = `${why}, so the operator deletes nothing.${advice} ${WITHOUT_HOOK}`;
   return new RefusedError("unknown-cluster", printable(message));
 }
 
@@ -46,7 +56,7 @@ async function withoutUntraced(
   instances: readonly Found[],
   plan: Plan,
   cluster: Cluster,
-  { clusterIds }: InfrastructureProvider,
+  rules: InfrastructureProvider,
   engine: Engine,
   signal: AbortSignal,
 ): Promise<Found[]> {
@@ -55,8 +65,7 @@ async function withoutUntraced(
   const bare = mustAsk ? (await engine.advance(cluster, { targets }, undefined, { signal })).state?.plan : plan;
   const traced = new Set(mentionedIn(bare ?? plan));
   // Where no marker has a namespace, keeping a namesake's instance would not spare the rest of it.
-  const hasNamespaces = clusterIds(cluster.metadata.namespace, cluster.metadata.name).length > 1;
-  const asked = hasNamespaces ? (bare ?? plan).blockers.filter(({ code }) => code === UNTRACED) : [];
+  const asked = marksNamespaces(rules) ? (bare ?? plan).blockers.filter(({ code }) => code === UNTRACED) : [];
   for (const { address } of [...untracedIn(bare ?? plan), ...asked]) traced.delete(address);
   return instances.filter(({ address }) => traced.has(address));
 }

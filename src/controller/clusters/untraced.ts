@@ -13,6 +13,9 @@ import { deletionsIn } from "./stages.ts";
 
 /** Any later plan finds these by their own markers. */
 const MACHINE_KINDS = ["server", "port"];
+const FRONT_KINDS = ["load-balancer", "floating-ip"];
+/** The operator asks about any beyond these. */
+const MOST_CLEARED = 100;
 
 /** It ends a note that could not hold every address. */
 const MORE = "more";
@@ -35,10 +38,17 @@ export function noteOfUntraced(addresses: readonly string[]): string | null {
   return noteOfKept(addresses.length > MOST_NOTED ? [...addresses.slice(0, MOST_NOTED), MORE] : addresses);
 }
 
+/** What the first plan saw away from the cluster's machines. A later one, which sees no machines, would doubt it. */
+export function noteOfCleared({ kept }: Plan): string | null {
+  const isFront = (address: string): boolean => FRONT_KINDS.includes(parseAddress(address).kind ?? "");
+  const cleared = kept.flatMap(({ address, doubted }) => (doubted && isFront(address) ? address : []));
+  return noteOfKept(cleared.slice(0, MOST_CLEARED));
+}
+
 /** What a later plan doubts, although the first one knew more and had no cause to delete it. */
 export function clearedIn(plan: Plan, cluster: Cluster): string[] {
-  const listed = new Set(listOf(cluster, "listed"));
-  return untracedIn(plan).flatMap(({ address }) => (listed.has(address) ? address : []));
+  const cleared = new Set(listOf(cluster, "cleared"));
+  return untracedIn(plan).flatMap(({ address }) => (cleared.has(address) ? address : []));
 }
 
 const OVERFLOWED =
