@@ -229,6 +229,12 @@ it("follows the marks of such a Cluster if it must plan again, and names the bal
   await t.box.until(() => ["Stuck", undefined].includes(t.cluster() && noteOn(t.cluster(), "phase")));
   expect(noteOn(t.cluster(), "message")).toContain(t.built.balancer.id);
   expect(t.uids()).not.toContain(t.built.serviceGroup.id);
+  // Its floating IP has the mark, but had to stay for as long as the balancer did.
+  await engineOn(t.box.world, [t.box.cloud], [openstack()]).run({
+    targets: [`openstack:load-balancer/${t.built.balancer.id}`],
+  });
+  await t.box.until(() => !t.cluster(), 180);
+  expect(t.uids()).not.toContain(t.built.address.id);
 });
 
 it("from the outside, names what such a Cluster has left, even after a new plan, until that is deleted", async () => {

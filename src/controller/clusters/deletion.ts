@@ -1,5 +1,6 @@
 import {
   InputError,
+  type Plan,
   type Reconciled,
   type ReconcileState,
   RefusedError,
@@ -44,7 +45,15 @@ import { describeKept, MOST_NOTED, noteOfListed, stillKept } from "./report.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
 import { disksToPutOff, firstStageOf, isFirstStageDone } from "./stages.ts";
 import type { Surroundings } from "./surroundings.ts";
-import { clearedIn, noteOfCleared, noteOfUntraced, TO_CHECK, toRemember, whyUntraced } from "./untraced.ts";
+import {
+  clearedIn,
+  noteOfCleared,
+  noteOfUntraced,
+  TO_CHECK,
+  toRemember,
+  wasStoppedByDoubt,
+  whyUntraced,
+} from "./untraced.ts";
 
 export const WHILE_WAITING_MS = 5000;
 const ITS_OWN_FINALIZER = "cluster.cluster.x-k8s.io";
@@ -118,6 +127,8 @@ export class ClusterDeletion {
       const notes = { state: state && (await slot.pack(state)) };
       return { standing: { phase: "Stuck", message: doubt }, notes, againMs: AFTER_REJECTION_MS };
     }
+    // Something of the cluster's may have been kept only for the sake of what was in doubt, which has now gone.
+    if (done && wasStoppedByDoubt(cluster, state.plan)) return { notes: { state: null }, againMs: WHILE_WAITING_MS };
     if (done) {
       const left = await stillKept(state.plan, cluster, provider, await this.#engine(), this.#signal);
       this.#logEach("Kept.", left);
@@ -129,22 +140,28 @@ export class ClusterDeletion {
     if (!this.#released && status.stuck.some(({ code }) => code === "newcomer"))
       return { standing: { phase, message }, notes: { state: null }, againMs: requeueAfterMs };
     const releases = !this.#released && state !== undefined && isFirstStageDone(state);
-    const released = releases ? (state.plan.hosted ? "emptied" : "unemptied") : undefined;
     // A held Machine may be removed by force before it has handed over its list.
     const kept = (releases || status.reason === "Planned") && { kept: noteOfKept(inherited), keptUnchecked: null };
-    const listed = releases ? noteOfListed(state.plan, provider) : undefined;
-    const doubted = releases ? await toRemember(state.plan, provider, await this.#engine(), this.#signal) : [];
-    // Those notes have a limit, and a later plan may not find the rest.
-    if (releases)
-      this.#logEach(
-        "To be kept.",
-        state.plan.kept.map(({ address }) => address),
-      );
-    if (doubted.length > MOST_NOTED) this.#logEach(TO_CHECK, doubted);
-    const untraced = releases ? noteOfUntraced(doubted) : undefined;
-    const cleared = releases ? noteOfCleared(state.plan) : undefined;
-    const notes = { state: state && (await slot.pack(state)), released, listed, untraced, cleared, ...kept };
+    const release = releases && (await this.#notesOfRelease(state.plan));
+    const notes = { state: state && (await slot.pack(state)), ...release, ...kept };
     return { standing: { phase, message }, notes, againMs: releases ? 0 : requeueAfterMs };
+  }
+
+  /** What a later plan must know, since it will see no Machine. The log has whatever does not fit in a note. */
+  async #notesOfRelease(plan: Plan): Promise<Outcome["notes"]> {
+    const { provider } = this.#around.infrastructure;
+    const doubted = await toRemember(plan, provider, await this.#engine(), this.#signal);
+    this.#logEach(
+      "To be kept.",
+      plan.kept.map(({ address }) => address),
+    );
+    if (doubted.length > MOST_NOTED) this.#logEach(TO_CHECK, doubted);
+    return {
+      released: plan.hosted ? "emptied" : "unemptied",
+      listed: noteOfListed(plan, provider),
+      untraced: noteOfUntraced(doubted),
+      cleared: noteOfCleared(plan),
+    };
   }
 
   #logEach(message: string, addresses: readonly string[]): void {

@@ -3,7 +3,7 @@ import type { Plan, Reconciled } from "../../index.ts";
 import { formatAddress, parseAddress } from "../../model/address.ts";
 import { UNTRACED, untracedIn } from "../../model/plan.ts";
 import { listSome, printable } from "../../model/text.ts";
-import { keyOf, listOf } from "../annotations.ts";
+import { annotationOf, keyOf, listOf } from "../annotations.ts";
 import { INFRASTRUCTURES, type Infrastructure } from "../credentials/infrastructure.ts";
 import type { Engine } from "../engines.ts";
 import { noteOfKept } from "./kept.ts";
@@ -49,6 +49,11 @@ export function noteOfCleared({ kept }: Plan): string | null {
 export function clearedIn(plan: Plan, cluster: Cluster): string[] {
   const cleared = new Set(listOf(cluster, "cleared"));
   return untracedIn(plan).flatMap(({ address }) => (cleared.has(address) ? address : []));
+}
+
+/** Whether its last pass may have ended for the sake of such resources. */
+export function wasStoppedByDoubt(cluster: Cluster, plan: Plan): boolean {
+  return annotationOf(cluster, "phase") === "Stuck" && listOf(cluster, "untraced").length + untracedIn(plan).length > 0;
 }
 
 const OVERFLOWED =
