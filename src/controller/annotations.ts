@@ -28,6 +28,7 @@ const NOTES = [
   "listed",
   "untraced",
   "cleared",
+  "planned",
 ] as const;
 
 type Setting = (typeof SETTINGS)[number];

@@ -65,6 +65,8 @@ export interface Extra {
   readonly extra: Address;
   readonly owner: Address;
   readonly include: Include;
+  /** `owner` asks for it to stay. So a filter or a cluster does not delete it either, unless `--include` covers it. */
+  readonly retained?: boolean;
   /** Left out: they need no order, or a link gives it. */
   readonly when?: "before" | "after";
   readonly reason: string;

@@ -11,6 +11,8 @@ export const WITH_MARK = "teardown-with";
 export const SELECTION_MARK = "teardown-selection";
 /** In a sweep: the selected resource that it goes with, as `<kind>.<id>`. */
 export const ROOT_MARK = "teardown-for";
+/** For what its owner asked to keep, since a later run cannot ask an owner that has gone. */
+export const RETAINED_MARK = "teardown-retained";
 
 /** An id as a mark has it: short and plain enough for every cloud's tags. */
 export function markValue(id: string): string {

@@ -80,7 +80,9 @@ export function makePlan(
     scope.doomed.has(address) || hosted.some(({ record }) => record.guest === cloudNameOf(address));
   const stranded = strandedBy(scope, hosted);
   const doubts = settleDoubts(discovered, scope);
-  const kept = [...report.kept, ...discovered.passedOver, ...doubts.kept]
+  const isLeft = new Set(doubts.left.map(({ address }) => address));
+  const listed = report.kept.filter(({ address, released }) => !(released && isLeft.has(address)));
+  const kept = [...listed, ...discovered.passedOver, ...doubts.kept]
     .filter(({ address }) => !goes(address))
     .concat(stranded.kept);
   const left = [...report.left, ...stranded.left, ...doubts.left];

@@ -13,6 +13,8 @@ interface Between {
 export interface Takes extends Between {
   /** A `content` goes before its owner and a `part` after it. An `extra` needs `--include`, a `user` `--cascade`. */
   readonly as: "content" | "part" | "link" | "extra" | "user";
+  /** See `Extra`. */
+  readonly retained?: boolean;
   readonly include?: Include;
   /** The cloud does it by itself, in answer to the call that deletes `from`. */
   readonly automatic?: boolean;
@@ -143,8 +145,8 @@ function takes(fact: Fact): readonly Takes[] {
       return [{ from, to, as: "link", automatic: !goesFirst, volatile, goesFirst, reason }];
     }
     case "extra": {
-      const { owner: from, extra: to, include, reason } = fact;
-      return [{ from, to, as: "extra", include, goesFirst: fact.when === "before", reason }];
+      const { owner: from, extra: to, include, retained, reason } = fact;
+      return [{ from, to, as: "extra", include, retained, goesFirst: fact.when === "before", reason }];
     }
     case "uses": {
       const { used: from, user: to, separable, reason } = fact;

@@ -345,6 +345,27 @@ it("does not go on keeping a balancer that is taken out of keep after the first 
   expect(noteOn(t.cluster(), "message")).toContain(id);
 });
 
+it("after a new plan, ignores what keep lists inside the emptied cluster, and still reports the first plan's copies", async () => {
+  const t = await managed({ include: "data", snapshotFirst: "true" }, "green");
+  t.delete();
+  await t.box.until(() => t.held() === 0, 600);
+  const keep = `kubernetes@blue:object/deployments.apps/dns/external-dns,openstack:load-balancer/${t.built.balancer.id}`;
+  t.edit(({ annotations }) => Object.assign(annotations, { [`${GROUP}/keep`]: keep }));
+  await t.dismantle();
+  await t.box.until(() => !t.cluster(), 600);
+  expect(JSON.stringify(t.box.cluster.list("events"))).toContain("What snapshotFirst copied");
+});
+
+it("from the outside, says that it cannot keep an object of a cluster that was never emptied", async () => {
+  const t = await managed({ fromOutside: "true", include: "data", keep: "kubernetes:pvc/shop/orders" }, "green");
+  t.delete();
+  await t.box.until(() => noteOn(t.cluster(), "phase") === "Invalid");
+  expect([noteOn(t.cluster(), "message"), t.held()]).toEqual([
+    expect.stringContaining("by its address in the cloud"),
+    2,
+  ]);
+});
+
 it("does not end unnoticed if it had more in doubt than it can remember", async () => {
   const t = await managed({ fromOutside: "true" }, "green", "fleet");
   const { build, state } = t.box.cloud;

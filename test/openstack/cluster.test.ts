@@ -291,6 +291,8 @@ describe("a mark that other clusters may have", () => {
     const left = [at("floating-ip", address), at("load-balancer", balancer)];
     expect((await planned(cluster("blue"))).leftOut).toEqual(left);
     expect((await planned({ ...cluster("blue"), keep: left.slice(1) })).leftOut).toEqual([]);
+    const naming = await planned({ targets: [...cluster("blue").targets, left[1]!] });
+    expect([naming.leftOut, naming.kept]).toEqual([[left[0]], []]);
   });
 
   it("is planned though one list of each kind leaves something out", async () => {

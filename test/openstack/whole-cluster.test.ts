@@ -85,3 +85,36 @@ it("a running server that has the cluster's mark and is neither a node nor its b
   const stranger = machine("blue-md-0-x9z2q");
   expect((await plan(WHOLE)).blockers).toMatchObject([{ code: "untraced", address: at("server", stranger) }]);
 });
+
+describe.each([false, true])("a floating IP that its Service keeps (its balancer has the marker: %s)", (isMarked) => {
+  function keeping() {
+    const t = live("OpenShift");
+    const { state } = t.cloud;
+    const annotations = { "loadbalancer.openstack.org/keep-floatingip": "true" };
+    t.cluster.edit("services", "shop/front", ({ metadata }) => {
+      metadata.annotations = { ...metadata.annotations, ...annotations };
+    });
+    const description = "Floating IP for Kubernetes external service shop/front from cluster blue-x7k2p";
+    state.floatingIps.update(state.floatingIps.get(t.service.addressId)!, { description });
+    const balancer = state.loadBalancers.get(t.service.balancerId)!;
+    if (isMarked) state.loadBalancers.update(balancer, { name: "kube_service_blue-x7k2p_shop_front" });
+    return { ...t, exists: () => t.uids().includes(t.service.addressId) };
+  }
+
+  it("outlives the cluster and every later run, until --include covers it", async () => {
+    const t = keeping();
+    const outside = { targets: ["openstack:cluster/blue-x7k2p"] };
+    for (const request of [WHOLE, outside]) {
+      const { result } = await t.host().run(request);
+      expect([result.outcome, t.exists()]).toEqual(["done", true]);
+    }
+    await t.host().run({ ...outside, include: ["addresses"] });
+    expect(t.exists()).toBe(false);
+  });
+
+  it("goes with the cluster if --include covers it", async () => {
+    const t = keeping();
+    const { result } = await t.run({ ...WHOLE, include: ["addresses"] });
+    expect([result.outcome, t.exists()]).toEqual(["done", false]);
+  });
+});

@@ -66,7 +66,9 @@ function factsAbout({ front, balancer }: Balanced, { address, resource }: Balanc
     return [{ ...deletedByController(owner, address, "floating IP"), preservedBy }];
   }
   const reason = "the load balancer's controller does not release this floating IP";
-  return [{ type: "extra", extra: address, owner, include: "addresses", when: "after", reason }];
+  // Only one with the controller's description could be taken for the cluster's.
+  const retained = front.kind !== "Service" || record.description?.includes(OWN_FLOATING_IP) || undefined;
+  return [{ type: "extra", extra: address, owner, include: "addresses", retained, when: "after", reason }];
 }
 
 /** A security group is made for one Service, whoever shares its balancer. */

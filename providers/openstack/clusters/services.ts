@@ -1,6 +1,7 @@
 // What a cluster's controllers made for its Services and claims. Their marks give a name that is only a setting, so what
 // a thing works for counts as much as its mark does.
 import type { Resource } from "../../../src/model/index.ts";
+import { RETAINED_MARK } from "../../../src/model/mark-keys.ts";
 import { indexBy } from "../../common/collections.ts";
 import { type CloudRecord, nameOf } from "../api/records.ts";
 import type { Port } from "../services/neutron.ts";
@@ -52,6 +53,8 @@ function isBroughtFor(address: Resource, balancer: Resource): boolean {
 /** An address outlives its Service if that is annotated so, and keeps its description wherever it is used next. */
 function whyBrought(address: Resource, mark: Mark, portIds: readonly string[], roll: Roll): string | undefined {
   if (address.kind !== "floating-ip" || mark.form !== "setting") return undefined;
+  if (address.tags?.[RETAINED_MARK] && !roll.holdings.context.options.include.includes("addresses"))
+    return "its Service or Ingress asked to keep it; --include addresses would delete it";
   const balancer = roll.of<Balancer>("load-balancer").find(({ raw }) => portIds.includes(raw.vip_port_id ?? ""));
   if (balancer && isBroughtFor(address, balancer))
     return "it is older than its load balancer, so the controller did not allocate it";
@@ -184,7 +187,7 @@ class Judge {
     const [balancer] = this.#balancersAt(portId);
     const standing = balancer && roll.doubtful.get(balancer.id)?.standing;
     if (!standing || standing === "contested") return;
-    const why = `it leads to the load balancer ${nameOf(balancer)}, which may be another cluster's`;
+    const why = `neither it nor its load balancer ${nameOf(balancer)} shows which cluster made it`;
     roll.doubt(address, isBroughtFor(address, balancer) ? "anothers" : standing, mark, why);
   }
 

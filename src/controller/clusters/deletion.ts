@@ -34,6 +34,7 @@ import {
   absentAmong,
   inScope,
   keptByMachines,
+  keptFromOutside,
   noteOfKept,
   refuseSlips,
   refuseUnchecked,
@@ -41,7 +42,7 @@ import {
   taggedIn,
 } from "./kept.ts";
 import { refuseNamesakes, WITHOUT_HOOK } from "./namesakes.ts";
-import { describeKept, MOST_NOTED, noteOfListed, stillKept } from "./report.ts";
+import { describeKept, firstPlanOf, MOST_NOTED, noteOfListed, noteOfPlanned, stillKept } from "./report.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
 import { disksToPutOff, firstStageOf, isFirstStageDone } from "./stages.ts";
 import type { Surroundings } from "./surroundings.ts";
@@ -133,7 +134,8 @@ export class ClusterDeletion {
       const left = await stillKept(state.plan, cluster, provider, await this.#engine(), this.#signal);
       this.#logEach("Kept.", left);
       // A later plan may find nothing of a cluster that an earlier one has deleted, which is no cause for doubt.
-      const summary = `${this.#released === "emptied" ? status.message : message}${describeKept(left, state.plan)}`;
+      const wasFound = this.#released === "emptied" || firstPlanOf(cluster).steps > 0;
+      const summary = `${wasFound ? status.message : message}${describeKept(left, state.plan, cluster)}`;
       return { standing: { phase, message: summary }, notes: { state: null } };
     }
     // All of the cluster is to go, so what has appeared in it since the plan only calls for a new plan.
@@ -161,6 +163,7 @@ export class ClusterDeletion {
       listed: noteOfListed(plan, provider),
       untraced: noteOfUntraced(doubted),
       cleared: noteOfCleared(plan),
+      planned: noteOfPlanned(plan),
     };
   }
 
@@ -252,11 +255,20 @@ export class ClusterDeletion {
     return this.#isInside ? result : undefined;
   }
 
-  #fromOutside({ include = [], ...policy }: Policy, stored: ReconcileState | undefined): Promise<Reconciled> {
+  #fromOutside(
+    { include = [], keep: listed = [], ...policy }: Policy,
+    stored: ReconcileState | undefined,
+  ): Promise<Reconciled> {
     // Only the API server knows which disks have the policy Retain, so a plan made without it must not take them for leftovers.
     const mayDeleteData = switchOf(this.#cluster, "fromOutside") || hasComeUp(this.#cluster) === false;
     const included = mayDeleteData ? include : include.filter((word) => word === "addresses");
-    const request = { ...policy, ...(included.length > 0 && { include: included }), targets: this.#cloudTargets() };
+    const keep = keptFromOutside(listed, this.#released === "emptied");
+    const request = {
+      ...policy,
+      ...(included.length > 0 && { include: included }),
+      ...(keep.length > 0 && { keep }),
+      targets: this.#cloudTargets(),
+    };
     return this.#advance(withAnswers(request, stored), stored);
   }
 

@@ -34,6 +34,17 @@ export function keptByMachines(cluster: Cluster, machines: readonly Machine[]): 
   return [...new Set([...ofFormer, ...machines.flatMap((each) => listOf(each, "keep"))])].sort();
 }
 
+/** Until the cluster has been emptied, an object in it may stand for a disk, and only its API server knows which. */
+export function keptFromOutside(keep: readonly string[], isEmptied: boolean): string[] {
+  const isInside = (address: string): boolean => /^kubernetes[@:]/.test(address);
+  const inside = keep.find(isInside);
+  if (inside && !isEmptied) {
+    const message = `The annotation ${keyOf("keep")} lists ${inside}, but the operator is working without the cluster's API server. Take that off the list, and list anything that must stay by its address in the cloud.`;
+    throw new InputError("bad-annotation", printable(message));
+  }
+  return keep.filter((each) => !isInside(each));
+}
+
 /** Without a scope, an address would mean the login's default region, which need not be the cluster's. */
 export function inScope(address: string, provider: string, scope: string | undefined): string {
   return address.startsWith(`${provider}:`)

@@ -31,9 +31,21 @@ export async function stillKept(
   return all.filter((each) => !gone.has(each));
 }
 
+const copiesIn = ({ steps }: Plan): number => steps.filter(({ goal }) => goal === "snapshotted").length;
+
+/** How many steps the first plan had, and how many of them were copies. */
+export function noteOfPlanned(plan: Plan): string {
+  return [plan.steps.length, copiesIn(plan)].join();
+}
+
+export function firstPlanOf(cluster: Cluster): { steps: number; copies: number } {
+  const [steps = 0, copies = 0] = listOf(cluster, "planned").map(Number);
+  return { steps, copies };
+}
+
 /** Sentences, each with a space before it. */
-export function describeKept(kept: readonly string[], { steps }: Plan): string {
-  const copied = steps.filter(({ goal }) => goal === "snapshotted").length;
+export function describeKept(kept: readonly string[], plan: Plan, cluster: Cluster): string {
+  const copied = Math.max(copiesIn(plan), firstPlanOf(cluster).copies);
   return printable(
     (kept.length > 0 ? ` The operator kept ${listSome(kept, MOST_NAMED)}.` : "") +
       (kept.length > MOST_NAMED ? " Its log names them all." : "") +

@@ -41,7 +41,9 @@ export function holdersAgainst(intent: Intent, situation: Situation): Objection[
     .filter(({ as }) => !intent.disrupts || as === "lock" || as === "blocker")
     .filter((holds) => !(comesOff && holds.as === "user" && holds.separable));
   const held = all.map((holds) => objectionFrom(holds, intent, situation));
-  const own = [keptAsData, takenUpAgain, notGoingByItself, linkInUse].map((rule) => rule(intent, situation));
+  const own = [keptAsData, retainedByOwner, takenUpAgain, notGoingByItself, linkInUse].map((rule) =>
+    rule(intent, situation),
+  );
   return [...own, ...held.map((each) => each && pastKeptManager(each, intent, situation))].filter(
     (each) => each !== undefined,
   );
@@ -178,6 +180,14 @@ function keptAsData(intent: Intent, situation: Situation): Objection | undefined
     .some(({ from, include }) => include === "snapshots" && preciousAt(from, situation)?.include === "volumes");
   const proviso = isOfData && !options.include.includes("volumes") ? " unless its volume is kept" : "";
   return keep("precious", undefined, `${precious.reason}; --include ${precious.include} would delete it${proviso}`);
+}
+
+function retainedByOwner({ address, origin }: Intent, { graph, options }: Situation): Objection | undefined {
+  if (origin !== "filter" && origin !== "leftover") return undefined;
+  const takes = graph.to(address, "takes").find(({ retained }) => retained);
+  if (!takes?.include || options.include.includes(takes.include)) return undefined;
+  const reason = `${graph.describe(takes.from)} asks to keep it; --include ${takes.include} would delete it`;
+  return keep("retained", undefined, reason);
 }
 
 /** The cloud may have failed to delete it with its machine, but someone may just as well have set it to survive. */
