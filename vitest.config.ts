@@ -27,8 +27,9 @@ export default defineConfig({
           include: ["test/**/*.slow.test.ts"],
           setupFiles,
           execArgv,
-          testTimeout: 600_000,
-          hookTimeout: 600_000,
+          isolate: false,
+          testTimeout: 1_200_000,
+          hookTimeout: 1_200_000,
         },
       },
       {
