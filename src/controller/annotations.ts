@@ -28,6 +28,7 @@ const NOTES = [
   "listed",
   "untraced",
   "cleared",
+  "stranded",
   "planned",
 ] as const;
 

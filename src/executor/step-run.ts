@@ -8,6 +8,7 @@ import type { StuckStep } from "../model/events.ts";
 import { TERMINATING } from "../model/facts.ts";
 import type { Hold } from "../model/hold.ts";
 import { PLAN_AGAIN } from "../model/hold.ts";
+import { RETAINED_MARK } from "../model/mark-keys.ts";
 import type { Step } from "../model/plan.ts";
 import type { Cleared, Escalation, Goal, Observation } from "../model/provider.ts";
 import type { ResourceRef, Tombstone } from "../model/resource.ts";
@@ -281,8 +282,10 @@ export class StepRun implements StepWork {
     this.record = { ...this.record, failures };
     const hold = holdOfError(error, unseenBy(index.plan, this.#lane.place.cloud.provider));
     const passing = hasClass(known, "throttled", "transient", "blocked");
+    // Without the mark of what is retained, a later run would delete it.
+    const isDispensable = this.step.goal === "marked" && !this.step.marks?.[RETAINED_MARK];
     // A fault that may pass, or a login that can be renewed, is no reason to go on without a mark.
-    if (this.step.goal === "marked" && !hasClass(known, "throttled", "transient", "unauthenticated")) {
+    if (isDispensable && !hasClass(known, "throttled", "transient", "unauthenticated")) {
       const message = `Could not tag ${this.step.address}. If this run is interrupted, only a run that has this run's journal can find the resource again: ${hold.reason}`;
       emit({ type: "warning", at: clock.now(), message, address: this.step.address });
       return "finish";

@@ -10,7 +10,7 @@ import type { StuckStep } from "../model/events.ts";
 import { planIdOf } from "../model/plan-id.ts";
 import type { TeardownRequest } from "../model/request.ts";
 import { isCurrent } from "../model/stored-plan.ts";
-import { asSentence, plural, printable } from "../model/text.ts";
+import { asSentence, listSome, plural, printable } from "../model/text.ts";
 import { deletionLimitBlockers } from "../planner/deletion-limit.ts";
 import { progressIn, unfinishedInState } from "../resume/unfinished.ts";
 import { describeBlockers } from "./blockers.ts";
@@ -18,6 +18,7 @@ import { planRequest } from "./plan.ts";
 import { checkPermissionsTogether } from "./reconcile-permissions.ts";
 import { findArrivals, findRemainder, findStillLeft, findUnlisted } from "./remainder.ts";
 
+const MOST_NAMED = 5;
 const STALLED_MS = 30_000;
 const AFTER_ERROR_MS = 5000;
 // Callers that come back on the same beat have their reads merged.
@@ -186,7 +187,9 @@ async function conclude(clouds: Clouds, state: ReconcileState): Promise<Reconcil
   if (stuck[0]) {
     const { address, code, reason, remedy } = stuck[0];
     const advice = code === "newcomer" ? "" : `${asSentence(remedy)} `;
-    return stalled(`${address} is left: ${reason}. ${advice}${START_AFRESH}.`, stuck);
+    const others = stuck.slice(1).map((each) => each.address);
+    const more = others.length > 0 ? ` Also left: ${listSome(others, MOST_NAMED)}.` : "";
+    return stalled(`${address} is left: ${reason}. ${advice}${START_AFRESH}.${more}`, stuck);
   }
   const message =
     state.plan.request.action === "free" ? "Nothing is stuck any more." : "Everything that was planned is gone.";

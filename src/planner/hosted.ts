@@ -3,13 +3,13 @@
 import { type Address, cloudNameOf, parseAddress } from "../model/address.ts";
 import { closure } from "../model/collections.ts";
 import { EMPTIED } from "../model/interior.ts";
-import { RETAINED_MARK } from "../model/mark-keys.ts";
 import { type Blocker, stepId } from "../model/plan.ts";
 import { destroyersOf } from "./destroyers.ts";
 import type { Hosted } from "./discovered.ts";
 import type { Draft } from "./draft.ts";
 import { deletionOf } from "./draft.ts";
 import { strandedBy } from "./hosted-obstacles.ts";
+import { markRetained } from "./retained.ts";
 import type { Scope } from "./scope.ts";
 import { stepFor } from "./steps.ts";
 
@@ -121,22 +121,6 @@ function addMarks(scope: Scope, draft: Draft, hosted: Hosted, gate: string): { o
   return { opening, lasting };
 }
 
-/** What an object asks to keep has the cluster's markers all the same, and would look like a leftover once that has gone. */
-function markRetained(scope: Scope, draft: Draft, { record }: Hosted): void {
-  const { graph, doomed, dooms } = scope;
-  const reason = "once its owner is gone, only a tag can tell a later run that it is meant to stay";
-  for (const owner of [...doomed.keys()].filter((address) => cloudNameOf(address) === record.guest)) {
-    for (const { to: address, retained } of graph.from(owner, "takes")) {
-      const node = graph.nodes.get(address);
-      if (!retained || dooms(address) || !node?.kind.mark || node.resource.tags?.[RETAINED_MARK]) continue;
-      const step = stepFor(scope, { address, goal: "marked", origin: "filter", reason });
-      draft.add({ ...step, marks: { [RETAINED_MARK]: "true" } });
-      for (const each of destroyersOf(scope, owner))
-        draft.orderIds(stepId(address, "marked"), deletionOf(each), reason);
-    }
-  }
-}
-
 /** One marked resource outlasts all that does not itself wait for it. */
 function deleteOneLast(scope: Scope, draft: Draft, lasting: readonly Address[], held: ReadonlySet<string>): void {
   const successorsOf = draft.successors();
@@ -155,7 +139,7 @@ function deleteOneLast(scope: Scope, draft: Draft, lasting: readonly Address[], 
 export function emptyClustersFirst(scope: Scope, draft: Draft, all: readonly Hosted[]): void {
   const openings = all.map((hosted) => {
     const gate = stepId(hosted.record.gate ?? "", EMPTIED);
-    markRetained(scope, draft, hosted);
+    markRetained(scope, draft, hosted.record.guest, gate);
     if (draft.steps.has(gate)) closeGate(scope, draft, hosted, gate);
     return { provider: parseAddress(hosted.record.cluster).provider, ...addMarks(scope, draft, hosted, gate) };
   });

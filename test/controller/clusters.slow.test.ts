@@ -356,15 +356,45 @@ it("after a new plan, ignores what keep lists inside the emptied cluster, and st
   expect(JSON.stringify(t.box.cluster.list("events"))).toContain("What snapshotFirst copied");
 });
 
-it("from the outside, says that it cannot keep an object of a cluster that was never emptied", async () => {
-  const t = await managed({ fromOutside: "true", include: "data", keep: "kubernetes:pvc/shop/orders" }, "green");
+it("names each external-dns whose records stay, until keep accepts them all", async () => {
+  const t = await managed({}, "green");
+  const [first, second] = ["cloudflare", "google"].map((namespace) => {
+    const spec = {
+      template: { spec: { containers: [{ name: "it", args: [`--provider=${namespace}`, "--txt-owner-id=blue"] }] } },
+    };
+    t.workload.add.object("deployments", { metadata: { namespace, name: "external-dns" }, spec });
+    return `kubernetes@blue:object/deployments.apps/${namespace}/external-dns`;
+  });
+  const keep = (...more: string[]) =>
+    t.edit(({ annotations }) => Object.assign(annotations, { [`${GROUP}/keep`]: more.join() }));
   t.delete();
-  await t.box.until(() => noteOn(t.cluster(), "phase") === "Invalid");
-  expect([noteOn(t.cluster(), "message"), t.held()]).toEqual([
-    expect.stringContaining("by its address in the cloud"),
-    2,
-  ]);
+  await t.box.until(() => t.held() === 0);
+  await t.dismantle();
+  await t.box.until(() => noteOn(t.cluster(), "phase") === "Stuck");
+  expect(noteOn(t.cluster(), "message")).toContain(second);
+  keep(first!);
+  await t.box.wait(120);
+  expect(noteOn(t.cluster(), "message")).toContain(`DNS records: ${second}.`);
+  keep(first!, second!);
+  await t.box.until(() => !t.cluster(), 120);
 });
+
+it.each([false, true])(
+  "with data included from the outside, says that it cannot keep a PVC (emptied: %s)",
+  async (isEmptied) => {
+    const policy = { fromOutside: "true", keep: "kubernetes:pvc/shop/orders" };
+    const t = await managed({ include: "data", ...(!isEmptied && policy) }, "green");
+    t.delete();
+    if (isEmptied) {
+      await t.box.until(() => t.held() === 0);
+      t.edit(({ annotations }) => Object.assign(annotations, annotated(policy).metadata.annotations));
+      await t.dismantle();
+    }
+    await t.box.until(() => noteOn(t.cluster(), "phase") === "Invalid");
+    expect(noteOn(t.cluster(), "message")).toContain("by its address in the cloud");
+    expect(t.uids()).toContain(t.retained.diskId);
+  },
+);
 
 it("does not end unnoticed if it had more in doubt than it can remember", async () => {
   const t = await managed({ fromOutside: "true" }, "green", "fleet");

@@ -36,7 +36,7 @@ function live(maker: string) {
   const service = cluster.add.publicLoadBalancer("shop/front");
   cluster.servesWhile(() => state.servers.has(master!.id) && master!.task_state === null);
   const host = () => engineOn(world, [cluster, cloud], [kubernetes(), openstack()]);
-  return { ...host(), host, cloud, cluster, built, service, uids, staying: [...before, retained.diskId].sort() };
+  return { ...host(), host, world, cloud, cluster, built, service, uids, staying: [...before, retained.diskId].sort() };
 }
 
 describe.each([
@@ -86,35 +86,66 @@ it("a running server that has the cluster's mark and is neither a node nor its b
   expect((await plan(WHOLE)).blockers).toMatchObject([{ code: "untraced", address: at("server", stranger) }]);
 });
 
-describe.each([false, true])("a floating IP that its Service keeps (its balancer has the marker: %s)", (isMarked) => {
-  function keeping() {
+describe("a floating IP that its Service keeps", () => {
+  const OUTSIDE = { targets: ["openstack:cluster/blue-x7k2p"] };
+
+  function exposed(key = "shop/front", isMarked = true) {
     const t = live("OpenShift");
     const { state } = t.cloud;
-    const annotations = { "loadbalancer.openstack.org/keep-floatingip": "true" };
-    t.cluster.edit("services", "shop/front", ({ metadata }) => {
-      metadata.annotations = { ...metadata.annotations, ...annotations };
-    });
-    const description = "Floating IP for Kubernetes external service shop/front from cluster blue-x7k2p";
-    state.floatingIps.update(state.floatingIps.get(t.service.addressId)!, { description });
-    const balancer = state.loadBalancers.get(t.service.balancerId)!;
-    if (isMarked) state.loadBalancers.update(balancer, { name: "kube_service_blue-x7k2p_shop_front" });
-    return { ...t, exists: () => t.uids().includes(t.service.addressId) };
+    const { addressId, balancerId } = key === "shop/front" ? t.service : t.cluster.add.publicLoadBalancer(key);
+    const description = `Floating IP for Kubernetes external service ${key} from cluster blue-x7k2p`;
+    const address = state.floatingIps.get(addressId)!;
+    state.floatingIps.update(address, { description });
+    const name = `kube_service_blue-x7k2p_${key.replace("/", "_")}`;
+    if (isMarked) state.loadBalancers.update(state.loadBalancers.get(balancerId)!, { name });
+    const annotate = () =>
+      t.cluster.edit("services", key, ({ metadata }) => {
+        metadata.annotations = { ...metadata.annotations, "loadbalancer.openstack.org/keep-floatingip": "true" };
+      });
+    return { ...t, address, balancerId, annotate, exists: () => t.uids().includes(addressId) };
   }
 
-  it("outlives the cluster and every later run, until --include covers it", async () => {
-    const t = keeping();
-    const outside = { targets: ["openstack:cluster/blue-x7k2p"] };
-    for (const request of [WHOLE, outside]) {
+  it.each([
+    ["shop/front", true],
+    ["shop/front", false],
+    ["openshift-ingress/router-default", true],
+  ])("outlives every run until --include covers it (%s, balancer marked: %s)", async (key, isMarked) => {
+    const t = exposed(key, isMarked);
+    t.annotate();
+    for (const request of [WHOLE, OUTSIDE]) {
       const { result } = await t.host().run(request);
       expect([result.outcome, t.exists()]).toEqual(["done", true]);
     }
-    await t.host().run({ ...outside, include: ["addresses"] });
+    await t.host().run({ ...OUTSIDE, include: ["addresses"] });
     expect(t.exists()).toBe(false);
   });
 
-  it("goes with the cluster if --include covers it", async () => {
-    const t = keeping();
-    const { result } = await t.run({ ...WHOLE, include: ["addresses"] });
-    expect([result.outcome, t.exists()]).toEqual(["done", false]);
+  it.each(["--include", "--keep"])("follows %s", async (flag) => {
+    const t = exposed();
+    t.annotate();
+    const asked = flag === "--keep" ? { keep: [at("floating-ip", t.address)] } : { include: ["addresses" as const] };
+    const { result } = await t.run({ ...WHOLE, ...asked });
+    expect([result.outcome, t.exists()]).toEqual(["done", flag === "--keep"]);
+  });
+
+  it.each(["shop/front", "openshift-ingress/router-default"])(
+    "survives a plan that is older than the annotation on %s",
+    async (key) => {
+      const t = exposed(key);
+      const plan = await t.plan(WHOLE);
+      t.annotate();
+      const { outcome } = await t.apply(plan).catch(({ code }) => ({ outcome: code }));
+      expect([outcome === "done", t.exists()]).toEqual([false, true]);
+    },
+  );
+
+  it("holds up its Service, even with --force, for as long as it cannot be tagged", async () => {
+    const t = exposed();
+    t.annotate();
+    t.world.wire.faults = ({ action, targets }) =>
+      action.startsWith("PUT") && targets?.includes(t.address.id) ? "forbidden" : undefined;
+    const { result } = await t.run({ ...WHOLE, force: true });
+    expect([result.stuck[0]!.address, t.uids().includes(t.balancerId)]).toEqual([at("floating-ip", t.address), true]);
+    expect(t.cluster.get("services", "shop/front")!.metadata.deletionTimestamp).toBeUndefined();
   });
 });

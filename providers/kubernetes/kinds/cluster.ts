@@ -27,6 +27,7 @@ import { type Contents, contentsOf, EVERY_NAMESPACE } from "../ownership/content
 import { blockerForAll, hiddenFacts } from "../ownership/hidden.ts";
 import { addressesOf, isProtected } from "../ownership/members.ts";
 import { protectedIn } from "../ownership/search.ts";
+import { keptByPlatform } from "../whole/kept-addresses.ts";
 import { lateChangeFacts, outlivingRecord } from "../whole/late-changes.ts";
 import { isServerless, listOf, lossesWith, retainedData, unreclaimedData } from "../whole/losses.ts";
 import { firstToGo, outwardObjects } from "../whole/outward.ts";
@@ -88,8 +89,10 @@ async function interior(context: KubernetesContext): Promise<Interior> {
   // One step parts all of these from the machines, so they need no edges of their own to each.
   const ordered = await inspectedNamespaces(context);
   for (const { kind, id } of all.members.values()) if (kind === "namespace") ordered.add(id);
+  const first = await firstToGo(context.address("cluster", context.scope), all, context);
   return {
-    ...(await firstToGo(context.address("cluster", context.scope), all, context)),
+    ...first,
+    facts: [...first.facts, ...(await keptByPlatform(context))],
     machines: nodes.flatMap((node) => instanceOf(context, node) ?? []),
     runsOwnControlPlane: nodes.some((node) => isControlPlane({ node, pods: [] })),
     apiServer: context.address("service", "default/kubernetes"),

@@ -1,7 +1,8 @@
 // What only the API server knows, and a plan acts on once that has gone. It is compared with the plan while it can be.
-import type { Address, Fact, JsonObject, Stranded } from "../../../src/model/index.ts";
+import type { Address, Fact, Interior, JsonObject, Stranded } from "../../../src/model/index.ts";
 import type { KubernetesContext } from "../cluster/cluster.ts";
 import type { Member } from "../ownership/members.ts";
+import { keptByPlatform } from "./kept-addresses.ts";
 import { retainedData } from "./losses.ts";
 import { neverFinalized } from "./stranded.ts";
 
@@ -10,9 +11,17 @@ const REMEDY = "Plan again to see what has changed.";
 const addressesIn = (entries: readonly { readonly address: Address }[]): Address[] =>
   entries.map(({ address }) => address).sort();
 
+async function allRetained(context: KubernetesContext): Promise<Interior["retained"]> {
+  const addresses = (await keptByPlatform(context)).map(({ extra, owner }) => ({
+    address: extra,
+    reason: `${owner} asks to keep it`,
+  }));
+  return [...(await retainedData(context)), ...addresses];
+}
+
 export async function outlivingRecord(members: readonly Member[], context: KubernetesContext): Promise<JsonObject> {
   return {
-    retained: addressesIn(await retainedData(context)),
+    retained: addressesIn(await allRetained(context)),
     unfinalized: addressesIn(neverFinalized(members, context)),
   };
 }
@@ -30,7 +39,7 @@ export async function lateChangeFacts(
 ): Promise<Fact[]> {
   const common = { type: "blocks", address, remedy: REMEDY } as const;
   return [
-    ...notIn(await retainedData(context), planned.retained).map(({ address: heldBy, reason }) => ({
+    ...notIn(await allRetained(context), planned.retained).map(({ address: heldBy, reason }) => ({
       ...common,
       heldBy,
       onlyIfHolderGoes: true,

@@ -45,6 +45,7 @@ import { refuseNamesakes, WITHOUT_HOOK } from "./namesakes.ts";
 import { describeKept, firstPlanOf, MOST_NOTED, noteOfListed, noteOfPlanned, stillKept } from "./report.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
 import { disksToPutOff, firstStageOf, isFirstStageDone } from "./stages.ts";
+import { isStranded, LEFT_OUTSIDE, noteOfStranded, strandedIn, whyStranded } from "./stranded.ts";
 import type { Surroundings } from "./surroundings.ts";
 import {
   clearedIn,
@@ -123,7 +124,9 @@ export class ClusterDeletion {
     if (isBlockedInCloud) this.#isInside = false;
     const asked = describeQuestions(result, cluster, INFRASTRUCTURES[provider]) ?? usual;
     const message = isBlockedInCloud ? `${asked} ${WITHOUT_HOOK}` : asked;
-    const doubt = this.#released && (await whyUntraced(result, cluster, provider, await this.#engine(), this.#signal));
+    const untraced =
+      this.#released && (await whyUntraced(result, cluster, provider, await this.#engine(), this.#signal));
+    const doubt = untraced || (done && whyStranded(cluster));
     if (doubt) {
       const notes = { state: state && (await slot.pack(state)) };
       return { standing: { phase: "Stuck", message: doubt }, notes, againMs: AFTER_REJECTION_MS };
@@ -158,7 +161,9 @@ export class ClusterDeletion {
       plan.kept.map(({ address }) => address),
     );
     if (doubted.length > MOST_NOTED) this.#logEach(TO_CHECK, doubted);
+    for (const { address, reason } of strandedIn(plan)) this.#log(LEFT_OUTSIDE, { address, reason });
     return {
+      stranded: noteOfStranded(plan),
       released: plan.hosted ? "emptied" : "unemptied",
       listed: noteOfListed(plan, provider),
       untraced: noteOfUntraced(doubted),
@@ -168,8 +173,11 @@ export class ClusterDeletion {
   }
 
   #logEach(message: string, addresses: readonly string[]): void {
-    const subject = { kind: this.#cluster.kind, object: nameOf(this.#cluster) };
-    for (const address of addresses) this.#context.log("info", message, { ...subject, address });
+    for (const address of addresses) this.#log(message, { address });
+  }
+
+  #log(message: string, details: Readonly<Record<string, string>>): void {
+    this.#context.log("info", message, { kind: this.#cluster.kind, object: nameOf(this.#cluster), ...details });
   }
 
   /** Advances with what its Machines keep added to the policy. Those in `known` are taken to exist. */
@@ -262,7 +270,8 @@ export class ClusterDeletion {
     // Only the API server knows which disks have the policy Retain, so a plan made without it must not take them for leftovers.
     const mayDeleteData = switchOf(this.#cluster, "fromOutside") || hasComeUp(this.#cluster) === false;
     const included = mayDeleteData ? include : include.filter((word) => word === "addresses");
-    const keep = keptFromOutside(listed, this.#released === "emptied");
+    const isSafe = this.#released === "emptied" && included.every((word) => word === "addresses");
+    const keep = keptFromOutside(listed, (address) => isSafe || isStranded(address, this.#cluster));
     const request = {
       ...policy,
       ...(included.length > 0 && { include: included }),

@@ -34,11 +34,11 @@ export function keptByMachines(cluster: Cluster, machines: readonly Machine[]): 
   return [...new Set([...ofFormer, ...machines.flatMap((each) => listOf(each, "keep"))])].sort();
 }
 
-/** Until the cluster has been emptied, an object in it may stand for a disk, and only its API server knows which. */
-export function keptFromOutside(keep: readonly string[], isEmptied: boolean): string[] {
+/** An object in the cluster may stand for a disk, and only its API server knows which. So not every one can be ignored. */
+export function keptFromOutside(keep: readonly string[], mayIgnore: (address: string) => boolean): string[] {
   const isInside = (address: string): boolean => /^kubernetes[@:]/.test(address);
-  const inside = keep.find(isInside);
-  if (inside && !isEmptied) {
+  const inside = keep.find((each) => isInside(each) && !mayIgnore(each));
+  if (inside) {
     const message = `The annotation ${keyOf("keep")} lists ${inside}, but the operator is working without the cluster's API server. Take that off the list, and list anything that must stay by its address in the cloud.`;
     throw new InputError("bad-annotation", printable(message));
   }

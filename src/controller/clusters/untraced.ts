@@ -28,7 +28,10 @@ export async function toRemember(plan: Plan, provider: string, engine: Engine, s
   const balancers = deletionsIn(plan, provider).filter(
     ({ address, origin }) => origin === "filter" && parseAddress(address).kind === "load-balancer",
   );
-  const addresses = [...balancers, ...untracedIn(plan)].map(({ address }) => address);
+  const records = (plan.left ?? []).filter(
+    ({ code, address }) => code === "records-stay" && parseAddress(address).provider === provider,
+  );
+  const addresses = [...balancers, ...records, ...untracedIn(plan)].map(({ address }) => address);
   const rest = addresses.filter((address) => !MACHINE_KINDS.includes(parseAddress(address).kind ?? ""));
   // The first stage has usually deleted most of the balancers.
   return rest.length > MOST_NOTED ? (await engine.read(rest, { signal })).map(({ address }) => address) : rest;

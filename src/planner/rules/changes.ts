@@ -93,10 +93,10 @@ function isLetGo(step: Step, situation: Recorded): boolean {
 
 /** What has come, or has come loose, around a step since the plan. */
 export function surroundingsChanged(step: Step, situation: Recorded): Objection[] {
-  const ofAnyGraveStep = isGrave(step) ? [blindSpot, newPrerequisite, newLock] : [];
+  const ofAnyGraveStep = isGrave(step) ? [blindSpot, newlyRetained, newPrerequisite, newLock] : [];
   const rules =
     step.goal === "deleted"
-      ? [blindSpot, savedPart, newcomer, newlyCutOff, newPrerequisite, newLock, newCollateral]
+      ? [blindSpot, savedPart, newlyRetained, newcomer, newlyCutOff, newPrerequisite, newLock, newCollateral]
       : ofAnyGraveStep;
   return rules.flatMap((rule) => rule(step, situation) ?? []);
 }
@@ -126,6 +126,16 @@ function savedPart({ address }: Step, situation: Recorded): Objection | undefine
   if (!saved) return undefined;
   const reason = `${graph.describe(saved.address)} has been detached from it, or set to survive its deletion, since the plan was made`;
   return changed("no-longer-a-part", reason, saved.address);
+}
+
+/** A cluster's plan deletes what has its markers, whatever the owner does. */
+function newlyRetained({ address }: Step, { graph, record, options }: Recorded): Objection | undefined {
+  const isAtRisk = ({ retained, include, to }: Takes): boolean =>
+    retained === true && record.step(to)?.origin === "filter" && !options.include.some((each) => each === include);
+  const saved = graph.from(address, "takes").find(isAtRisk)?.to;
+  return saved
+    ? changed("no-longer-a-part", `it has asked to keep ${graph.describe(saved)} since the plan was made`, saved)
+    : undefined;
 }
 
 /** What has a stake in a resource, and came after the plan or was missing from a list that it was made from. */
