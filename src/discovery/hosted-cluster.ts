@@ -18,7 +18,7 @@ import { addressOfHost, type Host, hostOfLive, hostOfSilent, type Inquiry, type 
 import { refuseNamesakes, strangersAmong } from "./cluster-namesakes.ts";
 import { clusterHostingOf, mayBeRetained, STRANDED_TAGS, tagsOfTrail, trailIn, trailKey } from "./cluster-trail.ts";
 import { type ResolvedSet, resolveMembers } from "./resolve.ts";
-import { findOutliving, isKeptBy, strandedEarlier } from "./stranded.ts";
+import { findOutliving, isKeptBy, recordsLeftEarlier, strandedEarlier } from "./stranded.ts";
 import type { Target } from "./targets.ts";
 
 /** How far an unfinished run of the same request came. */
@@ -178,7 +178,8 @@ export async function findHosted(
   // Without the API server no `--keep` of the inside can be looked up, and each can only have accepted something.
   const accepted = keep.filter((each) => outliving?.stranded.some((stranded) => isKeptBy(each, stranded)) ?? true);
   const isResumed = anchors.flat().length > 0;
-  const stranded = (outliving?.stranded ?? (isResumed ? leftByEarlierRun(run, host, guest) : [])).map((each) => ({
+  const known = outliving?.stranded ?? (isResumed ? leftByEarlierRun(run, host, guest) : []);
+  const stranded = [...known, ...(await recordsLeftEarlier(run?.plan, known, guest, clouds, view))].map((each) => ({
     ...each,
     isAccepted: accepted.some((one) => each.address === cluster || isKeptBy(one, each)),
   }));

@@ -1,9 +1,11 @@
 // What a whole cluster leaves outside its cloud's cluster. Each such thing is left, unless `--keep` accepts it.
 
+import type { Clouds } from "../access/clouds.ts";
 import type { View } from "../access/view.ts";
-import { type Address, parseAddress } from "../model/address.ts";
+import { type Address, cloudNameOf, parseAddress } from "../model/address.ts";
 import { hasClass } from "../model/cloud-error.ts";
 import type { DnsPublisher, Interior, Stranded } from "../model/interior.ts";
+import type { Plan } from "../model/plan.ts";
 import { listSome } from "../model/text.ts";
 import { addressOfHost, type Host } from "./cluster-host.ts";
 import { clusterHostingOf } from "./cluster-trail.ts";
@@ -29,7 +31,7 @@ function recordsElsewhere({ address, provider, ownerId = "default", domains, hos
   };
 }
 
-function recordHere(address: Address, { address: publisher }: DnsPublisher): Stranded {
+function recordHere(address: Address, publisher: string): Stranded {
   return {
     address,
     unlessDeleted: [address],
@@ -49,7 +51,9 @@ export async function findOutliving(interior: Interior, host: Host, hasHead: boo
         if (hasClass(error, "forbidden")) return undefined;
         throw error;
       });
-    stranded.push(...(records?.map((record) => recordHere(record, publisher)) ?? [recordsElsewhere(publisher)]));
+    stranded.push(
+      ...(records?.map((record) => recordHere(record, publisher.address)) ?? [recordsElsewhere(publisher)]),
+    );
     if (!records) for (const address of publisher.stoppedWith) unstopped.add(address);
   }
   // An earlier run may have deleted the managed control plane, or the nodes that ran one.
@@ -62,6 +66,24 @@ export async function findOutliving(interior: Interior, host: Host, hasHead: boo
     });
   }
   return { stranded, unstopped };
+}
+
+/** Only its external-dns led an earlier run to these records, and that run may have deleted it. */
+export async function recordsLeftEarlier(
+  earlier: Plan | undefined,
+  found: readonly Stranded[],
+  guest: string,
+  clouds: Clouds,
+  view: View,
+): Promise<Stranded[]> {
+  const known = new Set(found.map(({ address }) => address));
+  const addresses = (earlier?.left ?? []).flatMap(({ code, address }) =>
+    code === "records-stay" && cloudNameOf(address) !== guest && !known.has(address) ? address : [],
+  );
+  const lookups = await clouds.lookup(addresses, view);
+  return lookups.flatMap(({ state, address }) =>
+    state === "absent" ? [] : recordHere(address, "the cluster's external-dns"),
+  );
 }
 
 /** For a run that can no longer ask the API server, and has only a tag to go by. */

@@ -13,6 +13,7 @@ import type { Step } from "../model/plan.ts";
 import type { Cleared, Escalation, Goal, Observation } from "../model/provider.ts";
 import type { ResourceRef, Tombstone } from "../model/resource.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
+import { asSentence } from "../model/text.ts";
 import { NAMESAKE } from "../planner/rules/changes.ts";
 import type { Refusal, Verdict } from "./check.ts";
 import { decide, isOutOfPatience } from "./decide.ts";
@@ -27,6 +28,14 @@ import { StepStatus } from "./step-status.ts";
 const BACKOFF_CAP_MS = 10_000;
 // A stale read can look like drift or like a dead end. Only what is still there after this long is believed.
 const SECOND_LOOK_MS = 1000;
+
+function untagged(address: string, hold: Hold): Hold {
+  return {
+    ...hold,
+    reason: `its owner asks to keep it, but a later run would delete it without a tag, which was refused: ${hold.reason}`,
+    remedy: `${asSentence(hold.remedy)} Or add --keep ${address} to this run and to any later one.`,
+  };
+}
 
 /** One step's dealings with its cloud. The machine says when; this says how. */
 export class StepRun implements StepWork {
@@ -282,10 +291,9 @@ export class StepRun implements StepWork {
     this.record = { ...this.record, failures };
     const hold = holdOfError(error, unseenBy(index.plan, this.#lane.place.cloud.provider));
     const passing = hasClass(known, "throttled", "transient", "blocked");
-    // Without the mark of what is retained, a later run would delete it.
-    const isDispensable = this.step.goal === "marked" && !this.step.marks?.[RETAINED_MARK];
     // A fault that may pass, or a login that can be renewed, is no reason to go on without a mark.
-    if (isDispensable && !hasClass(known, "throttled", "transient", "unauthenticated")) {
+    if (this.step.goal === "marked" && !hasClass(known, "throttled", "transient", "unauthenticated")) {
+      if (this.step.marks?.[RETAINED_MARK]) return this.#stop(untagged(this.step.address, hold));
       const message = `Could not tag ${this.step.address}. If this run is interrupted, only a run that has this run's journal can find the resource again: ${hold.reason}`;
       emit({ type: "warning", at: clock.now(), message, address: this.step.address });
       return "finish";

@@ -6,13 +6,17 @@ import type { Scope } from "./scope.ts";
 
 export function settleDoubts(
   { doubts, passedOver }: Discovered,
-  { doomed, protections }: Scope,
+  { doomed, graph, protections }: Scope,
 ): { left: Blocker[]; kept: Kept[] } {
   // What is in doubt is not in the graph, so the scope does not know of its protecting tag.
   const tagged = new Set(passedOver.flatMap(({ address, doubted }) => (doubted ? [] : address)));
   const isProtected = (address: Address): boolean =>
     tagged.has(address) || protections.get(address)?.level === "protected";
-  const open = doubts.filter(({ address }) => !doomed.has(address) && protections.get(address)?.level !== "protected");
+  const isSettled = (address: Address): boolean =>
+    doomed.has(address) ||
+    protections.get(address)?.level === "protected" ||
+    graph.to(address, "takes").some(({ retained }) => retained);
+  const open = doubts.filter(({ address }) => !isSettled(address));
   const users = new Map(open.map(({ address, usedBy }) => [address, usedBy]));
   const isAccepted = (address: Address): boolean => {
     const own = users.get(address) ?? [];

@@ -131,6 +131,49 @@ it("a Cluster that doubts an instance in another VPC goes on once its markers ar
   await box.until(() => note("phase") === "AwaitingMachines", 120);
 });
 
+it("a Cluster names the DNS records that it leaves, although it planned again after deleting its external-dns", async () => {
+  const box = operatorSandbox(CLUSTER_API);
+  const { build, state, infrastructure: account } = box.account;
+  const workload = new KubernetesSandbox(box.world, { infrastructure: account });
+  const owned = { "kubernetes.io/cluster/blue": "owned" };
+  const instance = build.instance({ tags: { ...tagsOfAwsMachine("fleet/worker"), ...owned } });
+  workload.add.node("worker", { machine: instance, labels: { "node-role.kubernetes.io/control-plane": "" } });
+  const containers = [{ name: "it", args: ["--provider=aws", "--txt-owner-id=blue"] }];
+  const metadata = { namespace: "dns", name: "external-dns" };
+  workload.add.object("deployments", { metadata, spec: { template: { spec: { containers } } } });
+  workload.add.claim("shop/scratch");
+  workload.add.loadBalancer("shop/web", owned);
+  const Changes = [
+    ["db", "A", "192.0.2.1"],
+    ["a-db", "TXT", '"heritage=external-dns,external-dns/owner=blue"'],
+  ].map(([name, Type, Value]) => ({
+    Action: "CREATE",
+    ResourceRecordSet: { Name: `${name}.example.com`, Type, TTL: 60, ResourceRecords: [{ Value }] },
+  }));
+  const HostedZoneId = build.plain("hosted-zone", { name: "example.com" });
+  state.ask("route-53", "ChangeResourceRecordSets", { HostedZoneId, ChangeBatch: { Changes } });
+  box.put(ANYONES);
+  const own = box.put(infrastructure("AWSCluster", "fleet", "blue", { region: "eu-west-1" }));
+  const { type, key } = box.put(clusterManifest("fleet", "AWSCluster", {}));
+  const machine = box.machine("fleet/worker", `aws:///eu-west-1a/${instance}`, null, backedBy("AWSMachine", "worker"));
+  const note = (name: string) => noteOn(box.cluster.get(type, key), name);
+  box.start({ ...SETTINGS, others: asWorkload(box, workload).others });
+  await box.wait(15);
+  workload.switch("provisioner", "off");
+  box.cluster.delete(type, key);
+  await box.until(() => !workload.get("deployments", "dns/external-dns"), 120);
+  box.cluster.edit(type, key, (draft) => delete draft.metadata.annotations![`${GROUP}/state`]);
+  workload.switch("provisioner", "on");
+  await box.until(() => note("phase") === "AwaitingMachines", 1200);
+  account.deleteMachine(instance);
+  await box.wait(90);
+  machine.reach("pre-terminate");
+  await machine.patch({ metadata: { finalizers: null } });
+  box.cluster.delete(own.type, own.key);
+  await box.until(() => ["Stuck", "Done"].includes(note("phase")), 600);
+  expect(note("message")).toContain("db.example.com./A");
+});
+
 it("a Cluster is hooked at once, although its cloud is silent", async () => {
   const box = operatorSandbox(CLUSTER_API);
   box.put(ANYONES);

@@ -356,28 +356,55 @@ it("after a new plan, ignores what keep lists inside the emptied cluster, and st
   expect(JSON.stringify(t.box.cluster.list("events"))).toContain("What snapshotFirst copied");
 });
 
-it("names each external-dns whose records stay, until keep accepts them all", async () => {
+it("keeps the floating IP that a Service keeps, although the cloud refuses to tag it", async () => {
   const t = await managed({}, "green");
-  const [first, second] = ["cloudflare", "google"].map((namespace) => {
-    const spec = {
-      template: { spec: { containers: [{ name: "it", args: [`--provider=${namespace}`, "--txt-owner-id=blue"] }] } },
-    };
-    t.workload.add.object("deployments", { metadata: { namespace, name: "external-dns" }, spec });
-    return `kubernetes@blue:object/deployments.apps/${namespace}/external-dns`;
+  const { addressId } = t.service;
+  const { floatingIps } = t.box.cloud.state;
+  const description = "Floating IP for Kubernetes external service shop/front from cluster blue";
+  floatingIps.update(floatingIps.get(addressId)!, { description });
+  t.workload.edit("services", "shop/front", ({ metadata }) => {
+    metadata.annotations = { ...metadata.annotations, "loadbalancer.openstack.org/keep-floatingip": "true" };
   });
-  const keep = (...more: string[]) =>
-    t.edit(({ annotations }) => Object.assign(annotations, { [`${GROUP}/keep`]: more.join() }));
+  t.box.world.wire.faults = ({ action, targets }) =>
+    action.startsWith("PUT") && targets?.includes(addressId) ? "forbidden" : undefined;
   t.delete();
   await t.box.until(() => t.held() === 0);
+  t.edit(({ annotations }) => delete annotations[`${GROUP}/state`]);
   await t.dismantle();
-  await t.box.until(() => noteOn(t.cluster(), "phase") === "Stuck");
-  expect(noteOn(t.cluster(), "message")).toContain(second);
-  keep(first!);
-  await t.box.wait(120);
-  expect(noteOn(t.cluster(), "message")).toContain(`DNS records: ${second}.`);
-  keep(first!, second!);
-  await t.box.until(() => !t.cluster(), 120);
+  await t.box.wait(300);
+  expect(t.uids()).toContain(addressId);
 });
+
+it.each([false, true])(
+  "names each external-dns whose records stay, until keep accepts them all (gives up inside: %s)",
+  async (givesUp) => {
+    const t = await managed({}, "green");
+    const [first, second] = ["cloudflare", "google"].map((namespace) => {
+      const spec = {
+        template: { spec: { containers: [{ name: "it", args: [`--provider=${namespace}`, "--txt-owner-id=blue"] }] } },
+      };
+      t.workload.add.object("deployments", { metadata: { namespace, name: "external-dns" }, spec });
+      return `kubernetes@blue:object/deployments.apps/${namespace}/external-dns`;
+    });
+    const keep = (...more: string[]) =>
+      t.edit(({ annotations }) => Object.assign(annotations, { [`${GROUP}/keep`]: more.join() }));
+    if (givesUp) t.workload.switch("provisioner", "off");
+    t.delete();
+    if (givesUp) {
+      await t.box.wait(30);
+      t.edit(({ annotations }) => Object.assign(annotations, { [`${GROUP}/fromOutside`]: "true" }));
+    }
+    await t.box.until(() => t.held() === 0);
+    await t.dismantle();
+    await t.box.until(() => noteOn(t.cluster(), "phase") === "Stuck");
+    expect(noteOn(t.cluster(), "message")).toContain(second);
+    keep(first!);
+    await t.box.wait(120);
+    expect(noteOn(t.cluster(), "message")).toContain(`DNS records: ${second}.`);
+    keep(first!, second!);
+    await t.box.until(() => !t.cluster(), 120);
+  },
+);
 
 it.each([false, true])(
   "with data included from the outside, says that it cannot keep a PVC (emptied: %s)",

@@ -130,29 +130,36 @@ describe("external-dns", () => {
     expect((await t.run({ ...WHOLE, keep: [ITSELF] })).result.outcome).toBe("done");
   });
 
-  it("in this account is stopped, and only its records that point elsewhere are left", async () => {
-    const t = publishing("--provider=aws");
-    const HostedZoneId = t.build.plain("hosted-zone", { name: "example.com" });
-    const record = (Name: string, Type: string, Value: string) => ({
-      Action: "CREATE",
-      ResourceRecordSet: { Name: `${Name}.example.com`, Type, TTL: 60, ResourceRecords: [{ Value }] },
-    });
-    const owned = (name: string, type: string, value: string, owner = "blue") => [
-      record(name, type, value),
-      record(`${type.toLowerCase()}-${name}`, "TXT", `"heritage=external-dns,external-dns/owner=${owner}"`),
-    ];
-    const Changes = [
-      ...owned("web", "CNAME", t.host),
-      ...owned("db", "A", "192.0.2.1"),
-      ...owned("x", "A", "192.0.2.2", "green"),
-    ];
-    t.cloud.state.ask("route-53", "ChangeResourceRecordSets", { HostedZoneId, ChangeBatch: { Changes } });
-    const plan = await t.plan(WHOLE);
-    const left = plan.left!.map(({ address }) => address);
-    expect(left.map((each) => each.split("/").at(-2))).toEqual(["a-db.example.com.", "db.example.com."]);
-    expect(deletedBy(plan)).toContain(ITSELF);
-    expect((await t.run({ ...andAlso(left[0]!), keep: [left[1]!] })).result.outcome).toBe("done");
-  });
+  it.each([false, true])(
+    "in this account is stopped, and only its records that point elsewhere are left (killed: %s)",
+    async (isKilled) => {
+      const t = publishing("--provider=aws");
+      const HostedZoneId = t.build.plain("hosted-zone", { name: "example.com" });
+      const record = (Name: string, Type: string, Value: string) => ({
+        Action: "CREATE",
+        ResourceRecordSet: { Name: `${Name}.example.com`, Type, TTL: 60, ResourceRecords: [{ Value }] },
+      });
+      const owned = (name: string, type: string, value: string, owner = "blue") => [
+        record(name, type, value),
+        record(`${type.toLowerCase()}-${name}`, "TXT", `"heritage=external-dns,external-dns/owner=${owner}"`),
+      ];
+      const Changes = [
+        ...owned("web", "CNAME", t.host),
+        ...owned("db", "A", "192.0.2.1"),
+        ...owned("x", "A", "192.0.2.2", "green"),
+      ];
+      t.cloud.state.ask("route-53", "ChangeResourceRecordSets", { HostedZoneId, ChangeBatch: { Changes } });
+      const plan = await t.plan(WHOLE);
+      const left = plan.left!.map(({ address }) => address);
+      expect(left.map((each) => each.split("/").at(-2))).toEqual(["a-db.example.com.", "db.example.com."]);
+      expect(deletedBy(plan)).toContain(ITSELF);
+      if (isKilled) await killed(t, WHOLE, ({ type, step }) => type === "step-done" && step === `deleted:${ITSELF}`);
+      const { result } = await t.run(isKilled ? WHOLE : { ...andAlso(left[0]!), keep: [left[1]!] });
+      expect([result.outcome, result.stuck.map(({ address }) => address)]).toEqual(
+        isKilled ? ["left", left] : ["done", []],
+      );
+    },
+  );
 });
 
 it("an Argo CD that an operator owns is stopped by its topmost owner, before any Service is deleted", async () => {

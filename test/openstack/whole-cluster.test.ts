@@ -139,6 +139,19 @@ describe("a floating IP that its Service keeps", () => {
     },
   );
 
+  it("is not left in doubt if its balancer is idle and has the default cluster name", async () => {
+    const t = exposed();
+    t.annotate();
+    const { loadBalancers, floatingIps } = t.cloud.state;
+    loadBalancers.update(loadBalancers.get(t.balancerId)!, { name: "kube_service_kubernetes_shop_front" });
+    floatingIps.update(t.address, { description: t.address.description.replace("blue-x7k2p", "kubernetes") });
+    loadBalancers.update(t.built.balancer, { name: "kube_service_kubernetes_shop_web", description: "", tags: [] });
+    for (const each of [t.built.address, t.built.serviceGroup])
+      Object.assign(each, { description: each.description.replace("blue-x7k2p", "kubernetes") });
+    const { result } = await t.run(WHOLE);
+    expect([result.outcome, t.exists()]).toEqual(["done", true]);
+  });
+
   it("holds up its Service, even with --force, for as long as it cannot be tagged", async () => {
     const t = exposed();
     t.annotate();
@@ -146,6 +159,7 @@ describe("a floating IP that its Service keeps", () => {
       action.startsWith("PUT") && targets?.includes(t.address.id) ? "forbidden" : undefined;
     const { result } = await t.run({ ...WHOLE, force: true });
     expect([result.stuck[0]!.address, t.uids().includes(t.balancerId)]).toEqual([at("floating-ip", t.address), true]);
+    expect(result.stuck[0]!.remedy).toContain(`--keep ${at("floating-ip", t.address)}`);
     expect(t.cluster.get("services", "shop/front")!.metadata.deletionTimestamp).toBeUndefined();
   });
 });

@@ -188,7 +188,12 @@ class Judge {
     const standing = balancer && roll.doubtful.get(balancer.id)?.standing;
     if (!standing || standing === "contested") return;
     const why = `neither it nor its load balancer ${nameOf(balancer)} shows which cluster made it`;
-    roll.doubt(address, isBroughtFor(address, balancer) ? "anothers" : standing, mark, why);
+    roll.doubt(
+      address,
+      isBroughtFor(address, balancer) || address.tags?.[RETAINED_MARK] ? "anothers" : standing,
+      mark,
+      why,
+    );
   }
 
   /** The cluster is older than the balancer, and nothing shows any more which network its machines were on. */

@@ -40,6 +40,7 @@ import {
   refuseUnchecked,
   survivorsAmong,
   taggedIn,
+  untaggedAmong,
 } from "./kept.ts";
 import { refuseNamesakes, WITHOUT_HOOK } from "./namesakes.ts";
 import { describeKept, firstPlanOf, MOST_NOTED, noteOfListed, noteOfPlanned, stillKept } from "./report.ts";
@@ -51,6 +52,7 @@ import {
   clearedIn,
   noteOfCleared,
   noteOfUntraced,
+  recordsLeftBy,
   TO_CHECK,
   toRemember,
   wasStoppedByDoubt,
@@ -147,26 +149,28 @@ export class ClusterDeletion {
     const releases = !this.#released && state !== undefined && isFirstStageDone(state);
     // A held Machine may be removed by force before it has handed over its list.
     const kept = (releases || status.reason === "Planned") && { kept: noteOfKept(inherited), keptUnchecked: null };
-    const release = releases && (await this.#notesOfRelease(state.plan));
-    const notes = { state: state && (await slot.pack(state)), ...release, ...kept };
+    const learnt = !this.#released && state && kept && (await this.#notesOfPlan(state.plan, releases));
+    const notes = { state: state && (await slot.pack(state)), ...learnt, ...kept };
     return { standing: { phase, message }, notes, againMs: releases ? 0 : requeueAfterMs };
   }
 
-  /** What a later plan must know, since it will see no Machine. The log has whatever does not fit in a note. */
-  async #notesOfRelease(plan: Plan): Promise<Outcome["notes"]> {
+  /** What a later plan must know, since it will see less of the cluster. The log has whatever does not fit in a note. */
+  async #notesOfPlan(plan: Plan, releases: boolean): Promise<Outcome["notes"]> {
     const { provider } = this.#around.infrastructure;
-    const doubted = await toRemember(plan, provider, await this.#engine(), this.#signal);
+    const rest = releases ? await toRemember(plan, provider, await this.#engine(), this.#signal) : [];
+    const doubted = [...recordsLeftBy(plan, provider, this.#cluster), ...rest];
+    if (doubted.length > MOST_NOTED) this.#logEach(TO_CHECK, doubted);
+    const always = { stranded: noteOfStranded(plan), untraced: noteOfUntraced(doubted) };
+    for (const { address, reason } of strandedIn(plan)) this.#log(LEFT_OUTSIDE, { address, reason });
+    if (!releases) return always;
     this.#logEach(
       "To be kept.",
       plan.kept.map(({ address }) => address),
     );
-    if (doubted.length > MOST_NOTED) this.#logEach(TO_CHECK, doubted);
-    for (const { address, reason } of strandedIn(plan)) this.#log(LEFT_OUTSIDE, { address, reason });
     return {
-      stranded: noteOfStranded(plan),
+      ...always,
       released: plan.hosted ? "emptied" : "unemptied",
       listed: noteOfListed(plan, provider),
-      untraced: noteOfUntraced(doubted),
       cleared: noteOfCleared(plan),
       planned: noteOfPlanned(plan),
     };
@@ -205,7 +209,7 @@ export class ClusterDeletion {
   async #alsoToKeep(result: Reconciled): Promise<string[]> {
     const { state, status } = result;
     if (!state) return [];
-    if (status.reason !== "Planned") return this.#released ? survivorsAmong(result) : [];
+    if (status.reason !== "Planned") return this.#released ? survivorsAmong(result) : untaggedAmong(result);
     const { provider } = this.#around.infrastructure;
     const tagged = await taggedIn(state.plan, provider, await this.#engine(), this.#signal);
     return this.#released ? [...tagged, ...clearedIn(state.plan, this.#cluster)] : tagged;

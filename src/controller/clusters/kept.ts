@@ -2,7 +2,7 @@
 // The Cluster outlives its Machines, and so has a note of what they kept.
 import { CloudError, InputError, type Plan, type Reconciled, type Step } from "../../index.ts";
 import { formatAddress, idOf } from "../../model/address.ts";
-import { OWN_TAG_PREFIX } from "../../model/mark-keys.ts";
+import { OWN_TAG_PREFIX, RETAINED_MARK } from "../../model/mark-keys.ts";
 import { printable } from "../../model/text.ts";
 import { annotationOf, checkSpelling, keyOf, listOf, meantToKeep } from "../annotations.ts";
 import type { Engine } from "../engines.ts";
@@ -25,6 +25,14 @@ export function survivorsAmong({ status, state }: Reconciled): string[] {
   const refused = new Set(status.stuck.flatMap(({ address, code }) => (code === "precious" ? address : [])));
   return (state?.plan.steps ?? []).flatMap(({ address, implicit }) =>
     implicit && refused.has(address) ? address : [],
+  );
+}
+
+/** What its owner retains, and the cloud refuses to tag as such. A note then serves the operator's own later plans. */
+export function untaggedAmong({ status, state }: Reconciled): string[] {
+  const stuck = new Set(status.stuck.map(({ address }) => address));
+  return (state?.plan.steps ?? []).flatMap(({ address, marks }) =>
+    marks?.[RETAINED_MARK] && stuck.has(address) ? address : [],
   );
 }
 

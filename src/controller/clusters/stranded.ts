@@ -16,7 +16,9 @@ export function strandedIn({ hosted = [], left = [] }: Plan): Blocker[] {
   return left.filter(({ address }) => hosted.some(({ guest }) => guest === cloudNameOf(address)));
 }
 
-export function noteOfStranded(plan: Plan): string | null {
+/** Undefined for a plan without the API server, so that what an earlier one found stands. */
+export function noteOfStranded(plan: Plan): string | null | undefined {
+  if (!plan.hosted?.some(({ gate }) => gate)) return undefined;
   return noteOfKept([...new Set(strandedIn(plan).map(({ address }) => address))].slice(0, MOST_STRANDED));
 }
 

@@ -22,16 +22,21 @@ const MORE = "more";
 /** The log's message for each address of such a note. */
 export const TO_CHECK = "To be checked.";
 
-/** What a later plan might overlook. */
+/** With those of earlier plans, since only an external-dns that the first stage deletes leads to them. */
+export function recordsLeftBy({ left = [] }: Plan, provider: string, cluster: Cluster): string[] {
+  const own = left.filter(
+    ({ code, address }) => code === "records-stay" && parseAddress(address).provider === provider,
+  );
+  return [...new Set([...listOf(cluster, "untraced"), ...own.map(({ address }) => address)])];
+}
+
+/** What else a later plan might overlook. */
 export async function toRemember(plan: Plan, provider: string, engine: Engine, signal: AbortSignal): Promise<string[]> {
   // A load balancer takes no mark, and may be known only by its members.
   const balancers = deletionsIn(plan, provider).filter(
     ({ address, origin }) => origin === "filter" && parseAddress(address).kind === "load-balancer",
   );
-  const records = (plan.left ?? []).filter(
-    ({ code, address }) => code === "records-stay" && parseAddress(address).provider === provider,
-  );
-  const addresses = [...balancers, ...records, ...untracedIn(plan)].map(({ address }) => address);
+  const addresses = [...balancers, ...untracedIn(plan)].map(({ address }) => address);
   const rest = addresses.filter((address) => !MACHINE_KINDS.includes(parseAddress(address).kind ?? ""));
   // The first stage has usually deleted most of the balancers.
   return rest.length > MOST_NOTED ? (await engine.read(rest, { signal })).map(({ address }) => address) : rest;
