@@ -3,6 +3,7 @@
 import type { Clouds } from "../access/clouds.ts";
 import type { View } from "../access/view.ts";
 import { type Address, cloudNameOf, parseAddress } from "../model/address.ts";
+import { applyCommand } from "../model/advice.ts";
 import { hasClass } from "../model/cloud-error.ts";
 import type { DnsPublisher, Interior, Stranded } from "../model/interior.ts";
 import type { Plan } from "../model/plan.ts";
@@ -31,13 +32,25 @@ function recordsElsewhere({ address, provider, ownerId = "default", domains, hos
   };
 }
 
-function recordHere(address: Address, publisher: string): Stranded {
+function recordHere(address: Address, { address: publisher }: DnsPublisher): Stranded {
   return {
     address,
     unlessDeleted: [address],
     code: "records-stay",
     reason: `it has the owner ID of ${publisher}, but does not point at a load balancer that this plan deletes`,
-    remedy: `Name ${address} as a target to delete it.`,
+    // With one more target, the cluster's command would be a new one, which knows nothing of the other records.
+    remedy: `Delete it with ${applyCommand(address)}.`,
+  };
+}
+
+function recordSeenEarlier(address: Address): Stranded {
+  return {
+    address,
+    unlessDeleted: [address],
+    code: "records-stay",
+    reason:
+      "an earlier run found that it had the owner ID of this cluster's external-dns, but another cluster may have taken it over since",
+    remedy: `Check the owner ID in its TXT record. If that is still this cluster's, delete the record with ${applyCommand(address)}. Otherwise add --keep ${address} to accept that it stays.`,
   };
 }
 
@@ -51,9 +64,7 @@ export async function findOutliving(interior: Interior, host: Host, hasHead: boo
         if (hasClass(error, "forbidden")) return undefined;
         throw error;
       });
-    stranded.push(
-      ...(records?.map((record) => recordHere(record, publisher.address)) ?? [recordsElsewhere(publisher)]),
-    );
+    stranded.push(...(records?.map((record) => recordHere(record, publisher)) ?? [recordsElsewhere(publisher)]));
     if (!records) for (const address of publisher.stoppedWith) unstopped.add(address);
   }
   // An earlier run may have deleted the managed control plane, or the nodes that ran one.
@@ -81,9 +92,7 @@ export async function recordsLeftEarlier(
     code === "records-stay" && cloudNameOf(address) !== guest && !known.has(address) ? address : [],
   );
   const lookups = await clouds.lookup(addresses, view);
-  return lookups.flatMap(({ state, address }) =>
-    state === "absent" ? [] : recordHere(address, "the cluster's external-dns"),
-  );
+  return lookups.flatMap(({ state, address }) => (state === "absent" ? [] : recordSeenEarlier(address)));
 }
 
 /** For a run that can no longer ask the API server, and has only a tag to go by. */

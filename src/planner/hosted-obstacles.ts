@@ -58,7 +58,10 @@ export function strandedBy({ dooms, protections }: Scope, all: readonly Hosted[]
       else
         left.push({
           ...entry,
-          remedy: record.gate ? `${remedy} To accept that it stays, add --keep ${address}` : remedy,
+          remedy:
+            record.gate && !remedy.includes("--keep")
+              ? `${remedy} To accept that it stays, add --keep ${address}`
+              : remedy,
         });
     }
   }

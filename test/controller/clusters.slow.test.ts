@@ -375,9 +375,9 @@ it("keeps the floating IP that a Service keeps, although the cloud refuses to ta
   expect(t.uids()).toContain(addressId);
 });
 
-it.each([false, true])(
-  "names each external-dns whose records stay, until keep accepts them all (gives up inside: %s)",
-  async (givesUp) => {
+it.each(["finishes", "waits", "is blocked"])(
+  "names each external-dns whose records stay until keep accepts them all, if the first plan %s",
+  async (how) => {
     const t = await managed({}, "green");
     const [first, second] = ["cloudflare", "google"].map((namespace) => {
       const spec = {
@@ -388,10 +388,15 @@ it.each([false, true])(
     });
     const keep = (...more: string[]) =>
       t.edit(({ annotations }) => Object.assign(annotations, { [`${GROUP}/keep`]: more.join() }));
-    if (givesUp) t.workload.switch("provisioner", "off");
+    if (how === "waits") t.workload.switch("provisioner", "off");
+    if (how === "is blocked")
+      t.workload.add.object("configmaps", {
+        metadata: { namespace: "shop", name: "it", annotations: { "teardown-protect": "true" } },
+      });
     t.delete();
-    if (givesUp) {
+    if (how !== "finishes") {
       await t.box.wait(30);
+      expect(noteOn(t.cluster(), "phase")).toBe(how === "waits" ? "Deleting" : "Blocked");
       t.edit(({ annotations }) => Object.assign(annotations, { [`${GROUP}/fromOutside`]: "true" }));
     }
     await t.box.until(() => t.held() === 0);

@@ -149,7 +149,8 @@ export class ClusterDeletion {
     const releases = !this.#released && state !== undefined && isFirstStageDone(state);
     // A held Machine may be removed by force before it has handed over its list.
     const kept = (releases || status.reason === "Planned") && { kept: noteOfKept(inherited), keptUnchecked: null };
-    const learnt = !this.#released && state && kept && (await this.#notesOfPlan(state.plan, releases));
+    const hasNews = releases || (!this.#released && ["Planned", "Blocked"].includes(status.reason));
+    const learnt = hasNews && state && (await this.#notesOfPlan(state.plan, releases));
     const notes = { state: state && (await slot.pack(state)), ...learnt, ...kept };
     return { standing: { phase, message }, notes, againMs: releases ? 0 : requeueAfterMs };
   }
@@ -159,9 +160,13 @@ export class ClusterDeletion {
     const { provider } = this.#around.infrastructure;
     const rest = releases ? await toRemember(plan, provider, await this.#engine(), this.#signal) : [];
     const doubted = [...recordsLeftBy(plan, provider, this.#cluster), ...rest];
-    if (doubted.length > MOST_NOTED) this.#logEach(TO_CHECK, doubted);
     const always = { stranded: noteOfStranded(plan), untraced: noteOfUntraced(doubted) };
-    for (const { address, reason } of strandedIn(plan)) this.#log(LEFT_OUTSIDE, { address, reason });
+    // A blocked plan is made again and again.
+    const isNew = (name: keyof typeof always): boolean =>
+      releases || always[name] !== annotationOf(this.#cluster, name);
+    if (doubted.length > MOST_NOTED && isNew("untraced")) this.#logEach(TO_CHECK, doubted);
+    for (const { address, reason } of isNew("stranded") ? strandedIn(plan) : [])
+      this.#log(LEFT_OUTSIDE, { address, reason });
     if (!releases) return always;
     this.#logEach(
       "To be kept.",
