@@ -64,12 +64,24 @@ function whyBrought(address: Resource, mark: Mark, portIds: readonly string[], r
     : undefined;
 }
 
+/** When the cluster began, if nothing shows any more which network its machines were on. */
+function startIfPlaceIsLost(roll: Roll): number {
+  const { holdings } = roll;
+  // The cluster's floating IPs have not been judged yet.
+  const isOwn = (each: Resource): boolean =>
+    roll.has(each.id) || holdings.marksOn(each).some((mark) => mark.form === "qualified" && roll.fits(mark));
+  const own = roll.of("port").length + roll.of("network").length > 0 ? [] : holdings.all.filter(isOwn);
+  return own.reduce((first, { createdAt = 0 }) => Math.min(first, createdAt), Number.POSITIVE_INFINITY);
+}
+
 class Judge {
   readonly #roll: Roll;
   /** An installer or Cluster API has marked the cluster, so its machines are known. */
   readonly #knowsMachines: boolean;
   readonly #portsOn: (networkId: string) => Resource<Port>[];
   readonly #balancersAt: (portId: string) => Resource<Balancer>[];
+  /** An idle balancer on any network may be the cluster's, if it is no older than this. */
+  readonly #mayBeAnywhereSince: number;
   /** The makers that were given the cluster's own name, and so did not use their default. */
   readonly #configured: ReadonlySet<string>;
 
@@ -82,6 +94,7 @@ class Judge {
       ({ raw }) => [raw.network_id],
     );
     this.#balancersAt = indexBy(roll.holdings.of<Balancer>("load-balancer"), ({ raw }) => [raw.vip_port_id]);
+    this.#mayBeAnywhereSince = startIfPlaceIsLost(roll);
     this.#configured = new Set(
       marks.filter((mark) => roll.fits(mark) && !roll.isShareable(mark)).map(({ maker }) => maker),
     );
@@ -176,8 +189,9 @@ class Judge {
       if (isPlausible && (!original || roll.doubtful.has(original.id))) roll.doubt(resource, "anothers", mark, why);
     } else if (isPlausible) {
       const isNear = this.#portsOn((resource.raw as Balancer).vip_network_id ?? "").length > 0;
+      const isLikely = isNear || isNamedFor || (resource.createdAt ?? 0) >= this.#mayBeAnywhereSince;
       if (isNear || !this.#isAnothers(resource, []))
-        roll.doubt(resource, isNear || isNamedFor || this.#mayHaveLost(resource) ? "untraced" : "anothers", mark, why);
+        roll.doubt(resource, isLikely ? "untraced" : "anothers", mark, why);
     }
   }
 
@@ -194,16 +208,6 @@ class Judge {
       mark,
       why,
     );
-  }
-
-  /** The cluster is older than the balancer, and nothing shows any more which network its machines were on. */
-  #mayHaveLost({ createdAt = 0 }: Resource): boolean {
-    const roll = this.#roll;
-    if (roll.of("port").length + roll.of("network").length > 0) return false;
-    // The cluster's floating IPs have not been judged yet.
-    const isOwn = (each: Resource): boolean =>
-      roll.has(each.id) || roll.holdings.marksOn(each).some((mark) => mark.form === "qualified" && roll.fits(mark));
-    return roll.holdings.all.some((each) => (each.createdAt ?? 0) <= createdAt && isOwn(each));
   }
 
   #take(resource: Resource, mark: Mark, [sign, witnesses]: Sign | [] = []): void {

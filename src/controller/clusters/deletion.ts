@@ -1,6 +1,5 @@
 import {
   InputError,
-  type Plan,
   type Reconciled,
   type ReconcileState,
   RefusedError,
@@ -43,21 +42,13 @@ import {
   untaggedAmong,
 } from "./kept.ts";
 import { refuseNamesakes, WITHOUT_HOOK } from "./namesakes.ts";
-import { describeKept, firstPlanOf, MOST_NOTED, noteOfListed, noteOfPlanned, stillKept } from "./report.ts";
+import { type Details, notesOfPlan } from "./notes.ts";
+import { describeKept, firstPlanOf, stillKept } from "./report.ts";
 import { type Cluster, conditionOn } from "./shape.ts";
 import { disksToPutOff, firstStageOf, isFirstStageDone } from "./stages.ts";
-import { isStranded, LEFT_OUTSIDE, noteOfStranded, strandedIn, whyStranded } from "./stranded.ts";
+import { isStranded, whyStranded } from "./stranded.ts";
 import type { Surroundings } from "./surroundings.ts";
-import {
-  clearedIn,
-  noteOfCleared,
-  noteOfUntraced,
-  recordsLeftBy,
-  TO_CHECK,
-  toRemember,
-  wasStoppedByDoubt,
-  whyUntraced,
-} from "./untraced.ts";
+import { clearedIn, wasStoppedByDoubt, whyUntraced } from "./untraced.ts";
 
 export const WHILE_WAITING_MS = 5000;
 const ITS_OWN_FINALIZER = "cluster.cluster.x-k8s.io";
@@ -137,7 +128,7 @@ export class ClusterDeletion {
     if (done && wasStoppedByDoubt(cluster, state.plan)) return { notes: { state: null }, againMs: WHILE_WAITING_MS };
     if (done) {
       const left = await stillKept(state.plan, cluster, provider, await this.#engine(), this.#signal);
-      this.#logEach("Kept.", left);
+      for (const address of left) this.#log("Kept.", { address });
       // A later plan may find nothing of a cluster that an earlier one has deleted, which is no cause for doubt.
       const wasFound = this.#released === "emptied" || firstPlanOf(cluster).steps > 0;
       const summary = `${wasFound ? status.message : message}${describeKept(left, state.plan, cluster)}`;
@@ -150,42 +141,13 @@ export class ClusterDeletion {
     // A held Machine may be removed by force before it has handed over its list.
     const kept = (releases || status.reason === "Planned") && { kept: noteOfKept(inherited), keptUnchecked: null };
     const hasNews = releases || (!this.#released && ["Planned", "Blocked"].includes(status.reason));
-    const learnt = hasNews && state && (await this.#notesOfPlan(state.plan, releases));
+    const taker = { cluster, provider, engine: () => this.#engine(), signal: this.#signal, log: this.#log.bind(this) };
+    const learnt = hasNews && state && (await notesOfPlan(state.plan, releases, taker));
     const notes = { state: state && (await slot.pack(state)), ...learnt, ...kept };
     return { standing: { phase, message }, notes, againMs: releases ? 0 : requeueAfterMs };
   }
 
-  /** What a later plan must know, since it will see less of the cluster. The log has whatever does not fit in a note. */
-  async #notesOfPlan(plan: Plan, releases: boolean): Promise<Outcome["notes"]> {
-    const { provider } = this.#around.infrastructure;
-    const rest = releases ? await toRemember(plan, provider, await this.#engine(), this.#signal) : [];
-    const doubted = [...recordsLeftBy(plan, provider, this.#cluster), ...rest];
-    const always = { stranded: noteOfStranded(plan), untraced: noteOfUntraced(doubted) };
-    // A blocked plan is made again and again.
-    const isNew = (name: keyof typeof always): boolean =>
-      releases || always[name] !== annotationOf(this.#cluster, name);
-    if (doubted.length > MOST_NOTED && isNew("untraced")) this.#logEach(TO_CHECK, doubted);
-    for (const { address, reason } of isNew("stranded") ? strandedIn(plan) : [])
-      this.#log(LEFT_OUTSIDE, { address, reason });
-    if (!releases) return always;
-    this.#logEach(
-      "To be kept.",
-      plan.kept.map(({ address }) => address),
-    );
-    return {
-      ...always,
-      released: plan.hosted ? "emptied" : "unemptied",
-      listed: noteOfListed(plan, provider),
-      cleared: noteOfCleared(plan),
-      planned: noteOfPlanned(plan),
-    };
-  }
-
-  #logEach(message: string, addresses: readonly string[]): void {
-    for (const address of addresses) this.#log(message, { address });
-  }
-
-  #log(message: string, details: Readonly<Record<string, string>>): void {
+  #log(message: string, details: Details): void {
     this.#context.log("info", message, { kind: this.#cluster.kind, object: nameOf(this.#cluster), ...details });
   }
 
