@@ -180,6 +180,46 @@ it(
   TIMEOUT_MS,
 );
 
+it(
+  "two machines of one cluster name on different networks stop the run, and a retained floating IP outlives it",
+  async () => {
+    lab = await labProject();
+    onTestFinished(() => lab.close(), TIMEOUT_MS);
+    const machine = async (name: string) => {
+      const network = await make("networks", { name });
+      await make("subnets", { network_id: network.id, cidr: "10.78.0.0/24", ip_version: 4 });
+      const port = await make("ports", {
+        name: `${name}-0`,
+        description: `${CREATED_BY} blue`,
+        network_id: network.id,
+      });
+      return lab.probe.server({ name, networks: [{ port: port.id }] });
+    };
+    const [own, other, address] = await Promise.all([
+      machine("blue-md-0-k5v7d"),
+      machine("blue-md-0-z8r4w"),
+      lab.floatingIp(),
+    ]);
+    const description = "Floating IP for Kubernetes external service shop/web from cluster blue";
+    await put(address.path, { floatingip: { description } });
+    await put(`${address.path}/tags`, { tags: ["teardown-retained=true"] });
+    const remaining = async () => {
+      const contents = JSON.stringify(await lab.contents());
+      return [own, other, address].map(({ id }) => contents.includes(id));
+    };
+
+    await lab.apply(["openstack:cluster/blue"], 4);
+    expect(await remaining()).toEqual([true, true, true]);
+    await lab.apply(["openstack:cluster/blue", lab.at("server", own), "--keep", lab.at("server", other)]);
+    expect(await remaining()).toEqual([false, true, true]);
+    await lab.apply(["openstack:cluster/blue"]);
+    expect(await remaining()).toEqual([false, false, true]);
+    await lab.apply(["openstack:cluster/blue", "--include", "addresses"]);
+    expect(await remaining()).toEqual([false, false, false]);
+  },
+  TIMEOUT_MS,
+);
+
 describe.runIf(octaviaUrl)("on a real cloud, beside clusters whose names start the same", () => {
   beforeAll(async () => {
     lab = await labProject();
