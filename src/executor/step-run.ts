@@ -293,8 +293,13 @@ export class StepRun implements StepWork {
     const passing = hasClass(known, "throttled", "transient", "blocked");
     // A fault that may pass, or a login that can be renewed, is no reason to go on without a mark.
     if (this.step.goal === "marked" && !hasClass(known, "throttled", "transient", "unauthenticated")) {
-      if (this.step.marks?.[RETAINED_MARK]) return this.#stop(untagged(this.step.address, hold));
-      const message = `Could not tag ${this.step.address}. If this run is interrupted, only a run that has this run's journal can find the resource again: ${hold.reason}`;
+      const isRetained = this.step.marks?.[RETAINED_MARK] !== undefined;
+      // A cluster's own command would delete it, if that were run again.
+      if (isRetained && index.plan.hosted) return this.#stop(untagged(this.step.address, hold));
+      const risk = isRetained
+        ? "It stays, but pass --keep for it if you later delete its cluster"
+        : "If this run is interrupted, only a run that has this run's journal can find the resource again";
+      const message = `Could not tag ${this.step.address}. ${risk}: ${hold.reason}`;
       emit({ type: "warning", at: clock.now(), message, address: this.step.address });
       return "finish";
     }

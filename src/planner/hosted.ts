@@ -9,7 +9,6 @@ import type { Hosted } from "./discovered.ts";
 import type { Draft } from "./draft.ts";
 import { deletionOf } from "./draft.ts";
 import { strandedBy } from "./hosted-obstacles.ts";
-import { markRetained } from "./retained.ts";
 import type { Scope } from "./scope.ts";
 import { stepFor } from "./steps.ts";
 
@@ -139,7 +138,6 @@ function deleteOneLast(scope: Scope, draft: Draft, lasting: readonly Address[], 
 export function emptyClustersFirst(scope: Scope, draft: Draft, all: readonly Hosted[]): void {
   const openings = all.map((hosted) => {
     const gate = stepId(hosted.record.gate ?? "", EMPTIED);
-    markRetained(scope, draft, hosted.record.guest, gate);
     if (draft.steps.has(gate)) closeGate(scope, draft, hosted, gate);
     return { provider: parseAddress(hosted.record.cluster).provider, ...addMarks(scope, draft, hosted, gate) };
   });

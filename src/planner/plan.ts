@@ -16,6 +16,7 @@ import { orderSteps } from "./ordering.ts";
 import { addPrecautions } from "./precautions.ts";
 import { keepServersLast } from "./reliance.ts";
 import { Report } from "./report.ts";
+import { markRetained } from "./retained.ts";
 import { stays } from "./rules/situation.ts";
 import type { Scope } from "./scope.ts";
 import { addEdges, draftSteps } from "./steps.ts";
@@ -66,6 +67,7 @@ export function makePlan(
   takeTurns(scope, draft);
   keepServersLast(scope, draft);
   keepHostsConnected(scope, draft);
+  markRetained(scope, draft, hosted);
   emptyClustersFirst(scope, draft, hosted);
   const steps = orderSteps(draft);
   const blockers = [

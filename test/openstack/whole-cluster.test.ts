@@ -120,6 +120,18 @@ describe("a floating IP that its Service keeps", () => {
     expect(t.exists()).toBe(false);
   });
 
+  it.each(["service/shop/front", "namespace/shop"])(
+    "outlives its cluster although %s was deleted first",
+    async (first) => {
+      const t = exposed();
+      t.annotate();
+      for (const request of [{ targets: [`kubernetes:${first}`] }, OUTSIDE]) {
+        const { result } = await t.host().run(request);
+        expect([result.outcome, t.exists()]).toEqual(["done", true]);
+      }
+    },
+  );
+
   it.each(["--include", "--keep"])("follows %s", async (flag) => {
     const t = exposed();
     t.annotate();
