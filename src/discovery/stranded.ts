@@ -3,7 +3,6 @@
 import type { Clouds } from "../access/clouds.ts";
 import type { View } from "../access/view.ts";
 import { type Address, cloudNameOf, parseAddress } from "../model/address.ts";
-import { applyCommand } from "../model/advice.ts";
 import { hasClass } from "../model/cloud-error.ts";
 import type { DnsPublisher, Interior, Stranded } from "../model/interior.ts";
 import type { Plan } from "../model/plan.ts";
@@ -13,6 +12,9 @@ import { clusterHostingOf } from "./cluster-trail.ts";
 import type { Target } from "./targets.ts";
 
 const MOST_NAMES = 20;
+// With one more target, the cluster's command would be a new one, which knows nothing of the other records.
+const SEPARATELY =
+  "name it as a target of a separate command, together with the other records for its host name, since only the TXT record shows their owner";
 
 export interface Outliving {
   readonly stranded: readonly Stranded[];
@@ -38,8 +40,7 @@ function recordHere(address: Address, { address: publisher }: DnsPublisher): Str
     unlessDeleted: [address],
     code: "records-stay",
     reason: `it has the owner ID of ${publisher}, but does not point at a load balancer that this plan deletes`,
-    // With one more target, the cluster's command would be a new one, which knows nothing of the other records.
-    remedy: `Delete it with ${applyCommand(address)}.`,
+    remedy: `To delete it, ${SEPARATELY}.`,
   };
 }
 
@@ -50,7 +51,7 @@ function recordSeenEarlier(address: Address): Stranded {
     code: "records-stay",
     reason:
       "an earlier run found that it had the owner ID of this cluster's external-dns, but another cluster may have taken it over since",
-    remedy: `Check the owner ID in its TXT record. If that is still this cluster's, delete the record with ${applyCommand(address)}. Otherwise add --keep ${address} to accept that it stays.`,
+    remedy: `Check the owner ID in its TXT record. If that is still this cluster's, ${SEPARATELY}. Otherwise add --keep ${address} to accept that it stays.`,
   };
 }
 

@@ -1,6 +1,6 @@
 import { viewOfPlan } from "../access/view.ts";
 import { progressOf } from "../discovery/progress.ts";
-import { idOf } from "../model/address.ts";
+import { idOf, parseAddress } from "../model/address.ts";
 import type { StepRecord } from "../model/api.ts";
 import { backoffMs } from "../model/backoff.ts";
 import { CloudError, hasClass } from "../model/cloud-error.ts";
@@ -9,7 +9,7 @@ import { TERMINATING } from "../model/facts.ts";
 import type { Hold } from "../model/hold.ts";
 import { PLAN_AGAIN } from "../model/hold.ts";
 import { RETAINED_MARK } from "../model/mark-keys.ts";
-import type { Step } from "../model/plan.ts";
+import type { Plan, Step } from "../model/plan.ts";
 import type { Cleared, Escalation, Goal, Observation } from "../model/provider.ts";
 import type { ResourceRef, Tombstone } from "../model/resource.ts";
 import { isSeen, type Seen } from "../model/seen.ts";
@@ -28,6 +28,10 @@ import { StepStatus } from "./step-status.ts";
 const BACKOFF_CAP_MS = 10_000;
 // A stale read can look like drift or like a dead end. Only what is still there after this long is believed.
 const SECOND_LOOK_MS = 1000;
+
+function deletesCluster({ request }: Plan): boolean {
+  return request.targets.some((target) => parseAddress(target).kind === "cluster");
+}
 
 function untagged(address: string, hold: Hold): Hold {
   return {
@@ -295,7 +299,7 @@ export class StepRun implements StepWork {
     if (this.step.goal === "marked" && !hasClass(known, "throttled", "transient", "unauthenticated")) {
       const isRetained = this.step.marks?.[RETAINED_MARK] !== undefined;
       // A cluster's own command would delete it, if that were run again.
-      if (isRetained && index.plan.hosted) return this.#stop(untagged(this.step.address, hold));
+      if (isRetained && deletesCluster(index.plan)) return this.#stop(untagged(this.step.address, hold));
       const risk = isRetained
         ? "It stays, but pass --keep for it if you later delete its cluster"
         : "If this run is interrupted, only a run that has this run's journal can find the resource again";

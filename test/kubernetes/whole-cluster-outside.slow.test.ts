@@ -155,7 +155,7 @@ describe("external-dns", () => {
       expect(deletedBy(plan)).toContain(ITSELF);
       if (isKilled) await killed(t, WHOLE, ({ type, step }) => type === "step-done" && step === `deleted:${ITSELF}`);
       const { result } = await t.run(isKilled ? WHOLE : { ...andAlso(left[0]!), keep: [left[1]!] });
-      expect(plan.left![0]!.remedy).toContain("Delete it with teardown apply");
+      expect(plan.left![0]!.remedy).toContain("a separate command, together with");
       for (const { remedy } of result.stuck) expect(remedy).toMatch(/^Check the owner ID.*--keep/);
       expect([result.outcome, result.stuck.map(({ address }) => address)]).toEqual(
         isKilled ? ["left", left] : ["done", []],

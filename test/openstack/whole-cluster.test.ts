@@ -164,14 +164,17 @@ describe("a floating IP that its Service keeps", () => {
     expect([result.outcome, t.exists()]).toEqual(["done", true]);
   });
 
-  it("holds up its Service, even with --force, for as long as it cannot be tagged", async () => {
-    const t = exposed();
-    t.annotate();
-    t.world.wire.faults = ({ action, targets }) =>
-      action.startsWith("PUT") && targets?.includes(t.address.id) ? "forbidden" : undefined;
-    const { result } = await t.run({ ...WHOLE, force: true });
-    expect([result.stuck[0]!.address, t.uids().includes(t.balancerId)]).toEqual([at("floating-ip", t.address), true]);
-    expect(result.stuck[0]!.remedy).toContain(`--keep ${at("floating-ip", t.address)}`);
-    expect(t.cluster.get("services", "shop/front")!.metadata.deletionTimestamp).toBeUndefined();
-  });
+  it.each([{ ...WHOLE, force: true }, { targets: ["kubernetes:service/shop/front", ...OUTSIDE.targets] }])(
+    "holds up its Service for as long as it cannot be tagged: %o",
+    async (request) => {
+      const t = exposed();
+      t.annotate();
+      t.world.wire.faults = ({ action, targets }) =>
+        action.startsWith("PUT") && targets?.includes(t.address.id) ? "forbidden" : undefined;
+      const { result } = await t.run(request);
+      expect([result.stuck[0]!.address, t.uids().includes(t.balancerId)]).toEqual([at("floating-ip", t.address), true]);
+      expect(result.stuck[0]!.remedy).toContain(`--keep ${at("floating-ip", t.address)}`);
+      expect(t.cluster.get("services", "shop/front")!.metadata.deletionTimestamp).toBeUndefined();
+    },
+  );
 });
